@@ -1,0 +1,56 @@
+// Package cluster runs virtual actors on Proto.Actor, embedded or over Consul membership. It knows no topology.
+package cluster
+
+import (
+	"context"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+)
+
+// Grain is one activation of a virtual actor. It handles one message at a time.
+//
+// Its state is only a cache of the store: an activation is dropped when it is idle, when it panics, and whenever the
+// membership changes. Messages and replies may be shared with the sender, so nobody changes one once it is sent.
+type Grain interface {
+	// Handle may ask other kinds, as long as no chain of asks leads back to its own. Its context ends with the
+	// sender's deadline, or when the membership changes.
+	Handle(ctx context.Context, message proto.Message) (proto.Message, error)
+}
+
+// Weighted is a Grain that takes part in its kind's memory budget. Its methods run between messages.
+type Weighted interface {
+	// Weight estimates the bytes that the activation holds.
+	Weight() int
+}
+
+// Pinned is a Grain that can refuse passivation. Its method runs between messages.
+type Pinned interface {
+	// Pinned reports whether the activation holds something that the store may not have yet.
+	Pinned() bool
+}
+
+// Kind describes a type of virtual actor.
+type Kind struct {
+	Name string
+	// New builds an activation. It does no I/O.
+	New func(identity string) Grain
+	// Mailbox is how many messages may wait for one activation. Further senders are held back.
+	Mailbox int
+	// Idle is how long an activation may go without a message before it is passivated. Zero means for ever.
+	Idle time.Duration
+	// Budget is the total Weight on one member above which the least recently used are passivated. Zero means none.
+	Budget int
+}
+
+// Call is a message for the actor with this identity.
+type Call struct {
+	Identity string
+	Message  proto.Message
+}
+
+// Result is the outcome of one Call.
+type Result struct {
+	Reply proto.Message
+	Err   error
+}

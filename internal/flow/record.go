@@ -1,0 +1,70 @@
+// Package flow holds the flow record that every reader produces, and the accounting of what was skipped.
+package flow
+
+import (
+	"net/netip"
+
+	"github.com/zeebo/xxh3"
+)
+
+// End names one end of a record.
+type End uint8
+
+// The ends of a record. Src is the sender of the packets, which says nothing about who called.
+const (
+	Unknown End = iota
+	Src
+	Dst
+)
+
+// Logger says what sort of device logged a record.
+type Logger uint8
+
+// The sorts of logger.
+const (
+	// Interface is a network interface of which nothing more is known.
+	Interface Logger = iota
+	// Host is an interface of a machine that runs workloads, so an address logged in place of another is the machine's.
+	Host
+	// Transit is a router between the ends, which holds neither address.
+	Transit
+)
+
+// TCP is the IANA number of the protocol.
+const TCP = 6
+
+// Record is traffic from Src to Dst, as one observer logged it. Absent fields are zero.
+type Record struct {
+	// Src and Dst are the far ends, as the packets name them. Both are valid, unmapped and have no zone.
+	Src, Dst netip.Addr
+	// SrcRelay and DstRelay are set where the log shows another address in place of that end: a gateway's or a host's.
+	SrcRelay, DstRelay netip.Addr
+	// Labels is nil in most records. Readers reuse one value for equal labels, and never change it.
+	Labels *Labels
+	// Start is in Unix seconds.
+	Start          int64
+	Bytes, Packets uint64
+	// Observer is the ObserverID of the interface that logged the record.
+	Observer         uint64
+	SrcPort, DstPort uint16
+	Protocol         uint8
+	// Opener is the end that opened the connection, where the record proves it.
+	Opener End
+	// SeenAt is the end at, or nearest to, which the record was logged, where the record says so.
+	SeenAt End
+	Logger Logger
+	Denied bool
+}
+
+// Labels is the text that a record carries about its ends.
+type Labels struct {
+	// The networks in which the addresses were seen.
+	SrcNetwork, DstNetwork string
+	// The names to use where the inventory has none.
+	SrcName, DstName string
+}
+
+// ObserverID identifies an interface by its name. It is stored, so it must never change.
+func ObserverID(name []byte) uint64 {
+	return xxh3.Hash(name) | 1 // zero means no observer
+}

@@ -1,0 +1,101 @@
+// Package servicemap holds the map as users see it, in the CLI and over HTTP.
+package servicemap
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Map is the services and their dependencies over a range of time.
+type Map struct {
+	From  time.Time `json:"from"`
+	To    time.Time `json:"to"`
+	Nodes []Node    `json:"nodes"`
+	Edges []Edge    `json:"edges"`
+	// Denied lists blocked attempts, on request.
+	Denied  []Denial `json:"denied,omitzero"`
+	Records *Records `json:"records,omitempty"`
+	Unnamed *Unnamed `json:"unnamed,omitempty"`
+}
+
+// Node is a service, an intermediary, or an address that nothing names.
+type Node struct {
+	ID         string            `json:"id"`
+	Kind       string            `json:"kind"`
+	Properties map[string]Values `json:"properties"`
+}
+
+// Values is what one property holds: in JSON a string, or a list of them where there are several.
+type Values []string
+
+// MarshalJSON writes a single value as a plain string.
+func (v Values) MarshalJSON() ([]byte, error) {
+	if len(v) == 1 {
+		return json.Marshal(v[0])
+	}
+	return json.Marshal([]string(v))
+}
+
+// UnmarshalJSON reads what MarshalJSON writes.
+func (v *Values) UnmarshalJSON(data []byte) error {
+	if data[0] == '[' {
+		return json.Unmarshal(data, (*[]string)(v))
+	}
+	*v = make(Values, 1)
+	return json.Unmarshal(data, &(*v)[0])
+}
+
+// Edge says that Source calls Target.
+type Edge struct {
+	Source string   `json:"source"`
+	Target string   `json:"target"`
+	Ports  []int    `json:"ports"`
+	Via    []string `json:"via"`
+	// Inferred is set when the pair is only a candidate behind a shared intermediary.
+	Inferred   bool     `json:"inferred"`
+	Confidence float64  `json:"confidence"`
+	Network    *Traffic `json:"network,omitempty"`
+}
+
+// Traffic is both directions of the caller's own hop, counted once.
+type Traffic struct {
+	Bytes   uint64 `json:"bytes"`
+	Packets uint64 `json:"packets"`
+}
+
+// Denial counts the blocked attempts of Source to reach Target.
+type Denial struct {
+	Source   string `json:"source"`
+	Target   string `json:"target"`
+	Ports    []int  `json:"ports"`
+	Attempts uint64 `json:"attempts"`
+}
+
+// Records accounts for every record: Read is Accepted plus the sum of Skipped.
+type Records struct {
+	Read     uint64            `json:"read"`
+	Accepted uint64            `json:"accepted"`
+	Skipped  map[string]uint64 `json:"skipped"`
+	// Problems shows the first few malformed records.
+	Problems []Problem `json:"problems,omitempty"`
+}
+
+// Problem is one malformed record.
+type Problem struct {
+	Input  string `json:"input"`
+	Line   int64  `json:"line"`
+	Detail string `json:"detail"`
+}
+
+// Unnamed says how much of the traffic has an end that nothing names.
+type Unnamed struct {
+	// Share is of the map's bytes, from 0 to 1.
+	Share float64          `json:"share"`
+	Top   []UnnamedAddress `json:"top"`
+}
+
+// UnnamedAddress is an address that the inventory lacks.
+type UnnamedAddress struct {
+	Address string `json:"address"`
+	Bytes   uint64 `json:"bytes"`
+}

@@ -1,0 +1,88 @@
+// Package sinks is the storage contract: a namespace holds ids, and an id holds a sorted map of bytes to bytes.
+package sinks
+
+import (
+	"context"
+	"errors"
+	"iter"
+)
+
+// ErrConflict means that a condition of a batch did not hold, so nothing of that batch was written.
+var ErrConflict = errors.New("the stored value is not the expected one")
+
+// Store is safe for concurrent use. Keys and values are never empty. Neither side changes a slice once it has passed
+// it to the other, so both may keep it.
+type Store interface {
+	// Write applies the batches in order, each wholly or not at all, and returns nil once all are durable.
+	// After an error any of them may have been applied, except that ErrConflict from a lone batch means it was not.
+	Write(ctx context.Context, namespace string, batches ...Batch) error
+	// Get returns one value for each key, nil where there is none, as they all stood at one instant.
+	Get(ctx context.Context, namespace, id string, keys ...[]byte) ([][]byte, error)
+	// Scan returns one page of the range, in key order.
+	Scan(ctx context.Context, namespace, id string, keys Range, limit int) (Page, error)
+	Close() error
+}
+
+// Batch is a set of changes under one id. Deletes apply before Puts.
+type Batch struct {
+	ID string
+	// Token lets a conditional batch be sent again when its answer was lost: if it was applied, and the key of its
+	// first condition (which it must put) has not been written since, the repeat succeeds and changes nothing.
+	Token string
+	// If lists the values that must be stored for the batch to apply. A nil value means that the key is absent.
+	If      []Entry
+	Deletes []Range
+	Puts    []Entry
+}
+
+// Entry is a key and its value.
+type Entry struct{ Key, Value []byte }
+
+// Range is the keys from From up to, and not including, To. A nil bound is open.
+type Range struct{ From, To []byte }
+
+// Page is a part of a scan. It may be shorter than the limit though more follows.
+type Page struct {
+	Entries []Entry
+	// Next is the From of the next page, and nil after the last.
+	Next []byte
+}
+
+// Only is the range that holds just this key.
+func Only(key []byte) Range {
+	return Range{From: key, To: append(key[:len(key):len(key)], 0)}
+}
+
+// Prefix is the range of the keys that start with prefix.
+func Prefix(prefix []byte) Range {
+	for i := len(prefix) - 1; i >= 0; i-- {
+		if prefix[i] != 0xff {
+			return Range{From: prefix, To: append(prefix[:i:i], prefix[i]+1)}
+		}
+	}
+	return Range{From: prefix}
+}
+
+const pageSize = 1024
+
+// All yields every entry of the range, page after page. An error is the last thing that it yields.
+func All(ctx context.Context, store Store, namespace, id string, keys Range) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		for {
+			page, err := store.Scan(ctx, namespace, id, keys, pageSize)
+			if err != nil {
+				yield(Entry{}, err)
+				return
+			}
+			for _, entry := range page.Entries {
+				if !yield(entry, nil) {
+					return
+				}
+			}
+			if page.Next == nil {
+				return
+			}
+			keys.From = page.Next
+		}
+	}
+}
