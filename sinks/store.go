@@ -7,8 +7,20 @@ import (
 	"iter"
 )
 
-// ErrConflict means that a condition of a batch did not hold, so nothing of that batch was written.
-var ErrConflict = errors.New("the stored value is not the expected one")
+var (
+	// ErrConflict means that a condition of a batch did not hold, so nothing of that batch was written.
+	ErrConflict = errors.New("the stored value is not the expected one")
+	// ErrInvalid means that a call broke this contract, so nothing of it was done and repeating it cannot help.
+	ErrInvalid = errors.New("invalid store request")
+	// ErrClosed means that the store was used after Close.
+	ErrClosed = errors.New("the store is closed")
+)
+
+// Limits in bytes. Together they fit in one entry of a PostgreSQL index.
+const (
+	MaxNameSize = 255 // of a namespace or an id
+	MaxKeySize  = 2048
+)
 
 // Store is safe for concurrent use. Keys and values are never empty. Neither side changes a slice once it has passed
 // it to the other, so both may keep it.
@@ -18,18 +30,19 @@ type Store interface {
 	Write(ctx context.Context, namespace string, batches ...Batch) error
 	// Get returns one value for each key, nil where there is none, as they all stood at one instant.
 	Get(ctx context.Context, namespace, id string, keys ...[]byte) ([][]byte, error)
-	// Scan returns one page of the range, in key order.
+	// Scan returns one page of the range, in key order: at most limit entries, and limit is at least 1.
 	Scan(ctx context.Context, namespace, id string, keys Range, limit int) (Page, error)
 	Close() error
 }
 
-// Batch is a set of changes under one id. Deletes apply before Puts.
+// Batch is a set of changes under one id. Deletes apply before Puts, and of two puts of a key the later wins.
 type Batch struct {
 	ID string
 	// Token lets a conditional batch be sent again when its answer was lost: if it was applied, and the key of its
 	// first condition (which it must put) has not been written since, the repeat succeeds and changes nothing.
 	Token string
 	// If lists the values that must be stored for the batch to apply. A nil value means that the key is absent.
+	// Conditions see the earlier batches of the same Write. Keep their values small: they travel to the engine.
 	If      []Entry
 	Deletes []Range
 	Puts    []Entry
