@@ -1,0 +1,37 @@
+# Programs already on PATH win. Missing ones are installed into .tools/.
+POSTGRES_BIN := $(lastword $(sort $(wildcard /usr/lib/postgresql/*/bin)))
+export PATH := $(PATH):$(CURDIR)/.tools/bin$(if $(POSTGRES_BIN),:$(POSTGRES_BIN))
+
+.PHONY: build demo test lint generate check-generated bench clean
+
+build:
+	CGO_ENABLED=0 go build -o bin/svcmap ./cmd/svcmap
+
+demo: build
+	bin/svcmap demo
+
+# Without cgo, like the binary, so that the tests and the build share compiled packages.
+test: lint check-generated
+	scripts/install-tools --optional consul postgres kcat
+	CGO_ENABLED=0 go test -timeout 15m ./...
+
+lint:
+	scripts/install-tools golangci-lint
+	CGO_ENABLED=0 golangci-lint run --allow-parallel-runners ./...
+
+# Through env, because some versions of make look programs up in their original PATH.
+generate:
+	scripts/install-tools buf
+	env buf generate
+
+check-generated:
+	scripts/install-tools buf
+	scripts/check-generated
+
+# Options go in BENCH_FLAGS; see `go run ./test/bench -help`.
+bench: build
+	scripts/install-tools duckdb
+	CGO_ENABLED=0 go run ./test/bench $(BENCH_FLAGS)
+
+clean:
+	rm -rf bin .bench
