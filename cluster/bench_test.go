@@ -1,0 +1,60 @@
+//go:build unix
+
+package cluster
+
+import (
+	"runtime"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+// measure reports the CPU time of the whole process, since the work is spread over goroutines.
+func measure(b *testing.B, calls int, run func()) {
+	b.Helper()
+	cpu := func() time.Duration {
+		var usage syscall.Rusage
+		require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	b.ReportAllocs()
+	before := cpu()
+	for b.Loop() {
+		run()
+	}
+	b.ReportMetric(float64(cpu()-before)/float64(b.N*calls), "cpu-ns/call")
+}
+
+func benchmarkCalls(b *testing.B, m *Member, calls []Call) {
+	b.Helper()
+	requireEchoes(b, calls, m.AskAll(b.Context(), testKind, calls))
+	measure(b, len(calls), func() { m.AskAll(b.Context(), testKind, calls) })
+}
+
+func BenchmarkAsk(b *testing.B) {
+	benchmarkCalls(b, start(b, Config{}, kindOf(echo)), numberedCalls(1))
+}
+
+func BenchmarkAskAll(b *testing.B) {
+	benchmarkCalls(b, start(b, Config{}, kindOf(echo)), numberedCalls(5000))
+}
+
+func BenchmarkActivateAndDrop(b *testing.B) {
+	m, calls := start(b, Config{}, kindOf(echo)), numberedCalls(5000)
+	heap := func() float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc)
+	}
+	before := heap()
+	m.AskAll(b.Context(), testKind, calls)
+	size := (heap() - before) / float64(len(calls))
+	measure(b, len(calls), func() {
+		m.Drop(testKind)
+		m.AskAll(b.Context(), testKind, calls)
+	})
+	b.ReportMetric(size, "B/activation")
+}

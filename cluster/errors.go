@@ -1,0 +1,25 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+)
+
+// ErrUnavailable is wrapped by every failure of the cluster itself. The message was handled once or not at all, and
+// asking again later may succeed.
+var ErrUnavailable = errors.New("cluster unavailable")
+
+var (
+	errViewChanged = fmt.Errorf("%w: the membership changed", ErrUnavailable)
+	errNoMembers   = fmt.Errorf("%w: this member sees no members", ErrUnavailable)
+)
+
+func unknownKind(kind string) error { return fmt.Errorf("no actor kind %q is registered", kind) }
+
+func failAll(count int, err error) []Result {
+	results := make([]Result, count)
+	for i := range results {
+		results[i].Err = err
+	}
+	return results
+}

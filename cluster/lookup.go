@@ -1,0 +1,76 @@
+package cluster
+
+import (
+	"slices"
+
+	"github.com/asynkron/protoactor-go/actor"
+	protocluster "github.com/asynkron/protoactor-go/cluster"
+	"github.com/asynkron/protoactor-go/remote"
+)
+
+// gatewayName is the process on each member that takes envelopes for all of its actors.
+const gatewayName = "svcmap"
+
+// lookup is the cluster's IdentityLookup. It turns each topology of Proto.Actor's member list into an epoch.
+// Only the provider calls update, from one goroutine at a time.
+type lookup struct {
+	member  *Member
+	cluster *protocluster.Cluster
+	self    string
+	lease   *lease
+}
+
+func (l *lookup) Setup(c *protocluster.Cluster, _ []string, _ bool) {
+	l.cluster = c
+	c.ActorSystem.EventStream.Subscribe(func(event any) {
+		if topology, ok := event.(*protocluster.ClusterTopology); ok {
+			l.adopt(topology)
+		}
+	})
+}
+
+// Get returns the gateway of the member that owns the identity. It activates nothing, so it never waits.
+func (l *lookup) Get(id *protocluster.ClusterIdentity) *actor.PID {
+	e := l.member.epoch.Load()
+	if !e.usable() {
+		return nil
+	}
+	return actor.NewPID(e.Members[e.placement.owner(id.Kind, id.Identity)], gatewayName)
+}
+
+// RemovePid has nothing to forget: placement is computed, not stored.
+func (*lookup) RemovePid(*protocluster.ClusterIdentity, *actor.PID) {}
+
+func (l *lookup) Shutdown() { l.update(newLease(), nil) }
+
+// update feeds the member list. If the membership differs from the last, an epoch begins that ends with the lease.
+func (l *lookup) update(lease *lease, members protocluster.Members) {
+	l.lease = lease
+	// The member list blocks for good whoever it saw leave. Members that saw different things would never agree again.
+	*l.cluster.Remote.BlockList() = *remote.NewBlockList()
+	l.cluster.MemberList.UpdateClusterTopology(members)
+}
+
+func (l *lookup) adopt(topology *protocluster.ClusterTopology) {
+	view := View{ID: topology.TopologyHash, Self: l.self}
+	for _, member := range topology.Members {
+		view.Members = append(view.Members, addressOf(member))
+	}
+	slices.Sort(view.Members)
+
+	// Old handlers are cancelled first, so that none of them can ask anything in the new epoch.
+	old := l.member.epoch.Load()
+	old.cancel()
+	l.member.epoch.Store(newEpoch(view, l.lease))
+	close(old.replaced)
+	for _, h := range l.member.hosts {
+		h.wakeSweeper()
+	}
+}
+
+func addressOf(member *protocluster.Member) string {
+	if member.Port == 0 {
+		return member.Host
+	}
+	return member.Address()
+}

@@ -1,0 +1,165 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+	protocluster "github.com/asynkron/protoactor-go/cluster"
+	"github.com/asynkron/protoactor-go/remote"
+	"github.com/prometheus/client_golang/prometheus"
+)
+
+// Config configures a Member.
+type Config struct {
+	// Logger may be nil.
+	Logger *slog.Logger
+	// Metrics may be nil.
+	Metrics prometheus.Registerer
+	// Network is nil for an embedded member, which is a cluster of one and opens no port.
+	Network *NetworkConfig
+}
+
+// Member is one process's part of the cluster. After Start, its methods are safe for concurrent use.
+type Member struct {
+	config Config
+	logger *slog.Logger
+	hosts  map[string]*host
+	epoch  atomic.Pointer[epoch]
+
+	cluster  *protocluster.Cluster
+	lookup   *lookup
+	provider provider
+
+	stop     context.CancelFunc
+	stopOnce sync.Once
+	sweepers sync.WaitGroup
+}
+
+// New returns a member that has started nothing.
+func New(config Config) *Member {
+	m := &Member{config: config, logger: config.Logger, hosts: map[string]*host{}}
+	if m.logger == nil {
+		m.logger = slog.New(slog.DiscardHandler)
+	}
+	m.lookup = &lookup{member: m}
+	m.epoch.Store(newEpoch(View{}, newLease()))
+	return m
+}
+
+// Register adds kinds, before Start. Every member must register the same ones. It panics on a repeated name.
+func (m *Member) Register(kinds ...Kind) {
+	for _, kind := range kinds {
+		if m.hosts[kind.Name] != nil {
+			panic(fmt.Sprintf("cluster: kind %q is registered twice", kind.Name))
+		}
+		m.hosts[kind.Name] = newHost(kind, m.logger)
+	}
+}
+
+// Start returns once the member is in its own view. The context bounds only the start. A member starts once.
+func (m *Member) Start(ctx context.Context) error {
+	if m.cluster != nil {
+		return errors.New("a member starts only once")
+	}
+	m.buildCluster()
+	if m.config.Metrics != nil {
+		if err := m.config.Metrics.Register(newCollector(m)); err != nil {
+			return fmt.Errorf("register actor metrics: %w", err)
+		}
+	}
+	if err := m.join(ctx); err != nil {
+		return err
+	}
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	m.stop = stop
+	for _, h := range m.hosts {
+		m.sweepers.Go(func() { h.passivate(running) })
+	}
+	return nil
+}
+
+// buildCluster assembles the cluster by hand, because Cluster.StartMember always opens a port, sleeps, and starts a
+// gossip that would overrule Consul.
+func (m *Member) buildCluster() {
+	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
+		return slog.New(libraryLog{m.logger.Handler()})
+	}))
+	config := protocluster.Configure("svcmap", nil, m.lookup, remote.Configure("", 0))
+	for name, h := range m.hosts {
+		config.Kinds[name] = h.bind(system)
+	}
+	m.cluster = protocluster.New(system, config)
+	// This Remote is never started: it only holds the block list that the member list insists on.
+	m.cluster.Remote = remote.NewRemote(system, config.RemoteConfig)
+	m.cluster.IdentityLookup = m.lookup
+	m.lookup.Setup(m.cluster, nil, false)
+}
+
+func (m *Member) join(context.Context) error {
+	if m.config.Network != nil {
+		return errors.New("clustered mode is not built yet")
+	}
+	m.provider = embedded{m.lookup}
+	m.cluster.Config.ClusterProvider = m.provider
+	return m.provider.StartMember(m.cluster)
+}
+
+// Leave takes this member out of placement for good, and returns once its own view shows that. It can still ask the
+// others. An embedded member has nobody to hand over to, and stays.
+func (m *Member) Leave(ctx context.Context) error {
+	if m.stop == nil {
+		return nil
+	}
+	return m.provider.leave(ctx)
+}
+
+// Stop deregisters, fails outstanding asks, and waits for running handlers until the context ends.
+func (m *Member) Stop(ctx context.Context) (err error) {
+	if m.stop == nil {
+		return nil
+	}
+	m.stopOnce.Do(func() {
+		err = m.provider.Shutdown(true)
+		m.lookup.Shutdown()
+		m.stop()
+		m.sweepers.Wait()
+		err = errors.Join(err, m.awaitHandlers(ctx))
+		m.cluster.ActorSystem.Shutdown()
+	})
+	return err
+}
+
+func (m *Member) awaitHandlers(ctx context.Context) error {
+	for _, h := range m.hosts {
+		for h.dropStale(); h.activations.Load() > 0; h.dropStale() {
+			if !sleep(ctx, 2*time.Millisecond) {
+				return fmt.Errorf("a %s actor is still running: %w", h.Name, ctx.Err())
+			}
+		}
+	}
+	return nil
+}
+
+// Drop drops this member's activations of a kind, except Pinned ones. A busy one goes after its current message.
+func (m *Member) Drop(kind string) {
+	if h := m.hosts[kind]; h != nil {
+		h.generation.Add(1)
+		h.dropStale()
+	}
+}
+
+// sleep reports whether the whole duration passed before the context ended.
+func sleep(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-time.After(duration):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,93 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"slices"
+	"time"
+)
+
+const (
+	shortestSweepGap = 10 * time.Millisecond
+	longestSweepGap  = 10 * time.Second
+	// sweepStride is how many activations a sweep visits before it lets other work run.
+	sweepStride = 256
+)
+
+// passivate sweeps until the context ends.
+func (h *host) passivate(ctx context.Context) {
+	gap := longestSweepGap
+	if h.Idle > 0 {
+		gap = min(h.Idle/4, gap)
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-h.wake:
+		case <-time.After(gap):
+		}
+		start := clock()
+		h.dropIdle(start)
+		h.dropToBudget()
+		// Pinned activations can keep a kind over its budget. Sweeping then takes at most a fifth of a core.
+		sleep(ctx, max(shortestSweepGap, 4*(clock()-start)))
+		if h.overBudget() {
+			h.wakeSweeper()
+		}
+	}
+}
+
+func (h *host) wakeSweeper() {
+	select {
+	case h.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (h *host) overBudget() bool { return h.Budget > 0 && h.weight.Load() > int64(h.Budget) }
+
+func (h *host) each(visit func(*activation)) {
+	visited := 0
+	for _, a := range h.table.Range {
+		visit(a.(*activation))
+		if visited++; visited%sweepStride == 0 {
+			runtime.Gosched()
+		}
+	}
+}
+
+func (h *host) dropStale() {
+	h.each(func(a *activation) { a.whenIdle((*activation).dropIfStale) })
+}
+
+func (h *host) dropIdle(now time.Duration) {
+	check := func(a *activation) {
+		a.dropIfStale()
+		if h.Idle > 0 && now-time.Duration(a.lastUsed.Load()) >= h.Idle {
+			a.dropUnlessPinned()
+		}
+	}
+	h.each(func(a *activation) { a.whenIdle(check) })
+}
+
+// dropToBudget goes a tenth below the budget, so that one sort pays for many messages.
+func (h *host) dropToBudget() {
+	if !h.overBudget() {
+		return
+	}
+	type use struct {
+		activation *activation
+		at         int64
+	}
+	var uses []use
+	h.each(func(a *activation) { uses = append(uses, use{a, a.lastUsed.Load()}) })
+	slices.SortFunc(uses, func(a, b use) int { return cmp.Compare(a.at, b.at) })
+	for _, u := range uses {
+		if h.weight.Load() <= int64(h.Budget-h.Budget/10) {
+			return
+		}
+		u.activation.whenIdle((*activation).dropUnlessPinned)
+	}
+}

@@ -1,0 +1,31 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+
+	protocluster "github.com/asynkron/protoactor-go/cluster"
+)
+
+// provider tells the lookup who the members are.
+type provider interface {
+	protocluster.ClusterProvider
+	leave(ctx context.Context) error
+}
+
+var errNoClients = errors.New("every process is a member; there are no clients")
+
+const embeddedAddress = "local"
+
+// embedded is the provider of a cluster of one.
+type embedded struct{ lookup *lookup }
+
+func (e embedded) StartMember(c *protocluster.Cluster) error {
+	e.lookup.self = embeddedAddress
+	e.lookup.update(newLease(), protocluster.Members{{Id: c.ActorSystem.ID, Host: embeddedAddress}})
+	return nil
+}
+
+func (embedded) StartClient(*protocluster.Cluster) error { return errNoClients }
+func (embedded) Shutdown(bool) error                     { return nil }
+func (embedded) leave(context.Context) error             { return nil }
