@@ -1,0 +1,183 @@
+package inventory
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+
+	"github.com/svcmap/svcmap/internal/flow"
+	"github.com/svcmap/svcmap/internal/topology"
+)
+
+// pendingClaim waits until the settled index of the hand-written files is no longer needed.
+type pendingClaim struct {
+	prefix netip.Prefix
+	claim
+}
+
+// claimInterfaces gives AWS's names to whatever the hand-written files, already settled, leave unnamed.
+func (b *builder) claimInterfaces() {
+	addressed := b.adoptFromInterfaces()
+	names := b.nameNodes(addressed)
+	var pending []pendingClaim
+	for i := range b.interfaces {
+		eni := &b.interfaces[i]
+		for _, address := range eni.addresses {
+			pending = append(pending, b.claimsOf(eni, address, names[eni.node])...)
+		}
+	}
+	for _, p := range pending {
+		b.claim(p.prefix, p.claim)
+	}
+}
+
+func (b *builder) claimsOf(eni *networkInterface, address interfaceAddress, name string) (pending []pendingClaim) {
+	network := b.networkOf(eni.network)
+	var timeline []claim
+	written := b.written(address.private, eni.network)
+	for _, gap := range gapsIn(always(), written) {
+		c := claim{span: gap, holder: b.holderOf(b.draftOfNode(eni, name), eni.zone, eni.network), network: network, origin: eni.origin}
+		pending, timeline = append(pending, pendingClaim{address.private, c}), append(timeline, c)
+	}
+	if !address.public.IsValid() {
+		return pending
+	}
+	// A public address is the same in every network, and goes with the private one to whoever holds that.
+	taken := b.written(address.public, eni.network)
+	for _, c := range written {
+		timeline = append(timeline, *c)
+	}
+	for _, c := range timeline {
+		for _, gap := range gapsIn(c.span, taken) {
+			public := claim{span: gap, holder: c.holder, origin: eni.origin}
+			pending = append(pending, pendingClaim{address.public, public})
+		}
+		own := c
+		taken = append(slices.Clip(taken), &own)
+	}
+	return pending
+}
+
+// written returns the hand-written claims on exactly that prefix which apply in a network, the network's own first.
+func (b *builder) written(prefix netip.Prefix, network string) (found []*claim) {
+	if !prefix.IsValid() {
+		return nil
+	}
+	claims := b.inv.claimsOn(prefix.Addr(), uint8(prefix.Bits()))
+	for _, id := range slices.Compact([]networkID{b.inv.networks[network], noNetwork}) {
+		timeline := inNetwork(claims, id)
+		for i := range timeline {
+			found = append(found, &timeline[i])
+		}
+	}
+	return found
+}
+
+// gapsIn returns the parts of a span that no claim covers.
+func gapsIn(whole span, claims []*claim) (gaps []span) {
+	for _, c := range slices.SortedFunc(slices.Values(claims), func(a, b *claim) int { return cmp.Compare(a.from, b.from) }) {
+		if gap := (span{whole.from, min(whole.until, c.from)}); gap.from < gap.until {
+			gaps = append(gaps, gap)
+		}
+		whole.from = max(whole.from, c.until)
+	}
+	if whole.from < whole.until {
+		gaps = append(gaps, whole)
+	}
+	return gaps
+}
+
+// adoptFromInterfaces lets a row that only renames an interface keep its zone, network and kind.
+// It returns the hand-written services that hold addresses.
+func (b *builder) adoptFromInterfaces() map[*draft]bool {
+	// A row with no network may match interfaces of several VPCs, and then adopts nothing.
+	matches := map[*claim]*networkInterface{}
+	for i := range b.interfaces {
+		eni := &b.interfaces[i]
+		for _, address := range eni.addresses {
+			for _, c := range slices.Concat(b.written(address.private, eni.network), b.written(address.public, eni.network)) {
+				if other, found := matches[c]; found && (other == nil || other.id != eni.id) {
+					matches[c] = nil
+				} else if c.until == always().until { // an earlier holder was some other interface
+					matches[c] = eni
+				}
+			}
+		}
+	}
+	// The kind carries over only if all the service's addresses agree: one that includes its balancer is no balancer.
+	kinds := map[*draft]topology.Kind{}
+	for i := range b.inv.claims {
+		c := &b.inv.claims[i]
+		key, kind := b.holderKeys[c.holder], topology.Service
+		if eni := matches[c]; eni != nil {
+			kind, c.holder = eni.node.kind, b.holderOf(key.service, cmp.Or(key.zone, eni.zone), eni.network)
+		}
+		if earlier, found := kinds[key.service]; found && earlier != kind {
+			kind = topology.Service
+		}
+		kinds[key.service] = kind
+	}
+	addressed := make(map[*draft]bool, len(kinds))
+	for d, kind := range kinds {
+		if addressed[d] = true; !d.hasKind() {
+			d.Kind = kind
+		}
+	}
+	return addressed
+}
+
+// nameNodes keeps a managed resource apart from anything else of its name, such as the service behind a balancer.
+func (b *builder) nameNodes(addressed map[*draft]bool) map[awsNode]string {
+	names, users := map[awsNode]string{}, map[string]int{}
+	for _, eni := range b.interfaces {
+		if _, found := names[eni.node]; !found {
+			names[eni.node] = eni.node.name
+			users[eni.node.name]++
+		}
+	}
+	for node := range names {
+		d := b.drafts[node.name]
+		if users[node.name] > 1 || addressed[d] && d.Kind != node.kind || checkServiceName(node.name) != nil {
+			names[node] = node.uniqueName
+		}
+	}
+	return names
+}
+
+func (b *builder) draftOfNode(eni *networkInterface, name string) *draft {
+	d := b.draftOf(name)
+	if !d.hasKind() && eni.node.kind != topology.Service {
+		d.Kind, d.kindAt = eni.node.kind, eni.origin
+	}
+	for _, p := range eni.properties {
+		d.addProperty(p)
+	}
+	return d
+}
+
+func (b *builder) indexObservers() {
+	if len(b.interfaces) == 0 || !b.inv.ambiguous() {
+		return
+	}
+	b.inv.observers = make(map[uint64]string, len(b.interfaces))
+	for _, eni := range b.interfaces {
+		b.inv.observers[flow.ObserverID([]byte(eni.id))] = eni.network
+	}
+}
+
+// ambiguous reports whether some address needs its network to be named rightly.
+func (inv *Inventory) ambiguous() bool {
+	for prefix, group := range inv.prefixes() {
+		for _, c := range inv.claims[inv.starts[group]:inv.starts[group+1]] {
+			if c.network == noNetwork {
+				continue
+			}
+			inside, _, _ := inv.Lookup(prefix.Addr(), inv.holders[c.holder].Network, c.from)
+			outside, _, _ := inv.Lookup(prefix.Addr(), "", c.from)
+			if inside != nil && (outside == nil || outside.Service != inside.Service) {
+				return true
+			}
+		}
+	}
+	return false
+}
