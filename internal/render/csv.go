@@ -1,0 +1,45 @@
+package render
+
+import (
+	"encoding/csv"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/svcmap/svcmap/internal/servicemap"
+)
+
+// writeCSV has a row for each edge, and then one for each denial, which has denied_attempts and no traffic.
+func writeCSV(w io.Writer, m *servicemap.Map) error {
+	rows := make([][]string, 0, 1+len(m.Edges)+len(m.Denied))
+	rows = append(rows, []string{"source", "target", "ports", "via", "inferred", "confidence", "bytes", "packets", "denied_attempts"})
+	for _, edge := range m.Edges {
+		var bytes, packets string
+		if edge.Network != nil {
+			bytes, packets = strconv.FormatUint(edge.Network.Bytes, 10), strconv.FormatUint(edge.Network.Packets, 10)
+		}
+		rows = append(rows, []string{
+			Cell(edge.Source), Cell(edge.Target), strings.Join(portNames(edge.Ports), " "), Cell(strings.Join(edge.Via, " ")),
+			strconv.FormatBool(edge.Inferred), strconv.FormatFloat(edge.Confidence, 'f', -1, 64), bytes, packets, "",
+		})
+	}
+	for _, denial := range m.Denied {
+		rows = append(rows, []string{
+			Cell(denial.Source), Cell(denial.Target), strings.Join(portNames(denial.Ports), " "), "",
+			"", "", "", "", strconv.FormatUint(denial.Attempts, 10),
+		})
+	}
+	return csv.NewWriter(w).WriteAll(rows)
+}
+
+// Cell makes users' text safe for a spreadsheet, by putting an apostrophe before whatever would start a formula.
+// A formula after a semicolon counts, since spreadsheets in many countries split lines there.
+func Cell(text string) string {
+	parts := strings.Split(Text(text), ";")
+	for i, part := range parts {
+		if start := strings.TrimLeft(part, ` "`); start != "" && strings.ContainsRune("=+-@", rune(start[0])) {
+			parts[i] = "'" + part
+		}
+	}
+	return strings.Join(parts, ";")
+}

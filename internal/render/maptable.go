@@ -1,0 +1,62 @@
+package render
+
+import (
+	"github.com/svcmap/svcmap/internal/servicemap"
+	"github.com/svcmap/svcmap/internal/topology"
+)
+
+func writeTable(p printer, m *servicemap.Map) {
+	if len(m.Edges) == 0 {
+		p.print("No calls between services.\n")
+	} else {
+		edgeTable(m).print(p)
+	}
+	if len(m.Denied) > 0 {
+		p.print("\nDenied\n")
+		deniedTable(m.Denied).print(p)
+	}
+}
+
+func edgeTable(m *servicemap.Map) *Table {
+	nodes := make(map[string]servicemap.Node, len(m.Nodes))
+	for _, node := range m.Nodes {
+		nodes[node.ID] = node
+	}
+	table := NewTable(
+		Column{Title: "CALLER"}, Column{Title: "CALLEE"}, Column{Title: "PORTS"},
+		Column{Title: "BYTES", Right: true, Optional: true}, Column{Title: "PACKETS", Right: true, Optional: true},
+		Column{Title: "VIA", Optional: true}, Column{Title: "INFERRED", Optional: true},
+		Column{Title: "CALLEE KIND", Optional: true}, Column{Title: "CALLEE OWNER", Optional: true},
+		Column{Title: "CALLEE TIER", Optional: true},
+	)
+	for _, edge := range m.Edges {
+		var bytes, packets, inferred string
+		if edge.Network != nil {
+			bytes, packets = Bytes(edge.Network.Bytes), Count(edge.Network.Packets)
+		}
+		if edge.Inferred {
+			inferred = percent(edge.Confidence) + " confidence"
+		}
+		callee := nodes[edge.Target]
+		table.Add(edge.Source, edge.Target, Ports(edge.Ports), bytes, packets, shortList(edge.Via, 4), inferred,
+			notableKind(callee), shortList(callee.Properties["owner"], 3), shortList(callee.Properties["tier"], 3))
+	}
+	return table
+}
+
+// notableKind is empty where the node's name says as much.
+func notableKind(node servicemap.Node) string {
+	switch node.Kind {
+	case topology.Service.String(), topology.Address.String(), topology.Internet.String():
+		return ""
+	}
+	return node.Kind
+}
+
+func deniedTable(denied []servicemap.Denial) *Table {
+	table := NewTable(Column{Title: "CALLER"}, Column{Title: "CALLEE"}, Column{Title: "PORTS"}, Column{Title: "ATTEMPTS", Right: true})
+	for _, denial := range denied {
+		table.Add(denial.Source, denial.Target, Ports(denial.Ports), Count(denial.Attempts))
+	}
+	return table
+}
