@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"google.golang.org/protobuf/proto"
 )
@@ -22,16 +23,25 @@ func (m *Member) Ask(ctx context.Context, kind, identity string, message proto.M
 // AskAll makes the calls concurrently, with one message to each member, and returns results in the order of the calls.
 // Two calls to one identity may be handled in either order.
 func (m *Member) AskAll(ctx context.Context, kind string, calls []Call) []Result {
-	e := m.epoch.Load()
-	if !e.usable() {
-		return failAll(len(calls), errNoMembers)
-	}
-	return m.askLocal(ctx, e, kind, calls)
+	return m.route(ctx, kind, calls, 0)
 }
 
-// AskMembers asks each member's own activation of a kind, whose identity is "".
+// AskMembers asks each member's own activation of a kind, whose identity is "". The result is never empty: a member
+// that sees no members reports that under its own name.
 func (m *Member) AskMembers(ctx context.Context, kind string, message proto.Message) []MemberResult {
-	return []MemberResult{{Member: m.View().Self, Result: m.AskAll(ctx, kind, []Call{{Message: message}})[0]}}
+	view := m.View()
+	if len(view.Members) == 0 {
+		return []MemberResult{{Member: view.Self, Result: Result{Err: errNoMembers}}}
+	}
+	results := make([]MemberResult, len(view.Members))
+	var members sync.WaitGroup
+	for i, address := range view.Members {
+		members.Go(func() {
+			results[i] = MemberResult{Member: address, Result: m.routeTo(ctx, address, kind, []Call{{Message: message}}, 0)[0]}
+		})
+	}
+	members.Wait()
+	return results
 }
 
 // Reply gives the outcome of an ask its expected type.

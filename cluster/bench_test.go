@@ -4,11 +4,16 @@ package cluster
 
 import (
 	"runtime"
+	"slices"
+	"strconv"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/svcmap/svcmap/internal/testenv"
 )
 
 // measure reports the CPU time of the whole process, since the work is spread over goroutines.
@@ -57,4 +62,20 @@ func BenchmarkActivateAndDrop(b *testing.B) {
 		m.AskAll(b.Context(), testKind, calls)
 	})
 	b.ReportMetric(size, "B/activation")
+}
+
+// BenchmarkRemote counts the CPU of both members.
+func BenchmarkRemote(b *testing.B) {
+	members := startCluster(b, testenv.StartConsul(b), 2, kindOf(echo))
+	identity := ownedBy(members[1])
+	for _, size := range []int{100, 256 << 10, 250 << 20} {
+		b.Run(strconv.Itoa(size)+"B", func(b *testing.B) {
+			benchmarkCalls(b, members[0], []Call{{Identity: identity, Message: wrapperspb.Bytes(make([]byte, size))}})
+		})
+	}
+	calls := slices.DeleteFunc(numberedCalls(10_000), func(c Call) bool { return members[0].Owns(testKind, c.Identity) })
+	for i := range calls {
+		calls[i].Message = calls[0].Message
+	}
+	b.Run("AskAll", func(b *testing.B) { benchmarkCalls(b, members[0], calls) })
 }

@@ -1,16 +1,18 @@
 package cluster
 
 import (
-	"errors"
 	"fmt"
+
+	"github.com/svcmap/svcmap/cluster/internal/transport"
 )
 
 // ErrUnavailable is wrapped by every failure of the cluster itself. The message was handled once or not at all, and
 // asking again later may succeed.
-var ErrUnavailable = errors.New("cluster unavailable")
+var ErrUnavailable = transport.ErrUnavailable
 
 var (
 	errViewChanged = fmt.Errorf("%w: the membership changed", ErrUnavailable)
+	errRefused     = fmt.Errorf("%w: a member has another view of the membership", ErrUnavailable)
 	errNoMembers   = fmt.Errorf("%w: this member sees no members", ErrUnavailable)
 )
 

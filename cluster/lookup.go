@@ -6,10 +6,9 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	protocluster "github.com/asynkron/protoactor-go/cluster"
 	"github.com/asynkron/protoactor-go/remote"
-)
 
-// gatewayName is the process on each member that takes envelopes for all of its actors.
-const gatewayName = "svcmap"
+	"github.com/svcmap/svcmap/cluster/internal/transport"
+)
 
 // lookup is the cluster's IdentityLookup. It turns each topology of Proto.Actor's member list into an epoch.
 // Only the provider calls update, from one goroutine at a time.
@@ -35,7 +34,7 @@ func (l *lookup) Get(id *protocluster.ClusterIdentity) *actor.PID {
 	if !e.usable() {
 		return nil
 	}
-	return actor.NewPID(e.Members[e.placement.owner(id.Kind, id.Identity)], gatewayName)
+	return actor.NewPID(e.Members[e.placement.owner(id.Kind, id.Identity)], transport.Gateway)
 }
 
 // RemovePid has nothing to forget: placement is computed, not stored.
@@ -63,6 +62,9 @@ func (l *lookup) adopt(topology *protocluster.ClusterTopology) {
 	old.cancel()
 	l.member.epoch.Store(newEpoch(view, l.lease))
 	close(old.replaced)
+	if l.self != embeddedAddress {
+		l.member.logger.Info("membership changed", "members", view.Members)
+	}
 	for _, h := range l.member.hosts {
 		h.wakeSweeper()
 	}

@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/asynkron/protoactor-go/actor"
 	protocluster "github.com/asynkron/protoactor-go/cluster"
-	"github.com/asynkron/protoactor-go/remote"
 	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/svcmap/svcmap/cluster/internal/transport"
 )
 
 // Config configures a Member.
@@ -32,9 +32,10 @@ type Member struct {
 	hosts  map[string]*host
 	epoch  atomic.Pointer[epoch]
 
-	cluster  *protocluster.Cluster
-	lookup   *lookup
-	provider provider
+	cluster   *protocluster.Cluster
+	lookup    *lookup
+	provider  provider
+	transport *transport.Transport // nil when embedded
 
 	stop     context.CancelFunc
 	stopOnce sync.Once
@@ -74,7 +75,7 @@ func (m *Member) Start(ctx context.Context) error {
 		}
 	}
 	if err := m.join(ctx); err != nil {
-		return err
+		return errors.Join(err, m.disconnect())
 	}
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	m.stop = stop
@@ -82,32 +83,6 @@ func (m *Member) Start(ctx context.Context) error {
 		m.sweepers.Go(func() { h.passivate(running) })
 	}
 	return nil
-}
-
-// buildCluster assembles the cluster by hand, because Cluster.StartMember always opens a port, sleeps, and starts a
-// gossip that would overrule Consul.
-func (m *Member) buildCluster() {
-	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
-		return slog.New(libraryLog{m.logger.Handler()})
-	}))
-	config := protocluster.Configure("svcmap", nil, m.lookup, remote.Configure("", 0))
-	for name, h := range m.hosts {
-		config.Kinds[name] = h.bind(system)
-	}
-	m.cluster = protocluster.New(system, config)
-	// This Remote is never started: it only holds the block list that the member list insists on.
-	m.cluster.Remote = remote.NewRemote(system, config.RemoteConfig)
-	m.cluster.IdentityLookup = m.lookup
-	m.lookup.Setup(m.cluster, nil, false)
-}
-
-func (m *Member) join(context.Context) error {
-	if m.config.Network != nil {
-		return errors.New("clustered mode is not built yet")
-	}
-	m.provider = embedded{m.lookup}
-	m.cluster.Config.ClusterProvider = m.provider
-	return m.provider.StartMember(m.cluster)
 }
 
 // Leave takes this member out of placement for good, and returns once its own view shows that. It can still ask the
@@ -125,8 +100,7 @@ func (m *Member) Stop(ctx context.Context) (err error) {
 		return nil
 	}
 	m.stopOnce.Do(func() {
-		err = m.provider.Shutdown(true)
-		m.lookup.Shutdown()
+		err = m.disconnect()
 		m.stop()
 		m.sweepers.Wait()
 		err = errors.Join(err, m.awaitHandlers(ctx))

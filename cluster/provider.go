@@ -10,6 +10,8 @@ import (
 // provider tells the lookup who the members are.
 type provider interface {
 	protocluster.ClusterProvider
+	// awaitJoin returns once the member is in its own view, or cannot be.
+	awaitJoin(ctx context.Context) error
 	leave(ctx context.Context) error
 }
 
@@ -28,4 +30,5 @@ func (e embedded) StartMember(c *protocluster.Cluster) error {
 
 func (embedded) StartClient(*protocluster.Cluster) error { return errNoClients }
 func (embedded) Shutdown(bool) error                     { return nil }
+func (embedded) awaitJoin(context.Context) error         { return nil }
 func (embedded) leave(context.Context) error             { return nil }

@@ -1,0 +1,119 @@
+package cluster
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/svcmap/svcmap/internal/testenv"
+)
+
+// testTTL leaves room for a busy machine.
+const testTTL = 2 * time.Second
+
+func join(tb testing.TB, network NetworkConfig, kinds ...Kind) *Member {
+	tb.Helper()
+	network.TTL = testTTL
+	return start(tb, Config{Network: &network}, kinds...)
+}
+
+func startCluster(tb testing.TB, consul *testenv.Consul, size int, kinds ...Kind) []*Member {
+	tb.Helper()
+	members := make([]*Member, size)
+	for i := range members {
+		members[i] = join(tb, NetworkConfig{Consul: consul.Address}, kinds...)
+	}
+	converge(tb, size, members...)
+	return members
+}
+
+// converge waits until the members share one view of this size.
+func converge(tb testing.TB, size int, members ...*Member) {
+	tb.Helper()
+	eventually(tb, func() bool {
+		first := members[0].View()
+		return len(first.Members) == size &&
+			!slices.ContainsFunc(members, func(m *Member) bool { return m.View().ID != first.ID })
+	})
+}
+
+func identityWhere(wanted func(identity string) bool) string {
+	for i := 0; ; i++ {
+		if identity := strconv.Itoa(i); wanted(identity) {
+			return identity
+		}
+	}
+}
+
+func ownedBy(m *Member) string {
+	return identityWhere(func(identity string) bool { return m.Owns(testKind, identity) })
+}
+
+func freeAddress(tb testing.TB) string {
+	tb.Helper()
+	return fmt.Sprintf("127.0.0.1:%d", testenv.FreePort(tb))
+}
+
+// relay forwards TCP on loopback. While it is frozen, bytes wait, as they do in a partition.
+type relay struct {
+	address string
+	frozen  sync.RWMutex
+	conns   sync.Map
+}
+
+func startRelay(t *testing.T, target string) *relay {
+	t.Helper()
+	listener, err := (&net.ListenConfig{}).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	r := &relay{address: listener.Addr().String()}
+	t.Cleanup(func() {
+		_ = listener.Close()
+		r.reset()
+	})
+	go func() {
+		for {
+			from, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			to, err := (&net.Dialer{}).DialContext(t.Context(), "tcp", target)
+			if err != nil {
+				_ = from.Close()
+				continue
+			}
+			r.conns.Store(from, nil)
+			go r.forward(from, to)
+			go r.forward(to, from)
+		}
+	}()
+	return r
+}
+
+func (r *relay) forward(from, to net.Conn) {
+	_, _ = io.Copy(gatedWriter{to, &r.frozen}, from)
+	_ = to.Close()
+}
+
+func (r *relay) reset() {
+	for conn := range r.conns.Range {
+		_ = conn.(net.Conn).Close()
+	}
+}
+
+type gatedWriter struct {
+	to   io.Writer
+	gate *sync.RWMutex
+}
+
+func (w gatedWriter) Write(data []byte) (int, error) {
+	w.gate.RLock()
+	defer w.gate.RUnlock()
+	return w.to.Write(data)
+}
