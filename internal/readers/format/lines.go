@@ -1,0 +1,32 @@
+package format
+
+import "bytes"
+
+// LineTooLong is the fault of a line over row.MaxSize.
+const LineTooLong = "the line is longer than 32 KiB"
+
+// BOM is the UTF-8 byte order mark, which joined files may have at the start of any line.
+const BOM = "\uFEFF"
+
+// CutLines is Parser.Cut for text with one record on a line.
+func CutLines(data []byte, last bool, next Parser) Piece {
+	if !last {
+		data = data[:bytes.LastIndexByte(data, '\n')+1]
+	}
+	return Piece{Size: len(data), Lines: int64(bytes.Count(data, []byte{'\n'})), Next: next}
+}
+
+// NextLine returns the first line of data without its line ending, and what follows it.
+func NextLine(data []byte) (line, rest []byte) {
+	line = data
+	if end := bytes.IndexByte(data, '\n'); end >= 0 {
+		line, rest = data[:end], data[end+1:]
+	}
+	if len(line) > 0 && line[len(line)-1] == '\r' {
+		line = line[:len(line)-1]
+	}
+	if len(line) >= len(BOM) && string(line[:len(BOM)]) == BOM {
+		line = line[len(BOM):]
+	}
+	return line, rest
+}

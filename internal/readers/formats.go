@@ -1,0 +1,104 @@
+// Package readers turns files, streams and messages into flow records. docs/inputs.md describes the formats.
+package readers
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/svcmap/svcmap/internal/readers/aws"
+	"github.com/svcmap/svcmap/internal/readers/format"
+	"github.com/svcmap/svcmap/internal/readers/row"
+)
+
+// The errors that end the reading of an input. They are wrapped with its name and the cause.
+var (
+	ErrUnknownFormat = format.ErrUnknown
+	ErrTruncated     = format.ErrTruncated
+	ErrTooLarge      = format.ErrTooLarge
+)
+
+// Options says how to read inputs. The zero value recognises them from their content.
+type Options struct {
+	// Format is one of Formats, or empty.
+	Format string
+	// Fields is the layout of AWS records that have no header.
+	Fields []string
+	// MaxBytes limits the size of an input after decompression. Zero means no limit.
+	MaxBytes int64
+}
+
+// Validate reports options that no input could be read with.
+func (o Options) Validate() error {
+	_, err := o.formats()
+	return err
+}
+
+// formats lists the formats that the options allow, the most distinctive first.
+func (o Options) formats() ([]format.Format, error) {
+	awsText, err := aws.Text(o.Fields)
+	if err != nil {
+		return nil, err
+	}
+	all := []format.Format{
+		awsText,
+	}
+	if o.Format == "" {
+		return all, nil
+	}
+	if at := slices.IndexFunc(all, func(f format.Format) bool { return strings.EqualFold(f.Name(), o.Format) }); at >= 0 {
+		return all[at : at+1], nil
+	}
+	return nil, fmt.Errorf("%w %q: want one of %s", ErrUnknownFormat, o.Format, names(all))
+}
+
+// Formats lists the values of Options.Format.
+func Formats() []string {
+	all, _ := Options{}.formats() // the zero options are valid
+	return strings.Split(names(all), ", ")
+}
+
+func names(formats []format.Format) string {
+	var list []string
+	for _, f := range formats {
+		list = append(list, f.Name())
+	}
+	return strings.Join(list, ", ")
+}
+
+// ParseFields splits a list of AWS fields, written as "${a} ${b}", "a b" or "a,b".
+func ParseFields(list string) []string {
+	return strings.FieldsFunc(list, func(char rune) bool {
+		return unicode.IsSpace(char) || strings.ContainsRune(`${},"'`, char)
+	})
+}
+
+// recognise finds how to read an input from its first bytes.
+func recognise(formats []format.Format, data []byte, scratch *format.Batch) (format.Reading, error) {
+	head := data[:min(len(data), format.HeadSize)]
+	if end := bytes.LastIndexByte(head, '\n'); len(head) == format.HeadSize && end > 0 {
+		head = head[:end+1] // half a header would pass for a whole one
+	}
+	var advice error
+	for _, f := range formats {
+		reading, err := f.Recognise(head, scratch)
+		if err == nil {
+			return reading, nil
+		}
+		if advice == nil && errors.Unwrap(err) != nil {
+			advice = err
+		}
+	}
+	if advice != nil {
+		return format.Reading{}, advice
+	}
+	return format.Reading{}, fmt.Errorf("%w: it starts with %s, which is none of %s", ErrUnknownFormat, row.Quote(head), names(formats))
+}
+
+// blank reports whether data holds nothing but white space.
+func blank(data []byte) bool {
+	return len(bytes.TrimSpace(bytes.TrimPrefix(data, []byte(format.BOM)))) == 0
+}

@@ -1,0 +1,50 @@
+package row
+
+import "bytes"
+
+// SplitCSV splits a line of at most MaxSize bytes at a separator, removing quotes and the spaces around cells.
+// It returns the number of cells: over MaxCells if they do not fit, and -1 if a quote is left open.
+func (r *Row) SplitCSV(line []byte, separator byte) int {
+	r.reset()
+	for c := Column(1); c <= MaxCells; c++ {
+		line = bytes.TrimLeft(line, " ")
+		quoted := len(line) > 0 && line[0] == '"'
+		if quoted {
+			var closed bool
+			if line, closed = r.putQuoted(c, line[1:]); !closed {
+				return -1
+			}
+		}
+		cell, rest, more := line, line, false
+		if end := bytes.IndexByte(line, separator); end >= 0 {
+			cell, rest, more = line[:end], line[end+1:], true
+		}
+		if cell = bytes.TrimSpace(cell); !quoted {
+			r.put(c, cell)
+		} else if len(cell) > 0 {
+			return -1
+		}
+		if !more {
+			return int(c)
+		}
+		line = rest
+	}
+	return MaxCells + 1
+}
+
+// putQuoted sets a cell to the text before the closing quote, and returns what follows that quote.
+func (r *Row) putQuoted(c Column, text []byte) (rest []byte, closed bool) {
+	cell := r.text[r.filled:r.filled]
+	for {
+		end := bytes.IndexByte(text, '"')
+		if end < 0 {
+			return nil, false
+		}
+		cell, text = append(cell, text[:end]...), text[end+1:]
+		if len(text) == 0 || text[0] != '"' {
+			r.put(c, bytes.TrimSpace(cell))
+			return text, true
+		}
+		cell, text = append(cell, '"'), text[1:]
+	}
+}

@@ -1,0 +1,141 @@
+package readers
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/svcmap/svcmap/internal/flow"
+	"github.com/svcmap/svcmap/internal/readers/format"
+)
+
+// Split cuts an input into chunks of whole records, which need r no longer. It stops at the first error of yield, and
+// returns that unchanged. Its own errors start with the name; the records before such an error have been yielded.
+func Split(name string, r io.Reader, opts Options, yield func(flow.Chunk) error) error {
+	s := splitter{name: name, yield: yield, buffer: take[buffer](&buffers)}
+	err := s.split(r, opts)
+	buffers.Put(s.buffer)
+	if s.refusal != nil {
+		return s.refusal
+	}
+	return named(name, err)
+}
+
+type splitter struct {
+	name    string
+	yield   func(flow.Chunk) error
+	refusal error // from yield
+
+	content io.Reader
+	ended   error // io.EOF, or why content cannot be read further
+	buffer  *buffer
+	data    []byte // the part of buffer that has been read and not yielded
+	lines   int64  // before data
+}
+
+func (s *splitter) split(r io.Reader, opts Options) error {
+	formats, err := opts.formats()
+	if err != nil {
+		return err
+	}
+	file := randomAccess(r)
+	unpack := take[unpacker](&unpackers)
+	defer unpackers.Put(unpack)
+	if s.content, err = unpack.content(r, opts.MaxBytes); err != nil {
+		return err
+	}
+	if s.fill(); s.ended != nil && blank(s.data) {
+		return s.failure()
+	}
+	scratch := take[format.Batch](&batches)
+	reading, err := recognise(formats, s.data, scratch)
+	batches.Put(scratch)
+	switch {
+	case err != nil && s.failure() != nil:
+		return s.failure()
+	case err != nil:
+		return err
+	case reading.Container != nil:
+		return s.splitContainer(reading.Container, file, opts.MaxBytes)
+	default:
+		return s.splitStream(reading)
+	}
+}
+
+// fill moves data to the start of the buffer, and reads until the buffer is full or the content ends.
+func (s *splitter) fill() {
+	size := copy(s.buffer[:], s.data)
+	for size < chunkSize && s.ended == nil {
+		var n int
+		n, s.ended = s.content.Read(s.buffer[size:chunkSize])
+		size += n
+	}
+	s.data = s.buffer[:size]
+}
+
+func (s *splitter) failure() error {
+	if s.ended == io.EOF { //nolint:errorlint // only a bare EOF is a clean end
+		return nil
+	}
+	return s.ended
+}
+
+func (s *splitter) emit(part format.Part, lines int64) error {
+	s.refusal = s.yield(&chunk{input: s.name, linesBefore: s.lines, part: part})
+	s.lines += lines
+	return s.refusal
+}
+
+func (s *splitter) splitStream(reading format.Reading) error {
+	s.lines = int64(bytes.Count(s.data[:reading.Preamble], []byte{'\n'}))
+	s.data = s.data[reading.Preamble:]
+	for parser := reading.Parser; ; s.fill() {
+		piece, err := parser.Cut(s.data, s.ended != nil && s.failure() == nil)
+		if piece.Size > 0 {
+			err = errors.Join(err, s.emitPiece(parser, piece))
+			parser = piece.Next
+		} else if err == nil && len(s.data) == chunkSize {
+			err = s.skipOversized(reading.LineBased)
+			if err == nil {
+				continue
+			}
+		}
+		if err != nil {
+			return err
+		}
+		if s.ended != nil {
+			return s.failure()
+		}
+	}
+}
+
+// emitPiece gives the buffer away with the piece, and carries the rest of data over to another.
+func (s *splitter) emitPiece(parser format.Parser, piece format.Piece) error {
+	owned, records := s.buffer, s.data[:piece.Size]
+	s.buffer = take[buffer](&buffers)
+	s.data = s.buffer[:copy(s.buffer[:], s.data[piece.Size:])]
+	return s.emit(func(out *format.Batch) error {
+		out.MayBeCut = true
+		parser.Parse(records, out)
+		buffers.Put(owned)
+		return nil
+	}, piece.Lines)
+}
+
+// skipOversized drops a line that fills the buffer. In other formats, the next record could not be found.
+func (s *splitter) skipOversized(lineBased bool) error {
+	if !lineBased {
+		return fmt.Errorf("%w: record %d is over %d KiB", ErrTooLarge, s.lines+1, chunkSize>>10)
+	}
+	for found := false; ; s.fill() {
+		if _, s.data, found = bytes.Cut(s.data, []byte{'\n'}); found || s.ended != nil {
+			break
+		}
+	}
+	return s.emit(func(out *format.Batch) error {
+		out.Line++
+		out.Malformed(format.LineTooLong)
+		return nil
+	}, 1)
+}

@@ -1,0 +1,80 @@
+package table
+
+import (
+	"bytes"
+
+	"github.com/svcmap/svcmap/internal/readers/format"
+	"github.com/svcmap/svcmap/internal/readers/row"
+)
+
+// Spaces is the separator that stands for any run of white space.
+const Spaces = ' '
+
+// separatorOf returns the commonest CSV separator in a line, or Spaces if it has none.
+func separatorOf(line []byte) byte {
+	separator, most := byte(Spaces), 0
+	for _, candidate := range []byte(",;\t|") {
+		if count := bytes.Count(line, []byte{candidate}); count > most {
+			separator, most = candidate, count
+		}
+	}
+	return separator
+}
+
+func split(r *row.Row, line []byte, separator byte, expected int) int {
+	if separator == Spaces {
+		return r.SplitSpaces(line, expected)
+	}
+	return r.SplitCSV(line, separator)
+}
+
+// header returns the parser for the lines below a header, or nil if the line is not one.
+func (f *Format) header(line []byte) *Parser {
+	if len(line) > row.MaxSize {
+		return nil
+	}
+	separator := separatorOf(line)
+	var names []string
+	for cell := range cellsOf(line, separator) {
+		name := bytes.Trim(cell, `" `)
+		if len(names) > row.MaxCells || len(name) > 0 && name[0]-'0' <= 9 {
+			return nil // a record, or a header that was appended to one
+		}
+		names = append(names, string(name))
+	}
+	if layout := f.Schema.Bind(names); layout != nil {
+		return &Parser{format: f, separator: separator, layouts: []*Layout{layout}}
+	}
+	return nil
+}
+
+func cellsOf(line []byte, separator byte) func(func([]byte) bool) {
+	if separator == Spaces {
+		return bytes.FieldsSeq(line)
+	}
+	return bytes.SplitSeq(line, []byte{separator})
+}
+
+// lastHeader returns the last header in data and the parser for the lines below it, or nil.
+// Every header names a "src" or "source" column, and records seldom hold an r, so finding one is nearly free.
+func (f *Format) lastHeader(data []byte) (line []byte, parser *Parser) {
+	found := -1
+	for _, letter := range []byte("rR") {
+		for at := 0; ; {
+			skipped := bytes.IndexByte(data[at:], letter)
+			if at += skipped + 1; skipped < 0 || at == len(data) {
+				break
+			}
+			if data[at]|0x20 != 'c' {
+				continue
+			}
+			start := bytes.LastIndexByte(data[:at], '\n') + 1
+			candidate, rest := format.NextLine(data[start:])
+			if below := f.header(candidate); below != nil && start > found {
+				found, line, parser = start, data[start:len(data)-len(rest)], below
+			}
+			at = len(data) - len(rest)
+		}
+	}
+	return line, parser
+}
