@@ -16,16 +16,17 @@ var (
 	ErrClosed = errors.New("the store is closed")
 )
 
-// Limits in bytes. Together they fit in one entry of a PostgreSQL index.
+// Limits in bytes, up to which every store accepts a request. They follow from the size of a PostgreSQL index entry.
 const (
 	MaxNameSize = 255 // of a namespace or an id
-	MaxKeySize  = 2048
+	MaxKeySize  = 1024
 )
 
 // Store is safe for concurrent use. Keys and values are never empty. Neither side changes a slice once it has passed
 // it to the other, so both may keep it.
 type Store interface {
-	// Write applies the batches in order, each wholly or not at all, and returns nil once all are durable.
+	// Write applies the batches, each wholly or not at all, and returns nil once all are durable. Those of one id
+	// apply in order; different ids may live in different databases. Reads show only what is durable.
 	// After an error any of them may have been applied, except that ErrConflict from a lone batch means it was not.
 	Write(ctx context.Context, namespace string, batches ...Batch) error
 	// Get returns one value for each key, nil where there is none, as they all stood at one instant.

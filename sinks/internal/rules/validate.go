@@ -9,6 +9,9 @@ import (
 	"github.com/svcmap/svcmap/sinks"
 )
 
+// maxStoredKey leaves room for a wrapper to escape a key of the greatest size.
+const maxStoredKey = 2*sinks.MaxKeySize + 16
+
 // ValidateWrite returns sinks.ErrInvalid if any of the batches breaks the contract.
 func ValidateWrite(namespace string, batches []sinks.Batch) error {
 	for _, batch := range batches {
@@ -44,7 +47,7 @@ func validateBatch(namespace string, batch sinks.Batch) error {
 }
 
 func validateEntry(entry sinks.Entry) error {
-	if len(entry.Key) == 0 || len(entry.Key) > sinks.MaxKeySize {
+	if len(entry.Key) == 0 || len(entry.Key) > maxStoredKey {
 		return fmt.Errorf("%w: a key has %d bytes, not 1 to %d", sinks.ErrInvalid, len(entry.Key), sinks.MaxKeySize)
 	}
 	if len(entry.Value) == 0 {

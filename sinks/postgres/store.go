@@ -1,0 +1,88 @@
+// Package postgres is the storage engine of a cluster. Every call is one statement and one round trip.
+package postgres
+
+import (
+	"cmp"
+	"context"
+	_ "embed" // for the SQL files
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/svcmap/svcmap/sinks"
+)
+
+// callTimeout ends a call to a server that has silently gone, so that the caller's retry can find its successor.
+const callTimeout = 30 * time.Second
+
+//go:embed schema.sql
+var schemaSQL string
+
+// Store is a sinks.Store in one PostgreSQL database.
+type Store struct {
+	pool   *pgxpool.Pool
+	name   string
+	closed atomic.Bool
+}
+
+// Open connects to a postgres:// URL, and creates the schema if it is missing.
+func Open(ctx context.Context, url string) (*Store, error) {
+	config, err := parseURL(url)
+	if err != nil {
+		return nil, err
+	}
+	pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
+	if err != nil {
+		return nil, fmt.Errorf("PostgreSQL: %w", err)
+	}
+	server := config.ConnConfig
+	store := &Store{pool: pool, name: fmt.Sprintf("PostgreSQL %s:%d/%s", server.Host, server.Port, server.Database)}
+	if err := store.call(ctx, createSchema); err != nil {
+		pool.Close()
+		return nil, err
+	}
+	return store, nil
+}
+
+// createSchema leaves an existing schema alone, so a joining member needs no right to change it and blocks nobody.
+func createSchema(ctx context.Context, conn *pgx.Conn) error {
+	var exists bool
+	if err := conn.QueryRow(ctx, "SELECT to_regproc('svcmap_write') IS NOT NULL").Scan(&exists); err != nil || exists {
+		return err
+	}
+	_, err := conn.Exec(ctx, schemaSQL)
+	return err
+}
+
+// String names the database, without credentials.
+func (s *Store) String() string { return s.name }
+
+// Close waits for the calls in progress and closes the connections.
+func (s *Store) Close() error {
+	s.closed.Store(true)
+	s.pool.Close()
+	return nil
+}
+
+func (s *Store) call(ctx context.Context, run func(context.Context, *pgx.Conn) error) error {
+	if s.closed.Load() {
+		return sinks.ErrClosed
+	}
+	limited, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	err := s.pool.AcquireFunc(limited, func(conn *pgxpool.Conn) error {
+		err := run(limited, conn.Conn())
+		if conn.Conn().IsClosed() && ctx.Err() == nil {
+			// The server has gone, and each of the other connections would fail one more call.
+			s.pool.Reset()
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("%s: %w", s.name, cmp.Or(ctx.Err(), err))
+	}
+	return nil
+}

@@ -1,0 +1,86 @@
+package postgres
+
+import (
+	"context"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/zeebo/xxh3"
+
+	"github.com/svcmap/svcmap/sinks"
+	"github.com/svcmap/svcmap/sinks/internal/rules"
+)
+
+const writeSQL = "CALL svcmap_write($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, false)"
+
+// Write implements sinks.Store.
+func (s *Store) Write(ctx context.Context, namespace string, batches ...sinks.Batch) error {
+	if err := rules.ValidateWrite(namespace, batches); err != nil || len(batches) == 0 {
+		return err
+	}
+	var write arguments
+	for _, batch := range batches {
+		write.add(rules.SpaceOf(namespace, batch.ID), batch)
+	}
+	var conflicted bool
+	err := s.call(ctx, func(ctx context.Context, conn *pgx.Conn) error {
+		return conn.QueryRow(ctx, writeSQL, write.list()...).Scan(&conflicted)
+	})
+	if err == nil && conflicted {
+		return sinks.ErrConflict
+	}
+	return err
+}
+
+// arguments are those of svcmap_write.
+type arguments struct {
+	locks                     []int64
+	tokens                    [][]byte
+	conditions, deletes, puts pairs
+}
+
+// pairs is two parallel arrays, and where each batch's part of them ends.
+type pairs struct {
+	ends        []int
+	left, right [][]byte
+}
+
+func (p *pairs) add(left, right []byte) {
+	p.left, p.right = append(p.left, left), append(p.right, right)
+}
+
+func (a *arguments) sections() []*pairs {
+	return []*pairs{&a.conditions, &a.deletes, &a.puts}
+}
+
+func (a *arguments) add(space rules.Space, batch sinks.Batch) {
+	a.locks = append(a.locks, int64(xxh3.Hash(space)>>1))
+	var token []byte
+	if batch.Token != "" {
+		token = []byte(batch.Token)
+	}
+	a.tokens = append(a.tokens, token)
+	for _, condition := range batch.If {
+		a.conditions.add(space.Key(condition.Key), condition.Value)
+	}
+	for _, keys := range batch.Deletes {
+		flat := space.Range(keys)
+		a.deletes.add(flat.From, flat.To)
+	}
+	// One INSERT may not change a row twice.
+	for _, put := range rules.LastPuts(batch.Puts) {
+		a.puts.add(space.Key(put.Key), put.Value)
+	}
+	for _, section := range a.sections() {
+		section.ends = append(section.ends, len(section.left))
+	}
+}
+
+func (a *arguments) list() []any {
+	slices.Sort(a.locks)
+	list := []any{slices.Compact(a.locks), a.tokens}
+	for _, section := range a.sections() {
+		list = append(list, section.ends, section.left, section.right)
+	}
+	return list
+}
