@@ -11,6 +11,7 @@ import (
 
 	"github.com/svcmap/svcmap/internal/readers/aws"
 	"github.com/svcmap/svcmap/internal/readers/format"
+	"github.com/svcmap/svcmap/internal/readers/native"
 	"github.com/svcmap/svcmap/internal/readers/row"
 )
 
@@ -44,7 +45,12 @@ func (o Options) formats() ([]format.Format, error) {
 		return nil, err
 	}
 	all := []format.Format{
+		native.Protobuf{},
+		aws.Parquet{},
+		native.JSON{},
+		aws.NewCloudWatch(awsText),
 		awsText,
+		native.CSV(),
 	}
 	if o.Format == "" {
 		return all, nil

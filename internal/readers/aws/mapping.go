@@ -3,7 +3,6 @@ package aws
 
 import (
 	"math"
-	"net/netip"
 
 	"github.com/svcmap/svcmap/internal/flow"
 	"github.com/svcmap/svcmap/internal/readers/format"
@@ -87,9 +86,7 @@ func (m *mapping) Map(out *format.Batch) {
 	record.Protocol = r.Protocol(m.protocol)
 	record.Packets, record.Bytes = r.Uint(m.packets, row.MaxCount), r.Uint(m.bytes, row.MaxCount)
 	record.Denied = r.Word(m.action, actions) == actionReject
-	if name := r.Text(m.observer); name != nil {
-		record.Observer = flow.ObserverID(name)
-	}
+	record.Observer = format.Observer(r.Text(m.observer))
 	if m.hasCustom {
 		m.custom.add(record, out)
 	}
@@ -112,8 +109,7 @@ func skip(out *format.Batch, status int, start int64) {
 
 func (c *customColumns) add(record *flow.Record, out *format.Batch) {
 	r := &out.Row
-	record.Src, record.SrcRelay = farEnd(record.Src, r.Addr(c.packetSrc))
-	record.Dst, record.DstRelay = farEnd(record.Dst, r.Addr(c.packetDst))
+	format.SetFarEnds(record, r.Addr(c.packetSrc), r.Addr(c.packetDst))
 	if flags := r.Uint(c.flags, math.MaxUint16); record.Protocol == flow.TCP {
 		record.Opener = opener(flags)
 	}
@@ -131,22 +127,13 @@ func (c *customColumns) addObserver(record *flow.Record, r *row.Row) {
 	if c.transit && record.Observer == 0 { // one table may hold the logs of both interfaces and gateways
 		record.Logger = flow.Transit
 		record.SeenAt = [...]flow.End{flow.Unknown, flow.Src, flow.Dst}[direction]
-		if name := r.Text(c.attachment); name != nil {
-			record.Observer = flow.ObserverID(name)
-		}
+		record.Observer = format.Observer(r.Text(c.attachment))
 		return
 	}
 	record.SeenAt = [...]flow.End{flow.Unknown, flow.Dst, flow.Src}[direction]
 	if r.Text(c.instance) != nil {
 		record.Logger = flow.Host
 	}
-}
-
-func farEnd(logged, inPacket netip.Addr) (end, relay netip.Addr) {
-	if !inPacket.IsValid() || inPacket == logged {
-		return logged, netip.Addr{}
-	}
-	return inPacket, logged
 }
 
 // opener reads flags that are ORed over the record's packets. AWS logs ACK only along with SYN.

@@ -32,13 +32,24 @@ func layouts(fields []string) []*table.Layout {
 // Text returns the format of flow logs as lines, whether separated by spaces or exported as CSV.
 // Lines with no header have the given fields, or else a default layout.
 func Text(fields []string) (*table.Format, error) {
-	text := &table.Format{Title: "aws-vpc", Schema: schema, Headerless: defaultLayouts()}
+	text := &table.Format{Title: "aws-vpc", Headerless: defaultLayouts()}
 	text.Advice = "records with no header are not in a default AWS layout; pass the flow log's format with --fields"
 	if len(fields) > 0 {
 		text.Headerless, text.Advice = layouts(fields), "the records do not match --fields"
 	}
 	if slices.Contains(text.Headerless, nil) {
 		return nil, errors.New("--fields must name srcaddr and dstaddr, or their pkt- forms, among fewer than 250 fields")
+	}
+	lines := text.Records(table.Spaces)
+	text.Schema = func(l *table.Layout) table.Mapper {
+		if fields := schema(l); fields != nil {
+			return fields
+		}
+		events := event{timestamp: l.Find("timestamp"), message: l.Find("message"), lines: lines}
+		if events.timestamp != 0 && events.message != 0 {
+			return events
+		}
+		return nil
 	}
 	return text, nil
 }

@@ -1,6 +1,8 @@
 package format
 
 import (
+	"cmp"
+
 	"github.com/svcmap/svcmap/internal/flow"
 	"github.com/svcmap/svcmap/internal/readers/row"
 )
@@ -17,6 +19,8 @@ type Batch struct {
 	MayBeCut bool
 	// EnvelopeTime is the Unix time of the event that wraps the record, while there is one.
 	EnvelopeTime int64
+	// Inner is room for a record taken out of its envelope, which Row no longer holds once it is split again.
+	Inner []byte
 
 	input   string
 	sink    flow.Sink
@@ -75,11 +79,11 @@ func (b *Batch) Malformed(detail string) {
 	b.sink.Skip(flow.Skip{Reason: flow.Malformed, Input: b.input, Line: b.Line, Detail: detail})
 }
 
-// Try parses one record, discarding it, and reports whether it is well-formed, or else what is wrong with it.
-func (b *Batch) Try(parser Parser, record []byte) (fault string, ok bool) {
+// Try parses records, discarding them, and reports whether any is well-formed, and the first fault.
+func (b *Batch) Try(parser Parser, records []byte) (fault string, ok bool) {
 	b.verdict = verdict{}
 	b.Begin("", 0, &b.verdict)
-	parser.Parse(record, b)
+	parser.Parse(records, b)
 	b.Flush()
 	return b.verdict.fault, b.verdict.wellFormed
 }
@@ -92,5 +96,5 @@ type verdict struct {
 func (v *verdict) Accept([]flow.Record) { v.wellFormed = true }
 
 func (v *verdict) Skip(skip flow.Skip) {
-	v.fault, v.wellFormed = skip.Detail, skip.Reason != flow.Malformed
+	v.fault, v.wellFormed = cmp.Or(v.fault, skip.Detail), v.wellFormed || skip.Reason != flow.Malformed
 }

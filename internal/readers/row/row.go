@@ -128,6 +128,9 @@ func (r *Row) Fail(c Column, want string) {
 // Failed reports whether the row has a fault.
 func (r *Row) Failed() bool { return r.want != "" }
 
+// Forgive forgets the row's fault.
+func (r *Row) Forgive() { r.want = "" }
+
 // Fault describes the row's fault, given the names of its columns.
 func (r *Row) Fault(names []string) string {
 	return fmt.Sprintf("%s is %s: want %s", names[r.faulty-1], Quote(r.Cell(r.faulty)), r.want)

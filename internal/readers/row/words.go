@@ -10,7 +10,7 @@ import (
 type Words struct {
 	names []string
 	want  string
-	// packed holds each name of up to 8 bytes as a machine word, right-aligned.
+	// packed holds the names as pack gives them.
 	packed []uint64
 }
 
@@ -18,16 +18,20 @@ type Words struct {
 func NewWords(names ...string) *Words {
 	words := &Words{names: names, want: "one of " + strings.Join(names, ", ")}
 	for _, name := range names {
-		var word uint64
-		for _, char := range []byte(name) {
-			word = word>>8 | uint64(char)<<56
-		}
-		if len(name) > 8 {
-			word = 0
-		}
-		words.packed = append(words.packed, word)
+		words.packed = append(words.packed, pack(name))
 	}
 	return words
+}
+
+// pack right-aligns a text of up to 8 bytes in a machine word. A longer one gives zero.
+func pack(text string) (word uint64) {
+	if len(text) > 8 {
+		return 0
+	}
+	for _, char := range []byte(text) {
+		word = word>>8 | uint64(char)<<56
+	}
+	return word
 }
 
 // Word returns the position from 1 of the keyword that a cell holds, or 0 if the value is missing.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/svcmap/svcmap/internal/readers/format"
+	"github.com/svcmap/svcmap/internal/readers/objects"
 	"github.com/svcmap/svcmap/internal/readers/row"
 )
 
@@ -49,7 +50,7 @@ func (f *Format) Recognise(head []byte, scratch *format.Batch) (format.Reading, 
 			stray = line
 		}
 	}
-	if stray == nil || f.Headerless == nil {
+	if stray == nil || f.Headerless == nil || objects.Starts(head) {
 		return format.Reading{}, format.ErrUnknown
 	}
 	fault, _ := scratch.Try(f.Records(separatorOf(stray)), stray)
