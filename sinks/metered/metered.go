@@ -4,6 +4,7 @@ package metered
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -51,7 +52,7 @@ func (s *Store) Write(ctx context.Context, namespace string, batches ...sinks.Ba
 	size := 0
 	for _, batch := range batches {
 		size += valueBytes(batch.Puts)
-		s.batchSize.WithLabelValues(namespace).Observe(float64(len(batch.Puts) + len(batch.Deletes)))
+		s.batchSize.WithLabelValues(label(namespace)).Observe(float64(len(batch.Puts) + len(batch.Deletes)))
 	}
 	start := time.Now()
 	err := s.Store.Write(ctx, namespace, batches...)
@@ -80,6 +81,7 @@ func (s *Store) Scan(ctx context.Context, namespace, id string, keys sinks.Range
 }
 
 func (s *Store) record(namespace, operation string, start time.Time, size int, err error) {
+	namespace = label(namespace)
 	s.seconds.WithLabelValues(namespace, operation).Observe(time.Since(start).Seconds())
 	s.operations.WithLabelValues(namespace, operation, result(err)).Inc()
 	if err == nil {
@@ -105,4 +107,9 @@ func valueBytes(entries []sinks.Entry) (size int) {
 		size += len(entry.Value)
 	}
 	return size
+}
+
+// label exists because the client library panics on text that is not UTF-8.
+func label(namespace string) string {
+	return strings.ToValidUTF8(namespace, "?")
 }

@@ -29,7 +29,7 @@ func TestPlacesNeverChange(t *testing.T) {
 	for id := range 24 {
 		places += fmt.Sprint(store.place(fmt.Sprint(id)))
 	}
-	require.Equal(t, "PLACES", places)
+	require.Equal(t, "001212000011121022201002", places)
 }
 
 func TestAChangedListIsRefused(t *testing.T) {
