@@ -33,27 +33,23 @@ func (b *builder) claimInterfaces() {
 
 func (b *builder) claimsOf(eni *networkInterface, address interfaceAddress, name string) (pending []pendingClaim) {
 	network := b.networkOf(eni.network)
-	var timeline []claim
 	written := b.written(address.private, eni.network)
-	for _, gap := range gapsIn(always(), written) {
-		c := claim{span: gap, holder: b.holderOf(b.draftOfNode(eni, name), eni.zone, eni.network), network: network, origin: eni.origin}
-		pending, timeline = append(pending, pendingClaim{address.private, c}), append(timeline, c)
+	for _, gap := range gapsIn(written) {
+		holder := b.holderOf(b.draftOfNode(eni, name), eni.zone, eni.network)
+		pending = append(pending, pendingClaim{address.private, claim{span: gap, holder: holder, network: network, origin: eni.origin}})
 	}
 	if !address.public.IsValid() {
 		return pending
 	}
-	// A public address is the same in every network, and goes with the private one to whoever holds that.
-	taken := b.written(address.public, eni.network)
-	for _, c := range written {
-		timeline = append(timeline, *c)
+	// A public address is the same in every network, and goes to whoever holds the private one now.
+	var holder uint32
+	if i := slices.IndexFunc(written, func(c *claim) bool { return c.until == always().until }); i >= 0 {
+		holder = written[i].holder
+	} else {
+		holder = pending[len(pending)-1].holder
 	}
-	for _, c := range timeline {
-		for _, gap := range gapsIn(c.span, taken) {
-			public := claim{span: gap, holder: c.holder, origin: eni.origin}
-			pending = append(pending, pendingClaim{address.public, public})
-		}
-		own := c
-		taken = append(slices.Clip(taken), &own)
+	for _, gap := range gapsIn(b.written(address.public, eni.network)) {
+		pending = append(pending, pendingClaim{address.public, claim{span: gap, holder: holder, origin: eni.origin}})
 	}
 	return pending
 }
@@ -73,16 +69,17 @@ func (b *builder) written(prefix netip.Prefix, network string) (found []*claim) 
 	return found
 }
 
-// gapsIn returns the parts of a span that no claim covers.
-func gapsIn(whole span, claims []*claim) (gaps []span) {
+// gapsIn returns the times that no claim covers.
+func gapsIn(claims []*claim) (gaps []span) {
+	rest := always()
 	for _, c := range slices.SortedFunc(slices.Values(claims), func(a, b *claim) int { return cmp.Compare(a.from, b.from) }) {
-		if gap := (span{whole.from, min(whole.until, c.from)}); gap.from < gap.until {
+		if gap := (span{rest.from, c.from}); gap.from < gap.until {
 			gaps = append(gaps, gap)
 		}
-		whole.from = max(whole.from, c.until)
+		rest.from = max(rest.from, c.until)
 	}
-	if whole.from < whole.until {
-		gaps = append(gaps, whole)
+	if rest.from < rest.until {
+		gaps = append(gaps, rest)
 	}
 	return gaps
 }
