@@ -38,7 +38,6 @@ type route struct {
 	weight     float64
 }
 
-func (r *route) caller() *node { return r.path[0] }
 func (r *route) callee() *node { return r.path[len(r.path)-1] }
 
 func (r *route) translated() bool { return len(r.path) == 3 && r.path[1].kind == kindNAT }
