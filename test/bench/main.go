@@ -1,0 +1,80 @@
+// Command bench measures svcmap beside its peers, and checks its answers against the simulator's truth.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+)
+
+// benchmark is one thing to measure. A new one is a file and a line here.
+type benchmark struct {
+	name string
+	run  func(*bench) error
+}
+
+func benchmarks() []benchmark {
+	return []benchmark{
+		{"map-plain", plainVariant().compare},
+		{"map-gzip", gzipVariant().compare},
+		{"map-json", jsonVariant().compare},
+		{"map-small", mapSmall},
+		{"map-memory", mapMemory},
+	}
+}
+
+// bench is what all benchmarks share.
+type bench struct {
+	svcmap, duckdb, sql, data string
+	runs                      int
+	missed                    int
+}
+
+func main() {
+	run := benchmarkAll
+	if len(os.Args) > 1 && os.Args[1] == launcherArg {
+		run = launch
+	}
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func benchmarkAll() error {
+	b := &bench{}
+	flag.StringVar(&b.svcmap, "svcmap", "bin/svcmap", "the `binary` to measure")
+	flag.StringVar(&b.duckdb, "duckdb", "duckdb", "DuckDB's `command`")
+	flag.StringVar(&b.sql, "sql", "../shared/duckdb-flows.sql", "`file` with DuckDB's query over flows.log and inventory.csv")
+	flag.StringVar(&b.data, "data", ".bench", "`folder` in which generated data is kept")
+	flag.IntVar(&b.runs, "runs", 5, "runs of each command, of which the median counts")
+	only := flag.String("run", "", "run only the benchmarks that match this `pattern`")
+	flag.Parse()
+
+	wanted, err := regexp.Compile(*only)
+	if err != nil {
+		return err
+	}
+	if b.runs < 1 {
+		return errors.New("-runs must be at least 1")
+	}
+	if b.svcmap, err = filepath.Abs(b.svcmap); err != nil {
+		return err
+	}
+	for _, benchmark := range benchmarks() {
+		if !wanted.MatchString(benchmark.name) {
+			continue
+		}
+		fmt.Printf("\n%s\n", benchmark.name)
+		if err := benchmark.run(b); err != nil {
+			return fmt.Errorf("%s: %w", benchmark.name, err)
+		}
+	}
+	if b.missed > 0 {
+		return fmt.Errorf("targets missed: %d", b.missed)
+	}
+	return nil
+}
