@@ -18,6 +18,10 @@ const maxPointDeletes = 4096
 
 func (d *database) applyAll(namespace string, batches []sinks.Batch) error {
 	for _, batch := range batches {
+		// After a failure, all that is applied stays in memory.
+		if err := d.fuse.err(); err != nil {
+			return err
+		}
 		if err := d.apply(rules.SpaceOf(namespace, batch.ID), batch); err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"github.com/stretchr/testify/require"
@@ -130,4 +131,14 @@ func TestADiskThatFailsDuringOpenLosesNothing(t *testing.T) {
 		failed = breaker.broken.Load()
 		requireSteps(t, open(t, crashed), "", 2)
 	}
+}
+
+// With the fuse blown compactions fail, so level 0 fills up until a write has to wait for one.
+func TestAWriteStallEndsAfterAFailure(t *testing.T) {
+	db := open(t, vfs.NewMem()).db
+	db.fuse.attempt(func() error { return syscall.EIO })
+	for n := range 40 {
+		require.NoError(t, db.pebble.Set([]byte("k"), conformance.Noise(byte(n), 1<<20), pebble.NoSync))
+	}
+	require.ErrorIs(t, db.sync(), syscall.EIO)
 }
