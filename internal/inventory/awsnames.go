@@ -41,7 +41,7 @@ var awsRules = sync.OnceValue(func() []awsRule {
 		rule("gatewayloadbalancer", `ELB gwy/([^/]+)/\w+`, "gwlb", topology.TransitGateway),
 		rule("networkloadbalancer", `ELB (?:app|net)/([^/]+)/\w+`, "", topology.LoadBalancer),
 		rule("loadbalancer", `ELB ([\w-]+)`, "", topology.LoadBalancer),
-		rule("apigatewaymanaged", `API Gateway.*?(\w+)`, "apigw", topology.APIGateway),
+		rule("apigatewaymanaged", ``, "apigw", topology.APIGateway),
 		rule("lambda", `AWS Lambda VPC ENI[-: ]+(.+?)(?:-`+uuid+`)?`, "lambda", topology.Service),
 		rule("", `RDSNetworkInterface`, "rds", topology.Database),
 		rule("", `Network interface for DBProxy (\S+)`, "rds-proxy", topology.Proxy),
@@ -93,7 +93,7 @@ func ruleFor(interfaceType, description string, onInstance bool) (awsRule, bool)
 		}
 	}
 	for _, rule := range awsRules() {
-		if (!onInstance || rule.family == "ecs-task") && rule.description.MatchString(description) {
+		if description != "" && (!onInstance || rule.family == "ecs-task") && rule.description.MatchString(description) {
 			return rule, true
 		}
 	}

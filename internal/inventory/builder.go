@@ -16,13 +16,16 @@ type builder struct {
 	inv   *Inventory
 	files []File
 	// at is where reading has got to.
-	at      origin
-	drafts  map[string]*draft
+	at     origin
+	drafts map[string]*draft
+	// latest saves most lookups in drafts, since a service's rows tend to stand together.
+	latest  *draft
 	aliases map[string]declared[string]
 	// holderKeys[i] describes holder i. The holders are made last, when kinds and ports are known.
 	holderKeys []holderKey
-	holderIDs  map[holderKey]uint32
-	interfaces []networkInterface
+	// laterHolders are those beyond each service's firstHolders.
+	laterHolders map[holderKey]uint32
+	interfaces   []networkInterface
 	// addressed and strayAddress catch a file whose address column is misnamed, and so would name nothing.
 	addressed    bool
 	strayAddress error
@@ -45,10 +48,10 @@ func newBuilder(files []File) *builder {
 			networks: map[string]networkID{},
 			blocks:   map[block]struct{}{},
 		},
-		files:     files,
-		drafts:    map[string]*draft{},
-		aliases:   map[string]declared[string]{},
-		holderIDs: map[holderKey]uint32{},
+		files:        files,
+		drafts:       map[string]*draft{},
+		aliases:      map[string]declared[string]{},
+		laterHolders: map[holderKey]uint32{},
 	}
 }
 
@@ -116,12 +119,16 @@ func (b *builder) networkOf(name string) networkID {
 }
 
 func (b *builder) draftOf(name string) *draft {
+	if b.latest != nil && b.latest.Name == name {
+		return b.latest
+	}
 	d := b.drafts[name]
 	if d == nil {
 		d = &draft{Service: Service{Name: strings.Clone(name)}}
 		b.drafts[d.Name] = d
 		d.anywhere = b.newHolder(holderKey{service: d})
 	}
+	b.latest = d
 	return d
 }
 
@@ -130,13 +137,22 @@ func (b *builder) holderOf(d *draft, zone, network string) uint32 {
 		return d.anywhere
 	}
 	key := holderKey{d, zone, network}
-	id, found := b.holderIDs[key]
-	if !found {
-		id = b.newHolder(key)
-		b.holderIDs[key] = id
-		d.addProperty(property{zoneProperty, zone})
-		d.addProperty(property{networkProperty, network})
+	for _, id := range d.firstHolders {
+		if b.holderKeys[id] == key {
+			return id
+		}
 	}
+	if id, found := b.laterHolders[key]; found {
+		return id
+	}
+	id := b.newHolder(key)
+	if len(d.firstHolders) < scanLimit {
+		d.firstHolders = append(d.firstHolders, id)
+	} else {
+		b.laterHolders[key] = id
+	}
+	d.addProperty(property{zoneProperty, zone})
+	d.addProperty(property{networkProperty, network})
 	return id
 }
 

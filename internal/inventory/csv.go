@@ -61,7 +61,8 @@ func newCSVReader(text []byte, separator rune) *csv.Reader {
 	reader := csv.NewReader(bytes.NewReader(text))
 	reader.Comma, reader.Comment = separator, '#'
 	reader.FieldsPerRecord, reader.ReuseRecord = -1, true
-	reader.TrimLeadingSpace = separator != '\t'
+	// Cells are trimmed later; this slow option matters only for a quote that follows a space.
+	reader.TrimLeadingSpace = separator != '\t' && bytes.IndexByte(text, '"') >= 0
 	return reader
 }
 

@@ -7,6 +7,9 @@ import (
 	"slices"
 )
 
+// scanLimit is the length up to which scanning a list beats a map.
+const scanLimit = 16
+
 // draft is a service while its rows are being read.
 type draft struct {
 	Service
@@ -17,6 +20,8 @@ type draft struct {
 	properties []property
 	// anywhere is the service's holder that has no zone or network.
 	anywhere uint32
+	// firstHolders are the first few of its other holders.
+	firstHolders []uint32
 }
 
 // declared remembers where a value came from, so that a contradiction can name both sides.
@@ -35,8 +40,7 @@ func (d *draft) addProperty(p property) {
 
 // appendUnlessRecent drops the usual repeats at a fixed cost; the list is sorted and compacted at the end.
 func appendUnlessRecent[T comparable](list []T, item T) []T {
-	const recent = 16
-	if slices.Contains(list[max(0, len(list)-recent):], item) {
+	if slices.Contains(list[max(0, len(list)-scanLimit):], item) {
 		return list
 	}
 	return append(list, item)
@@ -121,9 +125,13 @@ func groupProperties(properties []property) map[string][]string {
 	slices.SortFunc(properties, func(a, b property) int {
 		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.value, b.value))
 	})
-	grouped := map[string][]string{}
-	for _, p := range slices.Compact(properties) {
-		grouped[p.name] = append(grouped[p.name], p.value)
+	properties = slices.Compact(properties)
+	grouped, values, start := map[string][]string{}, make([]string, len(properties)), 0
+	for i, p := range properties {
+		values[i] = p.value
+		if end := i + 1; end == len(properties) || properties[end].name != p.name {
+			grouped[p.name], start = values[start:end:end], end
+		}
 	}
 	return grouped
 }

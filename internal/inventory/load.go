@@ -98,6 +98,9 @@ func (b *builder) read(content []byte) error {
 	if start[0] == '{' || start[0] == '[' {
 		return b.readJSON(text)
 	}
+	if bytes.HasPrefix(start, []byte("//")) || bytes.HasPrefix(start, []byte("/*")) {
+		return errors.New("JSON allows no comments; remove them, or use YAML")
+	}
 	if header, found := findHeader(text); found {
 		return b.readCSV(text, header)
 	}

@@ -119,6 +119,16 @@ func TestEqualHoldersAreOnePointer(t *testing.T) {
 	assert.Equal(t, &inventory.Holder{Service: "web", Zone: "b", Ports: []uint16{80, 443}}, holder(inv, "10.0.0.2", ""))
 }
 
+func TestAServiceInManyZones(t *testing.T) {
+	text := []byte("address,service,zone\n")
+	for i := range 80 {
+		text = fmt.Appendf(text, "10.0.0.%d,web,zone-%d\n", i, i%40)
+	}
+	inv := parse(t, string(text))
+	assert.Same(t, holder(inv, "10.0.0.39", ""), holder(inv, "10.0.0.79", ""))
+	assert.Len(t, inv.Service("web").Properties["zone"], 40)
+}
+
 type modelRow struct {
 	prefix           netip.Prefix
 	service, network string

@@ -95,7 +95,7 @@ func parseKind(text string) (topology.Kind, error) {
 			return kind, nil
 		}
 	}
-	return 0, fmt.Errorf("not one of %v", kinds)
+	return 0, fmt.Errorf("not one of %v", topology.DeclarableKinds())
 }
 
 // squeeze makes "Load Balancer", "load-balancer" and "LoadBalancer" equal.

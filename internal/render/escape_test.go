@@ -31,7 +31,7 @@ func everywhere(text string) *servicemap.Map {
 func FuzzTextStaysText(f *testing.F) {
 	for _, seed := range []string{
 		"\x1b[2J\x1b]0;title\a", "a\r\nb", "\u009b31m", "\x9b31m", "a\u202eb", "=1+1", " +1", "-1", "@SUM(A1)", "\t=1", "a;=1",
-		`"]; x -> y; //`, `ends in \`, `\N &lt;`, `<img src=x>`, "`**b**`", "%%{init: {}}%%", "end", "#35;", "£é決済", "",
+		`"]; x -> y; //`, `ends in \`, `\N &lt;`, `<img src=x>`, "`**b**`", "%%{init: {}}%%", "end", "direction TB", "#35;", "£é決済", "",
 	} {
 		f.Add(seed)
 	}
@@ -93,6 +93,7 @@ func checkMermaid(t *testing.T, text, out string) {
 	const label = `"((?:[\pL\p{Nd} .,/-]|#\d+;)+)"`
 	match := regexp.MustCompile(`^flowchart LR\n  n0\[` + label + `\]\n(?:  n0 \S+\|` + label + `\| n0\n){2}$`).FindStringSubmatch(out)
 	require.NotNil(t, match, out)
+	assert.NotRegexp(t, `direction\s`, out)
 	if text != "" {
 		assert.Equal(t, render.Text(text), html.UnescapeString(strings.ReplaceAll(match[1], "#", "&#")))
 	}

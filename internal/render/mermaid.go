@@ -36,7 +36,7 @@ func writeMermaid(p printer, m *servicemap.Map) {
 func mermaidText(text string) string {
 	var safe strings.Builder
 	for i, r := range text {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) || i > 0 && isPlainMark(text[i-1], text[i:]) {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || i > 0 && isPlainMark(text[:i], text[i:]) {
 			safe.WriteRune(r)
 		} else {
 			safe.WriteString("#" + strconv.Itoa(int(r)) + ";")
@@ -45,9 +45,12 @@ func mermaidText(text string) string {
 	return safe.String()
 }
 
-func isPlainMark(before byte, rest string) bool {
-	if strings.HasPrefix(rest, ". ") || rest == "." || rest[0] == '.' && unicode.ToLower(rune(before)) == 'w' {
-		return false // would start a numbered list, or a link to www.
+func isPlainMark(before, rest string) bool {
+	switch rest[0] {
+	case ' ': // Mermaid takes any line with "direction TB" in it for a statement, quoted or not
+		return !strings.HasSuffix(before, "direction")
+	case '.': // not where it would start a numbered list or a link
+		return rest != "." && rest[1] != ' ' && !strings.HasSuffix(before, "www")
 	}
-	return strings.IndexByte(" -.,/", rest[0]) >= 0
+	return strings.IndexByte("-,/", rest[0]) >= 0
 }
