@@ -55,6 +55,9 @@ func count(t *testing.T, m *Member, identity, word string) int64 {
 
 func start(tb testing.TB, config Config, kinds ...Kind) *Member {
 	tb.Helper()
+	if config.Network != nil {
+		skipUnderRace(tb)
+	}
 	m := New(config)
 	m.Register(kinds...)
 	require.NoError(tb, m.Start(tb.Context()))

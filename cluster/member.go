@@ -64,6 +64,8 @@ func (m *Member) Register(kinds ...Kind) {
 }
 
 // Start returns once the member is in its own view. The context bounds only the start. A member starts once.
+//
+// With a Network, call it before anything else uses gRPC: Proto.Actor replaces gRPC's global logger without a lock.
 func (m *Member) Start(ctx context.Context) error {
 	if m.cluster != nil {
 		return errors.New("a member starts only once")

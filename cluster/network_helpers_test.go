@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"sync"
@@ -116,4 +117,13 @@ func (w gatedWriter) Write(data []byte) (int, error) {
 	w.gate.RLock()
 	defer w.gate.RUnlock()
 	return w.to.Write(data)
+}
+
+// skipUnderRace is for tests that listen. Each start of Proto.Actor's remoting replaces gRPC's global logger, which
+// races with the other members in the process.
+func skipUnderRace(tb testing.TB) {
+	tb.Helper()
+	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		tb.Skip("several members in one process race on gRPC's logger")
+	}
 }

@@ -49,6 +49,7 @@ func TestAdvertisedAddressTakesTheListenPort(t *testing.T) {
 }
 
 func TestStartFailsWithoutConsulOrItsPort(t *testing.T) {
+	skipUnderRace(t)
 	network := &NetworkConfig{Consul: freeAddress(t), Listen: freeAddress(t)}
 	for range 2 { // A failed start frees its port.
 		m := New(Config{Network: network})

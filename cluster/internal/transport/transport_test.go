@@ -1,3 +1,7 @@
+// Each start of Proto.Actor's remoting replaces gRPC's global logger, which races with the other end in the process.
+
+//go:build !race
+
 package transport
 
 import (
