@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/svcmap/svcmap/internal/readers/aws"
 	"github.com/svcmap/svcmap/internal/readers/format"
@@ -97,6 +98,9 @@ func recognise(formats []format.Format, data []byte, scratch *format.Batch) (for
 		if advice == nil && errors.Unwrap(err) != nil {
 			advice = err
 		}
+	}
+	if bytes.IndexByte(head, '\n') < 0 && bytes.Count(head, []byte{'\r'}) > 1 && utf8.Valid(head) {
+		advice = fmt.Errorf("%w: its lines end in CR alone; save it with LF or CRLF", ErrUnknownFormat)
 	}
 	if advice != nil {
 		return format.Reading{}, advice

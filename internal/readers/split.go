@@ -8,6 +8,7 @@ import (
 
 	"github.com/svcmap/svcmap/internal/flow"
 	"github.com/svcmap/svcmap/internal/readers/format"
+	"github.com/svcmap/svcmap/internal/readers/row"
 )
 
 // Split cuts an input into chunks of whole records, which need r no longer. It stops at the first error of yield, and
@@ -48,9 +49,7 @@ func (s *splitter) split(r io.Reader, opts Options) error {
 	if s.fill(); s.ended != nil && blank(s.data) {
 		return s.failure()
 	}
-	scratch := take[format.Batch](&batches)
-	reading, err := recognise(formats, s.data, scratch)
-	batches.Put(scratch)
+	reading, err := s.recognise(formats)
 	switch {
 	case err != nil && s.failure() != nil:
 		return s.failure()
@@ -61,6 +60,35 @@ func (s *splitter) split(r io.Reader, opts Options) error {
 	default:
 		return s.splitStream(reading)
 	}
+}
+
+func (s *splitter) recognise(formats []format.Format) (format.Reading, error) {
+	scratch := take[format.Batch](&batches)
+	defer batches.Put(scratch)
+	reading, err := recognise(formats, s.data, scratch)
+	if err != nil && s.shortenLine() {
+		if text, _ := recognise(formats, s.data, scratch); text.LineBased {
+			text.Preamble = 0 // the long line is no title
+			return text, nil
+		}
+	}
+	return reading, err
+}
+
+// shortenLine drops most of the first line of data if it is too long, leaving it so, and reports whether it was.
+func (s *splitter) shortenLine() bool {
+	const kept = row.MaxSize + 8
+	if len(s.data) <= kept || bytes.IndexByte(s.data[:kept], '\n') >= 0 {
+		return false
+	}
+	for found := false; !found; s.fill() {
+		end := bytes.IndexByte(s.data, '\n')
+		if found = end >= 0 || s.ended != nil; end < 0 {
+			end = len(s.data)
+		}
+		s.data = append(s.data[:kept], s.data[end:]...)
+	}
+	return true
 }
 
 // fill moves data to the start of the buffer, and reads until the buffer is full or the content ends.
@@ -96,10 +124,10 @@ func (s *splitter) splitStream(reading format.Reading) error {
 			err = errors.Join(err, s.emitPiece(parser, piece))
 			parser = piece.Next
 		} else if err == nil && len(s.data) == chunkSize {
-			err = s.skipOversized(reading.LineBased)
-			if err == nil {
+			if reading.LineBased && s.shortenLine() {
 				continue
 			}
+			err = fmt.Errorf("%w: record %d is over %d KiB", ErrTooLarge, s.lines+1, chunkSize>>10)
 		}
 		if err != nil {
 			return err
@@ -121,21 +149,4 @@ func (s *splitter) emitPiece(parser format.Parser, piece format.Piece) error {
 		buffers.Put(owned)
 		return nil
 	}, piece.Lines)
-}
-
-// skipOversized drops a line that fills the buffer. In other formats, the next record could not be found.
-func (s *splitter) skipOversized(lineBased bool) error {
-	if !lineBased {
-		return fmt.Errorf("%w: record %d is over %d KiB", ErrTooLarge, s.lines+1, chunkSize>>10)
-	}
-	for found := false; ; s.fill() {
-		if _, s.data, found = bytes.Cut(s.data, []byte{'\n'}); found || s.ended != nil {
-			break
-		}
-	}
-	return s.emit(func(out *format.Batch) error {
-		out.Line++
-		out.Malformed(format.LineTooLong)
-		return nil
-	}, 1)
 }

@@ -66,6 +66,9 @@ func schema(l *table.Layout) table.Mapper {
 	if m.src == 0 || m.dst == 0 {
 		return nil
 	}
+	if *m == defaultMapping && len(l.Names) == int(m.status) {
+		l.Shortcut = readUsualLine
+	}
 	return m
 }
 

@@ -83,7 +83,8 @@ func (b *Batch) Malformed(detail string) {
 func (b *Batch) Try(parser Parser, records []byte) (fault string, ok bool) {
 	b.verdict = verdict{}
 	b.Begin("", 0, &b.verdict)
-	parser.Parse(records, b)
+	piece, _ := parser.Cut(records, true) // they may well end within a record
+	parser.Parse(records[:piece.Size], b)
 	b.Flush()
 	return b.verdict.fault, b.verdict.wellFormed
 }

@@ -45,5 +45,7 @@ func (c *labelCache) add(labels *flow.Labels) {
 	c.known[string(c.key)] = labels
 }
 
-// validText repairs text that protobuf would refuse to store.
-func validText(text []byte) string { return strings.ToValidUTF8(string(text), "\uFFFD") }
+// validText trims text, and repairs what protobuf would refuse to store.
+func validText(text []byte) string {
+	return strings.ToValidUTF8(strings.TrimSpace(string(text)), "\uFFFD")
+}

@@ -19,6 +19,9 @@ var jsonShape = sync.OnceValue(func() *objects.Shape {
 	return &objects.Shape{Keys: keys, Map: newMapping(keys.Column).Map}
 })
 
+// maxTitleLines keeps one stray object far down another kind of file from deciding its format.
+const maxTitleLines = 8
+
 // JSON is the format of records as JSON objects: one on a line or, more slowly, indented or in an array.
 type JSON struct{}
 
@@ -29,10 +32,13 @@ func (JSON) Name() string { return "native-json" }
 func (JSON) Recognise(head []byte, scratch *format.Batch) (format.Reading, error) {
 	shape := jsonShape()
 	inArray := objects.Starts(head) && bytes.TrimLeft(head, format.BOM+" \t\r\n")[0] == '['
-	for rest := head; len(rest) > 0 && !inArray; {
+	for rest, others := head, 0; len(rest) > 0 && !inArray && others < maxTitleLines; {
 		var line []byte
 		if line, rest = format.NextLine(rest); namesBothEnds(line, shape.Keys, &scratch.Row) {
 			return format.Reading{Parser: jsonLines{shape}, LineBased: true, Bare: true}, nil
+		}
+		if len(line) > 0 && line[0] != '{' {
+			others++
 		}
 	}
 	if objects.Starts(head) {

@@ -61,8 +61,11 @@ func (s scanner) Cut(data []byte, last bool) (format.Piece, error) {
 func (s scanner) Parse(piece []byte, out *format.Batch) {
 	for {
 		object, size := s.next(piece, true)
-		if object == nil {
+		if object == nil && size == len(piece) {
 			return
+		}
+		if object == nil { // a damaged object, which Cut saw give way to the next
+			object, size = piece[size:], len(piece)
 		}
 		out.Line++
 		s.shape.Decode(object, out)

@@ -114,7 +114,7 @@ func objectEnd(data []byte, lists []string) (size int, listOpened bool) {
 }
 
 func endsWithOneOf(data []byte, chars string) bool {
-	data = bytes.TrimSpace(data)
+	data = bytes.TrimRight(data, " \t\r\n")
 	return len(data) > 0 && bytes.ContainsAny(data[len(data)-1:], chars)
 }
 

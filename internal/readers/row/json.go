@@ -14,12 +14,12 @@ var errNotObject = errors.New("not one JSON object")
 // Strings lose their quotes, so "443" reads like 443.
 func (r *Row) SplitJSON(object []byte, keys *Keys) error {
 	r.point(object)
-	copy(r.starts[2:], keys.empty)
+	copy(r.starts[2*2:], keys.empty)
 	if r.scanFlat(uint16(len(object)), keys) {
 		return nil
 	}
 	r.reset()
-	copy(r.starts[2:], keys.empty)
+	copy(r.starts[2*2:], keys.empty)
 	return r.decodeJSON(object, keys)
 }
 

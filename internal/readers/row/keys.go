@@ -8,8 +8,9 @@ type Keys struct {
 	Names   []string
 	columns map[string]Column
 	// short finds a key of up to 8 bytes that is spelled exactly, by its hash.
-	short [256]shortKey
-	// empty is the starts of a row in which every column is empty.
+	short      [256]shortKey
+	multiplier uint64
+	// empty is the starts, from column 2 on, of a row with no values.
 	empty []byte
 }
 
@@ -22,22 +23,36 @@ type shortKey struct {
 func NewKeys(names ...string) *Keys {
 	keys := &Keys{columns: map[string]Column{}}
 	for _, name := range names {
-		c := Column(len(keys.Names) + 1)
-		keys.Names = append(keys.Names, name, "")
-		keys.columns[string(AppendName(nil, []byte(name)))] = c
+		keys.columns[string(AppendName(nil, []byte(name)))] = Column(len(keys.Names) + 2)
+		keys.Names = append(keys.Names, "", name)
 		keys.empty = binary.LittleEndian.AppendUint32(keys.empty, 1<<16)
-		if word := pack(name); word != 0 {
-			keys.short[hashKey(word)] = shortKey{word, c}
-		}
+	}
+	for !keys.placeShort() {
+		keys.multiplier += 0x9e3779b97f4a7c15
 	}
 	return keys
 }
 
-func hashKey(word uint64) uint8 { return uint8(word * 0x9e3779b97f4a7c15 >> 56) }
+// placeShort reports whether the multiplier gives each short key a place of its own.
+func (k *Keys) placeShort() bool {
+	clear(k.short[:])
+	for _, name := range k.Names {
+		if word := pack(name); word != 0 {
+			place := k.place(word)
+			if place.word != 0 && place.word != word {
+				return false
+			}
+			*place = shortKey{word, k.Column(name)}
+		}
+	}
+	return true
+}
+
+func (k *Keys) place(word uint64) *shortKey { return &k.short[word*k.multiplier>>56] }
 
 func (k *Keys) column(text *window, at, size uint16) Column {
 	word := text.word(at) << (-size * 8 & 63)
-	if key := &k.short[hashKey(word)]; key.word == word && size-1 < 8 {
+	if key := k.place(word); key.word == word && size-1 < 8 {
 		return key.column
 	}
 	return k.spelledColumn(text[at:][:size])

@@ -49,7 +49,7 @@ func (r *Row) spelledUint(c Column, limit uint64) uint64 {
 }
 
 // parseNumber reads a number as programs and spreadsheets write it: 1200, 1200.0, 1,200 or 1.2e3.
-// It refuses 1.2E+03, since spreadsheets round what they write so. Both 1.200 and 1.000 count as fractions,
+// It refuses 1.2E+03, which a spreadsheet may have rounded. Both 1.200 and 1.000 count as fractions,
 // since the point may group thousands.
 func parseNumber(text []byte) (whole uint64, fraction, ok bool) {
 	if len(text) > 40 || text[0]-'0' > 9 {
@@ -59,10 +59,14 @@ func parseNumber(text []byte) (whole uint64, fraction, ok bool) {
 	if whole, ok = parseGrouped(integer); ok && len(bytes.TrimLeft(decimals, "0123456789")) == 0 {
 		return whole, len(decimals) == 3 || len(bytes.TrimLeft(decimals, "0")) > 0, true
 	}
-	if bytes.IndexByte(text, 'e') < 0 {
+	if !bytes.ContainsAny(text, "eE") || bytes.ContainsAny(text, "xX_") {
 		return 0, false, false
 	}
 	value, err := strconv.ParseFloat(string(text), 64)
+	mantissa, _, bySpreadsheet := bytes.Cut(text, []byte("E+"))
+	if bySpreadsheet && value >= math.Pow10(len(mantissa)-len(".")) {
+		return 0, false, false
+	}
 	return uint64(value), value != math.Trunc(value), err == nil && value < math.MaxInt64
 }
 

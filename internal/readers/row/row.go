@@ -47,8 +47,8 @@ func (r *Row) setStart(c, at int) {
 }
 
 func (r *Row) span(c Column) (at, size uint16) {
-	at = r.start(int(c))
-	return at, r.start(int(c)+1) - at - 1
+	pair := binary.LittleEndian.Uint32(r.starts[2*int(c):])
+	return uint16(pair), uint16(pair>>16) - uint16(pair) - 1
 }
 
 // reset starts a row whose cells will be copied into it.
@@ -68,7 +68,8 @@ func (r *Row) point(text []byte) {
 		r.text = (*window)(text[:Slack])
 		return
 	}
-	r.text[copy(r.text[:MaxSize], text)] = '\n'
+	// What follows must end the last cell, and not look like a run of separators.
+	copy(r.text[copy(r.text[:MaxSize], text):], "\n................................")
 }
 
 // Put sets a cell to a copy of value. Cells are put in order; putting the first one starts a new row.
@@ -86,6 +87,7 @@ func (r *Row) put(c Column, value []byte) {
 	}
 	r.setStart(int(c), r.filled)
 	r.filled += copy(r.text[r.filled:], value) + 1
+	r.text[r.filled-1] = ' '
 	r.setStart(int(c)+1, r.filled)
 }
 
@@ -112,7 +114,7 @@ func (r *Row) Text(c Column) []byte {
 
 func missing(cell []byte) bool {
 	switch string(cell) {
-	case "", "-", "null", "NULL", "None", "NaN", "N/A", "NA", `\N`:
+	case "", "-", "null", "NULL", "None", "NaN", "N/A", "n/a", "NA", `\N`:
 		return true
 	}
 	return false

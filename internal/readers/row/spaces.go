@@ -13,17 +13,22 @@ const (
 	gather = 0x0002040810204081
 )
 
-// For each pattern of text bytes in a word: the offsets that follow its separators, as four lanes, and their number.
+// For each pattern of text bytes in a word: the offsets that follow its separators, as four lanes, for each word of a
+// stride; and the number of separators.
 var cellStarts, cellCounts = separatorTables()
 
-func separatorTables() (starts [256]uint64, counts [256]uint8) {
-	for text := range starts {
-		for separators := ^uint8(text); separators != 0; separators &= separators - 1 {
-			starts[text] |= uint64(bits.TrailingZeros8(separators)+1) << (16 * counts[text])
-			counts[text]++
+func separatorTables() (starts [4][256]uint64, counts [256]uint8) {
+	for pattern := range counts {
+		var lanes uint64
+		for separators := ^uint8(pattern); separators != 0; separators &= separators - 1 {
+			lanes |= uint64(bits.TrailingZeros8(separators)+1) << (16 * counts[pattern])
+			counts[pattern]++
 		}
-		if counts[text] > 4 {
-			counts[text] = MaxCells // more than the lanes hold: overflow the row
+		if counts[pattern] > 4 {
+			counts[pattern] = MaxCells // more than the lanes hold: overflow the row
+		}
+		for word := range starts {
+			starts[word][pattern] = lanes + uint64(word)*8*eachLane
 		}
 	}
 	return starts, counts
@@ -40,24 +45,30 @@ func (r *Row) SplitSpaces(line []byte, expected int) int {
 }
 
 // markSeparators starts a cell after each separator, and reports whether the expected cell ends the line.
-// It runs past the end in long strides, which keeps the number of strides predictable.
+// It runs past the end in long strides, which keeps the number of strides predictable. It refuses all but ASCII.
 func (r *Row) markSeparators(size, expected int) bool {
-	text, next, base := r.text, uint(2), uint64(0)
-	for at := uint16(0); int(at) <= size; at += 32 {
-		stride := (*[32]byte)(text[at:])
-		next = r.mark(next, base, binary.LittleEndian.Uint64(stride[0:]))
-		next = r.mark(next, base+8*eachLane, binary.LittleEndian.Uint64(stride[8:]))
-		next = r.mark(next, base+16*eachLane, binary.LittleEndian.Uint64(stride[16:]))
-		next = r.mark(next, base+24*eachLane, binary.LittleEndian.Uint64(stride[24:]))
+	text, next := r.text, uint(2)
+	var base, seen uint64
+	for at := 0; at <= size; at += 32 {
+		stride := (*[32]byte)(text[uint16(at):])
+		a, b := binary.LittleEndian.Uint64(stride[0:]), binary.LittleEndian.Uint64(stride[8:])
+		c, d := binary.LittleEndian.Uint64(stride[16:]), binary.LittleEndian.Uint64(stride[24:])
+		seen |= a | b | c | d
+		next = r.mark(next, base, aboveSpace(a), &cellStarts[0])
+		next = r.mark(next, base, aboveSpace(b), &cellStarts[1])
+		next = r.mark(next, base, aboveSpace(c), &cellStarts[2])
+		next = r.mark(next, base, aboveSpace(d), &cellStarts[3])
 		base += 32 * eachLane
 	}
-	return next <= MaxCells && int(next) > expected+1 && int(r.start(expected+1)) == size+1
+	return seen&highBits == 0 && next <= MaxCells && int(next) > expected+1 && int(r.start(expected+1)) == size+1
 }
 
-func (r *Row) mark(next uint, base, word uint64) uint {
-	aboveSpace := ((word&^highBits + 0x5f*eachByte) | word) & highBits * gather >> 56
-	binary.LittleEndian.PutUint64(r.starts[2*uint(uint8(next)):], base+cellStarts[aboveSpace])
-	return next + uint(cellCounts[aboveSpace])
+// aboveSpace has a bit for each byte of an ASCII word that is no separator.
+func aboveSpace(word uint64) uint64 { return (word + 0x5f*eachByte) & highBits * gather >> 56 }
+
+func (r *Row) mark(next uint, base, pattern uint64, starts *[256]uint64) uint {
+	binary.LittleEndian.PutUint64(r.starts[2*uint(uint8(next)):], base+starts[pattern])
+	return next + uint(cellCounts[pattern])
 }
 
 // noneEmpty checks four cells at a time; it says no to rows of fewer.

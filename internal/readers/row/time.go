@@ -53,8 +53,10 @@ var dateLayouts = slices.Concat(
 )
 
 func withClocks(date string) (layouts []string) {
-	for _, clock := range []string{"15:04:05", "15:04:05Z07:00", "15:04:05Z07", "15:04:05Z0700", "15:04:05 Z07:00",
-		"15:04:05 Z0700", "15:04", "3:04:05 PM", "3:04 PM"} {
+	for _, clock := range []string{
+		"15:04:05", "15:04:05Z07:00", "15:04:05Z07", "15:04:05Z0700", "15:04:05 Z07:00",
+		"15:04:05 Z0700", "15:04", "3:04:05 PM", "3:04 PM",
+	} {
 		layouts = append(layouts, date+clock)
 	}
 	return layouts

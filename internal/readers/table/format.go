@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/svcmap/svcmap/internal/readers/format"
-	"github.com/svcmap/svcmap/internal/readers/objects"
 	"github.com/svcmap/svcmap/internal/readers/row"
 )
 
@@ -50,7 +49,7 @@ func (f *Format) Recognise(head []byte, scratch *format.Batch) (format.Reading, 
 			stray = line
 		}
 	}
-	if stray == nil || f.Headerless == nil || objects.Starts(head) {
+	if stray == nil || f.Headerless == nil {
 		return format.Reading{}, format.ErrUnknown
 	}
 	fault, _ := scratch.Try(f.Records(separatorOf(stray)), stray)
@@ -77,6 +76,7 @@ func (f *Format) headerless(line []byte, scratch *format.Batch) *Parser {
 }
 
 // holdsAddresses reports whether a line has two addresses among its words, as a record does and a title does not.
+// JSON does not count.
 func holdsAddresses(line []byte) bool {
 	found := 0
 	for word := range bytes.FieldsFuncSeq(line[:min(len(line), row.MaxSize)], func(char rune) bool {
@@ -86,5 +86,5 @@ func holdsAddresses(line []byte) bool {
 			found++
 		}
 	}
-	return found >= 2
+	return found >= 2 && !bytes.Contains(line, []byte(`":`))
 }

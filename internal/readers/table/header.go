@@ -37,7 +37,7 @@ func (f *Format) header(line []byte) *Parser {
 	var names []string
 	for cell := range cellsOf(line, separator) {
 		name := bytes.Trim(cell, `" `)
-		if len(names) > row.MaxCells || len(name) > 0 && name[0]-'0' <= 9 {
+		if len(names) > row.MaxCells || len(name) > 0 && name[0]-'0' <= 9 || bytes.Count(name, []byte(":")) > 1 {
 			return nil // a record, or a header that was appended to one
 		}
 		names = append(names, string(name))

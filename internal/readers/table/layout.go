@@ -19,7 +19,11 @@ type Schema func(layout *Layout) Mapper
 // Layout is an order of columns, bound to a schema.
 type Layout struct {
 	// Names are as the input spells them.
-	Names    []string
+	Names []string
+	// Shortcut, which a schema may set, is tried first on lines that are separated by spaces.
+	// It keeps the very record that the mapper would, or does nothing and returns false.
+	Shortcut func(line []byte, out *format.Batch) bool
+
 	plain    []string
 	used     []row.Column
 	keywords []row.Column

@@ -36,11 +36,14 @@ func (p *Parser) LastHeader(data []byte) []byte {
 
 // Parse implements format.Parser.
 func (p *Parser) Parse(piece []byte, out *format.Batch) {
-	unfinished := out.MayBeCut && len(piece) > 0 && bytes.IndexByte([]byte("\r\n\" "), piece[len(piece)-1]) < 0
+	unfinished := out.MayBeCut && len(piece) > 0 && bytes.IndexByte([]byte("\r\n\""), piece[len(piece)-1]) < 0
 	for len(piece) > 0 {
 		var line []byte
 		line, piece = format.NextLine(piece)
 		out.Line++
+		if shortcut := p.layouts[0].Shortcut; shortcut != nil && p.separator == Spaces && shortcut(line, out) {
+			continue
+		}
 		layout, cells := p.split(line, &out.Row)
 		if layout != nil && unfinished && len(piece) == 0 && layout.hidesCut(&out.Row) && p.format.header(line) == nil {
 			out.Malformed(layout.Names[len(layout.Names)-1] + " may be cut short: end the last line with a newline if it is whole")
