@@ -43,3 +43,18 @@ func (k Kind) Forwards() bool { return k == NATGateway || k == TransitGateway }
 
 // Unnamed reports whether nodes of this kind are known only by their address.
 func (k Kind) Unnamed() bool { return k == Address || k == Internet }
+
+// NoteKind records the kind of an endpoint's node. Where endpoints differ, the more telling kind wins.
+func NoteKind(kinds map[string]Kind, endpoint Endpoint) {
+	node, kind := endpoint.Node(), endpoint.Kind()
+	if known, seen := kinds[node]; !seen || kind.rank() > known.rank() {
+		kinds[node] = kind
+	}
+}
+
+func (k Kind) rank() int {
+	if k.Unnamed() {
+		return -int(k)
+	}
+	return int(k)
+}

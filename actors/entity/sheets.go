@@ -1,0 +1,153 @@
+package entity
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/svcmap/svcmap/internal/layout"
+	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/sinks"
+)
+
+// sheets caches an entity's stored sheets: all of those in one span, and any that may not be durable yet.
+type sheets struct {
+	// list is sorted by window and origin.
+	list   []sheet
+	loaded topology.Span
+	// links numbers the links of each side once, so that a query sums windows without hashing.
+	links  [2]topology.Interner[topology.Link]
+	weight int
+}
+
+type sheet struct {
+	window topology.Window
+	origin string
+	// round is zero for a sheet that came from the store.
+	round   uint64
+	encoded []byte
+	// sides holds each side once a query has needed it.
+	sides [2]cells
+}
+
+// cells is one side of a sheet: numbered links, and their counts as in messages.Links.
+type cells struct {
+	links  []uint32
+	counts []uint64
+}
+
+const linkWeight = 256
+
+func (s *sheet) weight() int {
+	return 160 + len(s.encoded) + 4*(cap(s.sides[0].links)+cap(s.sides[1].links)) + 8*(cap(s.sides[0].counts)+cap(s.sides[1].counts))
+}
+
+func (s *sheets) find(w topology.Window, origin string) (int, bool) {
+	low, high := 0, len(s.list)
+	for low < high {
+		middle := (low + high) / 2
+		if at := &s.list[middle]; cmp.Or(cmp.Compare(at.window, w), cmp.Compare(at.origin, origin)) < 0 {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return low, low < len(s.list) && s.list[low].window == w && s.list[low].origin == origin
+}
+
+// put adds a sheet. One from the store never replaces one in memory, which is at least as new.
+func (s *sheets) put(next sheet) {
+	i, found := s.find(next.window, next.origin)
+	switch {
+	case !found:
+		s.list = slices.Insert(s.list, i, next)
+	case next.round == 0:
+		return
+	default:
+		s.weight -= s.list[i].weight()
+		s.list[i] = next
+	}
+	s.weight += next.weight()
+}
+
+// forgetUnasked drops the durable sheets that no query has asked for.
+func (s *sheets) forgetUnasked(settled uint64) {
+	s.list = slices.DeleteFunc(s.list, func(old sheet) bool {
+		forget := old.round <= settled && !s.loaded.Contains(old.window)
+		if forget {
+			s.weight -= old.weight()
+		}
+		return forget
+	})
+}
+
+// within returns the sheets of a span, with one side decoded.
+func (e *entity) within(ctx context.Context, span topology.Span, side topology.Side) ([]sheet, error) {
+	if span.From >= span.To {
+		return nil, nil
+	}
+	if err := e.load(ctx, span); err != nil {
+		return nil, err
+	}
+	from, _ := e.sheets.find(span.From, "")
+	to, _ := e.sheets.find(span.To, "")
+	list := e.sheets.list[from:to]
+	for i := range list {
+		if list[i].sides[side].links == nil {
+			if err := e.sheets.decode(&list[i], side); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return list, nil
+}
+
+func (e *entity) load(ctx context.Context, span topology.Span) error {
+	s := &e.sheets
+	if span.To < s.loaded.From || span.From > s.loaded.To || s.loaded.From == s.loaded.To {
+		s.loaded = topology.Span{From: span.From, To: span.From}
+		s.forgetUnasked(e.env.Progress.Settled())
+	}
+	for _, missing := range [2]topology.Span{{From: span.From, To: s.loaded.From}, {From: s.loaded.To, To: span.To}} {
+		if missing.From >= missing.To {
+			continue
+		}
+		first := layout.Sheet(e.node, missing.From, "")
+		keys := sinks.Range{From: first.Key, To: layout.Sheet(e.node, missing.To, "").Key}
+		err := first.Scan(ctx, e.env.Store, keys, func(entry sinks.Entry) error {
+			w, origin := layout.SheetOf(e.node, entry.Key)
+			s.put(sheet{window: w, origin: origin, encoded: entry.Value})
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	s.loaded = topology.Span{From: min(span.From, s.loaded.From), To: max(span.To, s.loaded.To)}
+	return nil
+}
+
+func (s *sheets) decode(from *sheet, side topology.Side) error {
+	var message interface {
+		proto.Message
+		GetLinks() *messages.Links
+	} = &messages.SheetOut{}
+	if side == topology.In {
+		message = &messages.SheetIn{}
+	}
+	if err := (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(from.encoded, message); err != nil {
+		return err
+	}
+	block, known := message.GetLinks(), len(s.links[side].Values)
+	decoded := cells{links: make([]uint32, 0, len(block.GetPeers())), counts: block.GetCounts()}
+	for flow := range topology.Flows(block, side) {
+		decoded.links = append(decoded.links, s.links[side].ID(flow.Link))
+	}
+	s.weight -= from.weight()
+	from.sides[side] = decoded
+	s.weight += from.weight() + linkWeight*(len(s.links[side].Values)-known)
+	return nil
+}

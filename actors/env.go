@@ -1,0 +1,68 @@
+// Package actors holds what every kind of actor is given. Each kind is a package beneath it.
+package actors
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/inventory"
+	"github.com/svcmap/svcmap/sinks"
+)
+
+// Env is the surroundings of the actors on one member.
+type Env struct {
+	Member    *cluster.Member
+	Store     sinks.Store
+	Directory Directory
+	Progress  *Progress
+	Metrics   *Metrics
+	Logger    *slog.Logger
+	Now       func() time.Time
+	// Shards is how many actors share a window. It is fixed when a store is made.
+	Shards int
+	// Memory is about how many bytes the member's actors may cache.
+	Memory int
+	// WriteRate is the most bytes a second that the member's persistence actors write. Zero means any.
+	WriteRate int
+}
+
+// Directory says what is known of addresses and services now. No method blocks.
+type Directory interface {
+	Inventory() *inventory.Inventory
+	// Names lists the services that have properties.
+	Names() []string
+	Properties(service string) map[string][]string
+	// Changes signals that the answers may be different.
+	Changes() <-chan struct{}
+}
+
+// Unexpected is the error for a message that a kind does not know, as one from a newer member may be.
+func Unexpected(message proto.Message) error {
+	return fmt.Errorf("unexpected message %s", proto.MessageName(message))
+}
+
+// AskAll makes the calls, and returns the replies in their order, or the first error.
+func AskAll[T proto.Message](ctx context.Context, env *Env, kind string, calls []cluster.Call) ([]T, error) {
+	replies := make([]T, len(calls))
+	for i, result := range env.Member.AskAll(ctx, kind, calls) {
+		var err error
+		if replies[i], err = cluster.Reply[T](result.Reply, result.Err); err != nil {
+			return nil, fmt.Errorf("%s %q: %w", kind, calls[i].Identity, err)
+		}
+	}
+	return replies, nil
+}
+
+// Each builds the calls that send one message to each identity.
+func Each(identities []string, message proto.Message) []cluster.Call {
+	calls := make([]cluster.Call, len(identities))
+	for i, identity := range identities {
+		calls[i] = cluster.Call{Identity: identity, Message: message}
+	}
+	return calls
+}

@@ -1,0 +1,164 @@
+// Package intermediary is the actor for one balancer, gateway or proxy: it joins the hops in with the hops out.
+package intermediary
+
+import (
+	"context"
+	"encoding/binary"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/actors/entity"
+	"github.com/svcmap/svcmap/actors/persistence"
+	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/layout"
+	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// Name is the kind's name.
+const Name = "intermediary"
+
+// spanAtOnce bounds the windows whose hops are in memory together.
+const spanAtOnce = 12
+
+// Kind returns the kind. Its identity is the intermediary's id. The hops themselves are cached by its entity.
+func Kind(env *actors.Env) cluster.Kind {
+	return cluster.Kind{Name: Name, Mailbox: 16, Idle: time.Minute, New: func(string) cluster.Grain { return &intermediary{env: env} }}
+}
+
+type intermediary struct{ env *actors.Env }
+
+// job is the work on one Resolve.
+type job struct {
+	env       *actors.Env
+	plan      *topology.Plan
+	names     []string
+	publisher entity.Publisher
+	memos     []*messages.Write
+	changed   []uint32
+}
+
+func (i *intermediary) Handle(ctx context.Context, message proto.Message) (proto.Message, error) {
+	m, ok := message.(*messages.Resolve)
+	if !ok {
+		return nil, actors.Unexpected(message)
+	}
+	period := topology.Period(m.Period)
+	var group []topology.Endpoint
+	for _, endpoint := range m.Group {
+		group = append(group, topology.Endpoint(endpoint))
+	}
+	junctions, err := connected(ctx, i.env, period, group)
+	if err != nil {
+		return nil, err
+	}
+	j := &job{env: i.env, plan: topology.NewPlan(period, junctions), publisher: entity.Publisher{Env: i.env, Round: m.Round}}
+	for _, junction := range junctions {
+		j.names = append(j.names, junction.Endpoint.Node())
+	}
+	windows := topology.ActiveWindows(period, junctions)
+	replanned, err := j.notePlan(ctx, period)
+	if err != nil {
+		return nil, err
+	}
+	if !replanned {
+		windows = slices.DeleteFunc(windows, func(w topology.Window) bool { return !slices.Contains(m.Windows, uint32(w)) })
+	}
+	for near := range topology.Runs(windows, func(first, w topology.Window) bool { return w < first+spanAtOnce }) {
+		if err := j.resolve(ctx, near); err != nil {
+			return nil, err
+		}
+	}
+	return &messages.Resolved{Windows: j.changed}, persistence.Stage(ctx, i.env, m.Round, j.memos...)
+}
+
+// notePlan reports whether the period was last resolved by another plan, so that all its windows must be done again.
+func (j *job) notePlan(ctx context.Context, period topology.Period) (replanned bool, err error) {
+	fingerprint := binary.BigEndian.AppendUint64(nil, j.plan.Fingerprint())
+	for _, name := range j.names {
+		at := layout.Plan(name, period)
+		stored, err := at.Get(ctx, j.env.Store)
+		if err != nil {
+			return false, err
+		}
+		if !slices.Equal(stored, fingerprint) {
+			replanned = true
+			j.remember(at.Put(fingerprint))
+		}
+	}
+	return replanned, nil
+}
+
+func (j *job) remember(write *messages.Write) {
+	write.Memo = true
+	j.memos = append(j.memos, write)
+}
+
+func (j *job) resolve(ctx context.Context, windows []topology.Window) error {
+	hops, err := j.fetch(ctx, topology.Span{From: windows[0].Near().From, To: windows[len(windows)-1].Near().To})
+	if err != nil {
+		return err
+	}
+	sent := map[string][][]byte{}
+	for _, name := range j.names {
+		if sent[name], err = j.lastSent(ctx, name, windows); err != nil {
+			return err
+		}
+	}
+	for n, w := range windows {
+		for name, flows := range j.plan.Resolve(w, hops) {
+			if err := j.publish(name, w, flows, sent[name][n]); err != nil {
+				return err
+			}
+		}
+	}
+	return j.publisher.Send(ctx)
+}
+
+func (j *job) lastSent(ctx context.Context, name string, windows []topology.Window) ([][]byte, error) {
+	var at layout.Location
+	var keys [][]byte
+	for _, w := range windows {
+		at = layout.Sent(name, w)
+		keys = append(keys, at.Key)
+	}
+	return j.env.Store.Get(ctx, at.Namespace, layout.ID(at.Partition), keys...)
+}
+
+func (j *job) publish(name string, w topology.Window, flows []topology.Flow, lastSent []byte) error {
+	before := &messages.Sent{}
+	if err := proto.Unmarshal(lastSent, before); err != nil {
+		return err
+	}
+	j.env.Metrics.Rows.WithLabelValues(Name).Add(float64(len(flows)))
+	after, changed, err := j.publisher.Replace(w, "i"+name, flows, before.Sheets)
+	if err != nil || len(changed) == 0 {
+		return err
+	}
+	write, err := layout.Sent(name, w).Encode(&messages.Sent{Sheets: after})
+	j.remember(write)
+	j.changed = append(j.changed, uint32(w))
+	return err
+}
+
+func (j *job) fetch(ctx context.Context, span topology.Span) (*topology.Hops, error) {
+	var calls []cluster.Call
+	ask := func(nodes []string, side topology.Side, view topology.View) {
+		calls = append(calls, actors.Each(nodes, &messages.GetSeries{Selection: entity.Select(span, side, view)})...)
+	}
+	ask(j.names, topology.Out, 1<<topology.Hop)
+	ask(j.names, topology.In, 1<<topology.Hop)
+	ask(j.plan.Witnesses(), topology.Out, topology.Physical|1<<topology.Passing)
+	replies, err := actors.AskAll[*messages.Series](ctx, j.env, entity.Name, calls)
+	hops := topology.NewHops()
+	for i, series := range replies {
+		side := topology.Side(calls[i].Message.(*messages.GetSeries).Selection.Side)
+		for n, w := range series.Windows {
+			hops.Set(calls[i].Identity, side, topology.Window(w), topology.AppendFlows(nil, series.Links[n], side))
+		}
+	}
+	return hops, err
+}

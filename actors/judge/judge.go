@@ -1,0 +1,154 @@
+// Package judge is the actor that makes the decisions which need more than one window: who called, and who logged it.
+package judge
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/actors/persistence"
+	"github.com/svcmap/svcmap/actors/window"
+	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/layout"
+	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// Name is the kind's name, and Identity that of the network layer's judge.
+const (
+	Name     = "judge"
+	Identity = "network"
+)
+
+// windowsAtOnce bounds the sums in flight.
+const windowsAtOnce = 4
+
+// Kind returns the kind.
+func Kind(env *actors.Env) cluster.Kind {
+	return cluster.Kind{Name: Name, Mailbox: 4, New: func(string) cluster.Grain {
+		return &judge{env: env, periods: map[topology.Period]*period{}}
+	}}
+}
+
+type judge struct {
+	env *actors.Env
+	// periods holds those that the last round needed.
+	periods map[topology.Period]*period
+}
+
+type period struct {
+	clues *topology.Clues
+	// verdict is nil until it is needed.
+	verdict *messages.Verdict
+}
+
+func (j *judge) Handle(ctx context.Context, message proto.Message) (proto.Message, error) {
+	m, ok := message.(*messages.Decide)
+	if !ok {
+		return nil, actors.Unexpected(message)
+	}
+	learning := map[topology.Period]bool{}
+	for _, w := range m.Windows {
+		learning[topology.Window(w.Window).Period()] = true
+	}
+	affected, err := j.prepare(ctx, learning)
+	if err != nil {
+		return nil, err
+	}
+	changed, err := j.learn(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	decided := &messages.Decided{Verdicts: map[uint32]*messages.Verdict{}}
+	for _, p := range affected {
+		state := j.periods[p]
+		if !state.clues.Empty() && slices.ContainsFunc(p.Around(), func(near topology.Period) bool { return changed[near] }) {
+			before := state.verdict
+			state.verdict = j.decide(p)
+			for _, w := range state.clues.Touched(p, before, state.verdict) {
+				decided.Touched = append(decided.Touched, uint32(w))
+			}
+		}
+		if learning[p] {
+			decided.Verdicts[uint32(p)] = state.verdict
+		}
+	}
+	return decided, j.save(ctx, m.Round, changed)
+}
+
+// prepare finds the verdicts that stand before anything is learned, for each period that the learning may affect.
+func (j *judge) prepare(ctx context.Context, learning map[topology.Period]bool) ([]topology.Period, error) {
+	affected := around(slices.Collect(maps.Keys(learning)))
+	needed := around(affected)
+	maps.DeleteFunc(j.periods, func(p topology.Period, _ *period) bool { return !slices.Contains(needed, p) })
+	for _, p := range needed {
+		if j.periods[p] == nil {
+			stored := &messages.Clues{}
+			if err := layout.Clues(p).Read(ctx, j.env.Store, stored); err != nil {
+				return nil, err
+			}
+			j.periods[p] = &period{clues: topology.DecodeClues(stored)}
+		}
+	}
+	for _, p := range affected {
+		if state := j.periods[p]; state.verdict == nil && !state.clues.Empty() {
+			state.verdict = j.decide(p)
+		}
+	}
+	return affected, nil
+}
+
+func around(periods []topology.Period) []topology.Period {
+	var wider []topology.Period
+	for _, p := range periods {
+		wider = append(wider, p.Around()...)
+	}
+	slices.Sort(wider)
+	return slices.Compact(wider)
+}
+
+func (j *judge) decide(p topology.Period) *messages.Verdict {
+	var clues []*topology.Clues
+	for _, near := range p.Around() {
+		clues = append(clues, j.periods[near].clues)
+	}
+	return topology.Decide(clues)
+}
+
+func (j *judge) learn(ctx context.Context, m *messages.Decide) (changed map[topology.Period]bool, err error) {
+	changed = map[topology.Period]bool{}
+	for windows := range slices.Chunk(m.Windows, windowsAtOnce*j.env.Shards) {
+		var calls []cluster.Call
+		for _, w := range windows {
+			calls = append(calls, window.Call(w, &messages.GetSums{}))
+		}
+		replies, err := actors.AskAll[*messages.Sums](ctx, j.env, window.Name, calls)
+		if err != nil {
+			return nil, err
+		}
+		for i, sums := range replies {
+			w := topology.Window(windows[i].Window)
+			if j.periods[w.Period()].clues.Learn(w, sums) {
+				changed[w.Period()] = true
+			}
+		}
+	}
+	return changed, nil
+}
+
+// save stages the clues as memos: a repeat of the round must find the same windows touched, until the settler has them.
+func (j *judge) save(ctx context.Context, round uint64, changed map[topology.Period]bool) error {
+	var writes []*messages.Write
+	for p := range changed {
+		write, err := layout.Clues(p).Encode(j.periods[p].clues.Encode())
+		if err != nil {
+			return err
+		}
+		write.Memo = true
+		writes = append(writes, write)
+	}
+	return persistence.Stage(ctx, j.env, round, writes...)
+}

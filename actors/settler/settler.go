@@ -1,0 +1,112 @@
+// Package settler is the actor that drives pending segments through the stages, in numbered rounds.
+//
+// A round's work is stored in the ledger before it begins, and every step of it can be repeated. So after any failure,
+// whoever is the settler next simply runs the open round again.
+package settler
+
+import (
+	"context"
+	"fmt"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/actors/progress"
+	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// Name is the kind's name, and Identity that of the network layer's settler.
+const (
+	Name     = "settler"
+	Identity = "network"
+)
+
+// Kind returns the kind.
+func Kind(env *actors.Env) cluster.Kind {
+	return cluster.Kind{Name: Name, Mailbox: 16, New: func(string) cluster.Grain { return &settler{env: env} }}
+}
+
+// Ask runs one round.
+func Ask(ctx context.Context, env *actors.Env, request *messages.Settle) (*messages.Progress, error) {
+	return cluster.Reply[*messages.Progress](env.Member.Ask(ctx, Name, Identity, request))
+}
+
+type settler struct {
+	env *actors.Env
+	// ledger is nil until it is read, and again after a failure.
+	ledger *ledger
+	// told holds the properties that each entity has been given.
+	told map[string]*messages.Properties
+	asOf int64
+}
+
+func (s *settler) Handle(ctx context.Context, message proto.Message) (proto.Message, error) {
+	m, ok := message.(*messages.Settle)
+	if !ok {
+		return nil, actors.Unexpected(message)
+	}
+	report, err := s.settle(ctx, m)
+	if err != nil {
+		s.ledger, s.told = nil, nil
+		s.env.Metrics.FailedRounds.Inc()
+	}
+	return report, err
+}
+
+func (s *settler) settle(ctx context.Context, m *messages.Settle) (*messages.Progress, error) {
+	if s.ledger == nil {
+		if err := s.takeOver(ctx); err != nil {
+			return nil, err
+		}
+	}
+	began := s.env.Now()
+	segments, more, err := pending(ctx, s.env.Store)
+	if err != nil {
+		return nil, err
+	}
+	r := &round{settler: s}
+	if !m.MergeOnly {
+		r.properties = s.changedProperties()
+	}
+	if len(segments) > 0 || len(r.properties) > 0 || len(s.ledger.Waiting) > 0 && !m.MergeOnly {
+		if err := s.ledger.open(ctx, segments, !m.MergeOnly); err != nil {
+			return nil, err
+		}
+		if err := r.run(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if !more && len(s.ledger.Waiting) == 0 {
+		s.asOf = began.UnixMilli()
+	}
+	report := s.report()
+	report.Windows, report.Enriched, report.Behind = r.changed, r.enriched, more || len(s.ledger.Waiting) > 0
+	return report, progress.Announce(ctx, s.env, report)
+}
+
+// takeOver finishes whatever the last settler, or the last attempt, left.
+func (s *settler) takeOver(ctx context.Context) (err error) {
+	if s.ledger, err = readLedger(ctx, s.env.Store); err != nil {
+		return err
+	}
+	s.asOf = max(s.asOf, s.env.Progress.Last().AsOf)
+	// Actors may remember having sent or staged what never became durable.
+	reset := s.report()
+	reset.ResetCaches = true
+	if err := progress.Announce(ctx, s.env, reset); err != nil {
+		return fmt.Errorf("reset caches: %w", err)
+	}
+	if !s.ledger.Open {
+		return s.ledger.deleteSegments(ctx)
+	}
+	return (&round{settler: s, properties: s.changedProperties()}).run(ctx)
+}
+
+func (s *settler) report() *messages.Progress {
+	report := &messages.Progress{Round: s.ledger.Round, AsOf: s.asOf, WaitingWindows: uint32(len(s.ledger.Waiting))}
+	if s.ledger.Open {
+		report.Round--
+	}
+	return report
+}

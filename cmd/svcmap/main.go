@@ -1,0 +1,48 @@
+// Command svcmap maps which service depends on which.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/svcmap/svcmap/internal/render"
+)
+
+// The exit statuses.
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+func main() {
+	root := &cobra.Command{
+		Use:           "svcmap",
+		Short:         "Map which service depends on which, from flow logs",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(mapCommand())
+	command, err := root.ExecuteC()
+	if err == nil {
+		return
+	}
+	fmt.Fprintln(os.Stderr, "svcmap:", render.Text(err.Error()))
+	if errors.As(err, &failure{}) {
+		os.Exit(exitFailed)
+	}
+	fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", command.CommandPath())
+	os.Exit(exitUsage)
+}
+
+// failure is an error in doing what was asked. Any other error is one in the asking.
+type failure struct{ error }
+
+func failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return failure{err}
+}

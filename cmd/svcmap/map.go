@@ -1,0 +1,70 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/svcmap/svcmap/internal/oneshot"
+	"github.com/svcmap/svcmap/internal/readers"
+	"github.com/svcmap/svcmap/internal/render"
+)
+
+func mapCommand() *cobra.Command {
+	var job oneshot.Job
+	var format string
+	var input inputFlags
+	command := &cobra.Command{
+		Use:   "map INPUT...",
+		Short: "Print the map of some flow logs",
+		Long:  "Read files, folders or standard input (-), and print which service calls which. Nothing is stored.",
+		Example: `  svcmap map logs/ --inventory hosts.csv
+  zcat *.log.gz | svcmap map - --format dot | dot -Tsvg > map.svg`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(command *cobra.Command, paths []string) (err error) {
+			if !slices.Contains(render.Formats(), format) {
+				return fmt.Errorf("--format %q is not one of %s", format, strings.Join(render.Formats(), ", "))
+			}
+			if job.Options, err = input.options(); err != nil {
+				return err
+			}
+			return failed(printMap(command, job, paths, format))
+		},
+	}
+	flags := command.Flags()
+	flags.StringArrayVar(&job.Inventories, "inventory", nil, "`file` that says who holds which address; repeatable")
+	flags.StringVar(&format, "format", "table", "output: "+strings.Join(render.Formats(), ", "))
+	flags.BoolVar(&job.Hops, "hops", false, "show the physical hops, with intermediaries as nodes")
+	flags.BoolVar(&job.Denied, "denied", false, "also list blocked attempts")
+	flags.BoolVar(&job.OpenInternet, "open-internet", false, "show each unnamed public address as a node")
+	input.add(flags)
+	return command
+}
+
+func printMap(command *cobra.Command, job oneshot.Job, paths []string, format string) (err error) {
+	if job.Files, err = readers.Files(paths); err != nil {
+		return err
+	}
+	var finish func()
+	job.Progress, finish = progressBar(job.Files)
+	graph, err := oneshot.Run(command.Context(), job)
+	finish()
+	if err != nil {
+		return err
+	}
+	if graph.Records.Accepted == 0 {
+		render.Records(os.Stderr, graph.Records)
+		return errors.New("the input holds no usable record")
+	}
+	out := bufio.NewWriterSize(os.Stdout, 64<<10)
+	if err := errors.Join(render.Map(out, format, graph), out.Flush()); err != nil {
+		return err
+	}
+	render.Summary(os.Stderr, graph)
+	return nil
+}

@@ -1,0 +1,87 @@
+package pipeline
+
+import (
+	"context"
+	"time"
+
+	"github.com/svcmap/svcmap/actors/settler"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// The pause between rounds grows with their cost, so that deriving takes a bounded share of the time.
+const (
+	shortestPause = 200 * time.Millisecond
+	longestPause  = time.Second
+	pausePerCost  = 8
+	// roundLimit frees a round that hangs on a connection which nobody will close.
+	roundLimit = 5 * time.Minute
+)
+
+// drive asks for rounds: all of them on the settler's member, and merges on any member that runs out of credit.
+func (p *Pipeline) drive(ctx context.Context) {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for ctx.Err() == nil {
+		due := false
+		select {
+		case <-ctx.Done():
+			return
+		case <-timer.C:
+			due = true
+		case <-p.Source.Wanted:
+		}
+		if due {
+			timer.Reset(p.tick(ctx))
+		} else if p.Source.Exhausted() {
+			p.ask(ctx, &messages.Settle{MergeOnly: true})
+		} else {
+			continue
+		}
+		if err := p.Source.Reclaim(ctx); err != nil {
+			p.warn(ctx, err)
+		}
+	}
+}
+
+// tick runs a round if this member holds the settler, and returns the pause before the next.
+func (p *Pipeline) tick(ctx context.Context) time.Duration {
+	if p.config.OnDemand || !p.Env.Member.Owns(settler.Name, settler.Identity) {
+		return shortestPause
+	}
+	began := time.Now()
+	if p.ask(ctx, &messages.Settle{}).GetBehind() {
+		return 0
+	}
+	return min(max(pausePerCost*time.Since(began), shortestPause), longestPause)
+}
+
+func (p *Pipeline) ask(ctx context.Context, request *messages.Settle) *messages.Progress {
+	limited, cancel := context.WithTimeout(ctx, roundLimit)
+	defer cancel()
+	report, err := settler.Ask(limited, p.Env, request)
+	if err != nil {
+		p.warn(ctx, err)
+	}
+	return report
+}
+
+// warn logs a failure that will be tried again, and keeps the next try from following at once.
+func (p *Pipeline) warn(ctx context.Context, err error) {
+	if ctx.Err() == nil {
+		p.Env.Logger.Warn("edges are not up to date; trying again", "error", err)
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(shortestPause):
+	}
+}
+
+// Settle returns once all that was acknowledged before the call is in the map.
+func (p *Pipeline) Settle(ctx context.Context) error {
+	for {
+		report, err := settler.Ask(ctx, p.Env, &messages.Settle{})
+		if err != nil || !report.Behind {
+			return err
+		}
+	}
+}

@@ -1,0 +1,111 @@
+// Package pipeline wires one member's actors together, and keeps the rounds going.
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/actors/entity"
+	"github.com/svcmap/svcmap/actors/intermediary"
+	"github.com/svcmap/svcmap/actors/judge"
+	"github.com/svcmap/svcmap/actors/persistence"
+	"github.com/svcmap/svcmap/actors/progress"
+	"github.com/svcmap/svcmap/actors/settler"
+	"github.com/svcmap/svcmap/actors/source"
+	"github.com/svcmap/svcmap/actors/window"
+	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/sinks"
+)
+
+// kinds lists every kind of actor. A new kind is one more line here.
+func kinds(env *actors.Env) []cluster.Kind {
+	return []cluster.Kind{
+		window.Kind(env),
+		judge.Kind(env),
+		intermediary.Kind(env),
+		entity.Kind(env),
+		persistence.Kind(env),
+		settler.Kind(env),
+		progress.Kind(env, window.Name, judge.Name, entity.Name, persistence.Name),
+	}
+}
+
+// The defaults of Config.
+const (
+	DefaultMemory = 512 << 20
+	DefaultCredit = 32 << 20
+)
+
+// Config describes a member's pipeline. Only Store and Directory are required.
+type Config struct {
+	Store     sinks.Store
+	Directory actors.Directory
+	// Network is nil for an embedded member.
+	Network *cluster.NetworkConfig
+	Metrics prometheus.Registerer
+	Logger  *slog.Logger
+	Now     func() time.Time
+	// Shards applies to a new store. Memory and WriteRate are as in actors.Env.
+	Shards, Memory, WriteRate int
+	// Credit is how many bytes of this member's segments may wait to be merged.
+	Credit int
+	// OnDemand derives edges only in Settle, for a run that is asked once, at its end.
+	OnDemand bool
+}
+
+// Pipeline is one member's actors. Further kinds may be registered with Env.Member before Start.
+type Pipeline struct {
+	Env    *actors.Env
+	Source *source.Source
+
+	config  Config
+	stop    context.CancelFunc
+	stopped chan struct{}
+}
+
+// New returns a pipeline that has started nothing.
+func New(config Config) *Pipeline {
+	env := &actors.Env{
+		Store: config.Store, Directory: config.Directory, Progress: &actors.Progress{}, Now: config.Now,
+		Logger: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
+		Memory: cmp.Or(config.Memory, DefaultMemory), WriteRate: config.WriteRate,
+	}
+	if env.Now == nil {
+		env.Now = time.Now
+	}
+	env.Metrics = actors.NewMetrics(config.Metrics, env.Progress, env.Now)
+	env.Member = cluster.New(cluster.Config{Logger: env.Logger, Metrics: config.Metrics, Network: config.Network})
+	env.Member.Register(kinds(env)...)
+	return &Pipeline{Env: env, Source: source.New(env, cmp.Or(config.Credit, DefaultCredit)), config: config}
+}
+
+// Start joins the cluster and starts the rounds. The context bounds only the start.
+func (p *Pipeline) Start(ctx context.Context) (err error) {
+	if p.Env.Shards, err = settler.Shards(ctx, p.Env.Store, cmp.Or(p.config.Shards, 1)); err != nil {
+		return err
+	}
+	if err := p.Env.Member.Start(ctx); err != nil {
+		return err
+	}
+	ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
+	p.stopped = make(chan struct{})
+	go func() {
+		defer close(p.stopped)
+		p.drive(ctx)
+	}()
+	return nil
+}
+
+// Stop ends the rounds and leaves the cluster. What is still pending stays in the store for whoever comes next.
+func (p *Pipeline) Stop(ctx context.Context) error {
+	if p.stop != nil {
+		p.stop()
+		<-p.stopped
+	}
+	return p.Env.Member.Stop(ctx)
+}

@@ -1,0 +1,44 @@
+package query
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/svcmap/svcmap/internal/servicemap"
+	"github.com/svcmap/svcmap/internal/topology"
+)
+
+const topUnnamed = 10
+
+// unnamedTraffic measures what the inventory lacks.
+type unnamedTraffic struct {
+	all, unnamed uint64
+	byAddress    map[string]uint64
+}
+
+func (u *unnamedTraffic) add(link *topology.Link, bytes uint64) {
+	u.all += bytes
+	if !link.Caller.Kind().Unnamed() && !link.Callee.Kind().Unnamed() {
+		return
+	}
+	u.unnamed += bytes
+	if u.byAddress == nil {
+		u.byAddress = map[string]uint64{}
+	}
+	for _, endpoint := range [2]topology.Endpoint{link.Caller, link.Callee} {
+		if endpoint.Kind().Unnamed() && endpoint != topology.WholeInternet {
+			u.byAddress[endpoint.Name()] += bytes
+		}
+	}
+}
+
+func (u *unnamedTraffic) report() *servicemap.Unnamed {
+	top := make([]servicemap.UnnamedAddress, 0, len(u.byAddress))
+	for address, bytes := range u.byAddress {
+		top = append(top, servicemap.UnnamedAddress{Address: address, Bytes: bytes})
+	}
+	slices.SortFunc(top, func(a, b servicemap.UnnamedAddress) int {
+		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Address, b.Address))
+	})
+	return &servicemap.Unnamed{Share: float64(u.unnamed) / float64(max(u.all, 1)), Top: top[:min(len(top), topUnnamed)]}
+}

@@ -1,0 +1,166 @@
+package topology
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/svcmap/svcmap/messages"
+)
+
+// Clues is what the windows of one period show about direction and observers.
+// Learning a window again changes nothing, and the order does not matter.
+type Clues struct {
+	nodes Interner[Endpoint]
+	// pairs holds a row for each pair of nodes, port and basis; its counts are unused.
+	pairs       *Table
+	pairWindows []windowSet
+	holdings    map[uint64]uint64
+	sightings   map[sighting]windowSet
+	gateways    map[string]struct{}
+	windows     windowSet
+}
+
+// sighting is an observer that holds one of two addresses, in ascending order.
+type sighting struct {
+	observer  uint64
+	addresses [2]uint64
+}
+
+// NewClues returns the clues of a period with no traffic.
+func NewClues() *Clues {
+	return &Clues{
+		pairs: NewTable(0), holdings: map[uint64]uint64{},
+		sightings: map[sighting]windowSet{}, gateways: map[string]struct{}{},
+	}
+}
+
+// Empty reports whether no window has been learned.
+func (c *Clues) Empty() bool { return c.windows == windowSet{} }
+
+// Learn takes in a window's totals, and reports whether anything was new.
+func (c *Clues) Learn(w Window, sums *messages.Sums) (changed bool) {
+	var only windowSet
+	only.add(w)
+	changed = widen(&c.windows, only)
+
+	nodes := make([]uint32, len(sums.Endpoints))
+	for i, endpoint := range sums.Endpoints {
+		nodes[i] = c.nodes.ID(Endpoint(endpoint).Bare())
+	}
+	for i := range sums.Callers {
+		key := Key{Caller: nodes[sums.Callers[i]], Callee: nodes[sums.Callees[i]]}
+		var use PortUse
+		key.Port, key.Basis, use = unpackTraits(sums.Traits[i], sums.OtherPorts[i])
+		if key.Basis == ByFirstSender {
+			use.Least += uint16(w%WindowsPerPeriod) * WindowSeconds
+		}
+		if key.Basis != Blocked {
+			changed = c.learnPair(key, use, only) || changed
+		}
+	}
+	for i := 0; i < len(sums.Holdings); i += 2 {
+		changed = learnHolding(c.holdings, sums.Holdings[i], sums.Holdings[i+1]) || changed
+	}
+	for _, witness := range sums.Witnesses {
+		changed = c.learnWitness(decodeWitness(witness), only) || changed
+	}
+	return changed
+}
+
+func (c *Clues) learnPair(key Key, use PortUse, windows windowSet) bool {
+	i := c.pairs.Index(key)
+	if i == len(c.pairWindows) {
+		c.pairWindows = append(c.pairWindows, windowSet{})
+	}
+	row := &c.pairs.Rows[i]
+	before := row.PortUse
+	row.Merge(use)
+	return widen(&c.pairWindows[i], windows) || row.PortUse != before
+}
+
+func (c *Clues) learnWitness(witness Witness, windows windowSet) bool {
+	if witness.Observer != 0 {
+		key := sighting{observer: witness.Observer, addresses: ascending(witness.Addresses)}
+		seen := c.sightings[key]
+		changed := widen(&seen, windows)
+		c.sightings[key] = seen
+		return changed
+	}
+	if witness.Via == "" || witness.Via.Kind().Intermediary() {
+		return false
+	}
+	known := len(c.gateways)
+	c.gateways[witness.Via.Name()] = struct{}{}
+	return len(c.gateways) > known
+}
+
+// learnHolding keeps the least of contradicting addresses, so that order does not matter.
+func learnHolding(holdings map[uint64]uint64, observer, address uint64) bool {
+	if known, ok := holdings[observer]; ok && known <= address {
+		return false
+	}
+	holdings[observer] = address
+	return true
+}
+
+func widen(set *windowSet, more windowSet) bool {
+	before := *set
+	set.union(more)
+	return *set != before
+}
+
+func ascending(pair [2]uint64) [2]uint64 {
+	return [2]uint64{min(pair[0], pair[1]), max(pair[0], pair[1])}
+}
+
+// Encode returns the stored form.
+func (c *Clues) Encode() *messages.Clues {
+	out := &messages.Clues{
+		Gateways: slices.Collect(maps.Keys(c.gateways)), AllWindows: slices.Clone(c.windows[:]),
+		Holdings: make([]uint64, 0, 2*len(c.holdings)), Sightings: make([]uint64, 0, 5*len(c.sightings)),
+	}
+	for _, node := range c.nodes.Values {
+		out.Nodes = append(out.Nodes, string(node))
+	}
+	rows := len(c.pairs.Rows)
+	out.Callers, out.Callees, out.Traits = make([]uint32, rows), make([]uint32, rows), make([]uint32, rows)
+	out.OtherPorts, out.Windows = make([]uint64, rows), make([]uint64, 0, 2*rows)
+	for i := range c.pairs.Rows {
+		row := &c.pairs.Rows[i]
+		out.Callers[i], out.Callees[i] = row.Caller, row.Callee
+		out.Traits[i], out.OtherPorts[i] = packTraits(row.Port, row.Basis, row.PortUse)
+		out.Windows = append(out.Windows, c.pairWindows[i][:]...)
+	}
+	for observer, address := range c.holdings {
+		out.Holdings = append(out.Holdings, observer, address)
+	}
+	for s, windows := range c.sightings {
+		out.Sightings = append(out.Sightings, s.observer, s.addresses[0], s.addresses[1], windows[0], windows[1])
+	}
+	return out
+}
+
+// DecodeClues reads what Encode wrote.
+func DecodeClues(in *messages.Clues) *Clues {
+	c := NewClues()
+	copy(c.windows[:], in.AllWindows)
+	for _, node := range in.Nodes {
+		c.nodes.ID(Endpoint(node))
+	}
+	for i := range in.Callers {
+		key := Key{Caller: in.Callers[i], Callee: in.Callees[i]}
+		var use PortUse
+		key.Port, key.Basis, use = unpackTraits(in.Traits[i], in.OtherPorts[i])
+		c.learnPair(key, use, windowSet(in.Windows[2*i:]))
+	}
+	for pair := range slices.Chunk(in.Holdings, 2) {
+		c.holdings[pair[0]] = pair[1]
+	}
+	for s := range slices.Chunk(in.Sightings, 5) {
+		c.sightings[sighting{observer: s[0], addresses: [2]uint64(s[1:])}] = windowSet(s[3:])
+	}
+	for _, name := range in.Gateways {
+		c.gateways[name] = struct{}{}
+	}
+	return c
+}

@@ -1,0 +1,113 @@
+package topology
+
+import (
+	"cmp"
+	"slices"
+)
+
+// CountOnce returns how much of each flow's traffic counts, so that each byte counts once.
+//
+// The flows must be sums over the whole range, and hold all of a caller's links in the view. Of the observers that saw
+// the same traffic, the one that saw the most counts.
+func CountOnce(flows []Flow) []Counts {
+	groups := make([]trafficKey, len(flows))
+	for i := range flows {
+		groups[i] = sameTraffic(&flows[i].Link)
+	}
+	order := make([]int32, len(flows))
+	for i := range order {
+		order[i] = int32(i)
+	}
+	slices.SortFunc(order, func(a, b int32) int {
+		if c := groups[a].compare(&groups[b]); c != 0 {
+			return c
+		}
+		return cmp.Or(cmp.Compare(flows[a].Pair, flows[b].Pair), cmp.Compare(flows[a].Observer, flows[b].Observer))
+	})
+	counted := make([]Counts, len(flows))
+	for group := range Runs(order, func(a, b int32) bool { return groups[a] == groups[b] }) {
+		countGroup(flows, group, counted)
+	}
+	return counted
+}
+
+// trafficKey is equal for links that share the caller's own hop.
+type trafficKey struct {
+	caller, next Endpoint
+	port         uint16
+}
+
+// sameTraffic puts all that a caller sent into one intermediary together. The two ends may have been split differently
+// over its backends, and the parts must still add up to the hop.
+func sameTraffic(link *Link) trafficKey {
+	switch {
+	case link.Role != Joined:
+		return trafficKey{caller: link.Caller.zoned(), next: link.Callee.zoned()[1:], port: link.Port}
+	case link.Via == "":
+		return trafficKey{caller: link.Caller.zoned(), next: Endpoint(link.Callee.Name())}
+	default:
+		return trafficKey{caller: link.Caller.zoned(), next: Endpoint(link.Via.first())}
+	}
+}
+
+// SharesTrafficWith returns a test for the links that CountOnce needs in order to count those to one callee.
+func SharesTrafficWith(callee string, links []Link) func(*Link) bool {
+	wanted := map[trafficKey]bool{}
+	for i := range links {
+		if links[i].Callee.Node() == callee || links[i].Callee.Name() == callee {
+			wanted[sameTraffic(&links[i])] = true
+		}
+	}
+	return func(link *Link) bool { return wanted[sameTraffic(link)] }
+}
+
+func (k *trafficKey) compare(other *trafficKey) int {
+	if k.next != other.next {
+		return cmp.Compare(k.next, other.next)
+	}
+	return cmp.Or(cmp.Compare(k.port, other.port), cmp.Compare(k.caller, other.caller))
+}
+
+func countGroup(flows []Flow, group []int32, counted []Counts) {
+	group = dropRivals(flows, group)
+	var sums [vantages]Ends
+	for _, i := range group {
+		sums[flows[i].Vantage].Add(flows[i].Ends)
+	}
+	vantage, end := AtEnds, AtCaller
+	for v := range vantages {
+		for e := range sums[v] {
+			if sums[v][e].exceeds(sums[vantage][end]) {
+				vantage, end = v, e
+			}
+		}
+	}
+	for _, i := range group {
+		if flows[i].Vantage == vantage {
+			counted[i] = flows[i].Ends[end]
+		}
+	}
+}
+
+// dropRivals keeps only the largest observer of each open pair of addresses. The group is sorted by pair and observer.
+func dropRivals(flows []Flow, group []int32) []int32 {
+	if flows[group[len(group)-1]].Pair == 0 {
+		return group
+	}
+	var kept []int32
+	for pair := range Runs(group, func(a, b int32) bool { return flows[a].Pair == flows[b].Pair }) {
+		var largest []int32
+		var most Counts
+		for observer := range Runs(pair, func(a, b int32) bool { return flows[a].Observer == flows[b].Observer }) {
+			var sum Counts
+			for _, i := range observer {
+				sum.Add(flows[i].Ends[AtCaller])
+			}
+			if largest == nil || sum.exceeds(most) {
+				largest, most = observer, sum
+			}
+		}
+		kept = append(kept, largest...)
+	}
+	return kept
+}

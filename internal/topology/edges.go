@@ -1,0 +1,71 @@
+package topology
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Edge is the links from one node, or group of nodes, to another.
+type Edge struct {
+	Source, Target string
+	Ports          []int
+	Via            []string
+	Counts         Counts
+	// Inferred is set when every link is inferred. Confidence is then their mean, weighted by bytes.
+	Inferred   bool
+	Confidence float64
+}
+
+// Counted is a link, the traffic that counts for it, and the nodes or groups that it is listed under.
+type Counted struct {
+	*Link
+	Source, Target string
+	Counts         Counts
+}
+
+// Edges groups counted links into edges, sorted by source and target. It reorders the links.
+func Edges(edges []Edge, links []Counted) []Edge {
+	slices.SortFunc(links, func(a, b Counted) int {
+		if a.Source != b.Source {
+			return cmp.Compare(a.Source, b.Source)
+		}
+		return cmp.Compare(a.Target, b.Target)
+	})
+	for pair := range Runs(links, func(a, b Counted) bool { return a.Target == b.Target && a.Source == b.Source }) {
+		edges = append(edges, mergeLinks(pair))
+	}
+	return edges
+}
+
+func mergeLinks(links []Counted) Edge {
+	edge := Edge{Source: links[0].Source, Target: links[0].Target, Ports: []int{}, Via: []string{}, Inferred: true, Confidence: 1}
+	// Whole numbers, so that the order of the links cannot change the rounding.
+	var weight, weighted uint64
+	var paths []Path
+	for _, link := range links {
+		edge.Counts.Add(link.Counts)
+		if link.Port != 0 {
+			edge.Ports = append(edge.Ports, int(link.Port))
+		}
+		if link.Via != "" {
+			paths = append(paths, link.Via)
+		}
+		edge.Inferred = edge.Inferred && link.Inferred()
+		weight += link.Counts.Bytes/1024 + 1
+		weighted += (link.Counts.Bytes/1024 + 1) * uint64(link.Confidence()*100+0.5)
+	}
+	slices.Sort(edge.Ports)
+	edge.Ports = slices.Compact(edge.Ports)
+	slices.Sort(paths)
+	for _, path := range slices.Compact(paths) {
+		for _, name := range path.Names() {
+			if !slices.Contains(edge.Via, name) {
+				edge.Via = append(edge.Via, name)
+			}
+		}
+	}
+	if edge.Inferred {
+		edge.Confidence = float64((weighted+weight/2)/weight) / 100
+	}
+	return edge
+}

@@ -1,0 +1,113 @@
+package topology
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/svcmap/svcmap/messages"
+)
+
+// decideObservers finds the address of each observer that a source left open.
+// It is the one common to the observer's records or, failing that, the one of its pair that no other observer holds.
+func decideObservers(periods []*Clues, verdict *messages.Verdict) {
+	sightings := sortedSightings(periods)
+	if len(sightings) == 0 {
+		return
+	}
+	var found []Holding
+	var open []sighting
+	for own := range Runs(sightings, func(a, b sighting) bool { return a.observer == b.observer }) {
+		if address, known := heldAddress(periods, own); known {
+			found = append(found, Holding{Observer: own[0].observer, Address: address})
+		} else {
+			open = append(open, own...)
+		}
+	}
+
+	taken := takenAddresses(periods, found, open)
+	watchers := map[[2]uint64]int{}
+	for _, s := range open {
+		watchers[s.addresses]++
+	}
+	for _, s := range open {
+		switch first, second := taken[s.addresses[0]], taken[s.addresses[1]]; {
+		case first && !second:
+			found = append(found, Holding{Observer: s.observer, Address: s.addresses[1]})
+		case second && !first:
+			found = append(found, Holding{Observer: s.observer, Address: s.addresses[0]})
+		case first && second:
+			found = append(found, Holding{Observer: s.observer, Address: neitherAddress})
+		case watchers[s.addresses] > 1:
+			verdict.Rivals = append(verdict.Rivals, s.observer)
+		}
+	}
+	slices.SortFunc(found, Holding.compare)
+	for _, holding := range found {
+		verdict.Observers = append(verdict.Observers, holding.Observer)
+		verdict.Addresses = append(verdict.Addresses, holding.Address)
+	}
+}
+
+// neitherAddress is held by an observer whose two addresses both belong to others, so that it stands between them.
+const neitherAddress = 0
+
+func sortedSightings(periods []*Clues) []sighting {
+	var sightings []sighting
+	for _, clues := range periods {
+		for s := range clues.sightings {
+			sightings = append(sightings, s)
+		}
+	}
+	slices.SortFunc(sightings, func(a, b sighting) int {
+		if a.observer != b.observer {
+			return cmp.Compare(a.observer, b.observer)
+		}
+		return slices.Compare(a.addresses[:], b.addresses[:])
+	})
+	return slices.Compact(sightings)
+}
+
+// heldAddress returns what a source learned of the observer of these sightings, or else the one address common to them.
+func heldAddress(periods []*Clues, sightings []sighting) (address uint64, known bool) {
+	for _, clues := range periods {
+		if address, known = clues.holdings[sightings[0].observer]; known {
+			return address, true
+		}
+	}
+	if len(sightings) == 1 {
+		return 0, false
+	}
+	for _, candidate := range sightings[0].addresses {
+		lacks := func(s sighting) bool { return !slices.Contains(s.addresses[:], candidate) }
+		if !slices.ContainsFunc(sightings, lacks) {
+			return candidate, true
+		}
+	}
+	return 0, false
+}
+
+// takenAddresses tells, for each address of an open sighting, whether a known observer holds it.
+func takenAddresses(periods []*Clues, found []Holding, open []sighting) map[uint64]bool {
+	taken := make(map[uint64]bool, 2*len(open))
+	for _, s := range open {
+		taken[s.addresses[0]], taken[s.addresses[1]] = false, false
+	}
+	take := func(address uint64) {
+		if _, wanted := taken[address]; wanted {
+			taken[address] = true
+		}
+	}
+	for _, holding := range found {
+		take(holding.Address)
+	}
+	for _, clues := range periods {
+		for _, address := range clues.holdings {
+			take(address)
+		}
+	}
+	return taken
+}
+
+func (h Holding) compare(other Holding) int {
+	return cmp.Or(cmp.Compare(h.Observer, other.Observer), cmp.Compare(h.Address, other.Address))
+}

@@ -1,0 +1,134 @@
+package topology
+
+import "math/bits"
+
+// Counts is an amount of traffic. In a denied row, Packets counts attempts.
+type Counts struct{ Bytes, Packets uint64 }
+
+// Add adds other to c.
+func (c *Counts) Add(other Counts) {
+	c.Bytes += other.Bytes
+	c.Packets += other.Packets
+}
+
+func (c Counts) exceeds(other Counts) bool {
+	return c.Bytes > other.Bytes || c.Bytes == other.Bytes && c.Packets > other.Packets
+}
+
+// Ends keeps apart what the caller's end and the callee's end logged, because they log the same traffic.
+type Ends [2]Counts
+
+// The indexes of Ends.
+const (
+	AtCaller = 0
+	AtCallee = 1
+)
+
+// Add adds other to e.
+func (e *Ends) Add(other Ends) {
+	e[AtCaller].Add(other[AtCaller])
+	e[AtCallee].Add(other[AtCallee])
+}
+
+// Basis says how the direction of a row or link was decided. The values are stored.
+type Basis uint16
+
+// The bases, from the strongest down. Rows with ByLowerPort or ByFirstSender are presumptions, open to a verdict.
+const (
+	ByRecord Basis = iota
+	ByDeclaredPort
+	ByRepeatedPort
+	ByLowerPort
+	// ByFirstSender is for traffic with equal ports or none.
+	ByFirstSender
+	// ByGuess means that both ends began to send in the same second.
+	ByGuess
+	// Blocked marks attempts that were denied.
+	Blocked
+)
+
+var basisNames = [...]string{"record", "declared_port", "repeated_port", "lower_port", "first_sender", "guess", "blocked"}
+
+func (b Basis) String() string { return basisNames[b] }
+
+// Key identifies a row of a Table. Caller, Callee and Witness index the table's Dictionary.
+type Key struct {
+	Caller, Callee, Witness uint32
+	Port                    uint16
+	Basis                   Basis
+}
+
+// Row is the sum of the records with one key.
+type Row struct {
+	Key
+	Ends Ends
+	PortUse
+}
+
+// Signs are facts about the records of a row that merge by OR.
+type Signs uint8
+
+// The signs.
+const (
+	CallerSent Signs = 1 << iota
+	CalleeSent
+	// Payload means that something more than a handshake was sent.
+	Payload
+)
+
+// PortUse is what a later decision on direction needs to know of a row, in a form that merges.
+type PortUse struct {
+	// Least and Greatest bound the presumed caller's ports. With ByFirstSender they bound its times in seconds instead.
+	Least, Greatest uint16
+	// Spread has a bit set for each of those ports, by hash.
+	Spread uint16
+	Signs  Signs
+}
+
+// OnePort is the use of a single port.
+func OnePort(port uint16, signs Signs) PortUse {
+	return PortUse{Least: port, Greatest: port, Spread: 1 << (uint32(port) * 0x9e3779b1 >> 28), Signs: signs}
+}
+
+// Merge widens u by other. The zero PortUse is neutral on the left.
+func (u *PortUse) Merge(other PortUse) {
+	if u.Spread == 0 {
+		u.Least = other.Least
+	}
+	u.Least = min(u.Least, other.Least)
+	u.Greatest = max(u.Greatest, other.Greatest)
+	u.Spread |= other.Spread
+	u.Signs |= other.Signs
+}
+
+// ports is a lower bound on the number of different ports.
+func (u PortUse) ports() int { return bits.OnesCount16(u.Spread) }
+
+// Vantage says where traffic was logged. Each vantage sees the same traffic, so they are never added. It is stored.
+type Vantage uint8
+
+// The vantages.
+const (
+	// AtEnds is the interfaces of the caller and the callee.
+	AtEnds Vantage = iota
+	// AtRelay is an interface of unknown sort that logged its own address in place of an end's.
+	AtRelay
+	// AtGateway is an intermediary that did so.
+	AtGateway
+	// AtTransit is a router between the ends.
+	AtTransit
+	vantages
+)
+
+// Witness says who logged a row. The zero Witness means the ends, each known for which it is.
+type Witness struct {
+	// Via is the intermediary that logged the row and named the far end.
+	Via Endpoint
+	// Observer is set while it is open which of Addresses it holds. Its traffic stands at the caller's end meanwhile.
+	Observer  uint64
+	Addresses [2]uint64
+	Vantage   Vantage
+}
+
+// Holding says that an observer holds an address. Both are hashes.
+type Holding struct{ Observer, Address uint64 }

@@ -1,0 +1,122 @@
+package topology
+
+import (
+	"github.com/zeebo/xxh3"
+
+	"github.com/svcmap/svcmap/messages"
+)
+
+// Partition spreads names evenly over n parts. Stored data depends on it, so it must never change.
+func Partition(name string, n int) int { return int(xxh3.HashString(name) % uint64(n)) }
+
+// sumsEncoder writes rows with a dictionary of only the endpoints and witnesses that they use.
+type sumsEncoder struct {
+	sums                 *messages.Sums
+	from                 *Dictionary
+	endpoints, witnesses renumbering
+}
+
+func newSumsEncoder(from *Dictionary, rows int) *sumsEncoder {
+	return &sumsEncoder{
+		from:      from,
+		endpoints: newRenumbering(len(from.Endpoints.Values), 2*rows),
+		witnesses: newRenumbering(len(from.Witnesses.Values), rows),
+		sums: &messages.Sums{
+			Callers: make([]uint32, 0, rows), Callees: make([]uint32, 0, rows), Witness: make([]uint32, 0, rows),
+			Traits: make([]uint32, 0, rows), OtherPorts: make([]uint64, 0, rows), Counts: make([]uint64, 0, 4*rows),
+		},
+	}
+}
+
+func (e *sumsEncoder) add(row *Row) {
+	sums := e.sums
+	traits, otherPorts := packTraits(row.Port, row.Basis, row.PortUse)
+	sums.Callers = append(sums.Callers, e.endpoint(row.Caller))
+	sums.Callees = append(sums.Callees, e.endpoint(row.Callee))
+	sums.Witness = append(sums.Witness, e.witness(row.Witness))
+	sums.Traits = append(sums.Traits, traits)
+	sums.OtherPorts = append(sums.OtherPorts, otherPorts)
+	sums.Counts = appendEnds(sums.Counts, &row.Ends)
+}
+
+func (e *sumsEncoder) endpoint(id uint32) uint32 {
+	number, added := e.endpoints.number(id)
+	if added {
+		e.sums.Endpoints = append(e.sums.Endpoints, string(e.from.Endpoints.Values[id]))
+	}
+	return number - 1
+}
+
+func (e *sumsEncoder) witness(id uint32) uint32 {
+	if id == 0 {
+		return 0
+	}
+	number, added := e.witnesses.number(id)
+	if added {
+		w := e.from.Witnesses.Values[id]
+		e.sums.Witnesses = append(e.sums.Witnesses, &messages.Witness{
+			Vantage: uint32(w.Vantage), Via: string(w.Via), Observer: w.Observer,
+			CallerAddress: w.Addresses[AtCaller], CalleeAddress: w.Addresses[AtCallee],
+		})
+	}
+	return number
+}
+
+// renumbering gives ids new numbers from 1, in the order of their first use.
+// A few rows of a large dictionary go through a map, so that the cost follows the rows.
+type renumbering struct {
+	dense  []uint32
+	sparse map[uint32]uint32
+	last   uint32
+}
+
+func newRenumbering(ids, uses int) renumbering {
+	if ids > 64*uses {
+		return renumbering{sparse: map[uint32]uint32{}}
+	}
+	return renumbering{dense: make([]uint32, ids)}
+}
+
+func (r *renumbering) number(id uint32) (number uint32, added bool) {
+	if r.sparse != nil {
+		if number = r.sparse[id]; number == 0 {
+			r.last++
+			r.sparse[id] = r.last
+			return r.last, true
+		}
+		return number, false
+	}
+	if added = r.dense[id] == 0; added {
+		r.last++
+		r.dense[id] = r.last
+	}
+	return r.dense[id], added
+}
+
+func decodeWitness(w *messages.Witness) Witness {
+	return Witness{
+		Vantage: Vantage(w.Vantage), Via: Endpoint(w.Via), Observer: w.Observer,
+		Addresses: [2]uint64{w.CallerAddress, w.CalleeAddress},
+	}
+}
+
+func packTraits(port uint16, basis Basis, use PortUse) (traits uint32, otherPorts uint64) {
+	return uint32(port) | uint32(basis)<<16 | uint32(use.Signs)<<20,
+		uint64(use.Least) | uint64(use.Greatest)<<16 | uint64(use.Spread)<<32
+}
+
+func unpackTraits(traits uint32, otherPorts uint64) (uint16, Basis, PortUse) {
+	return uint16(traits), Basis(traits >> 16 & 0xf), PortUse{
+		Least: uint16(otherPorts), Greatest: uint16(otherPorts >> 16), Spread: uint16(otherPorts >> 32), Signs: Signs(traits >> 20),
+	}
+}
+
+func appendEnds(counts []uint64, e *Ends) []uint64 {
+	return append(counts, e[AtCaller].Bytes, e[AtCaller].Packets, e[AtCallee].Bytes, e[AtCallee].Packets)
+}
+
+// EndsAt reads the counts of one row of a block.
+func EndsAt(counts []uint64, index int) Ends {
+	c := counts[4*index:][:4]
+	return Ends{{Bytes: c[0], Packets: c[1]}, {Bytes: c[2], Packets: c[3]}}
+}
