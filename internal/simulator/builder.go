@@ -17,10 +17,12 @@ type builder struct {
 	taken    map[[2]*node]bool
 	routes   []*route
 	partners []*node
+	// gateways holds each caller's NAT gateway.
+	gateways map[*node]*node
 }
 
 func newBuilder(config Config) *builder {
-	b := &builder{Config: config, random: rand.New(rand.NewPCG(config.Seed, 0)), taken: map[[2]*node]bool{}}
+	b := &builder{Config: config, random: rand.New(rand.NewPCG(config.Seed, 0)), taken: map[[2]*node]bool{}, gateways: map[*node]*node{}}
 	for range config.Services {
 		b.services = append(b.services, b.service("svc", config.AddressesPerService))
 	}

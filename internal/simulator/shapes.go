@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -80,6 +81,7 @@ func (b *builder) routed() {
 }
 
 // translated puts a few callers behind one gateway. Partners are shared between gateways.
+// A caller keeps its first gateway: with two, the default fields could not tell which one reached a partner.
 func (b *builder) translated() {
 	gateway, style := b.node("nat", kindNAT, 0, 1), b.style()
 	for range b.between(2, 6) {
@@ -87,7 +89,8 @@ func (b *builder) translated() {
 			b.partners = append(b.partners, b.node("partner", kindExternal, pick[uint16](b, 443, 443, 8443), 1))
 		}
 		if caller, partner := pick(b, b.services...), pick(b, b.partners...); b.take([]*node{caller}, []*node{partner}) {
-			b.connect(style, caller, gateway, partner)
+			b.gateways[caller] = cmp.Or(b.gateways[caller], gateway)
+			b.connect(style, caller, b.gateways[caller], partner)
 		}
 	}
 }

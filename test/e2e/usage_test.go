@@ -106,7 +106,7 @@ func TestEveryOutputFormatShowsTheEdge(t *testing.T) {
 	}
 	assert.Regexp(t, `web.*db.*5432`, output())
 	assert.Equal(t, output(), output("--format", "table"))
-	assert.Regexp(t, `(?s)^digraph.*web.*db.*->|(?s)^digraph.*web.*->.*db`, output("--format", "dot"))
+	assert.Regexp(t, `(?s)^digraph.*n0 \[label="db".*n1 \[label="web".*n1 -> n0`, output("--format", "dot"))
 	assert.Regexp(t, `(?s)^(flowchart|graph).*web.*-->`, output("--format", "mermaid"))
 	rows, err := csv.NewReader(strings.NewReader(output("--format", "csv"))).ReadAll()
 	require.NoError(t, err)
