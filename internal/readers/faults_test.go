@@ -2,6 +2,7 @@ package readers_test
 
 import (
 	"errors"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -151,4 +152,18 @@ func FuzzUsualLine(f *testing.F) {
 		}
 		require.Equal(t, read(t, line+" "+text+"\n").Records, read(t, line+text+"\n").Records)
 	})
+}
+
+func TestDamagedParquetTakesLittleMemory(t *testing.T) {
+	const hugeNumber, hugeList = "\xfe\xff\xff\xff\x07", "\xfc\xff\xff\xff\x07"
+	file := parquetOf(t, usualRow())
+	for _, damage := range []string{hugeNumber, hugeList} {
+		for at := range len(file) - len(damage) {
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			_, err := split(strings.NewReader(file[:at]+damage+file[at+len(damage):]), readers.Options{MaxBytes: 1 << 20})
+			runtime.ReadMemStats(&after)
+			require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(32<<20), "damage at %d gave %v", at, err)
+		}
+	}
 }

@@ -51,9 +51,8 @@ func splitParquet(data *io.SectionReader, maxBytes int64, yield func(format.Part
 
 func openParquet(data *io.SectionReader) (_ *parquet.File, _ *table.Layout, err error) {
 	defer reportDamage(&err)
-	var end [len(parquetMagic)]byte
-	if _, err := data.ReadAt(end[:], data.Size()-int64(len(end))); err != nil || string(end[:]) != parquetMagic {
-		return nil, nil, fmt.Errorf("%w: the Parquet footer is missing", format.ErrTruncated)
+	if err := checkFooter(data); err != nil {
+		return nil, nil, err
 	}
 	file, err := parquet.OpenFile(data, data.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
@@ -77,7 +76,11 @@ func openParquet(data *io.SectionReader) (_ *parquet.File, _ *table.Layout, err 
 func expandedSize(file *parquet.File) (size float64) {
 	const leastRowSize = 8
 	for _, group := range file.Metadata().RowGroups {
-		size += max(0, float64(group.TotalByteSize), leastRowSize*float64(group.NumRows))
+		var stored float64
+		for i := range group.Columns {
+			stored += max(0, float64(group.Columns[i].MetaData.TotalUncompressedSize))
+		}
+		size += max(stored, leastRowSize*float64(group.NumRows))
 	}
 	return size
 }
@@ -111,6 +114,9 @@ func loadRowGroup(file *parquet.File, index int, layout *table.Layout) (_ *rowGr
 		}
 		stored.data = make([]byte, meta.TotalCompressedSize)
 		if _, err := file.ReadAt(stored.data, stored.offset); err != nil {
+			return nil, err
+		}
+		if err := checkPages(stored.data, meta, group.rows); err != nil {
 			return nil, err
 		}
 		group.columns[i] = &column{pages: chunk.(*parquet.FileColumnChunk).PagesFrom(stored)}

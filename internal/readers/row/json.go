@@ -39,7 +39,8 @@ func (r *Row) scanFlat(size uint16, keys *Keys) bool {
 			return false
 		}
 		c := int(keys.column(text, key, at-key))
-		from, to := text.skipSpace(at+2), uint16(0)
+		from := text.skipSpace(at + 2)
+		var to uint16
 		if text[from] == '"' {
 			from++
 			if to = text.stringEnd(from, size); text[to] != '"' {
