@@ -1,0 +1,80 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// askLimit bounds a question to the brokers.
+const askLimit = 5 * time.Second
+
+// identity tells a topic from any other of its name, in another cluster or in its own past.
+// Brokers before Kafka 2.8 give no topic id.
+type identity struct {
+	cluster string
+	topic   [16]byte
+}
+
+// dial returns a client that connects when it is first used.
+func (f *feed) dial(options ...kgo.Opt) (*kgo.Client, error) {
+	// The defaults wait up to 5 seconds between tries, which would add as much to every recovery.
+	prompt := []kgo.Opt{
+		kgo.MetadataMinAge(retryPause), kgo.DialTimeout(askLimit),
+		kgo.RetryBackoffFn(func(tries int) time.Duration { return min(time.Duration(tries)*100*time.Millisecond, time.Second) }),
+	}
+	return kgo.NewClient(slices.Concat(prompt, f.connection, options)...)
+}
+
+func (f *feed) identify(ctx context.Context, client *kgo.Client) (identity, error) {
+	ctx, cancel := context.WithTimeout(ctx, askLimit)
+	defer cancel()
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &f.Name}}
+	response, err := request.RequestWith(ctx, client)
+	if err == nil {
+		err = expect(len(response.Topics) == 1, "one topic in the answer")
+	}
+	if err == nil {
+		err = kerr.ErrorForCode(response.Topics[0].ErrorCode)
+	}
+	if err != nil {
+		return identity{}, fmt.Errorf("look up the topic: %w", err)
+	}
+	id := identity{topic: response.Topics[0].TopicID}
+	if response.ClusterID != nil {
+		id.cluster = *response.ClusterID
+	}
+	return id, nil
+}
+
+// listBounds returns the bounds of the partitions whose leaders answer, and an error if some did not.
+// Where the end is to leave out open transactions, ends is ListCommittedOffsets.
+func (f *feed) listBounds(ctx context.Context, client *kgo.Client, ends lister) (map[int32]bounds, error) {
+	ctx, cancel := context.WithTimeout(ctx, askLimit)
+	defer cancel()
+	admin := kadm.NewClient(client)
+	first, errFirst := admin.ListStartOffsets(ctx, f.Name)
+	last, errLast := ends(admin, ctx, f.Name)
+	all := map[int32]bounds{}
+	for partition, start := range first[f.Name] {
+		if end, ok := last.Lookup(f.Name, partition); ok && errors.Join(start.Err, end.Err) == nil {
+			all[partition] = bounds{start.Offset, end.Offset}
+		}
+	}
+	for _, err := range []error{errFirst, errLast, first.Error(), last.Error()} {
+		if err != nil {
+			return all, fmt.Errorf("list offsets: %w", err)
+		}
+	}
+	return all, nil
+}
+
+type lister func(*kadm.Client, context.Context, ...string) (kadm.ListedOffsets, error)
