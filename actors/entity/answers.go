@@ -13,6 +13,9 @@ func Select(span topology.Span, side topology.Side, view topology.View) *message
 	return &messages.Selection{From: uint32(span.From), To: uint32(span.To), Side: uint32(side), View: uint32(view)}
 }
 
+// CachedWindows is the longest range whose sheets an entity keeps: a little over a day. A longer one is streamed.
+const CachedWindows = 300
+
 // selected is the sheets that a selection picks.
 type selected struct {
 	sheets []sheet
@@ -24,7 +27,7 @@ type selected struct {
 func (e *entity) selected(ctx context.Context, m *messages.Selection) (selected, error) {
 	side := topology.Side(m.GetSide() & 1)
 	list, err := e.within(ctx, topology.Span{From: topology.Window(m.GetFrom()), To: topology.Window(m.GetTo())}, side)
-	return selected{sheets: list, links: e.sheets.links[side].Values, side: side, view: topology.View(m.GetView())}, err
+	return selected{sheets: list, links: e.sheets.links[side].Links, side: side, view: topology.View(m.GetView())}, err
 }
 
 type sum struct {

@@ -1,36 +1,88 @@
 package query
 
 import (
-	"cmp"
+	"iter"
+	"maps"
 	"slices"
 
+	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/actors/entity"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/messages"
 )
 
-// edgeList builds the edges of an answer, one caller at a time.
+// edgeList builds the edges of an answer, one caller at a time. Every edge that a user sees is made here.
 type edgeList struct {
-	scope   Scope
-	edges   []servicemap.Edge
-	kinds   map[string]topology.Kind
-	unnamed unnamedTraffic
+	q *inquiry
+	// wanted, if set, picks links once they are counted.
+	wanted func(*topology.Link) bool
 
+	edges    []servicemap.Edge
+	kinds    map[string]topology.Kind
+	grouping *grouping
+	unnamed  unnamedTraffic
+
+	flows  []topology.Flow
 	links  []topology.Counted
 	merged []topology.Edge
 }
 
-func newEdgeList(scope Scope) *edgeList {
-	return &edgeList{scope: scope, edges: []servicemap.Edge{}, kinds: map[string]topology.Kind{}}
+func (q *inquiry) newEdgeList(wanted func(*topology.Link) bool) *edgeList {
+	return &edgeList{q: q, wanted: wanted, edges: []servicemap.Edge{}, kinds: map[string]topology.Kind{}, grouping: newGrouping(&q.Scope)}
 }
 
-func (l *edgeList) add(flows []topology.Flow, counts []topology.Counts) {
-	l.links = l.links[:0]
-	for i := range flows {
-		link := &flows[i].Link
-		l.links = append(l.links, topology.Counted{Link: link, Source: l.node(link.Caller), Target: l.node(link.Callee), Counts: counts[i]})
-		l.unnamed.add(link, counts[i].Bytes)
+// edgesFrom returns the edges that the callers' wanted links make in a view, sorted by source and target.
+func (q *inquiry) edgesFrom(callers []string, view topology.View, wanted func(*topology.Link) bool) (*edgeList, error) {
+	list := q.newEdgeList(wanted)
+	request := &messages.GetLinks{Selection: entity.Select(q.Span, topology.Out, view)}
+	err := read(q, actors.Each(callers, request), list.add)
+	list.merge()
+	sortByKey(list.edges, Order("").key)
+	return list, err
+}
+
+// allEdges returns the edges of the whole map.
+func (q *inquiry) allEdges() (*edgeList, error) {
+	callers, err := q.active()
+	if err != nil {
+		return nil, err
 	}
-	l.merged = topology.Edges(l.merged[:0], l.links)
+	return q.edgesFrom(callers, q.View, nil)
+}
+
+// add takes blocks that each hold all of one caller's links.
+func (l *edgeList) add(blocks []*messages.Links) error {
+	if l.q.needsProperties() {
+		if err := l.q.learn(endpointsIn(blocks)); err != nil {
+			return err
+		}
+	}
+	for _, block := range blocks {
+		l.flows = topology.AppendFlows(l.flows[:0], block, topology.Out)
+		for i, counts := range topology.CountOnce(l.flows) {
+			l.addLink(&l.flows[i].Link, counts)
+		}
+		if l.q.GroupBy == "" {
+			l.merge()
+		} else {
+			l.flows = nil // the links point into them until a group's callers have all been seen
+		}
+	}
+	return nil
+}
+
+func (l *edgeList) addLink(link *topology.Link, counts topology.Counts) {
+	if l.wanted != nil && !l.wanted(link) || l.q.needsProperties() && !l.q.keeps(l.q.subject(link.Caller), l.q.subject(link.Callee)) {
+		return
+	}
+	l.links = append(l.links, topology.Counted{Link: link, Source: l.node(link.Caller), Target: l.node(link.Callee), Counts: counts})
+	l.unnamed.add(link, counts.Bytes)
+}
+
+// merge turns the waiting links into edges.
+func (l *edgeList) merge() {
+	l.merged, l.links = topology.Edges(l.merged[:0], l.links), l.links[:0]
 	traffic := make([]servicemap.Traffic, len(l.merged))
 	for i, edge := range l.merged {
 		traffic[i] = servicemap.Traffic(edge.Counts)
@@ -41,8 +93,14 @@ func (l *edgeList) add(flows []topology.Flow, counts []topology.Counts) {
 	}
 }
 
+// node returns the id that an endpoint is listed under, and remembers what it is.
 func (l *edgeList) node(endpoint topology.Endpoint) string {
-	if l.scope.OpenInternet && endpoint.Kind() == topology.Internet {
+	if l.q.GroupBy != "" {
+		if id, grouped := l.grouping.place(l.q.subject(endpoint)); grouped {
+			return id
+		}
+	}
+	if l.q.OpenInternet && endpoint.Kind() == topology.Internet {
 		l.kinds[endpoint.Name()] = topology.Internet
 		return endpoint.Name()
 	}
@@ -50,12 +108,43 @@ func (l *edgeList) node(endpoint topology.Endpoint) string {
 	return endpoint.Node()
 }
 
-func (l *edgeList) sorted() []servicemap.Edge {
-	order := func(a, b servicemap.Edge) int {
-		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Target, b.Target))
+// describe returns some of the list's nodes with their properties, sorted.
+func (l *edgeList) describe(ids map[string]bool) ([]servicemap.Node, error) {
+	kinds := maps.Clone(l.kinds)
+	maps.DeleteFunc(kinds, func(id string, _ topology.Kind) bool { return !ids[id] })
+	err := l.q.learn(endpointsOf(kinds))
+	nodes := make([]servicemap.Node, 0, len(ids))
+	for _, id := range slices.Sorted(maps.Keys(ids)) {
+		if kind, single := kinds[id]; single {
+			node := l.q.subject(endpointOf(id, kind)).node()
+			node.Group = l.grouping.expanded[id]
+			nodes = append(nodes, node)
+		} else if l.grouping.groups[id] != nil {
+			nodes = append(nodes, l.grouping.node(id))
+		}
 	}
-	if !slices.IsSortedFunc(l.edges, order) {
-		slices.SortFunc(l.edges, order)
+	return nodes, err
+}
+
+func endsOf(edges []servicemap.Edge) map[string]bool {
+	ends := map[string]bool{}
+	for i := range edges {
+		if i == 0 || edges[i].Source != edges[i-1].Source {
+			ends[edges[i].Source] = true
+		}
+		ends[edges[i].Target] = true
 	}
-	return l.edges
+	return ends
+}
+
+func endpointsIn(blocks []*messages.Links) iter.Seq[topology.Endpoint] {
+	return func(yield func(topology.Endpoint) bool) {
+		for _, block := range blocks {
+			for _, endpoint := range slices.Concat(block.GetSelves(), block.GetPeers()) {
+				if !yield(topology.Endpoint(endpoint)) {
+					return
+				}
+			}
+		}
+	}
 }

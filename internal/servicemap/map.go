@@ -16,6 +16,15 @@ type Map struct {
 	Denied  []Denial `json:"denied,omitzero"`
 	Records *Records `json:"records,omitempty"`
 	Unnamed *Unnamed `json:"unnamed,omitempty"`
+	// Total counts the whole of a map that a server gives in pages.
+	Total *Total `json:"total,omitempty"`
+	Status
+}
+
+// Total is the size of a whole map.
+type Total struct {
+	Nodes int `json:"nodes"`
+	Edges int `json:"edges"`
 }
 
 // Node is a service, an intermediary, or an address that nothing names.
@@ -23,7 +32,17 @@ type Node struct {
 	ID         string            `json:"id"`
 	Kind       string            `json:"kind"`
 	Properties map[string]Values `json:"properties"`
+	// Distance is the number of calls from the service that the map is around.
+	Distance int `json:"distance,omitempty"`
+	// Members counts the nodes in a group, and Health counts them by their property health.
+	Members int            `json:"members,omitempty"`
+	Health  map[string]int `json:"health,omitempty"`
+	// Group is the expanded group that the node belongs to.
+	Group string `json:"group,omitempty"`
 }
+
+// GroupKind is the kind of a node that stands for all those with one value of a property.
+const GroupKind = "group"
 
 // Values is what one property holds: in JSON a string, or a list of them where there are several.
 type Values []string

@@ -1,0 +1,27 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/svcmap/svcmap/internal/query"
+)
+
+// refusal gives each of the engine's errors its status.
+func (r *routes) refusal(ctx context.Context, err error) error {
+	switch {
+	case errors.Is(err, query.ErrTooCostly):
+		return huma.Error422UnprocessableEntity(err.Error())
+	case ctx.Err() != nil:
+		return huma.Error504GatewayTimeout(fmt.Sprintf("the query took longer than %s; ask for a shorter range or less depth", r.limits.Timeout))
+	}
+	return tryLater(err.Error())
+}
+
+func tryLater(reason string) error {
+	return huma.ErrorWithHeaders(huma.Error503ServiceUnavailable(reason), http.Header{"Retry-After": {"1"}})
+}

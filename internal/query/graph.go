@@ -1,0 +1,81 @@
+package query
+
+import (
+	"context"
+
+	"github.com/svcmap/svcmap/internal/servicemap"
+	"github.com/svcmap/svcmap/internal/topology"
+)
+
+// Graph returns the whole map with no status, and fails if any of it cannot be had.
+func (e *Engine) Graph(ctx context.Context, scope Scope) (*servicemap.Map, error) {
+	q, err := e.begin(ctx, scope)
+	if err != nil {
+		return nil, err
+	}
+	q.strict = true
+	list, err := q.allEdges()
+	if err != nil {
+		return nil, err
+	}
+	graph := &servicemap.Map{From: scope.Span.From.Start(), To: scope.Span.To.Start(), Edges: list.edges, Unnamed: list.unnamed.report()}
+	graph.Nodes, err = list.describe(endsOf(list.edges))
+	return graph, err
+}
+
+// Denied returns all the blocked attempts, and fails as Graph does.
+func (e *Engine) Denied(ctx context.Context, scope Scope) ([]servicemap.Denial, error) {
+	scope.View = topology.Denials
+	graph, err := e.Graph(ctx, scope)
+	if err != nil {
+		return nil, err
+	}
+	return denials(graph.Edges), nil
+}
+
+func denials(edges []servicemap.Edge) []servicemap.Denial {
+	denied := make([]servicemap.Denial, len(edges))
+	for i, edge := range edges {
+		denied[i] = servicemap.Denial{Source: edge.Source, Target: edge.Target, Ports: edge.Ports, Attempts: edge.Network.Packets}
+	}
+	return denied
+}
+
+// Map returns a page of the map. In the view of denials it has those in place of edges.
+func (e *Engine) Map(ctx context.Context, scope Scope) (*servicemap.Map, error) {
+	q, err := e.begin(ctx, scope)
+	if err != nil {
+		return nil, err
+	}
+	list, err := q.allEdges()
+	if err != nil {
+		return nil, err
+	}
+	page, err := list.page(q.Order.key)
+	if scope.View == topology.Denials {
+		page.Denied, page.Edges = denials(page.Edges), []servicemap.Edge{}
+	} else {
+		page.Unnamed = list.unnamed.report()
+	}
+	return page, err
+}
+
+// page returns the scope's page of the edges, with their ends and some further nodes.
+func (l *edgeList) page(key func(*servicemap.Edge) Key, further ...string) (*servicemap.Map, error) {
+	sortByKey(l.edges, key)
+	edges, next := cut(l.q.Page, l.edges, key)
+	all := endsOf(l.edges)
+	shown := all
+	if len(edges) < len(l.edges) {
+		shown = endsOf(edges)
+	}
+	for _, id := range further {
+		all[id], shown[id] = true, true
+	}
+	nodes, err := l.describe(shown)
+	l.q.noteUnknownProperties()
+	return &servicemap.Map{
+		From: l.q.Span.From.Start(), To: l.q.Span.To.Start(), Nodes: nodes, Edges: edges,
+		Total: &servicemap.Total{Nodes: len(all), Edges: len(l.edges)}, Status: l.q.status(next),
+	}, err
+}

@@ -1,0 +1,158 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/actors/entity"
+	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/catalog"
+	"github.com/svcmap/svcmap/internal/servicemap"
+	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/messages"
+)
+
+const (
+	// sheetBytes is a generous guess at what an entity caches for one window.
+	sheetBytes = 2048
+	// An entity that cannot be reached is asked again after 50, 100 and 200 ms.
+	firstRetry = 50 * time.Millisecond
+	retries    = 3
+	maxReasons = 5
+)
+
+// ErrTooCostly is wrapped by the refusal of a question that would read more than Scope.MaxCost.
+var ErrTooCostly = errors.New("the query is too large")
+
+// inquiry is the answering of one question. It lives no longer than its context.
+type inquiry struct {
+	Scope
+	ctx context.Context
+	env *actors.Env
+	// strict fails where the answer would be partial.
+	strict bool
+
+	// progress is read first, so the answer is at least as fresh as it says.
+	progress *messages.Progress
+	coverage coverage
+	windows  int
+	cost     int
+
+	properties     map[string]*messages.Properties
+	unreached      map[string]bool
+	reasons, notes []string
+}
+
+func (e *Engine) begin(ctx context.Context, scope Scope) (q *inquiry, err error) {
+	q = &inquiry{Scope: scope, ctx: ctx, env: e.env, progress: e.env.Progress.Last().Progress, unreached: map[string]bool{}}
+	q.coverage, err = catalog.Coverage(ctx, e.env.Store, scope.Span)
+	q.windows = max(len(q.coverage.within(scope.Span)), 1)
+	if !scope.shows(NetworkLayer) {
+		q.View = 0
+		q.note("Only the network layer holds data.")
+	}
+	return q, err
+}
+
+func (q *inquiry) note(format string, args ...any) {
+	q.notes = append(q.notes, fmt.Sprintf(format, args...))
+}
+
+func (q *inquiry) timeRange() servicemap.Range {
+	return servicemap.Range{From: q.Span.From.Start(), To: q.Span.To.Start()}
+}
+
+func (q *inquiry) status(nextPage string) servicemap.Status {
+	now := q.env.Now()
+	status := servicemap.Status{
+		Freshness: freshness(q.progress, now), Gaps: q.coverage.gaps(q.Span, topology.WindowAt(now.Unix())),
+		Notes: q.notes, NextPageToken: nextPage,
+	}
+	if len(q.reasons) > 0 {
+		status.Partial = &servicemap.Partial{Unreached: len(q.unreached), Reasons: q.reasons}
+	}
+	return status
+}
+
+// incomplete records a reason why the answer is partial.
+func (q *inquiry) incomplete(reason string) {
+	if len(q.reasons) < maxReasons && !slices.Contains(q.reasons, reason) {
+		q.reasons = append(q.reasons, reason)
+	}
+}
+
+// inherit takes on what another inquiry, made for the same answer, could not reach.
+func (q *inquiry) inherit(other *inquiry) {
+	maps.Copy(q.unreached, other.unreached)
+	for _, reason := range other.reasons {
+		q.incomplete(reason)
+	}
+}
+
+// read makes calls that read the range, a few at a time so that what the entities load fits their memory budget.
+func read[T proto.Message](q *inquiry, calls []cluster.Call, visit func([]T) error) error {
+	if q.cost += len(calls) * q.windows; q.MaxCost > 0 && q.cost > q.MaxCost {
+		return fmt.Errorf("%w: it would read %d nodes over %d windows, and the limit on their product is %d; ask for a shorter range or less depth",
+			ErrTooCostly, q.cost/q.windows, q.windows, q.MaxCost)
+	}
+	for some := range slices.Chunk(calls, max(q.env.Memory/2/(min(q.windows, entity.CachedWindows)*sheetBytes), 1)) {
+		replies, err := ask[T](q, some)
+		if err == nil {
+			err = visit(replies)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ask returns the entities' replies in order, with nil for those that could not be reached.
+func ask[T proto.Message](q *inquiry, calls []cluster.Call) ([]T, error) {
+	results := q.env.Member.AskAll(q.ctx, entity.Name, calls)
+	if len(q.unreached) == 0 { // one wait is enough for a question
+		q.retry(calls, results)
+	}
+	replies := make([]T, len(calls))
+	for i, result := range results {
+		var err error
+		if replies[i], err = cluster.Reply[T](result.Reply, result.Err); err == nil {
+			continue
+		}
+		if q.strict || !errors.Is(err, cluster.ErrUnavailable) {
+			return nil, fmt.Errorf("asking %q: %w", calls[i].Identity, err)
+		}
+		q.unreached[calls[i].Identity] = true
+		q.incomplete(err.Error())
+	}
+	return replies, nil
+}
+
+func (q *inquiry) retry(calls []cluster.Call, results []cluster.Result) {
+	for attempt := range retries {
+		var again []cluster.Call
+		var places []int
+		for i := range results {
+			if errors.Is(results[i].Err, cluster.ErrUnavailable) {
+				again, places = append(again, calls[i]), append(places, i)
+			}
+		}
+		if len(again) == 0 {
+			return
+		}
+		select {
+		case <-q.ctx.Done():
+		case <-time.After(firstRetry << attempt):
+		}
+		for i, result := range q.env.Member.AskAll(q.ctx, entity.Name, again) {
+			results[places[i]] = result
+		}
+	}
+}

@@ -1,0 +1,86 @@
+package query
+
+import (
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/catalog"
+	"github.com/svcmap/svcmap/internal/properties"
+	"github.com/svcmap/svcmap/internal/servicemap"
+	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// active lists the nodes that may have had traffic in the range, sorted.
+func (q *inquiry) active() ([]string, error) {
+	kinds, err := catalog.Nodes(q.ctx, q.env.Store, q.Span)
+	return slices.Sorted(maps.Keys(kinds)), err
+}
+
+// learn fetches the properties of the nodes whose properties the inquiry does not have yet.
+func (q *inquiry) learn(nodes iter.Seq[topology.Endpoint]) error {
+	if q.properties == nil {
+		q.properties = map[string]*messages.Properties{}
+	}
+	request := &messages.GetProperties{At: q.At.UnixMilli()}
+	var calls []cluster.Call
+	for node := range nodes {
+		id := node.Node()
+		if _, known := q.properties[id]; !known && !node.Kind().Unnamed() {
+			q.properties[id], calls = nil, append(calls, cluster.Call{Identity: id, Message: request})
+		}
+	}
+	replies, err := ask[*messages.Properties](q, calls)
+	for i, reply := range replies {
+		q.properties[calls[i].Identity] = reply
+	}
+	return err
+}
+
+// subject pairs an endpoint with the properties that have been learned.
+func (q *inquiry) subject(endpoint topology.Endpoint) subject {
+	return subject{endpoint, q.properties[endpoint.Node()]}
+}
+
+func (s subject) node() servicemap.Node {
+	return servicemap.Node{ID: s.endpoint.Name(), Kind: s.endpoint.Kind().String(), Properties: properties.Show(s.properties)}
+}
+
+func endpointOf(id string, kind topology.Kind) topology.Endpoint {
+	return topology.NewEndpoint(kind, id, "", "")
+}
+
+func endpointsOf(kinds map[string]topology.Kind) iter.Seq[topology.Endpoint] {
+	return func(yield func(topology.Endpoint) bool) {
+		for id, kind := range kinds {
+			if !yield(endpointOf(id, kind)) {
+				return
+			}
+		}
+	}
+}
+
+// noteUnknownProperties warns of a name that is probably mistyped.
+func (q *inquiry) noteUnknownProperties() {
+	names := []string{q.GroupBy}
+	for _, condition := range slices.Concat(q.Filter, q.Hide) {
+		names = append(names, condition.Property)
+	}
+	for _, name := range slices.Compact(names) {
+		if name != "" && len(q.properties) > 0 && !q.anyHas(name) {
+			q.note("No node here has the property %q.", name)
+		}
+	}
+}
+
+func (q *inquiry) anyHas(property string) bool {
+	for id, held := range q.properties {
+		if (subject{endpointOf(id, topology.Service), held}).values(property) != nil {
+			return true
+		}
+	}
+	// Records may carry these for nodes that no inventory describes.
+	return property == "zone" || property == "network"
+}

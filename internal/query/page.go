@@ -1,0 +1,79 @@
+package query
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/svcmap/svcmap/internal/servicemap"
+)
+
+// Key is an item's place in an answer. A page starts after a key, so items that come or go shift no other.
+type Key struct {
+	Rank          uint64
+	First, Second string
+}
+
+func (k Key) compare(other Key) int {
+	if k.Rank != other.Rank {
+		return cmp.Compare(k.Rank, other.Rank)
+	}
+	return cmp.Or(strings.Compare(k.First, other.First), strings.Compare(k.Second, other.Second))
+}
+
+// Page picks a part of an answer. The zero Page is all of it.
+type Page struct {
+	After *Key
+	Limit int
+	// Token spells the last key of a page that another follows. It is needed with Limit.
+	Token func(last Key) string
+}
+
+// cut returns the page of items that are sorted by key, and the token of the next page.
+func cut[T any](page Page, items []T, key func(*T) Key) ([]T, string) {
+	if page.After != nil {
+		items = items[sort.Search(len(items), func(i int) bool { return key(&items[i]).compare(*page.After) > 0 }):]
+	}
+	if page.Limit == 0 || len(items) <= page.Limit {
+		return items, ""
+	}
+	return items[:page.Limit], page.Token(key(&items[page.Limit-1]))
+}
+
+func sortByKey[T any](items []T, key func(*T) Key) {
+	for i := 1; i < len(items); i++ {
+		if key(&items[i-1]).compare(key(&items[i])) > 0 {
+			slices.SortFunc(items, func(a, b T) int { return key(&a).compare(key(&b)) })
+			return
+		}
+	}
+}
+
+// Order is the order of a map's edges. Any other than these is by source and target.
+type Order string
+
+// The orders that put the busiest edge first.
+const (
+	ByBytes   Order = "bytes"
+	ByPackets Order = "packets"
+)
+
+func (o Order) key(edge *servicemap.Edge) Key {
+	key := Key{First: edge.Source, Second: edge.Target}
+	switch o {
+	case ByBytes:
+		key.Rank = math.MaxUint64 - traffic(edge).Bytes
+	case ByPackets:
+		key.Rank = math.MaxUint64 - traffic(edge).Packets
+	}
+	return key
+}
+
+func traffic(edge *servicemap.Edge) servicemap.Traffic {
+	if edge.Network == nil {
+		return servicemap.Traffic{}
+	}
+	return *edge.Network
+}

@@ -1,0 +1,50 @@
+package query
+
+import (
+	"slices"
+	"time"
+
+	"github.com/svcmap/svcmap/internal/topology"
+)
+
+// NetworkLayer is the layer that flow logs make.
+const NetworkLayer = "network"
+
+// Layers lists the layers that a question may name.
+func Layers() []string { return []string{NetworkLayer, "ipc", "trace"} }
+
+// Scope says what part of history a question is about, and how to look at it.
+type Scope struct {
+	Span topology.Span
+	// At is when properties are read.
+	At   time.Time
+	View topology.View
+	// Layers is some of Layers(), or empty for all.
+	Layers []string
+	// OpenInternet shows each unnamed public address as a node of its own.
+	OpenInternet bool
+	// GroupBy merges the nodes that share a property, except in the groups that Expand names.
+	GroupBy string
+	Expand  []string
+	// Filter keeps the nodes that match it, and the edges with one such end or, with BothEnds, two.
+	Filter   Filter
+	BothEnds bool
+	// Hide takes the nodes that meet any of its conditions off the map, so that no walk passes them either.
+	Hide  Filter
+	Order Order
+	Page  Page
+	// MaxCost is the most that a question may read, in nodes times windows with data. Zero means any.
+	MaxCost int
+}
+
+func (s *Scope) shows(layer string) bool { return len(s.Layers) == 0 || slices.Contains(s.Layers, layer) }
+
+func (s *Scope) needsProperties() bool { return s.GroupBy != "" || len(s.Filter)+len(s.Hide) > 0 }
+
+// nodeOf is the id under which an endpoint is shown when nothing is grouped.
+func (s *Scope) nodeOf(endpoint topology.Endpoint) string {
+	if s.OpenInternet {
+		return endpoint.Name()
+	}
+	return endpoint.Node()
+}

@@ -1,0 +1,54 @@
+package servicemap
+
+import "time"
+
+// Status says how far a server's answer can be trusted, and whether more of it follows.
+type Status struct {
+	Freshness *Freshness `json:"freshness,omitempty"`
+	Gaps      []Gap      `json:"gaps,omitzero"`
+	// Partial is present when something is missing from the answer.
+	Partial *Partial `json:"partial,omitempty"`
+	// Notes tell a person how the question was understood.
+	Notes         []string `json:"notes,omitempty"`
+	NextPageToken string   `json:"next_page_token,omitempty"`
+}
+
+// Standing gives the status of any answer that embeds one.
+func (s *Status) Standing() *Status { return s }
+
+// Range is a half-open range of whole windows.
+type Range struct {
+	From time.Time `json:"from"`
+	To   time.Time `json:"to"`
+}
+
+// Freshness says how far the map lags behind ingestion.
+type Freshness struct {
+	// AsOf is a time before which all that was acknowledged is in the map. It is absent until the first round ends.
+	AsOf       *time.Time `json:"as_of,omitempty"`
+	LagSeconds float64    `json:"lag_seconds"`
+	// WaitingWindows counts the windows whose edges are out of date.
+	WaitingWindows int `json:"waiting_windows"`
+}
+
+// The reasons for a Gap.
+const (
+	NoData      = "no_data"
+	FeedSilent  = "feed_silent"
+	RecordsLost = "records_lost"
+)
+
+// Gap is a time in which the lack of traffic proves nothing.
+type Gap struct {
+	From   time.Time `json:"from"`
+	To     time.Time `json:"to"`
+	Reason string    `json:"reason" enum:"no_data,feed_silent,records_lost"`
+	Feed   string    `json:"feed,omitempty"`
+}
+
+// Partial says why an answer is incomplete.
+type Partial struct {
+	// Unreached counts the nodes that could not be asked.
+	Unreached int      `json:"unreached"`
+	Reasons   []string `json:"reasons"`
+}
