@@ -3,3 +3,8 @@ plugins:
   - local: [go, tool, protoc-gen-go]
     out: .
     opt: paths=source_relative
+  # Blocks of sums and links are the bulk of all that is stored; this codec can reuse their memory.
+  - local: [go, tool, protoc-gen-go-vtproto]
+    out: .
+    opt: [paths=source_relative, features=marshal+size+unmarshal+unmarshal_unsafe]
+    types: [svcmap.Sums, svcmap.Sheet, svcmap.SheetOut, svcmap.SheetIn]

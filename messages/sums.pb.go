@@ -489,6 +489,7 @@ func (x *Sheet) GetIn() *Links {
 type SheetOut struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Links         *Links                 `protobuf:"bytes,1,opt,name=links,proto3" json:"links,omitempty"`
+	Skipped       []byte                 `protobuf:"bytes,2,opt,name=skipped,proto3" json:"skipped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -530,8 +531,16 @@ func (x *SheetOut) GetLinks() *Links {
 	return nil
 }
 
+func (x *SheetOut) GetSkipped() []byte {
+	if x != nil {
+		return x.Skipped
+	}
+	return nil
+}
+
 type SheetIn struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	Skipped       []byte                 `protobuf:"bytes,1,opt,name=skipped,proto3" json:"skipped,omitempty"`
 	Links         *Links                 `protobuf:"bytes,2,opt,name=links,proto3" json:"links,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -565,6 +574,13 @@ func (x *SheetIn) ProtoReflect() protoreflect.Message {
 // Deprecated: Use SheetIn.ProtoReflect.Descriptor instead.
 func (*SheetIn) Descriptor() ([]byte, []int) {
 	return file_messages_sums_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *SheetIn) GetSkipped() []byte {
+	if x != nil {
+		return x.Skipped
+	}
+	return nil
 }
 
 func (x *SheetIn) GetLinks() *Links {
@@ -697,7 +713,8 @@ func (x *Clues) GetAllWindows() []uint64 {
 // Verdict is the decisions for one period.
 type Verdict struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Turns []*Turn                `protobuf:"bytes,1,rep,name=turns,proto3" json:"turns,omitempty"`
+	// Overruled directions, sorted: a hash of the nodes, the port and the basis, with the outcome in its low bits.
+	Turns []uint64 `protobuf:"fixed64,1,rep,packed,name=turns,proto3" json:"turns,omitempty"`
 	// Sorted observers, and the address that each holds.
 	Observers []uint64 `protobuf:"fixed64,2,rep,packed,name=observers,proto3" json:"observers,omitempty"`
 	Addresses []uint64 `protobuf:"fixed64,3,rep,packed,name=addresses,proto3" json:"addresses,omitempty"`
@@ -738,7 +755,7 @@ func (*Verdict) Descriptor() ([]byte, []int) {
 	return file_messages_sums_proto_rawDescGZIP(), []int{9}
 }
 
-func (x *Verdict) GetTurns() []*Turn {
+func (x *Verdict) GetTurns() []uint64 {
 	if x != nil {
 		return x.Turns
 	}
@@ -771,91 +788,6 @@ func (x *Verdict) GetGateways() []string {
 		return x.Gateways
 	}
 	return nil
-}
-
-// Turn overrules the presumed direction of a pair of nodes and a port.
-type Turn struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Caller        string                 `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
-	Callee        string                 `protobuf:"bytes,2,opt,name=callee,proto3" json:"callee,omitempty"`
-	Port          uint32                 `protobuf:"varint,3,opt,name=port,proto3" json:"port,omitempty"`
-	SamePorts     bool                   `protobuf:"varint,4,opt,name=same_ports,json=samePorts,proto3" json:"same_ports,omitempty"`
-	Reverse       bool                   `protobuf:"varint,5,opt,name=reverse,proto3" json:"reverse,omitempty"`
-	Basis         uint32                 `protobuf:"varint,6,opt,name=basis,proto3" json:"basis,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Turn) Reset() {
-	*x = Turn{}
-	mi := &file_messages_sums_proto_msgTypes[10]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Turn) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Turn) ProtoMessage() {}
-
-func (x *Turn) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_sums_proto_msgTypes[10]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Turn.ProtoReflect.Descriptor instead.
-func (*Turn) Descriptor() ([]byte, []int) {
-	return file_messages_sums_proto_rawDescGZIP(), []int{10}
-}
-
-func (x *Turn) GetCaller() string {
-	if x != nil {
-		return x.Caller
-	}
-	return ""
-}
-
-func (x *Turn) GetCallee() string {
-	if x != nil {
-		return x.Callee
-	}
-	return ""
-}
-
-func (x *Turn) GetPort() uint32 {
-	if x != nil {
-		return x.Port
-	}
-	return 0
-}
-
-func (x *Turn) GetSamePorts() bool {
-	if x != nil {
-		return x.SamePorts
-	}
-	return false
-}
-
-func (x *Turn) GetReverse() bool {
-	if x != nil {
-		return x.Reverse
-	}
-	return false
-}
-
-func (x *Turn) GetBasis() uint32 {
-	if x != nil {
-		return x.Basis
-	}
-	return 0
 }
 
 var File_messages_sums_proto protoreflect.FileDescriptor
@@ -904,10 +836,12 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\bobserver\x18\x04 \x01(\x06R\bobserver\"G\n" +
 	"\x05Sheet\x12\x1f\n" +
 	"\x03out\x18\x01 \x01(\v2\r.svcmap.LinksR\x03out\x12\x1d\n" +
-	"\x02in\x18\x02 \x01(\v2\r.svcmap.LinksR\x02in\"/\n" +
+	"\x02in\x18\x02 \x01(\v2\r.svcmap.LinksR\x02in\"I\n" +
 	"\bSheetOut\x12#\n" +
-	"\x05links\x18\x01 \x01(\v2\r.svcmap.LinksR\x05links\".\n" +
-	"\aSheetIn\x12#\n" +
+	"\x05links\x18\x01 \x01(\v2\r.svcmap.LinksR\x05links\x12\x18\n" +
+	"\askipped\x18\x02 \x01(\fR\askipped\"H\n" +
+	"\aSheetIn\x12\x18\n" +
+	"\askipped\x18\x01 \x01(\fR\askipped\x12#\n" +
 	"\x05links\x18\x02 \x01(\v2\r.svcmap.LinksR\x05links\"\x9b\x02\n" +
 	"\x05Clues\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12\x18\n" +
@@ -922,21 +856,13 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\bgateways\x18\t \x03(\tR\bgateways\x12\x1f\n" +
 	"\vall_windows\x18\n" +
 	" \x03(\x04R\n" +
-	"allWindows\"\x9d\x01\n" +
-	"\aVerdict\x12\"\n" +
-	"\x05turns\x18\x01 \x03(\v2\f.svcmap.TurnR\x05turns\x12\x1c\n" +
+	"allWindows\"\x8f\x01\n" +
+	"\aVerdict\x12\x14\n" +
+	"\x05turns\x18\x01 \x03(\x06R\x05turns\x12\x1c\n" +
 	"\tobservers\x18\x02 \x03(\x06R\tobservers\x12\x1c\n" +
 	"\taddresses\x18\x03 \x03(\x06R\taddresses\x12\x16\n" +
 	"\x06rivals\x18\x04 \x03(\x06R\x06rivals\x12\x1a\n" +
-	"\bgateways\x18\x05 \x03(\tR\bgateways\"\x99\x01\n" +
-	"\x04Turn\x12\x16\n" +
-	"\x06caller\x18\x01 \x01(\tR\x06caller\x12\x16\n" +
-	"\x06callee\x18\x02 \x01(\tR\x06callee\x12\x12\n" +
-	"\x04port\x18\x03 \x01(\rR\x04port\x12\x1d\n" +
-	"\n" +
-	"same_ports\x18\x04 \x01(\bR\tsamePorts\x12\x18\n" +
-	"\areverse\x18\x05 \x01(\bR\areverse\x12\x14\n" +
-	"\x05basis\x18\x06 \x01(\rR\x05basisB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
+	"\bgateways\x18\x05 \x03(\tR\bgatewaysB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
 
 var (
 	file_messages_sums_proto_rawDescOnce sync.Once
@@ -950,7 +876,7 @@ func file_messages_sums_proto_rawDescGZIP() []byte {
 	return file_messages_sums_proto_rawDescData
 }
 
-var file_messages_sums_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_messages_sums_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_messages_sums_proto_goTypes = []any{
 	(*Sums)(nil),       // 0: svcmap.Sums
 	(*Witness)(nil),    // 1: svcmap.Witness
@@ -962,24 +888,22 @@ var file_messages_sums_proto_goTypes = []any{
 	(*SheetIn)(nil),    // 7: svcmap.SheetIn
 	(*Clues)(nil),      // 8: svcmap.Clues
 	(*Verdict)(nil),    // 9: svcmap.Verdict
-	(*Turn)(nil),       // 10: svcmap.Turn
-	nil,                // 11: svcmap.Sums.FeedsEntry
+	nil,                // 10: svcmap.Sums.FeedsEntry
 }
 var file_messages_sums_proto_depIdxs = []int32{
 	1,  // 0: svcmap.Sums.witnesses:type_name -> svcmap.Witness
-	11, // 1: svcmap.Sums.feeds:type_name -> svcmap.Sums.FeedsEntry
+	10, // 1: svcmap.Sums.feeds:type_name -> svcmap.Sums.FeedsEntry
 	4,  // 2: svcmap.Links.details:type_name -> svcmap.LinkDetail
 	3,  // 3: svcmap.Sheet.out:type_name -> svcmap.Links
 	3,  // 4: svcmap.Sheet.in:type_name -> svcmap.Links
 	3,  // 5: svcmap.SheetOut.links:type_name -> svcmap.Links
 	3,  // 6: svcmap.SheetIn.links:type_name -> svcmap.Links
-	10, // 7: svcmap.Verdict.turns:type_name -> svcmap.Turn
-	2,  // 8: svcmap.Sums.FeedsEntry.value:type_name -> svcmap.Coverage
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	2,  // 7: svcmap.Sums.FeedsEntry.value:type_name -> svcmap.Coverage
+	8,  // [8:8] is the sub-list for method output_type
+	8,  // [8:8] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_messages_sums_proto_init() }
@@ -993,7 +917,7 @@ func file_messages_sums_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_sums_proto_rawDesc), len(file_messages_sums_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -39,7 +39,7 @@ type sum struct {
 func (s *selected) sum(sheets []sheet, scratch []sum, wanted func(*topology.Link) bool) *messages.Links {
 	var order []uint32
 	for i := range sheets {
-		cells := &sheets[i].sides[s.side]
+		cells := sheets[i].sides[s.side]
 		for n, link := range cells.links {
 			if !scratch[link].seen {
 				scratch[link].seen, order = true, append(order, link)

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/zeebo/xxh3"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/persistence"
@@ -28,7 +27,6 @@ type Sent = map[string]uint64
 func (p *Publisher) Replace(w topology.Window, origin string, flows []topology.Flow, before Sent) (Sent, []topology.Endpoint, error) {
 	after := make(Sent, max(len(before), len(flows)/8))
 	var changed []topology.Endpoint
-	var buffer []byte
 	sheet := &messages.Sheet{}
 	queue := func(node topology.Endpoint, encoded []byte) {
 		changed = append(changed, node)
@@ -37,13 +35,13 @@ func (p *Publisher) Replace(w topology.Window, origin string, flows []topology.F
 	}
 	for node, sides := range topology.ByNode(flows) {
 		sheet.Out, sheet.In = sides[topology.Out], sides[topology.In]
-		var err error
-		if buffer, err = (proto.MarshalOptions{}).MarshalAppend(buffer[:0], sheet); err != nil {
+		encoded, err := sheet.MarshalVT()
+		if err != nil {
 			return nil, nil, err
 		}
-		hash := xxh3.Hash(buffer)
+		hash := xxh3.Hash(encoded)
 		if after[node.Node()] = hash; before[node.Node()] != hash {
-			queue(node, append([]byte(nil), buffer...))
+			queue(node, encoded)
 		}
 	}
 	for node := range before {

@@ -4,8 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
-
-	"google.golang.org/protobuf/proto"
+	"sync"
 
 	"github.com/svcmap/svcmap/internal/layout"
 	"github.com/svcmap/svcmap/internal/topology"
@@ -19,7 +18,7 @@ type sheets struct {
 	list   []sheet
 	loaded topology.Span
 	// links numbers the links of each side once, so that a query sums windows without hashing.
-	links  [2]topology.Interner[topology.Link]
+	links  [2]topology.LinkIndex
 	weight int
 }
 
@@ -30,7 +29,7 @@ type sheet struct {
 	round   uint64
 	encoded []byte
 	// sides holds each side once a query has needed it.
-	sides [2]cells
+	sides [2]*cells
 }
 
 // cells is one side of a sheet: numbered links, and their counts as in messages.Links.
@@ -42,7 +41,13 @@ type cells struct {
 const linkWeight = 256
 
 func (s *sheet) weight() int {
-	return 160 + len(s.encoded) + 4*(cap(s.sides[0].links)+cap(s.sides[1].links)) + 8*(cap(s.sides[0].counts)+cap(s.sides[1].counts))
+	weight := 80 + len(s.encoded)
+	for _, side := range s.sides {
+		if side != nil {
+			weight += 48 + 4*cap(side.links) + 8*cap(side.counts)
+		}
+	}
+	return weight
 }
 
 func (s *sheets) find(w topology.Window, origin string) (int, bool) {
@@ -96,7 +101,7 @@ func (e *entity) within(ctx context.Context, span topology.Span, side topology.S
 	to, _ := e.sheets.find(span.To, "")
 	list := e.sheets.list[from:to]
 	for i := range list {
-		if list[i].sides[side].links == nil {
+		if list[i].sides[side] == nil {
 			if err := e.sheets.decode(&list[i], side); err != nil {
 				return nil, err
 			}
@@ -130,24 +135,29 @@ func (e *entity) load(ctx context.Context, span topology.Span) error {
 	return nil
 }
 
+// spareBlocks holds the columns that decoding needs only for a moment.
+var spareBlocks = sync.Pool{New: func() any { return &messages.Links{} }}
+
 func (s *sheets) decode(from *sheet, side topology.Side) error {
-	var message interface {
-		proto.Message
-		GetLinks() *messages.Links
-	} = &messages.SheetOut{}
+	block, _ := spareBlocks.Get().(*messages.Links)
+	defer spareBlocks.Put(block)
+	block.Selves, block.Peers, block.Traits, block.Counts, block.Details = block.Selves[:0], block.Peers[:0], block.Traits[:0], nil, nil
+	// The names share the sheet's bytes, which never change.
+	unmarshal := (&messages.SheetOut{Links: block}).UnmarshalVTUnsafe
 	if side == topology.In {
-		message = &messages.SheetIn{}
+		unmarshal = (&messages.SheetIn{Links: block}).UnmarshalVTUnsafe
 	}
-	if err := (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(from.encoded, message); err != nil {
+	if err := unmarshal(from.encoded); err != nil {
 		return err
 	}
-	block, known := message.GetLinks(), len(s.links[side].Values)
-	decoded := cells{links: make([]uint32, 0, len(block.GetPeers())), counts: block.GetCounts()}
+	index := &s.links[side]
+	known := len(index.Links)
+	decoded := &cells{links: make([]uint32, 0, len(block.Peers)), counts: block.Counts}
 	for flow := range topology.Flows(block, side) {
-		decoded.links = append(decoded.links, s.links[side].ID(flow.Link))
+		decoded.links = append(decoded.links, index.Number(&flow.Link))
 	}
 	s.weight -= from.weight()
 	from.sides[side] = decoded
-	s.weight += from.weight() + linkWeight*(len(s.links[side].Values)-known)
+	s.weight += from.weight() + linkWeight*(len(index.Links)-known)
 	return nil
 }

@@ -24,7 +24,7 @@ const (
 )
 
 // windowsAtOnce bounds the sums in flight.
-const windowsAtOnce = 4
+const windowsAtOnce = 2
 
 // Kind returns the kind.
 func Kind(env *actors.Env) cluster.Kind {
@@ -134,6 +134,7 @@ func (j *judge) learn(ctx context.Context, m *messages.Decide) (changed map[topo
 			if j.periods[w.Period()].clues.Learn(w, sums) {
 				changed[w.Period()] = true
 			}
+			topology.Recycle(sums) // the window made them for this reply alone
 		}
 	}
 	return changed, nil

@@ -19,7 +19,7 @@ import (
 )
 
 // FullRows is the size at which a batch that can be cut should be committed.
-const FullRows = 1 << 19
+const FullRows = summing.FullRows
 
 // Batch is records that count wholly or not at all. It is a flow.Sink, for one goroutine at a time.
 // It ends with Commit; one that is simply dropped counts nothing.
@@ -86,18 +86,19 @@ func (b *Batch) Commit(ctx context.Context, claims Claims) error {
 }
 
 func addSegment(batch *sinks.Batch, segment *messages.Segment, summer *summing.Summer, shards int) (rows, bytes int, err error) {
-	put := func(key []byte, message proto.Message) {
-		value, failure := proto.Marshal(message)
+	put := func(key []byte, value []byte, failure error) {
 		batch.Puts, err = append(batch.Puts, sinks.Entry{Key: key, Value: value}), errors.Join(err, failure)
 		bytes += len(key) + len(value)
 	}
 	summer.Drain(shards, func(part summing.Part) {
 		at := &messages.WindowShard{Window: uint32(part.Window), Shard: uint32(part.Shard)}
 		segment.Parts, rows = append(segment.Parts, at), rows+len(part.Sums.Callers)
-		put(layout.Part(segment, at), part.Sums)
+		value, failure := part.Sums.MarshalVT()
+		put(layout.Part(segment, at), value, failure)
 	})
 	if len(segment.Parts) > 0 {
-		put(layout.Mark(segment), segment)
+		value, failure := proto.Marshal(segment)
+		put(layout.Mark(segment), value, failure)
 	}
 	return rows, bytes, err
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"sync"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -26,6 +27,8 @@ const Name = "window"
 const identityFormat = "network/%d/%d"
 
 var errOvertaken = errors.New("a later round has been merged")
+
+var scratches = sync.Pool{New: func() any { return &topology.Scratch{} }}
 
 // Kind returns the kind.
 func Kind(env *actors.Env) cluster.Kind {
@@ -85,20 +88,19 @@ func (w *window) load(ctx context.Context) error {
 	if _, err := fmt.Sscanf(w.identity, identityFormat, &w.number, &w.shard); err != nil {
 		return fmt.Errorf("window %q: %w", w.identity, err)
 	}
-	stored := &messages.Sums{}
-	if err := layout.Totals(w.number, w.shard).Read(ctx, w.env.Store, stored); err != nil {
+	stored, err := layout.Totals(w.number, w.shard).Get(ctx, w.env.Store)
+	if err != nil {
 		return err
 	}
-	w.totals, w.round = topology.NewTotals(topology.NewDictionary(), 0), stored.Round
-	w.totals.Absorb(stored)
-	return nil
+	totals := topology.NewTotals(topology.NewDictionary(), 0)
+	if w.round, err = totals.AbsorbStored(stored); err == nil {
+		w.totals = totals
+	}
+	return err
 }
 
 func (w *window) sums() *messages.Sums {
-	sums := w.totals.Encode(1)[0]
-	if sums == nil {
-		sums = &messages.Sums{}
-	}
+	sums := w.totals.Encode()
 	sums.Round = w.round
 	return sums
 }
@@ -122,11 +124,13 @@ func (w *window) merge(ctx context.Context, m *messages.Merge) error {
 		}
 	}
 	w.round = m.Round
-	write, err := layout.Totals(w.number, w.shard).Encode(w.sums())
+	sums := w.sums()
+	defer topology.Recycle(sums)
+	stored, err := sums.MarshalVT()
 	if err != nil {
 		return err
 	}
-	return persistence.Stage(ctx, w.env, m.Round, write)
+	return persistence.Stage(ctx, w.env, m.Round, layout.Totals(w.number, w.shard).Put(stored))
 }
 
 func (w *window) absorb(ctx context.Context, inbox int, keys [][]byte) error {
@@ -138,11 +142,9 @@ func (w *window) absorb(ctx context.Context, inbox int, keys [][]byte) error {
 		if part == nil {
 			return errOvertaken // segments are deleted only once their round is done
 		}
-		sums := &messages.Sums{}
-		if err := proto.Unmarshal(part, sums); err != nil {
+		if _, err := w.totals.AbsorbStored(part); err != nil {
 			return fmt.Errorf("read segments: %w", err)
 		}
-		w.totals.Absorb(sums)
 	}
 	return nil
 }
@@ -151,7 +153,9 @@ func (w *window) derive(ctx context.Context, m *messages.Derive) (*messages.Deri
 	if m.Round < w.round {
 		return nil, errOvertaken
 	}
-	flows := topology.Settle(w.totals, m.Verdict)
+	scratch, _ := scratches.Get().(*topology.Scratch)
+	defer scratches.Put(scratch)
+	flows := topology.Settle(w.totals, m.Verdict, scratch)
 	w.env.Metrics.Rows.WithLabelValues(Name).Add(float64(len(flows)))
 	publisher := entity.Publisher{Env: w.env, Round: m.Round}
 	sent, changed, err := publisher.Replace(w.number, "w"+strconv.Itoa(w.shard), flows, w.sent)

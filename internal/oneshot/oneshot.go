@@ -2,6 +2,8 @@
 package oneshot
 
 import (
+"github.com/svcmap/svcmap/actors/judge"
+"github.com/svcmap/svcmap/actors/window"
 	"context"
 	"errors"
 	"io"
@@ -51,6 +53,9 @@ func Run(ctx context.Context, job Job) (graph *servicemap.Map, err error) {
 	if err := p.Settle(ctx); err != nil {
 		return nil, err
 	}
+	// Nothing more will come, so what makes more rounds quick only takes room.
+	p.Env.Member.Drop(window.Name)
+	p.Env.Member.Drop(judge.Name)
 	if graph, err = ask(ctx, p, job); err != nil {
 		return nil, err
 	}

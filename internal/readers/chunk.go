@@ -12,7 +12,9 @@ import (
 // chunkSize is small enough for a chunk to stay in a core's cache.
 const chunkSize = 256 << 10
 
-type buffer [chunkSize + row.Slack]byte
+const pageSize = 4096
+
+type buffer [pageSize + chunkSize + row.Slack]byte
 
 var (
 	buffers   = sync.Pool{New: func() any { return new(buffer) }}

@@ -14,24 +14,32 @@ import (
 // Split cuts an input into chunks of whole records, which need r no longer. It stops at the first error of yield, and
 // returns that unchanged. Its own errors start with the name; the records before such an error have been yielded.
 func Split(name string, r io.Reader, opts Options, yield func(flow.Chunk) error) error {
-	s := splitter{name: name, yield: yield, buffer: take[buffer](&buffers)}
-	err := s.split(r, opts)
-	buffers.Put(s.buffer)
+	s := splitter{name: name, yield: yield}
+	return s.finish(s.split(r, opts))
+}
+
+func (s *splitter) finish(err error) error {
+	if s.buffer != nil {
+		buffers.Put(s.buffer)
+	}
 	if s.refusal != nil {
 		return s.refusal
 	}
-	return named(name, err)
+	return named(s.name, err)
 }
 
 type splitter struct {
 	name    string
 	yield   func(flow.Chunk) error
 	refusal error // from yield
+	message bool  // the input is known to be whole
 
 	content io.Reader
 	ended   error // io.EOF, or why content cannot be read further
 	buffer  *buffer
-	data    []byte // the part of buffer that has been read and not yielded
+	data    []byte // what has been read and not yielded: in buffer after fill, in carry after a piece
+	carry   []byte
+	read int // bytes of content
 	lines   int64  // before data
 }
 
@@ -93,13 +101,19 @@ func (s *splitter) shortenLine() bool {
 
 // fill moves data to the start of the buffer, and reads until the buffer is full or the content ends.
 func (s *splitter) fill() {
-	size := copy(s.buffer[:], s.data)
+	if s.buffer == nil {
+		// Taken only now, so that it is one that this core has just used.
+		s.buffer = take[buffer](&buffers)
+	}
+	// The kernel copies twenty times faster on some processors when a byte keeps its place within a page.
+	room := s.buffer[(s.read-len(s.data))%pageSize:]
+	size := copy(room, s.data)
 	for size < chunkSize && s.ended == nil {
 		var n int
-		n, s.ended = s.content.Read(s.buffer[size:chunkSize])
-		size += n
+		n, s.ended = s.content.Read(room[size:chunkSize])
+		size, s.read = size+n, s.read+n
 	}
-	s.data = s.buffer[:size]
+	s.data = room[:size]
 }
 
 func (s *splitter) failure() error {
@@ -138,13 +152,13 @@ func (s *splitter) splitStream(reading format.Reading) error {
 	}
 }
 
-// emitPiece gives the buffer away with the piece, and carries the rest of data over to another.
+// emitPiece gives the buffer away with the piece, and carries the rest of data over.
 func (s *splitter) emitPiece(parser format.Parser, piece format.Piece) error {
 	owned, records := s.buffer, s.data[:piece.Size]
-	s.buffer = take[buffer](&buffers)
-	s.data = s.buffer[:copy(s.buffer[:], s.data[piece.Size:])]
+	s.carry = append(s.carry[:0], s.data[piece.Size:]...)
+	s.buffer, s.data = nil, s.carry
 	return s.emit(func(out *format.Batch) error {
-		out.MayBeCut = true
+		out.MayBeCut = !s.message
 		parser.Parse(records, out)
 		buffers.Put(owned)
 		return nil

@@ -2,13 +2,12 @@ package summing
 
 import (
 	"encoding/binary"
-	"math"
 	"net/netip"
-	"strings"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/svcmap/svcmap/internal/flow"
+	"github.com/svcmap/svcmap/internal/hugepage"
 	"github.com/svcmap/svcmap/internal/inventory"
 	"github.com/svcmap/svcmap/internal/topology"
 )
@@ -21,16 +20,15 @@ type address struct {
 	owner uint64
 	// The holder is known for the seconds from..from+span, which are clipped to 32 bits.
 	from, span uint32
-	holder     uint32
+	// holder numbers an endpoint.
+	holder uint32
 }
 
-// holder is who held an address.
-type holder struct {
-	endpoint uint32
-	// node is a hash of the endpoint's name.
-	node  uint64
-	kind  topology.Kind
-	ports []uint16
+// traits is what nearly every record needs to know of an endpoint, kept small so that all stay in the cache.
+type traits struct {
+	kind topology.Kind
+	// declares is set where the inventory lists its ports, and listens where a port of it was found to listen.
+	declares, listens bool
 }
 
 // addressBook caches the inventory's answers in an open-addressed table.
@@ -39,9 +37,12 @@ type addressBook struct {
 	endpoints *topology.Interner[topology.Endpoint]
 	slots     []address
 	used      int
-	holders   []holder
+	// touched keeps the compiler from dropping the loads that only warm the cache.
+	touched uint64
+	// traits and ports are by endpoint.
+	traits []traits
+	ports [][]uint16
 	named     map[*inventory.Holder]uint32
-	unnamed   map[topology.Endpoint]uint32
 	// Readers reuse their labels, so the last ones are nearly always the next.
 	labels   *flow.Labels
 	settings [3]uint64
@@ -52,19 +53,38 @@ type addressBook struct {
 func newAddressBook(inv *inventory.Inventory, endpoints *topology.Interner[topology.Endpoint]) *addressBook {
 	return &addressBook{
 		inventory: inv, endpoints: endpoints, slots: make([]address, 1024), ambiguous: inv.Ambiguous(),
-		named: map[*inventory.Holder]uint32{}, unnamed: map[topology.Endpoint]uint32{},
+		named: map[*inventory.Holder]uint32{},
 	}
 }
 
-// reserve makes room for more addresses, so that pointers to slots hold meanwhile.
-func (b *addressBook) reserve(more int) {
-	for 2*(b.used+more) > len(b.slots) {
-		old := b.slots
-		b.slots, b.used = make([]address, 2*len(old)), 0
-		for _, a := range old {
-			if a.key != 0 {
-				*b.slot(a.key) = a
-			}
+// prepare returns the keys of both ends of each record, having loaded their slots into the cache.
+// It makes room for them and their relays, so that pointers to slots hold meanwhile.
+func (b *addressBook) prepare(keys []uint64, records []flow.Record) []uint64 {
+	for 3*(b.used+4*len(records)) > 2*len(b.slots) {
+		b.grow()
+	}
+	for i := range records {
+		r := &records[i]
+		var settings [3]uint64
+		if r.Labels != nil || b.ambiguous {
+			settings[flow.Src], settings[flow.Dst] = b.setting(r, flow.Src), b.setting(r, flow.Dst)
+		}
+		keys = append(keys, hashAddress(r.Src, settings[flow.Src])|1, hashAddress(r.Dst, settings[flow.Dst])|1)
+	}
+	mask, touched := uint64(len(b.slots)-1), b.touched
+	for _, key := range keys {
+		touched += b.slots[key>>1&mask].key
+	}
+	b.touched = touched
+	return keys
+}
+
+func (b *addressBook) grow() {
+	old := b.slots
+	b.slots, b.used = hugepage.Make[address](4*len(old)), 0
+	for _, a := range old {
+		if a.key != 0 {
+			*b.slot(a.key) = a
 		}
 	}
 }
@@ -84,18 +104,7 @@ func (b *addressBook) slot(key uint64) *address {
 	}
 }
 
-// key hashes one end's address with all else in the record that bears on who holds it.
-func (b *addressBook) key(r *flow.Record, end flow.End) uint64 {
-	addr := r.Src
-	if end == flow.Dst {
-		addr = r.Dst
-	}
-	if r.Labels == nil && !b.ambiguous {
-		return hashAddress(addr, 0) | 1
-	}
-	return hashAddress(addr, b.setting(r, end)) | 1
-}
-
+// setting hashes all else in a record that bears on who holds one end's address.
 func (b *addressBook) setting(r *flow.Record, end flow.End) uint64 {
 	if r.Labels == nil {
 		return xxh3.HashString(b.inventory.NetworkOf(r.Observer))
@@ -117,104 +126,3 @@ func hashAddress(addr netip.Addr, setting uint64) uint64 {
 	return topology.Mix(topology.Mix(binary.BigEndian.Uint64(bytes[:8]), binary.BigEndian.Uint64(bytes[8:])), setting)
 }
 
-// holder returns who held one end's address when the flow started.
-func (b *addressBook) holder(a *address, r *flow.Record, end flow.End) uint32 {
-	if uint64(r.Start-int64(a.from)) >= uint64(a.span) {
-		b.lookUp(a, r, end)
-	}
-	return a.holder
-}
-
-func (b *addressBook) lookUp(a *address, r *flow.Record, end flow.End) {
-	addr, network, name := r.Src, "", ""
-	if end == flow.Dst {
-		addr = r.Dst
-	}
-	switch {
-	case r.Labels == nil:
-		network = b.inventory.NetworkOf(r.Observer)
-	case end == flow.Src:
-		network, name = r.Labels.SrcNetwork, r.Labels.SrcName
-	default:
-		network, name = r.Labels.DstNetwork, r.Labels.DstName
-	}
-	found, from, until := b.inventory.Lookup(addr, network, r.Start)
-	a.from = clip(from)
-	a.span = clip(until) - a.from
-	if found != nil {
-		a.holder = b.declared(found)
-		return
-	}
-	kind := topology.Address
-	switch public := isPublic(addr); {
-	case name != "" && public:
-		kind, network = topology.External, ""
-	case name != "":
-		kind = topology.Service
-	case public:
-		kind, network = topology.Internet, ""
-	}
-	if name == "" {
-		name = addr.String()
-	}
-	a.holder = b.undeclared(topology.NewEndpoint(kind, plain(name), "", plain(network)))
-}
-
-func (b *addressBook) declared(h *inventory.Holder) uint32 {
-	id, known := b.named[h]
-	if !known {
-		id = b.add(topology.NewEndpoint(h.Kind, h.Service, h.Zone, h.Network), h.Ports)
-		b.named[h] = id
-	}
-	return id
-}
-
-func (b *addressBook) undeclared(endpoint topology.Endpoint) uint32 {
-	id, known := b.unnamed[endpoint]
-	if !known {
-		id = b.add(endpoint, nil)
-		b.unnamed[endpoint] = id
-	}
-	return id
-}
-
-func (b *addressBook) add(endpoint topology.Endpoint, ports []uint16) uint32 {
-	b.holders = append(b.holders, holder{
-		endpoint: b.endpoints.ID(endpoint), node: xxh3.HashString(endpoint.Name()), kind: endpoint.Kind(), ports: ports,
-	})
-	return uint32(len(b.holders) - 1)
-}
-
-// inside returns the holder of a public address that is known to be no stranger's.
-func (b *addressBook) inside(addr netip.Addr) uint32 {
-	return b.undeclared(topology.NewEndpoint(topology.Address, addr.String(), "", ""))
-}
-
-func clip(seconds int64) uint32 { return uint32(min(max(seconds, 0), math.MaxUint32)) }
-
-// plain makes text from a record fit for an endpoint.
-func plain(text string) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(text, "\ufffd"), "\x00", "\ufffd")
-}
-
-// Clouds and Kubernetes use these ranges inside networks, though they are not among the private ones.
-var internalRanges = []netip.Prefix{
-	netip.MustParsePrefix("100.64.0.0/10"), netip.MustParsePrefix("198.18.0.0/15"), netip.MustParsePrefix("240.0.0.0/4"),
-}
-
-func isPublic(addr netip.Addr) bool {
-	for _, prefix := range internalRanges {
-		if prefix.Contains(addr) {
-			return false
-		}
-	}
-	return addr.IsGlobalUnicast() && !addr.IsPrivate()
-}
-
-// networksOnly leaves out the names, which are those of the far ends and not of whoever stands in for them.
-func networksOnly(labels *flow.Labels) *flow.Labels {
-	if labels == nil || labels.SrcName == "" && labels.DstName == "" {
-		return labels
-	}
-	return &flow.Labels{SrcNetwork: labels.SrcNetwork, DstNetwork: labels.DstNetwork}
-}

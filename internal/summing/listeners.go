@@ -17,8 +17,6 @@ type listeners struct {
 	// Each slot holds a vote, which only a port that recurs more often than all others there together can win.
 	suspects []suspect
 	proven   map[uint64]struct{}
-	// filter has a bit for each proven socket, which spares nearly every record the map.
-	filter [1 << 12]uint64
 }
 
 type suspect struct {
@@ -31,27 +29,20 @@ func socket(endpoint uint32, port uint16, w *window) uint64 {
 	return topology.Mix(uint64(endpoint)<<16|uint64(port), uint64(w.period))
 }
 
-func (l *listeners) bit(socket uint64) (word *uint64, mask uint64) {
-	return &l.filter[socket>>6%uint64(len(l.filter))], 1 << (socket % 64)
-}
-
 func (l *listeners) has(socket uint64) bool {
-	if word, mask := l.bit(socket); *word&mask == 0 {
-		return false
-	}
 	_, proven := l.proven[socket]
 	return proven
 }
 
-// note takes the first record of a row.
-func (l *listeners) note(row *pendingRow) {
+// proves takes the first record of a row, and reports whether that proved its higher port to listen.
+func (l *listeners) proves(row *topology.Row, w *window) bool {
 	if row.Basis != topology.ByLowerPort || row.Port < topology.FirstUnprivilegedPort || row.Signs&topology.Payload == 0 {
-		return
+		return false
 	}
 	if l.suspects == nil {
 		l.suspects, l.proven = make([]suspect, suspectSlots), map[uint64]struct{}{}
 	}
-	higher := socket(row.Caller, row.Least, row.window)
+	higher := socket(row.Caller, row.Least, w)
 	s := &l.suspects[higher>>32%suspectSlots]
 	switch {
 	case s.socket != higher && s.count > 1:
@@ -63,8 +54,8 @@ func (l *listeners) note(row *pendingRow) {
 		s.ports[s.count] = row.Port
 		s.count++
 	default:
-		word, mask := l.bit(higher)
-		*word |= mask
 		l.proven[higher], *s = struct{}{}, suspect{}
+		return true
 	}
+	return false
 }

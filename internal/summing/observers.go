@@ -7,38 +7,82 @@ import (
 	"github.com/svcmap/svcmap/internal/topology"
 )
 
-// observers holds the addresses that each interface may hold: those common to its records so far.
-// Both are the same once one is left. It learns anew in each period, as the verdicts do.
-type observers map[uint64][2]uint64
+// observers holds what is known of each interface. It learns anew in each period, as the verdicts do.
+type observers map[uint64]observer
 
-func inPeriod(observer uint64, period topology.Period) uint64 { return observer + uint64(period)<<32 }
-
-// see narrows what is known of an observer by one record, and returns which of the record's addresses it holds.
-func (o observers) see(w *window, observer uint64, addresses [2]uint64, seenAt flow.End) (at int, known bool) {
-	key := inPeriod(observer, w.period)
-	candidates, seen := o[key]
-	settled := seen && candidates[0] == candidates[1]
-	first, second := slices.Contains(candidates[:], addresses[0]), slices.Contains(candidates[:], addresses[1])
-	switch {
-	case seenAt != flow.Unknown:
-		at = int(seenAt - flow.Src)
-	case addresses[0] == addresses[1]:
-	case !seen:
-		o[key] = addresses
-		return 0, false
-	case first == second:
-		return 0, false
-	default:
-		at = index(second)
-	}
-	if !settled {
-		o[key] = [2]uint64{addresses[at], addresses[at]}
-		w.Holdings = append(w.Holdings, topology.Holding{Observer: observer, Address: addresses[at]})
-	}
-	return at, true
+type observer struct {
+	// candidates are the addresses common to its records so far. Both are the same once one is left.
+	candidates [2]uint64
+	// witness is the number under which its last open row stands.
+	witness uint32
 }
 
-func (o observers) address(observer uint64, period topology.Period) (address uint64, known bool) {
-	candidates, seen := o[inPeriod(observer, period)]
-	return candidates[0], seen && candidates[0] == candidates[1]
+func inPeriod(id uint64, period topology.Period) uint64 { return id + uint64(period)<<32 }
+
+// place returns which of a record's addresses its observer holds, narrowing what is known by that record.
+// While that is open, it returns the number of a witness instead.
+func (s *Summer) place(r *subject, id uint64) (at int, witness uint32) {
+	w, addresses := r.window, [2]uint64{s.book.held(r.Src, r.holders[sender]), s.book.held(r.Dst, r.holders[receiver])}
+	key := inPeriod(id, w.period)
+	known, seen := s.observers[key]
+	first, second := topology.Which(known.candidates, addresses[0]) >= 0, topology.Which(known.candidates, addresses[1]) >= 0
+	switch {
+	case r.SeenAt != flow.Unknown:
+		at = int(r.SeenAt - flow.Src)
+	case addresses[0] == addresses[1]:
+	case first != second:
+		at = index(second)
+	default:
+		if !seen {
+			known.candidates = addresses
+		}
+		open := topology.Witness{Observer: id, Addresses: [2]uint64{addresses[r.caller], addresses[r.caller^1]}}
+		if last := int(known.witness); last >= len(s.windowOf) || s.windowOf[last] != w || s.dictionary.Witnesses.Values[last] != open {
+			known.witness = s.openWitness(w, open, seen)
+			s.observers[key] = known
+		}
+		return 0, known.witness
+	}
+	own := [2]uint64{addresses[at], addresses[at]}
+	if seen && known.candidates[0] == known.candidates[1] && known.candidates != own {
+		key = topology.Mix(key, own[0]) // the address has passed to another node
+		known = s.observers[key]
+	}
+	if known.candidates != own {
+		s.observers[key] = observer{candidates: own}
+		w.holdings = append(w.holdings, topology.Holding{Observer: id, Address: own[0]})
+	}
+	return at, 0
+}
+
+// openWitness numbers a witness. Most observers are placed by their second record, so the first is not worth indexing.
+func (s *Summer) openWitness(w *window, witness topology.Witness, seen bool) uint32 {
+	if !seen {
+		return s.addWitness(w, witness)
+	}
+	return s.witnessNumber(w, witness)
+}
+
+func (s *Summer) witnessNumber(w *window, witness topology.Witness) uint32 {
+	if witness == (topology.Witness{}) {
+		return w.atEnds
+	}
+	number, known := w.witnesses[witness]
+	if !known {
+		if w.witnesses == nil {
+			w.witnesses = map[topology.Witness]uint32{}
+		}
+		number = s.addWitness(w, witness)
+		w.witnesses[witness] = number
+	}
+	return number
+}
+
+// end returns the end at which an open witness has since been found to stand, or -1.
+func (o observers) end(witness *topology.Witness, w *window) int {
+	known, seen := o[inPeriod(witness.Observer, w.period)]
+	if !seen || known.candidates[0] != known.candidates[1] {
+		return -1
+	}
+	return slices.Index(witness.Addresses[:], known.candidates[0])
 }

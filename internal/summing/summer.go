@@ -4,11 +4,11 @@ package summing
 
 import (
 	"math"
+	"slices"
 
 	"github.com/svcmap/svcmap/internal/flow"
 	"github.com/svcmap/svcmap/internal/inventory"
 	"github.com/svcmap/svcmap/internal/topology"
-	"github.com/svcmap/svcmap/messages"
 )
 
 // Rules says which records a Summer takes.
@@ -29,38 +29,42 @@ type Summer struct {
 	observers observers
 	listeners listeners
 
+	// All windows share one table. A row's witness number tells its window too, through windowOf.
+	table      *topology.Table
 	dictionary *topology.Dictionary
+	windowOf   []*window
 	windows    map[topology.Window]*window
 	// recent spares the map for the windows in use.
 	recent [64]*window
-	// Scratch space for one batch.
-	ends []recordEnds
-	rows []pendingRow
+
+	// Scratch space for one batch of records.
+	keys []uint64
+	rows []topology.Row
 }
 
 type window struct {
-	*topology.Totals
-	number   topology.Window
-	period   topology.Period
+	number topology.Window
+	period topology.Period
+	// atEnds is the witness number of rows logged at a known end; witnesses has the numbers of others.
+	atEnds   uint32
+	witnesses map[topology.Witness]uint32
 	coverage topology.Coverage
+	holdings []topology.Holding
+	rows     []uint32
 }
 
-// recordEnds is the sender and the receiver of a record.
-type recordEnds [2]*address
-
-// pendingRow is a record's row, before it is added.
-type pendingRow struct {
-	topology.Row
-	window *window
-}
+// FullRows is the size at which sums that can be cut should be drained.
+const FullRows = 600_000
 
 // New returns a Summer that has learned nothing.
 func New(inv *inventory.Inventory) *Summer {
-	dictionary := topology.NewDictionary()
-	return &Summer{
-		book: newAddressBook(inv, &dictionary.Endpoints), dictionary: dictionary,
+	dictionary := &topology.Dictionary{}
+	s := &Summer{
+		book: newAddressBook(inv, &dictionary.Endpoints), dictionary: dictionary, table: topology.NewTable(0),
 		observers: observers{}, windows: map[topology.Window]*window{},
 	}
+	s.addWitness(nil, topology.Witness{})
+	return s
 }
 
 // Follow sets the rules for the records to come. The feed may change only after a Drain.
@@ -76,38 +80,42 @@ func (s *Summer) Inventory() *inventory.Inventory { return s.book.inventory }
 
 // Accept adds records to the sums. It works in passes, so that the cache misses of several records overlap.
 func (s *Summer) Accept(records []flow.Record) {
-	s.book.reserve(4 * len(records))
-	s.ends, s.rows = s.ends[:0], s.rows[:0]
+	s.keys = s.book.prepare(s.keys[:0], records)
+	rows := slices.Grow(s.rows[:0], len(records))[:len(records)]
+	accepted := 0
+	var r subject
 	for i := range records {
-		r := &records[i]
-		s.ends = append(s.ends, recordEnds{s.book.slot(s.book.key(r, flow.Src)), s.book.slot(s.book.key(r, flow.Dst))})
+		if r.Record = &records[i]; r.Start > s.rules.Latest || r.Start <= 0 && s.rules.NeedTime {
+			s.skipUntimely(r.Start)
+			continue
+		}
+		r.window = s.window(r.Start)
+		r.window.coverage.Heard++
+		r.addresses[sender], r.addresses[receiver] = s.book.slot(s.keys[2*i]), s.book.slot(s.keys[2*i+1])
+		s.describe(&rows[accepted], &r)
+		accepted++
 	}
-	for i := range records {
-		if r := &records[i]; s.timely(r.Start) {
-			s.rows = append(s.rows, pendingRow{window: s.window(r.Start)})
-			s.describe(&s.rows[len(s.rows)-1], r, s.ends[i])
+	s.rows, s.Tally.Accepted = rows, s.Tally.Accepted+uint64(accepted)
+
+	known := len(s.table.Rows)
+	if known > FullRows/32 {
+		// One step to the full size, whose pages cost nothing until they are used, leaves no garbage behind.
+		s.table.Reserve(FullRows + FullRows/16)
+	}
+	s.table.AddAll(rows[:accepted])
+	for i := known; i < len(s.table.Rows); i++ {
+		if row := &s.table.Rows[i]; s.listeners.proves(row, s.windowOf[row.Witness]) {
+			s.book.traits[row.Caller].listens = true
 		}
 	}
-	for i := range s.rows {
-		row := &s.rows[i]
-		row.window.coverage.Heard++
-		if rows := len(row.window.Rows); row.window.Add(&row.Row) == rows {
-			s.listeners.note(row)
-		}
-	}
-	s.Tally.Accepted += uint64(len(s.rows))
 }
 
-func (s *Summer) timely(start int64) bool {
-	switch {
-	case start > s.rules.Latest:
+func (s *Summer) skipUntimely(start int64) {
+	if start > s.rules.Latest {
 		s.Tally.skip(flow.Skip{Reason: flow.Future})
-	case start <= 0 && s.rules.NeedTime:
+	} else {
 		s.Tally.skip(flow.Skip{Reason: flow.NoTime})
-	default:
-		return true
 	}
-	return false
 }
 
 // Skip accounts for a record that a reader did not accept.
@@ -131,48 +139,26 @@ func (s *Summer) window(start int64) *window {
 		return *recent
 	}
 	if *recent = s.windows[number]; *recent == nil {
-		*recent = &window{Totals: topology.NewTotals(s.dictionary, 0), number: number, period: number.Period()}
-		s.windows[number] = *recent
+		*recent = &window{number: number, period: number.Period()}
+		(*recent).atEnds, s.windows[number] = s.addWitness(*recent, topology.Witness{}), *recent
 	}
 	return *recent
 }
 
-// Rows is about how many rows the Summer holds; a window costs as much as a few.
-func (s *Summer) Rows() int {
-	rows := 0
-	for _, w := range s.windows {
-		rows += len(w.Rows) + 8
+func (s *Summer) addWitness(w *window, witness topology.Witness) uint32 {
+	if n := len(s.windowOf); n == cap(s.windowOf) { // append grows large slices by many small steps
+		s.windowOf, s.dictionary.Witnesses.Values = slices.Grow(s.windowOf, n), slices.Grow(s.dictionary.Witnesses.Values, n)
 	}
-	return rows
+	s.windowOf = append(s.windowOf, w)
+	return s.dictionary.Witnesses.Append(witness)
 }
+
+// Rows is about how many rows the Summer holds; a window costs as much as a few.
+func (s *Summer) Rows() int { return len(s.table.Rows) + 8*len(s.windows) }
 
 // maxLearned bounds the addresses and interfaces that a Summer remembers.
 const maxLearned = 1 << 20
 
 // Worn reports whether the Summer has learned so much that a new one should take its place.
-func (s *Summer) Worn() bool { return s.book.used > maxLearned || len(s.observers) > maxLearned }
+func (s *Summer) Worn() bool { return s.book.used > maxLearned || len(s.observers) > maxLearned || cap(s.table.Rows) > 2*FullRows }
 
-// Part is the sums of one shard of one window.
-type Part struct {
-	Window topology.Window
-	Shard  int
-	Sums   *messages.Sums
-}
-
-// Drain gives each part of the sums to the function, and forgets them.
-// The Summer tells what it learned only once, so it must not be used again unless these parts are stored.
-func (s *Summer) Drain(shards int, take func(Part)) {
-	clear(s.recent[:])
-	clear(s.rows[:cap(s.rows)])
-	for number, w := range s.windows {
-		w.Cover(s.rules.Feed, w.coverage)
-		w.SeatKnown(func(observer uint64) (uint64, bool) { return s.observers.address(observer, w.period) })
-		for shard, sums := range w.Encode(shards) {
-			if sums != nil {
-				take(Part{Window: number, Shard: shard, Sums: sums})
-			}
-		}
-		delete(s.windows, number)
-	}
-	s.dictionary.Witnesses = topology.NewDictionary().Witnesses
-}

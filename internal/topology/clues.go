@@ -15,6 +15,8 @@ type Clues struct {
 	pairs       *Table
 	pairWindows []windowSet
 	holdings    map[uint64]uint64
+	// moreHoldings has the rest, for an observer whose address passed to another node.
+	moreHoldings map[Holding]struct{}
 	sightings   map[sighting]windowSet
 	gateways    map[string]struct{}
 	windows     windowSet
@@ -29,7 +31,7 @@ type sighting struct {
 // NewClues returns the clues of a period with no traffic.
 func NewClues() *Clues {
 	return &Clues{
-		pairs: NewTable(0), holdings: map[uint64]uint64{},
+		pairs: NewTable(0), holdings: map[uint64]uint64{}, moreHoldings: map[Holding]struct{}{},
 		sightings: map[sighting]windowSet{}, gateways: map[string]struct{}{},
 	}
 }
@@ -59,7 +61,7 @@ func (c *Clues) Learn(w Window, sums *messages.Sums) (changed bool) {
 		}
 	}
 	for i := 0; i < len(sums.Holdings); i += 2 {
-		changed = learnHolding(c.holdings, sums.Holdings[i], sums.Holdings[i+1]) || changed
+		changed = c.learnHolding(sums.Holdings[i], sums.Holdings[i+1]) || changed
 	}
 	for _, witness := range sums.Witnesses {
 		changed = c.learnWitness(decodeWitness(witness), only) || changed
@@ -94,13 +96,18 @@ func (c *Clues) learnWitness(witness Witness, windows windowSet) bool {
 	return len(c.gateways) > known
 }
 
-// learnHolding keeps the least of contradicting addresses, so that order does not matter.
-func learnHolding(holdings map[uint64]uint64, observer, address uint64) bool {
-	if known, ok := holdings[observer]; ok && known <= address {
-		return false
+// learnHolding puts the least of an observer's addresses first, so that order does not matter.
+func (c *Clues) learnHolding(observer, address uint64) bool {
+	known, seen := c.holdings[observer]
+	if !seen {
+		c.holdings[observer] = address
 	}
-	holdings[observer] = address
-	return true
+	if !seen || known == address {
+		return !seen
+	}
+	before := len(c.moreHoldings)
+	c.holdings[observer], c.moreHoldings[Holding{observer, max(known, address)}] = min(known, address), struct{}{}
+	return len(c.moreHoldings) > before
 }
 
 func widen(set *windowSet, more windowSet) bool {
@@ -134,6 +141,9 @@ func (c *Clues) Encode() *messages.Clues {
 	for observer, address := range c.holdings {
 		out.Holdings = append(out.Holdings, observer, address)
 	}
+	for holding := range c.moreHoldings {
+		out.Holdings = append(out.Holdings, holding.Observer, holding.Address)
+	}
 	for s, windows := range c.sightings {
 		out.Sightings = append(out.Sightings, s.observer, s.addresses[0], s.addresses[1], windows[0], windows[1])
 	}
@@ -154,7 +164,7 @@ func DecodeClues(in *messages.Clues) *Clues {
 		c.learnPair(key, use, windowSet(in.Windows[2*i:]))
 	}
 	for pair := range slices.Chunk(in.Holdings, 2) {
-		c.holdings[pair[0]] = pair[1]
+		c.learnHolding(pair[0], pair[1])
 	}
 	for s := range slices.Chunk(in.Sightings, 5) {
 		c.sightings[sighting{observer: s[0], addresses: [2]uint64(s[1:])}] = windowSet(s[3:])

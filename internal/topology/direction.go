@@ -3,8 +3,6 @@ package topology
 import (
 	"cmp"
 	"slices"
-
-	"github.com/svcmap/svcmap/messages"
 )
 
 const (
@@ -12,15 +10,7 @@ const (
 	FirstUnprivilegedPort = 1024
 	// FirstEphemeralPort is the lowest port from which most hosts call.
 	FirstEphemeralPort = 32768
-	// A lower port seen with this many different ports is a listener, whatever else repeats.
-	manyPorts = 6
 )
-
-// socket is a port of a node.
-type socket struct {
-	node uint32
-	port uint16
-}
 
 // pairClues is the pairs of several periods, merged.
 type pairClues struct {
@@ -50,10 +40,11 @@ func mergePairs(periods []*Clues) *pairClues {
 }
 
 // decideDirections returns the presumptions that the clues overrule, sorted.
-func decideDirections(periods []*Clues) []*messages.Turn {
+func decideDirections(periods []*Clues) []uint64 {
 	clues := mergePairs(periods)
-	listeners := clues.listeners()
-	var turns []*messages.Turn
+	listeners := findListeners(clues.pairs.Rows)
+	nodes := nodeHashes(clues.nodes.Values)
+	var turns []uint64
 	for i := range clues.pairs.Rows {
 		row := &clues.pairs.Rows[i]
 		reverse, basis := false, row.Basis
@@ -64,96 +55,26 @@ func decideDirections(periods []*Clues) []*messages.Turn {
 			reverse, basis = clues.judgeSenders(row)
 		}
 		if reverse || basis != row.Basis {
-			turns = append(turns, &messages.Turn{
-				Caller: string(clues.nodes.Values[row.Caller]), Callee: string(clues.nodes.Values[row.Callee]),
-				Port: uint32(row.Port), SamePorts: row.Basis == ByFirstSender, Reverse: reverse, Basis: uint32(basis),
-			})
+			turns = append(turns, turnKey(nodes, row.Key)|uint64(basis)<<1|bit(reverse))
 		}
 	}
-	slices.SortFunc(turns, func(a, b *messages.Turn) int {
-		return cmp.Or(cmp.Compare(a.Caller, b.Caller), cmp.Compare(a.Callee, b.Callee), cmp.Compare(a.Port, b.Port))
-	})
+	slices.Sort(turns)
 	return turns
 }
 
-// listener is the evidence that a socket listens, though its port is the higher one.
-type listener struct {
-	// proven is set where other records were decided in its favour.
-	proven bool
-	// partners counts the sockets that it talked to, of those that talked to little else.
-	partners int32
-	// firstPort and peers tell whether those had different ports, and whether one node had several.
-	firstPort    uint16
-	severalPorts bool
-	repeatPeer   bool
-}
-
-func (c *pairClues) listeners() map[socket]listener {
-	listeners := map[socket]listener{}
-	type visit struct {
-		socket
-		peer uint32
-	}
-	visited := map[visit]struct{}{}
-	mention := func(row *Row, port uint16) {
-		at := socket{node: row.Caller, port: port}
-		l, known := listeners[at]
-		if l.partners++; l.partners == 1 {
-			l.firstPort = row.Port
-		}
-		l.severalPorts = l.severalPorts || row.Port != l.firstPort
-		if known {
-			_, again := visited[visit{at, row.Callee}]
-			l.repeatPeer = l.repeatPeer || again
-		}
-		visited[visit{at, row.Callee}] = struct{}{}
-		listeners[at] = l
-	}
-	for i := range c.pairs.Rows {
-		row := &c.pairs.Rows[i]
-		switch {
-		case row.Basis < ByLowerPort:
-			at := socket{node: row.Callee, port: row.Port}
-			l := listeners[at]
-			l.proven = true
-			listeners[at] = l
-		case row.Basis == ByLowerPort && row.Signs&Payload != 0 && row.ports() < manyPorts:
-			// A scanner's one port repeats too, but carries no payload.
-			mention(row, row.Least)
-			if row.Greatest != row.Least {
-				mention(row, row.Greatest)
-			}
-		}
-	}
-	return listeners
-}
-
 // judgePorts decides whether the end with the higher port is the callee after all.
-func (c *pairClues) judgePorts(row *Row, listeners map[socket]listener) (reverse bool, basis Basis) {
-	if listeners[socket{row.Caller, row.Least}].outweighs(row) && listeners[socket{row.Caller, row.Greatest}].outweighs(row) {
-		return true, ByRepeatedPort
+func (c *pairClues) judgePorts(row *Row, listeners listeners) (reverse bool, basis Basis) {
+	if least := listeners[socket{row.Caller, row.Least}]; least.partners > 1 {
+		lower := listeners[socket{row.Callee, row.Port}]
+		if least.outweighs(lower, row) && listeners[socket{row.Caller, row.Greatest}].outweighs(lower, row) {
+			return true, ByRepeatedPort
+		}
 	}
 	unansweredProbe := row.Signs == CalleeSent && c.nodes.Values[row.Callee].Kind() == Internet
 	if unansweredProbe && row.Port >= FirstUnprivilegedPort {
 		return true, ByFirstSender
 	}
 	return false, ByLowerPort
-}
-
-// outweighs reports whether the listener repeats more surely than the row's lower port.
-// The thresholds keep two calls that drew the same source port by chance from looking like a server.
-func (l listener) outweighs(row *Row) bool {
-	switch {
-	case row.Port < FirstUnprivilegedPort:
-		// NFS clients call from privileged ports; a UDP client that uses one socket for DNS and NTP does not listen.
-		return row.Greatest < FirstEphemeralPort && row.ports() == 1 && (l.proven || l.repeatPeer && l.partners >= 3)
-	case l.proven:
-		return true
-	case !l.severalPorts || int(l.partners) <= row.ports():
-		return false
-	default:
-		return l.partners >= 3 || l.repeatPeer && row.Least == row.Greatest || row.Port >= FirstEphemeralPort && row.Least == row.Greatest
-	}
 }
 
 // judgeSenders decides who called when the ports cannot: the end that sent first.

@@ -29,11 +29,14 @@ func AppendLink(block *messages.Links, side Side, link *Link, ends *Ends) {
 		})
 	}
 	block.Peers = append(block.Peers, string(peer))
-	block.Traits = append(block.Traits, uint64(link.Port)|uint64(link.Basis)<<16|uint64(link.Role)<<20|
-		uint64(link.Evidence)<<24|uint64(link.Vantage)<<28|uint64(link.Percent)<<32|uint64(variant)<<40)
+	block.Traits = append(block.Traits, link.traits()|uint64(variant)<<40)
 	if ends != nil {
 		block.Counts = appendEnds(block.Counts, ends)
 	}
+}
+
+func (l *Link) traits() uint64 {
+	return uint64(l.Port) | uint64(l.Basis)<<16 | uint64(l.Role)<<20 | uint64(l.Evidence)<<24 | uint64(l.Vantage)<<28 | uint64(l.Percent)<<32
 }
 
 // Flows yields the links of a block. The flow is reused.

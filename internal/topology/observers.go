@@ -16,15 +16,21 @@ func decideObservers(periods []*Clues, verdict *messages.Verdict) {
 	}
 	var found []Holding
 	var open []sighting
+	var held []uint64
 	for own := range Runs(sightings, func(a, b sighting) bool { return a.observer == b.observer }) {
 		if address, known := heldAddress(periods, own); known {
 			found = append(found, Holding{Observer: own[0].observer, Address: address})
+			for _, s := range own {
+				if at := Which(s.addresses, address); at >= 0 {
+					held = append(held, s.addresses[at])
+				}
+			}
 		} else {
 			open = append(open, own...)
 		}
 	}
 
-	taken := takenAddresses(periods, found, open)
+	taken := takenAddresses(periods, held, open)
 	watchers := map[[2]uint64]int{}
 	for _, s := range open {
 		watchers[s.addresses]++
@@ -74,20 +80,18 @@ func heldAddress(periods []*Clues, sightings []sighting) (address uint64, known 
 			return address, true
 		}
 	}
-	if len(sightings) == 1 {
-		return 0, false
-	}
+	common := 0
 	for _, candidate := range sightings[0].addresses {
-		lacks := func(s sighting) bool { return !slices.Contains(s.addresses[:], candidate) }
-		if !slices.ContainsFunc(sightings, lacks) {
-			return candidate, true
+		if !slices.ContainsFunc(sightings, func(s sighting) bool { return Which(s.addresses, candidate) < 0 }) {
+			address = candidate
+			common++
 		}
 	}
-	return 0, false
+	return address, common == 1
 }
 
 // takenAddresses tells, for each address of an open sighting, whether a known observer holds it.
-func takenAddresses(periods []*Clues, found []Holding, open []sighting) map[uint64]bool {
+func takenAddresses(periods []*Clues, held []uint64, open []sighting) map[uint64]bool {
 	taken := make(map[uint64]bool, 2*len(open))
 	for _, s := range open {
 		taken[s.addresses[0]], taken[s.addresses[1]] = false, false
@@ -97,12 +101,15 @@ func takenAddresses(periods []*Clues, found []Holding, open []sighting) map[uint
 			taken[address] = true
 		}
 	}
-	for _, holding := range found {
-		take(holding.Address)
+	for _, address := range held {
+		take(address)
 	}
 	for _, clues := range periods {
 		for _, address := range clues.holdings {
 			take(address)
+		}
+		for holding := range clues.moreHoldings {
+			take(holding.Address)
 		}
 	}
 	return taken

@@ -130,5 +130,21 @@ type Witness struct {
 	Vantage   Vantage
 }
 
-// Holding says that an observer holds an address. Both are hashes.
+// Holding says that an observer holds an address, as HeldAddress gives it.
 type Holding struct{ Observer, Address uint64 }
+
+const holderBits = 24
+
+// HeldAddress joins the hashes of an address and of the node that held it. An address that passes to another node may
+// keep its interface or get a new one, so an interface is known by the first part, and told from others by both.
+func HeldAddress(address, node uint64) uint64 { return address>>holderBits<<holderBits | node&(1<<holderBits-1) }
+
+// Which returns the index of the address in a pair, whoever held it, or -1.
+func Which(pair [2]uint64, address uint64) int {
+	for i, candidate := range pair {
+		if (candidate^address)>>holderBits == 0 {
+			return i
+		}
+	}
+	return -1
+}

@@ -6,26 +6,40 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
+// Scratch is the memory that Settle works in. The zero value is ready.
+type Scratch struct {
+	table Table
+	flows []Flow
+}
+
 // Settle applies a verdict to a window's totals, and returns its links: direct ones, denied ones, and hops.
-func Settle(totals *Totals, verdict *messages.Verdict) []Flow {
+// They hold until the scratch is used again.
+func Settle(totals *Totals, verdict *messages.Verdict, scratch *Scratch) []Flow {
 	s := settler{ruling: newRuling(verdict), from: totals.Dictionary, witnesses: &NewDictionary().Witnesses}
+	s.nodes = nodeHashes(totals.Endpoints.Values)
 	s.endpoints = append(slices.Clone(totals.Endpoints.Values), WholeInternet)
 	for i, endpoint := range s.endpoints {
 		if _, found := slices.BinarySearch(verdict.GetGateways(), endpoint.Name()); found {
 			s.endpoints[i] = endpoint.withKind(NATGateway)
 		}
 	}
-	settled := NewTable(len(totals.Rows))
-	for _, row := range totals.Rows {
-		s.seatWitness(&row)
-		s.orient(&row)
-		s.foldInternet(&row)
-		settled.Add(&row)
+	settled := &scratch.table
+	settled.Reset(len(totals.Rows))
+	var copied [128]Row
+	for some := range slices.Chunk(totals.Rows, len(copied)) {
+		rows := copied[:copy(copied[:], some)]
+		for i := range rows {
+			s.seatWitness(&rows[i])
+			s.orient(&rows[i])
+			s.foldInternet(&rows[i])
+		}
+		settled.AddAll(rows)
 	}
-	flows := make([]Flow, 0, len(settled.Rows))
+	flows := slices.Grow(scratch.flows[:0], len(settled.Rows)*9/8)
 	for i := range settled.Rows {
 		flows = s.appendFlows(flows, &settled.Rows[i])
 	}
+	scratch.flows = flows
 	return flows
 }
 
@@ -33,6 +47,7 @@ type settler struct {
 	*ruling
 	from      *Dictionary
 	endpoints []Endpoint
+	nodes []uint64
 	witnesses *Interner[Witness]
 }
 
@@ -44,7 +59,9 @@ func (s *settler) seatWitness(row *Row) {
 	if witness.Observer != 0 {
 		witness = takeSeat(witness, s.seat(witness.Observer, witness.Addresses), &row.Ends)
 	}
-	row.Witness = s.witnesses.ID(witness)
+	if row.Witness = 0; witness != (Witness{}) {
+		row.Witness = s.witnesses.ID(witness)
+	}
 }
 
 // takeSeat moves an open observer's traffic to where it belongs, and returns what is left to say of the witness.
@@ -65,42 +82,11 @@ func takeSeat(witness Witness, at seat, ends *Ends) Witness {
 	return Witness{}
 }
 
-// SeatKnown moves the traffic of each open observer whose address is now known to its end.
-// It is the last change before Encode.
-func (t *Totals) SeatKnown(addressOf func(observer uint64) (address uint64, known bool)) {
-	seated := 0
-	for i := 0; i < len(t.Rows); i++ {
-		row := t.Rows[i]
-		if row.Witness == 0 {
-			continue
-		}
-		witness := &t.Witnesses.Values[row.Witness]
-		address, known := addressOf(witness.Observer)
-		if at := slices.Index(witness.Addresses[:], address); known && at >= 0 {
-			takeSeat(*witness, seat(at), &row.Ends)
-			row.Witness = 0
-			t.Rows[i].Basis = vacated
-			t.Add(&row)
-			seated++
-		}
-	}
-	if seated > 0 {
-		t.Rows = slices.DeleteFunc(t.Rows, func(row Row) bool { return row.Basis == vacated })
-		t.slots = nil
-	}
-}
-
-const vacated = ^Basis(0)
-
 func (s *settler) orient(row *Row) {
 	if row.Basis != ByLowerPort && row.Basis != ByFirstSender {
 		return
 	}
-	var t turn
-	if len(s.turns) > 0 {
-		from := s.from.Endpoints.Values
-		t = s.turns[turnAt{from[row.Caller].Bare(), from[row.Callee].Bare(), row.Port, row.Basis}]
-	}
+	t := s.turn(turnKey(s.nodes, row.Key))
 	if t.reverse {
 		if row.Basis == ByLowerPort {
 			row.Port = row.Least

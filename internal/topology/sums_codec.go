@@ -1,6 +1,9 @@
 package topology
 
 import (
+	"slices"
+	"sync"
+
 	"github.com/zeebo/xxh3"
 
 	"github.com/svcmap/svcmap/messages"
@@ -9,52 +12,83 @@ import (
 // Partition spreads names evenly over n parts. Stored data depends on it, so it must never change.
 func Partition(name string, n int) int { return int(xxh3.HashString(name) % uint64(n)) }
 
-// sumsEncoder writes rows with a dictionary of only the endpoints and witnesses that they use.
-type sumsEncoder struct {
-	sums                 *messages.Sums
+// SumsEncoder writes rows with a dictionary of only the endpoints and witnesses that they use.
+type SumsEncoder struct {
+	Sums *messages.Sums
 	from                 *Dictionary
 	endpoints, witnesses renumbering
 }
 
-func newSumsEncoder(from *Dictionary, rows int) *sumsEncoder {
-	return &sumsEncoder{
+// NewSumsEncoder returns an encoder for about this many rows.
+func NewSumsEncoder(from *Dictionary, rows int) *SumsEncoder {
+	return &SumsEncoder{
 		from:      from,
 		endpoints: newRenumbering(len(from.Endpoints.Values), 2*rows),
-		witnesses: newRenumbering(len(from.Witnesses.Values), rows),
-		sums: &messages.Sums{
-			Callers: make([]uint32, 0, rows), Callees: make([]uint32, 0, rows), Witness: make([]uint32, 0, rows),
-			Traits: make([]uint32, 0, rows), OtherPorts: make([]uint64, 0, rows), Counts: make([]uint64, 0, 4*rows),
-		},
+		witnesses: renumbering{sparse: map[uint32]uint32{}},
+		Sums: reusedSums(rows),
 	}
 }
 
-func (e *sumsEncoder) add(row *Row) {
-	sums := e.sums
+var spareSums = sync.Pool{New: func() any { return &messages.Sums{} }}
+
+// Recycle offers the memory of sums that nothing refers to any more.
+func Recycle(sums *messages.Sums) { spareSums.Put(sums) }
+
+func reusedSums(rows int) *messages.Sums {
+	old, _ := spareSums.Get().(*messages.Sums)
+	if rows > cap(old.Callers) {
+		rows += rows / 8 // the next may be a little larger
+	}
+	return &messages.Sums{
+		Callers: slices.Grow(old.Callers[:0], rows), Callees: slices.Grow(old.Callees[:0], rows),
+		Witness: slices.Grow(old.Witness[:0], rows), Traits: slices.Grow(old.Traits[:0], rows),
+		OtherPorts: slices.Grow(old.OtherPorts[:0], rows), Counts: slices.Grow(old.Counts[:0], 4*rows),
+		Endpoints: old.Endpoints[:0], Holdings: old.Holdings[:0],
+	}
+}
+
+// AbsorbStored adds sums in their stored form to the totals, and returns the round that they carry.
+func (t *Totals) AbsorbStored(stored []byte) (round uint64, err error) {
+	sums := reusedSums(len(stored) / 24) // a row takes about that many bytes
+	defer Recycle(sums)
+	if err := sums.UnmarshalVT(stored); err != nil {
+		return 0, err
+	}
+	t.Absorb(sums)
+	return sums.Round, nil
+}
+
+// AddHolding adds what was learned of an observer.
+func (e *SumsEncoder) AddHolding(h Holding) { e.Sums.Holdings = append(e.Sums.Holdings, h.Observer, h.Address) }
+
+// Add adds a row, as logged by this witness.
+func (e *SumsEncoder) Add(row *Row, witness uint32) {
+	sums := e.Sums
 	traits, otherPorts := packTraits(row.Port, row.Basis, row.PortUse)
 	sums.Callers = append(sums.Callers, e.endpoint(row.Caller))
 	sums.Callees = append(sums.Callees, e.endpoint(row.Callee))
-	sums.Witness = append(sums.Witness, e.witness(row.Witness))
+	sums.Witness = append(sums.Witness, e.witness(witness))
 	sums.Traits = append(sums.Traits, traits)
 	sums.OtherPorts = append(sums.OtherPorts, otherPorts)
 	sums.Counts = appendEnds(sums.Counts, &row.Ends)
 }
 
-func (e *sumsEncoder) endpoint(id uint32) uint32 {
+func (e *SumsEncoder) endpoint(id uint32) uint32 {
 	number, added := e.endpoints.number(id)
 	if added {
-		e.sums.Endpoints = append(e.sums.Endpoints, string(e.from.Endpoints.Values[id]))
+		e.Sums.Endpoints = append(e.Sums.Endpoints, string(e.from.Endpoints.Values[id]))
 	}
 	return number - 1
 }
 
-func (e *sumsEncoder) witness(id uint32) uint32 {
+func (e *SumsEncoder) witness(id uint32) uint32 {
 	if id == 0 {
 		return 0
 	}
 	number, added := e.witnesses.number(id)
 	if added {
 		w := e.from.Witnesses.Values[id]
-		e.sums.Witnesses = append(e.sums.Witnesses, &messages.Witness{
+		e.Sums.Witnesses = append(e.Sums.Witnesses, &messages.Witness{
 			Vantage: uint32(w.Vantage), Via: string(w.Via), Observer: w.Observer,
 			CallerAddress: w.Addresses[AtCaller], CalleeAddress: w.Addresses[AtCallee],
 		})

@@ -1,103 +1,141 @@
 package topology
 
-import "math/bits"
+import (
+"math/bits"
 
-// Dictionary numbers endpoints and witnesses, so that rows hold no pointers. Tables may share one.
-type Dictionary struct {
-	Endpoints Interner[Endpoint]
-	Witnesses Interner[Witness]
-}
-
-// NewDictionary returns a dictionary in which the zero Witness has number 0.
-func NewDictionary() *Dictionary {
-	d := &Dictionary{}
-	d.Witnesses.ID(Witness{})
-	return d
-}
-
-// Interner numbers values in the order in which it first sees them.
-type Interner[T comparable] struct {
-	Values []T
-	ids    map[T]uint32
-}
-
-// ID returns the value's number.
-func (in *Interner[T]) ID(value T) uint32 {
-	id, known := in.ids[value]
-	if !known {
-		if in.ids == nil {
-			in.ids = map[T]uint32{}
-		}
-		id = uint32(len(in.Values))
-		in.ids[value] = id
-		in.Values = append(in.Values, value)
-	}
-	return id
-}
+"github.com/svcmap/svcmap/internal/hugepage"
+)
 
 // Table sums rows by key. It is the one merge of sources, windows and verdicts.
 type Table struct {
 	// Rows are in the order of their first use, which keeps busy ones close together in memory.
 	Rows []Row
-	// slots is an open-addressed index of Rows, counting from 1. A Go map takes twice the time for each record.
+	// slots is an open-addressed index of Rows, counting from 1. Unlike a Go map, it lets look-ups be overlapped.
+	// The bits that the index leaves free hold part of the hash, so that a collision costs no look at a row.
 	slots []uint32
+	// touched keeps the compiler from dropping the loads that only warm the cache.
+	touched uint64
 }
 
 // NewTable returns a table with room for this many rows.
 func NewTable(rows int) *Table {
 	t := &Table{}
-	t.reserve(rows)
+	t.Reserve(rows)
 	return t
 }
 
+// Reset empties the table, keeping its memory, and makes room for this many rows.
+func (t *Table) Reset(rows int) {
+	t.Rows = t.Rows[:0]
+	clear(t.slots)
+	if rows >= cap(t.Rows) {
+		t.Reserve(rows + rows/8)
+	}
+}
+
 // Index returns the place in Rows of the row with this key, adding an empty one if need be.
-func (t *Table) Index(key Key) int {
-	mask := uint64(len(t.slots) - 1)
-	for i := key.hash() & mask; ; i = (i + 1) & mask {
+func (t *Table) Index(key Key) int { return t.index(&key, key.hash()) }
+
+func (t *Table) index(key *Key, hash uint64) int {
+	mask := uint32(len(t.slots) - 1)
+	tag := uint32(hash>>32) &^ mask
+	for i := uint32(hash) & mask; ; i = (i + 1) & mask {
 		slot := t.slots[i]
 		if slot != 0 {
-			if t.Rows[slot-1].Key == key {
-				return int(slot - 1)
+			if slot&^mask == tag && t.Rows[slot&mask-1].Key == *key {
+				return int(slot&mask - 1)
 			}
 			continue
 		}
 		if len(t.Rows) == cap(t.Rows) {
-			t.reserve(len(t.Rows) * 3 / 2)
-			return t.Index(key)
+			t.Reserve(len(t.Rows) * 3 / 2)
+			return t.index(key, hash)
 		}
-		t.Rows = append(t.Rows, Row{Key: key})
-		t.slots[i] = uint32(len(t.Rows))
+		t.Rows = append(t.Rows, Row{Key: *key})
+		t.slots[i] = tag | uint32(len(t.Rows))
 		return len(t.Rows) - 1
 	}
 }
 
-// Add merges a row into the table, and returns its place.
-func (t *Table) Add(row *Row) int {
-	i := t.Index(row.Key)
-	sum := &t.Rows[i]
-	sum.Ends.Add(row.Ends)
-	sum.Merge(row.PortUse)
-	return i
+// Add merges a row into the table.
+func (t *Table) Add(row *Row) {
+	at := t.Index(row.Key)
+	t.Rows[at].add(row)
 }
 
-func (t *Table) reserve(rows int) {
-	rows = max(rows, 8)
-	t.Rows = append(make([]Row, 0, rows), t.Rows...)
-	if len(t.slots) >= 2*rows {
+func (r *Row) add(other *Row) {
+	r.Ends[AtCaller].Add(other.Ends[AtCaller])
+	r.Ends[AtCallee].Add(other.Ends[AtCallee])
+	r.Merge(other.PortUse)
+}
+
+// AddAll merges many rows. It first loads what it will need, in loops whose cache misses do not wait for each other.
+func (t *Table) AddAll(rows []Row) {
+	const most = 128
+	var hashes [most]uint64
+	var places [most]uint32
+	for len(rows) > 0 {
+		some := rows[:min(len(rows), most)]
+		rows = rows[len(some):]
+		slots, all := t.slots, t.Rows[:cap(t.Rows)]
+		mask, touched := uint32(len(slots)-1), t.touched
+		for i := range some {
+			hashes[i] = some[i].hash()
+		}
+		for _, hash := range hashes[:len(some)] {
+			touched += uint64(slots[uint32(hash)&mask])
+		}
+		for i, hash := range hashes[:len(some)] {
+			places[i] = t.guess(hash)
+		}
+		for _, place := range places[:len(some)] {
+			touched += uint64(all[place].Caller) + uint64(all[place].Signs)
+		}
+		t.touched = touched
+		for i := range some {
+			row, at := &some[i], int(places[i])
+			if at >= len(t.Rows) || t.Rows[at].Key != row.Key {
+				at = t.index(&row.Key, hashes[i])
+			}
+			t.Rows[at].add(row)
+		}
+	}
+}
+
+// guess returns the likely place of the row with this hash, without looking at any row.
+func (t *Table) guess(hash uint64) uint32 {
+	mask := uint32(len(t.slots) - 1)
+	for i := uint32(hash); t.slots[i&mask] != 0; i++ {
+		if place := t.slots[i&mask] ^ uint32(hash>>32)&^mask; place <= mask {
+			return place - 1
+		}
+	}
+	return 0
+}
+
+// Reserve makes room for this many rows in all.
+func (t *Table) Reserve(rows int) {
+	if rows = max(rows, 8); rows <= cap(t.Rows) {
 		return
 	}
-	t.slots = make([]uint32, 1<<bits.Len(uint(2*rows-1)))
-	mask := uint64(len(t.slots) - 1)
+	t.Rows = append(hugepage.Make[Row](rows)[:0], t.Rows...)
+	size := 1 << bits.Len(uint(rows+rows/2))
+	if size <= len(t.slots) {
+		return
+	}
+	t.slots = hugepage.Make[uint32](size)
+	mask := uint32(size - 1)
 	for n := range t.Rows {
-		i := t.Rows[n].hash() & mask
+		hash := t.Rows[n].hash()
+		i := uint32(hash) & mask
 		for t.slots[i] != 0 {
 			i = (i + 1) & mask
 		}
-		t.slots[i] = uint32(n + 1)
+		t.slots[i] = uint32(hash>>32)&^mask | uint32(n+1)
 	}
 }
 
-func (k Key) hash() uint64 {
+func (k *Key) hash() uint64 {
 	return Mix(uint64(k.Caller)<<32|uint64(k.Callee), uint64(k.Witness)<<32|uint64(k.Port)<<16|uint64(k.Basis))
 }
 

@@ -45,16 +45,18 @@ func (t *Totals) Absorb(sums *messages.Sums) {
 	for i, witness := range sums.Witnesses {
 		witnesses[i+1] = t.Witnesses.ID(decodeWitness(witness))
 	}
-	if len(t.Rows) == 0 {
-		t.Table = NewTable(len(sums.Callers) * 5 / 4)
-	}
-	for i := range sums.Callers {
-		row := Row{
-			Key:  Key{Caller: endpoints[sums.Callers[i]], Callee: endpoints[sums.Callees[i]], Witness: witnesses[sums.Witness[i]]},
-			Ends: EndsAt(sums.Counts, i),
+	// Many of the rows will be new, and growing by steps would copy them several times.
+	t.Reserve(len(sums.Callers) * 11 / 8)
+	var rows [64]Row
+	for first := 0; first < len(sums.Callers); first += len(rows) {
+		some := rows[:min(len(rows), len(sums.Callers)-first)]
+		for n := range some {
+			i, row := first+n, &some[n]
+			row.Caller, row.Callee, row.Witness = endpoints[sums.Callers[i]], endpoints[sums.Callees[i]], witnesses[sums.Witness[i]]
+			row.Port, row.Basis, row.PortUse = unpackTraits(sums.Traits[i], sums.OtherPorts[i])
+			row.Ends = EndsAt(sums.Counts, i)
 		}
-		row.Port, row.Basis, row.PortUse = unpackTraits(sums.Traits[i], sums.OtherPorts[i])
-		t.Add(&row)
+		t.AddAll(some)
 	}
 	for i := 0; i < len(sums.Holdings); i += 2 {
 		t.Holdings = append(t.Holdings, Holding{Observer: sums.Holdings[i], Address: sums.Holdings[i+1]})
@@ -70,36 +72,17 @@ func (t *Totals) Absorb(sums *messages.Sums) {
 	}
 }
 
-// Encode splits the totals into shards, by caller. A shard with nothing in it is nil.
-func (t *Totals) Encode(shards int) []*messages.Sums {
-	parts := make([]*sumsEncoder, shards)
-	part := func(shard int) *sumsEncoder {
-		if parts[shard] == nil {
-			parts[shard] = newSumsEncoder(t.Dictionary, len(t.Rows)/shards)
-		}
-		return parts[shard]
-	}
+// Encode returns the totals as one message. Whoever has the last use of it may Recycle it.
+func (t *Totals) Encode() *messages.Sums {
+	encoder := NewSumsEncoder(t.Dictionary, len(t.Rows))
 	for i := range t.Rows {
-		shard := 0
-		if shards > 1 {
-			shard = Partition(t.Endpoints.Values[t.Rows[i].Caller].Node(), shards)
-		}
-		part(shard).add(&t.Rows[i])
+		encoder.Add(&t.Rows[i], t.Rows[i].Witness)
 	}
 	for _, holding := range t.Holdings {
-		sums := part(int(holding.Observer >> 1 % uint64(shards))).sums
-		sums.Holdings = append(sums.Holdings, holding.Observer, holding.Address)
+		encoder.AddHolding(holding)
 	}
-	if len(t.Feeds) > 0 {
-		part(0).sums.Feeds = t.EncodeFeeds()
-	}
-	encoded := make([]*messages.Sums, shards)
-	for shard, part := range parts {
-		if part != nil {
-			encoded[shard] = part.sums
-		}
-	}
-	return encoded
+	encoder.Sums.Feeds = t.EncodeFeeds()
+	return encoder.Sums
 }
 
 // EncodeFeeds returns what each feed reported.

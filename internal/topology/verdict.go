@@ -2,7 +2,10 @@ package topology
 
 import (
 	"maps"
+	"math/bits"
 	"slices"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/svcmap/svcmap/messages"
 )
@@ -26,11 +29,10 @@ func (c *Clues) Touched(p Period, before, after *messages.Verdict) []Window {
 	}
 	var touched windowSet
 	old, current := newRuling(before), newRuling(after)
-	if !maps.Equal(old.turns, current.turns) {
+	if !slices.Equal(before.GetTurns(), after.Turns) {
+		nodes := nodeHashes(c.nodes.Values)
 		for i := range c.pairs.Rows {
-			row := &c.pairs.Rows[i]
-			at := turnAt{c.nodes.Values[row.Caller], c.nodes.Values[row.Callee], row.Port, row.Basis}
-			if old.turns[at] != current.turns[at] {
+			if key := turnKey(nodes, c.pairs.Rows[i].Key); old.turn(key) != current.turn(key) {
 				touched.union(c.pairWindows[i])
 			}
 		}
@@ -46,13 +48,8 @@ func (c *Clues) Touched(p Period, before, after *messages.Verdict) []Window {
 // ruling is a verdict, ready for look-ups.
 type ruling struct {
 	*messages.Verdict
-	turns map[turnAt]turn
-}
-
-type turnAt struct {
-	caller, callee Endpoint
-	port           uint16
-	basis          Basis
+	// turned has a bit for each turn, which spares nearly every row the search.
+	turned []uint64
 }
 
 type turn struct {
@@ -60,25 +57,52 @@ type turn struct {
 	basis              Basis
 }
 
+const outcomeBits = 5
+
+func nodeHashes(endpoints []Endpoint) []uint64 {
+	hashes := make([]uint64, len(endpoints))
+	for i, endpoint := range endpoints {
+		hashes[i] = xxh3.HashString(string(endpoint.Bare()))
+	}
+	return hashes
+}
+
+func turnKey(nodes []uint64, key Key) uint64 {
+	return Mix(nodes[key.Caller]+uint64(key.Port)<<16+uint64(key.Basis), nodes[key.Callee]) >> outcomeBits << outcomeBits
+}
+
 func newRuling(verdict *messages.Verdict) *ruling {
-	r := &ruling{Verdict: verdict, turns: map[turnAt]turn{}}
-	for _, t := range verdict.GetTurns() {
-		at := turnAt{Endpoint(t.Caller), Endpoint(t.Callee), uint16(t.Port), ByLowerPort}
-		if t.SamePorts {
-			at.basis = ByFirstSender
-		}
-		r.turns[at] = turn{overruled: true, reverse: t.Reverse, basis: Basis(t.Basis)}
+	r := &ruling{Verdict: verdict, turned: make([]uint64, 1<<bits.Len(uint(len(verdict.GetTurns())/4)))}
+	for _, key := range verdict.GetTurns() {
+		word, mask := r.bit(key)
+		*word |= mask
 	}
 	return r
 }
 
+func (r *ruling) bit(key uint64) (word *uint64, mask uint64) {
+	return &r.turned[key>>32&uint64(len(r.turned)-1)], 1 << (key >> outcomeBits % 64)
+}
+
+func (r *ruling) turn(key uint64) turn {
+	if word, mask := r.bit(key); *word&mask == 0 {
+		return turn{}
+	}
+	i, _ := slices.BinarySearch(r.Turns, key)
+	if i == len(r.Turns) || r.Turns[i]-key >= 1<<outcomeBits {
+		return turn{}
+	}
+	outcome := r.Turns[i] - key
+	return turn{overruled: true, reverse: outcome&1 != 0, basis: Basis(outcome >> 1)}
+}
+
 // seat is where an observer stands in relation to a pair of addresses.
-type seat uint8
+type seat int
 
 const (
-	atFirst seat = iota
+	between seat = iota - 1
+	atFirst
 	atSecond
-	between
 	// alone is an open observer that nobody else duplicates, and rivalled one that another open observer does.
 	alone
 	rivalled
@@ -86,13 +110,8 @@ const (
 
 func (r *ruling) seat(observer uint64, addresses [2]uint64) seat {
 	i, known := slices.BinarySearch(r.GetObservers(), observer)
-	switch {
-	case known && r.Addresses[i] == addresses[0]:
-		return atFirst
-	case known && r.Addresses[i] == addresses[1]:
-		return atSecond
-	case known:
-		return between
+	if known {
+		return seat(Which(addresses, r.Addresses[i]))
 	}
 	if _, found := slices.BinarySearch(r.GetRivals(), observer); found {
 		return rivalled

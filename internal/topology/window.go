@@ -24,7 +24,7 @@ const (
 
 // WindowAt is the window that holds a time in Unix seconds.
 func WindowAt(seconds int64) Window {
-	return Window(min(max(seconds, 0)/WindowSeconds, int64(LastWindow)))
+	return Window(min(uint64(max(seconds, 0))/WindowSeconds, uint64(LastWindow)))
 }
 
 // Start is the window's first instant.

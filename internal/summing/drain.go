@@ -1,0 +1,96 @@
+package summing
+
+import (
+	"slices"
+
+	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// Part is the sums of one shard of one window.
+type Part struct {
+	Window topology.Window
+	Shard  int
+	Sums   *messages.Sums
+}
+
+// Drain gives each part of the sums to the function, which must not keep it, and forgets them.
+// The Summer tells what it learned only once, so it must not be used again unless these parts are stored.
+func (s *Summer) Drain(shards int, take func(Part)) {
+	s.placeOpenRows()
+	s.listRows()
+	for _, w := range s.windows {
+		for shard, encoder := range s.encode(w, shards) {
+			if encoder != nil {
+				take(Part{Window: w.number, Shard: shard, Sums: encoder.Sums})
+				topology.Recycle(encoder.Sums)
+			}
+		}
+	}
+	s.table.Reset(0)
+	clear(s.windows)
+	clear(s.recent[:])
+	clear(s.windowOf)
+	s.windowOf, s.dictionary.Witnesses.Values = s.windowOf[:1], s.dictionary.Witnesses.Values[:1]
+}
+
+// encode splits a window's rows into shards, by caller. A shard with nothing in it is nil.
+func (s *Summer) encode(w *window, shards int) []*topology.SumsEncoder {
+	encoders := make([]*topology.SumsEncoder, shards)
+	encoder := func(shard int) *topology.SumsEncoder {
+		if encoders[shard] == nil {
+			encoders[shard] = topology.NewSumsEncoder(s.dictionary, len(w.rows)/shards)
+		}
+		return encoders[shard]
+	}
+	// Copied first, so that the cache misses overlap.
+	var copied [64]topology.Row
+	for some := range slices.Chunk(w.rows, len(copied)) {
+		for n, i := range some {
+			copied[n] = s.table.Rows[i]
+		}
+		for n := range some {
+			row, shard := &copied[n], 0
+			if shards > 1 {
+				shard = topology.Partition(s.dictionary.Endpoints.Values[row.Caller].Node(), shards)
+			}
+			encoder(shard).Add(row, row.Witness*uint32(index(row.Witness != w.atEnds)))
+		}
+	}
+	for _, holding := range w.holdings {
+		encoder(int(holding.Observer >> 1 % uint64(shards))).AddHolding(holding)
+	}
+	encoder(0).Sums.Feeds = map[string]*messages.Coverage{s.rules.Feed: {Heard: w.coverage.Heard, Lost: w.coverage.Lost}}
+	return encoders
+}
+
+// placeOpenRows moves to its end the traffic of observers that have since been placed. The rows left have no window.
+func (s *Summer) placeOpenRows() {
+	var placed []topology.Row
+	for i := range s.table.Rows {
+		row := &s.table.Rows[i]
+		if w := s.windowOf[row.Witness]; row.Witness != w.atEnds {
+			if end := s.observers.end(&s.dictionary.Witnesses.Values[row.Witness], w); end >= 0 {
+				moved := topology.Row{Key: row.Key, PortUse: row.PortUse}
+				moved.Witness, moved.Ends[end] = w.atEnds, row.Ends[topology.AtCaller]
+				placed, row.Witness = append(placed, moved), 0
+			}
+		}
+		if len(placed) == 128 {
+			s.table.AddAll(placed)
+			placed = placed[:0]
+		}
+	}
+	s.table.AddAll(placed)
+}
+
+func (s *Summer) listRows() {
+	for i := range s.table.Rows {
+		if w := s.windowOf[s.table.Rows[i].Witness]; w != nil {
+			if w.rows == nil {
+				w.rows = make([]uint32, 0, len(s.table.Rows)/len(s.windows))
+			}
+			w.rows = append(w.rows, uint32(i))
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package summing
+
+import (
+	"math"
+	"net/netip"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/svcmap/svcmap/internal/flow"
+	"github.com/svcmap/svcmap/internal/inventory"
+	"github.com/svcmap/svcmap/internal/topology"
+)
+
+// holder returns who held one end's address when the flow started.
+func (b *addressBook) holder(a *address, r *flow.Record, end flow.End) uint32 {
+	if uint64(r.Start-int64(a.from)) >= uint64(a.span) {
+		b.lookUp(a, r, end)
+	}
+	return a.holder
+}
+
+func (b *addressBook) lookUp(a *address, r *flow.Record, end flow.End) {
+	addr, network, name := r.Src, "", ""
+	if end == flow.Dst {
+		addr = r.Dst
+	}
+	switch {
+	case r.Labels == nil:
+		network = b.inventory.NetworkOf(r.Observer)
+	case end == flow.Src:
+		network, name = r.Labels.SrcNetwork, r.Labels.SrcName
+	default:
+		network, name = r.Labels.DstNetwork, r.Labels.DstName
+	}
+	found, from, until := b.inventory.Lookup(addr, network, r.Start)
+	a.owner, a.from = 0, clip(from)
+	a.span = clip(until) - a.from
+	if found != nil {
+		a.holder = b.declared(found)
+		return
+	}
+	kind := topology.Address
+	switch public := isPublic(addr); {
+	case name != "" && public:
+		kind, network = topology.External, ""
+	case name != "":
+		kind = topology.Service
+	case public:
+		kind, network = topology.Internet, ""
+	}
+	if name == "" {
+		name = addr.String()
+	}
+	a.holder = b.number(topology.NewEndpoint(kind, plain(name), "", plain(network)))
+}
+
+func (b *addressBook) declared(h *inventory.Holder) uint32 {
+	id, known := b.named[h]
+	if !known {
+		id = b.number(topology.NewEndpoint(h.Kind, h.Service, h.Zone, h.Network))
+		b.named[h], b.ports[id], b.traits[id].declares = id, h.Ports, len(h.Ports) > 0
+	}
+	return id
+}
+
+func (b *addressBook) number(endpoint topology.Endpoint) uint32 {
+	id := b.endpoints.ID(endpoint)
+	if int(id) == len(b.traits) {
+		b.traits, b.ports = append(b.traits, traits{kind: endpoint.Kind()}), append(b.ports, nil)
+	}
+	return id
+}
+
+// held hashes an address with the node that held it.
+func (b *addressBook) held(addr netip.Addr, holder uint32) uint64 {
+	return topology.HeldAddress(hashAddress(addr, 0), xxh3.HashString(b.endpoints.Values[holder].Name()))
+}
+
+// inside returns the holder of a public address that is known to be no stranger's.
+func (b *addressBook) inside(addr netip.Addr) uint32 {
+	return b.number(topology.NewEndpoint(topology.Address, addr.String(), "", ""))
+}
+
+func clip(seconds int64) uint32 { return uint32(min(max(seconds, 0), math.MaxUint32)) }
+
+// plain makes text from a record fit for an endpoint.
+func plain(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\ufffd"), "\x00", "\ufffd")
+}
+
+// Clouds and Kubernetes use these ranges inside networks, though they are not among the private ones.
+var internalRanges = []netip.Prefix{
+	netip.MustParsePrefix("100.64.0.0/10"), netip.MustParsePrefix("198.18.0.0/15"), netip.MustParsePrefix("240.0.0.0/4"),
+}
+
+func isPublic(addr netip.Addr) bool {
+	for _, prefix := range internalRanges {
+		if prefix.Contains(addr) {
+			return false
+		}
+	}
+	return addr.IsGlobalUnicast() && !addr.IsPrivate()
+}
+
+// networksOnly leaves out the names, which are those of the far ends and not of whoever stands in for them.
+func networksOnly(labels *flow.Labels) *flow.Labels {
+	if labels == nil || labels.SrcName == "" && labels.DstName == "" {
+		return labels
+	}
+	return &flow.Labels{SrcNetwork: labels.SrcNetwork, DstNetwork: labels.DstNetwork}
+}
