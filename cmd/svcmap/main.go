@@ -24,7 +24,9 @@ func main() {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(mapCommand())
+	root.AddCommand(mapCommand(), serveCommand(), ingestCommand())
+	root.AddCommand(queryCommands()...)
+	configure(root)
 	command, err := root.ExecuteC()
 	if err == nil {
 		return

@@ -1,0 +1,104 @@
+package ingest
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/svcmap/svcmap/internal/client"
+)
+
+const (
+	// A request is given up, and repeated, if it takes this long plus the time for its body at the slowest rate.
+	requestTimeout = time.Minute
+	slowestRate    = 32 << 10
+)
+
+// errWrongServer is a refusal that every other input would meet too.
+var errWrongServer = errors.New("the server takes no records")
+
+// Remote returns a server as a Destination.
+func Remote(c *client.Client) Destination { return remote{c} }
+
+type remote struct{ client *client.Client }
+
+func (r remote) Marks(ctx context.Context, name string) ([]byte, error) {
+	var answer marksAnswer
+	err := r.do(ctx, 0, func(ctx context.Context) error {
+		return r.client.Do(ctx, http.MethodGet, piecesPath+name, nil, nil, nil, &answer)
+	})
+	return answer.Marks, err
+}
+
+func (r remote) Put(ctx context.Context, piece Piece) (answer Answer, err error) {
+	query := url.Values{
+		"attempt": {piece.Attempt}, "marks": {strconv.Itoa(len(piece.Marks))}, "head": {strconv.Itoa(len(piece.Head))},
+		"keep": {strconv.FormatBool(piece.Keep)}, "format": {piece.Options.Format}, "fields": {strings.Join(piece.Options.Fields, ",")},
+	}
+	body := io.MultiReader(bytes.NewReader(piece.Marks), bytes.NewReader(piece.Head), fromStart(piece.Content))
+	if piece.Content.Size() <= pieceSize {
+		// A copy has a known length, and the transport may go on reading it after an early answer.
+		whole := make([]byte, len(piece.Marks)+len(piece.Head)+int(piece.Content.Size()))
+		if _, err := io.ReadFull(body, whole); err != nil {
+			return answer, err
+		}
+		body = bytes.NewReader(whole)
+	}
+	err = r.do(ctx, piece.Content.Size(), func(ctx context.Context) error {
+		return r.client.Do(ctx, http.MethodPut, piecesPath+piece.Name, query, nil, body, &answer)
+	})
+	if err == nil && answer.Records == nil {
+		err = fmt.Errorf("%w: its answer is not one of svcmap's", errWrongServer)
+	}
+	return answer, err
+}
+
+func (r remote) Settle(ctx context.Context) error {
+	return r.do(ctx, 0, func(ctx context.Context) error {
+		return r.client.Do(ctx, http.MethodPost, settlePath, nil, nil, nil, nil)
+	})
+}
+
+func (r remote) do(ctx context.Context, size int64, call func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout+time.Duration(size/slowestRate)*time.Second)
+	defer cancel()
+	err := call(ctx)
+	var refusal *client.Error
+	var untrusted *tls.CertificateVerificationError
+	switch {
+	case err == nil:
+		return nil
+	case errors.As(err, &untrusted) || errors.Is(err, http.ErrSchemeMismatch):
+		return fmt.Errorf("%w: %w", errWrongServer, err)
+	case !errors.As(err, &refusal):
+		return unavailable(err)
+	}
+	switch status := refusal.Status; {
+	case status == http.StatusConflict:
+		return ErrTaken
+	case status == http.StatusTooManyRequests:
+		return refused{ErrBusy, refusal}
+	case status >= http.StatusInternalServerError || status == http.StatusRequestTimeout:
+		return refused{ErrUnavailable, refusal}
+	case status == http.StatusBadRequest || status == http.StatusRequestEntityTooLarge:
+		return err
+	}
+	return refused{errWrongServer, refusal}
+}
+
+// refused is the server's own words for one of this package's errors.
+type refused struct {
+	kind    error
+	refusal *client.Error
+}
+
+func (r refused) Error() string { return r.refusal.Error() }
+func (r refused) Unwrap() error { return r.kind }

@@ -1,0 +1,116 @@
+package ingest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/svcmap/svcmap/internal/readers"
+)
+
+const (
+	// smallBody is what any connection may hold in memory.
+	smallBody = 64 << 10
+	// bufferSize takes a piece with its head and marks.
+	bufferSize = pieceSize + 1<<20
+	// bodiesOnDisk is how many of the largest bodies may wait in files.
+	bodiesOnDisk = 2
+)
+
+// spool holds bodies until they have arrived, so that a slow sender takes nothing that another needs: when the
+// buffers are in use, bodies go to files, and those are charged only for what has been sent.
+type spool struct {
+	limits       Limits
+	memory, disk *semaphore.Weighted
+	buffers      sync.Pool
+}
+
+func newSpool(limits Limits) *spool {
+	return &spool{
+		limits: limits, memory: semaphore.NewWeighted(max(limits.Buffers, bufferSize)),
+		disk:    semaphore.NewWeighted(max(bodiesOnDisk*limits.MaxBody, DefaultMaxBody)),
+		buffers: sync.Pool{New: func() any { return new([bufferSize]byte) }},
+	}
+}
+
+// hold reads a body of the given size, which is negative if unknown. Call release even after an error.
+func (s *spool) hold(body io.Reader, size int64) (content *io.SectionReader, release func(), err error) {
+	release = func() {}
+	if size > s.limits.MaxBody {
+		return nil, release, s.tooLarge()
+	}
+	var buffer []byte
+	switch {
+	case size < 0 || size <= smallBody:
+		buffer = make([]byte, min(uint64(size), smallBody)+1)
+	case size < bufferSize && s.memory.TryAcquire(bufferSize):
+		pooled, _ := s.buffers.Get().(*[bufferSize]byte)
+		buffer, release = pooled[:], func() { s.buffers.Put(pooled); s.memory.Release(bufferSize) }
+	}
+	n := 0
+	for n < len(buffer) && err == nil {
+		var more int
+		more, err = body.Read(buffer[n:])
+		n += more
+	}
+	switch {
+	case int64(n) > s.limits.MaxBody:
+		return nil, release, s.tooLarge()
+	case errors.Is(err, io.EOF):
+		return inMemory(buffer[:n]), release, nil
+	case err != nil:
+		return nil, release, fmt.Errorf("read the body: %w", err)
+	}
+	defer release()
+	return s.onDisk(io.MultiReader(inMemory(buffer[:n]), body))
+}
+
+func (s *spool) onDisk(body io.Reader) (content *io.SectionReader, release func(), err error) {
+	file, err := tempFile(s.limits.TempDir)
+	if err != nil {
+		return nil, func() {}, unavailable(err)
+	}
+	charged := &chargedFile{spool: s, file: file}
+	_, err = io.Copy(charged, body)
+	return io.NewSectionReader(file, 0, charged.size), func() { _ = file.Close(); s.disk.Release(charged.size) }, err
+}
+
+func (s *spool) tooLarge() error {
+	return fmt.Errorf("%w: the body is over the server's --max-body of %d bytes", readers.ErrTooLarge, s.limits.MaxBody)
+}
+
+type chargedFile struct {
+	spool *spool
+	file  *os.File
+	size  int64
+}
+
+func (c *chargedFile) Write(p []byte) (int, error) {
+	if c.size+int64(len(p)) > c.spool.limits.MaxBody {
+		return 0, c.spool.tooLarge()
+	}
+	if !c.spool.disk.TryAcquire(int64(len(p))) {
+		return 0, ErrBusy
+	}
+	c.size += int64(len(p))
+	if n, err := c.file.Write(p); err != nil {
+		return n, unavailable(err)
+	}
+	return len(p), nil
+}
+
+// tempFile has no name, so that not even a killed process leaves it behind.
+func tempFile(folder string) (*os.File, error) {
+	file, err := os.CreateTemp(folder, ".svcmap-body-")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}

@@ -1,0 +1,124 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/enrich"
+	"github.com/svcmap/svcmap/internal/ingest"
+	"github.com/svcmap/svcmap/internal/kafka"
+	"github.com/svcmap/svcmap/internal/readers"
+	"github.com/svcmap/svcmap/sinks"
+)
+
+// The defaults of Config.
+const (
+	DefaultListen      = "127.0.0.1:7070"
+	DefaultMemory      = 1 << 30
+	DefaultBodyTimeout = 5 * time.Minute
+	DefaultStopTimeout = 25 * time.Second
+)
+
+const leastMemory = 128 << 20
+
+// Config describes a server. Zero values take the defaults.
+type Config struct {
+	Listen string
+	// TLSCert and TLSKey name PEM files.
+	TLSCert, TLSKey string
+	Tokens          Tokens
+	// Hosts are the names, besides loopback's, under which a server on loopback may be asked.
+	Hosts []string
+
+	// DataDir holds the embedded store, which is used unless there are Stores.
+	DataDir string
+	Stores  []string
+	// Network makes the server a member of a cluster if it names a Consul agent.
+	Network cluster.NetworkConfig
+
+	Enrich enrich.Config
+	// Follow lists folders that files keep arriving in.
+	Follow     []string
+	Kafka      []kafka.Topic
+	KafkaGroup string
+	// Input says how to read what comes from Follow and Kafka.
+	Input readers.Options
+
+	// Memory is the bytes that all caches and buffers are sized from. WriteRate is as in actors.Env.
+	Memory, WriteRate int64
+	// Ingest's Buffers and TempDir follow from Memory and DataDir.
+	Ingest                   ingest.Limits
+	BodyTimeout, StopTimeout time.Duration
+
+	Logger *slog.Logger
+	Now    func() time.Time
+	// WrapStore lets a test stand between the server and its store.
+	WrapStore func(sinks.Store) sinks.Store
+}
+
+func (c Config) withDefaults() Config {
+	c.Listen, c.Memory = cmp.Or(c.Listen, DefaultListen), cmp.Or(c.Memory, DefaultMemory)
+	c.BodyTimeout, c.StopTimeout = cmp.Or(c.BodyTimeout, DefaultBodyTimeout), cmp.Or(c.StopTimeout, DefaultStopTimeout)
+	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	return c
+}
+
+// Validate reports settings that contradict each other or would be unsafe.
+func (c Config) Validate() error {
+	c = c.withDefaults()
+	if _, _, err := net.SplitHostPort(c.Listen); err != nil {
+		return fmt.Errorf("--listen must be HOST:PORT: %w", err)
+	}
+	switch {
+	case c.clustered() && len(c.Stores) == 0:
+		return errors.New("--consul requires --store: the members of a cluster share one store")
+	case !c.clustered() && (c.Network.Listen != "" || c.Network.Advertise != ""):
+		return errors.New("--cluster-listen and --cluster-advertise require --consul")
+	case c.DataDir == "" && len(c.Stores) == 0:
+		return errors.New("give --data or --store")
+	case (c.TLSCert == "") != (c.TLSKey == ""):
+		return errors.New("give both --tls-cert and --tls-key")
+	case c.Memory < leastMemory:
+		return fmt.Errorf("--memory must be at least %dMiB", leastMemory>>20)
+	case c.BodyTimeout < 0 || c.StopTimeout < 0 || c.Enrich.Refresh < 0:
+		return errors.New("a time limit or interval cannot be negative")
+	}
+	return c.Tokens.validate(!isLoopback(c.Listen))
+}
+
+func (c Config) clustered() bool { return c.Network.Consul != "" }
+
+// isLoopback takes a host with or without a port. It resolves no name, since an answer can change.
+func isLoopback(address string) bool {
+	host := hostOf(address)
+	ip, err := netip.ParseAddr(host)
+	return host == "localhost" || err == nil && ip.Unmap().IsLoopback()
+}
+
+func hostOf(address string) string {
+	if host, _, err := net.SplitHostPort(address); err == nil {
+		address = host
+	}
+	return strings.ToLower(strings.Trim(address, "[]."))
+}
+
+// memoryShares divides Config.Memory. What is left of the heap is for work in progress and the collector's slack.
+type memoryShares struct{ storeCache, heap, actors, credit, bodies int64 }
+
+func (c Config) shares() memoryShares {
+	return memoryShares{
+		storeCache: c.Memory / 8, heap: c.Memory * 13 / 16,
+		actors: c.Memory / 4, credit: c.Memory / 32, bodies: c.Memory / 16,
+	}
+}
+
+// HeapLimit is the soft limit that the process should give Go's runtime. It leaves room for the program's own code,
+// and for the store's cache, which lies outside Go's heap in a build with cgo.
+func (c Config) HeapLimit() int64 { return c.withDefaults().shares().heap }

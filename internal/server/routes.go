@@ -1,0 +1,68 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/svcmap/svcmap/internal/api"
+	"github.com/svcmap/svcmap/internal/ingest"
+	"github.com/svcmap/svcmap/internal/layout"
+	"github.com/svcmap/svcmap/internal/query"
+)
+
+const (
+	healthPath = "/healthz"
+	readyPath  = "/readyz"
+	// probeTimeout is how long the store may take to answer a check of readiness.
+	probeTimeout = 2 * time.Second
+)
+
+func (s *Server) routes() http.Handler {
+	mux := http.NewServeMux()
+	config := huma.DefaultConfig("svcmap", "1")
+	// No page that loads scripts from elsewhere, and no $schema in answers, which must equal the CLI's.
+	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	config.Security = []map[string][]string{{"token": {}}, {}}
+	routes := humago.New(mux, config)
+	routes.UseMiddleware(s.endStreams)
+	api.Register(routes, query.New(s.pipeline.Env), api.Limits{})
+	s.receiver.Register(mux, routes.OpenAPI())
+	mux.Handle("GET /metrics", promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{}))
+	mux.HandleFunc("GET "+healthPath, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET "+readyPath, s.ready)
+	return mux
+}
+
+// endStreams ends streams of events when the server drains, since they never finish by themselves.
+func (s *Server) endStreams(request huma.Context, next func(huma.Context)) {
+	if ok := request.Operation().Responses["200"]; ok != nil && ok.Content["text/event-stream"] != nil {
+		ctx, cancel := context.WithCancel(request.Context())
+		defer cancel()
+		defer context.AfterFunc(s.draining, cancel)()
+		request = huma.WithContext(request, ctx)
+	}
+	next(request)
+}
+
+// ready gives no detail of a failure, because it needs no token.
+func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), probeTimeout)
+	defer cancel()
+	switch _, err := layout.Ledger().Get(ctx, s.store); {
+	case s.draining.Err() != nil:
+		ingest.Refuse(w, http.StatusServiceUnavailable, "draining")
+	case !s.pipeline.Env.Member.Ready():
+		ingest.Refuse(w, http.StatusServiceUnavailable, "not a member of the cluster")
+	case err != nil:
+		ingest.Refuse(w, http.StatusServiceUnavailable, "the store does not answer")
+	default:
+		fmt.Fprintln(w, "ok")
+	}
+}

@@ -1,0 +1,127 @@
+// Package server wires a member together: its store, its actors, what feeds them, and HTTP.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/svcmap/svcmap/internal/enrich"
+	"github.com/svcmap/svcmap/internal/ingest"
+	"github.com/svcmap/svcmap/internal/pipeline"
+	"github.com/svcmap/svcmap/sinks"
+)
+
+// Server is one member. After Start, its methods are safe for concurrent use.
+type Server struct {
+	config  Config
+	metrics *prometheus.Registry
+
+	// Each of these is set by the component that starts it.
+	store     sinks.Store
+	directory *enrich.Directory
+	pipeline  *pipeline.Pipeline
+	receiver  *ingest.Receiver
+	web       *web
+
+	stops []stop
+	// draining ends when Drain begins. Its cause is the failure, if any, that made the server stop.
+	draining   context.Context
+	beginDrain context.CancelCauseFunc
+	drain      func() error
+}
+
+// A component starts one part of the server, and returns what stops it.
+type (
+	component func(context.Context) (stop, error)
+	stop      func(context.Context) error
+)
+
+// New returns a server that has started nothing.
+func New(config Config) (*Server, error) {
+	if err := config.Validate(); err != nil {
+		return nil, err
+	}
+	s := &Server{config: config.withDefaults(), metrics: newRegistry()}
+	s.draining, s.beginDrain = context.WithCancelCause(context.Background())
+	s.drain = sync.OnceValue(s.stopAll)
+	return s, nil
+}
+
+// Start returns once the server answers. The context bounds only the start.
+func (s *Server) Start(ctx context.Context) error {
+	// The port comes first, so that a server which cannot have it disturbs neither the store nor the cluster.
+	for _, start := range []component{s.listen, s.watchDirectory, s.openStore, s.startPipeline, s.consumeKafka, s.followFolders, s.serveHTTP} {
+		stop, err := start(ctx)
+		if err != nil {
+			return errors.Join(err, s.Drain())
+		}
+		s.stops = append(s.stops, stop)
+	}
+	s.config.Logger.Info("serving", "url", s.URL())
+	return nil
+}
+
+// Wait drains the server when the context ends, a component fails, or someone calls Drain.
+func (s *Server) Wait(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+	case <-s.draining.Done():
+	}
+	s.config.Logger.Info("draining")
+	return s.Drain()
+}
+
+// Drain stops taking work, finishes what is in flight, hands the actors over or settles them, and closes the store,
+// all within Config.StopTimeout. A request handler must call it in a goroutine, since it waits for requests.
+func (s *Server) Drain() error { return s.drain() }
+
+func (s *Server) stopAll() error {
+	s.beginDrain(nil)
+	ctx, cancel := context.WithTimeout(context.Background(), s.config.StopTimeout)
+	defer cancel()
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		if cause := context.Cause(s.draining); !errors.Is(cause, context.Canceled) {
+			err = cause
+		}
+		for _, stop := range slices.Backward(s.stops) {
+			err = errors.Join(err, stop(ctx))
+		}
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return fmt.Errorf("not stopped after %s; all that was acknowledged is in the store", s.config.StopTimeout)
+	}
+}
+
+// URL is where the server answers.
+func (s *Server) URL() string { return s.web.url }
+
+// Pipeline is the server's actors.
+func (s *Server) Pipeline() *pipeline.Pipeline { return s.pipeline }
+
+// background runs a loop until it is stopped. If the loop fails first, the server drains.
+func (s *Server) background(name string, run func(context.Context) error) stop {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if err := run(ctx); err != nil && ctx.Err() == nil {
+			s.beginDrain(fmt.Errorf("%s: %w", name, err))
+		}
+	}()
+	return func(context.Context) error {
+		cancel()
+		<-done
+		return nil
+	}
+}
