@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
@@ -33,6 +34,11 @@ func (f *feed) dial(options ...kgo.Opt) (*kgo.Client, error) {
 	return kgo.NewClient(slices.Concat(prompt, f.connection, options)...)
 }
 
+// dialForQuestions returns a client that gives up soon, so that its error is the cause and not a deadline.
+func (f *feed) dialForQuestions() (*kgo.Client, error) {
+	return f.dial(kgo.RequestRetries(len(f.Brokers)))
+}
+
 func (f *feed) identify(ctx context.Context, client *kgo.Client) (identity, error) {
 	ctx, cancel := context.WithTimeout(ctx, askLimit)
 	defer cancel()
@@ -44,6 +50,9 @@ func (f *feed) identify(ctx context.Context, client *kgo.Client) (identity, erro
 	}
 	if err == nil {
 		err = kerr.ErrorForCode(response.Topics[0].ErrorCode)
+	}
+	if errors.Is(err, io.EOF) {
+		err = fmt.Errorf("the broker hung up, which it may do when TLS or SASL is set wrongly: %w", err)
 	}
 	if err != nil {
 		return identity{}, fmt.Errorf("look up the topic: %w", err)

@@ -11,7 +11,7 @@ func (r *reader) bringInRange(ctx context.Context) error {
 	if len(r.unsure) == 0 {
 		return nil
 	}
-	admin, err := r.dial()
+	admin, err := r.dialForQuestions()
 	if err != nil {
 		return err
 	}

@@ -40,7 +40,7 @@ type membership struct {
 
 // attend reads this member's share of the topic until the context ends or the topic is replaced.
 func (f *feed) attend(ctx context.Context) error {
-	admin, err := f.dial()
+	admin, err := f.dialForQuestions()
 	if err != nil {
 		return err
 	}

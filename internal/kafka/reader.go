@@ -66,14 +66,14 @@ func (r *reader) read(ctx context.Context) error {
 	if err := r.loadPositions(ctx); err != nil {
 		return err
 	}
+	if !r.refused {
+		r.state.proceed(r)
+	}
 	client, err := r.connect(ctx)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	if !r.refused {
-		r.state.proceed(r)
-	}
 	for err == nil && ctx.Err() == nil {
 		if err = r.poll(ctx, storing, client); err == nil && r.open != nil && !time.Now().Before(r.open.due) {
 			err = r.commit(storing)
@@ -103,13 +103,18 @@ func (r *reader) connect(ctx context.Context) (*kgo.Client, error) {
 
 // poll takes in what has been fetched, waiting for it until the open batch is due.
 func (r *reader) poll(ctx, storing context.Context, client *kgo.Client) error {
-	until := ctx
+	due := time.Now().Add(commitEvery)
 	if r.open != nil {
-		var cancel context.CancelFunc
-		until, cancel = context.WithDeadline(ctx, r.open.due)
-		defer cancel()
+		due = r.open.due
 	}
-	for _, fetch := range client.PollFetches(until) {
+	until, cancel := context.WithDeadline(ctx, due)
+	defer cancel()
+	fetches := client.PollFetches(until)
+	if r.open == nil && until.Err() != nil && fetches.Empty() { // with nothing to store, nothing waits for the store
+		r.refused = false
+		r.state.proceed(r)
+	}
+	for _, fetch := range fetches {
 		for _, topic := range fetch.Topics {
 			if topic.Topic != r.Name { // the context has ended
 				continue

@@ -15,6 +15,8 @@ type Kafka struct {
 	*kfake.Cluster
 	// Address is the host:port. It stays the same over restarts.
 	Address string
+	// Dir holds the data.
+	Dir string
 
 	t       testing.TB
 	options []kfake.Opt
@@ -23,8 +25,9 @@ type Kafka struct {
 // StartKafka starts a broker, and stops it when the test ends. It allows sessions as short as a second.
 func StartKafka(t testing.TB, options ...kfake.Opt) *Kafka {
 	t.Helper()
-	defaults := []kfake.Opt{kfake.Ports(FreePort(t)), kfake.DataDir(t.TempDir()), kfake.GroupMinSessionTimeout(time.Second)}
-	k := &Kafka{t: t, options: append(defaults, options...)}
+	dir := t.TempDir()
+	defaults := []kfake.Opt{kfake.Ports(FreePort(t)), kfake.DataDir(dir), kfake.GroupMinSessionTimeout(time.Second)}
+	k := &Kafka{Dir: dir, t: t, options: append(defaults, options...)}
 	k.Start()
 	t.Cleanup(k.Stop)
 	return k
