@@ -56,6 +56,10 @@ func Register(humaAPI huma.API, engine *query.Engine, limits Limits) {
 	r.buffers.New = func() any { return new(bytes.Buffer) }
 	humaAPI.OpenAPI().Components.Schemas.RegisterTypeAlias(reflect.TypeFor[servicemap.Values](), reflect.TypeFor[valuesSchema]())
 	r.addMaps()
+	r.addServices()
+	r.addPairs()
+	r.addLookups()
+	r.addChanges()
 }
 
 // valuesSchema documents servicemap.Values.

@@ -11,9 +11,18 @@ import (
 	"github.com/svcmap/svcmap/internal/query"
 )
 
+// unknownNode is the problem document of a 404.
+type unknownNode struct {
+	huma.ErrorModel
+	Suggestions []string `json:"suggestions"`
+}
+
 // refusal gives each of the engine's errors its status.
 func (r *routes) refusal(ctx context.Context, err error) error {
+	var unknown *query.UnknownError
 	switch {
+	case errors.As(err, &unknown):
+		return &unknownNode{huma.ErrorModel{Status: http.StatusNotFound, Title: "Not Found", Detail: err.Error()}, unknown.Suggestions}
 	case errors.Is(err, query.ErrTooCostly):
 		return huma.Error422UnprocessableEntity(err.Error())
 	case ctx.Err() != nil:

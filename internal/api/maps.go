@@ -1,14 +1,67 @@
 package api
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"time"
 
 	"github.com/svcmap/svcmap/internal/query"
 	"github.com/svcmap/svcmap/internal/servicemap"
+	"github.com/svcmap/svcmap/internal/topology"
 )
+
+const defaultTop = 20
 
 func (r *routes) addMaps() {
 	get(r, "graph", "/v1/graph", "The map", func(ctx context.Context, scope query.Scope, _ *Ordered) (*servicemap.Map, error) {
 		return r.engine.Map(ctx, scope)
 	})
+	get(r, "top-edges", "/v1/top-edges", "The busiest edges", func(ctx context.Context, scope query.Scope, in *Ordered) (*servicemap.Map, error) {
+		scope.Order, scope.Page.Limit = cmp.Or(scope.Order, query.ByBytes), in.limitOr(defaultTop)
+		return r.engine.Map(ctx, scope)
+	})
+	get(r, "denied", "/v1/denied", "Blocked attempts", func(ctx context.Context, scope query.Scope, _ *Ordered) (*servicemap.Map, error) {
+		scope.View = topology.Denials
+		return r.engine.Map(ctx, scope)
+	})
+	get(r, "cycles", "/v1/cycles", "Nodes that depend on each other", func(ctx context.Context, scope query.Scope, _ *Mapped) (*servicemap.Cycles, error) {
+		return r.engine.Cycles(ctx, scope)
+	})
+	get(r, "tier-inversions", "/v1/tier-inversions", "Nodes that depend on a less critical tier",
+		func(ctx context.Context, scope query.Scope, in *tierInput) (*servicemap.Map, error) {
+			return r.engine.TierInversions(ctx, scope, in.MaxTier)
+		})
+	get(r, "diff", "/v1/diff", "How the map changed", func(ctx context.Context, scope query.Scope, in *diffInput) (*servicemap.Diff, error) {
+		return r.engine.Diff(ctx, scope, query.Baseline{Span: in.mark.Before, Factor: in.Factor})
+	})
+}
+
+type tierInput struct {
+	Filtered
+	MaxTier int `query:"max_tier" default:"-1" doc:"Only callers whose tier number is at most this; -1 for all."`
+}
+
+type diffInput struct {
+	Mapped
+	BeforeFrom string  `query:"before_from" doc:"Default: as long before before_to as from is before to."`
+	BeforeTo   string  `query:"before_to" doc:"Default: from."`
+	Factor     float64 `query:"factor" default:"2" minimum:"1" doc:"How many times higher or lower the rate of bytes must be for an edge to have changed."`
+}
+
+func (in *diffInput) scope(now time.Time, limits Limits) (query.Scope, error) {
+	scope, err := in.Mapped.scope(now, limits)
+	if err != nil || in.PageToken != "" {
+		return scope, err
+	}
+	to := cmp.Or(in.BeforeTo, scope.Span.From.Start().Format(time.RFC3339))
+	before, _, err := parseRange("before_", in.BeforeFrom, to, now, limits.MaxRange)
+	if in.BeforeFrom == "" {
+		before.From = before.To - min(scope.Span.To-scope.Span.From, before.To)
+	}
+	if err == nil && before.From == before.To {
+		err = errors.New("the earlier range is empty; give before_from and before_to")
+	}
+	in.mark.Before = before
+	return scope, err
 }

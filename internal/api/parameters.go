@@ -40,7 +40,7 @@ func (c *Common) scope(now time.Time, limits Limits) (scope query.Scope, err err
 		return scope, err
 	}
 	scope = query.Scope{Span: c.mark.Span, At: time.UnixMilli(c.mark.At), View: topology.Resolved, MaxCost: limits.MaxCost}
-	scope.Page = query.Page{Limit: min(cmp.Or(c.Limit, MaxPage), MaxPage), Token: func(last query.Key) string {
+	scope.Page = query.Page{Limit: c.limitOr(MaxPage), Token: func(last query.Key) string {
 		next := c.mark
 		next.Last = last
 		return next.token()
@@ -57,6 +57,8 @@ func (c *Common) scope(now time.Time, limits Limits) (scope query.Scope, err err
 	return scope, nil
 }
 
+func (c *Common) limitOr(usual int) int { return min(cmp.Or(c.Limit, usual), MaxPage) }
+
 // pin fixes the times, from the token if there is one.
 func (c *Common) pin(now time.Time, limits Limits) (err error) {
 	if c.PageToken != "" {
@@ -71,24 +73,30 @@ func (c *Common) pin(now time.Time, limits Limits) (err error) {
 	return err
 }
 
+// Hiding is the parameters of a query that can leave nodes out.
+type Hiding struct {
+	Common
+	Hide []string `query:"hide,explode" maxItems:"100" doc:"PROPERTY=VALUE. Takes the matching nodes off the map, so that no walk passes them."`
+}
+
+func (h *Hiding) scope(now time.Time, limits Limits) (scope query.Scope, err error) {
+	if scope, err = h.Common.scope(now, limits); err == nil {
+		scope.Hide, err = query.ParseFilter(h.Hide)
+	}
+	return scope, err
+}
+
 // Filtered is the parameters of a query that picks nodes by their properties.
 type Filtered struct {
-	Common
+	Hiding
 	Filter []string `query:"filter,explode" maxItems:"100" doc:"PROPERTY=VALUE or PROPERTY!=VALUE. Values of one property are alternatives; different properties must all match."`
-	Hide   []string `query:"hide,explode" maxItems:"100" doc:"PROPERTY=VALUE. Takes the matching nodes off the map, so that no walk passes them."`
 }
 
 func (f *Filtered) scope(now time.Time, limits Limits) (scope query.Scope, err error) {
-	if scope, err = f.Common.scope(now, limits); err != nil {
-		return scope, err
+	if scope, err = f.Hiding.scope(now, limits); err == nil {
+		scope.Filter, err = query.ParseFilter(f.Filter)
 	}
-	if scope.Filter, err = query.ParseFilter(f.Filter); err != nil {
-		return scope, fmt.Errorf("filter: %w", err)
-	}
-	if scope.Hide, err = query.ParseFilter(f.Hide); err != nil {
-		return scope, fmt.Errorf("hide: %w", err)
-	}
-	return scope, nil
+	return scope, err
 }
 
 // Viewed is the parameters that say what counts as a node and an edge.

@@ -38,7 +38,7 @@ func (q *inquiry) edgesFrom(callers []string, view topology.View, wanted func(*t
 	request := &messages.GetLinks{Selection: entity.Select(q.Span, topology.Out, view)}
 	err := read(q, actors.Each(callers, request), list.add)
 	list.merge()
-	sortByKey(list.edges, Order("").key)
+	sortByKey(list.edges, nameKey)
 	return list, err
 }
 

@@ -9,11 +9,15 @@ import (
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/internal/catalog"
+	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/topology"
 )
 
 // Engine is safe for concurrent use.
-type Engine struct{ env *actors.Env }
+type Engine struct {
+	env     *actors.Env
+	changes changeHub
+}
 
 // New returns an engine that asks through this member.
 func New(env *actors.Env) *Engine { return &Engine{env: env} }
@@ -30,4 +34,14 @@ func (e *Engine) Extent(ctx context.Context) (topology.Span, error) {
 	}
 	windows := slices.Collect(maps.Keys(coverage))
 	return topology.Span{From: slices.Min(windows), To: slices.Max(windows) + 1}, err
+}
+
+// Stored describes the Extent, with the gaps in it.
+func (e *Engine) Stored(ctx context.Context) (*servicemap.Extent, error) {
+	span, err := e.Extent(ctx)
+	if err != nil {
+		return nil, err
+	}
+	q, err := e.begin(ctx, Scope{Span: span})
+	return &servicemap.Extent{Range: q.timeRange(), Now: e.Now().UTC(), Status: q.status("")}, err
 }

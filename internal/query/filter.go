@@ -61,6 +61,11 @@ func (s subject) values(name string) []string {
 	if own != "" {
 		return []string{own}
 	}
+	return s.property(name)
+}
+
+// property takes a name in any letter case.
+func (s subject) property(name string) []string {
 	if values := properties.Values(s.properties, name); values != nil {
 		return values
 	}

@@ -43,11 +43,7 @@ func denials(edges []servicemap.Edge) []servicemap.Denial {
 
 // Map returns a page of the map. In the view of denials it has those in place of edges.
 func (e *Engine) Map(ctx context.Context, scope Scope) (*servicemap.Map, error) {
-	q, err := e.begin(ctx, scope)
-	if err != nil {
-		return nil, err
-	}
-	list, err := q.allEdges()
+	q, list, err := e.beginWithEdges(ctx, scope)
 	if err != nil {
 		return nil, err
 	}
@@ -58,6 +54,16 @@ func (e *Engine) Map(ctx context.Context, scope Scope) (*servicemap.Map, error) 
 		page.Unnamed = list.unnamed.report()
 	}
 	return page, err
+}
+
+// beginWithEdges starts an inquiry about the whole map.
+func (e *Engine) beginWithEdges(ctx context.Context, scope Scope) (*inquiry, *edgeList, error) {
+	q, err := e.begin(ctx, scope)
+	if err != nil {
+		return nil, nil, err
+	}
+	list, err := q.allEdges()
+	return q, list, err
 }
 
 // page returns the scope's page of the edges, with their ends and some further nodes.

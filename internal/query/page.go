@@ -60,8 +60,10 @@ const (
 	ByPackets Order = "packets"
 )
 
+func nameKey(edge *servicemap.Edge) Key { return Key{First: edge.Source, Second: edge.Target} }
+
 func (o Order) key(edge *servicemap.Edge) Key {
-	key := Key{First: edge.Source, Second: edge.Target}
+	key := nameKey(edge)
 	switch o {
 	case ByBytes:
 		key.Rank = math.MaxUint64 - traffic(edge).Bytes

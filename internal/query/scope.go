@@ -37,14 +37,8 @@ type Scope struct {
 	MaxCost int
 }
 
-func (s *Scope) shows(layer string) bool { return len(s.Layers) == 0 || slices.Contains(s.Layers, layer) }
+func (s *Scope) shows(layer string) bool {
+	return len(s.Layers) == 0 || slices.Contains(s.Layers, layer)
+}
 
 func (s *Scope) needsProperties() bool { return s.GroupBy != "" || len(s.Filter)+len(s.Hide) > 0 }
-
-// nodeOf is the id under which an endpoint is shown when nothing is grouped.
-func (s *Scope) nodeOf(endpoint topology.Endpoint) string {
-	if s.OpenInternet {
-		return endpoint.Name()
-	}
-	return endpoint.Node()
-}

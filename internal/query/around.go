@@ -1,0 +1,106 @@
+package query
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/svcmap/svcmap/actors/entity"
+	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/query/traverse"
+	"github.com/svcmap/svcmap/internal/servicemap"
+	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// neighbours asks for the peers of a level's nodes on one side. Intermediaries are asked in a view of their own.
+func (q *inquiry) neighbours(side topology.Side, ofIntermediaries topology.View) traverse.Neighbours {
+	usual := &messages.GetPeers{Selection: entity.Select(q.Span, side, q.View)}
+	special := &messages.GetPeers{Selection: entity.Select(q.Span, side, ofIntermediaries)}
+	return func(nodes []topology.Endpoint) ([]*messages.Peers, error) {
+		calls := make([]cluster.Call, len(nodes))
+		for i, node := range nodes {
+			if calls[i] = (cluster.Call{Identity: node.Node(), Message: usual}); node.Kind().Intermediary() {
+				calls[i].Message = special
+			}
+		}
+		peers := make([]*messages.Peers, 0, len(nodes))
+		err := read(q, calls, func(replies []*messages.Peers) error {
+			peers = append(peers, replies...)
+			return nil
+		})
+		if err == nil && len(q.Hide) > 0 {
+			err = q.dropHidden(peers)
+		}
+		return peers, err
+	}
+}
+
+func (q *inquiry) dropHidden(level []*messages.Peers) error {
+	var all []topology.Endpoint
+	for _, peers := range level {
+		for _, peer := range slices.Concat(peers.GetCertain(), peers.GetInferred()) {
+			all = append(all, topology.Endpoint(peer))
+		}
+	}
+	err := q.learn(slices.Values(all))
+	hidden := func(peer string) bool { return q.subject(topology.Endpoint(peer)).meetsAny(q.Hide) }
+	shown := func(peers []string) []string { return slices.DeleteFunc(slices.Clone(peers), hidden) }
+	for i, peers := range level {
+		level[i] = &messages.Peers{Certain: shown(peers.GetCertain()), Inferred: shown(peers.GetInferred())}
+	}
+	return err
+}
+
+// Around returns the map of a node's dependencies (side Out) or callers (side In), to a depth or, with 0, to the end.
+func (e *Engine) Around(ctx context.Context, scope Scope, id string, side topology.Side, depth int) (*servicemap.Map, error) {
+	q, start, err := e.beginAt(ctx, scope, id)
+	if err != nil {
+		return nil, err
+	}
+	q.showHopsFor(start)
+	steps, err := traverse.Walk(start, depth, q.neighbours(side, q.View))
+	if err != nil {
+		return nil, err
+	}
+	distances, expanded := reach(steps, depth)
+	callers := slices.Sorted(maps.Keys(distances))
+	if side == topology.Out {
+		callers = slices.Sorted(maps.Keys(expanded))
+	}
+	q.cost = 0 // the same entities are read again
+	list, err := q.edgesFrom(callers, q.View, func(link *topology.Link) bool {
+		near, _ := side.Ends(link)
+		return expanded[near.Node()]
+	})
+	if err != nil {
+		return nil, err
+	}
+	var alone []string
+	if len(list.edges) == 0 {
+		list.kinds[id], alone = start.Kind(), []string{id}
+	}
+	page, err := list.page(q.Order.key, alone...)
+	for i, node := range page.Nodes {
+		if node.Kind == topology.Internet.String() {
+			node.ID = topology.InternetNode
+		}
+		if node.Kind != servicemap.GroupKind {
+			page.Nodes[i].Distance = distances[node.ID]
+		}
+	}
+	return page, err
+}
+
+// reach returns each node's least distance, and the nodes whose edges the walk followed.
+func reach(steps traverse.Steps, depth int) (distances map[string]int, expanded map[string]bool) {
+	distances, expanded = make(map[string]int, len(steps)), map[string]bool{}
+	for _, step := range slices.Backward(steps) {
+		distance := int(step.Distance)
+		distances[step.ID()] = distance
+		if distance == 0 || (depth == 0 || distance < depth) && step.Node.Kind() != topology.Internet {
+			expanded[step.ID()] = true
+		}
+	}
+	return distances, expanded
+}

@@ -1,0 +1,152 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/query/traverse"
+	"github.com/svcmap/svcmap/internal/servicemap"
+	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// maxPathNames ends a page early, because the paths of a long chain grow with the square of its length.
+const maxPathNames = 1 << 20
+
+// BlastRadius returns what depends on a node, to a depth or, with 0, to the end.
+// The scope's filter picks among the affected nodes, and cuts no path.
+func (e *Engine) BlastRadius(ctx context.Context, scope Scope, id string, depth int) (*servicemap.BlastRadius, error) {
+	q, start, err := e.beginAt(ctx, scope, id)
+	if err != nil {
+		return nil, err
+	}
+	ofIntermediaries := q.View
+	if start.Kind().Intermediary() && q.View == topology.Resolved { // whoever sends it traffic needs it
+		ofIntermediaries |= topology.Physical
+	}
+	steps, err := traverse.Walk(start, depth, q.neighbours(topology.In, ofIntermediaries))
+	if err != nil {
+		return nil, err
+	}
+	hits, err := q.affected(steps)
+	if err != nil {
+		return nil, err
+	}
+	radius := &servicemap.BlastRadius{Range: q.timeRange(), Service: id, Depth: depth, Total: len(hits)}
+	hits.summarise(radius, steps, q.GroupBy)
+	var next string
+	radius.Affected, next = hits.page(q.Page, steps)
+	radius.Status = q.status(next)
+	return radius, nil
+}
+
+// hit is an affected node, and its step in the walk.
+type hit struct {
+	subject
+	step          int
+	tiers, owners []string
+}
+
+type hits []hit
+
+// affected does without inquiry.learn, whose map would cost as much as the asking.
+func (q *inquiry) affected(steps traverse.Steps) (hits, error) {
+	request := &messages.GetProperties{At: q.At.UnixMilli()}
+	all, calls := make(hits, 0, len(steps)), make([]cluster.Call, 0, len(steps))
+	for i := 1; i < len(steps); i++ {
+		if step := &steps[i]; !step.Superseded {
+			if all = append(all, hit{subject: subject{endpoint: step.Node}, step: i}); !step.Node.Kind().Unnamed() {
+				calls = append(calls, cluster.Call{Identity: step.ID(), Message: request})
+			}
+		}
+	}
+	replies, err := ask[*messages.Properties](q, calls)
+	for i := 0; len(replies) > 0; i++ {
+		if h := &all[i]; !h.endpoint.Kind().Unnamed() {
+			h.properties, replies = replies[0], replies[1:]
+			h.tiers, h.owners = h.property("tier"), h.property("owner")
+		}
+	}
+	return slices.DeleteFunc(all, func(h hit) bool { return !h.meetsAll(q.Filter) }), err
+}
+
+func (all hits) summarise(radius *servicemap.BlastRadius, steps traverse.Steps, groupBy string) {
+	distance := []string{""}
+	radius.ByDistance = all.tally(steps, func(h *hit) []string {
+		distance[0] = strconv.Itoa(int(steps[h.step].Distance))
+		return distance
+	})
+	for _, tally := range radius.ByDistance {
+		radius.Possible += tally.Possible
+	}
+	radius.ByTier = all.tally(steps, func(h *hit) []string { return h.tiers })
+	slices.SortStableFunc(radius.ByTier, func(a, b servicemap.Tally) int { return cmp.Compare(tierOf(a.Value), tierOf(b.Value)) })
+	largestFirst := func(a, b servicemap.Tally) int {
+		return cmp.Or(cmp.Compare(b.Total, a.Total), cmp.Compare(a.Value, b.Value))
+	}
+	radius.ByOwner = all.tally(steps, func(h *hit) []string { return h.owners })
+	slices.SortFunc(radius.ByOwner, largestFirst)
+	if groupBy != "" {
+		radius.ByGroup = all.tally(steps, func(h *hit) []string { return h.values(groupBy) })
+		slices.SortFunc(radius.ByGroup, largestFirst)
+	}
+}
+
+// tally counts a node under each of its values, since every owner must be told. Tallies are in order of appearance.
+func (all hits) tally(steps traverse.Steps, valuesOf func(*hit) []string) []servicemap.Tally {
+	tallies, places, none, room := []servicemap.Tally{}, map[string]int{}, []string{""}, maxPathNames
+	for i := range all {
+		values, step := valuesOf(&all[i]), &steps[all[i].step]
+		if len(values) == 0 {
+			values = none
+		}
+		for _, value := range values {
+			place, found := places[value]
+			if !found {
+				place, places[value] = len(tallies), len(tallies)
+				tallies = append(tallies, servicemap.Tally{Value: value, Path: []string{}})
+			}
+			tally := &tallies[place]
+			if room > 0 && (!found || !step.Possible && tally.Possible == tally.Total) {
+				tally.Path = steps.AppendPath(tally.Path[:0], all[i].step)
+				room -= len(tally.Path)
+			}
+			if tally.Total++; step.Possible {
+				tally.Possible++
+			}
+		}
+	}
+	return tallies
+}
+
+func (all hits) page(page Page, steps traverse.Steps) ([]servicemap.Affected, string) {
+	key := func(h *hit) Key { return Key{Rank: uint64(steps[h.step].Distance), First: steps[h.step].ID()} }
+	shown, next := cut(page, all, key)
+	names := 0
+	for i := range shown {
+		if names += int(steps[shown[i].step].Distance) + 1; names > maxPathNames && page.Limit > 0 && i+1 < len(shown) {
+			shown, next = shown[:i+1], page.Token(key(&shown[i]))
+			break
+		}
+	}
+	affected, paths := make([]servicemap.Affected, len(shown)), make([]string, 0, names)
+	for i, h := range shown {
+		step, from := &steps[h.step], len(paths)
+		paths = steps.AppendPath(paths, h.step)
+		affected[i] = servicemap.Affected{
+			ID: step.ID(), Kind: step.Node.Kind().String(), Distance: int(step.Distance), Possible: step.Possible,
+			Tiers: orEmpty(h.tiers), Owners: orEmpty(h.owners), Path: slices.Clip(paths[from:]),
+		}
+	}
+	return affected, next
+}
+
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}

@@ -1,0 +1,159 @@
+package query
+
+import (
+	"context"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/svcmap/svcmap/internal/servicemap"
+	"github.com/svcmap/svcmap/internal/topology"
+)
+
+// Baseline is what a map is compared with.
+type Baseline struct {
+	Span topology.Span
+	// Factor is how many times higher or lower an edge's rate of bytes must be to count as changed.
+	Factor float64
+}
+
+// Diff compares the scope's map with that of another range. Both are grouped and filtered by the properties at
+// Scope.At, so that a new owner moves no edge.
+func (e *Engine) Diff(ctx context.Context, scope Scope, baseline Baseline) (*servicemap.Diff, error) {
+	q, after, err := e.beginWithEdges(ctx, scope)
+	if err != nil {
+		return nil, err
+	}
+	scope.Span = baseline.Span
+	earlier, before, err := e.beginWithEdges(ctx, scope)
+	if err != nil {
+		return nil, err
+	}
+	q.inherit(earlier)
+	all := compare(before.edges, after.edges, earlier.secondsWithData()/max(q.secondsWithData(), 1), baseline.Factor)
+	// The edges of a caller that could not be asked have not come or gone.
+	all = slices.DeleteFunc(all, func(d difference) bool { return q.unreached[d.key().First] })
+	page, next := cut(q.Page, all, (*difference).key)
+	diff := &servicemap.Diff{Range: q.timeRange(), BeforeFrom: baseline.Span.From.Start(), BeforeTo: baseline.Span.To.Start()}
+	after.include(before)
+	if diff.Nodes, err = after.describe(fill(diff, page)); err != nil {
+		return nil, err
+	}
+	diff.ChangedNodes, err = q.changedNodes(earlier, after.kinds)
+	diff.Status, diff.BeforeGaps = q.status(next), earlier.status("").Gaps
+	diff.Inconclusive = len(diff.Gaps)+len(diff.BeforeGaps) > 0 || diff.Partial != nil || q.secondsWithData()*earlier.secondsWithData() == 0
+	return diff, err
+}
+
+// secondsWithData counts only the part of the open window that has passed.
+func (q *inquiry) secondsWithData() (seconds float64) {
+	now := q.env.Now()
+	for _, w := range q.coverage.within(q.Span) {
+		seconds += min(max(now.Sub(w.Start()).Seconds(), 1), topology.WindowSeconds)
+	}
+	return seconds
+}
+
+// include makes another list's nodes known.
+func (l *edgeList) include(other *edgeList) {
+	maps.Copy(other.kinds, l.kinds)
+	maps.Copy(other.grouping.groups, l.grouping.groups)
+	maps.Copy(other.grouping.expanded, l.grouping.expanded)
+	l.kinds, l.grouping = other.kinds, other.grouping
+}
+
+// difference lacks before for an added edge, and after for a removed one.
+type difference struct {
+	before, after *servicemap.Edge
+	changes       []string
+	ratio         float64
+}
+
+func (d *difference) key() Key {
+	if d.after == nil {
+		return nameKey(d.before)
+	}
+	return nameKey(d.after)
+}
+
+// compare takes edges that are sorted by name. Scale makes bytes after comparable with bytes before.
+func compare(before, after []servicemap.Edge, scale, factor float64) []difference {
+	var all []difference
+	for len(before)+len(after) > 0 {
+		switch {
+		case len(after) == 0 || len(before) > 0 && nameKey(&before[0]).compare(nameKey(&after[0])) < 0:
+			all, before = append(all, difference{before: &before[0]}), before[1:]
+		case len(before) == 0 || nameKey(&before[0]) != nameKey(&after[0]):
+			all, after = append(all, difference{after: &after[0]}), after[1:]
+		default:
+			if d := differ(&before[0], &after[0], scale, factor); len(d.changes) > 0 {
+				all = append(all, d)
+			}
+			before, after = before[1:], after[1:]
+		}
+	}
+	return all
+}
+
+func differ(before, after *servicemap.Edge, scale, factor float64) difference {
+	d := difference{before: before, after: after, ratio: 1}
+	if was, is := traffic(before).Bytes, traffic(after).Bytes; was+is > 0 {
+		d.ratio = scale * float64(is) / float64(max(was, 1))
+	}
+	if d.ratio != 1 && (d.ratio >= factor || d.ratio <= 1/factor) {
+		d.changes = append(d.changes, "traffic")
+	}
+	if !slices.Equal(before.Ports, after.Ports) {
+		d.changes = append(d.changes, "ports")
+	}
+	if !slices.Equal(before.Via, after.Via) {
+		d.changes = append(d.changes, "via")
+	}
+	if before.Inferred != after.Inferred {
+		d.changes = append(d.changes, "inferred")
+	}
+	return d
+}
+
+// fill sorts the differences into the answer's lists, and returns the ends of their edges.
+func fill(diff *servicemap.Diff, page []difference) map[string]bool {
+	diff.Added, diff.Removed, diff.Changed = []servicemap.Edge{}, []servicemap.Edge{}, []servicemap.EdgeChange{}
+	ends := map[string]bool{}
+	for _, d := range page {
+		key := d.key()
+		ends[key.First], ends[key.Second] = true, true
+		switch {
+		case d.before == nil:
+			diff.Added = append(diff.Added, *d.after)
+		case d.after == nil:
+			diff.Removed = append(diff.Removed, *d.before)
+		default:
+			diff.Changed = append(diff.Changed, servicemap.EdgeChange{
+				Source: key.First, Target: key.Second, Changes: d.changes, Ratio: math.Round(d.ratio*1e4) / 1e4, Before: *d.before, After: *d.after,
+			})
+		}
+	}
+	return ends
+}
+
+// changedNodes compares the properties at the end of the earlier range with those at Scope.At.
+func (q *inquiry) changedNodes(earlier *inquiry, kinds map[string]topology.Kind) ([]servicemap.NodeChange, error) {
+	changed := []servicemap.NodeChange{}
+	if q.Page.After != nil {
+		return changed, nil
+	}
+	earlier.At, earlier.properties = earlier.Span.To.Start().Add(-time.Millisecond), nil
+	for _, each := range []*inquiry{earlier, q} {
+		if err := each.learn(endpointsOf(kinds)); err != nil {
+			return nil, err
+		}
+	}
+	q.inherit(earlier)
+	for _, id := range slices.Sorted(maps.Keys(kinds)) {
+		if changes := propertyChanges(earlier.properties[id], q.properties[id]); len(changes) > 0 && !q.unreached[id] {
+			changed = append(changed, servicemap.NodeChange{ID: id, Time: q.At.UTC(), Changes: changes})
+		}
+	}
+	return changed, nil
+}

@@ -1,0 +1,100 @@
+package query
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/actors/entity"
+	"github.com/svcmap/svcmap/internal/servicemap"
+	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// between picks the links from one located node to another.
+func between(source, target topology.Endpoint) func(*topology.Link) bool {
+	is := func(end, node topology.Endpoint) bool { return end.Name() == node.Name() || end.Node() == node.Name() }
+	return func(link *topology.Link) bool { return is(link.Caller, source) && is(link.Callee, target) }
+}
+
+// edgeBetween returns nil if the view has no such edge.
+func (q *inquiry) edgeBetween(source, target topology.Endpoint, view topology.View) (*servicemap.Edge, error) {
+	// An address is opened only when it was asked for by name.
+	q.OpenInternet = source != source.Bare() || target != target.Bare()
+	list, err := q.edgesFrom([]string{source.Node()}, view, between(source, target))
+	if len(list.edges) == 0 {
+		return nil, err
+	}
+	return &list.edges[0], err
+}
+
+// History returns an edge's traffic in each window that has any.
+func (e *Engine) History(ctx context.Context, scope Scope, source, target string) (*servicemap.History, error) {
+	q, ends, err := e.beginBetween(ctx, scope, source, target)
+	if err != nil {
+		return nil, err
+	}
+	history := &servicemap.History{Range: q.timeRange(), Source: source, Target: target}
+	if history.Edge, err = q.edgeBetween(ends[0], ends[1], q.View); err != nil {
+		return nil, err
+	}
+	points, err := q.series([]string{ends[0].Node()}, ends[1].Name(), between(ends[0], ends[1]))
+	if len(points) > 0 {
+		last := topology.WindowAt(points[len(points)-1].Time.Unix())
+		history.FirstSeen, history.LastSeen = &points[0].Time, new((last + 1).Start())
+		if now := e.Now(); topology.WindowAt(now.Unix()) == last {
+			*history.LastSeen = now.UTC()
+		}
+	}
+	var next string
+	history.Points, next = cut(q.Page, points, func(p *servicemap.Point) Key { return Key{Rank: uint64(p.Time.Unix())} })
+	history.Status = q.status(next)
+	return history, err
+}
+
+// Traffic returns the sums of a node's edges in and out, in each window that has any.
+func (e *Engine) Traffic(ctx context.Context, scope Scope, id string) (*servicemap.ServiceTraffic, error) {
+	q, node, err := e.beginAt(ctx, scope, id)
+	if err != nil {
+		return nil, err
+	}
+	q.showHopsFor(node)
+	callers, err := q.neighbours(topology.In, q.View)([]topology.Endpoint{node})
+	if err != nil {
+		return nil, err
+	}
+	answer := &servicemap.ServiceTraffic{Range: q.timeRange(), Service: id}
+	if answer.In, err = q.series(idsOf(callers[0]), id, func(link *topology.Link) bool { return link.Callee.Node() == id }); err != nil {
+		return nil, err
+	}
+	answer.Out, err = q.series([]string{id}, "", func(*topology.Link) bool { return true })
+	answer.Status = q.status("")
+	return answer, err
+}
+
+// series sums the callers' wanted links by window. They all lead to peer, unless that is empty.
+func (q *inquiry) series(callers []string, peer string, wanted func(*topology.Link) bool) ([]servicemap.Point, error) {
+	request := &messages.GetSeries{Selection: entity.Select(q.Span, topology.Out, q.View), Peer: peer}
+	sums := map[uint32]topology.Counts{}
+	var flows []topology.Flow
+	err := read(q, actors.Each(callers, request), func(replies []*messages.Series) error {
+		for _, series := range replies {
+			for n, w := range series.GetWindows() {
+				flows = topology.AppendFlows(flows[:0], series.Links[n], topology.Out)
+				for i, counts := range topology.CountOnce(flows) {
+					if wanted(&flows[i].Link) {
+						counts.Add(sums[w])
+						sums[w] = counts
+					}
+				}
+			}
+		}
+		return nil
+	})
+	points := make([]servicemap.Point, 0, len(sums))
+	for _, w := range slices.Sorted(maps.Keys(sums)) {
+		points = append(points, servicemap.Point{Time: topology.Window(w).Start(), Network: new(servicemap.Traffic(sums[w]))})
+	}
+	return points, err
+}

@@ -1,0 +1,120 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/svcmap/svcmap/internal/catalog"
+	"github.com/svcmap/svcmap/internal/topology"
+)
+
+const maxSuggestions = 5
+
+// UnknownError says that no node has an id.
+type UnknownError struct {
+	ID          string
+	Suggestions []string
+}
+
+func (e *UnknownError) Error() string {
+	text := fmt.Sprintf("%q is not in the inventory, and had no traffic in this range", e.ID)
+	if len(e.Suggestions) > 0 {
+		text += "; did you mean " + strings.Join(e.Suggestions, ", ") + "?"
+	}
+	return text
+}
+
+// known returns the nodes that may have had traffic in the range, and those that are described now.
+func (q *inquiry) known() (map[string]topology.Kind, error) {
+	kinds, err := catalog.Nodes(q.ctx, q.env.Store, q.Span)
+	for _, service := range q.env.Directory.Inventory().Services() {
+		kinds[service.Name] = service.Kind
+	}
+	for _, name := range q.env.Directory.Names() {
+		if _, found := kinds[name]; !found {
+			kinds[name] = topology.Service
+		}
+	}
+	return kinds, err
+}
+
+// locate returns the endpoint that stands for a node, or an *UnknownError.
+func (q *inquiry) locate(id string) (topology.Endpoint, error) {
+	if service := q.env.Directory.Inventory().Service(id); service != nil {
+		return endpointOf(id, service.Kind), nil
+	}
+	kinds, err := q.known()
+	if kind, found := kinds[id]; found || err != nil {
+		return endpointOf(id, kind), err
+	}
+	if address, err := netip.ParseAddr(id); err == nil {
+		return "", &UnknownError{ID: id, Suggestions: append([]string{}, q.env.Directory.Inventory().HoldersOf(address)...)}
+	}
+	return "", &UnknownError{ID: id, Suggestions: suggest(id, kinds)}
+}
+
+// beginAt starts an inquiry about one node.
+func (e *Engine) beginAt(ctx context.Context, scope Scope, id string) (*inquiry, topology.Endpoint, error) {
+	q, err := e.begin(ctx, scope)
+	if err != nil {
+		return nil, "", err
+	}
+	node, err := q.locate(id)
+	return q, node, err
+}
+
+// showHopsFor switches to the physical view if a node is an intermediary, which resolved edges pass by.
+func (q *inquiry) showHopsFor(nodes ...topology.Endpoint) {
+	for _, node := range nodes {
+		if node.Kind().Intermediary() && q.View == topology.Resolved {
+			q.View = topology.Physical
+			q.note("%s is an intermediary, so these are physical hops.", node.Name())
+		}
+	}
+}
+
+// beginBetween starts an inquiry about two nodes, which may be public addresses that OpenInternet shows.
+func (e *Engine) beginBetween(ctx context.Context, scope Scope, source, target string) (q *inquiry, ends [2]topology.Endpoint, err error) {
+	if q, err = e.begin(ctx, scope); err != nil {
+		return nil, ends, err
+	}
+	for i, id := range [2]string{source, target} {
+		if ends[i], err = q.locate(id); err == nil {
+			continue
+		}
+		if address, invalid := netip.ParseAddr(id); q.OpenInternet && invalid == nil && !address.IsPrivate() {
+			ends[i] = endpointOf(address.String(), topology.Internet)
+		} else {
+			return nil, ends, err
+		}
+	}
+	q.showHopsFor(ends[:]...)
+	return q, ends, nil
+}
+
+// suggest returns the ids that are most like a mistyped one.
+func suggest(typed string, kinds map[string]topology.Kind) []string {
+	typed = strings.ToLower(strings.TrimSpace(typed))
+	tolerance := min(len(typed)/4+1, 4)
+	var near []Key
+	for id := range kinds {
+		lower, distance := strings.ToLower(id), tolerance+1
+		if max(len(lower)-len(typed), len(typed)-len(lower)) <= tolerance {
+			distance = min(levenshtein.ComputeDistance(typed, lower), distance)
+		}
+		if distance <= tolerance || len(typed) >= 3 && strings.Contains(lower, typed) {
+			near = append(near, Key{Rank: uint64(distance), First: id})
+		}
+	}
+	slices.SortFunc(near, Key.compare)
+	suggestions := []string{}
+	for _, key := range near[:min(len(near), maxSuggestions)] {
+		suggestions = append(suggestions, key.First)
+	}
+	return suggestions
+}

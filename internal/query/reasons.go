@@ -1,0 +1,100 @@
+package query
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/svcmap/svcmap/internal/servicemap"
+	"github.com/svcmap/svcmap/internal/topology"
+)
+
+var evidenceTexts = map[topology.Evidence]string{
+	topology.NoIntermediary: "the records name both ends",
+	topology.FarEnd:         "a record names the far end beyond the intermediary",
+	topology.DeclaredRoute:  "the inventory routes the intermediary's listener to the callee",
+	topology.OnlyCandidate:  "the intermediary had only one caller, or only one backend",
+	topology.Volume:         "the intermediary is shared, so the caller's traffic was split over its backends by volume",
+	topology.HalfMissing:    "the hop on the intermediary's other side was not logged",
+	topology.TooWide:        "the intermediary has too many callers and backends to pair them",
+}
+
+var directionTexts = map[topology.Basis]string{
+	topology.ByRecord:       "the records say who opened the connection",
+	topology.ByDeclaredPort: "the inventory says that the callee listens on the port",
+	topology.ByRepeatedPort: "the callee's port stayed the same while the caller's varied",
+	topology.ByLowerPort:    "nothing better was known, so the end with the lower port was taken for the callee",
+	topology.ByFirstSender:  "the ports tell nothing, so the end that sent first was taken for the caller",
+	topology.ByGuess:        "both ends began to send in the same second, so this is a guess",
+}
+
+func showLink(flow *topology.Flow, counted topology.Counts) servicemap.Link {
+	link := servicemap.Link{
+		Port: int(flow.Port), Via: orEmpty(flow.Via.Names()), Confidence: flow.Confidence(),
+		Evidence:  servicemap.Reason{Rule: flow.Evidence.String(), Text: evidenceTexts[flow.Evidence]},
+		Direction: servicemap.Reason{Rule: flow.Basis.String(), Text: directionTexts[flow.Basis]},
+		Logged:    []servicemap.Observation{}, Counted: servicemap.Traffic(counted),
+	}
+	link.SourceZone, _ = flow.Caller.Place()
+	link.TargetZone, _ = flow.Callee.Place()
+	for end, counts := range flow.Ends {
+		if counts != (topology.Counts{}) {
+			link.Logged = append(link.Logged, servicemap.Observation{Observer: observer(&flow.Link, end), Traffic: servicemap.Traffic(counts)})
+		}
+	}
+	return link
+}
+
+func observer(link *topology.Link, end int) string {
+	switch {
+	case link.Vantage == topology.AtRelay:
+		return "relay"
+	case link.Vantage == topology.AtGateway:
+		return "gateway"
+	case link.Vantage == topology.AtTransit:
+		return "transit"
+	case link.Observer != 0:
+		return "either_end"
+	case end == topology.AtCaller:
+		return "caller"
+	}
+	return "callee"
+}
+
+// summarise puts an explanation into sentences.
+func summarise(x *servicemap.Explanation) []string {
+	var lines []string
+	say := func(format string, args ...any) {
+		if line := fmt.Sprintf(format, args...); !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
+	}
+	switch {
+	case x.Edge == nil:
+		say("No call from %s to %s was seen in this range.", x.Source, x.Target)
+	case x.Edge.Inferred:
+		say("%s may call %s: the edge is inferred, with %.0f%% confidence.", x.Source, x.Target, 100*x.Edge.Confidence)
+	default:
+		say("%s calls %s.", x.Source, x.Target)
+	}
+	for _, link := range x.Links {
+		if len(link.Via) > 0 {
+			say("Calls pass through %s.", strings.Join(link.Via, ", then "))
+		}
+		say("Evidence: %s.", link.Evidence.Text)
+		say("Direction: %s.", link.Direction.Text)
+	}
+	if x.Denied != nil {
+		say("Attempts were blocked (%d, on ports %s), and those make no edge.", x.Denied.Attempts, strings.Trim(fmt.Sprint(x.Denied.Ports), "[]"))
+	}
+	if x.Reversed != nil {
+		say("There is an edge the other way: %s calls %s.", x.Target, x.Source)
+	}
+	if len(x.Indirect) > 0 {
+		say("It is reached through others: %s.", strings.Join(x.Indirect, " -> "))
+	}
+	if x.Edge == nil && (len(x.Gaps) > 0 || x.Partial != nil) {
+		say("Some data is missing, so a call may have gone unseen.")
+	}
+	return lines
+}
