@@ -465,27 +465,27 @@ func (x *Merge) GetSegments() []*Segment {
 	return nil
 }
 
-// GetSums asks a window for its Sums.
-type GetSums struct {
+// GetTotals asks a window for its Totals.
+type GetTotals struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *GetSums) Reset() {
-	*x = GetSums{}
+func (x *GetTotals) Reset() {
+	*x = GetTotals{}
 	mi := &file_messages_rounds_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *GetSums) String() string {
+func (x *GetTotals) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*GetSums) ProtoMessage() {}
+func (*GetTotals) ProtoMessage() {}
 
-func (x *GetSums) ProtoReflect() protoreflect.Message {
+func (x *GetTotals) ProtoReflect() protoreflect.Message {
 	mi := &file_messages_rounds_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -497,9 +497,54 @@ func (x *GetSums) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use GetSums.ProtoReflect.Descriptor instead.
-func (*GetSums) Descriptor() ([]byte, []int) {
+// Deprecated: Use GetTotals.ProtoReflect.Descriptor instead.
+func (*GetTotals) Descriptor() ([]byte, []int) {
 	return file_messages_rounds_proto_rawDescGZIP(), []int{7}
+}
+
+type Totals struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Encoded Sums.
+	Sums          []byte `protobuf:"bytes,1,opt,name=sums,proto3" json:"sums,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Totals) Reset() {
+	*x = Totals{}
+	mi := &file_messages_rounds_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Totals) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Totals) ProtoMessage() {}
+
+func (x *Totals) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_rounds_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Totals.ProtoReflect.Descriptor instead.
+func (*Totals) Descriptor() ([]byte, []int) {
+	return file_messages_rounds_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Totals) GetSums() []byte {
+	if x != nil {
+		return x.Sums
+	}
+	return nil
 }
 
 // Decide asks the judge to learn these windows.
@@ -513,7 +558,7 @@ type Decide struct {
 
 func (x *Decide) Reset() {
 	*x = Decide{}
-	mi := &file_messages_rounds_proto_msgTypes[8]
+	mi := &file_messages_rounds_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -525,7 +570,7 @@ func (x *Decide) String() string {
 func (*Decide) ProtoMessage() {}
 
 func (x *Decide) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[8]
+	mi := &file_messages_rounds_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -538,7 +583,7 @@ func (x *Decide) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decide.ProtoReflect.Descriptor instead.
 func (*Decide) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{8}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Decide) GetRound() uint64 {
@@ -567,7 +612,7 @@ type Decided struct {
 
 func (x *Decided) Reset() {
 	*x = Decided{}
-	mi := &file_messages_rounds_proto_msgTypes[9]
+	mi := &file_messages_rounds_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -579,7 +624,7 @@ func (x *Decided) String() string {
 func (*Decided) ProtoMessage() {}
 
 func (x *Decided) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[9]
+	mi := &file_messages_rounds_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -592,7 +637,7 @@ func (x *Decided) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decided.ProtoReflect.Descriptor instead.
 func (*Decided) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{9}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Decided) GetVerdicts() map[uint32]*Verdict {
@@ -620,7 +665,7 @@ type Derive struct {
 
 func (x *Derive) Reset() {
 	*x = Derive{}
-	mi := &file_messages_rounds_proto_msgTypes[10]
+	mi := &file_messages_rounds_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -632,7 +677,7 @@ func (x *Derive) String() string {
 func (*Derive) ProtoMessage() {}
 
 func (x *Derive) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[10]
+	mi := &file_messages_rounds_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -645,7 +690,7 @@ func (x *Derive) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Derive.ProtoReflect.Descriptor instead.
 func (*Derive) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{10}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Derive) GetRound() uint64 {
@@ -674,7 +719,7 @@ type Derived struct {
 
 func (x *Derived) Reset() {
 	*x = Derived{}
-	mi := &file_messages_rounds_proto_msgTypes[11]
+	mi := &file_messages_rounds_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -686,7 +731,7 @@ func (x *Derived) String() string {
 func (*Derived) ProtoMessage() {}
 
 func (x *Derived) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[11]
+	mi := &file_messages_rounds_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -699,7 +744,7 @@ func (x *Derived) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Derived.ProtoReflect.Descriptor instead.
 func (*Derived) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{11}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Derived) GetNodes() []string {
@@ -736,7 +781,7 @@ type Resolve struct {
 
 func (x *Resolve) Reset() {
 	*x = Resolve{}
-	mi := &file_messages_rounds_proto_msgTypes[12]
+	mi := &file_messages_rounds_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -748,7 +793,7 @@ func (x *Resolve) String() string {
 func (*Resolve) ProtoMessage() {}
 
 func (x *Resolve) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[12]
+	mi := &file_messages_rounds_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -761,7 +806,7 @@ func (x *Resolve) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resolve.ProtoReflect.Descriptor instead.
 func (*Resolve) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{12}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Resolve) GetRound() uint64 {
@@ -801,7 +846,7 @@ type Resolved struct {
 
 func (x *Resolved) Reset() {
 	*x = Resolved{}
-	mi := &file_messages_rounds_proto_msgTypes[13]
+	mi := &file_messages_rounds_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -813,7 +858,7 @@ func (x *Resolved) String() string {
 func (*Resolved) ProtoMessage() {}
 
 func (x *Resolved) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[13]
+	mi := &file_messages_rounds_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -826,7 +871,7 @@ func (x *Resolved) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resolved.ProtoReflect.Descriptor instead.
 func (*Resolved) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{13}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Resolved) GetWindows() []uint32 {
@@ -846,7 +891,7 @@ type Sent struct {
 
 func (x *Sent) Reset() {
 	*x = Sent{}
-	mi := &file_messages_rounds_proto_msgTypes[14]
+	mi := &file_messages_rounds_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -858,7 +903,7 @@ func (x *Sent) String() string {
 func (*Sent) ProtoMessage() {}
 
 func (x *Sent) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[14]
+	mi := &file_messages_rounds_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -871,7 +916,7 @@ func (x *Sent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sent.ProtoReflect.Descriptor instead.
 func (*Sent) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{14}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Sent) GetSheets() map[string]uint64 {
@@ -895,7 +940,7 @@ type Update struct {
 
 func (x *Update) Reset() {
 	*x = Update{}
-	mi := &file_messages_rounds_proto_msgTypes[15]
+	mi := &file_messages_rounds_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -907,7 +952,7 @@ func (x *Update) String() string {
 func (*Update) ProtoMessage() {}
 
 func (x *Update) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[15]
+	mi := &file_messages_rounds_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -920,7 +965,7 @@ func (x *Update) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Update.ProtoReflect.Descriptor instead.
 func (*Update) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{15}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Update) GetRound() uint64 {
@@ -966,7 +1011,7 @@ type Write struct {
 
 func (x *Write) Reset() {
 	*x = Write{}
-	mi := &file_messages_rounds_proto_msgTypes[16]
+	mi := &file_messages_rounds_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -978,7 +1023,7 @@ func (x *Write) String() string {
 func (*Write) ProtoMessage() {}
 
 func (x *Write) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[16]
+	mi := &file_messages_rounds_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -991,7 +1036,7 @@ func (x *Write) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Write.ProtoReflect.Descriptor instead.
 func (*Write) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{16}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Write) GetNamespace() string {
@@ -1040,7 +1085,7 @@ type Stage struct {
 
 func (x *Stage) Reset() {
 	*x = Stage{}
-	mi := &file_messages_rounds_proto_msgTypes[17]
+	mi := &file_messages_rounds_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1052,7 +1097,7 @@ func (x *Stage) String() string {
 func (*Stage) ProtoMessage() {}
 
 func (x *Stage) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[17]
+	mi := &file_messages_rounds_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1065,7 +1110,7 @@ func (x *Stage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stage.ProtoReflect.Descriptor instead.
 func (*Stage) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{17}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Stage) GetRound() uint64 {
@@ -1093,7 +1138,7 @@ type Flush struct {
 
 func (x *Flush) Reset() {
 	*x = Flush{}
-	mi := &file_messages_rounds_proto_msgTypes[18]
+	mi := &file_messages_rounds_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1105,7 +1150,7 @@ func (x *Flush) String() string {
 func (*Flush) ProtoMessage() {}
 
 func (x *Flush) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[18]
+	mi := &file_messages_rounds_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1118,7 +1163,7 @@ func (x *Flush) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Flush.ProtoReflect.Descriptor instead.
 func (*Flush) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{18}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Flush) GetRound() uint64 {
@@ -1145,7 +1190,7 @@ type Nodes struct {
 
 func (x *Nodes) Reset() {
 	*x = Nodes{}
-	mi := &file_messages_rounds_proto_msgTypes[19]
+	mi := &file_messages_rounds_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1157,7 +1202,7 @@ func (x *Nodes) String() string {
 func (*Nodes) ProtoMessage() {}
 
 func (x *Nodes) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[19]
+	mi := &file_messages_rounds_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1170,7 +1215,7 @@ func (x *Nodes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Nodes.ProtoReflect.Descriptor instead.
 func (*Nodes) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{19}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Nodes) GetEndpoints() []string {
@@ -1190,7 +1235,7 @@ type Feeds struct {
 
 func (x *Feeds) Reset() {
 	*x = Feeds{}
-	mi := &file_messages_rounds_proto_msgTypes[20]
+	mi := &file_messages_rounds_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1202,7 +1247,7 @@ func (x *Feeds) String() string {
 func (*Feeds) ProtoMessage() {}
 
 func (x *Feeds) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[20]
+	mi := &file_messages_rounds_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1215,7 +1260,7 @@ func (x *Feeds) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Feeds.ProtoReflect.Descriptor instead.
 func (*Feeds) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{20}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Feeds) GetWindows() map[uint32]*WindowFeeds {
@@ -1234,7 +1279,7 @@ type WindowFeeds struct {
 
 func (x *WindowFeeds) Reset() {
 	*x = WindowFeeds{}
-	mi := &file_messages_rounds_proto_msgTypes[21]
+	mi := &file_messages_rounds_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1246,7 +1291,7 @@ func (x *WindowFeeds) String() string {
 func (*WindowFeeds) ProtoMessage() {}
 
 func (x *WindowFeeds) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[21]
+	mi := &file_messages_rounds_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1259,7 +1304,7 @@ func (x *WindowFeeds) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WindowFeeds.ProtoReflect.Descriptor instead.
 func (*WindowFeeds) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{21}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *WindowFeeds) GetFeeds() map[string]*Coverage {
@@ -1303,8 +1348,10 @@ const file_messages_rounds_proto_rawDesc = "" +
 	"\x06behind\x18\a \x01(\bR\x06behind\"J\n" +
 	"\x05Merge\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\x04R\x05round\x12+\n" +
-	"\bsegments\x18\x02 \x03(\v2\x0f.svcmap.SegmentR\bsegments\"\t\n" +
-	"\aGetSums\"M\n" +
+	"\bsegments\x18\x02 \x03(\v2\x0f.svcmap.SegmentR\bsegments\"\v\n" +
+	"\tGetTotals\"\x1c\n" +
+	"\x06Totals\x12\x12\n" +
+	"\x04sums\x18\x01 \x01(\fR\x04sums\"M\n" +
 	"\x06Decide\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\x04R\x05round\x12-\n" +
 	"\awindows\x18\x02 \x03(\v2\x13.svcmap.WindowShardR\awindows\"\xac\x01\n" +
@@ -1380,7 +1427,7 @@ func file_messages_rounds_proto_rawDescGZIP() []byte {
 	return file_messages_rounds_proto_rawDescData
 }
 
-var file_messages_rounds_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_messages_rounds_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_messages_rounds_proto_goTypes = []any{
 	(*Done)(nil),        // 0: svcmap.Done
 	(*WindowShard)(nil), // 1: svcmap.WindowShard
@@ -1389,28 +1436,29 @@ var file_messages_rounds_proto_goTypes = []any{
 	(*Settle)(nil),      // 4: svcmap.Settle
 	(*Progress)(nil),    // 5: svcmap.Progress
 	(*Merge)(nil),       // 6: svcmap.Merge
-	(*GetSums)(nil),     // 7: svcmap.GetSums
-	(*Decide)(nil),      // 8: svcmap.Decide
-	(*Decided)(nil),     // 9: svcmap.Decided
-	(*Derive)(nil),      // 10: svcmap.Derive
-	(*Derived)(nil),     // 11: svcmap.Derived
-	(*Resolve)(nil),     // 12: svcmap.Resolve
-	(*Resolved)(nil),    // 13: svcmap.Resolved
-	(*Sent)(nil),        // 14: svcmap.Sent
-	(*Update)(nil),      // 15: svcmap.Update
-	(*Write)(nil),       // 16: svcmap.Write
-	(*Stage)(nil),       // 17: svcmap.Stage
-	(*Flush)(nil),       // 18: svcmap.Flush
-	(*Nodes)(nil),       // 19: svcmap.Nodes
-	(*Feeds)(nil),       // 20: svcmap.Feeds
-	(*WindowFeeds)(nil), // 21: svcmap.WindowFeeds
-	nil,                 // 22: svcmap.Decided.VerdictsEntry
-	nil,                 // 23: svcmap.Derived.FeedsEntry
-	nil,                 // 24: svcmap.Sent.SheetsEntry
-	nil,                 // 25: svcmap.Feeds.WindowsEntry
-	nil,                 // 26: svcmap.WindowFeeds.FeedsEntry
-	(*Verdict)(nil),     // 27: svcmap.Verdict
-	(*Coverage)(nil),    // 28: svcmap.Coverage
+	(*GetTotals)(nil),   // 7: svcmap.GetTotals
+	(*Totals)(nil),      // 8: svcmap.Totals
+	(*Decide)(nil),      // 9: svcmap.Decide
+	(*Decided)(nil),     // 10: svcmap.Decided
+	(*Derive)(nil),      // 11: svcmap.Derive
+	(*Derived)(nil),     // 12: svcmap.Derived
+	(*Resolve)(nil),     // 13: svcmap.Resolve
+	(*Resolved)(nil),    // 14: svcmap.Resolved
+	(*Sent)(nil),        // 15: svcmap.Sent
+	(*Update)(nil),      // 16: svcmap.Update
+	(*Write)(nil),       // 17: svcmap.Write
+	(*Stage)(nil),       // 18: svcmap.Stage
+	(*Flush)(nil),       // 19: svcmap.Flush
+	(*Nodes)(nil),       // 20: svcmap.Nodes
+	(*Feeds)(nil),       // 21: svcmap.Feeds
+	(*WindowFeeds)(nil), // 22: svcmap.WindowFeeds
+	nil,                 // 23: svcmap.Decided.VerdictsEntry
+	nil,                 // 24: svcmap.Derived.FeedsEntry
+	nil,                 // 25: svcmap.Sent.SheetsEntry
+	nil,                 // 26: svcmap.Feeds.WindowsEntry
+	nil,                 // 27: svcmap.WindowFeeds.FeedsEntry
+	(*Verdict)(nil),     // 28: svcmap.Verdict
+	(*Coverage)(nil),    // 29: svcmap.Coverage
 }
 var file_messages_rounds_proto_depIdxs = []int32{
 	1,  // 0: svcmap.Segment.parts:type_name -> svcmap.WindowShard
@@ -1419,17 +1467,17 @@ var file_messages_rounds_proto_depIdxs = []int32{
 	1,  // 3: svcmap.Ledger.waiting:type_name -> svcmap.WindowShard
 	2,  // 4: svcmap.Merge.segments:type_name -> svcmap.Segment
 	1,  // 5: svcmap.Decide.windows:type_name -> svcmap.WindowShard
-	22, // 6: svcmap.Decided.verdicts:type_name -> svcmap.Decided.VerdictsEntry
-	27, // 7: svcmap.Derive.verdict:type_name -> svcmap.Verdict
-	23, // 8: svcmap.Derived.feeds:type_name -> svcmap.Derived.FeedsEntry
-	24, // 9: svcmap.Sent.sheets:type_name -> svcmap.Sent.SheetsEntry
-	16, // 10: svcmap.Stage.writes:type_name -> svcmap.Write
-	25, // 11: svcmap.Feeds.windows:type_name -> svcmap.Feeds.WindowsEntry
-	26, // 12: svcmap.WindowFeeds.feeds:type_name -> svcmap.WindowFeeds.FeedsEntry
-	27, // 13: svcmap.Decided.VerdictsEntry.value:type_name -> svcmap.Verdict
-	28, // 14: svcmap.Derived.FeedsEntry.value:type_name -> svcmap.Coverage
-	21, // 15: svcmap.Feeds.WindowsEntry.value:type_name -> svcmap.WindowFeeds
-	28, // 16: svcmap.WindowFeeds.FeedsEntry.value:type_name -> svcmap.Coverage
+	23, // 6: svcmap.Decided.verdicts:type_name -> svcmap.Decided.VerdictsEntry
+	28, // 7: svcmap.Derive.verdict:type_name -> svcmap.Verdict
+	24, // 8: svcmap.Derived.feeds:type_name -> svcmap.Derived.FeedsEntry
+	25, // 9: svcmap.Sent.sheets:type_name -> svcmap.Sent.SheetsEntry
+	17, // 10: svcmap.Stage.writes:type_name -> svcmap.Write
+	26, // 11: svcmap.Feeds.windows:type_name -> svcmap.Feeds.WindowsEntry
+	27, // 12: svcmap.WindowFeeds.feeds:type_name -> svcmap.WindowFeeds.FeedsEntry
+	28, // 13: svcmap.Decided.VerdictsEntry.value:type_name -> svcmap.Verdict
+	29, // 14: svcmap.Derived.FeedsEntry.value:type_name -> svcmap.Coverage
+	22, // 15: svcmap.Feeds.WindowsEntry.value:type_name -> svcmap.WindowFeeds
+	29, // 16: svcmap.WindowFeeds.FeedsEntry.value:type_name -> svcmap.Coverage
 	17, // [17:17] is the sub-list for method output_type
 	17, // [17:17] is the sub-list for method input_type
 	17, // [17:17] is the sub-list for extension type_name
@@ -1449,7 +1497,7 @@ func file_messages_rounds_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_rounds_proto_rawDesc), len(file_messages_rounds_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   27,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

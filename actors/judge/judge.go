@@ -24,7 +24,7 @@ const (
 )
 
 // windowsAtOnce bounds the sums in flight.
-const windowsAtOnce = 2
+const windowsAtOnce = 4
 
 // Kind returns the kind.
 func Kind(env *actors.Env) cluster.Kind {
@@ -123,18 +123,22 @@ func (j *judge) learn(ctx context.Context, m *messages.Decide) (changed map[topo
 	for windows := range slices.Chunk(m.Windows, windowsAtOnce*j.env.Shards) {
 		var calls []cluster.Call
 		for _, w := range windows {
-			calls = append(calls, window.Call(w, &messages.GetSums{}))
+			calls = append(calls, window.Call(w, &messages.GetTotals{}))
 		}
-		replies, err := actors.AskAll[*messages.Sums](ctx, j.env, window.Name, calls)
+		replies, err := actors.AskAll[*messages.Totals](ctx, j.env, window.Name, calls)
 		if err != nil {
 			return nil, err
 		}
-		for i, sums := range replies {
+		for i, totals := range replies {
+			sums, err := topology.DecodeSums(totals.Sums)
+			if err != nil {
+				return nil, err
+			}
 			w := topology.Window(windows[i].Window)
 			if j.periods[w.Period()].clues.Learn(w, sums) {
 				changed[w.Period()] = true
 			}
-			topology.Recycle(sums) // the window made them for this reply alone
+			topology.Recycle(sums)
 		}
 	}
 	return changed, nil

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -28,7 +29,7 @@ const identityFormat = "network/%d/%d"
 
 var errOvertaken = errors.New("a later round has been merged")
 
-var scratches = sync.Pool{New: func() any { return &topology.Scratch{} }}
+var spareFlows = sync.Pool{New: func() any { return new([]topology.Flow) }}
 
 // Kind returns the kind.
 func Kind(env *actors.Env) cluster.Kind {
@@ -48,18 +49,14 @@ type window struct {
 	identity string
 	number   topology.Window
 	shard    int
-	totals   *topology.Totals
+	// totals is the stored form, which is a third of the size of any other and quick to read. It is nil until loaded.
+	totals []byte
 	// round is the last one merged.
 	round uint64
 	sent  entity.Sent
 }
 
-func (w *window) Weight() int {
-	if w.totals == nil {
-		return 0
-	}
-	return w.totals.Weight() + 48*len(w.sent)
-}
+func (w *window) Weight() int { return len(w.totals) + 48*len(w.sent) }
 
 func (w *window) Handle(ctx context.Context, message proto.Message) (reply proto.Message, err error) {
 	if err := w.load(ctx); err != nil {
@@ -68,15 +65,15 @@ func (w *window) Handle(ctx context.Context, message proto.Message) (reply proto
 	switch m := message.(type) {
 	case *messages.Merge:
 		reply, err = &messages.Done{}, w.merge(ctx, m)
-	case *messages.GetSums:
-		reply = w.sums()
+	case *messages.GetTotals:
+		reply = &messages.Totals{Sums: w.totals}
 	case *messages.Derive:
 		reply, err = w.derive(ctx, m)
 	default:
 		return nil, actors.Unexpected(message)
 	}
 	if err != nil {
-		w.totals, w.sent = nil, nil // they may be half changed
+		w.totals, w.sent = nil, nil // they may be ahead of the store
 	}
 	return reply, err
 }
@@ -92,17 +89,13 @@ func (w *window) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	totals := topology.NewTotals(topology.NewDictionary(), 0)
-	if w.round, err = totals.AbsorbStored(stored); err == nil {
-		w.totals = totals
+	sums, err := topology.DecodeSums(stored)
+	if err != nil {
+		return err
 	}
-	return err
-}
-
-func (w *window) sums() *messages.Sums {
-	sums := w.totals.Encode()
-	sums.Round = w.round
-	return sums
+	defer topology.Recycle(sums)
+	w.totals, w.round = stored, sums.Round
+	return nil
 }
 
 // merge adds the round's segments once: the stored totals carry the number of the round.
@@ -113,56 +106,57 @@ func (w *window) merge(ctx context.Context, m *messages.Merge) error {
 	case m.Round < w.round:
 		return errOvertaken
 	}
-	keys := map[uint32][][]byte{}
-	for _, segment := range m.Segments {
-		key := layout.Part(segment, &messages.WindowShard{Window: uint32(w.number), Shard: uint32(w.shard)})
-		keys[segment.Inbox] = append(keys[segment.Inbox], key)
-	}
-	for inbox, keys := range keys {
-		if err := w.absorb(ctx, int(inbox), keys); err != nil {
-			return err
-		}
-	}
-	w.round = m.Round
-	sums := w.sums()
-	defer topology.Recycle(sums)
-	stored, err := sums.MarshalVT()
+	parts, err := w.readParts(ctx, m.Segments)
 	if err != nil {
 		return err
 	}
-	return persistence.Stage(ctx, w.env, m.Round, layout.Totals(w.number, w.shard).Put(stored))
+	if w.totals, err = topology.Merge(m.Round, append([][]byte{w.totals}, parts...)); err != nil {
+		return err
+	}
+	w.round = m.Round
+	return persistence.Stage(ctx, w.env, m.Round, layout.Totals(w.number, w.shard).Put(w.totals))
 }
 
-func (w *window) absorb(ctx context.Context, inbox int, keys [][]byte) error {
-	parts, err := w.env.Store.Get(ctx, layout.Segments, layout.ID(inbox), keys...)
-	if err != nil {
-		return fmt.Errorf("read segments: %w", err)
+func (w *window) readParts(ctx context.Context, segments []*messages.Segment) ([][]byte, error) {
+	keys := map[uint32][][]byte{}
+	for _, segment := range segments {
+		key := layout.Part(segment, &messages.WindowShard{Window: uint32(w.number), Shard: uint32(w.shard)})
+		keys[segment.Inbox] = append(keys[segment.Inbox], key)
 	}
-	for _, part := range parts {
-		if part == nil {
-			return errOvertaken // segments are deleted only once their round is done
+	var parts [][]byte
+	for inbox, keys := range keys {
+		values, err := w.env.Store.Get(ctx, layout.Segments, layout.ID(int(inbox)), keys...)
+		if err != nil {
+			return nil, fmt.Errorf("read segments: %w", err)
 		}
-		if _, err := w.totals.AbsorbStored(part); err != nil {
-			return fmt.Errorf("read segments: %w", err)
-		}
+		parts = append(parts, values...)
 	}
-	return nil
+	if slices.ContainsFunc(parts, func(part []byte) bool { return part == nil }) {
+		return nil, errOvertaken // segments are deleted only once their round is done
+	}
+	return parts, nil
 }
 
 func (w *window) derive(ctx context.Context, m *messages.Derive) (*messages.Derived, error) {
 	if m.Round < w.round {
 		return nil, errOvertaken
 	}
-	scratch, _ := scratches.Get().(*topology.Scratch)
-	defer scratches.Put(scratch)
-	flows := topology.Settle(w.totals, m.Verdict, scratch)
+	totals, err := topology.DecodeSums(w.totals)
+	if err != nil {
+		return nil, err
+	}
+	defer topology.Recycle(totals)
+	spare, _ := spareFlows.Get().(*[]topology.Flow)
+	defer spareFlows.Put(spare)
+	flows := topology.Settle((*spare)[:0], totals, m.Verdict)
+	*spare = flows
 	w.env.Metrics.Rows.WithLabelValues(Name).Add(float64(len(flows)))
 	publisher := entity.Publisher{Env: w.env, Round: m.Round}
 	sent, changed, err := publisher.Replace(w.number, "w"+strconv.Itoa(w.shard), flows, w.sent)
 	if err != nil {
 		return nil, err
 	}
-	derived := &messages.Derived{Feeds: w.totals.EncodeFeeds()}
+	derived := &messages.Derived{Feeds: totals.Feeds}
 	for _, node := range changed {
 		if _, known := w.sent[node.Node()]; !known {
 			derived.Nodes = append(derived.Nodes, string(node))

@@ -2,11 +2,12 @@
 package oneshot
 
 import (
-"github.com/svcmap/svcmap/actors/judge"
-"github.com/svcmap/svcmap/actors/window"
 	"context"
 	"errors"
 	"io"
+	"runtime"
+
+	"github.com/svcmap/svcmap/actors/judge"
 
 	"github.com/svcmap/svcmap/internal/enrich"
 	"github.com/svcmap/svcmap/internal/pipeline"
@@ -36,6 +37,7 @@ const (
 
 // Run returns the map of the files, with the account of their records.
 func Run(ctx context.Context, job Job) (graph *servicemap.Map, err error) {
+	defer paceCollector()()
 	directory, err := enrich.New(enrich.Config{Files: job.Inventories})
 	if err != nil {
 		return nil, err
@@ -50,11 +52,11 @@ func Run(ctx context.Context, job Job) (graph *servicemap.Map, err error) {
 	if err != nil {
 		return nil, err
 	}
+	runtime.GC() // what follows can then use the memory of the sources
 	if err := p.Settle(ctx); err != nil {
 		return nil, err
 	}
 	// Nothing more will come, so what makes more rounds quick only takes room.
-	p.Env.Member.Drop(window.Name)
 	p.Env.Member.Drop(judge.Name)
 	if graph, err = ask(ctx, p, job); err != nil {
 		return nil, err

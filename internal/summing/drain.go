@@ -60,7 +60,7 @@ func (s *Summer) encode(w *window, shards int) []*topology.SumsEncoder {
 	for _, holding := range w.holdings {
 		encoder(int(holding.Observer >> 1 % uint64(shards))).AddHolding(holding)
 	}
-	encoder(0).Sums.Feeds = map[string]*messages.Coverage{s.rules.Feed: {Heard: w.coverage.Heard, Lost: w.coverage.Lost}}
+	encoder(0).Sums.Feeds = map[string]*messages.Coverage{s.rules.Feed: {Heard: w.heard, Lost: w.lost}}
 	return encoders
 }
 
@@ -70,7 +70,7 @@ func (s *Summer) placeOpenRows() {
 	for i := range s.table.Rows {
 		row := &s.table.Rows[i]
 		if w := s.windowOf[row.Witness]; row.Witness != w.atEnds {
-			if end := s.observers.end(&s.dictionary.Witnesses.Values[row.Witness], w); end >= 0 {
+			if end := s.end(&s.dictionary.Witnesses.Values[row.Witness], w); end >= 0 {
 				moved := topology.Row{Key: row.Key, PortUse: row.PortUse}
 				moved.Witness, moved.Ends[end] = w.atEnds, row.Ends[topology.AtCaller]
 				placed, row.Witness = append(placed, moved), 0

@@ -14,13 +14,13 @@ import (
 
 // holder returns who held one end's address when the flow started.
 func (b *addressBook) holder(a *address, r *flow.Record, end flow.End) uint32 {
-	if uint64(r.Start-int64(a.from)) >= uint64(a.span) {
-		b.lookUp(a, r, end)
+	if t := &b.tenures.Values[a.tenure()]; uint64(r.Start-int64(t.from)) < uint64(t.span) {
+		return t.holder
 	}
-	return a.holder
+	return b.lookUp(a, r, end)
 }
 
-func (b *addressBook) lookUp(a *address, r *flow.Record, end flow.End) {
+func (b *addressBook) lookUp(a *address, r *flow.Record, end flow.End) uint32 {
 	addr, network, name := r.Src, "", ""
 	if end == flow.Dst {
 		addr = r.Dst
@@ -34,12 +34,17 @@ func (b *addressBook) lookUp(a *address, r *flow.Record, end flow.End) {
 		network, name = r.Labels.DstNetwork, r.Labels.DstName
 	}
 	found, from, until := b.inventory.Lookup(addr, network, r.Start)
-	a.owner, a.from = 0, clip(from)
-	a.span = clip(until) - a.from
+	t := tenure{from: clip(from), span: clip(until) - clip(from)}
 	if found != nil {
-		a.holder = b.declared(found)
-		return
+		t.holder = b.declared(found)
+	} else {
+		t.holder = b.number(undeclared(addr, name, network))
 	}
+	*a = address(b.tenures.ID(t))
+	return t.holder
+}
+
+func undeclared(addr netip.Addr, name, network string) topology.Endpoint {
 	kind := topology.Address
 	switch public := isPublic(addr); {
 	case name != "" && public:
@@ -52,7 +57,7 @@ func (b *addressBook) lookUp(a *address, r *flow.Record, end flow.End) {
 	if name == "" {
 		name = addr.String()
 	}
-	a.holder = b.number(topology.NewEndpoint(kind, plain(name), "", plain(network)))
+	return topology.NewEndpoint(kind, plain(name), "", plain(network))
 }
 
 func (b *addressBook) declared(h *inventory.Holder) uint32 {
@@ -68,13 +73,14 @@ func (b *addressBook) number(endpoint topology.Endpoint) uint32 {
 	id := b.endpoints.ID(endpoint)
 	if int(id) == len(b.traits) {
 		b.traits, b.ports = append(b.traits, traits{kind: endpoint.Kind()}), append(b.ports, nil)
+		b.names = append(b.names, xxh3.HashString(endpoint.Name()))
 	}
 	return id
 }
 
 // held hashes an address with the node that held it.
 func (b *addressBook) held(addr netip.Addr, holder uint32) uint64 {
-	return topology.HeldAddress(hashAddress(addr, 0), xxh3.HashString(b.endpoints.Values[holder].Name()))
+	return topology.HeldAddress(hashAddress(addr, 0), b.names[holder])
 }
 
 // inside returns the holder of a public address that is known to be no stranger's.

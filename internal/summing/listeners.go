@@ -16,13 +16,14 @@ const suspectSlots = 1 << 14
 type listeners struct {
 	// Each slot holds a vote, which only a port that recurs more often than all others there together can win.
 	suspects []suspect
+	ports    map[uint64][]uint16
 	proven   map[uint64]struct{}
 }
 
+// suspect is small, because each new row looks at one. Its further ports are kept apart.
 type suspect struct {
-	socket uint64
-	ports  [provingPorts - 1]uint16
-	count  uint16
+	tag          uint32
+	first, count uint16
 }
 
 func socket(endpoint uint32, port uint16, w *window) uint64 {
@@ -40,18 +41,18 @@ func (l *listeners) proves(row *topology.Row, w *window) bool {
 		return false
 	}
 	if l.suspects == nil {
-		l.suspects, l.proven = make([]suspect, suspectSlots), map[uint64]struct{}{}
+		l.suspects, l.ports, l.proven = make([]suspect, suspectSlots), map[uint64][]uint16{}, map[uint64]struct{}{}
 	}
 	higher := socket(row.Caller, row.Least, w)
-	s := &l.suspects[higher>>32%suspectSlots]
-	switch {
-	case s.socket != higher && s.count > 1:
+	slot := higher % suspectSlots
+	switch s, tag := &l.suspects[slot], uint32(higher>>32); {
+	case s.tag != tag && s.count > 1:
 		s.count--
-	case s.socket != higher:
-		s.socket, s.ports[0], s.count = higher, row.Port, 1
-	case slices.Contains(s.ports[:s.count], row.Port):
-	case int(s.count) < len(s.ports):
-		s.ports[s.count] = row.Port
+	case s.tag != tag || s.count == 0:
+		*s = suspect{tag: tag, first: row.Port, count: 1}
+	case s.first == row.Port || slices.Contains(l.ports[slot][:s.count-1], row.Port):
+	case s.count+1 < provingPorts:
+		l.ports[slot] = append(l.ports[slot][:s.count-1], row.Port)
 		s.count++
 	default:
 		l.proven[higher], *s = struct{}{}, suspect{}

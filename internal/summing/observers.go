@@ -7,9 +7,7 @@ import (
 	"github.com/svcmap/svcmap/internal/topology"
 )
 
-// observers holds what is known of each interface. It learns anew in each period, as the verdicts do.
-type observers map[uint64]observer
-
+// observer is what is known of an interface. It is learned anew in each period, as the verdicts are.
 type observer struct {
 	// candidates are the addresses common to its records so far. Both are the same once one is left.
 	candidates [2]uint64
@@ -17,14 +15,15 @@ type observer struct {
 	witness uint32
 }
 
-func inPeriod(id uint64, period topology.Period) uint64 { return id + uint64(period)<<32 }
+func inPeriod(id uint64, w *window) uint64 { return id + uint64(w.period)*0x9e3779b97f4a7c16 } // even, so keys stay odd
 
 // place returns which of a record's addresses its observer holds, narrowing what is known by that record.
 // While that is open, it returns the number of a witness instead.
 func (s *Summer) place(r *subject, id uint64) (at int, witness uint32) {
 	w, addresses := r.window, [2]uint64{s.book.held(r.Src, r.holders[sender]), s.book.held(r.Dst, r.holders[receiver])}
-	key := inPeriod(id, w.period)
-	known, seen := s.observers[key]
+	s.observers.reserve(2)
+	known := s.observers.at(inPeriod(id, w))
+	seen := known.candidates != [2]uint64{}
 	first, second := topology.Which(known.candidates, addresses[0]) >= 0, topology.Which(known.candidates, addresses[1]) >= 0
 	switch {
 	case r.SeenAt != flow.Unknown:
@@ -39,17 +38,15 @@ func (s *Summer) place(r *subject, id uint64) (at int, witness uint32) {
 		open := topology.Witness{Observer: id, Addresses: [2]uint64{addresses[r.caller], addresses[r.caller^1]}}
 		if last := int(known.witness); last >= len(s.windowOf) || s.windowOf[last] != w || s.dictionary.Witnesses.Values[last] != open {
 			known.witness = s.openWitness(w, open, seen)
-			s.observers[key] = known
 		}
 		return 0, known.witness
 	}
 	own := [2]uint64{addresses[at], addresses[at]}
 	if seen && known.candidates[0] == known.candidates[1] && known.candidates != own {
-		key = topology.Mix(key, own[0]) // the address has passed to another node
-		known = s.observers[key]
+		known = s.observers.at(topology.Mix(inPeriod(id, w), own[0]) | 1) // the address has passed to another node
 	}
 	if known.candidates != own {
-		s.observers[key] = observer{candidates: own}
+		known.candidates = own
 		w.holdings = append(w.holdings, topology.Holding{Observer: id, Address: own[0]})
 	}
 	return at, 0
@@ -79,9 +76,12 @@ func (s *Summer) witnessNumber(w *window, witness topology.Witness) uint32 {
 }
 
 // end returns the end at which an open witness has since been found to stand, or -1.
-func (o observers) end(witness *topology.Witness, w *window) int {
-	known, seen := o[inPeriod(witness.Observer, w.period)]
-	if !seen || known.candidates[0] != known.candidates[1] {
+func (s *Summer) end(witness *topology.Witness, w *window) int {
+	if witness.Observer == 0 {
+		return -1
+	}
+	known := s.observers.at(inPeriod(witness.Observer, w))
+	if known.candidates[0] != known.candidates[1] {
 		return -1
 	}
 	return slices.Index(witness.Addresses[:], known.candidates[0])

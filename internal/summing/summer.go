@@ -26,7 +26,7 @@ type Summer struct {
 	rules     Rules
 	Tally     Tally
 	book      *addressBook
-	observers observers
+	observers cache[observer]
 	listeners listeners
 
 	// All windows share one table. A row's witness number tells its window too, through windowOf.
@@ -46,11 +46,12 @@ type window struct {
 	number topology.Window
 	period topology.Period
 	// atEnds is the witness number of rows logged at a known end; witnesses has the numbers of others.
-	atEnds   uint32
+	atEnds    uint32
 	witnesses map[topology.Witness]uint32
-	coverage topology.Coverage
-	holdings []topology.Holding
-	rows     []uint32
+	// heard and lost are as in messages.Coverage.
+	heard, lost uint64
+	holdings    []topology.Holding
+	rows        []uint32
 }
 
 // FullRows is the size at which sums that can be cut should be drained.
@@ -61,7 +62,7 @@ func New(inv *inventory.Inventory) *Summer {
 	dictionary := &topology.Dictionary{}
 	s := &Summer{
 		book: newAddressBook(inv, &dictionary.Endpoints), dictionary: dictionary, table: topology.NewTable(0),
-		observers: observers{}, windows: map[topology.Window]*window{},
+		windows: map[topology.Window]*window{},
 	}
 	s.addWitness(nil, topology.Witness{})
 	return s
@@ -80,7 +81,7 @@ func (s *Summer) Inventory() *inventory.Inventory { return s.book.inventory }
 
 // Accept adds records to the sums. It works in passes, so that the cache misses of several records overlap.
 func (s *Summer) Accept(records []flow.Record) {
-	s.keys = s.book.prepare(s.keys[:0], records)
+	s.keys = s.book.prepare(s.keys, records)
 	rows := slices.Grow(s.rows[:0], len(records))[:len(records)]
 	accepted := 0
 	var r subject
@@ -90,8 +91,8 @@ func (s *Summer) Accept(records []flow.Record) {
 			continue
 		}
 		r.window = s.window(r.Start)
-		r.window.coverage.Heard++
-		r.addresses[sender], r.addresses[receiver] = s.book.slot(s.keys[2*i]), s.book.slot(s.keys[2*i+1])
+		r.window.heard++
+		r.addresses[sender], r.addresses[receiver] = s.book.at(s.keys[2*i]), s.book.at(s.keys[2*i+1])
 		s.describe(&rows[accepted], &r)
 		accepted++
 	}
@@ -126,9 +127,9 @@ func (s *Summer) Skip(skip flow.Skip) {
 	}
 	switch skip.Reason {
 	case flow.NoData:
-		s.window(skip.Start).coverage.Heard++
+		s.window(skip.Start).heard++
 	case flow.Lost:
-		s.window(skip.Start).coverage.Lost++
+		s.window(skip.Start).lost++
 	}
 }
 
@@ -160,5 +161,6 @@ func (s *Summer) Rows() int { return len(s.table.Rows) + 8*len(s.windows) }
 const maxLearned = 1 << 20
 
 // Worn reports whether the Summer has learned so much that a new one should take its place.
-func (s *Summer) Worn() bool { return s.book.used > maxLearned || len(s.observers) > maxLearned || cap(s.table.Rows) > 2*FullRows }
-
+func (s *Summer) Worn() bool {
+	return s.book.used > maxLearned || s.observers.used > maxLearned || cap(s.table.Rows) > 2*FullRows
+}

@@ -22,18 +22,18 @@ func (s *Summer) witness(row *topology.Row, r *subject) int {
 	}
 	// An interface has an address of each family.
 	observer := r.Observer + 2*uint64(index(!r.Src.Is4()))
-	owner := inPeriod(observer, r.window.period)
-	at := index(r.addresses[receiver].owner == owner)
+	owner := inPeriod(observer, r.window)
+	at := index(r.addresses[receiver].ownedBy(owner))
 	if r.SeenAt != flow.Unknown {
 		at = int(r.SeenAt - flow.Src)
 	}
-	if r.addresses[at&1].owner != owner {
+	if !r.addresses[at&1].ownedBy(owner) {
 		var open uint32
 		if at, open = s.place(r, observer); open != 0 {
 			row.Witness = open
 			return topology.AtCaller
 		}
-		r.addresses[at].owner = owner
+		r.addresses[at].setOwner(owner)
 	}
 	return at ^ r.caller
 }
@@ -70,7 +70,7 @@ func (s *Summer) gateway(r *subject, relay netip.Addr, end int) (topology.Endpoi
 	}
 	standIn := flow.Record{Src: relay, Dst: relay, Labels: networksOnly(r.Labels), Start: r.Start, Observer: r.Observer}
 	side := flow.Src + flow.End(end)
-	held := s.book.holder(s.book.slot(hashAddress(relay, s.book.setting(&standIn, side))|1), &standIn, side)
+	held := s.book.holder(s.book.at(hashAddress(relay, s.book.setting(&standIn, side))|1), &standIn, side)
 	via, far := s.dictionary.Endpoints.Values[held], s.book.traits[r.holders[end]].kind
 	outside := far == topology.Internet || far == topology.External
 	suspect := outside && (end != r.caller || r.SrcPort == r.DstPort) && r.Logger != flow.Host && via.Kind() == topology.Address

@@ -17,9 +17,9 @@ type Clues struct {
 	holdings    map[uint64]uint64
 	// moreHoldings has the rest, for an observer whose address passed to another node.
 	moreHoldings map[Holding]struct{}
-	sightings   map[sighting]windowSet
-	gateways    map[string]struct{}
-	windows     windowSet
+	sightings    map[sighting]windowSet
+	gateways     map[string]struct{}
+	windows      windowSet
 }
 
 // sighting is an observer that holds one of two addresses, in ascending order.
@@ -49,15 +49,16 @@ func (c *Clues) Learn(w Window, sums *messages.Sums) (changed bool) {
 	for i, endpoint := range sums.Endpoints {
 		nodes[i] = c.nodes.ID(Endpoint(endpoint).Bare())
 	}
-	for i := range sums.Callers {
-		key := Key{Caller: nodes[sums.Callers[i]], Callee: nodes[sums.Callees[i]]}
-		var use PortUse
-		key.Port, key.Basis, use = unpackTraits(sums.Traits[i], sums.OtherPorts[i])
-		if key.Basis == ByFirstSender {
-			use.Least += uint16(w%WindowsPerPeriod) * WindowSeconds
-		}
-		if key.Basis != Blocked {
-			changed = c.learnPair(key, use, only) || changed
+	for rows := range rowsOf(sums) {
+		for i := range rows {
+			row := &rows[i]
+			row.Caller, row.Callee, row.Witness = nodes[row.Caller], nodes[row.Callee], 0
+			if row.Basis == ByFirstSender {
+				row.Least += uint16(w%WindowsPerPeriod) * WindowSeconds
+			}
+			if row.Basis != Blocked {
+				changed = c.learnPair(row.Key, row.PortUse, only) || changed
+			}
 		}
 	}
 	for i := 0; i < len(sums.Holdings); i += 2 {

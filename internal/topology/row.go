@@ -137,7 +137,9 @@ const holderBits = 24
 
 // HeldAddress joins the hashes of an address and of the node that held it. An address that passes to another node may
 // keep its interface or get a new one, so an interface is known by the first part, and told from others by both.
-func HeldAddress(address, node uint64) uint64 { return address>>holderBits<<holderBits | node&(1<<holderBits-1) }
+func HeldAddress(address, node uint64) uint64 {
+	return address>>holderBits<<holderBits | node&(1<<holderBits-1)
+}
 
 // Which returns the index of the address in a pair, whoever held it, or -1.
 func Which(pair [2]uint64, address uint64) int {

@@ -6,28 +6,24 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
-// Scratch is the memory that Settle works in. The zero value is ready.
-type Scratch struct {
-	table Table
-	flows []Flow
-}
-
-// Settle applies a verdict to a window's totals, and returns its links: direct ones, denied ones, and hops.
-// They hold until the scratch is used again.
-func Settle(totals *Totals, verdict *messages.Verdict, scratch *Scratch) []Flow {
-	s := settler{ruling: newRuling(verdict), from: totals.Dictionary, witnesses: &NewDictionary().Witnesses}
-	s.nodes = nodeHashes(totals.Endpoints.Values)
-	s.endpoints = append(slices.Clone(totals.Endpoints.Values), WholeInternet)
+// Settle applies a verdict to a window's totals, and appends its links: direct ones, denied ones, and hops.
+func Settle(flows []Flow, totals *messages.Sums, verdict *messages.Verdict) []Flow {
+	s := settler{ruling: newRuling(verdict), stored: totals.Witnesses, witnesses: &NewDictionary().Witnesses}
+	s.endpoints = make([]Endpoint, 0, len(totals.Endpoints)+1)
+	for _, endpoint := range totals.Endpoints {
+		s.endpoints = append(s.endpoints, Endpoint(endpoint))
+	}
+	s.nodes, s.endpoints = nodeHashes(s.endpoints), append(s.endpoints, WholeInternet)
+	s.kinds = make([]Kind, len(s.endpoints))
 	for i, endpoint := range s.endpoints {
 		if _, found := slices.BinarySearch(verdict.GetGateways(), endpoint.Name()); found {
 			s.endpoints[i] = endpoint.withKind(NATGateway)
 		}
+		s.kinds[i] = s.endpoints[i].Kind()
 	}
-	settled := &scratch.table
-	settled.Reset(len(totals.Rows))
-	var copied [128]Row
-	for some := range slices.Chunk(totals.Rows, len(copied)) {
-		rows := copied[:copy(copied[:], some)]
+	settled := reusedTable(len(totals.Callers))
+	defer spareTables.Put(settled)
+	for rows := range rowsOf(totals) {
 		for i := range rows {
 			s.seatWitness(&rows[i])
 			s.orient(&rows[i])
@@ -35,19 +31,22 @@ func Settle(totals *Totals, verdict *messages.Verdict, scratch *Scratch) []Flow 
 		}
 		settled.AddAll(rows)
 	}
-	flows := slices.Grow(scratch.flows[:0], len(settled.Rows)*9/8)
+	if len(settled.Rows) > cap(flows)-len(flows) {
+		flows = slices.Grow(flows, len(settled.Rows)*9/8)
+	}
 	for i := range settled.Rows {
 		flows = s.appendFlows(flows, &settled.Rows[i])
 	}
-	scratch.flows = flows
 	return flows
 }
 
 type settler struct {
 	*ruling
-	from      *Dictionary
+	// endpoints, nodes and kinds go by the same numbers.
 	endpoints []Endpoint
-	nodes []uint64
+	nodes     []uint64
+	kinds     []Kind
+	stored    []*messages.Witness
 	witnesses *Interner[Witness]
 }
 
@@ -55,7 +54,7 @@ func (s *settler) seatWitness(row *Row) {
 	if row.Witness == 0 {
 		return
 	}
-	witness := s.from.Witnesses.Values[row.Witness]
+	witness := decodeWitness(s.stored[row.Witness-1])
 	if witness.Observer != 0 {
 		witness = takeSeat(witness, s.seat(witness.Observer, witness.Addresses), &row.Ends)
 	}
@@ -103,7 +102,7 @@ func (s *settler) orient(row *Row) {
 
 // foldInternet keeps a public balancer's hops from growing with the number of its visitors.
 func (s *settler) foldInternet(row *Row) {
-	caller, callee := s.endpoints[row.Caller].Kind(), s.endpoints[row.Callee].Kind()
+	caller, callee := s.kinds[row.Caller], s.kinds[row.Callee]
 	whole := uint32(len(s.endpoints) - 1)
 	if caller == Internet && callee.Intermediary() {
 		row.Caller = whole
@@ -125,7 +124,7 @@ func (s *settler) appendFlows(flows []Flow, row *Row) []Flow {
 	case row.Basis == Blocked:
 		flow.Role = Denied
 		return append(flows, flow)
-	case flow.Caller.Kind().Intermediary() || flow.Callee.Kind().Intermediary():
+	case s.kinds[row.Caller].Intermediary() || s.kinds[row.Callee].Intermediary():
 		flow.Role = Hop
 	}
 	if witness.Via == "" {

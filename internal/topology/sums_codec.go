@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"iter"
 	"slices"
 	"sync"
 
@@ -14,7 +15,7 @@ func Partition(name string, n int) int { return int(xxh3.HashString(name) % uint
 
 // SumsEncoder writes rows with a dictionary of only the endpoints and witnesses that they use.
 type SumsEncoder struct {
-	Sums *messages.Sums
+	Sums                 *messages.Sums
 	from                 *Dictionary
 	endpoints, witnesses renumbering
 }
@@ -25,7 +26,7 @@ func NewSumsEncoder(from *Dictionary, rows int) *SumsEncoder {
 		from:      from,
 		endpoints: newRenumbering(len(from.Endpoints.Values), 2*rows),
 		witnesses: renumbering{sparse: map[uint32]uint32{}},
-		Sums: reusedSums(rows),
+		Sums:      reusedSums(rows),
 	}
 }
 
@@ -47,19 +48,38 @@ func reusedSums(rows int) *messages.Sums {
 	}
 }
 
-// AbsorbStored adds sums in their stored form to the totals, and returns the round that they carry.
-func (t *Totals) AbsorbStored(stored []byte) (round uint64, err error) {
-	sums := reusedSums(len(stored) / 24) // a row takes about that many bytes
-	defer Recycle(sums)
-	if err := sums.UnmarshalVT(stored); err != nil {
-		return 0, err
+// storedRowBytes is about what a row takes in the store.
+const storedRowBytes = 24
+
+// DecodeSums reads the stored form. Whoever has the last use of the sums may Recycle them.
+func DecodeSums(stored []byte) (*messages.Sums, error) {
+	sums := reusedSums(len(stored) / storedRowBytes)
+	return sums, sums.UnmarshalVT(stored)
+}
+
+// rowsOf yields the rows of sums a few at a time, in memory that is reused.
+func rowsOf(sums *messages.Sums) iter.Seq[[]Row] {
+	return func(yield func([]Row) bool) {
+		var rows [128]Row
+		for first := 0; first < len(sums.Callers); first += len(rows) {
+			some := rows[:min(len(rows), len(sums.Callers)-first)]
+			for n := range some {
+				i, row := first+n, &some[n]
+				row.Caller, row.Callee, row.Witness = sums.Callers[i], sums.Callees[i], sums.Witness[i]
+				row.Port, row.Basis, row.PortUse = unpackTraits(sums.Traits[i], sums.OtherPorts[i])
+				row.Ends = EndsAt(sums.Counts, i)
+			}
+			if !yield(some) {
+				return
+			}
+		}
 	}
-	t.Absorb(sums)
-	return sums.Round, nil
 }
 
 // AddHolding adds what was learned of an observer.
-func (e *SumsEncoder) AddHolding(h Holding) { e.Sums.Holdings = append(e.Sums.Holdings, h.Observer, h.Address) }
+func (e *SumsEncoder) AddHolding(h Holding) {
+	e.Sums.Holdings = append(e.Sums.Holdings, h.Observer, h.Address)
+}
 
 // Add adds a row, as logged by this witness.
 func (e *SumsEncoder) Add(row *Row, witness uint32) {

@@ -1,9 +1,9 @@
 package topology
 
 import (
-"math/bits"
+	"math/bits"
 
-"github.com/svcmap/svcmap/internal/hugepage"
+	"github.com/svcmap/svcmap/internal/hugepage"
 )
 
 // Table sums rows by key. It is the one merge of sources, windows and verdicts.

@@ -1,42 +1,58 @@
 package topology
 
 import (
+	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/svcmap/svcmap/messages"
 )
 
-// Totals is everything known of one window: its rows, and what came with them.
-type Totals struct {
+// Each source tells what it learns, so holdings repeat. Past this many they are made distinct whenever they double.
+const fewHoldings = 1 << 16
+
+var spareTables = sync.Pool{New: func() any { return &Table{} }}
+
+func reusedTable(rows int) *Table {
+	table, _ := spareTables.Get().(*Table)
+	table.Reset(rows)
+	return table
+}
+
+// Merge adds stored sums together, and returns the stored form of the totals, marked with the round.
+func Merge(round uint64, stored [][]byte) ([]byte, error) {
+	t := totals{Dictionary: NewDictionary(), feeds: map[string]*messages.Coverage{}}
+	largest := slices.MaxFunc(stored, func(a, b []byte) int { return len(a) - len(b) })
+	t.Table = reusedTable(len(largest) / storedRowBytes * 3 / 2)
+	defer spareTables.Put(t.Table)
+	for _, part := range stored {
+		sums, err := DecodeSums(part)
+		if err != nil {
+			return nil, err
+		}
+		t.absorb(sums)
+		Recycle(sums)
+	}
+	encoder := NewSumsEncoder(t.Dictionary, len(t.Rows))
+	defer Recycle(encoder.Sums)
+	for i := range t.Rows {
+		encoder.Add(&t.Rows[i], t.Rows[i].Witness)
+	}
+	for _, holding := range t.holdings {
+		encoder.AddHolding(holding)
+	}
+	encoder.Sums.Feeds, encoder.Sums.Round = t.feeds, round
+	return encoder.Sums.MarshalVT()
+}
+
+type totals struct {
 	*Dictionary
 	*Table
-	Holdings []Holding
-	Feeds    map[string]Coverage
-
-	distinctHoldings int
+	holdings []Holding
+	feeds    map[string]*messages.Coverage
 }
 
-// Coverage is what one feed reported for one window.
-type Coverage struct{ Heard, Lost uint64 }
-
-// NewTotals returns empty totals that number their endpoints in the dictionary.
-func NewTotals(dictionary *Dictionary, rows int) *Totals {
-	return &Totals{Dictionary: dictionary, Table: NewTable(rows), Feeds: map[string]Coverage{}}
-}
-
-// Cover adds to what a feed reported.
-func (t *Totals) Cover(feed string, more Coverage) {
-	sum := t.Feeds[feed]
-	t.Feeds[feed] = Coverage{Heard: sum.Heard + more.Heard, Lost: sum.Lost + more.Lost}
-}
-
-// Weight estimates the bytes that the totals hold.
-func (t *Totals) Weight() int {
-	return cap(t.Rows)*68 + len(t.Endpoints.Values)*80 + len(t.Witnesses.Values)*140 + len(t.Holdings)*16
-}
-
-// Absorb adds encoded sums to the totals.
-func (t *Totals) Absorb(sums *messages.Sums) {
+func (t *totals) absorb(sums *messages.Sums) {
 	endpoints := make([]uint32, len(sums.Endpoints))
 	for i, endpoint := range sums.Endpoints {
 		endpoints[i] = t.Endpoints.ID(Endpoint(endpoint))
@@ -45,51 +61,24 @@ func (t *Totals) Absorb(sums *messages.Sums) {
 	for i, witness := range sums.Witnesses {
 		witnesses[i+1] = t.Witnesses.ID(decodeWitness(witness))
 	}
-	// Many of the rows will be new, and growing by steps would copy them several times.
-	t.Reserve(len(sums.Callers) * 11 / 8)
-	var rows [64]Row
-	for first := 0; first < len(sums.Callers); first += len(rows) {
-		some := rows[:min(len(rows), len(sums.Callers)-first)]
-		for n := range some {
-			i, row := first+n, &some[n]
-			row.Caller, row.Callee, row.Witness = endpoints[sums.Callers[i]], endpoints[sums.Callees[i]], witnesses[sums.Witness[i]]
-			row.Port, row.Basis, row.PortUse = unpackTraits(sums.Traits[i], sums.OtherPorts[i])
-			row.Ends = EndsAt(sums.Counts, i)
+	for rows := range rowsOf(sums) {
+		for i := range rows {
+			row := &rows[i]
+			row.Caller, row.Callee, row.Witness = endpoints[row.Caller], endpoints[row.Callee], witnesses[row.Witness]
 		}
-		t.AddAll(some)
+		t.AddAll(rows)
 	}
-	for i := 0; i < len(sums.Holdings); i += 2 {
-		t.Holdings = append(t.Holdings, Holding{Observer: sums.Holdings[i], Address: sums.Holdings[i+1]})
-	}
-	// Each source tells what it learns, so holdings repeat.
-	if len(t.Holdings) > 2*max(t.distinctHoldings, 1<<16) {
-		slices.SortFunc(t.Holdings, Holding.compare)
-		t.Holdings = slices.Compact(t.Holdings)
-		t.distinctHoldings = len(t.Holdings)
-	}
-	for feed, coverage := range sums.Feeds {
-		t.Cover(feed, Coverage{Heard: coverage.Heard, Lost: coverage.Lost})
-	}
-}
 
-// Encode returns the totals as one message. Whoever has the last use of it may Recycle it.
-func (t *Totals) Encode() *messages.Sums {
-	encoder := NewSumsEncoder(t.Dictionary, len(t.Rows))
-	for i := range t.Rows {
-		encoder.Add(&t.Rows[i], t.Rows[i].Witness)
+	before := max(len(t.holdings), fewHoldings)
+	t.holdings = slices.Grow(t.holdings, len(sums.Holdings)/2)
+	for pair := range slices.Chunk(sums.Holdings, 2) {
+		t.holdings = append(t.holdings, Holding{Observer: pair[0], Address: pair[1]})
 	}
-	for _, holding := range t.Holdings {
-		encoder.AddHolding(holding)
+	if bits.Len(uint(len(t.holdings))) > bits.Len(uint(before)) {
+		slices.SortFunc(t.holdings, Holding.compare)
+		t.holdings = slices.Compact(t.holdings)
 	}
-	encoder.Sums.Feeds = t.EncodeFeeds()
-	return encoder.Sums
-}
-
-// EncodeFeeds returns what each feed reported.
-func (t *Totals) EncodeFeeds() map[string]*messages.Coverage {
-	feeds := make(map[string]*messages.Coverage, len(t.Feeds))
-	for feed, coverage := range t.Feeds {
-		feeds[feed] = &messages.Coverage{Heard: coverage.Heard, Lost: coverage.Lost}
+	for feed, more := range sums.Feeds {
+		t.feeds[feed] = &messages.Coverage{Heard: t.feeds[feed].GetHeard() + more.Heard, Lost: t.feeds[feed].GetLost() + more.Lost}
 	}
-	return feeds
 }
