@@ -24,15 +24,14 @@ type serveFlags struct {
 
 func (f *serveFlags) add(flags *pflag.FlagSet) {
 	flags.SortFlags = false
-	flags.StringVar(&f.Listen, "listen", server.DefaultListen, "`host:port` for HTTP; port 0 picks a free one")
+	f.addAccess(flags)
 	flags.StringVar(&f.DataDir, "data", "svcmap-data", "`folder` of the embedded store")
 	flags.StringArrayVar(&f.Stores, "store", nil, "postgres:// `URL` in place of the embedded store; repeat it to spread over several databases")
 	f.addFeeds(flags)
 	f.addLimits(flags)
-	f.addAccess(flags)
 	addClusterFlags(flags, &f.Network)
 	f.log.add(flags)
-	config.Secret(flags, "store", "kafka", "properties-token", "read-token", "ingest-token", "admin-token", "consul-token")
+	config.Secret(flags, "store", "kafka", "properties-token", "consul-token")
 }
 
 func (f *serveFlags) addFeeds(flags *pflag.FlagSet) {
@@ -56,12 +55,14 @@ func (f *serveFlags) addLimits(flags *pflag.FlagSet) {
 }
 
 func (f *serveFlags) addAccess(flags *pflag.FlagSet) {
+	flags.StringVar(&f.Listen, "listen", server.DefaultListen, "`host:port` for HTTP; port 0 picks a free one")
 	flags.StringVar(&f.Tokens.Read, "read-token", "", "`token` for queries and metrics; required off loopback")
 	flags.StringVar(&f.Tokens.Ingest, "ingest-token", "", "`token` for sending records; required off loopback")
 	flags.StringVar(&f.Tokens.Admin, "admin-token", "", "`token` for everything; required off loopback")
 	flags.StringVar(&f.TLSCert, "tls-cert", "", "PEM `file` of the certificate for HTTPS")
 	flags.StringVar(&f.TLSKey, "tls-key", "", "PEM `file` of its key")
 	flags.StringArrayVar(&f.Hosts, "allow-host", nil, "`name` under which a proxy asks a server on loopback; repeatable")
+	config.Secret(flags, "read-token", "ingest-token", "admin-token")
 }
 
 func addClusterFlags(flags *pflag.FlagSet, network *cluster.NetworkConfig) {

@@ -28,6 +28,8 @@ type Server struct {
 	URL string
 	// Args may be changed before a restart.
 	Args []string
+	// Announcement starts the part of a line that gives the URL.
+	Announcement string
 	// Prepare, if set, may change each command before it starts.
 	Prepare func(*exec.Cmd)
 
@@ -47,7 +49,7 @@ func Serve(t testing.TB, args ...string) *Server {
 
 // NewServer is Serve without the start.
 func NewServer(t testing.TB, args ...string) *Server {
-	s := &Server{t: t, Args: append([]string{"serve", "--data", t.TempDir()}, args...)}
+	s := &Server{t: t, Announcement: "serving", Args: append([]string{"serve", "--data", t.TempDir()}, args...)}
 	t.Cleanup(func() {
 		if s.Kill(); t.Failed() {
 			log := s.Log()
@@ -76,10 +78,12 @@ func (s *Server) Start() {
 		defer close(exited)
 		_ = cmd.Wait() // Stop reads the status
 	}()
-	serving := regexp.MustCompile(`serving.*?(https?://\S+?:\d+)\D`)
+	serving := regexp.MustCompile(s.Announcement + `.*?(https?://\S+?:\d+)\D`)
 	for deadline := time.After(time.Minute); ; {
 		if found := serving.FindStringSubmatch(s.Log()[before:]); found != nil {
-			s.URL = found[1]
+			if s.URL == "" { // clients may be reading it during a restart
+				s.URL = found[1]
+			}
 			return
 		}
 		select {

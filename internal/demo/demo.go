@@ -1,0 +1,140 @@
+// Package demo runs a server on the simulator's shop: a day of history, an incident, and live traffic.
+package demo
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"github.com/svcmap/svcmap/actors/source"
+	"github.com/svcmap/svcmap/internal/enrich"
+	"github.com/svcmap/svcmap/internal/flow"
+	"github.com/svcmap/svcmap/internal/readers"
+	"github.com/svcmap/svcmap/internal/server"
+	"github.com/svcmap/svcmap/internal/simulator"
+	"github.com/svcmap/svcmap/internal/summing"
+)
+
+const (
+	history     = 24 * time.Hour
+	incidentAge = 20 * time.Minute
+	// The incident is at the start of a window, so that a diff across it is clean.
+	window = 5 * time.Minute
+	feed   = "simulated"
+)
+
+type demo struct {
+	server    *server.Server
+	shop      *simulator.Shop
+	inventory string
+	// past, while it is set, is the server's time.
+	past atomic.Pointer[time.Time]
+}
+
+// Run serves until the context ends, and leaves nothing behind. It calls ready once the history can be asked about.
+func Run(ctx context.Context, config server.Config, ready func(url string, incident time.Time)) (err error) {
+	folder, err := os.MkdirTemp("", "svcmap-demo-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(folder)) }()
+
+	now := time.Now()
+	start, incident := now.Add(-history).Truncate(window), now.Add(-incidentAge).Round(window)
+	d := &demo{shop: simulator.NewShop(incident), inventory: filepath.Join(folder, "inventory.csv")}
+	config.DataDir, config.Now = filepath.Join(folder, "data"), d.now
+	config.Enrich = enrich.Config{Files: []string{d.inventory}, Poll: 100 * time.Millisecond}
+	if d.server, err = server.New(config); err != nil {
+		return err
+	}
+	if err := d.travelTo(start); err != nil {
+		return err
+	}
+	if err := d.server.Start(ctx); err != nil {
+		return err
+	}
+	if err = d.replay(ctx, start, incident, now); err == nil {
+		ready(d.server.URL(), incident)
+		err = d.live(ctx, now)
+	}
+	if ctx.Err() != nil {
+		err = nil
+	}
+	return errors.Join(err, d.server.Drain())
+}
+
+func (d *demo) now() time.Time {
+	if past := d.past.Load(); past != nil {
+		return *past
+	}
+	return time.Now()
+}
+
+// travelTo sets the server's clock, and the inventory to that of the time.
+func (d *demo) travelTo(at time.Time) error {
+	d.past.Store(&at)
+	var inventory bytes.Buffer
+	if err := d.shop.WriteInventory(&inventory, at); err != nil {
+		return err
+	}
+	if err := os.WriteFile(d.inventory+".tmp", inventory.Bytes(), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(d.inventory+".tmp", d.inventory)
+}
+
+// replay lets the server see the change of health at the time of the incident, and then gives it the day's traffic.
+func (d *demo) replay(ctx context.Context, start, incident, end time.Time) error {
+	p := d.server.Pipeline()
+	if err := p.Settle(ctx); err != nil {
+		return err
+	}
+	report := p.Env.Progress.Last()
+	if err := d.travelTo(incident); err != nil {
+		return err
+	}
+	for enriched := false; !enriched; enriched = len(report.Enriched) > 0 {
+		select {
+		case <-report.Superseded:
+			report = report.Next
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	d.past.Store(nil)
+	if err := d.log(ctx, start, end); err != nil {
+		return err
+	}
+	return p.Settle(ctx)
+}
+
+func (d *demo) live(ctx context.Context, from time.Time) error {
+	for ticks := time.Tick(time.Second); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case to := <-ticks:
+			if err := d.log(ctx, from, to); err != nil {
+				return err
+			}
+			from = to
+		}
+	}
+}
+
+// log stores the shop's traffic, which is read as any flow log is.
+func (d *demo) log(ctx context.Context, from, to time.Time) error {
+	text, writer := io.Pipe()
+	defer text.Close()
+	go func() { writer.CloseWithError(d.shop.Log(from, to).Write(writer, simulator.AWS)) }()
+	batch := d.server.Pipeline().Source.Begin(summing.Rules{Feed: feed})
+	if err := readers.Split(feed, text, readers.Options{}, func(chunk flow.Chunk) error { return chunk.Decode(batch) }); err != nil {
+		return err
+	}
+	return batch.Commit(ctx, source.Claims{})
+}
