@@ -40,7 +40,7 @@ func Edges(edges []Edge, links []Counted) []Edge {
 func mergeLinks(links []Counted) Edge {
 	edge := Edge{Source: links[0].Source, Target: links[0].Target, Ports: []int{}, Via: []string{}, Inferred: true, Confidence: 1}
 	// Whole numbers, so that the order of the links cannot change the rounding.
-	var weight, weighted uint64
+	var weighted, best uint64
 	var paths []Path
 	for _, link := range links {
 		edge.Counts.Add(link.Counts)
@@ -51,8 +51,8 @@ func mergeLinks(links []Counted) Edge {
 			paths = append(paths, link.Via)
 		}
 		edge.Inferred = edge.Inferred && link.Inferred()
-		weight += link.Counts.Bytes/1024 + 1
-		weighted += (link.Counts.Bytes/1024 + 1) * uint64(link.Confidence()*100+0.5)
+		percent := uint64(link.Confidence()*100 + 0.5)
+		weighted, best = weighted+link.Counts.Bytes*percent, max(best, percent)
 	}
 	slices.Sort(edge.Ports)
 	edge.Ports = slices.Compact(edge.Ports)
@@ -64,8 +64,11 @@ func mergeLinks(links []Counted) Edge {
 			}
 		}
 	}
-	if edge.Inferred {
-		edge.Confidence = float64((weighted+weight/2)/weight) / 100
+	if bytes := edge.Counts.Bytes; edge.Inferred {
+		if bytes > 0 {
+			best = (weighted + bytes/2) / bytes
+		}
+		edge.Confidence = float64(best) / 100
 	}
 	return edge
 }

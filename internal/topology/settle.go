@@ -95,8 +95,6 @@ func (s *settler) orient(row *Row) {
 	}
 	if t.overruled {
 		row.Basis = t.basis
-	} else if row.Basis == ByLowerPort && row.Least != row.Greatest {
-		row.Basis = ByRepeatedPort
 	}
 }
 
@@ -117,6 +115,10 @@ func (s *settler) appendFlows(flows []Flow, row *Row) []Flow {
 		Caller: s.endpoints[row.Caller], Callee: s.endpoints[row.Callee],
 		Port: row.Port, Basis: row.Basis, Vantage: witness.Vantage, Observer: witness.Observer,
 	}}
+	// Only now, because how the rows were divided before depends on what each source had learned.
+	if row.Basis == ByLowerPort && row.Least != row.Greatest {
+		flow.Basis = ByRepeatedPort
+	}
 	if witness.Observer != 0 {
 		flow.Pair = Mix(witness.Addresses[0], witness.Addresses[1])
 	}

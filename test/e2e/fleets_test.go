@@ -98,6 +98,9 @@ func TestRandomFleets(t *testing.T) {
 			})
 			format := formats()[seed%3]
 			inOrder, shuffled := checkLog(t, log, inventory, format, 0), checkLog(t, log, inventory, format, seed+1)
+			for i := range min(len(inOrder.Edges), len(shuffled.Edges)) {
+				require.Equal(t, inOrder.Edges[i], shuffled.Edges[i], "the order of the records changes an edge")
+			}
 			assert.True(t, reflect.DeepEqual(inOrder, shuffled), "the order of the records changes the map")
 		})
 	}
