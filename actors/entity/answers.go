@@ -2,10 +2,13 @@ package entity
 
 import (
 	"context"
+	"errors"
 	"slices"
 
+	"github.com/svcmap/svcmap/internal/layout"
 	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/sinks"
 )
 
 // Select builds a selection.
@@ -16,18 +19,59 @@ func Select(span topology.Span, side topology.Side, view topology.View) *message
 // CachedWindows is the longest range whose sheets an entity keeps: a little over a day. A longer one is streamed.
 const CachedWindows = 300
 
-// selected is the sheets that a selection picks.
-type selected struct {
-	sheets []sheet
-	links  []topology.Link
-	side   topology.Side
-	view   topology.View
+func sideOf(m *messages.Selection) topology.Side { return topology.Side(m.GetSide() & 1) }
+
+// eachSheet visits the selected side of each sheet, in the order of windows.
+func (e *entity) eachSheet(ctx context.Context, m *messages.Selection, visit func(topology.Window, *cells)) error {
+	span, side := topology.Span{From: topology.Window(m.GetFrom()), To: topology.Window(m.GetTo())}, sideOf(m)
+	if span.To > span.From+CachedWindows {
+		return e.stream(ctx, span, side, visit)
+	}
+	list, err := e.within(ctx, span, side)
+	for i := range list {
+		visit(list[i].window, list[i].sides[side])
+	}
+	return err
 }
 
-func (e *entity) selected(ctx context.Context, m *messages.Selection) (selected, error) {
-	side := topology.Side(m.GetSide() & 1)
-	list, err := e.within(ctx, topology.Span{From: topology.Window(m.GetFrom()), To: topology.Window(m.GetTo())}, side)
-	return selected{sheets: list, links: e.sheets.links[side].Links, side: side, view: topology.View(m.GetView())}, err
+// stream merges the stored sheets with those in memory, which are at least as new, and keeps none that it decodes.
+func (e *entity) stream(ctx context.Context, span topology.Span, side topology.Side, visit func(topology.Window, *cells)) error {
+	s := &e.sheets
+	pass := func(passing ...sheet) error {
+		for _, copied := range passing {
+			if weight := copied.weight(); copied.sides[side] == nil {
+				if err := s.decode(&copied, side); err != nil {
+					return err
+				}
+				s.weight -= copied.weight() - weight
+			}
+			visit(copied.window, copied.sides[side])
+		}
+		return nil
+	}
+	next, _ := s.find(span.From, "")
+	end, _ := s.find(span.To, "")
+	first := layout.Sheet(e.node, span.From, "")
+	err := first.Scan(ctx, e.env.Store, sinks.Range{From: first.Key, To: layout.Sheet(e.node, span.To, "").Key}, func(entry sinks.Entry) error {
+		w, origin := layout.SheetOf(e.node, entry.Key)
+		place, inMemory := s.find(w, origin)
+		earlier := s.list[next:place]
+		if next = place; inMemory {
+			return pass(earlier...)
+		}
+		return errors.Join(pass(earlier...), pass(sheet{window: w, origin: origin, encoded: entry.Value}))
+	})
+	if err != nil {
+		return err
+	}
+	return pass(s.list[next:end]...)
+}
+
+// sums adds up sheets, link by link.
+type sums struct {
+	index  *topology.LinkIndex
+	byLink []sum
+	order  []uint32
 }
 
 type sum struct {
@@ -35,75 +79,81 @@ type sum struct {
 	seen bool
 }
 
-// sum adds up some sheets, link by link. It leaves the scratch space, which has a sum for each link, empty again.
-func (s *selected) sum(sheets []sheet, scratch []sum, wanted func(*topology.Link) bool) *messages.Links {
-	var order []uint32
-	for i := range sheets {
-		cells := sheets[i].sides[s.side]
-		for n, link := range cells.links {
-			if !scratch[link].seen {
-				scratch[link].seen, order = true, append(order, link)
-			}
-			if len(cells.counts) > 0 {
-				scratch[link].ends.Add(topology.EndsAt(cells.counts, n))
-			}
+func (s *sums) add(_ topology.Window, sheet *cells) {
+	s.byLink = append(s.byLink, make([]sum, len(s.index.Links)-len(s.byLink))...)
+	for n, link := range sheet.links {
+		if !s.byLink[link].seen {
+			s.byLink[link].seen, s.order = true, append(s.order, link)
+		}
+		if len(sheet.counts) > 0 {
+			s.byLink[link].ends.Add(topology.EndsAt(sheet.counts, n))
 		}
 	}
-	block := topology.NewLinks(len(order))
-	for _, n := range order {
-		if link := &s.links[n]; s.view.Shows(link.Role) && (wanted == nil || wanted(link)) {
-			topology.AppendLink(block, s.side, link, &scratch[n].ends)
+}
+
+// take returns the selected links and starts again. With a peer it returns only those that are needed to count its traffic.
+func (s *sums) take(m *messages.Selection, peer string) *messages.Links {
+	var wanted func(*topology.Link) bool
+	if peer != "" {
+		links := make([]topology.Link, len(s.order))
+		for i, n := range s.order {
+			links[i] = s.index.Links[n]
 		}
-		scratch[n] = sum{}
+		wanted = topology.SharesTrafficWith(peer, links)
 	}
+	block := &messages.Links{}
+	if wanted == nil {
+		block = topology.NewLinks(len(s.order))
+	}
+	for _, n := range s.order {
+		if link := &s.index.Links[n]; topology.View(m.GetView()).Shows(link.Role) && (wanted == nil || wanted(link)) {
+			topology.AppendLink(block, sideOf(m), link, &s.byLink[n].ends)
+		}
+		s.byLink[n] = sum{}
+	}
+	s.order = s.order[:0]
 	return block
 }
 
 func (e *entity) links(ctx context.Context, m *messages.Selection) (*messages.Links, error) {
-	s, err := e.selected(ctx, m)
-	if err != nil {
-		return nil, err
-	}
-	return s.sum(s.sheets, make([]sum, len(s.links)), nil), nil
+	total := sums{index: &e.sheets.links[sideOf(m)]}
+	err := e.eachSheet(ctx, m, total.add)
+	return total.take(m, ""), err
 }
 
 func (e *entity) series(ctx context.Context, m *messages.GetSeries) (*messages.Series, error) {
-	s, err := e.selected(ctx, m.Selection)
-	if err != nil {
-		return nil, err
-	}
-	var wanted func(*topology.Link) bool
-	if m.Peer != "" {
-		wanted = topology.SharesTrafficWith(m.Peer, s.links)
-	}
-	series, scratch := &messages.Series{}, make([]sum, len(s.links))
-	for window := range topology.Runs(s.sheets, func(a, b sheet) bool { return a.window == b.window }) {
-		if block := s.sum(window, scratch, wanted); len(block.Peers) > 0 {
-			series.Windows, series.Links = append(series.Windows, uint32(window[0].window)), append(series.Links, block)
+	series, total := &messages.Series{}, sums{index: &e.sheets.links[sideOf(m.Selection)]}
+	var current topology.Window
+	finish := func() {
+		if block := total.take(m.Selection, m.Peer); len(block.Peers) > 0 {
+			series.Windows, series.Links = append(series.Windows, uint32(current)), append(series.Links, block)
 		}
 	}
-	return series, nil
+	err := e.eachSheet(ctx, m.Selection, func(w topology.Window, sheet *cells) {
+		if w != current {
+			finish()
+			current = w
+		}
+		total.add(w, sheet)
+	})
+	finish()
+	return series, err
 }
 
 func (e *entity) peers(ctx context.Context, m *messages.GetPeers) (*messages.Peers, error) {
-	s, err := e.selected(ctx, m.Selection)
-	if err != nil {
-		return nil, err
-	}
-	var few [128]bool
-	seen := few[:]
-	if len(s.links) > len(few) {
-		seen = make([]bool, len(s.links))
-	}
-	for i := range s.sheets {
-		for _, link := range s.sheets[i].sides[s.side].links {
+	side, view := sideOf(m.Selection), topology.View(m.Selection.GetView())
+	index := &e.sheets.links[side]
+	var seen []bool
+	err := e.eachSheet(ctx, m.Selection, func(_ topology.Window, sheet *cells) {
+		seen = append(seen, make([]bool, len(index.Links)-len(seen))...)
+		for _, link := range sheet.links {
 			seen[link] = true
 		}
-	}
-	peers := &messages.Peers{Certain: make([]string, 0, len(s.links))}
-	for n := range s.links {
-		if link := &s.links[n]; seen[n] && s.view.Shows(link.Role) {
-			if _, peer := s.side.Ends(link); link.Inferred() {
+	})
+	peers := &messages.Peers{Certain: make([]string, 0, len(seen))}
+	for n := range seen {
+		if link := &index.Links[n]; seen[n] && view.Shows(link.Role) {
+			if _, peer := side.Ends(link); link.Inferred() {
 				peers.Inferred = append(peers.Inferred, string(peer.Bare()))
 			} else {
 				peers.Certain = append(peers.Certain, string(peer.Bare()))
@@ -111,7 +161,7 @@ func (e *entity) peers(ctx context.Context, m *messages.GetPeers) (*messages.Pee
 		}
 	}
 	peers.Certain, peers.Inferred = slices.Compact(peers.Certain), slices.Compact(peers.Inferred)
-	if m.At != nil {
+	if m.At != nil && err == nil {
 		peers.Properties, err = e.propertiesAt(ctx, *m.At)
 	}
 	return peers, err
@@ -120,20 +170,21 @@ func (e *entity) peers(ctx context.Context, m *messages.GetPeers) (*messages.Pee
 func (e *entity) outline(ctx context.Context, period topology.Period) (*messages.Outline, error) {
 	outline := &messages.Outline{}
 	for _, side := range []topology.Side{topology.Out, topology.In} {
-		s, err := e.selected(ctx, Select(period.Horizon(), side, 0))
+		list, err := e.within(ctx, period.Horizon(), side)
 		if err != nil {
 			return nil, err
 		}
-		activity := make([]topology.Activity, len(s.links))
-		for i := range s.sheets {
-			for _, link := range s.sheets[i].sides[side].links {
-				activity[link].Add(s.sheets[i].window - period.Horizon().From)
+		links := e.sheets.links[side].Links
+		activity := make([]topology.Activity, len(links))
+		for i := range list {
+			for _, link := range list[i].sides[side].links {
+				activity[link].Add(list[i].window - period.Horizon().From)
 			}
 		}
 		hops := &messages.OutlineSide{Hops: &messages.Links{}}
-		for n := range s.links {
-			if s.links[n].Role == topology.Hop && activity[n] != (topology.Activity{}) {
-				topology.AppendLink(hops.Hops, side, &s.links[n], nil)
+		for n := range links {
+			if links[n].Role == topology.Hop && activity[n] != (topology.Activity{}) {
+				topology.AppendLink(hops.Hops, side, &links[n], nil)
 				hops.Activity = append(hops.Activity, activity[n][:]...)
 			}
 		}

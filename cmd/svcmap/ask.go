@@ -1,8 +1,16 @@
 package main
 
 import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
 	"net/http"
+	"net/url"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -23,24 +31,107 @@ func (f *serverFlags) add(flags *pflag.FlagSet) {
 
 func (f *serverFlags) client() (*client.Client, error) { return client.New(f.server, f.token, f.ca) }
 
-func queryCommands() []*cobra.Command {
+// answer is a pointer to what a server answers.
+type answer[T any] interface {
+	*T
+	Standing() *servicemap.Status
+}
+
+// question describes a command that asks a server.
+type question[T any, P answer[T]] struct {
+	use, short, path string
+	// arguments names the parameter that each argument gives.
+	arguments  []string
+	parameters []parameter
+	// table writes the answer for people, and asMap makes the formats of maps available. One or both are set.
+	table func(io.Writer, P) error
+	asMap func(P) *servicemap.Map
+	// extend, if set, adds a page to the answer. Without it only the first page is fetched.
+	extend func(whole, page P)
+	// verdict, if set, may fail the command once the answer is printed.
+	verdict func(P) error
+}
+
+func (q question[T, P]) command() *cobra.Command {
 	var server serverFlags
-	var format, from, to string
-	command := &cobra.Command{Use: "graph", Short: "Print the map", Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error {
+	var format string
+	formats := []string{"table", "json"}
+	if q.asMap != nil {
+		formats = render.Formats()
+	}
+	command := &cobra.Command{Use: q.use, Short: q.short, Args: cobra.ExactArgs(len(q.arguments))}
+	flags := command.Flags()
+	flags.SortFlags = false
+	query := declare(flags, slices.Concat(timeParameters(), q.parameters))
+	flags.StringVar(&format, "format", "table", "output: "+strings.Join(formats, ", "))
+	server.add(flags)
+	command.RunE = func(command *cobra.Command, arguments []string) error {
+		if format = strings.ToLower(format); !slices.Contains(formats, format) {
+			return fmt.Errorf("--format %q is not one of %s", format, strings.Join(formats, ", "))
+		}
 		c, err := server.client()
 		if err != nil {
 			return err
 		}
-		var m servicemap.Map
-		if err := c.Do(command.Context(), http.MethodGet, "/v1/graph", map[string][]string{"from": {from}, "to": {to}}, nil, nil, &m); err != nil {
-			return failed(err)
+		values := query()
+		for i, name := range q.arguments {
+			values.Set(name, arguments[i])
 		}
-		defer render.Status(os.Stderr, &m.Status)
-		return failed(render.Map(os.Stdout, format, &m))
-	}}
-	server.add(command.Flags())
-	command.Flags().StringVar(&format, "format", "table", "output")
-	command.Flags().StringVar(&from, "from", "", "start")
-	command.Flags().StringVar(&to, "to", "", "end")
-	return []*cobra.Command{command}
+		whole, err := q.fetch(command.Context(), c, values)
+		if err != nil {
+			return blame(err)
+		}
+		return failed(q.print(whole, format))
+	}
+	return command
+}
+
+// fetch follows the pages, unless a limit asks for the first alone.
+func (q question[T, P]) fetch(ctx context.Context, c *client.Client, values url.Values) (P, error) {
+	whole := P(new(T))
+	err := c.Do(ctx, http.MethodGet, q.path, values, nil, nil, whole)
+	for status := whole.Standing(); err == nil && status.NextPageToken != "" && q.extend != nil && !values.Has("limit"); {
+		values.Set("page_token", status.NextPageToken)
+		page := P(new(T))
+		err = c.Do(ctx, http.MethodGet, q.path, values, nil, nil, page)
+		q.extend(whole, page)
+		status.Join(page.Standing())
+	}
+	return whole, err
+}
+
+// blame tells a wrong question from a failure to answer it.
+func blame(err error) error {
+	var refusal *client.Error
+	var unreachable *url.Error
+	switch {
+	case errors.As(err, &unreachable):
+		return failed(fmt.Errorf("cannot reach the server (see --server): %w", unreachable.Err))
+	case errors.As(err, &refusal) && (refusal.Status == http.StatusBadRequest || refusal.Status == http.StatusUnprocessableEntity):
+		return errors.New(refusal.Message)
+	}
+	return failed(err)
+}
+
+func (q question[T, P]) print(whole P, format string) (err error) {
+	out := bufio.NewWriterSize(os.Stdout, 64<<10)
+	switch _, isMap := any(whole).(*servicemap.Map); {
+	case format == "table" && q.table != nil:
+		err = q.table(out, whole)
+	case format == "json" && !isMap:
+		err = render.JSON(out, whole)
+	default:
+		err = render.Map(out, format, q.asMap(whole))
+	}
+	if err := errors.Join(err, out.Flush()); err != nil {
+		return err
+	}
+	if whole.Standing().NextPageToken != "" {
+		fmt.Fprintln(os.Stderr, "There is more; a higher --limit shows it.")
+	}
+	render.Status(os.Stderr, whole.Standing())
+	if q.verdict != nil {
+		return q.verdict(whole)
+	}
+	return nil
 }

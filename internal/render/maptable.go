@@ -17,20 +17,25 @@ func writeTable(p printer, m *servicemap.Map) {
 	}
 }
 
-func edgeTable(m *servicemap.Map) *Table {
+func nodesByID(m *servicemap.Map) map[string]servicemap.Node {
 	nodes := make(map[string]servicemap.Node, len(m.Nodes))
 	for _, node := range m.Nodes {
 		nodes[node.ID] = node
 	}
+	return nodes
+}
+
+func edgeTable(m *servicemap.Map) *Table {
+	nodes := nodesByID(m)
 	table := NewTable(
-		Column{Title: "CALLER"}, Column{Title: "CALLEE"}, Column{Title: "PORTS"},
+		Column{Title: "DEPTH", Right: true, Optional: true}, Column{Title: "CALLER"}, Column{Title: "CALLEE"}, Column{Title: "PORTS"},
 		Column{Title: "BYTES", Right: true, Optional: true}, Column{Title: "PACKETS", Right: true, Optional: true},
 		Column{Title: "VIA", Optional: true}, Column{Title: "INFERRED", Optional: true},
 		Column{Title: "CALLEE KIND", Optional: true}, Column{Title: "CALLEE OWNER", Optional: true},
 		Column{Title: "CALLEE TIER", Optional: true},
 	)
 	for _, edge := range m.Edges {
-		var bytes, packets, inferred string
+		var depth, bytes, packets, inferred string
 		if edge.Network != nil {
 			bytes, packets = Bytes(edge.Network.Bytes), Count(edge.Network.Packets)
 		}
@@ -38,7 +43,10 @@ func edgeTable(m *servicemap.Map) *Table {
 			inferred = percent(edge.Confidence) + " confidence"
 		}
 		callee := nodes[edge.Target]
-		table.Add(edge.Source, edge.Target, Ports(edge.Ports), bytes, packets, shortList(edge.Via, 4), inferred,
+		if caller := nodes[edge.Source]; caller.Distance+callee.Distance > 0 {
+			depth = number(max(caller.Distance, callee.Distance))
+		}
+		table.Add(depth, edge.Source, edge.Target, Ports(edge.Ports), bytes, packets, shortList(edge.Via, 4), inferred,
 			notableKind(callee), shortList(callee.Properties["owner"], 3), shortList(callee.Properties["tier"], 3))
 	}
 	return table
@@ -47,7 +55,7 @@ func edgeTable(m *servicemap.Map) *Table {
 // notableKind is empty where the node's name says as much.
 func notableKind(node servicemap.Node) string {
 	switch node.Kind {
-	case topology.Service.String(), topology.Address.String(), topology.Internet.String():
+	case topology.Service.String(), topology.Address.String(), topology.Internet.String(), servicemap.GroupKind:
 		return ""
 	}
 	return node.Kind

@@ -17,12 +17,7 @@ func writeStatus(p printer, status *servicemap.Status) {
 		p.printf("Note: %s\n", Text(note))
 	}
 	writeFreshness(p, status.Freshness)
-	for _, gap := range status.Gaps[:min(len(status.Gaps), shownGaps)] {
-		p.printf("Gap: %s to %s, %s\n", Time(gap.From), Time(gap.To), gapReason(gap))
-	}
-	if more := len(status.Gaps) - shownGaps; more > 0 {
-		p.printf("and %s; --format json lists all\n", counted(uint64(more), "more gap"))
-	}
+	writeGaps(p, status.Gaps)
 	if partial := status.Partial; partial != nil {
 		p.print("PARTIAL ANSWER")
 		if partial.Unreached > 0 {
@@ -32,6 +27,18 @@ func writeStatus(p printer, status *servicemap.Status) {
 		for _, reason := range partial.Reasons {
 			p.printf("  %s\n", Text(reason))
 		}
+	}
+}
+
+// Gaps tells a person of gaps in collection, as Status does.
+func Gaps(w io.Writer, gaps []servicemap.Gap) { _ = buffered(w, gaps, writeGaps) }
+
+func writeGaps(p printer, gaps []servicemap.Gap) {
+	for _, gap := range gaps[:min(len(gaps), shownGaps)] {
+		p.printf("Gap: %s to %s, %s\n", Time(gap.From), Time(gap.To), gapReason(gap))
+	}
+	if more := len(gaps) - shownGaps; more > 0 {
+		p.printf("and %s; --format json lists all\n", counted(uint64(more), "more gap"))
 	}
 }
 

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/svcmap/svcmap/internal/render"
+	"github.com/svcmap/svcmap/internal/servicemap"
+)
+
+// The id goes in a parameter, where no proxy changes it.
+const servicePath = "/v1/services/-"
+
+func queryCommands() []*cobra.Command {
+	commands := append(mapQuestions(), diffCommand())
+	return append(append(commands, serviceQuestions()...), pairQuestions()...)
+}
+
+func mapQuestion(use, short, path string, table func(io.Writer, *servicemap.Map) error, parameters []parameter) question[servicemap.Map, *servicemap.Map] {
+	return question[servicemap.Map, *servicemap.Map]{
+		use: use, short: short, path: path, parameters: parameters, table: table,
+		asMap: func(m *servicemap.Map) *servicemap.Map { return m }, extend: (*servicemap.Map).Extend,
+	}
+}
+
+func mapQuestions() []*cobra.Command {
+	all := limitParameter("all")
+	top := mapQuestion("top", "List the busiest edges", "/v1/top-edges", nil, orderedParameters(limitParameter("20")))
+	top.extend = nil
+	return []*cobra.Command{
+		mapQuestion("graph", "Print a server's map", "/v1/graph", nil, orderedParameters(all)).command(),
+		top.command(),
+		mapQuestion("denied", "List blocked attempts", "/v1/denied", render.Denied, orderedParameters(all)).command(),
+		mapQuestion("tier-inversions", "List the services that depend on a less critical tier", "/v1/tier-inversions", render.TierInversions,
+			filterParameters(parameter{"max-tier", -1, "only callers whose tier number is at most `N`; -1 for all"}, all)).command(),
+		question[servicemap.Cycles, *servicemap.Cycles]{
+			use: "cycles", short: "List the services that depend on each other", path: "/v1/cycles",
+			parameters: mapParameters(all), table: render.Cycles, extend: (*servicemap.Cycles).Extend,
+		}.command(),
+		question[servicemap.Matches, *servicemap.Matches]{
+			use: "search TEXT", short: "Find services by name, address or property", path: "/v1/search", arguments: []string{"q"},
+			parameters: filterParameters(all), table: render.Matches, extend: (*servicemap.Matches).Extend,
+		}.command(),
+		question[servicemap.PropertyList, *servicemap.PropertyList]{
+			use: "properties", short: "List the properties that services have", path: "/v1/properties",
+			parameters: filterParameters(), table: render.Properties, extend: (*servicemap.PropertyList).Extend,
+		}.command(),
+	}
+}
+
+func serviceQuestions() []*cobra.Command {
+	service := []string{"service"}
+	around := func(name, short string) *cobra.Command {
+		q := mapQuestion(name+" SERVICE", short, servicePath+"/"+name, nil, orderedParameters(depthParameter(1), limitParameter("all")))
+		q.arguments = service
+		return q.command()
+	}
+	return []*cobra.Command{
+		around("dependencies", "Print what a service calls"),
+		around("callers", "Print what calls a service"),
+		question[servicemap.BlastRadius, *servicemap.BlastRadius]{
+			use: "blast-radius SERVICE", short: "Say who suffers if a service fails", path: servicePath + "/blast-radius", arguments: service,
+			parameters: filterParameters(depthParameter(0), parameter{"group-by", "", "also tally by this `property`"}, limitParameter("all")),
+			table:      render.BlastRadius, extend: (*servicemap.BlastRadius).Extend,
+		}.command(),
+		question[servicemap.Service, *servicemap.Service]{
+			use: "service SERVICE", short: "Describe a service, with the history of its properties", path: servicePath, arguments: service,
+			table: render.Service,
+		}.command(),
+	}
+}
+
+func pairQuestions() []*cobra.Command {
+	pair := []string{"source", "target"}
+	return []*cobra.Command{
+		question[servicemap.Paths, *servicemap.Paths]{
+			use: "path CALLER CALLEE", short: "List the ways from one service to another, shortest first", path: "/v1/paths", arguments: pair,
+			parameters: []parameter{depthParameter(0), limitParameter("10"), hideParameter(), hopsParameter()},
+			table:      render.Paths, asMap: func(paths *servicemap.Paths) *servicemap.Map { return &paths.Map },
+		}.command(),
+		question[servicemap.Explanation, *servicemap.Explanation]{
+			use: "explain CALLER CALLEE", short: "Say why an edge exists, or what there is in its place", path: "/v1/explain", arguments: pair,
+			parameters: viewParameters(), table: render.Explanation,
+		}.command(),
+		question[servicemap.History, *servicemap.History]{
+			use: "history CALLER CALLEE", short: "Print an edge's traffic over time, with first and last seen", path: "/v1/history", arguments: pair,
+			parameters: viewParameters(), table: render.History, extend: (*servicemap.History).Extend,
+		}.command(),
+	}
+}
+
+func diffCommand() *cobra.Command {
+	var check bool
+	command := question[servicemap.Diff, *servicemap.Diff]{
+		use: "diff", short: "Compare the map with that of an earlier range", path: "/v1/diff",
+		parameters: mapParameters(
+			parameter{"before-from", "", "start `time` of the earlier range (default: one as long as the later range)"},
+			parameter{"before-to", "", "its end `time` (default: --from)"},
+			parameter{"factor", "2", "how many `times` higher or lower a rate of bytes must be to count as changed"},
+		),
+		table: render.Diff, extend: (*servicemap.Diff).Extend,
+		verdict: func(diff *servicemap.Diff) error {
+			render.Gaps(os.Stderr, diff.BeforeGaps)
+			switch {
+			case check && diff.Inconclusive:
+				return errors.New("the comparison is inconclusive")
+			case check && len(diff.Added)+len(diff.Removed)+len(diff.Changed) > 0:
+				return fmt.Errorf("edges differ: %d added, %d removed, %d changed", len(diff.Added), len(diff.Removed), len(diff.Changed))
+			}
+			return nil
+		},
+	}.command()
+	command.Flags().BoolVar(&check, "check", false, "exit with status 1 if an edge differs or the comparison is inconclusive")
+	return command
+}
