@@ -36,7 +36,7 @@ func TestSources(t *testing.T) {
 	secret := harness.File(t, "token", "\uFEFFhush\r\n")
 	for name, c := range map[string]struct{ args, variable, file, want string }{
 		"file":                  {"serve", "", "memory: 1KiB\nfollow: [a, b c]\nread-token: 0123\nserver: x", `1024 ["a" "b c"] 0123`},
-		"as people save it":     {"serve", "", "\uFEFF---\r\nMemory: '1 kB'\r\nRead_Token:\r\n\r\n---\r\n", `1000 [] `},
+		"as people save it":     {"serve", "", "\uFEFF---\r\nMemory:\u00a0'1 kB'\r\nRead_Token:\r\n\r\n---\r\n", `1000 [] `},
 		"section over top":      {"serve", "", "serve:\n  memory: 2\nmemory: 1", `2 [] `},
 		"variable over file":    {"serve", "SVCMAP_FOLLOW=a b\nc", "follow: z", `0 ["a b" "c"] `},
 		"URLs between spaces":   {"serve", "SVCMAP_FOLLOW=k://a,b k://c", "", `0 ["k://a,b" "k://c"] `},

@@ -60,6 +60,7 @@ func load(path string, root *cobra.Command) (settings, error) {
 // parse checks the whole file, whichever command runs.
 func parse(path string, text []byte, root *cobra.Command) (settings, error) {
 	all := settings{}
+	text = bytes.ReplaceAll(text, []byte("\u00a0"), []byte(" ")) // as text copied from a web page has
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
