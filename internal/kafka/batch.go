@@ -14,17 +14,29 @@ import (
 const (
 	// commitEvery trades freshness against the number of rows: the longer a batch, the more records share one.
 	commitEvery = 500 * time.Millisecond
+	// longestBatch applies in a backlog, where the map is freshest soonest if the fewest rows are made.
+	longestBatch = 2 * time.Second
 	// storeLimit frees a reader that hangs on a connection which nobody will close.
 	storeLimit = 30 * time.Second
 )
 
 // batch is what a reader holds besides its layer's batch and its positions.
 type batch struct {
-	due time.Time
+	began time.Time
 	counts
 	gaps []gap
 	// kept holds bad messages by their key in the store.
 	kept map[string]*messages.KafkaBadMessage
+}
+
+// due is when the open batch is to be committed.
+func (r *reader) due() time.Time {
+	for _, p := range r.positions {
+		if p.behind {
+			return r.open.began.Add(longestBatch)
+		}
+	}
+	return r.open.began.Add(commitEvery)
 }
 
 // begin opens a batch, if none is open, once there is credit.
@@ -40,7 +52,7 @@ func (r *reader) begin(ctx context.Context) error {
 		r.state.proceed(r)
 	}
 	r.layer.begin()
-	r.open = &batch{due: time.Now().Add(commitEvery), kept: map[string]*messages.KafkaBadMessage{}}
+	r.open = &batch{began: time.Now(), kept: map[string]*messages.KafkaBadMessage{}}
 	return nil
 }
 

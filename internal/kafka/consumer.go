@@ -60,6 +60,7 @@ type feed struct {
 	logger     *slog.Logger
 	state      *state
 	newLayer   func() layer
+	pool       pool
 }
 
 // New checks the configuration and reads the files that it names. It connects to nothing.

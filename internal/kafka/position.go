@@ -20,6 +20,8 @@ type position struct {
 	// claim has the stored value as Before.
 	claim source.Claim
 	moved bool
+	// behind says that the last fetch left messages waiting.
+	behind bool
 }
 
 // gap is a span of record time, in Unix seconds, in which records were lost.

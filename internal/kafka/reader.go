@@ -75,7 +75,7 @@ func (r *reader) read(ctx context.Context) error {
 	}
 	defer client.Close()
 	for err == nil && ctx.Err() == nil {
-		if err = r.poll(ctx, storing, client); err == nil && r.open != nil && !time.Now().Before(r.open.due) {
+		if err = r.poll(ctx, storing, client); err == nil && r.open != nil && !time.Now().Before(r.due()) {
 			err = r.commit(storing)
 		}
 	}
@@ -98,6 +98,7 @@ func (r *reader) connect(ctx context.Context) (*kgo.Client, error) {
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
 		kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxPartitionBytes(partitionFetchBytes), kgo.MaxConcurrentFetches(concurrentFetches),
 		kgo.FetchMinBytes(leastFetchBytes), kgo.FetchMaxWait(fetchWait), kgo.MaxDecompressBatchBytes(maxProducerBatch),
+		kgo.WithPools(&r.pool),
 	)
 }
 
@@ -105,7 +106,7 @@ func (r *reader) connect(ctx context.Context) (*kgo.Client, error) {
 func (r *reader) poll(ctx, storing context.Context, client *kgo.Client) error {
 	due := time.Now().Add(commitEvery)
 	if r.open != nil {
-		due = r.open.due
+		due = r.due()
 	}
 	until, cancel := context.WithDeadline(ctx, due)
 	defer cancel()
@@ -144,7 +145,9 @@ func (r *reader) takeFetched(ctx, storing context.Context, fetched *kgo.FetchPar
 		}
 		for _, message := range fetched.Records {
 			r.take(p, message)
+			message.Recycle()
 		}
+		p.behind = p.Next < fetched.LastStableOffset
 		if r.layer.full() {
 			if err := r.commit(storing); err != nil {
 				return err
