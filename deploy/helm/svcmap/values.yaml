@@ -1,0 +1,67 @@
+# Built from deploy/Dockerfile. No image is published.
+image: svcmap:latest
+imagePullSecrets: []
+
+# Names of Secrets that you make; the chart holds none.
+secrets:
+  # Keys: read-token, ingest-token, admin-token.
+  tokens: svcmap-tokens
+  # Key: store, with a postgres:// URL on each line.
+  store: svcmap-store
+  # For mTLS between members. Keys: ca.crt, tls.crt, tls.key.
+  cluster: svcmap-cluster
+  # Optional, for HTTPS. Keys: tls.crt, tls.key.
+  https: ""
+  # Optional. Mounted at /etc/svcmap/kafka, for the files that Kafka URLs name.
+  kafka: ""
+  # Optional. Mounted at /etc/svcmap/consul; its key "token" is the ACL token.
+  consul: ""
+
+consul:
+  # One agent, never a Service in front of several. The default is the agent on the pod's node; with IPv6, bracket it.
+  address: $(NODE_IP):8500
+
+# One URL for each region: kafka://HOST:PORT/TOPIC?region=R
+kafka: []
+
+inventory:
+  # A ConfigMap, and the keys of it to read. Members follow its changes.
+  configMap: ""
+  files: [inventory.csv]
+
+# Further flags of `svcmap serve`, variables, and volumes (for an inventory too large for a ConfigMap, say).
+extraArgs: []
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+
+# What each member sizes itself to. Its container gets a quarter more.
+memoryMiB: 2048
+cpu: "1"
+# Room for the bodies of large requests.
+scratch: 4Gi
+
+# Used when autoscaling is off.
+replicas: 3
+autoscaling:
+  enabled: true
+  minReplicas: 3
+  # Members beyond the number of Kafka partitions read nothing.
+  maxReplicas: 12
+  cpuPercent: 70
+  # Lag per member to scale on as well. It needs an adapter that serves svcmap_kafka_lag_messages as a pod metric.
+  lagMessages: 0
+
+service:
+  type: ClusterIP
+  port: 7070
+
+# For the Prometheus Operator.
+podMonitor:
+  enabled: false
+  labels: {}
+  tlsConfig: {}
+
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []

@@ -1,0 +1,13 @@
+imagePullSecrets: [{name: registry}]
+secrets: {https: https, kafka: kafka, consul: consul}
+kafka: ["kafka://a:9092,b:9092/flows?region=eu&tls-ca=/etc/svcmap/kafka/ca.crt"]
+inventory: {configMap: inventory}
+extraArgs: [--log-level=debug]
+extraEnv: [{name: GOGC, value: "200"}]
+extraVolumes: [{name: more, emptyDir: {}}]
+extraVolumeMounts: [{name: more, mountPath: /more}]
+autoscaling: {lagMessages: 2000000}
+podMonitor: {enabled: true, labels: {release: monitoring}, tlsConfig: {serverName: svcmap}}
+podAnnotations: {team: "maps: all"}
+nodeSelector: {pool: general}
+tolerations: [{operator: Exists}]
