@@ -7,4 +7,4 @@ plugins:
   - local: [go, tool, protoc-gen-go-vtproto]
     out: .
     opt: [paths=source_relative, features=marshal+size+unmarshal+unmarshal_unsafe]
-    types: [svcmap.Sums, svcmap.Sheet, svcmap.SheetOut, svcmap.SheetIn]
+    types: [svcmap.Family, svcmap.Samples, svcmap.Sums, svcmap.Sheet, svcmap.SheetOut, svcmap.SheetIn, svcmap.Calls, svcmap.CallSheet]

@@ -58,11 +58,12 @@ func (*Done) Descriptor() ([]byte, []int) {
 	return file_messages_rounds_proto_rawDescGZIP(), []int{0}
 }
 
-// WindowShard names a window actor.
+// WindowShard names the actor for one shard of one window of one layer.
 type WindowShard struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Window        uint32                 `protobuf:"varint,1,opt,name=window,proto3" json:"window,omitempty"`
 	Shard         uint32                 `protobuf:"varint,2,opt,name=shard,proto3" json:"shard,omitempty"`
+	Layer         uint32                 `protobuf:"varint,3,opt,name=layer,proto3" json:"layer,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -107,6 +108,13 @@ func (x *WindowShard) GetWindow() uint32 {
 func (x *WindowShard) GetShard() uint32 {
 	if x != nil {
 		return x.Shard
+	}
+	return 0
+}
+
+func (x *WindowShard) GetLayer() uint32 {
+	if x != nil {
+		return x.Layer
 	}
 	return 0
 }
@@ -465,6 +473,52 @@ func (x *Merge) GetSegments() []*Segment {
 	return nil
 }
 
+// Merged answers a Merge.
+type Merged struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Other shards whose edges the merge has put out of date. A repeat of the round must name them again.
+	Stale         []*WindowShard `protobuf:"bytes,1,rep,name=stale,proto3" json:"stale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Merged) Reset() {
+	*x = Merged{}
+	mi := &file_messages_rounds_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Merged) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Merged) ProtoMessage() {}
+
+func (x *Merged) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_rounds_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Merged.ProtoReflect.Descriptor instead.
+func (*Merged) Descriptor() ([]byte, []int) {
+	return file_messages_rounds_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Merged) GetStale() []*WindowShard {
+	if x != nil {
+		return x.Stale
+	}
+	return nil
+}
+
 // GetTotals asks a window for its Totals.
 type GetTotals struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -474,7 +528,7 @@ type GetTotals struct {
 
 func (x *GetTotals) Reset() {
 	*x = GetTotals{}
-	mi := &file_messages_rounds_proto_msgTypes[7]
+	mi := &file_messages_rounds_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -486,7 +540,7 @@ func (x *GetTotals) String() string {
 func (*GetTotals) ProtoMessage() {}
 
 func (x *GetTotals) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[7]
+	mi := &file_messages_rounds_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -499,7 +553,7 @@ func (x *GetTotals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTotals.ProtoReflect.Descriptor instead.
 func (*GetTotals) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{7}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{8}
 }
 
 type Totals struct {
@@ -512,7 +566,7 @@ type Totals struct {
 
 func (x *Totals) Reset() {
 	*x = Totals{}
-	mi := &file_messages_rounds_proto_msgTypes[8]
+	mi := &file_messages_rounds_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -524,7 +578,7 @@ func (x *Totals) String() string {
 func (*Totals) ProtoMessage() {}
 
 func (x *Totals) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[8]
+	mi := &file_messages_rounds_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -537,7 +591,7 @@ func (x *Totals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Totals.ProtoReflect.Descriptor instead.
 func (*Totals) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{8}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Totals) GetSums() []byte {
@@ -558,7 +612,7 @@ type Decide struct {
 
 func (x *Decide) Reset() {
 	*x = Decide{}
-	mi := &file_messages_rounds_proto_msgTypes[9]
+	mi := &file_messages_rounds_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -570,7 +624,7 @@ func (x *Decide) String() string {
 func (*Decide) ProtoMessage() {}
 
 func (x *Decide) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[9]
+	mi := &file_messages_rounds_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -583,7 +637,7 @@ func (x *Decide) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decide.ProtoReflect.Descriptor instead.
 func (*Decide) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{9}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Decide) GetRound() uint64 {
@@ -612,7 +666,7 @@ type Decided struct {
 
 func (x *Decided) Reset() {
 	*x = Decided{}
-	mi := &file_messages_rounds_proto_msgTypes[10]
+	mi := &file_messages_rounds_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -624,7 +678,7 @@ func (x *Decided) String() string {
 func (*Decided) ProtoMessage() {}
 
 func (x *Decided) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[10]
+	mi := &file_messages_rounds_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -637,7 +691,7 @@ func (x *Decided) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decided.ProtoReflect.Descriptor instead.
 func (*Decided) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{10}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Decided) GetVerdicts() map[uint32]*Verdict {
@@ -665,7 +719,7 @@ type Derive struct {
 
 func (x *Derive) Reset() {
 	*x = Derive{}
-	mi := &file_messages_rounds_proto_msgTypes[11]
+	mi := &file_messages_rounds_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -677,7 +731,7 @@ func (x *Derive) String() string {
 func (*Derive) ProtoMessage() {}
 
 func (x *Derive) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[11]
+	mi := &file_messages_rounds_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -690,7 +744,7 @@ func (x *Derive) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Derive.ProtoReflect.Descriptor instead.
 func (*Derive) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{11}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Derive) GetRound() uint64 {
@@ -710,16 +764,18 @@ func (x *Derive) GetVerdict() *Verdict {
 type Derived struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Endpoints of the nodes that may be new to the window, and of the intermediaries whose hops changed.
-	Nodes         []string             `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
-	Junctions     []string             `protobuf:"bytes,2,rep,name=junctions,proto3" json:"junctions,omitempty"`
-	Feeds         map[string]*Coverage `protobuf:"bytes,3,rep,name=feeds,proto3" json:"feeds,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Nodes     []string             `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Junctions []string             `protobuf:"bytes,2,rep,name=junctions,proto3" json:"junctions,omitempty"`
+	Feeds     map[string]*Coverage `protobuf:"bytes,3,rep,name=feeds,proto3" json:"feeds,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The shard's totals for its window, such as "unpaired_spans". They replace those that it gave before.
+	Counters      map[string]uint64 `protobuf:"bytes,4,rep,name=counters,proto3" json:"counters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Derived) Reset() {
 	*x = Derived{}
-	mi := &file_messages_rounds_proto_msgTypes[12]
+	mi := &file_messages_rounds_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -731,7 +787,7 @@ func (x *Derived) String() string {
 func (*Derived) ProtoMessage() {}
 
 func (x *Derived) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[12]
+	mi := &file_messages_rounds_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -744,7 +800,7 @@ func (x *Derived) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Derived.ProtoReflect.Descriptor instead.
 func (*Derived) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{12}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Derived) GetNodes() []string {
@@ -768,6 +824,13 @@ func (x *Derived) GetFeeds() map[string]*Coverage {
 	return nil
 }
 
+func (x *Derived) GetCounters() map[string]uint64 {
+	if x != nil {
+		return x.Counters
+	}
+	return nil
+}
+
 // Resolve asks an intermediary to join the hops of the group that it leads.
 type Resolve struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -781,7 +844,7 @@ type Resolve struct {
 
 func (x *Resolve) Reset() {
 	*x = Resolve{}
-	mi := &file_messages_rounds_proto_msgTypes[13]
+	mi := &file_messages_rounds_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -793,7 +856,7 @@ func (x *Resolve) String() string {
 func (*Resolve) ProtoMessage() {}
 
 func (x *Resolve) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[13]
+	mi := &file_messages_rounds_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -806,7 +869,7 @@ func (x *Resolve) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resolve.ProtoReflect.Descriptor instead.
 func (*Resolve) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{13}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Resolve) GetRound() uint64 {
@@ -846,7 +909,7 @@ type Resolved struct {
 
 func (x *Resolved) Reset() {
 	*x = Resolved{}
-	mi := &file_messages_rounds_proto_msgTypes[14]
+	mi := &file_messages_rounds_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -858,7 +921,7 @@ func (x *Resolved) String() string {
 func (*Resolved) ProtoMessage() {}
 
 func (x *Resolved) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[14]
+	mi := &file_messages_rounds_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -871,7 +934,7 @@ func (x *Resolved) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resolved.ProtoReflect.Descriptor instead.
 func (*Resolved) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{14}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Resolved) GetWindows() []uint32 {
@@ -891,7 +954,7 @@ type Sent struct {
 
 func (x *Sent) Reset() {
 	*x = Sent{}
-	mi := &file_messages_rounds_proto_msgTypes[15]
+	mi := &file_messages_rounds_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -903,7 +966,7 @@ func (x *Sent) String() string {
 func (*Sent) ProtoMessage() {}
 
 func (x *Sent) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[15]
+	mi := &file_messages_rounds_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -916,7 +979,7 @@ func (x *Sent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sent.ProtoReflect.Descriptor instead.
 func (*Sent) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{15}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Sent) GetSheets() map[string]uint64 {
@@ -932,15 +995,16 @@ type Update struct {
 	Round  uint64                 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
 	Window uint32                 `protobuf:"varint,2,opt,name=window,proto3" json:"window,omitempty"`
 	Origin string                 `protobuf:"bytes,3,opt,name=origin,proto3" json:"origin,omitempty"`
-	// An encoded Sheet; empty if the origin no longer knows of the entity.
+	// An encoded Sheet, or in a call layer a CallSheet; empty if the origin no longer knows of the entity.
 	Sheet         []byte `protobuf:"bytes,4,opt,name=sheet,proto3" json:"sheet,omitempty"`
+	Layer         uint32 `protobuf:"varint,5,opt,name=layer,proto3" json:"layer,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Update) Reset() {
 	*x = Update{}
-	mi := &file_messages_rounds_proto_msgTypes[16]
+	mi := &file_messages_rounds_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -952,7 +1016,7 @@ func (x *Update) String() string {
 func (*Update) ProtoMessage() {}
 
 func (x *Update) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[16]
+	mi := &file_messages_rounds_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -965,7 +1029,7 @@ func (x *Update) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Update.ProtoReflect.Descriptor instead.
 func (*Update) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{16}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Update) GetRound() uint64 {
@@ -996,6 +1060,13 @@ func (x *Update) GetSheet() []byte {
 	return nil
 }
 
+func (x *Update) GetLayer() uint32 {
+	if x != nil {
+		return x.Layer
+	}
+	return 0
+}
+
 // Write is a change to the store. With no key it changes nothing, and with no value it deletes.
 type Write struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -1011,7 +1082,7 @@ type Write struct {
 
 func (x *Write) Reset() {
 	*x = Write{}
-	mi := &file_messages_rounds_proto_msgTypes[17]
+	mi := &file_messages_rounds_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1023,7 +1094,7 @@ func (x *Write) String() string {
 func (*Write) ProtoMessage() {}
 
 func (x *Write) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[17]
+	mi := &file_messages_rounds_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1036,7 +1107,7 @@ func (x *Write) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Write.ProtoReflect.Descriptor instead.
 func (*Write) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{17}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Write) GetNamespace() string {
@@ -1085,7 +1156,7 @@ type Stage struct {
 
 func (x *Stage) Reset() {
 	*x = Stage{}
-	mi := &file_messages_rounds_proto_msgTypes[18]
+	mi := &file_messages_rounds_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1097,7 +1168,7 @@ func (x *Stage) String() string {
 func (*Stage) ProtoMessage() {}
 
 func (x *Stage) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[18]
+	mi := &file_messages_rounds_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1110,7 +1181,7 @@ func (x *Stage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stage.ProtoReflect.Descriptor instead.
 func (*Stage) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{18}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Stage) GetRound() uint64 {
@@ -1138,7 +1209,7 @@ type Flush struct {
 
 func (x *Flush) Reset() {
 	*x = Flush{}
-	mi := &file_messages_rounds_proto_msgTypes[19]
+	mi := &file_messages_rounds_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1150,7 +1221,7 @@ func (x *Flush) String() string {
 func (*Flush) ProtoMessage() {}
 
 func (x *Flush) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[19]
+	mi := &file_messages_rounds_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1163,7 +1234,7 @@ func (x *Flush) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Flush.ProtoReflect.Descriptor instead.
 func (*Flush) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{19}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Flush) GetRound() uint64 {
@@ -1190,7 +1261,7 @@ type Nodes struct {
 
 func (x *Nodes) Reset() {
 	*x = Nodes{}
-	mi := &file_messages_rounds_proto_msgTypes[20]
+	mi := &file_messages_rounds_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1202,7 +1273,7 @@ func (x *Nodes) String() string {
 func (*Nodes) ProtoMessage() {}
 
 func (x *Nodes) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[20]
+	mi := &file_messages_rounds_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1215,7 +1286,7 @@ func (x *Nodes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Nodes.ProtoReflect.Descriptor instead.
 func (*Nodes) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{20}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Nodes) GetEndpoints() []string {
@@ -1235,7 +1306,7 @@ type Feeds struct {
 
 func (x *Feeds) Reset() {
 	*x = Feeds{}
-	mi := &file_messages_rounds_proto_msgTypes[21]
+	mi := &file_messages_rounds_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1247,7 +1318,7 @@ func (x *Feeds) String() string {
 func (*Feeds) ProtoMessage() {}
 
 func (x *Feeds) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[21]
+	mi := &file_messages_rounds_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1260,7 +1331,7 @@ func (x *Feeds) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Feeds.ProtoReflect.Descriptor instead.
 func (*Feeds) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{21}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Feeds) GetWindows() map[uint32]*WindowFeeds {
@@ -1271,15 +1342,17 @@ func (x *Feeds) GetWindows() map[uint32]*WindowFeeds {
 }
 
 type WindowFeeds struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Feeds         map[string]*Coverage   `protobuf:"bytes,1,rep,name=feeds,proto3" json:"feeds,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Feeds map[string]*Coverage   `protobuf:"bytes,1,rep,name=feeds,proto3" json:"feeds,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// By shard.
+	Counters      map[uint32]*Counters `protobuf:"bytes,2,rep,name=counters,proto3" json:"counters,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *WindowFeeds) Reset() {
 	*x = WindowFeeds{}
-	mi := &file_messages_rounds_proto_msgTypes[22]
+	mi := &file_messages_rounds_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1291,7 +1364,7 @@ func (x *WindowFeeds) String() string {
 func (*WindowFeeds) ProtoMessage() {}
 
 func (x *WindowFeeds) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[22]
+	mi := &file_messages_rounds_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1304,7 +1377,7 @@ func (x *WindowFeeds) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WindowFeeds.ProtoReflect.Descriptor instead.
 func (*WindowFeeds) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{22}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *WindowFeeds) GetFeeds() map[string]*Coverage {
@@ -1314,15 +1387,67 @@ func (x *WindowFeeds) GetFeeds() map[string]*Coverage {
 	return nil
 }
 
+func (x *WindowFeeds) GetCounters() map[uint32]*Counters {
+	if x != nil {
+		return x.Counters
+	}
+	return nil
+}
+
+type Counters struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Values        map[string]uint64      `protobuf:"bytes,1,rep,name=values,proto3" json:"values,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Counters) Reset() {
+	*x = Counters{}
+	mi := &file_messages_rounds_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Counters) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Counters) ProtoMessage() {}
+
+func (x *Counters) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_rounds_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Counters.ProtoReflect.Descriptor instead.
+func (*Counters) Descriptor() ([]byte, []int) {
+	return file_messages_rounds_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *Counters) GetValues() map[string]uint64 {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
 var File_messages_rounds_proto protoreflect.FileDescriptor
 
 const file_messages_rounds_proto_rawDesc = "" +
 	"\n" +
 	"\x15messages/rounds.proto\x12\x06svcmap\x1a\x13messages/sums.proto\"\x06\n" +
-	"\x04Done\";\n" +
+	"\x04Done\"Q\n" +
 	"\vWindowShard\x12\x16\n" +
 	"\x06window\x18\x01 \x01(\rR\x06window\x12\x14\n" +
-	"\x05shard\x18\x02 \x01(\rR\x05shard\"Z\n" +
+	"\x05shard\x18\x02 \x01(\rR\x05shard\x12\x14\n" +
+	"\x05layer\x18\x03 \x01(\rR\x05layer\"Z\n" +
 	"\aSegment\x12\x14\n" +
 	"\x05inbox\x18\x01 \x01(\rR\x05inbox\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\fR\x02id\x12)\n" +
@@ -1348,7 +1473,9 @@ const file_messages_rounds_proto_rawDesc = "" +
 	"\x06behind\x18\a \x01(\bR\x06behind\"J\n" +
 	"\x05Merge\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\x04R\x05round\x12+\n" +
-	"\bsegments\x18\x02 \x03(\v2\x0f.svcmap.SegmentR\bsegments\"\v\n" +
+	"\bsegments\x18\x02 \x03(\v2\x0f.svcmap.SegmentR\bsegments\"3\n" +
+	"\x06Merged\x12)\n" +
+	"\x05stale\x18\x01 \x03(\v2\x13.svcmap.WindowShardR\x05stale\"\v\n" +
 	"\tGetTotals\"\x1c\n" +
 	"\x06Totals\x12\x12\n" +
 	"\x04sums\x18\x01 \x01(\fR\x04sums\"M\n" +
@@ -1363,15 +1490,19 @@ const file_messages_rounds_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x0f.svcmap.VerdictR\x05value:\x028\x01\"I\n" +
 	"\x06Derive\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\x04R\x05round\x12)\n" +
-	"\averdict\x18\x02 \x01(\v2\x0f.svcmap.VerdictR\averdict\"\xbb\x01\n" +
+	"\averdict\x18\x02 \x01(\v2\x0f.svcmap.VerdictR\averdict\"\xb3\x02\n" +
 	"\aDerived\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12\x1c\n" +
 	"\tjunctions\x18\x02 \x03(\tR\tjunctions\x120\n" +
-	"\x05feeds\x18\x03 \x03(\v2\x1a.svcmap.Derived.FeedsEntryR\x05feeds\x1aJ\n" +
+	"\x05feeds\x18\x03 \x03(\v2\x1a.svcmap.Derived.FeedsEntryR\x05feeds\x129\n" +
+	"\bcounters\x18\x04 \x03(\v2\x1d.svcmap.Derived.CountersEntryR\bcounters\x1aJ\n" +
 	"\n" +
 	"FeedsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
-	"\x05value\x18\x02 \x01(\v2\x10.svcmap.CoverageR\x05value:\x028\x01\"g\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.svcmap.CoverageR\x05value:\x028\x01\x1a;\n" +
+	"\rCountersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"g\n" +
 	"\aResolve\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\x04R\x05round\x12\x16\n" +
 	"\x06period\x18\x02 \x01(\rR\x06period\x12\x14\n" +
@@ -1383,12 +1514,13 @@ const file_messages_rounds_proto_rawDesc = "" +
 	"\x06sheets\x18\x01 \x03(\v2\x18.svcmap.Sent.SheetsEntryR\x06sheets\x1a9\n" +
 	"\vSheetsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x06R\x05value:\x028\x01\"d\n" +
+	"\x05value\x18\x02 \x01(\x06R\x05value:\x028\x01\"z\n" +
 	"\x06Update\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\x04R\x05round\x12\x16\n" +
 	"\x06window\x18\x02 \x01(\rR\x06window\x12\x16\n" +
 	"\x06origin\x18\x03 \x01(\tR\x06origin\x12\x14\n" +
-	"\x05sheet\x18\x04 \x01(\fR\x05sheet\"\x7f\n" +
+	"\x05sheet\x18\x04 \x01(\fR\x05sheet\x12\x14\n" +
+	"\x05layer\x18\x05 \x01(\rR\x05layer\"\x7f\n" +
 	"\x05Write\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\rR\tpartition\x12\x10\n" +
@@ -1407,13 +1539,22 @@ const file_messages_rounds_proto_rawDesc = "" +
 	"\awindows\x18\x01 \x03(\v2\x1a.svcmap.Feeds.WindowsEntryR\awindows\x1aO\n" +
 	"\fWindowsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12)\n" +
-	"\x05value\x18\x02 \x01(\v2\x13.svcmap.WindowFeedsR\x05value:\x028\x01\"\x8f\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x13.svcmap.WindowFeedsR\x05value:\x028\x01\"\x9d\x02\n" +
 	"\vWindowFeeds\x124\n" +
-	"\x05feeds\x18\x01 \x03(\v2\x1e.svcmap.WindowFeeds.FeedsEntryR\x05feeds\x1aJ\n" +
+	"\x05feeds\x18\x01 \x03(\v2\x1e.svcmap.WindowFeeds.FeedsEntryR\x05feeds\x12=\n" +
+	"\bcounters\x18\x02 \x03(\v2!.svcmap.WindowFeeds.CountersEntryR\bcounters\x1aJ\n" +
 	"\n" +
 	"FeedsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
-	"\x05value\x18\x02 \x01(\v2\x10.svcmap.CoverageR\x05value:\x028\x01B#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
+	"\x05value\x18\x02 \x01(\v2\x10.svcmap.CoverageR\x05value:\x028\x01\x1aM\n" +
+	"\rCountersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\rR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.svcmap.CountersR\x05value:\x028\x01\"{\n" +
+	"\bCounters\x124\n" +
+	"\x06values\x18\x01 \x03(\v2\x1c.svcmap.Counters.ValuesEntryR\x06values\x1a9\n" +
+	"\vValuesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01B#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
 
 var (
 	file_messages_rounds_proto_rawDescOnce sync.Once
@@ -1427,7 +1568,7 @@ func file_messages_rounds_proto_rawDescGZIP() []byte {
 	return file_messages_rounds_proto_rawDescData
 }
 
-var file_messages_rounds_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_messages_rounds_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
 var file_messages_rounds_proto_goTypes = []any{
 	(*Done)(nil),        // 0: svcmap.Done
 	(*WindowShard)(nil), // 1: svcmap.WindowShard
@@ -1436,29 +1577,34 @@ var file_messages_rounds_proto_goTypes = []any{
 	(*Settle)(nil),      // 4: svcmap.Settle
 	(*Progress)(nil),    // 5: svcmap.Progress
 	(*Merge)(nil),       // 6: svcmap.Merge
-	(*GetTotals)(nil),   // 7: svcmap.GetTotals
-	(*Totals)(nil),      // 8: svcmap.Totals
-	(*Decide)(nil),      // 9: svcmap.Decide
-	(*Decided)(nil),     // 10: svcmap.Decided
-	(*Derive)(nil),      // 11: svcmap.Derive
-	(*Derived)(nil),     // 12: svcmap.Derived
-	(*Resolve)(nil),     // 13: svcmap.Resolve
-	(*Resolved)(nil),    // 14: svcmap.Resolved
-	(*Sent)(nil),        // 15: svcmap.Sent
-	(*Update)(nil),      // 16: svcmap.Update
-	(*Write)(nil),       // 17: svcmap.Write
-	(*Stage)(nil),       // 18: svcmap.Stage
-	(*Flush)(nil),       // 19: svcmap.Flush
-	(*Nodes)(nil),       // 20: svcmap.Nodes
-	(*Feeds)(nil),       // 21: svcmap.Feeds
-	(*WindowFeeds)(nil), // 22: svcmap.WindowFeeds
-	nil,                 // 23: svcmap.Decided.VerdictsEntry
-	nil,                 // 24: svcmap.Derived.FeedsEntry
-	nil,                 // 25: svcmap.Sent.SheetsEntry
-	nil,                 // 26: svcmap.Feeds.WindowsEntry
-	nil,                 // 27: svcmap.WindowFeeds.FeedsEntry
-	(*Verdict)(nil),     // 28: svcmap.Verdict
-	(*Coverage)(nil),    // 29: svcmap.Coverage
+	(*Merged)(nil),      // 7: svcmap.Merged
+	(*GetTotals)(nil),   // 8: svcmap.GetTotals
+	(*Totals)(nil),      // 9: svcmap.Totals
+	(*Decide)(nil),      // 10: svcmap.Decide
+	(*Decided)(nil),     // 11: svcmap.Decided
+	(*Derive)(nil),      // 12: svcmap.Derive
+	(*Derived)(nil),     // 13: svcmap.Derived
+	(*Resolve)(nil),     // 14: svcmap.Resolve
+	(*Resolved)(nil),    // 15: svcmap.Resolved
+	(*Sent)(nil),        // 16: svcmap.Sent
+	(*Update)(nil),      // 17: svcmap.Update
+	(*Write)(nil),       // 18: svcmap.Write
+	(*Stage)(nil),       // 19: svcmap.Stage
+	(*Flush)(nil),       // 20: svcmap.Flush
+	(*Nodes)(nil),       // 21: svcmap.Nodes
+	(*Feeds)(nil),       // 22: svcmap.Feeds
+	(*WindowFeeds)(nil), // 23: svcmap.WindowFeeds
+	(*Counters)(nil),    // 24: svcmap.Counters
+	nil,                 // 25: svcmap.Decided.VerdictsEntry
+	nil,                 // 26: svcmap.Derived.FeedsEntry
+	nil,                 // 27: svcmap.Derived.CountersEntry
+	nil,                 // 28: svcmap.Sent.SheetsEntry
+	nil,                 // 29: svcmap.Feeds.WindowsEntry
+	nil,                 // 30: svcmap.WindowFeeds.FeedsEntry
+	nil,                 // 31: svcmap.WindowFeeds.CountersEntry
+	nil,                 // 32: svcmap.Counters.ValuesEntry
+	(*Verdict)(nil),     // 33: svcmap.Verdict
+	(*Coverage)(nil),    // 34: svcmap.Coverage
 }
 var file_messages_rounds_proto_depIdxs = []int32{
 	1,  // 0: svcmap.Segment.parts:type_name -> svcmap.WindowShard
@@ -1466,23 +1612,28 @@ var file_messages_rounds_proto_depIdxs = []int32{
 	1,  // 2: svcmap.Ledger.deriving:type_name -> svcmap.WindowShard
 	1,  // 3: svcmap.Ledger.waiting:type_name -> svcmap.WindowShard
 	2,  // 4: svcmap.Merge.segments:type_name -> svcmap.Segment
-	1,  // 5: svcmap.Decide.windows:type_name -> svcmap.WindowShard
-	23, // 6: svcmap.Decided.verdicts:type_name -> svcmap.Decided.VerdictsEntry
-	28, // 7: svcmap.Derive.verdict:type_name -> svcmap.Verdict
-	24, // 8: svcmap.Derived.feeds:type_name -> svcmap.Derived.FeedsEntry
-	25, // 9: svcmap.Sent.sheets:type_name -> svcmap.Sent.SheetsEntry
-	17, // 10: svcmap.Stage.writes:type_name -> svcmap.Write
-	26, // 11: svcmap.Feeds.windows:type_name -> svcmap.Feeds.WindowsEntry
-	27, // 12: svcmap.WindowFeeds.feeds:type_name -> svcmap.WindowFeeds.FeedsEntry
-	28, // 13: svcmap.Decided.VerdictsEntry.value:type_name -> svcmap.Verdict
-	29, // 14: svcmap.Derived.FeedsEntry.value:type_name -> svcmap.Coverage
-	22, // 15: svcmap.Feeds.WindowsEntry.value:type_name -> svcmap.WindowFeeds
-	29, // 16: svcmap.WindowFeeds.FeedsEntry.value:type_name -> svcmap.Coverage
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	1,  // 5: svcmap.Merged.stale:type_name -> svcmap.WindowShard
+	1,  // 6: svcmap.Decide.windows:type_name -> svcmap.WindowShard
+	25, // 7: svcmap.Decided.verdicts:type_name -> svcmap.Decided.VerdictsEntry
+	33, // 8: svcmap.Derive.verdict:type_name -> svcmap.Verdict
+	26, // 9: svcmap.Derived.feeds:type_name -> svcmap.Derived.FeedsEntry
+	27, // 10: svcmap.Derived.counters:type_name -> svcmap.Derived.CountersEntry
+	28, // 11: svcmap.Sent.sheets:type_name -> svcmap.Sent.SheetsEntry
+	18, // 12: svcmap.Stage.writes:type_name -> svcmap.Write
+	29, // 13: svcmap.Feeds.windows:type_name -> svcmap.Feeds.WindowsEntry
+	30, // 14: svcmap.WindowFeeds.feeds:type_name -> svcmap.WindowFeeds.FeedsEntry
+	31, // 15: svcmap.WindowFeeds.counters:type_name -> svcmap.WindowFeeds.CountersEntry
+	32, // 16: svcmap.Counters.values:type_name -> svcmap.Counters.ValuesEntry
+	33, // 17: svcmap.Decided.VerdictsEntry.value:type_name -> svcmap.Verdict
+	34, // 18: svcmap.Derived.FeedsEntry.value:type_name -> svcmap.Coverage
+	23, // 19: svcmap.Feeds.WindowsEntry.value:type_name -> svcmap.WindowFeeds
+	34, // 20: svcmap.WindowFeeds.FeedsEntry.value:type_name -> svcmap.Coverage
+	24, // 21: svcmap.WindowFeeds.CountersEntry.value:type_name -> svcmap.Counters
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_messages_rounds_proto_init() }
@@ -1497,7 +1648,7 @@ func file_messages_rounds_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_rounds_proto_rawDesc), len(file_messages_rounds_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   28,
+			NumMessages:   33,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -2,13 +2,10 @@ package entity
 
 import (
 	"context"
-	"errors"
 	"slices"
 
-	"github.com/svcmap/svcmap/internal/layout"
 	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
-	"github.com/svcmap/svcmap/sinks"
 )
 
 // Select builds a selection.
@@ -21,50 +18,28 @@ const CachedWindows = 300
 
 func sideOf(m *messages.Selection) topology.Side { return topology.Side(m.GetSide() & 1) }
 
-// eachSheet visits the selected side of each sheet, in the order of windows.
-func (e *entity) eachSheet(ctx context.Context, m *messages.Selection, visit func(topology.Window, *cells)) error {
-	span, side := topology.Span{From: topology.Window(m.GetFrom()), To: topology.Window(m.GetTo())}, sideOf(m)
-	if span.To > span.From+CachedWindows {
-		return e.stream(ctx, span, side, visit)
-	}
-	list, err := e.within(ctx, span, side)
-	for i := range list {
-		visit(list[i].window, list[i].sides[side])
-	}
-	return err
+func spanOf(m *messages.Selection) topology.Span {
+	return topology.Span{From: topology.Window(m.GetFrom()), To: topology.Window(m.GetTo())}
 }
 
-// stream merges the stored sheets with those in memory, which are at least as new, and keeps none that it decodes.
-func (e *entity) stream(ctx context.Context, span topology.Span, side topology.Side, visit func(topology.Window, *cells)) error {
-	s := &e.sheets
-	pass := func(passing ...sheet) error {
-		for _, copied := range passing {
-			if weight := copied.weight(); copied.sides[side] == nil {
-				if err := s.decode(&copied, side); err != nil {
-					return err
-				}
-				s.weight -= copied.weight() - weight
-			}
-			visit(copied.window, copied.sides[side])
+// eachSheet visits the selected side of each sheet, in the order of windows.
+func (e *entity) eachSheet(ctx context.Context, m *messages.Selection, visit func(topology.Window, *cells)) error {
+	s, side := &e.sheets, sideOf(m)
+	return e.each(ctx, s, spanOf(m), func(at *sheet, cached bool) error {
+		if at.sides[side] != nil {
+			visit(at.window, at.sides[side])
+			return nil
+		}
+		weight := at.weight()
+		if err := s.decode(at, side); err != nil {
+			return err
+		}
+		if visit(at.window, at.sides[side]); !cached {
+			s.weight -= at.weight() - weight
+			at.sides[side] = nil
 		}
 		return nil
-	}
-	next, _ := s.find(span.From, "")
-	end, _ := s.find(span.To, "")
-	first := layout.Sheet(e.node, span.From, "")
-	err := first.Scan(ctx, e.env.Store, sinks.Range{From: first.Key, To: layout.Sheet(e.node, span.To, "").Key}, func(entry sinks.Entry) error {
-		w, origin := layout.SheetOf(e.node, entry.Key)
-		place, inMemory := s.find(w, origin)
-		earlier := s.list[next:place]
-		if next = place; inMemory {
-			return pass(earlier...)
-		}
-		return errors.Join(pass(earlier...), pass(sheet{window: w, origin: origin, encoded: entry.Value}))
 	})
-	if err != nil {
-		return err
-	}
-	return pass(s.list[next:end]...)
 }
 
 // sums adds up sheets, link by link.

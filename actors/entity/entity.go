@@ -11,6 +11,7 @@ import (
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/layout"
 	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
@@ -35,13 +36,23 @@ type entity struct {
 	// round is the last one that changed the entity, and enriched the last that changed its properties.
 	round, enriched uint64
 	sheets          sheets
-	properties      *messages.PropertyHistory
+	// calls holds the sheets of the other layers, once there are any.
+	calls      [calls.Layers]*sheets
+	properties *messages.PropertyHistory
 }
 
 // Pinned keeps the entity until its changes are durable; a new activation would cache the store without them.
 func (e *entity) Pinned() bool { return e.round > e.env.Progress.Settled() }
 
-func (e *entity) Weight() int { return 2048 + e.sheets.weight + 512*len(e.properties.GetTimes()) }
+func (e *entity) Weight() int {
+	weight := 2048 + e.sheets.weight + 512*len(e.properties.GetTimes())
+	for _, s := range e.calls {
+		if s != nil {
+			weight += s.weight
+		}
+	}
+	return weight
+}
 
 func (e *entity) Handle(ctx context.Context, message proto.Message) (proto.Message, error) {
 	switch m := message.(type) {
@@ -55,6 +66,10 @@ func (e *entity) Handle(ctx context.Context, message proto.Message) (proto.Messa
 		return e.series(ctx, m)
 	case *messages.GetPeers:
 		return e.peers(ctx, m)
+	case *messages.GetCalls:
+		return e.sumCalls(ctx, m)
+	case *messages.GetCallSeries:
+		return e.callSeries(ctx, m)
 	case *messages.GetOutline:
 		return e.outline(ctx, topology.Period(m.Period))
 	case *messages.GetProperties:
@@ -70,11 +85,15 @@ func (e *entity) update(m *messages.Update) (*messages.Write, error) {
 	if m.Round < e.round {
 		return nil, errOvertaken
 	}
-	if m.Round > e.round {
-		e.sheets.forgetUnasked(e.env.Progress.Settled())
+	s, err := e.sheetsOf(m.Layer)
+	if err != nil {
+		return nil, err
 	}
-	e.round = m.Round
+	if m.Round > s.round {
+		s.forgetUnasked(e.env.Progress.Settled())
+	}
+	e.round, s.round = m.Round, m.Round
 	w := topology.Window(m.Window)
-	e.sheets.put(sheet{window: w, origin: m.Origin, round: m.Round, encoded: m.Sheet})
-	return layout.Sheet(e.node, w, m.Origin).Put(m.Sheet), nil
+	s.put(sheet{window: w, origin: m.Origin, round: m.Round, encoded: m.Sheet})
+	return layout.Sheet(s.layer, e.node, w, m.Origin).Put(m.Sheet), nil
 }

@@ -2,21 +2,24 @@ package entity
 
 import (
 	"context"
+	"errors"
+	"strconv"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/persistence"
 	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
 )
 
 // Publisher sends the links of one round to their entities.
 type Publisher struct {
-	Env   *actors.Env
-	Round uint64
-	calls []cluster.Call
+	Env     *actors.Env
+	Round   uint64
+	updates []cluster.Call
 }
 
 // Sent is a hash of the sheet that an origin last sent to each node.
@@ -25,44 +28,82 @@ type Sent = map[string]uint64
 // Replace queues all that an origin now knows of a window, leaving out the sheets that are as they were.
 // It returns what has then been sent, and the nodes whose sheets changed.
 func (p *Publisher) Replace(w topology.Window, origin string, flows []topology.Flow, before Sent) (Sent, []topology.Endpoint, error) {
-	after := make(Sent, max(len(before), len(flows)/8))
-	var changed []topology.Endpoint
+	r := p.replace(calls.Network, w, origin, before, len(flows)/8)
 	sheet := &messages.Sheet{}
-	queue := func(node topology.Endpoint, encoded []byte) {
-		changed = append(changed, node)
-		update := &messages.Update{Round: p.Round, Window: uint32(w), Origin: origin, Sheet: encoded}
-		p.calls = append(p.calls, cluster.Call{Identity: node.Node(), Message: update})
-	}
 	for node, sides := range topology.ByNode(flows) {
 		sheet.Out, sheet.In = sides[topology.Out], sides[topology.In]
 		encoded, err := sheet.MarshalVT()
 		if err != nil {
 			return nil, nil, err
 		}
-		hash := xxh3.Hash(encoded)
-		if after[node.Node()] = hash; before[node.Node()] != hash {
-			queue(node, encoded)
+		r.offer(node, encoded)
+	}
+	r.retractRest()
+	return r.after, r.changed, nil
+}
+
+// ReplaceCalls is Replace for a shard of a call layer.
+func (p *Publisher) ReplaceCalls(at *messages.WindowShard, table calls.Table, before Sent) (Sent, []topology.Endpoint, error) {
+	r := p.replace(calls.Layer(at.Layer), topology.Window(at.Window), "w"+strconv.Itoa(int(at.Shard)), before, 0)
+	for node, sides := range table.Sheets() {
+		out, errOut := sides[topology.Out].MarshalVT()
+		in, errIn := sides[topology.In].MarshalVT()
+		encoded, err := (&messages.CallSheet{Out: out, In: in}).MarshalVT()
+		if err = errors.Join(err, errOut, errIn); err != nil {
+			return nil, nil, err
+		}
+		r.offer(node, encoded)
+	}
+	r.retractRest()
+	return r.after, r.changed, nil
+}
+
+// replacement is the work on one origin's sheets of one window.
+type replacement struct {
+	*Publisher
+	layer         calls.Layer
+	window        topology.Window
+	origin        string
+	before, after Sent
+	changed       []topology.Endpoint
+}
+
+func (p *Publisher) replace(layer calls.Layer, w topology.Window, origin string, before Sent, nodes int) *replacement {
+	return &replacement{Publisher: p, layer: layer, window: w, origin: origin, before: before, after: make(Sent, max(len(before), nodes))}
+}
+
+func (r *replacement) offer(node topology.Endpoint, encoded []byte) {
+	hash := xxh3.Hash(encoded)
+	if r.after[node.Node()] = hash; r.before[node.Node()] != hash {
+		r.queue(node, encoded)
+	}
+}
+
+func (r *replacement) retractRest() {
+	for node := range r.before {
+		if _, still := r.after[node]; !still {
+			r.queue(topology.NewEndpoint(topology.Service, node, "", ""), nil)
 		}
 	}
-	for node := range before {
-		if _, still := after[node]; !still {
-			queue(topology.NewEndpoint(topology.Service, node, "", ""), nil)
-		}
-	}
-	return after, changed, nil
+}
+
+func (r *replacement) queue(node topology.Endpoint, encoded []byte) {
+	r.changed = append(r.changed, node)
+	update := &messages.Update{Round: r.Round, Layer: uint32(r.layer), Window: uint32(r.window), Origin: r.origin, Sheet: encoded}
+	r.updates = append(r.updates, cluster.Call{Identity: node.Node(), Message: update})
 }
 
 // Send delivers what is queued, and stages the entities' writes.
 func (p *Publisher) Send(ctx context.Context) error {
-	calls := p.calls
-	p.calls = nil
-	_, err := Change(ctx, p.Env, p.Round, calls)
+	updates := p.updates
+	p.updates = nil
+	_, err := Change(ctx, p.Env, p.Round, updates)
 	return err
 }
 
 // Change delivers messages that entities answer with a write, and stages those writes.
-func Change(ctx context.Context, env *actors.Env, round uint64, calls []cluster.Call) ([]*messages.Write, error) {
-	writes, err := actors.AskAll[*messages.Write](ctx, env, Name, calls)
+func Change(ctx context.Context, env *actors.Env, round uint64, changes []cluster.Call) ([]*messages.Write, error) {
+	writes, err := actors.AskAll[*messages.Write](ctx, env, Name, changes)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/layout"
 	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
@@ -14,6 +15,9 @@ import (
 
 // sheets caches an entity's stored sheets: all of those in one span, and any that may not be durable yet.
 type sheets struct {
+	layer calls.Layer
+	// round is the last one that changed them.
+	round uint64
 	// list is sorted by window and origin.
 	list   []sheet
 	loaded topology.Span
@@ -94,7 +98,7 @@ func (e *entity) within(ctx context.Context, span topology.Span, side topology.S
 	if span.From >= span.To {
 		return nil, nil
 	}
-	if err := e.load(ctx, span); err != nil {
+	if err := e.load(ctx, &e.sheets, span); err != nil {
 		return nil, err
 	}
 	from, _ := e.sheets.find(span.From, "")
@@ -110,8 +114,7 @@ func (e *entity) within(ctx context.Context, span topology.Span, side topology.S
 	return list, nil
 }
 
-func (e *entity) load(ctx context.Context, span topology.Span) error {
-	s := &e.sheets
+func (e *entity) load(ctx context.Context, s *sheets, span topology.Span) error {
 	if span.To < s.loaded.From || span.From > s.loaded.To || s.loaded.From == s.loaded.To {
 		s.loaded = topology.Span{From: span.From, To: span.From}
 		s.forgetUnasked(e.env.Progress.Settled())
@@ -120,11 +123,8 @@ func (e *entity) load(ctx context.Context, span topology.Span) error {
 		if missing.From >= missing.To {
 			continue
 		}
-		first := layout.Sheet(e.node, missing.From, "")
-		keys := sinks.Range{From: first.Key, To: layout.Sheet(e.node, missing.To, "").Key}
-		err := first.Scan(ctx, e.env.Store, keys, func(entry sinks.Entry) error {
-			w, origin := layout.SheetOf(e.node, entry.Key)
-			s.put(sheet{window: w, origin: origin, encoded: entry.Value})
+		err := e.scan(ctx, s.layer, missing, func(stored sheet) error {
+			s.put(stored)
 			return nil
 		})
 		if err != nil {
@@ -133,6 +133,50 @@ func (e *entity) load(ctx context.Context, span topology.Span) error {
 	}
 	s.loaded = topology.Span{From: min(span.From, s.loaded.From), To: max(span.To, s.loaded.To)}
 	return nil
+}
+
+func (e *entity) scan(ctx context.Context, layer calls.Layer, span topology.Span, visit func(sheet) error) error {
+	first := layout.Sheet(layer, e.node, span.From, "")
+	keys := sinks.Range{From: first.Key, To: layout.Sheet(layer, e.node, span.To, "").Key}
+	return first.Scan(ctx, e.env.Store, keys, func(entry sinks.Entry) error {
+		w, origin := layout.SheetOf(e.node, entry.Key)
+		return visit(sheet{window: w, origin: origin, encoded: entry.Value})
+	})
+}
+
+// each visits the sheets of a span in order. Those of a long span are not cached, and the visitor is told so.
+func (e *entity) each(ctx context.Context, s *sheets, span topology.Span, visit func(at *sheet, cached bool) error) error {
+	if span.From >= span.To {
+		return nil
+	}
+	cached := span.To <= span.From+CachedWindows
+	if cached {
+		if err := e.load(ctx, s, span); err != nil {
+			return err
+		}
+	}
+	next, _ := s.find(span.From, "")
+	passUpTo := func(end int) (err error) {
+		for ; next < end && err == nil; next++ {
+			err = visit(&s.list[next], cached)
+		}
+		return err
+	}
+	if !cached {
+		// The sheets in memory are at least as new as the stored ones.
+		err := e.scan(ctx, s.layer, span, func(stored sheet) error {
+			place, inMemory := s.find(stored.window, stored.origin)
+			if err := passUpTo(place); err != nil || inMemory {
+				return err
+			}
+			return visit(&stored, false)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	end, _ := s.find(span.To, "")
+	return passUpTo(end)
 }
 
 // spareBlocks holds the columns that decoding needs only for a moment.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/persistence"
-	"github.com/svcmap/svcmap/actors/window"
+	"github.com/svcmap/svcmap/actors/shard"
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/layout"
 	"github.com/svcmap/svcmap/internal/topology"
@@ -123,9 +123,9 @@ func (j *judge) learn(ctx context.Context, m *messages.Decide) (changed map[topo
 	for windows := range slices.Chunk(m.Windows, windowsAtOnce*j.env.Shards) {
 		var calls []cluster.Call
 		for _, w := range windows {
-			calls = append(calls, window.Call(w, &messages.GetTotals{}))
+			calls = append(calls, shard.Call(w, &messages.GetTotals{}))
 		}
-		replies, err := actors.AskAll[*messages.Totals](ctx, j.env, window.Name, calls)
+		replies, err := actors.AskAll[*messages.Totals](ctx, j.env, shard.NetworkKind, calls)
 		if err != nil {
 			return nil, err
 		}

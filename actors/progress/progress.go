@@ -14,8 +14,8 @@ import (
 
 const name = "progress"
 
-// Kind returns the kind. A reset drops the activations of the kinds that are named.
-func Kind(env *actors.Env, caches ...string) cluster.Kind {
+// Kind returns the kind. A reset drops the activations of the kinds that are given.
+func Kind(env *actors.Env, caches ...cluster.Kind) cluster.Kind {
 	return cluster.Kind{Name: name, Mailbox: 16, New: func(string) cluster.Grain { return &listener{env: env, caches: caches} }}
 }
 
@@ -31,7 +31,7 @@ func Announce(ctx context.Context, env *actors.Env, progress *messages.Progress)
 
 type listener struct {
 	env    *actors.Env
-	caches []string
+	caches []cluster.Kind
 }
 
 func (l *listener) Handle(_ context.Context, message proto.Message) (proto.Message, error) {
@@ -42,7 +42,7 @@ func (l *listener) Handle(_ context.Context, message proto.Message) (proto.Messa
 	l.env.Progress.Hear(progress)
 	if progress.ResetCaches {
 		for _, kind := range l.caches {
-			l.env.Member.Drop(kind)
+			l.env.Member.Drop(kind.Name)
 		}
 	}
 	return &messages.Done{}, nil

@@ -79,9 +79,9 @@ func (l *ledger) open(ctx context.Context, segments []*messages.Segment, derive 
 	return l.save(ctx)
 }
 
-type windowShard struct{ window, shard uint32 }
+type windowShard struct{ layer, window, shard uint32 }
 
-func keyOf(w *messages.WindowShard) windowShard { return windowShard{w.Window, w.Shard} }
+func keyOf(w *messages.WindowShard) windowShard { return windowShard{w.Layer, w.Window, w.Shard} }
 
 // postpone adds windows to those waiting, unless they wait already or are being derived.
 func (l *ledger) postpone(windows []*messages.WindowShard) (added bool) {

@@ -11,8 +11,9 @@ import (
 	"github.com/svcmap/svcmap/actors/intermediary"
 	"github.com/svcmap/svcmap/actors/judge"
 	"github.com/svcmap/svcmap/actors/persistence"
-	"github.com/svcmap/svcmap/actors/window"
+	"github.com/svcmap/svcmap/actors/shard"
 	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/catalog"
 	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
@@ -48,82 +49,110 @@ func (r *round) run(ctx context.Context) error {
 	return nil
 }
 
-// askWindows keeps the cores of the cluster busy without holding the work of every window in memory at once.
-func askWindows[T proto.Message](ctx context.Context, env *actors.Env, calls []cluster.Call) ([]T, error) {
-	var replies []T
-	for some := range slices.Chunk(calls, max(len(env.Member.View().Members), 1)*runtime.GOMAXPROCS(0)*env.Shards) {
-		more, err := actors.AskAll[T](ctx, env, window.Name, some)
-		if err != nil {
-			return nil, err
+// askShards sends each shard its message. It keeps the cores of the cluster busy without holding the work of every
+// window in memory at once.
+func askShards[T proto.Message](ctx context.Context, env *actors.Env, shards []*messages.WindowShard, message func(*messages.WindowShard) proto.Message) ([]T, error) {
+	var places [calls.Layers][]int
+	for i, at := range shards {
+		places[at.Layer] = append(places[at.Layer], i)
+	}
+	replies := make([]T, len(shards))
+	for layer, all := range places {
+		for some := range slices.Chunk(all, max(len(env.Member.View().Members), 1)*runtime.GOMAXPROCS(0)*env.Shards) {
+			asked := make([]cluster.Call, len(some))
+			for n, i := range some {
+				asked[n] = shard.Call(shards[i], message(shards[i]))
+			}
+			answers, err := actors.AskAll[T](ctx, env, shard.KindName(calls.Layer(layer)), asked)
+			if err != nil {
+				return nil, err
+			}
+			for n, i := range some {
+				replies[i] = answers[n]
+			}
 		}
-		replies = append(replies, more...)
 	}
 	return replies, nil
 }
 
 func (r *round) merge(ctx context.Context) error {
 	merges := map[windowShard]*messages.Merge{}
-	var calls []cluster.Call
+	var shards []*messages.WindowShard
 	for _, segment := range r.ledger.Segments {
 		reference := &messages.Segment{Inbox: segment.Inbox, Id: segment.Id}
 		for _, part := range segment.Parts {
 			if merges[keyOf(part)] == nil {
-				merges[keyOf(part)] = &messages.Merge{Round: r.ledger.Round}
-				calls = append(calls, window.Call(part, merges[keyOf(part)]))
+				merges[keyOf(part)], shards = &messages.Merge{Round: r.ledger.Round}, append(shards, part)
 			}
 			merges[keyOf(part)].Segments = append(merges[keyOf(part)].Segments, reference)
 		}
 	}
-	if _, err := askWindows[*messages.Done](ctx, r.env, calls); err != nil || len(calls) == 0 {
+	replies, err := askShards[*messages.Merged](ctx, r.env, shards, func(at *messages.WindowShard) proto.Message { return merges[keyOf(at)] })
+	if err != nil || len(shards) == 0 {
 		return err
 	}
+	var stale []*messages.WindowShard
+	for _, merged := range replies {
+		stale = append(stale, merged.Stale...)
+	}
+	r.ledger.postpone(stale)
 	// A window that is passivated from here on must find its totals in the store.
 	return persistence.Flush(ctx, r.env, &messages.Flush{Round: r.ledger.Round})
 }
 
+// derivingFlows lists the network layer's shards in this round.
+func (r *round) derivingFlows() []*messages.WindowShard {
+	return slices.DeleteFunc(slices.Clone(r.ledger.Deriving), func(at *messages.WindowShard) bool { return calls.Layer(at.Layer) != calls.Network })
+}
+
 func (r *round) decide(ctx context.Context) error {
-	if len(r.ledger.Deriving) == 0 {
+	request := &messages.Decide{Round: r.ledger.Round, Windows: r.derivingFlows()}
+	if len(request.Windows) == 0 {
 		return nil
 	}
-	request := &messages.Decide{Round: r.ledger.Round, Windows: r.ledger.Deriving}
 	decided, err := cluster.Reply[*messages.Decided](r.env.Member.Ask(ctx, judge.Name, judge.Identity, request))
 	if err != nil {
 		return err
 	}
 	var touched []*messages.WindowShard
 	for _, w := range decided.Touched {
-		for shard := range r.ledger.Shards {
-			touched = append(touched, &messages.WindowShard{Window: w, Shard: shard})
+		for n := range r.ledger.Shards {
+			touched = append(touched, &messages.WindowShard{Window: w, Shard: n})
 		}
 	}
 	r.verdicts, r.postponed = decided.Verdicts, r.ledger.postpone(touched)
 	return nil
 }
 
+// page is one layer's catalog of one period.
+type page struct {
+	layer  calls.Layer
+	period topology.Period
+}
+
 func (r *round) derive(ctx context.Context) error {
-	var calls []cluster.Call
-	for _, w := range r.ledger.Deriving {
-		verdict := r.verdicts[uint32(topology.Window(w.Window).Period())]
-		calls = append(calls, window.Call(w, &messages.Derive{Round: r.ledger.Round, Verdict: verdict}))
-		r.changed = append(r.changed, w.Window)
-	}
-	replies, err := askWindows[*messages.Derived](ctx, r.env, calls)
+	replies, err := askShards[*messages.Derived](ctx, r.env, r.ledger.Deriving, func(at *messages.WindowShard) proto.Message {
+		if calls.Layer(at.Layer) != calls.Network {
+			return &messages.Derive{Round: r.ledger.Round}
+		}
+		return &messages.Derive{Round: r.ledger.Round, Verdict: r.verdicts[uint32(topology.Window(at.Window).Period())]}
+	})
 	if err != nil {
 		return err
 	}
 	r.junctions = intermediary.Changes{}
-	periods := map[topology.Period]map[*messages.WindowShard]*messages.Derived{}
+	pages := map[page]map[*messages.WindowShard]*messages.Derived{}
 	for i, derived := range replies {
 		at := r.ledger.Deriving[i]
-		w := topology.Window(at.Window)
-		if periods[w.Period()] == nil {
-			periods[w.Period()] = map[*messages.WindowShard]*messages.Derived{}
+		p := page{calls.Layer(at.Layer), topology.Window(at.Window).Period()}
+		if pages[p] == nil {
+			pages[p] = map[*messages.WindowShard]*messages.Derived{}
 		}
-		periods[w.Period()][at] = derived
-		r.noteJunctions(w, derived.Junctions)
+		pages[p][at], r.changed = derived, append(r.changed, at.Window)
+		r.noteJunctions(topology.Window(at.Window), derived.Junctions)
 	}
-	for p, derived := range periods {
-		writes, err := catalog.Note(ctx, r.env.Store, p, derived)
+	for p, derived := range pages {
+		writes, err := catalog.Note(ctx, r.env.Store, p.layer, p.period, derived)
 		if err == nil {
 			err = persistence.Stage(ctx, r.env, r.ledger.Round, writes...)
 		}
@@ -145,7 +174,7 @@ func (r *round) noteJunctions(w topology.Window, junctions []string) {
 }
 
 func (r *round) resolve(ctx context.Context) error {
-	for _, w := range r.ledger.Deriving {
+	for _, w := range r.derivingFlows() {
 		r.noteJunctions(topology.Window(w.Window), r.ledger.Gateways)
 	}
 	changed, err := intermediary.ResolveAll(ctx, r.env, r.ledger.Round, r.junctions)

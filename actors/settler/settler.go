@@ -16,10 +16,10 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
-// Name is the kind's name, and Identity that of the network layer's settler.
+// Name is the kind's name, and Identity that of the one settler.
 const (
 	Name     = "settler"
-	Identity = "network"
+	Identity = "all"
 )
 
 // Kind returns the kind.

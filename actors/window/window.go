@@ -4,9 +4,6 @@ package window
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -16,18 +13,16 @@ import (
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/entity"
 	"github.com/svcmap/svcmap/actors/persistence"
+	"github.com/svcmap/svcmap/actors/shard"
 	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/layout"
 	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
 )
 
 // Name is the kind's name.
-const Name = "window"
-
-const identityFormat = "network/%d/%d"
-
-var errOvertaken = errors.New("a later round has been merged")
+const Name = shard.NetworkKind
 
 var spareFlows = sync.Pool{New: func() any { return new([]topology.Flow) }}
 
@@ -39,16 +34,10 @@ func Kind(env *actors.Env) cluster.Kind {
 	}
 }
 
-// Call addresses a message to a window.
-func Call(to *messages.WindowShard, message proto.Message) cluster.Call {
-	return cluster.Call{Identity: fmt.Sprintf(identityFormat, to.Window, to.Shard), Message: message}
-}
-
 type window struct {
 	env      *actors.Env
 	identity string
-	number   topology.Window
-	shard    int
+	at       *messages.WindowShard
 	// totals is the stored form, which is a third of the size of any other and quick to read. It is nil until loaded.
 	totals []byte
 	// round is the last one merged.
@@ -64,7 +53,7 @@ func (w *window) Handle(ctx context.Context, message proto.Message) (reply proto
 	}
 	switch m := message.(type) {
 	case *messages.Merge:
-		reply, err = &messages.Done{}, w.merge(ctx, m)
+		reply, err = &messages.Merged{}, w.merge(ctx, m)
 	case *messages.GetTotals:
 		reply = &messages.Totals{Sums: w.totals}
 	case *messages.Derive:
@@ -82,10 +71,12 @@ func (w *window) load(ctx context.Context) error {
 	if w.totals != nil {
 		return nil
 	}
-	if _, err := fmt.Sscanf(w.identity, identityFormat, &w.number, &w.shard); err != nil {
-		return fmt.Errorf("window %q: %w", w.identity, err)
+	at, err := shard.Parse(calls.Network, w.identity)
+	if err != nil {
+		return err
 	}
-	stored, err := layout.Totals(w.number, w.shard).Get(ctx, w.env.Store)
+	w.at = at
+	stored, err := layout.State(at).Get(ctx, w.env.Store)
 	if err != nil {
 		return err
 	}
@@ -104,9 +95,9 @@ func (w *window) merge(ctx context.Context, m *messages.Merge) error {
 	case m.Round == w.round:
 		return nil
 	case m.Round < w.round:
-		return errOvertaken
+		return shard.ErrOvertaken
 	}
-	parts, err := w.readParts(ctx, m.Segments)
+	parts, err := shard.ReadParts(ctx, w.env, w.at, m.Segments)
 	if err != nil {
 		return err
 	}
@@ -114,32 +105,12 @@ func (w *window) merge(ctx context.Context, m *messages.Merge) error {
 		return err
 	}
 	w.round = m.Round
-	return persistence.Stage(ctx, w.env, m.Round, layout.Totals(w.number, w.shard).Put(w.totals))
-}
-
-func (w *window) readParts(ctx context.Context, segments []*messages.Segment) ([][]byte, error) {
-	keys := map[uint32][][]byte{}
-	for _, segment := range segments {
-		key := layout.Part(segment, &messages.WindowShard{Window: uint32(w.number), Shard: uint32(w.shard)})
-		keys[segment.Inbox] = append(keys[segment.Inbox], key)
-	}
-	var parts [][]byte
-	for inbox, keys := range keys {
-		values, err := w.env.Store.Get(ctx, layout.Segments, layout.ID(int(inbox)), keys...)
-		if err != nil {
-			return nil, fmt.Errorf("read segments: %w", err)
-		}
-		parts = append(parts, values...)
-	}
-	if slices.ContainsFunc(parts, func(part []byte) bool { return part == nil }) {
-		return nil, errOvertaken // segments are deleted only once their round is done
-	}
-	return parts, nil
+	return persistence.Stage(ctx, w.env, m.Round, layout.State(w.at).Put(w.totals))
 }
 
 func (w *window) derive(ctx context.Context, m *messages.Derive) (*messages.Derived, error) {
 	if m.Round < w.round {
-		return nil, errOvertaken
+		return nil, shard.ErrOvertaken
 	}
 	totals, err := topology.DecodeSums(w.totals)
 	if err != nil {
@@ -152,7 +123,7 @@ func (w *window) derive(ctx context.Context, m *messages.Derive) (*messages.Deri
 	*spare = flows
 	w.env.Metrics.Rows.WithLabelValues(Name).Add(float64(len(flows)))
 	publisher := entity.Publisher{Env: w.env, Round: m.Round}
-	sent, changed, err := publisher.Replace(w.number, "w"+strconv.Itoa(w.shard), flows, w.sent)
+	sent, changed, err := publisher.Replace(topology.Window(w.at.Window), "w"+strconv.Itoa(int(w.at.Shard)), flows, w.sent)
 	if err != nil {
 		return nil, err
 	}

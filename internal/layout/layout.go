@@ -9,16 +9,17 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
 )
 
-// The namespaces.
+// The namespaces that all layers share, and those of the network layer.
 const (
 	Control    = "control"
 	Properties = "properties"
-	Segments   = "network_segments"
+	Segments   = "segments"
 	Windows    = "network_windows"
 	Links      = "network_links"
 	Memos      = "network_memos"
@@ -47,14 +48,9 @@ func Fence() []byte { return []byte{0} }
 // Ledger is where the settler keeps its state.
 func Ledger() Location { return Location{Namespace: Control, Key: []byte("ledger")} }
 
-// Totals is where a window keeps its sums.
-func Totals(w topology.Window, shard int) Location {
-	return Location{Windows, (int(w) + 7*shard) % Partitions, number(number([]byte{'w'}, uint32(w)), uint32(shard))}
-}
-
 // Sheet is where an entity keeps what one origin knows of it in one window.
-func Sheet(node string, w topology.Window, origin string) Location {
-	at := named(Links, 'e', node, 4+len(origin))
+func Sheet(layer calls.Layer, node string, w topology.Window, origin string) Location {
+	at := named(namespaces[layer][links], 'e', node, 4+len(origin))
 	at.Key = append(number(at.Key, uint32(w)), origin...)
 	return at
 }
@@ -97,11 +93,15 @@ func Sent(node string, w topology.Window) Location {
 	return at
 }
 
-// Nodes is where the nodes of a period are listed.
-func Nodes(p topology.Period) Location { return Location{Catalog, 0, number([]byte{'n'}, uint32(p))} }
+// Nodes is where a layer's nodes in a period are listed.
+func Nodes(layer calls.Layer, p topology.Period) Location {
+	return Location{namespaces[layer][catalog], 0, number([]byte{'n'}, uint32(p))}
+}
 
-// Feeds is where the coverage of a period is kept.
-func Feeds(p topology.Period) Location { return Location{Catalog, 1, number([]byte{'f'}, uint32(p))} }
+// Feeds is where a layer's coverage of a period is kept.
+func Feeds(layer calls.Layer, p topology.Period) Location {
+	return Location{namespaces[layer][catalog], 1, number([]byte{'f'}, uint32(p))}
+}
 
 func named(namespace string, tag byte, node string, room int) Location {
 	key := append(make([]byte, 0, len(node)+2+room), tag)

@@ -10,7 +10,7 @@ func Mark(segment *messages.Segment) []byte { return append([]byte{'p'}, segment
 
 // Part is the key of a segment's sums for one shard of one window.
 func Part(segment *messages.Segment, part *messages.WindowShard) []byte {
-	return number(number(append([]byte{'d'}, segment.Id...), part.Window), part.Shard)
+	return number(number(append([]byte{'d', byte(part.Layer)}, segment.Id...), part.Window), part.Shard)
 }
 
 // Claim is the key of a source's position, or of an idempotency key.

@@ -22,17 +22,32 @@ import (
 	"github.com/svcmap/svcmap/sinks"
 )
 
+// layers lists the layers besides the network's, in the order in which they are offered an input.
+// A new layer is one more line here.
+func layers(env *actors.Env) []source.Layer {
+	return []source.Layer{
+		// spans.Layer(env),
+		// samples.Layer(env),
+	}
+}
+
 // kinds lists every kind of actor. A new kind is one more line here.
-func kinds(env *actors.Env) []cluster.Kind {
-	return []cluster.Kind{
+func kinds(env *actors.Env, layers []source.Layer) []cluster.Kind {
+	// These hold state that a failed round may have put ahead of the store.
+	caches := []cluster.Kind{
 		window.Kind(env),
 		judge.Kind(env),
-		intermediary.Kind(env),
 		entity.Kind(env),
 		persistence.Kind(env),
-		settler.Kind(env),
-		progress.Kind(env, window.Name, judge.Name, entity.Name, persistence.Name),
 	}
+	for _, layer := range layers {
+		caches = append(caches, layer.Kind)
+	}
+	return append(caches,
+		intermediary.Kind(env),
+		settler.Kind(env),
+		progress.Kind(env, caches...),
+	)
 }
 
 // The defaults of Config.
@@ -62,6 +77,7 @@ type Config struct {
 type Pipeline struct {
 	Env    *actors.Env
 	Source *source.Source
+	Layers source.Layers
 
 	config  Config
 	stop    context.CancelFunc
@@ -80,8 +96,9 @@ func New(config Config) *Pipeline {
 	}
 	env.Metrics = actors.NewMetrics(config.Metrics, env.Progress, env.Now)
 	env.Member = cluster.New(cluster.Config{Logger: env.Logger, Metrics: config.Metrics, Network: config.Network})
-	env.Member.Register(kinds(env)...)
-	return &Pipeline{Env: env, Source: source.New(env, cmp.Or(config.Credit, DefaultCredit)), config: config}
+	p := &Pipeline{Env: env, Source: source.New(env, cmp.Or(config.Credit, DefaultCredit)), Layers: layers(env), config: config}
+	env.Member.Register(kinds(env, p.Layers)...)
+	return p
 }
 
 // Start joins the cluster and starts the rounds. The context bounds only the start.

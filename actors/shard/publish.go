@@ -1,0 +1,69 @@
+package shard
+
+import (
+	"context"
+	"net/netip"
+
+	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/actors/entity"
+	"github.com/svcmap/svcmap/actors/persistence"
+	"github.com/svcmap/svcmap/internal/calls"
+	"github.com/svcmap/svcmap/internal/inventory"
+	"github.com/svcmap/svcmap/internal/layout"
+	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// Publish replaces all that a shard has said of its window with the table, and returns the reply to Derive. The caller
+// may add feeds and counters to that. Call it once for each Derive.
+func Publish(ctx context.Context, env *actors.Env, round uint64, at *messages.WindowShard, table calls.Table) (*messages.Derived, error) {
+	memo, before := layout.Published(at), &messages.Sent{}
+	if err := memo.Read(ctx, env.Store, before); err != nil {
+		return nil, err
+	}
+	table = nameAddresses(table, env.Directory.Inventory(), topology.Window(at.Window))
+	env.Metrics.Rows.WithLabelValues(calls.Layer(at.Layer).String()).Add(float64(len(table)))
+	publisher := entity.Publisher{Env: env, Round: round}
+	after, changed, err := publisher.ReplaceCalls(at, table, before.Sheets)
+	derived := &messages.Derived{}
+	if err != nil || len(changed) == 0 {
+		return derived, err
+	}
+	for _, node := range changed {
+		if _, known := before.Sheets[node.Node()]; !known {
+			derived.Nodes = append(derived.Nodes, string(node))
+		}
+	}
+	if err := publisher.Send(ctx); err != nil {
+		return nil, err
+	}
+	write, err := memo.Encode(&messages.Sent{Sheets: after})
+	if err != nil {
+		return nil, err
+	}
+	write.Memo = true
+	return derived, persistence.Stage(ctx, env, round, write)
+}
+
+// nameAddresses replaces each node that is an address with its holder at the time. Other names are matched by queries.
+func nameAddresses(table calls.Table, known *inventory.Inventory, w topology.Window) calls.Table {
+	name := func(node topology.Endpoint) topology.Endpoint {
+		address, err := netip.ParseAddr(node.Name())
+		if withPort, notWithPort := netip.ParseAddrPort(node.Name()); notWithPort == nil {
+			address, err = withPort.Addr(), nil
+		}
+		if err != nil {
+			return node
+		}
+		if holder, _, _ := known.Lookup(address, "", w.Start().Unix()+topology.WindowSeconds/2); holder != nil {
+			return calls.Node(holder.Kind, holder.Service)
+		}
+		return node
+	}
+	named := make(calls.Table, len(table))
+	for key, stats := range table {
+		key.Caller, key.Callee = name(key.Caller), name(key.Callee)
+		named.At(key).Merge(stats)
+	}
+	return named
+}
