@@ -7,11 +7,9 @@ import (
 	"sync"
 )
 
-const (
-	// comfortableHeap may be used freely. Above it, garbage is kept to leastPercent of the live heap.
-	comfortableHeap = 176 << 20
-	leastPercent    = 20
-)
+// heapGoal is the heap at which to collect again: a comfortable one while that is enough, then a fifth more than is
+// live, and nearer the default of twice as much for large maps, whose many nodes make each cycle costly.
+func heapGoal(live int) int { return max(176<<20, live+live/5, 2*live-128<<20) }
 
 // paceCollector sets the garbage collector's target after each cycle, until stop is called. No fixed percentage will
 // do: the default doubles the peak, and a low one collects a small heap dozens of times.
@@ -27,8 +25,8 @@ func paceCollector() (stop func()) {
 			return
 		}
 		metrics.Read(live)
-		percent := 100*comfortableHeap/max(int(live[0].Value.Uint64()), 1) - 100
-		debug.SetGCPercent(min(max(percent, leastPercent), 400))
+		bytes := max(int(live[0].Value.Uint64()), 1)
+		debug.SetGCPercent(min(100*(heapGoal(bytes)-bytes)/bytes, 400))
 		runtime.AddCleanup(new([64]byte), afterCycle, struct{}{})
 	}
 	afterCycle(struct{}{})
