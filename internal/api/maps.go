@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"time"
 
 	"github.com/svcmap/svcmap/internal/query"
@@ -51,6 +52,9 @@ type diffInput struct {
 
 func (in *diffInput) scope(now time.Time, limits Limits) (query.Scope, error) {
 	scope, err := in.Mapped.scope(now, limits)
+	if math.IsNaN(in.Factor) { // it passes for at least the minimum
+		return scope, errors.New("factor is not a number")
+	}
 	if err != nil || in.PageToken != "" {
 		return scope, err
 	}

@@ -11,7 +11,9 @@ import (
 )
 
 // BlastRadius writes the tallies, and then every affected node.
-func BlastRadius(w io.Writer, radius *servicemap.BlastRadius) error { return buffered(w, radius, writeBlastRadius) }
+func BlastRadius(w io.Writer, radius *servicemap.BlastRadius) error {
+	return buffered(w, radius, writeBlastRadius)
+}
 
 func writeBlastRadius(p printer, radius *servicemap.BlastRadius) {
 	p.printf("If %s fails: %s affected", Text(radius.Service), counted(uint64(radius.Total), "node"))

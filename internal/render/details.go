@@ -49,7 +49,9 @@ func writeNodeChanges(p printer, title string, changes []servicemap.NodeChange, 
 }
 
 // History writes when an edge was seen, and a row for each window with traffic.
-func History(w io.Writer, history *servicemap.History) error { return buffered(w, history, writeHistory) }
+func History(w io.Writer, history *servicemap.History) error {
+	return buffered(w, history, writeHistory)
+}
 
 func writeHistory(p printer, h *servicemap.History) {
 	p.printf("%s -> %s, from %s to %s\n", Text(h.Source), Text(h.Target), Time(h.From), Time(h.To))
@@ -68,7 +70,9 @@ func writeHistory(p printer, h *servicemap.History) {
 }
 
 // Service writes a node's details, and the changes to its properties.
-func Service(w io.Writer, service *servicemap.Service) error { return buffered(w, service, writeService) }
+func Service(w io.Writer, service *servicemap.Service) error {
+	return buffered(w, service, writeService)
+}
 
 func writeService(p printer, s *servicemap.Service) {
 	table := NewTable(Column{Title: s.Node.ID}, Column{Title: s.Node.Kind})
@@ -86,7 +90,9 @@ func writeService(p printer, s *servicemap.Service) {
 }
 
 // Explanation writes the findings, then who logged what, then the physical hops.
-func Explanation(w io.Writer, x *servicemap.Explanation) error { return buffered(w, x, writeExplanation) }
+func Explanation(w io.Writer, x *servicemap.Explanation) error {
+	return buffered(w, x, writeExplanation)
+}
 
 func writeExplanation(p printer, x *servicemap.Explanation) {
 	for _, line := range x.Summary {

@@ -41,7 +41,9 @@ func (h *History) Extend(next *History) { h.Points = append(h.Points, next.Point
 func (m *Matches) Extend(next *Matches) { m.Matches = append(m.Matches, next.Matches...) }
 
 // Extend adds the items of the next page.
-func (l *PropertyList) Extend(next *PropertyList) { l.Properties = append(l.Properties, next.Properties...) }
+func (l *PropertyList) Extend(next *PropertyList) {
+	l.Properties = append(l.Properties, next.Properties...)
+}
 
 func joinNodes(nodes, more []Node) []Node {
 	nodes = append(nodes, more...)

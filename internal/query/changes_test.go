@@ -1,0 +1,21 @@
+package query
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestSlowSubscriberIsDropped(t *testing.T) {
+	slow, quick := make(chan Batch, backlog), make(chan Batch, backlog)
+	hub := changeHub{subscribers: map[chan Batch]bool{slow: true, quick: true}}
+	for n := range 2 * backlog {
+		hub.publish(t.Context(), Batch{n})
+		assert.Equal(t, Batch{n}, <-quick)
+	}
+	received := 0
+	for range slow {
+		received++
+	}
+	assert.Equal(t, backlog, received)
+}
