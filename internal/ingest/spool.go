@@ -43,30 +43,35 @@ func (s *spool) hold(body io.Reader, size int64) (content *io.SectionReader, rel
 	if size > s.limits.MaxBody {
 		return nil, release, s.tooLarge()
 	}
-	var buffer []byte
-	switch {
-	case size < 0 || size <= smallBody:
-		buffer = make([]byte, min(uint64(size), smallBody)+1)
-	case size < bufferSize && s.memory.TryAcquire(bufferSize):
-		pooled, _ := s.buffers.Get().(*[bufferSize]byte)
-		buffer, release = pooled[:], func() { s.buffers.Put(pooled); s.memory.Release(bufferSize) }
-	}
-	n := 0
-	for n < len(buffer) && err == nil {
-		var more int
-		more, err = body.Read(buffer[n:])
-		n += more
+	held, err := readOn(body, make([]byte, 0, min(uint64(size), smallBody)+1))
+	if err == nil && size < bufferSize && s.memory.TryAcquire(bufferSize) {
+		buffer, _ := s.buffers.Get().(*[bufferSize]byte)
+		release = func() {
+			s.buffers.Put(buffer)
+			s.memory.Release(bufferSize)
+		}
+		held, err = readOn(body, append(buffer[:0], held...))
 	}
 	switch {
-	case int64(n) > s.limits.MaxBody:
+	case int64(len(held)) > s.limits.MaxBody:
 		return nil, release, s.tooLarge()
 	case errors.Is(err, io.EOF):
-		return inMemory(buffer[:n]), release, nil
+		return inMemory(held), release, nil
 	case err != nil:
 		return nil, release, fmt.Errorf("read the body: %w", err)
 	}
 	defer release()
-	return s.onDisk(io.MultiReader(inMemory(buffer[:n]), body))
+	return s.onDisk(io.MultiReader(inMemory(held), body))
+}
+
+// readOn fills the buffer's capacity. Unlike io.ReadFull, it tells the end of a body from a broken connection.
+func readOn(body io.Reader, buffer []byte) (_ []byte, err error) {
+	for len(buffer) < cap(buffer) && err == nil {
+		var n int
+		n, err = body.Read(buffer[len(buffer):cap(buffer)])
+		buffer = buffer[:len(buffer)+n]
+	}
+	return buffer, err
 }
 
 func (s *spool) onDisk(body io.Reader) (content *io.SectionReader, release func(), err error) {

@@ -76,6 +76,17 @@ func TestDrainFinishesRequestsInFlight(t *testing.T) {
 	assert.NoError(t, s.Wait(context.Background()))
 }
 
+func TestDrainEndsStreams(t *testing.T) {
+	s := start(t, Config{})
+	response, err := http.Get(s.URL() + "/v1/changes")
+	require.NoError(t, err)
+	defer response.Body.Close()
+	require.Equal(t, "text/event-stream", response.Header.Get("Content-Type"))
+	require.NoError(t, s.Drain())
+	_, err = io.ReadAll(response.Body)
+	assert.NoError(t, err, "the stream ends, and is not cut off")
+}
+
 func TestBodyThatNeverComes(t *testing.T) {
 	_, status := beginUpload(t, start(t, Config{BodyTimeout: 50 * time.Millisecond}))
 	assert.Equal(t, http.StatusRequestTimeout, status())

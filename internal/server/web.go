@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -16,8 +15,6 @@ const (
 	headerTimeout = 10 * time.Second
 	maxHeader     = 64 << 10
 	idleTimeout   = 2 * time.Minute
-	// silenceTimeout is the longest pause within a body.
-	silenceTimeout = 30 * time.Second
 )
 
 // web is the server's port.
@@ -71,37 +68,4 @@ func (s *Server) serveHTTP(context.Context) (stop, error) {
 		}
 		return nil
 	}, nil
-}
-
-// timeBodies limits the time that a body takes to arrive. Server.ReadTimeout would also end long answers.
-func timeBodies(limit time.Duration, next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Body != http.NoBody {
-			original := r.Body
-			defer func() { r.Body = original }() // net/http looks at it to decide whether the connection is reusable
-			body := &timedBody{ReadCloser: original, connection: http.NewResponseController(w), end: time.Now().Add(limit)}
-			body.extend()
-			r.Body = body
-		}
-		next.ServeHTTP(w, r)
-	})
-}
-
-type timedBody struct {
-	io.ReadCloser
-	connection *http.ResponseController
-	end        time.Time
-}
-
-func (b *timedBody) extend() {
-	_ = b.connection.SetReadDeadline(time.Now().Add(min(silenceTimeout, time.Until(b.end)))) // only a closed connection refuses
-}
-
-func (b *timedBody) Read(p []byte) (int, error) {
-	b.extend()
-	n, err := b.ReadCloser.Read(p)
-	if errors.Is(err, io.EOF) {
-		_ = b.connection.SetReadDeadline(time.Time{})
-	}
-	return n, err
 }
