@@ -1,0 +1,191 @@
+package traces
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+)
+
+// Attribute names a fact that is read from a span or its resource, whatever key it has there.
+type Attribute uint8
+
+// The attributes. Of those for one fact, the first that is present counts.
+const (
+	Ignored Attribute = iota
+	ServiceName
+	serviceNamespace
+	deployment
+	peerService
+	oldPeerService
+	// RemoteService is the peer as Zipkin names it.
+	RemoteService
+	serverAddress
+	oldServerAddress
+	// RemoteAddress is the peer's address where it has no name.
+	RemoteAddress
+	databaseSystem
+	databaseName
+	messagingSystem
+	destination
+	temporaryDestination
+	messagingOperation
+	rpcSystem
+	rpcMethod
+	httpMethod
+	httpRoute
+	errorTag
+	statusTag
+	kindTag
+	samplerType
+	samplerParameter
+	// TraceState is the W3C tracestate.
+	TraceState
+	attributes
+)
+
+// AttributeOf reads a key under its current name and its former ones.
+func AttributeOf(key []byte) Attribute {
+	switch string(key) {
+	case "service.name":
+		return ServiceName
+	case "service.namespace":
+		return serviceNamespace
+	case "k8s.deployment.name":
+		return deployment
+	case "service.peer.name":
+		return peerService
+	case "peer.service":
+		return oldPeerService
+	case "server.address":
+		return serverAddress
+	case "net.peer.name", "peer.hostname":
+		return oldServerAddress
+	case "network.peer.address", "net.sock.peer.addr", "net.peer.ip":
+		return RemoteAddress
+	case "db.system.name", "db.system", "db.type":
+		return databaseSystem
+	case "db.namespace", "db.name", "db.instance":
+		return databaseName
+	case "messaging.system":
+		return messagingSystem
+	case "messaging.destination.name", "messaging.destination", "messaging.source.name", "message_bus.destination":
+		return destination
+	case "messaging.destination.temporary", "messaging.destination.anonymous", "messaging.temp_destination":
+		return temporaryDestination
+	case "messaging.operation.type", "messaging.operation":
+		return messagingOperation
+	case "rpc.system.name", "rpc.system":
+		return rpcSystem
+	case "rpc.method":
+		return rpcMethod
+	case "http.request.method", "http.method":
+		return httpMethod
+	case "http.route":
+		return httpRoute
+	case "error":
+		return errorTag
+	case "otel.status_code":
+		return statusTag
+	case "span.kind":
+		return kindTag
+	case "sampler.type":
+		return samplerType
+	case "sampler.param":
+		return samplerParameter
+	case "w3c.tracestate":
+		return TraceState
+	}
+	return Ignored
+}
+
+// Attributes holds values as text. It refers to the input, and copies nothing.
+type Attributes struct {
+	// present spares clearing the values for each span.
+	present uint32
+	values  [attributes][]byte
+}
+
+// Set gives an attribute its value.
+func (a *Attributes) Set(attribute Attribute, value []byte) {
+	a.present |= 1 << attribute
+	a.values[attribute] = value
+}
+
+// Reset forgets all values.
+func (a *Attributes) Reset() { a.present = 0 }
+
+func (a *Attributes) has(attribute Attribute) bool { return a.present&(1<<attribute) != 0 }
+
+func (a *Attributes) get(attribute Attribute) []byte {
+	if !a.has(attribute) {
+		return nil
+	}
+	return a.values[attribute]
+}
+
+func (a *Attributes) first(from, to Attribute) []byte {
+	for attribute := from; attribute <= to; attribute++ {
+		if value := a.get(attribute); len(value) > 0 {
+			return value
+		}
+	}
+	return nil
+}
+
+// AppendService adds the name of the service that a resource describes.
+func (a *Attributes) AppendService(text []byte) []byte {
+	name := a.get(ServiceName)
+	// SDKs give this name to every program that has none, so it is not one service.
+	if len(name) == 0 || bytes.HasPrefix(name, []byte("unknown_service")) && a.has(deployment) {
+		name = a.get(deployment)
+	}
+	if namespace := a.get(serviceNamespace); len(namespace) > 0 && len(name) > 0 {
+		text = append(append(text, namespace...), '/')
+	}
+	return append(text, name...)
+}
+
+// failed follows Zipkin, where the tag holds the message, and Jaeger, where it may be false.
+func (a *Attributes) failed() bool {
+	return a.has(errorTag) && string(a.get(errorTag)) != "false" || string(a.get(statusTag)) == "ERROR"
+}
+
+// weight returns zero if the sampling is unknown. Jaeger records it on the root alone.
+func (a *Attributes) weight() (weight float64, ofTrace bool) {
+	if a.has(TraceState) {
+		weight = thresholdWeight(a.get(TraceState))
+	}
+	if weight > 0 || string(a.get(samplerType)) != "probabilistic" {
+		return weight, false
+	}
+	chance, err := strconv.ParseFloat(string(a.get(samplerParameter)), 64)
+	if err != nil || !(chance >= 0x1p-56 && chance <= 1) {
+		return 0, false
+	}
+	return 1 / chance, true
+}
+
+// thresholdWeight reads ot=th:X, the share of traces that were rejected, in up to 14 hexadecimal places.
+func thresholdWeight(state []byte) float64 {
+	const places = 14
+	digits := field(field(state, ',', "ot="), ';', "th:")
+	if len(digits) == 0 || len(digits) > places {
+		return 0
+	}
+	threshold, err := strconv.ParseUint(string(digits), 16, 64)
+	if err != nil {
+		return 0
+	}
+	return math.Ldexp(1, 4*places) / float64(1<<(4*places)-threshold<<(4*(places-len(digits))))
+}
+
+func field(list []byte, separator byte, prefix string) []byte {
+	for len(list) > 0 {
+		var item []byte
+		item, list, _ = bytes.Cut(list, []byte{separator})
+		if value, found := bytes.CutPrefix(bytes.TrimSpace(item), []byte(prefix)); found {
+			return value
+		}
+	}
+	return nil
+}

@@ -1,0 +1,151 @@
+package traces
+
+import (
+	"sort"
+)
+
+// Call is a call that a trace shows. Its spans belong to the set, and last until that changes.
+type Call struct {
+	// From is the caller's span and To the callee's. A side that has none is the other side's peer.
+	From, To *Span
+	// Through, if set, is the span whose peer is the queue that stands in for the missing side.
+	Through *Span
+	Async   bool
+	// Weight is how many calls this one stands for. Zero means unknown.
+	Weight float64
+}
+
+// Observer is told what a trace shows.
+type Observer interface {
+	Call(Call)
+	// Unpaired is given each span whose other side is missing.
+	Unpaired(*Span)
+}
+
+// What pairing notes about a span.
+const (
+	// answered: a child has taken over the span's call.
+	answered uint8 = 1 << iota
+	// repeated: a sibling stands for the same call.
+	repeated
+)
+
+const none = -1
+
+// pairer pairs one trace at a time.
+type pairer struct {
+	shapes  *Shapes
+	spans   []Span
+	parents []int32
+	notes   []uint8
+	// sampled is the span that records the sampling of the whole trace.
+	sampled *Span
+	// deliveries are the spans that count once for each parent and service.
+	deliveries []int32
+}
+
+func (p *pairer) shape(i int32) *Shape { return p.shapes.list[p.spans[i].Shape] }
+
+// relate finds each span's parent. The spans are distinct, and in the order of Set.compare.
+func (p *pairer) relate(shapes *Shapes, spans []Span) {
+	p.shapes, p.spans, p.sampled = shapes, spans, nil
+	p.parents, p.notes, p.deliveries = p.parents[:0], append(p.notes[:0], make([]uint8, len(spans))...), p.deliveries[:0]
+	for i := range int32(len(spans)) {
+		parent, own := p.parentOf(i), p.shape(i)
+		p.parents = append(p.parents, parent)
+		if own.is(WeighsTrace) && !own.is(Link) && p.sampled == nil {
+			p.sampled = &spans[i]
+		}
+		if p.fragment(i) {
+			p.notes[i] |= repeated
+		}
+		if parent != none && answers(own, p.shape(parent)) {
+			p.notes[parent] |= answered
+		}
+		if p.delivery(i, parent) {
+			p.deliveries = append(p.deliveries, i)
+		}
+	}
+	p.markRepeats()
+}
+
+// fragment reports whether a shared span with no time of its own is only a late part of the next.
+func (p *pairer) fragment(i int32) bool {
+	if !p.shape(i).is(Shared) || p.spans[i].Instance != 0 || int(i)+1 == len(p.spans) {
+		return false
+	}
+	return p.spans[i+1].ID == p.spans[i].ID && p.shape(i+1).Service == p.shape(i).Service && near(&p.spans[i], &p.spans[i+1])
+}
+
+// answers reports whether the child, rather than the parent's peer, tells where the parent's call went.
+func answers(child, parent *Shape) bool {
+	switch {
+	case child.Service == "":
+		return false
+	case parent.Kind == Consumer:
+		return child.Kind == Consumer && child.Service == parent.Service && !child.is(Link)
+	case parent.Kind == Producer:
+		return child.Service != parent.Service || child.Kind == Consumer
+	case child.is(Link):
+		return child.Kind == Server
+	}
+	return child.Service != parent.Service || child.Kind == Server || child.Kind == Client && (child.Peer != "" || parent.Peer == "")
+}
+
+// maxHalves is how many spans with one id are looked at, which keeps pairing linear.
+const maxHalves = 16
+
+// parentOf never looks past a missing span.
+func (p *pairer) parentOf(i int32) int32 {
+	span, own := &p.spans[i], p.shape(i)
+	if own.is(Shared) || own.Kind == Server && p.hasTwin(i) {
+		for j := range p.withID(span.ID) {
+			if half := p.shape(j); !half.is(Shared) && half.Kind != Server && near(span, &p.spans[j]) {
+				return j
+			}
+		}
+		if own.is(Shared) {
+			return none
+		}
+	}
+	if span.Parent == 0 || span.Parent == span.ID {
+		return none
+	}
+	best, bestRank := int32(none), -1
+	for j := range p.withID(span.Parent) {
+		if rank := p.rank(own, j); rank > bestRank && near(span, &p.spans[j]) {
+			best, bestRank = j, rank
+		}
+	}
+	return best
+}
+
+// rank prefers, of the halves of a shared span, the child's own service and then the server.
+func (p *pairer) rank(child *Shape, j int32) (rank int) {
+	if !p.hasTwin(j) {
+		return 0
+	}
+	half := p.shape(j)
+	if half.Service == child.Service {
+		rank += 2
+	}
+	if half.is(Shared) || half.Kind == Server {
+		rank++
+	}
+	return rank
+}
+
+func (p *pairer) hasTwin(i int32) bool {
+	return i > 0 && p.spans[i-1].ID == p.spans[i].ID || int(i)+1 < len(p.spans) && p.spans[i+1].ID == p.spans[i].ID
+}
+
+func (p *pairer) withID(id uint64) func(func(int32) bool) {
+	return func(yield func(int32) bool) {
+		first := sort.Search(len(p.spans), func(j int) bool { return p.spans[j].ID >= id })
+		for j := first; j < min(len(p.spans), first+maxHalves) && p.spans[j].ID == id; j++ {
+			if !yield(int32(j)) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,166 @@
+package traces
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+	"strings"
+	"unicode"
+)
+
+// Kind is a span's part in a call. The values are OTLP's, and are stored.
+type Kind uint8
+
+// The kinds of span.
+const (
+	Unspecified Kind = iota
+	Internal
+	Server
+	Client
+	Producer
+	Consumer
+)
+
+var kindNames = [...]string{"", "internal", "server", "client", "producer", "consumer"}
+
+func (k Kind) String() string { return kindNames[k] }
+
+// KindNamed reads a kind as any of the formats spells it.
+func KindNamed(name string) Kind {
+	name = strings.TrimPrefix(name, "SPAN_KIND_")
+	for kind, known := range kindNames {
+		if strings.EqualFold(name, known) {
+			return Kind(kind)
+		}
+	}
+	return Unspecified
+}
+
+// Flags are facts about a span. They are stored.
+type Flags uint8
+
+// The flags.
+const (
+	Failed Flags = 1 << iota
+	// Shared marks the server's half of a span whose id is the client's.
+	Shared
+	// Link marks a stand-in for a span, put into the trace that the span links to as a child of the linked span.
+	Link
+	// Linked marks a span that has such stand-ins.
+	Linked
+	// Follows marks a span that its parent does not wait for.
+	Follows
+	// WeighsTrace says that the weight holds for the whole trace.
+	WeighsTrace
+	// Amends marks a stored span that adds to an earlier report of itself.
+	Amends
+)
+
+// PeerKind says what a span's peer is. The values are stored.
+type PeerKind uint8
+
+// The kinds of peer.
+const (
+	ServicePeer PeerKind = iota
+	HostPeer
+	DatabasePeer
+	QueuePeer
+)
+
+// Shape is what many spans have in common.
+type Shape struct {
+	Kind     Kind
+	Flags    Flags
+	PeerKind PeerKind
+	// Weight is how many spans this one stands for after sampling. Zero means unknown.
+	Weight float64
+	// Endpoint is the route or method that a server served, and Peer whom a client called or a message passed through.
+	Service, Name, Endpoint, Peer, Protocol string
+}
+
+func (s *Shape) is(flags Flags) bool { return s.Flags&flags != 0 }
+
+func (s *Shape) join(other *Shape) Shape {
+	return Shape{
+		Kind: max(s.Kind, other.Kind), Flags: s.Flags | other.Flags, PeerKind: max(s.PeerKind, other.PeerKind), Weight: max(s.Weight, other.Weight),
+		Service: s.Service, Name: max(s.Name, other.Name), Endpoint: max(s.Endpoint, other.Endpoint),
+		Peer: max(s.Peer, other.Peer), Protocol: max(s.Protocol, other.Protocol),
+	}
+}
+
+// maxText is where a name is cut. Its length is stored in one byte.
+const maxText = 200
+
+// ErrDamaged means that stored spans cannot be read.
+var ErrDamaged = errors.New("stored spans are damaged")
+
+// Shapes numbers the distinct shapes. Its zero value is empty.
+type Shapes struct {
+	numbers map[string]uint32
+	// keys holds the stored form of each shape in list.
+	keys    []string
+	list    []*Shape
+	scratch []byte
+}
+
+// At returns the shape with this number, which must not be changed.
+func (t *Shapes) At(number uint32) *Shape { return t.list[number] }
+
+// Add returns the shape's number.
+func (t *Shapes) Add(s Shape) uint32 {
+	t.begin(s.Kind, s.Flags, s.PeerKind, s.Weight)
+	for _, text := range [...]string{s.Service, s.Name, s.Endpoint, s.Peer, s.Protocol} {
+		t.scratch = appendText(t.scratch, "", text)
+	}
+	return t.finish()
+}
+
+const keyHead = 3 + 8
+
+func (t *Shapes) begin(kind Kind, flags Flags, peer PeerKind, weight float64) {
+	t.scratch = binary.LittleEndian.AppendUint64(append(t.scratch[:0], byte(kind), byte(flags), byte(peer)), math.Float64bits(weight))
+}
+
+func (t *Shapes) finish() uint32 {
+	number, _ := t.number(t.scratch) // the key was just made
+	return number
+}
+
+func appendText[T string | []byte](key []byte, prefix string, text T) []byte {
+	text = text[:min(len(text), maxText-len(prefix))]
+	return append(append(append(key, byte(len(prefix)+len(text))), prefix...), text...)
+}
+
+func (t *Shapes) number(key []byte) (uint32, error) {
+	if number, known := t.numbers[string(key)]; known {
+		return number, nil
+	}
+	if len(key) < keyHead || Kind(key[0]) > Consumer || PeerKind(key[2]) > QueuePeer {
+		return 0, ErrDamaged
+	}
+	s := &Shape{Kind: Kind(key[0]), Flags: Flags(key[1]), PeerKind: PeerKind(key[2]), Weight: math.Float64frombits(binary.LittleEndian.Uint64(key[3:]))}
+	kept := string(key)
+	rest := kept[keyHead:]
+	for _, text := range [...]*string{&s.Service, &s.Name, &s.Endpoint, &s.Peer, &s.Protocol} {
+		if len(rest) == 0 || int(rest[0]) >= len(rest) {
+			return 0, ErrDamaged
+		}
+		*text, rest = printable(rest[1:1+int(rest[0])]), rest[1+int(rest[0]):]
+	}
+	if t.numbers == nil {
+		t.numbers = map[string]uint32{}
+	}
+	number := uint32(len(t.list))
+	t.numbers[kept], t.keys, t.list = number, append(t.keys, kept), append(t.list, s)
+	return number, nil
+}
+
+// printable never makes text longer, so that a shape which is stored again is not cut again.
+func printable(text string) string {
+	return strings.TrimSpace(strings.Map(func(char rune) rune {
+		if unicode.IsControl(char) || char == unicode.ReplacementChar {
+			return '?'
+		}
+		return char
+	}, text))
+}
