@@ -102,8 +102,12 @@ func TestTLSAndOperatorsRoutes(t *testing.T) {
 	trust.RootCAs.AppendCertsFromPEM(authority)
 	secure := &http.Client{Transport: &http.Transport{TLSClientConfig: trust}}
 	for _, c := range [][2]string{
-		{"/healthz", "ok"}, {"/readyz", "ok"}, {"/openapi.json", "Idempotency-Key"}, {"/openapi.json", "/v1/graph"},
-		{"/metrics", "go_goroutines"}, {"/metrics", `svcmap_enrichment_failures_total{source="files"} 0`},
+		{"/healthz", "ok"},
+		{"/readyz", "ok"},
+		{"/openapi.json", "Idempotency-Key"},
+		{"/openapi.json", "/v1/graph"},
+		{"/metrics", "go_goroutines"},
+		{"/metrics", `svcmap_enrichment_failures_total{source="files"} 0`},
 		{"/metrics", `svcmap_http_requests_total{code="200",route="GET /readyz"} 1`},
 	} {
 		response, err := secure.Get(s.URL() + c[0])
