@@ -2,7 +2,7 @@
 POSTGRES_BIN := $(lastword $(sort $(wildcard /usr/lib/postgresql/*/bin)))
 export PATH := $(PATH):$(CURDIR)/.tools/bin$(if $(POSTGRES_BIN),:$(POSTGRES_BIN))
 
-.PHONY: build demo test lint generate check-generated bench clean
+.PHONY: build demo test lint generate check-generated bench cluster soak clean
 
 build:
 	CGO_ENABLED=0 go build -o bin/svcmap ./cmd/svcmap
@@ -32,6 +32,18 @@ check-generated:
 bench: build
 	scripts/install-tools duckdb
 	CGO_ENABLED=0 go run ./test/bench $(BENCH_FLAGS)
+
+# Consul, PostgreSQL, a test broker and three members on loopback, with simulated traffic, until Ctrl-C.
+cluster:
+	scripts/install-tools consul postgres
+	CGO_ENABLED=0 go build -o bin/ ./cmd/svcmap ./test/cmd/cluster
+	exec bin/cluster
+
+# Options go in SOAK_FLAGS: -seed, -faults, -only, -stall, -clusters. Cutting the network needs root.
+soak:
+	scripts/install-tools consul postgres
+	scripts/install-tools --optional ip nft
+	CGO_ENABLED=0 go test -v -count=1 -timeout 0 -run LosesNothing ./test/faults -seed 0 -faults 108 -clusters 3 -stall 1m $(SOAK_FLAGS)
 
 clean:
 	rm -rf bin .bench

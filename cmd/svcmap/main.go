@@ -24,7 +24,7 @@ func main() {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(mapCommand(), serveCommand(), ingestCommand(), demoCommand())
+	root.AddCommand(mapCommand(), serveCommand(), ingestCommand(), demoCommand(), clusterCommand())
 	root.AddCommand(queryCommands()...)
 	configure(root)
 	command, err := root.ExecuteC()

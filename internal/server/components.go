@@ -58,6 +58,7 @@ func (s *Server) startPipeline(ctx context.Context) (stop, error) {
 	}
 	s.pipeline = pipeline.New(config)
 	s.receiver = ingest.NewReceiver(s.pipeline, limits)
+	s.addOperator()
 	return s.stopPipeline, s.pipeline.Start(ctx)
 }
 
@@ -76,9 +77,6 @@ func (s *Server) stopPipeline(ctx context.Context) error {
 }
 
 func (s *Server) consumeKafka(context.Context) (stop, error) {
-	if len(s.config.Kafka) == 0 {
-		return nothingToStop, nil
-	}
 	consumer, err := kafka.New(kafka.Config{
 		Topics: s.config.Kafka, Group: s.config.KafkaGroup, Options: s.config.Input,
 		Source: s.pipeline.Source, Env: s.pipeline.Env, Metrics: s.metrics,
@@ -86,6 +84,7 @@ func (s *Server) consumeKafka(context.Context) (stop, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.consumer.Store(consumer)
 	return s.background("kafka", consumer.Run), nil
 }
 

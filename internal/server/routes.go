@@ -33,6 +33,7 @@ func (s *Server) routes() http.Handler {
 	routes := humago.New(mux, config)
 	routes.UseMiddleware(s.endStreams)
 	api.Register(routes, query.New(s.pipeline.Env), api.Limits{})
+	s.operator.Register(routes)
 	s.receiver.Register(mux, routes.OpenAPI())
 	mux.Handle("GET /metrics", promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET "+healthPath, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })

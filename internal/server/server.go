@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/svcmap/svcmap/internal/enrich"
 	"github.com/svcmap/svcmap/internal/ingest"
+	"github.com/svcmap/svcmap/internal/kafka"
+	"github.com/svcmap/svcmap/internal/operate"
 	"github.com/svcmap/svcmap/internal/pipeline"
 	"github.com/svcmap/svcmap/sinks"
 )
@@ -27,6 +30,8 @@ type Server struct {
 	pipeline  *pipeline.Pipeline
 	receiver  *ingest.Receiver
 	web       *web
+	operator  *operate.Operator
+	consumer  atomic.Pointer[kafka.Consumer]
 
 	stops []stop
 	// draining ends when Drain begins. Its cause is the failure, if any, that made the server stop.

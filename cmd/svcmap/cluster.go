@@ -1,0 +1,98 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/svcmap/svcmap/cluster/certs"
+	"github.com/svcmap/svcmap/internal/operate"
+	"github.com/svcmap/svcmap/internal/render"
+)
+
+func clusterCommand() *cobra.Command {
+	command := &cobra.Command{Use: "cluster", Short: "Inspect and operate the members"}
+	command.AddCommand(
+		clusterReport("status", "Show the members, their load, and what holds them up", operate.StatusPath, &operate.Cluster{}),
+		clusterReport("bad-messages", "List the kept Kafka messages that could not be read", operate.BadMessagesPath, &operate.BadMessages{}),
+		drainCommand(), certsCommand(),
+	)
+	return command
+}
+
+func clusterReport(use, short, path string, report interface{ WriteText(io.Writer) error }) *cobra.Command {
+	var server serverFlags
+	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}
+	format := command.Flags().String("format", "table", "output: table, json")
+	server.add(command.Flags())
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		asJSON := strings.EqualFold(*format, "json")
+		if !asJSON && !strings.EqualFold(*format, "table") {
+			return fmt.Errorf("--format %q is not one of table, json", *format)
+		}
+		if err := server.call(command, http.MethodGet, path, nil, report); err != nil {
+			return err
+		}
+		if asJSON {
+			return failed(render.JSON(os.Stdout, report))
+		}
+		return failed(report.WriteText(os.Stdout))
+	}
+	return command
+}
+
+func (f *serverFlags) call(command *cobra.Command, method, path string, query url.Values, into any) error {
+	c, err := f.client()
+	if err != nil {
+		return err
+	}
+	return blame(c.Do(command.Context(), method, path, query, nil, nil, into))
+}
+
+func drainCommand() *cobra.Command {
+	var server serverFlags
+	command := &cobra.Command{
+		Use:   "drain [MEMBER]",
+		Short: "Make a member hand over its work and exit, as SIGTERM does",
+		Long:  "Drain the member with this address in `svcmap cluster status`, or else the one at --server. It needs the admin token.",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, members []string) error {
+			// An unset variable in a script must not drain whichever member happens to answer.
+			if len(members) == 1 && strings.TrimSpace(members[0]) == "" {
+				return errors.New("MEMBER is empty")
+			}
+			var draining operate.Draining
+			if err := server.call(command, http.MethodPost, operate.DrainPath, url.Values{"member": members}, &draining); err != nil {
+				return err
+			}
+			fmt.Printf("Member %s is draining.\n", render.Text(draining.Member))
+			return nil
+		},
+	}
+	server.add(command.Flags())
+	return command
+}
+
+func certsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "certs DIR",
+		Short: "Make the certificates with which members authenticate each other",
+		Long:  "Write a certificate and key that all members can share. The folder's authority signs them; one is made if there is none.",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, arguments []string) error {
+			files, err := certs.Write(arguments[0])
+			if err != nil {
+				return failed(err)
+			}
+			fmt.Printf("Start each member with:\n  --cluster-ca %q --cluster-cert %q --cluster-key %q\n", files.CA, files.Cert, files.Key)
+			fmt.Println("Members do not need ca-key.pem. Keep it safe, to renew their certificate.")
+			return nil
+		},
+	}
+}

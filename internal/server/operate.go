@@ -1,0 +1,13 @@
+package server
+
+import "github.com/svcmap/svcmap/internal/operate"
+
+// addOperator must come before the pipeline starts, because it adds a kind of actor.
+func (s *Server) addOperator() {
+	s.operator = &operate.Operator{
+		Env: s.pipeline.Env, Metrics: s.metrics, URL: s.URL(), Credit: s.config.shares().credit, Kafka: s.consumer.Load,
+		// Drain waits for requests and actors, and so for the one that asks for it.
+		BeginDrain: func() { go func() { _ = s.Drain() }() }, // Wait reports the outcome
+	}
+	s.pipeline.Env.Member.Register(s.operator.Kind())
+}

@@ -1,0 +1,135 @@
+//go:build linux
+
+package faults_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/svcmap/svcmap/internal/catalog"
+	"github.com/svcmap/svcmap/internal/client"
+	"github.com/svcmap/svcmap/internal/operate"
+	"github.com/svcmap/svcmap/internal/servicemap"
+	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/sinks/engines"
+)
+
+// requestLimit frees a request to a member that is paused, or that waits for one.
+const requestLimit = 2 * time.Second
+
+var errPartial = errors.New("the answer is marked as partial")
+
+func (m *member) request(ctx context.Context, do func(context.Context, *client.Client) error) error {
+	server, err := client.New(m.URL, "", "")
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestLimit)
+	defer cancel()
+	return do(ctx, server)
+}
+
+// graph returns the map of a slot, or an error unless the member claims that it is whole.
+func (m *member) graph(ctx context.Context, s slot) (*servicemap.Map, error) {
+	query := url.Values{"from": {s.start().Format(time.RFC3339)}, "to": {s.start().Add(time.Hour).Format(time.RFC3339)}}
+	answer := &servicemap.Map{}
+	err := m.request(ctx, func(ctx context.Context, server *client.Client) error {
+		return server.Do(ctx, http.MethodGet, "/v1/graph", query, http.Header{"Connection": {"close"}}, nil, answer)
+	})
+	if err == nil && answer.Partial != nil {
+		err = fmt.Errorf("%w: %v", errPartial, answer.Partial.Reasons)
+	}
+	return answer, err
+}
+
+func (m *member) status(t testing.TB) (status operate.Cluster) {
+	require.NoError(t, json.Unmarshal([]byte(m.OK(http.MethodGet, operate.StatusPath, nil)), &status))
+	return status
+}
+
+func packets(m *servicemap.Map) (sum uint64) {
+	for _, edge := range m.Edges {
+		sum += edge.Network.Packets
+	}
+	return sum
+}
+
+// asOf is the time before which an answer claims to hold all that was acknowledged.
+func asOf(m *servicemap.Map) time.Time {
+	if m.Freshness.AsOf == nil {
+		return time.Time{}
+	}
+	return *m.Freshness.AsOf
+}
+
+// recovered produces a record to every partition, and returns the time since a moment once all members show them all.
+func (c *cluster) recovered(since time.Time) time.Duration {
+	for place := range partitions * len(c.regions) {
+		c.produce(place, kafkaProbes.probe())
+		c.probes++
+	}
+	for _, m := range c.those(true) {
+		c.await("new records on "+m.URL, func() error {
+			answer, err := m.graph(c.t.Context(), kafkaProbes)
+			require.LessOrEqual(c.t, packets(answer), c.probes, "a record was counted twice")
+			if err == nil && packets(answer) < c.probes {
+				err = fmt.Errorf("%d of %d are visible", packets(answer), c.probes)
+			}
+			return err
+		})
+	}
+	return time.Since(since)
+}
+
+// verify gives each member one chance: its first answer that claims to be whole and fresh must be the true map.
+// The chapters must have been read from Kafka.
+func (c *cluster) verify(chapters ...*chapter) {
+	read := time.Now()
+	for _, ch := range chapters {
+		for _, m := range c.those(true) {
+			c.await("a fresh map on "+m.URL, func() error {
+				answer, err := m.graph(c.t.Context(), ch.slot)
+				if err != nil {
+					return err
+				}
+				if asOf(answer).Before(read) {
+					return fmt.Errorf("the answer is as of %v", asOf(answer))
+				}
+				require.NoError(c.t, ch.truth.Check(answer), "chapter %d on %s", ch.slot, m.URL)
+				return nil
+			})
+		}
+		c.verified.Store(ch)
+	}
+	c.countRecords(chapters)
+}
+
+// countRecords reads the count from the store, which is where every member reads it.
+func (c *cluster) countRecords(chapters []*chapter) {
+	store, err := engines.Open(c.t.Context(), engines.Config{URLs: []string{c.postgres.URL}})
+	require.NoError(c.t, err)
+	defer store.Close()
+	for _, ch := range chapters {
+		span := topology.Span{From: topology.WindowAt(ch.start().Unix()), To: topology.WindowAt(ch.start().Add(time.Hour).Unix())}
+		coverage, err := catalog.Coverage(c.t.Context(), store, span)
+		require.NoError(c.t, err)
+		var heard, lost uint64
+		for w, feeds := range coverage {
+			for _, feed := range feeds {
+				if span.Contains(w) {
+					heard, lost = heard+feed.Heard, lost+feed.Lost
+				}
+			}
+		}
+		require.Equal(c.t, ch.truth.Records+ch.truth.NoData, heard, "records of chapter %d", ch.slot)
+		require.Zero(c.t, lost)
+	}
+}

@@ -1,0 +1,51 @@
+//go:build linux
+
+package faults_test
+
+import (
+	"time"
+
+	"github.com/stretchr/testify/assert"
+)
+
+const (
+	// A stall takes in about 4.5 MB of records a second, and at least leastStall seconds' worth.
+	stallConnectionsPerSecond = 9000
+	leastStall                = 20
+	stallMessages             = 900
+)
+
+// stall freezes the store while a backlog builds up. The first third of it fills the members' buffers; the rest must
+// stay in Kafka. It returns the time that the members take to catch up.
+func (c *cluster) stall(length time.Duration) (*chapter, time.Duration) {
+	ch := c.nextChapter(stallConnectionsPerSecond*max(int(length.Seconds()), leastStall), stallMessages)
+	third := len(ch.messages) / 3
+	feed := func(messages [][]byte) (lag, memory float64, bytes int) {
+		began := time.Now()
+		for place, message := range messages {
+			c.produce(place, message)
+			bytes += len(message)
+			time.Sleep(time.Until(began.Add(length * time.Duration(place) / stallMessages)))
+		}
+		time.Sleep(2 * time.Second) // lag is measured each second
+		return c.total("svcmap_kafka_lag_messages"), c.total("process_resident_memory_bytes"), bytes
+	}
+	c.postgres.Pause()
+	lagBefore, memoryBefore, _ := feed(ch.messages[:third])
+	lag, memory, backlog := feed(ch.messages[third:])
+	assert.Equal(c.t, "store", c.pick(true).status(c.t).HeldUpBy.Stage)
+	catchUp := c.timed(c.postgres.Resume)
+
+	c.t.Logf("store stalled for %v: while %d MB more arrived, lag went from %.0f to %.0f messages, and all members' memory from %.0f to %.0f MB",
+		length, backlog/1e6, lagBefore, lag, memoryBefore/1e6, memory/1e6)
+	assert.Greater(c.t, lag-lagBefore, float64(third))
+	assert.Less(c.t, memory-memoryBefore, float64(backlog)/2)
+	return ch, catchUp
+}
+
+func (c *cluster) total(metric string) (sum float64) {
+	for _, m := range c.those(true) {
+		sum += m.Metric(metric)
+	}
+	return sum
+}
