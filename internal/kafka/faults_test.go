@@ -3,12 +3,14 @@ package kafka_test
 import (
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/svcmap/svcmap/internal/kafka"
 	"github.com/svcmap/svcmap/internal/layout"
@@ -100,6 +102,16 @@ func TestAStalledStorePausesReadingWhileLagGrows(t *testing.T) {
 	m.await(t, having(1))
 	generation := b.GroupInfo(kafka.DefaultGroup).Epoch
 
+	var fetched atomic.Int64
+	b.ControlKey(kmsg.Fetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		offsets := int64(0)
+		for _, partition := range request.(*kmsg.FetchRequest).Topics[0].Partitions {
+			offsets += partition.FetchOffset
+		}
+		fetched.Store(offsets)
+		return nil, nil, false
+	})
+
 	resume := s.store.Stall()
 	for lag := int64(100); lag <= 300; lag += 100 {
 		b.spread(slices.Repeat([][]byte{record(noon)}, 100))
@@ -108,6 +120,7 @@ func TestAStalledStorePausesReadingWhileLagGrows(t *testing.T) {
 	assert.EqualValues(t, 300, sum(t, m.metrics, "svcmap_kafka_lag_messages"))
 	assert.EqualValues(t, 1, sum(t, m.metrics, "svcmap_kafka_paused"))
 	assert.Equal(t, generation, b.GroupInfo(kafka.DefaultGroup).Epoch, "heartbeats went on")
+	assert.LessOrEqual(t, fetched.Load(), int64(101), "fetching stopped")
 
 	resume()
 	assert.False(t, m.await(t, having(301)).Paused)

@@ -98,7 +98,8 @@ func (r *reader) connect(ctx context.Context) (*kgo.Client, error) {
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
 		kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxPartitionBytes(partitionFetchBytes), kgo.MaxConcurrentFetches(concurrentFetches),
 		kgo.FetchMinBytes(leastFetchBytes), kgo.FetchMaxWait(fetchWait), kgo.MaxDecompressBatchBytes(maxProducerBatch),
-		kgo.WithPools(&r.pool),
+		// Without sessions the client takes partitions in turn, so they keep abreast and a batch touches few windows.
+		kgo.DisableFetchSessions(), kgo.WithPools(&r.pool),
 	)
 }
 

@@ -13,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // TLS says how to secure connections to brokers.
@@ -109,7 +111,8 @@ func (s SASL) password() (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("password-file: %w", errors.Unwrap(err))
 		}
-		password, from = strings.TrimRight(strings.TrimPrefix(string(content), "\ufeff"), "\r\n"), "password-file"
+		content, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), content) // it replaces what it cannot decode
+		password, from = strings.TrimRight(string(content), "\r\n"), "password-file"
 	}
 	if password == "" {
 		return "", errors.New(from + " is empty")
