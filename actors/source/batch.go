@@ -18,14 +18,17 @@ const FullRows = summing.FullRows
 type Batch struct {
 	source *Source
 	summer *summing.Summer
-	feed   string
+	// Others takes the inputs that are no flow logs, until Records or Commit is called.
+	Others  *Intakes
+	drained *Encoded
+	failure error
 }
 
 // Begin starts a batch.
 func (s *Source) Begin(rules summing.Rules) *Batch {
 	summer := s.borrow()
 	summer.Follow(rules)
-	return &Batch{source: s, summer: summer, feed: rules.Feed}
+	return &Batch{source: s, summer: summer, Others: s.Intakes(rules)}
 }
 
 // Accept adds records.
@@ -35,16 +38,26 @@ func (b *Batch) Accept(records []flow.Record) { b.summer.Accept(records) }
 func (b *Batch) Skip(skip flow.Skip) { b.summer.Skip(skip) }
 
 // Records accounts for the batch so far.
-func (b *Batch) Records() *servicemap.Records { return b.summer.Tally.Records() }
+func (b *Batch) Records() *servicemap.Records {
+	if b.drained == nil && len(b.Others.open) > 0 {
+		b.drained = &Encoded{}
+		*b.drained, b.failure = b.Others.Drain()
+		b.summer.Tally.Add(b.drained.Records)
+	}
+	return b.summer.Tally.Records()
+}
 
 // Rows is the size of the sums so far.
 func (b *Batch) Rows() int { return b.summer.Rows() }
 
 // Commit is Source.Commit for the sums.
 func (b *Batch) Commit(ctx context.Context, claims Claims) (err error) {
+	encoded, rows := Encoded{Feed: b.Others.rules.Feed, Records: b.Records()}, 0
+	if b.drained != nil {
+		encoded.Parts, err = b.drained.Parts, b.failure
+	}
 	env, summer := b.source.env, b.summer
 	b.summer = nil
-	encoded, rows := Encoded{Feed: b.feed, Records: summer.Tally.Records()}, 0
 	summer.Drain(env.Shards, func(part summing.Part) {
 		value, failure := part.Sums.MarshalVT()
 		at := &messages.WindowShard{Window: uint32(part.Window), Shard: uint32(part.Shard)}

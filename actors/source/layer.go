@@ -17,7 +17,7 @@ const HeadSize = 16 << 10
 type Layer struct {
 	// Kind is that of the layer's shards, and is named by shard.KindName.
 	Kind cluster.Kind
-	// Formats lists the names that select the layer's formats in place of Recognise.
+	// Formats lists the names of the layer's formats, in lower case.
 	Formats []string
 	// Recognise names the format of an input from its first bytes, or returns "". It must refuse flow logs.
 	Recognise func(head []byte) (format string)
@@ -28,20 +28,31 @@ type Layer struct {
 // Layers is the layers that an input may belong to, if it is no flow log.
 type Layers []Layer
 
-// Pick returns the layer and the format of an input, or nil for a flow log. A format that is given overrules the head.
-func (layers Layers) Pick(head []byte, format string) (*Layer, string) {
-	head = head[:min(len(head), HeadSize)]
+// Formats lists those of all the layers.
+func (layers Layers) Formats() (formats []string) {
 	for i := range layers {
-		if slices.Contains(layers[i].Formats, format) {
-			return &layers[i], format
-		}
-		if format == "" {
-			if recognised := layers[i].Recognise(head); recognised != "" {
-				return &layers[i], recognised
-			}
+		formats = append(formats, layers[i].Formats...)
+	}
+	return formats
+}
+
+// Recognise names the format of an input from its first bytes, or returns "" for a flow log.
+func (layers Layers) Recognise(head []byte) string {
+	for i := range layers {
+		if format := layers[i].Recognise(head[:min(len(head), HeadSize)]); format != "" {
+			return format
 		}
 	}
-	return nil, format
+	return ""
+}
+
+func (layers Layers) of(format string) *Layer {
+	for i := range layers {
+		if slices.Contains(layers[i].Formats, format) {
+			return &layers[i]
+		}
+	}
+	return nil
 }
 
 // Intake turns inputs into the parts of a segment. One goroutine uses it.

@@ -16,6 +16,8 @@ import (
 
 // Source is one member's way in. It is safe for concurrent use.
 type Source struct {
+	Layers Layers
+
 	env *actors.Env
 	*credit
 
@@ -25,8 +27,8 @@ type Source struct {
 }
 
 // New returns a source that may have this many bytes of segments pending.
-func New(env *actors.Env, limit int) *Source {
-	return &Source{env: env, credit: newCredit(env, limit)}
+func New(env *actors.Env, limit int, layers ...Layer) *Source {
+	return &Source{Layers: layers, env: env, credit: newCredit(env, limit)}
 }
 
 // Claims is what a commit records besides the sums: positions, or an idempotency key.

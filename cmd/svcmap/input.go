@@ -10,19 +10,20 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
+	"github.com/svcmap/svcmap/internal/pipeline"
 	"github.com/svcmap/svcmap/internal/readers"
 )
 
-// inputFlags says how to read flow logs.
+// inputFlags says how to read inputs.
 type inputFlags struct{ format, fields string }
 
 func (f *inputFlags) add(flags *pflag.FlagSet) {
-	flags.StringVar(&f.format, "input-format", "", "one of "+strings.Join(readers.Formats(), ", ")+" (default: recognised from the content)")
+	flags.StringVar(&f.format, "input-format", "", "one of "+strings.Join(readers.Options{Others: pipeline.Formats()}.Formats(), ", ")+" (default: recognised from the content)")
 	flags.StringVar(&f.fields, "fields", "", "the `layout` of AWS records that have no header, such as '${version} ${srcaddr} ...'")
 }
 
 func (f *inputFlags) options() (readers.Options, error) {
-	options := readers.Options{Format: f.format, Fields: readers.ParseFields(f.fields)}
+	options := readers.Options{Format: f.format, Fields: readers.ParseFields(f.fields), Others: pipeline.Formats()}
 	return options, options.Validate()
 }
 

@@ -21,7 +21,7 @@ func mapCommand() *cobra.Command {
 	var input inputFlags
 	command := &cobra.Command{
 		Use:   "map INPUT...",
-		Short: "Print the map of some flow logs",
+		Short: "Print the map of some flow logs, traces or metrics",
 		Long:  "Read files, folders or standard input (-), and print which service calls which. Nothing is stored.",
 		Example: `  svcmap map logs/ --inventory hosts.csv
   zcat *.log.gz | svcmap map - --format dot | dot -Tsvg > map.svg`,

@@ -43,7 +43,7 @@ func (r *Receiver) postBody(in *http.Request) (any, error) {
 
 func (r *Receiver) storeBody(in *http.Request) (answer Answer, err error) {
 	request := request{feed: httpFeed}
-	if request.options, err = optionsOf(in); err != nil {
+	if request.options, err = r.optionsOf(in); err != nil {
 		return answer, err
 	}
 	var release func()
@@ -68,14 +68,14 @@ func (r *Receiver) storeBody(in *http.Request) (answer Answer, err error) {
 	return answer, err
 }
 
-func optionsOf(in *http.Request) (readers.Options, error) {
+func (r *Receiver) optionsOf(in *http.Request) (readers.Options, error) {
 	switch encoding := strings.ToLower(in.Header.Get("Content-Encoding")); encoding {
 	case "", "identity", "gzip", "x-gzip": // readers know gzip by its content
 	default:
 		return readers.Options{}, fmt.Errorf("%w %q: use gzip or none", errEncoding, encoding)
 	}
 	query := in.URL.Query()
-	options := readers.Options{Format: query.Get("format"), Fields: readers.ParseFields(query.Get("fields"))}
+	options := readers.Options{Format: query.Get("format"), Fields: readers.ParseFields(query.Get("fields")), Others: r.pipeline.Source.Layers}
 	return options, options.Validate()
 }
 
@@ -93,7 +93,7 @@ func (r *Receiver) putPiece(in *http.Request) (_ any, err error) {
 	if piece.Attempt == "" || max(len(piece.Name), len(piece.Attempt)) > maxName {
 		return nil, fmt.Errorf("a piece needs a name and an attempt of at most %d bytes", maxName)
 	}
-	if piece.Options, err = optionsOf(in); err != nil {
+	if piece.Options, err = r.optionsOf(in); err != nil {
 		return nil, err
 	}
 	content, release, err := r.spool.hold(in.Body, in.ContentLength)

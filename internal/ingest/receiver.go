@@ -33,6 +33,8 @@ const (
 const (
 	// maxRows bounds the memory of one request, whose sums are held until they are stored.
 	maxRows = 4 * source.FullRows
+	// maxOthers does so for spans and samples.
+	maxOthers = 16 * source.FullBytes
 	// maxPackedParquet bounds a Parquet file inside gzip, which can only be read from memory.
 	maxPackedParquet = 64 << 20
 	// clockSkew is how far ahead of the server's clock a record may start.
@@ -152,12 +154,17 @@ func (r *Receiver) decode(ctx context.Context, request request, batch *source.Ba
 		if batch.Rows() > maxRows {
 			return fmt.Errorf("%w: over %d distinct flows; send it in parts", readers.ErrTooLarge, maxRows)
 		}
-		if ctx.Err() != nil {
-			return unavailable(ctx.Err())
-		}
-		return nil
+		return check(ctx)
 	}
 	content, options := fromStart(request.content), request.options
+	options.Others, options.Divert = r.pipeline.Source.Layers, func(name, format string, content io.Reader) error {
+		return batch.Others.Read(name, format, content, func() error {
+			if batch.Others.Size() > maxOthers {
+				return fmt.Errorf("%w: over %d MiB to store; send it in parts", readers.ErrTooLarge, maxOthers>>20)
+			}
+			return check(ctx)
+		})
+	}
 	if len(request.head) > 0 {
 		return readers.SplitLines(name, request.head, content, options, add)
 	}
@@ -165,6 +172,14 @@ func (r *Receiver) decode(ctx context.Context, request request, batch *source.Ba
 		options.MaxBytes = min(options.MaxBytes, maxPackedParquet)
 	}
 	return readers.SplitMessage(name, content, options, add)
+}
+
+// check fails once the request has been given up.
+func check(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return unavailable(ctx.Err())
+	}
+	return nil
 }
 
 // Settle returns once queries show all that has been acknowledged.

@@ -19,6 +19,7 @@ import (
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/source"
+	"github.com/svcmap/svcmap/internal/pipeline"
 	"github.com/svcmap/svcmap/internal/readers"
 )
 
@@ -30,6 +31,8 @@ const (
 	defaultSessionTimeout = 6 * time.Second
 	// maxMessage limits a message after decompression, where the options do not.
 	maxMessage = 64 << 20
+	// readerMemory is about what a busy reader holds, in fetched messages and in its batch.
+	readerMemory = 128 << 20
 	// retryPause separates the tries of whatever failed.
 	retryPause = 500 * time.Millisecond
 )
@@ -84,11 +87,12 @@ func New(config Config) (*Consumer, error) {
 func newFeed(topic Topic, config Config) (*feed, error) {
 	topic.Group = cmp.Or(topic.Group, config.Group, DefaultGroup)
 	topic.SessionTimeout = cmp.Or(topic.SessionTimeout, defaultSessionTimeout)
-	topic.Readers = cmp.Or(topic.Readers, runtime.GOMAXPROCS(0)/2, 1)
+	topic.Readers = cmp.Or(topic.Readers, min(runtime.GOMAXPROCS(0)/2, config.Env.Memory/readerMemory/len(config.Topics)), 1)
 	if topic.Options.Format == "" && topic.Options.Fields == nil {
 		topic.Options = config.Options
 	}
 	topic.Options.MaxBytes = cmp.Or(config.Options.MaxBytes, maxMessage)
+	topic.Options.Others = pipeline.Formats()
 	if err := topic.Options.Validate(); err != nil {
 		return nil, err
 	}

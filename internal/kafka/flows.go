@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"fmt"
+	"io"
 	"math"
 	"time"
 
@@ -21,7 +22,7 @@ const (
 	gathered = 256
 )
 
-// flows is the layer of flow records. It stands between the decoder and the batch, as a flow.Sink.
+// flows reads flow records, and diverts the messages of other layers. It stands between the decoder and the batch, as a flow.Sink.
 type flows struct {
 	source  *source.Source
 	env     *actors.Env
@@ -34,10 +35,12 @@ type flows struct {
 }
 
 func newFlows(topic Topic, into *source.Source, env *actors.Env) *flows {
-	return &flows{
-		source: into, env: env, decoder: readers.NewDecoder(topic.Options),
-		rules: summing.Rules{Feed: topic.Feed(), NeedTime: true},
+	f := &flows{source: into, env: env, rules: summing.Rules{Feed: topic.Feed(), NeedTime: true}}
+	topic.Options.Divert = func(name, format string, content io.Reader) error {
+		return f.batch.Others.Read(name, format, content, func() error { return nil })
 	}
+	f.decoder = readers.NewDecoder(topic.Options)
+	return f
 }
 
 func (f *flows) begin() {
@@ -91,7 +94,9 @@ func (f *flows) flush() {
 	f.pending = f.pending[:0]
 }
 
-func (f *flows) full() bool { return f.batch.Rows() >= source.FullRows }
+func (f *flows) full() bool {
+	return f.batch.Rows() >= source.FullRows || f.batch.Others.Size() >= source.FullBytes
+}
 
 func (f *flows) commit(ctx context.Context, claims source.Claims) error {
 	f.flush()

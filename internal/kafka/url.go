@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/svcmap/svcmap/internal/pipeline"
 	"github.com/svcmap/svcmap/internal/readers"
 )
 
@@ -30,7 +31,7 @@ type Topic struct {
 	Options readers.Options
 	// SessionTimeout is how long the group waits for a silent member. Zero means 6 seconds.
 	SessionTimeout time.Duration
-	// Readers is how many goroutines share a member's partitions. Zero means one for every two cores.
+	// Readers is how many goroutines share a member's partitions. Zero means one for every two cores, memory permitting.
 	Readers int
 	TLS     TLS
 	SASL    SASL
@@ -108,7 +109,7 @@ func (t *Topic) setParameters(query string) error {
 		}
 		t.TLS.Enabled = true
 	}
-	return t.Options.Validate()
+	return readers.Options{Format: t.Options.Format, Fields: t.Options.Fields, Others: pipeline.Formats()}.Validate()
 }
 
 func (t *Topic) setters() map[string]func(string) error {

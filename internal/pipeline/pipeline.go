@@ -31,6 +31,9 @@ func layers(env *actors.Env) []source.Layer {
 	}
 }
 
+// Formats returns the layers for recognising inputs where there is no pipeline.
+func Formats() source.Layers { return layers(&actors.Env{}) }
+
 // kinds lists every kind of actor. A new kind is one more line here.
 func kinds(env *actors.Env, layers []source.Layer) []cluster.Kind {
 	// These hold state that a failed round may have put ahead of the store.
@@ -77,7 +80,6 @@ type Config struct {
 type Pipeline struct {
 	Env    *actors.Env
 	Source *source.Source
-	Layers source.Layers
 
 	config  Config
 	stop    context.CancelFunc
@@ -96,8 +98,8 @@ func New(config Config) *Pipeline {
 	}
 	env.Metrics = actors.NewMetrics(config.Metrics, env.Progress, env.Now)
 	env.Member = cluster.New(cluster.Config{Logger: env.Logger, Metrics: config.Metrics, Network: config.Network})
-	p := &Pipeline{Env: env, Source: source.New(env, cmp.Or(config.Credit, DefaultCredit)), Layers: layers(env), config: config}
-	env.Member.Register(kinds(env, p.Layers)...)
+	p := &Pipeline{Env: env, Source: source.New(env, cmp.Or(config.Credit, DefaultCredit), layers(env)...), config: config}
+	env.Member.Register(kinds(env, p.Source.Layers)...)
 	return p
 }
 

@@ -3,6 +3,7 @@ package readers
 import (
 	"bytes"
 	"cmp"
+	"io"
 
 	"github.com/svcmap/svcmap/internal/flow"
 	"github.com/svcmap/svcmap/internal/readers/format"
@@ -14,6 +15,7 @@ const maxMessage = 256 << 20
 // Decoder reads whole messages, one after another. What it gives for one never depends on those before.
 // One goroutine uses it at a time.
 type Decoder struct {
+	options  Options
 	formats  []format.Format
 	invalid  error
 	maxBytes int64
@@ -30,7 +32,7 @@ type Decoder struct {
 // NewDecoder returns a decoder. If the options are invalid, Decode says so.
 func NewDecoder(opts Options) *Decoder {
 	formats, err := opts.formats()
-	return &Decoder{formats: formats, invalid: err, maxBytes: cmp.Or(opts.MaxBytes, maxMessage)}
+	return &Decoder{options: opts, formats: formats, invalid: err, maxBytes: cmp.Or(opts.MaxBytes, maxMessage)}
 }
 
 // Decode gives the records of a message to the sink. It neither changes nor keeps the message.
@@ -41,6 +43,9 @@ func (d *Decoder) Decode(name string, message []byte, sink flow.Sink) error {
 	content, err := d.content(message)
 	if err != nil || d.decodeLikeRecent(name, content, sink) || blank(content) {
 		return named(name, err)
+	}
+	if other := d.options.otherFormat(content); other != "" {
+		return named(name, d.options.divert(name, other, content, ended{io.EOF}))
 	}
 	reading, err := recognise(d.formats, content, &d.out)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"unicode"
@@ -31,6 +32,9 @@ type Options struct {
 	Fields []string
 	// MaxBytes limits the size of an input after decompression. Zero means no limit.
 	MaxBytes int64
+	// Others, if set, picks out the inputs that are no flow logs. They go to Divert, or without it are passed over.
+	Others Others
+	Divert func(name, format string, content io.Reader) error
 }
 
 // Validate reports options that no input could be read with.
@@ -59,10 +63,21 @@ func (o Options) formats() ([]format.Format, error) {
 	if at := slices.IndexFunc(all, func(f format.Format) bool { return strings.EqualFold(f.Name(), o.Format) }); at >= 0 {
 		return all[at : at+1], nil
 	}
-	return nil, fmt.Errorf("%w %q: want one of %s", ErrUnknownFormat, o.Format, names(all))
+	if o.otherFormat(nil) != "" {
+		return nil, nil
+	}
+	return nil, fmt.Errorf("%w %q: want one of %s", ErrUnknownFormat, o.Format, strings.Join(o.Formats(), ", "))
 }
 
-// Formats lists the values of Options.Format.
+// Formats lists the values of Format.
+func (o Options) Formats() []string {
+	if o.Others == nil {
+		return Formats()
+	}
+	return append(Formats(), o.Others.Formats()...)
+}
+
+// Formats lists the formats of flow logs.
 func Formats() []string {
 	all, _ := Options{}.formats() // the zero options are valid
 	return strings.Split(names(all), ", ")

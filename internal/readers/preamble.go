@@ -34,7 +34,7 @@ func NextPreamble(preamble, piece []byte, opts Options) []byte {
 // readingOf returns the zero Reading for content that is not recognised.
 func readingOf(head []byte, opts Options) format.Reading {
 	formats, err := opts.formats()
-	if err != nil || isUTF16(head) {
+	if err != nil || isUTF16(head) || opts.otherFormat(head) != "" {
 		return format.Reading{}
 	}
 	scratch := take[format.Batch](&batches)

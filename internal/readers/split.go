@@ -39,8 +39,8 @@ type splitter struct {
 	buffer  *buffer
 	data    []byte // what has been read and not yielded: in buffer after fill, in carry after a piece
 	carry   []byte
-	read int // bytes of content
-	lines   int64  // before data
+	read    int   // bytes of content
+	lines   int64 // before data
 }
 
 func (s *splitter) split(r io.Reader, opts Options) error {
@@ -56,6 +56,12 @@ func (s *splitter) split(r io.Reader, opts Options) error {
 	}
 	if s.fill(); s.ended != nil && blank(s.data) {
 		return s.failure()
+	}
+	if other := opts.otherFormat(s.data); other != "" {
+		if s.ended != nil {
+			s.content = ended{s.ended}
+		}
+		return opts.divert(s.name, other, s.data, s.content)
 	}
 	reading, err := s.recognise(formats)
 	switch {
