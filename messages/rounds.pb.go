@@ -192,7 +192,9 @@ type Ledger struct {
 	// Windows whose edges are out of date, longest waiting first, without those being derived.
 	Waiting []*WindowShard `protobuf:"bytes,6,rep,name=waiting,proto3" json:"waiting,omitempty"`
 	// The endpoints of NAT and transit gateways, whose hops any window's direct links may explain.
-	Gateways      []string `protobuf:"bytes,7,rep,name=gateways,proto3" json:"gateways,omitempty"`
+	Gateways []string `protobuf:"bytes,7,rep,name=gateways,proto3" json:"gateways,omitempty"`
+	// Set once a layer other than the network's has been derived.
+	HasCalls      bool `protobuf:"varint,8,opt,name=has_calls,json=hasCalls,proto3" json:"has_calls,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -274,6 +276,13 @@ func (x *Ledger) GetGateways() []string {
 		return x.Gateways
 	}
 	return nil
+}
+
+func (x *Ledger) GetHasCalls() bool {
+	if x != nil {
+		return x.HasCalls
+	}
+	return false
 }
 
 // Settle asks the settler for one round, and is answered with a Progress.
@@ -768,7 +777,9 @@ type Derived struct {
 	Junctions []string             `protobuf:"bytes,2,rep,name=junctions,proto3" json:"junctions,omitempty"`
 	Feeds     map[string]*Coverage `protobuf:"bytes,3,rep,name=feeds,proto3" json:"feeds,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The shard's totals for its window, such as "unpaired_spans". They replace those that it gave before.
-	Counters      map[string]uint64 `protobuf:"bytes,4,rep,name=counters,proto3" json:"counters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Counters map[string]uint64 `protobuf:"bytes,4,rep,name=counters,proto3" json:"counters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// In a call layer: who calls whom has changed, which may settle the pairs behind an intermediary.
+	PairsChanged  bool `protobuf:"varint,5,opt,name=pairs_changed,json=pairsChanged,proto3" json:"pairs_changed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -831,13 +842,22 @@ func (x *Derived) GetCounters() map[string]uint64 {
 	return nil
 }
 
+func (x *Derived) GetPairsChanged() bool {
+	if x != nil {
+		return x.PairsChanged
+	}
+	return false
+}
+
 // Resolve asks an intermediary to join the hops of the group that it leads.
 type Resolve struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Round         uint64                 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
-	Period        uint32                 `protobuf:"varint,2,opt,name=period,proto3" json:"period,omitempty"`
-	Group         []string               `protobuf:"bytes,3,rep,name=group,proto3" json:"group,omitempty"`
-	Windows       []uint32               `protobuf:"varint,4,rep,packed,name=windows,proto3" json:"windows,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Round   uint64                 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
+	Period  uint32                 `protobuf:"varint,2,opt,name=period,proto3" json:"period,omitempty"`
+	Group   []string               `protobuf:"bytes,3,rep,name=group,proto3" json:"group,omitempty"`
+	Windows []uint32               `protobuf:"varint,4,rep,packed,name=windows,proto3" json:"windows,omitempty"`
+	// Whether there are other layers to consult.
+	HasCalls      bool `protobuf:"varint,5,opt,name=has_calls,json=hasCalls,proto3" json:"has_calls,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -900,6 +920,13 @@ func (x *Resolve) GetWindows() []uint32 {
 	return nil
 }
 
+func (x *Resolve) GetHasCalls() bool {
+	if x != nil {
+		return x.HasCalls
+	}
+	return false
+}
+
 type Resolved struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Windows       []uint32               `protobuf:"varint,1,rep,packed,name=windows,proto3" json:"windows,omitempty"`
@@ -946,8 +973,11 @@ func (x *Resolved) GetWindows() []uint32 {
 
 // Sent is a hash of the sheet that an origin last sent to each node.
 type Sent struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Sheets        map[string]uint64      `protobuf:"bytes,1,rep,name=sheets,proto3" json:"sheets,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Sheets map[string]uint64      `protobuf:"bytes,1,rep,name=sheets,proto3" json:"sheets,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
+	// In a call layer: a hash of who calls whom, and the round in which it last changed.
+	Pairs         uint64 `protobuf:"fixed64,2,opt,name=pairs,proto3" json:"pairs,omitempty"`
+	PairsRound    uint64 `protobuf:"varint,3,opt,name=pairs_round,json=pairsRound,proto3" json:"pairs_round,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -987,6 +1017,20 @@ func (x *Sent) GetSheets() map[string]uint64 {
 		return x.Sheets
 	}
 	return nil
+}
+
+func (x *Sent) GetPairs() uint64 {
+	if x != nil {
+		return x.Pairs
+	}
+	return 0
+}
+
+func (x *Sent) GetPairsRound() uint64 {
+	if x != nil {
+		return x.PairsRound
+	}
+	return 0
 }
 
 // Update replaces what one origin knows of an entity in one window. It is answered with a Write.
@@ -1451,7 +1495,7 @@ const file_messages_rounds_proto_rawDesc = "" +
 	"\aSegment\x12\x14\n" +
 	"\x05inbox\x18\x01 \x01(\rR\x05inbox\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\fR\x02id\x12)\n" +
-	"\x05parts\x18\x03 \x03(\v2\x13.svcmap.WindowShardR\x05parts\"\xf3\x01\n" +
+	"\x05parts\x18\x03 \x03(\v2\x13.svcmap.WindowShardR\x05parts\"\x90\x02\n" +
 	"\x06Ledger\x12\x16\n" +
 	"\x06shards\x18\x01 \x01(\rR\x06shards\x12\x14\n" +
 	"\x05round\x18\x02 \x01(\x04R\x05round\x12\x12\n" +
@@ -1459,7 +1503,8 @@ const file_messages_rounds_proto_rawDesc = "" +
 	"\bsegments\x18\x04 \x03(\v2\x0f.svcmap.SegmentR\bsegments\x12/\n" +
 	"\bderiving\x18\x05 \x03(\v2\x13.svcmap.WindowShardR\bderiving\x12-\n" +
 	"\awaiting\x18\x06 \x03(\v2\x13.svcmap.WindowShardR\awaiting\x12\x1a\n" +
-	"\bgateways\x18\a \x03(\tR\bgateways\"'\n" +
+	"\bgateways\x18\a \x03(\tR\bgateways\x12\x1b\n" +
+	"\thas_calls\x18\b \x01(\bR\bhasCalls\"'\n" +
 	"\x06Settle\x12\x1d\n" +
 	"\n" +
 	"merge_only\x18\x01 \x01(\bR\tmergeOnly\"\xcf\x01\n" +
@@ -1490,28 +1535,33 @@ const file_messages_rounds_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x0f.svcmap.VerdictR\x05value:\x028\x01\"I\n" +
 	"\x06Derive\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\x04R\x05round\x12)\n" +
-	"\averdict\x18\x02 \x01(\v2\x0f.svcmap.VerdictR\averdict\"\xb3\x02\n" +
+	"\averdict\x18\x02 \x01(\v2\x0f.svcmap.VerdictR\averdict\"\xd8\x02\n" +
 	"\aDerived\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12\x1c\n" +
 	"\tjunctions\x18\x02 \x03(\tR\tjunctions\x120\n" +
 	"\x05feeds\x18\x03 \x03(\v2\x1a.svcmap.Derived.FeedsEntryR\x05feeds\x129\n" +
-	"\bcounters\x18\x04 \x03(\v2\x1d.svcmap.Derived.CountersEntryR\bcounters\x1aJ\n" +
+	"\bcounters\x18\x04 \x03(\v2\x1d.svcmap.Derived.CountersEntryR\bcounters\x12#\n" +
+	"\rpairs_changed\x18\x05 \x01(\bR\fpairsChanged\x1aJ\n" +
 	"\n" +
 	"FeedsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
 	"\x05value\x18\x02 \x01(\v2\x10.svcmap.CoverageR\x05value:\x028\x01\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"g\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"\x84\x01\n" +
 	"\aResolve\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\x04R\x05round\x12\x16\n" +
 	"\x06period\x18\x02 \x01(\rR\x06period\x12\x14\n" +
 	"\x05group\x18\x03 \x03(\tR\x05group\x12\x18\n" +
-	"\awindows\x18\x04 \x03(\rR\awindows\"$\n" +
+	"\awindows\x18\x04 \x03(\rR\awindows\x12\x1b\n" +
+	"\thas_calls\x18\x05 \x01(\bR\bhasCalls\"$\n" +
 	"\bResolved\x12\x18\n" +
-	"\awindows\x18\x01 \x03(\rR\awindows\"s\n" +
+	"\awindows\x18\x01 \x03(\rR\awindows\"\xaa\x01\n" +
 	"\x04Sent\x120\n" +
-	"\x06sheets\x18\x01 \x03(\v2\x18.svcmap.Sent.SheetsEntryR\x06sheets\x1a9\n" +
+	"\x06sheets\x18\x01 \x03(\v2\x18.svcmap.Sent.SheetsEntryR\x06sheets\x12\x14\n" +
+	"\x05pairs\x18\x02 \x01(\x06R\x05pairs\x12\x1f\n" +
+	"\vpairs_round\x18\x03 \x01(\x04R\n" +
+	"pairsRound\x1a9\n" +
 	"\vSheetsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x06R\x05value:\x028\x01\"z\n" +

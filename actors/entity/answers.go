@@ -23,8 +23,8 @@ func spanOf(m *messages.Selection) topology.Span {
 }
 
 // eachSheet visits the selected side of each sheet, in the order of windows.
-func (e *entity) eachSheet(ctx context.Context, m *messages.Selection, visit func(topology.Window, *cells)) error {
-	s, side := &e.sheets, sideOf(m)
+func (e *entity) eachSheet(ctx context.Context, s *sheets, m *messages.Selection, visit func(topology.Window, *cells)) error {
+	side := sideOf(m)
 	return e.each(ctx, s, spanOf(m), func(at *sheet, cached bool) error {
 		if at.sides[side] != nil {
 			visit(at.window, at.sides[side])
@@ -92,7 +92,7 @@ func (s *sums) take(m *messages.Selection, peer string) *messages.Links {
 
 func (e *entity) links(ctx context.Context, m *messages.Selection) (*messages.Links, error) {
 	total := sums{index: &e.sheets.links[sideOf(m)]}
-	err := e.eachSheet(ctx, m, total.add)
+	err := e.eachSheet(ctx, &e.sheets, m, total.add)
 	return total.take(m, ""), err
 }
 
@@ -104,7 +104,7 @@ func (e *entity) series(ctx context.Context, m *messages.GetSeries) (*messages.S
 			series.Windows, series.Links = append(series.Windows, uint32(current)), append(series.Links, block)
 		}
 	}
-	err := e.eachSheet(ctx, m.Selection, func(w topology.Window, sheet *cells) {
+	err := e.eachSheet(ctx, &e.sheets, m.Selection, func(w topology.Window, sheet *cells) {
 		if w != current {
 			finish()
 			current = w
@@ -119,13 +119,19 @@ func (e *entity) peers(ctx context.Context, m *messages.GetPeers) (*messages.Pee
 	side, view := sideOf(m.Selection), topology.View(m.Selection.GetView())
 	index := &e.sheets.links[side]
 	var seen []bool
-	err := e.eachSheet(ctx, m.Selection, func(_ topology.Window, sheet *cells) {
+	count := 0
+	err := e.eachSheet(ctx, &e.sheets, m.Selection, func(_ topology.Window, sheet *cells) {
+		if count == len(index.Links) { // reading a sheet costs a cache miss, and this one has nothing new
+			return
+		}
 		seen = append(seen, make([]bool, len(index.Links)-len(seen))...)
 		for _, link := range sheet.links {
-			seen[link] = true
+			if !seen[link] {
+				seen[link], count = true, count+1
+			}
 		}
 	})
-	peers := &messages.Peers{Certain: make([]string, 0, len(seen))}
+	peers := &messages.Peers{Certain: make([]string, 0, count)}
 	for n := range seen {
 		if link := &index.Links[n]; seen[n] && view.Shows(link.Role) {
 			if _, peer := side.Ends(link); link.Inferred() {

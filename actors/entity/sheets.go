@@ -22,7 +22,9 @@ type sheets struct {
 	list   []sheet
 	loaded topology.Span
 	// links numbers the links of each side once, so that a query sums windows without hashing.
-	links  [2]topology.LinkIndex
+	links [2]topology.LinkIndex
+	// keys does so in a call layer.
+	keys   [2]topology.Interner[calls.Key]
 	weight int
 }
 
@@ -183,6 +185,9 @@ func (e *entity) each(ctx context.Context, s *sheets, span topology.Span, visit 
 var spareBlocks = sync.Pool{New: func() any { return &messages.Links{} }}
 
 func (s *sheets) decode(from *sheet, side topology.Side) error {
+	if s.layer != calls.Network {
+		return s.decodeKeys(from, side)
+	}
 	block, _ := spareBlocks.Get().(*messages.Links)
 	defer spareBlocks.Put(block)
 	block.Selves, block.Peers, block.Traits, block.Counts, block.Details = block.Selves[:0], block.Peers[:0], block.Traits[:0], nil, nil
@@ -200,8 +205,12 @@ func (s *sheets) decode(from *sheet, side topology.Side) error {
 	for flow := range topology.Flows(block, side) {
 		decoded.links = append(decoded.links, index.Number(&flow.Link))
 	}
-	s.weight -= from.weight()
-	from.sides[side] = decoded
-	s.weight += from.weight() + linkWeight*(len(index.Links)-known)
+	s.keep(from, side, decoded, len(index.Links)-known)
 	return nil
+}
+
+func (s *sheets) keep(at *sheet, side topology.Side, decoded *cells, newLinks int) {
+	s.weight -= at.weight()
+	at.sides[side] = decoded
+	s.weight += at.weight() + linkWeight*newLinks
 }

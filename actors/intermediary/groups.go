@@ -17,7 +17,7 @@ type Changes map[topology.Endpoint][]topology.Window
 
 // ResolveAll brings up to date the edges that the changes bear on, and returns the windows whose edges changed.
 // Intermediaries that call each other form a group, which the first by name resolves, so loops need no protocol.
-func ResolveAll(ctx context.Context, env *actors.Env, round uint64, changes Changes) ([]uint32, error) {
+func ResolveAll(ctx context.Context, env *actors.Env, round uint64, hasCalls bool, changes Changes) ([]uint32, error) {
 	seeds := map[topology.Period][]topology.Endpoint{}
 	for endpoint, windows := range changes {
 		for _, w := range windows {
@@ -35,7 +35,8 @@ func ResolveAll(ctx context.Context, env *actors.Env, round uint64, changes Chan
 			return nil, err
 		}
 		for _, group := range topology.Groups(p, junctions) {
-			calls = append(calls, cluster.Call{Identity: group[0].Node(), Message: request(round, p, group, changes)})
+			m := request(round, p, group, changes)
+			m.HasCalls, calls = hasCalls, append(calls, cluster.Call{Identity: group[0].Node(), Message: m})
 		}
 	}
 	replies, err := actors.AskAll[*messages.Resolved](ctx, env, Name, calls)

@@ -59,6 +59,11 @@ func (i *intermediary) Handle(ctx context.Context, message proto.Message) (proto
 	for _, junction := range junctions {
 		j.names = append(j.names, junction.Endpoint.Node())
 	}
+	if m.HasCalls {
+		if err := j.consult(ctx, period); err != nil {
+			return nil, err
+		}
+	}
 	windows := topology.ActiveWindows(period, junctions)
 	replanned, err := j.notePlan(ctx, period)
 	if err != nil {

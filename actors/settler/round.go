@@ -3,15 +3,12 @@ package settler
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 	"time"
 
-	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/intermediary"
 	"github.com/svcmap/svcmap/actors/judge"
 	"github.com/svcmap/svcmap/actors/persistence"
-	"github.com/svcmap/svcmap/actors/shard"
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/catalog"
@@ -26,6 +23,8 @@ type round struct {
 	properties map[string]*messages.Properties
 	verdicts   map[uint32]*messages.Verdict
 	junctions  intermediary.Changes
+	// shown holds, for each period, a window in which a call layer's pairs changed.
+	shown map[topology.Period]topology.Window
 	// postponed is set when the ledger has gained work that a repeat of the round might not find again.
 	postponed bool
 	changed   []uint32
@@ -49,32 +48,6 @@ func (r *round) run(ctx context.Context) error {
 	return nil
 }
 
-// askShards sends each shard its message. It keeps the cores of the cluster busy without holding the work of every
-// window in memory at once.
-func askShards[T proto.Message](ctx context.Context, env *actors.Env, shards []*messages.WindowShard, message func(*messages.WindowShard) proto.Message) ([]T, error) {
-	var places [calls.Layers][]int
-	for i, at := range shards {
-		places[at.Layer] = append(places[at.Layer], i)
-	}
-	replies := make([]T, len(shards))
-	for layer, all := range places {
-		for some := range slices.Chunk(all, max(len(env.Member.View().Members), 1)*runtime.GOMAXPROCS(0)*env.Shards) {
-			asked := make([]cluster.Call, len(some))
-			for n, i := range some {
-				asked[n] = shard.Call(shards[i], message(shards[i]))
-			}
-			answers, err := actors.AskAll[T](ctx, env, shard.KindName(calls.Layer(layer)), asked)
-			if err != nil {
-				return nil, err
-			}
-			for n, i := range some {
-				replies[i] = answers[n]
-			}
-		}
-	}
-	return replies, nil
-}
-
 func (r *round) merge(ctx context.Context) error {
 	merges := map[windowShard]*messages.Merge{}
 	var shards []*messages.WindowShard
@@ -95,7 +68,9 @@ func (r *round) merge(ctx context.Context) error {
 	for _, merged := range replies {
 		stale = append(stale, merged.Stale...)
 	}
-	r.ledger.postpone(stale)
+	if r.ledger.postpone(stale) && len(r.ledger.Deriving) > 0 {
+		r.ledger.pick() // else steady traffic would leave some waiting after every round
+	}
 	// A window that is passivated from here on must find its totals in the store.
 	return persistence.Flush(ctx, r.env, &messages.Flush{Round: r.ledger.Round})
 }
@@ -140,7 +115,7 @@ func (r *round) derive(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.junctions = intermediary.Changes{}
+	r.junctions, r.shown = intermediary.Changes{}, map[topology.Period]topology.Window{}
 	pages := map[page]map[*messages.WindowShard]*messages.Derived{}
 	for i, derived := range replies {
 		at := r.ledger.Deriving[i]
@@ -150,6 +125,9 @@ func (r *round) derive(ctx context.Context) error {
 		}
 		pages[p][at], r.changed = derived, append(r.changed, at.Window)
 		r.noteJunctions(topology.Window(at.Window), derived.Junctions)
+		if r.ledger.HasCalls = r.ledger.HasCalls || p.layer != calls.Network; derived.PairsChanged {
+			r.shown[p.period] = topology.Window(at.Window)
+		}
 	}
 	for p, derived := range pages {
 		writes, err := catalog.Note(ctx, r.env.Store, p.layer, p.period, derived)
@@ -177,9 +155,36 @@ func (r *round) resolve(ctx context.Context) error {
 	for _, w := range r.derivingFlows() {
 		r.noteJunctions(topology.Window(w.Window), r.ledger.Gateways)
 	}
-	changed, err := intermediary.ResolveAll(ctx, r.env, r.ledger.Round, r.junctions)
+	if err := r.noteShown(ctx); err != nil {
+		return err
+	}
+	changed, err := intermediary.ResolveAll(ctx, r.env, r.ledger.Round, r.ledger.HasCalls, r.junctions)
 	r.changed = append(r.changed, changed...)
 	return err
+}
+
+// noteShown adds the intermediaries that new pairs may bear on. Their plans tell which of them are affected.
+func (r *round) noteShown(ctx context.Context) error {
+	if !r.ledger.HasCalls || len(r.junctions)+len(r.shown) == 0 {
+		return nil
+	}
+	// Names are matched through the catalog, so it must hold this round's.
+	if err := persistence.Flush(ctx, r.env, &messages.Flush{Round: r.ledger.Round}); err != nil {
+		return err
+	}
+	for p, w := range r.shown {
+		kinds, err := catalog.Nodes(ctx, r.env.Store, p.Horizon())
+		if err != nil {
+			return err
+		}
+		for id, kind := range kinds {
+			if kind.Intermediary() {
+				junction := topology.NewEndpoint(kind, id, "", "")
+				r.junctions[junction] = append(r.junctions[junction], w)
+			}
+		}
+	}
+	return nil
 }
 
 func (r *round) persist(ctx context.Context) error {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"net/netip"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/entity"
 	"github.com/svcmap/svcmap/actors/persistence"
@@ -25,24 +27,43 @@ func Publish(ctx context.Context, env *actors.Env, round uint64, at *messages.Wi
 	env.Metrics.Rows.WithLabelValues(calls.Layer(at.Layer).String()).Add(float64(len(table)))
 	publisher := entity.Publisher{Env: env, Round: round}
 	after, changed, err := publisher.ReplaceCalls(at, table, before.Sheets)
-	derived := &messages.Derived{}
-	if err != nil || len(changed) == 0 {
-		return derived, err
+	if err != nil {
+		return nil, err
+	}
+	sent := &messages.Sent{Sheets: after, Pairs: pairsOf(table), PairsRound: before.PairsRound}
+	if sent.Pairs != before.Pairs {
+		sent.PairsRound = round
+	}
+	// A repeat of the round must say so again, because the memo may be durable where an intermediary's is not.
+	derived := &messages.Derived{PairsChanged: sent.PairsRound == round}
+	if len(changed) == 0 {
+		return derived, nil
 	}
 	for _, node := range changed {
-		if _, known := before.Sheets[node.Node()]; !known {
+		if _, still := after[node.Node()]; still {
 			derived.Nodes = append(derived.Nodes, string(node))
 		}
 	}
 	if err := publisher.Send(ctx); err != nil {
 		return nil, err
 	}
-	write, err := memo.Encode(&messages.Sent{Sheets: after})
+	write, err := memo.Encode(sent)
 	if err != nil {
 		return nil, err
 	}
 	write.Memo = true
 	return derived, persistence.Stage(ctx, env, round, write)
+}
+
+func pairsOf(table calls.Table) (hash uint64) {
+	for key := range table {
+		pair := topology.Mix(xxh3.HashString(string(key.Caller)), xxh3.HashString(string(key.Callee)))
+		if key.Inferred {
+			pair = ^pair
+		}
+		hash += pair
+	}
+	return hash
 }
 
 // nameAddresses replaces each node that is an address with its holder at the time. Other names are matched by queries.

@@ -85,7 +85,7 @@ func (t Table) Sheets() map[topology.Endpoint]*[2]messages.Calls {
 		out, in := encode(key, t[key]), encode(key, &Stats{Counts: t[key].Counts, Connections: t[key].Connections})
 		for side, call := range [2]*messages.Call{topology.Out: out, topology.In: in} {
 			node := [2]topology.Endpoint{key.Caller, key.Callee}[side]
-			if topology.NoteKind(kinds, node); sheets[node.Node()] == nil {
+			if NoteKind(kinds, node); sheets[node.Node()] == nil {
 				sheets[node.Node()] = &[2]messages.Calls{}
 			}
 			sheets[node.Node()][side].List = append(sheets[node.Node()][side].List, call)

@@ -14,4 +14,7 @@ const (
 	Layers = 3
 )
 
+// CallLayers lists those that see requests.
+func CallLayers() [2]Layer { return [2]Layer{IPC, Trace} }
+
 func (l Layer) String() string { return [Layers]string{"network", "ipc", "trace"}[l] }

@@ -78,10 +78,13 @@ func Nodes(ctx context.Context, store sinks.Store, span topology.Span) (map[stri
 
 // NodesOf is Nodes for any layer.
 func NodesOf(ctx context.Context, store sinks.Store, layer calls.Layer, span topology.Span) (map[string]topology.Kind, error) {
-	kinds := map[string]topology.Kind{}
+	kinds, note := map[string]topology.Kind{}, calls.NoteKind
+	if layer == calls.Network {
+		note = topology.NoteKind
+	}
 	err := scan(ctx, store, layer, span, layout.Nodes, func(nodes *messages.Nodes) {
 		for _, node := range nodes.Endpoints {
-			topology.NoteKind(kinds, topology.Endpoint(node))
+			note(kinds, topology.Endpoint(node))
 		}
 	})
 	return kinds, err
@@ -98,7 +101,7 @@ func Coverage(ctx context.Context, store sinks.Store, span topology.Span) (map[t
 	return coverage, err
 }
 
-// Counters returns the windows of the span in which a call layer had input, with the sum of each counter.
+// Counters returns the sum of each counter, in each window with input of the periods that the span touches.
 func Counters(ctx context.Context, store sinks.Store, layer calls.Layer, span topology.Span) (map[topology.Window]map[string]uint64, error) {
 	counters := map[topology.Window]map[string]uint64{}
 	err := scan(ctx, store, layer, span, layout.Feeds, func(feeds *messages.Feeds) {
@@ -109,9 +112,7 @@ func Counters(ctx context.Context, store sinks.Store, layer calls.Layer, span to
 					sums[name] += n
 				}
 			}
-			if span.Contains(topology.Window(w)) {
-				counters[topology.Window(w)] = sums
-			}
+			counters[topology.Window(w)] = sums
 		}
 	})
 	return counters, err

@@ -39,7 +39,8 @@ const (
 	FarEnd         Evidence = 1
 	DeclaredRoute  Evidence = 2
 	OnlyCandidate  Evidence = 3
-	// 4 and 5 are kept for what other layers show, and for volumes over time.
+	OtherLayer     Evidence = 4
+	// 5 is kept for volumes over time.
 	Volume Evidence = 6
 	// HalfMissing and TooWide mark edges that begin or end at an intermediary.
 	HalfMissing Evidence = 7
@@ -49,7 +50,7 @@ const (
 func (e Evidence) String() string {
 	return [...]string{
 		NoIntermediary: "direct", FarEnd: "far_end", DeclaredRoute: "declared_route", OnlyCandidate: "only_candidate",
-		Volume: "volume", HalfMissing: "other_half_missing", TooWide: "join_too_wide",
+		OtherLayer: "other_layer", Volume: "volume", HalfMissing: "other_half_missing", TooWide: "join_too_wide",
 	}[e]
 }
 

@@ -24,6 +24,8 @@ type Plan struct {
 	explained map[exit]bool
 	// starts holds the other legs out that lead on through further intermediaries.
 	starts map[exit]bool
+	// settled holds the candidates that other layers show to be true or false.
+	settled map[candidate]bool
 }
 
 type exit struct {
@@ -120,7 +122,7 @@ func (p *Plan) Fingerprint() uint64 {
 		}
 		_, _ = fmt.Fprintln(hash, sum)
 	}
-	return hash.Sum64()
+	return hash.Sum64() + p.settledSum()
 }
 
 func bit(set bool) uint64 {

@@ -72,7 +72,7 @@ func (r *resolution) join(flows []Flow, hop *Flow, e *entrance) []Flow {
 	if e == nil { // only while a round is repeated, and the next one mends it
 		return flows
 	}
-	ways := r.ways(e, hop.Port)
+	ways := r.settle(e, hop.Caller.Bare(), r.ways(e, hop.Port))
 	// A service behind a shared balancer is no likely callee of its own calls.
 	toSelf := func(w way) bool { return w.evidence == Volume && w.end.Peer == hop.Caller.Bare() }
 	if slices.ContainsFunc(ways, toSelf) {
