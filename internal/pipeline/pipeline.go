@@ -17,6 +17,7 @@ import (
 	"github.com/svcmap/svcmap/actors/progress"
 	"github.com/svcmap/svcmap/actors/settler"
 	"github.com/svcmap/svcmap/actors/source"
+	"github.com/svcmap/svcmap/actors/spans"
 	"github.com/svcmap/svcmap/actors/window"
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/sinks"
@@ -26,7 +27,7 @@ import (
 // A new layer is one more line here.
 func layers(env *actors.Env) []source.Layer {
 	return []source.Layer{
-		// spans.Layer(env),
+		spans.Layer(env),
 		// samples.Layer(env),
 	}
 }

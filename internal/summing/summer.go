@@ -113,15 +113,15 @@ func (s *Summer) Accept(records []flow.Record) {
 
 func (s *Summer) skipUntimely(start int64) {
 	if start > s.rules.Latest {
-		s.Tally.skip(flow.Skip{Reason: flow.Future})
+		s.Tally.Skip(flow.Skip{Reason: flow.Future})
 	} else {
-		s.Tally.skip(flow.Skip{Reason: flow.NoTime})
+		s.Tally.Skip(flow.Skip{Reason: flow.NoTime})
 	}
 }
 
 // Skip accounts for a record that a reader did not accept.
 func (s *Summer) Skip(skip flow.Skip) {
-	s.Tally.skip(skip)
+	s.Tally.Skip(skip)
 	if skip.Start <= 0 || skip.Start > s.rules.Latest {
 		return
 	}

@@ -20,7 +20,8 @@ type Tally struct {
 	Problems []servicemap.Problem
 }
 
-func (t *Tally) skip(skip flow.Skip) {
+// Skip accounts for a record that was not accepted.
+func (t *Tally) Skip(skip flow.Skip) {
 	t.count(string(skip.Reason), 1)
 	if skip.Reason == flow.Malformed {
 		t.show(servicemap.Problem{Input: skip.Input, Line: skip.Line, Detail: skip.Detail})

@@ -88,3 +88,6 @@ func (t *Shapes) decode(keys []byte) ([]uint32, error) {
 	}
 	return numbers, nil
 }
+
+// Size is about how many bytes the set takes as a block.
+func (s *Set) Size() int { return spanBytes * len(s.Spans) }

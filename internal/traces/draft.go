@@ -40,7 +40,7 @@ func (s *Set) Add(d *Draft) {
 		standIn := span
 		standIn.Shape = d.shape(&s.Shapes, kind, flags|Link)
 		for _, link := range d.Links {
-			standIn.Trace, standIn.Parent, standIn.ID = link.Trace, link.ID, mix(mix(d.Trace.Low^mix(d.ID))^link.ID)
+			standIn.Trace, standIn.Parent, standIn.ID = link.Trace, link.ID, mix(mix(d.Trace.Hash()^d.ID)^link.ID)
 			s.Spans = append(s.Spans, standIn)
 		}
 		flags |= Linked

@@ -15,20 +15,20 @@ const Reach = 30 * 60 * 1_000_000
 // TraceID is a trace's id. A 64-bit one is all in Low.
 type TraceID struct{ High, Low uint64 }
 
-// Append adds the id in hexadecimal.
-func (t TraceID) Append(text []byte) []byte { return AppendID(AppendID(text, t.High), t.Low) }
-
-func (t TraceID) String() string { return string(t.Append(nil)) }
-
-// AppendID adds a span's id in hexadecimal.
-func AppendID(text []byte, id uint64) []byte {
-	var raw [8]byte
-	binary.BigEndian.PutUint64(raw[:], id)
-	return hex.AppendEncode(text, raw[:])
+// Bytes returns the id as OTLP writes it.
+func (t TraceID) Bytes() (raw [16]byte) {
+	binary.BigEndian.PutUint64(raw[:], t.High)
+	binary.BigEndian.PutUint64(raw[8:], t.Low)
+	return raw
 }
 
-// Hash is stored, so it must never change. It leaves out High, which older tracers drop on the way.
-func (t TraceID) Hash() uint64 { return mix(mix(t.Low)) }
+func (t TraceID) String() string {
+	raw := t.Bytes()
+	return hex.EncodeToString(raw[:])
+}
+
+// Hash is stored, so it must never change.
+func (t TraceID) Hash() uint64 { return mix(mix(mix(t.High) ^ t.Low)) }
 
 func mix(n uint64) uint64 {
 	high, low := bits.Mul64(n^0x243f6a8885a308d3, 0x9e3779b97f4a7c15)
@@ -89,8 +89,7 @@ func (s *Set) compare(a, b *Span) int {
 
 // join merges two reports of one span. Neither their order nor a repeat changes the result.
 func (s *Set) join(a, b Span) Span {
-	a.Trace.High, a.Parent = max(a.Trace.High, b.Trace.High), max(a.Parent, b.Parent)
-	a.Start, a.Duration = max(a.Start, b.Start), max(a.Duration, b.Duration)
+	a.Parent, a.Start, a.Duration = max(a.Parent, b.Parent), max(a.Start, b.Start), max(a.Duration, b.Duration)
 	if a.Shape != b.Shape {
 		a.Shape = s.Shapes.Add(s.Shapes.At(a.Shape).join(s.Shapes.At(b.Shape)))
 	}

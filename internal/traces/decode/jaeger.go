@@ -97,7 +97,7 @@ func (d *Decoder) refer(references []jaegerReference) {
 	span := &d.draft
 	for _, follows := range [...]bool{false, true} {
 		i := slices.IndexFunc(references, func(r jaegerReference) bool {
-			return r.follows == follows && r.Trace.Low == span.Trace.Low && (span.Parent == 0 || span.Parent == r.ID)
+			return r.follows == follows && r.Trace == span.Trace && (span.Parent == 0 || span.Parent == r.ID)
 		})
 		if i >= 0 {
 			if span.Parent = references[i].ID; follows {

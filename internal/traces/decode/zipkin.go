@@ -13,7 +13,7 @@ var errZipkinV1 = errors.New("this is a Zipkin v1 span; send v2")
 // zipkin reads one list of spans. A span with no time, as a late part of another is, takes that of the list's first
 // span in its trace.
 func (d *Decoder) zipkin(spans [][]byte) error {
-	earliest := map[uint64]int64{}
+	earliest := map[traces.TraceID]int64{}
 	var untimed [][]byte
 	for _, raw := range spans {
 		if err := d.zipkinSpan(raw); err != nil {
@@ -24,8 +24,8 @@ func (d *Decoder) zipkin(spans [][]byte) error {
 			untimed = append(untimed, raw)
 			continue
 		}
-		if known, seen := earliest[span.Trace.Low]; !seen || span.Start < known {
-			earliest[span.Trace.Low] = span.Start
+		if known, seen := earliest[span.Trace]; !seen || span.Start < known {
+			earliest[span.Trace] = span.Start
 		}
 		d.finish()
 	}
@@ -33,7 +33,7 @@ func (d *Decoder) zipkin(spans [][]byte) error {
 		if err := d.zipkinSpan(raw); err != nil {
 			return err
 		}
-		d.draft.Start = earliest[d.draft.Trace.Low]
+		d.draft.Start = earliest[d.draft.Trace]
 		d.finish()
 	}
 	return nil

@@ -1,0 +1,72 @@
+package spans
+
+import (
+	"io"
+
+	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/actors/source"
+	"github.com/svcmap/svcmap/internal/flow"
+	"github.com/svcmap/svcmap/internal/layout"
+	"github.com/svcmap/svcmap/internal/summing"
+	"github.com/svcmap/svcmap/internal/traces"
+	"github.com/svcmap/svcmap/internal/traces/decode"
+)
+
+// intake shuffles spans by their trace.
+type intake struct {
+	env     *actors.Env
+	feed    string
+	decoder decode.Decoder
+	encoder traces.Encoder
+	tally   summing.Tally
+	shuffle []traces.Span
+}
+
+func newIntake(env *actors.Env) *intake {
+	in := &intake{env: env}
+	in.decoder.Skip = func(skip flow.Skip) { in.tally.Skip(skip) }
+	return in
+}
+
+func (in *intake) follow(rules summing.Rules) *intake {
+	in.feed, in.decoder.NeedTime, in.decoder.Latest = rules.Feed, rules.NeedTime, rules.Latest
+	return in
+}
+
+func (in *intake) Read(name, format string, content io.Reader, pause func() error) error {
+	in.decoder.Pause = pause
+	return in.decoder.Stream(name, format != decode.OTLPProtobuf, content)
+}
+
+func (in *intake) Size() int { return in.decoder.Size() }
+
+func (in *intake) Drain() (source.Encoded, error) {
+	in.tally.Accepted = in.decoder.Accepted
+	encoded := source.Encoded{Feed: in.feed, Records: in.tally.Records()}
+	for shard := range uint32(in.env.Shards) {
+		if spans := in.spansOf(shard); len(spans) > 0 {
+			encoded.Parts = append(encoded.Parts, source.Part{At: layout.Pairer(shard), Value: in.encoder.Encode(&in.decoder.Shapes, spans)})
+		}
+	}
+	in.reset()
+	return encoded, nil
+}
+
+func (in *intake) reset() {
+	in.decoder.Reset()
+	in.decoder.Accepted, in.tally = 0, summing.Tally{}
+}
+
+// spansOf goes by the lower half of the hash, as the index takes the upper.
+func (in *intake) spansOf(shard uint32) []traces.Span {
+	if in.env.Shards == 1 {
+		return in.decoder.Spans
+	}
+	in.shuffle = in.shuffle[:0]
+	for _, span := range in.decoder.Spans {
+		if uint32(span.Trace.Hash())%uint32(in.env.Shards) == shard {
+			in.shuffle = append(in.shuffle, span)
+		}
+	}
+	return in.shuffle
+}

@@ -1,0 +1,123 @@
+package traces
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+)
+
+// A key is the upper half of a trace's hash, and below it the number of a span or of a block.
+func keyOf(trace TraceID, number int) uint64 { return trace.Hash()>>32<<32 | uint64(number) }
+
+func hashOf(key uint64) uint32 { return uint32(key >> 32) }
+
+// sortedKeys orders the spans from an index on by the hash of their trace.
+func (s *Set) sortedKeys(from int) []uint64 {
+	keys := make([]uint64, len(s.Spans)-from)
+	for i := range keys {
+		keys[i] = keyOf(s.Spans[from+i].Trace, from+i)
+	}
+	const digit, fewKeys = 8, 256
+	if len(keys) < fewKeys {
+		slices.Sort(keys)
+		return keys
+	}
+	// A radix sort takes a quarter of the time here.
+	spare := make([]uint64, len(keys))
+	for shift := 32; shift < 64; shift += digit {
+		var places [1 << digit]int
+		for _, key := range keys {
+			places[uint8(key>>shift)]++
+		}
+		for value, next := 0, 0; value < len(places); value++ {
+			places[value], next = next, next+places[value]
+		}
+		for _, key := range keys {
+			spare[places[uint8(key>>shift)]] = key
+			places[uint8(key>>shift)]++
+		}
+		keys, spare = spare, keys
+	}
+	return keys
+}
+
+// gather appends the spans of the leading keys that have this hash, and returns the other keys.
+func (s *Set) gather(spans []Span, keys []uint64, hash uint32) ([]Span, []uint64) {
+	for len(keys) > 0 && hashOf(keys[0]) == hash {
+		spans, keys = append(spans, s.Spans[uint32(keys[0])]), keys[1:]
+	}
+	return spans, keys
+}
+
+func (s *Set) order(a, b *Span) int {
+	if a.Trace != b.Trace {
+		return cmp.Or(cmp.Compare(a.Trace.High, b.Trace.High), cmp.Compare(a.Trace.Low, b.Trace.Low))
+	}
+	return s.compare(a, b)
+}
+
+func (s *Set) same(a, b *Span) bool { return a.ID == b.ID && s.order(a, b) == 0 && near(a, b) }
+
+// distinct sorts the spans, and joins the reports of each.
+func (s *Set) distinct(spans []Span) []Span {
+	slices.SortFunc(spans, func(a, b Span) int {
+		if order := s.order(&a, &b); order != 0 {
+			return order
+		}
+		return cmp.Compare(a.Start, b.Start)
+	})
+	kept := 0
+	for i := range spans {
+		if kept > 0 && s.same(&spans[kept-1], &spans[i]) {
+			spans[kept-1] = s.join(spans[kept-1], spans[i])
+		} else {
+			spans[kept] = spans[i]
+			kept++
+		}
+	}
+	return spans[:kept]
+}
+
+// byTrace parts the traces whose hashes collide.
+func byTrace(spans []Span) iter.Seq[[]Span] {
+	return func(yield func([]Span) bool) {
+		for len(spans) > 0 {
+			end := 1
+			for end < len(spans) && spans[end].Trace == spans[0].Trace {
+				end++
+			}
+			if !yield(spans[:end]) {
+				return
+			}
+			spans = spans[end:]
+		}
+	}
+}
+
+// Paired is one trace, with each span's parent.
+type Paired struct{ pairer *pairer }
+
+// Spans returns the trace's distinct spans.
+func (t Paired) Spans() []Span { return t.pairer.spans }
+
+// Parent returns the index of a span's parent, or -1.
+func (t Paired) Parent(i int) int { return int(t.pairer.parents[i]) }
+
+// Observe reports the trace's calls.
+func (t Paired) Observe(observer Observer) { t.pairer.observe(observer) }
+
+// Traces yields each trace of the set, which lasts until the next.
+func (s *Set) Traces() iter.Seq[Paired] {
+	return func(yield func(Paired) bool) {
+		var p pairer
+		var spans []Span
+		for keys := s.sortedKeys(0); len(keys) > 0; {
+			spans, keys = s.gather(spans[:0], keys, hashOf(keys[0]))
+			for trace := range byTrace(s.distinct(spans)) {
+				if p.relate(&s.Shapes, trace); !yield(Paired{&p}) {
+					return
+				}
+			}
+		}
+	}
+}
