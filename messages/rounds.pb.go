@@ -289,7 +289,9 @@ func (x *Ledger) GetHasCalls() bool {
 type Settle struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Only merge, to return credit to the sources.
-	MergeOnly     bool `protobuf:"varint,1,opt,name=merge_only,json=mergeOnly,proto3" json:"merge_only,omitempty"`
+	MergeOnly bool `protobuf:"varint,1,opt,name=merge_only,json=mergeOnly,proto3" json:"merge_only,omitempty"`
+	// Nobody waits for this round, so old windows may be left for a later one.
+	Routine       bool `protobuf:"varint,2,opt,name=routine,proto3" json:"routine,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -327,6 +329,13 @@ func (*Settle) Descriptor() ([]byte, []int) {
 func (x *Settle) GetMergeOnly() bool {
 	if x != nil {
 		return x.MergeOnly
+	}
+	return false
+}
+
+func (x *Settle) GetRoutine() bool {
+	if x != nil {
+		return x.Routine
 	}
 	return false
 }
@@ -1504,10 +1513,11 @@ const file_messages_rounds_proto_rawDesc = "" +
 	"\bderiving\x18\x05 \x03(\v2\x13.svcmap.WindowShardR\bderiving\x12-\n" +
 	"\awaiting\x18\x06 \x03(\v2\x13.svcmap.WindowShardR\awaiting\x12\x1a\n" +
 	"\bgateways\x18\a \x03(\tR\bgateways\x12\x1b\n" +
-	"\thas_calls\x18\b \x01(\bR\bhasCalls\"'\n" +
+	"\thas_calls\x18\b \x01(\bR\bhasCalls\"A\n" +
 	"\x06Settle\x12\x1d\n" +
 	"\n" +
-	"merge_only\x18\x01 \x01(\bR\tmergeOnly\"\xcf\x01\n" +
+	"merge_only\x18\x01 \x01(\bR\tmergeOnly\x12\x18\n" +
+	"\aroutine\x18\x02 \x01(\bR\aroutine\"\xcf\x01\n" +
 	"\bProgress\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\x04R\x05round\x12\x13\n" +
 	"\x05as_of\x18\x02 \x01(\x03R\x04asOf\x12'\n" +

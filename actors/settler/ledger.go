@@ -25,6 +25,8 @@ type ledger struct {
 	*messages.Ledger
 	store  sinks.Store
 	stored []byte
+	// earliest is the first window that may be picked.
+	earliest uint32
 }
 
 // Shards returns how many actors share a window in this store. A new store takes the number that is wanted.
@@ -106,14 +108,14 @@ func (l *ledger) pick() {
 	}
 	picked := map[uint32]bool{latest: true, latest - 1: true}
 	for _, w := range l.Waiting {
-		if len(picked) < windowsPerRound {
+		if len(picked) < windowsPerRound && w.Window >= l.earliest {
 			picked[w.Window] = true
 		}
 	}
 	waiting := l.Waiting
 	l.Waiting = nil
 	for _, w := range waiting {
-		if picked[w.Window] {
+		if picked[w.Window] && w.Window >= l.earliest {
 			l.Deriving = append(l.Deriving, w)
 		} else {
 			l.Waiting = append(l.Waiting, w)

@@ -7,6 +7,7 @@ package settler
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -37,8 +38,9 @@ type settler struct {
 	// ledger is nil until it is read, and again after a failure.
 	ledger *ledger
 	// told holds the properties that each entity has been given.
-	told map[string]*messages.Properties
-	asOf int64
+	told     map[string]*messages.Properties
+	asOf     int64
+	backfill backfill
 }
 
 func (s *settler) Handle(ctx context.Context, message proto.Message) (proto.Message, error) {
@@ -65,23 +67,33 @@ func (s *settler) settle(ctx context.Context, m *messages.Settle) (*messages.Pro
 	if err != nil {
 		return nil, err
 	}
-	r := &round{settler: s}
+	r, listed, start := &round{settler: s}, len(segments), time.Now()
+	if s.ledger.earliest = 0; m.Routine && !more {
+		s.ledger.earliest = s.backfill.earliest(listed, start, began)
+	} else if listed > 0 {
+		s.backfill.arrived = start
+	}
+	segments = reaching(segments, s.ledger.earliest)
+	s.backfill.seen = listed - len(segments)
 	if !m.MergeOnly {
 		r.properties = s.changedProperties()
 	}
-	if len(segments) > 0 || len(r.properties) > 0 || len(s.ledger.Waiting) > 0 && !m.MergeOnly {
+	if len(segments) > 0 || len(r.properties) > 0 || !m.MergeOnly && anyFrom(s.ledger.Waiting, s.ledger.earliest) {
 		if err := s.ledger.open(ctx, segments, !m.MergeOnly); err != nil {
 			return nil, err
 		}
 		if err := r.run(ctx); err != nil {
 			return nil, err
 		}
+		if !m.MergeOnly && s.ledger.earliest == 0 {
+			s.backfill.cost, s.backfill.ended = time.Since(start), time.Now()
+		}
 	}
-	if !more && len(s.ledger.Waiting) == 0 {
+	if !more && s.backfill.seen+len(s.ledger.Waiting) == 0 {
 		s.asOf = began.UnixMilli()
 	}
 	report := s.report()
-	report.Windows, report.Enriched, report.Behind = r.changed, r.enriched, more || len(s.ledger.Waiting) > 0
+	report.Windows, report.Enriched, report.Behind = r.changed, r.enriched, more || anyFrom(s.ledger.Waiting, s.ledger.earliest)
 	return report, progress.Announce(ctx, s.env, report)
 }
 

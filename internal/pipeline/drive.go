@@ -49,7 +49,7 @@ func (p *Pipeline) tick(ctx context.Context) time.Duration {
 		return shortestPause
 	}
 	began := time.Now()
-	if p.ask(ctx, &messages.Settle{}).GetBehind() {
+	if p.ask(ctx, &messages.Settle{Routine: true}).GetBehind() {
 		return 0
 	}
 	return min(max(pausePerCost*time.Since(began), shortestPause), longestPause)
