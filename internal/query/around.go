@@ -15,8 +15,8 @@ import (
 
 // neighbours asks for the peers of a level's nodes on one side. Intermediaries are asked in a view of their own.
 func (q *inquiry) neighbours(side topology.Side, ofIntermediaries topology.View) traverse.Neighbours {
-	usual := &messages.GetPeers{Selection: entity.Select(q.Span, side, q.View)}
-	special := &messages.GetPeers{Selection: entity.Select(q.Span, side, ofIntermediaries)}
+	usual := &messages.GetPeers{Selection: entity.Select(q.Span, side, q.View), At: q.peersAt}
+	special := &messages.GetPeers{Selection: entity.Select(q.Span, side, ofIntermediaries), At: q.peersAt}
 	return func(nodes []topology.Endpoint) ([]*messages.Peers, error) {
 		calls := make([]cluster.Call, len(nodes))
 		for i, node := range nodes {
@@ -47,7 +47,7 @@ func (q *inquiry) dropHidden(level []*messages.Peers) error {
 	hidden := func(peer string) bool { return q.subject(topology.Endpoint(peer)).meetsAny(q.Hide) }
 	shown := func(peers []string) []string { return slices.DeleteFunc(slices.Clone(peers), hidden) }
 	for i, peers := range level {
-		level[i] = &messages.Peers{Certain: shown(peers.GetCertain()), Inferred: shown(peers.GetInferred())}
+		level[i] = &messages.Peers{Certain: shown(peers.GetCertain()), Inferred: shown(peers.GetInferred()), Properties: peers.GetProperties()}
 	}
 	return err
 }

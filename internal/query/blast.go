@@ -23,6 +23,7 @@ func (e *Engine) BlastRadius(ctx context.Context, scope Scope, id string, depth 
 	if err != nil {
 		return nil, err
 	}
+	q.peersAt = new(q.At.UnixMilli())
 	ofIntermediaries := q.View
 	if start.Kind().Intermediary() && q.View == topology.Resolved { // whoever sends it traffic needs it
 		ofIntermediaries |= topology.Physical
@@ -55,22 +56,27 @@ type hits []hit
 // affected does without inquiry.learn, whose map would cost as much as the asking.
 func (q *inquiry) affected(steps traverse.Steps) (hits, error) {
 	request := &messages.GetProperties{At: q.At.UnixMilli()}
+	unasked := func(step *traverse.Step) bool { return step.Properties == nil && !step.Node.Kind().Unnamed() }
 	all, calls := make(hits, 0, len(steps)), make([]cluster.Call, 0, len(steps))
 	for i := 1; i < len(steps); i++ {
 		if step := &steps[i]; !step.Superseded {
-			if all = append(all, hit{subject: subject{endpoint: step.Node}, step: i}); !step.Node.Kind().Unnamed() {
+			if all = append(all, hit{subject: subject{step.Node, step.Properties}, step: i}); unasked(step) {
 				calls = append(calls, cluster.Call{Identity: step.ID(), Message: request})
 			}
 		}
 	}
 	replies, err := ask[*messages.Properties](q, calls)
-	for i := 0; len(replies) > 0; i++ {
-		if h := &all[i]; !h.endpoint.Kind().Unnamed() {
-			h.properties, replies = replies[0], replies[1:]
-			h.tiers, h.owners = h.property("tier"), h.property("owner")
-		}
+	if err != nil {
+		return nil, err
 	}
-	return slices.DeleteFunc(all, func(h hit) bool { return !h.meetsAll(q.Filter) }), err
+	for i := range all {
+		h := &all[i]
+		if unasked(&steps[h.step]) {
+			h.properties, replies = replies[0], replies[1:]
+		}
+		h.tiers, h.owners = h.property("tier"), h.property("owner")
+	}
+	return slices.DeleteFunc(all, func(h hit) bool { return !h.meetsAll(q.Filter) }), nil
 }
 
 func (all hits) summarise(radius *servicemap.BlastRadius, steps traverse.Steps, groupBy string) {

@@ -38,6 +38,8 @@ type inquiry struct {
 	env *actors.Env
 	// strict fails where the answer would be partial.
 	strict bool
+	// peersAt, if set, has a walk bring the properties of the nodes that it asks.
+	peersAt *int64
 
 	// progress is read first, so the answer is at least as fresh as it says.
 	progress *messages.Progress

@@ -28,14 +28,14 @@ func nodesByID(m *servicemap.Map) map[string]servicemap.Node {
 func edgeTable(m *servicemap.Map) *Table {
 	nodes := nodesByID(m)
 	table := NewTable(
-		Column{Title: "DEPTH", Right: true, Optional: true}, Column{Title: "CALLER"}, Column{Title: "CALLEE"}, Column{Title: "PORTS"},
+		Column{Title: "DISTANCE", Right: true, Optional: true}, Column{Title: "CALLER"}, Column{Title: "CALLEE"}, Column{Title: "PORTS"},
 		Column{Title: "BYTES", Right: true, Optional: true}, Column{Title: "PACKETS", Right: true, Optional: true},
 		Column{Title: "VIA", Optional: true}, Column{Title: "INFERRED", Optional: true},
 		Column{Title: "CALLEE KIND", Optional: true}, Column{Title: "CALLEE OWNER", Optional: true},
 		Column{Title: "CALLEE TIER", Optional: true},
 	)
 	for _, edge := range m.Edges {
-		var depth, bytes, packets, inferred string
+		var distance, bytes, packets, inferred string
 		if edge.Network != nil {
 			bytes, packets = Bytes(edge.Network.Bytes), Count(edge.Network.Packets)
 		}
@@ -44,9 +44,9 @@ func edgeTable(m *servicemap.Map) *Table {
 		}
 		callee := nodes[edge.Target]
 		if caller := nodes[edge.Source]; caller.Distance+callee.Distance > 0 {
-			depth = number(max(caller.Distance, callee.Distance))
+			distance = number(max(caller.Distance, callee.Distance))
 		}
-		table.Add(depth, edge.Source, edge.Target, Ports(edge.Ports), bytes, packets, shortList(edge.Via, 4), inferred,
+		table.Add(distance, edge.Source, edge.Target, Ports(edge.Ports), bytes, packets, shortList(edge.Via, 4), inferred,
 			notableKind(callee), shortList(callee.Properties["owner"], 3), shortList(callee.Properties["tier"], 3))
 	}
 	return table

@@ -15,6 +15,8 @@ import (
 // Step is the arrival at a node.
 type Step struct {
 	Node topology.Endpoint
+	// Properties is set if the node's peers came with them.
+	Properties *messages.Properties
 	// Parent is the index of the step before.
 	Parent, Distance int32
 	Possible         bool
@@ -76,7 +78,7 @@ func (w *walker) expand(from, to int, neighbours Neighbours) error {
 	}
 	// Certain steps go first, so that no level holds a node twice.
 	for n, parent := range parents {
-		if w.leadsOnForCertain(parent) {
+		if w.steps[parent].Properties = peers[n].GetProperties(); w.leadsOnForCertain(parent) {
 			w.visit(parent, peers[n].GetCertain(), false)
 		}
 	}
