@@ -23,11 +23,14 @@ func benchmarks() []benchmark {
 		{"map-json", jsonVariant().compare},
 		{"map-small", mapSmall},
 		{"map-memory", mapMemory},
+		{"queries-blast", queriesBlast},
+		{"queries-all", queriesAll},
 	}
 }
 
 // bench is what all benchmarks share.
 type bench struct {
+	members                   string
 	svcmap, duckdb, sql, data string
 	runs                      int
 	missed                    int
@@ -51,6 +54,7 @@ func benchmarkAll() error {
 	flag.StringVar(&b.sql, "sql", "../shared/duckdb-flows.sql", "`file` with DuckDB's query over flows.log and inventory.csv")
 	flag.StringVar(&b.data, "data", ".bench", "`folder` in which generated data is kept")
 	flag.IntVar(&b.runs, "runs", 5, "runs of each command, of which the median counts")
+	flag.StringVar(&b.members, "members", "", "`URLs`, with commas, of running members with the fleet's inventory, for queries to send records to and ask")
 	only := flag.String("run", "", "run only the benchmarks that match this `pattern`")
 	flag.Parse()
 
