@@ -23,17 +23,27 @@ func benchmarks() []benchmark {
 		{"map-json", jsonVariant().compare},
 		{"map-small", mapSmall},
 		{"map-memory", mapMemory},
+		{"ingest-cpu", ingestCPU},
+		{"ingest-visible", ingestVisible},
+		{"ingest-day", ingestDay},
 		{"queries-blast", queriesBlast},
 		{"queries-all", queriesAll},
+		{"kafka-batched", kafkaBatched},
+		{"kafka-single", kafkaSingle},
+		{"kafka-cluster", kafkaCluster},
+		{"cluster-balance", clusterBalance},
+		{"cluster-queries", clusterQueries},
 	}
 }
 
 // bench is what all benchmarks share.
 type bench struct {
-	members                   string
-	svcmap, duckdb, sql, data string
-	runs                      int
-	missed                    int
+	members                         string
+	svcmap, duckdb, sql, data       string
+	runs                            int
+	kafkaRecords                    int
+	ingestRecords, hours, memoryMiB int
+	missed                          int
 }
 
 func main() {
@@ -54,6 +64,10 @@ func benchmarkAll() error {
 	flag.StringVar(&b.sql, "sql", "../shared/duckdb-flows.sql", "`file` with DuckDB's query over flows.log and inventory.csv")
 	flag.StringVar(&b.data, "data", ".bench", "`folder` in which generated data is kept")
 	flag.IntVar(&b.runs, "runs", 5, "runs of each command, of which the median counts")
+	flag.IntVar(&b.kafkaRecords, "kafka-records", 10*million, "records to send through Kafka")
+	flag.IntVar(&b.ingestRecords, "ingest-records", 10*million, "records in an hour that is sent over HTTP")
+	flag.IntVar(&b.hours, "hours", 24, "hours that ingest-day stores")
+	flag.IntVar(&b.memoryMiB, "memory", 1024, "the server's --memory in ingest-day, in MiB")
 	flag.StringVar(&b.members, "members", "", "`URLs`, with commas, of running members with the fleet's inventory, for queries to send records to and ask")
 	only := flag.String("run", "", "run only the benchmarks that match this `pattern`")
 	flag.Parse()
