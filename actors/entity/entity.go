@@ -39,6 +39,7 @@ type entity struct {
 	// calls holds the sheets of the other layers, once there are any.
 	calls      [calls.Layers]*sheets
 	properties *messages.PropertyHistory
+	lastPeers  [2]lastPeers
 }
 
 // Pinned keeps the entity until its changes are durable; a new activation would cache the store without them.
@@ -65,7 +66,7 @@ func (e *entity) Handle(ctx context.Context, message proto.Message) (proto.Messa
 	case *messages.GetSeries:
 		return e.series(ctx, m)
 	case *messages.GetPeers:
-		return e.peers(ctx, m)
+		return e.rememberedPeers(ctx, m)
 	case *messages.GetCalls:
 		return e.sumCalls(ctx, m)
 	case *messages.GetCallSeries:
@@ -92,7 +93,7 @@ func (e *entity) update(m *messages.Update) (*messages.Write, error) {
 	if m.Round > s.round {
 		s.forgetUnasked(e.env.Progress.Settled())
 	}
-	e.round, s.round = m.Round, m.Round
+	e.round, s.round, e.lastPeers = m.Round, m.Round, [2]lastPeers{}
 	w := topology.Window(m.Window)
 	s.put(sheet{window: w, origin: m.Origin, round: m.Round, encoded: m.Sheet})
 	return layout.Sheet(s.layer, e.node, w, m.Origin).Put(m.Sheet), nil

@@ -5,6 +5,7 @@
 package traverse
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -76,6 +77,7 @@ func (w *walker) expand(from, to int, neighbours Neighbours) error {
 	if err != nil {
 		return err
 	}
+	w.reserve(peers)
 	// Certain steps go first, so that no level holds a node twice.
 	for n, parent := range parents {
 		if w.steps[parent].Properties = peers[n].GetProperties(); w.leadsOnForCertain(parent) {
@@ -90,6 +92,20 @@ func (w *walker) expand(from, to int, neighbours Neighbours) error {
 	}
 	slices.SortFunc(w.steps[to:], func(a, b Step) int { return strings.Compare(a.ID(), b.ID()) })
 	return nil
+}
+
+// reserve makes room in one step for the nodes that a level is likely to add.
+func (w *walker) reserve(level []*messages.Peers) {
+	const likelyMost = 1 << 13
+	mentions := 0
+	for _, peers := range level {
+		mentions += len(peers.GetCertain())
+	}
+	if room := min(len(w.steps)+mentions, likelyMost); room > 2*cap(w.steps) {
+		certain := make(map[string]bool, room)
+		maps.Copy(certain, w.certain)
+		w.steps, w.certain = slices.Grow(w.steps, room-len(w.steps)), certain
+	}
 }
 
 func (w *walker) leadsOnForCertain(step int) bool {

@@ -1,0 +1,55 @@
+package entity
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/svcmap/svcmap/messages"
+)
+
+// lastPeers is the last answer about one side's peers, which holds until a sheet changes. The questions of an incident
+// share a range, and a traversal would otherwise spend its time on the cache misses of every entity's sheets.
+type lastPeers struct {
+	selection *messages.Selection
+	peers     *messages.Peers
+}
+
+func (e *entity) rememberedPeers(ctx context.Context, m *messages.GetPeers) (*messages.Peers, error) {
+	last := &e.lastPeers[sideOf(m.Selection)]
+	if last.peers == nil || !sameSelection(last.selection, m.Selection) {
+		peers, err := e.peers(ctx, m)
+		if err != nil {
+			return nil, err
+		}
+		peers.Certain, peers.Inferred = packed(peers.Certain), packed(peers.Inferred)
+		*last = lastPeers{selection: m.Selection, peers: peers}
+		return peers, nil
+	}
+	var properties *messages.Properties
+	if m.At != nil {
+		var err error
+		if properties, err = e.propertiesAt(ctx, *m.At); err != nil {
+			return nil, err
+		}
+	}
+	if properties != last.peers.Properties {
+		last.peers = &messages.Peers{Certain: last.peers.Certain, Inferred: last.peers.Inferred, Properties: properties}
+	}
+	return last.peers, nil
+}
+
+func sameSelection(a, b *messages.Selection) bool {
+	return a.From == b.From && a.To == b.To && a.View == b.View
+}
+
+// packed puts the distinct names side by side in memory.
+func packed(names []string) []string {
+	slices.Sort(names)
+	names = slices.Compact(names)
+	all := strings.Join(names, "")
+	for i, name := range names {
+		names[i], all = all[:len(name)], all[len(name):]
+	}
+	return names
+}
