@@ -1491,6 +1491,43 @@ func (x *Counters) GetValues() map[string]uint64 {
 	return nil
 }
 
+// CheckIntact is answered with Done by a member that has kept its actors since the last reset.
+type CheckIntact struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckIntact) Reset() {
+	*x = CheckIntact{}
+	mi := &file_messages_rounds_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckIntact) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckIntact) ProtoMessage() {}
+
+func (x *CheckIntact) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_rounds_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckIntact.ProtoReflect.Descriptor instead.
+func (*CheckIntact) Descriptor() ([]byte, []int) {
+	return file_messages_rounds_proto_rawDescGZIP(), []int{25}
+}
+
 var File_messages_rounds_proto protoreflect.FileDescriptor
 
 const file_messages_rounds_proto_rawDesc = "" +
@@ -1614,7 +1651,8 @@ const file_messages_rounds_proto_rawDesc = "" +
 	"\x06values\x18\x01 \x03(\v2\x1c.svcmap.Counters.ValuesEntryR\x06values\x1a9\n" +
 	"\vValuesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01B#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"\r\n" +
+	"\vCheckIntactB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
 
 var (
 	file_messages_rounds_proto_rawDescOnce sync.Once
@@ -1628,7 +1666,7 @@ func file_messages_rounds_proto_rawDescGZIP() []byte {
 	return file_messages_rounds_proto_rawDescData
 }
 
-var file_messages_rounds_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_messages_rounds_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_messages_rounds_proto_goTypes = []any{
 	(*Done)(nil),        // 0: svcmap.Done
 	(*WindowShard)(nil), // 1: svcmap.WindowShard
@@ -1655,16 +1693,17 @@ var file_messages_rounds_proto_goTypes = []any{
 	(*Feeds)(nil),       // 22: svcmap.Feeds
 	(*WindowFeeds)(nil), // 23: svcmap.WindowFeeds
 	(*Counters)(nil),    // 24: svcmap.Counters
-	nil,                 // 25: svcmap.Decided.VerdictsEntry
-	nil,                 // 26: svcmap.Derived.FeedsEntry
-	nil,                 // 27: svcmap.Derived.CountersEntry
-	nil,                 // 28: svcmap.Sent.SheetsEntry
-	nil,                 // 29: svcmap.Feeds.WindowsEntry
-	nil,                 // 30: svcmap.WindowFeeds.FeedsEntry
-	nil,                 // 31: svcmap.WindowFeeds.CountersEntry
-	nil,                 // 32: svcmap.Counters.ValuesEntry
-	(*Verdict)(nil),     // 33: svcmap.Verdict
-	(*Coverage)(nil),    // 34: svcmap.Coverage
+	(*CheckIntact)(nil), // 25: svcmap.CheckIntact
+	nil,                 // 26: svcmap.Decided.VerdictsEntry
+	nil,                 // 27: svcmap.Derived.FeedsEntry
+	nil,                 // 28: svcmap.Derived.CountersEntry
+	nil,                 // 29: svcmap.Sent.SheetsEntry
+	nil,                 // 30: svcmap.Feeds.WindowsEntry
+	nil,                 // 31: svcmap.WindowFeeds.FeedsEntry
+	nil,                 // 32: svcmap.WindowFeeds.CountersEntry
+	nil,                 // 33: svcmap.Counters.ValuesEntry
+	(*Verdict)(nil),     // 34: svcmap.Verdict
+	(*Coverage)(nil),    // 35: svcmap.Coverage
 }
 var file_messages_rounds_proto_depIdxs = []int32{
 	1,  // 0: svcmap.Segment.parts:type_name -> svcmap.WindowShard
@@ -1674,20 +1713,20 @@ var file_messages_rounds_proto_depIdxs = []int32{
 	2,  // 4: svcmap.Merge.segments:type_name -> svcmap.Segment
 	1,  // 5: svcmap.Merged.stale:type_name -> svcmap.WindowShard
 	1,  // 6: svcmap.Decide.windows:type_name -> svcmap.WindowShard
-	25, // 7: svcmap.Decided.verdicts:type_name -> svcmap.Decided.VerdictsEntry
-	33, // 8: svcmap.Derive.verdict:type_name -> svcmap.Verdict
-	26, // 9: svcmap.Derived.feeds:type_name -> svcmap.Derived.FeedsEntry
-	27, // 10: svcmap.Derived.counters:type_name -> svcmap.Derived.CountersEntry
-	28, // 11: svcmap.Sent.sheets:type_name -> svcmap.Sent.SheetsEntry
+	26, // 7: svcmap.Decided.verdicts:type_name -> svcmap.Decided.VerdictsEntry
+	34, // 8: svcmap.Derive.verdict:type_name -> svcmap.Verdict
+	27, // 9: svcmap.Derived.feeds:type_name -> svcmap.Derived.FeedsEntry
+	28, // 10: svcmap.Derived.counters:type_name -> svcmap.Derived.CountersEntry
+	29, // 11: svcmap.Sent.sheets:type_name -> svcmap.Sent.SheetsEntry
 	18, // 12: svcmap.Stage.writes:type_name -> svcmap.Write
-	29, // 13: svcmap.Feeds.windows:type_name -> svcmap.Feeds.WindowsEntry
-	30, // 14: svcmap.WindowFeeds.feeds:type_name -> svcmap.WindowFeeds.FeedsEntry
-	31, // 15: svcmap.WindowFeeds.counters:type_name -> svcmap.WindowFeeds.CountersEntry
-	32, // 16: svcmap.Counters.values:type_name -> svcmap.Counters.ValuesEntry
-	33, // 17: svcmap.Decided.VerdictsEntry.value:type_name -> svcmap.Verdict
-	34, // 18: svcmap.Derived.FeedsEntry.value:type_name -> svcmap.Coverage
+	30, // 13: svcmap.Feeds.windows:type_name -> svcmap.Feeds.WindowsEntry
+	31, // 14: svcmap.WindowFeeds.feeds:type_name -> svcmap.WindowFeeds.FeedsEntry
+	32, // 15: svcmap.WindowFeeds.counters:type_name -> svcmap.WindowFeeds.CountersEntry
+	33, // 16: svcmap.Counters.values:type_name -> svcmap.Counters.ValuesEntry
+	34, // 17: svcmap.Decided.VerdictsEntry.value:type_name -> svcmap.Verdict
+	35, // 18: svcmap.Derived.FeedsEntry.value:type_name -> svcmap.Coverage
 	23, // 19: svcmap.Feeds.WindowsEntry.value:type_name -> svcmap.WindowFeeds
-	34, // 20: svcmap.WindowFeeds.FeedsEntry.value:type_name -> svcmap.Coverage
+	35, // 20: svcmap.WindowFeeds.FeedsEntry.value:type_name -> svcmap.Coverage
 	24, // 21: svcmap.WindowFeeds.CountersEntry.value:type_name -> svcmap.Counters
 	22, // [22:22] is the sub-list for method output_type
 	22, // [22:22] is the sub-list for method input_type
@@ -1708,7 +1747,7 @@ func file_messages_rounds_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_rounds_proto_rawDesc), len(file_messages_rounds_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   33,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

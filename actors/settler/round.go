@@ -9,6 +9,7 @@ import (
 	"github.com/svcmap/svcmap/actors/intermediary"
 	"github.com/svcmap/svcmap/actors/judge"
 	"github.com/svcmap/svcmap/actors/persistence"
+	"github.com/svcmap/svcmap/actors/progress"
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/catalog"
@@ -72,7 +73,7 @@ func (r *round) merge(ctx context.Context) error {
 		r.ledger.pick() // else steady traffic would leave some waiting after every round
 	}
 	// A window that is passivated from here on must find its totals in the store.
-	return persistence.Flush(ctx, r.env, &messages.Flush{Round: r.ledger.Round})
+	return r.flush(ctx, false)
 }
 
 // derivingFlows lists the network layer's shards in this round.
@@ -187,8 +188,16 @@ func (r *round) noteShown(ctx context.Context) error {
 	return nil
 }
 
+// flush makes sure that all that the round staged was still there to be written.
+func (r *round) flush(ctx context.Context, memos bool) error {
+	if err := persistence.Flush(ctx, r.env, &messages.Flush{Round: r.ledger.Round, Memos: memos}); err != nil {
+		return err
+	}
+	return progress.Intact(ctx, r.env)
+}
+
 func (r *round) persist(ctx context.Context) error {
-	if err := persistence.Flush(ctx, r.env, &messages.Flush{Round: r.ledger.Round}); err != nil {
+	if err := r.flush(ctx, false); err != nil {
 		return err
 	}
 	if r.postponed {
@@ -196,7 +205,7 @@ func (r *round) persist(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := persistence.Flush(ctx, r.env, &messages.Flush{Round: r.ledger.Round, Memos: true}); err != nil {
+	if err := r.flush(ctx, true); err != nil {
 		return err
 	}
 	return r.ledger.close(ctx)
