@@ -41,3 +41,18 @@ func TestPlacementIsEvenAndAJoinMovesOnlyItsShare(t *testing.T) {
 		require.InEpsilon(t, 1/float64(size+1), moved, 0.05)
 	}
 }
+
+func TestNumberedActorsAreDealtInTurn(t *testing.T) {
+	for size := 1; size <= 8; size++ {
+		firsts := map[int]bool{}
+		for window := range 100 {
+			p, load := simulatedPlacement(size), make([]int, size)
+			for shard := range 6 {
+				load[p.owner("window", fmt.Sprintf("network/%d/%d", window, shard))]++
+			}
+			require.LessOrEqual(t, slices.Max(load)-slices.Min(load), 1, "%d members: %v", size, load)
+			firsts[p.owner("window", fmt.Sprintf("network/%d/0", window))] = true
+		}
+		require.Len(t, firsts, size, "the deal starts anywhere")
+	}
+}
