@@ -10,7 +10,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/blobs"
 	"github.com/svcmap/svcmap/internal/inventory"
+	"github.com/svcmap/svcmap/internal/ipc/mapping"
 	"github.com/svcmap/svcmap/sinks"
 )
 
@@ -23,12 +25,18 @@ type Env struct {
 	Metrics   *Metrics
 	Logger    *slog.Logger
 	Now       func() time.Time
+	// Blobs holds the Parquet files. It is nil in a run that stores nothing.
+	Blobs blobs.Store
 	// Shards is how many actors share a window. It is fixed when a store is made.
 	Shards int
 	// Memory is about how many bytes the member's actors may cache.
 	Memory int
 	// WriteRate is the most bytes a second that the member's persistence actors write. Zero means any.
 	WriteRate int
+	// Mappings says what metrics mean. Nil means the built-in table.
+	Mappings *mapping.Table
+	// OneRun says that the actors will see all their input before they are asked, as in a run over files.
+	OneRun bool
 }
 
 // Directory says what is known of addresses and services now. No method blocks.

@@ -19,6 +19,7 @@ type serveFlags struct {
 	server.Config
 	topics []string
 	input  inputFlags
+	ipc    ipcFlags
 	log    logFlags
 }
 
@@ -27,11 +28,20 @@ func (f *serveFlags) add(flags *pflag.FlagSet) {
 	f.addAccess(flags)
 	flags.StringVar(&f.DataDir, "data", "svcmap-data", "`folder` of the embedded store")
 	flags.StringArrayVar(&f.Stores, "store", nil, "postgres:// `URL` in place of the embedded store; repeat it to spread over several databases")
+	f.addBlobs(flags)
 	f.addFeeds(flags)
 	f.addLimits(flags)
 	addClusterFlags(flags, &f.Network)
 	f.log.add(flags)
 	config.Secret(flags, "store", "kafka", "properties-token", "consul-token")
+}
+
+func (f *serveFlags) addBlobs(flags *pflag.FlagSet) {
+	flags.StringVar(&f.Blobs.URL, "blobs", "", "`folder` or s3://BUCKET[/PREFIX][?region=R][&endpoint=URL] for Parquet files (default: in --data or --store)")
+	flags.StringVar(&f.Blobs.AccessKey, "blobs-access-key", "", "access `key` for the bucket")
+	flags.StringVar(&f.Blobs.SecretKey, "blobs-secret-key", "", "its secret `key`")
+	flags.DurationVar(&f.ArchiveEvery, "archive-every", server.DefaultArchiveEvery, "time between writes of spans to Parquet")
+	config.Secret(flags, "blobs-secret-key")
 }
 
 func (f *serveFlags) addFeeds(flags *pflag.FlagSet) {
@@ -43,6 +53,7 @@ func (f *serveFlags) addFeeds(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.topics, "kafka", nil, "topic to consume, as a `URL`: kafka://HOST:PORT[,HOST:PORT]/TOPIC?region=R; repeatable")
 	flags.StringVar(&f.KafkaGroup, "kafka-group", "svcmap", "`name` of the consumer group")
 	f.input.add(flags)
+	f.ipc.add(flags)
 }
 
 func (f *serveFlags) addLimits(flags *pflag.FlagSet) {
@@ -56,6 +67,7 @@ func (f *serveFlags) addLimits(flags *pflag.FlagSet) {
 
 func (f *serveFlags) addAccess(flags *pflag.FlagSet) {
 	flags.StringVar(&f.Listen, "listen", server.DefaultListen, "`host:port` for HTTP; port 0 picks a free one")
+	flags.StringVar(&f.OTLPListen, "otlp-grpc-listen", "", "`host:port` for OTLP over gRPC, usually port 4317 (default: not served)")
 	flags.StringVar(&f.Tokens.Read, "read-token", "", "`token` for queries and metrics; required off loopback")
 	flags.StringVar(&f.Tokens.Ingest, "ingest-token", "", "`token` for sending records; required off loopback")
 	flags.StringVar(&f.Tokens.Admin, "admin-token", "", "`token` for everything; required off loopback")

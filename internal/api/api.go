@@ -58,6 +58,7 @@ func Register(humaAPI huma.API, engine *query.Engine, limits Limits) {
 	r.addMaps()
 	r.addServices()
 	r.addPairs()
+	r.addRequests()
 	r.addLookups()
 	r.addChanges()
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/blobs"
 	"github.com/svcmap/svcmap/internal/enrich"
 	"github.com/svcmap/svcmap/internal/ingest"
 	"github.com/svcmap/svcmap/internal/kafka"
@@ -31,6 +32,8 @@ const leastMemory = 128 << 20
 // Config describes a server. Zero values take the defaults.
 type Config struct {
 	Listen string
+	// OTLPListen is the address for OTLP over gRPC, which is not served without one.
+	OTLPListen string
 	// TLSCert and TLSKey name PEM files.
 	TLSCert, TLSKey string
 	Tokens          Tokens
@@ -40,6 +43,9 @@ type Config struct {
 	// DataDir holds the embedded store, which is used unless there are Stores.
 	DataDir string
 	Stores  []string
+	// Blobs names a folder or a bucket for Parquet files, and ArchiveEvery is the time between writes of spans to it.
+	Blobs        blobs.Bucket
+	ArchiveEvery time.Duration
 	// Network makes the server a member of a cluster if it names a Consul agent.
 	Network cluster.NetworkConfig
 
@@ -50,6 +56,7 @@ type Config struct {
 	KafkaGroup string
 	// Input says how to read what comes from Follow and Kafka.
 	Input readers.Options
+	IPC   IPCConfig
 
 	// Memory is the bytes that all caches and buffers are sized from. WriteRate is as in actors.Env.
 	Memory, WriteRate int64
@@ -87,10 +94,11 @@ func (c Config) Validate() error {
 		return errors.New("give both --tls-cert and --tls-key")
 	case c.Memory < leastMemory:
 		return fmt.Errorf("--memory must be at least %dMiB", leastMemory>>20)
-	case c.BodyTimeout < 0 || c.StopTimeout < 0 || c.Enrich.Refresh < 0:
+	case c.BodyTimeout < 0 || c.StopTimeout < 0 || c.Enrich.Refresh < 0 || c.ArchiveEvery < 0:
 		return errors.New("a time limit or interval cannot be negative")
 	}
-	return c.Tokens.validate(!isLoopback(c.Listen))
+	_, err := c.namedBlobs()
+	return cmp.Or(err, c.validateOTLP(), c.IPC.validate(), c.Tokens.validate(!isLoopback(c.Listen)))
 }
 
 func (c Config) clustered() bool { return c.Network.Consul != "" }

@@ -80,7 +80,7 @@ func (g guard) judge(r *http.Request) (status int, reason string) {
 // needs makes any route that is added later, and changes something, an administrator's.
 func (g guard) needs(r *http.Request) (role, token string) {
 	switch {
-	case r.URL.Path == ingest.Path || strings.HasPrefix(r.URL.Path, ingest.Path+"/"):
+	case r.URL.Path == ingest.Path || strings.HasPrefix(r.URL.Path, ingest.Path+"/") || slices.Contains(telemetryPaths(), r.URL.Path):
 		return "ingest", g.tokens.Ingest
 	case r.Method == http.MethodGet || r.Method == http.MethodHead:
 		return "read", g.tokens.Read

@@ -35,6 +35,7 @@ func (s *Server) routes() http.Handler {
 	api.Register(routes, query.New(s.pipeline.Env), api.Limits{})
 	s.operator.Register(routes)
 	s.receiver.Register(mux, routes.OpenAPI())
+	s.registerOTLP(mux)
 	mux.Handle("GET /metrics", promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET "+healthPath, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET "+readyPath, s.ready)

@@ -11,10 +11,14 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/svcmap/svcmap/actors/spans"
+	"github.com/svcmap/svcmap/internal/blobs"
 	"github.com/svcmap/svcmap/internal/enrich"
 	"github.com/svcmap/svcmap/internal/ingest"
+	"github.com/svcmap/svcmap/internal/ipc/receive"
 	"github.com/svcmap/svcmap/internal/kafka"
 	"github.com/svcmap/svcmap/internal/operate"
+	"github.com/svcmap/svcmap/internal/otlp"
 	"github.com/svcmap/svcmap/internal/pipeline"
 	"github.com/svcmap/svcmap/sinks"
 )
@@ -30,6 +34,10 @@ type Server struct {
 	pipeline  *pipeline.Pipeline
 	receiver  *ingest.Receiver
 	web       *web
+	blobs     blobs.Store
+	otlp      *otlp.Receiver
+	spans     *spans.Receiver
+	samples   *receive.Receiver
 	operator  *operate.Operator
 	consumer  atomic.Pointer[kafka.Consumer]
 
@@ -60,7 +68,7 @@ func New(config Config) (*Server, error) {
 // Start returns once the server answers. The context bounds only the start.
 func (s *Server) Start(ctx context.Context) error {
 	// The port comes first, so that a server which cannot have it disturbs neither the store nor the cluster.
-	for _, start := range []component{s.listen, s.watchDirectory, s.openStore, s.startPipeline, s.consumeKafka, s.followFolders, s.serveHTTP} {
+	for _, start := range []component{s.listen, s.watchDirectory, s.openStore, s.openBlobs, s.startPipeline, s.archiveSpans, s.fetchMetrics, s.receiveOTLP, s.consumeKafka, s.followFolders, s.serveHTTP} {
 		stop, err := start(ctx)
 		if err != nil {
 			return errors.Join(err, s.Drain())

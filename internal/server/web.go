@@ -21,6 +21,8 @@ const (
 type web struct {
 	listener net.Listener
 	url      string
+	// secure is nil without TLS.
+	secure *tls.Config
 }
 
 func (s *Server) listen(ctx context.Context) (stop, error) {
@@ -39,7 +41,7 @@ func (s *Server) listen(ctx context.Context) (stop, error) {
 		return nil, err
 	}
 	if s.web = (&web{listener: listener, url: scheme + "://" + listener.Addr().String()}); scheme == "https" {
-		s.web.listener = tls.NewListener(listener, secure)
+		s.web.listener, s.web.secure = tls.NewListener(listener, secure), secure
 	}
 	return func(context.Context) error {
 		_ = listener.Close() // serving has closed it, unless the start failed

@@ -164,3 +164,6 @@ func printable(text string) string {
 		return char
 	}, text))
 }
+
+// Len is how many shapes there are.
+func (t *Shapes) Len() int { return len(t.list) }

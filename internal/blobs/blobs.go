@@ -1,0 +1,21 @@
+// Package blobs keeps whole files by name: in a folder, in the member's store, or in an S3 bucket.
+package blobs
+
+import (
+	"context"
+	"io/fs"
+)
+
+// ErrNotFound means that no blob has the name.
+var ErrNotFound = fs.ErrNotExist
+
+// Store is safe for concurrent use. Names are paths with slashes, made by the program.
+type Store interface {
+	// Put replaces the blob wholly or not at all, and returns nil once it is durable. The store may keep the content.
+	Put(ctx context.Context, name string, content []byte) error
+	Get(ctx context.Context, name string) ([]byte, error)
+	// List returns, sorted, the names from one up to, and not including, another.
+	List(ctx context.Context, from, to string) ([]string, error)
+	// Delete succeeds also if there is no such blob.
+	Delete(ctx context.Context, name string) error
+}

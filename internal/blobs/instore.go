@@ -1,0 +1,53 @@
+package blobs
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/svcmap/svcmap/sinks"
+)
+
+// Namespace holds the blobs of InStore, under one id.
+const (
+	Namespace = "blobs"
+	id        = "0"
+)
+
+// InStore is a Store within a member's store. Each name is also a key of its own, so that listing reads no content.
+type InStore struct{ Store sinks.Store }
+
+func nameKey(name string) []byte    { return []byte("n" + name) }
+func contentKey(name string) []byte { return []byte("c" + name) }
+
+// Put implements Store. The content must not be empty.
+func (s InStore) Put(ctx context.Context, name string, content []byte) error {
+	return s.Store.Write(ctx, Namespace, sinks.Batch{ID: id, Puts: []sinks.Entry{{Key: nameKey(name), Value: []byte{1}}, {Key: contentKey(name), Value: content}}})
+}
+
+// Get implements Store.
+func (s InStore) Get(ctx context.Context, name string) ([]byte, error) {
+	values, err := s.Store.Get(ctx, Namespace, id, contentKey(name))
+	if err != nil {
+		return nil, err
+	}
+	if values[0] == nil {
+		return nil, fmt.Errorf("%s: %w", name, ErrNotFound)
+	}
+	return values[0], nil
+}
+
+// List implements Store.
+func (s InStore) List(ctx context.Context, from, to string) (names []string, err error) {
+	for entry, err := range sinks.All(ctx, s.Store, Namespace, id, sinks.Range{From: nameKey(from), To: nameKey(to)}) {
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, string(entry.Key[1:]))
+	}
+	return names, nil
+}
+
+// Delete implements Store.
+func (s InStore) Delete(ctx context.Context, name string) error {
+	return s.Store.Write(ctx, Namespace, sinks.Batch{ID: id, Deletes: []sinks.Range{sinks.Only(nameKey(name)), sinks.Only(contentKey(name))}})
+}

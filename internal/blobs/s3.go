@@ -1,0 +1,98 @@
+package blobs
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"strings"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+)
+
+// Bucket describes an S3 bucket. Nothing else is consulted: neither the environment nor a metadata service.
+type Bucket struct {
+	// URL is s3://BUCKET[/PREFIX][?region=R][&endpoint=URL].
+	URL                  string
+	AccessKey, SecretKey string
+}
+
+// S3 is a Store in a bucket.
+type S3 struct {
+	client         *minio.Client
+	bucket, prefix string
+}
+
+// NewS3 checks the description, and connects to nothing yet.
+func NewS3(bucket Bucket) (*S3, error) {
+	parsed, err := url.Parse(bucket.URL)
+	if err != nil || parsed.Scheme != "s3" || parsed.Host == "" || parsed.User != nil {
+		return nil, errors.New("the URL must be s3://BUCKET[/PREFIX][?region=R][&endpoint=URL]")
+	}
+	options := parsed.Query()
+	for name := range options {
+		if name != "region" && name != "endpoint" {
+			return nil, fmt.Errorf("%q is neither region nor endpoint", name)
+		}
+	}
+	endpoint, err := url.Parse(cmp.Or(options.Get("endpoint"), "https://s3.amazonaws.com"))
+	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
+		return nil, errors.New("the endpoint must start with http:// or https://")
+	}
+	if bucket.AccessKey == "" || bucket.SecretKey == "" {
+		return nil, errors.New("an access key and a secret key are required")
+	}
+	s := &S3{bucket: parsed.Host, prefix: strings.TrimPrefix(strings.Trim(parsed.Path, "/")+"/", "/")}
+	s.client, err = minio.New(endpoint.Host, &minio.Options{
+		Creds: credentials.NewStaticV4(bucket.AccessKey, bucket.SecretKey, ""), Secure: endpoint.Scheme == "https", Region: options.Get("region"),
+	})
+	return s, err
+}
+
+// Put implements Store.
+func (s *S3) Put(ctx context.Context, name string, content []byte) error {
+	_, err := s.client.PutObject(ctx, s.bucket, s.prefix+name, bytes.NewReader(content), int64(len(content)), minio.PutObjectOptions{})
+	return err
+}
+
+// Get implements Store.
+func (s *S3) Get(ctx context.Context, name string) ([]byte, error) {
+	object, err := s.client.GetObject(ctx, s.bucket, s.prefix+name, minio.GetObjectOptions{})
+	if err != nil {
+		return nil, err
+	}
+	defer object.Close()
+	content, err := io.ReadAll(object)
+	if minio.ToErrorResponse(err).Code == minio.NoSuchKey {
+		return nil, fmt.Errorf("%s: %w", name, ErrNotFound)
+	}
+	return content, err
+}
+
+// List implements Store.
+func (s *S3) List(ctx context.Context, from, to string) (names []string, err error) {
+	// S3 starts after a name, so it is given one that comes a little earlier.
+	options := minio.ListObjectsOptions{Prefix: s.prefix, Recursive: true}
+	if len(from) > 1 {
+		options.StartAfter = s.prefix + from[:len(from)-1]
+	}
+	for object := range s.client.ListObjectsIter(ctx, s.bucket, options) {
+		name := strings.TrimPrefix(object.Key, s.prefix)
+		if object.Err != nil || name >= to {
+			return names, object.Err
+		}
+		if name >= from {
+			names = append(names, name)
+		}
+	}
+	return names, ctx.Err()
+}
+
+// Delete implements Store.
+func (s *S3) Delete(ctx context.Context, name string) error {
+	return s.client.RemoveObject(ctx, s.bucket, s.prefix+name, minio.RemoveObjectOptions{})
+}

@@ -1,0 +1,144 @@
+package archive
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/svcmap/svcmap/internal/traces"
+)
+
+// row is the schema. Its order is that of the column numbers below.
+type row struct {
+	TraceID  [16]byte `parquet:"trace_id,plain"`
+	SpanID   uint64   `parquet:"span_id"`
+	ParentID uint64   `parquet:"parent_span_id"`
+	Start    int64    `parquet:"start,timestamp(microsecond),delta"`
+	Duration int64    `parquet:"duration_us,delta"`
+	Instance uint32   `parquet:"instance,delta"`
+
+	Service  string  `parquet:"service,dict"`
+	Name     string  `parquet:"name,dict"`
+	Kind     string  `parquet:"kind,dict"`
+	Endpoint string  `parquet:"endpoint,dict"`
+	Peer     string  `parquet:"peer,dict"`
+	Protocol string  `parquet:"protocol,dict"`
+	Error    bool    `parquet:"error"`
+	Weight   float64 `parquet:"weight,dict"`
+	// Traits is the flags, and above them the kind of peer.
+	Traits int32 `parquet:"traits,dict"`
+}
+
+const (
+	traceColumn = iota
+	idColumn
+	parentColumn
+	startColumn
+	durationColumn
+	instanceColumn
+	// shapeColumns is the first of those that come from the shape.
+	shapeColumns
+	columns = shapeColumns + 9
+)
+
+// rowsAtOnce keeps the values of a column in a core's cache.
+const rowsAtOnce = 1024
+
+var schema = parquet.SchemaOf(row{})
+
+type shapeValues [columns - shapeColumns]parquet.Value
+
+func valuesOf(s *traces.Shape) *shapeValues {
+	text := func(text string) parquet.Value { return parquet.ByteArrayValue([]byte(text)) }
+	return &shapeValues{
+		text(s.Service), text(s.Name), text(s.Kind.String()), text(s.Endpoint), text(s.Peer), text(s.Protocol),
+		parquet.BooleanValue(s.Flags&traces.Failed != 0), parquet.DoubleValue(s.Weight), parquet.Int32Value(int32(s.PeerKind)<<8 | int32(s.Flags)),
+	}
+}
+
+func shapeOf(v []parquet.Value) traces.Shape {
+	return traces.Shape{
+		Service: v[0].String(), Name: v[1].String(), Kind: traces.KindNamed(v[2].String()), Endpoint: v[3].String(), Peer: v[4].String(),
+		Protocol: v[5].String(), Weight: v[7].Double(), Flags: traces.Flags(v[8].Int32()), PeerKind: min(traces.PeerKind(v[8].Int32()>>8), traces.QueuePeer),
+	}
+}
+
+// encode writes by column, which spares the writer's reflection.
+func encode(shapes *traces.Shapes, spans []traces.Span) ([]byte, error) {
+	file := bytes.NewBuffer(make([]byte, 0, 44*len(spans)+4096))
+	writer := parquet.NewWriter(file, schema, parquet.Compression(&parquet.Snappy), parquet.DataPageStatistics(false))
+	known := make([]*shapeValues, shapes.Len())
+	values, ids := make([]parquet.Value, rowsAtOnce), make([][16]byte, rowsAtOnce)
+	for some := range slices.Chunk(spans, rowsAtOnce) {
+		for i := range some {
+			if ids[i] = some[i].Trace.Bytes(); known[some[i].Shape] == nil {
+				known[some[i].Shape] = valuesOf(shapes.At(some[i].Shape))
+			}
+		}
+		for column, to := range writer.ColumnWriters() {
+			for i := range some {
+				if column >= shapeColumns {
+					values[i] = known[some[i].Shape][column-shapeColumns]
+				} else {
+					values[i] = spanValue(column, &some[i], &ids[i])
+				}
+			}
+			if _, err := to.WriteRowValues(values[:len(some)]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	err := writer.Close()
+	return file.Bytes(), err
+}
+
+func spanValue(column int, span *traces.Span, trace *[16]byte) parquet.Value {
+	switch column {
+	case traceColumn:
+		return parquet.FixedLenByteArrayValue(trace[:])
+	case idColumn:
+		return parquet.Int64Value(int64(span.ID))
+	case parentColumn:
+		return parquet.Int64Value(int64(span.Parent))
+	case startColumn:
+		return parquet.Int64Value(span.Start)
+	case durationColumn:
+		return parquet.Int64Value(span.Duration)
+	}
+	return parquet.Int32Value(int32(span.Instance))
+}
+
+// decode is traces.Set.Decode for a file. It returns how many rows that holds.
+func decode(content []byte, into *traces.Set, wanted func(traces.TraceID) bool) (int, error) {
+	file, err := parquet.OpenFile(bytes.NewReader(content), int64(len(content)))
+	if err != nil {
+		return 0, err
+	}
+	if !parquet.EqualNodes(file.Schema(), schema) {
+		return 0, fmt.Errorf("%w: the columns are not those of spans", traces.ErrDamaged)
+	}
+	reader := parquet.NewReader(file)
+	defer reader.Close()
+	for rows := make([]parquet.Row, rowsAtOnce); ; {
+		n, err := reader.ReadRows(rows)
+		for _, v := range rows[:n] {
+			id := v[traceColumn].ByteArray()
+			if trace := (traces.TraceID{High: binary.BigEndian.Uint64(id), Low: binary.BigEndian.Uint64(id[8:])}); wanted == nil || wanted(trace) {
+				into.Spans = append(into.Spans, traces.Span{
+					Trace: trace, ID: v[idColumn].Uint64(), Parent: v[parentColumn].Uint64(), Start: v[startColumn].Int64(),
+					Duration: v[durationColumn].Int64(), Instance: v[instanceColumn].Uint32(), Shape: into.Shapes.Add(shapeOf(v[shapeColumns:])),
+				})
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			return int(file.NumRows()), nil
+		} else if err != nil {
+			return 0, err
+		}
+	}
+}
