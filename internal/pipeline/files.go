@@ -75,7 +75,7 @@ func (p *Pipeline) sum(ctx context.Context, chunks *readers.Worker, account func
 		batch := p.Source.Begin(summing.Rules{Feed: filesFeed})
 		for more && batch.Rows() < source.FullRows && ctx.Err() == nil {
 			var err error
-			if more, err = chunks.DecodeNext(batch); err != nil {
+			if more, err = chunks.DecodeNext(ctx, batch); err != nil {
 				return err
 			}
 		}

@@ -29,9 +29,10 @@ func take[T any](pool *sync.Pool) *T {
 
 // chunk is a part of an input, and where it stands.
 type chunk struct {
-	input       string
-	linesBefore int64
-	part        format.Part
+	input        string
+	linesBefore  int64
+	part         format.Part
+	decompressed bool
 }
 
 // Decode implements flow.Chunk.

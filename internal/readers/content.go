@@ -29,6 +29,8 @@ func Decompress(r io.Reader) (io.Reader, error) { return new(unpacker).decompres
 type unpacker struct {
 	buffers [gzipLayers + 1]*bufio.Reader
 	gzips   [gzipLayers]gunzip
+	// layers is how many of them the last input needed.
+	layers int
 }
 
 func (u *unpacker) decompress(r io.Reader) (*bufio.Reader, error) {
@@ -43,6 +45,7 @@ func (u *unpacker) decompress(r io.Reader) (*bufio.Reader, error) {
 			return nil, err
 		}
 		if layer == gzipLayers || !isGzip(magic) {
+			u.layers = layer
 			return buffered, nil
 		}
 		if err := u.gzips[layer].reader.Reset(buffered); err != nil {

@@ -34,13 +34,14 @@ type splitter struct {
 	refusal error // from yield
 	message bool  // the input is known to be whole
 
-	content io.Reader
-	ended   error // io.EOF, or why content cannot be read further
-	buffer  *buffer
-	data    []byte // what has been read and not yielded: in buffer after fill, in carry after a piece
-	carry   []byte
-	read    int   // bytes of content
-	lines   int64 // before data
+	content      io.Reader
+	decompressed bool
+	ended        error // io.EOF, or why content cannot be read further
+	buffer       *buffer
+	data         []byte // what has been read and not yielded: in buffer after fill, in carry after a piece
+	carry        []byte
+	read         int   // bytes of content
+	lines        int64 // before data
 }
 
 func (s *splitter) split(r io.Reader, opts Options) error {
@@ -54,6 +55,7 @@ func (s *splitter) split(r io.Reader, opts Options) error {
 	if s.content, err = unpack.content(r, opts.MaxBytes); err != nil {
 		return err
 	}
+	s.decompressed = unpack.layers > 0
 	if s.fill(); s.ended != nil && blank(s.data) {
 		return s.failure()
 	}
@@ -130,7 +132,7 @@ func (s *splitter) failure() error {
 }
 
 func (s *splitter) emit(part format.Part, lines int64) error {
-	s.refusal = s.yield(&chunk{input: s.name, linesBefore: s.lines, part: part})
+	s.refusal = s.yield(&chunk{input: s.name, linesBefore: s.lines, part: part, decompressed: s.decompressed})
 	s.lines += lines
 	return s.refusal
 }
