@@ -12,7 +12,7 @@ demo: build
 
 # Without cgo, like the binary, so that the tests and the build share compiled packages.
 test: lint check-generated
-	scripts/install-tools --optional consul postgres kcat
+	scripts/install-tools --optional consul postgres kcat prometheus
 	CGO_ENABLED=0 go test -timeout 15m ./...
 
 lint:

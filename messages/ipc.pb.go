@@ -329,11 +329,73 @@ func (x *Samples) GetScraped() []int64 {
 	return nil
 }
 
+// ForWindow hands a window's part of a round to the actor that holds all windows of its shard. It has one of the two
+// messages, and is answered as that is.
+type ForWindow struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	At            *WindowShard           `protobuf:"bytes,1,opt,name=at,proto3" json:"at,omitempty"`
+	Merge         *Merge                 `protobuf:"bytes,2,opt,name=merge,proto3" json:"merge,omitempty"`
+	Derive        *Derive                `protobuf:"bytes,3,opt,name=derive,proto3" json:"derive,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ForWindow) Reset() {
+	*x = ForWindow{}
+	mi := &file_messages_ipc_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForWindow) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForWindow) ProtoMessage() {}
+
+func (x *ForWindow) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_ipc_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForWindow.ProtoReflect.Descriptor instead.
+func (*ForWindow) Descriptor() ([]byte, []int) {
+	return file_messages_ipc_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ForWindow) GetAt() *WindowShard {
+	if x != nil {
+		return x.At
+	}
+	return nil
+}
+
+func (x *ForWindow) GetMerge() *Merge {
+	if x != nil {
+		return x.Merge
+	}
+	return nil
+}
+
+func (x *ForWindow) GetDerive() *Derive {
+	if x != nil {
+		return x.Derive
+	}
+	return nil
+}
+
 var File_messages_ipc_proto protoreflect.FileDescriptor
 
 const file_messages_ipc_proto_rawDesc = "" +
 	"\n" +
-	"\x12messages/ipc.proto\x12\x06svcmap\"\xe0\x03\n" +
+	"\x12messages/ipc.proto\x12\x06svcmap\x1a\x15messages/rounds.proto\"\xe0\x03\n" +
 	"\x06Family\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\x06R\x06target\x120\n" +
@@ -364,7 +426,11 @@ const file_messages_ipc_proto_rawDesc = "" +
 	"\x05times\x18\x04 \x03(\x10R\x05times\x12\x16\n" +
 	"\x06values\x18\x05 \x03(\x01R\x06values\x12\x18\n" +
 	"\atargets\x18\x06 \x03(\x06R\atargets\x12\x18\n" +
-	"\ascraped\x18\a \x03(\x10R\ascrapedB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
+	"\ascraped\x18\a \x03(\x10R\ascraped\"}\n" +
+	"\tForWindow\x12#\n" +
+	"\x02at\x18\x01 \x01(\v2\x13.svcmap.WindowShardR\x02at\x12#\n" +
+	"\x05merge\x18\x02 \x01(\v2\r.svcmap.MergeR\x05merge\x12&\n" +
+	"\x06derive\x18\x03 \x01(\v2\x0e.svcmap.DeriveR\x06deriveB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
 
 var (
 	file_messages_ipc_proto_rawDescOnce sync.Once
@@ -379,20 +445,27 @@ func file_messages_ipc_proto_rawDescGZIP() []byte {
 }
 
 var file_messages_ipc_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_messages_ipc_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_messages_ipc_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_messages_ipc_proto_goTypes = []any{
 	(Family_Measure)(0), // 0: svcmap.Family.Measure
 	(*Family)(nil),      // 1: svcmap.Family
 	(*Samples)(nil),     // 2: svcmap.Samples
+	(*ForWindow)(nil),   // 3: svcmap.ForWindow
+	(*WindowShard)(nil), // 4: svcmap.WindowShard
+	(*Merge)(nil),       // 5: svcmap.Merge
+	(*Derive)(nil),      // 6: svcmap.Derive
 }
 var file_messages_ipc_proto_depIdxs = []int32{
 	0, // 0: svcmap.Family.measure:type_name -> svcmap.Family.Measure
 	1, // 1: svcmap.Samples.families:type_name -> svcmap.Family
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	4, // 2: svcmap.ForWindow.at:type_name -> svcmap.WindowShard
+	5, // 3: svcmap.ForWindow.merge:type_name -> svcmap.Merge
+	6, // 4: svcmap.ForWindow.derive:type_name -> svcmap.Derive
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_messages_ipc_proto_init() }
@@ -400,13 +473,14 @@ func file_messages_ipc_proto_init() {
 	if File_messages_ipc_proto != nil {
 		return
 	}
+	file_messages_rounds_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_ipc_proto_rawDesc), len(file_messages_ipc_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   2,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -11,14 +11,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/svcmap/svcmap/internal/oneshot"
+	"github.com/svcmap/svcmap/internal/query"
 	"github.com/svcmap/svcmap/internal/readers"
 	"github.com/svcmap/svcmap/internal/render"
 )
 
 func mapCommand() *cobra.Command {
 	var job oneshot.Job
-	var format string
+	var format, layers string
 	var input inputFlags
+	var mappings mappingFlags
 	command := &cobra.Command{
 		Use:   "map INPUT...",
 		Short: "Print the map of some flow logs, traces or metrics",
@@ -33,16 +35,24 @@ func mapCommand() *cobra.Command {
 			if job.Options, err = input.options(); err != nil {
 				return err
 			}
+			if job.Layers, err = query.ParseLayers(layers); err != nil {
+				return err
+			}
+			if job.Mappings, err = mappings.table(); err != nil {
+				return err
+			}
 			return failed(printMap(command, job, paths, format))
 		},
 	}
 	flags := command.Flags()
 	flags.StringArrayVar(&job.Inventories, "inventory", nil, "`file` that says who holds which address; repeatable")
 	flags.StringVar(&format, "format", "table", "output: "+strings.Join(render.Formats(), ", "))
+	flags.StringVar(&layers, "layers", "", "`list` of layers: network, ipc, trace (default: all)")
 	flags.BoolVar(&job.Hops, "hops", false, "show the physical hops, with intermediaries as nodes")
 	flags.BoolVar(&job.Denied, "denied", false, "also list blocked attempts")
 	flags.BoolVar(&job.OpenInternet, "open-internet", false, "show each unnamed public address as a node")
 	input.add(flags)
+	mappings.add(flags)
 	return command
 }
 

@@ -56,10 +56,11 @@ func (f *serveFlags) resolve() (_ server.Config, err error) {
 		}
 		config.Kafka = append(config.Kafka, topic)
 	}
-	var badInput error
+	var badInput, badIPC error
+	config.IPC, badIPC = f.ipc.resolve()
 	config.Input, badInput = f.input.options()
 	config.Logger, err = f.log.logger()
-	return config, errors.Join(badInput, err)
+	return config, errors.Join(badInput, badIPC, err)
 }
 
 // untilSignal ends at the first SIGINT or SIGTERM. A second one ends the process at once.

@@ -58,8 +58,13 @@ type Catalog struct {
 	families memo[Series]
 }
 
-// NewCatalog returns a catalog that knows no series yet.
-func NewCatalog(table *mapping.Table) *Catalog { return &Catalog{table: table} }
+// NewCatalog returns a catalog that knows no series yet. A nil table means the built-in one.
+func NewCatalog(table *mapping.Table) *Catalog {
+	if table == nil {
+		table = mapping.Builtin()
+	}
+	return &Catalog{table: table}
+}
 
 // Wants reports whether a metric of this name can matter. The name must be mapping.Normal.
 func (c *Catalog) Wants(name string) bool { return name == Up || c.table.Knows(name) }
@@ -76,7 +81,7 @@ func (c *Catalog) Resolve(name string, labels mapping.Labels, origin Origin) Ser
 		if labels.Get("instance") == "" {
 			return Series{skipped: Irrelevant}
 		}
-		return Series{target: targetOf(labels)}
+		return Series{target: TargetOf(labels)}
 	}
 	id := identity(name, labels, origin)
 	series, known := c.families.get(id)
@@ -101,7 +106,7 @@ func (c *Catalog) describe(id uint64, name string, labels mapping.Labels, origin
 	case family.Caller == "" || family.Callee == "":
 		return Series{skipped: Unnamed}
 	}
-	family.Id, family.Target, family.Start, family.Delta = id, targetOf(labels)+origin.Target, origin.Start, origin.Delta
+	family.Id, family.Target, family.Start, family.Delta = id, TargetOf(labels)+origin.Target, origin.Start, origin.Delta
 	// The replicas of a Prometheus scrape the same counters.
 	if replica := labels.Get("prometheus_replica") + labels.Get("__replica__"); replica != "" {
 		family.Reporter += "@" + strconv.FormatUint(xxh3.HashString(replica)>>32, 36)
@@ -118,7 +123,8 @@ func identity(name string, labels mapping.Labels, origin Origin) uint64 {
 	return xxh3.HashStringSeed(name, seed+Digest(labels, func(name string) bool { return name != "le" && name != "__name__" }))
 }
 
-func targetOf(labels mapping.Labels) uint64 {
+// TargetOf is a hash of the labels that say what was scraped.
+func TargetOf(labels mapping.Labels) uint64 {
 	names := []string{"job", "instance", "pod", "cluster", "prometheus", "prometheus_replica", "__replica__"}
 	return Digest(labels, func(name string) bool { return slices.Contains(names, name) })
 }

@@ -38,6 +38,8 @@ type Collector struct {
 	Parts map[Place]*messages.Samples
 	// Line is where the decoder stands.
 	Line int64
+	// Invalid counts the samples that are malformed or in the future.
+	Invalid uint64
 
 	listed map[listing]uint32
 	// last spares the maps for consecutive samples of a family.
@@ -70,11 +72,27 @@ func (c *Collector) Records() *servicemap.Records {
 	return all.Records()
 }
 
+// Size is about how many bytes the parts take when stored.
+func (c *Collector) Size() (bytes int) {
+	for _, part := range c.Parts {
+		bytes += 96*len(part.Families) + 26*len(part.Times) + 16*len(part.Targets)
+	}
+	return bytes
+}
+
+// Reset forgets the samples so far, and their account.
+func (c *Collector) Reset() {
+	line := c.Line
+	*c = *c.Collect(c.Rules)
+	c.Line = line
+}
+
 // Ignore accounts for samples that no mapping reads.
 func (c *Collector) Ignore(samples int) { c.irrelevant += uint64(samples) }
 
 // Malformed accounts for a record that cannot be read.
 func (c *Collector) Malformed(err error) {
+	c.Invalid++
 	c.tally.Add(&servicemap.Records{
 		Skipped:  map[string]uint64{string(flow.Malformed): 1},
 		Problems: []servicemap.Problem{{Input: c.Input, Line: c.Line, Detail: err.Error()}},
@@ -99,6 +117,7 @@ func (c *Collector) admits(series Series, at int64, value float64) bool {
 	case at < 0:
 		c.Malformed(errTime)
 	case c.Now != 0 && at > c.Now+int64(time.Hour):
+		c.Invalid++
 		c.skip(flow.Future)
 	case series.family == nil:
 		if c.irrelevant++; value == 1 {

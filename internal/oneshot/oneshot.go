@@ -8,8 +8,10 @@ import (
 	"runtime"
 
 	"github.com/svcmap/svcmap/actors/judge"
+	"github.com/svcmap/svcmap/internal/calls"
 
 	"github.com/svcmap/svcmap/internal/enrich"
+	"github.com/svcmap/svcmap/internal/ipc/mapping"
 	"github.com/svcmap/svcmap/internal/pipeline"
 	"github.com/svcmap/svcmap/internal/query"
 	"github.com/svcmap/svcmap/internal/readers"
@@ -23,6 +25,10 @@ type Job struct {
 	Files       []readers.File
 	Inventories []string
 	Options     readers.Options
+	// Layers is empty for all.
+	Layers []calls.Layer
+	// Mappings is nil for the built-in table.
+	Mappings *mapping.Table
 	// Progress, if set, is given a copy of the bytes as they are read.
 	Progress io.Writer
 	// Hops shows the physical hops in place of the resolved edges.
@@ -42,7 +48,9 @@ func Run(ctx context.Context, job Job) (graph *servicemap.Map, err error) {
 	if err != nil {
 		return nil, err
 	}
-	p := pipeline.New(pipeline.Config{Store: memory.New(), Directory: directory, OnDemand: true, Memory: cacheBytes, Credit: creditBytes})
+	p := pipeline.New(pipeline.Config{
+		Store: memory.New(), Directory: directory, Mappings: job.Mappings, OnDemand: true, OneRun: true, Memory: cacheBytes, Credit: creditBytes,
+	})
 	if err := p.Start(ctx); err != nil {
 		return nil, err
 	}
@@ -67,7 +75,7 @@ func Run(ctx context.Context, job Job) (graph *servicemap.Map, err error) {
 
 func ask(ctx context.Context, p *pipeline.Pipeline, job Job) (*servicemap.Map, error) {
 	engine := query.New(p.Env)
-	scope := query.Scope{Span: topology.Span{To: topology.LastWindow + 1}, At: p.Env.Now(), View: topology.Resolved, OpenInternet: job.OpenInternet}
+	scope := query.Scope{Span: topology.Span{To: topology.LastWindow + 1}, At: p.Env.Now(), View: topology.Resolved, Layers: job.Layers, OpenInternet: job.OpenInternet}
 	if job.Hops {
 		scope.View = topology.Physical
 	}

@@ -15,11 +15,13 @@ import (
 	"github.com/svcmap/svcmap/actors/judge"
 	"github.com/svcmap/svcmap/actors/persistence"
 	"github.com/svcmap/svcmap/actors/progress"
+	"github.com/svcmap/svcmap/actors/samples"
 	"github.com/svcmap/svcmap/actors/settler"
 	"github.com/svcmap/svcmap/actors/source"
 	"github.com/svcmap/svcmap/actors/spans"
 	"github.com/svcmap/svcmap/actors/window"
 	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/ipc/mapping"
 	"github.com/svcmap/svcmap/sinks"
 )
 
@@ -28,7 +30,7 @@ import (
 func layers(env *actors.Env) []source.Layer {
 	return []source.Layer{
 		spans.Layer(env),
-		// samples.Layer(env),
+		samples.Layer(env),
 	}
 }
 
@@ -43,6 +45,7 @@ func kinds(env *actors.Env, layers []source.Layer) []cluster.Kind {
 		judge.Kind(env),
 		entity.Kind(env),
 		persistence.Kind(env),
+		samples.BookKind(env),
 	}
 	for _, layer := range layers {
 		caches = append(caches, layer.Kind)
@@ -75,6 +78,9 @@ type Config struct {
 	Credit int
 	// OnDemand derives edges only in Settle, for a run that is asked once, at its end.
 	OnDemand bool
+	// Mappings and OneRun are as in actors.Env.
+	Mappings *mapping.Table
+	OneRun   bool
 }
 
 // Pipeline is one member's actors. Further kinds may be registered with Env.Member before Start.
@@ -92,7 +98,7 @@ func New(config Config) *Pipeline {
 	env := &actors.Env{
 		Store: config.Store, Directory: config.Directory, Progress: &actors.Progress{}, Now: config.Now,
 		Logger: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
-		Memory: cmp.Or(config.Memory, DefaultMemory), WriteRate: config.WriteRate,
+		Memory: cmp.Or(config.Memory, DefaultMemory), WriteRate: config.WriteRate, Mappings: config.Mappings, OneRun: config.OneRun,
 	}
 	if env.Now == nil {
 		env.Now = time.Now

@@ -24,7 +24,8 @@ type Book struct {
 	families map[uint64]*family
 	targets  map[uint64]*target
 	pages    map[topology.Window]*page
-	points   int
+	// counted lists the windows of a whole book whose calls may have been published. Only they can be out of date.
+	counted []topology.Window
 }
 
 // page is one window.
@@ -48,9 +49,6 @@ func New(whole bool) *Book {
 	return &Book{whole: whole, families: map[uint64]*family{}, targets: map[uint64]*target{}, pages: map[topology.Window]*page{}}
 }
 
-// Weight is about how many bytes the book takes.
-func (b *Book) Weight() int { return 24*b.points + 512*len(b.families) }
-
 // Reach is the windows that a sample in this one can affect, and those that their counts rest on.
 func (b *Book) Reach(w topology.Window) topology.Span {
 	if b.whole {
@@ -64,6 +62,9 @@ func (b *Book) Reach(w topology.Window) topology.Span {
 func (b *Book) Add(w topology.Window, fresh *messages.Samples, blocks ...*messages.Samples) error {
 	if b.pages[w] == nil {
 		b.pages[w] = &page{edges: map[calls.Key]*edge{}, edgeOf: map[*family]*edge{}, targets: map[*target]bool{}}
+	}
+	if fresh == nil {
+		b.noteCounted(w) // it comes from the store
 	}
 	entry := &entry{Book: b, page: b.pages[w], fresh: fresh, listed: map[*family]uint32{}}
 	for _, block := range blocks {
@@ -96,7 +97,7 @@ func (b *Book) Forget(w topology.Window) {
 	}
 	delete(b.pages, w)
 	for f := range p.edgeOf {
-		if b.points -= f.forget(w); len(f.lanes) == 0 {
+		if f.forget(w); len(f.lanes) == 0 {
 			delete(b.families, f.Id)
 		}
 	}

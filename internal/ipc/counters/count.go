@@ -1,7 +1,6 @@
 package counters
 
 import (
-	"maps"
 	"math"
 	"slices"
 	"time"
@@ -12,21 +11,27 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
-// Affected lists the windows that have samples, and whose calls a sample in one of these may have changed.
-func (b *Book) Affected(windows []topology.Window) []topology.Window {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(b.pages)), func(later topology.Window) bool {
-		reaches := func(w topology.Window) bool { return w == later || (b.whole || w < later) && later < b.Reach(w).To }
-		return len(b.pages[later].edges) == 0 || !slices.ContainsFunc(windows, reaches)
-	})
+// Affected lists the other windows whose calls a sample in this one may have changed.
+func (b *Book) Affected(w topology.Window) (affected []topology.Window) {
+	if b.whole {
+		return slices.DeleteFunc(slices.Clone(b.counted), func(other topology.Window) bool { return other == w })
+	}
+	for later := w + 1; later < b.Reach(w).To; later++ {
+		if b.pages[later] != nil && len(b.pages[later].edges) > 0 {
+			affected = append(affected, later)
+		}
+	}
+	return affected
 }
 
-// Calls returns the calls of a window whose Reach is in the book, and whether they may differ from the last answer.
-// Only the edges with new samples are counted again. The table must not be changed.
-func (b *Book) Calls(w topology.Window) (table calls.Table, changed bool) {
-	table = calls.Table{}
+// Calls returns the calls of a window whose Reach is in the book. Only the edges with new samples are counted again.
+// The table must not be changed.
+func (b *Book) Calls(w topology.Window) calls.Table {
+	table := calls.Table{}
 	if b.pages[w] == nil {
-		return table, false
+		return table
 	}
+	b.noteCounted(w)
 	for key, e := range b.pages[w].edges {
 		stats := e.stats
 		if stats == nil {
@@ -34,7 +39,7 @@ func (b *Book) Calls(w topology.Window) (table calls.Table, changed bool) {
 			for _, f := range e.families {
 				c.add(f)
 			}
-			if stats, changed = &c.stats, true; !c.provisional {
+			if stats = &c.stats; !c.provisional {
 				e.stats = stats
 			}
 		}
@@ -42,7 +47,13 @@ func (b *Book) Calls(w topology.Window) (table calls.Table, changed bool) {
 			table[key] = stats
 		}
 	}
-	return table, changed
+	return table
+}
+
+func (b *Book) noteCounted(w topology.Window) {
+	if b.whole && !slices.Contains(b.counted, w) {
+		b.counted = append(b.counted, w)
+	}
 }
 
 func keyOf(f *messages.Family) calls.Key {

@@ -70,12 +70,10 @@ func (e *entry) list(f *family, described *messages.Family) int {
 
 func (e *entry) addSample(m *member, bound float64, p point) {
 	l := m.lane(bound)
-	before := len(l.points)
 	i, changed := l.insert(p)
 	if !changed {
 		return
 	}
-	e.points += len(l.points) - before
 	if m.edge.stats = nil; i+1 < len(l.points) {
 		e.pages[ipc.WindowOf(l.points[i+1].at)].edgeOf[m.family].stats = nil
 	}

@@ -55,14 +55,13 @@ func (f *family) lane(bound float64) *lane {
 	return &f.lanes[i]
 }
 
-func (f *family) forget(w topology.Window) (points int) {
+func (f *family) forget(w topology.Window) {
 	for i := range f.lanes {
 		l := &f.lanes[i]
 		from, to := l.within(w)
-		l.points, points = slices.Delete(l.points, from, to), points+to-from
+		l.points = slices.Delete(l.points, from, to)
 	}
 	f.lanes = slices.DeleteFunc(f.lanes, func(l lane) bool { return len(l.points) == 0 })
-	return points
 }
 
 // insert keeps the larger of two values for one time, which is the same whichever came first.

@@ -38,8 +38,8 @@ type metric struct {
 	from, to  int
 }
 
-// Read takes one event. One that cannot be read is one malformed record.
-func (e *Events) Read(data []byte, into *ipc.Collector) {
+// Read takes one event, whose series get the given labels if they lack them. One that cannot be read is one malformed record.
+func (e *Events) Read(data []byte, given mapping.Labels, into *ipc.Collector) {
 	*e = Events{into: into, at: math.MinInt64, common: e.common[:0], metrics: e.metrics[:0], buckets: e.buckets[:0], labels: e.labels}
 	into.Line++
 	d := jx.GetDecoder()
@@ -53,6 +53,7 @@ func (e *Events) Read(data []byte, into *ipc.Collector) {
 		into.Malformed(errors.New("an event needs a time"))
 		return
 	}
+	e.common = withDefaults(e.common, given)
 	seed := ipc.Digest(e.common, func(string) bool { return true }) + 1
 	if e.origin.Delta {
 		seed++

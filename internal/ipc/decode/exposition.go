@@ -29,16 +29,19 @@ func Exposition(text []byte, given mapping.Labels, into *ipc.Collector) {
 	}
 }
 
-// IsExposition reports whether text begins as an exposition does.
-func IsExposition(head []byte) bool {
+// isExposition reports whether text begins as an exposition does.
+func isExposition(head []byte) bool {
 	for line := range bytes.Lines(head) {
 		switch line := strings.TrimSpace(view(line)); {
 		case strings.HasPrefix(line, "# HELP "), strings.HasPrefix(line, "# TYPE "):
 			return true
 		case line != "" && line[0] != '#':
 			name, labels, rest := splitSample(line)
-			_, _, err := numbers(rest, 0)
-			return name != "" && err == nil && (labels != "" || strings.Contains(name, "_"))
+			if _, _, err := numbers(rest, 0); name == "" || err != nil {
+				return false
+			} else if labels != "" { // a word and a number might be the title of a table
+				return true
+			}
 		}
 	}
 	return false

@@ -23,8 +23,8 @@ var (
 	errLabels = errors.New("a series has over 1024 labels")
 )
 
-// Written is how many records of a remote write were histograms.
-type Written struct{ Histograms uint64 }
+// Written counts the valid records of a remote write, whether or not they say anything of calls.
+type Written struct{ Samples, Histograms uint64 }
 
 // write is one remote write request. The two versions differ in how a series holds its labels.
 type write struct {
@@ -66,10 +66,13 @@ func (w *write) eachSeries(body []byte, number protowire.Number, read func([]byt
 		}
 		w.Line++
 		w.refs, w.labels, w.samples, w.histograms = w.refs[:0], w.labels[:0], w.samples[:0], w.histograms[:0]
+		before := w.Invalid
 		if err := read(f.bytes); err != nil {
 			return Written{}, err
 		}
-		w.Histograms += uint64(len(w.histograms))
+		valid := uint64(len(w.samples)+len(w.histograms)) - (w.Invalid - before)
+		histograms := min(valid, uint64(len(w.histograms))) // a series holds one kind or the other
+		w.Samples, w.Histograms = w.Samples+valid-histograms, w.Histograms+histograms
 	}
 	return w.Written, f.err
 }

@@ -62,7 +62,7 @@ mappings:
     endpoint: ["{http_request_method} {url_template}", "{http_request_method} {http_route}", "{http_method} {http_route}", "{url_template}", "{http_route}"]
     failed: {http_response_status_code: "5..", http_status_code: "5..", error_type: "[^1-4].*", status_code: "(?i)error"}
   - {<<: *client, name: otel-old, latency: {http_client_duration: ms, http_client_duration_milliseconds: ms}}
-  - {<<: *client, name: hertz, latency: {}, requests: http_client_request_count_total}
+  - {<<: *client, name: hertz, latency: {}, requests: http_client_request_count_total, undelivered: {http_status_code: ""}}
   - &server
     <<: *client
     side: callee

@@ -29,7 +29,7 @@ type entry struct {
 	Latency                       map[string]unit
 
 	Caller, Callee, Protocol, Endpoint templates
-	When, Unless, Failed, Undelivered        conditions
+	When, Unless, Failed, Undelivered  conditions
 }
 
 func parse(in io.Reader) (entries []*entry, err error) {

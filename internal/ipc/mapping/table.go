@@ -44,12 +44,22 @@ func Load(paths ...string) (*Table, error) {
 		}
 		entries = append(entries, more...)
 	}
+	return tableOf(entries), nil
+}
+
+// Builtin returns the built-in mappings alone.
+func Builtin() *Table { return tableOf(nil) }
+
+func tableOf(entries []*entry) *Table {
 	known, err := parse(bytes.NewReader(builtin))
+	if err != nil {
+		panic(err) // the file is part of the program
+	}
 	t := &Table{uses: map[string][]use{}}
 	for _, e := range slices.Concat(entries, known) {
 		t.add(e)
 	}
-	return t, err
+	return t
 }
 
 func parseFile(path string) ([]*entry, error) {

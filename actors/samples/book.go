@@ -1,0 +1,162 @@
+package samples
+
+import (
+	"context"
+	"encoding/binary"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/actors/persistence"
+	"github.com/svcmap/svcmap/actors/shard"
+	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/calls"
+	"github.com/svcmap/svcmap/internal/ipc/counters"
+	"github.com/svcmap/svcmap/internal/layout"
+	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/sinks"
+)
+
+// BookName is the name of the kind that holds the samples. Its identity is a shard.
+const BookName = "samples"
+
+const (
+	// keptRounds is how many of a book's rounds a window stays in memory without being needed.
+	keptRounds = 8
+	// idle outlasts any round, so that no book is read from the store while it has writes staged.
+	idle = 10 * time.Minute
+)
+
+// BookKind returns the kind. It has no budget, since it needs all the live series in each round.
+func BookKind(env *actors.Env) cluster.Kind {
+	kind := cluster.Kind{Name: BookName, Mailbox: 8, Idle: idle, New: func(string) cluster.Grain { return &book{env: env} }}
+	if env.OneRun {
+		kind.Idle = 0
+	}
+	return kind
+}
+
+// book stores each window as a log: a block for each round, of the samples that were new in it. A repeat of a round
+// finds either all of its samples new or none.
+type book struct {
+	env *actors.Env
+	*counters.Book
+	// round is the last one seen, and turn counts those seen.
+	round, turn uint64
+	// needed holds, for each window in memory, the last turn that needed it.
+	needed map[topology.Window]uint64
+}
+
+func (b *book) Handle(ctx context.Context, message proto.Message) (reply proto.Message, err error) {
+	m, ok := message.(*messages.ForWindow)
+	if !ok || m.At == nil || (m.Merge == nil) == (m.Derive == nil) {
+		return nil, actors.Unexpected(message)
+	}
+	round := max(m.Merge.GetRound(), m.Derive.GetRound())
+	if round < b.round {
+		return nil, shard.ErrOvertaken
+	}
+	b.begin(round)
+	if err = b.load(ctx, m.At); err == nil && m.Merge != nil {
+		reply, err = b.merge(ctx, m.At, m.Merge)
+	} else if err == nil {
+		reply, err = shard.Publish(ctx, b.env, round, m.At, b.Calls(topology.Window(m.At.Window)))
+	}
+	if err != nil {
+		b.Book = nil // it may be ahead of the store
+	}
+	return reply, err
+}
+
+func (b *book) begin(round uint64) {
+	if b.Book == nil {
+		b.Book, b.needed = counters.New(b.env.OneRun), map[topology.Window]uint64{}
+	}
+	if round == b.round {
+		return
+	}
+	b.round, b.turn = round, b.turn+1
+	for w, turn := range b.needed {
+		if turn+keptRounds < b.turn && !b.env.OneRun {
+			b.Forget(w)
+			delete(b.needed, w)
+		}
+	}
+}
+
+// load reads the windows within reach of this one that are not in memory.
+func (b *book) load(ctx context.Context, at *messages.WindowShard) error {
+	if b.env.OneRun {
+		return b.loadAll(ctx, at)
+	}
+	reach := b.Reach(topology.Window(at.Window))
+	for w := reach.From; w < reach.To; w++ {
+		if _, loaded := b.needed[w]; !loaded {
+			log := layout.State(inWindow(at, w))
+			if err := log.Scan(ctx, b.env.Store, sinks.Prefix(log.Key), func(e sinks.Entry) error { return b.add(w, nil, e.Value) }); err != nil {
+				return err
+			}
+		}
+		b.needed[w] = b.turn
+	}
+	return nil
+}
+
+func (b *book) loadAll(ctx context.Context, at *messages.WindowShard) error {
+	if len(b.needed) > 0 {
+		return nil
+	}
+	b.needed[0] = b.turn
+	logs := layout.State(at)
+	for logs.Partition = range layout.Partitions {
+		err := logs.Scan(ctx, b.env.Store, sinks.Prefix(logs.Key[:1]), func(e sinks.Entry) error {
+			if binary.BigEndian.Uint32(e.Key[5:]) != at.Shard {
+				return nil
+			}
+			return b.add(topology.Window(binary.BigEndian.Uint32(e.Key[1:])), nil, e.Value)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func inWindow(at *messages.WindowShard, w topology.Window) *messages.WindowShard {
+	return &messages.WindowShard{Layer: uint32(calls.IPC), Window: uint32(w), Shard: at.Shard}
+}
+
+func (b *book) add(w topology.Window, fresh *messages.Samples, encoded ...[]byte) error {
+	blocks := make([]*messages.Samples, len(encoded))
+	for i, value := range encoded {
+		blocks[i] = &messages.Samples{}
+		if err := blocks[i].UnmarshalVT(value); err != nil {
+			return err
+		}
+	}
+	return b.Add(w, fresh, blocks...)
+}
+
+func (b *book) merge(ctx context.Context, at *messages.WindowShard, m *messages.Merge) (*messages.Merged, error) {
+	parts, err := shard.ReadParts(ctx, b.env, at, m.Segments)
+	if err != nil {
+		return nil, err
+	}
+	w, fresh, merged := topology.Window(at.Window), &messages.Samples{}, &messages.Merged{}
+	if err := b.add(w, fresh, parts...); err != nil {
+		return nil, err
+	}
+	for _, other := range b.Affected(w) {
+		merged.Stale = append(merged.Stale, inWindow(at, other))
+	}
+	block, err := fresh.MarshalVT()
+	if err != nil || len(block) == 0 {
+		return merged, err
+	}
+	b.env.Metrics.Rows.WithLabelValues(BookName).Add(float64(len(fresh.Times)))
+	entry := layout.State(at)
+	entry.Key = binary.BigEndian.AppendUint64(entry.Key, m.Round)
+	return merged, persistence.Stage(ctx, b.env, m.Round, entry.Put(block))
+}
