@@ -170,7 +170,7 @@ func (r *round) noteShown(ctx context.Context) error {
 		return nil
 	}
 	// Names are matched through the catalog, so it must hold this round's.
-	if err := persistence.Flush(ctx, r.env, &messages.Flush{Round: r.ledger.Round}); err != nil {
+	if err := r.flush(ctx, false); err != nil {
 		return err
 	}
 	for p, w := range r.shown {

@@ -16,7 +16,7 @@ import (
 const servicePath = "/v1/services/-"
 
 func queryCommands() []*cobra.Command {
-	commands := append(mapQuestions(), diffCommand())
+	commands := append(append(mapQuestions(), diffCommand()), traceQuestions()...)
 	return append(append(commands, serviceQuestions()...), pairQuestions()...)
 }
 
@@ -41,6 +41,10 @@ func mapQuestions() []*cobra.Command {
 			use: "cycles", short: "List the services that depend on each other", path: "/v1/cycles",
 			parameters: mapParameters(all), table: render.Cycles, extend: (*servicemap.Cycles).Extend,
 		}.command(),
+		question[servicemap.Coverage, *servicemap.Coverage]{
+			use: "coverage", short: "Say what each layer sees and misses", path: "/v1/coverage",
+			parameters: filterParameters(all), table: render.Coverage, extend: (*servicemap.Coverage).Extend,
+		}.command(),
 		question[servicemap.Matches, *servicemap.Matches]{
 			use: "search TEXT", short: "Find services by name, address or property", path: "/v1/search", arguments: []string{"q"},
 			parameters: filterParameters(all), table: render.Matches, extend: (*servicemap.Matches).Extend,
@@ -64,8 +68,14 @@ func serviceQuestions() []*cobra.Command {
 		around("callers", "Print what calls a service"),
 		question[servicemap.BlastRadius, *servicemap.BlastRadius]{
 			use: "blast-radius SERVICE", short: "Say who suffers if a service fails", path: servicePath + "/blast-radius", arguments: service,
-			parameters: filterParameters(depthParameter(0), parameter{"group-by", "", "also tally by this `property`"}, limitParameter("all")),
-			table:      render.BlastRadius, extend: (*servicemap.BlastRadius).Extend,
+			parameters: filterParameters(depthParameter(0), parameter{"group-by", "", "also tally by this `property`"},
+				parameter{"skip-traces", false, "do not read whole traces to tell traced paths, which is quicker"}, limitParameter("all")),
+			table: render.BlastRadius, extend: (*servicemap.BlastRadius).Extend,
+		}.command(),
+		question[servicemap.UnhealthyDependencies, *servicemap.UnhealthyDependencies]{
+			use: "unhealthy SERVICE", short: "Find the deepest unhealthy dependency of a service", path: servicePath + "/unhealthy", arguments: service,
+			parameters: []parameter{{"min-error-rate", "0.05", "the `share` of failed requests from which a node is unhealthy"}, hideParameter(), limitParameter("all")},
+			table:      render.Unhealthy, extend: (*servicemap.UnhealthyDependencies).Extend,
 		}.command(),
 		question[servicemap.Service, *servicemap.Service]{
 			use: "service SERVICE", short: "Describe a service, with the history of its properties", path: servicePath, arguments: service,
@@ -100,7 +110,7 @@ func diffCommand() *cobra.Command {
 		parameters: mapParameters(
 			parameter{"before-from", "", "start `time` of the earlier range (default: one as long as the later range)"},
 			parameter{"before-to", "", "its end `time` (default: --from)"},
-			parameter{"factor", "2", "how many `times` higher or lower a rate of bytes must be to count as changed"},
+			parameter{"factor", "2", "how many `times` higher or lower a rate of bytes or requests must be to count as changed"},
 		),
 		table: render.Diff, extend: (*servicemap.Diff).Extend,
 		verdict: func(diff *servicemap.Diff) error {

@@ -85,5 +85,5 @@ func mapParameters(more ...parameter) []parameter {
 }
 
 func orderedParameters(more ...parameter) []parameter {
-	return append(mapParameters(more...), parameter{"order", "", "order of the edges: `name`, bytes or packets"})
+	return append(mapParameters(more...), parameter{"order", "", "order of the edges: `name`, bytes, packets or requests"})
 }

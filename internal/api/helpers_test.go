@@ -54,9 +54,14 @@ type server struct {
 type failingStore struct {
 	sinks.Store
 	fault atomic.Pointer[func(from []byte) error]
+	// broken names a namespace all of whose scans fail.
+	broken atomic.Pointer[string]
 }
 
 func (s *failingStore) Scan(ctx context.Context, namespace, id string, keys sinks.Range, limit int) (sinks.Page, error) {
+	if broken := s.broken.Load(); broken != nil && *broken == namespace {
+		return sinks.Page{}, errBroken
+	}
 	if fault := s.fault.Load(); fault != nil {
 		if err := (*fault)(keys.From); err != nil {
 			return sinks.Page{}, err

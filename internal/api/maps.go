@@ -29,6 +29,9 @@ func (r *routes) addMaps() {
 	get(r, "cycles", "/v1/cycles", "Nodes that depend on each other", func(ctx context.Context, scope query.Scope, _ *Mapped) (*servicemap.Cycles, error) {
 		return r.engine.Cycles(ctx, scope)
 	})
+	get(r, "coverage", "/v1/coverage", "What each layer sees and misses", func(ctx context.Context, scope query.Scope, _ *Filtered) (*servicemap.Coverage, error) {
+		return r.engine.Coverage(ctx, scope)
+	})
 	get(r, "tier-inversions", "/v1/tier-inversions", "Nodes that depend on a less critical tier",
 		func(ctx context.Context, scope query.Scope, in *tierInput) (*servicemap.Map, error) {
 			return r.engine.TierInversions(ctx, scope, in.MaxTier)
@@ -47,7 +50,7 @@ type diffInput struct {
 	Mapped
 	BeforeFrom string  `query:"before_from" doc:"Default: as long before before_to as from is before to."`
 	BeforeTo   string  `query:"before_to" doc:"Default: from."`
-	Factor     float64 `query:"factor" default:"2" minimum:"1" doc:"How many times higher or lower the rate of bytes must be for an edge to have changed."`
+	Factor     float64 `query:"factor" default:"2" minimum:"1" doc:"How many times higher or lower the rate of bytes or requests must be for an edge to have changed."`
 }
 
 func (in *diffInput) scope(now time.Time, limits Limits) (query.Scope, error) {

@@ -2,8 +2,6 @@ package api
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -48,13 +46,8 @@ func (c *Common) scope(now time.Time, limits Limits) (scope query.Scope, err err
 	if c.PageToken != "" {
 		scope.Page.After = &c.mark.Last
 	}
-	scope.Layers = strings.Fields(strings.ReplaceAll(strings.ToLower(c.Layers), ",", " "))
-	for _, layer := range scope.Layers {
-		if !slices.Contains(query.Layers(), layer) {
-			return scope, fmt.Errorf("layers: %q is not one of %s", layer, strings.Join(query.Layers(), ", "))
-		}
-	}
-	return scope, nil
+	scope.Layers, err = query.ParseLayers(c.Layers)
+	return scope, err
 }
 
 func (c *Common) limitOr(usual int) int { return min(cmp.Or(c.Limit, usual), MaxPage) }
@@ -130,7 +123,7 @@ func (m *Mapped) scope(now time.Time, limits Limits) (query.Scope, error) {
 // Ordered is the parameters of a query that is answered with a map.
 type Ordered struct {
 	Mapped
-	Order string `query:"order" enum:"name,bytes,packets" doc:"The order of the edges: by source and target, or the busiest first."`
+	Order string `query:"order" enum:"name,bytes,packets,requests" doc:"The order of the edges: by source and target, or the busiest first."`
 }
 
 func (o *Ordered) scope(now time.Time, limits Limits) (query.Scope, error) {

@@ -32,8 +32,15 @@ type aroundInput struct {
 type blastInput struct {
 	Named
 	Filtered
-	Depth   int    `query:"depth" minimum:"0" doc:"How many calls to follow; 0, the default, for all."`
-	GroupBy string `query:"group_by" doc:"Also tally by this property."`
+	Depth      int    `query:"depth" minimum:"0" doc:"How many calls to follow; 0, the default, for all."`
+	GroupBy    string `query:"group_by" doc:"Also tally by this property."`
+	SkipTraces bool   `query:"skip_traces" doc:"Do not read whole traces to tell traced paths, which is quicker."`
+}
+
+type unhealthyInput struct {
+	Named
+	Hiding
+	MinErrorRate float64 `query:"min_error_rate" default:"0.05" minimum:"0" maximum:"1" doc:"The share of failed requests from which a node is unhealthy."`
 }
 
 type searchInput struct {
@@ -54,8 +61,12 @@ func (r *routes) addServices() {
 	}
 	get(r, "blast-radius", "/v1/services/{id}/blast-radius", "What depends on a service",
 		func(ctx context.Context, scope query.Scope, in *blastInput) (*servicemap.BlastRadius, error) {
-			scope.GroupBy = in.GroupBy
+			scope.GroupBy, scope.SkipTraces = in.GroupBy, in.SkipTraces
 			return r.engine.BlastRadius(ctx, scope, in.id(), in.Depth)
+		})
+	get(r, "unhealthy", "/v1/services/{id}/unhealthy", "A service's unhealthy dependencies, the deepest first",
+		func(ctx context.Context, scope query.Scope, in *unhealthyInput) (*servicemap.UnhealthyDependencies, error) {
+			return r.engine.Unhealthy(ctx, scope, in.id(), in.MinErrorRate)
 		})
 	get(r, "service", "/v1/services/{id}", "A service, with the history of its properties",
 		func(ctx context.Context, scope query.Scope, in *serviceInput) (*servicemap.Service, error) {

@@ -35,6 +35,9 @@ type Key struct {
 	Inferred bool
 }
 
+// Link is the two ends, as the network layer gives them.
+func (k *Key) Link() *topology.Link { return &topology.Link{Caller: k.Caller, Callee: k.Callee} }
+
 // Counts is a number of requests, and how many of them failed.
 type Counts struct{ Requests, Errors uint64 }
 

@@ -60,6 +60,11 @@ func (n *Names) Node(stored topology.Endpoint) topology.Endpoint {
 	return stored
 }
 
+// ID returns the id of the node that a call layer knows by a name.
+func (n *Names) ID(name string) string {
+	return n.Node(topology.NewEndpoint(topology.Service, name, "", "")).Name()
+}
+
 // Rename gives a key the nodes that its ends belong to.
 func (n *Names) Rename(key Key) Key {
 	key.Caller, key.Callee = n.Node(key.Caller), n.Node(key.Callee)

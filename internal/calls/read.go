@@ -9,6 +9,8 @@ import (
 // Edge is the calls from one node to another, each counted once.
 type Edge struct {
 	Source, Target string
+	// Caller and Callee give their kinds too.
+	Caller, Callee topology.Endpoint
 	Stats
 	Protocols []string
 	// Async and Inferred are set when they hold for all the calls.
@@ -46,6 +48,7 @@ func (t Table) readReporter(keys []Key) *Edge {
 		ignored = AtCallee
 	}
 	edge := &Edge{Source: keys[0].Caller.Name(), Target: keys[0].Callee.Name(), Protocols: []string{}, Async: true, Inferred: true}
+	edge.Caller, edge.Callee = keys[0].Caller, keys[0].Callee
 	for _, key := range keys {
 		if edge.Async, edge.Inferred = edge.Async && key.Async, edge.Inferred && key.Inferred; key.Side != ignored {
 			edge.Stats.Merge(t[key])

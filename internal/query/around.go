@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/svcmap/svcmap/actors/entity"
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/query/traverse"
 	"github.com/svcmap/svcmap/internal/servicemap"
@@ -15,21 +14,27 @@ import (
 
 // neighbours asks for the peers of a level's nodes on one side. Intermediaries are asked in a view of their own.
 func (q *inquiry) neighbours(side topology.Side, ofIntermediaries topology.View) traverse.Neighbours {
-	usual := &messages.GetPeers{Selection: entity.Select(q.Span, side, q.View), At: q.peersAt}
-	special := &messages.GetPeers{Selection: entity.Select(q.Span, side, ofIntermediaries), At: q.peersAt}
+	usual := &messages.GetPeers{Selection: q.selection(side, q.View), At: q.peersAt}
+	special := &messages.GetPeers{Selection: q.selection(side, ofIntermediaries), At: q.peersAt}
 	return func(nodes []topology.Endpoint) ([]*messages.Peers, error) {
-		calls := make([]cluster.Call, len(nodes))
+		calls, ids := make([]cluster.Call, len(nodes)), make([]string, len(nodes))
 		for i, node := range nodes {
-			if calls[i] = (cluster.Call{Identity: node.Node(), Message: usual}); node.Kind().Intermediary() {
+			ids[i] = node.Node()
+			if calls[i] = (cluster.Call{Identity: ids[i], Message: usual}); node.Kind().Intermediary() {
 				calls[i].Message = special
 			}
 		}
 		peers := make([]*messages.Peers, 0, len(nodes))
-		err := read(q, calls, func(replies []*messages.Peers) error {
-			peers = append(peers, replies...)
-			return nil
+		seen, err := q.readCalls(ids, side, q.View, keysOnly, func() error {
+			return read(q, calls, func(replies []*messages.Peers) error {
+				peers = append(peers, replies...)
+				return nil
+			})
 		})
-		if err == nil && len(q.Hide) > 0 {
+		if err != nil {
+			return nil, err
+		}
+		if q.addCallPeers(ids, side, peers, seen); len(q.Hide) > 0 {
 			err = q.dropHidden(peers)
 		}
 		return peers, err

@@ -28,7 +28,7 @@ func (e *Engine) BlastRadius(ctx context.Context, scope Scope, id string, depth 
 	if start.Kind().Intermediary() && q.View == topology.Resolved { // whoever sends it traffic needs it
 		ofIntermediaries |= topology.Physical
 	}
-	steps, err := traverse.Walk(start, depth, q.neighbours(topology.In, ofIntermediaries))
+	steps, async, err := q.walkWaiting(start, depth, q.neighbours(topology.In, ofIntermediaries))
 	if err != nil {
 		return nil, err
 	}
@@ -37,6 +37,7 @@ func (e *Engine) BlastRadius(ctx context.Context, scope Scope, id string, depth 
 		return nil, err
 	}
 	radius := &servicemap.BlastRadius{Range: q.timeRange(), Service: id, Depth: depth, Total: len(hits)}
+	hits.mark(radius, async, q.upstream(id))
 	hits.summarise(radius, steps, q.GroupBy)
 	var next string
 	radius.Affected, next = hits.page(q.Page, steps)
@@ -48,6 +49,7 @@ func (e *Engine) BlastRadius(ctx context.Context, scope Scope, id string, depth 
 type hit struct {
 	subject
 	step          int
+	async, traced bool
 	tiers, owners []string
 }
 
@@ -77,6 +79,24 @@ func (q *inquiry) affected(steps traverse.Steps) (hits, error) {
 		h.tiers, h.owners = h.property("tier"), h.property("owner")
 	}
 	return slices.DeleteFunc(all, func(h hit) bool { return !h.meetsAll(q.Filter) }), nil
+}
+
+// mark notes the nodes that do not wait for the service, and those whose requests were traced to it.
+func (all hits) mark(radius *servicemap.BlastRadius, async, traced map[string]bool) {
+	if traced != nil {
+		radius.Traced = new(0)
+	} else if async == nil {
+		return
+	}
+	for i := range all {
+		h := &all[i]
+		if h.async = async[h.endpoint.Node()]; h.async {
+			radius.Async++
+		}
+		if h.traced = traced[h.endpoint.Node()]; h.traced {
+			*radius.Traced++
+		}
+	}
 }
 
 func (all hits) summarise(radius *servicemap.BlastRadius, steps traverse.Steps, groupBy string) {
@@ -143,7 +163,7 @@ func (all hits) page(page Page, steps traverse.Steps) ([]servicemap.Affected, st
 		step, from := &steps[h.step], len(paths)
 		paths = steps.AppendPath(paths, h.step)
 		affected[i] = servicemap.Affected{
-			ID: step.ID(), Kind: step.Node.Kind().String(), Distance: int(step.Distance), Possible: step.Possible,
+			ID: step.ID(), Kind: step.Node.Kind().String(), Distance: int(step.Distance), Possible: step.Possible, Async: h.async, Traced: h.traced,
 			Tiers: orEmpty(h.tiers), Owners: orEmpty(h.owners), Path: slices.Clip(paths[from:]),
 		}
 	}

@@ -14,18 +14,19 @@ import (
 // Baseline is what a map is compared with.
 type Baseline struct {
 	Span topology.Span
-	// Factor is how many times higher or lower an edge's rate of bytes must be to count as changed.
+	// Factor is how many times higher or lower an edge's rate of bytes or requests must be to count as changed.
 	Factor float64
 }
 
 // Diff compares the scope's map with that of another range. Both are grouped and filtered by the properties at
 // Scope.At, so that a new owner moves no edge.
 func (e *Engine) Diff(ctx context.Context, scope Scope, baseline Baseline) (*servicemap.Diff, error) {
+	scope.namedWith = baseline.Span
 	q, after, err := e.beginWithEdges(ctx, scope)
 	if err != nil {
 		return nil, err
 	}
-	scope.Span = baseline.Span
+	scope.Span, scope.namedWith = baseline.Span, scope.Span
 	earlier, before, err := e.beginWithEdges(ctx, scope)
 	if err != nil {
 		return nil, err
@@ -61,59 +62,6 @@ func (l *edgeList) include(other *edgeList) {
 	maps.Copy(other.grouping.groups, l.grouping.groups)
 	maps.Copy(other.grouping.expanded, l.grouping.expanded)
 	l.kinds, l.grouping = other.kinds, other.grouping
-}
-
-// difference lacks before for an added edge, and after for a removed one.
-type difference struct {
-	before, after *servicemap.Edge
-	changes       []string
-	ratio         float64
-}
-
-func (d *difference) key() Key {
-	if d.after == nil {
-		return nameKey(d.before)
-	}
-	return nameKey(d.after)
-}
-
-// compare takes edges that are sorted by name. Scale makes bytes after comparable with bytes before.
-func compare(before, after []servicemap.Edge, scale, factor float64) []difference {
-	var all []difference
-	for len(before)+len(after) > 0 {
-		switch {
-		case len(after) == 0 || len(before) > 0 && nameKey(&before[0]).compare(nameKey(&after[0])) < 0:
-			all, before = append(all, difference{before: &before[0]}), before[1:]
-		case len(before) == 0 || nameKey(&before[0]) != nameKey(&after[0]):
-			all, after = append(all, difference{after: &after[0]}), after[1:]
-		default:
-			if d := differ(&before[0], &after[0], scale, factor); len(d.changes) > 0 {
-				all = append(all, d)
-			}
-			before, after = before[1:], after[1:]
-		}
-	}
-	return all
-}
-
-func differ(before, after *servicemap.Edge, scale, factor float64) difference {
-	d := difference{before: before, after: after, ratio: 1}
-	if was, is := traffic(before).Bytes, traffic(after).Bytes; was+is > 0 {
-		d.ratio = scale * float64(is) / float64(max(was, 1))
-	}
-	if d.ratio != 1 && (d.ratio >= factor || d.ratio <= 1/factor) {
-		d.changes = append(d.changes, "traffic")
-	}
-	if !slices.Equal(before.Ports, after.Ports) {
-		d.changes = append(d.changes, "ports")
-	}
-	if !slices.Equal(before.Via, after.Via) {
-		d.changes = append(d.changes, "via")
-	}
-	if before.Inferred != after.Inferred {
-		d.changes = append(d.changes, "inferred")
-	}
-	return d
 }
 
 // fill sorts the differences into the answer's lists, and returns the ends of their edges.

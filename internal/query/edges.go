@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/svcmap/svcmap/actors"
-	"github.com/svcmap/svcmap/actors/entity"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
@@ -35,9 +34,11 @@ func (q *inquiry) newEdgeList(wanted func(*topology.Link) bool) *edgeList {
 // edgesFrom returns the edges that the callers' wanted links make in a view, sorted by source and target.
 func (q *inquiry) edgesFrom(callers []string, view topology.View, wanted func(*topology.Link) bool) (*edgeList, error) {
 	list := q.newEdgeList(wanted)
-	request := &messages.GetLinks{Selection: entity.Select(q.Span, topology.Out, view)}
-	err := read(q, actors.Each(callers, request), list.add)
-	list.merge()
+	request := &messages.GetLinks{Selection: q.selection(topology.Out, view)}
+	seen, err := q.readCalls(callers, topology.Out, view, everything, func() error { return read(q, actors.Each(callers, request), list.add) })
+	if list.merge(); err == nil {
+		err = list.addCalls(seen)
+	}
 	sortByKey(list.edges, nameKey)
 	return list, err
 }
@@ -72,8 +73,12 @@ func (l *edgeList) add(blocks []*messages.Links) error {
 	return nil
 }
 
+func (l *edgeList) keeps(link *topology.Link) bool {
+	return (l.wanted == nil || l.wanted(link)) && (!l.q.needsProperties() || l.q.keeps(l.q.subject(link.Caller), l.q.subject(link.Callee)))
+}
+
 func (l *edgeList) addLink(link *topology.Link, counts topology.Counts) {
-	if l.wanted != nil && !l.wanted(link) || l.q.needsProperties() && !l.q.keeps(l.q.subject(link.Caller), l.q.subject(link.Callee)) {
+	if !l.keeps(link) {
 		return
 	}
 	l.links = append(l.links, topology.Counted{Link: link, Source: l.node(link.Caller), Target: l.node(link.Callee), Counts: counts})
@@ -108,7 +113,7 @@ func (l *edgeList) node(endpoint topology.Endpoint) string {
 	return endpoint.Node()
 }
 
-// describe returns some of the list's nodes with their properties, sorted.
+// describe returns some of the list's nodes with their properties and health, sorted.
 func (l *edgeList) describe(ids map[string]bool) ([]servicemap.Node, error) {
 	kinds := maps.Clone(l.kinds)
 	maps.DeleteFunc(kinds, func(id string, _ topology.Kind) bool { return !ids[id] })
@@ -123,7 +128,10 @@ func (l *edgeList) describe(ids map[string]bool) ([]servicemap.Node, error) {
 			nodes = append(nodes, l.grouping.node(id))
 		}
 	}
-	return nodes, err
+	if err != nil {
+		return nodes, err
+	}
+	return nodes, l.q.addHealth(nodes)
 }
 
 func endsOf(edges []servicemap.Edge) map[string]bool {

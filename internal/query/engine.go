@@ -3,11 +3,13 @@ package query
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/catalog"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/topology"
@@ -17,6 +19,7 @@ import (
 type Engine struct {
 	env     *actors.Env
 	changes changeHub
+	names   namesCache
 }
 
 // New returns an engine that asks through this member.
@@ -27,12 +30,16 @@ func (e *Engine) Now() time.Time { return e.env.Now() }
 
 // Extent returns the span from the first window that any feed reported on to the last. Records with no time are left out.
 func (e *Engine) Extent(ctx context.Context) (topology.Span, error) {
-	coverage, err := catalog.Coverage(ctx, e.env.Store, topology.Span{To: topology.LastWindow + 1})
-	delete(coverage, 0)
-	if len(coverage) == 0 {
+	all := topology.Span{To: topology.LastWindow + 1}
+	coverage, err := catalog.Coverage(ctx, e.env.Store, all)
+	windows := slices.Collect(maps.Keys(coverage))
+	for _, layer := range calls.CallLayers() {
+		counters, failure := catalog.Counters(ctx, e.env.Store, layer, all)
+		windows, err = slices.AppendSeq(windows, maps.Keys(counters)), errors.Join(err, failure)
+	}
+	if windows = slices.DeleteFunc(windows, func(w topology.Window) bool { return w == 0 }); len(windows) == 0 {
 		return topology.Span{}, err
 	}
-	windows := slices.Collect(maps.Keys(coverage))
 	return topology.Span{From: slices.Min(windows), To: slices.Max(windows) + 1}, err
 }
 

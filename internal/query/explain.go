@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/svcmap/svcmap/actors"
-	"github.com/svcmap/svcmap/actors/entity"
 	"github.com/svcmap/svcmap/internal/query/traverse"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/topology"
@@ -40,7 +39,7 @@ func (e *Engine) Explain(ctx context.Context, scope Scope, source, target string
 }
 
 func (q *inquiry) explainEdges(x *servicemap.Explanation, source, target topology.Endpoint) (err error) {
-	if x.Edge, err = q.edgeBetween(source, target, q.View); err != nil || !q.shows(NetworkLayer) {
+	if x.Edge, err = q.edgeBetween(source, target, q.View); err != nil {
 		return err
 	}
 	if source != target {
@@ -57,7 +56,7 @@ func (q *inquiry) explainEdges(x *servicemap.Explanation, source, target topolog
 
 func (q *inquiry) explainLinks(x *servicemap.Explanation, source, target topology.Endpoint) error {
 	x.Links = []servicemap.Link{}
-	request := &messages.GetLinks{Selection: entity.Select(q.Span, topology.Out, q.View)}
+	request := &messages.GetLinks{Selection: q.selection(topology.Out, q.View)}
 	err := read(q, actors.Each([]string{source.Node()}, request), func(blocks []*messages.Links) error {
 		flows, wanted := topology.AppendFlows(nil, blocks[0], topology.Out), between(source, target)
 		for i, counts := range topology.CountOnce(flows) {

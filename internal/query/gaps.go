@@ -2,10 +2,13 @@ package query
 
 import (
 	"cmp"
+	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
@@ -14,8 +17,36 @@ import (
 // steadyFeed starts the names of the feeds that are expected to report in every window.
 const steadyFeed = "kafka:"
 
+// layerFeed starts the name of a whole layer, which is such a feed once there is more than the network's.
+const layerFeed = "layer:"
+
 // coverage is what each feed reported in each window of some periods.
 type coverage map[topology.Window]map[string]*messages.Coverage
+
+// withLayers returns the coverage of the layers that are read.
+func (c coverage) withLayers(layers *[calls.Layers]layer) coverage {
+	if !layers[calls.Network].live {
+		c = coverage{}
+	}
+	if !layers[calls.IPC].live && !layers[calls.Trace].live {
+		return c
+	}
+	heard := func(l calls.Layer, windows iter.Seq[topology.Window]) {
+		for w := range windows {
+			if c[w] == nil {
+				c[w] = map[string]*messages.Coverage{}
+			}
+			c[w][layerFeed+l.String()] = &messages.Coverage{}
+		}
+	}
+	heard(calls.Network, maps.Keys(c))
+	for _, l := range calls.CallLayers() {
+		if layers[l].live {
+			heard(l, maps.Keys(layers[l].counters))
+		}
+	}
+	return c
+}
 
 // within lists, in order, the windows of the span on which anything was reported.
 func (c coverage) within(span topology.Span) []topology.Window {
@@ -33,7 +64,7 @@ func (c coverage) steadyFeeds() map[string]bool {
 	steady := map[string]bool{}
 	for _, feeds := range c {
 		for feed := range feeds {
-			if strings.HasPrefix(feed, steadyFeed) {
+			if strings.HasPrefix(feed, steadyFeed) || strings.HasPrefix(feed, layerFeed) {
 				steady[feed] = true
 			}
 		}

@@ -9,11 +9,10 @@ import (
 
 // Graph returns the whole map with no status, and fails if any of it cannot be had.
 func (e *Engine) Graph(ctx context.Context, scope Scope) (*servicemap.Map, error) {
-	q, err := e.begin(ctx, scope)
+	q, err := e.beginStrictly(ctx, scope)
 	if err != nil {
 		return nil, err
 	}
-	q.strict = true
 	list, err := q.allEdges()
 	if err != nil {
 		return nil, err

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/svcmap/svcmap/actors"
-	"github.com/svcmap/svcmap/actors/entity"
+	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
@@ -73,9 +73,33 @@ func (e *Engine) Traffic(ctx context.Context, scope Scope, id string) (*servicem
 	return answer, err
 }
 
-// series sums the callers' wanted links by window. They all lead to peer, unless that is empty.
+// series sums the callers' wanted links and calls by window. They all lead to peer, unless that is empty.
 func (q *inquiry) series(callers []string, peer string, wanted func(*topology.Link) bool) ([]servicemap.Point, error) {
-	request := &messages.GetSeries{Selection: entity.Select(q.Span, topology.Out, q.View), Peer: peer}
+	var flows map[uint32]topology.Counts
+	seen, err := q.callSeries(callers, wanted, func() (err error) {
+		flows, err = q.flowSeries(callers, peer, wanted)
+		return err
+	})
+	windows := slices.AppendSeq(slices.AppendSeq(slices.Collect(maps.Keys(flows)), maps.Keys(seen[calls.IPC])), maps.Keys(seen[calls.Trace]))
+	slices.Sort(windows)
+	points := make([]servicemap.Point, 0, len(windows))
+	for _, w := range slices.Compact(windows) {
+		point := servicemap.Point{Time: topology.Window(w).Start()}
+		if counts, found := flows[w]; found {
+			point.Network = new(servicemap.Traffic(counts))
+		}
+		for _, layer := range calls.CallLayers() {
+			if stats := seen[layer][w]; stats != nil {
+				*blockOf(layer, &point.IPC, &point.Trace) = showCounts(stats)
+			}
+		}
+		points = append(points, point)
+	}
+	return points, err
+}
+
+func (q *inquiry) flowSeries(callers []string, peer string, wanted func(*topology.Link) bool) (map[uint32]topology.Counts, error) {
+	request := &messages.GetSeries{Selection: q.selection(topology.Out, q.View), Peer: peer}
 	sums := map[uint32]topology.Counts{}
 	var flows []topology.Flow
 	err := read(q, actors.Each(callers, request), func(replies []*messages.Series) error {
@@ -92,9 +116,5 @@ func (q *inquiry) series(callers []string, peer string, wanted func(*topology.Li
 		}
 		return nil
 	})
-	points := make([]servicemap.Point, 0, len(sums))
-	for _, w := range slices.Sorted(maps.Keys(sums)) {
-		points = append(points, servicemap.Point{Time: topology.Window(w).Start(), Network: new(servicemap.Traffic(sums[w]))})
-	}
-	return points, err
+	return sums, err
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/entity"
 	"github.com/svcmap/svcmap/cluster"
-	"github.com/svcmap/svcmap/internal/catalog"
+	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
@@ -36,8 +36,6 @@ type inquiry struct {
 	Scope
 	ctx context.Context
 	env *actors.Env
-	// strict fails where the answer would be partial.
-	strict bool
 	// peersAt, if set, has a walk bring the properties of the nodes that it asks.
 	peersAt *int64
 
@@ -47,19 +45,27 @@ type inquiry struct {
 	windows  int
 	cost     int
 
+	layers [calls.Layers]layer
+	names  *calls.Names
+	// reading is the layer that this inquiry reads: a copy is made for each call layer.
+	reading calls.Layer
+	// async holds the pairs of node and peer that a walk found in a call layer, and whether nobody waits for their calls.
+	async map[[2]string]bool
+
 	properties     map[string]*messages.Properties
 	unreached      map[string]bool
 	reasons, notes []string
 }
 
+func (e *Engine) beginStrictly(ctx context.Context, scope Scope) (*inquiry, error) {
+	scope.strict = true
+	return e.begin(ctx, scope)
+}
+
 func (e *Engine) begin(ctx context.Context, scope Scope) (q *inquiry, err error) {
 	q = &inquiry{Scope: scope, ctx: ctx, env: e.env, progress: e.env.Progress.Last().Progress, unreached: map[string]bool{}}
-	q.coverage, err = catalog.Coverage(ctx, e.env.Store, scope.Span)
+	q.async, err = map[[2]string]bool{}, q.openLayers(&e.names)
 	q.windows = max(len(q.coverage.within(scope.Span)), 1)
-	if !scope.shows(NetworkLayer) {
-		q.View = 0
-		q.note("Only the network layer holds data.")
-	}
 	return q, err
 }
 
@@ -78,7 +84,7 @@ func (q *inquiry) status(nextPage string) servicemap.Status {
 		Notes: q.notes, NextPageToken: nextPage,
 	}
 	if len(q.reasons) > 0 {
-		status.Partial = &servicemap.Partial{Unreached: len(q.unreached), Reasons: q.reasons}
+		status.Partial = &servicemap.Partial{Unreached: len(q.unreached), Layers: q.failedLayers(), Reasons: q.reasons}
 	}
 	return status
 }
@@ -93,6 +99,9 @@ func (q *inquiry) incomplete(reason string) {
 // inherit takes on what another inquiry, made for the same answer, could not reach.
 func (q *inquiry) inherit(other *inquiry) {
 	maps.Copy(q.unreached, other.unreached)
+	for l := range q.layers {
+		q.layers[l].failed = q.layers[l].failed || other.layers[l].failed
+	}
 	for _, reason := range other.reasons {
 		q.incomplete(reason)
 	}
@@ -128,13 +137,20 @@ func ask[T proto.Message](q *inquiry, calls []cluster.Call) ([]T, error) {
 		if replies[i], err = cluster.Reply[T](result.Reply, result.Err); err == nil {
 			continue
 		}
-		if q.strict || !errors.Is(err, cluster.ErrUnavailable) {
+		if !q.strict && errors.Is(err, cluster.ErrUnavailable) {
+			q.unreached[calls[i].Identity] = true
+			q.incomplete(err.Error())
+		} else if !ofLayer(calls[i].Message) || !q.doWithout(q.reading, err) {
 			return nil, fmt.Errorf("asking %q: %w", calls[i].Identity, err)
 		}
-		q.unreached[calls[i].Identity] = true
-		q.incomplete(err.Error())
 	}
 	return replies, nil
+}
+
+// ofLayer reports whether a question is about one layer, and not about properties.
+func ofLayer(message proto.Message) bool {
+	_, selects := message.(interface{ GetSelection() *messages.Selection })
+	return selects
 }
 
 func (q *inquiry) retry(calls []cluster.Call, results []cluster.Result) {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"github.com/svcmap/svcmap/internal/catalog"
 	"github.com/svcmap/svcmap/internal/topology"
 )
 
@@ -31,7 +30,7 @@ func (e *UnknownError) Error() string {
 
 // known returns the nodes that may have had traffic in the range, and those that are described now.
 func (q *inquiry) known() (map[string]topology.Kind, error) {
-	kinds, err := catalog.Nodes(q.ctx, q.env.Store, q.Span)
+	kinds, err := q.nodes()
 	for _, service := range q.env.Directory.Inventory().Services() {
 		kinds[service.Name] = service.Kind
 	}
@@ -51,6 +50,9 @@ func (q *inquiry) locate(id string) (topology.Endpoint, error) {
 	kinds, err := q.known()
 	if kind, found := kinds[id]; found || err != nil {
 		return endpointOf(id, kind), err
+	}
+	if proper := q.names.ID(id); proper != id {
+		return "", &UnknownError{ID: id, Suggestions: []string{proper}}
 	}
 	if address, err := netip.ParseAddr(id); err == nil {
 		return "", &UnknownError{ID: id, Suggestions: append([]string{}, q.env.Directory.Inventory().HoldersOf(address)...)}

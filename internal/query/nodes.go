@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/svcmap/svcmap/cluster"
-	"github.com/svcmap/svcmap/internal/catalog"
 	"github.com/svcmap/svcmap/internal/properties"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/topology"
@@ -15,7 +14,7 @@ import (
 
 // active lists the nodes that may have had traffic in the range, sorted.
 func (q *inquiry) active() ([]string, error) {
-	kinds, err := catalog.Nodes(q.ctx, q.env.Store, q.Span)
+	kinds, err := q.nodes()
 	return slices.Sorted(maps.Keys(kinds)), err
 }
 

@@ -56,8 +56,9 @@ type Order string
 
 // The orders that put the busiest edge first.
 const (
-	ByBytes   Order = "bytes"
-	ByPackets Order = "packets"
+	ByBytes    Order = "bytes"
+	ByPackets  Order = "packets"
+	ByRequests Order = "requests"
 )
 
 func nameKey(edge *servicemap.Edge) Key { return Key{First: edge.Source, Second: edge.Target} }
@@ -69,6 +70,8 @@ func (o Order) key(edge *servicemap.Edge) Key {
 		key.Rank = math.MaxUint64 - traffic(edge).Bytes
 	case ByPackets:
 		key.Rank = math.MaxUint64 - traffic(edge).Packets
+	case ByRequests:
+		key.Rank = math.MaxUint64 - requestsOf(edge)
 	}
 	return key
 }

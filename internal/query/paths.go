@@ -21,7 +21,7 @@ func (e *Engine) Paths(ctx context.Context, scope Scope, source, target string, 
 	if err != nil {
 		return nil, err
 	}
-	graph, err := q.explore(ends[0], depth)
+	graph, _, err := q.explore(ends[0], depth)
 	if err != nil {
 		return nil, err
 	}
@@ -37,17 +37,17 @@ func (e *Engine) Paths(ctx context.Context, scope Scope, source, target string, 
 	return &servicemap.Paths{Map: *page, Paths: list.judge(found)}, err
 }
 
-// explore returns the calls that a walk from the node follows.
-func (q *inquiry) explore(start topology.Endpoint, depth int) (traverse.Graph, error) {
+// explore returns a walk from the node, and the calls that it follows.
+func (q *inquiry) explore(start topology.Endpoint, depth int) (traverse.Graph, traverse.Steps, error) {
 	graph, neighbours := traverse.Graph{}, q.neighbours(topology.Out, q.View)
-	_, err := traverse.Walk(start, depth, func(nodes []topology.Endpoint) ([]*messages.Peers, error) {
+	steps, err := traverse.Walk(start, depth, func(nodes []topology.Endpoint) ([]*messages.Peers, error) {
 		level, err := neighbours(nodes)
 		for i, peers := range level {
 			graph[nodes[i].Node()] = idsOf(peers)
 		}
 		return level, err
 	})
-	return graph, err
+	return graph, steps, err
 }
 
 // idsOf lists the peers, sorted.

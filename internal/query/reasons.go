@@ -14,6 +14,7 @@ var evidenceTexts = map[topology.Evidence]string{
 	topology.FarEnd:         "a record names the far end beyond the intermediary",
 	topology.DeclaredRoute:  "the inventory routes the intermediary's listener to the callee",
 	topology.OnlyCandidate:  "the intermediary had only one caller, or only one backend",
+	topology.OtherLayer:     "the intermediary is shared, but metrics or traces show this pair",
 	topology.Volume:         "the intermediary is shared, so the caller's traffic was split over its backends by volume",
 	topology.HalfMissing:    "the hop on the intermediary's other side was not logged",
 	topology.TooWide:        "the intermediary has too many callers and backends to pair them",
@@ -61,6 +62,30 @@ func observer(link *topology.Link, end int) string {
 	return "callee"
 }
 
+func sayCalls(say func(string, ...any), layer string, seen *servicemap.Calls) {
+	if seen == nil {
+		return
+	}
+	if seen.Requests > 0 {
+		say("%s show requests: %d, of which %d failed.", layer, seen.Requests, seen.Errors)
+	}
+	if seen.Connections > 0 {
+		say("%s show connections: %d.", layer, seen.Connections)
+	}
+	if seen.Async {
+		say("The caller does not wait for an answer.")
+	}
+	if seen.CalleeInferred {
+		say("%s know the callee only by the caller's name for it.", layer)
+	}
+	if len(seen.ExampleTraces) > 0 {
+		say("Example traces: %s.", strings.Join(seen.ExampleTraces, ", "))
+	}
+	if len(seen.FailedTraces) > 0 {
+		say("Failed traces: %s.", strings.Join(seen.FailedTraces, ", "))
+	}
+}
+
 // summarise puts an explanation into sentences.
 func summarise(x *servicemap.Explanation) []string {
 	var lines []string
@@ -83,6 +108,10 @@ func summarise(x *servicemap.Explanation) []string {
 		}
 		say("Evidence: %s.", link.Evidence.Text)
 		say("Direction: %s.", link.Direction.Text)
+	}
+	if x.Edge != nil {
+		sayCalls(say, "Metrics", x.Edge.IPC)
+		sayCalls(say, "Traces", x.Edge.Trace)
 	}
 	if x.Denied != nil {
 		say("Attempts were blocked (%d, on ports %s), and those make no edge.", x.Denied.Attempts, strings.Trim(fmt.Sprint(x.Denied.Ports), "[]"))

@@ -4,14 +4,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/topology"
 )
-
-// NetworkLayer is the layer that flow logs make.
-const NetworkLayer = "network"
-
-// Layers lists the layers that a question may name.
-func Layers() []string { return []string{NetworkLayer, "ipc", "trace"} }
 
 // Scope says what part of history a question is about, and how to look at it.
 type Scope struct {
@@ -19,8 +14,10 @@ type Scope struct {
 	// At is when properties are read.
 	At   time.Time
 	View topology.View
-	// Layers is some of Layers(), or empty for all.
-	Layers []string
+	// Layers is empty for all.
+	Layers []calls.Layer
+	// SkipTraces spares a blast radius the reading of whole traces.
+	SkipTraces bool
 	// OpenInternet shows each unnamed public address as a node of its own.
 	OpenInternet bool
 	// GroupBy merges the nodes that share a property, except in the groups that Expand names.
@@ -35,9 +32,14 @@ type Scope struct {
 	Page  Page
 	// MaxCost is the most that a question may read, in nodes times windows with data. Zero means any.
 	MaxCost int
+
+	// namedWith is a range that the answer is compared with, so that both must name a node alike.
+	namedWith topology.Span
+	// strict fails where the answer would be partial.
+	strict bool
 }
 
-func (s *Scope) shows(layer string) bool {
+func (s *Scope) shows(layer calls.Layer) bool {
 	return len(s.Layers) == 0 || slices.Contains(s.Layers, layer)
 }
 

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/svcmap/svcmap/actors"
-	"github.com/svcmap/svcmap/actors/entity"
 	"github.com/svcmap/svcmap/internal/properties"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/topology"
@@ -34,15 +33,18 @@ func (e *Engine) Service(ctx context.Context, scope Scope, id string) (*servicem
 	if err != nil {
 		return nil, err
 	}
-	err = q.learn(slices.Values([]topology.Endpoint{node}))
-	service.Node, service.History, service.Status = q.subject(node).node(), nodeChanges(id, histories[0], 0), q.status("")
-	return service, err
+	shown, err := q.show([]topology.Endpoint{node})
+	if err != nil {
+		return nil, err
+	}
+	service.Node, service.History, service.Status = shown[0], nodeChanges(id, histories[0], 0), q.status("")
+	return service, nil
 }
 
 // side counts a node's peers on one side, and lists the ports of those links.
 func (q *inquiry) side(id string, side topology.Side) (int, []int, error) {
 	peers, ports := map[string]bool{}, []int{}
-	request := &messages.GetLinks{Selection: entity.Select(q.Span, side, q.View)}
+	request := &messages.GetLinks{Selection: q.selection(side, q.View)}
 	err := read(q, actors.Each([]string{id}, request), func(blocks []*messages.Links) error {
 		for flow := range topology.Flows(blocks[0], side) {
 			_, peer := side.Ends(&flow.Link)
@@ -52,6 +54,16 @@ func (q *inquiry) side(id string, side topology.Side) (int, []int, error) {
 		}
 		return nil
 	})
+	if err != nil {
+		return 0, nil, err
+	}
+	seen, err := q.readCalls([]string{id}, side, q.View, keysOnly, nil)
+	for _, table := range seen {
+		for key := range table {
+			_, peer := side.Ends(key.Link())
+			peers[peer.Node()] = true
+		}
+	}
 	slices.Sort(ports)
 	return len(peers), slices.Compact(ports), err
 }

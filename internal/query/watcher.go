@@ -76,11 +76,10 @@ func (w *watcher) look(ctx context.Context) (Batch, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookLimit)
 	defer cancel()
-	q, err := w.engine.begin(ctx, Scope{Span: span, View: topology.Resolved})
+	q, err := w.engine.beginStrictly(ctx, Scope{Span: span, View: topology.Resolved})
 	if err != nil {
 		return nil, err
 	}
-	q.strict = true
 	batch, err := w.propertyEvents(q)
 	if err != nil || !w.stale {
 		return batch, err

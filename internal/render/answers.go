@@ -20,6 +20,12 @@ func writeBlastRadius(p printer, radius *servicemap.BlastRadius) {
 	if radius.Possible > 0 {
 		p.printf(", %s of them only possibly", number(radius.Possible))
 	}
+	if radius.Traced != nil && radius.Total > 0 {
+		p.printf(", %s on traced paths", number(*radius.Traced))
+	}
+	if radius.Async > 0 {
+		p.printf(", %s only through asynchronous calls", number(radius.Async))
+	}
 	if p.print(".\n"); radius.Total == 0 {
 		return
 	}
@@ -28,9 +34,11 @@ func writeBlastRadius(p printer, radius *servicemap.BlastRadius) {
 	writeTallies(p, "OWNER", radius.ByOwner)
 	writeTallies(p, "GROUP", radius.ByGroup)
 	table := NewTable(Column{Title: "AFFECTED"}, Column{Title: "DISTANCE", Right: true}, Column{Title: "TIER", Optional: true},
-		Column{Title: "OWNER", Optional: true}, Column{Title: "CERTAINTY", Optional: true}, Column{Title: "EXAMPLE PATH"})
+		Column{Title: "OWNER", Optional: true}, Column{Title: "CERTAINTY", Optional: true},
+		Column{Title: "TRACED", Optional: true}, Column{Title: "ASYNC", Optional: true}, Column{Title: "EXAMPLE PATH"})
 	for _, node := range radius.Affected {
-		table.Add(node.ID, number(node.Distance), commas(node.Tiers), commas(node.Owners), certainty(node.Possible), arrows(node.Path))
+		table.Add(node.ID, number(node.Distance), commas(node.Tiers), commas(node.Owners), certainty(node.Possible),
+			wordIf(node.Traced, "traced"), wordIf(node.Async, "async"), arrows(node.Path))
 	}
 	p.print("\n")
 	table.print(p)
@@ -77,7 +85,7 @@ func TierInversions(w io.Writer, m *servicemap.Map) error {
 		Column{Title: "BYTES", Right: true, Optional: true}, Column{Title: "CALLEE OWNER", Optional: true}, Column{Title: "CERTAINTY", Optional: true})
 	for _, edge := range m.Edges {
 		caller, callee := nodes[edge.Source].Properties, nodes[edge.Target].Properties
-		table.Add(edge.Source, commas(caller["tier"]), edge.Target, commas(callee["tier"]), bytesOf(edge.Network), commas(callee["owner"]), certainty(edge.Inferred))
+		table.Add(edge.Source, commas(caller["tier"]), edge.Target, commas(callee["tier"]), volumeOf(&edge), commas(callee["owner"]), certainty(edge.Inferred))
 	}
 	return table.writeOr(w, "No node depends on a less critical tier.")
 }
@@ -138,18 +146,6 @@ func orNone(text string) string {
 	return text
 }
 
-func certainty(possible bool) string {
-	if possible {
-		return "possible"
-	}
-	return ""
-}
-
-func bytesOf(traffic *servicemap.Traffic) string {
-	if traffic == nil {
-		return ""
-	}
-	return Bytes(traffic.Bytes)
-}
+func certainty(possible bool) string { return wordIf(possible, "possible") }
 
 func times(ratio float64) string { return "x" + strconv.FormatFloat(ratio, 'f', 2, 64) }

@@ -3,6 +3,7 @@ package render
 import (
 	"encoding/csv"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,24 +13,38 @@ import (
 // writeCSV has a row for each edge, and then one for each denial, which has denied_attempts and no traffic.
 func writeCSV(w io.Writer, m *servicemap.Map) error {
 	rows := make([][]string, 0, 1+len(m.Edges)+len(m.Denied))
-	rows = append(rows, []string{"source", "target", "ports", "via", "inferred", "confidence", "bytes", "packets", "denied_attempts"})
+	rows = append(rows, []string{
+		"source", "target", "ports", "via", "inferred", "confidence", "bytes", "packets", "denied_attempts",
+		"ipc_requests", "ipc_errors", "ipc_p99_ms", "trace_requests", "trace_errors", "trace_p99_ms", "async",
+	})
 	for _, edge := range m.Edges {
 		var bytes, packets string
 		if edge.Network != nil {
 			bytes, packets = strconv.FormatUint(edge.Network.Bytes, 10), strconv.FormatUint(edge.Network.Packets, 10)
 		}
-		rows = append(rows, []string{
+		rows = append(rows, slices.Concat([]string{
 			Cell(edge.Source), Cell(edge.Target), strings.Join(portNames(edge.Ports), " "), Cell(strings.Join(edge.Via, " ")),
 			strconv.FormatBool(edge.Inferred), strconv.FormatFloat(edge.Confidence, 'f', -1, 64), bytes, packets, "",
-		})
+		}, callFields(edge.IPC), callFields(edge.Trace), []string{strconv.FormatBool(isAsync(&edge))}))
 	}
 	for _, denial := range m.Denied {
 		rows = append(rows, []string{
 			Cell(denial.Source), Cell(denial.Target), strings.Join(portNames(denial.Ports), " "), "",
-			"", "", "", "", strconv.FormatUint(denial.Attempts, 10),
+			"", "", "", "", strconv.FormatUint(denial.Attempts, 10), "", "", "", "", "", "", "",
 		})
 	}
 	return csv.NewWriter(w).WriteAll(rows)
+}
+
+func callFields(seen *servicemap.Calls) []string {
+	fields := make([]string, 3)
+	if seen != nil {
+		fields[0], fields[1] = strconv.FormatUint(seen.Requests, 10), strconv.FormatUint(seen.Errors, 10)
+		if seen.Latency != nil {
+			fields[2] = strconv.FormatFloat(seen.Latency.P99, 'f', -1, 64)
+		}
+	}
+	return fields
 }
 
 // Cell makes users' text safe for a spreadsheet, by putting an apostrophe before whatever would start a formula.

@@ -18,13 +18,13 @@ func writeDiff(p printer, diff *servicemap.Diff) {
 		Column{Title: "BEFORE", Right: true}, Column{Title: "AFTER", Right: true}, Column{Title: "RATE", Right: true, Optional: true},
 		Column{Title: "CERTAINTY", Optional: true})
 	for _, edge := range diff.Added {
-		table.Add("added", edge.Source, edge.Target, Ports(edge.Ports), "", bytesOf(edge.Network), "", certainty(edge.Inferred))
+		table.Add("added", edge.Source, edge.Target, Ports(edge.Ports), "", volumeOf(&edge), "", certainty(edge.Inferred))
 	}
 	for _, edge := range diff.Removed {
-		table.Add("removed", edge.Source, edge.Target, Ports(edge.Ports), bytesOf(edge.Network), "", "", certainty(edge.Inferred))
+		table.Add("removed", edge.Source, edge.Target, Ports(edge.Ports), volumeOf(&edge), "", "", certainty(edge.Inferred))
 	}
 	for _, c := range diff.Changed {
-		table.Add(commas(c.Changes), c.Source, c.Target, Ports(c.After.Ports), bytesOf(c.Before.Network), bytesOf(c.After.Network),
+		table.Add(commas(c.Changes), c.Source, c.Target, Ports(c.After.Ports), volumeOf(&c.Before), volumeOf(&c.After),
 			times(c.Ratio), certainty(c.After.Inferred))
 	}
 	_ = table.writeOr(p, "No edge changed.") // the printer keeps the error
@@ -60,11 +60,15 @@ func writeHistory(p printer, h *servicemap.History) {
 		return
 	}
 	p.printf("First seen in this range %s, last seen %s\n\n", Time(*h.FirstSeen), Time(*h.LastSeen))
-	table := NewTable(Column{Title: "WINDOW"}, Column{Title: "BYTES", Right: true}, Column{Title: "PACKETS", Right: true})
+	table := NewTable(append([]Column{
+		{Title: "WINDOW"}, {Title: "BYTES", Right: true, Optional: true}, {Title: "PACKETS", Right: true, Optional: true},
+	}, callColumns()...)...)
 	for _, point := range h.Points {
+		cells := []string{Time(point.Time), "", ""}
 		if point.Network != nil {
-			table.Add(Time(point.Time), Bytes(point.Network.Bytes), Count(point.Network.Packets))
+			cells[1], cells[2] = Bytes(point.Network.Bytes), Count(point.Network.Packets)
 		}
+		table.Add(append(cells, callCells(point.IPC, point.Trace)...)...)
 	}
 	table.print(p)
 }
@@ -79,6 +83,9 @@ func writeService(p printer, s *servicemap.Service) {
 	table.Add("callers", number(s.Callers))
 	table.Add("dependencies", number(s.Dependencies))
 	table.Add("called on ports", orNone(Ports(s.Ports)))
+	if health := s.Node.CallHealth; health != nil {
+		table.Add("requests", Count(health.Requests)+" in the "+health.Layer+" layer, "+percent(health.ErrorRate)+" failed")
+	}
 	if len(s.Aliases) > 0 {
 		table.Add("aliases", commas(s.Aliases))
 	}

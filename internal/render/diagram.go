@@ -79,8 +79,11 @@ func shapesByKind() map[string]shape {
 
 func edgeLabel(edge servicemap.Edge) []string {
 	lines := portsLabel(edge.Ports)
-	if edge.Network != nil {
-		lines = append(lines, Bytes(edge.Network.Bytes))
+	if volume := volumeOf(&edge); volume != "" {
+		lines = append(lines, volume)
+	}
+	if isAsync(&edge) {
+		lines = append(lines, "async")
 	}
 	if len(edge.Via) > 0 {
 		lines = append(lines, "via "+shortList(edge.Via, 4))

@@ -1,6 +1,8 @@
 package render
 
 import (
+	"slices"
+
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/topology"
 )
@@ -27,13 +29,14 @@ func nodesByID(m *servicemap.Map) map[string]servicemap.Node {
 
 func edgeTable(m *servicemap.Map) *Table {
 	nodes := nodesByID(m)
-	table := NewTable(
-		Column{Title: "DISTANCE", Right: true, Optional: true}, Column{Title: "CALLER"}, Column{Title: "CALLEE"}, Column{Title: "PORTS"},
-		Column{Title: "BYTES", Right: true, Optional: true}, Column{Title: "PACKETS", Right: true, Optional: true},
-		Column{Title: "VIA", Optional: true}, Column{Title: "INFERRED", Optional: true},
-		Column{Title: "CALLEE KIND", Optional: true}, Column{Title: "CALLEE OWNER", Optional: true},
-		Column{Title: "CALLEE TIER", Optional: true},
-	)
+	table := NewTable(slices.Concat([]Column{
+		{Title: "DISTANCE", Right: true, Optional: true}, {Title: "CALLER"}, {Title: "CALLEE"}, {Title: "PORTS"},
+		{Title: "BYTES", Right: true, Optional: true}, {Title: "PACKETS", Right: true, Optional: true},
+	}, callColumns(), []Column{
+		{Title: "ASYNC", Optional: true}, {Title: "VIA", Optional: true}, {Title: "INFERRED", Optional: true},
+		{Title: "CALLEE KIND", Optional: true}, {Title: "CALLEE OWNER", Optional: true},
+		{Title: "CALLEE TIER", Optional: true},
+	})...)
 	for _, edge := range m.Edges {
 		var distance, bytes, packets, inferred string
 		if edge.Network != nil {
@@ -46,8 +49,10 @@ func edgeTable(m *servicemap.Map) *Table {
 		if caller := nodes[edge.Source]; caller.Distance+callee.Distance > 0 {
 			distance = number(max(caller.Distance, callee.Distance))
 		}
-		table.Add(distance, edge.Source, edge.Target, Ports(edge.Ports), bytes, packets, shortList(edge.Via, 4), inferred,
-			notableKind(callee), shortList(callee.Properties["owner"], 3), shortList(callee.Properties["tier"], 3))
+		table.Add(slices.Concat([]string{distance, edge.Source, edge.Target, Ports(edge.Ports), bytes, packets}, callCells(edge.IPC, edge.Trace), []string{
+			wordIf(isAsync(&edge), "async"), shortList(edge.Via, 4), inferred,
+			notableKind(callee), shortList(callee.Properties["owner"], 3), shortList(callee.Properties["tier"], 3),
+		})...)
 	}
 	return table
 }

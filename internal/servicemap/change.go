@@ -24,9 +24,9 @@ type Diff struct {
 type EdgeChange struct {
 	Source string `json:"source"`
 	Target string `json:"target"`
-	// Changes holds some of traffic, ports, via and inferred.
+	// Changes holds some of traffic, ports, via, inferred, requests and errors.
 	Changes []string `json:"changes"`
-	// Ratio is the bytes for each second with data, now over before.
+	// Ratio is the bytes for each second with data, now over before; it is the requests where only those changed, or there are no bytes.
 	Ratio  float64 `json:"ratio"`
 	Before Edge    `json:"before"`
 	After  Edge    `json:"after"`
@@ -64,6 +64,8 @@ type History struct {
 type Point struct {
 	Time    time.Time `json:"time"`
 	Network *Traffic  `json:"network,omitempty"`
+	IPC     *Calls    `json:"ipc,omitempty"`
+	Trace   *Calls    `json:"trace,omitempty"`
 }
 
 // ServiceTraffic is a node's calls over time, in the windows that have any.

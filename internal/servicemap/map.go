@@ -37,6 +37,8 @@ type Node struct {
 	// Members counts the nodes in a group, and Health counts them by their property health.
 	Members int            `json:"members,omitempty"`
 	Health  map[string]int `json:"health,omitempty"`
+	// CallHealth is present where the IPC or the trace layer saw requests to the node.
+	CallHealth *CallHealth `json:"call_health,omitempty"`
 	// Group is the expanded group that the node belongs to.
 	Group string `json:"group,omitempty"`
 }
@@ -71,9 +73,12 @@ type Edge struct {
 	Ports  []int    `json:"ports"`
 	Via    []string `json:"via"`
 	// Inferred is set when the pair is only a candidate behind a shared intermediary.
-	Inferred   bool     `json:"inferred"`
-	Confidence float64  `json:"confidence"`
-	Network    *Traffic `json:"network,omitempty"`
+	Inferred   bool    `json:"inferred"`
+	Confidence float64 `json:"confidence"`
+	// A layer's block is present where it saw the edge. They are never added to each other.
+	Network *Traffic `json:"network,omitempty"`
+	IPC     *Calls   `json:"ipc,omitempty"`
+	Trace   *Calls   `json:"trace,omitempty"`
 }
 
 // Traffic is both directions of the caller's own hop, counted once.

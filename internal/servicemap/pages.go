@@ -13,6 +13,7 @@ func (s *Status) Join(next *Status) {
 		s.Partial = next.Partial
 	case next.Partial != nil:
 		s.Partial.Unreached = max(s.Partial.Unreached, next.Partial.Unreached)
+		s.Partial.Layers = slices.Compact(slices.Sorted(slices.Values(append(s.Partial.Layers, next.Partial.Layers...))))
 		s.Partial.Reasons = slices.Compact(slices.Sorted(slices.Values(append(s.Partial.Reasons, next.Partial.Reasons...))))
 	}
 }

@@ -7,8 +7,12 @@ type BlastRadius struct {
 	// Depth is the most calls that were followed, or 0 for any number.
 	Depth int `json:"depth"`
 	// Total counts the affected nodes on all pages, and Possible those of them that are only possible.
-	Total      int     `json:"total"`
-	Possible   int     `json:"possible"`
+	Total    int `json:"total"`
+	Possible int `json:"possible"`
+	// Async counts those that are affected only through asynchronous calls.
+	Async int `json:"async"`
+	// Traced counts those whose requests were traced to the service. It is absent if no trace of it was read.
+	Traced     *int    `json:"traced,omitempty"`
 	ByDistance []Tally `json:"by_distance"`
 	ByTier     []Tally `json:"by_tier"`
 	ByOwner    []Tally `json:"by_owner"`
@@ -24,9 +28,13 @@ type Affected struct {
 	Kind     string `json:"kind"`
 	Distance int    `json:"distance"`
 	// Possible is set when every path has an inferred edge or passes through an intermediary's node.
-	Possible bool     `json:"possible"`
-	Tiers    []string `json:"tiers"`
-	Owners   []string `json:"owners"`
+	Possible bool `json:"possible"`
+	// Async is set when every path has a call that its caller does not wait for.
+	Async bool `json:"async"`
+	// Traced is set when a real request went from this node to the service. Otherwise the map merely leads there.
+	Traced bool     `json:"traced"`
+	Tiers  []string `json:"tiers"`
+	Owners []string `json:"owners"`
 	// Path is an example, in the direction of the calls: from this node to the service.
 	Path []string `json:"path"`
 }

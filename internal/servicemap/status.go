@@ -49,6 +49,8 @@ type Gap struct {
 // Partial says why an answer is incomplete.
 type Partial struct {
 	// Unreached counts the nodes that could not be asked.
-	Unreached int      `json:"unreached"`
-	Reasons   []string `json:"reasons"`
+	Unreached int `json:"unreached"`
+	// Layers names those that failed.
+	Layers  []string `json:"layers,omitempty"`
+	Reasons []string `json:"reasons"`
 }

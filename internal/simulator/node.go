@@ -1,4 +1,4 @@
-// Package simulator makes flow logs of seeded fleets whose true graph is known.
+// Package simulator makes flow logs, traces and metrics of seeded fleets whose true graph is known.
 // It shares no logic with the code that it is used to check.
 package simulator
 

@@ -1,0 +1,117 @@
+package query
+
+import (
+	"cmp"
+	"encoding/hex"
+	"slices"
+	"time"
+
+	"github.com/svcmap/svcmap/internal/calls"
+	"github.com/svcmap/svcmap/internal/servicemap"
+	"github.com/svcmap/svcmap/internal/topology"
+)
+
+// addCalls gives the edges the blocks of the call layers, and adds those that only they saw.
+func (l *edgeList) addCalls(all tables) error {
+	if len(all[calls.IPC])+len(all[calls.Trace]) == 0 {
+		return nil
+	}
+	places := make(map[[2]string]int, len(l.edges))
+	for i := range l.edges {
+		places[[2]string{l.edges[i].Source, l.edges[i].Target}] = i
+	}
+	for _, layer := range calls.CallLayers() {
+		listed, err := l.list(all[layer].Read())
+		if err != nil {
+			return err
+		}
+		for pair, seen := range listed {
+			if _, found := places[pair]; !found {
+				places[pair] = len(l.edges)
+				l.edges = append(l.edges, servicemap.Edge{Source: pair[0], Target: pair[1], Ports: []int{}, Via: []string{}})
+			}
+			edge := &l.edges[places[pair]]
+			edge.Inferred, edge.Confidence = false, 1
+			*blockOf(layer, &edge.IPC, &edge.Trace) = showCalls(seen)
+		}
+	}
+	return nil
+}
+
+func blockOf(layer calls.Layer, ipc, trace **servicemap.Calls) **servicemap.Calls {
+	if layer == calls.IPC {
+		return ipc
+	}
+	return trace
+}
+
+// list returns the wanted edges under the ids of their nodes or groups.
+func (l *edgeList) list(edges []calls.Edge) (map[[2]string]*calls.Edge, error) {
+	if l.q.needsProperties() {
+		ends := make([]topology.Endpoint, 0, 2*len(edges))
+		for i := range edges {
+			ends = append(ends, edges[i].Caller, edges[i].Callee)
+		}
+		if err := l.q.learn(slices.Values(ends)); err != nil {
+			return nil, err
+		}
+	}
+	listed := make(map[[2]string]*calls.Edge, len(edges))
+	for i := range edges {
+		if edge := &edges[i]; l.keeps(&topology.Link{Caller: edge.Caller, Callee: edge.Callee}) {
+			if pair := [2]string{l.node(edge.Caller), l.node(edge.Callee)}; listed[pair] == nil {
+				listed[pair] = edge
+			} else {
+				listed[pair].Merge(edge)
+			}
+		}
+	}
+	return listed, nil
+}
+
+func showCalls(edge *calls.Edge) *servicemap.Calls {
+	shown := showCounts(&edge.Stats)
+	shown.Protocols, shown.Async, shown.CalleeInferred = edge.Protocols, edge.Async, edge.Inferred
+	shown.ExampleTraces, shown.FailedTraces = showTraces(edge.Examples), showTraces(edge.FailedExamples)
+	if !edge.Latency.Empty() {
+		at := func(q float64) float64 { return float64(edge.Latency.Quantile(q)/time.Microsecond) / 1000 }
+		shown.Latency = &servicemap.Latency{P50: at(0.5), P90: at(0.9), P99: at(0.99)}
+	}
+	shown.Endpoints = make([]servicemap.Endpoint, len(edge.Endpoints))
+	for i, endpoint := range edge.Endpoints {
+		shown.Endpoints[i] = servicemap.Endpoint{Name: endpoint.Name, Requests: endpoint.Requests, Errors: endpoint.Errors}
+	}
+	slices.SortFunc(shown.Endpoints, func(a, b servicemap.Endpoint) int {
+		return cmp.Or(cmp.Compare(b.Requests, a.Requests), cmp.Compare(a.Name, b.Name))
+	})
+	return shown
+}
+
+func showCounts(stats *calls.Stats) *servicemap.Calls {
+	shown := &servicemap.Calls{Requests: stats.Requests, Errors: stats.Errors, Connections: stats.Connections}
+	if estimated, known := stats.Estimated(); known {
+		shown.EstimatedRequests = &estimated
+	}
+	return shown
+}
+
+func showTraces(ids []calls.TraceID) (shown []string) {
+	for _, id := range ids {
+		shown = append(shown, hex.EncodeToString(id[:]))
+	}
+	return shown
+}
+
+// requestsOf is the most requests that any layer saw.
+func requestsOf(edge *servicemap.Edge) (most uint64) {
+	for _, seen := range [...]*servicemap.Calls{edge.IPC, edge.Trace} {
+		if seen != nil {
+			most = max(most, estimateOf(seen))
+		}
+	}
+	return most
+}
+
+func estimateOf(seen *servicemap.Calls) uint64 {
+	return *cmp.Or(seen.EstimatedRequests, &seen.Requests)
+}

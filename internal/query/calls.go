@@ -1,0 +1,77 @@
+package query
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/actors/entity"
+	"github.com/svcmap/svcmap/internal/calls"
+	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// detail is how much of each call a question needs.
+type detail uint8
+
+const (
+	keysOnly detail = iota
+	countsOnly
+	everything
+)
+
+// tables holds the calls of each call layer, between the nodes that their ends belong to.
+type tables [calls.Layers]calls.Table
+
+func (q *inquiry) hasCalls() bool { return q.layers[calls.IPC].live || q.layers[calls.Trace].live }
+
+// together reads the network layer, if that is given, and each call layer that has data, all at once.
+func (q *inquiry) together(network func() error, each func(*inquiry, calls.Layer) error) error {
+	var group sync.WaitGroup
+	var failures [calls.Layers]error
+	var parts []*inquiry
+	for _, l := range calls.CallLayers() {
+		if q.layers[l].live {
+			part := *q
+			part.reading, part.unreached, part.reasons = l, map[string]bool{}, nil
+			parts = append(parts, &part)
+			group.Go(func() { failures[l] = each(&part, l) })
+		}
+	}
+	if network != nil {
+		failures[calls.Network] = network()
+	}
+	group.Wait()
+	for _, part := range parts {
+		q.inherit(part)
+		q.cost = max(q.cost, part.cost)
+	}
+	return errors.Join(failures[:]...)
+}
+
+// readCalls sums one side of the nodes over the range, while network reads that layer.
+func (q *inquiry) readCalls(ids []string, side topology.Side, view topology.View, wanted detail, network func() error) (all tables, err error) {
+	err = q.together(network, func(q *inquiry, l calls.Layer) error {
+		request := &messages.GetCalls{
+			Layer: uint32(l), Selection: entity.Select(q.Span, side, 0), Brief: wanted != everything, KeysOnly: wanted == keysOnly,
+		}
+		all[l] = calls.Table{}
+		return read(q, actors.Each(q.names.Stored(l, ids), request), func(blocks []*messages.Calls) error {
+			for _, block := range blocks {
+				q.addCalls(all[l], block, view)
+			}
+			return nil
+		})
+	})
+	return all, err
+}
+
+// addCalls leaves out of the physical view what may have passed an intermediary unseen.
+func (q *inquiry) addCalls(table calls.Table, block *messages.Calls, view topology.View) {
+	for _, call := range block.GetList() {
+		key := q.names.Rename(calls.KeyOf(call))
+		if view.Shows(topology.Joined) || view.Shows(topology.Hop) && (key.Caller.Kind().Intermediary() || key.Callee.Kind().Intermediary()) {
+			table.At(key).AddCall(call, false)
+		}
+	}
+}

@@ -1,0 +1,65 @@
+package query
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/svcmap/svcmap/internal/calls"
+	"github.com/svcmap/svcmap/internal/servicemap"
+)
+
+// Coverage says what each layer sees of the map, and what it misses.
+func (e *Engine) Coverage(ctx context.Context, scope Scope) (*servicemap.Coverage, error) {
+	q, list, err := e.beginWithEdges(ctx, scope)
+	if err != nil {
+		return nil, err
+	}
+	nodes := slices.Sorted(maps.Keys(endsOf(list.edges)))
+	report := &servicemap.Coverage{Range: q.timeRange(), Total: servicemap.Total{Nodes: len(nodes), Edges: len(list.edges)}}
+	var expected []string
+	for l := range calls.Layer(calls.Layers) {
+		if q.shows(l) {
+			part := q.coverageOf(l, list.edges, nodes)
+			if report.Layers = append(report.Layers, part); part.Windows > 0 {
+				expected = append(expected, part.Layer)
+			}
+		}
+	}
+	missed := []servicemap.MissedEdge{}
+	for i := range list.edges {
+		edge, seen := &list.edges[i], list.edges[i].Layers()
+		if by := slices.DeleteFunc(slices.Clone(expected), func(l string) bool { return slices.Contains(seen, l) }); len(by) > 0 {
+			missed = append(missed, servicemap.MissedEdge{Source: edge.Source, Target: edge.Target, SeenBy: seen, MissedBy: by})
+		}
+	}
+	var next string
+	report.Missed, next = cut(q.Page, missed, func(m *servicemap.MissedEdge) Key { return Key{First: m.Source, Second: m.Target} })
+	report.Status = q.status(next)
+	return report, nil
+}
+
+func (q *inquiry) coverageOf(l calls.Layer, edges []servicemap.Edge, nodes []string) servicemap.LayerCoverage {
+	part := servicemap.LayerCoverage{Layer: l.String(), MissedNodes: []string{}, Counters: map[string]uint64{}}
+	for _, w := range q.coverage.within(q.Span) {
+		if q.coverage[w][layerFeed+l.String()] != nil || l == calls.Network && !q.hasCalls() {
+			part.Windows++
+		}
+		for name, n := range q.layers[l].counters[w] {
+			part.Counters[name] += n
+		}
+	}
+	seen := map[string]bool{}
+	for i := range edges {
+		if layers := edges[i].Layers(); slices.Contains(layers, part.Layer) {
+			part.Edges++
+			if seen[edges[i].Source], seen[edges[i].Target] = true, true; len(layers) == 1 {
+				part.OnlyHere++
+			}
+		}
+	}
+	if part.Nodes = len(seen); part.Windows > 0 && q.Page.After == nil {
+		part.MissedNodes = slices.DeleteFunc(append(part.MissedNodes, nodes...), func(id string) bool { return seen[id] })
+	}
+	return part
+}

@@ -1,0 +1,130 @@
+package render
+
+import (
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/svcmap/svcmap/internal/servicemap"
+)
+
+// callColumns show the blocks of the call layers, where any row has them. The latency is that of metrics, or else of traces.
+func callColumns() []Column {
+	var columns []Column
+	for _, title := range []string{"IPC REQUESTS", "IPC ERRORS", "TRACED", "TRACED ERRORS", "P99"} {
+		columns = append(columns, Column{Title: title, Right: true, Optional: true})
+	}
+	return columns
+}
+
+func callCells(ipc, trace *servicemap.Calls) []string {
+	cells := make([]string, 5)
+	for i, seen := range [...]*servicemap.Calls{ipc, trace} {
+		if seen == nil {
+			continue
+		}
+		if cells[2*i] = Count(seen.Requests); seen.Requests == 0 && seen.Connections > 0 {
+			cells[2*i] = counted(seen.Connections, "connection")
+		}
+		if seen.Errors > 0 {
+			cells[2*i+1] = Count(seen.Errors) + " (" + percent(float64(seen.Errors)/float64(max(seen.Requests, 1))) + ")"
+		}
+		if seen.Latency != nil && cells[4] == "" {
+			cells[4] = milliseconds(seen.Latency.P99)
+		}
+	}
+	return cells
+}
+
+func milliseconds(ms float64) string {
+	if ms >= 10 {
+		return Count(uint64(ms+0.5)) + " ms"
+	}
+	return strconv.FormatFloat(ms, 'g', 2, 64) + " ms"
+}
+
+// isAsync reports whether each call layer that saw the edge says that nobody waits for it.
+func isAsync(edge *servicemap.Edge) bool {
+	return (edge.IPC != nil || edge.Trace != nil) && (edge.IPC == nil || edge.IPC.Async) && (edge.Trace == nil || edge.Trace.Async)
+}
+
+func wordIf(set bool, word string) string {
+	if set {
+		return word
+	}
+	return ""
+}
+
+// volumeOf is the edge's bytes, or else its requests.
+func volumeOf(edge *servicemap.Edge) string {
+	switch {
+	case edge.Network != nil:
+		return Bytes(edge.Network.Bytes)
+	case edge.IPC != nil:
+		return counted(edge.IPC.Requests, "request")
+	case edge.Trace != nil:
+		return counted(edge.Trace.Requests, "traced request")
+	}
+	return ""
+}
+
+// Coverage writes a row for each layer, and then the edges that some layer missed.
+func Coverage(w io.Writer, report *servicemap.Coverage) error {
+	return buffered(w, report, writeCoverage)
+}
+
+func writeCoverage(p printer, report *servicemap.Coverage) {
+	p.printf("The map has %s and %s.\n\n", counted(uint64(report.Total.Nodes), "node"), counted(uint64(report.Total.Edges), "edge"))
+	layers := NewTable(Column{Title: "LAYER"}, Column{Title: "WINDOWS", Right: true}, Column{Title: "NODES", Right: true}, Column{Title: "EDGES", Right: true},
+		Column{Title: "ONLY HERE", Right: true}, Column{Title: "COUNTERS", Optional: true}, Column{Title: "MISSED NODES", Optional: true})
+	for _, layer := range report.Layers {
+		var counters []string
+		for _, name := range slices.Sorted(maps.Keys(layer.Counters)) {
+			counters = append(counters, Count(layer.Counters[name])+" "+strings.ReplaceAll(name, "_", " "))
+		}
+		layers.Add(layer.Layer, number(layer.Windows), number(layer.Nodes), number(layer.Edges), number(layer.OnlyHere), commas(counters), shortList(layer.MissedNodes, 6))
+	}
+	layers.print(p)
+	missed := NewTable(Column{Title: "CALLER"}, Column{Title: "CALLEE"}, Column{Title: "SEEN BY"}, Column{Title: "MISSED BY"})
+	for _, edge := range report.Missed {
+		missed.Add(edge.Source, edge.Target, commas(edge.SeenBy), commas(edge.MissedBy))
+	}
+	p.print("\n")
+	_ = missed.writeOr(p, "No layer with data missed an edge.") // the printer keeps the error
+}
+
+// Unhealthy names the deepest unhealthy dependency, and then lists them all.
+func Unhealthy(w io.Writer, answer *servicemap.UnhealthyDependencies) error {
+	return buffered(w, answer, writeUnhealthy)
+}
+
+func writeUnhealthy(p printer, answer *servicemap.UnhealthyDependencies) {
+	if answer.Deepest == nil {
+		p.printf("No dependency of %s is known to be unhealthy.\n", Text(answer.Service))
+	} else {
+		p.printf("The deepest unhealthy dependency of %s is %s.\n\n", Text(answer.Service), Text(answer.Deepest.ID))
+		unhealthyTable(answer.Unhealthy).print(p)
+	}
+	if answer.Unjudged > 0 {
+		p.printf("\nNothing is known of the health of %s of its %s dependencies.\n", number(answer.Unjudged), number(answer.Dependencies))
+	}
+}
+
+func unhealthyTable(nodes []servicemap.UnhealthyNode) *Table {
+	table := NewTable(Column{Title: "UNHEALTHY"}, Column{Title: "LIKELY"}, Column{Title: "ERRORS", Right: true, Optional: true},
+		Column{Title: "REQUESTS", Right: true, Optional: true}, Column{Title: "HEALTH", Optional: true}, Column{Title: "OWNER", Optional: true},
+		Column{Title: "CERTAINTY", Optional: true}, Column{Title: "PATH"})
+	for _, node := range nodes {
+		role, rate, requests := "symptom", "", ""
+		if node.Cause {
+			role = "cause"
+		}
+		if health := node.CallHealth; health != nil {
+			rate, requests = percent(health.ErrorRate), Count(health.Requests)
+		}
+		table.Add(node.ID, role, rate, requests, commas(node.Properties["health"]), commas(node.Properties["owner"]), certainty(node.Possible), arrows(node.Path))
+	}
+	return table
+}

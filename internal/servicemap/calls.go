@@ -1,0 +1,132 @@
+package servicemap
+
+// Calls is what the IPC or the trace layer saw of an edge.
+type Calls struct {
+	Requests uint64 `json:"requests"`
+	Errors   uint64 `json:"errors"`
+	// EstimatedRequests is weighted for sampling, where that is known.
+	EstimatedRequests *uint64 `json:"estimated_requests,omitempty"`
+	// Connections counts those of a protocol whose requests are not told apart.
+	Connections uint64   `json:"connections,omitempty"`
+	Latency     *Latency `json:"latency_ms,omitempty"`
+	Protocols   []string `json:"protocols,omitzero"`
+	// Endpoints is sorted by requests. An edge names a limited number, so they may not add up to its own.
+	Endpoints []Endpoint `json:"endpoints,omitzero"`
+	// Async is set when the caller waits for none of the calls.
+	Async bool `json:"async,omitempty"`
+	// CalleeInferred is set when the callee reported nothing, and is known by the caller's name for it.
+	CalleeInferred bool     `json:"callee_inferred,omitempty"`
+	ExampleTraces  []string `json:"example_traces,omitempty"`
+	FailedTraces   []string `json:"failed_traces,omitempty"`
+}
+
+// Latency is quantiles in milliseconds.
+type Latency struct {
+	P50 float64 `json:"p50"`
+	P90 float64 `json:"p90"`
+	P99 float64 `json:"p99"`
+}
+
+// Endpoint is a route or a method of the callee.
+type Endpoint struct {
+	Name     string `json:"name"`
+	Requests uint64 `json:"requests"`
+	Errors   uint64 `json:"errors"`
+}
+
+// The values of CallHealth.Status.
+const (
+	Healthy   = "healthy"
+	Degraded  = "degraded"
+	Unhealthy = "unhealthy"
+)
+
+// CallHealth is how the calls to a node fared, by the one layer that saw most of them.
+type CallHealth struct {
+	Status    string  `json:"status" enum:"healthy,degraded,unhealthy"`
+	ErrorRate float64 `json:"error_rate"`
+	Requests  uint64  `json:"requests"`
+	Errors    uint64  `json:"errors"`
+	Layer     string  `json:"layer"`
+}
+
+// UnhealthyDependencies is what is unwell among all that a service depends on.
+type UnhealthyDependencies struct {
+	Range
+	Service string `json:"service"`
+	// Deepest is the first of Unhealthy, and absent if there is none.
+	Deepest *UnhealthyNode `json:"deepest,omitempty"`
+	// Unhealthy has the likely causes first, and among them the farthest.
+	Unhealthy []UnhealthyNode `json:"unhealthy"`
+	// Dependencies counts those that were looked at, and Unjudged those of them with no requests and no property health.
+	Dependencies int `json:"dependencies"`
+	Unjudged     int `json:"unjudged"`
+	Status
+}
+
+// UnhealthyNode is a dependency whose calls fail, or whose property health says that it is unwell.
+type UnhealthyNode struct {
+	Node
+	// Cause is set when it depends on nothing unhealthy, other than in a cycle with it.
+	Cause bool `json:"cause"`
+	// Possible is as in a blast radius.
+	Possible bool `json:"possible"`
+	// Path leads from the service to this node.
+	Path []string `json:"path"`
+}
+
+// Coverage says what each layer sees, and what it misses that another sees.
+type Coverage struct {
+	Range
+	Total  Total           `json:"total"`
+	Layers []LayerCoverage `json:"layers"`
+	// Missed lists the edges that some layer with data did not see.
+	Missed []MissedEdge `json:"missed"`
+	Status
+}
+
+// LayerCoverage is one layer's part of the map.
+type LayerCoverage struct {
+	Layer string `json:"layer"`
+	// Windows counts those in which it had any input.
+	Windows int `json:"windows"`
+	Nodes   int `json:"nodes"`
+	Edges   int `json:"edges"`
+	// OnlyHere counts the edges that no other layer saw.
+	OnlyHere int `json:"only_here"`
+	// MissedNodes lists, on the first page, the nodes that it never saw. It is empty for a layer with no data.
+	MissedNodes []string `json:"missed_nodes"`
+	// Counters holds what the layer could not use, such as unpaired_spans.
+	Counters map[string]uint64 `json:"counters"`
+}
+
+// MissedEdge is an edge, and the layers that did and did not see it.
+type MissedEdge struct {
+	Source   string   `json:"source"`
+	Target   string   `json:"target"`
+	SeenBy   []string `json:"seen_by"`
+	MissedBy []string `json:"missed_by"`
+}
+
+// Extend adds the items of the next page.
+func (c *Coverage) Extend(next *Coverage) { c.Missed = append(c.Missed, next.Missed...) }
+
+// Extend adds the items of the next page.
+func (u *UnhealthyDependencies) Extend(next *UnhealthyDependencies) {
+	u.Unhealthy = append(u.Unhealthy, next.Unhealthy...)
+}
+
+// Layers names those that saw the edge.
+func (e *Edge) Layers() []string {
+	layers := []string{}
+	if e.Network != nil {
+		layers = append(layers, "network")
+	}
+	if e.IPC != nil {
+		layers = append(layers, "ipc")
+	}
+	if e.Trace != nil {
+		layers = append(layers, "trace")
+	}
+	return layers
+}
