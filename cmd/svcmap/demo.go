@@ -49,6 +49,8 @@ func introduce(w io.Writer, url string, incident time.Time) {
 		"diff --before-from -2h --before-to " + at + " --from " + at,
 		"explain checkout recommendations",
 		"blast-radius recommendations",
+		"unhealthy web --from " + at,
+		"coverage",
 	} {
 		fmt.Fprintf(w, "  %s %s\n", program, line)
 	}

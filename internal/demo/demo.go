@@ -127,14 +127,39 @@ func (d *demo) live(ctx context.Context, from time.Time) error {
 	}
 }
 
-// log stores the shop's traffic, which is read as any flow log is.
+// log stores the shop's flows, spans and metrics, which are read as any input is.
 func (d *demo) log(ctx context.Context, from, to time.Time) error {
-	text, writer := io.Pipe()
-	defer text.Close()
-	go func() { writer.CloseWithError(d.shop.Log(from, to).Write(writer, simulator.AWS)) }()
-	batch := d.server.Pipeline().Source.Begin(summing.Rules{Feed: feed})
-	if err := readers.Split(feed, text, readers.Options{}, func(chunk flow.Chunk) error { return chunk.Decode(batch) }); err != nil {
-		return err
+	inputs := []func(io.Writer) error{
+		func(w io.Writer) error { return d.shop.Log(from, to).Write(w, simulator.AWS) },
+		d.shop.Traces(from, to).Write,
+	}
+	for _, at := range scrapes(from, to) {
+		inputs = append(inputs, func(w io.Writer) error { return d.shop.WriteMetrics(w, at) })
+	}
+	into := d.server.Pipeline().Source
+	batch := into.Begin(summing.Rules{Feed: feed, NeedTime: true})
+	options := readers.Options{Others: into.Layers, Divert: func(name, format string, content io.Reader) error {
+		return batch.Others.Read(name, format, content, ctx.Err)
+	}}
+	var input bytes.Buffer
+	for _, write := range inputs {
+		if err := write(&input); err != nil {
+			return err
+		}
+		if err := readers.Split(feed, &input, options, func(chunk flow.Chunk) error { return chunk.Decode(batch) }); err != nil {
+			return err
+		}
 	}
 	return batch.Commit(ctx, source.Claims{})
+}
+
+// scrapes lists the times in [from, to) at which the mesh is scraped: the last second of each window, and of each
+// quarter of a minute near the end.
+func scrapes(from, to time.Time) (times []time.Time) {
+	for second := from.Unix(); second < to.Unix(); second++ {
+		if at := time.Unix(second, 0); (second+1)%int64(window.Seconds()) == 0 || (second+1)%15 == 0 && to.Sub(at) < window {
+			times = append(times, at)
+		}
+	}
+	return times
 }
