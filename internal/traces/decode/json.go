@@ -8,7 +8,10 @@ import (
 	"github.com/go-faster/jx"
 )
 
-var errNoSpans = errors.New("not OTLP, Zipkin v2 or Jaeger JSON")
+var (
+	errNoSpans = errors.New("not OTLP, Zipkin v2 or Jaeger JSON")
+	errSyntax  = errors.New("not valid JSON")
+)
 
 // documents reads JSON values that follow each other.
 func (d *Decoder) documents(data []byte) error {
@@ -17,7 +20,7 @@ func (d *Decoder) documents(data []byte) error {
 		// All of it is checked first, so that a damaged document gives no spans.
 		raw, err := in.Raw()
 		if err != nil {
-			return fmt.Errorf("not valid JSON: %w", err)
+			return fmt.Errorf("%w: %w", errSyntax, err)
 		}
 		if err := d.document(raw); err != nil {
 			return err

@@ -85,43 +85,61 @@ func (d *Decoder) parts(sizeOfNext func() (uint64, error), read func([]byte) err
 	}
 }
 
-// lines reads JSON lines one by one, so that a bad one loses no other. If the first is no whole value, all is one text.
-func (d *Decoder) lines() error {
-	for begun := false; ; {
+// lines reads JSON lines one by one, so that a bad one loses no other. If the first is no whole value, it reads one text.
+func (d *Decoder) lines() (end error) {
+	for begun := false; end == nil; {
 		d.line++
-		end := d.readLine(d.buffer[:0])
-		if end != nil && end != io.EOF { //nolint:errorlint // only a bare EOF is a clean end
+		if end = d.readLine(d.buffer[:0]); end != nil && end != io.EOF { //nolint:errorlint // only a bare EOF is a clean end
 			return end
 		}
 		line := bytes.TrimSpace(bytes.TrimPrefix(d.buffer, []byte(bom)))
-		if len(line) > 0 {
-			if fault := jx.DecodeBytes(line).Validate(); fault == nil {
-				if err := errors.Join(d.document(line), d.pause()); errors.Is(err, errNoSpans) && begun {
-					d.malformed(err)
-				} else if err != nil {
-					return err
-				}
-			} else if begun {
-				d.malformed(fmt.Errorf("not valid JSON: %w", fault))
-			} else {
-				return d.text(end)
-			}
-			begun = true
+		if !begun && len(line) > 0 && jx.DecodeBytes(line).Skip() != nil {
+			return d.text(end)
 		}
-		if end != nil {
-			return nil
+		begun = begun || len(line) > 0
+		if err := d.oneLine(line); err != nil {
+			return err
 		}
 	}
+	return nil
+}
+
+func (d *Decoder) oneLine(line []byte) error {
+	err := d.documents(line)
+	if errors.Is(err, errSyntax) || errors.Is(err, errNoSpans) {
+		d.malformed(err)
+		return nil
+	}
+	return errors.Join(err, d.pause())
 }
 
 func (d *Decoder) text(end error) error {
+	firstLine := d.line
 	for d.line = 0; end == nil; {
 		end = d.readLine(d.buffer)
 	}
 	if end != io.EOF { //nolint:errorlint // only a bare EOF is a clean end
 		return end
 	}
-	return d.documents(bytes.TrimPrefix(d.buffer, []byte(bom)))
+	text := bytes.TrimPrefix(d.buffer, []byte(bom))
+	err := d.documents(text)
+	if _, rest, _ := bytes.Cut(text, []byte("\n")); d.position > 0 || !errors.Is(err, errSyntax) || !startsWithLine(rest) {
+		return err
+	}
+	// They are lines after all, and the first is cut.
+	d.line, err = firstLine-1, nil
+	for line := range bytes.Lines(text) {
+		if d.line++; err == nil {
+			err = d.oneLine(line)
+		}
+	}
+	return err
+}
+
+// startsWithLine reports whether the first line is a whole document of spans, with no indentation.
+func startsWithLine(text []byte) bool {
+	line, _, _ := bytes.Cut(text, []byte("\n"))
+	return Recognise(line) != "" && (line[0] == '{' || line[0] == '[') && jx.Valid(line)
 }
 
 // readLine leaves in the buffer what came before, and the next line.
