@@ -62,6 +62,7 @@ func (f *feed) attend(ctx context.Context) error {
 	var helpers sync.WaitGroup
 	helpers.Go(func() { m.retry(life, func(ctx context.Context) error { return group.PollFetches(ctx).Err() }) })
 	helpers.Go(func() { m.publishOffsets(life, group) })
+	helpers.Go(func() { m.evictDeparted(life, admin) })
 
 	err = m.watch(life, admin)
 	end()
@@ -84,6 +85,7 @@ func (m *membership) options() []kgo.Opt {
 		}
 	}
 	return []kgo.Opt{
+		kgo.ClientID(clientID(m.env.Member.View().Self)),
 		kgo.ConsumerGroup(m.Group), kgo.ConsumeTopics(m.Name), kgo.DisableAutoCommit(),
 		kgo.SessionTimeout(m.SessionTimeout), kgo.HeartbeatInterval(heartbeat), kgo.RebalanceTimeout(m.SessionTimeout + 2*stopLimit),
 		kgo.MetadataMaxAge(10 * time.Second), // how soon added partitions are noticed

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -129,6 +130,24 @@ func (c *cluster) resize(size int) {
 	}
 	for len(c.those(true)) > size {
 		c.stop(c.pick(true))
+	}
+}
+
+// logsFromNow returns what gives the members' later lines, in the order of their times.
+func (c *cluster) logsFromNow() func() string {
+	var starts []int
+	for _, m := range c.members {
+		starts = append(starts, len(m.Log()))
+	}
+	return func() string {
+		var lines []string
+		for i, m := range c.members {
+			for line := range strings.Lines(m.Log()[starts[i]:]) {
+				lines = append(lines, strings.Replace(line, " ", fmt.Sprintf(" member=%d ", i+1), 1))
+			}
+		}
+		slices.Sort(lines)
+		return strings.Join(lines, "")
 	}
 }
 

@@ -33,6 +33,9 @@ const (
 	chapterPause       = 50 * time.Millisecond
 )
 
+// recoveryAim is the time above which the members' logs are shown.
+const recoveryAim = 10 * time.Second
+
 func TestClusterLosesNothing(t *testing.T) {
 	seed := *seedFlag
 	if seed == 0 {
@@ -106,7 +109,11 @@ func (c *cluster) suffer(f fault) (*chapter, time.Duration) {
 		c.timed(func() { c.resize(usualMembers) })
 	}
 	c.linger(time.Second)
+	logs := c.logsFromNow()
 	recovery := f.run(c)
+	if recovery > recoveryAim {
+		c.t.Logf("the recovery from %s was slow:\n%s", f.name, logs())
+	}
 	c.timed(finish)
 	c.verify(ch)
 	return ch, recovery

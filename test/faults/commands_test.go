@@ -1,0 +1,82 @@
+//go:build linux
+
+package faults_test
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/svcmap/svcmap/internal/operate"
+	"github.com/svcmap/svcmap/internal/testenv"
+	"github.com/svcmap/svcmap/test/harness"
+)
+
+func operator(t *testing.T, server *harness.Server, args ...string) harness.Result {
+	return harness.Run(t, append([]string{"cluster", "--server", server.URL}, args...)...)
+}
+
+func awaitStatus(t *testing.T, server *harness.Server, wanted func(operate.Cluster) bool) (status operate.Cluster) {
+	for began := time.Now(); ; {
+		result := operator(t, server, "status", "--format", "json", "--token", "reader")
+		require.NoError(t, json.Unmarshal([]byte(result.Stdout), &status), result.Stderr)
+		if wanted(status) {
+			return status
+		}
+		require.Less(t, time.Since(began), patience, result.Stdout)
+	}
+}
+
+func TestOperatingAnEmbeddedServer(t *testing.T) {
+	t.Parallel()
+	eu := newRegion(t, "eu")
+	server := harness.Serve(t, "--kafka", "kafka://"+eu.broker.Address+"/"+topic+"?region=eu")
+	assert.Equal(t, "No bad messages are kept.\n", operator(t, server, "bad-messages").Stdout)
+
+	require.NoError(t, eu.producer.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Partition: 2, Value: []byte("not a flow")}).FirstErr())
+	status := awaitStatus(t, server, func(c operate.Cluster) bool { return c.Topics[0].BadMessages == 1 && c.HeldUpBy.Stage == "none" })
+	assert.EqualValues(t, partitions, status.Topics[0].Partitions)
+	assert.Positive(t, status.Members[0].MemoryBytes)
+	assert.Regexp(t, `eu +flows +"not a flow" +2 +0 +10 B`, operator(t, server, "bad-messages").Stdout)
+
+	eu.broker.Stop()
+	awaitStatus(t, server, func(c operate.Cluster) bool { return c.HeldUpBy.Stage == "brokers" })
+	assert.Regexp(t, `(?s)^The brokers of eu do not answer.*local +http://.*settler +1 `, operator(t, server, "status").Stdout)
+
+	assert.Equal(t, 2, operator(t, server, "drain", "").Status)
+	assert.Equal(t, "Member local is draining.\n", operator(t, server, "drain").Stdout)
+	require.Eventually(t, func() bool { return operator(t, server, "bad-messages").Status == 1 }, patience, 50*time.Millisecond)
+}
+
+func TestOperatingMembers(t *testing.T) {
+	t.Parallel()
+	folder := filepath.Join(t.TempDir(), "certs")
+	require.Zero(t, harness.Run(t, "cluster", "certs", folder).Status)
+	args := []string{
+		"--consul", testenv.StartConsul(t).Address, "--store", testenv.StartPostgres(t).URL, "--cluster-ttl", "20s",
+		"--cluster-ca", folder + "/ca.pem", "--cluster-cert", folder + "/member.pem", "--cluster-key", folder + "/member-key.pem",
+		"--read-token", "reader", "--admin-token", "admin",
+	}
+	a, b := harness.Serve(t, args...), harness.Serve(t, args...)
+	healthy := func(members int) func(operate.Cluster) bool {
+		return func(c operate.Cluster) bool { return len(c.Members) == members && c.HeldUpBy.Stage == "none" }
+	}
+	address := awaitStatus(t, b, healthy(2)).AnsweredBy
+
+	b.Signal(syscall.SIGSTOP)
+	assert.Regexp(t, address+` +UNREACHABLE`, operator(t, a, "status", "--token", "reader").Stdout)
+	b.Signal(syscall.SIGCONT)
+	awaitStatus(t, a, healthy(2))
+
+	assert.Contains(t, operator(t, a, "drain", address, "--token", "reader").Stderr, "admin token")
+	assert.Contains(t, operator(t, a, "drain", "nobody", "--token", "admin").Stderr, `"nobody" is not a member`)
+	assert.Equal(t, "Member "+address+" is draining.\n", operator(t, a, "drain", address, "--token", "admin").Stdout)
+	assert.Equal(t, a.URL, awaitStatus(t, a, healthy(1)).Members[0].URL)
+	assert.Contains(t, b.Log(), "draining")
+}
