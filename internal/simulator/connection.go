@@ -47,14 +47,15 @@ func (c connection) address(position int) string {
 	return c.host(position).v4
 }
 
-// clientPort is from Linux's ephemeral range, or for an intermediary from 1024 up.
+// clientPort is from Linux's ephemeral range, or for an intermediary from 1024 up. Like a kernel, it passes over the
+// port that the caller listens on.
 func (c connection) clientPort(hop int) uint16 {
 	low, high := 32768, 60999
 	if c.route.path[hop].relays() {
 		low, high = 1024, 65535
 	}
 	port := uint16(low + below(c.draw(drawPort, hop), high-low))
-	if port == c.route.serverPort(hop) {
+	for port == c.route.serverPort(hop) || port == c.route.path[hop].port {
 		port++
 	}
 	return port
