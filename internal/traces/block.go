@@ -5,70 +5,121 @@ import (
 	"slices"
 )
 
-// A block is the number of its spans, the spans, and then their shapes, each after its length.
-// A span is trace, id, parent, start and duration in 8 bytes each, and then shape and instance in 4.
-const spanBytes = 6*8 + 2*4
+// A block is the number of its spans and the size of their shapes in four bytes each, the shapes, each after its length
+// in two, and a row for each span. Every span is written to disk several times, so its size is most of what it costs.
+//
+// A row is a byte of these marks, the fields that they call for, the id, and as varints the start's distance from
+// the one before, the duration and the shape.
+const (
+	hasTrace = 1 << iota
+	hasParent
+	// hasNearParent: one byte gives the parent's row, counted from the first of the trace.
+	hasNearParent
+	hasInstance
+)
+
+const (
+	blockHead = 8
+	leastRow  = 1 + 8 + 3
+	usualRow  = 40
+	// nearRows is how many rows of a trace are searched for a parent.
+	nearRows = 32
+)
+
+// Size is about how many bytes the set takes as a block.
+func (s *Set) Size() int { return usualRow * len(s.Spans) }
 
 // Encoder makes blocks, and keeps its memory between them.
 type Encoder struct {
 	// numbers holds, for each shape of the set, one more than its number in the block.
 	numbers, used []uint32
+	rows          []byte
 }
 
 // Encode returns the stored form of some spans.
 func (e *Encoder) Encode(shapes *Shapes, spans []Span) []byte {
-	e.numbers, e.used = slices.Grow(e.numbers[:0], len(shapes.list))[:len(shapes.list)], e.used[:0]
-	size := 4 + spanBytes*len(spans)
-	for i := range spans {
-		if shape := spans[i].Shape; e.numbers[shape] == 0 {
-			e.used = append(e.used, shape)
-			e.numbers[shape], size = uint32(len(e.used)), size+2+len(shapes.keys[shape])
+	e.numbers, e.used, e.rows = slices.Grow(e.numbers[:0], shapes.Len())[:shapes.Len()], e.used[:0], e.rows[:0]
+	var start int64
+	for trace := range byTrace(spans) {
+		for i := range trace {
+			e.row(trace, i, start)
+			start = trace[i].Start
 		}
 	}
-	le := binary.LittleEndian
-	block := make([]byte, 4+spanBytes*len(spans), size)
-	le.PutUint32(block, uint32(len(spans)))
-	for i := range spans {
-		s, row := &spans[i], (*[spanBytes]byte)(block[4+spanBytes*i:])
-		le.PutUint64(row[0:], s.Trace.High)
-		le.PutUint64(row[8:], s.Trace.Low)
-		le.PutUint64(row[16:], s.ID)
-		le.PutUint64(row[24:], s.Parent)
-		le.PutUint64(row[32:], uint64(s.Start))
-		le.PutUint64(row[40:], uint64(s.Duration))
-		le.PutUint32(row[48:], e.numbers[s.Shape]-1)
-		le.PutUint32(row[52:], s.Instance)
+	size := 0
+	for _, shape := range e.used {
+		size += 2 + len(shapes.keys[shape])
 	}
+	le := binary.LittleEndian
+	block := le.AppendUint32(le.AppendUint32(make([]byte, 0, blockHead+size+len(e.rows)), uint32(len(spans))), uint32(size))
 	for _, shape := range e.used {
 		block = append(le.AppendUint16(block, uint16(len(shapes.keys[shape]))), shapes.keys[shape]...)
 		e.numbers[shape] = 0
 	}
-	return block
+	return append(block, e.rows...)
+}
+
+func (e *Encoder) row(trace []Span, i int, previousStart int64) {
+	le, span, head := binary.LittleEndian, &trace[i], len(e.rows)
+	rows := append(e.rows, 0)
+	if i == 0 {
+		rows[head] |= hasTrace
+		rows = le.AppendUint64(le.AppendUint64(rows, span.Trace.High), span.Trace.Low)
+	}
+	if span.Parent != 0 {
+		if parent := rowWithID(trace[:min(len(trace), nearRows)], span.Parent); parent >= 0 {
+			rows[head] |= hasNearParent
+			rows = append(rows, byte(parent))
+		} else {
+			rows[head] |= hasParent
+			rows = le.AppendUint64(rows, span.Parent)
+		}
+	}
+	if span.Instance != 0 {
+		rows[head] |= hasInstance
+		rows = le.AppendUint32(rows, span.Instance)
+	}
+	if e.numbers[span.Shape] == 0 {
+		e.used = append(e.used, span.Shape)
+		e.numbers[span.Shape] = uint32(len(e.used))
+	}
+	rows = binary.AppendVarint(le.AppendUint64(rows, span.ID), span.Start-previousStart)
+	e.rows = binary.AppendUvarint(binary.AppendUvarint(rows, uint64(span.Duration)), uint64(e.numbers[span.Shape]-1))
+}
+
+func rowWithID(spans []Span, id uint64) int {
+	for i := range spans {
+		if spans[i].ID == id {
+			return i
+		}
+	}
+	return -1
+}
+
+// spansIn is how many spans a sound block holds.
+func spansIn(block []byte) int {
+	if len(block) < blockHead {
+		return 0
+	}
+	return min(int(binary.LittleEndian.Uint32(block)), len(block)/leastRow)
 }
 
 // Decode adds the spans of a block. If wanted is not nil, it adds only those of the traces that it accepts.
 func (s *Set) Decode(block []byte, wanted func(TraceID) bool) error {
-	le := binary.LittleEndian
-	if len(block) < 4 || int(le.Uint32(block)) > (len(block)-4)/spanBytes {
+	if len(block) < blockHead || int(binary.LittleEndian.Uint32(block[4:])) > len(block)-blockHead {
 		return ErrDamaged
 	}
-	end := 4 + spanBytes*int(le.Uint32(block))
-	numbers, err := s.Shapes.decode(block[end:])
-	if err != nil {
-		return err
+	end := blockHead + int(binary.LittleEndian.Uint32(block[4:]))
+	shapes, err := s.Shapes.decode(block[blockHead:end])
+	r := rowReader{rows: block[end:], shapes: shapes, damaged: err != nil}
+	for len(r.rows) > 0 && !r.damaged {
+		first := len(s.Spans)
+		if s.Spans = r.trace(s.Spans); wanted != nil && !wanted(r.span.Trace) {
+			s.Spans = s.Spans[:first]
+		}
 	}
-	for rows := block[4:end]; len(rows) > 0; rows = rows[spanBytes:] {
-		row := (*[spanBytes]byte)(rows)
-		trace, shape := TraceID{le.Uint64(row[0:]), le.Uint64(row[8:])}, le.Uint32(row[48:])
-		if int(shape) >= len(numbers) {
-			return ErrDamaged
-		}
-		if wanted == nil || wanted(trace) {
-			s.Spans = append(s.Spans, Span{
-				Trace: trace, ID: le.Uint64(row[16:]), Parent: le.Uint64(row[24:]), Start: int64(le.Uint64(row[32:])),
-				Duration: int64(le.Uint64(row[40:])), Shape: numbers[shape], Instance: le.Uint32(row[52:]),
-			})
-		}
+	if r.damaged {
+		return ErrDamaged
 	}
 	return nil
 }
@@ -88,6 +139,3 @@ func (t *Shapes) decode(keys []byte) ([]uint32, error) {
 	}
 	return numbers, nil
 }
-
-// Size is about how many bytes the set takes as a block.
-func (s *Set) Size() int { return spanBytes * len(s.Spans) }

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync"
 )
 
-// blockSpans is about how many spans are read back to find one late span's trace.
-const blockSpans = 2048
+// BlockSpans is about how many spans are read back to find one late span's trace.
+const BlockSpans = 2048
+
+var spareSpans = sync.Pool{New: func() any { return new([]Span) }}
 
 // Merge adds new spans to those that are stored. Its work follows the new spans and the traces that they belong to:
 // what those traces showed before is retracted, and what they show now is added.
@@ -39,11 +42,12 @@ type Merged struct {
 
 // NewMerge takes the new spans as blocks.
 func NewMerge(blocks [][]byte) (*Merge, error) {
-	m, size := &Merge{}, 0
+	m, spans := &Merge{}, 0
 	for _, block := range blocks {
-		size += len(block)
+		spans += spansIn(block)
 	}
-	m.set.Spans = make([]Span, 0, size/spanBytes+size/spanBytes/8)
+	spare, _ := spareSpans.Get().(*[]Span)
+	m.set.Spans = slices.Grow((*spare)[:0], spans+spans/4) // with room for those that are recalled
 	for _, block := range blocks {
 		if err := m.set.Decode(block, nil); err != nil {
 			return nil, err
@@ -77,18 +81,13 @@ func (m *Merge) Find(keys Keys, blocks map[uint32]bool) { keys.find(m.hashes, bl
 
 // Recall takes, from a stored block, the spans of the new spans' traces.
 func (m *Merge) Recall(block []byte) error {
-	var last TraceID
-	wanted := false
 	return m.set.Decode(block, func(trace TraceID) bool {
-		if trace != last {
-			last = trace
-			_, wanted = slices.BinarySearch(m.hashes, hashOf(trace.Hash()))
-		}
+		_, wanted := slices.BinarySearch(m.hashes, hashOf(trace.Hash()))
 		return wanted
 	})
 }
 
-// Finish pairs the spans. New blocks are numbered from nextBlock.
+// Finish pairs the spans, and ends the merge. New blocks are numbered from nextBlock.
 func (m *Merge) Finish(nextBlock uint32) *Merged {
 	set := &m.set
 	w := &runWriter{set: set, Merged: Merged{Runs: map[Bucket]*Run{}, Changes: Changes{}, NextBlock: nextBlock}}
@@ -109,7 +108,9 @@ func (m *Merge) Finish(nextBlock uint32) *Merged {
 	for _, run := range w.Runs {
 		w.seal(run)
 	}
-	return &w.Merged
+	spareSpans.Put(new(set.Spans))
+	set.Spans = nil
+	return new(w.Merged)
 }
 
 type runWriter struct {
@@ -153,7 +154,7 @@ func (w *runWriter) keep(span *Span) {
 	}
 	run := w.run
 	if len(run.open) == 0 || run.open[len(run.open)-1].Trace != span.Trace {
-		if len(run.open) >= blockSpans {
+		if len(run.open) >= BlockSpans {
 			w.seal(run)
 		}
 		if len(run.open) == 0 {

@@ -15,7 +15,7 @@ import (
 
 // row is the schema. Its order is that of the column numbers below.
 type row struct {
-	TraceID  [16]byte `parquet:"trace_id,plain"`
+	TraceID  [16]byte `parquet:"trace_id,plain,snappy"`
 	SpanID   uint64   `parquet:"span_id"`
 	ParentID uint64   `parquet:"parent_span_id"`
 	Start    int64    `parquet:"start,timestamp(microsecond),delta"`
@@ -70,8 +70,8 @@ func shapeOf(v []parquet.Value) traces.Shape {
 
 // encode writes by column, which spares the writer's reflection.
 func encode(shapes *traces.Shapes, spans []traces.Span) ([]byte, error) {
-	file := bytes.NewBuffer(make([]byte, 0, 44*len(spans)+4096))
-	writer := parquet.NewWriter(file, schema, parquet.Compression(&parquet.Snappy), parquet.DataPageStatistics(false))
+	file := bytes.NewBuffer(make([]byte, 0, 32*len(spans)+4096))
+	writer := parquet.NewWriter(file, schema, parquet.DataPageStatistics(false))
 	known := make([]*shapeValues, shapes.Len())
 	values, ids := make([]parquet.Value, rowsAtOnce), make([][16]byte, rowsAtOnce)
 	for some := range slices.Chunk(spans, rowsAtOnce) {

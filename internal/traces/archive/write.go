@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -75,6 +76,7 @@ func (a *Archive) writeBatch(ctx context.Context, c *cursor, set *traces.Set, sh
 	if end = min(end, c.Done+batchBlocks); repeat {
 		end = c.Planned
 	}
+	set.Spans = slices.Grow(set.Spans, min(int(end-c.Done)*traces.BlockSpans, batchSpans+2*traces.BlockSpans))
 	err := a.blocks(ctx, shard, c.Done, end, func(block []byte) (bool, error) {
 		next++
 		err := set.Decode(block, nil)

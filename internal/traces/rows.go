@@ -1,0 +1,79 @@
+package traces
+
+import "encoding/binary"
+
+// rowReader reads the rows of a block. Past their end it reads zeros, and notes the damage.
+type rowReader struct {
+	rows    []byte
+	shapes  []uint32
+	damaged bool
+	// span is the last that was read, and near lists those of its trace whose Parent is still the number of a row.
+	span Span
+	near []int
+}
+
+// trace appends the rows up to the next trace.
+func (r *rowReader) trace(spans []Span) []Span {
+	first := len(spans)
+	for r.near = r.near[:0]; len(r.rows) > 0 && (len(spans) == first || r.rows[0]&hasTrace == 0); {
+		if r.rows[0]&hasNearParent != 0 {
+			r.near = append(r.near, len(spans))
+		}
+		r.row()
+		spans = append(spans, r.span)
+	}
+	for _, i := range r.near {
+		if row := spans[i].Parent; row < uint64(len(spans)-first) {
+			spans[i].Parent = spans[first+int(row)].ID
+		} else {
+			r.damaged = true
+		}
+	}
+	return spans
+}
+
+func (r *rowReader) row() {
+	le, span, marks := binary.LittleEndian, &r.span, r.take(1)[0]
+	if span.Parent, span.Instance = 0, 0; marks&hasTrace != 0 {
+		id := r.take(16)
+		span.Trace = TraceID{le.Uint64(id), le.Uint64(id[8:])}
+	}
+	if marks&hasParent != 0 {
+		span.Parent = le.Uint64(r.take(8))
+	} else if marks&hasNearParent != 0 {
+		span.Parent = uint64(r.take(1)[0])
+	}
+	if marks&hasInstance != 0 {
+		span.Instance = le.Uint32(r.take(4))
+	}
+	span.ID = le.Uint64(r.take(8))
+	zigzag := r.varint()
+	span.Start += int64(zigzag>>1) ^ -int64(zigzag&1)
+	span.Duration = int64(r.varint())
+	if shape := r.varint(); shape < uint64(len(r.shapes)) {
+		span.Shape = r.shapes[shape]
+	} else {
+		r.rows, r.damaged = nil, true
+	}
+}
+
+var zeros [16]byte
+
+func (r *rowReader) take(n int) (taken []byte) {
+	if len(r.rows) < n {
+		r.rows, r.damaged = nil, true
+		return zeros[:]
+	}
+	taken, r.rows = r.rows[:n], r.rows[n:]
+	return taken
+}
+
+func (r *rowReader) varint() uint64 {
+	value, n := binary.Uvarint(r.rows)
+	if n <= 0 {
+		r.rows, r.damaged = nil, true
+		return 0
+	}
+	r.rows = r.rows[n:]
+	return value
+}
