@@ -3,8 +3,10 @@ package judge
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -17,18 +19,31 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
-// Name is the kind's name, and Identity that of the network layer's judge.
+// Name is the kind's name.
+const Name = "judge"
+
+// The judge is the heaviest single actor, so the members take turns at it. Each turn starts from the stored clues, which
+// costs about one round's work.
 const (
-	Name     = "judge"
-	Identity = "network"
+	roundsPerTurn = 6
+	// An identity comes round again only long after it was passivated.
+	turns = 60_000
 )
+
+// Identity is that of the one judge of a round.
+func Identity(round uint64, members int) string {
+	if members < 2 {
+		return "network"
+	}
+	return fmt.Sprint("network/", round/roundsPerTurn%turns)
+}
 
 // windowsAtOnce bounds the sums in flight.
 const windowsAtOnce = 4
 
 // Kind returns the kind.
 func Kind(env *actors.Env) cluster.Kind {
-	return cluster.Kind{Name: Name, Mailbox: 4, New: func(string) cluster.Grain {
+	return cluster.Kind{Name: Name, Mailbox: 4, Idle: 20 * time.Second, New: func(string) cluster.Grain {
 		return &judge{env: env, periods: map[topology.Period]*period{}}
 	}}
 }

@@ -86,7 +86,8 @@ func (r *round) decide(ctx context.Context) error {
 	if len(request.Windows) == 0 {
 		return nil
 	}
-	decided, err := cluster.Reply[*messages.Decided](r.env.Member.Ask(ctx, judge.Name, judge.Identity, request))
+	identity := judge.Identity(r.ledger.Round, len(r.env.Member.View().Members))
+	decided, err := cluster.Reply[*messages.Decided](r.env.Member.Ask(ctx, judge.Name, identity, request))
 	if err != nil {
 		return err
 	}

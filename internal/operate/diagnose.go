@@ -51,7 +51,7 @@ func (c *Cluster) diagnoseRounds() HoldUp {
 	}
 	switch slowest {
 	case "":
-		return HoldUp{"rounds", "The rounds are behind, and no phase ended in the last second. If it stays so, the members' logs say why."}
+		return HoldUp{"rounds", "The map is behind, and no phase ended in the last second. That is usual during a backfill; otherwise the members' logs say why."}
 	case "persist":
 		return HoldUp{slowest, "The rounds are behind, and spend most of their time writing. The store needs to be faster, or spread over more databases."}
 	default:

@@ -65,10 +65,9 @@ func peakMiB(t testing.TB, server *harness.Server) (peak float64) {
 	return peak / 1024
 }
 
-// once runs something that takes over a second, and uses the tests' helpers.
+// once runs something that uses the tests' helpers.
 func once(run func(testing.TB)) error {
-	testing.Init()
-	if testing.Benchmark(func(t *testing.B) { run(aloud{t}) }).N == 0 {
+	if !harness.Outside(run) {
 		return errors.New("failed")
 	}
 	return nil

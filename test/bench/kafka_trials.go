@@ -2,8 +2,9 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"testing"
+
+	"github.com/svcmap/svcmap/test/harness"
 )
 
 // trial is a measurement that starts servers with the tests' helpers.
@@ -14,12 +15,10 @@ type trial struct {
 
 // trials runs the trials in turn, and reports each one's medians.
 func (b *bench) trials(d *dataset, trials ...trial) ([]usage, error) {
-	testing.Init()
 	samples := make([][]usage, len(trials))
 	for range b.runs {
 		for i, trial := range trials {
-			// Each trial takes over a second, so it is run just once.
-			if testing.Benchmark(func(t *testing.B) { samples[i] = append(samples[i], trial.run(aloud{t})) }).N == 0 {
+			if !harness.Outside(func(t testing.TB) { samples[i] = append(samples[i], trial.run(t)) }) {
 				return nil, fmt.Errorf("%s failed", trial.name)
 			}
 		}
@@ -39,11 +38,3 @@ func (b *bench) trials(d *dataset, trials ...trial) ([]usage, error) {
 	}
 	return results, nil
 }
-
-// aloud prints what testing.Benchmark would discard.
-type aloud struct{ *testing.B }
-
-func (aloud) Logf(format string, args ...any)     { fmt.Fprintf(os.Stderr, format+"\n", args...) }
-func (a aloud) Errorf(format string, args ...any) { a.Logf(format, args...); a.Fail() }
-func (a aloud) Fatalf(format string, args ...any) { a.Logf(format, args...); a.FailNow() }
-func (a aloud) Skipf(format string, args ...any)  { a.Fatalf(format, args...) }
