@@ -236,9 +236,12 @@ func (x *Family) GetStart() int64 {
 
 // Samples is samples of one window, in columns. Times are Unix nanoseconds, and bounds are seconds.
 type Samples struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	Families []*Family              `protobuf:"bytes,1,rep,name=families,proto3" json:"families,omitempty"`
-	// The index in families of each sample.
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The id of each family, which may repeat, and the encoded Family. That is decoded only if it is new to the reader,
+	// and is empty in a window's log where an earlier block has it.
+	Ids      []uint64 `protobuf:"fixed64,8,rep,packed,name=ids,proto3" json:"ids,omitempty"`
+	Families [][]byte `protobuf:"bytes,1,rep,name=families,proto3" json:"families,omitempty"`
+	// The index in ids of each sample.
 	Family []uint32  `protobuf:"varint,2,rep,packed,name=family,proto3" json:"family,omitempty"`
 	Bounds []float64 `protobuf:"fixed64,3,rep,packed,name=bounds,proto3" json:"bounds,omitempty"`
 	Times  []int64   `protobuf:"fixed64,4,rep,packed,name=times,proto3" json:"times,omitempty"`
@@ -280,7 +283,14 @@ func (*Samples) Descriptor() ([]byte, []int) {
 	return file_messages_ipc_proto_rawDescGZIP(), []int{1}
 }
 
-func (x *Samples) GetFamilies() []*Family {
+func (x *Samples) GetIds() []uint64 {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
+}
+
+func (x *Samples) GetFamilies() [][]byte {
 	if x != nil {
 		return x.Families
 	}
@@ -418,9 +428,10 @@ const file_messages_ipc_proto_rawDesc = "" +
 	"\x06ERRORS\x10\x01\x12\x0f\n" +
 	"\vCONNECTIONS\x10\x02\x12\x11\n" +
 	"\rLATENCY_UP_TO\x10\x03\x12\x10\n" +
-	"\fLATENCY_NEAR\x10\x04\"\xc7\x01\n" +
-	"\aSamples\x12*\n" +
-	"\bfamilies\x18\x01 \x03(\v2\x0e.svcmap.FamilyR\bfamilies\x12\x16\n" +
+	"\fLATENCY_NEAR\x10\x04\"\xc9\x01\n" +
+	"\aSamples\x12\x10\n" +
+	"\x03ids\x18\b \x03(\x06R\x03ids\x12\x1a\n" +
+	"\bfamilies\x18\x01 \x03(\fR\bfamilies\x12\x16\n" +
 	"\x06family\x18\x02 \x03(\rR\x06family\x12\x16\n" +
 	"\x06bounds\x18\x03 \x03(\x01R\x06bounds\x12\x14\n" +
 	"\x05times\x18\x04 \x03(\x10R\x05times\x12\x16\n" +
@@ -457,15 +468,14 @@ var file_messages_ipc_proto_goTypes = []any{
 }
 var file_messages_ipc_proto_depIdxs = []int32{
 	0, // 0: svcmap.Family.measure:type_name -> svcmap.Family.Measure
-	1, // 1: svcmap.Samples.families:type_name -> svcmap.Family
-	4, // 2: svcmap.ForWindow.at:type_name -> svcmap.WindowShard
-	5, // 3: svcmap.ForWindow.merge:type_name -> svcmap.Merge
-	6, // 4: svcmap.ForWindow.derive:type_name -> svcmap.Derive
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	4, // 1: svcmap.ForWindow.at:type_name -> svcmap.WindowShard
+	5, // 2: svcmap.ForWindow.merge:type_name -> svcmap.Merge
+	6, // 3: svcmap.ForWindow.derive:type_name -> svcmap.Derive
+	4, // [4:4] is the sub-list for method output_type
+	4, // [4:4] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_messages_ipc_proto_init() }

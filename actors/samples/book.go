@@ -132,7 +132,7 @@ func (b *book) add(w topology.Window, fresh *messages.Samples, encoded ...[]byte
 	blocks := make([]*messages.Samples, len(encoded))
 	for i, value := range encoded {
 		blocks[i] = &messages.Samples{}
-		if err := blocks[i].UnmarshalVT(value); err != nil {
+		if err := blocks[i].UnmarshalVTUnsafe(value); err != nil {
 			return err
 		}
 	}

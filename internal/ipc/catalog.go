@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"sync"
 
 	"github.com/zeebo/xxh3"
 
@@ -25,21 +24,29 @@ const (
 	Stale flow.Reason = "stale"
 )
 
-const (
-	// Up is the series in which a scraper says whether a scrape succeeded.
-	Up = "up"
-	// generation is how many series are remembered before those that were not seen again are forgotten.
-	generation = 1 << 18
-)
+// Up is the series in which a scraper says whether a scrape succeeded.
+const Up = "up"
 
 // Series is what the labels of a series mean.
 type Series struct {
-	family *messages.Family
+	family *family
 	// bound is a bucket's, and unit a histogram's, in seconds.
 	bound, unit float64
 	// target is set for Up.
 	target  uint64
 	skipped flow.Reason
+}
+
+// family is a messages.Family as a Collector needs it.
+type family struct {
+	id          uint64
+	encoded     []byte
+	application string
+}
+
+func familyOf(described *messages.Family) *family {
+	encoded, _ := described.MarshalVT() // it cannot fail for a message of scalars
+	return &family{described.Id, encoded, Application(described)}
 }
 
 // Origin is what an input knows of a series besides its labels. Each part is optional.
@@ -49,6 +56,8 @@ type Origin struct {
 	// Start is when the counter was zero, in Unix nanoseconds.
 	Start int64
 	Delta bool
+	// Alone says that other series tell nothing of when this one was missing.
+	Alone bool
 }
 
 // Catalog remembers what series mean, so that their labels are read once. It is safe for concurrent use.
@@ -107,11 +116,14 @@ func (c *Catalog) describe(id uint64, name string, labels mapping.Labels, origin
 		return Series{skipped: Unnamed}
 	}
 	family.Id, family.Target, family.Start, family.Delta = id, TargetOf(labels)+origin.Target, origin.Start, origin.Delta
+	if origin.Alone {
+		family.Target = id
+	}
 	// The replicas of a Prometheus scrape the same counters.
 	if replica := labels.Get("prometheus_replica") + labels.Get("__replica__"); replica != "" {
 		family.Reporter += "@" + strconv.FormatUint(xxh3.HashString(replica)>>32, 36)
 	}
-	return Series{family: family, unit: unit}
+	return Series{family: familyOf(family), unit: unit}
 }
 
 // identity does not depend on the order of the labels, and is the same for all buckets of a histogram.
@@ -125,7 +137,10 @@ func identity(name string, labels mapping.Labels, origin Origin) uint64 {
 
 // TargetOf is a hash of the labels that say what was scraped.
 func TargetOf(labels mapping.Labels) uint64 {
-	names := []string{"job", "instance", "pod", "cluster", "prometheus", "prometheus_replica", "__replica__"}
+	names := []string{
+		"job", "instance", "cluster", "prometheus", "prometheus_replica", "__replica__",
+		"pod", "k8s_pod_name", "host", "host_name", "service_instance_id", "nf_node",
+	}
 	return Digest(labels, func(name string) bool { return slices.Contains(names, name) })
 }
 
@@ -137,33 +152,4 @@ func Digest(labels mapping.Labels, chosen func(name string) bool) (sum uint64) {
 		}
 	}
 	return sum
-}
-
-// memo is a cache of two generations: what is not used during one is dropped with it.
-type memo[T any] struct {
-	mutex      sync.RWMutex
-	young, old map[uint64]T
-}
-
-func (m *memo[T]) get(key uint64) (T, bool) {
-	m.mutex.RLock()
-	value, young := m.young[key]
-	old := false
-	if !young {
-		value, old = m.old[key]
-	}
-	m.mutex.RUnlock()
-	if old {
-		m.put(key, value)
-	}
-	return value, young || old
-}
-
-func (m *memo[T]) put(key uint64, value T) {
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	if m.young == nil || len(m.young) >= generation {
-		m.young, m.old = map[uint64]T{}, m.young
-	}
-	m.young[key] = value
 }

@@ -41,26 +41,20 @@ type Collector struct {
 	// Invalid counts the samples that are malformed or in the future.
 	Invalid uint64
 
-	listed map[listing]uint32
-	// last spares the maps for consecutive samples of a family.
+	// last is where the last sample went. Only consecutive samples share a listing of their family.
 	last struct {
-		listing
-		part  *messages.Samples
-		index uint32
+		family *family
+		place  Place
+		part   *messages.Samples
 	}
 	accepted, irrelevant uint64
 	tally                summing.Tally
 }
 
-type listing struct {
-	family *messages.Family
-	window topology.Window
-}
-
 // Collect returns an empty collector.
 func (c *Catalog) Collect(rules Rules) *Collector {
 	rules.Shards = max(rules.Shards, 1)
-	return &Collector{Catalog: c, Rules: rules, Parts: map[Place]*messages.Samples{}, listed: map[listing]uint32{}}
+	return &Collector{Catalog: c, Rules: rules, Parts: map[Place]*messages.Samples{}}
 }
 
 // Records accounts for the samples so far.
@@ -154,17 +148,18 @@ func (c *Collector) Scraped(target uint64, at int64) {
 	}
 }
 
-func (c *Collector) put(family *messages.Family, bound float64, at int64, value float64) {
-	if key := (listing{family, WindowOf(at)}); key != c.last.listing {
-		part := c.part(Place{key.window, topology.Partition(Application(family), c.Shards)})
-		index, listed := c.listed[key]
-		if !listed {
-			index, part.Families = uint32(len(part.Families)), append(part.Families, family)
-			c.listed[key] = index
+func (c *Collector) put(f *family, bound float64, at int64, value float64) {
+	last, place := &c.last, Place{Window: WindowOf(at)}
+	if f != last.family || place.Window != last.place.Window {
+		if c.Shards > 1 {
+			place.Shard = topology.Partition(f.application, c.Shards)
 		}
-		c.last.listing, c.last.part, c.last.index = key, part, index
+		if last.part == nil || place != last.place {
+			last.place, last.part = place, c.part(place)
+		}
+		last.family, last.part.Ids, last.part.Families = f, append(last.part.Ids, f.id), append(last.part.Families, f.encoded)
 	}
-	Append(c.last.part, c.last.index, bound, at, value)
+	Append(last.part, uint32(len(last.part.Ids)-1), bound, at, value)
 }
 
 func (c *Collector) part(at Place) *messages.Samples {

@@ -34,22 +34,26 @@ func TestConventions(t *testing.T) {
 		"gRPC fails under HTTP 200": {`
 			ISTIO{DST,WEB,CART,response_code="200",grpc_response_status="14"} 2
 			ISTIO{DST,WEB,CART,response_code="200",grpc_response_status="5"} 3`, "shop/web>shop/cart 5/2"},
-		"unknown is no service": {`
+		"unknown is no service": {
+			`
 			ISTIO{DST,source_workload_namespace="unknown",source_workload="unknown",CART} 4
 			ISTIO{SRC,WEB,destination_workload="unknown",destination_service="PassthroughCluster"} 4
 			ISTIO{SRC,WEB,destination_workload="unknown",destination_service="example.org:443"} 9
 			ISTIO{SRC,WEB,destination_workload="unknown",destination_service="pay.bank.svc.cluster.local"} 1`,
-			"shop/web>bank/pay 1/0, shop/web>example.org 9/0"},
+			"shop/web>bank/pay 1/0, shop/web>example.org 9/0",
+		},
 		"two replicas of Prometheus scrape the same counter": {`
 			ISTIO{SRC,WEB,CART,prometheus_replica="a"} 7
 			ISTIO{SRC,WEB,CART,prometheus_replica="b"} 8`, "shop/web>shop/cart 8/0"},
-		"Linkerd's directions, routes and probes": {`
+		"Linkerd's directions, routes and probes": {
+			`
 			response_total{direction="outbound",namespace="shop",deployment="web",dst_namespace="shop",dst_deployment="cart",classification="success"} 5
 			route_response_total{direction="outbound",namespace="shop",deployment="web",dst="cart.shop.svc.cluster.local:80"} 6
 			response_total{direction="inbound",namespace="shop",deployment="cart",client_id="web.shop.serviceaccount.identity.linkerd.cluster.local",classification="success"} 5
 			response_total{direction="inbound",namespace="shop",deployment="cart",client_id="web.shop.serviceaccount.identity.linkerd.cluster.local",classification="failure"} 1
 			response_total{direction="inbound",namespace="shop",deployment="cart",client_id="prom.viz.serviceaccount.identity.linkerd.cluster.local",target_port="4191"} 9`,
-			"shop/web>shop/cart 6/1"},
+			"shop/web>shop/cart 6/1",
+		},
 		"a service graph": {`
 			traces_service_graph_request_total{client="web",server="cart"} 10
 			traces_service_graph_request_failed_total{client="web",server="cart"} 2
@@ -60,9 +64,11 @@ func TestConventions(t *testing.T) {
 			http_client_request_duration_seconds_count{job="web",server_address="cart",http_response_status_code="404",error_type="404"} 4
 			http_client_request_duration_seconds_count{job="web",server_address="cart",error_type="timeout"} 1
 			http_client_duration_milliseconds_count{job="web",net_peer_name="cart"} 5`, "web>cart 5/1"},
-		"Beyla": {`
+		"Beyla": {
+			`
 			rpc_client_duration_seconds_count{service_name="web",k8s_namespace_name="shop",server_address="cart.shop.svc",rpc_grpc_status_code="14"} 3`,
-			"shop/web>shop/cart 3/3"},
+			"shop/web>shop/cart 3/3",
+		},
 		"Spectator's two sides": {`
 			ipc_client_call_seconds_count{nf_app="web",ipc_server_app="cart",ipc_result="success",ipc_attempt="initial"} 6
 			ipc_client_call_seconds_count{nf_app="web",ipc_server_app="cart",ipc_result="failure",ipc_status="connection_error"} 1

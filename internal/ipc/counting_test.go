@@ -2,6 +2,8 @@ package ipc_test
 
 import (
 	"math"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -12,6 +14,7 @@ import (
 	"github.com/svcmap/svcmap/internal/ipc"
 	"github.com/svcmap/svcmap/internal/ipc/decode"
 	"github.com/svcmap/svcmap/internal/ipc/ipctest"
+	"github.com/svcmap/svcmap/internal/ipc/mapping"
 	"github.com/svcmap/svcmap/internal/topology"
 )
 
@@ -68,6 +71,18 @@ func TestAnIncreaseAcrossWindowsCountsOnce(t *testing.T) {
 	tables, first := windows(t, script(t, "ok@280=10 ok@295=11 ok@310=31 ok@325=331"), false), topology.WindowAt(noon)
 	assert.Equal(t, "shop/web>shop/cart 1/0", brief(read(tables[first])))
 	assert.Equal(t, "shop/web>shop/cart 320/0", brief(read(tables[first+1])))
+}
+
+func TestAChangedMappingAppliesFromTheNextWindow(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "mappings.yaml")
+	require.NoError(t, os.WriteFile(path, []byte(`mappings: [{name: istio, side: caller, requests: istio_requests_total, caller: shop/web, callee: basket}]`), 0o600))
+	table, err := mapping.Load(path)
+	require.NoError(t, err)
+	c := collect()
+	decode.Exposition([]byte(expand("ISTIO{SRC,WEB,CART} 1 1767268800\nISTIO{SRC,WEB,CART} 3 1767268815")), nil, c)
+	c.Catalog = ipc.NewCatalog(table)
+	decode.Exposition([]byte(expand("ISTIO{SRC,WEB,CART} 10 1767269100")), nil, c)
+	assert.Equal(t, "shop/web>basket 7/0, shop/web>shop/cart 2/0", brief(edges(t, c, false)))
 }
 
 func TestEverySampleIsAccountedFor(t *testing.T) {

@@ -103,6 +103,17 @@ func TestEvents(t *testing.T) {
 	assert.Equal(t, map[string]uint64{"irrelevant": 2, "malformed": 5}, c.Records().Skipped)
 }
 
+func TestOnlyAnEventThatNamesItsProcessShowsThatASeriesIsNew(t *testing.T) {
+	for labels, want := range map[string]string{`"nf.app":"web"`: "", `"nf.app":"web","nf.node":"i-1"`: "web>pay 900/0"} {
+		c, events := collect(), decode.Events{}
+		for i, callee := range []string{"cart", "pay"} {
+			const data = `{"time":%d,"labels":{%s},"metrics":[{"name":"ipc.client.call","labels":{"ipc.server.app":%q},"value":900}]}`
+			events.Read(fmt.Appendf(nil, data, noon+i, labels, callee), nil, c)
+		}
+		assert.Equal(t, want, brief(edges(t, c, false)))
+	}
+}
+
 func TestAStreamIsCutAlikeWhateverItsBlocks(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := "\uFEFFdata: a\ndata:b\nid: 1\n\n: comment\nretry: 70\n\nevent: ping\ndata: c\n\nevent: metrics\ndata:  d\nid: 2\n\nid: \x00\n\nid: 3\ndata: cut"

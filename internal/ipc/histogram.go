@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/svcmap/svcmap/internal/ipc/mapping"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -95,13 +93,15 @@ func (c *Collector) AddHistogram(series HistogramSeries, at int64, h *Histogram)
 }
 
 // exponential returns the twin of a family of buckets whose counts do not include each other.
-func (c *Catalog) exponential(family *messages.Family) *messages.Family {
-	twin, known := c.families.get(^family.Id)
+func (c *Catalog) exponential(f *family) *family {
+	twin, known := c.families.get(^f.id)
 	if !known {
-		twin.family = proto.CloneOf(family)
+		described := &messages.Family{}
+		_ = described.UnmarshalVT(f.encoded) // it was encoded here
 		// A Prometheus may send both forms of one histogram, which then gives the same quantiles from twice the weight.
-		twin.family.Id, twin.family.Measure = ^family.Id, messages.Family_LATENCY_NEAR
-		c.families.put(^family.Id, twin)
+		described.Id, described.Measure = ^f.id, messages.Family_LATENCY_NEAR
+		twin.family = familyOf(described)
+		c.families.put(^f.id, twin)
 	}
 	return twin.family
 }

@@ -38,7 +38,7 @@ type page struct {
 
 // edge is the families that add up to one key in one window.
 type edge struct {
-	families []*family
+	members []member
 	// stats is nil when it must be counted again.
 	stats *calls.Stats
 }
@@ -65,21 +65,36 @@ func (b *Book) Add(w topology.Window, fresh *messages.Samples, blocks ...*messag
 	}
 	if fresh == nil {
 		b.noteCounted(w) // it comes from the store
+	} else {
+		reserve(fresh, blocks)
 	}
-	entry := &entry{Book: b, page: b.pages[w], fresh: fresh, listed: map[*family]uint32{}}
+	entry := &entry{Book: b, page: b.pages[w], fresh: fresh}
 	for _, block := range blocks {
 		if !sound(block) {
 			return errDamaged
 		}
-		entry.add(block)
+		if err := entry.add(block); err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+// reserve makes room for all of the blocks, since nearly all that comes is new.
+func reserve(fresh *messages.Samples, blocks []*messages.Samples) {
+	var families, n int
+	for _, block := range blocks {
+		families, n = families+len(block.Ids), n+len(block.Times)
+	}
+	fresh.Ids, fresh.Families = slices.Grow(fresh.Ids, families), slices.Grow(fresh.Families, families)
+	fresh.Family, fresh.Bounds = slices.Grow(fresh.Family, n), slices.Grow(fresh.Bounds, n)
+	fresh.Times, fresh.Values = slices.Grow(fresh.Times, n), slices.Grow(fresh.Values, n)
 }
 
 func sound(block *messages.Samples) bool {
 	n := len(block.Family)
 	return len(block.Bounds) == n && len(block.Times) == n && len(block.Values) == n && len(block.Targets) == len(block.Scraped) &&
-		(n == 0 || int(slices.Max(block.Family)) < len(block.Families))
+		len(block.Ids) == len(block.Families) && (n == 0 || int(slices.Max(block.Family)) < len(block.Families))
 }
 
 func (b *Book) target(id uint64) *target {
@@ -97,8 +112,9 @@ func (b *Book) Forget(w topology.Window) {
 	}
 	delete(b.pages, w)
 	for f := range p.edgeOf {
+		f.page, f.edge = nil, nil
 		if f.forget(w); len(f.lanes) == 0 {
-			delete(b.families, f.Id)
+			delete(b.families, f.id)
 		}
 	}
 	for t := range p.targets {

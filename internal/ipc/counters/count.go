@@ -36,7 +36,7 @@ func (b *Book) Calls(w topology.Window) calls.Table {
 		stats := e.stats
 		if stats == nil {
 			c := count{Book: b, window: w, since: b.Reach(w).From}
-			for _, f := range e.families {
+			for _, f := range e.members {
 				c.add(f)
 			}
 			if stats = &c.stats; !c.provisional {
@@ -81,7 +81,7 @@ type count struct {
 	provisional bool
 }
 
-func (c *count) add(f *family) {
+func (c *count) add(f member) {
 	var below uint64
 	var lower time.Duration
 	for i := range f.lanes {
@@ -116,7 +116,7 @@ func (c *count) add(f *family) {
 	}
 }
 
-func (c *count) addCounts(f *family, counts calls.Counts) {
+func (c *count) addCounts(f member, counts calls.Counts) {
 	if counts != (calls.Counts{}) {
 		c.stats.Add(f.Endpoint, counts)
 	}
@@ -127,7 +127,7 @@ func duration(seconds float64) time.Duration {
 }
 
 // increase gives each step between two samples to the window of the later one.
-func (c *count) increase(f *family, l *lane) (sum uint64) {
+func (c *count) increase(f member, l *lane) (sum uint64) {
 	from, to := l.within(c.window)
 	if from == to {
 		return 0
@@ -148,7 +148,7 @@ func (c *count) increase(f *family, l *lane) (sum uint64) {
 }
 
 // fromZero judges a sample that has no predecessor: unless its series is known to be new, it is a baseline.
-func (c *count) fromZero(f *family, at int64) bool {
+func (c *count) fromZero(f member, at int64) bool {
 	own := c.targets[f.own]
 	if f.Start > 0 && f.Start < at && ipc.WindowOf(f.Start) >= c.since || own.scrapedBefore(c.since, at) || c.targets[f.Target].scrapedBefore(c.since, at) {
 		return true

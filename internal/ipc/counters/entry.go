@@ -14,85 +14,101 @@ import (
 type entry struct {
 	*Book
 	*page
-	fresh  *messages.Samples
-	listed map[*family]uint32
+	fresh *messages.Samples
+	// noted is the last scrape noted, which the next sample mostly shares.
+	noted struct {
+		target uint64
+		at     int64
+	}
 }
 
-// member is a family of the block being added.
-type member struct {
-	*family
-	edge *edge
-	// index is the family's place in the fresh samples, or -1.
-	index int
-	// noted is the time last noted as a scrape.
-	noted int64
-}
-
-func (e *entry) add(block *messages.Samples) {
-	members := make([]member, len(block.Families))
-	for i, described := range block.Families {
-		members[i] = e.join(described)
+func (e *entry) add(block *messages.Samples) (err error) {
+	// The families are looked up together, so that their cache misses overlap.
+	members := make([]*family, len(block.Ids))
+	for i, id := range block.Ids {
+		members[i] = e.families[id]
+	}
+	for i, f := range members {
+		if f == nil || f.page != e.page {
+			if members[i], err = e.join(block.Ids[i], block.Families[i]); err != nil {
+				return err
+			}
+		}
 	}
 	for i, index := range block.Family {
-		e.addSample(&members[index], block.Bounds[i], point{block.Times[i], uint64(math.Round(block.Values[i]))})
+		e.addSample(members[index], block.Bounds[i], point{block.Times[i], uint64(math.Round(block.Values[i]))})
 	}
 	for i, id := range block.Targets {
-		if e.note(e.target(id), block.Scraped[i]) && e.fresh != nil {
+		if e.note(id, block.Scraped[i]) && e.fresh != nil {
 			e.fresh.Targets, e.fresh.Scraped = append(e.fresh.Targets, id), append(e.fresh.Scraped, block.Scraped[i])
 		}
 	}
+	return nil
 }
 
-func (e *entry) join(described *messages.Family) member {
-	f := e.families[described.Id]
+// join makes the page the family's current one.
+func (e *entry) join(id uint64, encoded []byte) (*family, error) {
+	f := e.families[id]
+	if f != nil && e.edgeOf[f] != nil {
+		f.page, f.edge = e.page, e.edgeOf[f]
+		return f, nil
+	}
+	// Each window keeps the meaning that it first saw, so a changed mapping applies from the next one.
+	described := &messages.Family{}
+	if described.UnmarshalVT(encoded) != nil || described.Id != id || described.Caller == "" || described.Callee == "" {
+		return nil, errDamaged
+	}
 	if f == nil {
 		// What a target's own series say of its scrapes is kept by application, so that sharding cannot change it.
-		f = &family{Family: described, own: xxh3.HashStringSeed(ipc.Application(described), described.Target)}
-		e.families[described.Id] = f
+		f = &family{id: id, own: xxh3.HashStringSeed(ipc.Application(described), described.Target)}
+		e.families[id] = f
 	}
-	if e.edgeOf[f] == nil {
-		key := keyOf(f.Family)
-		if e.edges[key] == nil {
-			e.edges[key] = &edge{}
-		}
-		e.edgeOf[f], e.edges[key].families = e.edges[key], append(e.edges[key].families, f)
-		e.list(f, f.Family)
+	if hash := xxh3.Hash(encoded); hash != f.hash {
+		f.described, f.hash = described, hash
 	}
-	return member{family: f, edge: e.edgeOf[f], index: -1, noted: -1}
+	key := keyOf(described)
+	if e.edges[key] == nil {
+		e.edges[key] = &edge{}
+	}
+	f.page, f.edge = e.page, e.edges[key]
+	e.edgeOf[f], f.edge.members = f.edge, append(f.edge.members, member{f, f.described})
+	e.list(id, encoded)
+	return f, nil
 }
 
-func (e *entry) list(f *family, described *messages.Family) int {
-	if _, listed := e.listed[f]; !listed && e.fresh != nil {
-		e.listed[f], e.fresh.Families = uint32(len(e.fresh.Families)), append(e.fresh.Families, described)
+func (e *entry) list(id uint64, encoded []byte) {
+	if e.fresh != nil {
+		e.fresh.Ids, e.fresh.Families = append(e.fresh.Ids, id), append(e.fresh.Families, encoded)
 	}
-	return int(e.listed[f])
 }
 
-func (e *entry) addSample(m *member, bound float64, p point) {
-	l := m.lane(bound)
+func (e *entry) addSample(f *family, bound float64, p point) {
+	l := f.lane(bound)
 	i, changed := l.insert(p)
 	if !changed {
 		return
 	}
-	if m.edge.stats = nil; i+1 < len(l.points) {
-		e.pages[ipc.WindowOf(l.points[i+1].at)].edgeOf[m.family].stats = nil
+	if f.edge.stats = nil; i+1 < len(l.points) {
+		e.pages[ipc.WindowOf(l.points[i+1].at)].edgeOf[f].stats = nil
 	}
-	if m.noted != p.at && !m.Delta {
-		m.noted = p.at
-		e.note(e.target(m.own), p.at)
+	if e.noted.target != f.own || e.noted.at != p.at {
+		e.noted.target, e.noted.at = f.own, p.at
+		e.note(f.own, p.at)
 	}
 	if e.whole && len(l.points) > 1 {
-		e.target(m.own).repeated = true
+		e.target(f.own).repeated = true
 	}
 	if e.fresh != nil {
-		if m.index < 0 {
-			m.index = e.list(m.family, &messages.Family{Id: m.Id})
+		if n := len(e.fresh.Ids); n == 0 || e.fresh.Ids[n-1] != f.id {
+			e.list(f.id, nil)
 		}
-		ipc.Append(e.fresh, uint32(m.index), bound, p.at, float64(p.value))
+		ipc.Append(e.fresh, uint32(len(e.fresh.Ids)-1), bound, p.at, float64(p.value))
 	}
 }
 
-func (e *entry) note(t *target, at int64) bool {
+// note reports whether the scrape was new.
+func (e *entry) note(id uint64, at int64) bool {
+	t := e.target(id)
 	i, known := slices.BinarySearch(t.scrapes, at)
 	if !known {
 		t.scrapes, e.page.targets[t] = slices.Insert(t.scrapes, i, at), true

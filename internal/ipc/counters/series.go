@@ -16,12 +16,24 @@ const scrapeSpread = int64(100 * time.Millisecond)
 
 // family is a counter, or the buckets of a histogram in order of their bounds.
 type family struct {
-	*messages.Family
+	id uint64
+	// described is its latest meaning, which windows share while its hash stays the same.
+	described *messages.Family
+	hash      uint64
 	// own is the target under which the times of its samples are noted.
 	own   uint64
 	lanes []lane
+	// page is the window that it was last added to, and edge its edge there.
+	page *page
+	edge *edge
 	// next is the lane after the one last used, which is mostly the one wanted.
 	next int
+}
+
+// member is a family with its meaning in one window.
+type member struct {
+	*family
+	*messages.Family
 }
 
 // lane is one series.

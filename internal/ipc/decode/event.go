@@ -53,10 +53,15 @@ func (e *Events) Read(data []byte, given mapping.Labels, into *ipc.Collector) {
 		into.Malformed(errors.New("an event needs a time"))
 		return
 	}
+	// Only an event that names its process is taken for a whole scrape of it.
+	e.origin.Alone = e.common.Get("instance") == "" && e.common.Get("nf_node") == ""
 	e.common = withDefaults(e.common, given)
 	seed := ipc.Digest(e.common, func(string) bool { return true }) + 1
 	if e.origin.Delta {
 		seed++
+	}
+	if e.origin.Alone {
+		seed += 2
 	}
 	for i := range e.metrics {
 		if err := e.add(&e.metrics[i], seed, d); err != nil {

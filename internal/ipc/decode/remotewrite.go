@@ -15,11 +15,13 @@ const (
 	nameLabel = "__name__"
 	// maxLabels is far above what Prometheus or OpenTelemetry allow by default.
 	maxLabels = 1024
+	// maxSeries is room for about half a million samples.
+	maxSeries = 8 << 20
 )
 
 var (
 	errNoName = errors.New("a series has no name")
-	errSymbol = errors.New("a series refers to a label that is not among the symbols")
+	errSeries = errors.New("a series is over 8 MiB")
 	errLabels = errors.New("a series has over 1024 labels")
 )
 
@@ -47,24 +49,15 @@ func RemoteWrite1(body []byte, into *ipc.Collector) (Written, error) {
 	return w.eachSeries(body, 1, w.series1)
 }
 
-// RemoteWrite2 reads an io.prometheus.write.v2.Request. After an error, nothing of it should count.
-func RemoteWrite2(body []byte, into *ipc.Collector) (Written, error) {
-	w := &write{Collector: into}
-	for f := (fields{rest: body}); f.next(); {
-		if f.number == 4 {
-			w.symbols, w.hashes = append(w.symbols, view(f.bytes)), append(w.hashes, xxh3.Hash(f.bytes))
-		}
-	}
-	return w.eachSeries(body, 5, w.series2)
-}
-
 func (w *write) eachSeries(body []byte, number protowire.Number, read func([]byte) error) (Written, error) {
 	f := fields{rest: body}
 	for f.next() {
 		if f.number != number {
 			continue
 		}
-		w.Line++
+		if w.Line++; len(f.bytes) > maxSeries {
+			return Written{}, errSeries
+		}
 		w.refs, w.labels, w.samples, w.histograms = w.refs[:0], w.labels[:0], w.samples[:0], w.histograms[:0]
 		before := w.Invalid
 		if err := read(f.bytes); err != nil {
@@ -110,45 +103,6 @@ func (w *write) labels1(labelled []byte) error {
 			}
 			w.labels = append(w.labels, mapping.Label{Name: mapping.Normal(view(name)), Value: view(value)})
 		}
-	}
-	return nil
-}
-
-func (w *write) series2(message []byte) error {
-	f := fields{rest: message}
-	for f.next() {
-		switch f.number {
-		case 1:
-			w.refs = f.repeated(w.refs, protowire.VarintType)
-		case 2:
-			w.samples = append(w.samples, f.bytes)
-		case 3:
-			w.histograms = append(w.histograms, f.bytes)
-		}
-	}
-	if f.err != nil {
-		return f.err
-	}
-	var name string
-	var key uint64
-	for i, ref := range w.refs {
-		if ref >= uint64(len(w.symbols)) || len(w.refs)%2 != 0 {
-			w.refuse(errSymbol)
-			return nil
-		}
-		if key = (key^key>>29)*0x9e3779b97f4a7c15 + w.hashes[ref]; name == "" && i%2 == 1 && w.symbols[w.refs[i-1]] == nameLabel {
-			name = w.symbols[ref]
-		}
-	}
-	if !w.wanted(name) {
-		return nil
-	}
-	return w.add(name, key, w.labels2)
-}
-
-func (w *write) labels2() error {
-	for i := 0; i < len(w.refs) && len(w.labels) <= maxLabels; i += 2 {
-		w.labels = append(w.labels, mapping.Label{Name: mapping.Normal(w.symbols[w.refs[i]]), Value: w.symbols[w.refs[i+1]]})
 	}
 	return nil
 }

@@ -68,6 +68,10 @@ func (f *fields) repeated(to []uint64, kind protowire.Type) []uint64 {
 		return append(to, f.scalar)
 	}
 	for packed := (fields{rest: f.bytes, kind: kind}); len(packed.rest) > 0; {
+		if b := packed.rest; kind == protowire.VarintType && b[0] < 0x80 {
+			to, packed.rest = append(to, uint64(b[0])), b[1:]
+			continue
+		}
 		n := packed.value()
 		if n < 0 {
 			f.rest, f.err = nil, errWire

@@ -32,7 +32,9 @@ func load(t *testing.T, text string) (*mapping.Table, error) {
 func TestOwnMappingsComeFirst(t *testing.T) {
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(own)
 	require.NoError(t, err)
-	labels := mapping.Labels{{"kind", "upstream"}, {"upstream_name", "cart:80"}, {"code", "503"}, {"reporter", "source"}}
+	labels := mapping.Labels{
+		{Name: "kind", Value: "upstream"}, {Name: "upstream_name", Value: "cart:80"}, {Name: "code", Value: "503"}, {Name: "reporter", Value: "source"},
+	}
 	for _, text := range []string{own, wide, "\uFEFF---\r\n" + strings.ReplaceAll(own, "\n", "\r\n")} {
 		table, err := load(t, text)
 		require.NoError(t, err)

@@ -38,9 +38,6 @@ func ParseRemote(text string) (Remote, error) {
 	remote.identity = parsed.String()
 	parsed.RawQuery = ""
 	remote.shown = parsed.String()
-	if !labels.Has("instance") {
-		labels.Set("instance", remote.identity)
-	}
 	for name := range labels {
 		if labels.Get(name) == "" {
 			return Remote{}, fmt.Errorf("the label %q of %s has no value", name, remote.shown)

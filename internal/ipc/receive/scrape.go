@@ -3,6 +3,7 @@ package receive
 import (
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -10,6 +11,7 @@ import (
 	"github.com/svcmap/svcmap/actors/source"
 	"github.com/svcmap/svcmap/internal/ipc"
 	"github.com/svcmap/svcmap/internal/ipc/decode"
+	"github.com/svcmap/svcmap/internal/ipc/mapping"
 )
 
 // The time between two scrapes of a target. The longest leaves room for a failure within counters.Lookback.
@@ -24,6 +26,9 @@ const (
 // Each target has its own fixed instants. They spread the load, and if two members scrape during a hand-over, they give
 // their samples the same time.
 func (r *Receiver) Scrape(ctx context.Context, target Remote, interval time.Duration) {
+	if target.labels.Get("instance") == "" {
+		target.labels = append(slices.Clip(target.labels), mapping.Label{Name: "instance", Value: target.identity})
+	}
 	offset := time.Duration(xxh3.HashString(target.identity) % uint64(interval))
 	failures := complaints{logger: r.env.Logger.With("target", target.shown)}
 	for {
