@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/minio/minio-go/v7"
@@ -75,20 +76,22 @@ func (s *S3) Get(ctx context.Context, name string) ([]byte, error) {
 
 // List implements Store.
 func (s *S3) List(ctx context.Context, from, to string) (names []string, err error) {
-	// S3 starts after a name, so it is given one that comes a little earlier.
-	options := minio.ListObjectsOptions{Prefix: s.prefix, Recursive: true}
-	if len(from) > 1 {
-		options.StartAfter = s.prefix + from[:len(from)-1]
+	// Only a prefix means the same everywhere: SeaweedFS passes over all of a folder that a listing starts after.
+	shared := 0
+	for shared < min(len(from), len(to)) && from[shared] == to[shared] {
+		shared++
 	}
+	options := minio.ListObjectsOptions{Prefix: s.prefix + from[:shared], Recursive: true}
 	for object := range s.client.ListObjectsIter(ctx, s.bucket, options) {
 		name := strings.TrimPrefix(object.Key, s.prefix)
-		if object.Err != nil || name >= to {
-			return names, object.Err
+		if object.Err != nil {
+			return nil, object.Err
 		}
-		if name >= from {
+		if from <= name && name < to {
 			names = append(names, name)
 		}
 	}
+	slices.Sort(names)
 	return names, ctx.Err()
 }
 
