@@ -14,11 +14,11 @@ import (
 	"github.com/svcmap/svcmap/internal/readers"
 )
 
-type counter struct{ atomic.Int64 }
+type sharedCounter struct{ atomic.Int64 }
 
-func (c *counter) Accept(records []flow.Record) { c.Add(int64(len(records))) }
+func (c *sharedCounter) Accept(records []flow.Record) { c.Add(int64(len(records))) }
 
-func (c *counter) Skip(flow.Skip) {}
+func (c *sharedCounter) Skip(flow.Skip) {}
 
 func countWith(t *testing.T, workers int, contents ...[]byte) (int64, error) {
 	folder := t.TempDir()
@@ -29,7 +29,7 @@ func countWith(t *testing.T, workers int, contents ...[]byte) (int64, error) {
 	require.NoError(t, err)
 	queue := readers.NewQueue(files, readers.Options{}, nil)
 	defer queue.Close()
-	var records counter
+	var records sharedCounter
 	group, ctx := errgroup.WithContext(t.Context())
 	for range workers {
 		group.Go(func() (err error) {
