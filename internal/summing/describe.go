@@ -84,7 +84,8 @@ func (s *Summer) overrule(r *subject, presumed int) (caller int, basis topology.
 	case r.SrcPort == r.DstPort || r.Denied && !looksLikeReply(r.Record, s.book.traits[r.holders[sender]].kind):
 		return sender, topology.ByFirstSender
 	case min(r.SrcPort, r.DstPort) >= topology.FirstUnprivilegedPort && !r.Denied &&
-		s.listeners.has(socket(r.holders[presumed], max(r.SrcPort, r.DstPort), r.window)):
+		s.listeners.settles(socket(r.holders[presumed], max(r.SrcPort, r.DstPort), r.window),
+			socket(r.holders[presumed^1], min(r.SrcPort, r.DstPort), r.window)):
 		return presumed ^ 1, topology.ByRepeatedPort
 	}
 	return presumed, topology.ByLowerPort

@@ -10,7 +10,10 @@ import (
 // cost a row. The verdict needs far fewer to say the same, so it does not matter when a source finds out.
 const provingPorts = 24
 
-const suspectSlots = 1 << 14
+const (
+	suspectSlots = 1 << 14
+	lowerBits    = 1 << 21
+)
 
 // listeners spots ports that listen though their callers' ports are lower. It learns anew in each period.
 type listeners struct {
@@ -18,6 +21,9 @@ type listeners struct {
 	suspects []suspect
 	ports    map[uint64][]uint16
 	proven   map[uint64]struct{}
+	// lower has a bit, by hash, for each socket that has been the lower one of a row, and so may listen too.
+	lower    []uint64
+	lowerSet int
 }
 
 // suspect is small, because each new row looks at one. Its further ports are kept apart.
@@ -30,9 +36,23 @@ func socket(endpoint uint32, port uint16, w *window) uint64 {
 	return topology.Mix(uint64(endpoint)<<16|uint64(port), uint64(w.period))
 }
 
-func (l *listeners) has(socket uint64) bool {
-	_, proven := l.proven[socket]
-	return proven
+// settles reports whether the higher socket is known to listen, and nothing suggests that the lower one does.
+func (l *listeners) settles(higher, lower uint64) bool {
+	if _, proven := l.proven[higher]; !proven {
+		return false
+	}
+	return l.lower[lower%lowerBits/64]&(1<<(lower%64)) == 0
+}
+
+func (l *listeners) noteLower(socket uint64) {
+	if l.lower == nil || l.lowerSet > lowerBits/8 { // a full filter would settle nothing
+		*l = listeners{
+			suspects: make([]suspect, suspectSlots), ports: map[uint64][]uint16{},
+			proven: map[uint64]struct{}{}, lower: make([]uint64, lowerBits/64),
+		}
+	}
+	word, bit := &l.lower[socket%lowerBits/64], uint64(1)<<(socket%64)
+	*word, l.lowerSet = *word|bit, l.lowerSet+index(*word&bit == 0)
 }
 
 // proves takes the first record of a row, and reports whether that proved its higher port to listen.
@@ -40,9 +60,7 @@ func (l *listeners) proves(row *topology.Row, w *window) bool {
 	if row.Basis != topology.ByLowerPort || row.Port < topology.FirstUnprivilegedPort || row.Signs&topology.Payload == 0 {
 		return false
 	}
-	if l.suspects == nil {
-		l.suspects, l.ports, l.proven = make([]suspect, suspectSlots), map[uint64][]uint16{}, map[uint64]struct{}{}
-	}
+	l.noteLower(socket(row.Callee, row.Port, w))
 	higher := socket(row.Caller, row.Least, w)
 	slot := higher % suspectSlots
 	switch s, tag := &l.suspects[slot], uint32(higher>>32); {
