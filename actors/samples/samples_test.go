@@ -18,7 +18,9 @@ import (
 	"github.com/svcmap/svcmap/internal/pipeline"
 	"github.com/svcmap/svcmap/internal/query"
 	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/sinks/memory"
+	"github.com/svcmap/svcmap/sinks/sinktest"
 )
 
 const (
@@ -71,8 +73,9 @@ func TestCountsDoNotDependOnTheRun(t *testing.T) {
 		if all = append(all, rapid.SliceOfN(rapid.SampledFrom(all), 0, 10).Draw(t, "repeats")...); rapid.Bool().Draw(t, "shuffled") {
 			all = rapid.Permutation(all).Draw(t, "order")
 		}
+		store := sinktest.Wrap(memory.New())
 		config := pipeline.Config{
-			Store: memory.New(), Directory: directory, OnDemand: true, Shards: rapid.IntRange(1, 3).Draw(t, "shards"), OneRun: rapid.Bool().Draw(t, "one run"),
+			Store: store, Directory: directory, OnDemand: true, Shards: rapid.IntRange(1, 3).Draw(t, "shards"), OneRun: rapid.Bool().Draw(t, "one run"),
 		}
 		p := pipeline.New(config)
 		require.NoError(t, p.Start(ctx))
@@ -87,7 +90,9 @@ func TestCountsDoNotDependOnTheRun(t *testing.T) {
 			switch event := rapid.IntRange(0, 19).Draw(t, "event"); {
 			case event < 15:
 				require.NoError(t, p.Settle(ctx))
-			case event == 15:
+			case event < 18:
+				failRound(ctx, t, p, store)
+			case event == 18:
 				require.NoError(t, p.Stop(ctx))
 				p = pipeline.New(config)
 				require.NoError(t, p.Start(ctx))
@@ -96,6 +101,21 @@ func TestCountsDoNotDependOnTheRun(t *testing.T) {
 		require.NoError(t, p.Settle(ctx))
 		require.Equal(t, want, counted(ctx, t, p))
 	})
+}
+
+// failRound fails one write of a round, before or after it is applied.
+func failRound(ctx context.Context, t *rapid.T, p *pipeline.Pipeline, store *sinktest.Faulty) {
+	left, fault := rapid.IntRange(1, 20).Draw(t, "write"), rapid.SampledFrom([]sinktest.Fault{sinktest.FailBefore, sinktest.FailAfter}).Draw(t, "fault")
+	store.FailWrites(func(string, []sinks.Batch) sinktest.Fault {
+		if left--; left == 0 {
+			return fault
+		}
+		return sinktest.None
+	})
+	defer store.FailWrites(nil)
+	if err := p.Settle(ctx); err != nil {
+		require.ErrorContains(t, err, sinktest.ErrInjected.Error())
+	}
 }
 
 func counted(ctx context.Context, t *rapid.T, p *pipeline.Pipeline) truth {
