@@ -21,7 +21,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Calls is a block of edges of the IPC or the trace layer, sorted.
+// Calls is a block of edges of the IPC or the trace layer.
 type Calls struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	List          []*Call                `protobuf:"bytes,1,rep,name=list,proto3" json:"list,omitempty"`
@@ -311,9 +311,7 @@ type GetCalls struct {
 	Layer     uint32                 `protobuf:"varint,1,opt,name=layer,proto3" json:"layer,omitempty"`
 	Selection *Selection             `protobuf:"bytes,2,opt,name=selection,proto3" json:"selection,omitempty"`
 	// Leave out latency, endpoints and examples.
-	Brief bool `protobuf:"varint,3,opt,name=brief,proto3" json:"brief,omitempty"`
-	// Leave out the counts too, which is much quicker.
-	KeysOnly      bool `protobuf:"varint,4,opt,name=keys_only,json=keysOnly,proto3" json:"keys_only,omitempty"`
+	Brief         bool `protobuf:"varint,3,opt,name=brief,proto3" json:"brief,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -365,13 +363,6 @@ func (x *GetCalls) GetSelection() *Selection {
 func (x *GetCalls) GetBrief() bool {
 	if x != nil {
 		return x.Brief
-	}
-	return false
-}
-
-func (x *GetCalls) GetKeysOnly() bool {
-	if x != nil {
-		return x.KeysOnly
 	}
 	return false
 }
@@ -511,12 +502,11 @@ const file_messages_calls_proto_rawDesc = "" +
 	"\x0ffailed_examples\x18\x12 \x01(\fR\x0efailedExamples\"-\n" +
 	"\tCallSheet\x12\x10\n" +
 	"\x03out\x18\x01 \x01(\fR\x03out\x12\x0e\n" +
-	"\x02in\x18\x02 \x01(\fR\x02in\"\x84\x01\n" +
+	"\x02in\x18\x02 \x01(\fR\x02in\"g\n" +
 	"\bGetCalls\x12\x14\n" +
 	"\x05layer\x18\x01 \x01(\rR\x05layer\x12/\n" +
 	"\tselection\x18\x02 \x01(\v2\x11.svcmap.SelectionR\tselection\x12\x14\n" +
-	"\x05brief\x18\x03 \x01(\bR\x05brief\x12\x1b\n" +
-	"\tkeys_only\x18\x04 \x01(\bR\bkeysOnly\"V\n" +
+	"\x05brief\x18\x03 \x01(\bR\x05brief\"V\n" +
 	"\rGetCallSeries\x12\x14\n" +
 	"\x05layer\x18\x01 \x01(\rR\x05layer\x12/\n" +
 	"\tselection\x18\x02 \x01(\v2\x11.svcmap.SelectionR\tselection\"K\n" +

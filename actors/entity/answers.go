@@ -24,21 +24,28 @@ func spanOf(m *messages.Selection) topology.Span {
 
 // eachSheet visits the selected side of each sheet, in the order of windows.
 func (e *entity) eachSheet(ctx context.Context, s *sheets, m *messages.Selection, visit func(topology.Window, *cells)) error {
+	return e.eachDecoded(ctx, s, m, func(at *sheet) error {
+		visit(at.window, at.sides[sideOf(m)])
+		return nil
+	})
+}
+
+func (e *entity) eachDecoded(ctx context.Context, s *sheets, m *messages.Selection, visit func(*sheet) error) error {
 	side := sideOf(m)
 	return e.each(ctx, s, spanOf(m), func(at *sheet, cached bool) error {
 		if at.sides[side] != nil {
-			visit(at.window, at.sides[side])
-			return nil
+			return visit(at)
 		}
 		weight := at.weight()
 		if err := s.decode(at, side); err != nil {
 			return err
 		}
-		if visit(at.window, at.sides[side]); !cached {
+		err := visit(at)
+		if !cached {
 			s.weight -= at.weight() - weight
 			at.sides[side] = nil
 		}
-		return nil
+		return err
 	})
 }
 

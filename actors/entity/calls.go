@@ -22,19 +22,47 @@ func (e *entity) sheetsOf(layer uint32) (*sheets, error) {
 	return e.calls[layer], nil
 }
 
-// eachCalls visits the selected side of each sheet of a layer, in the order of windows.
-func (e *entity) eachCalls(ctx context.Context, layer uint32, m *messages.Selection, visit func(topology.Window, *messages.Calls) error) error {
-	s, err := e.sheetsOf(layer)
-	if err != nil {
-		return err
+// callSums adds up one side of a call layer's sheets, key by key.
+type callSums struct {
+	keys  *topology.Interner[calls.Key]
+	byKey []*calls.Stats
+}
+
+func (s *callSums) at(n uint32) *calls.Stats {
+	if int(n) >= len(s.byKey) {
+		s.byKey = append(s.byKey, make([]*calls.Stats, len(s.keys.Values)-len(s.byKey))...)
 	}
-	return e.each(ctx, s, spanOf(m), func(at *sheet, _ bool) error {
-		block, err := callsOf(at, sideOf(m))
-		if err != nil {
-			return err
+	if s.byKey[n] == nil {
+		s.byKey[n] = &calls.Stats{}
+	}
+	return s.byKey[n]
+}
+
+func (s *callSums) add(sheet *cells) {
+	for i, n := range sheet.links {
+		s.at(n).AddCounts(sheet.counts[i*calls.CountsEach:])
+	}
+}
+
+// addDetails decodes the sheet again, since its histograms would take several times its size in the cache.
+func (s *callSums) addDetails(at *sheet, side topology.Side) error {
+	block, err := callsOf(at, side)
+	for i, call := range block.GetList() {
+		s.at(at.sides[side].links[i]).AddDetails(call)
+	}
+	return err
+}
+
+// take returns the sums and starts again.
+func (s *callSums) take() *messages.Calls {
+	block := &messages.Calls{}
+	for n, stats := range s.byKey {
+		if stats != nil {
+			block.List = append(block.List, calls.Encode(s.keys.Values[n], stats))
 		}
-		return visit(at.window, block)
-	})
+	}
+	clear(s.byKey)
+	return block
 }
 
 // callsOf decodes one side of a sheet. The names share the sheet's bytes, which never change.
@@ -52,57 +80,49 @@ func (s *sheets) decodeKeys(from *sheet, side topology.Side) error {
 		return err
 	}
 	keys := &s.keys[side]
-	known, decoded := len(keys.Values), &cells{links: make([]uint32, len(block.List))}
+	known, decoded := len(keys.Values), &cells{links: make([]uint32, len(block.List)), counts: make([]uint64, 0, calls.CountsEach*len(block.List))}
 	for i, call := range block.List {
-		decoded.links[i] = keys.ID(calls.KeyOf(call))
+		decoded.links[i], decoded.counts = keys.ID(calls.KeyOf(call)), calls.AppendCounts(decoded.counts, call)
+		decoded.detailed = decoded.detailed || len(call.Bins)+len(call.Endpoints)+len(call.Examples)+len(call.FailedExamples) > 0
 	}
 	s.keep(from, side, decoded, len(keys.Values)-known)
 	return nil
 }
 
-func (e *entity) callKeys(ctx context.Context, m *messages.GetCalls) (*messages.Calls, error) {
+func (e *entity) sumCalls(ctx context.Context, m *messages.GetCalls) (*messages.Calls, error) {
 	s, err := e.sheetsOf(m.Layer)
 	if err != nil {
 		return nil, err
 	}
-	keys, found := &s.keys[sideOf(m.Selection)], calls.Table{}
-	var seen []bool
-	err = e.eachSheet(ctx, s, m.Selection, func(_ topology.Window, sheet *cells) {
-		seen = append(seen, make([]bool, len(keys.Values)-len(seen))...)
-		for _, n := range sheet.links {
-			if !seen[n] {
-				seen[n] = true
-				found.At(keys.Values[n])
-			}
+	side := sideOf(m.Selection)
+	total := callSums{keys: &s.keys[side]}
+	err = e.eachDecoded(ctx, s, m.Selection, func(at *sheet) error {
+		if total.add(at.sides[side]); m.Brief || !at.sides[side].detailed {
+			return nil
 		}
+		return total.addDetails(at, side)
 	})
-	return found.Block(), err
-}
-
-func (e *entity) sumCalls(ctx context.Context, m *messages.GetCalls) (*messages.Calls, error) {
-	if m.KeysOnly {
-		return e.callKeys(ctx, m)
-	}
-	total := calls.Table{}
-	err := e.eachCalls(ctx, m.Layer, m.Selection, func(_ topology.Window, block *messages.Calls) error { return total.AddBlock(block, m.Brief) })
-	return total.Block(), err
+	return total.take(), err
 }
 
 func (e *entity) callSeries(ctx context.Context, m *messages.GetCallSeries) (*messages.CallSeries, error) {
-	series, total := &messages.CallSeries{}, calls.Table{}
+	s, err := e.sheetsOf(m.Layer)
+	if err != nil {
+		return nil, err
+	}
+	series, total := &messages.CallSeries{}, callSums{keys: &s.keys[sideOf(m.Selection)]}
 	var current topology.Window
 	finish := func() {
-		if len(total) > 0 {
-			series.Windows, series.Calls = append(series.Windows, uint32(current)), append(series.Calls, total.Block())
-			clear(total)
+		if block := total.take(); len(block.List) > 0 {
+			series.Windows, series.Calls = append(series.Windows, uint32(current)), append(series.Calls, block)
 		}
 	}
-	err := e.eachCalls(ctx, m.Layer, m.Selection, func(w topology.Window, block *messages.Calls) error {
+	err = e.eachSheet(ctx, s, m.Selection, func(w topology.Window, sheet *cells) {
 		if w != current {
 			finish()
 			current = w
 		}
-		return total.AddBlock(block, true)
+		total.add(sheet)
 	})
 	finish()
 	return series, err

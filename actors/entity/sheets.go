@@ -38,10 +38,12 @@ type sheet struct {
 	sides [2]*cells
 }
 
-// cells is one side of a sheet: numbered links, and their counts as in messages.Links.
+// cells is one side of a sheet: numbered links, and their counts as in messages.Links or calls.AppendCounts.
 type cells struct {
 	links  []uint32
 	counts []uint64
+	// detailed is set in a call layer if the sheet holds more than counts.
+	detailed bool
 }
 
 const linkWeight = 256

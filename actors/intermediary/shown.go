@@ -59,7 +59,7 @@ func (r *reading) add(ctx context.Context, shown topology.Shown, layer calls.Lay
 }
 
 func (r *reading) each(ctx context.Context, layer calls.Layer, nodes []string, side topology.Side, visit func(calls.Key)) error {
-	request := &messages.GetCalls{Layer: uint32(layer), Selection: entity.Select(r.span, side, 0), KeysOnly: true}
+	request := &messages.GetCalls{Layer: uint32(layer), Selection: entity.Select(r.span, side, 0), Brief: true}
 	blocks, err := actors.AskAll[*messages.Calls](ctx, r.env, entity.Name, actors.Each(r.names.Stored(layer, nodes), request))
 	for _, block := range blocks {
 		for _, call := range block.List {

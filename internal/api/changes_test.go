@@ -15,12 +15,13 @@ import (
 
 // follow returns a function that reads up to the next event of a name, and returns its data.
 func follow(s *server) func(name string) string {
-	response, err := (&http.Client{Timeout: time.Minute}).Get(s.url + "/v1/changes") //nolint:bodyclose // the cleanup does
+	response, err := (&http.Client{Timeout: time.Minute}).Get(s.url + "/v1/changes")
 	require.NoError(s.t, err)
 	s.t.Cleanup(func() { _ = response.Body.Close() })
 	lines := bufio.NewScanner(response.Body)
 	return func(name string) string {
-		for lines.Scan() && lines.Text() != "event: "+name {
+		for found := false; !found && lines.Scan(); {
+			found = lines.Text() == "event: "+name
 		}
 		require.True(s.t, lines.Scan(), "no event %s: %v", name, lines.Err())
 		return strings.TrimPrefix(lines.Text(), "data: ")

@@ -14,12 +14,13 @@ var errDamaged = errors.New("a block of calls is damaged")
 func (t Table) Block() *messages.Calls {
 	block := &messages.Calls{List: make([]*messages.Call, 0, len(t))}
 	for _, key := range t.Keys() {
-		block.List = append(block.List, encode(key, t[key]))
+		block.List = append(block.List, Encode(key, t[key]))
 	}
 	return block
 }
 
-func encode(key Key, s *Stats) *messages.Call {
+// Encode returns the stored form of one edge, which shares its memory.
+func Encode(key Key, s *Stats) *messages.Call {
 	call := &messages.Call{
 		Caller: string(key.Caller), Callee: string(key.Callee), Protocol: clean(key.Protocol), Reporter: clean(key.Reporter),
 		Side: uint32(key.Side), Async: key.Async, Inferred: key.Inferred,
@@ -62,10 +63,29 @@ func (t Table) AddBlock(block *messages.Calls, brief bool) error {
 
 // AddCall merges one call of a sound block.
 func (s *Stats) AddCall(call *messages.Call, brief bool) {
-	s.Merge(&Stats{Counts: Counts{call.Requests, call.Errors}, Connections: call.Connections, weighed: call.Weighed, weight: call.Weight})
-	if brief {
-		return
+	if s.AddCounts(AppendCounts(make([]uint64, 0, CountsEach), call)); !brief {
+		s.AddDetails(call)
 	}
+}
+
+// CountsEach is how many numbers AppendCounts adds.
+const CountsEach = 5
+
+// AppendCounts adds those of a call to a list.
+func AppendCounts(counts []uint64, call *messages.Call) []uint64 {
+	return append(counts, call.Requests, call.Errors, call.Connections, call.Weighed, call.Weight)
+}
+
+// AddCounts merges the first call of such a list.
+func (s *Stats) AddCounts(counts []uint64) {
+	s.Counts.Add(Counts{counts[0], counts[1]})
+	s.Connections += counts[2]
+	s.weighed += counts[3]
+	s.weight += counts[4]
+}
+
+// AddDetails merges the rest of a call: its latency, endpoints and examples.
+func (s *Stats) AddDetails(call *messages.Call) {
 	s.Latency.merge(int(call.FirstBin), call.Bins)
 	for i, name := range call.Endpoints {
 		s.Endpoints.add(name, Counts{call.EndpointCounts[2*i], call.EndpointCounts[2*i+1]})
@@ -82,7 +102,7 @@ func (s *Stats) AddCall(call *messages.Call, brief bool) {
 func (t Table) Sheets() map[topology.Endpoint]*[2]messages.Calls {
 	kinds, sheets := map[string]topology.Kind{}, map[string]*[2]messages.Calls{}
 	for _, key := range t.Keys() {
-		out, in := encode(key, t[key]), encode(key, &Stats{Counts: t[key].Counts, Connections: t[key].Connections})
+		out, in := Encode(key, t[key]), Encode(key, &Stats{Counts: t[key].Counts, Connections: t[key].Connections})
 		for side, call := range [2]*messages.Call{topology.Out: out, topology.In: in} {
 			node := [2]topology.Endpoint{key.Caller, key.Callee}[side]
 			if NoteKind(kinds, node); sheets[node.Node()] == nil {

@@ -148,8 +148,12 @@ func (t Table) Keys() []Key {
 		keys = append(keys, key)
 	}
 	slices.SortFunc(keys, func(a, b Key) int {
-		if order := cmp.Or(cmp.Compare(a.Caller.Name(), b.Caller.Name()), cmp.Compare(a.Callee.Name(), b.Callee.Name())); order != 0 {
-			return order
+		// The ends have no place, so the name is all but the kind.
+		if a.Caller[1:] != b.Caller[1:] {
+			return cmp.Compare(a.Caller[1:], b.Caller[1:])
+		}
+		if a.Callee[1:] != b.Callee[1:] {
+			return cmp.Compare(a.Callee[1:], b.Callee[1:])
 		}
 		return cmp.Or(cmp.Compare(a.Reporter, b.Reporter), cmp.Compare(a.Protocol, b.Protocol), cmp.Compare(a.traits(), b.traits()))
 	})

@@ -22,7 +22,7 @@ type Edge struct {
 //
 // Delivered calls count at the callee, and undelivered ones at the caller. Of several reporters, the one that saw most counts.
 func (t Table) Read() []Edge {
-	var edges []Edge
+	edges := make([]Edge, 0, len(t))
 	samePair := func(a, b Key) bool { return a.Callee.Name() == b.Callee.Name() && a.Caller.Name() == b.Caller.Name() }
 	for pair := range topology.Runs(t.Keys(), samePair) {
 		var best *Edge

@@ -141,12 +141,11 @@ func (d *demo) log(ctx context.Context, from, to time.Time) error {
 	options := readers.Options{Others: into.Layers, Divert: func(name, format string, content io.Reader) error {
 		return batch.Others.Read(name, format, content, ctx.Err)
 	}}
-	var input bytes.Buffer
 	for _, write := range inputs {
-		if err := write(&input); err != nil {
-			return err
-		}
-		if err := readers.Split(feed, &input, options, func(chunk flow.Chunk) error { return chunk.Decode(batch) }); err != nil {
+		content, writer := io.Pipe()
+		go func() { writer.CloseWithError(write(writer)) }()
+		err := readers.Split(feed, content, options, func(chunk flow.Chunk) error { return chunk.Decode(batch) })
+		if err = errors.Join(err, content.Close()); err != nil {
 			return err
 		}
 	}

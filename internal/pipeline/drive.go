@@ -30,11 +30,12 @@ func (p *Pipeline) drive(ctx context.Context) {
 			due = true
 		case <-p.Source.Wanted:
 		}
-		if due {
+		switch {
+		case due:
 			timer.Reset(p.tick(ctx))
-		} else if p.Source.Exhausted() {
+		case p.Source.Exhausted():
 			p.ask(ctx, &messages.Settle{MergeOnly: true})
-		} else {
+		default:
 			continue
 		}
 		if err := p.Source.Reclaim(ctx); err != nil {

@@ -25,7 +25,7 @@ func (q *inquiry) neighbours(side topology.Side, ofIntermediaries topology.View)
 			}
 		}
 		peers := make([]*messages.Peers, 0, len(nodes))
-		seen, err := q.readCalls(ids, side, q.View, keysOnly, func() error {
+		seen, err := q.readCalls(ids, side, q.View, countsOnly, func() error {
 			return read(q, calls, func(replies []*messages.Peers) error {
 				peers = append(peers, replies...)
 				return nil

@@ -25,10 +25,11 @@ func (l *edgeList) addCalls(all tables) error {
 		if err != nil {
 			return err
 		}
-		for pair, seen := range listed {
+		for _, seen := range listed {
+			pair := [2]string{seen.Source, seen.Target}
 			if _, found := places[pair]; !found {
 				places[pair] = len(l.edges)
-				l.edges = append(l.edges, servicemap.Edge{Source: pair[0], Target: pair[1], Ports: []int{}, Via: []string{}})
+				l.edges = append(l.edges, servicemap.Edge{Source: seen.Source, Target: seen.Target, Ports: []int{}, Via: []string{}})
 			}
 			edge := &l.edges[places[pair]]
 			edge.Inferred, edge.Confidence = false, 1
@@ -46,7 +47,7 @@ func blockOf(layer calls.Layer, ipc, trace **servicemap.Calls) **servicemap.Call
 }
 
 // list returns the wanted edges under the ids of their nodes or groups.
-func (l *edgeList) list(edges []calls.Edge) (map[[2]string]*calls.Edge, error) {
+func (l *edgeList) list(edges []calls.Edge) ([]*calls.Edge, error) {
 	if l.q.needsProperties() {
 		ends := make([]topology.Endpoint, 0, 2*len(edges))
 		for i := range edges {
@@ -56,14 +57,18 @@ func (l *edgeList) list(edges []calls.Edge) (map[[2]string]*calls.Edge, error) {
 			return nil, err
 		}
 	}
-	listed := make(map[[2]string]*calls.Edge, len(edges))
+	listed, ofGroups := make([]*calls.Edge, 0, len(edges)), map[[2]string]*calls.Edge{}
 	for i := range edges {
-		if edge := &edges[i]; l.keeps(&topology.Link{Caller: edge.Caller, Callee: edge.Callee}) {
-			if pair := [2]string{l.node(edge.Caller), l.node(edge.Callee)}; listed[pair] == nil {
-				listed[pair] = edge
-			} else {
-				listed[pair].Merge(edge)
-			}
+		edge := &edges[i]
+		if !l.keeps(&topology.Link{Caller: edge.Caller, Callee: edge.Callee}) {
+			continue
+		}
+		edge.Source, edge.Target = l.node(edge.Caller), l.node(edge.Callee)
+		pair := [2]string{edge.Source, edge.Target}
+		if first := ofGroups[pair]; first != nil {
+			first.Merge(edge)
+		} else if listed = append(listed, edge); l.q.GroupBy != "" {
+			ofGroups[pair] = edge
 		}
 	}
 	return listed, nil

@@ -12,12 +12,11 @@ import (
 )
 
 // detail is how much of each call a question needs.
-type detail uint8
+type detail bool
 
 const (
-	keysOnly detail = iota
-	countsOnly
-	everything
+	countsOnly detail = false
+	everything detail = true
 )
 
 // tables holds the calls of each call layer, between the nodes that their ends belong to.
@@ -52,9 +51,7 @@ func (q *inquiry) together(network func() error, each func(*inquiry, calls.Layer
 // readCalls sums one side of the nodes over the range, while network reads that layer.
 func (q *inquiry) readCalls(ids []string, side topology.Side, view topology.View, wanted detail, network func() error) (all tables, err error) {
 	err = q.together(network, func(q *inquiry, l calls.Layer) error {
-		request := &messages.GetCalls{
-			Layer: uint32(l), Selection: entity.Select(q.Span, side, 0), Brief: wanted != everything, KeysOnly: wanted == keysOnly,
-		}
+		request := &messages.GetCalls{Layer: uint32(l), Selection: entity.Select(q.Span, side, 0), Brief: wanted == countsOnly}
 		all[l] = calls.Table{}
 		return read(q, actors.Each(q.names.Stored(l, ids), request), func(blocks []*messages.Calls) error {
 			for _, block := range blocks {

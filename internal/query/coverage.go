@@ -15,15 +15,13 @@ func (e *Engine) Coverage(ctx context.Context, scope Scope) (*servicemap.Coverag
 	if err != nil {
 		return nil, err
 	}
-	nodes := slices.Sorted(maps.Keys(endsOf(list.edges)))
-	report := &servicemap.Coverage{Range: q.timeRange(), Total: servicemap.Total{Nodes: len(nodes), Edges: len(list.edges)}}
+	report := &servicemap.Coverage{
+		Range: q.timeRange(), Total: servicemap.Total{Nodes: len(endsOf(list.edges)), Edges: len(list.edges)}, Layers: q.layerCoverage(list.edges),
+	}
 	var expected []string
-	for l := range calls.Layer(calls.Layers) {
-		if q.shows(l) {
-			part := q.coverageOf(l, list.edges, nodes)
-			if report.Layers = append(report.Layers, part); part.Windows > 0 {
-				expected = append(expected, part.Layer)
-			}
+	for _, part := range report.Layers {
+		if part.Windows > 0 {
+			expected = append(expected, part.Layer)
 		}
 	}
 	missed := []servicemap.MissedEdge{}
@@ -37,6 +35,16 @@ func (e *Engine) Coverage(ctx context.Context, scope Scope) (*servicemap.Coverag
 	report.Missed, next = cut(q.Page, missed, func(m *servicemap.MissedEdge) Key { return Key{First: m.Source, Second: m.Target} })
 	report.Status = q.status(next)
 	return report, nil
+}
+
+func (q *inquiry) layerCoverage(edges []servicemap.Edge) (layers []servicemap.LayerCoverage) {
+	nodes := slices.Sorted(maps.Keys(endsOf(edges)))
+	for l := range calls.Layer(calls.Layers) {
+		if q.shows(l) {
+			layers = append(layers, q.coverageOf(l, edges, nodes))
+		}
+	}
+	return layers
 }
 
 func (q *inquiry) coverageOf(l calls.Layer, edges []servicemap.Edge, nodes []string) servicemap.LayerCoverage {

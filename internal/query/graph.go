@@ -18,6 +18,9 @@ func (e *Engine) Graph(ctx context.Context, scope Scope) (*servicemap.Map, error
 		return nil, err
 	}
 	graph := &servicemap.Map{From: scope.Span.From.Start(), To: scope.Span.To.Start(), Edges: list.edges, Unnamed: list.unnamed.report()}
+	if q.hasCalls() {
+		graph.Layers = q.layerCoverage(list.edges)
+	}
 	graph.Nodes, err = list.describe(endsOf(list.edges))
 	return graph, err
 }

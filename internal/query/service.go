@@ -57,7 +57,7 @@ func (q *inquiry) side(id string, side topology.Side) (int, []int, error) {
 	if err != nil {
 		return 0, nil, err
 	}
-	seen, err := q.readCalls([]string{id}, side, q.View, keysOnly, nil)
+	seen, err := q.readCalls([]string{id}, side, q.View, countsOnly, nil)
 	for _, table := range seen {
 		for key := range table {
 			_, peer := side.Ends(key.Link())

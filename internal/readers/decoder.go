@@ -44,11 +44,12 @@ func (d *Decoder) Decode(name string, message []byte, sink flow.Sink) error {
 	if err != nil || d.decodeLikeRecent(name, content, sink) || blank(content) {
 		return named(name, err)
 	}
-	if other := d.options.otherFormat(content); other != "" {
-		return named(name, d.options.divert(name, other, content, ended{io.EOF}))
-	}
+	// Flows are tried first, because their messages are too many to be searched for the marks of other formats.
 	reading, err := recognise(d.formats, content, &d.out)
 	if err != nil {
+		if other := d.options.otherFormat(content); other != "" {
+			err = d.options.divert(name, other, content, ended{io.EOF})
+		}
 		return named(name, err)
 	}
 	if reading.Bare {

@@ -70,6 +70,21 @@ func volumeOf(edge *servicemap.Edge) string {
 	return ""
 }
 
+func countersOf(layer *servicemap.LayerCoverage) (counters []string) {
+	for _, name := range slices.Sorted(maps.Keys(layer.Counters)) {
+		counters = append(counters, Count(layer.Counters[name])+" "+strings.ReplaceAll(name, "_", " "))
+	}
+	return counters
+}
+
+func writeLayers(p printer, layers []servicemap.LayerCoverage) {
+	for _, layer := range layers {
+		if layer.Windows > 0 {
+			p.printf("  %s: %s\n", Text(layer.Layer), Text(commas(append([]string{counted(uint64(layer.Edges), "edge")}, countersOf(&layer)...))))
+		}
+	}
+}
+
 // Coverage writes a row for each layer, and then the edges that some layer missed.
 func Coverage(w io.Writer, report *servicemap.Coverage) error {
 	return buffered(w, report, writeCoverage)
@@ -80,11 +95,7 @@ func writeCoverage(p printer, report *servicemap.Coverage) {
 	layers := NewTable(Column{Title: "LAYER"}, Column{Title: "WINDOWS", Right: true}, Column{Title: "NODES", Right: true}, Column{Title: "EDGES", Right: true},
 		Column{Title: "ONLY HERE", Right: true}, Column{Title: "COUNTERS", Optional: true}, Column{Title: "MISSED NODES", Optional: true})
 	for _, layer := range report.Layers {
-		var counters []string
-		for _, name := range slices.Sorted(maps.Keys(layer.Counters)) {
-			counters = append(counters, Count(layer.Counters[name])+" "+strings.ReplaceAll(name, "_", " "))
-		}
-		layers.Add(layer.Layer, number(layer.Windows), number(layer.Nodes), number(layer.Edges), number(layer.OnlyHere), commas(counters), shortList(layer.MissedNodes, 6))
+		layers.Add(layer.Layer, number(layer.Windows), number(layer.Nodes), number(layer.Edges), number(layer.OnlyHere), commas(countersOf(&layer)), shortList(layer.MissedNodes, 6))
 	}
 	layers.print(p)
 	missed := NewTable(Column{Title: "CALLER"}, Column{Title: "CALLEE"}, Column{Title: "SEEN BY"}, Column{Title: "MISSED BY"})

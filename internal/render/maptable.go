@@ -30,11 +30,18 @@ func nodesByID(m *servicemap.Map) map[string]servicemap.Node {
 func edgeTable(m *servicemap.Map) *Table {
 	nodes := nodesByID(m)
 	table := NewTable(slices.Concat([]Column{
-		{Title: "DISTANCE", Right: true, Optional: true}, {Title: "CALLER"}, {Title: "CALLEE"}, {Title: "PORTS"},
-		{Title: "BYTES", Right: true, Optional: true}, {Title: "PACKETS", Right: true, Optional: true},
+		{Title: "DISTANCE", Right: true, Optional: true},
+		{Title: "CALLER"},
+		{Title: "CALLEE"},
+		{Title: "PORTS"},
+		{Title: "BYTES", Right: true, Optional: true},
+		{Title: "PACKETS", Right: true, Optional: true},
 	}, callColumns(), []Column{
-		{Title: "ASYNC", Optional: true}, {Title: "VIA", Optional: true}, {Title: "INFERRED", Optional: true},
-		{Title: "CALLEE KIND", Optional: true}, {Title: "CALLEE OWNER", Optional: true},
+		{Title: "ASYNC", Optional: true},
+		{Title: "VIA", Optional: true},
+		{Title: "INFERRED", Optional: true},
+		{Title: "CALLEE KIND", Optional: true},
+		{Title: "CALLEE OWNER", Optional: true},
 		{Title: "CALLEE TIER", Optional: true},
 	})...)
 	for _, edge := range m.Edges {

@@ -34,6 +34,7 @@ func writeSummary(p printer, m *servicemap.Map) {
 		p.printf(", from %s to %s", m.From.UTC().Format(time.RFC3339), m.To.UTC().Format(time.RFC3339))
 	}
 	p.print("\n")
+	writeLayers(p, m.Layers)
 	writeUnnamed(p, m.Unnamed)
 }
 

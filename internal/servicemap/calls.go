@@ -96,7 +96,7 @@ type LayerCoverage struct {
 	OnlyHere int `json:"only_here"`
 	// MissedNodes lists, on the first page, the nodes that it never saw. It is empty for a layer with no data.
 	MissedNodes []string `json:"missed_nodes"`
-	// Counters holds what the layer could not use, such as unpaired_spans.
+	// Counters holds the layer's own totals, such as unpaired_spans.
 	Counters map[string]uint64 `json:"counters"`
 }
 

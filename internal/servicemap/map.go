@@ -16,6 +16,8 @@ type Map struct {
 	Denied  []Denial `json:"denied,omitzero"`
 	Records *Records `json:"records,omitempty"`
 	Unnamed *Unnamed `json:"unnamed,omitempty"`
+	// Layers is given by a run over files that held metrics or traces.
+	Layers []LayerCoverage `json:"layers,omitempty"`
 	// Total counts the whole of a map that a server gives in pages.
 	Total *Total `json:"total,omitempty"`
 	Status

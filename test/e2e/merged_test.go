@@ -4,14 +4,18 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/simulator"
+	"github.com/svcmap/svcmap/internal/testenv"
 	"github.com/svcmap/svcmap/test/harness"
 )
 
@@ -74,7 +78,9 @@ func TestMapMergesThreeLayers(t *testing.T) {
 	for _, e := range mapJSON(t, append(args, "--layers", "ipc")...).Edges {
 		require.Equal(t, []string{"ipc"}, e.Layers())
 	}
-	table := harness.Run(t, append([]string{"map"}, args...)...).Stdout
+	result := harness.Run(t, append([]string{"map"}, args...)...)
+	require.Regexp(t, `trace: \d+ edges, .* 0 unpaired spans`, result.Stderr)
+	table := result.Stdout
 	require.Regexp(t, `BYTES .* IPC REQUESTS .* TRACED`, table)
 	require.Regexp(t, `orders +topic:order-placed .* async`, table)
 }
@@ -166,4 +172,19 @@ func TestServerMergesThreeLayers(t *testing.T) {
 		require.Len(t, around.Edges, 2)
 		require.Equal(t, "orders", around.Edges[0].Source)
 	})
+}
+
+func TestOneTopicCarriesThreeLayers(t *testing.T) {
+	s := newThreeLayers(t)
+	broker := testenv.StartKafka(t, kfake.SeedTopics(1, "mixed"))
+	producer := broker.Client(kgo.DefaultProduceTopic("mixed"))
+	for _, path := range s.inputs {
+		input, err := os.ReadFile(path)
+		require.NoError(t, err)
+		require.NoError(t, producer.ProduceSync(t.Context(), &kgo.Record{Value: harness.Gzip(t, input)}).FirstErr())
+	}
+	records := mapJSON(t, s.inputs...).Records.Read
+	server := harness.Serve(t, "--inventory", s.inventory, "--kafka", "kafka://"+broker.Address+"/mixed")
+	require.Eventually(t, func() bool { return uint64(server.Metric("svcmap_records_total")) == records }, time.Minute, 50*time.Millisecond)
+	s.check(t, server.Map())
 }

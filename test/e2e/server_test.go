@@ -171,6 +171,8 @@ func TestDemo(t *testing.T) {
 		assert.Equal(t, during, slices.ContainsFunc(m.Edges, func(e servicemap.Edge) bool { return e.Source == "checkout" && e.Target == "recommendations" }))
 		checkout := m.Nodes[slices.IndexFunc(m.Nodes, func(n servicemap.Node) bool { return n.ID == "checkout" })]
 		assert.Equal(t, during, checkout.Properties["health"][0] == "degraded")
+		assert.Equal(t, during, checkout.CallHealth.Status == servicemap.Unhealthy)
+		assert.True(t, slices.ContainsFunc(m.Edges, func(e servicemap.Edge) bool { return len(e.Layers()) == 3 }))
 		assert.Equal(t, servicemap.Values{"true"}, checkout.Properties["simulated"])
 	}
 	before := demo.Metric("svcmap_records_total")

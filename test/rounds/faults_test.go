@@ -54,25 +54,33 @@ func TestTheMapDoesNotDependOnTheRun(t *testing.T) {
 }
 
 func runRoughly(t *testing.T, seed uint64, inventory []byte, log string) *member {
+	random, lines := rand.New(rand.NewPCG(seed, 3)), slices.Collect(strings.Lines(log))
+	var inputs []string
+	for head, rest := lines[0], lines[1:]; len(rest) > 0; {
+		n := min(1+random.IntN(400), len(rest))
+		inputs, rest = append(inputs, head+strings.Join(rest[:n], "")), rest[n:]
+	}
+	return commitRoughly(t, seed, inventory, inputs, 150)
+}
+
+// commitRoughly fails one write in so many, and restarts the member now and then.
+func commitRoughly(t *testing.T, seed uint64, inventory []byte, inputs []string, writesPerFault int) *member {
 	random, fates := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 2))
 	store := sinktest.Wrap(memory.New())
 	// A budget that is far too small has actors passivated all the time.
 	m := start(t, store, inventory, 1+int(seed%3), []int{0, 64 << 10}[seed/2%2])
 	store.FailWrites(func(string, []sinks.Batch) sinktest.Fault {
-		if fates.IntN(150) == 0 {
+		if fates.IntN(writesPerFault) == 0 {
 			return []sinktest.Fault{sinktest.FailBefore, sinktest.FailAfter}[fates.IntN(2)]
 		}
 		return sinktest.None
 	})
-	lines := slices.Collect(strings.Lines(log))
-	for head, rest := lines[0], lines[1:]; len(rest) > 0; {
-		n := min(1+random.IntN(400), len(rest))
-		claims := source.Claims{Group: "log", Changes: []source.Claim{{Name: fmt.Sprint(len(rest)), After: []byte("done")}}}
+	for i, input := range inputs {
+		claims := source.Claims{Group: "log", Changes: []source.Claim{{Name: fmt.Sprint(i), After: []byte("done")}}}
 		for stored := false; !stored; {
-			err := m.commit(head+strings.Join(rest[:n], ""), claims)
+			err := m.commit(input, claims)
 			stored = err == nil || errors.Is(err, sinks.ErrConflict)
 		}
-		rest = rest[n:]
 		_ = m.Settle(t.Context()) // a round that fails is left open
 		switch random.IntN(5) {
 		case 0:

@@ -3,6 +3,7 @@ package rounds_test
 
 import (
 	"context"
+	"io"
 	"testing"
 	"time"
 
@@ -51,7 +52,10 @@ func (m *member) restart() {
 
 func (m *member) commit(log string, claims source.Claims) error {
 	batch := m.Source.Begin(summing.Rules{Feed: "test"})
-	require.NoError(m.t, readers.NewDecoder(readers.Options{}).Decode("log", []byte(log), batch))
+	options := readers.Options{Others: m.Source.Layers, Divert: func(name, format string, content io.Reader) error {
+		return batch.Others.Read(name, format, content, m.t.Context().Err)
+	}}
+	require.NoError(m.t, readers.NewDecoder(options).Decode("log", []byte(log), batch))
 	require.Empty(m.t, batch.Records().Problems)
 	return batch.Commit(m.t.Context(), claims)
 }
