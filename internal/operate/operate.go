@@ -67,7 +67,9 @@ func (o *Operator) Register(api huma.API) {
 		return huma.Operation{OperationID: id, Method: method, Path: path, Summary: summary, DefaultStatus: status, Tags: []string{"cluster"}}
 	}
 	huma.Register(api, operation("cluster", http.MethodGet, StatusPath, "The members, and what holds them up", http.StatusOK),
-		func(ctx context.Context, _ *struct{}) (*body[*Cluster], error) { return &body[*Cluster]{o.survey(ctx)}, nil })
+		func(ctx context.Context, _ *struct{}) (*body[*Cluster], error) {
+			return &body[*Cluster]{o.survey(ctx)}, nil
+		})
 	huma.Register(api, operation("drain", http.MethodPost, DrainPath, "Make a member hand over its work and exit", http.StatusAccepted), o.drain)
 	huma.Register(api, operation("bad-messages", http.MethodGet, BadMessagesPath, "Kafka messages that could not be read", http.StatusOK), o.badMessages)
 }

@@ -65,7 +65,10 @@ func clusterBalance(b *bench) error {
 		})
 		before, idle := metricOfEach(members, "process_cpu_seconds_total")
 		messages := produceSteadily(t, broker.Client(), log)
-		await(t, func() bool { _, read := metricOfEach(members, "svcmap_kafka_messages_total"); return int(read) >= messages })
+		await(t, func() bool {
+			_, read := metricOfEach(members, "svcmap_kafka_messages_total")
+			return int(read) >= messages
+		})
 		await(t, func() bool {
 			answer, err := members[0].Try(http.MethodPost, "/v1/ingest/settle", nil, nil)
 			return err == nil && answer.Status == http.StatusOK

@@ -37,9 +37,9 @@ func (m *member) request(ctx context.Context, do func(context.Context, *client.C
 	return do(ctx, server)
 }
 
-// graph returns the map of a slot, or an error unless the member claims that it is whole.
-func (m *member) graph(ctx context.Context, s slot) (*servicemap.Map, error) {
-	query := url.Values{"from": {s.start().Format(time.RFC3339)}, "to": {s.start().Add(time.Hour).Format(time.RFC3339)}}
+// graph returns the map of a span of time, or an error unless the member claims that it is whole.
+func (m *member) graph(ctx context.Context, span string) (*servicemap.Map, error) {
+	query, _ := url.ParseQuery(span) // the test's own text
 	answer := &servicemap.Map{}
 	err := m.request(ctx, func(ctx context.Context, server *client.Client) error {
 		return server.Do(ctx, http.MethodGet, "/v1/graph", query, http.Header{"Connection": {"close"}}, nil, answer)
@@ -55,13 +55,6 @@ func (m *member) status(t testing.TB) (status operate.Cluster) {
 	return status
 }
 
-func packets(m *servicemap.Map) (sum uint64) {
-	for _, edge := range m.Edges {
-		sum += edge.Network.Packets
-	}
-	return sum
-}
-
 // asOf is the time before which an answer claims to hold all that was acknowledged.
 func asOf(m *servicemap.Map) time.Time {
 	if m.Freshness.AsOf == nil {
@@ -73,15 +66,15 @@ func asOf(m *servicemap.Map) time.Time {
 // recovered produces a record to every partition, and returns the time since a moment once all members show them all.
 func (c *cluster) recovered(since time.Time) time.Duration {
 	for place := range partitions * len(c.regions) {
-		c.produce(place, kafkaProbes.probe())
+		c.produce(place, kafkaProbes.record(time.Now()))
 		c.probes++
 	}
 	for _, m := range c.those(true) {
 		c.await("new records on "+m.URL, func() error {
-			answer, err := m.graph(c.t.Context(), kafkaProbes)
-			require.LessOrEqual(c.t, packets(answer), c.probes, "a record was counted twice")
-			if err == nil && packets(answer) < c.probes {
-				err = fmt.Errorf("%d of %d are visible", packets(answer), c.probes)
+			answer, err := m.graph(c.t.Context(), present)
+			require.LessOrEqual(c.t, kafkaProbes.count(answer), c.probes, "a record was counted twice")
+			if err == nil && kafkaProbes.count(answer) < c.probes {
+				err = fmt.Errorf("%d of %d are visible", kafkaProbes.count(answer), c.probes)
 			}
 			return err
 		})
@@ -93,10 +86,12 @@ func (c *cluster) recovered(since time.Time) time.Duration {
 // The chapters must have been read from Kafka.
 func (c *cluster) verify(chapters ...*chapter) {
 	read := time.Now()
+	// This only spares the wait for a backfill's next turn, so its outcome does not matter.
+	_, _ = c.pick(true).Try(http.MethodPost, "/v1/ingest/settle", nil, nil)
 	for _, ch := range chapters {
 		for _, m := range c.those(true) {
 			c.await("a fresh map on "+m.URL, func() error {
-				answer, err := m.graph(c.t.Context(), ch.slot)
+				answer, err := m.graph(c.t.Context(), ch.query())
 				if err != nil {
 					return err
 				}

@@ -44,7 +44,9 @@ func (c *cluster) timed(change func()) time.Duration {
 }
 
 // linger lets a random time of up to the limit pass.
-func (c *cluster) linger(limit time.Duration) { time.Sleep(time.Duration(c.random.Int64N(int64(limit)))) }
+func (c *cluster) linger(limit time.Duration) {
+	time.Sleep(time.Duration(c.random.Int64N(int64(limit))))
+}
 
 func kill(c *cluster) time.Duration {
 	m := c.pick(true)
@@ -120,5 +122,7 @@ func partition(c *cluster) time.Duration {
 func isolate(c *cluster) time.Duration {
 	m := c.pick(true)
 	port := m.URL[strings.LastIndex(m.URL, ":")+1:]
-	return c.without(m, func() func() { return m.machine.cut("tcp dport " + port + " accept ; tcp sport " + port + " accept ; drop") })
+	return c.without(m, func() func() {
+		return m.machine.cut("tcp dport " + port + " accept ; tcp sport " + port + " accept ; drop")
+	})
 }

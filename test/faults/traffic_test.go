@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/simulator"
 	"github.com/svcmap/svcmap/internal/testenv"
 	"github.com/svcmap/svcmap/test/harness"
@@ -64,24 +65,39 @@ func (c *cluster) produce(place int, message []byte) {
 	}
 }
 
-// slot is the hour in which one kind of record, or one chapter, has the map to itself.
-type slot int
+// probe is the caller of a stream of one-packet records. They bear the present time, because a backfill may be left waiting.
+type probe string
 
 const (
-	kafkaProbes slot = iota
-	httpProbes
-	firstChapter
+	kafkaProbes probe = "192.168.0.1"
+	httpProbes  probe = "192.168.0.2"
+	// present is the query for the map in which probes show.
+	present = "from=-1000h"
 )
 
-func (s slot) start() time.Time { return time.Date(2026, 1, 1, 3*int(s), 0, 0, 0, time.UTC) }
-
-// probe is a record of one packet.
-func (s slot) probe() []byte {
-	at := s.start().Unix()
-	return fmt.Appendf(nil, "2 123456789010 eni-probe 192.168.0.1 192.168.0.2 50000 443 6 1 100 %d %d ACCEPT OK\n", at, at+1)
+func (p probe) record(at time.Time) []byte {
+	return fmt.Appendf(nil, "2 123456789010 eni-%s %[1]s 192.168.0.3 50000 443 6 1 100 %d %[2]d ACCEPT OK\n", p, at.Unix())
 }
 
-// chapter is the traffic that one fault falls into. It has a slot to itself, so that its true map is known.
+func (p probe) count(m *servicemap.Map) uint64 {
+	for _, edge := range m.Edges {
+		if edge.Source == string(p) {
+			return edge.Network.Packets
+		}
+	}
+	return 0
+}
+
+// slot is a past hour that one chapter has to itself.
+type slot int
+
+func (s slot) start() time.Time { return time.Date(2025, 1, 1, 3*int(s), 0, 0, 0, time.UTC) }
+
+func (s slot) query() string {
+	return fmt.Sprintf("from=%d&to=%d", s.start().Unix(), s.start().Add(time.Hour).Unix())
+}
+
+// chapter is the traffic that one fault falls into.
 type chapter struct {
 	slot
 	truth    *simulator.Truth
@@ -100,11 +116,11 @@ func (c *cluster) fleet(s slot, connections int) *simulator.Fleet {
 }
 
 func (c *cluster) inventory() string {
-	return harness.File(c.t, "inventory.csv", harness.Bytes(c.t, c.fleet(firstChapter, 0).WriteInventory))
+	return harness.File(c.t, "inventory.csv", harness.Bytes(c.t, c.fleet(0, 0).WriteInventory))
 }
 
 func (c *cluster) nextChapter(connections, messages int) *chapter {
-	s := firstChapter + slot(c.chapters)
+	s := slot(c.chapters)
 	c.chapters++
 	fleet := c.fleet(s, connections)
 	log := harness.Bytes(c.t, func(w io.Writer) error { return fleet.Write(w, simulator.AWS) })

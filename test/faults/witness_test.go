@@ -23,6 +23,8 @@ const witnessPause = 400 * time.Millisecond
 // witness uses every member all through the faults, and fails the test on an answer that is wrong and does not say so.
 type witness struct {
 	*cluster
+	// began is the time in each record, so that a repeat has the same body.
+	began                  time.Time
 	whole, partial, failed atomic.Int64
 
 	mutex sync.Mutex
@@ -33,7 +35,7 @@ type witness struct {
 // watch starts a witness, and returns what stops it.
 func (c *cluster) watch() (stop func()) {
 	ctx, cancel := context.WithCancel(c.t.Context())
-	w := &witness{cluster: c}
+	w := &witness{cluster: c, began: time.Now()}
 	var loops sync.WaitGroup
 	repeat := func(step func()) {
 		loops.Go(func() {
@@ -60,7 +62,7 @@ func (c *cluster) watch() (stop func()) {
 func (w *witness) send(ctx context.Context, m *member) {
 	header := http.Header{"Idempotency-Key": {strconv.Itoa(len(w.acknowledged))}, "Connection": {"close"}}
 	err := m.request(ctx, func(ctx context.Context, server *client.Client) error {
-		return server.Do(ctx, http.MethodPost, "/v1/ingest", nil, header, bytes.NewReader(httpProbes.probe()), nil)
+		return server.Do(ctx, http.MethodPost, "/v1/ingest", nil, header, bytes.NewReader(httpProbes.record(w.began)), nil)
 	})
 	if err == nil {
 		w.mutex.Lock()
@@ -84,20 +86,20 @@ func (w *witness) claimsWhole(err error) bool {
 // checkPast asks for a map that no longer changes.
 func (w *witness) checkPast(ctx context.Context, m *member) {
 	ch := w.verified.Load()
-	if answer, err := m.graph(ctx, ch.slot); w.claimsWhole(err) {
+	if answer, err := m.graph(ctx, ch.query()); w.claimsWhole(err) {
 		assert.NoError(w.t, ch.truth.Check(answer), "%s is silently wrong about chapter %d", m.URL, ch.slot)
 	}
 }
 
 // checkFreshness asks for a map that keeps changing, which must hold all that was acknowledged before its stated time.
 func (w *witness) checkFreshness(ctx context.Context, m *member) {
-	answer, err := m.graph(ctx, httpProbes)
+	answer, err := m.graph(ctx, present)
 	if !w.claimsWhole(err) {
 		return
 	}
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	owed := sort.Search(len(w.acknowledged), func(i int) bool { return !w.acknowledged[i].Before(asOf(answer)) })
-	assert.GreaterOrEqual(w.t, packets(answer), uint64(owed), "%s is staler than it says", m.URL)
-	assert.LessOrEqual(w.t, packets(answer), uint64(len(w.acknowledged)+1), "%s counts a record twice", m.URL)
+	assert.GreaterOrEqual(w.t, httpProbes.count(answer), uint64(owed), "%s is staler than it says", m.URL)
+	assert.LessOrEqual(w.t, httpProbes.count(answer), uint64(len(w.acknowledged)+1), "%s counts a record twice", m.URL)
 }
