@@ -60,8 +60,8 @@ func (e *Encoder) Encode(shapes *Shapes, spans []Span) []byte {
 }
 
 func (e *Encoder) row(trace []Span, i int, previousStart int64) {
-	le, span, head := binary.LittleEndian, &trace[i], len(e.rows)
-	rows := append(e.rows, 0)
+	le, span, rows, head := binary.LittleEndian, &trace[i], e.rows, len(e.rows)
+	rows = append(rows, 0)
 	if i == 0 {
 		rows[head] |= hasTrace
 		rows = le.AppendUint64(le.AppendUint64(rows, span.Trace.High), span.Trace.Low)
@@ -96,8 +96,8 @@ func rowWithID(spans []Span, id uint64) int {
 	return -1
 }
 
-// spansIn is how many spans a sound block holds.
-func spansIn(block []byte) int {
+// SpansIn is how many spans a sound block holds.
+func SpansIn(block []byte) int {
 	if len(block) < blockHead {
 		return 0
 	}

@@ -44,7 +44,7 @@ type Merged struct {
 func NewMerge(blocks [][]byte) (*Merge, error) {
 	m, spans := &Merge{}, 0
 	for _, block := range blocks {
-		spans += spansIn(block)
+		spans += SpansIn(block)
 	}
 	spare, _ := spareSpans.Get().(*[]Span)
 	m.set.Spans = slices.Grow((*spare)[:0], spans+spans/4) // with room for those that are recalled

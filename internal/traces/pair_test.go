@@ -10,7 +10,7 @@ import (
 
 	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/topology"
-	. "github.com/svcmap/svcmap/internal/traces" //nolint:revive,staticcheck // the kinds are the vocabulary of these scenarios
+	. "github.com/svcmap/svcmap/internal/traces" //nolint:revive // the kinds are the vocabulary of these scenarios
 )
 
 const topic = "messaging.destination.name"
@@ -54,11 +54,13 @@ func TestScenarios(t *testing.T) {
 		},
 		"the producer names the topic": {
 			[]span{of("a", Producer, 1, 0, topic, "exchange"), linked(of("b", Consumer, 1, 0, topic, "queue"), 2, 1, 1)},
-			[]string{"a~topic:exchange 1", "topic:exchange~b 1"}, 0,
+			[]string{"a~topic:exchange 1", "topic:exchange~b 1"},
+			0,
 		},
 		"a batch from two traces, one of them lost": {
 			[]span{of("a", Producer, 1, 0, topic, "t"), linked(of("b", Consumer, 1, 0, topic, "t"), 2, 1, 1, 3, 1)},
-			[]string{"a~topic:t 1", "topic:t~b 2"}, 1,
+			[]string{"a~topic:t 1", "topic:t~b 2"},
+			1,
 		},
 		"both parent and link": {
 			[]span{of("a", Producer, 1, 0, topic, "t"), linked(of("b", Consumer, 2, 1, topic, "t"), 1, 1, 1)}, []string{"a~topic:t 1", "topic:t~b 1"}, 0,

@@ -16,7 +16,7 @@ type Scan struct {
 	From, To int64
 	// Wanted, if set, chooses the traces.
 	Wanted func(traces.TraceID) bool
-	// MaxRows ends the reading after about this many rows of Parquet, latest first.
+	// MaxRows ends the reading after about this many rows of Parquet, latest first, and as many from the store.
 	MaxRows int
 	// Into takes the spans. Took, if set, is called after each file or block, and may empty it.
 	Into *traces.Set
@@ -32,13 +32,15 @@ func (a *Archive) Read(ctx context.Context, scan Scan) (whole bool, err error) {
 		scan.Took = func() {}
 	}
 	// The store comes first, so that a block which is archived meanwhile is found in one or the other.
+	whole = true
 	for shard := range uint32(a.Shards) {
-		if err := a.readRecent(ctx, shard, scan); err != nil {
+		all, err := a.readRecent(ctx, shard, scan)
+		if whole = whole && all; err != nil {
 			return false, fmt.Errorf("read spans: %w", err)
 		}
 	}
 	if a.Blobs == nil {
-		return true, nil
+		return whole, nil
 	}
 	files, err := a.list(ctx, scan)
 	if err != nil {
@@ -59,19 +61,22 @@ func (a *Archive) Read(ctx context.Context, scan Scan) (whole bool, err error) {
 		scan.MaxRows -= rows
 		scan.Took()
 	}
-	return true, nil
+	return whole, nil
 }
 
-func (a *Archive) readRecent(ctx context.Context, shard uint32, scan Scan) error {
+func (a *Archive) readRecent(ctx context.Context, shard uint32, scan Scan) (whole bool, err error) {
 	c, err := a.cursor(ctx, shard)
 	if err != nil {
-		return err
+		return false, err
 	}
-	return a.blocks(ctx, shard, c.Done, math.MaxUint32, func(block []byte) (bool, error) {
+	rows := scan.MaxRows / a.Shards
+	err = a.blocks(ctx, shard, c.Done, math.MaxUint32, func(block []byte) (bool, error) {
 		err := scan.Into.Decode(block, scan.Wanted)
 		scan.Took()
-		return true, err
+		rows -= traces.SpansIn(block)
+		return rows > 0, err
 	})
+	return rows > 0, err
 }
 
 func (a *Archive) list(ctx context.Context, scan Scan) (files []file, err error) {

@@ -51,39 +51,54 @@ const rowsAtOnce = 1024
 
 var schema = parquet.SchemaOf(row{})
 
-type shapeValues [columns - shapeColumns]parquet.Value
+// shapeValuesOf returns, for each column, the value of each shape.
+func shapeValuesOf(shapes *traces.Shapes) (known [columns - shapeColumns][]parquet.Value) {
+	for number := range uint32(shapes.Len()) {
+		for column, value := range valuesOf(shapes.At(number)) {
+			known[column] = append(known[column], value)
+		}
+	}
+	return known
+}
 
-func valuesOf(s *traces.Shape) *shapeValues {
+func valuesOf(s *traces.Shape) []parquet.Value {
 	text := func(text string) parquet.Value { return parquet.ByteArrayValue([]byte(text)) }
-	return &shapeValues{
+	return []parquet.Value{
 		text(s.Service), text(s.Name), text(s.Kind.String()), text(s.Endpoint), text(s.Peer), text(s.Protocol),
 		parquet.BooleanValue(s.Flags&traces.Failed != 0), parquet.DoubleValue(s.Weight), parquet.Int32Value(int32(s.PeerKind)<<8 | int32(s.Flags)),
 	}
 }
 
-func shapeOf(v []parquet.Value) traces.Shape {
-	return traces.Shape{
-		Service: v[0].String(), Name: v[1].String(), Kind: traces.KindNamed(v[2].String()), Endpoint: v[3].String(), Peer: v[4].String(),
-		Protocol: v[5].String(), Weight: v[7].Double(), Flags: traces.Flags(v[8].Int32()), PeerKind: min(traces.PeerKind(v[8].Int32()>>8), traces.QueuePeer),
+func addShape(to *traces.Shapes, v []parquet.Value) uint32 {
+	return to.Add(traces.Shape{
+		Service: string(v[0].ByteArray()), Name: string(v[1].ByteArray()), Kind: traces.KindNamed(string(v[2].ByteArray())),
+		Endpoint: string(v[3].ByteArray()), Peer: string(v[4].ByteArray()), Protocol: string(v[5].ByteArray()),
+		Weight: v[7].Double(), Flags: traces.Flags(v[8].Int32()), PeerKind: min(traces.PeerKind(v[8].Int32()>>8), traces.QueuePeer),
+	})
+}
+
+// writerOptions keeps bounds only for the start. Every file holds nearly every other value, so they would exclude none.
+func writerOptions() []parquet.WriterOption {
+	options := []parquet.WriterOption{schema, parquet.DataPageStatistics(false)}
+	for column, path := range schema.Columns() {
+		if column != startColumn {
+			options = append(options, parquet.SkipPageBounds(path...))
+		}
 	}
+	return options
 }
 
 // encode writes by column, which spares the writer's reflection.
 func encode(shapes *traces.Shapes, spans []traces.Span) ([]byte, error) {
 	file := bytes.NewBuffer(make([]byte, 0, 32*len(spans)+4096))
-	writer := parquet.NewWriter(file, schema, parquet.DataPageStatistics(false))
-	known := make([]*shapeValues, shapes.Len())
+	writer := parquet.NewWriter(file, writerOptions()...)
+	known := shapeValuesOf(shapes)
 	values, ids := make([]parquet.Value, rowsAtOnce), make([][16]byte, rowsAtOnce)
-	for some := range slices.Chunk(spans, rowsAtOnce) {
-		for i := range some {
-			if ids[i] = some[i].Trace.Bytes(); known[some[i].Shape] == nil {
-				known[some[i].Shape] = valuesOf(shapes.At(some[i].Shape))
-			}
-		}
-		for column, to := range writer.ColumnWriters() {
+	for column, to := range writer.ColumnWriters() {
+		for some := range slices.Chunk(spans, rowsAtOnce) {
 			for i := range some {
 				if column >= shapeColumns {
-					values[i] = known[some[i].Shape][column-shapeColumns]
+					values[i] = known[column-shapeColumns][some[i].Shape]
 				} else {
 					values[i] = spanValue(column, &some[i], &ids[i])
 				}
@@ -100,6 +115,7 @@ func encode(shapes *traces.Shapes, spans []traces.Span) ([]byte, error) {
 func spanValue(column int, span *traces.Span, trace *[16]byte) parquet.Value {
 	switch column {
 	case traceColumn:
+		*trace = span.Trace.Bytes()
 		return parquet.FixedLenByteArrayValue(trace[:])
 	case idColumn:
 		return parquet.Int64Value(int64(span.ID))
@@ -131,7 +147,7 @@ func decode(content []byte, into *traces.Set, wanted func(traces.TraceID) bool) 
 			if trace := (traces.TraceID{High: binary.BigEndian.Uint64(id), Low: binary.BigEndian.Uint64(id[8:])}); wanted == nil || wanted(trace) {
 				into.Spans = append(into.Spans, traces.Span{
 					Trace: trace, ID: v[idColumn].Uint64(), Parent: v[parentColumn].Uint64(), Start: v[startColumn].Int64(),
-					Duration: v[durationColumn].Int64(), Instance: v[instanceColumn].Uint32(), Shape: into.Shapes.Add(shapeOf(v[shapeColumns:])),
+					Duration: v[durationColumn].Int64(), Instance: v[instanceColumn].Uint32(), Shape: addShape(&into.Shapes, v[shapeColumns:]),
 				})
 			}
 		}

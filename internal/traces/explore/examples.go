@@ -11,7 +11,7 @@ import (
 
 // Examples returns traces in which one node calls another: those where it failed first, and then the slowest.
 func (e *Explorer) Examples(ctx context.Context, source, target string, limit int) (*servicemap.TraceExamples, error) {
-	set, all, err := e.load(ctx, e.mentions(target, ""))
+	set, all, err := e.load(ctx, maxRows, e.mentions(target, ""))
 	if err != nil {
 		return nil, err
 	}

@@ -13,7 +13,9 @@ import (
 
 // What one question may read.
 const (
-	maxRows   = 4 << 20
+	maxRows = 4 << 20
+	// quickRows is for a question that is only a part of another.
+	quickRows = 256 << 10
 	maxTraces = 10_000
 	maxSpans  = 1 << 20
 	// margin is how long, in microseconds, before and after the spans that match the rest of their traces is looked for.
@@ -58,16 +60,16 @@ func (c *choice) halve() {
 }
 
 // load returns the traces that have a span in the range which matches, and reports whether those are all.
-func (e *Explorer) load(ctx context.Context, matches func(*traces.Shape) bool) (set *traces.Set, all bool, err error) {
+func (e *Explorer) load(ctx context.Context, rows int, matches func(*traces.Shape) bool) (set *traces.Set, all bool, err error) {
 	c, set := &choice{chosen: map[traces.TraceID]bool{}, ceiling: math.MaxUint64, first: math.MaxInt64}, &traces.Set{}
 	seconds := func(w topology.Window) int64 { return int64(w) * topology.WindowSeconds * 1e6 }
-	scan := archive.Scan{From: seconds(e.Span.From), To: seconds(e.Span.To), MaxRows: maxRows, Wanted: c.admits, Into: set}
+	scan := archive.Scan{From: seconds(e.Span.From), To: seconds(e.Span.To), MaxRows: rows, Wanted: c.admits, Into: set}
 	scan.Took = func() { e.choose(c, set, matches) }
 	searched, err := e.Archive.Read(ctx, scan)
 	if err != nil || len(c.chosen) == 0 {
 		return set, searched, err
 	}
-	scan.From, scan.To, scan.MaxRows = c.first-margin, c.last+margin, 2*maxRows
+	scan.From, scan.To, scan.MaxRows = c.first-margin, c.last+margin, 2*rows
 	scan.Wanted = func(trace traces.TraceID) bool { return c.chosen[trace] }
 	scan.Took = func() { shed(c, set) }
 	fetched, err := e.Archive.Read(ctx, scan)

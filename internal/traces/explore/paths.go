@@ -11,7 +11,11 @@ import (
 
 // Paths returns the paths that requests took through a service, or one endpoint of it, the commonest first.
 func (e *Explorer) Paths(ctx context.Context, service, endpoint string, limit int) (*servicemap.RequestPaths, error) {
-	set, all, err := e.load(ctx, e.mentions(service, endpoint))
+	return e.paths(ctx, maxRows, service, endpoint, limit)
+}
+
+func (e *Explorer) paths(ctx context.Context, rows int, service, endpoint string, limit int) (*servicemap.RequestPaths, error) {
+	set, all, err := e.load(ctx, rows, e.mentions(service, endpoint))
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +41,7 @@ func (e *Explorer) Paths(ctx context.Context, service, endpoint string, limit in
 // Upstream returns the nodes from which a traced request reached the service, and reports whether all traces were read.
 // A node that can reach it on the map and is not among them may never send it any work.
 func (e *Explorer) Upstream(ctx context.Context, service string) (nodes map[string]bool, all bool, err error) {
-	paths, err := e.Paths(ctx, service, "", math.MaxInt)
+	paths, err := e.paths(ctx, quickRows, service, "", math.MaxInt)
 	if err != nil {
 		return nil, false, err
 	}
