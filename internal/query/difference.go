@@ -40,15 +40,17 @@ func compare(before, after []servicemap.Edge, scale, factor float64) []differenc
 	return all
 }
 
-// fewestTraced keeps the luck of sampling from passing for a change.
-const fewestTraced = 50
+// enoughTraced keeps the luck of sampling from passing for a change: at an even rate, the shorter range would hold 50 calls.
+func enoughTraced(inBoth uint64, scale float64) bool {
+	return float64(inBoth)*min(scale, 1)/(1+scale) >= 50
+}
 
 // differ compares each layer only with itself, and only if it saw the edge in both ranges.
 func differ(before, after *servicemap.Edge, scale, factor float64) difference {
 	d := difference{before: before, after: after, ratio: 1}
 	if before.IPC != nil && after.IPC != nil {
 		d.compareCalls(before.IPC, after.IPC, scale, factor)
-	} else if before.Trace != nil && after.Trace != nil && before.Trace.Requests+after.Trace.Requests >= fewestTraced {
+	} else if before.Trace != nil && after.Trace != nil && enoughTraced(before.Trace.Requests+after.Trace.Requests, scale) {
 		d.compareCalls(before.Trace, after.Trace, scale, factor)
 	}
 	if before.Network != nil && after.Network != nil {
