@@ -2,20 +2,38 @@
 POSTGRES_BIN := $(lastword $(sort $(wildcard /usr/lib/postgresql/*/bin)))
 export PATH := $(PATH):$(CURDIR)/.tools/bin$(if $(POSTGRES_BIN),:$(POSTGRES_BIN))
 
-.PHONY: build demo test lint generate check-generated bench cluster soak clean
+.PHONY: build page test-page lint-page demo test lint generate check-generated bench cluster soak clean
 
-build:
+build: page
 	CGO_ENABLED=0 go build -o bin/svcmap ./cmd/svcmap
+
+WEB := internal/page/web
+
+page: internal/page/dist/app.js
+
+$(WEB)/node_modules/.package-lock.json: $(WEB)/package-lock.json
+	cd $(WEB) && npm ci --ignore-scripts --no-audit --no-fund
+
+internal/page/dist/app.js: $(WEB)/node_modules/.package-lock.json $(WEB)/build.js $(WEB)/tsconfig.json $(shell find $(WEB)/src)
+	cd $(WEB) && node build.js
+
+lint-page: page
+	$(WEB)/node_modules/.bin/tsc -p $(WEB)
+	$(WEB)/node_modules/.bin/eslint -c $(WEB)/eslint.config.js $(WEB)/src $(WEB)/*.js test/browser
+
+test-page: build
+	scripts/install-tools --optional chromium
+	node --test --test-concurrency=1 test/browser/*.test.js
 
 demo: build
 	bin/svcmap demo
 
 # Without cgo, like the binary, so that the tests and the build share compiled packages.
-test: lint check-generated
+test: lint check-generated test-page
 	scripts/install-tools --optional consul postgres kcat prometheus
 	CGO_ENABLED=0 go test -timeout 15m ./...
 
-lint:
+lint: lint-page
 	scripts/install-tools golangci-lint
 	CGO_ENABLED=0 golangci-lint run --allow-parallel-runners ./...
 
@@ -34,7 +52,7 @@ bench: build
 	CGO_ENABLED=0 go run ./test/bench $(BENCH_FLAGS)
 
 # Consul, PostgreSQL, a test broker and three members on loopback, with simulated traffic, until Ctrl-C.
-cluster:
+cluster: page
 	scripts/install-tools consul postgres
 	CGO_ENABLED=0 go build -o bin/ ./cmd/svcmap ./test/cmd/cluster
 	exec bin/cluster
@@ -46,4 +64,4 @@ soak:
 	CGO_ENABLED=0 go test -v -count=1 -timeout 0 -run LosesNothing ./test/faults -seed 0 -faults 108 -clusters 3 -stall 1m $(SOAK_FLAGS)
 
 clean:
-	rm -rf bin .bench
+	rm -rf bin .bench internal/page/dist/app.*

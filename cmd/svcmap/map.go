@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -11,9 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/svcmap/svcmap/internal/oneshot"
+	"github.com/svcmap/svcmap/internal/page"
 	"github.com/svcmap/svcmap/internal/query"
 	"github.com/svcmap/svcmap/internal/readers"
 	"github.com/svcmap/svcmap/internal/render"
+	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
 func mapCommand() *cobra.Command {
@@ -21,6 +24,7 @@ func mapCommand() *cobra.Command {
 	var format, layers string
 	var input inputFlags
 	var mappings mappingFlags
+	formats := append(render.Formats(), "html")
 	command := &cobra.Command{
 		Use:   "map INPUT...",
 		Short: "Print the map of some flow logs, traces or metrics",
@@ -29,8 +33,8 @@ func mapCommand() *cobra.Command {
   zcat *.log.gz | svcmap map - --format dot | dot -Tsvg > map.svg`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, paths []string) (err error) {
-			if !slices.Contains(render.Formats(), format) {
-				return fmt.Errorf("--format %q is not one of %s", format, strings.Join(render.Formats(), ", "))
+			if !slices.Contains(formats, format) {
+				return fmt.Errorf("--format %q is not one of %s", format, strings.Join(formats, ", "))
 			}
 			if job.Options, err = input.options(); err != nil {
 				return err
@@ -46,7 +50,7 @@ func mapCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringArrayVar(&job.Inventories, "inventory", nil, "`file` that says who holds which address; repeatable")
-	flags.StringVar(&format, "format", "table", "output: "+strings.Join(render.Formats(), ", "))
+	flags.StringVar(&format, "format", "table", "output: "+strings.Join(formats, ", "))
 	flags.StringVar(&layers, "layers", "", "`list` of layers: network, ipc, trace (default: all)")
 	flags.BoolVar(&job.Hops, "hops", false, "show the physical hops, with intermediaries as nodes")
 	flags.BoolVar(&job.Denied, "denied", false, "also list blocked attempts")
@@ -56,7 +60,11 @@ func mapCommand() *cobra.Command {
 	return command
 }
 
-func printMap(command *cobra.Command, job oneshot.Job, paths []string, format string) (err error) {
+func printMap(command *cobra.Command, job oneshot.Job, paths []string, format string) error {
+	write, err := mapWriter(format)
+	if err != nil {
+		return err
+	}
 	if job.Files, err = readers.Files(paths); err != nil {
 		return err
 	}
@@ -72,9 +80,17 @@ func printMap(command *cobra.Command, job oneshot.Job, paths []string, format st
 		return errors.New("the input holds no usable record")
 	}
 	out := bufio.NewWriterSize(os.Stdout, 64<<10)
-	if err := errors.Join(render.Map(out, format, graph), out.Flush()); err != nil {
+	if err := errors.Join(write(out, graph), out.Flush()); err != nil {
 		return err
 	}
 	render.Summary(os.Stderr, graph)
 	return nil
+}
+
+func mapWriter(format string) (func(io.Writer, *servicemap.Map) error, error) {
+	if format == "html" {
+		bundle, err := page.Embedded()
+		return bundle.WriteFile, err
+	}
+	return func(w io.Writer, m *servicemap.Map) error { return render.Map(w, format, m) }, nil
 }

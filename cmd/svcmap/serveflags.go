@@ -74,6 +74,7 @@ func (f *serveFlags) addAccess(flags *pflag.FlagSet) {
 	flags.StringVar(&f.TLSCert, "tls-cert", "", "PEM `file` of the certificate for HTTPS")
 	flags.StringVar(&f.TLSKey, "tls-key", "", "PEM `file` of its key")
 	flags.StringArrayVar(&f.Hosts, "allow-host", nil, "`name` under which a proxy asks a server on loopback; repeatable")
+	flags.StringArrayVar(&f.Links, "link", nil, "`NAME=URL` of a link from the web page, with placeholders such as {service}; repeatable")
 	config.Secret(flags, "read-token", "ingest-token", "admin-token")
 }
 

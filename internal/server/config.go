@@ -15,6 +15,7 @@ import (
 	"github.com/svcmap/svcmap/internal/enrich"
 	"github.com/svcmap/svcmap/internal/ingest"
 	"github.com/svcmap/svcmap/internal/kafka"
+	"github.com/svcmap/svcmap/internal/page"
 	"github.com/svcmap/svcmap/internal/readers"
 	"github.com/svcmap/svcmap/sinks"
 )
@@ -39,6 +40,8 @@ type Config struct {
 	Tokens          Tokens
 	// Hosts are the names, besides loopback's, under which a server on loopback may be asked.
 	Hosts []string
+	// Links lead from the web page to logs, dashboards and traces. Each is NAME=URL.
+	Links []string
 
 	// DataDir holds the embedded store, which is used unless there are Stores.
 	DataDir string
@@ -82,6 +85,9 @@ func (c Config) Validate() error {
 	c = c.withDefaults()
 	if _, _, err := net.SplitHostPort(c.Listen); err != nil {
 		return fmt.Errorf("--listen must be HOST:PORT: %w", err)
+	}
+	if _, err := page.ParseLinks(c.Links); err != nil {
+		return err
 	}
 	switch {
 	case c.clustered() && len(c.Stores) == 0:

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/svcmap/svcmap/internal/ingest"
+	"github.com/svcmap/svcmap/internal/page"
 )
 
 // Tokens are the bearer tokens. With none, anyone who can connect may do anything. Admin may always do everything.
@@ -60,7 +61,7 @@ func (g guard) judge(r *http.Request) (status int, reason string) {
 		return http.StatusForbidden, fmt.Sprintf("the server does not answer to the name %q; see --allow-host", r.Host)
 	case fromAnotherOrigin(r):
 		return http.StatusForbidden, "requests from pages of other origins are refused"
-	case g.tokens == Tokens{} || r.URL.Path == healthPath || r.URL.Path == readyPath:
+	case g.tokens == Tokens{} || r.URL.Path == healthPath || r.URL.Path == readyPath || r.URL.Path == page.Path && r.Method == http.MethodGet:
 		return http.StatusOK, ""
 	}
 	role, wanted := g.needs(r)

@@ -13,6 +13,7 @@ import (
 	"github.com/svcmap/svcmap/internal/api"
 	"github.com/svcmap/svcmap/internal/ingest"
 	"github.com/svcmap/svcmap/internal/layout"
+	"github.com/svcmap/svcmap/internal/page"
 	"github.com/svcmap/svcmap/internal/query"
 )
 
@@ -36,6 +37,8 @@ func (s *Server) routes() http.Handler {
 	s.operator.Register(routes)
 	s.receiver.Register(mux, routes.OpenAPI())
 	s.registerOTLP(mux)
+	links, _ := page.ParseLinks(s.config.Links) // Validate has refused bad ones
+	page.Register(mux, routes, links)
 	mux.Handle("GET /metrics", promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET "+healthPath, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET "+readyPath, s.ready)

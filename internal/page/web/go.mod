@@ -1,0 +1,2 @@
+// This file keeps the Go tools out of node_modules.
+module page

@@ -1,0 +1,51 @@
+import { edgeKey, healthOf, values } from "../measures";
+import type { Calls, Edge, Graph, Node } from "./answers";
+
+function addCalls(a?: Calls, b?: Calls): Calls | undefined {
+  if (!a || !b) return a ?? b;
+  const estimated = a.estimated_requests || b.estimated_requests;
+  return {
+    requests: a.requests + b.requests,
+    errors: a.errors + b.errors,
+    estimated_requests: estimated && (a.estimated_requests ?? a.requests) + (b.estimated_requests ?? b.requests),
+    async: a.async && b.async,
+  };
+}
+
+function addEdges(a: Edge, b: Edge): Edge {
+  return {
+    source: a.source,
+    target: a.target,
+    inferred: a.inferred && b.inferred,
+    network: a.network && b.network ? { bytes: a.network.bytes + b.network.bytes } : (a.network ?? b.network),
+    ipc: addCalls(a.ipc, b.ipc),
+    trace: addCalls(a.trace, b.trace),
+  };
+}
+
+/** Merges the nodes that share a property, naming the groups as the server does. */
+export function group(graph: Graph, property: string, open: string): Graph {
+  const nodes = new Map<string, Node>();
+  const placed = new Map<string, string>();
+  for (const node of graph.nodes) {
+    const name = values(node, property).toSorted().join(", ") || "(none)";
+    if (node.kind === "internet" || name === open) {
+      nodes.set(node.id, name === open ? { ...node, group: open } : node);
+      continue;
+    }
+    const id = open ? `${property}=${name}` : name;
+    const merged = nodes.get(id) ?? { id, kind: "group", properties: {}, members: 0, health: {} };
+    const health = healthOf(node);
+    merged.members!++;
+    merged.health![health] = (merged.health![health] ?? 0) + 1;
+    nodes.set(id, merged);
+    placed.set(node.id, id);
+  }
+  const edges = new Map<string, Edge>();
+  for (const edge of graph.edges) {
+    const moved = { ...edge, source: placed.get(edge.source) ?? edge.source, target: placed.get(edge.target) ?? edge.target };
+    const earlier = edges.get(edgeKey(moved));
+    edges.set(edgeKey(moved), earlier ? addEdges(earlier, moved) : moved);
+  }
+  return { ...graph, nodes: [...nodes.values()], edges: [...edges.values()] };
+}

@@ -1,0 +1,37 @@
+import type * as api from "./answers";
+
+/** What every question is about. Times are Unix seconds, and a `to` of 0 is now. */
+export interface Scope {
+  to: number;
+  range: number;
+  layers: string[];
+  hops: boolean;
+  hide: string[];
+}
+
+export type Side = "callers" | "dependencies";
+
+/** Where the views get their data. A source lacks the optional methods that it cannot answer. */
+export interface Source {
+  graph(scope: Scope, groupBy: string, open: string): Promise<api.Graph>;
+  around(scope: Scope, id: string, side: Side, depth: number): Promise<api.Graph>;
+  blast(scope: Scope, id: string): Promise<api.Blast>;
+  search(scope: Scope, text: string): Promise<api.Matches>;
+  service(scope: Scope, id: string): Promise<api.Service>;
+  properties(scope: Scope): Promise<string[]>;
+  links(): Promise<api.LinkTemplate[]>;
+  extent?(): Promise<api.Extent>;
+  diff?(scope: Scope, before: number): Promise<api.Diff>;
+  traffic?(scope: Scope, id: string): Promise<api.Traffic>;
+  history?(scope: Scope, source: string, target: string): Promise<api.History>;
+  explain?(scope: Scope, source: string, target: string): Promise<api.Explanation>;
+  cluster?(): Promise<api.Cluster>;
+}
+
+export class Refusal extends Error {
+  constructor(message: string, readonly status: number, readonly suggestions: string[] = []) {
+    super(message);
+  }
+}
+
+export const searchLimit = 12;

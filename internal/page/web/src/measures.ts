@@ -1,0 +1,55 @@
+import type { Calls, Edge, Layers, Node } from "./data/answers";
+import { bytes, percent, short } from "./format";
+
+export const layerNames = ["network", "ipc", "trace"] as const;
+export const layerTitles = { network: "Network", ipc: "IPC", trace: "Traces" };
+
+const healths = ["unknown", "healthy", "degraded", "unhealthy"] as const;
+export type Health = (typeof healths)[number];
+
+/** How unwell something is: 0 unless it is degraded or unhealthy. */
+export const severity = (health: string) => Math.max(0, healths.indexOf(health.toLowerCase() as Health) - 1);
+
+export function values(node: Node, property: string): string[] {
+  if (property === "kind") return [node.kind];
+  return Object.hasOwn(node.properties, property) ? [node.properties[property]].flat() : [];
+}
+
+/** The worst of what a node's property, its calls and its members say. */
+export function healthOf(node: Node): Health {
+  const said = [...values(node, "health"), node.call_health?.status ?? "", ...Object.keys(node.health ?? {})].map((s) => s.toLowerCase());
+  return healths.findLast((health) => said.includes(health)) ?? "unknown";
+}
+
+export const isIntermediary = (node: Node) => /balancer|gateway|proxy/.test(node.kind);
+export const edgeKey = (edge: { source: string; target: string }) => `${edge.source}\n${edge.target}`;
+export const requestsOf = (calls?: Calls) => calls?.estimated_requests ?? calls?.requests ?? 0;
+
+/** Layers see the same calls, so one is chosen and they are never added. */
+export const callsOf = ({ ipc, trace }: Layers) => ((ipc?.requests ?? -1) >= (trace?.requests ?? 0) ? ipc : trace);
+
+export const isAsync = (edge: Edge) => Boolean(edge.async ?? callsOf(edge)?.async);
+export const weight = (edge: Layers) => edge.network?.bytes ?? requestsOf(callsOf(edge)) * 1000;
+
+export function errorRate(edge: Layers): number {
+  const calls = callsOf(edge);
+  return calls?.requests ? calls.errors / calls.requests : 0;
+}
+
+export const failingRate = 0.05;
+export const isFailing = (edge: Layers) => errorRate(edge) >= failingRate && callsOf(edge)!.errors > 1;
+
+/** These give a total where the map has no times. */
+export const byteRate = (n: number, seconds: number) => (seconds ? `${bytes(n / seconds)}/s` : bytes(n));
+
+export function requestRate(calls: Calls, seconds: number): string {
+  const about = requestsOf(calls) === calls.requests ? "" : "~";
+  return about + (seconds ? `${short(requestsOf(calls) / seconds)} req/s` : `${short(requestsOf(calls))} req`);
+}
+
+export function trafficLabel(edge: Layers, seconds: number): string {
+  const calls = callsOf(edge);
+  if (isFailing(edge)) return `${percent(errorRate(edge))} errors`;
+  if (calls?.requests) return requestRate(calls, seconds);
+  return edge.network ? byteRate(edge.network.bytes, seconds) : "";
+}

@@ -1,0 +1,58 @@
+import { useAnswer, usePage } from "../context";
+import type { Calls } from "../data/answers";
+import { percent, short } from "../format";
+import { byteRate, callsOf, edgeKey, isAsync, layerTitles, requestRate } from "../measures";
+import { changeLabels } from "../picture/Arrow";
+import type { Line, Scene } from "../scene/scene";
+import { Charts, chartScope } from "./Chart";
+import { Endpoints, Facts, Links, List, NodeRow } from "./parts";
+
+function callsText(calls: Calls | undefined, seconds: number) {
+  if (!calls) return undefined;
+  const latency = calls.latency_ms ? ` · p50 ${short(calls.latency_ms.p50)} ms · p99 ${short(calls.latency_ms.p99)} ms` : "";
+  return `${requestRate(calls, seconds)} · ${percent(calls.errors / (calls.requests || 1))} errors${latency}`;
+}
+
+function Measured({ line, scene }: { line: Line; scene: Scene }) {
+  const failed = line.trace?.failed_traces ?? [];
+  return (
+    <>
+      <Facts title="Seen by" facts={[
+        [layerTitles.network, line.network && byteRate(line.network.bytes, scene.seconds)],
+        [layerTitles.ipc, callsText(line.ipc, scene.seconds)],
+        [layerTitles.trace, callsText(line.trace, scene.seconds)],
+        ["Ports", line.ports?.join(", ")],
+        ["Via", line.via?.join(", ")],
+        ["Confidence", line.confidence ? percent(line.confidence) : undefined],
+      ]} />
+      <Endpoints endpoints={callsOf(line)?.endpoints ?? []} />
+      <List title="Example traces" items={[...new Set([...failed, ...(line.trace?.example_traces ?? [])])]} limit={3}>
+        {(id) => <><code class={failed.includes(id) ? "bad" : ""}>{id}{failed.includes(id) && " failed"}</code><Links status={scene.status} subject="trace_id" values={{ trace_id: id }} /></>}
+      </List>
+    </>
+  );
+}
+
+export function EdgePanel({ scene }: { scene: Scene }) {
+  const { source, scope, state, tick, now } = usePage();
+  const line = scene.edges.find((edge) => edgeKey(edge) === edgeKey(state));
+  const ends = [state.source, state.target].flatMap((id) => scene.nodes.get(id) ?? []);
+  const ofGroups = ends.some((node) => node.kind === "group");
+  const why = useAnswer(() => (ofGroups ? undefined : source.explain?.(scope, state.source, state.target)), [scope], tick);
+  const history = useAnswer(() => (ofGroups ? undefined : source.history?.(chartScope(scope), state.source, state.target)), [scope], tick).data;
+  return (
+    <>
+      <h2>{state.source} → {state.target}</h2>
+      <p class="actions">
+        {line?.change && <span class={`badge tone-${line.change}`}>{changeLabels[line.change]} {line.detail}</span>}
+        {line?.inferred && <span class="badge">inferred</span>}
+        {line && isAsync(line) && <span class="badge">asynchronous</span>}
+        {!ofGroups && <Links status={scene.status} values={{ source: state.source, target: state.target }} />}
+      </p>
+      <List title="Ends" items={ends}>{(node) => <NodeRow node={node} />}</List>
+      {line ? <Measured line={line} scene={scene} /> : <p class="muted">This edge is not in the view at this time.</p>}
+      <List title="Why this edge exists" items={why.error ? [why.error.message] : (why.data?.summary ?? [])}>{(sentence) => <span>{sentence}</span>}</List>
+      {history && <Charts series={{ edge: history.points }} status={history} now={now} />}
+    </>
+  );
+}

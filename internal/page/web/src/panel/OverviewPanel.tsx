@@ -1,0 +1,26 @@
+import { useAnswer, usePage } from "../context";
+import { count, period, unix } from "../format";
+import { byId, nodeUrgency, type Scene } from "../scene/scene";
+import { List, NodeRow } from "./parts";
+
+export function OverviewPanel({ scene }: { scene: Scene }) {
+  const { source, scope, state, tick } = usePage();
+  const found = useAnswer(() => Promise.all(["unhealthy", "degraded"].map((health) => source.search(scope, `health=${health}`))), [scope], tick).data ?? [];
+  const nodes = [...scene.nodes.values()].sort((a, b) => nodeUrgency(b) - nodeUrgency(a) || a.id.localeCompare(b.id, "en", { numeric: true }));
+  const groups = nodes.filter((node) => node.kind === "group");
+  const services = nodes.filter((node) => (state.open ? node.group : node.kind !== "group"));
+  const unwell = [...byId([...found.flatMap((answer) => answer.matches), ...services]).values()].filter(nodeUrgency);
+  const unlisted = found.some((answer) => answer.total > answer.matches.length);
+  const total = services.length + (state.open ? 0 : groups.reduce((sum, group) => sum + (group.members ?? 0), 0));
+  return (
+    <>
+      <h2>{scene.title}</h2>
+      <p class="muted">{count(total, "service")}{scene.seconds > 0 && ` · ${period(unix(scene.status.from), unix(scene.status.to))}`}</p>
+      <List title="Needs attention" items={unwell} limit={30}>{(node) => <NodeRow node={node} />}</List>
+      {unlisted && <p class="muted">More are unwell; group by health to see them all.</p>}
+      {!state.open && <List title={`By ${state.group}`} items={groups} limit={300}>{(node) => <NodeRow node={node} />}</List>}
+      <List title="Services" items={services} limit={300}>{(node) => <NodeRow node={node} />}</List>
+      <p class="muted hint">Click a group to open it, and a service or an edge for its details. Double-click a service to focus on it.</p>
+    </>
+  );
+}

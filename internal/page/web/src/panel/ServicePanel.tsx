@@ -1,0 +1,60 @@
+import { useAnswer, usePage } from "../context";
+import type { Endpoint } from "../data/answers";
+import { count, percent, stamp, unix, words } from "../format";
+import { callsOf, healthOf, values } from "../measures";
+import { HealthMark } from "../picture/marks";
+import { nodeUrgency, type Scene } from "../scene/scene";
+import { focusOn } from "../state";
+import { Charts, chartScope } from "./Chart";
+import { changeText, Endpoints, Facts, Links, List, NodeRow } from "./parts";
+
+function endpointsOf(id: string, scene: Scene): Endpoint[] {
+  const all = scene.edges.filter((edge) => edge.target === id).flatMap((edge) => callsOf(edge)?.endpoints ?? []);
+  return [...Map.groupBy(all, (endpoint) => endpoint.name).values()]
+    .map((same) => same.reduce((a, b) => ({ name: a.name, requests: a.requests + b.requests, errors: a.errors + b.errors })))
+    .sort((a, b) => b.requests - a.requests);
+}
+
+function UnwellDependencies({ scene }: { scene: Scene }) {
+  const level = (id: string) => scene.levels?.get(id) ?? 0;
+  const unwell = [...scene.nodes.values()].filter((node) => level(node.id) > 0 && nodeUrgency(node)).sort((a, b) => level(b.id) - level(a.id));
+  return <List title="Unwell dependencies, deepest first" items={unwell} limit={5}>{(node) => <NodeRow node={node} />}</List>;
+}
+
+export function ServicePanel({ id, scene }: { id: string; scene: Scene }) {
+  const { source, scope, go, tick, now } = usePage();
+  const { data: service, error } = useAnswer(() => source.service(scope, id), [scope], tick);
+  const traffic = useAnswer(() => source.traffic?.(chartScope(scope), id), [scope], tick).data;
+  const node = (scene.affected ? undefined : scene.nodes.get(id)) ?? service?.node;
+  if (!node) return <><h2>{id}</h2><p class="bad">{error?.message}</p></>;
+  const health = healthOf(node);
+  const properties = Object.keys(node.properties).map((name): [string, string] => [name, values(node, name).join(", ")]);
+  const focused = id === scene.focus;
+  return (
+    <>
+      <h2>{id}</h2>
+      <p class="actions">
+        {health !== "unknown" && <span class={`badge ${health}`}><HealthMark health={health} />{health}</span>}
+        <span class="badge">{words(node.kind)}</span>
+        {values(node, "owner").map((owner) => <span key={owner} class="badge">owner: {owner}</span>)}
+      </p>
+      {error && <p class="bad">{error.message}</p>}
+      <p class="muted">
+        {service && `${count(service.callers, "caller")} · ${count(service.dependencies, "dependency", "dependencies")}`}
+        {node.call_health && ` · ${percent(node.call_health.error_rate)} of calls to it fail`}
+      </p>
+      <p class="actions">
+        {!focused && <button class="primary" onClick={() => go(focusOn(id))}>Focus</button>}
+        {!focused && <button onClick={() => go({ ...focusOn(id), view: "blast" })}>Its blast radius</button>}
+        <Links status={scene.status} values={{ service: id, ...Object.fromEntries(properties.map(([name, value]) => [`property.${name}`, value])) }} />
+      </p>
+      {focused && <UnwellDependencies scene={scene} />}
+      {traffic && <Charts series={{ in: traffic.in, out: traffic.out }} status={traffic} now={now} />}
+      {focused && <Endpoints endpoints={endpointsOf(id, scene)} />}
+      <Facts title="Properties" facts={[...properties, ["called on", service?.ports?.join(", ")], ["aliases", service?.aliases?.join(", ")]]} />
+      <List title="Changes of properties (UTC)" items={service?.history?.slice(1).toReversed() ?? []} limit={5}>
+        {(change) => <><small class="term">{stamp(unix(change.time))}</small><span class="value">{changeText(change)}</span></>}
+      </List>
+    </>
+  );
+}

@@ -1,0 +1,101 @@
+import type { Page } from "../context";
+import type { Graph, Node, Status } from "../data/answers";
+import type { Side } from "../data/source";
+import { walk } from "../data/walk";
+import { percent, unix, whole, words } from "../format";
+import { edgeKey } from "../measures";
+import { compare } from "./compare";
+import { byId, type Line, type Scene } from "./scene";
+
+type Content = Pick<Scene, "title" | "nodes" | "edges" | "status" | "warnings" | "affected">;
+
+const distinct = (edges: Line[]) => [...new Map(edges.map((edge) => [edgeKey(edge), edge])).values()];
+const isCut = (graph: Graph) => (graph.total?.edges ?? 0) > graph.edges.length;
+const cutWarning = (graph: Graph) => (isCut(graph) ? [`Only the busiest ${whole(graph.edges.length)} of ${whole(graph.total!.edges)} edges were loaded.`] : []);
+
+function statusWarnings({ gaps, partial, notes }: Status): string[] {
+  const reasons = [...new Set(gaps?.map((gap) => words(gap.reason)))];
+  return [
+    ...(partial ? [`The answer is incomplete: ${partial.reasons.join("; ")}`] : []),
+    ...(reasons.length ? [`This range has gaps (${reasons.join(", ")}), so a missing edge proves nothing.`] : []),
+    ...(notes ?? []),
+  ];
+}
+
+async function overview({ source, scope, state }: Page): Promise<Content> {
+  const open = state.group && state.open;
+  let graph = await source.graph(scope, state.group, open);
+  // One group for everything would say nothing.
+  const ungrouped = graph.nodes.every((node) => node.id === "(none)" || node.kind === "internet");
+  if (state.group && ungrouped) graph = await source.graph(scope, "", "");
+  const nodes = byId(graph.nodes);
+  const edges = open ? graph.edges.filter((edge) => nodes.get(edge.source)?.group || nodes.get(edge.target)?.group) : graph.edges;
+  const ends = new Set(edges.flatMap((edge) => [edge.source, edge.target]));
+  const unnamed = graph.unnamed?.share ?? 0;
+  return {
+    title: open ? `${state.group} ${open}` : "Overview",
+    nodes: byId(graph.nodes.filter((node) => ends.has(node.id))),
+    edges,
+    status: graph,
+    warnings: [...cutWarning(graph), ...(unnamed >= 0.01 ? [`${percent(unnamed)} of the traffic has an end that no inventory names.`] : [])],
+  };
+}
+
+async function neighbourhood({ source, scope, state }: Page): Promise<Content> {
+  const load = async (side: Side) => {
+    const graph = await source.around(scope, state.focus, side, state.depth);
+    // The busiest edges of a deep walk may lack the nearest ones.
+    return isCut(graph) && state.depth > 1 ? [graph, await source.around(scope, state.focus, side, 1)] : [graph];
+  };
+  const graphs = (await Promise.all([load("callers"), load("dependencies")])).flat();
+  return {
+    title: state.focus,
+    nodes: byId(graphs.flatMap((graph) => graph.nodes)),
+    edges: distinct(graphs.flatMap((graph) => graph.edges)),
+    status: graphs.find((graph) => graph.partial) ?? graphs[0],
+    warnings: graphs.flatMap(cutWarning),
+  };
+}
+
+async function blastRadius({ source, scope, state }: Page): Promise<Content> {
+  const [blast, service] = await Promise.all([source.blast(scope, state.focus), source.service(scope, state.focus)]);
+  const nodes: Node[] = blast.affected.map(({ id, kind, owners, tiers }) => ({ id, kind, properties: { owner: owners, tier: tiers } }));
+  return {
+    title: `Blast radius of ${state.focus}`,
+    nodes: byId([...nodes, service.node]),
+    edges: blast.affected.map(({ id, path, possible, async }) => ({ source: id, target: path[1], inferred: possible, async })),
+    affected: blast.affected,
+    status: blast,
+    warnings: [],
+  };
+}
+
+/** A node on both sides stands on the nearer one, or else among the dependencies. */
+function levelsAround(edges: Line[], focus: string): Map<string, number> {
+  const levels = new Map<string, number>();
+  for (const [id, { distance }] of walk(edges, focus, "dependencies").reached) levels.set(id, distance);
+  for (const [id, { distance }] of walk(edges, focus, "callers").reached) {
+    if (distance < (levels.get(id) ?? Infinity)) levels.set(id, -distance);
+  }
+  return levels;
+}
+
+function secondsOf(status: Status, now: number): number {
+  const from = unix(status.from);
+  return from > 0 ? Math.max(0, Math.min(unix(status.to), now) - from) : 0;
+}
+
+export async function loadScene(page: Page): Promise<Scene> {
+  const { view, focus, depth, group, open, hops, more, before, layers } = page.state;
+  const blast = view === "blast" && focus !== "";
+  const load = blast ? blastRadius : focus ? neighbourhood : overview;
+  const [content, diff] = await Promise.all([load(page), before && !blast ? page.source.diff?.(page.scope, before) : undefined]);
+  const key = JSON.stringify([blast, focus, depth, group, open, hops, more, layers, Boolean(diff)]);
+  const plain = { ...content, key, focus, seconds: secondsOf(content.status, page.source.extent ? page.now : Infinity) };
+  const scene = diff ? compare(plain, diff) : plain;
+  return {
+    ...scene,
+    levels: focus ? levelsAround(scene.edges, focus) : undefined,
+    warnings: [...new Set([...scene.warnings, ...statusWarnings(scene.status)])],
+  };
+}

@@ -1,0 +1,56 @@
+import { usePage } from "../context";
+import type { Affected } from "../data/answers";
+import { percent, short } from "../format";
+import { byteRate, callsOf, errorRate, healthOf, isAsync, requestRate, requestsOf } from "../measures";
+import { nameOf, type Line, type Scene } from "../scene/scene";
+import { focusOn, openGroup, selectEdge, selectNode } from "../state";
+import { Table, type Column } from "./Table";
+
+function traits(line: Line): string {
+  return [line.inferred && "inferred", isAsync(line) && "async", line.via?.length && `via ${line.via.join(", ")}`].filter(Boolean).join(", ");
+}
+
+function callColumns(seconds: number): Column<Line>[] {
+  const p99 = (line: Line) => callsOf(line)?.latency_ms?.p99 ?? 0;
+  return [
+    { title: "Requests", numeric: true, value: (line) => requestsOf(callsOf(line)), text: (line) => (callsOf(line) ? requestRate(callsOf(line)!, seconds) : "") },
+    { title: "Errors", numeric: true, value: errorRate, text: (line) => (callsOf(line) ? percent(errorRate(line)) : "") },
+    { title: "p99", numeric: true, value: p99, text: (line) => (p99(line) ? `${short(p99(line))} ms` : "") },
+  ];
+}
+
+function EdgeTable({ scene }: { scene: Scene }) {
+  const { state, go } = usePage();
+  const end = (title: string, which: "source" | "target"): Column<Line> => {
+    const node = (line: Line) => scene.nodes.get(line[which])!;
+    const value = (line: Line) => nameOf(node(line), state.group);
+    return { title, value, onClick: (line) => go(node(line).kind === "group" ? openGroup(value(line)) : focusOn(line[which])) };
+  };
+  const columns: Column<Line>[] = [
+    end("Caller", "source"),
+    end("Callee", "target"),
+    { title: "Callee's health", value: (line) => healthOf(scene.nodes.get(line.target)!).replace("unknown", "") },
+    ...(scene.changedNodes ? [{ title: "Change", value: (line: Line) => [line.change, line.detail].filter(Boolean).join(": ") }] : []),
+    { title: "Traffic", numeric: true, value: (line) => line.network?.bytes ?? 0, text: (line) => (line.network ? byteRate(line.network.bytes, scene.seconds) : "") },
+    ...(scene.edges.some(callsOf) ? callColumns(scene.seconds) : []),
+    { title: "Edge", value: (line) => traits(line) || "details", onClick: (line) => go(selectEdge(line)) },
+  ];
+  return <Table rows={scene.edges} columns={columns} usualSort={scene.changedNodes ? "-Change" : "-Traffic"} filterable />;
+}
+
+function AffectedTable({ affected }: { affected: Affected[] }) {
+  const { go } = usePage();
+  const columns: Column<Affected>[] = [
+    { title: "Service", value: (row) => row.id, onClick: (row) => go(selectNode(row.id)) },
+    { title: "Owner", value: (row) => row.owners.join(", ") },
+    { title: "Tier", value: (row) => row.tiers.join(", ") },
+    { title: "Distance", numeric: true, value: (row) => row.distance },
+    { title: "Effect", value: (row) => (row.possible ? "possible" : "certain") + (row.async ? ", async" : "") },
+    { title: "Example path", value: (row) => row.path.join(" → ") },
+  ];
+  return <Table rows={affected} columns={columns} usualSort="Distance" filterable />;
+}
+
+export function SceneTable({ scene }: { scene: Scene }) {
+  return scene.affected ? <AffectedTable affected={scene.affected} /> : <EdgeTable scene={scene} />;
+}
