@@ -66,7 +66,10 @@ func (s Span) Contains(w Window) bool { return s.From <= w && w < s.To }
 // Windows yields each window of the span.
 func (s Span) Windows() iter.Seq[Window] {
 	return func(yield func(Window) bool) {
-		for w := s.From; w < s.To && yield(w); w++ {
+		for w := s.From; w < s.To; w++ {
+			if !yield(w) {
+				return
+			}
 		}
 	}
 }
