@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/svcmap/svcmap/internal/hugepage"
 )
 
 // BlockSpans is about how many spans are read back to find one late span's trace.
@@ -47,7 +49,9 @@ func NewMerge(blocks [][]byte) (*Merge, error) {
 		spans += SpansIn(block)
 	}
 	spare, _ := spareSpans.Get().(*[]Span)
-	m.set.Spans = slices.Grow((*spare)[:0], spans+spans/4) // with room for those that are recalled
+	if m.set.Spans = (*spare)[:0]; cap(*spare) < spans+spans/4 { // with room for those that are recalled
+		m.set.Spans = hugepage.Make[Span](spans + spans/2)[:0]
+	}
 	for _, block := range blocks {
 		if err := m.set.Decode(block, nil); err != nil {
 			return nil, err

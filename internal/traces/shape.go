@@ -157,12 +157,12 @@ func (t *Shapes) number(key []byte) (uint32, error) {
 
 // printable never makes text longer, so that a shape which is stored again is not cut again.
 func printable(text string) string {
-	return strings.TrimSpace(strings.Map(func(char rune) rune {
+	return strings.Map(func(char rune) rune {
 		if unicode.IsControl(char) || char == unicode.ReplacementChar {
 			return '?'
 		}
 		return char
-	}, text))
+	}, strings.Trim(text, " \t\r\n\x00"))
 }
 
 // Len is how many shapes there are.

@@ -65,6 +65,7 @@ func TestEveryWayOfWritingOneSpan(t *testing.T) {
 		"snake case": edit("resourceSpans", "resource_spans", "scopeSpans", "scope_spans", "traceId", "trace_id", "spanId", "span_id", "stringValue", "string_value",
 			"parentSpanId", "parent_span_id", "startTimeUnixNano", "start_time_unix_nano", "endTimeUnixNano", "end_time_unix_nano"),
 		"Tempo's batches":   edit("resourceSpans", "batches", "scopeSpans", "instrumentationLibrarySpans"),
+		"a padded name":     edit(`"stringValue":"a"`, `"stringValue":" a\u0000"`),
 		"in an envelope":    `{"result":` + specForm + `}`,
 		"BOM, CRLF, indent": "\xef\xbb\xbf\r\n" + edit(",", " ,\r\n\t", ":", ": ") + "\r\n\r\n",
 		"Zipkin":            zipkinForm,
