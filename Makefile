@@ -23,7 +23,7 @@ lint-page: page
 
 test-page: build
 	scripts/install-tools --optional chromium
-	node --test --test-concurrency=1 test/browser/*.test.js
+	node --test --test-reporter=spec test/browser/*.test.js
 
 demo: build
 	bin/svcmap demo

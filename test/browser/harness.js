@@ -47,15 +47,15 @@ export function start(command, ...args) {
 }
 
 /** Opens a page. `problems` collects its errors, its dialogs, and its requests to anywhere else. */
-export async function open(browser, url, options = {}) {
-  const context = await browser.newContext({ viewport: { width: 1440, height: 900 }, permissions: ["clipboard-read", "clipboard-write"], ...options });
+export async function open(browser, url, first = url) {
+  const context = await browser.newContext({ viewport: { width: 1440, height: 900 }, permissions: ["clipboard-read", "clipboard-write"] });
   const page = await context.newPage();
   const problems = [];
   page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
   page.on("pageerror", (error) => problems.push(error.message));
   page.on("dialog", (dialog) => problems.push(`dialog: ${dialog.message()}`) && dialog.dismiss());
   page.on("request", (request) => request.url().startsWith(url.split("#")[0]) || problems.push(`request: ${request.url()}`));
-  await page.goto(url);
+  await page.goto(first);
   return { page, problems };
 }
 

@@ -20,6 +20,7 @@ export function duration(seconds: number): string {
   return seconds >= 60 ? `${short(seconds / 60)} min` : `${short(seconds)} s`;
 }
 
+export const latency = (ms: number) => (ms < 1000 ? `${short(ms)}\u00a0ms` : `${short(ms / 1000)}\u00a0s`);
 export const unix = (time: string) => Date.parse(time) / 1000;
 export const iso = (seconds: number) => new Date(seconds * 1000).toISOString().replace(/\.\d+/, "");
 export const clock = (seconds: number) => iso(seconds).slice(11, 16);

@@ -86,6 +86,7 @@ export interface Matches { total: number; matches: Node[]; suggestions?: string[
 export interface Point extends Layers { time: string }
 export interface Traffic extends Status { in: Point[]; out: Point[] }
 export interface History extends Status { points: Point[] }
+export interface Unhealthy { unhealthy: Node[] }
 export interface Explanation { summary: string[] }
 export interface Extent extends Status { now: string }
 export interface LinkTemplate { name: string; url: string }

@@ -1,4 +1,4 @@
-import { Refusal, searchLimit, type Scope, type Source } from "./source";
+import { lengthOf, Refusal, searchLimit, type Scope, type Source } from "./source";
 
 type Parameters = Record<string, string | number | boolean | string[]>;
 
@@ -41,9 +41,10 @@ export const serverSource: Source = {
   properties: async (scope) => (await get<{ properties: { name: string }[] }>("properties", when(scope))).properties.map((p) => p.name),
   links: async () => (await get<{ links: [] }>("page")).links,
   extent: () => get("extent"),
-  diff: (scope, before) => get("diff", { ...mapped(scope), before_from: before - scope.range, before_to: before }),
+  diff: (scope, before) => get("diff", { ...mapped(scope), before_from: before - lengthOf(scope), before_to: before }),
   traffic: (scope, service) => get("services/-/traffic", { ...when(scope), service }),
   history: (scope, source, target) => get("history", { ...when(scope), hops: scope.hops, source, target }),
   explain: (scope, source, target) => get("explain", { ...when(scope), hops: scope.hops, source, target }),
+  unhealthy: (scope, service) => get("services/-/unhealthy", { ...shown(scope), service }),
   cluster: () => get("cluster"),
 };

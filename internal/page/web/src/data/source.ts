@@ -1,3 +1,4 @@
+import { windowSeconds } from "../format";
 import type * as api from "./answers";
 
 /** What every question is about. Times are Unix seconds, and a `to` of 0 is now. */
@@ -8,6 +9,9 @@ export interface Scope {
   hops: boolean;
   hide: string[];
 }
+
+/** A live range has the open window as well as its own length. */
+export const lengthOf = ({ to, range }: { to: number; range: number }) => range + (to ? 0 : windowSeconds);
 
 export type Side = "callers" | "dependencies";
 
@@ -25,6 +29,7 @@ export interface Source {
   traffic?(scope: Scope, id: string): Promise<api.Traffic>;
   history?(scope: Scope, source: string, target: string): Promise<api.History>;
   explain?(scope: Scope, source: string, target: string): Promise<api.Explanation>;
+  unhealthy?(scope: Scope, id: string): Promise<api.Unhealthy>;
   cluster?(): Promise<api.Cluster>;
 }
 

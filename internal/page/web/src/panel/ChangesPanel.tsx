@@ -1,4 +1,5 @@
 import { usePage } from "../context";
+import { lengthOf } from "../data/source";
 import { period, unix } from "../format";
 import { trafficLabel } from "../measures";
 import { changeLabels } from "../picture/Arrow";
@@ -14,7 +15,7 @@ export function ChangesPanel({ scene }: { scene: Scene }) {
     <>
       <h2>What changed{scene.focus && ` around ${scene.focus}`}</h2>
       <p class="muted">
-        From {period(state.before - state.range, state.before)}<br />to {period(unix(scene.status.from), unix(scene.status.to))}
+        From {period(state.before - lengthOf(state), state.before)}<br />to {period(unix(scene.status.from), unix(scene.status.to))}
       </p>
       {!scene.edges.some((line) => line.change) && <p>No edge changed.</p>}
       {(Object.keys(titles) as Change[]).map((change) => (

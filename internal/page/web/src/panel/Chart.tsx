@@ -2,7 +2,7 @@ import { useEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
 import type { Point, Status } from "../data/answers";
 import type { Scope } from "../data/source";
-import { bytes, clock, iso, percent, short, unix, windowSeconds } from "../format";
+import { bytes, clock, iso, latency, percent, short, unix, windowSeconds } from "../format";
 import { callsOf, errorRate, requestsOf } from "../measures";
 
 interface Measure { title: string; has(point: Point): unknown; value(point: Point): number; text(n: number): string; idle: number | null }
@@ -10,7 +10,7 @@ interface Measure { title: string; has(point: Point): unknown; value(point: Poin
 const measures: Measure[] = [
   { title: "Requests a second", has: callsOf, value: (p) => requestsOf(callsOf(p)) / windowSeconds, text: short, idle: 0 },
   { title: "Errors", has: (p) => callsOf(p)?.errors, value: errorRate, text: percent, idle: 0 },
-  { title: "Latency, p99", has: (p) => callsOf(p)?.latency_ms, value: (p) => callsOf(p)!.latency_ms!.p99, text: (n) => `${short(n)} ms`, idle: null },
+  { title: "Latency, p99", has: (p) => callsOf(p)?.latency_ms, value: (p) => callsOf(p)!.latency_ms!.p99, text: latency, idle: null },
   { title: "Bytes a second", has: (p) => p.network, value: (p) => p.network!.bytes / windowSeconds, text: bytes, idle: 0 },
 ];
 
@@ -20,7 +20,7 @@ export const chartScope = (scope: Scope): Scope => ({ ...scope, range: Math.max(
 const colour = (name: string) => () => getComputedStyle(document.documentElement).getPropertyValue(name);
 
 function options(measure: Measure, labels: string[], width: number): uPlot.Options {
-  const axis = { stroke: "#7d8798", font: "10px system-ui, sans-serif", ticks: { show: false }, grid: { stroke: "#7d879826", width: 1 } };
+  const axis = { stroke: "#7d8798", font: "10px Inter, system-ui, sans-serif", ticks: { show: false }, grid: { stroke: "#7d879826", width: 1 } };
   const time = (plot: uPlot, t: number) => (plot.scales.x.max! - plot.scales.x.min! > 172_800 ? iso(t).slice(5, 10) : clock(t));
   return {
     width, height: 92, padding: [6, 10, 0, 0], cursor: { y: false, drag: { x: false } },

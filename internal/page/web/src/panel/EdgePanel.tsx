@@ -1,6 +1,6 @@
 import { useAnswer, usePage } from "../context";
 import type { Calls } from "../data/answers";
-import { percent, short } from "../format";
+import { latency, percent } from "../format";
 import { byteRate, callsOf, edgeKey, isAsync, layerTitles, requestRate } from "../measures";
 import { changeLabels } from "../picture/Arrow";
 import type { Line, Scene } from "../scene/scene";
@@ -9,8 +9,8 @@ import { Endpoints, Facts, Links, List, NodeRow } from "./parts";
 
 function callsText(calls: Calls | undefined, seconds: number) {
   if (!calls) return undefined;
-  const latency = calls.latency_ms ? ` · p50 ${short(calls.latency_ms.p50)} ms · p99 ${short(calls.latency_ms.p99)} ms` : "";
-  return `${requestRate(calls, seconds)} · ${percent(calls.errors / (calls.requests || 1))} errors${latency}`;
+  const times = calls.latency_ms ? `\np50 ${latency(calls.latency_ms.p50)} · p99 ${latency(calls.latency_ms.p99)}` : "";
+  return `${requestRate(calls, seconds)} · ${percent(calls.errors / (calls.requests || 1))} errors${times}`;
 }
 
 function Measured({ line, scene }: { line: Line; scene: Scene }) {
@@ -45,14 +45,14 @@ export function EdgePanel({ scene }: { scene: Scene }) {
       <h2>{state.source} → {state.target}</h2>
       <p class="actions">
         {line?.change && <span class={`badge tone-${line.change}`}>{changeLabels[line.change]} {line.detail}</span>}
-        {line?.inferred && <span class="badge">inferred</span>}
-        {line && isAsync(line) && <span class="badge">asynchronous</span>}
+        {line?.inferred && !scene.affected && <span class="badge">inferred</span>}
+        {line && isAsync(line) && !scene.affected && <span class="badge">asynchronous</span>}
         {!ofGroups && <Links status={scene.status} values={{ source: state.source, target: state.target }} />}
       </p>
       <List title="Ends" items={ends}>{(node) => <NodeRow node={node} />}</List>
       {line ? <Measured line={line} scene={scene} /> : <p class="muted">This edge is not in the view at this time.</p>}
-      <List title="Why this edge exists" items={why.error ? [why.error.message] : (why.data?.summary ?? [])}>{(sentence) => <span>{sentence}</span>}</List>
       {history && <Charts series={{ edge: history.points }} status={history} now={now} />}
+      <List title="Why this edge exists" items={why.error ? [why.error.message] : (why.data?.summary ?? [])}>{(sentence) => <span>{sentence}</span>}</List>
     </>
   );
 }

@@ -3,7 +3,7 @@ import type { Endpoint } from "../data/answers";
 import { count, percent, stamp, unix, words } from "../format";
 import { callsOf, healthOf, values } from "../measures";
 import { HealthMark } from "../picture/marks";
-import { nodeUrgency, type Scene } from "../scene/scene";
+import type { Scene } from "../scene/scene";
 import { focusOn } from "../state";
 import { Charts, chartScope } from "./Chart";
 import { changeText, Endpoints, Facts, Links, List, NodeRow } from "./parts";
@@ -15,10 +15,12 @@ function endpointsOf(id: string, scene: Scene): Endpoint[] {
     .sort((a, b) => b.requests - a.requests);
 }
 
-function UnwellDependencies({ scene }: { scene: Scene }) {
-  const level = (id: string) => scene.levels?.get(id) ?? 0;
-  const unwell = [...scene.nodes.values()].filter((node) => level(node.id) > 0 && nodeUrgency(node)).sort((a, b) => level(b.id) - level(a.id));
-  return <List title="Unwell dependencies, deepest first" items={unwell} limit={5}>{(node) => <NodeRow node={node} />}</List>;
+function UnwellDependencies({ id }: { id: string }) {
+  const { source, scope, tick } = usePage();
+  // This walks to any depth, so it is repeated only once a minute.
+  const { data, error } = useAnswer(() => source.unhealthy?.(scope, id), [scope], Math.floor(tick / 60));
+  if (error) return <p class="bad">Its dependencies could not be checked: {error.message}</p>;
+  return <List title="Unwell dependencies, likely cause first" items={data?.unhealthy ?? []} limit={5}>{(node) => <NodeRow node={node} />}</List>;
 }
 
 export function ServicePanel({ id, scene }: { id: string; scene: Scene }) {
@@ -48,7 +50,7 @@ export function ServicePanel({ id, scene }: { id: string; scene: Scene }) {
         {!focused && <button onClick={() => go({ ...focusOn(id), view: "blast" })}>Its blast radius</button>}
         <Links status={scene.status} values={{ service: id, ...Object.fromEntries(properties.map(([name, value]) => [`property.${name}`, value])) }} />
       </p>
-      {focused && <UnwellDependencies scene={scene} />}
+      {focused && <UnwellDependencies id={id} />}
       {traffic && <Charts series={{ in: traffic.in, out: traffic.out }} status={traffic} now={now} />}
       {focused && <Endpoints endpoints={endpointsOf(id, scene)} />}
       <Facts title="Properties" facts={[...properties, ["called on", service?.ports?.join(", ")], ["aliases", service?.aliases?.join(", ")]]} />

@@ -1,7 +1,7 @@
 import { usePage } from "../context";
 import { isAsync, isFailing, trafficLabel } from "../measures";
 import type { Route } from "../scene/route";
-import type { Line } from "../scene/scene";
+import type { Line, Scene } from "../scene/scene";
 import { selectEdge } from "../state";
 
 const tones = ["plain", "failing", "added", "removed", "degraded", "changed", "selected"];
@@ -26,22 +26,22 @@ interface Props {
   route: Route;
   /** Its traffic beside the busiest edge's, from 0 to 1. */
   share: number;
-  seconds: number;
+  scene: Scene;
   faded: boolean;
   /** The end that has room for a label. */
   labelAt?: "start" | "end";
 }
 
-export function Arrow({ route, share, seconds, faded, labelAt }: Props) {
+export function Arrow({ route, share, scene, faded, labelAt }: Props) {
   const { state, go } = usePage();
   const { line, path } = route;
   const tone = state.source === line.source && state.target === line.target ? "selected" : toneOf(line);
-  const label = line.change ? changeLabels[line.change] : trafficLabel(line, seconds);
+  const label = line.change ? changeLabels[line.change] : trafficLabel(line, scene.seconds);
   const name = `${line.source} → ${line.target}`;
   const select = () => go(selectEdge(line));
   const rightwards = route.end.x > route.start.x === (labelAt === "start");
-  // The label goes on the side that the curve bends away from.
-  const below = labelAt && route[labelAt].y > route[labelAt === "start" ? "end" : "start"].y + 12;
+  // Away from the focus, the label goes on the side that the curve bends away from.
+  const below = labelAt && ![line.source, line.target].includes(scene.focus) && route[labelAt].y > route[labelAt === "start" ? "end" : "start"].y + 12;
   return (
     <g class={`arrow tone-${tone} ${faded ? "faded" : ""}`} role="button" aria-label={name} data-change={line.change} onClick={select}>
       <title>{[name, label, line.detail].filter(Boolean).join("\n")}</title>

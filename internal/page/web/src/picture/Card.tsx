@@ -18,16 +18,16 @@ export function subtitle(node: Node): string {
   return [...values(node, "owner"), ...(errors.length ? errors : tiers)].join(" · ") || words(node.kind);
 }
 
-interface Props { node: Node; at: Spot; faded: boolean; onPoint(id: string): void }
+interface Props { node: Node; at: Spot; focused: boolean; faded: boolean; onPoint(id: string): void }
 
-export function Card({ node, at, faded, onPoint }: Props) {
+export function Card({ node, at, focused, faded, onPoint }: Props) {
   const { state, go } = usePage();
   const health = healthOf(node);
   const name = node.kind === "more" ? values(node, "label")[0] : nameOf(node, state.group);
   const shortcut = node.kind === "more" ? { table: true } : node.kind === "group" ? openGroup(name) : undefined;
   const select = () => go(shortcut ?? selectNode(node.id));
   const enter = () => go(shortcut ?? focusOn(node.id));
-  const classes = ["card", `is-${node.kind}`, health, node.id === state.focus && "focus", node.id === state.node && "selected", faded && "faded"];
+  const classes = ["card", `is-${node.kind}`, health, focused && "focus", node.id === state.node && "selected", faded && "faded"];
   return (
     <g
       class={classes.filter(Boolean).join(" ")} transform={`translate(${at.x - card.width / 2} ${at.y - card.height / 2})`}

@@ -20,7 +20,7 @@ export function Legend({ scene }: { scene: Scene }) {
       {(["healthy", "degraded", "unhealthy"] as const).map((health) => <li key={health}><HealthMark health={health} />{health}</li>)}
       {plain && <Sample text="more traffic" width={4} />}
       <Sample text={scene.affected ? "only possible" : "inferred"} dash="inferred" />
-      <Sample text="async" dash="async" />
+      <Sample text={scene.affected ? "only through async calls" : "async"} dash="async" />
       {plain && <Sample text={`${percent(failingRate)} errors or more`} tone="failing" />}
       {scene.changedNodes && Object.entries(changeLabels).map(([tone, text]) => <Sample key={tone} text={text} tone={tone} />)}
     </ul>

@@ -1,10 +1,10 @@
-import { useMemo, useRef, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { usePage } from "../context";
 import { count } from "../format";
 import { edgeKey, weight } from "../measures";
 import { bounds, layOut, type Layout } from "../scene/layout";
 import { route } from "../scene/route";
-import type { Line, Scene } from "../scene/scene";
+import { lineUrgency, type Line, type Scene } from "../scene/scene";
 import { leadsOutwards, trim, type Drawing } from "../scene/trim";
 import { Arrow, ArrowHeads } from "./Arrow";
 import { Card } from "./Card";
@@ -20,16 +20,18 @@ function useDrawing(scene: Scene, more: boolean) {
     const drawing = trim(scene, more, (key) => earlier?.drawn.has(key) ?? false);
     const layout = layOut(drawing, earlier?.layout);
     last.current = { key: scene.key, layout, drawn: new Set([...drawing.nodes.map((node) => node.id), ...drawing.edges.map(edgeKey)]) };
-    return { drawing, routes: route(drawing.edges, layout), layout, box: bounds(layout) };
+    return { drawing, routes: route(drawing.edges, layout, scene.focus), layout, box: bounds(layout) };
   }, [scene]);
 }
 
-/** A label fits at an end that no other edge shares. */
+/** The edges of the focus have room for a label. Of the others, only those that stand out get one, at an end that they do not share. */
 function labelEnd(line: Line, { edges, levels }: Drawing, axis: string) {
-  if (levels ? !leadsOutwards(line, levels) : !line.change || axis !== "x") return undefined;
-  const alone = (end: "source" | "target") => edges.every((other) => other === line || other[end] !== line[end] || (levels && !leadsOutwards(other, levels)));
-  if (levels && levels.get(line.target)! <= 0) return alone("source") ? "start" : undefined;
-  return alone("target") ? "end" : !levels && alone("source") ? "start" : undefined;
+  if (axis !== "x" || (levels && !leadsOutwards(line, levels))) return undefined;
+  if (levels?.get(line.target) === 0) return "start";
+  if (levels?.get(line.source) === 0) return "end";
+  if (!lineUrgency(line)) return undefined;
+  const alone = (end: "source" | "target") => edges.every((other) => other === line || other[end] !== line[end]);
+  return alone("target") ? "end" : alone("source") ? "start" : undefined;
 }
 
 function LeftOut({ nodes, edges }: Drawing["leftOut"]) {
@@ -49,6 +51,7 @@ export function Picture({ scene }: { scene: Scene }) {
   const { drawing, routes, layout, box } = useDrawing(scene, state.more);
   const viewport = useViewport(box, scene.key);
   const [pointed, point] = useState("");
+  useEffect(() => point(""), [scene.key]); // a card that is removed reports no leaving
   const touched = new Set(drawing.edges.filter((edge) => edge.source === pointed || edge.target === pointed));
   const near = new Set([...touched].flatMap((edge) => [edge.source, edge.target]));
   const busiest = Math.max(1, ...drawing.edges.map(weight));
@@ -60,11 +63,16 @@ export function Picture({ scene }: { scene: Scene }) {
         <g class="world" transform={viewport.transform}>
           {routes.map((one) => (
             <Arrow
-              key={edgeKey(one.line)} route={one} share={weight(one.line) / busiest} seconds={scene.seconds}
+              key={edgeKey(one.line)} route={one} share={weight(one.line) / busiest} scene={scene}
               faded={touched.size > 0 && !touched.has(one.line)} labelAt={labelEnd(one.line, drawing, layout.axis)}
             />
           ))}
-          {drawing.nodes.map((node) => <Card key={node.id} node={node} at={layout.centres.get(node.id)!} faded={near.size > 0 && !near.has(node.id)} onPoint={point} />)}
+          {drawing.nodes.map((node) => (
+            <Card
+              key={node.id} node={node} at={layout.centres.get(node.id)!} focused={node.id === scene.focus}
+              faded={near.size > 0 && !near.has(node.id)} onPoint={point}
+            />
+          ))}
         </g>
       </svg>
       <div class="picture-foot">

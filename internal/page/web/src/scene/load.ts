@@ -7,7 +7,7 @@ import { edgeKey } from "../measures";
 import { compare } from "./compare";
 import { byId, type Line, type Scene } from "./scene";
 
-type Content = Pick<Scene, "title" | "nodes" | "edges" | "status" | "warnings" | "affected">;
+type Content = Pick<Scene, "title" | "focus" | "nodes" | "edges" | "status" | "warnings" | "affected">;
 
 const distinct = (edges: Line[]) => [...new Map(edges.map((edge) => [edgeKey(edge), edge])).values()];
 const isCut = (graph: Graph) => (graph.total?.edges ?? 0) > graph.edges.length;
@@ -33,7 +33,8 @@ async function overview({ source, scope, state }: Page): Promise<Content> {
   const ends = new Set(edges.flatMap((edge) => [edge.source, edge.target]));
   const unnamed = graph.unnamed?.share ?? 0;
   return {
-    title: open ? `${state.group} ${open}` : "Overview",
+    title: open ? `${state.group}: ${open}` : "Overview",
+    focus: "",
     nodes: byId(graph.nodes.filter((node) => ends.has(node.id))),
     edges,
     status: graph,
@@ -48,9 +49,13 @@ async function neighbourhood({ source, scope, state }: Page): Promise<Content> {
     return isCut(graph) && state.depth > 1 ? [graph, await source.around(scope, state.focus, side, 1)] : [graph];
   };
   const graphs = (await Promise.all([load("callers"), load("dependencies")])).flat();
+  const nodes = byId(graphs.flatMap((graph) => graph.nodes));
+  // The focus is missing from both answers if it is hidden.
+  const centre = nodes.get(state.focus) ?? (await source.service(scope, state.focus)).node;
   return {
-    title: state.focus,
-    nodes: byId(graphs.flatMap((graph) => graph.nodes)),
+    title: centre.id,
+    focus: centre.id,
+    nodes: nodes.set(centre.id, centre),
     edges: distinct(graphs.flatMap((graph) => graph.edges)),
     status: graphs.find((graph) => graph.partial) ?? graphs[0],
     warnings: graphs.flatMap(cutWarning),
@@ -59,11 +64,14 @@ async function neighbourhood({ source, scope, state }: Page): Promise<Content> {
 
 async function blastRadius({ source, scope, state }: Page): Promise<Content> {
   const [blast, service] = await Promise.all([source.blast(scope, state.focus), source.service(scope, state.focus)]);
-  const nodes: Node[] = blast.affected.map(({ id, kind, owners, tiers }) => ({ id, kind, properties: { owner: owners, tier: tiers } }));
+  const affected = blast.affected.map(({ id, kind, owners, tiers }): Node => ({ id, kind, properties: { owner: owners, tier: tiers } }));
+  const nodes = byId([...affected, service.node]);
+  const edges = blast.affected.map(({ id, path, possible, async }) => ({ source: id, target: path[1], inferred: possible, async }));
   return {
-    title: `Blast radius of ${state.focus}`,
-    nodes: byId([...nodes, service.node]),
-    edges: blast.affected.map(({ id, path, possible, async }) => ({ source: id, target: path[1], inferred: possible, async })),
+    title: `Blast radius of ${service.node.id}`,
+    focus: service.node.id,
+    nodes,
+    edges: edges.filter((edge) => nodes.has(edge.target)),
     affected: blast.affected,
     status: blast,
     warnings: [],
@@ -91,11 +99,11 @@ export async function loadScene(page: Page): Promise<Scene> {
   const load = blast ? blastRadius : focus ? neighbourhood : overview;
   const [content, diff] = await Promise.all([load(page), before && !blast ? page.source.diff?.(page.scope, before) : undefined]);
   const key = JSON.stringify([blast, focus, depth, group, open, hops, more, layers, Boolean(diff)]);
-  const plain = { ...content, key, focus, seconds: secondsOf(content.status, page.source.extent ? page.now : Infinity) };
+  const plain = { ...content, key, seconds: secondsOf(content.status, page.source.extent ? page.now : Infinity) };
   const scene = diff ? compare(plain, diff) : plain;
   return {
     ...scene,
-    levels: focus ? levelsAround(scene.edges, focus) : undefined,
+    levels: focus ? levelsAround(scene.edges, scene.focus) : undefined,
     warnings: [...new Set([...scene.warnings, ...statusWarnings(scene.status)])],
   };
 }

@@ -1,5 +1,5 @@
 import { edgeKey } from "../measures";
-import { card, type Layout, type Spot } from "./layout";
+import { card, labelRoom, type Layout, type Spot } from "./layout";
 import type { Line } from "./scene";
 
 export interface Route { line: Line; path: string; start: Spot; end: Spot }
@@ -10,7 +10,7 @@ interface Port { node: string; side: number; at: Spot; towards: Spot }
 const arrowLength = 9;
 
 /** Draws each edge as a curve through its bends. The edges on one side of a card are spread out, so that they do not cross there. */
-export function route(lines: Line[], { axis, centres, bends }: Layout): Route[] {
+export function route(lines: Line[], { axis, centres, bends }: Layout, focus: string): Route[] {
   const across = axis === "x" ? "y" : "x";
   const [length, breadth] = axis === "x" ? [card.width, card.height] : [card.height, card.width];
   const shift = (spot: Spot, by: number) => ({ ...spot, [axis]: spot[axis] + by });
@@ -27,13 +27,15 @@ export function route(lines: Line[], { axis, centres, bends }: Layout): Route[] 
     return { line, start, end, passes, heading };
   });
 
-  for (const ports of Map.groupBy(plans.flatMap((plan) => [plan.start, plan.end]), (port) => `${port.side} ${port.node}`).values()) {
+  for (const ports of Map.groupBy(plans.toSorted((a, b) => b.heading - a.heading).flatMap((plan) => [plan.start, plan.end]), (port) => `${port.side} ${port.node}`).values()) {
     const gap = Math.min(axis === "x" ? 11 : 22, (breadth - 8) / ports.length);
     ports.sort((a, b) => a.towards[across] - b.towards[across]).forEach((port, i) => (port.at[across] += (i - (ports.length - 1) / 2) * gap));
   }
 
   return plans.map(({ line, start, end, passes, heading }) => {
-    const spots = [start.at, ...passes, end.at];
+    const lead = line.target === focus && heading > 0 ? [shift(start.at, labelRoom)] : [];
+    const tail = line.source === focus && heading > 0 ? [shift(end.at, -labelRoom)] : [];
+    const spots = [start.at, ...lead, ...passes, ...tail, end.at];
     const curves = spots.slice(1).map((to, i) => {
       const pull = heading ? (to[axis] - spots[i][axis]) / 2 : start.side * 44;
       return `C${text(shift(spots[i], pull))} ${text(shift(to, heading ? -pull : pull))} ${text(to)}`;

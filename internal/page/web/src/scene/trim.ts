@@ -11,9 +11,12 @@ export interface Drawing {
   leftOut: { nodes: number; edges: number };
 }
 
-const usualLimits = { nodes: 24, column: 10, edges: 36 };
-const widerLimits = { nodes: 60, column: 30, edges: 100 };
+const usualLimits = { nodes: 24, column: 10, edgesForEachNode: 1.4 };
+const widerLimits = { nodes: 60, column: 30, edgesForEachNode: 3 };
 const deepestColumn = 6;
+/** So few edges never make a tangle. */
+const fewEdges = 16;
+const mostEdges = 100;
 
 /** What is unwell or has changed comes first, then what is already drawn, then the busiest. */
 function rankNodes(scene: Scene, drawn: (key: string) => boolean): Node[] {
@@ -48,7 +51,7 @@ function pickColumns(scene: Scene, ranked: Node[], limit: number, levels: Map<st
       inner = new Set(column.map((node) => node.id));
       if (!rest) continue;
       const id = `\n${level}`;
-      const label = step > 0 ? count(rest, "more dependency", "more dependencies") : count(rest, "more caller");
+      const label = count(rest, step > 0 ? "more callee" : "more caller");
       picked.push({ id, kind: "more", properties: { label } });
       levels.set(id, level);
     }
@@ -72,8 +75,8 @@ function pickEdges(edges: Line[], limit: number, drawn: (key: string) => boolean
     ends.forEach((id) => joined.add(id));
     return joined.size > before;
   });
-  const room = edges.length > 2 * limit ? Math.min(limit, needed.length + limit / 6) : limit; // a dense map gets little more than its backbone
-  return [...new Set([...needed, ...ranked])].slice(0, Math.max(room, needed.length));
+  const room = edges.length > 3 * limit ? needed.length + limit / 8 : limit; // a dense map gets little more than its backbone
+  return [...new Set([...needed, ...ranked])].slice(0, Math.max(room, needed.length)).reverse(); // the best are drawn on top
 }
 
 export function trim(scene: Scene, more: boolean, drawn: (key: string) => boolean): Drawing {
@@ -83,6 +86,8 @@ export function trim(scene: Scene, more: boolean, drawn: (key: string) => boolea
   const nodes = levels ? pickColumns(scene, ranked, limits.column, levels) : pickOverview(ranked, limits.nodes);
   const ids = new Set(nodes.filter((node) => node.kind !== "more").map((node) => node.id));
   const between = scene.edges.filter((edge) => edge.source !== edge.target);
-  const edges = pickEdges(between.filter((edge) => ids.has(edge.source) && ids.has(edge.target)), limits.edges, drawn, levels);
+  const tangles = (edge: Line) => levels !== undefined && Math.abs(levels.get(edge.source)! - levels.get(edge.target)!) !== 1;
+  const candidates = between.filter((edge) => ids.has(edge.source) && ids.has(edge.target) && (more || lineUrgency(edge) || !tangles(edge)));
+  const edges = pickEdges(candidates, Math.min(mostEdges, Math.max(fewEdges, ids.size * limits.edgesForEachNode)), drawn, levels);
   return { nodes, edges, levels, leftOut: { nodes: scene.nodes.size - ids.size, edges: between.length - edges.length } };
 }

@@ -76,7 +76,7 @@ export function ClusterView() {
       {problems.map((problem, i) => problem && <p key={i} class="warning" role="alert">{problem}</p>)}
       <p class="actions">
         <HealthMark health={stage === "none" ? "healthy" : "degraded"} />
-        <b>{stage === "none" ? "Nothing holds the map up" : `Held up by: ${stage}`}</b><small>{detail}</small>
+        {stage !== "none" && <b>Held up by {stage}.</b>}{detail}
       </p>
       <Tiles cluster={cluster} members={members} />
       <Members members={members} />

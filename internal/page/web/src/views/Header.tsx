@@ -1,26 +1,24 @@
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { usePage, type Page } from "../context";
 import { token } from "../data/server";
+import { lengthOf } from "../data/source";
 import { duration, windowEnd } from "../format";
 import { fragment, openGroup } from "../state";
+import { chooseTheme, savedTheme } from "../theme";
 import { CopyButton, Toggle } from "./parts";
 import { Search } from "./Search";
 
-const themeKey = "svcmap-theme";
-
 /** A link to what is shown now, which shows the same tomorrow. */
 export function pinnedLink({ state, extent, now }: Page): string {
-  // A live range has the open window as well as its own length.
-  const pinned = extent && !state.to ? { to: windowEnd(now), range: state.range + 300 } : {};
+  const pinned = extent && !state.to ? { to: windowEnd(now), range: lengthOf(state) } : {};
   return new URL(fragment({ ...state, ...pinned }), location.href).href;
 }
 
 function ThemeButton() {
-  const [theme, setTheme] = useState(localStorage.getItem(themeKey) ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light"));
+  const [theme, setTheme] = useState(savedTheme);
   const other = theme === "dark" ? "light" : "dark";
-  useLayoutEffect(() => void (document.documentElement.dataset.theme = theme), [theme]);
   const flip = () => {
-    localStorage.setItem(themeKey, other);
+    chooseTheme(other);
     setTheme(other);
   };
   return <button onClick={flip}>{other === "dark" ? "Dark" : "Light"} theme</button>;

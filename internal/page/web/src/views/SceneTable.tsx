@@ -1,6 +1,6 @@
 import { usePage } from "../context";
 import type { Affected } from "../data/answers";
-import { percent, short } from "../format";
+import { latency, percent } from "../format";
 import { byteRate, callsOf, errorRate, healthOf, isAsync, requestRate, requestsOf } from "../measures";
 import { nameOf, type Line, type Scene } from "../scene/scene";
 import { focusOn, openGroup, selectEdge, selectNode } from "../state";
@@ -15,7 +15,7 @@ function callColumns(seconds: number): Column<Line>[] {
   return [
     { title: "Requests", numeric: true, value: (line) => requestsOf(callsOf(line)), text: (line) => (callsOf(line) ? requestRate(callsOf(line)!, seconds) : "") },
     { title: "Errors", numeric: true, value: errorRate, text: (line) => (callsOf(line) ? percent(errorRate(line)) : "") },
-    { title: "p99", numeric: true, value: p99, text: (line) => (p99(line) ? `${short(p99(line))} ms` : "") },
+    { title: "p99", numeric: true, value: p99, text: (line) => (p99(line) ? latency(p99(line)) : "") },
   ];
 }
 

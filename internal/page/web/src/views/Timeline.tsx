@@ -1,5 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import { useAnswer, usePage } from "../context";
+import { lengthOf } from "../data/source";
 import { clock, duration, iso, period, unix, windowEnd, windowSeconds } from "../format";
 import { isFailing, weight } from "../measures";
 import { Choice, Toggle } from "./parts";
@@ -29,7 +30,7 @@ function Activity({ axis }: { axis: Axis }) {
         const [start, height] = [unix(point.time), 2 + (24 * weight(point)) / most];
         return <rect key={start} class={isFailing(point) ? "bar failing" : "bar"} {...place(axis, start + 25, start + windowSeconds - 25)} y={36 - height} height={height} />;
       })}
-      {service.history?.filter((change) => unix(change.time) > axis.from).map((change) => (
+      {service.history?.slice(1).filter((change) => unix(change.time) > axis.from).map((change) => (
         <text key={change.time} class="event" x={place(axis, unix(change.time), 0).x} y="10">▼</text>
       ))}
     </>
@@ -56,11 +57,15 @@ function Handle({ label, axis, value, onMove }: HandleProps) {
 }
 
 function EndInput({ label, value, onChange }: { label: string; value: number; onChange(time: number): void }) {
-  const change = (text: string) => unix(`${text}Z`) > 0 && onChange(windowEnd(unix(`${text}Z`)));
+  const shown = iso(value).slice(0, 16);
+  const change = (text: string) => text !== shown && unix(`${text}Z`) > 0 && onChange(windowEnd(unix(`${text}Z`)));
   return (
     <label class="choice">
       <span>{label}</span>
-      <input type="datetime-local" step={windowSeconds} key={value} defaultValue={iso(value).slice(0, 16)} onBlur={(event) => event.currentTarget.value !== iso(value).slice(0, 16) && change(event.currentTarget.value)} onKeyDown={(event) => event.key === "Enter" && event.currentTarget.blur()} />
+      <input
+        type="datetime-local" step={windowSeconds} key={value} defaultValue={shown}
+        onBlur={(event) => change(event.currentTarget.value)} onKeyDown={(event) => event.key === "Enter" && change(event.currentTarget.value)}
+      />
     </label>
   );
 }
@@ -81,7 +86,8 @@ export function Timeline() {
   const latest = windowEnd(now);
   const { to: pinned, before } = { ...state, ...moving };
   const to = pinned || latest;
-  const from = to - state.range - (pinned ? 0 : windowSeconds);
+  const length = lengthOf({ to: pinned, range: state.range });
+  const from = to - length;
   const end = Math.min(latest, latest - (state.to || latest) < state.span ? latest : windowEnd(state.to + state.span / 2));
   const axis = { from: end - windowEnd(state.span), to: end };
   return (
@@ -90,17 +96,18 @@ export function Timeline() {
         <Toggle on={!pinned} title="Follow new data" onChange={(live) => go({ to: live ? 0 : latest })}>{pinned ? "Go live" : "● Live"}</Toggle>
         <Choice label="Range" value={state.range} options={[300, 900, hour, 6 * hour, day]} text={duration} onChange={(range) => go({ range })} />
         <EndInput label="ending (UTC)" value={to} onChange={(time) => go({ to: time })} />
-        <Toggle on={before > 0} onChange={(on) => go({ before: on ? to - Math.max(hour, state.range) : 0, view: "map" })}>Compare</Toggle>
+        <Toggle on={before > 0} onChange={(on) => go({ before: on ? to - Math.max(hour, length) : 0, view: "map" })}>Compare</Toggle>
         {before > 0 && <EndInput label="with" value={before} onChange={(time) => go({ before: time })} />}
         <span class="spacer" />
         <Choice label="Time line" value={state.span} options={[3 * hour, day, 7 * day, 30 * day]} text={duration} onChange={(span) => go({ span })} />
       </div>
       <div class="track" title={period(from, to)}>
         <svg aria-hidden="true">
+          <rect class="empty" width="100%" y="0.5" height="35" />
           <rect class="stored" {...place(axis, unix(extent!.from), unix(extent!.to))} height="36" />
           {extent!.gaps?.map((gap, i) => <rect key={i} class="gap" {...place(axis, unix(gap.from), unix(gap.to))} y="32" height="4" />)}
           <Activity axis={axis} />
-          {before > 0 && <rect class="range earlier" {...place(axis, before - state.range, before)} y="1" height="35" rx="3" />}
+          {before > 0 && <rect class="range earlier" {...place(axis, before - length, before)} y="1" height="35" rx="3" />}
           <rect class="range" {...place(axis, from, to)} y="1" height="35" rx="3" />
           <Ticks axis={axis} />
         </svg>

@@ -8,7 +8,7 @@ function Trail() {
   return (
     <nav class="trail" aria-label="Trail">
       <button class="link" onClick={() => go(openGroup(""))}>Overview</button>
-      {state.open && <>›<button class="link" onClick={() => go(focusOn(""))}>{state.open}</button></>}
+      {state.open && !state.before && <>›<button class="link" onClick={() => go(focusOn(""))}>{state.open}</button></>}
       {state.focus && <>›<button class="link" onClick={() => go(focusOn(state.focus))}>{state.focus}</button></>}
     </nav>
   );
@@ -40,7 +40,7 @@ export function Toolbar() {
   return (
     <div class="toolbar">
       <Trail />
-      {!state.focus && <Grouping />}
+      {!state.focus && !state.before && <Grouping />}
       {state.focus && !blast && <Choice label="Depth" value={state.depth} options={[1, 2, 3, 4]} text={String} onChange={(depth) => go({ depth })} />}
       {state.focus && <Toggle on={blast} onChange={(on) => go({ ...nothingSelected, view: on ? "blast" : "map", sort: "" })}>Blast radius</Toggle>}
       <LayerSwitches />
