@@ -32,8 +32,8 @@ type Sums struct {
 	Callees []uint32 `protobuf:"varint,4,rep,packed,name=callees,proto3" json:"callees,omitempty"`
 	// One more than an index into witnesses; 0 for traffic logged at a known end.
 	Witness    []uint32 `protobuf:"varint,5,rep,packed,name=witness,proto3" json:"witness,omitempty"`
-	Traits     []uint32 `protobuf:"varint,6,rep,packed,name=traits,proto3" json:"traits,omitempty"`
-	OtherPorts []uint64 `protobuf:"varint,7,rep,packed,name=other_ports,json=otherPorts,proto3" json:"other_ports,omitempty"`
+	Traits     []uint32 `protobuf:"fixed32,6,rep,packed,name=traits,proto3" json:"traits,omitempty"`
+	OtherPorts []uint64 `protobuf:"fixed64,7,rep,packed,name=other_ports,json=otherPorts,proto3" json:"other_ports,omitempty"`
 	// Four for each row: bytes and packets at the caller's end, then at the callee's.
 	Counts []uint64 `protobuf:"varint,8,rep,packed,name=counts,proto3" json:"counts,omitempty"`
 	// Pairs: an observer, then the address that it was found to hold.
@@ -597,8 +597,8 @@ type Clues struct {
 	// One entry in each for a pair of nodes and a port.
 	Callers    []uint32 `protobuf:"varint,2,rep,packed,name=callers,proto3" json:"callers,omitempty"`
 	Callees    []uint32 `protobuf:"varint,3,rep,packed,name=callees,proto3" json:"callees,omitempty"`
-	Traits     []uint32 `protobuf:"varint,4,rep,packed,name=traits,proto3" json:"traits,omitempty"`
-	OtherPorts []uint64 `protobuf:"varint,5,rep,packed,name=other_ports,json=otherPorts,proto3" json:"other_ports,omitempty"`
+	Traits     []uint32 `protobuf:"fixed32,4,rep,packed,name=traits,proto3" json:"traits,omitempty"`
+	OtherPorts []uint64 `protobuf:"fixed64,5,rep,packed,name=other_ports,json=otherPorts,proto3" json:"other_ports,omitempty"`
 	// Two words for each: the windows that hold it.
 	Windows  []uint64 `protobuf:"varint,6,rep,packed,name=windows,proto3" json:"windows,omitempty"`
 	Holdings []uint64 `protobuf:"fixed64,7,rep,packed,name=holdings,proto3" json:"holdings,omitempty"`
@@ -801,8 +801,8 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\acallers\x18\x03 \x03(\rR\acallers\x12\x18\n" +
 	"\acallees\x18\x04 \x03(\rR\acallees\x12\x18\n" +
 	"\awitness\x18\x05 \x03(\rR\awitness\x12\x16\n" +
-	"\x06traits\x18\x06 \x03(\rR\x06traits\x12\x1f\n" +
-	"\vother_ports\x18\a \x03(\x04R\n" +
+	"\x06traits\x18\x06 \x03(\aR\x06traits\x12\x1f\n" +
+	"\vother_ports\x18\a \x03(\x06R\n" +
 	"otherPorts\x12\x16\n" +
 	"\x06counts\x18\b \x03(\x04R\x06counts\x12\x1a\n" +
 	"\bholdings\x18\t \x03(\x06R\bholdings\x12-\n" +
@@ -847,8 +847,8 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12\x18\n" +
 	"\acallers\x18\x02 \x03(\rR\acallers\x12\x18\n" +
 	"\acallees\x18\x03 \x03(\rR\acallees\x12\x16\n" +
-	"\x06traits\x18\x04 \x03(\rR\x06traits\x12\x1f\n" +
-	"\vother_ports\x18\x05 \x03(\x04R\n" +
+	"\x06traits\x18\x04 \x03(\aR\x06traits\x12\x1f\n" +
+	"\vother_ports\x18\x05 \x03(\x06R\n" +
 	"otherPorts\x12\x18\n" +
 	"\awindows\x18\x06 \x03(\x04R\awindows\x12\x1a\n" +
 	"\bholdings\x18\a \x03(\x06R\bholdings\x12\x1c\n" +

@@ -15,6 +15,7 @@ import (
 
 const (
 	defaultPoll = time.Second
+	smallFile   = 1 << 20
 	// unfinishedAfter is how long a file that is cut short may stay unchanged before it is reported.
 	unfinishedAfter = time.Minute
 )
@@ -87,7 +88,7 @@ func (s *Sender) catchUp(ctx context.Context, path string, file *followed) error
 		return err
 	}
 	// A small file is cheap to read again, and a folder may have too many to remember a cursor for each.
-	if file.at, file.failure = t.at, err; file.info.Size() < pieceSize/8 || t.at.offset > file.info.Size()+pieceSize {
+	if file.at, file.failure = t.at, err; file.info.Size() < smallFile || t.at.offset > file.info.Size()+pieceSize {
 		file.at = cursor{}
 	}
 	if err == nil {

@@ -7,8 +7,8 @@ import (
 	"github.com/svcmap/svcmap/internal/readers"
 )
 
-// pieceSize is the most bytes of lines in a piece.
-const pieceSize = 8 << 20
+// pieceSize is the most bytes of lines in a piece. The larger it is, the more records share each stored row.
+const pieceSize = 28 << 20
 
 // Piece is a part of an input, which is stored under a name that only its first sender gets.
 type Piece struct {

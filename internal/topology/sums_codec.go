@@ -49,7 +49,7 @@ func reusedSums(rows int) *messages.Sums {
 }
 
 // storedRowBytes is about what a row takes in the store.
-const storedRowBytes = 24
+const storedRowBytes = 26
 
 // DecodeSums reads the stored form. Whoever has the last use of the sums may Recycle them.
 func DecodeSums(stored []byte) (*messages.Sums, error) {
