@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/bits"
 	"os"
 	"sync"
 
@@ -15,8 +16,8 @@ import (
 const (
 	// smallBody is what any connection may hold in memory.
 	smallBody = 64 << 10
-	// bufferSize takes a piece with its head and marks.
-	bufferSize = pieceSize + 1<<20
+	// largestBuffer takes a piece with its head and marks. A body of unknown size gets one of usualBuffer.
+	largestBuffer, usualBuffer = 32 << 20, 8 << 20
 	// bodiesOnDisk is how many of the largest bodies may wait in files.
 	bodiesOnDisk = 2
 )
@@ -26,14 +27,14 @@ const (
 type spool struct {
 	limits       Limits
 	memory, disk *semaphore.Weighted
-	buffers      sync.Pool
+	// buffers is by the power of two of their size.
+	buffers [bits.UintSize]sync.Pool
 }
 
 func newSpool(limits Limits) *spool {
 	return &spool{
-		limits: limits, memory: semaphore.NewWeighted(max(limits.Buffers, bufferSize)),
-		disk:    semaphore.NewWeighted(max(bodiesOnDisk*limits.MaxBody, DefaultMaxBody)),
-		buffers: sync.Pool{New: func() any { return new([bufferSize]byte) }},
+		limits: limits, memory: semaphore.NewWeighted(max(limits.Buffers, usualBuffer)),
+		disk: semaphore.NewWeighted(max(bodiesOnDisk*limits.MaxBody, DefaultMaxBody)),
 	}
 }
 
@@ -44,13 +45,20 @@ func (s *spool) hold(body io.Reader, size int64) (content *io.SectionReader, rel
 		return nil, release, s.tooLarge()
 	}
 	held, err := readOn(body, make([]byte, 0, min(uint64(size), smallBody)+1))
-	if err == nil && size < bufferSize && s.memory.TryAcquire(bufferSize) {
-		buffer, _ := s.buffers.Get().(*[bufferSize]byte)
-		release = func() {
-			s.buffers.Put(buffer)
-			s.memory.Release(bufferSize)
+	class := bits.Len64(uint64(size))
+	if size < 0 {
+		class = bits.Len(usualBuffer - 1)
+	}
+	if err == nil && size < largestBuffer && s.memory.TryAcquire(1<<class) {
+		buffer, spare := s.buffers[class].Get().(*[]byte)
+		if !spare {
+			buffer = new(make([]byte, 1<<class))
 		}
-		held, err = readOn(body, append(buffer[:0], held...))
+		release = func() {
+			s.buffers[class].Put(buffer)
+			s.memory.Release(1 << class)
+		}
+		held, err = readOn(body, append((*buffer)[:0], held...))
 	}
 	switch {
 	case int64(len(held)) > s.limits.MaxBody:
