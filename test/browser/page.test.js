@@ -75,6 +75,7 @@ describe("the page", { skip }, () => {
     await page.locator('.arrow[data-change="added"][aria-label="checkout → recommendations"]').waitFor();
     await page.getByRole("region", { name: "Added edges" }).getByText("checkout → recommendations").click();
     await page.getByRole("region", { name: "Why this edge exists" }).waitFor();
+    await page.getByRole("region", { name: "Endpoints" }).getByText("/suggestions").waitFor();
     await page.locator(".chart canvas").first().waitFor();
 
     await card(page, "recommendations").press("Enter");

@@ -31,7 +31,7 @@ export function BlastPanel({ scene, affected }: { scene: Scene; affected: Affect
     ...(teams.length > teamsInMessage ? [`• and ${count(teams.length - teamsInMessage, "more team")}`] : []),
     ...scene.warnings,
     ...(scene.seconds ? [`From calls seen ${period(unix(scene.status.from), unix(scene.status.to))}.`] : []),
-    ...(page.extent ? [pinnedLink(page)] : []),
+    ...(page.extent ? [pinnedLink(page, unix(scene.status.to))] : []),
   ];
   return (
     <>

@@ -2,16 +2,15 @@ import { useEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
 import type { Point, Status } from "../data/answers";
 import type { Scope } from "../data/source";
-import { bytes, clock, iso, latency, percent, short, unix, windowSeconds } from "../format";
+import { bytes, clock, iso, percent, short, unix, windowSeconds } from "../format";
 import { callsOf, errorRate, requestsOf } from "../measures";
 
-interface Measure { title: string; has(point: Point): unknown; value(point: Point): number; text(n: number): string; idle: number | null }
+interface Measure { title: string; has(point: Point): unknown; value(point: Point): number; text(n: number): string }
 
 const measures: Measure[] = [
-  { title: "Requests a second", has: callsOf, value: (p) => requestsOf(callsOf(p)) / windowSeconds, text: short, idle: 0 },
-  { title: "Errors", has: (p) => callsOf(p)?.errors, value: errorRate, text: percent, idle: 0 },
-  { title: "Latency, p99", has: (p) => callsOf(p)?.latency_ms, value: (p) => callsOf(p)!.latency_ms!.p99, text: latency, idle: null },
-  { title: "Bytes a second", has: (p) => p.network, value: (p) => p.network!.bytes / windowSeconds, text: bytes, idle: 0 },
+  { title: "Requests a second", has: callsOf, value: (p) => requestsOf(callsOf(p)) / windowSeconds, text: short },
+  { title: "Errors", has: (p) => callsOf(p)?.errors, value: errorRate, text: percent },
+  { title: "Bytes a second", has: (p) => p.network, value: (p) => p.network!.bytes / windowSeconds, text: bytes },
 ];
 
 /** Charts show what led up to the range as well. */
@@ -44,7 +43,7 @@ function columns({ series, status, now }: Props, measure: Measure): uPlot.Aligne
   const times: number[] = [];
   for (let t = unix(status.from); t + windowSeconds <= Math.min(now, unix(status.to)); t += windowSeconds) times.push(t);
   const gaps = (status.gaps ?? []).map((gap) => [unix(gap.from), unix(gap.to)]);
-  const idle = (t: number) => (gaps.some(([from, to]) => t >= from && t < to) ? null : measure.idle);
+  const idle = (t: number) => (gaps.some(([from, to]) => t >= from && t < to) ? null : 0);
   const lookups = Object.values(series).map((points) => new Map(points.filter(measure.has).map((point) => [unix(point.time), measure.value(point)])));
   return [times, ...lookups.map((found) => times.map((t: number) => found.get(t) ?? idle(t)))];
 }

@@ -1,7 +1,7 @@
 import { useAnswer, usePage } from "../context";
 import type { Calls } from "../data/answers";
 import { latency, percent } from "../format";
-import { byteRate, callsOf, edgeKey, isAsync, layerTitles, requestRate } from "../measures";
+import { byteRate, edgeKey, isAsync, layerTitles, requestRate } from "../measures";
 import { changeLabels } from "../picture/Arrow";
 import type { Line, Scene } from "../scene/scene";
 import { Charts, chartScope } from "./Chart";
@@ -25,7 +25,7 @@ function Measured({ line, scene }: { line: Line; scene: Scene }) {
         ["Via", line.via?.join(", ")],
         ["Confidence", line.confidence ? percent(line.confidence) : undefined],
       ]} />
-      <Endpoints endpoints={callsOf(line)?.endpoints ?? []} />
+      <Endpoints edges={[line]} />
       <List title="Example traces" items={[...new Set([...failed, ...(line.trace?.example_traces ?? [])])]} limit={3}>
         {(id) => <><code class={failed.includes(id) ? "bad" : ""}>{id}{failed.includes(id) && " failed"}</code><Links status={scene.status} subject="trace_id" values={{ trace_id: id }} /></>}
       </List>

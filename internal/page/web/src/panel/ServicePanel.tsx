@@ -1,19 +1,11 @@
 import { useAnswer, usePage } from "../context";
-import type { Endpoint } from "../data/answers";
 import { count, percent, stamp, unix, words } from "../format";
-import { callsOf, healthOf, values } from "../measures";
+import { healthOf, values } from "../measures";
 import { HealthMark } from "../picture/marks";
 import type { Scene } from "../scene/scene";
 import { focusOn } from "../state";
 import { Charts, chartScope } from "./Chart";
 import { changeText, Endpoints, Facts, Links, List, NodeRow } from "./parts";
-
-function endpointsOf(id: string, scene: Scene): Endpoint[] {
-  const all = scene.edges.filter((edge) => edge.target === id).flatMap((edge) => callsOf(edge)?.endpoints ?? []);
-  return [...Map.groupBy(all, (endpoint) => endpoint.name).values()]
-    .map((same) => same.reduce((a, b) => ({ name: a.name, requests: a.requests + b.requests, errors: a.errors + b.errors })))
-    .sort((a, b) => b.requests - a.requests);
-}
 
 function UnwellDependencies({ id }: { id: string }) {
   const { source, scope, tick } = usePage();
@@ -52,7 +44,7 @@ export function ServicePanel({ id, scene }: { id: string; scene: Scene }) {
       </p>
       {focused && <UnwellDependencies id={id} />}
       {traffic && <Charts series={{ in: traffic.in, out: traffic.out }} status={traffic} now={now} />}
-      {focused && <Endpoints endpoints={endpointsOf(id, scene)} />}
+      {focused && <Endpoints edges={scene.edges.filter((edge) => edge.target === id && edge.change !== "removed")} />}
       <Facts title="Properties" facts={[...properties, ["called on", service?.ports?.join(", ")], ["aliases", service?.aliases?.join(", ")]]} />
       <List title="Changes of properties (UTC)" items={service?.history?.slice(1).toReversed() ?? []} limit={5}>
         {(change) => <><small class="term">{stamp(unix(change.time))}</small><span class="value">{changeText(change)}</span></>}

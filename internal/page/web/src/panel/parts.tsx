@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { usePage } from "../context";
-import type { Endpoint, Node, NodeChange, Status } from "../data/answers";
+import type { Edge, Node, NodeChange, Status } from "../data/answers";
 import { iso, percent, short, unix, whole } from "../format";
 import { healthOf } from "../measures";
 import { subtitle } from "../picture/Card";
@@ -38,9 +38,14 @@ export function NodeRow({ node }: { node: Node }) {
   );
 }
 
-export function Endpoints({ endpoints }: { endpoints: Endpoint[] }) {
+/** The endpoints that the edges call, by one layer, since their counts cannot be added. */
+export function Endpoints({ edges }: { edges: Edge[] }) {
+  const layer = edges.some((edge) => edge.ipc?.endpoints?.length) ? "ipc" : "trace";
+  const endpoints = [...Map.groupBy(edges.flatMap((edge) => edge[layer]?.endpoints ?? []), (endpoint) => endpoint.name).values()]
+    .map((same) => same.reduce((a, b) => ({ name: a.name, requests: a.requests + b.requests, errors: a.errors + b.errors })))
+    .sort((a, b) => b.requests - a.requests);
   return (
-    <List title="Endpoints" items={endpoints} limit={8}>
+    <List title={layer === "ipc" ? "Endpoints" : "Endpoints, in traces"} items={endpoints} limit={8}>
       {({ name, requests, errors }) => <><code>{name}</code><small class="end">{short(requests)} req{errors > 0 && <b class="bad"> · {percent(errors / requests)} errors</b>}</small></>}
     </List>
   );

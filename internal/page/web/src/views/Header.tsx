@@ -9,8 +9,8 @@ import { CopyButton, Toggle } from "./parts";
 import { Search } from "./Search";
 
 /** A link to what is shown now, which shows the same tomorrow. */
-export function pinnedLink({ state, extent, now }: Page): string {
-  const pinned = extent && !state.to ? { to: windowEnd(now), range: lengthOf(state) } : {};
+export function pinnedLink({ state, extent, now }: Page, to = windowEnd(now)): string {
+  const pinned = extent && !state.to ? { to, range: lengthOf(state) } : {};
   return new URL(fragment({ ...state, ...pinned }), location.href).href;
 }
 
