@@ -38,7 +38,7 @@ async function measure(browser, url) {
   const time = async (name, act, selector, least = 1) => {
     const began = performance.now();
     await act();
-    await page.waitForFunction(`document.querySelectorAll(${JSON.stringify(selector)}).length >= ${least}`); // looks in every frame
+    await page.waitForFunction(([wanted, n]) => globalThis.document.querySelectorAll(wanted).length >= n, [selector, least]); // looks in every frame
     times[name] = Math.round(performance.now() - began);
     if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
   };
