@@ -129,7 +129,7 @@ type memoryShares struct{ storeCache, heap, actors, credit, bodies int64 }
 func (c Config) shares() memoryShares {
 	return memoryShares{
 		storeCache: c.Memory / 8, heap: c.Memory * 13 / 16,
-		actors: c.Memory / 4, credit: c.Memory / 32, bodies: c.Memory / 16,
+		actors: c.Memory / 4, credit: c.Memory / 16, bodies: c.Memory / 16,
 	}
 }
 

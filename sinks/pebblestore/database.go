@@ -8,6 +8,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/sstable"
 
 	"github.com/svcmap/svcmap/sinks"
 )
@@ -60,7 +61,12 @@ func pebbleOptions(options Options, fuse *fuse, lock *pebble.Lock) *pebble.Optio
 			},
 		},
 	}
-	tuned.Levels[0] = pebble.LevelOptions{BlockSize: 16 << 10, FilterPolicy: bloom.FilterPolicy(10)}
+	// Most of what is written is replaced within seconds, so only what reaches the last level is worth compressing.
+	tuned.Levels[0] = pebble.LevelOptions{
+		BlockSize: 16 << 10, FilterPolicy: bloom.FilterPolicy(10),
+		Compression: func() *sstable.CompressionProfile { return sstable.NoCompression },
+	}
+	tuned.Levels[len(tuned.Levels)-1].Compression = func() *sstable.CompressionProfile { return sstable.MinLZCompression }
 	return tuned
 }
 
