@@ -6,5 +6,9 @@ plugins:
   # Blocks of sums and links are the bulk of all that is stored; this codec can reuse their memory.
   - local: [go, tool, protoc-gen-go-vtproto]
     out: .
-    opt: [paths=source_relative, features=marshal+size+unmarshal+unmarshal_unsafe]
+    opt:
+      - paths=source_relative
+      - features=marshal+size+unmarshal+unmarshal_unsafe+pool
+      - pool=github.com/svcmap/svcmap/messages.Sums
+      - pool=github.com/svcmap/svcmap/messages.Links
     types: [svcmap.Family, svcmap.Samples, svcmap.Sums, svcmap.Sheet, svcmap.SheetOut, svcmap.SheetIn, svcmap.Calls, svcmap.CallSheet]

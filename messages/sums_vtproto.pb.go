@@ -10,6 +10,7 @@ import (
 	protohelpers "github.com/planetscale/vtprotobuf/protohelpers"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	io "io"
+	sync "sync"
 	unsafe "unsafe"
 )
 
@@ -627,6 +628,81 @@ func (m *SheetIn) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	return len(dAtA) - i, nil
 }
 
+var vtprotoPool_Sums = sync.Pool{
+	New: func() interface{} {
+		return &Sums{}
+	},
+}
+
+func (m *Sums) ResetVT() {
+	if m != nil {
+		f0 := m.Endpoints[:0]
+		for _, mm := range m.Witnesses {
+			mm.Reset()
+		}
+		f1 := m.Witnesses[:0]
+		f2 := m.Callers[:0]
+		f3 := m.Callees[:0]
+		f4 := m.Witness[:0]
+		f5 := m.Traits[:0]
+		f6 := m.OtherPorts[:0]
+		f7 := m.Counts[:0]
+		f8 := m.Holdings[:0]
+		m.Reset()
+		m.Endpoints = f0
+		m.Witnesses = f1
+		m.Callers = f2
+		m.Callees = f3
+		m.Witness = f4
+		m.Traits = f5
+		m.OtherPorts = f6
+		m.Counts = f7
+		m.Holdings = f8
+	}
+}
+func (m *Sums) ReturnToVTPool() {
+	if m != nil {
+		m.ResetVT()
+		vtprotoPool_Sums.Put(m)
+	}
+}
+func SumsFromVTPool() *Sums {
+	return vtprotoPool_Sums.Get().(*Sums)
+}
+
+var vtprotoPool_Links = sync.Pool{
+	New: func() interface{} {
+		return &Links{}
+	},
+}
+
+func (m *Links) ResetVT() {
+	if m != nil {
+		f0 := m.Selves[:0]
+		f1 := m.Peers[:0]
+		f2 := m.Traits[:0]
+		f3 := m.Counts[:0]
+		for _, mm := range m.Details {
+			mm.Reset()
+		}
+		f4 := m.Details[:0]
+		m.Reset()
+		m.Selves = f0
+		m.Peers = f1
+		m.Traits = f2
+		m.Counts = f3
+		m.Details = f4
+	}
+}
+func (m *Links) ReturnToVTPool() {
+	if m != nil {
+		m.ResetVT()
+		vtprotoPool_Links.Put(m)
+	}
+}
+func LinksFromVTPool() *Links {
+	return vtprotoPool_Links.Get().(*Links)
+}
 func (m *Sums) SizeVT() (n int) {
 	if m == nil {
 		return 0
@@ -953,7 +1029,14 @@ func (m *Sums) UnmarshalVT(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			m.Witnesses = append(m.Witnesses, &Witness{})
+			if len(m.Witnesses) == cap(m.Witnesses) {
+				m.Witnesses = append(m.Witnesses, &Witness{})
+			} else {
+				m.Witnesses = m.Witnesses[:len(m.Witnesses)+1]
+				if m.Witnesses[len(m.Witnesses)-1] == nil {
+					m.Witnesses[len(m.Witnesses)-1] = &Witness{}
+				}
+			}
 			if err := m.Witnesses[len(m.Witnesses)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
@@ -1010,7 +1093,7 @@ func (m *Sums) UnmarshalVT(dAtA []byte) error {
 					}
 				}
 				elementCount = count
-				if elementCount != 0 && len(m.Callers) == 0 {
+				if elementCount != 0 && len(m.Callers) == 0 && cap(m.Callers) < elementCount {
 					m.Callers = make([]uint32, 0, elementCount)
 				}
 				for iNdEx < postIndex {
@@ -1086,7 +1169,7 @@ func (m *Sums) UnmarshalVT(dAtA []byte) error {
 					}
 				}
 				elementCount = count
-				if elementCount != 0 && len(m.Callees) == 0 {
+				if elementCount != 0 && len(m.Callees) == 0 && cap(m.Callees) < elementCount {
 					m.Callees = make([]uint32, 0, elementCount)
 				}
 				for iNdEx < postIndex {
@@ -1162,7 +1245,7 @@ func (m *Sums) UnmarshalVT(dAtA []byte) error {
 					}
 				}
 				elementCount = count
-				if elementCount != 0 && len(m.Witness) == 0 {
+				if elementCount != 0 && len(m.Witness) == 0 && cap(m.Witness) < elementCount {
 					m.Witness = make([]uint32, 0, elementCount)
 				}
 				for iNdEx < postIndex {
@@ -1223,7 +1306,7 @@ func (m *Sums) UnmarshalVT(dAtA []byte) error {
 				}
 				var elementCount int
 				elementCount = packedLen / 4
-				if elementCount != 0 && len(m.Traits) == 0 {
+				if elementCount != 0 && len(m.Traits) == 0 && cap(m.Traits) < elementCount {
 					m.Traits = make([]uint32, 0, elementCount)
 				}
 				for iNdEx < postIndex {
@@ -1275,7 +1358,7 @@ func (m *Sums) UnmarshalVT(dAtA []byte) error {
 				}
 				var elementCount int
 				elementCount = packedLen / 8
-				if elementCount != 0 && len(m.OtherPorts) == 0 {
+				if elementCount != 0 && len(m.OtherPorts) == 0 && cap(m.OtherPorts) < elementCount {
 					m.OtherPorts = make([]uint64, 0, elementCount)
 				}
 				for iNdEx < postIndex {
@@ -1342,7 +1425,7 @@ func (m *Sums) UnmarshalVT(dAtA []byte) error {
 					}
 				}
 				elementCount = count
-				if elementCount != 0 && len(m.Counts) == 0 {
+				if elementCount != 0 && len(m.Counts) == 0 && cap(m.Counts) < elementCount {
 					m.Counts = make([]uint64, 0, elementCount)
 				}
 				for iNdEx < postIndex {
@@ -1403,7 +1486,7 @@ func (m *Sums) UnmarshalVT(dAtA []byte) error {
 				}
 				var elementCount int
 				elementCount = packedLen / 8
-				if elementCount != 0 && len(m.Holdings) == 0 {
+				if elementCount != 0 && len(m.Holdings) == 0 && cap(m.Holdings) < elementCount {
 					m.Holdings = make([]uint64, 0, elementCount)
 				}
 				for iNdEx < postIndex {
@@ -1954,7 +2037,7 @@ func (m *Links) UnmarshalVT(dAtA []byte) error {
 					}
 				}
 				elementCount = count
-				if elementCount != 0 && len(m.Traits) == 0 {
+				if elementCount != 0 && len(m.Traits) == 0 && cap(m.Traits) < elementCount {
 					m.Traits = make([]uint64, 0, elementCount)
 				}
 				for iNdEx < postIndex {
@@ -2030,7 +2113,7 @@ func (m *Links) UnmarshalVT(dAtA []byte) error {
 					}
 				}
 				elementCount = count
-				if elementCount != 0 && len(m.Counts) == 0 {
+				if elementCount != 0 && len(m.Counts) == 0 && cap(m.Counts) < elementCount {
 					m.Counts = make([]uint64, 0, elementCount)
 				}
 				for iNdEx < postIndex {
@@ -2083,7 +2166,14 @@ func (m *Links) UnmarshalVT(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			m.Details = append(m.Details, &LinkDetail{})
+			if len(m.Details) == cap(m.Details) {
+				m.Details = append(m.Details, &LinkDetail{})
+			} else {
+				m.Details = m.Details[:len(m.Details)+1]
+				if m.Details[len(m.Details)-1] == nil {
+					m.Details[len(m.Details)-1] = &LinkDetail{}
+				}
+			}
 			if err := m.Details[len(m.Details)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
@@ -2691,7 +2781,14 @@ func (m *Sums) UnmarshalVTUnsafe(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			m.Witnesses = append(m.Witnesses, &Witness{})
+			if len(m.Witnesses) == cap(m.Witnesses) {
+				m.Witnesses = append(m.Witnesses, &Witness{})
+			} else {
+				m.Witnesses = m.Witnesses[:len(m.Witnesses)+1]
+				if m.Witnesses[len(m.Witnesses)-1] == nil {
+					m.Witnesses[len(m.Witnesses)-1] = &Witness{}
+				}
+			}
 			if err := m.Witnesses[len(m.Witnesses)-1].UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
@@ -2748,7 +2845,7 @@ func (m *Sums) UnmarshalVTUnsafe(dAtA []byte) error {
 					}
 				}
 				elementCount = count
-				if elementCount != 0 && len(m.Callers) == 0 {
+				if elementCount != 0 && len(m.Callers) == 0 && cap(m.Callers) < elementCount {
 					m.Callers = make([]uint32, 0, elementCount)
 				}
 				for iNdEx < postIndex {
@@ -2824,7 +2921,7 @@ func (m *Sums) UnmarshalVTUnsafe(dAtA []byte) error {
 					}
 				}
 				elementCount = count
-				if elementCount != 0 && len(m.Callees) == 0 {
+				if elementCount != 0 && len(m.Callees) == 0 && cap(m.Callees) < elementCount {
 					m.Callees = make([]uint32, 0, elementCount)
 				}
 				for iNdEx < postIndex {
@@ -2900,7 +2997,7 @@ func (m *Sums) UnmarshalVTUnsafe(dAtA []byte) error {
 					}
 				}
 				elementCount = count
-				if elementCount != 0 && len(m.Witness) == 0 {
+				if elementCount != 0 && len(m.Witness) == 0 && cap(m.Witness) < elementCount {
 					m.Witness = make([]uint32, 0, elementCount)
 				}
 				for iNdEx < postIndex {
@@ -2961,7 +3058,7 @@ func (m *Sums) UnmarshalVTUnsafe(dAtA []byte) error {
 				}
 				var elementCount int
 				elementCount = packedLen / 4
-				if elementCount != 0 && len(m.Traits) == 0 {
+				if elementCount != 0 && len(m.Traits) == 0 && cap(m.Traits) < elementCount {
 					m.Traits = make([]uint32, 0, elementCount)
 				}
 				for iNdEx < postIndex {
@@ -3013,7 +3110,7 @@ func (m *Sums) UnmarshalVTUnsafe(dAtA []byte) error {
 				}
 				var elementCount int
 				elementCount = packedLen / 8
-				if elementCount != 0 && len(m.OtherPorts) == 0 {
+				if elementCount != 0 && len(m.OtherPorts) == 0 && cap(m.OtherPorts) < elementCount {
 					m.OtherPorts = make([]uint64, 0, elementCount)
 				}
 				for iNdEx < postIndex {
@@ -3080,7 +3177,7 @@ func (m *Sums) UnmarshalVTUnsafe(dAtA []byte) error {
 					}
 				}
 				elementCount = count
-				if elementCount != 0 && len(m.Counts) == 0 {
+				if elementCount != 0 && len(m.Counts) == 0 && cap(m.Counts) < elementCount {
 					m.Counts = make([]uint64, 0, elementCount)
 				}
 				for iNdEx < postIndex {
@@ -3141,7 +3238,7 @@ func (m *Sums) UnmarshalVTUnsafe(dAtA []byte) error {
 				}
 				var elementCount int
 				elementCount = packedLen / 8
-				if elementCount != 0 && len(m.Holdings) == 0 {
+				if elementCount != 0 && len(m.Holdings) == 0 && cap(m.Holdings) < elementCount {
 					m.Holdings = make([]uint64, 0, elementCount)
 				}
 				for iNdEx < postIndex {
@@ -3708,7 +3805,7 @@ func (m *Links) UnmarshalVTUnsafe(dAtA []byte) error {
 					}
 				}
 				elementCount = count
-				if elementCount != 0 && len(m.Traits) == 0 {
+				if elementCount != 0 && len(m.Traits) == 0 && cap(m.Traits) < elementCount {
 					m.Traits = make([]uint64, 0, elementCount)
 				}
 				for iNdEx < postIndex {
@@ -3784,7 +3881,7 @@ func (m *Links) UnmarshalVTUnsafe(dAtA []byte) error {
 					}
 				}
 				elementCount = count
-				if elementCount != 0 && len(m.Counts) == 0 {
+				if elementCount != 0 && len(m.Counts) == 0 && cap(m.Counts) < elementCount {
 					m.Counts = make([]uint64, 0, elementCount)
 				}
 				for iNdEx < postIndex {
@@ -3837,7 +3934,14 @@ func (m *Links) UnmarshalVTUnsafe(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			m.Details = append(m.Details, &LinkDetail{})
+			if len(m.Details) == cap(m.Details) {
+				m.Details = append(m.Details, &LinkDetail{})
+			} else {
+				m.Details = m.Details[:len(m.Details)+1]
+				if m.Details[len(m.Details)-1] == nil {
+					m.Details[len(m.Details)-1] = &LinkDetail{}
+				}
+			}
 			if err := m.Details[len(m.Details)-1].UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}

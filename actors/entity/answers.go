@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -43,6 +44,9 @@ func (e *entity) eachDecoded(ctx context.Context, s *sheets, m *messages.Selecti
 		err := visit(at)
 		if !cached {
 			s.weight -= at.weight() - weight
+			if s.layer == calls.Network {
+				spareCells.Put(at.sides[side])
+			}
 			at.sides[side] = nil
 		}
 		return err

@@ -186,13 +186,18 @@ func (e *entity) each(ctx context.Context, s *sheets, span topology.Span, visit 
 // spareBlocks holds the columns that decoding needs only for a moment.
 var spareBlocks = sync.Pool{New: func() any { return &messages.Links{} }}
 
+// spareCells holds those of sheets that were streamed.
+var spareCells = sync.Pool{New: func() any { return &cells{} }}
+
 func (s *sheets) decode(from *sheet, side topology.Side) error {
 	if s.layer != calls.Network {
 		return s.decodeKeys(from, side)
 	}
 	block, _ := spareBlocks.Get().(*messages.Links)
 	defer spareBlocks.Put(block)
-	block.Selves, block.Peers, block.Traits, block.Counts, block.Details = block.Selves[:0], block.Peers[:0], block.Traits[:0], nil, nil
+	decoded, _ := spareCells.Get().(*cells)
+	block.Selves, block.Peers, block.Traits, block.Details = block.Selves[:0], block.Peers[:0], block.Traits[:0], nil
+	block.Counts = decoded.counts[:0]
 	// The names share the sheet's bytes, which never change.
 	unmarshal := (&messages.SheetOut{Links: block}).UnmarshalVTUnsafe
 	if side == topology.In {
@@ -203,7 +208,7 @@ func (s *sheets) decode(from *sheet, side topology.Side) error {
 	}
 	index := &s.links[side]
 	known := len(index.Links)
-	decoded := &cells{links: make([]uint32, 0, len(block.Peers)), counts: block.Counts}
+	decoded.links, decoded.counts = slices.Grow(decoded.links[:0], len(block.Peers)), block.Counts
 	for flow := range topology.Flows(block, side) {
 		decoded.links = append(decoded.links, index.Number(&flow.Link))
 	}

@@ -59,6 +59,13 @@ func (l *edgeList) add(blocks []*messages.Links) error {
 			return err
 		}
 	}
+	if l.q.GroupBy == "" && l.wanted == nil {
+		links := 0
+		for _, block := range blocks {
+			links += len(block.GetPeers())
+		}
+		l.edges = slices.Grow(l.edges, links*3/4) // most edges have one link or two
+	}
 	for _, block := range blocks {
 		l.flows = topology.AppendFlows(l.flows[:0], block, topology.Out)
 		for i, counts := range topology.CountOnce(l.flows) {

@@ -19,9 +19,38 @@ func JSON(w io.Writer, value any) error { return encodeJSON(w, value, "  ") }
 
 func writeMapJSON(w io.Writer, m *servicemap.Map) error {
 	if len(m.Nodes)+len(m.Edges) > maxIndented {
-		return encodeJSON(w, withoutNulls(*m), "")
+		return writeLargeMap(w, withoutNulls(*m))
 	}
 	return JSON(w, withoutNulls(*m))
+}
+
+// writeLargeMap encodes the edges a few at a time, because the encoder builds all that it is given in memory.
+func writeLargeMap(w io.Writer, m *servicemap.Map) error {
+	const edgesAtOnce, emptyList = 512, `"edges":[]`
+	edges := m.Edges
+	m.Edges = []servicemap.Edge{}
+	var rest, some bytes.Buffer
+	if err := encodeJSON(&rest, m, ""); err != nil {
+		return err
+	}
+	// Only nodes come before the list, and in their strings a quote is escaped. No property is an empty list.
+	end := bytes.Index(rest.Bytes(), []byte(emptyList)) + len(emptyList) - 1
+	_, err := w.Write(rest.Next(end))
+	for first := 0; first < len(edges) && err == nil; first += edgesAtOnce {
+		some.Reset()
+		if err = encodeJSON(&some, edges[first:min(first+edgesAtOnce, len(edges))], ""); err != nil {
+			break
+		}
+		list := bytes.TrimSuffix(some.Bytes(), []byte("]\n"))
+		if list[0] = ','; first == 0 {
+			list = list[1:]
+		}
+		_, err = w.Write(list)
+	}
+	if err == nil {
+		_, err = rest.WriteTo(w)
+	}
+	return err
 }
 
 func encodeJSON(w io.Writer, value any, indent string) error {

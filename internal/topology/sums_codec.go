@@ -2,8 +2,6 @@ package topology
 
 import (
 	"iter"
-	"slices"
-	"sync"
 
 	"github.com/zeebo/xxh3"
 
@@ -30,26 +28,21 @@ func NewSumsEncoder(from *Dictionary, rows int) *SumsEncoder {
 	}
 }
 
-var spareSums = sync.Pool{New: func() any { return &messages.Sums{} }}
-
 // Recycle offers the memory of sums that nothing refers to any more.
-func Recycle(sums *messages.Sums) { spareSums.Put(sums) }
+func Recycle(sums *messages.Sums) { sums.ReturnToVTPool() }
 
 func reusedSums(rows int) *messages.Sums {
-	old, _ := spareSums.Get().(*messages.Sums)
-	if rows > cap(old.Callers) {
-		rows += rows / 8 // the next may be a little larger
+	s := messages.SumsFromVTPool()
+	if rows > cap(s.Callers) || rows > cap(s.Counts)/4 {
+		rows += rows / 4 // the next may be a little larger
+		s.Callers, s.Callees, s.Witness = make([]uint32, 0, rows), make([]uint32, 0, rows), make([]uint32, 0, rows)
+		s.Traits, s.OtherPorts, s.Counts = make([]uint32, 0, rows), make([]uint64, 0, rows), make([]uint64, 0, 4*rows)
 	}
-	return &messages.Sums{
-		Callers: slices.Grow(old.Callers[:0], rows), Callees: slices.Grow(old.Callees[:0], rows),
-		Witness: slices.Grow(old.Witness[:0], rows), Traits: slices.Grow(old.Traits[:0], rows),
-		OtherPorts: slices.Grow(old.OtherPorts[:0], rows), Counts: slices.Grow(old.Counts[:0], 4*rows),
-		Endpoints: old.Endpoints[:0], Holdings: old.Holdings[:0],
-	}
+	return s
 }
 
 // storedRowBytes is about what a row takes in the store.
-const storedRowBytes = 26
+const storedRowBytes = 30
 
 // DecodeSums reads the stored form. Whoever has the last use of the sums may Recycle them.
 func DecodeSums(stored []byte) (*messages.Sums, error) {

@@ -29,17 +29,16 @@ func (r *Row) scanFlat(size uint16, keys *Keys) bool {
 	if size < 2 || text[0] != '{' {
 		return false
 	}
-	for at := uint16(1); at < size; at++ {
-		if at = text.skipSpace(at); text[at] != '"' {
+	if r.keys != keys {
+		r.keys, r.members = keys, [len(r.members)]member{}
+	}
+	for at, n := uint16(1), uint(0); at < size; at, n = at+1, n+1 {
+		m := &r.members[n%uint(len(r.members))]
+		if !m.standsAt(text, at) && !m.read(text, at, size, keys) {
 			return false
 		}
-		key := at + 1
-		at = text.stringEnd(key, size)
-		if uint16(text.word(at)) != '"'|':'<<8 {
-			return false
-		}
-		c := int(keys.column(text, key, at-key))
-		from := text.skipSpace(at + 2)
+		c := int(m.column)
+		from := text.skipSpace(at + m.size)
 		var to uint16
 		if text[from] == '"' {
 			from++
@@ -62,6 +61,31 @@ func (r *Row) scanFlat(size uint16, keys *Keys) bool {
 		}
 	}
 	return false
+}
+
+// member is the start of an object's member, up to its colon. The next object nearly always has the same in its place.
+type member struct {
+	words, masks [2]uint64
+	size         uint16
+	column       Column
+	// known is set if words holds all of it.
+	known bool
+}
+
+func (m *member) standsAt(text *window, at uint16) bool {
+	return (text.word(at)^m.words[0])&m.masks[0]|(text.word(at+8)^m.words[1])&m.masks[1] == 0 && m.known
+}
+
+func (m *member) read(text *window, at, size uint16, keys *Keys) bool {
+	quote := text.skipSpace(at)
+	end := text.stringEnd(quote+1, size)
+	if text[quote] != '"' || uint16(text.word(end)) != '"'|':'<<8 {
+		return false
+	}
+	m.size, m.column = end+2-at, keys.column(text, quote+1, end-quote-1)
+	m.words, m.known = [2]uint64{text.word(at), text.word(at + 8)}, m.size <= 16
+	m.masks = [2]uint64{1<<(8*min(m.size, 8)) - 1, 1<<(8*min(max(m.size, 8)-8, 8)) - 1}
+	return true
 }
 
 func (w *window) skipSpace(at uint16) uint16 {

@@ -35,6 +35,9 @@ type Row struct {
 	starts  [2 * (math.MaxUint8 + 8)]byte
 	scratch *window
 	filled  int
+	// members holds the keys of the last JSON object, as found in keys.
+	keys    *Keys
+	members [32]member
 
 	faulty Column
 	want   string
