@@ -55,7 +55,7 @@ type window struct {
 }
 
 // FullRows is the size at which sums that can be cut should be drained.
-const FullRows = 600_000
+const FullRows = 640_000
 
 // New returns a Summer that has learned nothing.
 func New(inv *inventory.Inventory) *Summer {
@@ -101,7 +101,7 @@ func (s *Summer) Accept(records []flow.Record) {
 	known := len(s.table.Rows)
 	if known > FullRows/32 {
 		// One step to the full size, whose pages cost nothing until they are used, leaves no garbage behind.
-		s.table.Reserve(FullRows + FullRows/16)
+		s.table.Reserve(FullRows + FullRows/64)
 	}
 	s.table.AddAll(rows[:accepted])
 	for i := known; i < len(s.table.Rows); i++ {

@@ -45,20 +45,26 @@ func (c *Clues) Learn(w Window, sums *messages.Sums) (changed bool) {
 	only.add(w)
 	changed = widen(&c.windows, only)
 
+	if len(c.pairs.Rows) == 0 {
+		c.pairs.Reserve(2 * len(sums.Callers))
+	}
 	nodes := make([]uint32, len(sums.Endpoints))
 	for i, endpoint := range sums.Endpoints {
 		nodes[i] = c.nodes.ID(Endpoint(endpoint).Bare())
 	}
+	var places [batchRows]uint32
 	for rows := range rowsOf(sums) {
+		rows = slices.DeleteFunc(rows, func(row Row) bool { return row.Basis == Blocked })
 		for i := range rows {
 			row := &rows[i]
 			row.Caller, row.Callee, row.Witness = nodes[row.Caller], nodes[row.Callee], 0
 			if row.Basis == ByFirstSender {
 				row.Least += uint16(w%WindowsPerPeriod) * WindowSeconds
 			}
-			if row.Basis != Blocked {
-				changed = c.learnPair(row.Key, row.PortUse, only) || changed
-			}
+		}
+		c.pairs.find(rows, &places)
+		for i := range rows {
+			changed = c.learnPair(int(places[i]), rows[i].PortUse, only) || changed
 		}
 	}
 	for i := 0; i < len(sums.Holdings); i += 2 {
@@ -70,8 +76,7 @@ func (c *Clues) Learn(w Window, sums *messages.Sums) (changed bool) {
 	return changed
 }
 
-func (c *Clues) learnPair(key Key, use PortUse, windows windowSet) bool {
-	i := c.pairs.Index(key)
+func (c *Clues) learnPair(i int, use PortUse, windows windowSet) bool {
 	if i == len(c.pairWindows) {
 		c.pairWindows = append(c.pairWindows, windowSet{})
 	}
@@ -162,7 +167,7 @@ func DecodeClues(in *messages.Clues) *Clues {
 		key := Key{Caller: in.Callers[i], Callee: in.Callees[i]}
 		var use PortUse
 		key.Port, key.Basis, use = unpackTraits(in.Traits[i], in.OtherPorts[i])
-		c.learnPair(key, use, windowSet(in.Windows[2*i:]))
+		c.learnPair(c.pairs.Index(key), use, windowSet(in.Windows[2*i:]))
 	}
 	for pair := range slices.Chunk(in.Holdings, 2) {
 		c.learnHolding(pair[0], pair[1])

@@ -63,6 +63,7 @@ type Row struct {
 	Key
 	Ends Ends
 	PortUse
+	_ [8]byte // so that a row is one cache line
 }
 
 // Signs are facts about the records of a row that merge by OR.

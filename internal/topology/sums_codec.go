@@ -53,7 +53,7 @@ func DecodeSums(stored []byte) (*messages.Sums, error) {
 // rowsOf yields the rows of sums a few at a time, in memory that is reused.
 func rowsOf(sums *messages.Sums) iter.Seq[[]Row] {
 	return func(yield func([]Row) bool) {
-		var rows [128]Row
+		var rows [batchRows]Row
 		for first := 0; first < len(sums.Callers); first += len(rows) {
 			some := rows[:min(len(rows), len(sums.Callers)-first)]
 			for n := range some {

@@ -48,7 +48,7 @@ func (t *Table) index(key *Key, hash uint64) int {
 			continue
 		}
 		if len(t.Rows) == cap(t.Rows) {
-			t.Reserve(len(t.Rows) * 3 / 2)
+			t.Reserve(2 * len(t.Rows))
 			return t.index(key, hash)
 		}
 		t.Rows = append(t.Rows, Row{Key: *key})
@@ -69,35 +69,42 @@ func (r *Row) add(other *Row) {
 	r.Merge(other.PortUse)
 }
 
-// AddAll merges many rows. It first loads what it will need, in loops whose cache misses do not wait for each other.
+// batchRows is how many rows are looked up together.
+const batchRows = 128
+
+// AddAll merges many rows.
 func (t *Table) AddAll(rows []Row) {
-	const most = 128
-	var hashes [most]uint64
-	var places [most]uint32
+	var places [batchRows]uint32
 	for len(rows) > 0 {
-		some := rows[:min(len(rows), most)]
+		some := rows[:min(len(rows), batchRows)]
+		t.find(some, &places)
+		for i := range some {
+			t.Rows[places[i]].add(&some[i])
+		}
 		rows = rows[len(some):]
-		slots, all := t.slots, t.Rows[:cap(t.Rows)]
-		mask, touched := uint32(len(slots)-1), t.touched
-		for i := range some {
-			hashes[i] = some[i].hash()
-		}
-		for _, hash := range hashes[:len(some)] {
-			touched += uint64(slots[uint32(hash)&mask])
-		}
-		for i, hash := range hashes[:len(some)] {
-			places[i] = t.guess(hash)
-		}
-		for _, place := range places[:len(some)] {
-			touched += uint64(all[place].Caller) + uint64(all[place].Signs)
-		}
-		t.touched = touched
-		for i := range some {
-			row, at := &some[i], int(places[i])
-			if at >= len(t.Rows) || t.Rows[at].Key != row.Key {
-				at = t.index(&row.Key, hashes[i])
-			}
-			t.Rows[at].add(row)
+	}
+}
+
+// find gives the Index of each of a batch of rows. It first loads what it will need, in loops whose cache misses do not
+// wait for each other.
+func (t *Table) find(rows []Row, places *[batchRows]uint32) {
+	var hashes [batchRows]uint64
+	slots, all := t.slots, t.Rows[:cap(t.Rows)]
+	mask, touched := uint32(len(slots)-1), t.touched
+	for i := range rows {
+		hashes[i] = rows[i].hash()
+		touched += uint64(slots[uint32(hashes[i])&mask])
+	}
+	for i, hash := range hashes[:len(rows)] {
+		places[i] = t.guess(hash)
+	}
+	for _, place := range places[:len(rows)] {
+		touched += uint64(all[place].Caller)
+	}
+	t.touched = touched
+	for i := range rows {
+		if at := int(places[i]); at >= len(t.Rows) || t.Rows[at].Key != rows[i].Key {
+			places[i] = uint32(t.index(&rows[i].Key, hashes[i]))
 		}
 	}
 }
