@@ -43,6 +43,7 @@ const (
 
 // Run returns the map of the files, with the account of their records.
 func Run(ctx context.Context, job Job) (graph *servicemap.Map, err error) {
+	primeHeap(job.Files)
 	defer paceCollector()()
 	directory, err := enrich.New(enrich.Config{Files: job.Inventories})
 	if err != nil {

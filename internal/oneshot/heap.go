@@ -5,11 +5,28 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"sync"
+
+	"github.com/svcmap/svcmap/internal/hugepage"
+	"github.com/svcmap/svcmap/internal/readers"
 )
+
+const comfortableHeap = 192 << 20
+
+// primeHeap readies the heap, unless the input is known to be too small to fill it.
+func primeHeap(files []readers.File) {
+	const large = 16 << 20
+	var size int64
+	for _, file := range files {
+		if size += file.Size; size >= large || file.Name == readers.Stdin {
+			hugepage.Prime(comfortableHeap)
+			return
+		}
+	}
+}
 
 // heapGoal is the heap at which to collect again: a comfortable one while that is enough, then a fifth more than is
 // live, and nearer the default of twice as much for large maps, whose many nodes make each cycle costly.
-func heapGoal(live int) int { return max(176<<20, live+live/5, 2*live-128<<20) }
+func heapGoal(live int) int { return max(comfortableHeap, live+live/5, 2*live-128<<20) }
 
 // paceCollector sets the garbage collector's target after each cycle, until stop is called. No fixed percentage will
 // do: the default doubles the peak, and a low one collects a small heap dozens of times.
