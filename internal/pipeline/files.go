@@ -72,7 +72,7 @@ func (p *Pipeline) sum(ctx context.Context, chunks *readers.Worker, account func
 		if err := p.Source.AwaitCredit(ctx); err != nil {
 			return err
 		}
-		batch := p.Source.Begin(summing.Rules{Feed: filesFeed})
+		batch := p.Source.Begin(summing.Rules{Feed: filesFeed, Bulk: true})
 		for more && batch.Rows() < source.FullRows && ctx.Err() == nil {
 			var err error
 			if more, err = chunks.DecodeNext(ctx, batch); err != nil {

@@ -19,6 +19,8 @@ type Rules struct {
 	NeedTime bool
 	// Latest is the latest start, in Unix seconds, that is not in the future. Zero means any.
 	Latest int64
+	// Bulk says that a large sum is likely to grow to FullRows.
+	Bulk bool
 }
 
 // Summer is a flow.Sink. What it has learned of interfaces and ports outlives a Drain, and only saves work.
@@ -99,7 +101,7 @@ func (s *Summer) Accept(records []flow.Record) {
 	s.rows, s.Tally.Accepted = rows, s.Tally.Accepted+uint64(accepted)
 
 	known := len(s.table.Rows)
-	if known > FullRows/32 {
+	if s.rules.Bulk && known > FullRows/32 {
 		// One step to the full size, whose pages cost nothing until they are used, leaves no garbage behind.
 		s.table.Reserve(FullRows + FullRows/64)
 	}
