@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
@@ -12,8 +12,8 @@ const root = fileURLToPath(new URL("../..", import.meta.url));
 const { chromium } = createRequire(join(root, "internal/page/web/"))("playwright-core");
 const executablePath = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium")).find(existsSync);
 
-export const binary = process.env.BINARY ?? join(root, "bin/svcmap");
-export const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("SVCMAP_")));
+const binary = process.env.BINARY ?? join(root, "bin/svcmap");
+const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("SVCMAP_")));
 export const skip = !executablePath && process.env.CI !== "true" && "chromium is not on PATH";
 
 export function launch() {
@@ -45,6 +45,8 @@ export function start(command, ...args) {
     exited.then(() => reject(new Error(`svcmap ended: ${output}`)), reject);
   });
 }
+
+export const run = (...args) => execFileSync(binary, args, { env, stdio: "pipe" });
 
 /** Opens a page. `problems` collects its errors, its dialogs, and its requests to anywhere else. */
 export async function open(browser, url, first = url) {

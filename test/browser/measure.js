@@ -1,11 +1,10 @@
 // Times the page on 5,000 services and 50,000 edges, where svc-0 has 2,000 callers. Run `make build` first.
-import { execFileSync } from "node:child_process";
 import console from "node:console";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { performance } from "node:perf_hooks";
 import process from "node:process";
-import { binary, button, env, launch, open, scratch, start } from "./harness.js";
+import { button, launch, open, run, scratch, start } from "./harness.js";
 
 const [services, edges, crowd, teams, runs] = [5000, 50_000, 2000, 100, 3];
 const address = (i) => `10.0.${i >> 8}.${i & 255}`;
@@ -57,7 +56,7 @@ const folder = scratch();
 writeFleet(folder);
 const [browser, server] = await Promise.all([launch(), start("serve", "--data", join(folder, "data"), "--inventory", join(folder, "inventory.csv"))]);
 try {
-  execFileSync(binary, ["ingest", join(folder, "flows.log"), "--server", server.url], { env, stdio: "pipe" });
+  run("ingest", join(folder, "flows.log"), "--server", server.url);
   const results = [];
   while (results.length < runs) results.push(await measure(browser, server.url));
   console.log("Milliseconds; the server's caches are cold in the first run.");

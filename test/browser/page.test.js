@@ -1,10 +1,9 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { binary, button, card, copied, env, launch, open, scratch, search, settled, skip, start } from "./harness.js";
+import { button, card, copied, launch, open, run, scratch, search, settled, skip, start } from "./harness.js";
 
 const hostile = "<img src=x onerror=alert(1)>";
 const crowd = 40;
@@ -41,9 +40,18 @@ async function exploreFleet(page) {
   await card(page, "30 more callers").click();
   await button(page, "Caller").click();
   await page.locator('th[aria-sort="ascending"]').waitFor();
-  assert.deepEqual((await page.locator("tbody td:first-child").allTextContents()).slice(0, 4), [hostile, "caller-0", "caller-1", "caller-2"]);
+  assert.deepEqual((await page.locator(".table tbody td:first-child").allTextContents()).slice(0, 4), [hostile, "caller-0", "caller-1", "caller-2"]);
+
+  const steps = await page.evaluate("history.length");
+  await page.getByLabel("Filter the rows").pressSequentially("db/");
+  await page.keyboard.press("Backspace");
+  assert.equal(await page.evaluate("history.length"), steps);
+  await page.reload();
+  assert.equal(await page.getByLabel("Filter the rows").inputValue(), "db");
+  assert.deepEqual(await page.locator(".table tbody td:nth-child(2)").allTextContents(), ["db"]);
 
   await button(page, "db").click();
+  assert.doesNotMatch(page.url(), /filter=/);
   await button(page, "Blast radius").click();
   assert.ok((await copied(page, "Copy for chat")).startsWith(`If db fails, it affects 41 services.\n• ${hostile}: ${hostile}\n• crowd: `));
   assert.equal(await page.locator("img").count(), 0);
@@ -124,7 +132,7 @@ describe("the page", { skip }, () => {
     assert.ok(problems.splice(0).every((problem) => problem.includes("401")));
     assert.doesNotMatch(page.url(), /reader/);
 
-    execFileSync(binary, ["ingest", flows, "--server", server.url, "--token", "admin"], { env, stdio: "pipe" });
+    run("ingest", flows, "--server", server.url, "--token", "admin");
     await exploreFleet(page); // the map arrives without a reload
     await button(page, hostile).click();
     assert.equal(await page.getByRole("link", { name: "Logs" }).getAttribute("href"), `https://logs.example/?q=${encodeURIComponent(hostile)}`);
@@ -135,7 +143,7 @@ describe("the page", { skip }, () => {
     const folder = scratch();
     const { inventory, flows } = writeFleet(folder);
     const file = join(folder, "map.html");
-    writeFileSync(file, execFileSync(binary, ["map", flows, "--inventory", inventory, "--format", "html"], { env, stdio: "pipe" }));
+    writeFileSync(file, run("map", flows, "--inventory", inventory, "--format", "html"));
     const { page, problems } = await open(browser, pathToFileURL(file).href);
     await exploreFleet(page);
     assert.deepEqual(problems, []);

@@ -6,6 +6,7 @@ const defaults = {
   view: "map",
   table: false,
   sort: "",
+  filter: "",
   focus: "",
   depth: 1,
   group: "owner",
@@ -27,10 +28,12 @@ const defaults = {
 };
 
 export type State = typeof defaults;
-export type Go = (change: Partial<State>) => void;
+/** A passing change, such as a typed letter, adds no step to the browser's history. */
+export type Go = (change: Partial<State>, passing?: boolean) => void;
 
 export const nothingSelected = { node: "", source: "", target: "" };
-export const focusOn = (focus: string) => ({ ...nothingSelected, view: "map", focus, more: false, sort: "" });
+export const plainTable = { sort: "", filter: "" };
+export const focusOn = (focus: string) => ({ ...nothingSelected, ...plainTable, view: "map", focus, more: false });
 export const openGroup = (open: string) => ({ ...focusOn(""), open });
 export const selectNode = (node: string) => ({ ...nothingSelected, node });
 export const selectEdge = ({ source, target }: { source: string; target: string }) => ({ node: "", source, target });
@@ -58,9 +61,10 @@ export function useUrlState(): [State, Go] {
     addEventListener("hashchange", follow);
     return () => removeEventListener("hashchange", follow);
   }, []);
-  const go: Go = (change) => {
+  const go: Go = (change, passing) => {
     const next = { ...current(), ...change };
-    location.hash = fragment(next);
+    if (passing) location.replace(fragment(next));
+    else location.hash = fragment(next);
     setState(next);
   };
   return [state, go];

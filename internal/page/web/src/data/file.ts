@@ -47,6 +47,7 @@ export function fileSource(whole: Graph): Source {
   };
   return {
     graph: async (scope, groupBy, open) => (groupBy ? group(narrow(whole, scope), groupBy, open) : narrow(whole, scope)),
+    services: async (scope) => narrow(whole, scope),
     async around(scope, id, side, depth) {
       const { reached, followed } = walk(narrow(whole, scope).edges, known(id), side, depth);
       return { ...whole, nodes: whole.nodes.filter((node) => reached.has(node.id)), edges: followed };

@@ -1,4 +1,4 @@
-import { edgeKey, healthOf, values } from "../measures";
+import { edgeKey, values } from "../measures";
 import type { Calls, Edge, Graph, Node } from "./answers";
 
 function addCalls(a?: Calls, b?: Calls): Calls | undefined {
@@ -23,19 +23,21 @@ function addEdges(a: Edge, b: Edge): Edge {
   };
 }
 
-/** Merges the nodes that share a property, naming the groups as the server does. */
+export const groupOf = (node: Node, property: string) => values(node, property).toSorted().join(", ") || "(none)";
+
+/** Merges the nodes that share a property, naming and counting the groups as the server does. */
 export function group(graph: Graph, property: string, open: string): Graph {
   const nodes = new Map<string, Node>();
   const placed = new Map<string, string>();
   for (const node of graph.nodes) {
-    const name = values(node, property).toSorted().join(", ") || "(none)";
+    const name = groupOf(node, property);
     if (node.kind === "internet" || name === open) {
       nodes.set(node.id, name === open ? { ...node, group: open } : node);
       continue;
     }
     const id = open ? `${property}=${name}` : name;
     const merged = nodes.get(id) ?? { id, kind: "group", properties: {}, members: 0, health: {} };
-    const health = healthOf(node);
+    const health = groupOf(node, "health");
     merged.members!++;
     merged.health![health] = (merged.health![health] ?? 0) + 1;
     nodes.set(id, merged);

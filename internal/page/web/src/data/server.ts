@@ -34,6 +34,7 @@ const mapped = (scope: Scope) => ({ ...shown(scope), hops: scope.hops, limit: ed
 
 export const serverSource: Source = {
   graph: (scope, groupBy, open) => get("graph", { ...mapped(scope), order: "bytes", group_by: groupBy, expand: open }),
+  services: (scope) => get("graph", { ...mapped(scope), hops: false, order: "requests" }),
   around: (scope, service, side, depth) => get(`services/-/${side}`, { ...mapped(scope), order: "bytes", service, depth }),
   blast: (scope, service) => get("services/-/blast-radius", { ...shown(scope), service }),
   search: (scope, q) => get("search", { ...shown(scope), q, limit: searchLimit }),

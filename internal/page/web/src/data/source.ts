@@ -18,6 +18,8 @@ export type Side = "callers" | "dependencies";
 /** Where the views get their data. A source lacks the optional methods that it cannot answer. */
 export interface Source {
   graph(scope: Scope, groupBy: string, open: string): Promise<api.Graph>;
+  /** The map with no groups, whose nodes have their health. */
+  services(scope: Scope): Promise<api.Graph>;
   around(scope: Scope, id: string, side: Side, depth: number): Promise<api.Graph>;
   blast(scope: Scope, id: string): Promise<api.Blast>;
   search(scope: Scope, text: string): Promise<api.Matches>;

@@ -38,6 +38,7 @@ export function BlastPanel({ scene, affected }: { scene: Scene; affected: Affect
       <h2>{scene.title}</h2>
       <p>{summary}</p>
       <p class="actions"><CopyButton primary label="Copy for chat" text={() => lines.join("\n")} /></p>
+      {scene.healthNote && <p class="muted">{scene.healthNote}</p>}
       <List title="Teams to tell, nearest first" items={teams} limit={teamsInMessage}>
         {([team, members]) => <><b class="term">{team}</b><span class="value">{names(members)}</span></>}
       </List>

@@ -1,5 +1,6 @@
 import { useAnswer, usePage } from "../context";
 import type { Calls } from "../data/answers";
+import { lengthOf } from "../data/source";
 import { latency, percent } from "../format";
 import { byteRate, edgeKey, isAsync, layerTitles, requestRate } from "../measures";
 import { changeLabels } from "../picture/Arrow";
@@ -17,7 +18,7 @@ function Measured({ line, scene }: { line: Line; scene: Scene }) {
   const failed = line.trace?.failed_traces ?? [];
   return (
     <>
-      <Facts title="Seen by" facts={[
+      <Facts title={line.change === "removed" ? "Seen in the earlier range by" : "Seen by"} facts={[
         [layerTitles.network, line.network && byteRate(line.network.bytes, scene.seconds)],
         [layerTitles.ipc, callsText(line.ipc, scene.seconds)],
         [layerTitles.trace, callsText(line.trace, scene.seconds)],
@@ -38,7 +39,9 @@ export function EdgePanel({ scene }: { scene: Scene }) {
   const line = scene.edges.find((edge) => edgeKey(edge) === edgeKey(state));
   const ends = [state.source, state.target].flatMap((id) => scene.nodes.get(id) ?? []);
   const ofGroups = ends.some((node) => node.kind === "group");
-  const why = useAnswer(() => (ofGroups ? undefined : source.explain?.(scope, state.source, state.target)), [scope], tick);
+  const removed = line?.change === "removed";
+  const seen = removed ? { ...scope, to: state.before, range: lengthOf(scope) } : scope;
+  const why = useAnswer(() => (ofGroups ? undefined : source.explain?.(seen, state.source, state.target)), [seen], tick);
   const history = useAnswer(() => (ofGroups ? undefined : source.history?.(chartScope(scope), state.source, state.target)), [scope], tick).data;
   return (
     <>
@@ -52,7 +55,7 @@ export function EdgePanel({ scene }: { scene: Scene }) {
       <List title="Ends" items={ends}>{(node) => <NodeRow node={node} />}</List>
       {line ? <Measured line={line} scene={scene} /> : <p class="muted">This edge is not in the view at this time.</p>}
       {history && <Charts series={{ edge: history.points }} status={history} now={now} />}
-      <List title="Why this edge exists" items={why.error ? [why.error.message] : (why.data?.summary ?? [])}>{(sentence) => <span>{sentence}</span>}</List>
+      <List title={removed ? "Why this edge existed" : "Why this edge exists"} items={why.error ? [why.error.message] : (why.data?.summary ?? [])}>{(sentence) => <span>{sentence}</span>}</List>
     </>
   );
 }

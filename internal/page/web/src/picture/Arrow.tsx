@@ -6,6 +6,7 @@ import { selectEdge } from "../state";
 
 const tones = ["plain", "failing", "added", "removed", "degraded", "changed", "selected"];
 export const changeLabels = { added: "+ added", removed: "− removed", degraded: "! degraded", changed: "~ changed" };
+export const failingSign = "×";
 
 export const toneOf = (line: Line) => line.change ?? (isFailing(line) ? "failing" : "plain");
 export const dashOf = (line: Line) => (line.inferred ? "inferred" : isAsync(line) ? "async" : "");
@@ -28,7 +29,7 @@ interface Props {
   share: number;
   scene: Scene;
   faded: boolean;
-  /** The end that has room for a label. */
+  /** The end that has room for a label. Without one, an edge that stands out gets a sign. */
   labelAt?: "start" | "end";
 }
 
@@ -38,17 +39,20 @@ export function Arrow({ route, share, scene, faded, labelAt }: Props) {
   const tone = state.source === line.source && state.target === line.target ? "selected" : toneOf(line);
   const label = line.change ? changeLabels[line.change] : trafficLabel(line, scene.seconds);
   const name = `${line.source} → ${line.target}`;
+  const width = Math.max(line.inferred ? 2.4 : 0, 1.2 + 2.8 * Math.sqrt(share)); // thin dots would vanish
   const select = () => go(selectEdge(line));
   const rightwards = route.end.x > route.start.x === (labelAt === "start");
-  // Away from the focus, the label goes on the side that the curve bends away from.
-  const below = labelAt && ![line.source, line.target].includes(scene.focus) && route[labelAt].y > route[labelAt === "start" ? "end" : "start"].y + 12;
+  const sign = line.change ? label[0] : isFailing(line) && failingSign;
   return (
     <g class={`arrow tone-${tone} ${faded ? "faded" : ""}`} role="button" aria-label={name} data-change={line.change} onClick={select}>
       <title>{[name, label, line.detail].filter(Boolean).join("\n")}</title>
       <path class="reach" d={path} />
-      <path class={`stroke ${dashOf(line)}`} d={path} stroke-width={1.2 + 2.8 * Math.sqrt(share)} marker-end={`url(#head-${tone})`} />
+      <path class={`stroke ${dashOf(line)}`} d={path} stroke-width={width} marker-end={`url(#head-${tone})`} />
       {labelAt && (
-        <text x={route[labelAt].x + (rightwards ? 6 : -1)} y={route[labelAt].y + (below ? 15 : -7)} text-anchor={rightwards ? "start" : "end"}>{label}</text>
+        <text x={route[labelAt].x + (rightwards ? 6 : -1)} y={route[labelAt].y - 7} text-anchor={rightwards ? "start" : "end"}>{label}</text>
+      )}
+      {!labelAt && sign && (
+        <g class="disc" transform={`translate(${route.sign.x} ${route.sign.y})`}><circle r="7" /><text y="4" text-anchor="middle">{sign}</text></g>
       )}
     </g>
   );

@@ -1,7 +1,7 @@
 import { percent } from "../format";
 import { failingRate } from "../measures";
 import type { Scene } from "../scene/scene";
-import { changeLabels } from "./Arrow";
+import { changeLabels, failingSign, toneOf } from "./Arrow";
 import { HealthMark } from "./marks";
 
 function Sample({ text, tone = "plain", dash = "", width = 2 }: { text: string; tone?: string; dash?: string; width?: number }) {
@@ -21,7 +21,7 @@ export function Legend({ scene }: { scene: Scene }) {
       {plain && <Sample text="more traffic" width={4} />}
       <Sample text={scene.affected ? "only possible" : "inferred"} dash="inferred" />
       <Sample text={scene.affected ? "only through async calls" : "async"} dash="async" />
-      {plain && <Sample text={`${percent(failingRate)} errors or more`} tone="failing" />}
+      {(plain || scene.edges.some((line) => toneOf(line) === "failing")) && <Sample text={`${failingSign} failing (${percent(failingRate)} errors or more)`} tone="failing" />}
       {scene.changedNodes && Object.entries(changeLabels).map(([tone, text]) => <Sample key={tone} text={text} tone={tone} />)}
     </ul>
   );

@@ -4,7 +4,7 @@ import { count } from "../format";
 import { edgeKey, weight } from "../measures";
 import { bounds, layOut, type Layout } from "../scene/layout";
 import { route } from "../scene/route";
-import { lineUrgency, type Line, type Scene } from "../scene/scene";
+import type { Line, Scene } from "../scene/scene";
 import { leadsOutwards, trim, type Drawing } from "../scene/trim";
 import { Arrow, ArrowHeads } from "./Arrow";
 import { Card } from "./Card";
@@ -24,14 +24,11 @@ function useDrawing(scene: Scene, more: boolean) {
   }, [scene]);
 }
 
-/** The edges of the focus have room for a label. Of the others, only those that stand out get one, at an end that they do not share. */
-function labelEnd(line: Line, { edges, levels }: Drawing, axis: string) {
-  if (axis !== "x" || (levels && !leadsOutwards(line, levels))) return undefined;
-  if (levels?.get(line.target) === 0) return "start";
-  if (levels?.get(line.source) === 0) return "end";
-  if (!lineUrgency(line)) return undefined;
-  const alone = (end: "source" | "target") => edges.every((other) => other === line || other[end] !== line[end]);
-  return alone("target") ? "end" : alone("source") ? "start" : undefined;
+/** Only the edges of the focus have room for a label that no other edge crosses. */
+function labelEnd(line: Line, { levels }: Drawing) {
+  if (!levels || !leadsOutwards(line, levels)) return undefined;
+  if (levels.get(line.target) === 0) return "start";
+  return levels.get(line.source) === 0 ? "end" : undefined;
 }
 
 function LeftOut({ nodes, edges }: Drawing["leftOut"]) {
@@ -64,7 +61,7 @@ export function Picture({ scene }: { scene: Scene }) {
           {routes.map((one) => (
             <Arrow
               key={edgeKey(one.line)} route={one} share={weight(one.line) / busiest} scene={scene}
-              faded={touched.size > 0 && !touched.has(one.line)} labelAt={labelEnd(one.line, drawing, layout.axis)}
+              faded={touched.size > 0 && !touched.has(one.line)} labelAt={labelEnd(one.line, drawing)}
             />
           ))}
           {drawing.nodes.map((node) => (

@@ -1,7 +1,7 @@
 import type { Box } from "../scene/layout";
 
 const painted = [
-  "fill", "stroke", "stroke-width", "stroke-dasharray", "stroke-linecap", "stroke-linejoin", "paint-order", "font-family", "font-size", "font-weight",
+  "fill", "stroke", "stroke-width", "stroke-opacity", "stroke-dasharray", "stroke-linecap", "stroke-linejoin", "paint-order", "font-family", "font-size", "font-weight",
 ];
 
 /** Copies the whole picture with its styles as attributes, so that it needs no style sheet. */

@@ -5,12 +5,11 @@ import { walk } from "../data/walk";
 import { percent, unix, whole, words } from "../format";
 import { edgeKey } from "../measures";
 import { compare } from "./compare";
-import { byId, type Line, type Scene } from "./scene";
+import { byId, isCut, type Line, type Scene } from "./scene";
 
 type Content = Pick<Scene, "title" | "focus" | "nodes" | "edges" | "status" | "warnings" | "affected">;
 
 const distinct = (edges: Line[]) => [...new Map(edges.map((edge) => [edgeKey(edge), edge])).values()];
-const isCut = (graph: Graph) => (graph.total?.edges ?? 0) > graph.edges.length;
 const cutWarning = (graph: Graph) => (isCut(graph) ? [`Only the busiest ${whole(graph.edges.length)} of ${whole(graph.total!.edges)} edges were loaded.`] : []);
 
 function statusWarnings({ gaps, partial, notes }: Status): string[] {

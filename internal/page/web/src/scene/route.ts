@@ -2,12 +2,20 @@ import { edgeKey } from "../measures";
 import { card, labelRoom, type Layout, type Spot } from "./layout";
 import type { Line } from "./scene";
 
-export interface Route { line: Line; path: string; start: Spot; end: Spot }
+export interface Route { line: Line; path: string; start: Spot; end: Spot; sign: Spot }
 
 /** Where an edge meets a card, and the point that it heads for. */
 interface Port { node: string; side: number; at: Spot; towards: Spot }
 
 const arrowLength = 9;
+
+/** A point past the middle of a cubic curve, since curves tend to cross in their middles. */
+function pastMiddle(controls: Spot[]): Spot {
+  const t = 0.65;
+  const weights = [(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t ** 2 * (1 - t), t ** 3];
+  const along = (axis: keyof Spot) => controls.reduce((sum, spot, i) => sum + spot[axis] * weights[i], 0);
+  return { x: along("x"), y: along("y") };
+}
 
 /** Draws each edge as a curve through its bends. The edges on one side of a card are spread out, so that they do not cross there. */
 export function route(lines: Line[], { axis, centres, bends }: Layout, focus: string): Route[] {
@@ -38,8 +46,9 @@ export function route(lines: Line[], { axis, centres, bends }: Layout, focus: st
     const spots = [start.at, ...lead, ...passes, ...tail, end.at];
     const curves = spots.slice(1).map((to, i) => {
       const pull = heading ? (to[axis] - spots[i][axis]) / 2 : start.side * 44;
-      return `C${text(shift(spots[i], pull))} ${text(shift(to, heading ? -pull : pull))} ${text(to)}`;
+      return [spots[i], shift(spots[i], pull), shift(to, heading ? -pull : pull), to];
     });
-    return { line, path: `M${text(start.at)}${curves.join("")}`, start: start.at, end: end.at };
+    const path = `M${text(start.at)}${curves.map((curve) => `C${curve.slice(1).map(text).join(" ")}`).join("")}`;
+    return { line, path, start: start.at, end: end.at, sign: pastMiddle(curves.at(-1)!) };
   });
 }

@@ -1,4 +1,4 @@
-import type { Affected, Edge, Node, NodeChange, Status } from "../data/answers";
+import type { Affected, Edge, Graph, Node, NodeChange, Status } from "../data/answers";
 import { healthOf, isFailing, severity } from "../measures";
 
 export type Change = "added" | "degraded" | "removed" | "changed";
@@ -25,8 +25,12 @@ export interface Scene {
   warnings: string[];
   affected?: Affected[];
   changedNodes?: NodeChange[];
+  /** The unwell services of the whole map, where they were looked up, and how that fell short. */
+  unwell?: Node[];
+  healthNote?: string;
 }
 
+export const isCut = (graph: Graph) => (graph.total?.edges ?? 0) > graph.edges.length;
 export const byId = (nodes: Node[]) => new Map(nodes.map((node) => [node.id, node]));
 export const nodeUrgency = (node: Node) => severity(healthOf(node));
 

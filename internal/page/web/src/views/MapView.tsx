@@ -3,6 +3,7 @@ import { useAnswer, usePage } from "../context";
 import { period, unix } from "../format";
 import { Panel } from "../panel/Panel";
 import { Picture } from "../picture/Picture";
+import { useHealth } from "../scene/health";
 import { loadScene } from "../scene/load";
 import type { Scene } from "../scene/scene";
 import { Failure, Notice } from "./parts";
@@ -43,7 +44,8 @@ function Content({ scene }: { scene: Scene }) {
 export function MapView() {
   const page = usePage();
   const { view, focus, depth, group, open, more, before } = page.state;
-  const { data: scene, error, loading } = useAnswer(() => loadScene(page), [page.scope, view, focus, depth, group, open, more, before], page.tick);
+  const { data, error, loading } = useAnswer(() => loadScene(page), [page.scope, view, focus, depth, group, open, more, before], page.tick);
+  const scene = useHealth(data);
   useEffect(() => void (document.title = scene ? `${scene.title} · svcmap` : "svcmap"), [scene?.title]);
   return (
     <main>
@@ -53,7 +55,7 @@ export function MapView() {
         {scene ? <Content scene={scene} /> : error ? <Failure error={error} go={page.go} /> : <Notice title="Loading…">{null}</Notice>}
         {page.extent && <Timeline />}
       </section>
-      <aside aria-label="Details">{scene && <Panel scene={scene} />}</aside>
+      {(scene || !error) && <aside aria-label="Details">{scene && <Panel scene={scene} />}</aside>}
     </main>
   );
 }

@@ -1,10 +1,14 @@
 import { usePage } from "../context";
-import type { Affected } from "../data/answers";
+import type { Affected, Node } from "../data/answers";
 import { latency, percent } from "../format";
-import { byteRate, callsOf, errorRate, healthOf, isAsync, requestRate, requestsOf } from "../measures";
-import { nameOf, type Line, type Scene } from "../scene/scene";
+import { byteRate, callsOf, errorRate, healthOf, isAsync, isFailing, requestRate, requestsOf } from "../measures";
+import { nameOf, nodeUrgency, type Line, type Scene } from "../scene/scene";
 import { focusOn, openGroup, selectEdge, selectNode } from "../state";
 import { Table, type Column } from "./Table";
+
+function healthColumn<Row>(title: string, node: (row: Row) => Node): Column<Row> {
+  return { title, value: (row) => healthOf(node(row)).replace("unknown", ""), alarming: (row) => nodeUrgency(node(row)) > 0 };
+}
 
 function traits(line: Line): string {
   return [line.inferred && "inferred", isAsync(line) && "async", line.via?.length && `via ${line.via.join(", ")}`].filter(Boolean).join(", ");
@@ -14,7 +18,7 @@ function callColumns(seconds: number): Column<Line>[] {
   const p99 = (line: Line) => callsOf(line)?.latency_ms?.p99 ?? 0;
   return [
     { title: "Requests", numeric: true, value: (line) => requestsOf(callsOf(line)), text: (line) => (callsOf(line) ? requestRate(callsOf(line)!, seconds) : "") },
-    { title: "Errors", numeric: true, value: errorRate, text: (line) => (callsOf(line) ? percent(errorRate(line)) : "") },
+    { title: "Errors", numeric: true, value: errorRate, alarming: isFailing, text: (line) => (callsOf(line) ? percent(errorRate(line)) : "") },
     { title: "p99", numeric: true, value: p99, text: (line) => (p99(line) ? latency(p99(line)) : "") },
   ];
 }
@@ -29,7 +33,7 @@ function EdgeTable({ scene }: { scene: Scene }) {
   const columns: Column<Line>[] = [
     end("Caller", "source"),
     end("Callee", "target"),
-    { title: "Callee's health", value: (line) => healthOf(scene.nodes.get(line.target)!).replace("unknown", "") },
+    healthColumn("Callee's health", (line) => scene.nodes.get(line.target)!),
     ...(scene.changedNodes ? [{ title: "Change", value: (line: Line) => [line.change, line.detail].filter(Boolean).join(": ") }] : []),
     { title: "Traffic", numeric: true, value: (line) => line.network?.bytes ?? 0, text: (line) => (line.network ? byteRate(line.network.bytes, scene.seconds) : "") },
     ...(scene.edges.some(callsOf) ? callColumns(scene.seconds) : []),
@@ -38,10 +42,11 @@ function EdgeTable({ scene }: { scene: Scene }) {
   return <Table rows={scene.edges} columns={columns} usualSort={scene.changedNodes ? "-Change" : "-Traffic"} filterable />;
 }
 
-function AffectedTable({ affected }: { affected: Affected[] }) {
+function AffectedTable({ scene, affected }: { scene: Scene; affected: Affected[] }) {
   const { go } = usePage();
   const columns: Column<Affected>[] = [
     { title: "Service", value: (row) => row.id, onClick: (row) => go(selectNode(row.id)) },
+    healthColumn("Health", (row) => scene.nodes.get(row.id)!),
     { title: "Owner", value: (row) => row.owners.join(", ") },
     { title: "Tier", value: (row) => row.tiers.join(", ") },
     { title: "Distance", numeric: true, value: (row) => row.distance },
@@ -52,5 +57,5 @@ function AffectedTable({ affected }: { affected: Affected[] }) {
 }
 
 export function SceneTable({ scene }: { scene: Scene }) {
-  return scene.affected ? <AffectedTable affected={scene.affected} /> : <EdgeTable scene={scene} />;
+  return scene.affected ? <AffectedTable scene={scene} affected={scene.affected} /> : <EdgeTable scene={scene} />;
 }

@@ -36,7 +36,7 @@ export function Search() {
   useEffect(() => void (entered && current && matches[active] && choose(matches[active].id)), [entered, current]);
   useEffect(() => {
     const onSlash = (event: KeyboardEvent) => {
-      if (event.key !== "/" || event.target === input.current) return;
+      if (event.key !== "/" || (event.target instanceof HTMLInputElement && event.target.type === "text")) return;
       event.preventDefault();
       input.current!.focus();
     };

@@ -8,6 +8,8 @@ export interface Column<Row> {
   value(row: Row): string | number;
   text?(row: Row): string;
   numeric?: boolean;
+  /** Whether the cell should catch the eye. */
+  alarming?(row: Row): boolean;
   onClick?(row: Row): void;
 }
 
@@ -24,7 +26,7 @@ function sorted<Row>(rows: Row[], column: Column<Row>, sign: number): Row[] {
 /** The order is a column's title, after a minus sign if it descends. */
 export function Table<Row>({ rows, columns, usualSort, filterable }: Props<Row>) {
   const { state, go } = usePage();
-  const [filter, setFilter] = useState("");
+  const filter = filterable ? state.filter : "";
   const [limit, setLimit] = useState(pageRows);
   const named = (sort: string) => columns.find((column) => column.title === sort.replace(/^-/, ""));
   const sort = named(state.sort) ? state.sort : usualSort;
@@ -35,14 +37,15 @@ export function Table<Row>({ rows, columns, usualSort, filterable }: Props<Row>)
   const resort = (column: Column<Row>) => go({ sort: ((column === by ? !descending : column.numeric) ? "-" : "") + column.title });
   const cell = (row: Row, column: Column<Row>) => {
     const text = column.text?.(row) ?? column.value(row);
+    if (column.alarming?.(row)) return <b class="bad">{text}</b>;
     return column.onClick ? <button class="link" onClick={() => column.onClick!(row)}>{text}</button> : text;
   };
   return (
     <div class="table">
       {filterable && (
         <p class="actions">
-          <input aria-label="Filter the rows" placeholder="Filter the rows" value={filter} onInput={(event) => setFilter(event.currentTarget.value)} />
-          <small>{whole(Math.min(limit, kept.length))} of {whole(kept.length)} rows</small>
+          <input aria-label="Filter the rows" placeholder="Filter the rows" value={filter} onInput={(event) => go({ filter: event.currentTarget.value }, true)} />
+          <small>{whole(Math.min(limit, kept.length))} of {whole(kept.length)} rows{wanted && ` that match, of ${whole(rows.length)}`}</small>
         </p>
       )}
       <table>

@@ -1,6 +1,6 @@
 import { useAnswer, usePage } from "../context";
 import { layerNames, layerTitles } from "../measures";
-import { focusOn, nothingSelected, openGroup } from "../state";
+import { focusOn, nothingSelected, openGroup, plainTable } from "../state";
 import { Choice, Toggle } from "./parts";
 
 function Trail() {
@@ -42,7 +42,7 @@ export function Toolbar() {
       <Trail />
       {!state.focus && !state.before && <Grouping />}
       {state.focus && !blast && <Choice label="Depth" value={state.depth} options={[1, 2, 3, 4]} text={String} onChange={(depth) => go({ depth })} />}
-      {state.focus && <Toggle on={blast} onChange={(on) => go({ ...nothingSelected, view: on ? "blast" : "map", sort: "" })}>Blast radius</Toggle>}
+      {state.focus && <Toggle on={blast} onChange={(on) => go({ ...nothingSelected, ...plainTable, view: on ? "blast" : "map" })}>Blast radius</Toggle>}
       <LayerSwitches />
       <div class="segments" role="group" aria-label="Also show">
         {extent && !blast && <Toggle on={state.hops} title="Show load balancers, gateways and proxies as nodes" onChange={(hops) => go({ hops })}>Intermediaries</Toggle>}
