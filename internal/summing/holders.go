@@ -21,7 +21,8 @@ func (b *addressBook) holder(a *address, r *flow.Record, end flow.End) uint32 {
 }
 
 func (b *addressBook) lookUp(a *address, r *flow.Record, end flow.End) uint32 {
-	addr, network, name := r.Src, "", ""
+	var network, name string
+	addr := r.Src
 	if end == flow.Dst {
 		addr = r.Dst
 	}

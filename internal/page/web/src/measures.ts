@@ -7,8 +7,12 @@ export const layerTitles = { network: "Network", ipc: "IPC", trace: "Traces" };
 const healths = ["unknown", "healthy", "degraded", "unhealthy"] as const;
 export type Health = (typeof healths)[number];
 
+/** The other spellings of unhealthy that the server knows. */
+export const alsoUnhealthy = ["down", "critical"];
+const spelled = (health: string) => (alsoUnhealthy.includes(health.toLowerCase()) ? "unhealthy" : health.toLowerCase());
+
 /** How unwell something is: 0 unless it is degraded or unhealthy. */
-export const severity = (health: string) => Math.max(0, healths.indexOf(health.toLowerCase() as Health) - 1);
+export const severity = (health: string) => Math.max(0, healths.indexOf(spelled(health) as Health) - 1);
 
 export function values(node: Node, property: string): string[] {
   if (property === "kind") return [node.kind];
@@ -17,7 +21,7 @@ export function values(node: Node, property: string): string[] {
 
 /** The worst of what a node's property, its calls and its members say. */
 export function healthOf(node: Node): Health {
-  const said = [...values(node, "health"), node.call_health?.status ?? "", ...Object.keys(node.health ?? {})].map((s) => s.toLowerCase());
+  const said = [...values(node, "health"), node.call_health?.status ?? "", ...Object.keys(node.health ?? {})].map(spelled);
   return healths.findLast((health) => said.includes(health)) ?? "unknown";
 }
 

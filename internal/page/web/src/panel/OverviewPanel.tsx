@@ -1,7 +1,7 @@
 import { useAnswer, usePage } from "../context";
 import type { Node } from "../data/answers";
 import { count, period, unix } from "../format";
-import { errorRate, isFailing, trafficLabel } from "../measures";
+import { alsoUnhealthy, errorRate, isFailing, trafficLabel } from "../measures";
 import { byId, nameOf, nodeUrgency, type Scene } from "../scene/scene";
 import { selectEdge } from "../state";
 import { List, NodeRow } from "./parts";
@@ -10,7 +10,7 @@ const worstFirst = (a: Node, b: Node) => nodeUrgency(b) - nodeUrgency(a) || a.id
 
 export function OverviewPanel({ scene }: { scene: Scene }) {
   const { source, scope, state, go, tick } = usePage();
-  const found = useAnswer(() => Promise.all(["unhealthy", "degraded"].map((health) => source.search(scope, `health=${health}`))), [scope], tick).data ?? [];
+  const found = useAnswer(() => Promise.all(["unhealthy", "degraded", ...alsoUnhealthy].map((health) => source.search(scope, `health=${health}`))), [scope], tick).data ?? [];
   const nodes = [...scene.nodes.values()].sort(worstFirst);
   const groups = nodes.filter((node) => node.kind === "group");
   const services = nodes.filter((node) => (state.open ? node.group : node.kind !== "group"));
