@@ -30,7 +30,7 @@ demo: build
 
 # Without cgo, like the binary, so that the tests and the build share compiled packages.
 test: lint check-generated test-page
-	scripts/install-tools --optional consul postgres kcat prometheus
+	scripts/install-tools --optional consul postgres kcat prometheus duckdb
 	CGO_ENABLED=0 go test -timeout 15m ./...
 
 lint: lint-page

@@ -129,7 +129,7 @@ func liveHeap() uint64 {
 func TestSlowStoreSlowsClientsAndLosesNothing(t *testing.T) {
 	const delay, clients = 50 * time.Millisecond, 16
 	config := simulator.Standard()
-	config.Services, config.AddressesPerService, config.Edges, config.Connections = 100, 3, 400, 100_000
+	config.Services, config.AddressesPerService, config.Edges, config.Connections = 100, 3, 400, 250_000
 	fleet, err := simulator.Generate(config)
 	require.NoError(t, err)
 	lines := slices.Collect(bytes.Lines(harness.Bytes(t, func(w io.Writer) error { return fleet.WriteShuffled(w, simulator.AWS, 1) })))

@@ -106,7 +106,7 @@ func TestServerSlowsClientsToItsWriteRate(t *testing.T) {
 	}
 	require.Eventually(t, func() bool {
 		assert.Less(t, server.Metric("process_resident_memory_bytes"), float64(memory))
-		assert.Less(t, server.Metric("svcmap_pending_segment_bytes"), float64(memory/16))
+		assert.Less(t, server.Metric("svcmap_pending_segment_bytes"), float64(memory/16+clients*(16<<10)), "the credit, and a request of each client")
 		return server.Metric(`svcmap_http_requests_total\{code="429".*`) >= 3*clients
 	}, time.Minute, 100*time.Millisecond)
 	assert.Less(t, next.Load(), int64(len(batches)))
