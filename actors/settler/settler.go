@@ -41,6 +41,7 @@ type settler struct {
 	told     map[string]*messages.Properties
 	asOf     int64
 	backfill backfill
+	naming   naming
 }
 
 func (s *settler) Handle(ctx context.Context, message proto.Message) (proto.Message, error) {
@@ -50,7 +51,7 @@ func (s *settler) Handle(ctx context.Context, message proto.Message) (proto.Mess
 	}
 	report, err := s.settle(ctx, m)
 	if err != nil {
-		s.ledger, s.told = nil, nil
+		s.ledger, s.told, s.naming = nil, nil, naming{}
 		s.env.Metrics.FailedRounds.Inc()
 	}
 	return report, err
@@ -77,6 +78,11 @@ func (s *settler) settle(ctx context.Context, m *messages.Settle) (*messages.Pro
 	s.backfill.seen = listed - len(segments)
 	if !m.MergeOnly {
 		r.properties = s.changedProperties()
+		renamed, err := s.renamed(ctx)
+		if err != nil {
+			return nil, err
+		}
+		s.ledger.postpone(renamed)
 	}
 	if len(segments) > 0 || len(r.properties) > 0 || !m.MergeOnly && anyFrom(s.ledger.Waiting, s.ledger.earliest) {
 		if err := s.ledger.open(ctx, segments, !m.MergeOnly); err != nil {

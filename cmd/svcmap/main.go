@@ -24,7 +24,8 @@ func main() {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(mapCommand(), serveCommand(), ingestCommand(), demoCommand(), clusterCommand())
+	root.AddCommand(mapCommand(), serveCommand(), ingestCommand(), demoCommand(), clusterCommand(), storeCommand(), agentCommand())
+	root.AddCommand(watchCommands()...)
 	root.AddCommand(queryCommands()...)
 	configure(root)
 	command, err := root.ExecuteC()

@@ -10,7 +10,6 @@ import (
 
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/config"
-	"github.com/svcmap/svcmap/internal/enrich"
 	"github.com/svcmap/svcmap/internal/ingest"
 	"github.com/svcmap/svcmap/internal/server"
 )
@@ -30,6 +29,8 @@ func (f *serveFlags) add(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.Stores, "store", nil, "postgres:// `URL` in place of the embedded store; repeat it to spread over several databases")
 	f.addBlobs(flags)
 	f.addFeeds(flags)
+	f.addWatches(flags)
+	f.addStorage(flags)
 	f.addLimits(flags)
 	addClusterFlags(flags, &f.Network)
 	f.log.add(flags)
@@ -45,11 +46,8 @@ func (f *serveFlags) addBlobs(flags *pflag.FlagSet) {
 }
 
 func (f *serveFlags) addFeeds(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&f.Enrich.Files, "inventory", nil, "`file` that says who holds which address, read again when it changes; repeatable")
-	flags.StringVar(&f.Enrich.URL, "properties-url", "", "`URL` of further properties of services, in any inventory format")
-	flags.StringVar(&f.Enrich.Token, "properties-token", "", "bearer `token` for --properties-url")
-	flags.DurationVar(&f.Enrich.Refresh, "properties-refresh", enrich.DefaultRefresh, "time between requests to --properties-url")
-	flags.StringArrayVar(&f.Follow, "follow", nil, "`folder` that flow logs keep arriving in; repeatable")
+	f.addInventories(flags)
+	f.addFollow(flags)
 	flags.StringArrayVar(&f.topics, "kafka", nil, "topic to consume, as a `URL`: kafka://HOST:PORT[,HOST:PORT]/TOPIC?region=R; repeatable")
 	flags.StringVar(&f.KafkaGroup, "kafka-group", "svcmap", "`name` of the consumer group")
 	f.input.add(flags)

@@ -3,46 +3,16 @@ package server
 import (
 	"context"
 	"errors"
-	"fmt"
 
-	"github.com/svcmap/svcmap/internal/enrich"
 	"github.com/svcmap/svcmap/internal/ingest"
 	"github.com/svcmap/svcmap/internal/kafka"
 	"github.com/svcmap/svcmap/internal/pipeline"
-	"github.com/svcmap/svcmap/internal/readers"
-	"github.com/svcmap/svcmap/sinks/engines"
 )
 
 // sharedShards lets the members of a cluster share a window's work evenly, whether they are two, three or six.
 const sharedShards = 6
 
 func nothingToStop(context.Context) error { return nil }
-
-func (s *Server) watchDirectory(context.Context) (_ stop, err error) {
-	config := s.config.Enrich
-	config.Logger = s.config.Logger
-	if s.directory, err = enrich.New(config); err != nil {
-		return nil, err
-	}
-	measureEnrichment(s.metrics, s.directory)
-	return s.background("inventory", func(ctx context.Context) error {
-		s.directory.Run(ctx)
-		return nil
-	}), nil
-}
-
-func (s *Server) openStore(ctx context.Context) (_ stop, err error) {
-	s.store, err = engines.Open(ctx, engines.Config{
-		DataDir: s.config.DataDir, URLs: s.config.Stores, CacheBytes: s.config.shares().storeCache, Metrics: s.metrics, Logger: s.config.Logger,
-	})
-	if err != nil {
-		return nil, err
-	}
-	if s.config.WrapStore != nil {
-		s.store = s.config.WrapStore(s.store)
-	}
-	return func(context.Context) error { return s.store.Close() }, nil
-}
 
 func (s *Server) startPipeline(ctx context.Context) (stop, error) {
 	shares, limits := s.config.shares(), s.config.Ingest
@@ -61,6 +31,8 @@ func (s *Server) startPipeline(ctx context.Context) (stop, error) {
 	s.pipeline.Env.Blobs = s.blobs
 	s.receiver = ingest.NewReceiver(s.pipeline, limits)
 	s.addOperator()
+	s.addWatches()
+	s.addStoreActors()
 	return s.stopPipeline, s.pipeline.Start(ctx)
 }
 
@@ -88,15 +60,4 @@ func (s *Server) consumeKafka(context.Context) (stop, error) {
 	}
 	s.consumer.Store(consumer)
 	return s.background("kafka", consumer.Run), nil
-}
-
-func (s *Server) followFolders(context.Context) (stop, error) {
-	if len(s.config.Follow) == 0 {
-		return nothingToStop, nil
-	}
-	if _, err := readers.Files(s.config.Follow); err != nil {
-		return nil, fmt.Errorf("--follow: %w", err)
-	}
-	sender := &ingest.Sender{To: s.receiver.Local("folder"), Options: s.config.Input, Logger: s.config.Logger}
-	return s.background("follow", func(ctx context.Context) error { return sender.Follow(ctx, s.config.Follow) }), nil
 }

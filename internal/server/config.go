@@ -58,8 +58,12 @@ type Config struct {
 	Kafka      []kafka.Topic
 	KafkaGroup string
 	// Input says how to read what comes from Follow and Kafka.
-	Input readers.Options
-	IPC   IPCConfig
+	Input       readers.Options
+	IPC         IPCConfig
+	Inventories InventoryConfig
+	Following   FollowConfig
+	Watches     WatchConfig
+	Storage     StoreConfig
 
 	// Memory is the bytes that all caches and buffers are sized from. WriteRate is as in actors.Env.
 	Memory, WriteRate int64
@@ -104,7 +108,7 @@ func (c Config) Validate() error {
 		return errors.New("a time limit or interval cannot be negative")
 	}
 	_, err := c.namedBlobs()
-	return cmp.Or(err, c.validateOTLP(), c.IPC.validate(), c.Tokens.validate(!isLoopback(c.Listen)))
+	return cmp.Or(err, c.validateOTLP(), c.IPC.validate(), c.Inventories.validate(), c.Watches.validate(), c.Tokens.validate(!isLoopback(c.Listen)))
 }
 
 func (c Config) clustered() bool { return c.Network.Consul != "" }

@@ -35,6 +35,8 @@ func (s *Server) routes() http.Handler {
 	routes.UseMiddleware(s.endStreams)
 	api.Register(routes, query.New(s.pipeline.Env), api.Limits{})
 	s.operator.Register(routes)
+	s.registerWatches(routes)
+	s.registerStore(mux, routes)
 	s.receiver.Register(mux, routes.OpenAPI())
 	s.registerOTLP(mux)
 	links, _ := page.ParseLinks(s.config.Links) // Validate has refused bad ones

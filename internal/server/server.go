@@ -39,6 +39,8 @@ type Server struct {
 	spans     *spans.Receiver
 	samples   *receive.Receiver
 	operator  *operate.Operator
+	watches   watchParts
+	storage   storeParts
 	consumer  atomic.Pointer[kafka.Consumer]
 
 	stops []stop
@@ -68,7 +70,11 @@ func New(config Config) (*Server, error) {
 // Start returns once the server answers. The context bounds only the start.
 func (s *Server) Start(ctx context.Context) error {
 	// The port comes first, so that a server which cannot have it disturbs neither the store nor the cluster.
-	for _, start := range []component{s.listen, s.watchDirectory, s.openStore, s.openBlobs, s.startPipeline, s.archiveSpans, s.fetchMetrics, s.receiveOTLP, s.consumeKafka, s.followFolders, s.serveHTTP} {
+	components := []component{
+		s.listen, s.openStore, s.watchDirectory, s.openBlobs, s.startPipeline, s.tendStore, s.archiveSpans,
+		s.fetchMetrics, s.receiveOTLP, s.consumeKafka, s.followFolders, s.runWatches, s.serveHTTP,
+	}
+	for _, start := range components {
 		stop, err := start(ctx)
 		if err != nil {
 			return errors.Join(err, s.Drain())
