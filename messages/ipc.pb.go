@@ -405,7 +405,7 @@ var File_messages_ipc_proto protoreflect.FileDescriptor
 
 const file_messages_ipc_proto_rawDesc = "" +
 	"\n" +
-	"\x12messages/ipc.proto\x12\x06svcmap\x1a\x15messages/rounds.proto\"\xe0\x03\n" +
+	"\x12messages/ipc.proto\x12\x06svcmap\x1a\x15messages/derive.proto\x1a\x15messages/rounds.proto\"\xe0\x03\n" +
 	"\x06Family\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\x06R\x06target\x120\n" +
@@ -483,6 +483,7 @@ func file_messages_ipc_proto_init() {
 	if File_messages_ipc_proto != nil {
 		return
 	}
+	file_messages_derive_proto_init()
 	file_messages_rounds_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

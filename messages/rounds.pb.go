@@ -537,449 +537,6 @@ func (x *Merged) GetStale() []*WindowShard {
 	return nil
 }
 
-// GetTotals asks a window for its Totals.
-type GetTotals struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *GetTotals) Reset() {
-	*x = GetTotals{}
-	mi := &file_messages_rounds_proto_msgTypes[8]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *GetTotals) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*GetTotals) ProtoMessage() {}
-
-func (x *GetTotals) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[8]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use GetTotals.ProtoReflect.Descriptor instead.
-func (*GetTotals) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{8}
-}
-
-type Totals struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Encoded Sums.
-	Sums          []byte `protobuf:"bytes,1,opt,name=sums,proto3" json:"sums,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Totals) Reset() {
-	*x = Totals{}
-	mi := &file_messages_rounds_proto_msgTypes[9]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Totals) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Totals) ProtoMessage() {}
-
-func (x *Totals) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[9]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Totals.ProtoReflect.Descriptor instead.
-func (*Totals) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{9}
-}
-
-func (x *Totals) GetSums() []byte {
-	if x != nil {
-		return x.Sums
-	}
-	return nil
-}
-
-// Decide asks the judge to learn these windows.
-type Decide struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Round         uint64                 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
-	Windows       []*WindowShard         `protobuf:"bytes,2,rep,name=windows,proto3" json:"windows,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Decide) Reset() {
-	*x = Decide{}
-	mi := &file_messages_rounds_proto_msgTypes[10]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Decide) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Decide) ProtoMessage() {}
-
-func (x *Decide) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[10]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Decide.ProtoReflect.Descriptor instead.
-func (*Decide) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{10}
-}
-
-func (x *Decide) GetRound() uint64 {
-	if x != nil {
-		return x.Round
-	}
-	return 0
-}
-
-func (x *Decide) GetWindows() []*WindowShard {
-	if x != nil {
-		return x.Windows
-	}
-	return nil
-}
-
-type Decided struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// By period, for the windows that were learned.
-	Verdicts map[uint32]*Verdict `protobuf:"bytes,1,rep,name=verdicts,proto3" json:"verdicts,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// Windows that the new verdicts treat differently.
-	Touched       []uint32 `protobuf:"varint,2,rep,packed,name=touched,proto3" json:"touched,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Decided) Reset() {
-	*x = Decided{}
-	mi := &file_messages_rounds_proto_msgTypes[11]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Decided) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Decided) ProtoMessage() {}
-
-func (x *Decided) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[11]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Decided.ProtoReflect.Descriptor instead.
-func (*Decided) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{11}
-}
-
-func (x *Decided) GetVerdicts() map[uint32]*Verdict {
-	if x != nil {
-		return x.Verdicts
-	}
-	return nil
-}
-
-func (x *Decided) GetTouched() []uint32 {
-	if x != nil {
-		return x.Touched
-	}
-	return nil
-}
-
-// Derive asks a window to send its links to the entities.
-type Derive struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Round         uint64                 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
-	Verdict       *Verdict               `protobuf:"bytes,2,opt,name=verdict,proto3" json:"verdict,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Derive) Reset() {
-	*x = Derive{}
-	mi := &file_messages_rounds_proto_msgTypes[12]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Derive) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Derive) ProtoMessage() {}
-
-func (x *Derive) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[12]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Derive.ProtoReflect.Descriptor instead.
-func (*Derive) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{12}
-}
-
-func (x *Derive) GetRound() uint64 {
-	if x != nil {
-		return x.Round
-	}
-	return 0
-}
-
-func (x *Derive) GetVerdict() *Verdict {
-	if x != nil {
-		return x.Verdict
-	}
-	return nil
-}
-
-type Derived struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Endpoints of the nodes that may be new to the window, and of the intermediaries whose hops changed.
-	Nodes     []string             `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
-	Junctions []string             `protobuf:"bytes,2,rep,name=junctions,proto3" json:"junctions,omitempty"`
-	Feeds     map[string]*Coverage `protobuf:"bytes,3,rep,name=feeds,proto3" json:"feeds,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// The shard's totals for its window, such as "unpaired_spans". They replace those that it gave before.
-	Counters map[string]uint64 `protobuf:"bytes,4,rep,name=counters,proto3" json:"counters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	// In a call layer: who calls whom has changed, which may settle the pairs behind an intermediary.
-	PairsChanged  bool `protobuf:"varint,5,opt,name=pairs_changed,json=pairsChanged,proto3" json:"pairs_changed,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Derived) Reset() {
-	*x = Derived{}
-	mi := &file_messages_rounds_proto_msgTypes[13]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Derived) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Derived) ProtoMessage() {}
-
-func (x *Derived) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[13]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Derived.ProtoReflect.Descriptor instead.
-func (*Derived) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{13}
-}
-
-func (x *Derived) GetNodes() []string {
-	if x != nil {
-		return x.Nodes
-	}
-	return nil
-}
-
-func (x *Derived) GetJunctions() []string {
-	if x != nil {
-		return x.Junctions
-	}
-	return nil
-}
-
-func (x *Derived) GetFeeds() map[string]*Coverage {
-	if x != nil {
-		return x.Feeds
-	}
-	return nil
-}
-
-func (x *Derived) GetCounters() map[string]uint64 {
-	if x != nil {
-		return x.Counters
-	}
-	return nil
-}
-
-func (x *Derived) GetPairsChanged() bool {
-	if x != nil {
-		return x.PairsChanged
-	}
-	return false
-}
-
-// Resolve asks an intermediary to join the hops of the group that it leads.
-type Resolve struct {
-	state   protoimpl.MessageState `protogen:"open.v1"`
-	Round   uint64                 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
-	Period  uint32                 `protobuf:"varint,2,opt,name=period,proto3" json:"period,omitempty"`
-	Group   []string               `protobuf:"bytes,3,rep,name=group,proto3" json:"group,omitempty"`
-	Windows []uint32               `protobuf:"varint,4,rep,packed,name=windows,proto3" json:"windows,omitempty"`
-	// Whether there are other layers to consult.
-	HasCalls      bool `protobuf:"varint,5,opt,name=has_calls,json=hasCalls,proto3" json:"has_calls,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Resolve) Reset() {
-	*x = Resolve{}
-	mi := &file_messages_rounds_proto_msgTypes[14]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Resolve) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Resolve) ProtoMessage() {}
-
-func (x *Resolve) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[14]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Resolve.ProtoReflect.Descriptor instead.
-func (*Resolve) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{14}
-}
-
-func (x *Resolve) GetRound() uint64 {
-	if x != nil {
-		return x.Round
-	}
-	return 0
-}
-
-func (x *Resolve) GetPeriod() uint32 {
-	if x != nil {
-		return x.Period
-	}
-	return 0
-}
-
-func (x *Resolve) GetGroup() []string {
-	if x != nil {
-		return x.Group
-	}
-	return nil
-}
-
-func (x *Resolve) GetWindows() []uint32 {
-	if x != nil {
-		return x.Windows
-	}
-	return nil
-}
-
-func (x *Resolve) GetHasCalls() bool {
-	if x != nil {
-		return x.HasCalls
-	}
-	return false
-}
-
-type Resolved struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Windows       []uint32               `protobuf:"varint,1,rep,packed,name=windows,proto3" json:"windows,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Resolved) Reset() {
-	*x = Resolved{}
-	mi := &file_messages_rounds_proto_msgTypes[15]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Resolved) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Resolved) ProtoMessage() {}
-
-func (x *Resolved) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[15]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Resolved.ProtoReflect.Descriptor instead.
-func (*Resolved) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{15}
-}
-
-func (x *Resolved) GetWindows() []uint32 {
-	if x != nil {
-		return x.Windows
-	}
-	return nil
-}
-
 // Sent is a hash of the sheet that an origin last sent to each node.
 type Sent struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -993,7 +550,7 @@ type Sent struct {
 
 func (x *Sent) Reset() {
 	*x = Sent{}
-	mi := &file_messages_rounds_proto_msgTypes[16]
+	mi := &file_messages_rounds_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1005,7 +562,7 @@ func (x *Sent) String() string {
 func (*Sent) ProtoMessage() {}
 
 func (x *Sent) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[16]
+	mi := &file_messages_rounds_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1018,7 +575,7 @@ func (x *Sent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sent.ProtoReflect.Descriptor instead.
 func (*Sent) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{16}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Sent) GetSheets() map[string]uint64 {
@@ -1057,7 +614,7 @@ type Update struct {
 
 func (x *Update) Reset() {
 	*x = Update{}
-	mi := &file_messages_rounds_proto_msgTypes[17]
+	mi := &file_messages_rounds_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1069,7 +626,7 @@ func (x *Update) String() string {
 func (*Update) ProtoMessage() {}
 
 func (x *Update) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[17]
+	mi := &file_messages_rounds_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1082,7 +639,7 @@ func (x *Update) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Update.ProtoReflect.Descriptor instead.
 func (*Update) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{17}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Update) GetRound() uint64 {
@@ -1135,7 +692,7 @@ type Write struct {
 
 func (x *Write) Reset() {
 	*x = Write{}
-	mi := &file_messages_rounds_proto_msgTypes[18]
+	mi := &file_messages_rounds_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1147,7 +704,7 @@ func (x *Write) String() string {
 func (*Write) ProtoMessage() {}
 
 func (x *Write) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[18]
+	mi := &file_messages_rounds_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1160,7 +717,7 @@ func (x *Write) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Write.ProtoReflect.Descriptor instead.
 func (*Write) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{18}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Write) GetNamespace() string {
@@ -1209,7 +766,7 @@ type Stage struct {
 
 func (x *Stage) Reset() {
 	*x = Stage{}
-	mi := &file_messages_rounds_proto_msgTypes[19]
+	mi := &file_messages_rounds_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1221,7 +778,7 @@ func (x *Stage) String() string {
 func (*Stage) ProtoMessage() {}
 
 func (x *Stage) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[19]
+	mi := &file_messages_rounds_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1234,7 +791,7 @@ func (x *Stage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stage.ProtoReflect.Descriptor instead.
 func (*Stage) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{19}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Stage) GetRound() uint64 {
@@ -1262,7 +819,7 @@ type Flush struct {
 
 func (x *Flush) Reset() {
 	*x = Flush{}
-	mi := &file_messages_rounds_proto_msgTypes[20]
+	mi := &file_messages_rounds_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1274,7 +831,7 @@ func (x *Flush) String() string {
 func (*Flush) ProtoMessage() {}
 
 func (x *Flush) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[20]
+	mi := &file_messages_rounds_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1287,7 +844,7 @@ func (x *Flush) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Flush.ProtoReflect.Descriptor instead.
 func (*Flush) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{20}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Flush) GetRound() uint64 {
@@ -1314,7 +871,7 @@ type Nodes struct {
 
 func (x *Nodes) Reset() {
 	*x = Nodes{}
-	mi := &file_messages_rounds_proto_msgTypes[21]
+	mi := &file_messages_rounds_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1326,7 +883,7 @@ func (x *Nodes) String() string {
 func (*Nodes) ProtoMessage() {}
 
 func (x *Nodes) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[21]
+	mi := &file_messages_rounds_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1339,7 +896,7 @@ func (x *Nodes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Nodes.ProtoReflect.Descriptor instead.
 func (*Nodes) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{21}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Nodes) GetEndpoints() []string {
@@ -1359,7 +916,7 @@ type Feeds struct {
 
 func (x *Feeds) Reset() {
 	*x = Feeds{}
-	mi := &file_messages_rounds_proto_msgTypes[22]
+	mi := &file_messages_rounds_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1371,7 +928,7 @@ func (x *Feeds) String() string {
 func (*Feeds) ProtoMessage() {}
 
 func (x *Feeds) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[22]
+	mi := &file_messages_rounds_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1384,7 +941,7 @@ func (x *Feeds) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Feeds.ProtoReflect.Descriptor instead.
 func (*Feeds) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{22}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Feeds) GetWindows() map[uint32]*WindowFeeds {
@@ -1405,7 +962,7 @@ type WindowFeeds struct {
 
 func (x *WindowFeeds) Reset() {
 	*x = WindowFeeds{}
-	mi := &file_messages_rounds_proto_msgTypes[23]
+	mi := &file_messages_rounds_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1417,7 +974,7 @@ func (x *WindowFeeds) String() string {
 func (*WindowFeeds) ProtoMessage() {}
 
 func (x *WindowFeeds) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[23]
+	mi := &file_messages_rounds_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1430,7 +987,7 @@ func (x *WindowFeeds) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WindowFeeds.ProtoReflect.Descriptor instead.
 func (*WindowFeeds) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{23}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *WindowFeeds) GetFeeds() map[string]*Coverage {
@@ -1456,7 +1013,7 @@ type Counters struct {
 
 func (x *Counters) Reset() {
 	*x = Counters{}
-	mi := &file_messages_rounds_proto_msgTypes[24]
+	mi := &file_messages_rounds_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1468,7 +1025,7 @@ func (x *Counters) String() string {
 func (*Counters) ProtoMessage() {}
 
 func (x *Counters) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[24]
+	mi := &file_messages_rounds_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1481,7 +1038,7 @@ func (x *Counters) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counters.ProtoReflect.Descriptor instead.
 func (*Counters) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{24}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Counters) GetValues() map[string]uint64 {
@@ -1500,7 +1057,7 @@ type CheckIntact struct {
 
 func (x *CheckIntact) Reset() {
 	*x = CheckIntact{}
-	mi := &file_messages_rounds_proto_msgTypes[25]
+	mi := &file_messages_rounds_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1512,7 +1069,7 @@ func (x *CheckIntact) String() string {
 func (*CheckIntact) ProtoMessage() {}
 
 func (x *CheckIntact) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[25]
+	mi := &file_messages_rounds_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1525,7 +1082,7 @@ func (x *CheckIntact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckIntact.ProtoReflect.Descriptor instead.
 func (*CheckIntact) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{25}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{17}
 }
 
 var File_messages_rounds_proto protoreflect.FileDescriptor
@@ -1567,43 +1124,7 @@ const file_messages_rounds_proto_rawDesc = "" +
 	"\x05round\x18\x01 \x01(\x04R\x05round\x12+\n" +
 	"\bsegments\x18\x02 \x03(\v2\x0f.svcmap.SegmentR\bsegments\"3\n" +
 	"\x06Merged\x12)\n" +
-	"\x05stale\x18\x01 \x03(\v2\x13.svcmap.WindowShardR\x05stale\"\v\n" +
-	"\tGetTotals\"\x1c\n" +
-	"\x06Totals\x12\x12\n" +
-	"\x04sums\x18\x01 \x01(\fR\x04sums\"M\n" +
-	"\x06Decide\x12\x14\n" +
-	"\x05round\x18\x01 \x01(\x04R\x05round\x12-\n" +
-	"\awindows\x18\x02 \x03(\v2\x13.svcmap.WindowShardR\awindows\"\xac\x01\n" +
-	"\aDecided\x129\n" +
-	"\bverdicts\x18\x01 \x03(\v2\x1d.svcmap.Decided.VerdictsEntryR\bverdicts\x12\x18\n" +
-	"\atouched\x18\x02 \x03(\rR\atouched\x1aL\n" +
-	"\rVerdictsEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\rR\x03key\x12%\n" +
-	"\x05value\x18\x02 \x01(\v2\x0f.svcmap.VerdictR\x05value:\x028\x01\"I\n" +
-	"\x06Derive\x12\x14\n" +
-	"\x05round\x18\x01 \x01(\x04R\x05round\x12)\n" +
-	"\averdict\x18\x02 \x01(\v2\x0f.svcmap.VerdictR\averdict\"\xd8\x02\n" +
-	"\aDerived\x12\x14\n" +
-	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12\x1c\n" +
-	"\tjunctions\x18\x02 \x03(\tR\tjunctions\x120\n" +
-	"\x05feeds\x18\x03 \x03(\v2\x1a.svcmap.Derived.FeedsEntryR\x05feeds\x129\n" +
-	"\bcounters\x18\x04 \x03(\v2\x1d.svcmap.Derived.CountersEntryR\bcounters\x12#\n" +
-	"\rpairs_changed\x18\x05 \x01(\bR\fpairsChanged\x1aJ\n" +
-	"\n" +
-	"FeedsEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
-	"\x05value\x18\x02 \x01(\v2\x10.svcmap.CoverageR\x05value:\x028\x01\x1a;\n" +
-	"\rCountersEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"\x84\x01\n" +
-	"\aResolve\x12\x14\n" +
-	"\x05round\x18\x01 \x01(\x04R\x05round\x12\x16\n" +
-	"\x06period\x18\x02 \x01(\rR\x06period\x12\x14\n" +
-	"\x05group\x18\x03 \x03(\tR\x05group\x12\x18\n" +
-	"\awindows\x18\x04 \x03(\rR\awindows\x12\x1b\n" +
-	"\thas_calls\x18\x05 \x01(\bR\bhasCalls\"$\n" +
-	"\bResolved\x12\x18\n" +
-	"\awindows\x18\x01 \x03(\rR\awindows\"\xaa\x01\n" +
+	"\x05stale\x18\x01 \x03(\v2\x13.svcmap.WindowShardR\x05stale\"\xaa\x01\n" +
 	"\x04Sent\x120\n" +
 	"\x06sheets\x18\x01 \x03(\v2\x18.svcmap.Sent.SheetsEntryR\x06sheets\x12\x14\n" +
 	"\x05pairs\x18\x02 \x01(\x06R\x05pairs\x12\x1f\n" +
@@ -1666,7 +1187,7 @@ func file_messages_rounds_proto_rawDescGZIP() []byte {
 	return file_messages_rounds_proto_rawDescData
 }
 
-var file_messages_rounds_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
+var file_messages_rounds_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_messages_rounds_proto_goTypes = []any{
 	(*Done)(nil),        // 0: svcmap.Done
 	(*WindowShard)(nil), // 1: svcmap.WindowShard
@@ -1676,34 +1197,22 @@ var file_messages_rounds_proto_goTypes = []any{
 	(*Progress)(nil),    // 5: svcmap.Progress
 	(*Merge)(nil),       // 6: svcmap.Merge
 	(*Merged)(nil),      // 7: svcmap.Merged
-	(*GetTotals)(nil),   // 8: svcmap.GetTotals
-	(*Totals)(nil),      // 9: svcmap.Totals
-	(*Decide)(nil),      // 10: svcmap.Decide
-	(*Decided)(nil),     // 11: svcmap.Decided
-	(*Derive)(nil),      // 12: svcmap.Derive
-	(*Derived)(nil),     // 13: svcmap.Derived
-	(*Resolve)(nil),     // 14: svcmap.Resolve
-	(*Resolved)(nil),    // 15: svcmap.Resolved
-	(*Sent)(nil),        // 16: svcmap.Sent
-	(*Update)(nil),      // 17: svcmap.Update
-	(*Write)(nil),       // 18: svcmap.Write
-	(*Stage)(nil),       // 19: svcmap.Stage
-	(*Flush)(nil),       // 20: svcmap.Flush
-	(*Nodes)(nil),       // 21: svcmap.Nodes
-	(*Feeds)(nil),       // 22: svcmap.Feeds
-	(*WindowFeeds)(nil), // 23: svcmap.WindowFeeds
-	(*Counters)(nil),    // 24: svcmap.Counters
-	(*CheckIntact)(nil), // 25: svcmap.CheckIntact
-	nil,                 // 26: svcmap.Decided.VerdictsEntry
-	nil,                 // 27: svcmap.Derived.FeedsEntry
-	nil,                 // 28: svcmap.Derived.CountersEntry
-	nil,                 // 29: svcmap.Sent.SheetsEntry
-	nil,                 // 30: svcmap.Feeds.WindowsEntry
-	nil,                 // 31: svcmap.WindowFeeds.FeedsEntry
-	nil,                 // 32: svcmap.WindowFeeds.CountersEntry
-	nil,                 // 33: svcmap.Counters.ValuesEntry
-	(*Verdict)(nil),     // 34: svcmap.Verdict
-	(*Coverage)(nil),    // 35: svcmap.Coverage
+	(*Sent)(nil),        // 8: svcmap.Sent
+	(*Update)(nil),      // 9: svcmap.Update
+	(*Write)(nil),       // 10: svcmap.Write
+	(*Stage)(nil),       // 11: svcmap.Stage
+	(*Flush)(nil),       // 12: svcmap.Flush
+	(*Nodes)(nil),       // 13: svcmap.Nodes
+	(*Feeds)(nil),       // 14: svcmap.Feeds
+	(*WindowFeeds)(nil), // 15: svcmap.WindowFeeds
+	(*Counters)(nil),    // 16: svcmap.Counters
+	(*CheckIntact)(nil), // 17: svcmap.CheckIntact
+	nil,                 // 18: svcmap.Sent.SheetsEntry
+	nil,                 // 19: svcmap.Feeds.WindowsEntry
+	nil,                 // 20: svcmap.WindowFeeds.FeedsEntry
+	nil,                 // 21: svcmap.WindowFeeds.CountersEntry
+	nil,                 // 22: svcmap.Counters.ValuesEntry
+	(*Coverage)(nil),    // 23: svcmap.Coverage
 }
 var file_messages_rounds_proto_depIdxs = []int32{
 	1,  // 0: svcmap.Segment.parts:type_name -> svcmap.WindowShard
@@ -1712,27 +1221,20 @@ var file_messages_rounds_proto_depIdxs = []int32{
 	1,  // 3: svcmap.Ledger.waiting:type_name -> svcmap.WindowShard
 	2,  // 4: svcmap.Merge.segments:type_name -> svcmap.Segment
 	1,  // 5: svcmap.Merged.stale:type_name -> svcmap.WindowShard
-	1,  // 6: svcmap.Decide.windows:type_name -> svcmap.WindowShard
-	26, // 7: svcmap.Decided.verdicts:type_name -> svcmap.Decided.VerdictsEntry
-	34, // 8: svcmap.Derive.verdict:type_name -> svcmap.Verdict
-	27, // 9: svcmap.Derived.feeds:type_name -> svcmap.Derived.FeedsEntry
-	28, // 10: svcmap.Derived.counters:type_name -> svcmap.Derived.CountersEntry
-	29, // 11: svcmap.Sent.sheets:type_name -> svcmap.Sent.SheetsEntry
-	18, // 12: svcmap.Stage.writes:type_name -> svcmap.Write
-	30, // 13: svcmap.Feeds.windows:type_name -> svcmap.Feeds.WindowsEntry
-	31, // 14: svcmap.WindowFeeds.feeds:type_name -> svcmap.WindowFeeds.FeedsEntry
-	32, // 15: svcmap.WindowFeeds.counters:type_name -> svcmap.WindowFeeds.CountersEntry
-	33, // 16: svcmap.Counters.values:type_name -> svcmap.Counters.ValuesEntry
-	34, // 17: svcmap.Decided.VerdictsEntry.value:type_name -> svcmap.Verdict
-	35, // 18: svcmap.Derived.FeedsEntry.value:type_name -> svcmap.Coverage
-	23, // 19: svcmap.Feeds.WindowsEntry.value:type_name -> svcmap.WindowFeeds
-	35, // 20: svcmap.WindowFeeds.FeedsEntry.value:type_name -> svcmap.Coverage
-	24, // 21: svcmap.WindowFeeds.CountersEntry.value:type_name -> svcmap.Counters
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	18, // 6: svcmap.Sent.sheets:type_name -> svcmap.Sent.SheetsEntry
+	10, // 7: svcmap.Stage.writes:type_name -> svcmap.Write
+	19, // 8: svcmap.Feeds.windows:type_name -> svcmap.Feeds.WindowsEntry
+	20, // 9: svcmap.WindowFeeds.feeds:type_name -> svcmap.WindowFeeds.FeedsEntry
+	21, // 10: svcmap.WindowFeeds.counters:type_name -> svcmap.WindowFeeds.CountersEntry
+	22, // 11: svcmap.Counters.values:type_name -> svcmap.Counters.ValuesEntry
+	15, // 12: svcmap.Feeds.WindowsEntry.value:type_name -> svcmap.WindowFeeds
+	23, // 13: svcmap.WindowFeeds.FeedsEntry.value:type_name -> svcmap.Coverage
+	16, // 14: svcmap.WindowFeeds.CountersEntry.value:type_name -> svcmap.Counters
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_messages_rounds_proto_init() }
@@ -1747,7 +1249,7 @@ func file_messages_rounds_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_rounds_proto_rawDesc), len(file_messages_rounds_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   34,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
