@@ -4,6 +4,8 @@ package blobs
 import (
 	"context"
 	"io/fs"
+	"slices"
+	"strings"
 )
 
 // ErrNotFound means that no blob has the name.
@@ -16,6 +18,27 @@ type Store interface {
 	Get(ctx context.Context, name string) ([]byte, error)
 	// List returns, sorted, the names from one up to, and not including, another.
 	List(ctx context.Context, from, to string) ([]string, error)
+	// Entries is List with sizes.
+	Entries(ctx context.Context, from, to string) ([]Entry, error)
 	// Delete succeeds also if there is no such blob.
 	Delete(ctx context.Context, name string) error
+}
+
+// Entry is a blob's name, and its size in bytes.
+type Entry struct {
+	Name string
+	Size int64
+}
+
+func sorted(entries []Entry) []Entry {
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
+	return entries
+}
+
+func namesOf(entries []Entry, err error) ([]string, error) {
+	var names []string
+	for _, entry := range entries {
+		names = append(names, entry.Name)
+	}
+	return names, err
 }

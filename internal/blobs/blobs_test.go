@@ -1,16 +1,9 @@
 package blobs_test
 
 import (
-	"fmt"
-	"net/http"
-	"os/exec"
 	"path/filepath"
-	"syscall"
 	"testing"
-	"time"
 
-	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -34,6 +27,9 @@ func conform(t *testing.T, store blobs.Store) {
 	assert.Equal(t, names, list("a", "z"))
 	assert.Equal(t, names[1:3], list("s/d=2/", "s/d=3/"))
 	assert.Equal(t, names[2:3], list("s/d=2/b", "s/d=3/a"))
+	entries, err := store.Entries(t.Context(), "s/d=3/", "z")
+	require.NoError(t, err)
+	assert.Equal(t, []blobs.Entry{{Name: names[3], Size: 7}, {Name: names[4], Size: 9}}, entries)
 	content, err := store.Get(t.Context(), names[1])
 	require.NoError(t, err)
 	assert.Equal(t, names[1], string(content))
@@ -49,40 +45,11 @@ func conform(t *testing.T, store blobs.Store) {
 func TestFolder(t *testing.T)  { conform(t, blobs.Folder(filepath.Join(t.TempDir(), "new"))) }
 func TestInStore(t *testing.T) { conform(t, blobs.InStore{Store: memory.New()}) }
 
-// TestS3 needs SeaweedFS. It is not required in CI, since Debian has no package of it.
 func TestS3(t *testing.T) {
-	weed, err := exec.LookPath("weed")
-	if err != nil {
-		t.Skip("SeaweedFS's weed is not installed")
-	}
-	endpoint := startSeaweed(t, weed)
-	client, err := minio.New(endpoint, &minio.Options{Creds: credentials.NewStaticV4("key", "secret", ""), Region: "us-east-1"})
-	require.NoError(t, err)
-	require.NoError(t, client.MakeBucket(t.Context(), "spans", minio.MakeBucketOptions{}))
-	store, err := blobs.NewS3(blobs.Bucket{URL: "s3://spans/some/prefix/?region=us-east-1&endpoint=http://" + endpoint, AccessKey: "key", SecretKey: "secret"})
+	seaweed := testenv.StartSeaweed(t)
+	store, err := blobs.NewS3(blobs.Bucket{URL: seaweed.URL("some/prefix/"), AccessKey: seaweed.AccessKey, SecretKey: seaweed.SecretKey})
 	require.NoError(t, err)
 	conform(t, store)
-}
-
-func startSeaweed(t *testing.T, weed string) (endpoint string) {
-	port := testenv.FreePort(t)
-	args := []string{"server", "-dir", t.TempDir(), "-ip", "127.0.0.1", "-ip.bind", "127.0.0.1", "-master.volumeSizeLimitMB", "8", "-s3", "-s3.port", fmt.Sprint(port)}
-	for _, name := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc"} {
-		args = append(args, "-"+name, fmt.Sprint(testenv.FreePort(t)))
-	}
-	cmd := exec.Command(weed, append(args, "-s3.port.iceberg=0", "-master.telemetry=false")...)
-	cmd.Dir, cmd.Env = t.TempDir(), []string{"AWS_ACCESS_KEY_ID=key", "AWS_SECRET_ACCESS_KEY=secret"}
-	require.NoError(t, cmd.Start())
-	t.Cleanup(func() {
-		_ = cmd.Process.Signal(syscall.SIGKILL)
-		_ = cmd.Wait()
-	})
-	endpoint = fmt.Sprint("127.0.0.1:", port)
-	require.Eventually(t, func() bool {
-		response, err := http.Get("http://" + endpoint + "/status")
-		return err == nil && response.Body.Close() == nil
-	}, time.Minute, 100*time.Millisecond)
-	return endpoint
 }
 
 func TestABucketIsDescribedInFull(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -57,7 +56,12 @@ func syncFolder(path string) error {
 func (f Folder) Get(_ context.Context, name string) ([]byte, error) { return os.ReadFile(f.path(name)) }
 
 // List implements Store.
-func (f Folder) List(_ context.Context, from, to string) (names []string, err error) {
+func (f Folder) List(ctx context.Context, from, to string) ([]string, error) {
+	return namesOf(f.Entries(ctx, from, to))
+}
+
+// Entries implements Store.
+func (f Folder) Entries(_ context.Context, from, to string) (entries []Entry, err error) {
 	err = fs.WalkDir(os.DirFS(string(f)), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil || name == ".":
@@ -65,12 +69,15 @@ func (f Folder) List(_ context.Context, from, to string) (names []string, err er
 		case entry.IsDir() && (name+"/" >= to || name+"0" <= from): // "0" follows "/"
 			return fs.SkipDir
 		case !entry.IsDir() && from <= name && name < to && !strings.HasSuffix(name, unfinished):
-			names = append(names, name)
+			info, err := entry.Info()
+			if err != nil {
+				return unlessMissing(err)
+			}
+			entries = append(entries, Entry{Name: name, Size: info.Size()})
 		}
 		return nil
 	})
-	slices.Sort(names)
-	return names, err
+	return sorted(entries), err
 }
 
 // Delete implements Store.

@@ -2,6 +2,7 @@ package blobs
 
 import (
 	"context"
+	"encoding/binary"
 	"fmt"
 
 	"github.com/svcmap/svcmap/sinks"
@@ -13,7 +14,7 @@ const (
 	id        = "0"
 )
 
-// InStore is a Store within a member's store. Each name is also a key of its own, so that listing reads no content.
+// InStore is a Store within a member's store. Each name is also a key of its own, with the size, so that listing reads no content.
 type InStore struct{ Store sinks.Store }
 
 func nameKey(name string) []byte    { return []byte("n" + name) }
@@ -21,7 +22,8 @@ func contentKey(name string) []byte { return []byte("c" + name) }
 
 // Put implements Store. The content must not be empty.
 func (s InStore) Put(ctx context.Context, name string, content []byte) error {
-	return s.Store.Write(ctx, Namespace, sinks.Batch{ID: id, Puts: []sinks.Entry{{Key: nameKey(name), Value: []byte{1}}, {Key: contentKey(name), Value: content}}})
+	size := binary.AppendVarint(nil, int64(len(content)))
+	return s.Store.Write(ctx, Namespace, sinks.Batch{ID: id, Puts: []sinks.Entry{{Key: nameKey(name), Value: size}, {Key: contentKey(name), Value: content}}})
 }
 
 // Get implements Store.
@@ -37,14 +39,20 @@ func (s InStore) Get(ctx context.Context, name string) ([]byte, error) {
 }
 
 // List implements Store.
-func (s InStore) List(ctx context.Context, from, to string) (names []string, err error) {
+func (s InStore) List(ctx context.Context, from, to string) ([]string, error) {
+	return namesOf(s.Entries(ctx, from, to))
+}
+
+// Entries implements Store.
+func (s InStore) Entries(ctx context.Context, from, to string) (entries []Entry, err error) {
 	for entry, err := range sinks.All(ctx, s.Store, Namespace, id, sinks.Range{From: nameKey(from), To: nameKey(to)}) {
 		if err != nil {
 			return nil, err
 		}
-		names = append(names, string(entry.Key[1:]))
+		size, _ := binary.Varint(entry.Value)
+		entries = append(entries, Entry{Name: string(entry.Key[1:]), Size: size})
 	}
-	return names, nil
+	return entries, nil
 }
 
 // Delete implements Store.

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/minio/minio-go/v7"
@@ -75,7 +74,12 @@ func (s *S3) Get(ctx context.Context, name string) ([]byte, error) {
 }
 
 // List implements Store.
-func (s *S3) List(ctx context.Context, from, to string) (names []string, err error) {
+func (s *S3) List(ctx context.Context, from, to string) ([]string, error) {
+	return namesOf(s.Entries(ctx, from, to))
+}
+
+// Entries implements Store.
+func (s *S3) Entries(ctx context.Context, from, to string) (entries []Entry, err error) {
 	// Only a prefix means the same everywhere: SeaweedFS passes over all of a folder that a listing starts after.
 	shared := 0
 	for shared < min(len(from), len(to)) && from[shared] == to[shared] {
@@ -88,11 +92,10 @@ func (s *S3) List(ctx context.Context, from, to string) (names []string, err err
 			return nil, object.Err
 		}
 		if from <= name && name < to {
-			names = append(names, name)
+			entries = append(entries, Entry{Name: name, Size: object.Size})
 		}
 	}
-	slices.Sort(names)
-	return names, ctx.Err()
+	return sorted(entries), ctx.Err()
 }
 
 // Delete implements Store.
