@@ -81,16 +81,15 @@ func Clues(p topology.Period) Location {
 
 // Plan is where an intermediary keeps the fingerprint of its plan for a period.
 func Plan(node string, p topology.Period) Location {
-	at := named(Memos, 'f', node, 4)
-	at.Key = number(at.Key, uint32(p))
-	return at
+	return dated(Memos, []byte{'f'}, p.Span().From, node)
 }
 
 // Sent is where an intermediary keeps which entities it told of a window.
-func Sent(node string, w topology.Window) Location {
-	at := named(Memos, 's', node, 4)
-	at.Key = number(at.Key, uint32(w))
-	return at
+func Sent(node string, w topology.Window) Location { return dated(Memos, []byte{'s'}, w, node) }
+
+// Told is where compaction leaves the union of an intermediary's Sent in a period.
+func Told(node string, p topology.Period) Location {
+	return dated(Memos, []byte{'t'}, p.Span().From, node)
 }
 
 // Nodes is where a layer's nodes in a period are listed.
@@ -106,6 +105,12 @@ func Feeds(layer calls.Layer, p topology.Period) Location {
 func named(namespace string, tag byte, node string, room int) Location {
 	key := append(make([]byte, 0, len(node)+2+room), tag)
 	return Location{namespace, topology.Partition(node, Partitions), append(append(key, node...), 0)}
+}
+
+// dated puts the time before the node, so that what expires together is one range of keys.
+func dated(namespace string, tag []byte, w topology.Window, node string) Location {
+	key := append(make([]byte, 0, len(tag)+4+len(node)), tag...)
+	return Location{namespace, topology.Partition(node, Partitions), append(number(key, uint32(w)), node...)}
 }
 
 func number(key []byte, n uint32) []byte { return binary.BigEndian.AppendUint32(key, n) }

@@ -13,6 +13,7 @@ import (
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/blobs"
 	"github.com/svcmap/svcmap/internal/enrich"
+	"github.com/svcmap/svcmap/internal/history"
 	"github.com/svcmap/svcmap/internal/ingest"
 	"github.com/svcmap/svcmap/internal/kafka"
 	"github.com/svcmap/svcmap/internal/page"
@@ -63,6 +64,7 @@ type Config struct {
 	Inventories InventoryConfig
 	Following   FollowConfig
 	Watches     WatchConfig
+	History     history.Policy
 	Storage     StoreConfig
 
 	// Memory is the bytes that all caches and buffers are sized from. WriteRate is as in actors.Env.

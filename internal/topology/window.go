@@ -63,6 +63,28 @@ func SpanOf(from, to time.Time) Span {
 // Contains reports whether the window is in the span.
 func (s Span) Contains(w Window) bool { return s.From <= w && w < s.To }
 
+// Empty reports whether the span has no window.
+func (s Span) Empty() bool { return s.From >= s.To }
+
+// Within returns the part of the span that lies in another, which may be empty.
+func (s Span) Within(other Span) Span {
+	return Span{From: max(s.From, other.From), To: min(s.To, other.To)}
+}
+
+// Covers reports whether all of another span is in this one.
+func (s Span) Covers(other Span) bool { return s.From <= other.From && other.To <= s.To }
+
+// Union is the least span that covers both. An empty one adds nothing.
+func (s Span) Union(other Span) Span {
+	switch {
+	case s.Empty():
+		return other
+	case other.Empty():
+		return s
+	}
+	return Span{From: min(s.From, other.From), To: max(s.To, other.To)}
+}
+
 // Windows yields each window of the span.
 func (s Span) Windows() iter.Seq[Window] {
 	return func(yield func(Window) bool) {
