@@ -51,7 +51,7 @@ async function exploreFleet(page) {
   assert.deepEqual(await page.locator(".table tbody td:nth-child(2)").allTextContents(), ["db"]);
 
   await button(page, "db").click();
-  assert.doesNotMatch(page.url(), /filter=/);
+  await page.waitForURL((url) => !url.hash.includes("filter="));
   await button(page, "Blast radius").click();
   assert.ok((await copied(page, "Copy for chat")).startsWith(`If db fails, it affects 41 services.\n• ${hostile}: ${hostile}\n• crowd: `));
   assert.equal(await page.locator("img").count(), 0);
