@@ -40,7 +40,12 @@ type Sums struct {
 	Holdings []uint64             `protobuf:"fixed64,9,rep,packed,name=holdings,proto3" json:"holdings,omitempty"`
 	Feeds    map[string]*Coverage `protobuf:"bytes,10,rep,name=feeds,proto3" json:"feeds,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// In a window's totals, the last round merged into them.
-	Round         uint64 `protobuf:"varint,11,opt,name=round,proto3" json:"round,omitempty"`
+	Round uint64 `protobuf:"varint,11,opt,name=round,proto3" json:"round,omitempty"`
+	// The endpoints that records named, with no help from the inventory.
+	Names []string `protobuf:"bytes,12,rep,name=names,proto3" json:"names,omitempty"`
+	// Three words for each address that had one of them: the halves of the address, then an index into names above the
+	// times of its first and last record.
+	Namings       []uint64 `protobuf:"varint,13,rep,packed,name=namings,proto3" json:"namings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -150,6 +155,20 @@ func (x *Sums) GetRound() uint64 {
 		return x.Round
 	}
 	return 0
+}
+
+func (x *Sums) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+func (x *Sums) GetNamings() []uint64 {
+	if x != nil {
+		return x.Namings
+	}
+	return nil
 }
 
 // Witness says who logged a row, where that was not a known end.
@@ -603,9 +622,13 @@ type Clues struct {
 	Windows  []uint64 `protobuf:"varint,6,rep,packed,name=windows,proto3" json:"windows,omitempty"`
 	Holdings []uint64 `protobuf:"fixed64,7,rep,packed,name=holdings,proto3" json:"holdings,omitempty"`
 	// Five words for each: an observer, two addresses, and the windows that hold them.
-	Sightings     []uint64 `protobuf:"fixed64,8,rep,packed,name=sightings,proto3" json:"sightings,omitempty"`
-	Gateways      []string `protobuf:"bytes,9,rep,name=gateways,proto3" json:"gateways,omitempty"`
-	AllWindows    []uint64 `protobuf:"varint,10,rep,packed,name=all_windows,json=allWindows,proto3" json:"all_windows,omitempty"`
+	Sightings  []uint64 `protobuf:"fixed64,8,rep,packed,name=sightings,proto3" json:"sightings,omitempty"`
+	Gateways   []string `protobuf:"bytes,9,rep,name=gateways,proto3" json:"gateways,omitempty"`
+	AllWindows []uint64 `protobuf:"varint,10,rep,packed,name=all_windows,json=allWindows,proto3" json:"all_windows,omitempty"`
+	// Seven words for each address that records named: its halves, an index into nodes, the first and last start, and
+	// the windows.
+	Namings       []uint64 `protobuf:"varint,11,rep,packed,name=namings,proto3" json:"namings,omitempty"`
+	Period        uint32   `protobuf:"varint,12,opt,name=period,proto3" json:"period,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -710,6 +733,217 @@ func (x *Clues) GetAllWindows() []uint64 {
 	return nil
 }
 
+func (x *Clues) GetNamings() []uint64 {
+	if x != nil {
+		return x.Namings
+	}
+	return nil
+}
+
+func (x *Clues) GetPeriod() uint32 {
+	if x != nil {
+		return x.Period
+	}
+	return 0
+}
+
+// Unnamed is the private addresses that had no name when their records of one period were read.
+type Unnamed struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Endpoints []string               `protobuf:"bytes,1,rep,name=endpoints,proto3" json:"endpoints,omitempty"`
+	// Four words for each: the first and last start, and the windows.
+	Times []uint64 `protobuf:"varint,2,rep,packed,name=times,proto3" json:"times,omitempty"`
+	// What the inventory has said of them since.
+	Attributed    []*Holders `protobuf:"bytes,3,rep,name=attributed,proto3" json:"attributed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Unnamed) Reset() {
+	*x = Unnamed{}
+	mi := &file_messages_sums_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Unnamed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Unnamed) ProtoMessage() {}
+
+func (x *Unnamed) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_sums_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Unnamed.ProtoReflect.Descriptor instead.
+func (*Unnamed) Descriptor() ([]byte, []int) {
+	return file_messages_sums_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Unnamed) GetEndpoints() []string {
+	if x != nil {
+		return x.Endpoints
+	}
+	return nil
+}
+
+func (x *Unnamed) GetTimes() []uint64 {
+	if x != nil {
+		return x.Times
+	}
+	return nil
+}
+
+func (x *Unnamed) GetAttributed() []*Holders {
+	if x != nil {
+		return x.Attributed
+	}
+	return nil
+}
+
+// Holders says who held an address, and when.
+type Holders struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The endpoint of the address.
+	Address string `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
+	// In order of time, with no overlap.
+	Tenures []*Tenure `protobuf:"bytes,2,rep,name=tenures,proto3" json:"tenures,omitempty"`
+	// In a verdict: each node that this or an earlier one may have put in the place of the address.
+	Candidates    []string `protobuf:"bytes,3,rep,name=candidates,proto3" json:"candidates,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Holders) Reset() {
+	*x = Holders{}
+	mi := &file_messages_sums_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Holders) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Holders) ProtoMessage() {}
+
+func (x *Holders) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_sums_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Holders.ProtoReflect.Descriptor instead.
+func (*Holders) Descriptor() ([]byte, []int) {
+	return file_messages_sums_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Holders) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *Holders) GetTenures() []*Tenure {
+	if x != nil {
+		return x.Tenures
+	}
+	return nil
+}
+
+func (x *Holders) GetCandidates() []string {
+	if x != nil {
+		return x.Candidates
+	}
+	return nil
+}
+
+// Tenure is a half-open range of Unix seconds in which an endpoint held an address.
+type Tenure struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	From   int64                  `protobuf:"varint,1,opt,name=from,proto3" json:"from,omitempty"`
+	Until  int64                  `protobuf:"varint,2,opt,name=until,proto3" json:"until,omitempty"`
+	Holder string                 `protobuf:"bytes,3,opt,name=holder,proto3" json:"holder,omitempty"`
+	// Its declared ports.
+	Ports         []uint32 `protobuf:"varint,4,rep,packed,name=ports,proto3" json:"ports,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Tenure) Reset() {
+	*x = Tenure{}
+	mi := &file_messages_sums_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Tenure) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Tenure) ProtoMessage() {}
+
+func (x *Tenure) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_sums_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Tenure.ProtoReflect.Descriptor instead.
+func (*Tenure) Descriptor() ([]byte, []int) {
+	return file_messages_sums_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Tenure) GetFrom() int64 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+func (x *Tenure) GetUntil() int64 {
+	if x != nil {
+		return x.Until
+	}
+	return 0
+}
+
+func (x *Tenure) GetHolder() string {
+	if x != nil {
+		return x.Holder
+	}
+	return ""
+}
+
+func (x *Tenure) GetPorts() []uint32 {
+	if x != nil {
+		return x.Ports
+	}
+	return nil
+}
+
 // Verdict is the decisions for one period.
 type Verdict struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -719,15 +953,17 @@ type Verdict struct {
 	Observers []uint64 `protobuf:"fixed64,2,rep,packed,name=observers,proto3" json:"observers,omitempty"`
 	Addresses []uint64 `protobuf:"fixed64,3,rep,packed,name=addresses,proto3" json:"addresses,omitempty"`
 	// Observers that share their one pair of addresses with another that is as open. Sorted.
-	Rivals        []uint64 `protobuf:"fixed64,4,rep,packed,name=rivals,proto3" json:"rivals,omitempty"`
-	Gateways      []string `protobuf:"bytes,5,rep,name=gateways,proto3" json:"gateways,omitempty"`
+	Rivals   []uint64 `protobuf:"fixed64,4,rep,packed,name=rivals,proto3" json:"rivals,omitempty"`
+	Gateways []string `protobuf:"bytes,5,rep,name=gateways,proto3" json:"gateways,omitempty"`
+	// Who held the addresses that had no name, sorted by address.
+	Holders       []*Holders `protobuf:"bytes,6,rep,name=holders,proto3" json:"holders,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Verdict) Reset() {
 	*x = Verdict{}
-	mi := &file_messages_sums_proto_msgTypes[9]
+	mi := &file_messages_sums_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -739,7 +975,7 @@ func (x *Verdict) String() string {
 func (*Verdict) ProtoMessage() {}
 
 func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_sums_proto_msgTypes[9]
+	mi := &file_messages_sums_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -752,7 +988,7 @@ func (x *Verdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
 func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_messages_sums_proto_rawDescGZIP(), []int{9}
+	return file_messages_sums_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Verdict) GetTurns() []uint64 {
@@ -790,11 +1026,18 @@ func (x *Verdict) GetGateways() []string {
 	return nil
 }
 
+func (x *Verdict) GetHolders() []*Holders {
+	if x != nil {
+		return x.Holders
+	}
+	return nil
+}
+
 var File_messages_sums_proto protoreflect.FileDescriptor
 
 const file_messages_sums_proto_rawDesc = "" +
 	"\n" +
-	"\x13messages/sums.proto\x12\x06svcmap\"\x9f\x03\n" +
+	"\x13messages/sums.proto\x12\x06svcmap\"\xcf\x03\n" +
 	"\x04Sums\x12\x1c\n" +
 	"\tendpoints\x18\x01 \x03(\tR\tendpoints\x12-\n" +
 	"\twitnesses\x18\x02 \x03(\v2\x0f.svcmap.WitnessR\twitnesses\x12\x18\n" +
@@ -808,7 +1051,9 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\bholdings\x18\t \x03(\x06R\bholdings\x12-\n" +
 	"\x05feeds\x18\n" +
 	" \x03(\v2\x17.svcmap.Sums.FeedsEntryR\x05feeds\x12\x14\n" +
-	"\x05round\x18\v \x01(\x04R\x05round\x1aJ\n" +
+	"\x05round\x18\v \x01(\x04R\x05round\x12\x14\n" +
+	"\x05names\x18\f \x03(\tR\x05names\x12\x18\n" +
+	"\anamings\x18\r \x03(\x04R\anamings\x1aJ\n" +
 	"\n" +
 	"FeedsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
@@ -842,7 +1087,7 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\askipped\x18\x02 \x01(\fR\askipped\"H\n" +
 	"\aSheetIn\x12\x18\n" +
 	"\askipped\x18\x01 \x01(\fR\askipped\x12#\n" +
-	"\x05links\x18\x02 \x01(\v2\r.svcmap.LinksR\x05links\"\x9b\x02\n" +
+	"\x05links\x18\x02 \x01(\v2\r.svcmap.LinksR\x05links\"\xcd\x02\n" +
 	"\x05Clues\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12\x18\n" +
 	"\acallers\x18\x02 \x03(\rR\acallers\x12\x18\n" +
@@ -856,13 +1101,33 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\bgateways\x18\t \x03(\tR\bgateways\x12\x1f\n" +
 	"\vall_windows\x18\n" +
 	" \x03(\x04R\n" +
-	"allWindows\"\x8f\x01\n" +
+	"allWindows\x12\x18\n" +
+	"\anamings\x18\v \x03(\x04R\anamings\x12\x16\n" +
+	"\x06period\x18\f \x01(\rR\x06period\"n\n" +
+	"\aUnnamed\x12\x1c\n" +
+	"\tendpoints\x18\x01 \x03(\tR\tendpoints\x12\x14\n" +
+	"\x05times\x18\x02 \x03(\x04R\x05times\x12/\n" +
+	"\n" +
+	"attributed\x18\x03 \x03(\v2\x0f.svcmap.HoldersR\n" +
+	"attributed\"m\n" +
+	"\aHolders\x12\x18\n" +
+	"\aaddress\x18\x01 \x01(\tR\aaddress\x12(\n" +
+	"\atenures\x18\x02 \x03(\v2\x0e.svcmap.TenureR\atenures\x12\x1e\n" +
+	"\n" +
+	"candidates\x18\x03 \x03(\tR\n" +
+	"candidates\"`\n" +
+	"\x06Tenure\x12\x12\n" +
+	"\x04from\x18\x01 \x01(\x03R\x04from\x12\x14\n" +
+	"\x05until\x18\x02 \x01(\x03R\x05until\x12\x16\n" +
+	"\x06holder\x18\x03 \x01(\tR\x06holder\x12\x14\n" +
+	"\x05ports\x18\x04 \x03(\rR\x05ports\"\xba\x01\n" +
 	"\aVerdict\x12\x14\n" +
 	"\x05turns\x18\x01 \x03(\x06R\x05turns\x12\x1c\n" +
 	"\tobservers\x18\x02 \x03(\x06R\tobservers\x12\x1c\n" +
 	"\taddresses\x18\x03 \x03(\x06R\taddresses\x12\x16\n" +
 	"\x06rivals\x18\x04 \x03(\x06R\x06rivals\x12\x1a\n" +
-	"\bgateways\x18\x05 \x03(\tR\bgatewaysB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
+	"\bgateways\x18\x05 \x03(\tR\bgateways\x12)\n" +
+	"\aholders\x18\x06 \x03(\v2\x0f.svcmap.HoldersR\aholdersB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
 
 var (
 	file_messages_sums_proto_rawDescOnce sync.Once
@@ -876,7 +1141,7 @@ func file_messages_sums_proto_rawDescGZIP() []byte {
 	return file_messages_sums_proto_rawDescData
 }
 
-var file_messages_sums_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_messages_sums_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_messages_sums_proto_goTypes = []any{
 	(*Sums)(nil),       // 0: svcmap.Sums
 	(*Witness)(nil),    // 1: svcmap.Witness
@@ -887,23 +1152,29 @@ var file_messages_sums_proto_goTypes = []any{
 	(*SheetOut)(nil),   // 6: svcmap.SheetOut
 	(*SheetIn)(nil),    // 7: svcmap.SheetIn
 	(*Clues)(nil),      // 8: svcmap.Clues
-	(*Verdict)(nil),    // 9: svcmap.Verdict
-	nil,                // 10: svcmap.Sums.FeedsEntry
+	(*Unnamed)(nil),    // 9: svcmap.Unnamed
+	(*Holders)(nil),    // 10: svcmap.Holders
+	(*Tenure)(nil),     // 11: svcmap.Tenure
+	(*Verdict)(nil),    // 12: svcmap.Verdict
+	nil,                // 13: svcmap.Sums.FeedsEntry
 }
 var file_messages_sums_proto_depIdxs = []int32{
 	1,  // 0: svcmap.Sums.witnesses:type_name -> svcmap.Witness
-	10, // 1: svcmap.Sums.feeds:type_name -> svcmap.Sums.FeedsEntry
+	13, // 1: svcmap.Sums.feeds:type_name -> svcmap.Sums.FeedsEntry
 	4,  // 2: svcmap.Links.details:type_name -> svcmap.LinkDetail
 	3,  // 3: svcmap.Sheet.out:type_name -> svcmap.Links
 	3,  // 4: svcmap.Sheet.in:type_name -> svcmap.Links
 	3,  // 5: svcmap.SheetOut.links:type_name -> svcmap.Links
 	3,  // 6: svcmap.SheetIn.links:type_name -> svcmap.Links
-	2,  // 7: svcmap.Sums.FeedsEntry.value:type_name -> svcmap.Coverage
-	8,  // [8:8] is the sub-list for method output_type
-	8,  // [8:8] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	10, // 7: svcmap.Unnamed.attributed:type_name -> svcmap.Holders
+	11, // 8: svcmap.Holders.tenures:type_name -> svcmap.Tenure
+	10, // 9: svcmap.Verdict.holders:type_name -> svcmap.Holders
+	2,  // 10: svcmap.Sums.FeedsEntry.value:type_name -> svcmap.Coverage
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_messages_sums_proto_init() }
@@ -917,7 +1188,7 @@ func file_messages_sums_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_sums_proto_rawDesc), len(file_messages_sums_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

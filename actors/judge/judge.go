@@ -1,4 +1,5 @@
-// Package judge is the actor that makes the decisions which need more than one window: who called, and who logged it.
+// Package judge is the actor that makes the decisions which need more than one window: who held an address that had no
+// name, who called, and who logged it.
 package judge
 
 import (
@@ -11,10 +12,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/svcmap/svcmap/actors"
-	"github.com/svcmap/svcmap/actors/persistence"
 	"github.com/svcmap/svcmap/actors/shard"
 	"github.com/svcmap/svcmap/cluster"
-	"github.com/svcmap/svcmap/internal/layout"
 	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -77,6 +76,14 @@ func (j *judge) Handle(ctx context.Context, message proto.Message) (proto.Messag
 	if err != nil {
 		return nil, err
 	}
+	inventory := j.env.Directory.Inventory()
+	for p := range learning {
+		unnamed := j.periods[p].clues.Unnamed
+		// When an address was unnamed bears on a verdict only where there are names to give.
+		if _, news := attribute(unnamed, inventory); news || unnamed.Changed && slices.ContainsFunc(p.Around(), j.renames) {
+			changed[p] = true
+		}
+	}
 	decided := &messages.Decided{Verdicts: map[uint32]*messages.Verdict{}}
 	for _, p := range affected {
 		state := j.periods[p]
@@ -101,11 +108,11 @@ func (j *judge) prepare(ctx context.Context, learning map[topology.Period]bool) 
 	maps.DeleteFunc(j.periods, func(p topology.Period, _ *period) bool { return !slices.Contains(needed, p) })
 	for _, p := range needed {
 		if j.periods[p] == nil {
-			stored := &messages.Clues{}
-			if err := layout.Clues(p).Read(ctx, j.env.Store, stored); err != nil {
+			clues, err := readClues(ctx, j.env.Store, p)
+			if err != nil {
 				return nil, err
 			}
-			j.periods[p] = &period{clues: topology.DecodeClues(stored)}
+			j.periods[p] = &period{clues: clues}
 		}
 	}
 	for _, p := range affected {
@@ -115,6 +122,8 @@ func (j *judge) prepare(ctx context.Context, learning map[topology.Period]bool) 
 	}
 	return affected, nil
 }
+
+func (j *judge) renames(p topology.Period) bool { return len(j.periods[p].verdict.GetHolders()) > 0 }
 
 func around(periods []topology.Period) []topology.Period {
 	var wider []topology.Period
@@ -157,18 +166,4 @@ func (j *judge) learn(ctx context.Context, m *messages.Decide) (changed map[topo
 		}
 	}
 	return changed, nil
-}
-
-// save stages the clues as memos: a repeat of the round must find the same windows touched, until the settler has them.
-func (j *judge) save(ctx context.Context, round uint64, changed map[topology.Period]bool) error {
-	var writes []*messages.Write
-	for p := range changed {
-		write, err := layout.Clues(p).Encode(j.periods[p].clues.Encode())
-		if err != nil {
-			return err
-		}
-		write.Memo = true
-		writes = append(writes, write)
-	}
-	return persistence.Stage(ctx, j.env, round, writes...)
 }

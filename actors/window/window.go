@@ -42,7 +42,8 @@ type window struct {
 	totals []byte
 	// round is the last one merged.
 	round uint64
-	sent  entity.Sent
+	// sent is nil while it is not known what an earlier activation has sent.
+	sent entity.Sent
 }
 
 func (w *window) Weight() int { return len(w.totals) + 48*len(w.sent) }
@@ -86,6 +87,9 @@ func (w *window) load(ctx context.Context) error {
 	}
 	defer topology.Recycle(sums)
 	w.totals, w.round = stored, sums.Round
+	if len(stored) == 0 {
+		w.sent = entity.Sent{}
+	}
 	return nil
 }
 
@@ -117,19 +121,25 @@ func (w *window) derive(ctx context.Context, m *messages.Derive) (*messages.Deri
 		return nil, err
 	}
 	defer topology.Recycle(totals)
+	before := w.sent
+	if before == nil {
+		before = perhapsSent(totals, m.Verdict)
+	}
+	topology.Rename(totals, topology.Window(w.at.Window), m.Verdict)
 	spare, _ := spareFlows.Get().(*[]topology.Flow)
 	defer spareFlows.Put(spare)
 	flows := topology.Settle((*spare)[:0], totals, m.Verdict)
 	*spare = flows
 	w.env.Metrics.Rows.WithLabelValues(Name).Add(float64(len(flows)))
 	publisher := entity.Publisher{Env: w.env, Round: m.Round}
-	sent, changed, err := publisher.Replace(topology.Window(w.at.Window), "w"+strconv.Itoa(int(w.at.Shard)), flows, w.sent)
+	sent, changed, err := publisher.Replace(topology.Window(w.at.Window), "w"+strconv.Itoa(int(w.at.Shard)), flows, before)
 	if err != nil {
 		return nil, err
 	}
 	derived := &messages.Derived{Feeds: totals.Feeds}
 	for _, node := range changed {
-		if _, known := w.sent[node.Node()]; !known {
+		_, known := w.sent[node.Node()]
+		if _, still := sent[node.Node()]; still && !known {
 			derived.Nodes = append(derived.Nodes, string(node))
 		}
 		if node.Kind().Intermediary() {
@@ -138,4 +148,14 @@ func (w *window) derive(ctx context.Context, m *messages.Derive) (*messages.Deri
 	}
 	w.sent = sent
 	return derived, publisher.Send(ctx)
+}
+
+// perhapsSent stands in for what an earlier activation has sent. Only renaming takes a node out of a window, so it lists
+// the nodes that renaming involves, with a hash that no sheet has: each is sent its sheet or has it retracted.
+func perhapsSent(totals *messages.Sums, verdict *messages.Verdict) entity.Sent {
+	sent := entity.Sent{}
+	for node := range topology.Renamable(totals, verdict) {
+		sent[node] = 0
+	}
+	return sent
 }

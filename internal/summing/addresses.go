@@ -1,8 +1,6 @@
 package summing
 
 import (
-	"encoding/binary"
-	"net/netip"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -27,13 +25,19 @@ func (a *address) setOwner(owner uint64) {
 }
 
 // tenure says that an endpoint held an address for span seconds. Times are clipped to 32 bits. The first is empty.
-type tenure struct{ holder, from, span uint32 }
+type tenure struct {
+	holder, from, span uint32
+	// carried is set where the address is private, and the name is the records' own.
+	carried bool
+}
 
 // traits is what nearly every record needs to know of an endpoint, kept small so that all stay in the cache.
 type traits struct {
 	kind topology.Kind
 	// declares is set where the inventory lists its ports, and listens where a port of it was found to listen.
 	declares, listens bool
+	// nameless is set for a private address, which other records or a later inventory may name.
+	nameless bool
 }
 
 // addressBook caches the inventory's answers.
@@ -70,7 +74,7 @@ func (b *addressBook) prepare(keys []uint64, records []flow.Record) []uint64 {
 		if r.Labels != nil || b.ambiguous {
 			src, dst = b.setting(r, flow.Src), b.setting(r, flow.Dst)
 		}
-		keys[2*i], keys[2*i+1] = hashAddress(r.Src, src)|1, hashAddress(r.Dst, dst)|1
+		keys[2*i], keys[2*i+1] = topology.HashAddress(r.Src, src)|1, topology.HashAddress(r.Dst, dst)|1
 	}
 	b.warm(keys)
 	return keys
@@ -87,13 +91,4 @@ func (b *addressBook) setting(r *flow.Record, end flow.End) uint64 {
 		b.settings[flow.Dst] = topology.Mix(xxh3.HashString(r.Labels.DstNetwork), xxh3.HashString(r.Labels.DstName))
 	}
 	return b.settings[end]
-}
-
-func hashAddress(addr netip.Addr, setting uint64) uint64 {
-	if addr.Is4() {
-		bytes := addr.As4()
-		return topology.Mix(uint64(binary.BigEndian.Uint32(bytes[:])), setting)
-	}
-	bytes := addr.As16()
-	return topology.Mix(topology.Mix(binary.BigEndian.Uint64(bytes[:8]), binary.BigEndian.Uint64(bytes[8:])), setting)
 }

@@ -24,6 +24,8 @@ type subject struct {
 	holders   [2]uint32
 	// caller is the index of the end that called, or is presumed to have.
 	caller int
+	// nameless is set if an end, or the gateway between them, is a private address with no name.
+	nameless bool
 }
 
 // describe fills in the row that a record adds to.
@@ -34,7 +36,7 @@ func (s *Summer) describe(row *topology.Row, r *subject) {
 		// One of them is the user's own, as with IPv6, and the record does not say which.
 		from, to = s.book.inside(r.Src), s.book.inside(r.Dst)
 	}
-	r.holders[sender], r.holders[receiver] = from, to
+	r.holders[sender], r.holders[receiver], r.nameless = from, to, fromTraits.nameless || toTraits.nameless
 
 	caller, basis := index(r.SrcPort < r.DstPort), topology.ByLowerPort
 	if r.Opener != flow.Unknown || r.Denied || r.SrcPort == r.DstPort || fromTraits.declares || toTraits.declares ||
@@ -55,7 +57,7 @@ func (s *Summer) describe(row *topology.Row, r *subject) {
 		return
 	}
 	if basis == topology.ByFirstSender {
-		row.PortUse = topology.OnePort(uint16(max(r.Start, 0)%topology.WindowSeconds), signs)
+		row.PortUse = topology.OnePort(topology.SecondOf(r.Start), signs)
 	}
 	row.Ends[s.witness(row, r)&1] = topology.Counts{Bytes: r.Bytes, Packets: r.Packets}
 }

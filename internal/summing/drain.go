@@ -28,6 +28,7 @@ func (s *Summer) Drain(shards int, take func(Part)) {
 		}
 	}
 	s.table.Reset(0)
+	s.namings = cache[uint32]{}
 	clear(s.windows)
 	clear(s.recent[:])
 	clear(s.windowOf)
@@ -60,6 +61,9 @@ func (s *Summer) encode(w *window, shards int) []*topology.SumsEncoder {
 	for _, holding := range w.holdings {
 		encoder(int(holding.Observer >> 1 % uint64(shards))).AddHolding(holding)
 	}
+	for _, naming := range w.namings {
+		encoder(int(naming.Address[len(naming.Address)-1]) % shards).AddNaming(naming)
+	}
 	encoder(0).Sums.Feeds = map[string]*messages.Coverage{s.rules.Feed: {Heard: w.heard, Lost: w.lost}}
 	return encoders
 }
@@ -71,7 +75,7 @@ func (s *Summer) placeOpenRows() {
 		row := &s.table.Rows[i]
 		if w := s.windowOf[row.Witness]; row.Witness != w.atEnds {
 			if end := s.end(&s.dictionary.Witnesses.Values[row.Witness], w); end >= 0 {
-				moved := topology.Row{Key: row.Key, PortUse: row.PortUse}
+				moved := topology.Row{Key: row.Key, PortUse: row.PortUse, Times: row.Times}
 				moved.Witness, moved.Ends[end] = w.atEnds, row.Ends[topology.AtCaller]
 				placed, row.Witness = append(placed, moved), 0
 			}

@@ -39,7 +39,9 @@ func (b *addressBook) lookUp(a *address, r *flow.Record, end flow.End) uint32 {
 	if found != nil {
 		t.holder = b.declared(found)
 	} else {
-		t.holder = b.number(undeclared(addr, name, network))
+		endpoint := undeclared(addr, name, network)
+		t.holder, t.carried = b.number(endpoint), endpoint.Kind() == topology.Service
+		b.traits[t.holder].nameless = endpoint.Kind() == topology.Address
 	}
 	*a = address(b.tenures.ID(t))
 	return t.holder
@@ -81,7 +83,7 @@ func (b *addressBook) number(endpoint topology.Endpoint) uint32 {
 
 // held hashes an address with the node that held it.
 func (b *addressBook) held(addr netip.Addr, holder uint32) uint64 {
-	return topology.HeldAddress(hashAddress(addr, 0), b.names[holder])
+	return topology.HeldAddress(topology.HashAddress(addr, 0), b.names[holder])
 }
 
 // inside returns the holder of a public address that is known to be no stranger's.

@@ -17,8 +17,8 @@ type Rules struct {
 	Feed string
 	// NeedTime skips records that carry no time.
 	NeedTime bool
-	// Latest is the latest start, in Unix seconds, that is not in the future. Zero means any.
-	Latest int64
+	// Earliest and Latest bound the starts, in Unix seconds, that are neither too old nor in the future. Zero means any.
+	Earliest, Latest int64
 	// Bulk says that a large sum is likely to grow to FullRows.
 	Bulk bool
 }
@@ -30,6 +30,10 @@ type Summer struct {
 	book      *addressBook
 	observers cache[observer]
 	listeners listeners
+	// namings holds, for an address with a name in a window, one more than its place in the window's namings.
+	namings cache[uint32]
+	// earliest is the first start that the rules allow.
+	earliest int64
 
 	// All windows share one table. A row's witness number tells its window too, through windowOf.
 	table      *topology.Table
@@ -53,6 +57,7 @@ type window struct {
 	// heard and lost are as in messages.Coverage.
 	heard, lost uint64
 	holdings    []topology.Holding
+	namings     []topology.Naming
 	rows        []uint32
 }
 
@@ -75,7 +80,11 @@ func (s *Summer) Follow(rules Rules) {
 	if rules.Latest == 0 {
 		rules.Latest = math.MaxInt64
 	}
-	s.rules = rules
+	if s.rules, s.earliest = rules, rules.Earliest; rules.Earliest <= 0 {
+		if s.earliest = math.MinInt64; rules.NeedTime {
+			s.earliest = 1
+		}
+	}
 }
 
 // Inventory is the inventory that the Summer names addresses by.
@@ -88,14 +97,21 @@ func (s *Summer) Accept(records []flow.Record) {
 	accepted := 0
 	var r subject
 	for i := range records {
-		if r.Record = &records[i]; r.Start > s.rules.Latest || r.Start <= 0 && s.rules.NeedTime {
+		if r.Record = &records[i]; r.Start > s.rules.Latest || r.Start < s.earliest {
 			s.skipUntimely(r.Start)
 			continue
 		}
 		r.window = s.window(r.Start)
 		r.window.heard++
 		r.addresses[sender], r.addresses[receiver] = s.book.at(s.keys[2*i]), s.book.at(s.keys[2*i+1])
-		s.describe(&rows[accepted], &r)
+		row := &rows[accepted]
+		s.describe(row, &r)
+		if row.Slot, row.Times = 0, (topology.Times{}); r.nameless {
+			s.stamp(row, &r)
+		}
+		if r.Labels != nil {
+			s.noteNames(&r, s.keys[2*i:])
+		}
 		accepted++
 	}
 	s.rows, s.Tally.Accepted = rows, s.Tally.Accepted+uint64(accepted)
@@ -114,17 +130,20 @@ func (s *Summer) Accept(records []flow.Record) {
 }
 
 func (s *Summer) skipUntimely(start int64) {
-	if start > s.rules.Latest {
+	switch {
+	case start > s.rules.Latest:
 		s.Tally.Skip(flow.Skip{Reason: flow.Future})
-	} else {
+	case start <= 0:
 		s.Tally.Skip(flow.Skip{Reason: flow.NoTime})
+	default:
+		s.Tally.Skip(flow.Skip{Reason: flow.TooOld})
 	}
 }
 
 // Skip accounts for a record that a reader did not accept.
 func (s *Summer) Skip(skip flow.Skip) {
 	s.Tally.Skip(skip)
-	if skip.Start <= 0 || skip.Start > s.rules.Latest {
+	if skip.Start <= 0 || skip.Start < s.earliest || skip.Start > s.rules.Latest {
 		return
 	}
 	switch skip.Reason {
@@ -157,7 +176,7 @@ func (s *Summer) addWitness(w *window, witness topology.Witness) uint32 {
 }
 
 // Rows is about how many rows the Summer holds; a window costs as much as a few.
-func (s *Summer) Rows() int { return len(s.table.Rows) + 8*len(s.windows) }
+func (s *Summer) Rows() int { return len(s.table.Rows) + s.namings.used/2 + 8*len(s.windows) }
 
 // maxLearned bounds the addresses and interfaces that a Summer remembers.
 const maxLearned = 1 << 20

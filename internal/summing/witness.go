@@ -70,9 +70,10 @@ func (s *Summer) gateway(r *subject, relay netip.Addr, end int) (topology.Endpoi
 	}
 	standIn := flow.Record{Src: relay, Dst: relay, Labels: networksOnly(r.Labels), Start: r.Start, Observer: r.Observer}
 	side := flow.Src + flow.End(end)
-	held := s.book.holder(s.book.at(hashAddress(relay, s.book.setting(&standIn, side))|1), &standIn, side)
+	held := s.book.holder(s.book.at(topology.HashAddress(relay, s.book.setting(&standIn, side))|1), &standIn, side)
 	via, far := s.dictionary.Endpoints.Values[held], s.book.traits[r.holders[end]].kind
 	outside := far == topology.Internet || far == topology.External
 	suspect := outside && (end != r.caller || r.SrcPort == r.DstPort) && r.Logger != flow.Host && via.Kind() == topology.Address
+	r.nameless = r.nameless || suspect
 	return via, via.Kind().Intermediary() || suspect
 }

@@ -7,9 +7,13 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
-// Clues is what the windows of one period show about direction and observers.
+// Clues is what the windows of one period show about direction, observers and names.
 // Learning a window again changes nothing, and the order does not matter.
 type Clues struct {
+	// Unnamed is stored apart from the rest.
+	Unnamed *Unnamed
+	period  Period
+	// nodes are bare, except that an address keeps its network.
 	nodes Interner[Endpoint]
 	// pairs holds a row for each pair of nodes, port and basis; its counts are unused.
 	pairs       *Table
@@ -19,6 +23,7 @@ type Clues struct {
 	moreHoldings map[Holding]struct{}
 	sightings    map[sighting]windowSet
 	gateways     map[string]struct{}
+	namings      map[named]presence
 	windows      windowSet
 }
 
@@ -32,32 +37,35 @@ type sighting struct {
 func NewClues() *Clues {
 	return &Clues{
 		pairs: NewTable(0), holdings: map[uint64]uint64{}, moreHoldings: map[Holding]struct{}{},
-		sightings: map[sighting]windowSet{}, gateways: map[string]struct{}{},
+		sightings: map[sighting]windowSet{}, gateways: map[string]struct{}{}, namings: map[named]presence{},
+		Unnamed: DecodeUnnamed(&messages.Unnamed{}),
 	}
 }
 
 // Empty reports whether no window has been learned.
 func (c *Clues) Empty() bool { return c.windows == windowSet{} }
 
-// Learn takes in a window's totals, and reports whether anything was new.
+// Learn takes in a window's totals, and reports whether anything was new that may bear on a verdict.
 func (c *Clues) Learn(w Window, sums *messages.Sums) (changed bool) {
 	var only windowSet
 	only.add(w)
-	changed = widen(&c.windows, only)
+	c.period, changed = w.Period(), widen(&c.windows, only)
+	changed = c.Unnamed.learn(w, sums) || changed
+	changed = c.learnNamings(w, sums) || changed
 
 	if len(c.pairs.Rows) == 0 {
 		c.pairs.Reserve(2 * len(sums.Callers))
 	}
 	nodes := make([]uint32, len(sums.Endpoints))
 	for i, endpoint := range sums.Endpoints {
-		nodes[i] = c.nodes.ID(Endpoint(endpoint).Bare())
+		nodes[i] = c.nodes.ID(Endpoint(endpoint).bareIfNamed())
 	}
 	var places [batchRows]uint32
 	for rows := range rowsOf(sums) {
 		rows = slices.DeleteFunc(rows, func(row Row) bool { return row.Basis == Blocked })
 		for i := range rows {
 			row := &rows[i]
-			row.Caller, row.Callee, row.Witness = nodes[row.Caller], nodes[row.Callee], 0
+			row.Caller, row.Callee, row.Witness, row.Slot = nodes[row.Caller], nodes[row.Callee], 0, 0
 			if row.Basis == ByFirstSender {
 				row.Least += uint16(w%WindowsPerPeriod) * WindowSeconds
 			}
@@ -129,7 +137,7 @@ func ascending(pair [2]uint64) [2]uint64 {
 // Encode returns the stored form.
 func (c *Clues) Encode() *messages.Clues {
 	out := &messages.Clues{
-		Gateways: slices.Collect(maps.Keys(c.gateways)), AllWindows: slices.Clone(c.windows[:]),
+		Gateways: slices.Collect(maps.Keys(c.gateways)), AllWindows: slices.Clone(c.windows[:]), Period: uint32(c.period),
 		Holdings: make([]uint64, 0, 2*len(c.holdings)), Sightings: make([]uint64, 0, 5*len(c.sightings)),
 	}
 	for _, node := range c.nodes.Values {
@@ -141,7 +149,7 @@ func (c *Clues) Encode() *messages.Clues {
 	for i := range c.pairs.Rows {
 		row := &c.pairs.Rows[i]
 		out.Callers[i], out.Callees[i] = row.Caller, row.Callee
-		out.Traits[i], out.OtherPorts[i] = packTraits(row.Port, row.Basis, row.PortUse)
+		out.Traits[i], out.OtherPorts[i] = row.pack()
 		out.Windows = append(out.Windows, c.pairWindows[i][:]...)
 	}
 	for observer, address := range c.holdings {
@@ -153,21 +161,28 @@ func (c *Clues) Encode() *messages.Clues {
 	for s, windows := range c.sightings {
 		out.Sightings = append(out.Sightings, s.observer, s.addresses[0], s.addresses[1], windows[0], windows[1])
 	}
+	out.Namings = make([]uint64, 0, 7*len(c.namings))
+	for key, seen := range c.namings {
+		out.Namings = seen.appendTo(append(appendAddress(out.Namings, key.address), uint64(key.holder)))
+	}
 	return out
 }
 
 // DecodeClues reads what Encode wrote.
 func DecodeClues(in *messages.Clues) *Clues {
 	c := NewClues()
+	c.period = Period(in.Period)
 	copy(c.windows[:], in.AllWindows)
 	for _, node := range in.Nodes {
 		c.nodes.ID(Endpoint(node))
 	}
 	for i := range in.Callers {
-		key := Key{Caller: in.Callers[i], Callee: in.Callees[i]}
-		var use PortUse
-		key.Port, key.Basis, use = unpackTraits(in.Traits[i], in.OtherPorts[i])
-		c.learnPair(c.pairs.Index(key), use, windowSet(in.Windows[2*i:]))
+		row := Row{Key: Key{Caller: in.Callers[i], Callee: in.Callees[i]}}
+		row.unpack(in.Traits[i], in.OtherPorts[i])
+		c.learnPair(c.pairs.Index(row.Key), row.PortUse, windowSet(in.Windows[2*i:]))
+	}
+	for words := range slices.Chunk(in.Namings, 7) {
+		c.namings[named{addressOf(words), uint32(words[2])}] = presenceOf(words[3:])
 	}
 	for pair := range slices.Chunk(in.Holdings, 2) {
 		c.learnHolding(pair[0], pair[1])

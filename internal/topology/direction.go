@@ -3,6 +3,8 @@ package topology
 import (
 	"cmp"
 	"slices"
+
+	"github.com/svcmap/svcmap/messages"
 )
 
 const (
@@ -20,19 +22,15 @@ type pairClues struct {
 	first map[Key]int
 }
 
-func mergePairs(periods []*Clues) *pairClues {
+func mergePairs(periods []*Clues, holders []*messages.Holders) *pairClues {
 	largest := slices.MaxFunc(periods, func(a, b *Clues) int { return len(a.pairs.Rows) - len(b.pairs.Rows) })
 	merged := &pairClues{pairs: NewTable(len(largest.pairs.Rows)), first: map[Key]int{}}
 	for n, clues := range periods {
-		nodes := make([]uint32, len(clues.nodes.Values))
-		for i, node := range clues.nodes.Values {
-			nodes[i] = merged.nodes.ID(node)
-		}
-		for _, row := range clues.pairs.Rows {
-			row.Caller, row.Callee = nodes[row.Caller], nodes[row.Callee]
-			merged.pairs.Add(&row)
-			if row.Basis == ByFirstSender && merged.first[row.Key] == 0 {
-				merged.first[row.Key] = 1 + n*WindowsPerPeriod*WindowSeconds + int(row.Least)
+		for _, row := range clues.namedPairs(holders, &merged.nodes) {
+			merged.pairs.Add(row)
+			if row.Basis == ByFirstSender {
+				sent := 1 + n*WindowsPerPeriod*WindowSeconds + int(row.Least)
+				merged.first[row.Key] = min(sent, cmp.Or(merged.first[row.Key], sent))
 			}
 		}
 	}
@@ -40,8 +38,8 @@ func mergePairs(periods []*Clues) *pairClues {
 }
 
 // decideDirections returns the presumptions that the clues overrule, sorted.
-func decideDirections(periods []*Clues) []uint64 {
-	clues := mergePairs(periods)
+func decideDirections(periods []*Clues, holders []*messages.Holders) []uint64 {
+	clues := mergePairs(periods, holders)
 	listeners := findListeners(clues.pairs.Rows)
 	nodes := nodeHashes(clues.nodes.Values)
 	var turns []uint64

@@ -1,6 +1,9 @@
 package topology
 
-import "strings"
+import (
+	"net/netip"
+	"strings"
+)
 
 // InternetNode stands for all public addresses that nothing names.
 const InternetNode = "internet"
@@ -32,6 +35,12 @@ func (e Endpoint) Kind() Kind { return Kind(e[0] - firstKind) }
 // Name is the service's name, or the address of an unnamed endpoint.
 func (e Endpoint) Name() string { return string(e.placeless()[1:]) }
 
+// Addr is the address of an unnamed endpoint.
+func (e Endpoint) Addr() netip.Addr {
+	addr, _ := netip.ParseAddr(e.Name())
+	return addr
+}
+
 // Node is the node on the map that the endpoint belongs to.
 func (e Endpoint) Node() string { return string(e.Bare()[1:]) }
 
@@ -41,6 +50,14 @@ func (e Endpoint) Bare() Endpoint {
 		return WholeInternet
 	}
 	return e.placeless()
+}
+
+// bareIfNamed keeps the network of an address, on which it depends who held it.
+func (e Endpoint) bareIfNamed() Endpoint {
+	if e.Kind() == Address {
+		return e
+	}
+	return e.Bare()
 }
 
 // Place returns the zone and the network, either of which may be empty.

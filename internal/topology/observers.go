@@ -10,7 +10,8 @@ import (
 // decideObservers finds the address of each observer that a source left open.
 // It is the one common to the observer's records or, failing that, the one of its pair that no other observer holds.
 func decideObservers(periods []*Clues, verdict *messages.Verdict) {
-	sightings := sortedSightings(periods)
+	renamed := renamedAddresses(verdict.Holders)
+	sightings := sortedSightings(periods, renamed)
 	if len(sightings) == 0 {
 		return
 	}
@@ -30,7 +31,7 @@ func decideObservers(periods []*Clues, verdict *messages.Verdict) {
 		}
 	}
 
-	taken := takenAddresses(periods, held, open)
+	taken := takenAddresses(periods, held, open, renamed)
 	watchers := map[[2]uint64]int{}
 	for _, s := range open {
 		watchers[s.addresses]++
@@ -57,11 +58,29 @@ func decideObservers(periods []*Clues, verdict *messages.Verdict) {
 // neitherAddress is held by an observer whose two addresses both belong to others, so that it stands between them.
 const neitherAddress = 0
 
-func sortedSightings(periods []*Clues) []sighting {
+// blur lists the held addresses that the records of one holder may give with its name and without.
+type blur map[uint64]bool
+
+func renamedAddresses(holders []*messages.Holders) blur {
+	renamed := make(blur, len(holders))
+	for _, h := range holders {
+		renamed[anyHolder(HashAddress(Endpoint(h.Address).Addr(), 0))] = true
+	}
+	return renamed
+}
+
+func (b blur) apply(held uint64) uint64 {
+	if b[anyHolder(held)] {
+		return anyHolder(held)
+	}
+	return held
+}
+
+func sortedSightings(periods []*Clues, renamed blur) []sighting {
 	var sightings []sighting
 	for _, clues := range periods {
 		for s := range clues.sightings {
-			sightings = append(sightings, s)
+			sightings = append(sightings, sighting{s.observer, [2]uint64{renamed.apply(s.addresses[0]), renamed.apply(s.addresses[1])}})
 		}
 	}
 	slices.SortFunc(sightings, func(a, b sighting) int {
@@ -91,12 +110,13 @@ func heldAddress(periods []*Clues, sightings []sighting) (address uint64, known 
 }
 
 // takenAddresses tells, for each address of an open sighting, whether a known observer holds it.
-func takenAddresses(periods []*Clues, held []uint64, open []sighting) map[uint64]bool {
+func takenAddresses(periods []*Clues, held []uint64, open []sighting, renamed blur) map[uint64]bool {
 	taken := make(map[uint64]bool, 2*len(open))
 	for _, s := range open {
 		taken[s.addresses[0]], taken[s.addresses[1]] = false, false
 	}
 	take := func(address uint64) {
+		address = renamed.apply(address)
 		if _, wanted := taken[address]; wanted {
 			taken[address] = true
 		}

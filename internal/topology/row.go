@@ -1,6 +1,10 @@
 package topology
 
-import "math/bits"
+import (
+	"encoding/binary"
+	"math/bits"
+	"net/netip"
+)
 
 // Counts is an amount of traffic. In a denied row, Packets counts attempts.
 type Counts struct{ Bytes, Packets uint64 }
@@ -31,7 +35,7 @@ func (e *Ends) Add(other Ends) {
 }
 
 // Basis says how the direction of a row or link was decided. The values are stored.
-type Basis uint16
+type Basis uint8
 
 // The bases, from the strongest down. Rows with ByLowerPort or ByFirstSender are presumptions, open to a verdict.
 const (
@@ -56,6 +60,8 @@ type Key struct {
 	Caller, Callee, Witness uint32
 	Port                    uint16
 	Basis                   Basis
+	// Slot, unless zero, is one more than the number of the stretch of SlotSeconds in which the records started.
+	Slot uint8
 }
 
 // Row is the sum of the records with one key.
@@ -63,7 +69,9 @@ type Row struct {
 	Key
 	Ends Ends
 	PortUse
-	_ [8]byte // so that a row is one cache line
+	// Times is set where an address of the row may yet get a name.
+	Times Times
+	_     [4]byte // so that a row is one cache line
 }
 
 // Signs are facts about the records of a row that merge by OR.
@@ -134,6 +142,16 @@ type Witness struct {
 // Holding says that an observer holds an address, as HeldAddress gives it.
 type Holding struct{ Observer, Address uint64 }
 
+// HashAddress hashes an address with whatever else tells it from others. Results are stored, so it must never change.
+func HashAddress(addr netip.Addr, setting uint64) uint64 {
+	if addr.Is4() {
+		bytes := addr.As4()
+		return Mix(uint64(binary.BigEndian.Uint32(bytes[:])), setting)
+	}
+	bytes := addr.As16()
+	return Mix(Mix(binary.BigEndian.Uint64(bytes[:8]), binary.BigEndian.Uint64(bytes[8:])), setting)
+}
+
 const holderBits = 24
 
 // HeldAddress joins the hashes of an address and of the node that held it. An address that passes to another node may
@@ -141,6 +159,9 @@ const holderBits = 24
 func HeldAddress(address, node uint64) uint64 {
 	return address>>holderBits<<holderBits | node&(1<<holderBits-1)
 }
+
+// anyHolder leaves out of a held address who held it.
+func anyHolder(held uint64) uint64 { return HeldAddress(held, 0) }
 
 // Which returns the index of the address in a pair, whoever held it, or -1.
 func Which(pair [2]uint64, address uint64) int {

@@ -25,6 +25,7 @@ func Settle(flows []Flow, totals *messages.Sums, verdict *messages.Verdict) []Fl
 	defer spareTables.Put(settled)
 	for rows := range rowsOf(totals) {
 		for i := range rows {
+			rows[i].Slot = 0
 			s.seatWitness(&rows[i])
 			s.orient(&rows[i])
 			s.foldInternet(&rows[i])
@@ -120,7 +121,7 @@ func (s *settler) appendFlows(flows []Flow, row *Row) []Flow {
 		flow.Basis = ByRepeatedPort
 	}
 	if witness.Observer != 0 {
-		flow.Pair = Mix(witness.Addresses[0], witness.Addresses[1])
+		flow.Pair = Mix(anyHolder(witness.Addresses[0]), anyHolder(witness.Addresses[1]))
 	}
 	switch {
 	case row.Basis == Blocked:

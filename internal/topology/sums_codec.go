@@ -16,6 +16,7 @@ type SumsEncoder struct {
 	Sums                 *messages.Sums
 	from                 *Dictionary
 	endpoints, witnesses renumbering
+	names                map[uint32]uint64
 }
 
 // NewSumsEncoder returns an encoder for about this many rows.
@@ -59,7 +60,7 @@ func rowsOf(sums *messages.Sums) iter.Seq[[]Row] {
 			for n := range some {
 				i, row := first+n, &some[n]
 				row.Caller, row.Callee, row.Witness = sums.Callers[i], sums.Callees[i], sums.Witness[i]
-				row.Port, row.Basis, row.PortUse = unpackTraits(sums.Traits[i], sums.OtherPorts[i])
+				row.unpack(sums.Traits[i], sums.OtherPorts[i])
 				row.Ends = EndsAt(sums.Counts, i)
 			}
 			if !yield(some) {
@@ -77,7 +78,7 @@ func (e *SumsEncoder) AddHolding(h Holding) {
 // Add adds a row, as logged by this witness.
 func (e *SumsEncoder) Add(row *Row, witness uint32) {
 	sums := e.Sums
-	traits, otherPorts := packTraits(row.Port, row.Basis, row.PortUse)
+	traits, otherPorts := row.pack()
 	sums.Callers = append(sums.Callers, e.endpoint(row.Caller))
 	sums.Callees = append(sums.Callees, e.endpoint(row.Callee))
 	sums.Witness = append(sums.Witness, e.witness(witness))
@@ -100,11 +101,7 @@ func (e *SumsEncoder) witness(id uint32) uint32 {
 	}
 	number, added := e.witnesses.number(id)
 	if added {
-		w := e.from.Witnesses.Values[id]
-		e.Sums.Witnesses = append(e.Sums.Witnesses, &messages.Witness{
-			Vantage: uint32(w.Vantage), Via: string(w.Via), Observer: w.Observer,
-			CallerAddress: w.Addresses[AtCaller], CalleeAddress: w.Addresses[AtCallee],
-		})
+		e.Sums.Witnesses = append(e.Sums.Witnesses, encodeWitness(e.from.Witnesses.Values[id]))
 	}
 	return number
 }
@@ -140,6 +137,13 @@ func (r *renumbering) number(id uint32) (number uint32, added bool) {
 	return r.dense[id], added
 }
 
+func encodeWitness(w Witness) *messages.Witness {
+	return &messages.Witness{
+		Vantage: uint32(w.Vantage), Via: string(w.Via), Observer: w.Observer,
+		CallerAddress: w.Addresses[AtCaller], CalleeAddress: w.Addresses[AtCallee],
+	}
+}
+
 func decodeWitness(w *messages.Witness) Witness {
 	return Witness{
 		Vantage: Vantage(w.Vantage), Via: Endpoint(w.Via), Observer: w.Observer,
@@ -147,15 +151,17 @@ func decodeWitness(w *messages.Witness) Witness {
 	}
 }
 
-func packTraits(port uint16, basis Basis, use PortUse) (traits uint32, otherPorts uint64) {
-	return uint32(port) | uint32(basis)<<16 | uint32(use.Signs)<<20,
-		uint64(use.Least) | uint64(use.Greatest)<<16 | uint64(use.Spread)<<32
+func (r *Row) pack() (traits uint32, otherPorts uint64) {
+	return uint32(r.Port) | uint32(r.Basis)<<16 | uint32(r.Signs)<<20 | uint32(r.Times.until)<<23,
+		uint64(r.Least) | uint64(r.Greatest)<<16 | uint64(r.Spread)<<32 | uint64(r.Times.left)<<48 | uint64(r.Slot)<<57
 }
 
-func unpackTraits(traits uint32, otherPorts uint64) (uint16, Basis, PortUse) {
-	return uint16(traits), Basis(traits >> 16 & 0xf), PortUse{
-		Least: uint16(otherPorts), Greatest: uint16(otherPorts >> 16), Spread: uint16(otherPorts >> 32), Signs: Signs(traits >> 20),
+func (r *Row) unpack(traits uint32, otherPorts uint64) {
+	r.Port, r.Basis, r.Slot = uint16(traits), Basis(traits>>16&0xf), uint8(otherPorts>>57)
+	r.PortUse = PortUse{
+		Least: uint16(otherPorts), Greatest: uint16(otherPorts >> 16), Spread: uint16(otherPorts >> 32), Signs: Signs(traits >> 20 & 7),
 	}
+	r.Times = Times{left: uint16(otherPorts >> 48 & secondMask), until: uint16(traits >> 23)}
 }
 
 func appendEnds(counts []uint64, e *Ends) []uint64 {

@@ -67,6 +67,9 @@ func (r *Row) add(other *Row) {
 	r.Ends[AtCaller].Add(other.Ends[AtCaller])
 	r.Ends[AtCallee].Add(other.Ends[AtCallee])
 	r.Merge(other.PortUse)
+	if other.Times != (Times{}) {
+		r.Times.Merge(other.Times)
+	}
 }
 
 // batchRows is how many rows are looked up together.
@@ -143,7 +146,7 @@ func (t *Table) Reserve(rows int) {
 }
 
 func (k *Key) hash() uint64 {
-	return Mix(uint64(k.Caller)<<32|uint64(k.Callee), uint64(k.Witness)<<32|uint64(k.Port)<<16|uint64(k.Basis))
+	return Mix(uint64(k.Caller)<<32|uint64(k.Callee), uint64(k.Witness)<<32|uint64(k.Port)<<16|uint64(k.Slot)<<8|uint64(k.Basis))
 }
 
 // Mix hashes two words into one. Results are stored, so it must never change.

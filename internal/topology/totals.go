@@ -21,7 +21,7 @@ func reusedTable(rows int) *Table {
 
 // Merge adds stored sums together, and returns the stored form of the totals, marked with the round.
 func Merge(round uint64, stored [][]byte) ([]byte, error) {
-	t := totals{Dictionary: NewDictionary(), feeds: map[string]*messages.Coverage{}}
+	t := totals{Dictionary: NewDictionary(), feeds: map[string]*messages.Coverage{}, namings: map[named]Times{}}
 	largest := slices.MaxFunc(stored, func(a, b []byte) int { return len(a) - len(b) })
 	t.Table = reusedTable(len(largest) / storedRowBytes * 3 / 2)
 	defer spareTables.Put(t.Table)
@@ -41,6 +41,9 @@ func Merge(round uint64, stored [][]byte) ([]byte, error) {
 	for _, holding := range t.holdings {
 		encoder.AddHolding(holding)
 	}
+	for key, times := range t.namings {
+		encoder.AddNaming(Naming{Address: key.address, Holder: key.holder, Times: times})
+	}
 	encoder.Sums.Feeds, encoder.Sums.Round = t.feeds, round
 	return encoder.Sums.MarshalVT()
 }
@@ -49,6 +52,7 @@ type totals struct {
 	*Dictionary
 	*Table
 	holdings []Holding
+	namings  map[named]Times
 	feeds    map[string]*messages.Coverage
 }
 
@@ -67,6 +71,12 @@ func (t *totals) absorb(sums *messages.Sums) {
 			row.Caller, row.Callee, row.Witness = endpoints[row.Caller], endpoints[row.Callee], witnesses[row.Witness]
 		}
 		t.AddAll(rows)
+	}
+
+	for naming := range namingsOf(sums, &t.Endpoints) {
+		key := named{naming.Address, naming.Holder}
+		naming.Times.Merge(t.namings[key])
+		t.namings[key] = naming.Times
 	}
 
 	before := max(len(t.holdings), fewHoldings)

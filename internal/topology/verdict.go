@@ -12,13 +12,13 @@ import (
 
 // Decide returns the verdict for a period, from its clues and its neighbours', in order of time.
 func Decide(periods []*Clues) *messages.Verdict {
-	verdict := &messages.Verdict{Turns: decideDirections(periods)}
-	decideObservers(periods, verdict)
 	gateways := map[string]struct{}{}
 	for _, clues := range periods {
 		maps.Copy(gateways, clues.gateways)
 	}
-	verdict.Gateways = slices.Sorted(maps.Keys(gateways))
+	verdict := &messages.Verdict{Gateways: slices.Sorted(maps.Keys(gateways)), Holders: decideHolders(periods, gateways)}
+	verdict.Turns = decideDirections(periods, verdict.Holders)
+	decideObservers(periods, verdict)
 	return verdict
 }
 
@@ -27,12 +27,14 @@ func (c *Clues) Touched(p Period, before, after *messages.Verdict) []Window {
 	if !slices.Equal(before.GetGateways(), after.Gateways) {
 		return c.windows.list(p)
 	}
-	var touched windowSet
+	touched := c.renamedWindows(before.GetHolders(), after.Holders)
 	old, current := newRuling(before), newRuling(after)
 	if !slices.Equal(before.GetTurns(), after.Turns) {
-		nodes := nodeHashes(c.nodes.Values)
-		for i := range c.pairs.Rows {
-			if key := turnKey(nodes, c.pairs.Rows[i].Key); old.turn(key) != current.turn(key) {
+		var numbered Interner[Endpoint]
+		pairs := c.namedPairs(after.Holders, &numbered)
+		nodes := nodeHashes(numbered.Values)
+		for i, row := range pairs {
+			if key := turnKey(nodes, row.Key); old.turn(key) != current.turn(key) {
 				touched.union(c.pairWindows[i])
 			}
 		}

@@ -63,8 +63,14 @@ func runRoughly(t *testing.T, seed uint64, inventory []byte, log string) *member
 	return commitRoughly(t, seed, inventory, inputs, 150)
 }
 
-// commitRoughly fails one write in so many, and restarts the member now and then.
 func commitRoughly(t *testing.T, seed uint64, inventory []byte, inputs []string, writesPerFault int) *member {
+	return stepRoughly(t, seed, inventory, len(inputs), writesPerFault, func(m *member, i int, claims source.Claims) error {
+		return m.commit(inputs[i], claims)
+	})
+}
+
+// stepRoughly fails one write in so many, and restarts the member now and then.
+func stepRoughly(t *testing.T, seed uint64, inventory []byte, steps, writesPerFault int, commit func(*member, int, source.Claims) error) *member {
 	random, fates := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 2))
 	store := sinktest.Wrap(memory.New())
 	// A budget that is far too small has actors passivated all the time.
@@ -75,10 +81,10 @@ func commitRoughly(t *testing.T, seed uint64, inventory []byte, inputs []string,
 		}
 		return sinktest.None
 	})
-	for i, input := range inputs {
+	for i := range steps {
 		claims := source.Claims{Group: "log", Changes: []source.Claim{{Name: fmt.Sprint(i), After: []byte("done")}}}
 		for stored := false; !stored; {
-			err := m.commit(input, claims)
+			err := commit(m, i, claims)
 			stored = err == nil || errors.Is(err, sinks.ErrConflict)
 		}
 		_ = m.Settle(t.Context()) // a round that fails is left open

@@ -4,6 +4,8 @@ package rounds_test
 import (
 	"context"
 	"io"
+	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -11,6 +13,8 @@ import (
 
 	"github.com/svcmap/svcmap/actors/source"
 	"github.com/svcmap/svcmap/internal/enrich"
+	"github.com/svcmap/svcmap/internal/flow"
+	"github.com/svcmap/svcmap/internal/inventory"
 	"github.com/svcmap/svcmap/internal/pipeline"
 	"github.com/svcmap/svcmap/internal/query"
 	"github.com/svcmap/svcmap/internal/readers"
@@ -25,6 +29,22 @@ type member struct {
 	*pipeline.Pipeline
 	t      *testing.T
 	config pipeline.Config
+	edited *editable
+}
+
+// editable is a directory whose inventory a test can replace.
+type editable struct {
+	*enrich.Directory
+	current atomic.Pointer[inventory.Inventory]
+}
+
+func (e *editable) Inventory() *inventory.Inventory { return e.current.Load() }
+
+// edit replaces the inventory, but not the properties.
+func (m *member) edit(text string) {
+	loaded, err := inventory.Load(harness.File(m.t, "inventory.csv", []byte(text)))
+	require.NoError(m.t, err)
+	m.edited.current.Store(loaded)
 }
 
 func start(t *testing.T, store sinks.Store, inventory []byte, shards, memory int) *member {
@@ -35,7 +55,13 @@ func start(t *testing.T, store sinks.Store, inventory []byte, shards, memory int
 	}
 	directory, err := enrich.New(enrich.Config{Files: files})
 	require.NoError(t, err)
-	m := &member{t: t, config: pipeline.Config{Store: store, Directory: directory, OnDemand: true, Shards: shards, Memory: memory}}
+	m := &member{t: t, edited: &editable{Directory: directory}}
+	m.edited.current.Store(directory.Inventory())
+	began := time.Now()
+	m.config = pipeline.Config{
+		Store: store, Directory: m.edited, OnDemand: true, Shards: shards, Memory: memory,
+		Now: func() time.Time { return noon.Add(12*time.Hour + time.Since(began)) },
+	}
 	m.restart()
 	t.Cleanup(func() { require.NoError(t, m.Stop(context.Background())) })
 	return m
@@ -60,8 +86,35 @@ func (m *member) commit(log string, claims source.Claims) error {
 	return batch.Commit(m.t.Context(), claims)
 }
 
+// collector is a sink that keeps the records.
+type collector struct{ records []flow.Record }
+
+func (c *collector) Accept(records []flow.Record) { c.records = append(c.records, records...) }
+
+func (*collector) Skip(flow.Skip) {}
+
+func decode(t *testing.T, log string) []flow.Record {
+	var all collector
+	require.NoError(t, readers.NewDecoder(readers.Options{}).Decode("log", []byte(log), &all))
+	return all.records
+}
+
+func (m *member) accept(records []flow.Record, claims source.Claims) error {
+	batch := m.Source.Begin(summing.Rules{Feed: "test"})
+	for some := range slices.Chunk(records, 128) {
+		batch.Accept(some)
+	}
+	return batch.Commit(m.t.Context(), claims)
+}
+
+// settleWith adds records, and brings the map up to date.
+func (m *member) settleWith(records ...flow.Record) {
+	require.NoError(m.t, m.accept(records, source.Claims{}))
+	require.NoError(m.t, m.Settle(m.t.Context()))
+}
+
 func (m *member) graph(view topology.View) *servicemap.Map {
-	scope := query.Scope{Span: topology.Span{To: topology.LastWindow}, At: time.Now(), View: view}
+	scope := query.Scope{Span: topology.Span{To: topology.LastWindow}, At: noon.AddDate(1, 0, 0), View: view}
 	graph, err := query.New(m.Env).Graph(m.t.Context(), scope)
 	require.NoError(m.t, err)
 	return graph
