@@ -30,10 +30,17 @@ const (
 	Transit
 )
 
-// TCP is the IANA number of the protocol.
-const TCP = 6
+// The IANA numbers of protocols.
+const (
+	ICMP   = 1
+	TCP    = 6
+	UDP    = 17
+	ICMPv6 = 58
+	SCTP   = 132
+)
 
-// Record is traffic from Src to Dst, as one observer logged it. Absent fields are zero.
+// Record is traffic from Src to Dst, as one observer logged it. Where a log has one record for both directions, the
+// counts are their sums. Absent fields are zero.
 type Record struct {
 	// Src and Dst are the far ends, as the packets name them. Both are valid, unmapped and have no zone.
 	Src, Dst netip.Addr

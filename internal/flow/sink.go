@@ -10,6 +10,10 @@ const (
 	NoData Reason = "no_data"
 	// Lost is the provider's report that it dropped records.
 	Lost Reason = "lost_by_provider"
+	// Duplicate is a record whose traffic another record of the same source holds.
+	Duplicate Reason = "duplicate"
+	// NotTraffic is a record that is not about two IP addresses, such as a status report or ARP.
+	NotTraffic Reason = "not_traffic"
 	// NoTime, TooOld and Future are judged by the source, not by readers.
 	NoTime Reason = "no_time"
 	TooOld Reason = "too_old"

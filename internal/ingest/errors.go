@@ -47,9 +47,13 @@ func statusOf(err error) int {
 
 func unavailable(err error) error { return fmt.Errorf("%w: %w", ErrUnavailable, err) }
 
-// usable reports whether the records say anything about traffic, if only that there was none or that it was lost.
+// usable reports whether some records count, or else all are sound and only have nothing to add.
 func usable(records *servicemap.Records) bool {
-	return records.Accepted > 0 || records.Read > 0 && records.Read == records.Skipped[string(flow.NoData)]+records.Skipped[string(flow.Lost)]
+	var sound uint64
+	for _, reason := range []flow.Reason{flow.NoData, flow.Lost, flow.Duplicate, flow.NotTraffic} {
+		sound += records.Skipped[string(reason)]
+	}
+	return records.Accepted > 0 || records.Read > 0 && records.Read == sound
 }
 
 // unusable names the cause.

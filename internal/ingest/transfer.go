@@ -25,6 +25,8 @@ type transfer struct {
 	at     cursor
 	feed   *feed
 	report Report
+	// rewritten is set if feed holds the records of a document as lines.
+	rewritten bool
 }
 
 func (t *transfer) run(ctx context.Context) error {
@@ -57,6 +59,9 @@ func (t *transfer) run(ctx context.Context) error {
 			t.at.begin(preamble, head)
 			t.feed.data = t.feed.data[len(preamble):]
 			return t.sendLines(ctx)
+		}
+		if complete && !t.rewritten && readers.HasLines(head, t.Options) {
+			t.feed, t.rewritten = t.feed.asLines(ctx, t.Options), true
 		} else if complete {
 			return t.sendWhole(ctx)
 		}

@@ -12,9 +12,14 @@ import (
 	"unicode/utf8"
 
 	"github.com/svcmap/svcmap/internal/readers/aws"
+	"github.com/svcmap/svcmap/internal/readers/azure"
 	"github.com/svcmap/svcmap/internal/readers/format"
+	"github.com/svcmap/svcmap/internal/readers/gcp"
+	"github.com/svcmap/svcmap/internal/readers/hubble"
 	"github.com/svcmap/svcmap/internal/readers/native"
+	"github.com/svcmap/svcmap/internal/readers/netflow"
 	"github.com/svcmap/svcmap/internal/readers/row"
+	"github.com/svcmap/svcmap/internal/readers/zeek"
 )
 
 // The errors that end the reading of an input. They are wrapped with its name and the cause.
@@ -52,9 +57,16 @@ func (o Options) formats() ([]format.Format, error) {
 	all := []format.Format{
 		native.Protobuf{},
 		aws.Parquet{},
-		native.JSON{},
+		native.JSON(),
+		hubble.Format(),
+		gcp.Format(),
+		netflow.Goflow2(),
+		netflow.NetObserv(),
+		zeek.JSON(),
+		azure.Format{},
 		aws.NewCloudWatch(awsText),
 		awsText,
+		zeek.Text(),
 		native.CSV(),
 	}
 	if o.Format == "" {
@@ -104,6 +116,9 @@ func recognise(formats []format.Format, data []byte, scratch *format.Batch) (for
 	if end := bytes.LastIndexByte(head, '\n'); len(head) == format.HeadSize && end > 0 {
 		head = head[:end+1] // half a header would pass for a whole one
 	}
+	if reading, ok := recogniseFirstObject(formats, head, scratch); ok {
+		return reading, nil
+	}
 	var advice error
 	for _, f := range formats {
 		reading, err := f.Recognise(head, scratch)
@@ -121,6 +136,18 @@ func recognise(formats []format.Format, data []byte, scratch *format.Batch) (for
 		return format.Reading{}, advice
 	}
 	return format.Reading{}, fmt.Errorf("%w: it starts with %s, which is none of %s", ErrUnknownFormat, row.Quote(head), names(formats))
+}
+
+// recogniseFirstObject spares a message of many JSON lines from being searched by each format that it is not in.
+func recogniseFirstObject(formats []format.Format, head []byte, scratch *format.Batch) (format.Reading, bool) {
+	if line, rest := format.NextLine(head); len(rest) > 0 && bytes.HasPrefix(line, []byte("{")) {
+		for _, f := range formats {
+			if reading, err := f.Recognise(line, scratch); err == nil {
+				return reading, reading.Bare
+			}
+		}
+	}
+	return format.Reading{}, false
 }
 
 // blank reports whether data holds nothing but white space.

@@ -33,6 +33,8 @@ type splitter struct {
 	yield   func(flow.Chunk) error
 	refusal error // from yield
 	message bool  // the input is known to be whole
+	// rewrite, if set, takes the pieces in place of yield.
+	rewrite func(parser format.Parser, piece []byte) error
 
 	content      io.Reader
 	decompressed bool
@@ -164,7 +166,10 @@ func (s *splitter) splitStream(reading format.Reading) error {
 func (s *splitter) emitPiece(parser format.Parser, piece format.Piece) error {
 	owned, records := s.buffer, s.data[:piece.Size]
 	s.carry = append(s.carry[:0], s.data[piece.Size:]...)
-	s.buffer, s.data = nil, s.carry
+	if s.data = s.carry; s.rewrite != nil {
+		return s.rewrite(parser, records)
+	}
+	s.buffer = nil
 	return s.emit(func(out *format.Batch) error {
 		out.MayBeCut = !s.message
 		parser.Parse(records, out)

@@ -20,6 +20,40 @@ const (
 	JSON Format = "json"
 )
 
+// The formats that only Log.Export writes. None has NODATA lines.
+const (
+	// Hubble has no counts.
+	Hubble Format = "hubble"
+	// GCP is entries of Cloud Logging as JSON lines, and GCPArray the same as one array.
+	GCP      Format = "gcp-vpc"
+	GCPArray Format = "gcp-vpc-array"
+	// AzureNSG and AzureVNet have a document on each line, as Event Hubs delivers them. AzureNSG1 has no counts.
+	AzureNSG1 Format = "azure-nsg-v1"
+	AzureNSG  Format = "azure-nsg"
+	AzureVNet Format = "azure-vnet"
+	// AzureBlob is AzureVNet as one document.
+	AzureBlob Format = "azure-vnet-blob"
+	NetObserv Format = "netobserv"
+	// Goflow2 has a router at each end that logs.
+	Goflow2 Format = "goflow2"
+	// Zeek and ZeekJSON have one sensor, which sees each hop once.
+	Zeek     Format = "zeek"
+	ZeekJSON Format = "zeek-json"
+)
+
+// Formats lists every format.
+func Formats() []Format {
+	return []Format{AWS, AWSExtended, JSON, Hubble, GCP, GCPArray, AzureNSG1, AzureNSG, AzureVNet, AzureBlob, NetObserv, Goflow2, Zeek, ZeekJSON}
+}
+
+// Counts reports whether the format has bytes and packets.
+func (f Format) Counts() bool { return f != Hubble && f != AzureNSG1 }
+
+// LinesAreMessages reports whether any run of lines can be sent as a message of its own.
+func (f Format) LinesAreMessages() bool {
+	return f != AWSExtended && f != GCPArray && f != AzureBlob && f != Zeek
+}
+
 const awsHeader = "version account-id interface-id srcaddr dstaddr srcport dstport protocol packets bytes start end action log-status"
 
 func (f Format) encoder() (header string, encode func([]byte, *record) []byte, err error) {
@@ -31,7 +65,7 @@ func (f Format) encoder() (header string, encode func([]byte, *record) []byte, e
 	case JSON:
 		return "", appendJSON, nil
 	}
-	return "", nil, fmt.Errorf("unknown format %q: use %s, %s or %s", f, AWS, AWSExtended, JSON)
+	return "", nil, fmt.Errorf("unknown format %q: use %s, %s or %s, or with Export one of %v", f, AWS, AWSExtended, JSON, Formats())
 }
 
 func writeRecords(w io.Writer, format Format, records iter.Seq[*record]) error {

@@ -34,7 +34,7 @@ type mapping struct {
 type customColumns struct {
 	packetSrc, packetDst, instance, direction, flags row.Column
 	vpc, srcVPC, dstVPC, srcService, dstService      row.Column
-	attachment                                       row.Column
+	attachment, ecsCluster, ecsService               row.Column
 	transit                                          bool
 }
 
@@ -51,7 +51,7 @@ func schema(l *table.Layout) table.Mapper {
 			direction: l.FindKeyword("flowdirection"), flags: l.Find("tcpflags"),
 			vpc: l.Find("vpcid"), srcVPC: l.Find("tgwsrcvpcid"), dstVPC: l.Find("tgwdstvpcid"),
 			srcService: l.Find("pktsrcawsservice"), dstService: l.Find("pktdstawsservice"),
-			attachment: l.Find("tgwattachmentid"),
+			attachment: l.Find("tgwattachmentid"), ecsCluster: l.Find("ecsclustername"), ecsService: l.Find("ecsservicename"),
 		},
 	}
 	custom := &m.custom
@@ -101,12 +101,10 @@ func (m *mapping) Map(out *format.Batch) {
 }
 
 func skip(out *format.Batch, status int, start int64) {
-	switch {
-	case out.Row.Failed():
-	case status == statusSkipData:
-		out.Skip(flow.Lost, start)
-	default:
-		out.Skip(flow.NoData, start)
+	if status == statusSkipData {
+		out.SkipRow(flow.Lost, start)
+	} else {
+		out.SkipRow(flow.NoData, start)
 	}
 }
 
@@ -114,7 +112,7 @@ func (c *customColumns) add(record *flow.Record, out *format.Batch) {
 	r := &out.Row
 	format.SetFarEnds(record, r.Addr(c.packetSrc), r.Addr(c.packetDst))
 	if flags := r.Uint(c.flags, math.MaxUint16); record.Protocol == flow.TCP {
-		record.Opener = opener(flags)
+		record.Opener = format.OpenerByFlags(flags) // AWS logs ACK only along with SYN
 	}
 	c.addObserver(record, r)
 	srcNetwork := r.Text(c.vpc)
@@ -122,7 +120,9 @@ func (c *customColumns) add(record *flow.Record, out *format.Batch) {
 	if record.Logger == flow.Transit {
 		srcNetwork, dstNetwork = r.Text(c.srcVPC), r.Text(c.dstVPC)
 	}
-	record.Labels = out.Labels(srcNetwork, dstNetwork, serviceName(r.Text(c.srcService)), serviceName(r.Text(c.dstService)))
+	names := [3][]byte{flow.Src: serviceName(r.Text(c.srcService)), flow.Dst: serviceName(r.Text(c.dstService))}
+	c.nameTask(&names, record, out)
+	record.Labels = out.Labels(srcNetwork, dstNetwork, names[flow.Src], names[flow.Dst])
 }
 
 func (c *customColumns) addObserver(record *flow.Record, r *row.Row) {
@@ -139,16 +139,11 @@ func (c *customColumns) addObserver(record *flow.Record, r *row.Row) {
 	}
 }
 
-// opener reads flags that are ORed over the record's packets. AWS logs ACK only along with SYN.
-func opener(flags uint64) flow.End {
-	const syn, ack = 0x02, 0x10
-	switch flags & (syn | ack) {
-	case syn:
-		return flow.Src
-	case syn | ack:
-		return flow.Dst
-	default:
-		return flow.Unknown
+// nameTask gives the name of an ECS service to the interface's own end, unless its tasks share an instance's address.
+func (c *customColumns) nameTask(names *[3][]byte, record *flow.Record, out *format.Batch) {
+	r := &out.Row
+	if service := r.Text(c.ecsService); service != nil && record.Logger == flow.Interface {
+		names[record.SeenAt] = out.Qualified(r.Text(c.ecsCluster), service)
 	}
 }
 

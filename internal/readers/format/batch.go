@@ -27,6 +27,7 @@ type Batch struct {
 	records [batchSize]flow.Record
 	count   uint
 	labels  labelCache
+	joined  []byte
 	verdict verdict
 }
 
@@ -38,7 +39,7 @@ func (b *Batch) Begin(input string, line int64, sink flow.Sink) {
 // Next returns a zero record to fill in. It counts only once it is kept.
 func (b *Batch) Next() *flow.Record {
 	record := &b.records[b.count%batchSize]
-	*record = flow.Record{}
+	*record, b.joined = flow.Record{}, b.joined[:0]
 	return record
 }
 
@@ -72,6 +73,13 @@ func (b *Batch) Flush() {
 // Skip reports a well-formed record that describes no traffic.
 func (b *Batch) Skip(reason flow.Reason, start int64) {
 	b.sink.Skip(flow.Skip{Reason: reason, Input: b.input, Line: b.Line, Start: start})
+}
+
+// SkipRow is Skip, unless Row has a fault.
+func (b *Batch) SkipRow(reason flow.Reason, start int64) {
+	if !b.Row.Failed() {
+		b.Skip(reason, start)
+	}
 }
 
 // Malformed reports a record that cannot be read.

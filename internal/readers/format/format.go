@@ -61,3 +61,9 @@ type Container func(file *io.SectionReader, maxBytes int64, yield func(part Part
 
 // Part decodes some records of a Container.
 type Part func(out *Batch) error
+
+// Liner is a Parser of documents whose records can also stand alone, as lines.
+type Liner interface {
+	// AppendLines appends a line for each record of a piece that Cut measured.
+	AppendLines(to, piece []byte) []byte
+}

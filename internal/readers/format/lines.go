@@ -30,3 +30,30 @@ func NextLine(data []byte) (line, rest []byte) {
 	}
 	return line, rest
 }
+
+// Lines is the Parser of records that each take a line and need no header.
+type Lines struct {
+	// Decode reads a line that is not blank.
+	Decode func(line []byte, out *Batch)
+	// Open says that a line which is cut short may pass for a whole one.
+	Open bool
+}
+
+// Cut implements Parser.
+func (l *Lines) Cut(data []byte, last bool) (Piece, error) { return CutLines(data, last, l), nil }
+
+// Parse implements Parser.
+func (l *Lines) Parse(piece []byte, out *Batch) {
+	unfinished := l.Open && out.MayBeCut && !bytes.HasSuffix(piece, []byte{'\n'})
+	for len(piece) > 0 {
+		var line []byte
+		line, piece = NextLine(piece)
+		switch out.Line++; {
+		case len(line) == 0 || line[0] <= ' ' && len(bytes.TrimSpace(line)) == 0:
+		case unfinished && len(piece) == 0:
+			out.Malformed("the last line may be cut short: end it with a newline if it is whole")
+		default:
+			l.Decode(line, out)
+		}
+	}
+}

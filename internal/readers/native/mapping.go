@@ -8,12 +8,8 @@ import (
 	"github.com/svcmap/svcmap/internal/readers/table"
 )
 
-var (
-	// ends is in the order of flow.End.
-	ends = row.NewWords("src", "dst")
-	// truths has the true ones at odd positions.
-	truths = row.NewWords("true", "false", "1", "0", "yes", "no")
-)
+// ends is in the order of flow.End.
+var ends = row.NewWords("src", "dst")
 
 // mapping turns the fields of JSON or CSV into a record.
 type mapping struct {
@@ -41,7 +37,7 @@ func (m *mapping) Map(out *format.Batch) {
 	record.Observer = format.Observer(r.Text(m.observer))
 	if !r.Empty(m.seenAt) || !r.Empty(m.opener) || !r.Empty(m.denied) {
 		record.SeenAt, record.Opener = flow.End(r.Word(m.seenAt, ends)), flow.End(r.Word(m.opener, ends))
-		record.Denied = r.Word(m.denied, truths)%2 == 1
+		record.Denied = r.Truth(m.denied)
 	}
 	if !r.Empty(m.farSrc) || !r.Empty(m.farDst) {
 		format.SetFarEnds(record, r.Addr(m.farSrc), r.Addr(m.farDst))

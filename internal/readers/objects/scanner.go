@@ -3,8 +3,10 @@ package objects
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/svcmap/svcmap/internal/readers/format"
+	"github.com/svcmap/svcmap/internal/readers/row"
 )
 
 type place uint8
@@ -62,6 +64,9 @@ func (s *scanner) object(data []byte) (record []byte, size int) {
 	if s.place == outside {
 		lists = s.shape.Lists
 	}
+	if size = plainObjectEnd(data, len(lists) > 0); size > 0 {
+		return data[:size], size
+	}
 	size, listOpened := objectEnd(data[1:], lists)
 	if size == 0 {
 		return nil, 0
@@ -82,6 +87,31 @@ func stray(data []byte, last bool) (record []byte, size int) {
 		return data, len(data)
 	}
 	return nil, 0
+}
+
+// plainObjectEnd is a quicker way to the size of an object that is whole, undamaged and no envelope. Otherwise it gives 0.
+func plainObjectEnd(data []byte, mayBeEnvelope bool) (size int) {
+	data = data[:min(len(data), row.MaxSize)]
+	for depth := 0; ; {
+		skipped := row.NextBracket(data[size:])
+		if skipped < 0 {
+			return 0
+		}
+		switch size += skipped + 1; data[size-1] {
+		case '[':
+			if depth == 1 && mayBeEnvelope {
+				return 0
+			}
+		case '{':
+			if depth++; depth > 1 && !endsWithOneOf(data[:size-1], ":[,") {
+				return 0
+			}
+		case '}':
+			if depth--; depth == 0 {
+				return size
+			}
+		}
+	}
 }
 
 // objectEnd returns the size of the rest of an open object, or 0 if it is incomplete. It stops early, after the
@@ -114,8 +144,12 @@ func objectEnd(data []byte, lists []string) (size int, listOpened bool) {
 }
 
 func endsWithOneOf(data []byte, chars string) bool {
-	data = bytes.TrimRight(data, " \t\r\n")
-	return len(data) > 0 && bytes.ContainsAny(data[len(data)-1:], chars)
+	for _, char := range slices.Backward(data) {
+		if char > ' ' {
+			return strings.IndexByte(chars, char) >= 0
+		}
+	}
+	return false
 }
 
 // stringSize measures up to the closing quote, or to the end of the line if that is missing.

@@ -1,6 +1,9 @@
 package row
 
-import "bytes"
+import (
+	"bytes"
+	"math/bits"
+)
 
 // SplitCSV splits a line of at most MaxSize bytes at a separator, removing quotes and the spaces around cells.
 // It returns the number of cells: over MaxCells if they do not fit, and -1 if a quote is left open.
@@ -47,4 +50,23 @@ func (r *Row) putQuoted(c Column, text []byte) (rest []byte, closed bool) {
 		}
 		cell, text = append(cell, '"'), text[1:]
 	}
+}
+
+// SplitCommas splits a text of at most MaxSize bytes at every comma, where no cell is quoted or padded.
+// It returns the number of cells, which is over MaxCells if they do not fit.
+func (r *Row) SplitCommas(text []byte) int {
+	r.point(text)
+	cells := 1
+	for at := 0; at < len(text); at += 8 {
+		commas := equal(r.text.word(uint16(at)), ',')
+		if left := len(text) - at; left < 8 {
+			commas &= 1<<(8*left) - 1
+		}
+		for ; commas != 0 && cells <= MaxCells; commas &= commas - 1 {
+			cells++
+			r.setStart(cells, at+bits.TrailingZeros64(commas)>>3+1)
+		}
+	}
+	r.setStart(cells+1, len(text)+1)
+	return cells
 }

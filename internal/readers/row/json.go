@@ -1,7 +1,6 @@
 package row
 
 import (
-	"bytes"
 	"errors"
 	"math/bits"
 
@@ -10,87 +9,122 @@ import (
 
 var errNotObject = errors.New("not one JSON object")
 
+// invalid is a place past the end of any row.
+const invalid = MaxSize + 1
+
 // SplitJSON puts the members of a JSON object of at most MaxSize bytes into the columns of their keys.
-// Strings lose their quotes, so "443" reads like 443.
+// Strings lose their quotes, so "443" reads like 443. What is not wanted is checked only for where it ends.
 func (r *Row) SplitJSON(object []byte, keys *Keys) error {
 	r.point(object)
 	copy(r.starts[2*2:], keys.empty)
-	if r.scanFlat(uint16(len(object)), keys) {
-		return nil
+	r.size, r.escaped = uint16(len(object)), r.escaped[:0]
+	at := r.text.skipSpace(0, r.size)
+	if r.text[at] != '{' || r.text.skipSpace(r.scanObject(r.scopeOf(keys), at+1), r.size) != r.size {
+		return errNotObject
 	}
-	r.reset()
-	copy(r.starts[2*2:], keys.empty)
-	return r.decodeJSON(object, keys)
+	if len(r.escaped) > 0 {
+		return r.unescape(object)
+	}
+	return nil
 }
 
-// scanFlat is the fast path. It gives up on escapes, nesting and white space other than a space after punctuation.
-func (r *Row) scanFlat(size uint16, keys *Keys) bool {
-	text := r.text
-	if size < 2 || text[0] != '{' {
-		return false
-	}
-	if r.keys != keys {
-		r.keys, r.members = keys, [len(r.members)]member{}
-	}
-	for at, n := uint16(1), uint(0); at < size; at, n = at+1, n+1 {
-		m := &r.members[n%uint(len(r.members))]
-		if !m.standsAt(text, at) && !m.read(text, at, size, keys) {
-			return false
+// scanObject starts after the opening brace. Like the other scans it returns the end, which on a fault is past r.size.
+func (r *Row) scanObject(in *scope, at uint16) uint16 {
+	text, size := r.text, r.size
+	for previous := &in.start; at < size; {
+		m := previous.next
+		if !m.startsAt(text, at) || !m.endsAlike(text, at) {
+			if m = r.follow(in, previous, at); m == nil {
+				break
+			}
 		}
-		c := int(m.column)
-		from := text.skipSpace(at + m.size)
-		var to uint16
-		if text[from] == '"' {
-			from++
-			if to = text.stringEnd(from, size); text[to] != '"' {
-				return false
+		if previous, at = m, at+m.size; m.closes {
+			return at
+		}
+		from, to := at, at
+		switch char := text[at]; {
+		case char == '"':
+			if from, to = at+1, text.stringEnd(at+1, size); text[to] != '"' {
+				to = r.scanEscaped(m.column, from)
 			}
 			at = to + 1
-		} else {
-			to = text.literalEnd(from, size)
-			if at = to; to == from {
-				return false
+		case char-'0' <= 9 && text[at+1] == ',':
+			to, at = to+1, at+1
+		case char > ' ' && char|0x20 != '{':
+			if to = text.literalEnd(at, size); to == from {
+				return invalid
 			}
+			at = to
+		default:
+			from, to, at = r.scanValue(m, at)
 		}
-		if c != 0 {
+		if c := int(m.column); c != 0 {
 			r.setStart(c, int(from))
 			r.setStart(c+1, int(to)+1)
 		}
-		if text[at] != ',' {
-			return text[at] == '}' && at == size-1
+	}
+	return invalid
+}
+
+// scanValue takes any value. It returns the span of its cell too.
+func (r *Row) scanValue(m *member, at uint16) (from, to, end uint16) {
+	text, size := r.text, r.size
+	switch from = text.skipSpace(at, size); {
+	case text[from] == '"':
+		to = r.scanEscaped(m.column, from+1)
+		return from + 1, to, to + 1
+	case text[from]|0x20 != '{':
+		if to = text.literalEnd(from, size); to == from {
+			to = invalid
 		}
+	case m.inner == nil:
+		to = text.nestedEnd(from+1, size)
+	case text[from] == '{':
+		to = r.scanObject(m.inner, from+1)
+	default:
+		if to = text.skipSpace(from+1, size); text[to] == '{' {
+			to = r.scanObject(m.inner, to+1)
+		}
+		to = text.nestedEnd(to, size)
 	}
-	return false
+	return from, to, to
 }
 
-// member is the start of an object's member, up to its colon. The next object nearly always has the same in its place.
-type member struct {
-	words, masks [2]uint64
-	size         uint16
-	column       Column
-	// known is set if words holds all of it.
-	known bool
+// escapedCell is a wanted string that holds a backslash.
+type escapedCell struct {
+	column Column
+	from   uint16
 }
 
-func (m *member) standsAt(text *window, at uint16) bool {
-	return (text.word(at)^m.words[0])&m.masks[0]|(text.word(at+8)^m.words[1])&m.masks[1] == 0 && m.known
-}
-
-func (m *member) read(text *window, at, size uint16, keys *Keys) bool {
-	quote := text.skipSpace(at)
-	end := text.stringEnd(quote+1, size)
-	if text[quote] != '"' || uint16(text.word(end)) != '"'|':'<<8 {
-		return false
+func (r *Row) scanEscaped(c Column, from uint16) uint16 {
+	to, escaped := r.text.closingQuote(from, r.size)
+	if escaped && c != 0 {
+		r.escaped = append(r.escaped, escapedCell{c, from})
 	}
-	m.size, m.column = end+2-at, keys.column(text, quote+1, end-quote-1)
-	m.words, m.known = [2]uint64{text.word(at), text.word(at + 8)}, m.size <= 16
-	m.masks = [2]uint64{1<<(8*min(m.size, 8)) - 1, 1<<(8*min(max(m.size, 8)-8, 8)) - 1}
-	return true
+	return to
 }
 
-func (w *window) skipSpace(at uint16) uint16 {
-	if w[at] == ' ' {
-		return at + 1
+// unescape rewrites strings in a copy of the object, where they take no more room than before.
+func (r *Row) unescape(object []byte) error {
+	r.text = r.scratch
+	copy(r.text[:], object)
+	for _, cell := range r.escaped {
+		at, size := r.span(cell.column)
+		if at != cell.from { // its key came again
+			continue
+		}
+		plain, err := jx.DecodeBytes(object[at-1 : at+size+1]).StrBytes()
+		if err != nil {
+			return errNotObject
+		}
+		r.setStart(int(cell.column)+1, int(at)+copy(r.text[at:at+size], plain)+1)
+	}
+	return nil
+}
+
+func (w *window) skipSpace(at, size uint16) uint16 {
+	for at < size && w[at] <= ' ' {
+		at++
 	}
 	return at
 }
@@ -110,40 +144,48 @@ func (w *window) stringEnd(at, size uint16) uint16 {
 	return at
 }
 
+// closingQuote finds the end of a string.
+func (w *window) closingQuote(at, size uint16) (end uint16, escaped bool) {
+	for at = w.stringEnd(at, size); at < size && w[at] == '\\'; at = w.stringEnd(at+2, size) {
+		escaped = true
+	}
+	if w[at] != '"' {
+		return invalid, false
+	}
+	return at, escaped
+}
+
 // literalEnd finds the end of a number, true, false or null: a byte below '-', a bracket or a brace.
 func (w *window) literalEnd(at, size uint16) uint16 {
-	for ; at < size; at += 8 {
+	for at < size {
 		word := w.word(at)
-		if stops := (below(word, '-') | below(word&(0x59*eachByte)^0x59*eachByte, 1)) & highBits; stops != 0 {
-			return at + uint16(bits.TrailingZeros64(stops)>>3)
+		stops := (below(word, '-') | below(word&(0x59*eachByte)^0x59*eachByte, 1)) & highBits
+		if at += uint16(bits.TrailingZeros64(stops) >> 3); stops != 0 {
+			if w[at] != '+' {
+				break
+			}
+			at++
 		}
 	}
 	return at
 }
 
-func (r *Row) decodeJSON(object []byte, keys *Keys) error {
-	decoder := jx.GetDecoder()
-	defer jx.PutDecoder(decoder)
-	decoder.ResetBytes(object)
-	err := decoder.ObjBytes(func(d *jx.Decoder, key []byte) error {
-		c, read := keys.spelledColumn(key), rawValue
-		if c == 0 {
-			return d.Skip()
-		}
-		if d.Next() == jx.String {
-			read = (*jx.Decoder).StrBytes
-		}
-		value, err := read(d)
-		r.put(c, value)
-		return err
-	})
-	if err != nil || decoder.Next() != jx.Invalid || !bytes.HasSuffix(bytes.TrimSpace(object), []byte("}")) {
-		return errNotObject
+// nestedEnd finds the end of an open object or array.
+func (w *window) nestedEnd(at, size uint16) uint16 {
+	if at >= size {
+		return invalid
 	}
-	return nil
-}
-
-func rawValue(d *jx.Decoder) ([]byte, error) {
-	raw, err := d.Raw()
-	return bytes.TrimSpace(raw), err
+	if w[at] == ']' {
+		return at + 1
+	}
+	for depth, end := 1, 0; ; at++ {
+		if end = NextBracket(w[at:size]); end < 0 {
+			return invalid
+		}
+		if at += uint16(end); w[at]|0x20 == '{' {
+			depth++
+		} else if depth--; depth == 0 {
+			return at + 1
+		}
+	}
 }

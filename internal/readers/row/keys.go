@@ -1,67 +1,67 @@
 package row
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"strings"
+)
 
 // Keys gives a column to each wanted key of a JSON object. Keys match as by AppendName.
+//
+// A key within an object is written as a path, "outer/inner". Of an array, a path takes the first element.
 type Keys struct {
 	// Names holds the name of each column. Only every other one is used, since values do not follow one another.
-	Names   []string
-	columns map[string]Column
-	// short finds a key of up to 8 bytes that is spelled exactly, by its hash.
-	short      [256]shortKey
-	multiplier uint64
+	Names []string
+	top   *level
 	// empty is the starts, from column 2 on, of a row with no values.
 	empty []byte
 }
 
-type shortKey struct {
-	word   uint64
-	column Column
+// level is what is wanted of a value: the whole of it, some of its members, or both.
+type level struct {
+	column  Column
+	members map[string]*level
 }
 
-// NewKeys lists the wanted keys.
-func NewKeys(names ...string) *Keys {
-	keys := &Keys{columns: map[string]Column{}}
-	for _, name := range names {
-		keys.columns[string(AppendName(nil, []byte(name)))] = Column(len(keys.Names) + 2)
-		keys.Names = append(keys.Names, "", name)
-		keys.empty = binary.LittleEndian.AppendUint32(keys.empty, 1<<16)
-	}
-	for !keys.placeShort() {
-		keys.multiplier += 0x9e3779b97f4a7c15
+// NewKeys lists the wanted keys, of which there may be MaxCells/2.
+func NewKeys(paths ...string) *Keys {
+	keys := &Keys{top: &level{members: map[string]*level{}}}
+	for _, path := range paths {
+		keys.Add(path)
 	}
 	return keys
 }
 
-// placeShort reports whether the multiplier gives each short key a place of its own.
-func (k *Keys) placeShort() bool {
-	clear(k.short[:])
-	for _, name := range k.Names {
-		if word := pack(name); word != 0 {
-			place := k.place(word)
-			if place.word != 0 && place.word != word {
-				return false
+// Add returns the column of a key, which is wanted from now on. Keys must not change once a Row has used them.
+func (k *Keys) Add(path string) Column {
+	at := k.top
+	for key := range strings.SplitSeq(path, "/") {
+		if at.member(key) == nil {
+			if at.members == nil {
+				at.members = map[string]*level{}
 			}
-			*place = shortKey{word, k.Column(name)}
+			at.members[plainName(key)] = &level{}
 		}
+		at = at.member(key)
 	}
-	return true
-}
-
-func (k *Keys) place(word uint64) *shortKey { return &k.short[word*k.multiplier>>56] }
-
-func (k *Keys) column(text *window, at, size uint16) Column {
-	word := text.word(at) << (-size * 8 & 63)
-	if key := k.place(word); key.word == word && size-1 < 8 {
-		return key.column
+	if at.column == 0 {
+		at.column = Column(len(k.Names) + 2)
+		k.Names = append(k.Names, "", strings.ReplaceAll(path, "/", "."))
+		k.empty = binary.LittleEndian.AppendUint32(k.empty, 1<<16)
 	}
-	return k.spelledColumn(text[at:][:size])
+	return at.column
 }
 
-func (k *Keys) spelledColumn(key []byte) Column {
-	var plain [64]byte
-	return k.columns[string(AppendName(plain[:0], key))]
+// Unwrap makes the members of the object under a key count as those of the object round it.
+func (k *Keys) Unwrap(key string) { k.top.members[plainName(key)] = k.top }
+
+// Column returns the column of a key of the outermost object, or 0.
+func (k *Keys) Column(key string) Column {
+	if wanted := k.top.member(key); wanted != nil {
+		return wanted.column
+	}
+	return 0
 }
 
-// Column returns the column of a key, or 0.
-func (k *Keys) Column(key string) Column { return k.spelledColumn([]byte(key)) }
+func (l *level) member(key string) *level { return l.members[plainName(key)] }
+
+func plainName(key string) string { return string(AppendName(nil, []byte(key))) }

@@ -29,6 +29,9 @@ func (r *Row) Uint(c Column, limit uint64) uint64 {
 	if value, bad := r.text.digits(at, size); bad == 0 && size-1 < 8 && value <= limit {
 		return value
 	}
+	if size == 0 {
+		return 0
+	}
 	return r.spelledUint(c, limit)
 }
 

@@ -35,10 +35,17 @@ type Row struct {
 	starts  [2 * (math.MaxUint8 + 8)]byte
 	scratch *window
 	filled  int
-	// members holds the keys of the last JSON object, as found in keys.
-	keys    *Keys
-	members [32]member
 
+	// size is that of the JSON object being split, and escaped lists its cells that are yet to be unescaped.
+	size    uint16
+	escaped []escapedCell
+	// scopes holds the members that have been met, in about learned bytes. That of the latest keys is top.
+	scopes  map[*Keys]*scope
+	learned int
+	keys    *Keys
+	top     *scope
+
+	day    day
 	faulty Column
 	want   string
 }
@@ -105,6 +112,17 @@ func (r *Row) Empty(c Column) bool {
 	_, size := r.span(c)
 	return size == 0
 }
+
+// Either returns the first of two columns in which something is written, or else the first.
+func (r *Row) Either(first, second Column) Column {
+	if r.Empty(first) && !r.Empty(second) {
+		return second
+	}
+	return first
+}
+
+// Is reports whether a cell holds exactly this text.
+func (r *Row) Is(c Column, text string) bool { return string(r.Cell(c)) == text }
 
 // Text returns a cell, or nil if it holds a mark for a missing value.
 func (r *Row) Text(c Column) []byte {

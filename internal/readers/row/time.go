@@ -23,7 +23,64 @@ func (r *Row) Time(c Column) int64 {
 			return Seconds(high*1e8 + low)
 		}
 	}
+	if seconds := r.preciseTime(c); seconds > 0 {
+		return seconds
+	}
 	return r.spelledTime(c)
+}
+
+// preciseTime reads times with fractions of a second as programs write them: 1767261600.123456, Unix nanoseconds and
+// RFC 3339 in UTC. It gives zero for any other.
+func (r *Row) preciseTime(c Column) int64 {
+	const date, clock = len("2026-01-31T"), len("10:00:00")
+	at, size := r.span(c)
+	text := r.Cell(c)
+	if size >= 12 && size <= 19 && (size == 19 || text[10] == '.') && text[0] != '0' {
+		_, bad := r.text.digits(at+11, size-11)
+		if seconds := (Line{r.text}).Seconds(at); seconds != Invalid && bad == 0 && (text[10] == '.' || text[10]-'0' <= 9) {
+			return int64(seconds)
+		}
+	}
+	if len(text) <= date+clock || text[len(text)-1] != 'Z' || !isFraction(text[date+clock:len(text)-1]) {
+		return 0
+	}
+	if r.day.text != [date]byte(text) {
+		midnight, err := time.Parse("2006-01-02T", string(text[:date]))
+		if err != nil {
+			return 0
+		}
+		r.day = day{[date]byte(text), midnight.Unix()}
+	}
+	t := [clock]byte(text[date:])
+	hour, minute, second := twoDigits(t[0], t[1]), twoDigits(t[3], t[4]), twoDigits(t[6], t[7])
+	if t[2] != ':' || t[5] != ':' || hour > 23 || minute > 59 || second > 59 || r.day.start <= 0 {
+		return 0
+	}
+	return r.day.start + hour*3600 + minute*60 + second
+}
+
+// day is the date that was read last.
+type day struct {
+	text  [len("2026-01-31T")]byte
+	start int64
+}
+
+// twoDigits gives over 99 for anything else.
+func twoDigits(tens, ones byte) int64 {
+	if ones-'0' > 9 {
+		return 100
+	}
+	return int64(tens-'0')*10 + int64(ones-'0')
+}
+
+// isFraction reports whether text is empty, or a point and digits.
+func isFraction(text []byte) bool {
+	for _, char := range text[min(1, len(text)):] {
+		if char-'0' > 9 {
+			return false
+		}
+	}
+	return len(text) == 0 || len(text) > 1 && text[0] == '.'
 }
 
 func (r *Row) spelledTime(c Column) int64 {

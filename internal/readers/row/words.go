@@ -52,14 +52,30 @@ func (r *Row) spelledWord(c Column, words *Words) int {
 	if text == nil {
 		return 0
 	}
-	for i, name := range words.names {
-		if bytes.EqualFold(text, []byte(name)) {
+	position := words.find(text)
+	if position == 0 {
+		r.Fail(c, words.want)
+	}
+	return position
+}
+
+func (w *Words) find(text []byte) int {
+	for i, name := range w.names {
+		if len(text) == len(name) && bytes.EqualFold(text, []byte(name)) {
 			return i + 1
 		}
 	}
-	r.Fail(c, words.want)
 	return 0
 }
+
+// KnownWord is Word for a cell that may hold other words too, which give 0.
+func (r *Row) KnownWord(c Column, words *Words) int { return words.find(r.Cell(c)) }
+
+// Truth reads true or false. A missing value is false.
+func (r *Row) Truth(c Column) bool { return !r.Empty(c) && r.Word(c, truths)%2 == 1 }
+
+// truths has the true ones at odd positions.
+var truths = NewWords("true", "false", "1", "0", "yes", "no")
 
 var (
 	protocolNames   = NewWords("tcp", "udp", "icmp", "igmp", "gre", "esp", "ah", "icmpv6", "ipv6-icmp", "sctp")
@@ -72,6 +88,14 @@ func (r *Row) Protocol(c Column) uint8 {
 		return protocolNumbers[r.Word(c, protocolNames)]
 	}
 	return uint8(r.Uint(c, math.MaxUint8))
+}
+
+// AnyProtocol is Protocol for programs that have a name for every protocol. One that is not known gives zero.
+func (r *Row) AnyProtocol(c Column) uint8 {
+	if at, _ := r.span(c); r.text[at] > '9' {
+		return protocolNumbers[r.KnownWord(c, protocolNames)]
+	}
+	return r.Protocol(c)
 }
 
 // AppendName appends a field's name without case or punctuation, so that pkt-srcaddr, pkt_srcaddr and pktSrcAddr agree.

@@ -19,6 +19,10 @@ type Format struct {
 	Headerless []*Layout
 	// Advice tells the user what to do with lines that hold addresses and fit no layout.
 	Advice string
+	// Commented says that lines which start with # are comments, but for a header that starts with #fields.
+	Commented bool
+	// HeaderWord is in every header and in few records. Without it, headers are found by their "src" or "source".
+	HeaderWord string
 }
 
 // Name implements format.Format.

@@ -25,7 +25,15 @@ func split(r *row.Row, line []byte, separator byte, expected int) int {
 	if separator == Spaces {
 		return r.SplitSpaces(line, expected)
 	}
+	if separator == '\t' && plainTabs(line, expected) && r.SplitSpaces(line, expected) == expected {
+		return expected
+	}
 	return r.SplitCSV(line, separator)
+}
+
+// plainTabs reports whether the cells of a line need no unquoting and hold no spaces.
+func plainTabs(line []byte, cells int) bool {
+	return bytes.Count(line, []byte{'\t'}) == cells-1 && bytes.IndexByte(line, ' ') < 0 && bytes.IndexByte(line, '"') < 0
 }
 
 // header returns the parser for the lines below a header, or nil if the line is not one.
@@ -34,6 +42,12 @@ func (f *Format) header(line []byte) *Parser {
 		return nil
 	}
 	separator := separatorOf(line)
+	if f.isComment(line) {
+		mark, rest, _ := bytes.Cut(line, []byte{separator})
+		if line = rest; string(bytes.Trim(mark, `" `)) != "#fields" {
+			return nil
+		}
+	}
 	var names []string
 	for cell := range cellsOf(line, separator) {
 		name := bytes.Trim(cell, `" `)
@@ -48,6 +62,10 @@ func (f *Format) header(line []byte) *Parser {
 	return nil
 }
 
+func (f *Format) isComment(line []byte) bool {
+	return f.Commented && bytes.HasPrefix(bytes.TrimPrefix(line, []byte(`"`)), []byte("#"))
+}
+
 func cellsOf(line []byte, separator byte) func(func([]byte) bool) {
 	if separator == Spaces {
 		return bytes.FieldsSeq(line)
@@ -56,19 +74,19 @@ func cellsOf(line []byte, separator byte) func(func([]byte) bool) {
 }
 
 // lastHeader returns the last header in data and the parser for the lines below it, or nil.
-// Every header names a "src" or "source" column, and records seldom hold an r, so finding one is nearly free.
 func (f *Format) lastHeader(data []byte) (line []byte, parser *Parser) {
+	words := []string{"rc", "RC"} // records seldom hold an r, so finding one is nearly free
+	if f.HeaderWord != "" {
+		words = []string{f.HeaderWord}
+	}
 	found := -1
-	for _, letter := range []byte("rR") {
+	for _, word := range words {
 		for at := 0; ; {
-			skipped := bytes.IndexByte(data[at:], letter)
-			if at += skipped + 1; skipped < 0 || at == len(data) {
+			skipped := bytes.Index(data[at:], []byte(word))
+			if skipped < 0 {
 				break
 			}
-			if data[at]|0x20 != 'c' {
-				continue
-			}
-			start := bytes.LastIndexByte(data[:at], '\n') + 1
+			start := bytes.LastIndexByte(data[:at+skipped], '\n') + 1
 			candidate, rest := format.NextLine(data[start:])
 			if below := f.header(candidate); below != nil && start > found {
 				found, line, parser = start, data[start:len(data)-len(rest)], below

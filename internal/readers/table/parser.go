@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 
 	"github.com/svcmap/svcmap/internal/readers/format"
@@ -42,6 +43,10 @@ func (p *Parser) Parse(piece []byte, out *format.Batch) {
 		line, piece = format.NextLine(piece)
 		out.Line++
 		if shortcut := p.layouts[0].Shortcut; shortcut != nil && p.separator == Spaces && shortcut(line, out) {
+			continue
+		}
+		if p.format.isComment(line) {
+			p = cmp.Or(p.format.header(line), p)
 			continue
 		}
 		layout, cells := p.split(line, &out.Row)

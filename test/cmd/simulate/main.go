@@ -24,7 +24,7 @@ func main() {
 	o := options{config: simulator.Standard()}
 	c := &o.config
 	flag.StringVar(&o.fleet, "fleet", "direct", "direct, mixed (every difficulty) or shop (the demo's, with its incident half-way)")
-	flag.StringVar(&o.format, "format", string(simulator.AWS), "aws, aws-extended or json")
+	flag.StringVar(&o.format, "format", string(simulator.AWS), fmt.Sprint("one of ", simulator.Formats()))
 	flag.StringVar(&o.flows, "flows", "-", "`file` for the flow log; - is standard output")
 	flag.StringVar(&o.inventory, "inventory", "", "`file` for the inventory")
 	flag.StringVar(&o.truth, "truth", "", "`file` for the true graph")
@@ -54,9 +54,9 @@ func (o options) run() error {
 		save(o.truth, func(w io.Writer) error { return json.NewEncoder(w).Encode(log.Truth()) }),
 		save(o.flows, func(w io.Writer) error {
 			if o.shuffle {
-				return log.WriteShuffled(w, simulator.Format(o.format), o.config.Seed)
+				return log.Export(w, simulator.Format(o.format), max(o.config.Seed, 1))
 			}
-			return log.Write(w, simulator.Format(o.format))
+			return log.Export(w, simulator.Format(o.format), 0)
 		}),
 	)
 }

@@ -1,0 +1,20 @@
+package simulator
+
+// TruthAs is the Truth that a map of the log in a format must show.
+func (l *Log) TruthAs(format Format) *Truth {
+	truth := l.Truth()
+	if !format.Counts() {
+		for i := range truth.Edges {
+			truth.Edges[i].Bytes, truth.Edges[i].Packets = 0, 0
+		}
+	}
+	if e := format.exporter(); e != nil {
+		truth.Records, truth.NoData = 0, 0
+		for v := range l.views(0) {
+			if e.keeps == nil || e.keeps(v) {
+				truth.Records++
+			}
+		}
+	}
+	return truth
+}
