@@ -11,6 +11,8 @@ import (
 
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/blobs"
+	"github.com/svcmap/svcmap/internal/blocks"
+	"github.com/svcmap/svcmap/internal/history"
 	"github.com/svcmap/svcmap/internal/inventory"
 	"github.com/svcmap/svcmap/internal/ipc/mapping"
 	"github.com/svcmap/svcmap/sinks"
@@ -27,6 +29,9 @@ type Env struct {
 	Now       func() time.Time
 	// Blobs holds the Parquet files. It is nil in a run that stores nothing.
 	Blobs blobs.Store
+	// Blocks reads compacted history from Store and Blobs, and History says how long that is kept, and where.
+	Blocks  *blocks.Store
+	History history.Policy
 	// Shards is how many actors share a window. It is fixed when a store is made.
 	Shards int
 	// Memory is about how many bytes the member's actors may cache.

@@ -23,11 +23,18 @@ const (
 
 // Selection picks links: a half-open range of windows, a side (0 out, 1 in), and a set of roles.
 type Selection struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	From          uint32                 `protobuf:"varint,1,opt,name=from,proto3" json:"from,omitempty"`
-	To            uint32                 `protobuf:"varint,2,opt,name=to,proto3" json:"to,omitempty"`
-	Side          uint32                 `protobuf:"varint,3,opt,name=side,proto3" json:"side,omitempty"`
-	View          uint32                 `protobuf:"varint,4,opt,name=view,proto3" json:"view,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	From  uint32                 `protobuf:"varint,1,opt,name=from,proto3" json:"from,omitempty"`
+	To    uint32                 `protobuf:"varint,2,opt,name=to,proto3" json:"to,omitempty"`
+	Side  uint32                 `protobuf:"varint,3,opt,name=side,proto3" json:"side,omitempty"`
+	View  uint32                 `protobuf:"varint,4,opt,name=view,proto3" json:"view,omitempty"`
+	// The part of the range before this window is read from the coarsest blocks that fit, and the rest window by window.
+	RolledTo uint32 `protobuf:"varint,5,opt,name=rolled_to,json=rolledTo,proto3" json:"rolled_to,omitempty"`
+	// No block lies outside these windows.
+	StoredFrom uint32 `protobuf:"varint,6,opt,name=stored_from,json=storedFrom,proto3" json:"stored_from,omitempty"`
+	StoredTo   uint32 `protobuf:"varint,7,opt,name=stored_to,json=storedTo,proto3" json:"stored_to,omitempty"`
+	// For a series in steps other than windows: where each step starts, and where the last one ends.
+	Cuts          []uint32 `protobuf:"varint,8,rep,packed,name=cuts,proto3" json:"cuts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -88,6 +95,34 @@ func (x *Selection) GetView() uint32 {
 		return x.View
 	}
 	return 0
+}
+
+func (x *Selection) GetRolledTo() uint32 {
+	if x != nil {
+		return x.RolledTo
+	}
+	return 0
+}
+
+func (x *Selection) GetStoredFrom() uint32 {
+	if x != nil {
+		return x.StoredFrom
+	}
+	return 0
+}
+
+func (x *Selection) GetStoredTo() uint32 {
+	if x != nil {
+		return x.StoredTo
+	}
+	return 0
+}
+
+func (x *Selection) GetCuts() []uint32 {
+	if x != nil {
+		return x.Cuts
+	}
+	return nil
 }
 
 // GetLinks is answered with Links, summed over the range.
@@ -189,7 +224,7 @@ func (x *GetSeries) GetPeer() string {
 	return ""
 }
 
-// Series holds the links of each window that has any, in order.
+// Series holds the links of each window or step that has any, in order.
 type Series struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Windows       []uint32               `protobuf:"varint,1,rep,packed,name=windows,proto3" json:"windows,omitempty"`
@@ -799,12 +834,17 @@ var File_messages_entity_proto protoreflect.FileDescriptor
 
 const file_messages_entity_proto_rawDesc = "" +
 	"\n" +
-	"\x15messages/entity.proto\x12\x06svcmap\x1a\x13messages/sums.proto\"W\n" +
+	"\x15messages/entity.proto\x12\x06svcmap\x1a\x13messages/sums.proto\"\xc6\x01\n" +
 	"\tSelection\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\rR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\rR\x02to\x12\x12\n" +
 	"\x04side\x18\x03 \x01(\rR\x04side\x12\x12\n" +
-	"\x04view\x18\x04 \x01(\rR\x04view\";\n" +
+	"\x04view\x18\x04 \x01(\rR\x04view\x12\x1b\n" +
+	"\trolled_to\x18\x05 \x01(\rR\brolledTo\x12\x1f\n" +
+	"\vstored_from\x18\x06 \x01(\rR\n" +
+	"storedFrom\x12\x1b\n" +
+	"\tstored_to\x18\a \x01(\rR\bstoredTo\x12\x12\n" +
+	"\x04cuts\x18\b \x03(\rR\x04cuts\";\n" +
 	"\bGetLinks\x12/\n" +
 	"\tselection\x18\x01 \x01(\v2\x11.svcmap.SelectionR\tselection\"P\n" +
 	"\tGetSeries\x12/\n" +

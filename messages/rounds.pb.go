@@ -194,7 +194,9 @@ type Ledger struct {
 	// The endpoints of NAT and transit gateways, whose hops any window's direct links may explain.
 	Gateways []string `protobuf:"bytes,7,rep,name=gateways,proto3" json:"gateways,omitempty"`
 	// Set once a layer other than the network's has been derived.
-	HasCalls      bool `protobuf:"varint,8,opt,name=has_calls,json=hasCalls,proto3" json:"has_calls,omitempty"`
+	HasCalls bool `protobuf:"varint,8,opt,name=has_calls,json=hasCalls,proto3" json:"has_calls,omitempty"`
+	// Set in a round that only deletes. It must be done in every partition before anything more is merged.
+	Expiring      *Chore `protobuf:"bytes,9,opt,name=expiring,proto3" json:"expiring,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -283,6 +285,13 @@ func (x *Ledger) GetHasCalls() bool {
 		return x.HasCalls
 	}
 	return false
+}
+
+func (x *Ledger) GetExpiring() *Chore {
+	if x != nil {
+		return x.Expiring
+	}
+	return nil
 }
 
 // Settle asks the settler for one round, and is answered with a Progress.
@@ -685,7 +694,9 @@ type Write struct {
 	Key       []byte                 `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
 	Value     []byte                 `protobuf:"bytes,4,opt,name=value,proto3" json:"value,omitempty"`
 	// A memo records that work was done, so it must not be durable before that work is.
-	Memo          bool `protobuf:"varint,5,opt,name=memo,proto3" json:"memo,omitempty"`
+	Memo bool `protobuf:"varint,5,opt,name=memo,proto3" json:"memo,omitempty"`
+	// If set, it deletes all the keys from key up to this one.
+	Until         []byte `protobuf:"bytes,6,opt,name=until,proto3" json:"until,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -755,11 +766,20 @@ func (x *Write) GetMemo() bool {
 	return false
 }
 
+func (x *Write) GetUntil() []byte {
+	if x != nil {
+		return x.Until
+	}
+	return nil
+}
+
 // Stage hands writes to a persistence actor.
 type Stage struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Round         uint64                 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
-	Writes        []*Write               `protobuf:"bytes,2,rep,name=writes,proto3" json:"writes,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Round  uint64                 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
+	Writes []*Write               `protobuf:"bytes,2,rep,name=writes,proto3" json:"writes,omitempty"`
+	// Answer only once they are durable.
+	AtOnce        bool `protobuf:"varint,3,opt,name=at_once,json=atOnce,proto3" json:"at_once,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -806,6 +826,13 @@ func (x *Stage) GetWrites() []*Write {
 		return x.Writes
 	}
 	return nil
+}
+
+func (x *Stage) GetAtOnce() bool {
+	if x != nil {
+		return x.AtOnce
+	}
+	return false
 }
 
 // Flush is answered once all that was staged is durable.
@@ -1089,7 +1116,7 @@ var File_messages_rounds_proto protoreflect.FileDescriptor
 
 const file_messages_rounds_proto_rawDesc = "" +
 	"\n" +
-	"\x15messages/rounds.proto\x12\x06svcmap\x1a\x13messages/sums.proto\"\x06\n" +
+	"\x15messages/rounds.proto\x12\x06svcmap\x1a\x16messages/history.proto\x1a\x13messages/sums.proto\"\x06\n" +
 	"\x04Done\"Q\n" +
 	"\vWindowShard\x12\x16\n" +
 	"\x06window\x18\x01 \x01(\rR\x06window\x12\x14\n" +
@@ -1098,7 +1125,7 @@ const file_messages_rounds_proto_rawDesc = "" +
 	"\aSegment\x12\x14\n" +
 	"\x05inbox\x18\x01 \x01(\rR\x05inbox\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\fR\x02id\x12)\n" +
-	"\x05parts\x18\x03 \x03(\v2\x13.svcmap.WindowShardR\x05parts\"\x90\x02\n" +
+	"\x05parts\x18\x03 \x03(\v2\x13.svcmap.WindowShardR\x05parts\"\xbb\x02\n" +
 	"\x06Ledger\x12\x16\n" +
 	"\x06shards\x18\x01 \x01(\rR\x06shards\x12\x14\n" +
 	"\x05round\x18\x02 \x01(\x04R\x05round\x12\x12\n" +
@@ -1107,7 +1134,8 @@ const file_messages_rounds_proto_rawDesc = "" +
 	"\bderiving\x18\x05 \x03(\v2\x13.svcmap.WindowShardR\bderiving\x12-\n" +
 	"\awaiting\x18\x06 \x03(\v2\x13.svcmap.WindowShardR\awaiting\x12\x1a\n" +
 	"\bgateways\x18\a \x03(\tR\bgateways\x12\x1b\n" +
-	"\thas_calls\x18\b \x01(\bR\bhasCalls\"A\n" +
+	"\thas_calls\x18\b \x01(\bR\bhasCalls\x12)\n" +
+	"\bexpiring\x18\t \x01(\v2\r.svcmap.ChoreR\bexpiring\"A\n" +
 	"\x06Settle\x12\x1d\n" +
 	"\n" +
 	"merge_only\x18\x01 \x01(\bR\tmergeOnly\x12\x18\n" +
@@ -1138,16 +1166,18 @@ const file_messages_rounds_proto_rawDesc = "" +
 	"\x06window\x18\x02 \x01(\rR\x06window\x12\x16\n" +
 	"\x06origin\x18\x03 \x01(\tR\x06origin\x12\x14\n" +
 	"\x05sheet\x18\x04 \x01(\fR\x05sheet\x12\x14\n" +
-	"\x05layer\x18\x05 \x01(\rR\x05layer\"\x7f\n" +
+	"\x05layer\x18\x05 \x01(\rR\x05layer\"\x95\x01\n" +
 	"\x05Write\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\rR\tpartition\x12\x10\n" +
 	"\x03key\x18\x03 \x01(\fR\x03key\x12\x14\n" +
 	"\x05value\x18\x04 \x01(\fR\x05value\x12\x12\n" +
-	"\x04memo\x18\x05 \x01(\bR\x04memo\"D\n" +
+	"\x04memo\x18\x05 \x01(\bR\x04memo\x12\x14\n" +
+	"\x05until\x18\x06 \x01(\fR\x05until\"]\n" +
 	"\x05Stage\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\x04R\x05round\x12%\n" +
-	"\x06writes\x18\x02 \x03(\v2\r.svcmap.WriteR\x06writes\"3\n" +
+	"\x06writes\x18\x02 \x03(\v2\r.svcmap.WriteR\x06writes\x12\x17\n" +
+	"\aat_once\x18\x03 \x01(\bR\x06atOnce\"3\n" +
 	"\x05Flush\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\x04R\x05round\x12\x14\n" +
 	"\x05memos\x18\x02 \x01(\bR\x05memos\"%\n" +
@@ -1212,29 +1242,31 @@ var file_messages_rounds_proto_goTypes = []any{
 	nil,                 // 20: svcmap.WindowFeeds.FeedsEntry
 	nil,                 // 21: svcmap.WindowFeeds.CountersEntry
 	nil,                 // 22: svcmap.Counters.ValuesEntry
-	(*Coverage)(nil),    // 23: svcmap.Coverage
+	(*Chore)(nil),       // 23: svcmap.Chore
+	(*Coverage)(nil),    // 24: svcmap.Coverage
 }
 var file_messages_rounds_proto_depIdxs = []int32{
 	1,  // 0: svcmap.Segment.parts:type_name -> svcmap.WindowShard
 	2,  // 1: svcmap.Ledger.segments:type_name -> svcmap.Segment
 	1,  // 2: svcmap.Ledger.deriving:type_name -> svcmap.WindowShard
 	1,  // 3: svcmap.Ledger.waiting:type_name -> svcmap.WindowShard
-	2,  // 4: svcmap.Merge.segments:type_name -> svcmap.Segment
-	1,  // 5: svcmap.Merged.stale:type_name -> svcmap.WindowShard
-	18, // 6: svcmap.Sent.sheets:type_name -> svcmap.Sent.SheetsEntry
-	10, // 7: svcmap.Stage.writes:type_name -> svcmap.Write
-	19, // 8: svcmap.Feeds.windows:type_name -> svcmap.Feeds.WindowsEntry
-	20, // 9: svcmap.WindowFeeds.feeds:type_name -> svcmap.WindowFeeds.FeedsEntry
-	21, // 10: svcmap.WindowFeeds.counters:type_name -> svcmap.WindowFeeds.CountersEntry
-	22, // 11: svcmap.Counters.values:type_name -> svcmap.Counters.ValuesEntry
-	15, // 12: svcmap.Feeds.WindowsEntry.value:type_name -> svcmap.WindowFeeds
-	23, // 13: svcmap.WindowFeeds.FeedsEntry.value:type_name -> svcmap.Coverage
-	16, // 14: svcmap.WindowFeeds.CountersEntry.value:type_name -> svcmap.Counters
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	23, // 4: svcmap.Ledger.expiring:type_name -> svcmap.Chore
+	2,  // 5: svcmap.Merge.segments:type_name -> svcmap.Segment
+	1,  // 6: svcmap.Merged.stale:type_name -> svcmap.WindowShard
+	18, // 7: svcmap.Sent.sheets:type_name -> svcmap.Sent.SheetsEntry
+	10, // 8: svcmap.Stage.writes:type_name -> svcmap.Write
+	19, // 9: svcmap.Feeds.windows:type_name -> svcmap.Feeds.WindowsEntry
+	20, // 10: svcmap.WindowFeeds.feeds:type_name -> svcmap.WindowFeeds.FeedsEntry
+	21, // 11: svcmap.WindowFeeds.counters:type_name -> svcmap.WindowFeeds.CountersEntry
+	22, // 12: svcmap.Counters.values:type_name -> svcmap.Counters.ValuesEntry
+	15, // 13: svcmap.Feeds.WindowsEntry.value:type_name -> svcmap.WindowFeeds
+	24, // 14: svcmap.WindowFeeds.FeedsEntry.value:type_name -> svcmap.Coverage
+	16, // 15: svcmap.WindowFeeds.CountersEntry.value:type_name -> svcmap.Counters
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_messages_rounds_proto_init() }
@@ -1242,6 +1274,7 @@ func file_messages_rounds_proto_init() {
 	if File_messages_rounds_proto != nil {
 		return
 	}
+	file_messages_history_proto_init()
 	file_messages_sums_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -4,54 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
 )
-
-// Select builds a selection.
-func Select(span topology.Span, side topology.Side, view topology.View) *messages.Selection {
-	return &messages.Selection{From: uint32(span.From), To: uint32(span.To), Side: uint32(side), View: uint32(view)}
-}
-
-// CachedWindows is the longest range whose sheets an entity keeps: a little over a day. A longer one is streamed.
-const CachedWindows = 300
-
-func sideOf(m *messages.Selection) topology.Side { return topology.Side(m.GetSide() & 1) }
-
-func spanOf(m *messages.Selection) topology.Span {
-	return topology.Span{From: topology.Window(m.GetFrom()), To: topology.Window(m.GetTo())}
-}
-
-// eachSheet visits the selected side of each sheet, in the order of windows.
-func (e *entity) eachSheet(ctx context.Context, s *sheets, m *messages.Selection, visit func(topology.Window, *cells)) error {
-	return e.eachDecoded(ctx, s, m, func(at *sheet) error {
-		visit(at.window, at.sides[sideOf(m)])
-		return nil
-	})
-}
-
-func (e *entity) eachDecoded(ctx context.Context, s *sheets, m *messages.Selection, visit func(*sheet) error) error {
-	side := sideOf(m)
-	return e.each(ctx, s, spanOf(m), func(at *sheet, cached bool) error {
-		if at.sides[side] != nil {
-			return visit(at)
-		}
-		weight := at.weight()
-		if err := s.decode(at, side); err != nil {
-			return err
-		}
-		err := visit(at)
-		if !cached {
-			s.weight -= at.weight() - weight
-			if s.layer == calls.Network {
-				spareCells.Put(at.sides[side])
-			}
-			at.sides[side] = nil
-		}
-		return err
-	})
-}
 
 // sums adds up sheets, link by link.
 type sums struct {
@@ -161,18 +116,19 @@ func (e *entity) peers(ctx context.Context, m *messages.GetPeers) (*messages.Pee
 
 func (e *entity) outline(ctx context.Context, period topology.Period) (*messages.Outline, error) {
 	outline := &messages.Outline{}
-	for _, side := range []topology.Side{topology.Out, topology.In} {
-		list, err := e.within(ctx, period.Horizon(), side)
+	for side := range topology.Side(2) {
+		var activity []topology.Activity
+		index := &e.sheets.links[side]
+		err := e.eachSheet(ctx, &e.sheets, Select(period.Horizon(), side, 0), func(w topology.Window, sheet *cells) {
+			activity = append(activity, make([]topology.Activity, len(index.Links)-len(activity))...)
+			for _, link := range sheet.links {
+				activity[link].Add(w - period.Horizon().From)
+			}
+		})
 		if err != nil {
 			return nil, err
 		}
-		links := e.sheets.links[side].Links
-		activity := make([]topology.Activity, len(links))
-		for i := range list {
-			for _, link := range list[i].sides[side].links {
-				activity[link].Add(list[i].window - period.Horizon().From)
-			}
-		}
+		links := index.Links[:len(activity)]
 		hops := &messages.OutlineSide{Hops: &messages.Links{}}
 		for n := range links {
 			if links[n].Role == topology.Hop && activity[n] != (topology.Activity{}) {

@@ -46,7 +46,7 @@ func (s *callSums) add(sheet *cells) {
 
 // addDetails decodes the sheet again, since its histograms would take several times its size in the cache.
 func (s *callSums) addDetails(at *sheet, side topology.Side) error {
-	block, err := callsOf(at, side)
+	block, err := calls.SideOf(at.encoded, side)
 	for i, call := range block.GetList() {
 		s.at(at.sides[side].links[i]).AddDetails(call)
 	}
@@ -65,17 +65,8 @@ func (s *callSums) take() *messages.Calls {
 	return block
 }
 
-// callsOf decodes one side of a sheet. The names share the sheet's bytes, which never change.
-func callsOf(at *sheet, side topology.Side) (*messages.Calls, error) {
-	sides, block := &messages.CallSheet{}, &messages.Calls{}
-	if err := sides.UnmarshalVTUnsafe(at.encoded); err != nil {
-		return nil, err
-	}
-	return block, block.UnmarshalVTUnsafe([2][]byte{topology.Out: sides.Out, topology.In: sides.In}[side])
-}
-
 func (s *sheets) decodeKeys(from *sheet, side topology.Side) error {
-	block, err := callsOf(from, side)
+	block, err := calls.SideOf(from.encoded, side)
 	if err != nil {
 		return err
 	}

@@ -96,5 +96,10 @@ func (e *entity) update(m *messages.Update) (*messages.Write, error) {
 	e.round, s.round, e.lastPeers = m.Round, m.Round, [2]lastPeers{}
 	w := topology.Window(m.Window)
 	s.put(sheet{window: w, origin: m.Origin, round: m.Round, encoded: m.Sheet})
-	return layout.Sheet(s.layer, e.node, w, m.Origin).Put(m.Sheet), nil
+	s.forgetRolled(func(sum *rolledSum) bool { return sum.span.Contains(w) })
+	at := layout.Sheet(s.layer, e.node, w, m.Origin)
+	if len(m.Sheet) == 0 {
+		return at.Put([]byte(layout.Retracted)), nil
+	}
+	return at.Put(m.Sheet), nil
 }

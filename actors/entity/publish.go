@@ -2,7 +2,6 @@ package entity
 
 import (
 	"context"
-	"errors"
 	"strconv"
 
 	"github.com/zeebo/xxh3"
@@ -46,10 +45,8 @@ func (p *Publisher) Replace(w topology.Window, origin string, flows []topology.F
 func (p *Publisher) ReplaceCalls(at *messages.WindowShard, table calls.Table, before Sent) (Sent, []topology.Endpoint, error) {
 	r := p.replace(calls.Layer(at.Layer), topology.Window(at.Window), "w"+strconv.Itoa(int(at.Shard)), before, 0)
 	for node, sides := range table.Sheets() {
-		out, errOut := sides[topology.Out].MarshalVT()
-		in, errIn := sides[topology.In].MarshalVT()
-		encoded, err := (&messages.CallSheet{Out: out, In: in}).MarshalVT()
-		if err = errors.Join(err, errOut, errIn); err != nil {
+		encoded, err := calls.EncodeSheet(&sides[topology.Out], &sides[topology.In])
+		if err != nil {
 			return nil, nil, err
 		}
 		r.offer(node, encoded)

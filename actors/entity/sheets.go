@@ -7,10 +7,8 @@ import (
 	"sync"
 
 	"github.com/svcmap/svcmap/internal/calls"
-	"github.com/svcmap/svcmap/internal/layout"
 	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
-	"github.com/svcmap/svcmap/sinks"
 )
 
 // sheets caches an entity's stored sheets: all of those in one span, and any that may not be durable yet.
@@ -21,6 +19,7 @@ type sheets struct {
 	// list is sorted by window and origin.
 	list   []sheet
 	loaded topology.Span
+	rolled []*rolledSum
 	// links numbers the links of each side once, so that a query sums windows without hashing.
 	links [2]topology.LinkIndex
 	// keys does so in a call layer.
@@ -97,107 +96,56 @@ func (s *sheets) forgetUnasked(settled uint64) {
 	})
 }
 
-// within returns the sheets of a span, with one side decoded.
-func (e *entity) within(ctx context.Context, span topology.Span, side topology.Side) ([]sheet, error) {
-	if span.From >= span.To {
-		return nil, nil
-	}
-	if err := e.load(ctx, &e.sheets, span); err != nil {
-		return nil, err
-	}
-	from, _ := e.sheets.find(span.From, "")
-	to, _ := e.sheets.find(span.To, "")
-	list := e.sheets.list[from:to]
-	for i := range list {
-		if list[i].sides[side] == nil {
-			if err := e.sheets.decode(&list[i], side); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return list, nil
+// within returns the cached sheets of a span.
+func (s *sheets) within(span topology.Span) []sheet {
+	from, _ := s.find(span.From, "")
+	to, _ := s.find(span.To, "")
+	return s.list[from:max(from, to)]
 }
 
-func (e *entity) load(ctx context.Context, s *sheets, span topology.Span) error {
-	if span.To < s.loaded.From || span.From > s.loaded.To || s.loaded.From == s.loaded.To {
+// load caches the sheets of a span. No block lies outside stored.
+func (e *entity) load(ctx context.Context, s *sheets, span, stored topology.Span) error {
+	if span.Empty() || s.loaded.Covers(span) {
+		return nil
+	}
+	if span.To < s.loaded.From || span.From > s.loaded.To || s.loaded.Empty() {
 		s.loaded = topology.Span{From: span.From, To: span.From}
 		s.forgetUnasked(e.env.Progress.Settled())
 	}
+	// A period is not compacted before it is over.
+	if stored.To = min(stored.To, topology.WindowAt(e.env.Now().Unix()).Period().Span().From); e.env.OneRun {
+		stored = topology.Span{}
+	}
 	for _, missing := range [2]topology.Span{{From: span.From, To: s.loaded.From}, {From: s.loaded.To, To: span.To}} {
-		if missing.From >= missing.To {
+		if missing.Empty() {
 			continue
 		}
-		err := e.scan(ctx, s.layer, missing, func(stored sheet) error {
-			s.put(stored)
-			return nil
-		})
+		found, err := e.env.Blocks.Windows(ctx, s.layer, e.node, missing, stored)
 		if err != nil {
 			return err
 		}
+		for _, at := range found {
+			s.put(sheet{window: at.Window, origin: at.Origin, encoded: at.Encoded})
+		}
 	}
-	s.loaded = topology.Span{From: min(span.From, s.loaded.From), To: max(span.To, s.loaded.To)}
+	s.loaded = s.loaded.Union(span)
 	return nil
-}
-
-func (e *entity) scan(ctx context.Context, layer calls.Layer, span topology.Span, visit func(sheet) error) error {
-	first := layout.Sheet(layer, e.node, span.From, "")
-	keys := sinks.Range{From: first.Key, To: layout.Sheet(layer, e.node, span.To, "").Key}
-	return first.Scan(ctx, e.env.Store, keys, func(entry sinks.Entry) error {
-		w, origin := layout.SheetOf(e.node, entry.Key)
-		return visit(sheet{window: w, origin: origin, encoded: entry.Value})
-	})
-}
-
-// each visits the sheets of a span in order. Those of a long span are not cached, and the visitor is told so.
-func (e *entity) each(ctx context.Context, s *sheets, span topology.Span, visit func(at *sheet, cached bool) error) error {
-	if span.From >= span.To {
-		return nil
-	}
-	cached := span.To <= span.From+CachedWindows
-	if cached {
-		if err := e.load(ctx, s, span); err != nil {
-			return err
-		}
-	}
-	next, _ := s.find(span.From, "")
-	passUpTo := func(end int) (err error) {
-		for ; next < end && err == nil; next++ {
-			err = visit(&s.list[next], cached)
-		}
-		return err
-	}
-	if !cached {
-		// The sheets in memory are at least as new as the stored ones.
-		err := e.scan(ctx, s.layer, span, func(stored sheet) error {
-			place, inMemory := s.find(stored.window, stored.origin)
-			if err := passUpTo(place); err != nil || inMemory {
-				return err
-			}
-			return visit(&stored, false)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	end, _ := s.find(span.To, "")
-	return passUpTo(end)
 }
 
 // spareBlocks holds the columns that decoding needs only for a moment.
 var spareBlocks = sync.Pool{New: func() any { return &messages.Links{} }}
 
-// spareCells holds those of sheets that were streamed.
-var spareCells = sync.Pool{New: func() any { return &cells{} }}
-
 func (s *sheets) decode(from *sheet, side topology.Side) error {
+	if from.sides[side] != nil {
+		return nil
+	}
 	if s.layer != calls.Network {
 		return s.decodeKeys(from, side)
 	}
 	block, _ := spareBlocks.Get().(*messages.Links)
 	defer spareBlocks.Put(block)
-	decoded, _ := spareCells.Get().(*cells)
 	block.Selves, block.Peers, block.Traits, block.Details = block.Selves[:0], block.Peers[:0], block.Traits[:0], nil
-	block.Counts = decoded.counts[:0]
+	block.Counts = nil
 	// The names share the sheet's bytes, which never change.
 	unmarshal := (&messages.SheetOut{Links: block}).UnmarshalVTUnsafe
 	if side == topology.In {
@@ -208,7 +156,7 @@ func (s *sheets) decode(from *sheet, side topology.Side) error {
 	}
 	index := &s.links[side]
 	known := len(index.Links)
-	decoded.links, decoded.counts = slices.Grow(decoded.links[:0], len(block.Peers)), block.Counts
+	decoded := &cells{links: make([]uint32, 0, len(block.Peers)), counts: block.Counts}
 	for flow := range topology.Flows(block, side) {
 		decoded.links = append(decoded.links, index.Number(&flow.Link))
 	}

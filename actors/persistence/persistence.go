@@ -55,8 +55,8 @@ func (p *partition) Handle(ctx context.Context, message proto.Message) (proto.Me
 	case *messages.Stage:
 		return &messages.Done{}, p.stage(ctx, m)
 	case *messages.Flush:
-		if m.Round < p.round {
-			return nil, errOvertaken
+		if err := p.enter(m.Round); err != nil {
+			return nil, err
 		}
 		if m.Memos {
 			p.staged, p.memos = append(p.staged, p.memos...), nil
@@ -67,11 +67,21 @@ func (p *partition) Handle(ctx context.Context, message proto.Message) (proto.Me
 	}
 }
 
-func (p *partition) stage(ctx context.Context, m *messages.Stage) error {
-	if m.Round < p.round {
+// enter drops what an earlier round left staged. That can only be from an actor whose round went on without it.
+func (p *partition) enter(round uint64) error {
+	if round < p.round {
 		return errOvertaken
 	}
-	p.round = m.Round
+	if round > p.round {
+		p.round, p.staged, p.memos, p.bytes = round, nil, nil, 0
+	}
+	return nil
+}
+
+func (p *partition) stage(ctx context.Context, m *messages.Stage) error {
+	if err := p.enter(m.Round); err != nil {
+		return err
+	}
 	for _, write := range m.Writes {
 		if write.Memo {
 			p.memos = append(p.memos, write)
@@ -80,7 +90,7 @@ func (p *partition) stage(ctx context.Context, m *messages.Stage) error {
 		p.staged = append(p.staged, write)
 		p.bytes += len(write.Key) + len(write.Value)
 	}
-	if p.bytes < fullBatch {
+	if p.bytes < fullBatch && !m.AtOnce {
 		return nil
 	}
 	return p.flush(ctx)
@@ -119,6 +129,8 @@ func (p *partition) write(ctx context.Context, namespace string) error {
 		switch {
 		case write.Namespace != namespace:
 			continue
+		case write.Until != nil:
+			batch.Deletes = append(batch.Deletes, sinks.Range{From: write.Key, To: write.Until})
 		case len(write.Value) == 0:
 			batch.Deletes = append(batch.Deletes, sinks.Only(write.Key))
 		default:

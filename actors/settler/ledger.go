@@ -124,7 +124,7 @@ func (l *ledger) pick() {
 }
 
 func (l *ledger) close(ctx context.Context) error {
-	l.Open, l.Deriving = false, nil
+	l.Open, l.Deriving, l.Expiring = false, nil, nil
 	if err := l.save(ctx); err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/catalog"
+	"github.com/svcmap/svcmap/internal/history"
 	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
 	"google.golang.org/protobuf/proto"
@@ -30,6 +31,9 @@ type round struct {
 	postponed bool
 	changed   []uint32
 	enriched  []string
+	// repeat is set if the round has been begun before, and shelved for each layer whose shelf it has changed.
+	repeat  bool
+	shelved [calls.Layers]bool
 }
 
 func (r *round) run(ctx context.Context) error {
@@ -125,22 +129,39 @@ func (r *round) derive(ctx context.Context) error {
 		if pages[p] == nil {
 			pages[p] = map[*messages.WindowShard]*messages.Derived{}
 		}
-		pages[p][at], r.changed = derived, append(r.changed, at.Window)
+		pages[p][at] = derived
+		r.touch(p.layer, topology.Window(at.Window))
+		r.hear(p.layer, topology.Window(at.Window), derived.Feeds)
 		r.noteJunctions(topology.Window(at.Window), derived.Junctions)
 		if r.ledger.HasCalls = r.ledger.HasCalls || p.layer != calls.Network; derived.PairsChanged {
 			r.shown[p.period] = topology.Window(at.Window)
 		}
 	}
 	for p, derived := range pages {
-		writes, err := catalog.Note(ctx, r.env.Store, p.layer, p.period, derived)
-		if err == nil {
-			err = persistence.Stage(ctx, r.env, r.ledger.Round, writes...)
-		}
-		if err != nil {
+		if err := r.notePage(ctx, p, derived); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (r *round) notePage(ctx context.Context, p page, derived map[*messages.WindowShard]*messages.Derived) error {
+	feeds, err := catalog.NoteFeeds(ctx, r.env.Store, p.layer, p.period, derived)
+	if err != nil {
+		return err
+	}
+	var endpoints []string
+	for _, d := range derived {
+		endpoints = append(endpoints, d.Nodes...)
+	}
+	nodes, err := catalog.AddNodes(ctx, r.env.Store, p.layer, history.Hours.Unit(p.period.Span().From), endpoints)
+	if err != nil {
+		return err
+	}
+	if len(nodes.Key) > 0 || r.repeat {
+		r.upkeep.shelves[p.layer].NodesRound, r.shelved[p.layer] = r.ledger.Round, true
+	}
+	return persistence.Stage(ctx, r.env, r.ledger.Round, feeds, nodes)
 }
 
 func (r *round) noteJunctions(w topology.Window, junctions []string) {
@@ -161,7 +182,9 @@ func (r *round) resolve(ctx context.Context) error {
 		return err
 	}
 	changed, err := intermediary.ResolveAll(ctx, r.env, r.ledger.Round, r.ledger.HasCalls, r.junctions)
-	r.changed = append(r.changed, changed...)
+	for _, w := range changed {
+		r.touch(calls.Network, topology.Window(w))
+	}
 	return err
 }
 
@@ -198,6 +221,9 @@ func (r *round) flush(ctx context.Context, memos bool) error {
 }
 
 func (r *round) persist(ctx context.Context) error {
+	if err := r.stageShelves(ctx); err != nil {
+		return err
+	}
 	if err := r.flush(ctx, false); err != nil {
 		return err
 	}

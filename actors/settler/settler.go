@@ -25,12 +25,20 @@ const (
 
 // Kind returns the kind.
 func Kind(env *actors.Env) cluster.Kind {
-	return cluster.Kind{Name: Name, Mailbox: 16, New: func(string) cluster.Grain { return &settler{env: env} }}
+	return cluster.Kind{Name: Name, Mailbox: 16, New: func(string) cluster.Grain {
+		return &settler{env: env, resting: map[string]time.Time{}}
+	}}
 }
 
 // Ask runs one round.
 func Ask(ctx context.Context, env *actors.Env, request *messages.Settle) (*messages.Progress, error) {
 	return cluster.Reply[*messages.Progress](env.Member.Ask(ctx, Name, Identity, request))
+}
+
+// Tidy does one step of the upkeep of history, and reports whether there may be more.
+func Tidy(ctx context.Context, env *actors.Env) (more bool, err error) {
+	reply, err := cluster.Reply[*messages.Tidied](env.Member.Ask(ctx, Name, Identity, &messages.Tidy{}))
+	return reply.GetMore() && err == nil, err
 }
 
 type settler struct {
@@ -41,28 +49,38 @@ type settler struct {
 	told     map[string]*messages.Properties
 	asOf     int64
 	backfill backfill
-	naming   naming
+	upkeep   upkeep
+	// resting holds, by the name of a task that failed, when it may be tried again.
+	resting map[string]time.Time
+	naming  naming
 }
 
-func (s *settler) Handle(ctx context.Context, message proto.Message) (proto.Message, error) {
-	m, ok := message.(*messages.Settle)
-	if !ok {
-		return nil, actors.Unexpected(message)
+func (s *settler) Handle(ctx context.Context, message proto.Message) (reply proto.Message, err error) {
+	if s.ledger == nil {
+		err = s.takeOver(ctx)
 	}
-	report, err := s.settle(ctx, m)
+	if err == nil {
+		reply, err = s.handle(ctx, message)
+	}
 	if err != nil {
 		s.ledger, s.told, s.naming = nil, nil, naming{}
 		s.env.Metrics.FailedRounds.Inc()
 	}
-	return report, err
+	return reply, err
+}
+
+func (s *settler) handle(ctx context.Context, message proto.Message) (proto.Message, error) {
+	switch m := message.(type) {
+	case *messages.Settle:
+		return s.settle(ctx, m)
+	case *messages.Tidy:
+		worked, err := s.tidy(ctx)
+		return &messages.Tidied{More: worked}, err
+	}
+	return nil, actors.Unexpected(message)
 }
 
 func (s *settler) settle(ctx context.Context, m *messages.Settle) (*messages.Progress, error) {
-	if s.ledger == nil {
-		if err := s.takeOver(ctx); err != nil {
-			return nil, err
-		}
-	}
 	began := s.env.Now()
 	segments, more, err := pending(ctx, s.env.Store)
 	if err != nil {
@@ -115,10 +133,16 @@ func (s *settler) takeOver(ctx context.Context) (err error) {
 	if err := progress.Announce(ctx, s.env, reset); err != nil {
 		return fmt.Errorf("reset caches: %w", err)
 	}
-	if !s.ledger.Open {
-		return s.ledger.deleteSegments(ctx)
+	if s.upkeep, err = readUpkeep(ctx, s.env); err != nil {
+		return err
 	}
-	return (&round{settler: s, properties: s.changedProperties()}).run(ctx)
+	switch {
+	case !s.ledger.Open:
+		return s.ledger.deleteSegments(ctx)
+	case s.ledger.Expiring != nil:
+		return s.resumeExpiry(ctx)
+	}
+	return (&round{settler: s, properties: s.changedProperties(), repeat: true}).run(ctx)
 }
 
 func (s *settler) report() *messages.Progress {

@@ -51,6 +51,9 @@ func (a *actor) Handle(ctx context.Context, message proto.Message) (proto.Messag
 		return a.merge(ctx, at, m)
 	case *messages.Derive:
 		return a.derive(ctx, at, m)
+	case *messages.ExpireSpans:
+		a.pairer = nil // its index leads to the blocks that go
+		return &messages.Chored{}, expire(ctx, a.env, at.Shard, m)
 	}
 	return nil, actors.Unexpected(message)
 }

@@ -62,8 +62,8 @@ func start(t *testing.T, config pipeline.Config) member {
 	require.NoError(t, err)
 	store := &flaky{Store: memory.New()}
 	config.Store, config.Directory, config.OnDemand = store, directory, true
+	config.Blobs = blobs.InStore{Store: store}
 	p := pipeline.New(config)
-	p.Env.Blobs = blobs.InStore{Store: store}
 	require.NoError(t, p.Start(t.Context()))
 	t.Cleanup(func() { assert.NoError(t, p.Stop(context.Background())) })
 	return member{p, t, store}

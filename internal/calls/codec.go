@@ -117,3 +117,20 @@ func (t Table) Sheets() map[topology.Endpoint]*[2]messages.Calls {
 	}
 	return byNode
 }
+
+// EncodeSheet returns a node's calls as a messages.CallSheet.
+func EncodeSheet(out, in *messages.Calls) ([]byte, error) {
+	encodedOut, errOut := out.MarshalVT()
+	encodedIn, errIn := in.MarshalVT()
+	sheet, err := (&messages.CallSheet{Out: encodedOut, In: encodedIn}).MarshalVT()
+	return sheet, errors.Join(err, errOut, errIn)
+}
+
+// SideOf decodes one side of a sheet. The names share the sheet's bytes, which must never change.
+func SideOf(sheet []byte, side topology.Side) (*messages.Calls, error) {
+	sides, block := &messages.CallSheet{}, &messages.Calls{}
+	if err := sides.UnmarshalVTUnsafe(sheet); err != nil {
+		return nil, err
+	}
+	return block, block.UnmarshalVTUnsafe([2][]byte{topology.Out: sides.Out, topology.In: sides.In}[side])
+}

@@ -64,6 +64,14 @@ func (l Level) Widen(span topology.Span) topology.Span {
 	return topology.Span{From: l.Bucket(span.From).From, To: l.Bucket(span.To - 1).To}
 }
 
+// Periods returns the whole periods that a span touches.
+func Periods(span topology.Span) topology.Span {
+	if span.Empty() {
+		return span
+	}
+	return topology.Span{From: span.From.Period().Span().From, To: (span.To - 1).Period().Span().To}
+}
+
 // Unit names one of a node's blocks. It holds a period of windows or of hours, or one day, week or month.
 type Unit struct {
 	Level Level

@@ -164,7 +164,8 @@ func agesOf(layer calls.Layer, given map[string]Age) (ages [Levels]Age, err erro
 // Policy is all that an operator decides about history.
 type Policy struct {
 	Retention Retention
-	// CompactAfter is how long a period that is over must have been left alone before it is compacted.
+	// CompactAfter is how long a period that is over must have been left alone before it is compacted. Zero means
+	// never, and then nothing expires either.
 	CompactAfter time.Duration
 	// ColdAfter is the age at which five-minute blocks go to the cold tier. Zero means never.
 	ColdAfter Age

@@ -2,6 +2,7 @@
 package layout
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/svcmap/svcmap/internal/calls"
+	"github.com/svcmap/svcmap/internal/history"
 	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
@@ -55,10 +57,10 @@ func Sheet(layer calls.Layer, node string, w topology.Window, origin string) Loc
 	return at
 }
 
-// SheetOf reads the window and the origin from the key of a node's sheet.
-func SheetOf(node string, key []byte) (w topology.Window, origin string) {
-	rest := key[len(node)+2:]
-	return topology.Window(binary.BigEndian.Uint32(rest)), string(rest[4:])
+// SheetOf reads the key of a sheet.
+func SheetOf(key []byte) (node string, w topology.Window, origin string) {
+	name, rest, _ := bytes.Cut(key[1:], []byte{0})
+	return string(name), topology.Window(binary.BigEndian.Uint32(rest)), string(rest[4:])
 }
 
 // PropertyChanges is the prefix of a node's history of properties.
@@ -92,9 +94,9 @@ func Told(node string, p topology.Period) Location {
 	return dated(Memos, []byte{'t'}, p.Span().From, node)
 }
 
-// Nodes is where a layer's nodes in a period are listed.
-func Nodes(layer calls.Layer, p topology.Period) Location {
-	return Location{namespaces[layer][catalog], 0, number([]byte{'n'}, uint32(p))}
+// Nodes is where a layer's nodes are listed: those of a period under its unit of hours, and those of coarser units.
+func Nodes(layer calls.Layer, unit history.Unit) Location {
+	return Location{namespaces[layer][catalog], 0, number([]byte{'n', byte(unit.Level)}, uint32(unit.Start))}
 }
 
 // Feeds is where a layer's coverage of a period is kept.
@@ -149,6 +151,11 @@ func (l Location) Scan(ctx context.Context, store sinks.Store, keys sinks.Range,
 // Put is a write of the value to the location. An empty value deletes.
 func (l Location) Put(value []byte) *messages.Write {
 	return &messages.Write{Namespace: l.Namespace, Partition: uint32(l.Partition), Key: l.Key, Value: value}
+}
+
+// Delete is a write that removes a range of keys from the location's partition.
+func (l Location) Delete(keys sinks.Range) *messages.Write {
+	return &messages.Write{Namespace: l.Namespace, Partition: uint32(l.Partition), Key: keys.From, Until: keys.To}
 }
 
 // Encode is a write of the message to the location.

@@ -50,10 +50,38 @@ func (p *Pipeline) tick(ctx context.Context) time.Duration {
 		return shortestPause
 	}
 	began := time.Now()
-	if p.ask(ctx, &messages.Settle{Routine: true}).GetBehind() {
+	report := p.ask(ctx, &messages.Settle{Routine: true})
+	cost := time.Since(began)
+	// Upkeep gets as long as the round took, so that it keeps up with a backfill.
+	if report != nil && p.tidyUntil(ctx, time.Now().Add(max(cost, shortestPause))) || report.GetBehind() {
 		return 0
 	}
-	return min(max(pausePerCost*time.Since(began), shortestPause), longestPause)
+	return min(max(pausePerCost*cost, shortestPause), longestPause)
+}
+
+// tidyUntil does steps of upkeep, and reports whether there are more.
+func (p *Pipeline) tidyUntil(ctx context.Context, end time.Time) bool {
+	limited, cancel := context.WithTimeout(ctx, roundLimit)
+	defer cancel()
+	for time.Now().Before(end) {
+		more, err := settler.Tidy(limited, p.Env)
+		if err != nil && ctx.Err() == nil {
+			p.Env.Logger.Warn("history is not yet compacted, moved or expired; trying again later", "error", err)
+		}
+		if !more {
+			return false
+		}
+	}
+	return true
+}
+
+// Tidy returns once all the upkeep of history that is due has been done.
+func (p *Pipeline) Tidy(ctx context.Context) error {
+	for {
+		if more, err := settler.Tidy(ctx, p.Env); !more {
+			return err
+		}
+	}
 }
 
 func (p *Pipeline) ask(ctx context.Context, request *messages.Settle) *messages.Progress {

@@ -13,6 +13,7 @@ import (
 	"github.com/svcmap/svcmap/actors/entity"
 	"github.com/svcmap/svcmap/actors/intermediary"
 	"github.com/svcmap/svcmap/actors/judge"
+	"github.com/svcmap/svcmap/actors/keeper"
 	"github.com/svcmap/svcmap/actors/persistence"
 	"github.com/svcmap/svcmap/actors/progress"
 	"github.com/svcmap/svcmap/actors/samples"
@@ -21,6 +22,9 @@ import (
 	"github.com/svcmap/svcmap/actors/spans"
 	"github.com/svcmap/svcmap/actors/window"
 	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/blobs"
+	"github.com/svcmap/svcmap/internal/blocks"
+	"github.com/svcmap/svcmap/internal/history"
 	"github.com/svcmap/svcmap/internal/ipc/mapping"
 	"github.com/svcmap/svcmap/sinks"
 )
@@ -52,6 +56,7 @@ func kinds(env *actors.Env, layers []source.Layer) []cluster.Kind {
 	}
 	return append(caches,
 		intermediary.Kind(env),
+		keeper.Kind(env),
 		settler.Kind(env),
 		progress.Kind(env, caches...),
 	)
@@ -78,7 +83,9 @@ type Config struct {
 	Credit int
 	// OnDemand derives edges only in Settle, for a run that is asked once, at its end.
 	OnDemand bool
-	// Mappings and OneRun are as in actors.Env.
+	// These are as in actors.Env.
+	Blobs    blobs.Store
+	History  history.Policy
 	Mappings *mapping.Table
 	OneRun   bool
 }
@@ -97,6 +104,7 @@ type Pipeline struct {
 func New(config Config) *Pipeline {
 	env := &actors.Env{
 		Store: config.Store, Directory: config.Directory, Progress: &actors.Progress{}, Now: config.Now,
+		Blobs: config.Blobs, Blocks: blocks.New(config.Store, config.Blobs), History: config.History,
 		Logger: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
 		Memory: cmp.Or(config.Memory, DefaultMemory), WriteRate: config.WriteRate, Mappings: config.Mappings, OneRun: config.OneRun,
 	}

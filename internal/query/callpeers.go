@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/svcmap/svcmap/actors"
-	"github.com/svcmap/svcmap/actors/entity"
 	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/query/traverse"
 	"github.com/svcmap/svcmap/internal/topology"
@@ -73,9 +72,9 @@ func (q *inquiry) walkWaiting(start topology.Endpoint, depth int, neighbours tra
 }
 
 // callSeries sums the callers' wanted calls by layer and window, while network reads that layer.
-func (q *inquiry) callSeries(callers []string, wanted func(*topology.Link) bool, network func() error) (sums [calls.Layers]map[uint32]*calls.Stats, err error) {
+func (q *inquiry) callSeries(callers []string, cuts []uint32, wanted func(*topology.Link) bool, network func() error) (sums [calls.Layers]map[uint32]*calls.Stats, err error) {
 	err = q.together(network, func(q *inquiry, l calls.Layer) error {
-		request, windows := &messages.GetCallSeries{Layer: uint32(l), Selection: entity.Select(q.Span, topology.Out, 0)}, map[uint32]calls.Table{}
+		request, windows := &messages.GetCallSeries{Layer: uint32(l), Selection: inSteps(q.sumOf(l, topology.Out, 0), cuts)}, map[uint32]calls.Table{}
 		err := read(q, actors.Each(q.names.Stored(l, callers), request), func(replies []*messages.CallSeries) error {
 			for _, series := range replies {
 				for n, w := range series.GetWindows() {

@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"github.com/svcmap/svcmap/actors"
-	"github.com/svcmap/svcmap/actors/entity"
 	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
@@ -51,7 +50,7 @@ func (q *inquiry) together(network func() error, each func(*inquiry, calls.Layer
 // readCalls sums one side of the nodes over the range, while network reads that layer.
 func (q *inquiry) readCalls(ids []string, side topology.Side, view topology.View, wanted detail, network func() error) (all tables, err error) {
 	err = q.together(network, func(q *inquiry, l calls.Layer) error {
-		request := &messages.GetCalls{Layer: uint32(l), Selection: entity.Select(q.Span, side, 0), Brief: wanted == countsOnly}
+		request := &messages.GetCalls{Layer: uint32(l), Selection: q.sumOf(l, side, 0), Brief: wanted == countsOnly}
 		all[l] = calls.Table{}
 		return read(q, actors.Each(q.names.Stored(l, ids), request), func(blocks []*messages.Calls) error {
 			for _, block := range blocks {

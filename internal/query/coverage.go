@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/svcmap/svcmap/internal/calls"
+	"github.com/svcmap/svcmap/internal/catalog"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
@@ -15,8 +16,9 @@ func (e *Engine) Coverage(ctx context.Context, scope Scope) (*servicemap.Coverag
 	if err != nil {
 		return nil, err
 	}
-	report := &servicemap.Coverage{
-		Range: q.timeRange(), Total: servicemap.Total{Nodes: len(endsOf(list.edges)), Edges: len(list.edges)}, Layers: q.layerCoverage(list.edges),
+	report := &servicemap.Coverage{Range: q.timeRange(), Total: servicemap.Total{Nodes: len(endsOf(list.edges)), Edges: len(list.edges)}}
+	if report.Layers, err = q.layerCoverage(list.edges); err != nil {
+		return nil, err
 	}
 	var expected []string
 	for _, part := range report.Layers {
@@ -37,25 +39,41 @@ func (e *Engine) Coverage(ctx context.Context, scope Scope) (*servicemap.Coverag
 	return report, nil
 }
 
-func (q *inquiry) layerCoverage(edges []servicemap.Edge) (layers []servicemap.LayerCoverage) {
+func (q *inquiry) layerCoverage(edges []servicemap.Edge) (layers []servicemap.LayerCoverage, err error) {
 	nodes := slices.Sorted(maps.Keys(endsOf(edges)))
 	for l := range calls.Layer(calls.Layers) {
 		if q.shows(l) {
-			layers = append(layers, q.coverageOf(l, edges, nodes))
+			part := q.coverageOf(l, edges, nodes)
+			if part.Counters, err = q.counters(l); err != nil && !q.doWithout(l, err) {
+				return nil, err
+			}
+			layers = append(layers, part)
 		}
 	}
-	return layers
+	return layers, nil
+}
+
+// counters sums those of a call layer over the range.
+func (q *inquiry) counters(l calls.Layer) (map[string]uint64, error) {
+	sums := map[string]uint64{}
+	if l == calls.Network || q.layers[l].failed {
+		return sums, nil
+	}
+	byWindow, err := catalog.Counters(q.ctx, q.env.Store, l, q.Span)
+	for w, counters := range byWindow {
+		for name, n := range counters {
+			if q.Span.Contains(w) && q.coverage.heard.Has(w) {
+				sums[name] += n
+			}
+		}
+	}
+	return sums, err
 }
 
 func (q *inquiry) coverageOf(l calls.Layer, edges []servicemap.Edge, nodes []string) servicemap.LayerCoverage {
-	part := servicemap.LayerCoverage{Layer: l.String(), MissedNodes: []string{}, Counters: map[string]uint64{}}
-	for _, w := range q.coverage.within(q.Span) {
-		if q.coverage[w][layerFeed+l.String()] != nil || l == calls.Network && !q.hasCalls() {
-			part.Windows++
-		}
-		for name, n := range q.layers[l].counters[w] {
-			part.Counters[name] += n
-		}
+	part := servicemap.LayerCoverage{Layer: l.String(), MissedNodes: []string{}}
+	if q.layers[l].live {
+		part.Windows = q.layers[l].heard.Within(q.Span).Len()
 	}
 	seen := map[string]bool{}
 	for i := range edges {

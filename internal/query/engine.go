@@ -3,14 +3,12 @@ package query
 
 import (
 	"context"
-	"errors"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/catalog"
+	"github.com/svcmap/svcmap/internal/history"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/topology"
 )
@@ -19,7 +17,8 @@ import (
 type Engine struct {
 	env     *actors.Env
 	changes changeHub
-	names   namesCache
+	nodes   lastFew[nodesKey, map[string]topology.Kind]
+	names   lastFew[namesKey, *calls.Names]
 }
 
 // New returns an engine that asks through this member.
@@ -30,17 +29,15 @@ func (e *Engine) Now() time.Time { return e.env.Now() }
 
 // Extent returns the span from the first window that any feed reported on to the last. Records with no time are left out.
 func (e *Engine) Extent(ctx context.Context) (topology.Span, error) {
-	all := topology.Span{To: topology.LastWindow + 1}
-	coverage, err := catalog.Coverage(ctx, e.env.Store, all)
-	windows := slices.Collect(maps.Keys(coverage))
-	for _, layer := range calls.CallLayers() {
-		counters, failure := catalog.Counters(ctx, e.env.Store, layer, all)
-		windows, err = slices.AppendSeq(windows, maps.Keys(counters)), errors.Join(err, failure)
+	var extent topology.Span
+	for layer := range calls.Layer(calls.Layers) {
+		shelf, err := catalog.Shelf(ctx, e.env.Store, layer)
+		if err != nil {
+			return topology.Span{}, err
+		}
+		extent = extent.Union(shelf.Heard[history.AnyFeed].Within(topology.Span{From: 1, To: topology.LastWindow + 1}).Extent())
 	}
-	if windows = slices.DeleteFunc(windows, func(w topology.Window) bool { return w == 0 }); len(windows) == 0 {
-		return topology.Span{}, err
-	}
-	return topology.Span{From: slices.Min(windows), To: slices.Max(windows) + 1}, err
+	return extent, nil
 }
 
 // Stored describes the Extent, with the gaps in it.

@@ -2,13 +2,12 @@ package query
 
 import (
 	"cmp"
-	"iter"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/svcmap/svcmap/internal/calls"
+	"github.com/svcmap/svcmap/internal/history"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
@@ -20,100 +19,63 @@ const steadyFeed = "kafka:"
 // layerFeed starts the name of a whole layer, which is such a feed once there is more than the network's.
 const layerFeed = "layer:"
 
-// coverage is what each feed reported in each window of some periods.
-type coverage map[topology.Window]map[string]*messages.Coverage
+// coverage is what was reported in the periods around a range, in the layers that are read.
+type coverage struct {
+	heard history.Runs
+	// steady holds the windows of each feed that should report in all, and lost those in which a feed dropped records.
+	steady, lost map[string]history.Runs
+}
 
-// withLayers returns the coverage of the layers that are read.
-func (c coverage) withLayers(layers *[calls.Layers]layer) coverage {
-	if !layers[calls.Network].live {
-		c = coverage{}
-	}
-	if !layers[calls.IPC].live && !layers[calls.Trace].live {
-		return c
-	}
-	heard := func(l calls.Layer, windows iter.Seq[topology.Window]) {
-		for w := range windows {
-			if c[w] == nil {
-				c[w] = map[string]*messages.Coverage{}
+func coverageOf(layers *[calls.Layers]layer, span topology.Span) coverage {
+	c := coverage{steady: map[string]history.Runs{}}
+	for l := range calls.Layer(calls.Layers) {
+		if layers[l].live {
+			c.heard = c.heard.Union(layers[l].heard)
+			if layers[calls.IPC].live || layers[calls.Trace].live {
+				c.steady[layerFeed+l.String()] = layers[l].heard
 			}
-			c[w][layerFeed+l.String()] = &messages.Coverage{}
 		}
 	}
-	heard(calls.Network, maps.Keys(c))
-	for _, l := range calls.CallLayers() {
-		if layers[l].live {
-			heard(l, maps.Keys(layers[l].counters))
+	if network := &layers[calls.Network]; network.live {
+		c.lost = network.shelf.Lost
+		for feed, heard := range network.shelf.Heard {
+			if near := heard.Within(history.Periods(span)); strings.HasPrefix(feed, steadyFeed) && len(near) > 0 {
+				c.steady[feed] = near
+			}
 		}
 	}
 	return c
 }
 
 // within lists, in order, the windows of the span on which anything was reported.
-func (c coverage) within(span topology.Span) []topology.Window {
-	var windows []topology.Window
-	for w := range c {
-		if span.Contains(w) {
-			windows = append(windows, w)
-		}
+func (c coverage) within(span topology.Span) (windows []topology.Window) {
+	for _, run := range c.heard.Within(span) {
+		windows = slices.AppendSeq(windows, run.Windows())
 	}
-	slices.Sort(windows)
 	return windows
-}
-
-func (c coverage) steadyFeeds() map[string]bool {
-	steady := map[string]bool{}
-	for _, feeds := range c {
-		for feed := range feeds {
-			if strings.HasPrefix(feed, steadyFeed) || strings.HasPrefix(feed, layerFeed) {
-				steady[feed] = true
-			}
-		}
-	}
-	return steady
 }
 
 // gaps names what is missing from the span, before the window that is open.
 func (c coverage) gaps(span topology.Span, open topology.Window) []servicemap.Gap {
-	span.To = min(span.To, open)
-	list := gapList{gaps: []servicemap.Gap{}, latest: map[[2]string]int{}}
-	steady, next := c.steadyFeeds(), span.From
-	for _, w := range c.within(span) {
-		list.add(next, w, servicemap.NoData, "")
-		next = w + 1
-		for feed := range steady {
-			if c[w][feed] == nil {
-				list.add(w, next, servicemap.FeedSilent, feed)
-			}
-		}
-		for feed, reported := range c[w] {
-			if reported.Lost > 0 {
-				list.add(w, next, servicemap.RecordsLost, feed)
-			}
+	gaps := []servicemap.Gap{}
+	add := func(missing history.Runs, reason, feed string) {
+		for _, run := range missing {
+			gaps = append(gaps, servicemap.Gap{From: run.From.Start(), To: run.To.Start(), Reason: reason, Feed: feed})
 		}
 	}
-	list.add(next, span.To, servicemap.NoData, "")
-	slices.SortFunc(list.gaps, func(a, b servicemap.Gap) int {
+	span.To = min(span.To, open)
+	heard := c.heard.Within(span)
+	add(history.Runs{span}.Without(heard), servicemap.NoData, "")
+	for feed, reported := range c.steady {
+		add(heard.Without(reported), servicemap.FeedSilent, feed)
+	}
+	for feed, lost := range c.lost {
+		add(lost.Within(span), servicemap.RecordsLost, feed)
+	}
+	slices.SortFunc(gaps, func(a, b servicemap.Gap) int {
 		return cmp.Or(a.From.Compare(b.From), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Feed, b.Feed))
 	})
-	return list.gaps
-}
-
-// gapList joins the gaps of one reason and feed that touch.
-type gapList struct {
-	gaps   []servicemap.Gap
-	latest map[[2]string]int
-}
-
-func (l *gapList) add(from, to topology.Window, reason, feed string) {
-	if from >= to {
-		return
-	}
-	if i, found := l.latest[[2]string{reason, feed}]; found && l.gaps[i].To.Equal(from.Start()) {
-		l.gaps[i].To = to.Start()
-		return
-	}
-	l.latest[[2]string{reason, feed}] = len(l.gaps)
-	l.gaps = append(l.gaps, servicemap.Gap{From: from.Start(), To: to.Start(), Reason: reason, Feed: feed})
+	return gaps
 }
 
 func freshness(progress *messages.Progress, now time.Time) *servicemap.Freshness {

@@ -17,9 +17,11 @@ func (e *Engine) Graph(ctx context.Context, scope Scope) (*servicemap.Map, error
 	if err != nil {
 		return nil, err
 	}
-	graph := &servicemap.Map{From: scope.Span.From.Start(), To: scope.Span.To.Start(), Edges: list.edges, Unnamed: list.unnamed.report()}
+	graph := &servicemap.Map{From: q.Span.From.Start(), To: q.Span.To.Start(), Edges: list.edges, Unnamed: list.unnamed.report()}
 	if q.hasCalls() {
-		graph.Layers = q.layerCoverage(list.edges)
+		if graph.Layers, err = q.layerCoverage(list.edges); err != nil {
+			return nil, err
+		}
 	}
 	graph.Nodes, err = list.describe(endsOf(list.edges))
 	return graph, err

@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -29,7 +30,7 @@ func (q *inquiry) edgeBetween(source, target topology.Endpoint, view topology.Vi
 	return &list.edges[0], err
 }
 
-// History returns an edge's traffic in each window that has any.
+// History returns an edge's traffic in each step of time that has any.
 func (e *Engine) History(ctx context.Context, scope Scope, source, target string) (*servicemap.History, error) {
 	q, ends, err := e.beginBetween(ctx, scope, source, target)
 	if err != nil {
@@ -39,11 +40,15 @@ func (e *Engine) History(ctx context.Context, scope Scope, source, target string
 	if history.Edge, err = q.edgeBetween(ends[0], ends[1], q.View); err != nil {
 		return nil, err
 	}
-	points, err := q.series([]string{ends[0].Node()}, ends[1].Name(), between(ends[0], ends[1]))
-	if len(points) > 0 {
-		last := topology.WindowAt(points[len(points)-1].Time.Unix())
-		history.FirstSeen, history.LastSeen = &points[0].Time, new((last + 1).Start())
-		if now := e.Now(); topology.WindowAt(now.Unix()) == last {
+	series := func(q *inquiry) ([]servicemap.Point, error) {
+		return q.series([]string{ends[0].Node()}, ends[1].Name(), between(ends[0], ends[1]))
+	}
+	points, err := series(q)
+	if len(points) > 0 && err == nil {
+		first, errFirst := q.zoom(points[:1], series)
+		last, errLast := q.zoom(points[len(points)-1:], series)
+		history.FirstSeen, history.LastSeen, err = &first[0].Time, new(last[len(last)-1].To), errors.Join(errFirst, errLast)
+		if now := e.Now(); !now.Before(last[len(last)-1].Time) && now.Before(*history.LastSeen) {
 			*history.LastSeen = now.UTC()
 		}
 	}
@@ -53,7 +58,20 @@ func (e *Engine) History(ctx context.Context, scope Scope, source, target string
 	return history, err
 }
 
-// Traffic returns the sums of a node's edges in and out, in each window that has any.
+// zoom returns a lone point as the finest points that are kept of it.
+func (q *inquiry) zoom(point []servicemap.Point, series func(*inquiry) ([]servicemap.Point, error)) ([]servicemap.Point, error) {
+	closer := *q
+	if closer.Span = topology.SpanOf(point[0].Time, point[0].To); closer.Span.To-closer.Span.From == 1 {
+		return point, nil
+	}
+	points, err := series(&closer)
+	if q.inherit(&closer); len(points) == 0 {
+		return point, err
+	}
+	return points, err
+}
+
+// Traffic returns the sums of a node's edges in and out, in each step of time that has any.
 func (e *Engine) Traffic(ctx context.Context, scope Scope, id string) (*servicemap.ServiceTraffic, error) {
 	q, node, err := e.beginAt(ctx, scope, id)
 	if err != nil {
@@ -73,18 +91,22 @@ func (e *Engine) Traffic(ctx context.Context, scope Scope, id string) (*servicem
 	return answer, err
 }
 
-// series sums the callers' wanted links and calls by window. They all lead to peer, unless that is empty.
+// series sums the callers' wanted links and calls by step of time. They all lead to peer, unless that is empty.
 func (q *inquiry) series(callers []string, peer string, wanted func(*topology.Link) bool) ([]servicemap.Point, error) {
 	var flows map[uint32]topology.Counts
-	seen, err := q.callSeries(callers, wanted, func() (err error) {
-		flows, err = q.flowSeries(callers, peer, wanted)
+	cuts := q.steps()
+	seen, err := q.callSeries(callers, cuts, wanted, func() (err error) {
+		flows, err = q.flowSeries(callers, cuts, peer, wanted)
 		return err
 	})
 	windows := slices.AppendSeq(slices.AppendSeq(slices.Collect(maps.Keys(flows)), maps.Keys(seen[calls.IPC])), maps.Keys(seen[calls.Trace]))
 	slices.Sort(windows)
 	points := make([]servicemap.Point, 0, len(windows))
 	for _, w := range slices.Compact(windows) {
-		point := servicemap.Point{Time: topology.Window(w).Start()}
+		point := servicemap.Point{Time: topology.Window(w).Start(), To: topology.Window(w + 1).Start()}
+		if i, found := slices.BinarySearch(cuts, w); found {
+			point.To = topology.Window(cuts[i+1]).Start()
+		}
 		if counts, found := flows[w]; found {
 			point.Network = new(servicemap.Traffic(counts))
 		}
@@ -98,8 +120,8 @@ func (q *inquiry) series(callers []string, peer string, wanted func(*topology.Li
 	return points, err
 }
 
-func (q *inquiry) flowSeries(callers []string, peer string, wanted func(*topology.Link) bool) (map[uint32]topology.Counts, error) {
-	request := &messages.GetSeries{Selection: q.selection(topology.Out, q.View), Peer: peer}
+func (q *inquiry) flowSeries(callers []string, cuts []uint32, peer string, wanted func(*topology.Link) bool) (map[uint32]topology.Counts, error) {
+	request := &messages.GetSeries{Selection: inSteps(q.selection(topology.Out, q.View), cuts), Peer: peer}
 	sums := map[uint32]topology.Counts{}
 	var flows []topology.Flow
 	err := read(q, actors.Each(callers, request), func(replies []*messages.Series) error {

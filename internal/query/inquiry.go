@@ -34,8 +34,9 @@ var ErrTooCostly = errors.New("the query is too large")
 // inquiry is the answering of one question. It lives no longer than its context.
 type inquiry struct {
 	Scope
-	ctx context.Context
-	env *actors.Env
+	ctx    context.Context
+	engine *Engine
+	env    *actors.Env
 	// peersAt, if set, has a walk bring the properties of the nodes that it asks.
 	peersAt *int64
 
@@ -63,9 +64,9 @@ func (e *Engine) beginStrictly(ctx context.Context, scope Scope) (*inquiry, erro
 }
 
 func (e *Engine) begin(ctx context.Context, scope Scope) (q *inquiry, err error) {
-	q = &inquiry{Scope: scope, ctx: ctx, env: e.env, progress: e.env.Progress.Last().Progress, unreached: map[string]bool{}}
-	q.async, err = map[[2]string]bool{}, q.openLayers(&e.names)
-	q.windows = max(len(q.coverage.within(scope.Span)), 1)
+	q = &inquiry{Scope: scope, ctx: ctx, engine: e, env: e.env, progress: e.env.Progress.Last().Progress, unreached: map[string]bool{}}
+	q.async, err = map[[2]string]bool{}, q.openLayers()
+	q.windows = q.sheetsEach()
 	return q, err
 }
 
@@ -113,7 +114,7 @@ func read[T proto.Message](q *inquiry, calls []cluster.Call, visit func([]T) err
 		return fmt.Errorf("%w: it would read %d nodes over %d windows, and the limit on their product is %d; ask for a shorter range or less depth",
 			ErrTooCostly, q.cost/q.windows, q.windows, q.MaxCost)
 	}
-	for some := range slices.Chunk(calls, max(q.env.Memory/2/(min(q.windows, entity.CachedWindows)*sheetBytes), 1)) {
+	for some := range slices.Chunk(calls, max(q.env.Memory/2/(min(q.windows, cachedWindows)*sheetBytes), 1)) {
 		replies, err := ask[T](q, some)
 		if err == nil {
 			err = visit(replies)

@@ -6,12 +6,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/svcmap/svcmap/actors/entity"
 	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/catalog"
-	"github.com/svcmap/svcmap/internal/inventory"
-	"github.com/svcmap/svcmap/internal/topology"
-	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/internal/history"
 )
 
 // ParseLayers reads a list of names.
@@ -31,30 +28,35 @@ func ParseLayers(list string) (layers []calls.Layer, err error) {
 type layer struct {
 	// live is set if it is shown, has data near the range, and its catalog could be read.
 	live, failed bool
-	counters     map[topology.Window]map[string]uint64
+	shelf        *history.Shelf
+	// heard holds its windows with data, in the periods that the range touches.
+	heard history.Runs
 }
 
-// openLayers reads the catalogs. It fails only if no layer that is shown is left to answer.
-func (q *inquiry) openLayers(cache *namesCache) error {
+// openLayers reads the shelves. It fails only if no layer that is shown is left to answer.
+func (q *inquiry) openLayers() error {
 	var failures [calls.Layers]error
 	var group sync.WaitGroup
-	for _, l := range calls.CallLayers() {
-		group.Go(func() { q.layers[l].counters, failures[l] = catalog.Counters(q.ctx, q.env.Store, l, q.Span) })
+	for l := range calls.Layer(calls.Layers) {
+		group.Go(func() { q.layers[l].shelf, failures[l] = catalog.Shelf(q.ctx, q.env.Store, l) })
 	}
-	q.coverage, failures[calls.Network] = catalog.Coverage(q.ctx, q.env.Store, q.Span)
 	group.Wait()
-	if q.names = (&calls.Names{}); len(q.layers[calls.IPC].counters)+len(q.layers[calls.Trace].counters) > 0 {
-		q.names = cache.get(q, &failures)
+	q.widen()
+	for l := range q.layers {
+		q.layers[l].heard = q.layers[l].shelf.Heard[history.AnyFeed].Within(history.Periods(q.Span))
+	}
+	if q.names = (&calls.Names{}); len(q.layers[calls.IPC].heard)+len(q.layers[calls.Trace].heard) > 0 {
+		q.names = q.matchNames(&failures)
 	}
 	for l := range calls.Layer(calls.Layers) {
-		q.layers[l].live = q.shows(l) && failures[l] == nil && (l == calls.Network && len(q.coverage) > 0 || q.names.Has(l))
+		q.layers[l].live = q.shows(l) && failures[l] == nil && (l == calls.Network && len(q.layers[l].heard) > 0 || q.names.Has(l))
 	}
 	for l, err := range failures {
 		if err != nil && q.shows(calls.Layer(l)) && !q.doWithout(calls.Layer(l), err) {
 			return err
 		}
 	}
-	q.coverage = q.coverage.withLayers(&q.layers)
+	q.coverage = coverageOf(&q.layers, q.Span)
 	return nil
 }
 
@@ -77,71 +79,6 @@ func (q *inquiry) failedLayers() (names []string) {
 		if q.layers[l].failed {
 			names = append(names, l.String())
 		}
-	}
-	return names
-}
-
-// selection picks links of the network layer, or nothing if that is not read.
-func (q *inquiry) selection(side topology.Side, view topology.View) *messages.Selection {
-	if network := &q.layers[calls.Network]; !q.shows(calls.Network) || network.failed && !network.live {
-		return &messages.Selection{}
-	}
-	return entity.Select(q.Span, side, view)
-}
-
-// nodes returns those that may have had traffic in the range, in the layers that are shown.
-func (q *inquiry) nodes() (kinds map[string]topology.Kind, err error) {
-	if kinds = map[string]topology.Kind{}; q.layers[calls.Network].live {
-		if kinds, err = catalog.Nodes(q.ctx, q.env.Store, q.Span); err != nil && q.doWithout(calls.Network, err) {
-			err = nil
-		}
-	}
-	for _, l := range calls.CallLayers() {
-		if q.layers[l].live {
-			q.names.AddNodes(l, kinds)
-		}
-	}
-	return kinds, err
-}
-
-// namesCache keeps the names last matched, which take longer than most questions.
-type namesCache struct {
-	mutex sync.Mutex
-	key   namesKey
-	names *calls.Names
-}
-
-type namesKey struct {
-	round       uint64
-	first, last topology.Period
-	inventory   *inventory.Inventory
-}
-
-// get matches the names of all the layers, shown or not, so that a node has one id whichever are asked for.
-func (c *namesCache) get(q *inquiry, failures *[calls.Layers]error) *calls.Names {
-	span := q.Span
-	if q.namedWith.From < q.namedWith.To {
-		span = topology.Span{From: min(span.From, q.namedWith.From), To: max(span.To, q.namedWith.To)}
-	}
-	key := namesKey{q.progress.Round, span.From.Period(), (span.To - 1).Period(), q.env.Directory.Inventory()}
-	c.mutex.Lock()
-	cached, names := c.key == key, c.names
-	c.mutex.Unlock()
-	if cached {
-		return names
-	}
-	var seen [calls.Layers]map[string]topology.Kind
-	whole := true
-	for l := range seen {
-		var err error
-		if seen[l], err = catalog.NodesOf(q.ctx, q.env.Store, calls.Layer(l), span); err != nil {
-			failures[l], whole = err, false
-		}
-	}
-	if names = calls.NewNames(key.inventory, seen); whole {
-		c.mutex.Lock()
-		defer c.mutex.Unlock()
-		c.key, c.names = key, names
 	}
 	return names
 }

@@ -19,7 +19,7 @@ func (s *Server) startPipeline(ctx context.Context) (stop, error) {
 	config := pipeline.Config{
 		Store: s.store, Directory: s.directory, Metrics: s.metrics, Logger: s.config.Logger, Now: s.config.Now,
 		Shards: sharedShards, Memory: int(shares.actors), Credit: int(shares.credit), WriteRate: int(s.config.WriteRate),
-		Mappings: s.config.IPC.Mappings,
+		Mappings: s.config.IPC.Mappings, Blobs: s.blobs, History: s.config.History,
 	}
 	if limits.Buffers = shares.bodies; len(s.config.Stores) == 0 {
 		config.Shards, limits.TempDir = 1, s.config.DataDir
@@ -28,7 +28,6 @@ func (s *Server) startPipeline(ctx context.Context) (stop, error) {
 		config.Network = &s.config.Network
 	}
 	s.pipeline = pipeline.New(config)
-	s.pipeline.Env.Blobs = s.blobs
 	s.receiver = ingest.NewReceiver(s.pipeline, limits)
 	s.addOperator()
 	s.addWatches()

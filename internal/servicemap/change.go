@@ -60,9 +60,10 @@ type History struct {
 	Status
 }
 
-// Point is the traffic of the five-minute window that starts at Time.
+// Point is the traffic from Time up to To: of a five-minute window or, in a long or old range, of a longer step.
 type Point struct {
 	Time    time.Time `json:"time"`
+	To      time.Time `json:"to"`
 	Network *Traffic  `json:"network,omitempty"`
 	IPC     *Calls    `json:"ipc,omitempty"`
 	Trace   *Calls    `json:"trace,omitempty"`

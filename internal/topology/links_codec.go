@@ -123,3 +123,10 @@ func chainByNode(flows []Flow) (nodes []Endpoint, first, next [][2]uint32) {
 	}
 	return nodes, first, next
 }
+
+// SoundLinks reports whether a block from outside holds this many links and no counts, and is safe to give to Flows.
+func SoundLinks(block *messages.Links, n int) bool {
+	return len(block.GetTraits()) == n && len(block.GetPeers()) == n && len(block.GetCounts()) == 0 &&
+		!slices.Contains(block.GetPeers(), "") && !slices.Contains(block.GetSelves(), "") &&
+		!slices.ContainsFunc(block.GetTraits(), func(traits uint64) bool { return traits>>40 >= uint64(len(block.Selves)) })
+}

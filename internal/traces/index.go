@@ -26,6 +26,13 @@ func DecodeKeys(stored []byte) Keys {
 	return keys
 }
 
+// Blocks notes all the blocks that the keys lead to.
+func (k Keys) Blocks(blocks map[uint32]bool) {
+	for _, key := range k {
+		blocks[uint32(key)] = true
+	}
+}
+
 // find gallops, so that it is quick both for a few hashes among many keys and for as many as there are keys.
 func (k Keys) find(hashes []uint32, blocks map[uint32]bool) {
 	for _, hash := range hashes {

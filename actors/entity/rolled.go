@@ -1,0 +1,92 @@
+package entity
+
+import (
+	"context"
+	"slices"
+
+	"github.com/svcmap/svcmap/internal/history"
+	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// keptSums lets both sides of both ranges of a comparison stay cached.
+const keptSums = 4
+
+// rolledSum is one side of the node's traffic over a span that is mostly compacted. It holds until a sheet in that changes.
+type rolledSum struct {
+	rolledKey
+	sheet sheet
+}
+
+type rolledKey struct {
+	span, stored topology.Span
+	side         topology.Side
+}
+
+func (e *entity) rolled(ctx context.Context, s *sheets, m *messages.Selection) (*sheet, error) {
+	key := rolledKey{topology.Span{From: topology.Window(m.From), To: topology.Window(m.RolledTo)}, storedOf(m), sideOf(m)}
+	if i := slices.IndexFunc(s.rolled, func(sum *rolledSum) bool { return sum.rolledKey == key }); i >= 0 {
+		return &s.rolled[i].sheet, nil
+	}
+	sums, err := e.sumSteps(ctx, s, m, []topology.Window{key.span.From, key.span.To})
+	if err != nil {
+		return nil, err
+	}
+	sum := &rolledSum{key, sheet{window: key.span.From}}
+	if len(sums) > 0 {
+		sum.sheet.encoded = sums[0].Encoded
+	}
+	if len(s.rolled) == keptSums {
+		oldest := s.rolled[0]
+		s.forgetRolled(func(sum *rolledSum) bool { return sum == oldest })
+	}
+	s.rolled, s.weight = append(s.rolled, sum), s.weight+sum.sheet.weight()
+	return &sum.sheet, nil
+}
+
+func (s *sheets) forgetRolled(stale func(*rolledSum) bool) {
+	s.rolled = slices.DeleteFunc(s.rolled, func(sum *rolledSum) bool {
+		forget := stale(sum)
+		if forget {
+			s.weight -= sum.sheet.weight()
+		}
+		return forget
+	})
+}
+
+// sumSteps returns a sheet for each step that has traffic, from the coarsest blocks that fit.
+func (e *entity) sumSteps(ctx context.Context, s *sheets, m *messages.Selection, cuts []topology.Window) ([]history.Sheet, error) {
+	reading := history.Reading{Layer: s.layer, Cuts: cuts, Stored: storedOf(m)}
+	reading.Sides[sideOf(m)] = true
+	var staged []history.Sheet
+	for _, at := range s.within(reading.Span()) {
+		if at.round > e.env.Progress.Settled() {
+			staged = append(staged, history.Sheet{Place: history.Place{Window: at.window, Origin: at.origin}, Encoded: at.encoded})
+		}
+	}
+	loose, err := e.env.Blocks.Loose(ctx, s.layer, e.node, reading.Span())
+	if err != nil {
+		return nil, err
+	}
+	return reading.Sum(history.Overlay(loose, staged), func(units []history.Unit) (history.Blocks, error) {
+		return e.env.Blocks.Fetch(ctx, s.layer, e.node, units)
+	})
+}
+
+// eachStep visits the sum of each of the selection's steps. They are not cached.
+func (e *entity) eachStep(ctx context.Context, s *sheets, m *messages.Selection, visit func(*sheet) error) error {
+	cuts := make([]topology.Window, len(m.Cuts))
+	for i, cut := range m.Cuts {
+		cuts[i] = topology.Window(cut)
+	}
+	sums, err := e.sumSteps(ctx, s, m, cuts)
+	for _, sum := range sums {
+		at := &sheet{window: sum.Window, encoded: sum.Encoded}
+		s.weight += at.weight()
+		if err == nil {
+			err = visit(at)
+		}
+		s.weight -= at.weight()
+	}
+	return err
+}

@@ -1,0 +1,104 @@
+package keeper
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/svcmap/svcmap/internal/blocks"
+	"github.com/svcmap/svcmap/internal/history"
+	"github.com/svcmap/svcmap/internal/layout"
+	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/sinks"
+)
+
+// The most that one chore reads, which bounds how long live traffic waits for it.
+const (
+	bytesAtOnce = 4 << 20
+	scansAtOnce = 512
+	pageSize    = 1024
+)
+
+// looseNode is some of one node's sheets, and the ranges of keys that hold just those.
+type looseNode struct {
+	node   string
+	sheets []history.Sheet
+	keys   []sinks.Range
+}
+
+// fold moves loose sheets into blocks, and returns where to go on, or nil at the end of the partition.
+func (c *chore) fold(ctx context.Context) (next []byte, err error) {
+	home := layout.Sheets(c.layer, c.partition)
+	if err := c.claim(ctx, home.Namespace); err != nil {
+		return nil, err
+	}
+	nodes, next, err := c.collect(ctx, home)
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", home.Namespace, err)
+	}
+	var writes []*messages.Write
+	for _, loose := range nodes {
+		stored, err := c.env.Blocks.Fetch(ctx, c.layer, loose.node, history.FoldNeeds(loose.sheets))
+		if err != nil {
+			return nil, err
+		}
+		changed, err := history.Fold(c.layer, stored, loose.sheets)
+		if err != nil {
+			return nil, fmt.Errorf("the blocks of %q: %w", loose.node, err)
+		}
+		for unit, block := range changed {
+			writes = append(writes, layout.Block(c.layer, loose.node, unit).Put(block))
+		}
+		for _, keys := range loose.keys {
+			writes = append(writes, home.Delete(keys))
+		}
+		c.env.Metrics.Rows.WithLabelValues(Name).Add(float64(len(loose.sheets)))
+	}
+	return next, c.write(ctx, writes...)
+}
+
+// collect skips over the busy sheets, which are most of them when only a late record is to be folded.
+func (c *chore) collect(ctx context.Context, home layout.Location) (nodes []*looseNode, next []byte, err error) {
+	busy, rest := history.DecodeRuns(c.Busy), sinks.Prefix(home.Key)
+	if c.From != nil {
+		rest.From = c.From
+	}
+	scan := func(keys sinks.Range, limit int) (sinks.Page, error) {
+		return c.env.Store.Scan(ctx, home.Namespace, layout.ID(c.partition), keys, limit)
+	}
+	for bytes, scans := 0, 0; bytes < bytesAtOnce && scans < scansAtOnce; scans++ {
+		first, err := scan(rest, 1)
+		if err != nil || len(first.Entries) == 0 {
+			return nodes, first.Next, err
+		}
+		node, w, _ := layout.SheetOf(first.Entries[0].Key)
+		onwards := topology.Span{From: w, To: topology.LastWindow + 1}
+		free := history.Runs{onwards}.Without(busy)
+		if len(free) == 0 || free[0].From != w {
+			rest.From = layout.Sheet(c.layer, node, busy.Within(onwards)[0].To, "").Key
+			continue
+		}
+		keys := sinks.Range{From: first.Entries[0].Key, To: layout.Sheet(c.layer, node, free[0].To, "").Key}
+		page, err := scan(keys, pageSize)
+		if err != nil {
+			return nil, nil, err
+		}
+		if page.Next != nil {
+			keys.To = page.Next
+		}
+		if len(nodes) == 0 || nodes[len(nodes)-1].node != node {
+			nodes = append(nodes, &looseNode{node: node})
+		}
+		bytes, rest.From = bytes+nodes[len(nodes)-1].add(keys, page.Entries), keys.To
+	}
+	return nodes, rest.From, nil
+}
+
+func (l *looseNode) add(keys sinks.Range, entries []sinks.Entry) (bytes int) {
+	l.keys = append(l.keys, keys)
+	for _, entry := range entries {
+		_, sheet := blocks.LooseSheet(entry)
+		l.sheets, bytes = append(l.sheets, sheet), bytes+len(entry.Value)
+	}
+	return bytes
+}

@@ -1,0 +1,184 @@
+package settler
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/actors/keeper"
+	"github.com/svcmap/svcmap/actors/persistence"
+	"github.com/svcmap/svcmap/actors/shard"
+	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/blocks"
+	"github.com/svcmap/svcmap/internal/calls"
+	"github.com/svcmap/svcmap/internal/catalog"
+	"github.com/svcmap/svcmap/internal/history"
+	"github.com/svcmap/svcmap/internal/layout"
+	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// The names of the tasks, as the metrics give them.
+const (
+	compacting    = "compact"
+	coarsening    = "coarsen"
+	expiringSpans = "expire_spans"
+	expiring      = "expire"
+	handingOff    = "hand_off"
+	clearing      = "clear_cold"
+)
+
+// queriesEnd is how long after queries were told of an expiry the blocks are deleted. No query runs that long.
+const queriesEnd = 2 * time.Minute
+
+// plan returns the most pressing task, or nil.
+func (s *settler) plan() *task {
+	planners := []struct {
+		name string
+		plan func(*history.Upkeep) *task
+	}{
+		{compacting, s.planCompaction}, {coarsening, s.planCoarsening}, {expiringSpans, s.planSpans},
+		{clearing, s.planClearing}, {expiring, s.planExpiry}, {handingOff, planHandOff},
+	}
+	now := s.env.Now()
+	var waiting [calls.Layers]history.Runs
+	for _, at := range s.ledger.Waiting {
+		if w := topology.Window(at.Window); !waiting[at.Layer].Has(w) {
+			waiting[at.Layer] = waiting[at.Layer].With(w.Period().Span())
+		}
+	}
+	for _, planner := range planners {
+		for layer, shelf := range s.upkeep.shelves {
+			if now.Before(s.resting[planner.name]) {
+				break
+			}
+			if t := planner.plan(&history.Upkeep{Shelf: shelf, Policy: &s.env.History, Layer: calls.Layer(layer), Now: now, Waiting: waiting[layer]}); t != nil {
+				t.name, t.layer = planner.name, calls.Layer(layer)
+				return t
+			}
+		}
+	}
+	return nil
+}
+
+func forKeepers(task messages.Chore_Task, layer calls.Layer, span topology.Span, change ...func(*messages.Chore)) []cluster.Call {
+	chore := &messages.Chore{Task: task, Layer: uint32(layer), Start: uint32(span.From), End: uint32(span.To)}
+	for _, each := range change {
+		each(chore)
+	}
+	return actors.Each(persistence.Partitions(), chore)
+}
+
+func inRound(message proto.Message, round uint64) proto.Message {
+	switch m := proto.Clone(message).(type) {
+	case *messages.Chore:
+		m.Round = round
+		return m
+	case *messages.ExpireSpans:
+		m.Round = round
+		return m
+	}
+	return message
+}
+
+func (s *settler) planCompaction(u *history.Upkeep) *task {
+	due, busy := u.Settled()
+	if len(due) == 0 {
+		return nil
+	}
+	t := &task{kind: keeper.Name, periods: map[topology.Period]bool{}, finish: func(e *history.Entry) { e.Loose = false }}
+	t.chores = forKeepers(messages.Chore_FOLD, u.Layer, topology.Span{}, func(c *messages.Chore) { c.Busy = busy.Encode() })
+	for _, p := range due {
+		if t.periods[p] = true; u.Layer == calls.Network {
+			t.chores = append(t.chores, forKeepers(messages.Chore_PACK, u.Layer, p.Span())...)
+		}
+	}
+	t.last = func(ctx context.Context) ([]*messages.Write, error) {
+		return catalog.RollUp(ctx, s.env.Store, u.Layer, slices.Collect(maps.Keys(t.periods)))
+	}
+	return t
+}
+
+func (s *settler) planCoarsening(u *history.Upkeep) *task {
+	if !u.Coarsen() {
+		return nil
+	}
+	s.upkeep.coarsened = u.Now
+	return &task{}
+}
+
+func (s *settler) planSpans(u *history.Upkeep) *task {
+	entry := u.SpansExpired()
+	if entry == nil {
+		return nil
+	}
+	t := &task{kind: shard.KindName(calls.Trace), periods: map[topology.Period]bool{entry.Period: true}, finish: func(e *history.Entry) { e.SpansGone = true }}
+	span := entry.Period.Span()
+	for n := range uint32(s.env.Shards) {
+		t.chores = append(t.chores, shard.Call(layout.Pairer(n), &messages.ExpireSpans{Start: uint32(span.From), End: uint32(span.To)}))
+	}
+	return t
+}
+
+func (s *settler) planExpiry(u *history.Upkeep) *task {
+	level, span := u.Expired()
+	if span.Empty() || u.Now.Sub(s.upkeep.coarsened) < queriesEnd {
+		return nil
+	}
+	return s.expiry(u.Layer, level, span)
+}
+
+func (s *settler) expiry(layer calls.Layer, level history.Level, span topology.Span) *task {
+	return &task{
+		name: expiring, layer: layer, kind: keeper.Name,
+		chores: forKeepers(messages.Chore_EXPIRE, layer, span, func(c *messages.Chore) { c.Level = uint32(level) }),
+		last: func(context.Context) ([]*messages.Write, error) {
+			s.upkeep.shelves[layer].Expire(level, span)
+			return nil, nil
+		},
+	}
+}
+
+// resumeExpiry finishes one that was cut short. A window whose totals and blocks did not go together would be miscounted.
+func (s *settler) resumeExpiry(ctx context.Context) error {
+	c := s.ledger.Expiring
+	t := s.expiry(calls.Layer(c.Layer), history.Level(c.Level), topology.Span{From: topology.Window(c.Start), To: topology.Window(c.End)})
+	return s.finishStep(ctx, t, t.take(1))
+}
+
+// planClearing deletes cold files after the expiry, and apart from it, so that a bucket that is down holds up no record.
+func (s *settler) planClearing(u *history.Upkeep) *task {
+	entry := u.Stranded()
+	if entry == nil {
+		return nil
+	}
+	span := entry.Period.Span()
+	return &task{
+		periods: map[topology.Period]bool{entry.Period: true}, finish: func(e *history.Entry) { e.Files = false },
+		last: func(ctx context.Context) ([]*messages.Write, error) {
+			limited, cancel := context.WithTimeout(ctx, blocks.ColdTimeout)
+			defer cancel()
+			return nil, s.env.Blocks.RemoveCold(limited, u.Layer, span)
+		},
+	}
+}
+
+// planHandOff first notes that the period may have files, so that they are cleared whatever becomes of the hand-off.
+func planHandOff(u *history.Upkeep) *task {
+	entry := u.Cooled()
+	switch {
+	case entry == nil:
+		return nil
+	case !entry.Files:
+		entry.Files = true
+		return &task{}
+	}
+	return &task{
+		kind: keeper.Name, chores: forKeepers(messages.Chore_HAND_OFF, u.Layer, entry.Period.Span()),
+		periods: map[topology.Period]bool{entry.Period: true}, finish: func(e *history.Entry) { e.Cold = true },
+	}
+}

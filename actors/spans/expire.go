@@ -1,0 +1,42 @@
+package spans
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/actors/persistence"
+	"github.com/svcmap/svcmap/internal/blocks"
+	"github.com/svcmap/svcmap/internal/layout"
+	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/traces"
+	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/sinks"
+)
+
+// expire deletes a shard's spans of some windows, from the store and from Parquet. Their edges stay.
+func expire(ctx context.Context, env *actors.Env, shard uint32, m *messages.ExpireSpans) error {
+	from, to := topology.Window(m.Start).Start().UnixMicro(), topology.Window(m.End).Start().UnixMicro()
+	first := layout.SpanKeys(shard, uint32(traces.BucketAt(from)))
+	lists, numbers := sinks.Range{From: first.Key, To: layout.SpanKeys(shard, uint32(traces.BucketAt(to))).Key}, map[uint32]bool{}
+	err := first.Scan(ctx, env.Store, lists, func(entry sinks.Entry) error {
+		traces.DecodeKeys(entry.Value).Blocks(numbers)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if env.Blobs != nil && len(numbers) > 0 {
+		limited, cancel := context.WithTimeout(ctx, blocks.ColdTimeout)
+		defer cancel()
+		if err := Archive(env).Expire(limited, shard, slices.Max(slices.Collect(maps.Keys(numbers))), from, to); err != nil {
+			return err
+		}
+	}
+	writes := []*messages.Write{first.Delete(lists)}
+	for number := range numbers {
+		writes = append(writes, layout.SpanBlock(shard, number).Put(nil))
+	}
+	return persistence.Write(ctx, env, m.Round, writes...)
+}

@@ -1,0 +1,100 @@
+package query
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/svcmap/svcmap/internal/calls"
+	"github.com/svcmap/svcmap/internal/catalog"
+	"github.com/svcmap/svcmap/internal/history"
+	"github.com/svcmap/svcmap/internal/inventory"
+	"github.com/svcmap/svcmap/internal/topology"
+)
+
+// lastFew keeps the values last made. Listing and matching names takes longer than most questions.
+type lastFew[K comparable, V any] struct {
+	mutex  sync.Mutex
+	keys   []K
+	values []V
+}
+
+const fewKept = 8
+
+// get returns the value for a key, and keeps it unless making it failed.
+func (c *lastFew[K, V]) get(key K, build func() (V, error)) (V, error) {
+	c.mutex.Lock()
+	if i := slices.Index(c.keys, key); i >= 0 {
+		defer c.mutex.Unlock()
+		return c.values[i], nil
+	}
+	c.mutex.Unlock()
+	value, err := build()
+	if err == nil {
+		c.mutex.Lock()
+		defer c.mutex.Unlock()
+		old := max(len(c.keys)+1-fewKept, 0)
+		c.keys, c.values = append(slices.Delete(c.keys, 0, old), key), append(slices.Delete(c.values, 0, old), value)
+	}
+	return value, err
+}
+
+type nodesKey struct {
+	layer   calls.Layer
+	periods topology.Span
+	round   uint64
+}
+
+type namesKey struct {
+	nodes     [calls.Layers]nodesKey
+	inventory *inventory.Inventory
+}
+
+func (q *inquiry) nodesKey(l calls.Layer, span topology.Span) nodesKey {
+	return nodesKey{l, history.Periods(span), q.layers[l].shelf.NodesRound}
+}
+
+// nodesOf returns those of a layer that had traffic in the periods that a span touches. The map must not be changed.
+func (q *inquiry) nodesOf(l calls.Layer, span topology.Span) (map[string]topology.Kind, error) {
+	return q.engine.nodes.get(q.nodesKey(l, span), func() (map[string]topology.Kind, error) {
+		return catalog.NodesIn(q.ctx, q.env.Store, l, q.layers[l].shelf.Lists(span))
+	})
+}
+
+// nodes returns those that may have had traffic in the range, in the layers that are shown.
+func (q *inquiry) nodes() (kinds map[string]topology.Kind, err error) {
+	if kinds = map[string]topology.Kind{}; q.layers[calls.Network].live {
+		if kinds, err = q.nodesOf(calls.Network, q.Span); err != nil && q.doWithout(calls.Network, err) {
+			err = nil
+		}
+		kinds = maps.Clone(kinds)
+	}
+	for _, l := range calls.CallLayers() {
+		if q.layers[l].live {
+			q.names.AddNodes(l, kinds)
+		}
+	}
+	return kinds, err
+}
+
+// matchNames matches those of all the layers, shown or not, so that a node has one id whichever are asked for.
+func (q *inquiry) matchNames(failures *[calls.Layers]error) *calls.Names {
+	span, key := q.Span.Union(q.namedWith), namesKey{inventory: q.env.Directory.Inventory()}
+	for l := range calls.Layer(calls.Layers) {
+		key.nodes[l] = q.nodesKey(l, span)
+	}
+	names, _ := q.engine.names.get(key, func() (_ *calls.Names, failed error) {
+		var seen [calls.Layers]map[string]topology.Kind
+		for l := range calls.Layer(calls.Layers) {
+			kinds, err := q.nodesOf(l, span)
+			if seen[l] = maps.Clone(kinds); err != nil {
+				failures[l] = err
+			}
+			if failures[l] != nil {
+				failed = failures[l]
+			}
+		}
+		return calls.NewNames(key.inventory, seen), failed
+	})
+	return names
+}

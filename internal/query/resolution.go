@@ -1,0 +1,115 @@
+package query
+
+import (
+	"time"
+
+	"github.com/svcmap/svcmap/actors/entity"
+	"github.com/svcmap/svcmap/internal/calls"
+	"github.com/svcmap/svcmap/internal/history"
+	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/messages"
+)
+
+const (
+	// cachedWindows is the most that a sum asks an entity to keep window by window: a little over a day.
+	cachedWindows = 300
+	// mostBlocks is about how many the compacted part of any range is read from.
+	mostBlocks = 48
+	// A series has a point for each window up to two days, for each hour up to 31, and for each day beyond.
+	seriesOfWindows, seriesOfHours = 2 * 288, 31 * 288
+)
+
+// widen moves the ends of the range outwards to where the blocks end that are still kept, and says so.
+func (q *inquiry) widen() {
+	asked, by := q.Span, history.Windows
+	for before := (topology.Span{}); before != q.Span; {
+		before = q.Span
+		for l := range calls.Layer(calls.Layers) {
+			if q.shows(l) {
+				wider, level := q.layers[l].shelf.Widen(q.Span)
+				q.Span, by = wider, max(by, level)
+			}
+		}
+	}
+	if q.Span != asked {
+		q.note("Only whole %s are kept for part of this time, so the range was widened to %s to %s.",
+			by.Noun(), q.Span.From.Start().Format(time.RFC3339), q.Span.To.Start().Format(time.RFC3339))
+	}
+}
+
+// sheetsEach is about how many sheets and blocks are read of each node.
+func (q *inquiry) sheetsEach() (most int) {
+	for l := range q.layers {
+		if layer := &q.layers[l]; layer.live {
+			loose := 0
+			for _, e := range layer.shelf.Within(q.Span) {
+				if e.Loose {
+					loose += layer.heard.Within(e.Period.Span().Within(q.Span)).Len()
+				}
+			}
+			most = max(most, min(loose+mostBlocks, layer.heard.Within(q.Span).Len()))
+		}
+	}
+	return max(most, 1)
+}
+
+// selection picks links of the network layer, or nothing if that is not read.
+func (q *inquiry) selection(side topology.Side, view topology.View) *messages.Selection {
+	if network := &q.layers[calls.Network]; !q.shows(calls.Network) || network.failed && !network.live {
+		return &messages.Selection{}
+	}
+	return q.sumOf(calls.Network, side, view)
+}
+
+// sumOf selects the sum over the range. What is compacted is read from the coarsest blocks that fit.
+func (q *inquiry) sumOf(l calls.Layer, side topology.Side, view topology.View) *messages.Selection {
+	selection, shelf := entity.Select(q.Span, side, view), q.layers[l].shelf
+	rest := topology.Span{From: shelf.RolledTo(q.Span), To: q.Span.To}
+	if selection.RolledTo = uint32(rest.From); q.layers[l].heard.Within(rest).Len() > cachedWindows {
+		selection.RolledTo = selection.To
+	}
+	stored := shelf.Stored()
+	if q.env.OneRun {
+		stored = topology.Span{}
+	}
+	if selection.RolledTo > selection.From || q.Span.To-q.Span.From > cachedWindows {
+		selection.StoredFrom, selection.StoredTo = uint32(stored.From), uint32(stored.To)
+	}
+	return selection
+}
+
+// steps cuts the part of the range that has data into the points of a series. It is nil where each is one window.
+func (q *inquiry) steps() (cuts []uint32) {
+	data, level := q.coverage.heard.Within(q.Span).Extent(), history.Windows
+	if data.To-data.From > seriesOfHours {
+		level = history.Days
+	} else if data.To-data.From > seriesOfWindows {
+		level = history.Hours
+	}
+	coarse := level > history.Windows
+	for w := data.From; w < data.To; {
+		here := level
+		for l := range q.layers {
+			if q.layers[l].live {
+				here = max(here, q.layers[l].shelf.FinestAt(w))
+			}
+		}
+		step := here.Bucket(w).Within(q.Span)
+		if len(cuts) == 0 {
+			cuts = append(cuts, uint32(step.From))
+		}
+		cuts, w, coarse = append(cuts, uint32(step.To)), step.To, coarse || here > history.Windows
+	}
+	if !coarse {
+		return nil
+	}
+	return cuts
+}
+
+// inSteps turns the selection of a sum into that of a series.
+func inSteps(selection *messages.Selection, cuts []uint32) *messages.Selection {
+	if selection.From < selection.To {
+		selection.RolledTo, selection.Cuts = 0, cuts
+	}
+	return selection
+}
