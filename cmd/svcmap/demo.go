@@ -50,6 +50,7 @@ func introduce(w io.Writer, url string, incident time.Time) {
 		"explain checkout recommendations",
 		"blast-radius recommendations",
 		"unhealthy web --from " + at,
+		"alerts",
 		"coverage",
 	} {
 		fmt.Fprintf(w, "  %s %s\n", program, line)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/svcmap/svcmap/actors/source"
+	"github.com/svcmap/svcmap/actors/watch"
 	"github.com/svcmap/svcmap/internal/enrich"
 	"github.com/svcmap/svcmap/internal/flow"
 	"github.com/svcmap/svcmap/internal/readers"
@@ -49,7 +50,7 @@ func Run(ctx context.Context, config server.Config, ready func(url string, incid
 	start, incident := now.Add(-history).Truncate(window), now.Add(-incidentAge).Round(window)
 	d := &demo{shop: simulator.NewShop(incident), inventory: filepath.Join(folder, "inventory.csv")}
 	d.purchases = newPurchases(d.shop, incident)
-	config.DataDir, config.Now = filepath.Join(folder, "data"), d.now
+	config.DataDir, config.Now, config.Watches = filepath.Join(folder, "data"), d.now, watches()
 	config.Enrich = enrich.Config{Files: []string{d.inventory}, Poll: 100 * time.Millisecond}
 	if d.server, err = server.New(config); err != nil {
 		return err
@@ -112,7 +113,10 @@ func (d *demo) replay(ctx context.Context, start, incident, end time.Time) error
 	if err := d.log(ctx, start, end); err != nil {
 		return err
 	}
-	return p.Settle(ctx)
+	if err := p.Settle(ctx); err != nil {
+		return err
+	}
+	return d.relive(ctx, incident, end)
 }
 
 func (d *demo) live(ctx context.Context, from time.Time) error {
@@ -124,7 +128,11 @@ func (d *demo) live(ctx context.Context, from time.Time) error {
 			if err := d.log(ctx, from, to); err != nil {
 				return err
 			}
-			from = to
+			if from = to; to.Second() == 0 {
+				if err := watch.Evaluate(ctx, d.server.Pipeline().Env, to); err != nil {
+					return err
+				}
+			}
 		}
 	}
 }

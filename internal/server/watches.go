@@ -2,20 +2,73 @@ package server
 
 import (
 	"context"
+	"errors"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
+
+	watcher "github.com/svcmap/svcmap/actors/watch"
+	"github.com/svcmap/svcmap/internal/watch"
+	"github.com/svcmap/svcmap/internal/watchapi"
+	"github.com/svcmap/svcmap/internal/webhook"
 )
 
-// WatchConfig says what is watched, and who is told.
-type WatchConfig struct{}
+// WatchConfig says what is watched, and who is told. The zero value applies no rules.
+type WatchConfig struct {
+	// Receivers are each NAME=[FORMAT:]URL. Page is where people reach the server, for the links in alerts.
+	Receivers []string
+	Page      string
+	// Every is the time between evaluations. Learn and Delay are as in watch.Settings.
+	Every, Learn, Delay time.Duration
+	// Driven says that the caller asks for the evaluations itself.
+	Driven bool
+}
 
-func (WatchConfig) validate() error { return nil }
+// DefaultWatches is what the flags start from. Its delay covers the ten minutes in which AWS gathers flow logs, and
+// their delivery.
+func DefaultWatches() WatchConfig {
+	return WatchConfig{Every: time.Minute, Learn: 24 * time.Hour, Delay: 20 * time.Minute}
+}
 
-type watchParts struct{}
+func (c WatchConfig) validate() error {
+	switch {
+	case c.Every < 0 || c.Every > 5*time.Minute:
+		return errors.New("--watch-every must be from 0 to 5m")
+	case c.Learn < 0 || c.Delay < 0 || c.Delay > 24*time.Hour:
+		return errors.New("--watch-learn cannot be negative, and --watch-delay must be from 0 to 24h")
+	case c.Page != "" && !watchapi.IsWebURL(c.Page):
+		return errors.New("--public-url must start with http:// or https://")
+	}
+	_, err := webhook.ParseReceivers(c.Receivers)
+	return err
+}
 
-// addWatches comes before the pipeline starts.
-func (s *Server) addWatches() {}
+type watchParts struct {
+	receivers []webhook.Receiver
+	sender    *webhook.Sender
+}
 
-func (s *Server) runWatches(context.Context) (stop, error) { return nothingToStop, nil }
+// addWatches must come before the pipeline starts, because it adds a kind of actor.
+func (s *Server) addWatches() {
+	config, env := s.config.Watches, s.pipeline.Env
+	s.watches.receivers, _ = webhook.ParseReceivers(config.Receivers) // Validate has refused bad ones
+	s.watches.sender = &webhook.Sender{Page: config.Page, Now: env.Now}
+	settings := watch.Settings{Learn: config.Learn, Delay: config.Delay, Receivers: map[string]watch.Intake{}}
+	for _, receiver := range s.watches.receivers {
+		settings.Receivers[receiver.Name] = receiver.Intake()
+	}
+	env.Member.Register(watcher.Kind(env, watcher.Config{Settings: settings, DiskFullAt: s.diskFullAt}))
+}
 
-func (s *Server) registerWatches(huma.API) {}
+func (s *Server) runWatches(context.Context) (stop, error) {
+	driver := &watcher.Driver{Env: s.pipeline.Env, Every: s.config.Watches.Every, Receivers: s.watches.receivers, Sender: s.watches.sender, Metrics: s.metrics}
+	return s.background("watches", driver.Run), nil
+}
+
+func (s *Server) registerWatches(api huma.API) {
+	config := s.config.Watches
+	routes := &watchapi.Routes{
+		Env: s.pipeline.Env, Receivers: s.watches.receivers, Sender: s.watches.sender, Learn: config.Learn, Off: config.Every == 0 && !config.Driven,
+	}
+	routes.Register(api)
+}

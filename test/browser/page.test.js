@@ -81,10 +81,12 @@ describe("the page", { skip }, () => {
     await button(page, "Go live").click();
     await button(page, "Compare").click();
     await page.locator('.arrow[data-change="added"][aria-label="checkout → recommendations"]').waitFor();
+    await page.getByRole("region", { name: "Deploys and events" }).getByText("Deployed v2.14.0").waitFor();
     await page.getByRole("region", { name: "Added edges" }).getByText("checkout → recommendations").click();
     await page.getByRole("region", { name: "Why this edge exists" }).waitFor();
     await page.getByRole("region", { name: "Endpoints" }).getByText("/suggestions").waitFor();
     await page.locator(".chart canvas").first().waitFor();
+    await page.locator(".chart", { hasText: "Latency" }).locator("canvas").waitFor();
 
     await card(page, "recommendations").press("Enter");
     await button(page, "Blast radius").click();
@@ -98,6 +100,19 @@ describe("the page", { skip }, () => {
     await button(shared.page, "Go live").waitFor();
     assert.equal(await shared.page.getByLabel("Message for chat").inputValue(), message);
     assert.deepEqual([...problems, ...shared.problems], []);
+  });
+
+  test("leads from an alert to its edge, and from a deploy to what it changed", async () => {
+    const { page, problems } = await open(browser, demo.url);
+    await page.getByRole("button", { name: /^Alerts \d/ }).click();
+    await page.getByRole("region", { name: "Firing (UTC)" }).getByText("checkout (tier 1) now depends on recommendations (tier 3).").click();
+    await page.getByRole("heading", { name: "checkout → recommendations" }).waitFor();
+    await page.getByRole("button", { name: /checkout: Deployed v2\.14\.0/ }).click();
+    await page.getByRole("region", { name: "Added edges" }).getByText("checkout → recommendations").waitFor();
+    await page.getByLabel("Time line").selectOption({ label: "13 months" });
+    await page.locator(".track .tick", { hasText: /^\d{4}-\d\d$/ }).first().waitFor();
+    await page.locator(".track .bar").first().waitFor({ state: "attached" });
+    assert.deepEqual(problems, []);
   });
 
   test("shows intermediaries, the cluster and a member", async () => {
@@ -136,6 +151,15 @@ describe("the page", { skip }, () => {
     await exploreFleet(page); // the map arrives without a reload
     await button(page, hostile).click();
     assert.equal(await page.getByRole("link", { name: "Logs" }).getAttribute("href"), `https://logs.example/?q=${encodeURIComponent(hostile)}`);
+
+    run("markers", "add", hostile, hostile, "--time", "-10m", "--server", server.url, "--token", "admin");
+    run("silences", "add", hostile, "--comment", hostile, "--server", server.url, "--token", "admin");
+    await page.reload();
+    await page.locator(".flag").click();
+    await page.getByRole("region", { name: "Deploys and events" }).getByText(`${hostile} ${hostile}`).waitFor();
+    await button(page, "Alerts").click();
+    await page.getByRole("region", { name: "Maintenance windows" }).getByText(hostile).first().waitFor();
+    assert.equal(await page.locator("img").count(), 0);
     assert.deepEqual(problems, []);
   });
 

@@ -1,6 +1,6 @@
 import { createContext } from "preact";
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
-import type { Extent, LinkTemplate } from "./data/answers";
+import type { Alerts, Extent, LinkTemplate } from "./data/answers";
 import type { Scope, Source } from "./data/source";
 import type { Go, State } from "./state";
 
@@ -11,6 +11,7 @@ export interface Page {
   go: Go;
   links: LinkTemplate[];
   extent?: Extent;
+  alerts: Answer<Alerts>;
   /** The server's time, in Unix seconds. */
   now: number;
   /** Changes whenever the answers should be fetched again. */

@@ -15,6 +15,7 @@ export function bytes(n: number): string {
 }
 
 export function duration(seconds: number): string {
+  if (seconds >= 15_552_000) return `${Math.round(seconds / 2_629_800)} months`;
   if (seconds >= 172_800) return `${short(seconds / 86_400)} days`;
   if (seconds >= 3600) return `${short(seconds / 3600)} h`;
   return seconds >= 60 ? `${short(seconds / 60)} min` : `${short(seconds)} s`;

@@ -1,5 +1,5 @@
-import type { Calls, Edge, Layers, Node } from "./data/answers";
-import { bytes, percent, short } from "./format";
+import type { Calls, Edge, Layers, Node, Point } from "./data/answers";
+import { bytes, percent, short, unix, windowSeconds } from "./format";
 
 export const layerNames = ["network", "ipc", "trace"] as const;
 export const layerTitles = { network: "Network", ipc: "IPC", trace: "Traces" };
@@ -34,6 +34,12 @@ export const callsOf = ({ ipc, trace }: Layers) => ((ipc?.requests ?? -1) >= (tr
 
 export const isAsync = (edge: Edge) => Boolean(edge.async ?? callsOf(edge)?.async);
 export const weight = (edge: Layers) => edge.network?.bytes ?? requestsOf(callsOf(edge)) * 1000;
+
+/** A point's start and end, in Unix seconds. */
+export function spanOf({ time, from, to }: Point): [number, number] {
+  const start = unix(from ?? time!);
+  return [start, to ? unix(to) : start + windowSeconds];
+}
 
 export function errorRate(edge: Layers): number {
   const calls = callsOf(edge);

@@ -83,13 +83,38 @@ export interface Affected {
 export interface Blast extends Status { affected: Affected[] }
 export interface Service { node: Node; aliases?: string[]; ports?: number[]; callers: number; dependencies: number; history?: NodeChange[] }
 export interface Matches { total: number; matches: Node[]; suggestions?: string[] }
-export interface Point extends Layers { time: string }
+export interface Point extends Layers { time?: string; from?: string; to?: string }
 export interface Traffic extends Status { in: Point[]; out: Point[] }
-export interface History extends Status { points: Point[] }
+export interface History extends Status { edge?: Edge; points: Point[] }
 export interface Unhealthy { unhealthy: Node[] }
 export interface Explanation { summary: string[] }
 export interface Extent extends Status { now: string }
 export interface LinkTemplate { name: string; url: string }
+
+export interface Marker { time: string; service?: string; text: string; url?: string }
+export interface Markers { markers: Marker[]; more: boolean }
+
+export interface Alert {
+  rule: string;
+  severity: string;
+  summary: string;
+  source?: string;
+  target?: string;
+  started: string;
+  resolved?: string;
+  resolution?: string;
+  silenced?: boolean;
+  receivers?: string[];
+}
+
+export interface Alerts {
+  alerts: Alert[];
+  silences: { service?: string; rule?: string; from: string; to: string; comment?: string }[];
+  receivers: { name: string; format: string; waiting: number; error?: string }[];
+  evaluated?: string;
+  dropped: number;
+  notes?: string[];
+}
 
 export interface Actors { kind: string; active: number; mailbox_depth: number }
 

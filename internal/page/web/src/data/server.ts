@@ -47,5 +47,7 @@ export const serverSource: Source = {
   history: (scope, source, target) => get("history", { ...when(scope), hops: scope.hops, source, target }),
   explain: (scope, source, target) => get("explain", { ...when(scope), hops: scope.hops, source, target }),
   unhealthy: (scope, service) => get("services/-/unhealthy", { ...shown(scope), service }),
+  alerts: () => get("alerts"),
+  markers: (from, to) => get("markers", { from, to, limit: 2000 }),
   cluster: () => get("cluster"),
 };

@@ -32,6 +32,8 @@ export interface Source {
   history?(scope: Scope, source: string, target: string): Promise<api.History>;
   explain?(scope: Scope, source: string, target: string): Promise<api.Explanation>;
   unhealthy?(scope: Scope, id: string): Promise<api.Unhealthy>;
+  alerts?(): Promise<api.Alerts>;
+  markers?(from: number, to: number): Promise<api.Markers>;
   cluster?(): Promise<api.Cluster>;
 }
 

@@ -5,6 +5,7 @@ import { trafficLabel } from "../measures";
 import { changeLabels } from "../picture/Arrow";
 import type { Change, Scene } from "../scene/scene";
 import { focusOn, selectEdge } from "../state";
+import { MarkerList } from "../views/markers";
 import { changeText, List } from "./parts";
 
 const titles: Record<Change, string> = { added: "Added edges", degraded: "Degraded edges", removed: "Removed edges", changed: "Other changed edges" };
@@ -17,6 +18,7 @@ export function ChangesPanel({ scene }: { scene: Scene }) {
       <p class="muted">
         From {period(state.before - lengthOf(state), state.before)}<br />to {period(unix(scene.status.from), unix(scene.status.to))}
       </p>
+      <MarkerList from={state.before - lengthOf(state)} to={unix(scene.status.to)} scene={scene} />
       {!scene.edges.some((line) => line.change) && <p>No edge changed.</p>}
       {(Object.keys(titles) as Change[]).map((change) => (
         <List key={change} title={titles[change]} items={scene.edges.filter((line) => line.change === change)}>

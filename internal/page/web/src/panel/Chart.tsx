@@ -1,16 +1,14 @@
 import { useEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
-import type { Point, Status } from "../data/answers";
 import type { Scope } from "../data/source";
-import { bytes, clock, iso, percent, short, unix, windowSeconds } from "../format";
+import { bytes, clock, iso, percent, short, stamp } from "../format";
 import { callsOf, errorRate, requestsOf } from "../measures";
-
-interface Measure { title: string; has(point: Point): unknown; value(point: Point): number; text(n: number): string }
+import { columns, type Measure, type Series } from "./columns";
 
 const measures: Measure[] = [
-  { title: "Requests a second", has: callsOf, value: (p) => requestsOf(callsOf(p)) / windowSeconds, text: short },
-  { title: "Errors", has: (p) => callsOf(p)?.errors, value: errorRate, text: percent },
-  { title: "Bytes a second", has: (p) => p.network, value: (p) => p.network!.bytes / windowSeconds, text: bytes },
+  { title: "Requests a second", has: callsOf, value: (p, seconds) => requestsOf(callsOf(p)) / seconds, text: short, idle: 0 },
+  { title: "Errors", has: (p) => callsOf(p)?.errors, value: errorRate, text: percent, idle: 0 },
+  { title: "Bytes a second", has: (p) => p.network, value: (p, seconds) => p.network!.bytes / seconds, text: bytes, idle: 0 },
 ];
 
 /** Charts show what led up to the range as well. */
@@ -27,28 +25,17 @@ function options(measure: Measure, labels: string[], width: number): uPlot.Optio
     scales: { y: { range: (_, __, most) => [0, most * 1.1 || 1] } },
     axes: [{ ...axis, size: 20, values: (plot, times) => times.map((t) => time(plot, t)) }, { ...axis, size: 52, space: 20, values: (_, ns) => ns.map(measure.text) }],
     series: [
-      { label: "UTC", value: (_, t) => (t === null ? "" : clock(t)) },
+      { label: "UTC", value: (_, t) => (t === null ? "" : stamp(t)) },
       ...labels.map((label, i): uPlot.Series => ({
         label, stroke: colour(i ? "--second" : "--accent"), dash: i ? [4, 3] : [], width: 1.5, points: { show: false },
+        paths: uPlot.paths.stepped!({ align: 1 }),
         value: (_, n) => (n === null ? "" : measure.text(n)),
       })),
     ],
   };
 }
 
-interface Props { series: Record<string, Point[]>; status: Status; now: number }
-
-/** The open window is left out, since it would look like a fall, and so are gaps. */
-function columns({ series, status, now }: Props, measure: Measure): uPlot.AlignedData {
-  const times: number[] = [];
-  for (let t = unix(status.from); t + windowSeconds <= Math.min(now, unix(status.to)); t += windowSeconds) times.push(t);
-  const gaps = (status.gaps ?? []).map((gap) => [unix(gap.from), unix(gap.to)]);
-  const idle = (t: number) => (gaps.some(([from, to]) => t >= from && t < to) ? null : 0);
-  const lookups = Object.values(series).map((points) => new Map(points.filter(measure.has).map((point) => [unix(point.time), measure.value(point)])));
-  return [times, ...lookups.map((found) => times.map((t: number) => found.get(t) ?? idle(t)))];
-}
-
-function Chart({ measure, ...props }: Props & { measure: Measure }) {
+export function Chart({ measure, ...props }: Series & { measure: Measure }) {
   const holder = useRef<HTMLDivElement>(null);
   useEffect(() => {
     const plot = new uPlot(options(measure, Object.keys(props.series), holder.current!.clientWidth), columns(props, measure), holder.current!);
@@ -57,7 +44,12 @@ function Chart({ measure, ...props }: Props & { measure: Measure }) {
   return <section class="chart"><h3>{measure.title}</h3><div ref={holder} /></section>;
 }
 
-export function Charts(props: Props) {
+export function Charts(props: Series) {
   const points = Object.values(props.series).flat();
-  return <>{measures.filter((measure) => points.some(measure.has)).map((measure) => <Chart key={measure.title} measure={measure} {...props} />)}</>;
+  return (
+    <>
+      {measures.filter((measure) => points.some(measure.has)).map((measure) => <Chart key={measure.title} measure={measure} {...props} />)}
+      {props.status.notes?.map((note) => <p key={note} class="muted">{note}</p>)}
+    </>
+  );
 }

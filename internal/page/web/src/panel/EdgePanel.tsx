@@ -2,10 +2,12 @@ import { useAnswer, usePage } from "../context";
 import type { Calls } from "../data/answers";
 import { lengthOf } from "../data/source";
 import { latency, percent } from "../format";
-import { byteRate, edgeKey, isAsync, layerTitles, requestRate } from "../measures";
+import { byteRate, callsOf, edgeKey, isAsync, layerTitles, requestRate } from "../measures";
 import { changeLabels } from "../picture/Arrow";
 import type { Line, Scene } from "../scene/scene";
+import { FiringAlerts } from "./alerts";
 import { Charts, chartScope } from "./Chart";
+import { LatencyChart } from "./Latency";
 import { Endpoints, Facts, Links, List, NodeRow } from "./parts";
 
 function callsText(calls: Calls | undefined, seconds: number) {
@@ -52,9 +54,11 @@ export function EdgePanel({ scene }: { scene: Scene }) {
         {line && isAsync(line) && !scene.affected && <span class="badge">asynchronous</span>}
         {!ofGroups && <Links status={scene.status} values={{ source: state.source, target: state.target }} />}
       </p>
+      <FiringAlerts about={(alert) => alert.source === state.source && alert.target === state.target} />
       <List title="Ends" items={ends}>{(node) => <NodeRow node={node} />}</List>
       {line ? <Measured line={line} scene={scene} /> : <p class="muted">This edge is not in the view at this time.</p>}
       {history && <Charts series={{ edge: history.points }} status={history} now={now} />}
+      {history?.edge && callsOf(history.edge)?.latency_ms && <LatencyChart />}
       <List title={removed ? "Why this edge existed" : "Why this edge exists"} items={why.error ? [why.error.message] : (why.data?.summary ?? [])}>{(sentence) => <span>{sentence}</span>}</List>
     </>
   );

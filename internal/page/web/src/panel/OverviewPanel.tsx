@@ -4,6 +4,7 @@ import { count, period, unix } from "../format";
 import { alsoUnhealthy, errorRate, isFailing, trafficLabel } from "../measures";
 import { byId, nameOf, nodeUrgency, type Scene } from "../scene/scene";
 import { selectEdge } from "../state";
+import { FiringAlerts } from "./alerts";
 import { List, NodeRow } from "./parts";
 
 const worstFirst = (a: Node, b: Node) => nodeUrgency(b) - nodeUrgency(a) || a.id.localeCompare(b.id, "en", { numeric: true });
@@ -22,6 +23,7 @@ export function OverviewPanel({ scene }: { scene: Scene }) {
     <>
       <h2>{scene.title}</h2>
       <p class="muted">{count(total, "service")}{scene.seconds > 0 && ` · ${period(unix(scene.status.from), unix(scene.status.to))}`}</p>
+      <FiringAlerts />
       <List title="Needs attention" items={unwell} limit={30}>{(node) => <NodeRow node={node} />}</List>
       {unlisted && <p class="muted">More are unwell; group by health to see them all.</p>}
       {scene.healthNote && <p class="muted">{scene.healthNote}</p>}

@@ -4,6 +4,7 @@ import { healthOf, values } from "../measures";
 import { HealthMark } from "../picture/marks";
 import type { Scene } from "../scene/scene";
 import { focusOn } from "../state";
+import { FiringAlerts } from "./alerts";
 import { Charts, chartScope } from "./Chart";
 import { changeText, Endpoints, Facts, Links, List, NodeRow } from "./parts";
 
@@ -42,6 +43,7 @@ export function ServicePanel({ id, scene }: { id: string; scene: Scene }) {
         {!focused && <button onClick={() => go({ ...focusOn(id), view: "blast" })}>Its blast radius</button>}
         <Links status={scene.status} values={{ service: id, ...Object.fromEntries(properties.map(([name, value]) => [`property.${name}`, value])) }} />
       </p>
+      <FiringAlerts about={(alert) => alert.source === id || alert.target === id} />
       {focused && <UnwellDependencies id={id} />}
       {traffic && <Charts series={{ in: traffic.in, out: traffic.out }} status={traffic} now={now} />}
       {focused && <Endpoints edges={scene.edges.filter((edge) => edge.target === id && edge.change !== "removed")} />}

@@ -24,6 +24,7 @@ export function compare(scene: Scene, diff: Diff): Scene {
   const warnings = [
     ...scene.warnings,
     ...(diff.inconclusive ? ["The comparison is inconclusive: one of the ranges has gaps or no data."] : []),
+    ...(diff.notes ?? []),
     ...(diff.next_page_token ? ["There are more changes than were loaded."] : []),
   ];
   if (!scene.focus) return { ...scene, title: "Changes", warnings, nodes: byId(diff.nodes), edges: changes, changedNodes: diff.changed_nodes };

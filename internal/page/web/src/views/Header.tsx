@@ -3,6 +3,7 @@ import { usePage, type Page } from "../context";
 import { token } from "../data/server";
 import { lengthOf } from "../data/source";
 import { duration, windowEnd } from "../format";
+import { firing } from "../panel/alerts";
 import { fragment, openGroup } from "../state";
 import { chooseTheme, savedTheme } from "../theme";
 import { CopyButton, Toggle } from "./parts";
@@ -29,6 +30,16 @@ function signOut() {
   location.reload();
 }
 
+function AlertsButton() {
+  const { state, go, alerts } = usePage();
+  const loud = firing(alerts.data).filter((alert) => !alert.silenced);
+  return (
+    <Toggle on={state.view === "alerts"} onChange={(on) => go({ view: on ? "alerts" : "map" })}>
+      Alerts{loud.length > 0 && <b class={loud.some((alert) => alert.severity === "critical") ? "bad" : ""}> {loud.length}</b>}
+    </Toggle>
+  );
+}
+
 export function Header({ offline }: { offline: boolean }) {
   const page = usePage();
   const { state, go, source, extent } = page;
@@ -43,6 +54,7 @@ export function Header({ offline }: { offline: boolean }) {
       <span class={`freshness ${offline || lag > 60 ? "bad" : ""}`} role="status">
         {offline ? "The server does not answer; this may be out of date" : extent && (lag < 1 ? "Up to date" : `${duration(lag)} behind ingestion`)}
       </span>
+      {source.alerts && <AlertsButton />}
       {source.cluster && <Toggle on={state.view === "cluster"} onChange={(on) => go({ view: on ? "cluster" : "map", member: "", sort: "" })}>Cluster</Toggle>}
       <CopyButton label="Copy link" text={() => pinnedLink(page)} />
       <ThemeButton />

@@ -53,7 +53,7 @@ export function MapView() {
         <Toolbar />
         {error && scene && <p class="warning" role="alert">Not refreshed: {error.message}</p>}
         {scene ? <Content scene={scene} /> : error ? <Failure error={error} go={page.go} /> : <Notice title="Loading…">{null}</Notice>}
-        {page.extent && <Timeline />}
+        {page.extent && <Timeline scene={scene} />}
       </section>
       {(scene || !error) && <aside aria-label="Details">{scene && <Panel scene={scene} />}</aside>}
     </main>

@@ -2,7 +2,9 @@ import { useEffect, useState } from "preact/hooks";
 import { useAnswer, usePage } from "../context";
 import { lengthOf } from "../data/source";
 import { clock, duration, iso, period, unix, windowEnd, windowSeconds } from "../format";
-import { isFailing, weight } from "../measures";
+import { isFailing, spanOf, weight } from "../measures";
+import type { Scene } from "../scene/scene";
+import { Flags } from "./markers";
 import { Choice, Toggle } from "./parts";
 
 const [hour, day] = [3600, 86_400];
@@ -19,16 +21,19 @@ function Activity({ axis }: { axis: Axis }) {
   const { source, scope, state, tick } = usePage();
   const whole = { ...scope, to: axis.to, range: axis.to - axis.from };
   const ask = () => (state.focus ? Promise.all([source.traffic!(whole, state.focus), source.service(whole, state.focus)]) : undefined);
-  const { data } = useAnswer(ask, [whole, state.focus], tick);
+  const { data } = useAnswer(ask, [whole, state.focus], whole.range > day ? Math.floor(tick / 300) : tick);
   if (!data) return null;
   const [traffic, service] = data;
-  const points = traffic.in.length ? traffic.in : traffic.out;
-  const most = Math.max(1, ...points.map(weight));
+  const bars = (traffic.in.length ? traffic.in : traffic.out).map((point) => {
+    const [from, to] = spanOf(point);
+    return { from, to, rate: weight(point) / (to - from), failing: isFailing(point) };
+  });
+  const most = bars.reduce((rate, bar) => Math.max(rate, bar.rate), Number.MIN_VALUE);
   return (
     <>
-      {points.map((point) => {
-        const [start, height] = [unix(point.time), 2 + (24 * weight(point)) / most];
-        return <rect key={start} class={isFailing(point) ? "bar failing" : "bar"} {...place(axis, start + 25, start + windowSeconds - 25)} y={36 - height} height={height} />;
+      {bars.map(({ from, to, rate, failing }) => {
+        const [margin, height] = [(to - from) / 12, 2 + (24 * rate) / most];
+        return <rect key={from} class={failing ? "bar failing" : "bar"} {...place(axis, from + margin, to - margin)} y={36 - height} height={height} />;
       })}
       {service.history?.slice(1).filter((change) => unix(change.time) > axis.from).map((change) => (
         <text key={change.time} class="event" x={place(axis, unix(change.time), 0).x} y="10">▼</text>
@@ -37,12 +42,23 @@ function Activity({ axis }: { axis: Axis }) {
   );
 }
 
+/** The first of every other month. */
+function months({ from, to }: Axis): number[] {
+  const year = new Date(from * 1000).getUTCFullYear();
+  const step = 2 * Math.ceil((to - from) / (500 * day));
+  return Array.from({ length: 16 }, (_, i) => Date.UTC(year, i * step) / 1000);
+}
+
+function evenTimes({ from, to }: Axis): number[] {
+  const step = [900, 1800, hour, 3 * hour, day, 7 * day].find((one) => (to - from) / one <= 9) ?? 14 * day;
+  return Array.from({ length: 16 }, (_, i) => (Math.ceil(from / step) + i) * step);
+}
+
 function Ticks({ axis }: { axis: Axis }) {
-  const step = [900, 1800, hour, 3 * hour, day, 14 * day].find((one) => (axis.to - axis.from) / one <= 9) ?? Math.ceil((axis.to - axis.from) / 9 / day) * day;
-  const margin = (axis.to - axis.from) / 50;
-  const times = [];
-  for (let time = Math.ceil((axis.from + margin) / step) * step; time < axis.to - margin; time += step) times.push(time);
-  return <>{times.map((time) => <text key={time} class="tick" x={place(axis, time, 0).x} y="51">{time % day ? clock(time) : iso(time).slice(5, 10)}</text>)}</>;
+  const [margin, long] = [(axis.to - axis.from) / 50, axis.to - axis.from > 180 * day];
+  const times = (long ? months : evenTimes)(axis).filter((time) => time > axis.from + margin && time < axis.to - margin);
+  const label = (time: number) => (long ? iso(time).slice(0, 7) : time % day ? clock(time) : iso(time).slice(5, 10));
+  return <>{times.map((time) => <text key={time} class="tick" x={place(axis, time, 0).x} y="51">{label(time)}</text>)}</>;
 }
 
 interface HandleProps { label: string; axis: Axis; value: number; onMove(time: number): void }
@@ -70,7 +86,7 @@ function EndInput({ label, value, onChange }: { label: string; value: number; on
   );
 }
 
-export function Timeline() {
+export function Timeline({ scene }: { scene?: Scene }) {
   const { state, go, now, extent } = usePage();
   // While a handle is moving, the map follows only after a pause.
   const [moving, setMoving] = useState<{ to?: number; before?: number }>();
@@ -94,18 +110,18 @@ export function Timeline() {
     <div class="timeline">
       <div class="actions">
         <Toggle on={!pinned} title="Follow new data" onChange={(live) => go({ to: live ? 0 : latest })}>{pinned ? "Go live" : "● Live"}</Toggle>
-        <Choice label="Range" value={state.range} options={[300, 900, hour, 6 * hour, day]} text={duration} onChange={(range) => go({ range })} />
+        <Choice label="Range" value={state.range} options={[300, 900, hour, 6 * hour, day, 7 * day, 30 * day]} text={duration} onChange={(range) => go({ range })} />
         <EndInput label="ending (UTC)" value={to} onChange={(time) => go({ to: time })} />
         <Toggle on={before > 0} onChange={(on) => go({ before: on ? to - Math.max(hour, length) : 0, view: "map" })}>Compare</Toggle>
         {before > 0 && <EndInput label="with" value={before} onChange={(time) => go({ before: time })} />}
         <span class="spacer" />
-        <Choice label="Time line" value={state.span} options={[3 * hour, day, 7 * day, 30 * day]} text={duration} onChange={(span) => go({ span })} />
+        <Choice label="Time line" value={state.span} options={[3 * hour, day, 7 * day, 30 * day, 90 * day, 397 * day]} text={duration} onChange={(span) => go({ span })} />
       </div>
       <div class="track" title={period(from, to)}>
         <svg aria-hidden="true">
           <rect class="empty" width="100%" y="0.5" height="35" />
           <rect class="stored" {...place(axis, unix(extent!.from), unix(extent!.to))} height="36" />
-          {extent!.gaps?.map((gap, i) => <rect key={i} class="gap" {...place(axis, unix(gap.from), unix(gap.to))} y="32" height="4" />)}
+          {extent!.gaps?.filter((gap) => unix(gap.to) > axis.from).map((gap, i) => <rect key={i} class="gap" {...place(axis, unix(gap.from), unix(gap.to))} y="32" height="4" />)}
           <Activity axis={axis} />
           {before > 0 && <rect class="range earlier" {...place(axis, before - length, before)} y="1" height="35" rx="3" />}
           <rect class="range" {...place(axis, from, to)} y="1" height="35" rx="3" />
@@ -113,6 +129,7 @@ export function Timeline() {
         </svg>
         <Handle label="Time" axis={axis} value={to} onMove={(time) => setMoving({ to: time >= latest ? 0 : time })} />
         {before > 0 && <Handle label="Earlier time" axis={axis} value={before} onMove={(time) => setMoving({ before: time })} />}
+        <Flags {...axis} scene={scene} />
       </div>
     </div>
   );

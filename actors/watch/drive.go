@@ -1,0 +1,100 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/internal/webhook"
+	"github.com/svcmap/svcmap/messages"
+)
+
+const (
+	poll = 500 * time.Millisecond
+	// askLimit frees a loop whose question hangs.
+	askLimit = 2 * time.Minute
+	// An outcome that is not recorded means a second delivery, so it is offered several times.
+	outcomeTries = 10
+)
+
+// Driver gives the actor its work. It runs on every member, and acts on the one that holds the actor.
+type Driver struct {
+	Env *actors.Env
+	// Every is the time between evaluations. With zero there are none.
+	Every     time.Duration
+	Receivers []webhook.Receiver
+	Sender    *webhook.Sender
+	Metrics   prometheus.Registerer
+}
+
+// Run returns when the context ends. Each receiver has its own loop, so that a slow one delays no other.
+func (d *Driver) Run(ctx context.Context) error {
+	requests := promauto.With(d.Metrics).NewCounterVec(prometheus.CounterOpts{
+		Name: "svcmap_webhook_requests_total", Help: "Requests to the receivers of alerts.",
+	}, []string{"receiver", "outcome"})
+	var loops sync.WaitGroup
+	for _, receiver := range d.Receivers {
+		delivered, failed := requests.WithLabelValues(receiver.Name, "delivered"), requests.WithLabelValues(receiver.Name, "failed")
+		loops.Go(func() {
+			d.repeat(ctx, poll, func(ctx context.Context) time.Duration { return d.deliver(ctx, receiver, delivered, failed) })
+		})
+	}
+	if d.Every > 0 {
+		d.repeat(ctx, d.Every, d.evaluate)
+	}
+	loops.Wait()
+	return nil
+}
+
+// repeat takes steps while this member holds the actor. Each returns the pause before the next.
+func (d *Driver) repeat(ctx context.Context, usual time.Duration, step func(context.Context) time.Duration) {
+	for pause := usual; sleep(ctx, pause); {
+		if pause = usual; d.Env.Member.Owns(Name, Identity) {
+			limited, cancel := context.WithTimeout(ctx, askLimit)
+			pause = step(limited)
+			cancel()
+		}
+	}
+}
+
+func (d *Driver) evaluate(ctx context.Context) time.Duration {
+	began := time.Now()
+	if err := Evaluate(ctx, d.Env, d.Env.Now()); err != nil && !errors.Is(ctx.Err(), context.Canceled) {
+		d.Env.Logger.Warn("the watches were not evaluated", "error", err)
+	}
+	return max(d.Every-time.Since(began), d.Every/2)
+}
+
+// deliver sends outside the actor, which so never waits for a receiver.
+func (d *Driver) deliver(ctx context.Context, to webhook.Receiver, delivered, failed prometheus.Counter) time.Duration {
+	due, err := Ask[*messages.Deliveries](ctx, d.Env, &messages.TakeDeliveries{Receiver: to.Name})
+	if err != nil || len(due.List) == 0 {
+		return poll
+	}
+	outcome := d.Sender.Send(ctx, to, due.List)
+	for range outcomeTries {
+		if _, err := Ask[*messages.WatchRefusal](ctx, d.Env, outcome); err == nil || !sleep(ctx, poll) {
+			break
+		}
+	}
+	if outcome.Error == "" {
+		delivered.Inc()
+		return to.Pause()
+	}
+	failed.Inc()
+	d.Env.Logger.Warn("an alert was not delivered, and will be sent again", "receiver", to.Name, "error", outcome.Error)
+	return max(time.Second, time.UnixMilli(outcome.NotBefore).Sub(d.Env.Now()))
+}
+
+func sleep(ctx context.Context, pause time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(pause):
+	}
+	return ctx.Err() == nil
+}

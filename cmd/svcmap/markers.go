@@ -1,0 +1,53 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/svcmap/svcmap/internal/render"
+	"github.com/svcmap/svcmap/internal/servicemap"
+	"github.com/svcmap/svcmap/internal/watchapi"
+)
+
+func markersCommand() *cobra.Command {
+	x := newExchange("markers", "List and add the deploys on the time line", cobra.NoArgs)
+	query := declare(x.Flags(), []parameter{
+		{"from", "", "start `time`: RFC 3339, Unix seconds, or a time ago such as -6h (default: -7d)"},
+		{"to", "", "end `time` (default: now)"},
+		{"service", "", "list only the markers of the service with this `name`, and those of all"},
+		limitParameter("1000"),
+	})
+	x.RunE = func(command *cobra.Command, _ []string) error {
+		var answer servicemap.Markers
+		if err := x.call(command, http.MethodGet, watchapi.MarkersPath, query(), &answer); err != nil {
+			return err
+		}
+		if answer.More {
+			defer fmt.Fprintln(os.Stderr, "There are earlier ones; a higher --limit or an earlier --to shows them.")
+		}
+		return x.print(&answer, func() error { return render.Markers(os.Stdout, answer.Markers...) })
+	}
+	return x.Command
+}
+
+func addMarkerCommand() *cobra.Command {
+	x := newExchange("add [SERVICE] TEXT", "Mark a deploy of a service, or an event that concerns all", cobra.MatchAll(cobra.RangeArgs(1, 2), noneEmpty))
+	x.Example = `  svcmap markers add checkout "Deployed v2.14.0" --url https://ci.example.com/runs/812`
+	var request watchapi.NewMarker
+	x.Flags().StringVar(&request.Time, "time", "", "RFC 3339, Unix seconds, or a `time` ago such as -10m (default: now)")
+	x.Flags().StringVar(&request.URL, "url", "", "`URL` that the page links to")
+	x.RunE = func(_ *cobra.Command, arguments []string) error {
+		if request.Text = arguments[len(arguments)-1]; len(arguments) == 2 {
+			request.Service = arguments[0]
+		}
+		var added servicemap.Marker
+		if err := x.post(watchapi.MarkersPath, request, &added); err != nil {
+			return err
+		}
+		return x.print(&added, func() error { return render.Markers(os.Stdout, added) })
+	}
+	return x.Command
+}

@@ -1,0 +1,54 @@
+// Package watch is the logic of the watches: the rules, the alerts that they raise, and the queue of deliveries.
+// It has no I/O, clock or goroutine.
+package watch
+
+import (
+	"encoding/hex"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/svcmap/svcmap/messages"
+)
+
+// State is all that the watches remember.
+type State struct {
+	Head *messages.WatchHead
+	// Edges and Firing are keyed by what they are about, Resolved and Silences by id.
+	Edges            Table[*messages.WatchedEdge]
+	Firing, Resolved Table[*messages.Alert]
+	Queue            Table[*messages.Delivery]
+	Silences         Table[*messages.Silence]
+}
+
+// NewState returns the state of a first start.
+func NewState() *State {
+	return &State{
+		Head: &messages.WatchHead{Watched: 1}, Edges: newTable[*messages.WatchedEdge](),
+		Firing: newTable[*messages.Alert](), Resolved: newTable[*messages.Alert](),
+		Queue: newTable[*messages.Delivery](), Silences: newTable[*messages.Silence](),
+	}
+}
+
+// Table is rows that know which of them have changed, so that only those are written.
+type Table[Row any] struct {
+	Rows    map[string]Row
+	Changed map[string]bool
+}
+
+func newTable[Row any]() Table[Row] {
+	return Table[Row]{Rows: map[string]Row{}, Changed: map[string]bool{}}
+}
+
+func (t Table[Row]) put(key string, row Row) { t.Rows[key], t.Changed[key] = row, true }
+
+func (t Table[Row]) remove(key string) {
+	delete(t.Rows, key)
+	t.Changed[key] = true
+}
+
+// digest is a short name for some texts of any length.
+func digest(parts ...string) string {
+	sum := xxh3.HashString128(strings.Join(parts, "\x00")).Bytes()
+	return hex.EncodeToString(sum[:10])
+}
