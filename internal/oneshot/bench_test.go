@@ -13,7 +13,7 @@ import (
 	"github.com/svcmap/svcmap/internal/render"
 )
 
-// BenchmarkMap is for profiling. SVCMAP_BENCH_INPUT names a log with an inventory.csv beside it, as `make bench` leaves.
+// BenchmarkMap is for profiling. SVCMAP_BENCH_INPUT names a log. An inventory.csv beside it, as `make bench` leaves, is used.
 func BenchmarkMap(b *testing.B) {
 	input := os.Getenv("SVCMAP_BENCH_INPUT")
 	if input == "" {
@@ -21,7 +21,9 @@ func BenchmarkMap(b *testing.B) {
 	}
 	files, err := readers.Files([]string{input})
 	require.NoError(b, err)
-	job := oneshot.Job{Files: files, Inventories: []string{filepath.Join(filepath.Dir(input), "inventory.csv")}}
+	job := oneshot.Job{Files: files}
+	job.Inventories, err = filepath.Glob(filepath.Join(filepath.Dir(input), "inventory.csv"))
+	require.NoError(b, err)
 	for b.Loop() {
 		graph, err := oneshot.Run(b.Context(), job)
 		require.NoError(b, err)

@@ -48,7 +48,7 @@ type addressBook struct {
 	ambiguous bool
 	tenures   topology.Interner[tenure]
 	endpoints *topology.Interner[topology.Endpoint]
-	// traits, ports and names are by endpoint.
+	// traits, ports and names are by endpoint. Ports ends with the last that declares any.
 	traits []traits
 	ports  [][]uint16
 	names  []uint64

@@ -1,8 +1,6 @@
 package summing
 
 import (
-	"slices"
-
 	"github.com/svcmap/svcmap/internal/flow"
 	"github.com/svcmap/svcmap/internal/topology"
 )
@@ -79,8 +77,8 @@ func (s *Summer) overrule(r *subject, presumed int) (caller int, basis topology.
 	if r.Opener != flow.Unknown {
 		return int(r.Opener - flow.Src), topology.ByRecord
 	}
-	fromListener := slices.Contains(s.book.ports[r.holders[sender]], r.SrcPort)
-	switch toListener := slices.Contains(s.book.ports[r.holders[receiver]], r.DstPort); {
+	fromListener := s.book.declaresPort(r.holders[sender], r.SrcPort)
+	switch toListener := s.book.declaresPort(r.holders[receiver], r.DstPort); {
 	case fromListener != toListener:
 		return index(fromListener), topology.ByDeclaredPort
 	case r.SrcPort == r.DstPort || r.Denied && !looksLikeReply(r.Record, s.book.traits[r.holders[sender]].kind):

@@ -68,33 +68,27 @@ func (s *Summer) encode(w *window, shards int) []*topology.SumsEncoder {
 	return encoders
 }
 
-// placeOpenRows moves to its end the traffic of observers that have since been placed. The rows left have no window.
+// placeOpenRows moves to its end the traffic of observers that have since been placed. A row may then have the key of
+// another, and is left for the merge to add to it.
 func (s *Summer) placeOpenRows() {
-	var placed []topology.Row
 	for i := range s.table.Rows {
 		row := &s.table.Rows[i]
 		if w := s.windowOf[row.Witness]; row.Witness != w.atEnds {
 			if end := s.end(&s.dictionary.Witnesses.Values[row.Witness], w); end >= 0 {
-				moved := topology.Row{Key: row.Key, PortUse: row.PortUse, Times: row.Times}
-				moved.Witness, moved.Ends[end] = w.atEnds, row.Ends[topology.AtCaller]
-				placed, row.Witness = append(placed, moved), 0
+				var placed topology.Ends
+				placed[end] = row.Ends[topology.AtCaller]
+				row.Witness, row.Ends = w.atEnds, placed
 			}
 		}
-		if len(placed) == 128 {
-			s.table.AddAll(placed)
-			placed = placed[:0]
-		}
 	}
-	s.table.AddAll(placed)
 }
 
 func (s *Summer) listRows() {
 	for i := range s.table.Rows {
-		if w := s.windowOf[s.table.Rows[i].Witness]; w != nil {
-			if w.rows == nil {
-				w.rows = make([]uint32, 0, len(s.table.Rows)/len(s.windows))
-			}
-			w.rows = append(w.rows, uint32(i))
+		w := s.windowOf[s.table.Rows[i].Witness]
+		if w.rows == nil {
+			w.rows = make([]uint32, 0, len(s.table.Rows)/len(s.windows))
 		}
+		w.rows = append(w.rows, uint32(i))
 	}
 }

@@ -3,6 +3,7 @@ package summing
 import (
 	"math"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -36,6 +37,7 @@ func (b *addressBook) lookUp(a *address, r *flow.Record, end flow.End) uint32 {
 	}
 	found, from, until := b.inventory.Lookup(addr, network, r.Start)
 	t := tenure{from: clip(from), span: clip(until) - clip(from)}
+	known := len(b.traits)
 	if found != nil {
 		t.holder = b.declared(found)
 	} else {
@@ -43,7 +45,11 @@ func (b *addressBook) lookUp(a *address, r *flow.Record, end flow.End) uint32 {
 		t.holder, t.carried = b.number(endpoint), endpoint.Kind() == topology.Service
 		b.traits[t.holder].nameless = endpoint.Kind() == topology.Address
 	}
-	*a = address(b.tenures.ID(t))
+	if int(t.holder) >= known { // so the tenure is new too
+		*a = address(b.tenures.Append(t))
+	} else {
+		*a = address(b.tenures.ID(t))
+	}
 	return t.holder
 }
 
@@ -67,7 +73,10 @@ func (b *addressBook) declared(h *inventory.Holder) uint32 {
 	id, known := b.named[h]
 	if !known {
 		id = b.number(topology.NewEndpoint(h.Kind, h.Service, h.Zone, h.Network))
-		b.named[h], b.ports[id], b.traits[id].declares = id, h.Ports, len(h.Ports) > 0
+		if b.named[h] = id; len(h.Ports) > 0 {
+			b.ports = append(b.ports, make([][]uint16, max(int(id)+1-len(b.ports), 0))...)
+			b.ports[id], b.traits[id].declares = h.Ports, true
+		}
 	}
 	return id
 }
@@ -75,10 +84,14 @@ func (b *addressBook) declared(h *inventory.Holder) uint32 {
 func (b *addressBook) number(endpoint topology.Endpoint) uint32 {
 	id := b.endpoints.ID(endpoint)
 	if int(id) == len(b.traits) {
-		b.traits, b.ports = append(b.traits, traits{kind: endpoint.Kind()}), append(b.ports, nil)
-		b.names = append(b.names, xxh3.HashString(endpoint.Name()))
+		b.traits = append(topology.Roomy(b.traits), traits{kind: endpoint.Kind()})
+		b.names = append(topology.Roomy(b.names), xxh3.HashString(endpoint.Name()))
 	}
 	return id
+}
+
+func (b *addressBook) declaresPort(holder uint32, port uint16) bool {
+	return b.traits[holder].declares && slices.Contains(b.ports[holder], port)
 }
 
 // held hashes an address with the node that held it.

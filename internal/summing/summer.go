@@ -168,10 +168,7 @@ func (s *Summer) window(start int64) *window {
 }
 
 func (s *Summer) addWitness(w *window, witness topology.Witness) uint32 {
-	if n := len(s.windowOf); n == cap(s.windowOf) { // append grows large slices by many small steps
-		s.windowOf, s.dictionary.Witnesses.Values = slices.Grow(s.windowOf, n), slices.Grow(s.dictionary.Witnesses.Values, n)
-	}
-	s.windowOf = append(s.windowOf, w)
+	s.windowOf = append(topology.Roomy(s.windowOf), w)
 	return s.dictionary.Witnesses.Append(witness)
 }
 

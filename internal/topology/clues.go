@@ -86,7 +86,7 @@ func (c *Clues) Learn(w Window, sums *messages.Sums) (changed bool) {
 
 func (c *Clues) learnPair(i int, use PortUse, windows windowSet) bool {
 	if i == len(c.pairWindows) {
-		c.pairWindows = append(c.pairWindows, windowSet{})
+		c.pairWindows = append(Roomy(c.pairWindows), windowSet{})
 	}
 	row := &c.pairs.Rows[i]
 	before := row.PortUse

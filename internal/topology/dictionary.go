@@ -15,32 +15,6 @@ func NewDictionary() *Dictionary {
 	return d
 }
 
-// Interner numbers values in the order in which it first sees them.
-type Interner[T comparable] struct {
-	Values []T
-	ids    map[T]uint32
-}
-
-// ID returns the value's number.
-func (in *Interner[T]) ID(value T) uint32 {
-	id, known := in.ids[value]
-	if !known {
-		if in.ids == nil {
-			in.ids = map[T]uint32{}
-		}
-		id = uint32(len(in.Values))
-		in.ids[value] = id
-		in.Values = append(in.Values, value)
-	}
-	return id
-}
-
-// Append numbers a value without looking for it, for callers that know it to be new or can bear a repeat.
-func (in *Interner[T]) Append(value T) uint32 {
-	in.Values = append(in.Values, value)
-	return uint32(len(in.Values) - 1)
-}
-
 // LinkIndex numbers the links of one node. It knows them by hash, which takes a third of the time of an Interner.
 type LinkIndex struct {
 	Links   []Link
@@ -59,7 +33,7 @@ func (x *LinkIndex) Number(link *Link) uint32 {
 			x.numbers = map[uint64]uint32{}
 		}
 		number = uint32(len(x.Links))
-		x.numbers[hash], x.Links = number, append(x.Links, *link)
+		x.numbers[hash], x.Links = number, append(Roomy(x.Links), *link)
 	}
 	return number
 }

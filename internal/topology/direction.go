@@ -24,16 +24,22 @@ type pairClues struct {
 
 func mergePairs(periods []*Clues, holders []*messages.Holders) *pairClues {
 	largest := slices.MaxFunc(periods, func(a, b *Clues) int { return len(a.pairs.Rows) - len(b.pairs.Rows) })
-	merged := &pairClues{pairs: NewTable(len(largest.pairs.Rows)), first: map[Key]int{}}
+	merged := &pairClues{pairs: NewTable(len(largest.pairs.Rows) * 9 / 8), first: map[Key]int{}}
+	merged.nodes.Reserve(len(largest.nodes.Values))
+	var some []Row
 	for n, clues := range periods {
 		for _, row := range clues.namedPairs(holders, &merged.nodes) {
-			merged.pairs.Add(row)
+			if some = append(some, *row); len(some) == batchRows {
+				merged.pairs.AddAll(some)
+				some = some[:0]
+			}
 			if row.Basis == ByFirstSender {
 				sent := 1 + n*WindowsPerPeriod*WindowSeconds + int(row.Least)
 				merged.first[row.Key] = min(sent, cmp.Or(merged.first[row.Key], sent))
 			}
 		}
 	}
+	merged.pairs.AddAll(some)
 	return merged
 }
 

@@ -90,7 +90,7 @@ func (e *SumsEncoder) Add(row *Row, witness uint32) {
 func (e *SumsEncoder) endpoint(id uint32) uint32 {
 	number, added := e.endpoints.number(id)
 	if added {
-		e.Sums.Endpoints = append(e.Sums.Endpoints, string(e.from.Endpoints.Values[id]))
+		e.Sums.Endpoints = append(Roomy(e.Sums.Endpoints), string(e.from.Endpoints.Values[id]))
 	}
 	return number - 1
 }

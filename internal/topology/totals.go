@@ -22,8 +22,11 @@ func reusedTable(rows int) *Table {
 // Merge adds stored sums together, and returns the stored form of the totals, marked with the round.
 func Merge(round uint64, stored [][]byte) ([]byte, error) {
 	t := totals{Dictionary: NewDictionary(), feeds: map[string]*messages.Coverage{}, namings: map[named]Times{}}
-	largest := slices.MaxFunc(stored, func(a, b []byte) int { return len(a) - len(b) })
-	t.Table = reusedTable(len(largest) / storedRowBytes * 3 / 2)
+	var largest, all int
+	for _, part := range stored {
+		largest, all = max(largest, len(part)), all+len(part)
+	}
+	t.Table = reusedTable(min(all, 3*largest) / storedRowBytes)
 	defer spareTables.Put(t.Table)
 	for _, part := range stored {
 		sums, err := DecodeSums(part)
@@ -57,6 +60,7 @@ type totals struct {
 }
 
 func (t *totals) absorb(sums *messages.Sums) {
+	t.Endpoints.Reserve(len(sums.Endpoints))
 	endpoints := make([]uint32, len(sums.Endpoints))
 	for i, endpoint := range sums.Endpoints {
 		endpoints[i] = t.Endpoints.ID(Endpoint(endpoint))
