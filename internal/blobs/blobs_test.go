@@ -1,6 +1,8 @@
 package blobs_test
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"testing"
 
@@ -53,8 +55,17 @@ func TestS3(t *testing.T) {
 }
 
 func TestABucketIsDescribedInFull(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a description asks nothing") }))
+	defer server.Close()
+	at := "?endpoint=" + server.URL
 	for url, want := range map[string]string{
-		"gs://b": "s3://BUCKET", "s3://key:secret@b": "s3://BUCKET", "s3://b?regoin=x": "regoin", "s3://b?endpoint=host:1": "http://", "s3://b": "secret key",
+		"gs://b" + at:                                        "s3://BUCKET",
+		"s3://key:secret@b" + at:                             "s3://BUCKET",
+		"s3://b" + at + "&regoin=x":                          "regoin",
+		"s3://b" + at:                                        "secret key",
+		"s3://b" + at + "&credentials=any":                   "not one of environment, profile, role",
+		"s3://b" + at + "&profile=x":                         "needs credentials=profile",
+		"s3://b?endpoint=" + server.Listener.Addr().String(): "http://",
 	} {
 		_, err := blobs.NewS3(blobs.Bucket{URL: url})
 		assert.ErrorContains(t, err, want, url)

@@ -8,15 +8,16 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 )
 
-// Bucket describes an S3 bucket. Nothing else is consulted: neither the environment nor a metadata service.
+// Bucket describes an S3 bucket. The environment, files and metadata services are consulted only if its URL says so.
 type Bucket struct {
-	// URL is s3://BUCKET[/PREFIX][?region=R][&endpoint=URL].
+	// URL is s3://BUCKET[/PREFIX][?region=R][&endpoint=URL][&credentials=environment|profile|role][&profile=NAME].
 	URL                  string
 	AccessKey, SecretKey string
 }
@@ -35,20 +36,21 @@ func NewS3(bucket Bucket) (*S3, error) {
 	}
 	options := parsed.Query()
 	for name := range options {
-		if name != "region" && name != "endpoint" {
-			return nil, fmt.Errorf("%q is neither region nor endpoint", name)
+		if !slices.Contains([]string{"region", "endpoint", "credentials", "profile"}, name) {
+			return nil, fmt.Errorf("%q is not one of region, endpoint, credentials, profile", name)
 		}
 	}
 	endpoint, err := url.Parse(cmp.Or(options.Get("endpoint"), "https://s3.amazonaws.com"))
 	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
 		return nil, errors.New("the endpoint must start with http:// or https://")
 	}
-	if bucket.AccessKey == "" || bucket.SecretKey == "" {
-		return nil, errors.New("an access key and a secret key are required")
+	provider, err := bucket.provider(options)
+	if err != nil {
+		return nil, err
 	}
 	s := &S3{bucket: parsed.Host, prefix: strings.TrimPrefix(strings.Trim(parsed.Path, "/")+"/", "/")}
 	s.client, err = minio.New(endpoint.Host, &minio.Options{
-		Creds: credentials.NewStaticV4(bucket.AccessKey, bucket.SecretKey, ""), Secure: endpoint.Scheme == "https", Region: options.Get("region"),
+		Creds: credentials.New(provider), Secure: endpoint.Scheme == "https", Region: options.Get("region"),
 	})
 	return s, err
 }
@@ -85,17 +87,15 @@ func (s *S3) Entries(ctx context.Context, from, to string) (entries []Entry, err
 	for shared < min(len(from), len(to)) && from[shared] == to[shared] {
 		shared++
 	}
-	options := minio.ListObjectsOptions{Prefix: s.prefix + from[:shared], Recursive: true}
-	for object := range s.client.ListObjectsIter(ctx, s.bucket, options) {
-		name := strings.TrimPrefix(object.Key, s.prefix)
-		if object.Err != nil {
-			return nil, object.Err
+	for object, err := range s.Objects(ctx, s.prefix+from[:shared], true) {
+		if err != nil {
+			return nil, err
 		}
-		if from <= name && name < to {
+		if name := strings.TrimPrefix(object.Key, s.prefix); from <= name && name < to {
 			entries = append(entries, Entry{Name: name, Size: object.Size})
 		}
 	}
-	return sorted(entries), ctx.Err()
+	return sorted(entries), nil
 }
 
 // Delete implements Store.

@@ -1,23 +1,95 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
+	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/svcmap/svcmap/internal/blobs"
 	"github.com/svcmap/svcmap/internal/ingest"
 	"github.com/svcmap/svcmap/internal/readers"
 )
 
-// FollowConfig says how buckets are followed.
-type FollowConfig struct{}
+// The defaults of FollowConfig.
+const (
+	DefaultFollowPoll = time.Minute
+	// DefaultFollowDays is just within 13 months.
+	DefaultFollowDays = 390
+)
+
+const (
+	shortestFollowPoll, longestFollowPoll = 10 * time.Millisecond, 24 * time.Hour
+	mostFollowDays                        = 3660
+)
+
+// FollowConfig says how buckets are followed. Zero values take the defaults.
+type FollowConfig struct {
+	// AccessKey and SecretKey are for the buckets whose URLs name no other credentials.
+	AccessKey, SecretKey string
+	Poll                 time.Duration
+	Days                 int
+}
+
+// followed parts what --follow names into folders and buckets.
+func (c Config) followed() (folders []string, buckets []*blobs.S3, err error) {
+	switch f := c.Following; {
+	case f.Poll != 0 && (f.Poll < shortestFollowPoll || f.Poll > longestFollowPoll):
+		return nil, nil, fmt.Errorf("--follow-poll must be from %s to %s", shortestFollowPoll, longestFollowPoll)
+	case f.Days < 0 || f.Days > mostFollowDays:
+		return nil, nil, fmt.Errorf("--follow-days must be from 1 to %d", mostFollowDays)
+	}
+	for _, place := range c.Follow {
+		if !strings.Contains(place, "://") {
+			folders = append(folders, place)
+			continue
+		}
+		bucket, err := blobs.NewS3(blobs.Bucket{URL: place, AccessKey: c.Following.AccessKey, SecretKey: c.Following.SecretKey})
+		if err != nil {
+			return nil, nil, fmt.Errorf("--follow: %w", err)
+		}
+		buckets = append(buckets, bucket)
+	}
+	return folders, buckets, nil
+}
 
 func (s *Server) followFolders(context.Context) (stop, error) {
-	if len(s.config.Follow) == 0 {
-		return nothingToStop, nil
+	folders, buckets, err := s.config.followed()
+	if err != nil || len(s.config.Follow) == 0 {
+		return nothingToStop, err
 	}
-	if _, err := readers.Files(s.config.Follow); err != nil {
+	if _, err := readers.Files(folders); len(folders) > 0 && err != nil {
 		return nil, fmt.Errorf("--follow: %w", err)
 	}
-	sender := &ingest.Sender{To: s.receiver.Local("folder"), Options: s.config.Input, Logger: s.config.Logger}
-	return s.background("follow", func(ctx context.Context) error { return sender.Follow(ctx, s.config.Follow) }), nil
+	metrics := ingest.NewBucketMetrics(s.metrics)
+	return s.background("follow", func(ctx context.Context) error {
+		group, ctx := errgroup.WithContext(ctx)
+		for _, bucket := range buckets {
+			group.Go(func() error { return s.follower(bucket, metrics).Run(ctx) })
+		}
+		if len(folders) > 0 {
+			group.Go(func() error { return s.sender("folder").Follow(ctx, folders) })
+		}
+		return group.Wait()
+	}), nil
+}
+
+func (s *Server) sender(feed string) *ingest.Sender {
+	return &ingest.Sender{To: s.receiver.Local(feed), Options: s.config.Input, Logger: s.config.Logger}
+}
+
+func (s *Server) follower(bucket *blobs.S3, metrics *ingest.BucketMetrics) *ingest.BucketFollower {
+	follower := &ingest.BucketFollower{
+		Bucket: bucket, Sender: s.sender("s3"), Store: s.store, Metrics: metrics, Now: time.Now,
+		Mine: func(key string) bool { return s.pipeline.Env.Member.Owns("follow", key) },
+		Poll: cmp.Or(s.config.Following.Poll, DefaultFollowPoll), Days: cmp.Or(s.config.Following.Days, DefaultFollowDays),
+		MaxSize: cmp.Or(s.config.Ingest.MaxBody, ingest.DefaultMaxBody),
+	}
+	if len(s.config.Stores) == 0 {
+		follower.TempDir = s.config.DataDir
+	}
+	return follower
 }
