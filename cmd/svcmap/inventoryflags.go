@@ -1,14 +1,77 @@
 package main
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
 	"github.com/spf13/pflag"
 
+	"github.com/svcmap/svcmap/internal/config"
 	"github.com/svcmap/svcmap/internal/enrich"
+	"github.com/svcmap/svcmap/internal/inventory/consulwatch"
+	"github.com/svcmap/svcmap/internal/inventory/history"
+	"github.com/svcmap/svcmap/internal/inventory/kubewatch"
 )
 
 func (f *serveFlags) addInventories(flags *pflag.FlagSet) {
+	live := &f.Inventories
 	flags.StringArrayVar(&f.Enrich.Files, "inventory", nil, "`file` that says who holds which address, read again when it changes; repeatable")
+	addCheckedList(flags, "kubernetes", "`cluster` to watch: in-cluster or KUBECONFIG, then [,context=C][,network=N]; repeatable", func(text string) error {
+		var c kubewatch.Config
+		err := parseLiveSource(text, &c.Kubeconfig, map[string]*string{"context": &c.Context, "network": &c.Network})
+		live.Kubernetes = append(live.Kubernetes, c)
+		return err
+	})
+	addCheckedList(flags, "consul-catalog", "Consul `agent` to read the catalog from: HOST:PORT[,datacenter=D][,network=N]; repeatable", func(text string) error {
+		var c consulwatch.Config
+		err := parseLiveSource(text, &c.Address, map[string]*string{"datacenter": &c.Datacenter, "network": &c.Network})
+		live.Consul = append(live.Consul, c)
+		return err
+	})
+	flags.StringVar(&live.ConsulToken, "consul-catalog-token", "", "ACL `token` for --consul-catalog")
+	addTLSFlags(flags, &live.ConsulTLS, "consul-catalog", "the catalog's agent")
+	flags.IntVar(&live.History, "inventory-history", history.DefaultLimit, "most ended holdings of addresses to keep from --kubernetes and --consul-catalog")
 	flags.StringVar(&f.Enrich.URL, "properties-url", "", "`URL` of further properties of services, in any inventory format")
 	flags.StringVar(&f.Enrich.Token, "properties-token", "", "bearer `token` for --properties-url")
 	flags.DurationVar(&f.Enrich.Refresh, "properties-refresh", enrich.DefaultRefresh, "time between requests to --properties-url")
+	config.Secret(flags, "consul-catalog-token")
+}
+
+// checkedList is a repeatable flag that also hands each value to add.
+type checkedList struct {
+	pflag.Value
+	pflag.SliceValue
+	add func(string) error
+}
+
+func (l checkedList) String() string { return strings.Join(l.GetSlice(), " ") }
+
+func (l checkedList) Set(text string) error { return cmp.Or(l.add(text), l.Value.Set(text)) }
+
+func addCheckedList(flags *pflag.FlagSet, name, usage string, add func(string) error) {
+	flags.StringArray(name, nil, usage)
+	flag := flags.Lookup(name)
+	list, _ := flag.Value.(pflag.SliceValue)
+	flag.Value, flag.DefValue = checkedList{flag.Value, list, add}, ""
+}
+
+// parseLiveSource reads PLACE[,OPTION=VALUE]...
+func parseLiveSource(text string, place *string, options map[string]*string) error {
+	parts := strings.Split(text, ",")
+	if *place = strings.TrimSpace(parts[0]); *place == "" || strings.HasPrefix(*place, "--") {
+		return errors.New("say first where the source is")
+	}
+	for _, part := range parts[1:] {
+		name, value, _ := strings.Cut(part, "=")
+		option := options[strings.ToLower(strings.TrimSpace(name))]
+		if value = strings.TrimSpace(value); option == nil || value == "" || *option != "" {
+			return fmt.Errorf("%q is not one of %s=VALUE, each given once", part, strings.Join(slices.Sorted(maps.Keys(options)), "=VALUE, "))
+		}
+		*option = value
+	}
+	return nil
 }

@@ -35,7 +35,9 @@ type Config struct {
 	// Refresh is the time between requests to URL. Timeout and MaxBytes bound each answer.
 	Refresh, Timeout time.Duration
 	MaxBytes         int64
-	Logger           *slog.Logger
+	// Live is used if it has watchers or is shared.
+	Live   Live
+	Logger *slog.Logger
 }
 
 // Directory is the current inventory and properties. It is safe for concurrent use.
@@ -46,6 +48,7 @@ type Directory struct {
 	publishing sync.Mutex
 	changes    chan struct{}
 	sources    []*source
+	live       *live
 }
 
 // properties are those of one service.
@@ -65,11 +68,11 @@ func New(config Config) (*Directory, error) {
 	}
 	d := &Directory{changes: make(chan struct{}, 1)}
 	logger := cmp.Or(config.Logger, slog.Default())
-	files, inv, err := watchFiles(config.Files, func(inv *inventory.Inventory) { d.publish(inv, nil) })
+	files, first, err := watchFiles(config.Files, d.takeFiles)
 	if err != nil {
 		return nil, err
 	}
-	d.current.Store(newView(inv, nil))
+	d.current.Store(newView(first.inventory, nil))
 	if len(config.Files) > 0 {
 		s := newSource(Status{Source: FileSource, Location: files.location(), LastSuccess: time.Now()}, files.poll, logger)
 		s.interval, d.sources = cmp.Or(config.Poll, DefaultPoll), append(d.sources, s)
@@ -82,7 +85,18 @@ func New(config Config) (*Directory, error) {
 		s := newSource(Status{Source: HTTPSource, Location: remote.location()}, remote.poll, logger)
 		s.interval, d.sources = cmp.Or(config.Refresh, DefaultRefresh), append(d.sources, s)
 	}
+	if config.Live.Shared || len(config.Live.Watchers) > 0 {
+		d.addLive(config.Live, first, cmp.Or(config.Poll, DefaultPoll), logger)
+	}
 	return d, nil
+}
+
+func (d *Directory) takeFiles(files loaded) {
+	if d.live != nil {
+		d.live.files.Store(&files)
+	} else {
+		d.publish(files.inventory, nil)
+	}
 }
 
 // Run follows the sources, each on its own so that none delays another, until ctx ends. Call it once.
@@ -91,11 +105,16 @@ func (d *Directory) Run(ctx context.Context) {
 	for _, s := range d.sources {
 		running.Go(func() { s.run(ctx) })
 	}
+	if d.live != nil {
+		for _, w := range d.live.watchers {
+			running.Go(func() { w.Run(ctx) })
+		}
+	}
 	<-ctx.Done()
 	running.Wait()
 }
 
-// Inventory returns the last good inventory. The pointer changes only when the files do.
+// Inventory returns the last good inventory. The pointer changes only when it does, and once a second at most.
 func (d *Directory) Inventory() *inventory.Inventory { return d.current.Load().inventory }
 
 // Properties returns a service's properties, or nil. A property from the HTTP source replaces that from the files.
@@ -106,7 +125,7 @@ func (d *Directory) Properties(service string) map[string][]string {
 // Names returns the sorted names of the services that have properties.
 func (d *Directory) Names() []string { return d.current.Load().names }
 
-// Changes signals, to one receiver, that the inventory or some properties changed since it last received.
+// Changes signals, to one receiver, that the files, some service or some properties changed since it last received.
 func (d *Directory) Changes() <-chan struct{} { return d.changes }
 
 // Status describes each configured source, the files first.
@@ -118,11 +137,18 @@ func (d *Directory) Status() []Status {
 	return all
 }
 
-// publish replaces whichever of its arguments is not nil.
+// publish replaces the one of its arguments that is not nil.
 func (d *Directory) publish(inv *inventory.Inventory, remote map[string]properties) {
 	d.publishing.Lock()
 	defer d.publishing.Unlock()
 	old := d.current.Load()
+	if inv == old.inventory {
+		return
+	}
+	if inv != nil && inv.SameServices(old.inventory) {
+		d.current.Store(&view{inventory: inv, remote: old.remote, merged: old.merged, names: old.names})
+		return
+	}
 	if remote == nil {
 		remote = old.remote
 	}
@@ -140,7 +166,7 @@ func (d *Directory) publish(inv *inventory.Inventory, remote map[string]properti
 func sameProperties(a, b properties) bool { return maps.EqualFunc(a, b, slices.Equal) }
 
 func newView(inv *inventory.Inventory, remote map[string]properties) *view {
-	merged := propertiesOf(inv)
+	merged := maps.Clone(inv.Properties())
 	for name, overrides := range remote {
 		own := properties{}
 		maps.Copy(own, merged[name])
@@ -148,14 +174,4 @@ func newView(inv *inventory.Inventory, remote map[string]properties) *view {
 		merged[name] = own
 	}
 	return &view{inventory: inv, remote: remote, merged: merged, names: slices.Sorted(maps.Keys(merged))}
-}
-
-func propertiesOf(inv *inventory.Inventory) map[string]properties {
-	all := map[string]properties{}
-	for _, service := range inv.Services() {
-		if len(service.Properties) > 0 {
-			all[service.Name] = service.Properties
-		}
-	}
-	return all
 }

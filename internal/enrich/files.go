@@ -19,7 +19,7 @@ const rereadAfter = time.Minute
 // fileWatcher reloads the files together, since one may contradict another.
 type fileWatcher struct {
 	paths   []string
-	publish func(*inventory.Inventory)
+	publish func(loaded)
 	// infos are of the files when last read, at readAt. They are nil while the next poll must read again.
 	infos  []os.FileInfo
 	readAt time.Time
@@ -30,16 +30,16 @@ type fileWatcher struct {
 
 type fingerprint = xxh3.Uint128
 
-func watchFiles(paths []string, publish func(*inventory.Inventory)) (*fileWatcher, *inventory.Inventory, error) {
+func watchFiles(paths []string, publish func(loaded)) (*fileWatcher, loaded, error) {
 	files, err := inventory.ReadFiles(paths...)
 	if err != nil {
-		return nil, nil, err
+		return nil, loaded{}, err
 	}
 	inv, err := inventory.Combine(files...)
 	if err != nil {
-		return nil, nil, err
+		return nil, loaded{}, err
 	}
-	sum := fingerprintOf(files)
+	sum := inventory.Fingerprint(files)
 	w := &fileWatcher{publish: publish, seen: sum, parsed: sum, served: sum}
 	for _, path := range paths {
 		// A pipe can be read once, and opening it again would wait for ever.
@@ -49,7 +49,7 @@ func watchFiles(paths []string, publish func(*inventory.Inventory)) (*fileWatche
 		}
 	}
 	w.paths = slices.Clone(paths)
-	return w, inv, nil
+	return w, loaded{files, inv}, nil
 }
 
 func (w *fileWatcher) location() string { return strings.Join(w.paths, ", ") }
@@ -71,7 +71,7 @@ func (w *fileWatcher) poll(context.Context) error {
 	if err != nil {
 		return err
 	}
-	if sum := fingerprintOf(files); sum != w.seen {
+	if sum := inventory.Fingerprint(files); sum != w.seen {
 		w.seen = sum
 		return errUndecided
 	}
@@ -91,7 +91,7 @@ func (w *fileWatcher) load(files []inventory.File) error {
 		return err
 	}
 	w.served = w.seen
-	w.publish(inv)
+	w.publish(loaded{files, inv})
 	return nil
 }
 
@@ -109,11 +109,4 @@ func statAll(paths []string) ([]os.FileInfo, error) {
 
 func sameVersion(a, b os.FileInfo) bool {
 	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
-}
-
-func fingerprintOf(files []inventory.File) (sum fingerprint) {
-	for _, file := range files {
-		sum = xxh3.Hash128Seed(file.Content, sum.Lo^sum.Hi)
-	}
-	return sum
 }

@@ -77,7 +77,7 @@ func (r *remote) poll(ctx context.Context) error {
 		return err
 	}
 	r.etag = response.Header.Get("ETag")
-	r.publish(propertiesOf(document))
+	r.publish(document.Properties())
 	return nil
 }
 

@@ -12,6 +12,8 @@ import (
 const (
 	FileSource = "files"
 	HTTPSource = "http"
+	// StoreSource is the reading and writing of the history. A live inventory goes by its own name.
+	StoreSource = "store"
 )
 
 // Status is the health of one source.
@@ -35,8 +37,10 @@ var errUndecided = errors.New("the source is still changing")
 type source struct {
 	poll     func(context.Context) error
 	interval time.Duration
-	logger   *slog.Logger
-	status   atomic.Pointer[Status]
+	// rests makes the interval longer after a poll that took long.
+	rests  bool
+	logger *slog.Logger
+	status atomic.Pointer[Status]
 }
 
 func newSource(status Status, poll func(context.Context) error, logger *slog.Logger) *source {
@@ -47,11 +51,14 @@ func newSource(status Status, poll func(context.Context) error, logger *slog.Log
 
 func (s *source) run(ctx context.Context) {
 	for {
-		s.step(ctx)
+		began, pause := time.Now(), s.interval
+		if s.step(ctx); s.rests {
+			pause = max(pause, min(restRatio*time.Since(began), longestRest))
+		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(s.interval):
+		case <-time.After(pause):
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/netip"
 	"strings"
+
+	"github.com/svcmap/svcmap/internal/inventory/fact"
 )
 
 // interfaceIDKey marks an entry as part of the output of `aws ec2 describe-network-interfaces`.
@@ -38,7 +40,7 @@ func (b *builder) addInterface(entry object) error {
 			return fmt.Errorf("interface %s: %s: %w", quote(eni.id), quote(name), err)
 		}
 	}
-	for _, name := range []string{"owner", "team", "tier", "domain", "environment"} {
+	for _, name := range fact.PropertyLabels() {
 		eni.properties = append(eni.properties, property{name, tags[name]})
 	}
 	if err := eni.readAddresses(entry); err != nil {

@@ -27,6 +27,7 @@ func (b *builder) claimInterfaces() {
 		}
 	}
 	for _, p := range pending {
+		p.listed = true
 		b.claim(p.prefix, p.claim)
 	}
 }
@@ -153,12 +154,12 @@ func (b *builder) draftOfNode(eni *networkInterface, name string) *draft {
 }
 
 func (b *builder) indexObservers() {
-	if len(b.interfaces) == 0 || !b.inv.ambiguous() {
-		return
-	}
-	b.inv.observers = make(map[uint64]string, len(b.interfaces))
+	b.inv.interfaces = make(map[uint64]string, len(b.interfaces))
 	for _, eni := range b.interfaces {
-		b.inv.observers[flow.ObserverID([]byte(eni.id))] = eni.network
+		b.inv.interfaces[flow.ObserverID([]byte(eni.id))] = eni.network
+	}
+	if len(b.interfaces) > 0 && b.inv.ambiguous() {
+		b.inv.observers = b.inv.interfaces
 	}
 }
 

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"net/netip"
 	"strings"
+
+	"github.com/svcmap/svcmap/internal/inventory/backstage"
+	"github.com/svcmap/svcmap/internal/inventory/kube"
 )
 
 // origin is a line of a file. Line 0 is the file as a whole.
@@ -29,6 +32,12 @@ type builder struct {
 	// addressed and strayAddress catch a file whose address column is misnamed, and so would name nothing.
 	addressed    bool
 	strayAddress error
+
+	// clusters holds a cluster for each network, and objects what is to go into them.
+	clusters map[string]*kube.Cluster
+	objects  []listedObject
+	// recognised is set once the file at hand has shown a manifest.
+	recognised bool
 }
 
 type holderKey struct {
@@ -47,8 +56,11 @@ func newBuilder(files []File) *builder {
 			index:    index{groups4: make(map[uint64]uint32, rows), groups6: map[key6]uint32{}, claims: make([]claim, 0, rows)},
 			networks: map[string]networkID{},
 			blocks:   map[block]struct{}{},
+			aliases:  map[string]bool{},
+			catalog:  &backstage.Catalog{},
 		},
 		files:        files,
+		clusters:     map[string]*kube.Cluster{},
 		drafts:       map[string]*draft{},
 		aliases:      map[string]declared[string]{},
 		laterHolders: map[holderKey]uint32{},

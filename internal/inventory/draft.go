@@ -87,7 +87,7 @@ func (b *builder) addAliases(d *draft, aliases []string) error {
 	for _, alias := range aliases {
 		if earlier, found := b.aliases[alias]; !found {
 			b.aliases[alias] = declared[string]{d.Name, b.at}
-			d.Aliases = append(d.Aliases, alias)
+			d.Aliases, b.inv.aliases[alias] = append(d.Aliases, alias), true
 		} else if earlier.value != d.Name {
 			return fmt.Errorf("%q is an alias of %q here, but of %q at %s", alias, d.Name, earlier.value, b.place(earlier.at))
 		}

@@ -24,6 +24,8 @@ type claim struct {
 	network networkID
 	group   uint32
 	origin  origin
+	// listed is set on a claim from a listing of interfaces, which yields to what runs on them.
+	listed bool
 }
 
 // index finds the claims on a prefix. Its bulk has no pointers, so the garbage collector never walks it.
@@ -36,6 +38,8 @@ type index struct {
 	// claims[starts[g]:starts[g+1]] are those of group g, ordered by network and then time. None overlap in a network.
 	claims []claim
 	starts []uint32
+	// sockets is nil without an Overlay. What it has on an address replaces the claims above.
+	sockets *sockets
 }
 
 type key6 struct {
@@ -64,6 +68,11 @@ func (x *index) lengthsFor(addr netip.Addr) []uint8 {
 
 // claimsOn returns the claims on the prefix of that length round addr.
 func (x *index) claimsOn(addr netip.Addr, bits uint8) []claim {
+	if x.sockets != nil && int(bits) == addr.BitLen() {
+		if claims := x.claimsOnPort(addr, 0); claims != nil {
+			return claims
+		}
+	}
 	var group uint32
 	var found bool
 	if addr.Is4() {
@@ -75,6 +84,11 @@ func (x *index) claimsOn(addr netip.Addr, bits uint8) []claim {
 		return nil
 	}
 	return x.claims[x.starts[group]:x.starts[group+1]]
+}
+
+func (x *index) claimsOnPort(addr netip.Addr, port uint16) []claim {
+	socket := netip.AddrPortFrom(addr, port)
+	return x.sockets.shards[x.sockets.shardOf(socket)][socket]
 }
 
 func (x *index) groupCount() int { return len(x.groups4) + len(x.groups6) }

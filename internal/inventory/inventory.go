@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/svcmap/svcmap/internal/inventory/backstage"
+	"github.com/svcmap/svcmap/internal/inventory/fact"
 	"github.com/svcmap/svcmap/internal/topology"
 )
 
@@ -20,6 +22,17 @@ type Inventory struct {
 	// observers is nil unless knowing a record's network can change an answer.
 	observers map[uint64]string
 	services  []*Service
+	// interfaces is what observers would hold, and aliases has those that the files give.
+	interfaces map[uint64]string
+	aliases    map[string]bool
+
+	// listed and catalog are from the Kubernetes and Backstage files, which only an Overlay applies.
+	listed  []fact.Fact
+	catalog *backstage.Catalog
+	// The rest is set by an Overlay: the inventory beneath it, and a value that is new whenever the services are.
+	files      *Inventory
+	described  *byte
+	properties map[string]map[string][]string
 }
 
 // Holder is a service in one zone and network. Within an inventory, equal holders are one pointer.
@@ -29,6 +42,8 @@ type Holder struct {
 	Zone, Network string
 	// Ports are all that the service is declared to listen on, sorted.
 	Ports []uint16
+	// Shared is set on a machine, or a balancer's address, of which LookupPort may give single ports to others.
+	Shared bool
 }
 
 // Service is all that the inventory says of one node.
@@ -40,6 +55,10 @@ type Service struct {
 	Aliases []string
 	// Properties holds the sorted values of all the service's rows, zone and network included.
 	Properties map[string][]string
+
+	ports         []uint16
+	writtenRoutes map[uint16]string
+	datedRoutes   map[uint16][]datedRoute
 }
 
 // Service returns the service of that name, or nil.
@@ -56,6 +75,19 @@ func (inv *Inventory) Service(name string) *Service {
 // Services returns every service, sorted by name.
 func (inv *Inventory) Services() []*Service { return inv.services }
 
+// Properties returns those of each service that has some, and of each Backstage entity that matches no service.
+func (inv *Inventory) Properties() map[string]map[string][]string {
+	if inv.properties != nil {
+		return inv.properties
+	}
+	return propertiesOf(inv.services)
+}
+
+// SameServices reports, where that is cheap to know, that two inventories differ only in who held addresses.
+func (inv *Inventory) SameServices(other *Inventory) bool {
+	return inv == other || inv.described != nil && inv.described == other.described
+}
+
 // NetworkOf returns the network of the interface with that flow.ObserverID.
 // It is empty if the interface is unknown, or if no address is ambiguous between networks.
 func (inv *Inventory) NetworkOf(observer uint64) string { return inv.observers[observer] }
@@ -67,6 +99,13 @@ func (inv *Inventory) HoldersOf(addr netip.Addr) []string {
 	for _, bits := range inv.lengthsFor(addr) {
 		for _, c := range inv.claimsOn(addr, bits) {
 			names = append(names, inv.holders[c.holder].Service)
+		}
+	}
+	if inv.sockets != nil {
+		for socket, claims := range inv.sockets.shards[inv.sockets.shardOf(netip.AddrPortFrom(addr, 0))] {
+			for i := 0; socket.Addr() == addr && i < len(claims); i++ {
+				names = append(names, inv.holders[claims[i].holder].Service)
+			}
 		}
 	}
 	slices.Sort(names)

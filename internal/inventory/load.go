@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"unicode/utf8"
 
+	"github.com/zeebo/xxh3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -20,6 +21,14 @@ const MaxFileSize = 256 << 20
 type File struct {
 	Name    string
 	Content []byte
+}
+
+// Fingerprint hashes the content of files.
+func Fingerprint(files []File) (sum xxh3.Uint128) {
+	for _, file := range files {
+		sum = xxh3.Hash128Seed(file.Content, sum.Lo^sum.Hi)
+	}
+	return sum
 }
 
 // Load reads files into one inventory. With no path it is empty.
@@ -95,7 +104,14 @@ func (b *builder) read(content []byte) error {
 	if len(start) == 0 {
 		return errors.New("the file is empty")
 	}
-	if start[0] == '{' || start[0] == '[' {
+	isJSON := start[0] == '{' || start[0] == '['
+	if mayBeManifests(text) {
+		if err := b.readManifests(text, isJSON); !errors.Is(err, errNoManifest) || b.recognised {
+			return err
+		}
+		b.at.line = 0
+	}
+	if isJSON {
 		return b.readJSON(text)
 	}
 	if bytes.HasPrefix(start, []byte("//")) || bytes.HasPrefix(start, []byte("/*")) {

@@ -31,10 +31,10 @@ func (b *builder) finish() (*Inventory, error) {
 	inv.holders, inv.anywhere = make([]Holder, len(b.holderKeys)), make([]uint32, len(b.holderKeys))
 	for i, key := range b.holderKeys {
 		d := key.service
-		inv.holders[i], inv.anywhere[i] = Holder{d.Name, d.Kind, key.zone, key.network, d.ports}, d.anywhere
+		inv.holders[i], inv.anywhere[i] = Holder{Service: d.Name, Kind: d.Kind, Zone: key.zone, Network: key.network, Ports: d.ports}, d.anywhere
 	}
 	b.indexObservers()
-	return inv, nil
+	return b.withManifests(inv), nil
 }
 
 // settle puts the claims in the order that the index promises, joining those that agree and refusing those that do not.

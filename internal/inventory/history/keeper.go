@@ -1,0 +1,95 @@
+// Package history keeps what live inventories have said in the store, and gives every member the same inventory.
+//
+// Changes go to one log, which all members read. Each member may watch a source, but only the one that holds its lease
+// writes, so that a member which lags does not undo what another wrote. Every write is conditional.
+package history
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"time"
+
+	"github.com/svcmap/svcmap/internal/inventory"
+	"github.com/svcmap/svcmap/internal/inventory/fact"
+	"github.com/svcmap/svcmap/sinks"
+)
+
+// DefaultLimit is the default of Config.Limit.
+const DefaultLimit = 500_000
+
+// Source is a live inventory. No method waits for the network.
+type Source interface {
+	// Name is the Source of its statements, and the same on every member.
+	Name() string
+	// Version changes when the facts may have. It is zero while they are not known to be current.
+	Version() uint64
+	// Facts returns all that hold now, and some that are known to have ended. It reports false as Version does zero.
+	Facts() ([]fact.Fact, bool)
+}
+
+// Config describes a Keeper.
+type Config struct {
+	Store   sinks.Store
+	Sources []Source
+	// Shared says that other members use the store.
+	Shared bool
+	// Limit is how many ended facts are kept at most.
+	Limit int
+	Now   func() time.Time
+}
+
+// Keeper is not safe for concurrent use.
+type Keeper struct {
+	Config
+	member string
+	leases map[string]*lease
+	// written is the version of each source that the log is known to match.
+	written map[string]uint64
+	state
+	files
+}
+
+// New returns a keeper that has read nothing.
+func New(config Config, content []inventory.File, inv *inventory.Inventory) *Keeper {
+	if config.Limit = cmp.Or(config.Limit, DefaultLimit); config.Now == nil {
+		config.Now = time.Now
+	}
+	k := &Keeper{Config: config, member: rand.Text(), written: map[string]uint64{}}
+	k.base = inv
+	k.SetFiles(content, inv)
+	return k
+}
+
+// Step reads what others wrote, and writes what changed here. After an error, the next step makes up for it.
+func (k *Keeper) Step(ctx context.Context) error {
+	if err := k.readLeases(ctx); err != nil {
+		return err
+	}
+	filesErr := settled(k.shareFiles(ctx))
+	if err := k.catchUp(ctx); err != nil {
+		return err
+	}
+	errs := []error{filesErr}
+	for _, source := range k.Sources {
+		errs = append(errs, settled(k.record(ctx, source)))
+	}
+	return errors.Join(append(errs, settled(k.endAbandoned(ctx)), settled(k.compact(ctx)))...)
+}
+
+// settled drops a conflict, which only means that another member came first.
+func settled(err error) error {
+	if errors.Is(err, sinks.ErrConflict) {
+		return nil
+	}
+	return err
+}
+
+// Inventory returns the files and the history. The pointer changes only when one of them has.
+func (k *Keeper) Inventory() *inventory.Inventory {
+	if k.overlay == nil {
+		return k.base
+	}
+	return k.overlay.Inventory()
+}

@@ -1,0 +1,156 @@
+package inventory
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/svcmap/svcmap/internal/inventory/backstage"
+	"github.com/svcmap/svcmap/internal/inventory/kube"
+)
+
+// manifest is a Kubernetes object or a Backstage entity, in JSON or YAML, that is decoded once its kind is known.
+type manifest struct {
+	decode func(any) error
+	line   uint32
+	isList bool
+}
+
+// UnmarshalJSON keeps the text.
+func (m *manifest) UnmarshalJSON(text []byte) error {
+	text = bytes.Clone(text)
+	m.decode, m.isList = func(into any) error { return json.Unmarshal(text, into) }, text[0] == '['
+	return nil
+}
+
+// UnmarshalYAML keeps the node.
+func (m *manifest) UnmarshalYAML(node *yaml.Node) error {
+	m.decode, m.line, m.isList = node.Decode, uint32(node.Line), node.Kind == yaml.SequenceNode
+	return nil
+}
+
+type manifestHeader struct {
+	APIVersion string `yaml:"apiVersion"`
+	Kind       string
+	Metadata   struct{ Name string }
+	Items      []manifest
+	// Network is added to a list by hand.
+	Network string
+}
+
+// errNoManifest says that a file only looked like manifests.
+var errNoManifest = errors.New("this is neither a Kubernetes object nor a Backstage entity")
+
+func mayBeManifests(text []byte) bool {
+	return bytes.Contains(text, []byte("apiVersion")) && bytes.Contains(text, []byte("metadata")) &&
+		regexp.MustCompile(`(?m)^[ -]*apiVersion: |^\s*"apiVersion"\s*:|[{,]\s*"apiVersion"\s*:`).Match(text)
+}
+
+func (b *builder) readManifests(text []byte, isJSON bool) error {
+	next := yaml.NewDecoder(bytes.NewReader(text)).Decode
+	if isJSON {
+		next = json.NewDecoder(bytes.NewReader(text)).Decode
+	}
+	for b.recognised = false; ; {
+		var m manifest
+		if err := next(&m); errors.Is(err, io.EOF) {
+			break
+		} else if errors.Is(err, io.ErrUnexpectedEOF) {
+			return errors.New("the JSON is cut short")
+		} else if err != nil {
+			b.at.line = 0
+			return err
+		}
+		if err := b.addManifest(m, manifestHeader{}, 0); err != nil {
+			return err
+		}
+	}
+	if !b.recognised {
+		return errNoManifest
+	}
+	return nil
+}
+
+// addManifest passes over kinds that say nothing of addresses, as `kubectl get all` prints.
+func (b *builder) addManifest(m manifest, list manifestHeader, depth int) (err error) {
+	if m.decode == nil || depth > maxWrapping {
+		return nil
+	}
+	var h manifestHeader
+	if b.at.line = m.line; m.isList {
+		err = m.decode(&h.Items)
+	} else {
+		err = m.decode(&h)
+	}
+	if err != nil {
+		return errNoManifest
+	}
+	h.Kind, h.APIVersion = cmp.Or(h.Kind, strings.TrimSuffix(list.Kind, "List")), cmp.Or(h.APIVersion, list.APIVersion)
+	h.Network = cmp.Or(h.Network, list.Network)
+	b.recognised = b.recognised || h.APIVersion != "" && (h.Metadata.Name != "" && h.Kind != "" && h.Items == nil || strings.HasSuffix(h.Kind, "List") && len(h.Items) == 0)
+	for _, item := range h.Items {
+		if err := b.addManifest(item, h, depth+1); err != nil {
+			return err
+		}
+	}
+	if err := b.addObject(m, h); err != nil {
+		return fmt.Errorf("%s %s: %w", printable(h.Kind), quote(h.Metadata.Name), err)
+	}
+	return nil
+}
+
+func (b *builder) addObject(m manifest, h manifestHeader) error {
+	switch group, _, _ := strings.Cut(h.APIVersion, "/"); {
+	case group == "backstage.io" && backstage.Matters(h.Kind):
+		var entity backstage.Entity
+		if err := m.decode(&entity); err != nil {
+			return err
+		}
+		return cmp.Or(checkName(entity.Metadata.Name), b.inv.catalog.Add(&entity))
+	case group == "v1" && slices.Contains([]string{kube.PodKind, kube.ServiceKind, kube.NodeKind}, h.Kind) && h.Metadata.Name != "",
+		group == "discovery.k8s.io" && h.Kind == kube.SliceKind:
+		var object kube.Object
+		if err := m.decode(&object); err != nil {
+			return err
+		}
+		if b.clusters[h.Network] == nil {
+			b.clusters[h.Network] = kube.NewCluster("", h.Network)
+		}
+		b.objects = append(b.objects, listedObject{b.clusters[h.Network], h.Kind, &object})
+		return cmp.Or(checkName(h.Metadata.Name), checkName(object.Metadata.Namespace), checkName(h.Network))
+	}
+	return nil
+}
+
+type listedObject struct {
+	cluster *kube.Cluster
+	kind    string
+	*kube.Object
+}
+
+// withManifests lays what they say over the other files. Of two versions of an object, the later one counts.
+func (b *builder) withManifests(inv *Inventory) *Inventory {
+	slices.SortStableFunc(b.objects, func(x, y listedObject) int {
+		a, b := x.Metadata.ResourceVersion, y.Metadata.ResourceVersion
+		return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+	})
+	for _, o := range b.objects {
+		o.cluster.Put(o.kind, o.Object, 0)
+	}
+	for _, network := range slices.Sorted(maps.Keys(b.clusters)) {
+		inv.listed = append(inv.listed, b.clusters[network].Facts()...)
+	}
+	if len(inv.listed) == 0 && inv.catalog.Empty() {
+		return inv
+	}
+	return NewOverlay(inv).Inventory()
+}

@@ -1,0 +1,204 @@
+package inventory
+
+import (
+	"cmp"
+	"hash/maphash"
+	"iter"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/svcmap/svcmap/internal/inventory/backstage"
+	"github.com/svcmap/svcmap/internal/inventory/fact"
+)
+
+const shardCount = 4096
+
+// sockets holds the claims on addresses, and on single ports, that facts speak of. Port 0 is the whole address.
+// It is in shards, so that the next inventory shares with this one all that did not change.
+type sockets struct {
+	seed   maphash.Seed
+	shards [shardCount]map[netip.AddrPort][]claim
+}
+
+func (s *sockets) shardOf(socket netip.AddrPort) uint64 {
+	return maphash.Comparable(s.seed, socket.Addr().As16()) % shardCount
+}
+
+// Overlay lays facts over an inventory's files. A new inventory costs about as much as the facts that changed.
+// It is not safe for concurrent use, but the inventories that it returns are.
+type Overlay struct {
+	files, current *Inventory
+	// next is the inventory being made. It shares with current all but what copied names.
+	next   *Inventory
+	copied struct{ holders, networks bool }
+
+	holdings      map[netip.AddrPort][]fact.Fact
+	descriptions  map[string][]fact.Fact
+	staleSockets  map[netip.AddrPort]struct{}
+	staleServices map[string]struct{}
+
+	holders      map[overlayHolder]uint32
+	holdersOf    map[string][]uint32
+	writtenPorts map[string][]uint16
+	matches      map[string]*backstage.Entity
+}
+
+// NewOverlay starts from what the files of an inventory say.
+func NewOverlay(inv *Inventory) *Overlay {
+	files := cmp.Or(inv.files, inv)
+	first := *files
+	first.files, first.sockets = files, &sockets{seed: maphash.MakeSeed()}
+	first.holders, first.anywhere = slices.Clip(first.holders), slices.Clip(first.anywhere)
+	first.lengths4, first.lengths6 = withLength(slices.Clone(first.lengths4), 32), withLength(slices.Clone(first.lengths6), 128)
+	o := &Overlay{
+		files: files, current: &first, holdings: map[netip.AddrPort][]fact.Fact{}, descriptions: map[string][]fact.Fact{},
+		staleSockets: map[netip.AddrPort]struct{}{}, staleServices: map[string]struct{}{},
+		holders: map[overlayHolder]uint32{}, holdersOf: map[string][]uint32{}, matches: map[string]*backstage.Entity{},
+		writtenPorts: map[string][]uint16{},
+	}
+	for i, h := range files.holders {
+		o.holders[overlayHolder{service: h.Service, zone: h.Zone, network: h.Network}] = uint32(i)
+		o.holdersOf[h.Service] = append(o.holdersOf[h.Service], uint32(i))
+		o.staleServices[h.Service], o.writtenPorts[h.Service] = struct{}{}, h.Ports
+	}
+	for _, f := range files.listed {
+		o.Put(f)
+	}
+	return o
+}
+
+// Put adds a fact, or gives a known one its end. It ignores one that is not Fit.
+func (o *Overlay) Put(f fact.Fact) {
+	what := f.What.Value()
+	switch {
+	case !Fit(what):
+	case what.Role.Holds():
+		socket := netip.AddrPortFrom(f.Address, what.Port)
+		o.holdings[socket], o.staleSockets[socket] = withFact(o.holdings[socket], f), struct{}{}
+	default:
+		o.descriptions[what.Service], o.staleServices[what.Service] = withFact(o.descriptions[what.Service], f), struct{}{}
+	}
+}
+
+// Fit reports whether the names in a statement may be those of a node.
+func Fit(what fact.Statement) bool {
+	return what.Service != "" && cmp.Or(checkServiceName(what.Service), checkName(what.Zone), checkName(what.Network)) == nil &&
+		(what.Role != fact.Route && what.Role != fact.Alias || checkServiceName(what.Value) == nil)
+}
+
+// withFact keeps the list in order of time, so that a fact is found quickly and a new one goes at the end.
+func withFact(facts []fact.Fact, f fact.Fact) []fact.Fact {
+	i, found := placeOf(facts, f)
+	if found {
+		facts[i] = f
+		return facts
+	}
+	return slices.Insert(facts, i, f)
+}
+
+func placeOf(facts []fact.Fact, f fact.Fact) (i int, found bool) {
+	i, _ = slices.BinarySearchFunc(facts, f.From, func(f fact.Fact, from int64) int { return cmp.Compare(f.From, from) })
+	for ; i < len(facts) && facts[i].From == f.From; i++ {
+		if facts[i].Same(f) {
+			return i, true
+		}
+	}
+	return i, false
+}
+
+// Ended reports whether a holding is known, and known to have ended.
+func (o *Overlay) Ended(f fact.Fact) bool {
+	facts := o.holdings[netip.AddrPortFrom(f.Address, f.What.Value().Port)]
+	i, found := placeOf(facts, f)
+	return found && !facts[i].Open()
+}
+
+// Live yields the facts that came from no file.
+func (o *Overlay) Live() iter.Seq[fact.Fact] {
+	return func(yield func(fact.Fact) bool) {
+		for _, lists := range []iter.Seq[[]fact.Fact]{maps.Values(o.holdings), maps.Values(o.descriptions)} {
+			for facts := range lists {
+				for _, f := range facts {
+					if f.What.Value().Source != "" && !yield(f) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// Inventory returns the files and the facts so far. The pointer changes only when the facts have.
+func (o *Overlay) Inventory() *Inventory {
+	first := o.next == nil
+	if !first && len(o.staleSockets)+len(o.staleServices) == 0 {
+		return o.current
+	}
+	next := *o.current
+	o.next, o.copied.holders, o.copied.networks = &next, false, false
+	if first || len(o.staleServices) > 0 {
+		o.describeStale()
+	}
+	o.settleStale()
+	if len(next.networks) > 1 && len(o.holdings) > 0 {
+		next.observers = next.interfaces
+	}
+	o.current = o.next
+	return o.current
+}
+
+func (o *Overlay) settleStale() {
+	next, copied := *o.next.sockets, map[uint64]bool{}
+	for socket := range o.staleSockets {
+		i := next.shardOf(socket)
+		if !copied[i] {
+			shard := make(map[netip.AddrPort][]claim, len(next.shards[i])+1)
+			maps.Copy(shard, next.shards[i])
+			next.shards[i], copied[i] = shard, true
+		}
+		next.shards[i][socket] = o.claimsOn(socket)
+	}
+	o.next.sockets, o.staleSockets = &next, map[netip.AddrPort]struct{}{}
+}
+
+type overlayHolder struct {
+	service, zone, network string
+	shared                 bool
+}
+
+// holderOf may append in place, because earlier inventories never look beyond their own length.
+func (o *Overlay) holderOf(key overlayHolder, role fact.Role) uint32 {
+	if id, found := o.holders[key]; found {
+		return id
+	}
+	h := Holder{Service: key.service, Kind: kindOf(role), Zone: key.zone, Network: key.network, Shared: key.shared}
+	if service := o.next.Service(key.service); service != nil {
+		h.Kind, h.Ports = service.Kind, service.ports
+	}
+	anywhere := uint32(len(o.next.holders))
+	if plain := (overlayHolder{service: key.service}); key != plain {
+		anywhere = o.holderOf(plain, role)
+	}
+	id := uint32(len(o.next.holders))
+	o.next.holders, o.next.anywhere = append(o.next.holders, h), append(o.next.anywhere, anywhere)
+	o.holders[key], o.holdersOf[key.service] = id, append(o.holdersOf[key.service], id)
+	return id
+}
+
+// networkOf notes that the network holds the address.
+func (o *Overlay) networkOf(name string, addr netip.Addr) networkID {
+	if name == "" {
+		return noNetwork
+	}
+	inv := o.next
+	if _, found := inv.blocks[blockOf(inv.networks[name], addr, blockBits(addr))]; found {
+		return inv.networks[name]
+	}
+	if !o.copied.networks {
+		inv.networks, inv.blocks, o.copied.networks = maps.Clone(inv.networks), maps.Clone(inv.blocks), true
+	}
+	id := numberOf(inv.networks, name, networkID(len(inv.networks)+1))
+	inv.blocks[blockOf(id, addr, blockBits(addr))] = struct{}{}
+	return id
+}
