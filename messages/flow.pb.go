@@ -145,8 +145,10 @@ type Flow struct {
 	SrcName string `protobuf:"bytes,14,opt,name=src_name,json=srcName,proto3" json:"src_name,omitempty"`
 	DstName string `protobuf:"bytes,15,opt,name=dst_name,json=dstName,proto3" json:"dst_name,omitempty"`
 	// The true ends, where src or dst is a gateway that translates addresses.
-	FarSrc        []byte `protobuf:"bytes,16,opt,name=far_src,json=farSrc,proto3" json:"far_src,omitempty"`
-	FarDst        []byte `protobuf:"bytes,17,opt,name=far_dst,json=farDst,proto3" json:"far_dst,omitempty"`
+	FarSrc []byte `protobuf:"bytes,16,opt,name=far_src,json=farSrc,proto3" json:"far_src,omitempty"`
+	FarDst []byte `protobuf:"bytes,17,opt,name=far_dst,json=farDst,proto3" json:"far_dst,omitempty"`
+	// If set, this is no traffic but a report that so many records or packets of its time were lost. It needs only a time.
+	Lost          uint64 `protobuf:"varint,18,opt,name=lost,proto3" json:"lost,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -300,13 +302,20 @@ func (x *Flow) GetFarDst() []byte {
 	return nil
 }
 
+func (x *Flow) GetLost() uint64 {
+	if x != nil {
+		return x.Lost
+	}
+	return 0
+}
+
 var File_messages_flow_proto protoreflect.FileDescriptor
 
 const file_messages_flow_proto_rawDesc = "" +
 	"\n" +
 	"\x13messages/flow.proto\x12\x06svcmap\"0\n" +
 	"\tFlowBatch\x12#\n" +
-	"\x05flows\x18\xff\x0f \x03(\v2\f.svcmap.FlowR\x05flows\"\x81\x04\n" +
+	"\x05flows\x18\xff\x0f \x03(\v2\f.svcmap.FlowR\x05flows\"\x95\x04\n" +
 	"\x04Flow\x12\x12\n" +
 	"\x04time\x18\x01 \x01(\x04R\x04time\x12\x10\n" +
 	"\x03src\x18\x02 \x01(\fR\x03src\x12\x10\n" +
@@ -325,7 +334,8 @@ const file_messages_flow_proto_rawDesc = "" +
 	"\bsrc_name\x18\x0e \x01(\tR\asrcName\x12\x19\n" +
 	"\bdst_name\x18\x0f \x01(\tR\adstName\x12\x17\n" +
 	"\afar_src\x18\x10 \x01(\fR\x06farSrc\x12\x17\n" +
-	"\afar_dst\x18\x11 \x01(\fR\x06farDst\"4\n" +
+	"\afar_dst\x18\x11 \x01(\fR\x06farDst\x12\x12\n" +
+	"\x04lost\x18\x12 \x01(\x04R\x04lost\"4\n" +
 	"\x03End\x12\x13\n" +
 	"\x0fEND_UNSPECIFIED\x10\x00\x12\v\n" +
 	"\aEND_SRC\x10\x01\x12\v\n" +

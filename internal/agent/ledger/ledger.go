@@ -1,0 +1,99 @@
+// Package ledger turns what the kernel counted into flow records: it decides who called, and undoes address
+// translation. It does no I/O.
+package ledger
+
+import (
+	"net/netip"
+	"time"
+)
+
+// Ledger sums sightings by caller and callee. One goroutine uses it at a time.
+type Ledger struct {
+	observer, network string
+	started           time.Time
+	memory            memory
+	sums              map[call]*sum
+}
+
+type sum struct {
+	start time.Time
+	sent  [2]Counts
+}
+
+// New returns a ledger for an agent that began to watch at the given time. It remembers at least so many connections.
+func New(observer, network string, started time.Time, connections int) *Ledger {
+	return &Ledger{
+		observer: observer, network: network, started: started,
+		memory: memory{recent: map[Tuple]leg{}, size: connections}, sums: map[call]*sum{},
+	}
+}
+
+// Hide leaves out a TCP connection that the agent itself has opened.
+func (l *Ledger) Hide(local, remote netip.AddrPort) {
+	tuple, _ := NewTuple(TCP, local, remote)
+	l.memory.put(tuple, leg{connection: &connection{hidden: true}})
+}
+
+// Add takes one reading of the kernel's counts.
+func (l *Ledger) Add(sightings []Sighting, h *Host) {
+	l.translate(sightings, h)
+	legs := make([]leg, len(sightings))
+	for i := range sightings {
+		legs[i] = l.identify(&sightings[i], h)
+	}
+	// The caller's own leg has the first claim to be counted.
+	for _, own := range []bool{true, false} {
+		for i, leg := range legs {
+			if leg.connection != nil && !leg.hidden && (leg.number == 1) == own {
+				l.count(&sightings[i], leg)
+			}
+		}
+	}
+	l.memory.age()
+}
+
+// identify returns the zero leg for noise.
+func (l *Ledger) identify(s *Sighting, h *Host) leg {
+	known, found := l.memory.get(s.Tuple)
+	if found && (!s.reopened() || known.translated || known.hidden) {
+		return known
+	}
+	if h.noise(&s.Tuple) {
+		return leg{}
+	}
+	opener, seat := l.opener(s, h), h.seat(s)
+	caller := max(opener, 0)
+	if seat != neither {
+		seat ^= caller
+	}
+	made := leg{number: 1, caller: uint8(caller), connection: &connection{call: call{
+		ends: [2]netip.AddrPort{s.Ends[caller], s.Ends[1-caller]}, protocol: s.Protocol, directed: opener != neither, seat: int8(seat),
+	}}}
+	l.memory.put(s.Tuple, made)
+	return made
+}
+
+func (l *Ledger) count(s *Sighting, leg leg) {
+	key := leg.call
+	// Without the caller's port, a service's many connections to another are one sum. Attempts are counted by record.
+	if key.denied = s.Unanswered; key.directed && !key.denied {
+		key.ends[0] = netip.AddrPortFrom(key.ends[0].Addr(), 0)
+	}
+	for end := range uint8(2) {
+		sent := s.Sent[end^leg.caller].Counts
+		if sent == (Counts{}) || leg.counted[end] != 0 && leg.counted[end] != leg.number || key.denied && end == 1 {
+			continue
+		}
+		leg.counted[end] = leg.number
+		total := l.sums[key]
+		if total == nil {
+			total = &sum{start: s.Start}
+			l.sums[key] = total
+		}
+		if s.Start.Before(total.start) {
+			total.start = s.Start
+		}
+		total.sent[end].Bytes += sent.Bytes
+		total.sent[end].Packets += sent.Packets
+	}
+}

@@ -1,0 +1,60 @@
+package ledger
+
+import "net/netip"
+
+// call is what has been decided of a connection.
+type call struct {
+	// ends are the true ones. If directed, the caller is first.
+	ends [2]netip.AddrPort
+	// gateway is the address that stood for one of them, if any.
+	gateway netip.Addr
+	// seat is the index of the end at which this machine is, or neither.
+	seat             int8
+	protocol         uint8
+	directed, denied bool
+}
+
+// connection is a call that may be seen under several tuples, its legs.
+type connection struct {
+	call
+	translated, hidden bool
+	// counted is the number of the one leg that counts for each direction, once that has been seen.
+	counted [2]uint8
+}
+
+// leg is a connection as one tuple shows it.
+type leg struct {
+	*connection
+	// number starts at 1, and caller is the index in the tuple of the connection's first end.
+	number, caller uint8
+}
+
+// memory keeps connections while they are idle. When it is full, those that have been idle longest go.
+type memory struct {
+	recent, older map[Tuple]leg
+	size          int
+}
+
+func (m *memory) get(t Tuple) (leg, bool) {
+	found, known := m.recent[t]
+	if !known {
+		if found, known = m.older[t]; known {
+			m.recent[t] = found
+		}
+	}
+	return found, known
+}
+
+func (m *memory) put(t Tuple, l leg) { m.recent[t] = l }
+
+func (m *memory) forget(t Tuple) {
+	delete(m.recent, t)
+	delete(m.older, t)
+}
+
+// age is called between readings, so that all of a reading's connections are known while it is summed.
+func (m *memory) age() {
+	if len(m.recent) >= m.size {
+		m.recent, m.older = map[Tuple]leg{}, m.recent
+	}
+}

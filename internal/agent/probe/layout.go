@@ -1,0 +1,64 @@
+//go:build linux
+
+package probe
+
+import (
+	"net/netip"
+
+	"github.com/svcmap/svcmap/internal/agent/ledger"
+)
+
+// key, side and connection are the structures of bpf/count.c.
+type key struct {
+	Addresses [2][16]byte
+	Ports     [2]uint16
+	Protocol  uint32
+}
+
+type side struct {
+	Bytes, Packets, LastNS  uint64
+	Place                   uint32
+	Syn, SynAck, Ack, First uint8
+}
+
+type connection struct {
+	BeganNS uint64
+	Sides   [2]side
+}
+
+// The indexes of the map of misses.
+const (
+	tableFull uint32 = iota
+	unreadable
+)
+
+// unanswered reports whether a TCP handshake was begun and got no further.
+func (c *connection) unanswered() bool {
+	a, b := &c.Sides[0], &c.Sides[1]
+	return a.Syn|b.Syn != 0 && a.SynAck|b.SynAck|a.Ack|b.Ack == 0
+}
+
+// since describes what has been added to earlier counts.
+func (c *connection) since(earlier [2]ledger.Counts, k *key) ledger.Sighting {
+	end := func(i int) netip.AddrPort {
+		return netip.AddrPortFrom(netip.AddrFrom16(k.Addresses[i]).Unmap(), k.Ports[i])
+	}
+	tuple, first := ledger.NewTuple(uint8(k.Protocol), end(0), end(1))
+	sighting := ledger.Sighting{Tuple: tuple, Unanswered: c.unanswered(), Fresh: earlier == [2]ledger.Counts{}}
+	for i, s := range c.Sides {
+		sent := &sighting.Sent[i^first]
+		sent.Counts = ledger.Counts{Bytes: s.Bytes - earlier[i].Bytes, Packets: s.Packets - earlier[i].Packets}
+		sent.First, sent.Opened = s.First != 0, s.Syn|c.Sides[1-i].SynAck != 0
+		if s.Place%2 == 0 {
+			sent.ArrivedOn = int(s.Place / 2)
+		}
+	}
+	return sighting
+}
+
+func (c *connection) counts() [2]ledger.Counts {
+	return [2]ledger.Counts{
+		{Bytes: c.Sides[0].Bytes, Packets: c.Sides[0].Packets},
+		{Bytes: c.Sides[1].Bytes, Packets: c.Sides[1].Packets},
+	}
+}

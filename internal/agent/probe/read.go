@@ -1,0 +1,75 @@
+//go:build linux
+
+package probe
+
+import (
+	"errors"
+	"time"
+
+	"github.com/cilium/ebpf"
+	"golang.org/x/sys/unix"
+
+	"github.com/svcmap/svcmap/internal/agent/ledger"
+)
+
+const entriesAtOnce = 2048
+
+// progress is a connection's counts at the last reading, and how much of them has been reported.
+type progress struct{ read, reported [2]ledger.Counts }
+
+// Read returns what each connection has sent since the last reading, and frees the room of those that sent nothing.
+// The kernel's counts only grow, so reading them loses no packet. A handshake is held back until its outcome is known.
+func (p *Probe) Read() ([]ledger.Sighting, error) {
+	var uptime unix.Timespec
+	if err := unix.ClockGettime(unix.CLOCK_MONOTONIC, &uptime); err != nil {
+		return nil, err
+	}
+	now := time.Now()
+	var sightings []ledger.Sighting
+	err := p.each(func(k *key, c *connection) error {
+		before, known := p.tracked[*k]
+		idle := known && c.counts() == before.read
+		switch {
+		case idle:
+			delete(p.tracked, *k)
+			if err := p.kernel.Maps["connections"].LookupAndDelete(k, c); err != nil {
+				return err
+			}
+		case c.unanswered():
+			p.tracked[*k] = progress{read: c.counts(), reported: before.reported}
+			return nil
+		default:
+			p.tracked[*k] = progress{read: c.counts(), reported: c.counts()}
+		}
+		if c.counts() != before.reported {
+			sighting := c.since(before.reported, k)
+			if sighting.Start = p.lastRead; sighting.Fresh {
+				sighting.Start = now.Add(time.Duration(int64(c.BeganNS) - uptime.Nano()))
+			}
+			sightings = append(sightings, sighting)
+		}
+		return nil
+	})
+	p.lastRead = now
+	return sightings, err
+}
+
+// Connections counts those that had room in the kernel after the last reading.
+func (p *Probe) Connections() int { return len(p.tracked) }
+
+func (p *Probe) each(visit func(*key, *connection) error) error {
+	keys, values := make([]key, entriesAtOnce), make([]connection, entriesAtOnce)
+	var cursor ebpf.MapBatchCursor
+	for last := false; !last; {
+		n, err := p.kernel.Maps["connections"].BatchLookup(&cursor, keys, values, nil)
+		if last = errors.Is(err, ebpf.ErrKeyNotExist); err != nil && !last {
+			return err
+		}
+		for i := range n {
+			if err := visit(&keys[i], &values[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
