@@ -126,18 +126,21 @@ func FuzzSplit(f *testing.F) {
 	for _, input := range spellings(f) {
 		f.Add(input)
 	}
-	f.Fuzz(func(t *testing.T, input string) {
-		opts := readers.Options{MaxBytes: 1 << 20}
-		got, err := split(strings.NewReader(input), opts)
-		for _, record := range got.Records {
-			require.True(t, record.Src.IsValid() && record.Dst.IsValid() && !record.Src.Is4In6() && record.Start >= 0)
-		}
-		if err == nil && strings.HasSuffix(input, "\n") && !strings.HasPrefix(input, "\x1f\x8b") && input[0] < 0xfe {
-			var message result
-			require.NoError(t, readers.NewDecoder(opts).Decode("in", []byte(input), &message))
-			require.Equal(t, got, message)
-		}
-	})
+	f.Fuzz(checkAnyInput)
+}
+
+// checkAnyInput requires sound records, and the same from a file as from a message.
+func checkAnyInput(t *testing.T, input string) {
+	opts := readers.Options{MaxBytes: 1 << 20}
+	got, err := split(strings.NewReader(input), opts)
+	for _, record := range got.Records {
+		require.True(t, record.Src.IsValid() && record.Dst.IsValid() && !record.Src.Is4In6() && record.Start >= 0)
+	}
+	if err == nil && strings.HasSuffix(input, "\n") && !strings.HasPrefix(input, "\x1f\x8b") && input[0] < 0xfe {
+		var message result
+		require.NoError(t, readers.NewDecoder(opts).Decode("in", []byte(input), &message))
+		require.Equal(t, got, message)
+	}
 }
 
 // FuzzUsualLine compares the shortcut for the default layout with the general path, which a leading space forces.
