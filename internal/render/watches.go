@@ -10,7 +10,7 @@ import (
 // Alerts writes a table of alerts.
 func Alerts(w io.Writer, alerts []servicemap.Alert) error {
 	table := NewTable(Column{Title: "STARTED"}, Column{Title: "STATUS"}, Column{Title: "SEVERITY"}, Column{Title: "RULE"},
-		Column{Title: "SENT TO", Optional: true}, Column{Title: "SUMMARY"})
+		Column{Title: "RECEIVERS", Optional: true}, Column{Title: "SUMMARY"})
 	for _, alert := range alerts {
 		if alert.Silenced {
 			alert.Status = "silenced"

@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -30,6 +29,15 @@ func layersOf(edge *servicemap.Edge) layerSet {
 	return layerSet{calls.Network: edge.Network != nil, calls.IPC: edge.IPC != nil, calls.Trace: edge.Trace != nil}
 }
 
+func (a layerSet) meets(b layerSet) bool {
+	for l := range a {
+		if a[l] && b[l] {
+			return true
+		}
+	}
+	return false
+}
+
 // seeEdges notes the edges of the maps, of which a later one overrides an earlier, and returns them by key.
 func (e *evaluation) seeEdges(maps []*servicemap.Map) map[string]*servicemap.Edge {
 	present := make(map[string]*servicemap.Edge, len(e.Recent.Edges))
@@ -37,7 +45,10 @@ func (e *evaluation) seeEdges(maps []*servicemap.Map) map[string]*servicemap.Edg
 		for i := range m.Edges {
 			// An address stands for another thing tomorrow.
 			if edge := &m.Edges[i]; e.named(edge.Source) && e.named(edge.Target) {
-				present[digest(edge.Source, edge.Target)] = edge
+				key := digest(edge.Source, edge.Target)
+				if present[key] = edge; m == e.Judged && e.Edges.Rows[key] == nil {
+					e.settled[key] = true
+				}
 			}
 		}
 	}
@@ -49,9 +60,7 @@ func (e *evaluation) seeEdges(maps []*servicemap.Map) map[string]*servicemap.Edg
 			unmet = append(unmet, edge)
 		}
 	}
-	if len(unmet) > 0 {
-		e.meet(unmet)
-	}
+	e.meet(unmet)
 	return present
 }
 
@@ -59,68 +68,13 @@ func (e *evaluation) named(id string) bool {
 	return e.nodes[id] != nil && e.nodes[id].Kind != topology.Address.String()
 }
 
-// established returns the layers that have watched each caller for long enough. A new service, or a new source of
-// data, brings edges that are new only to svcmap.
-func (e *evaluation) established() map[string]layerSet {
-	callers := map[string]layerSet{}
-	for _, known := range e.Edges.Rows {
-		layers := callers[known.Source]
-		for l, first := range known.First {
-			layers[l] = layers[l] || first > 0 && e.since(first) >= max(e.Learn, time.Millisecond)
-		}
-		callers[known.Source] = layers
-	}
-	return callers
+// doubtful edges come and go by themselves: the inferred ones, and hops whose other half has not been logged.
+func (e *evaluation) doubtful(edge *servicemap.Edge) bool {
+	return edge.Inferred || e.intermediaries[edge.Source] || e.intermediaries[edge.Target]
 }
 
-func (a layerSet) meets(b layerSet) bool {
-	for l := range a {
-		if a[l] && b[l] {
-			return true
-		}
-	}
-	return false
-}
-
-// meet remembers edges, and reports those that are news. An inferred edge is not, nor is it when it becomes certain.
-func (e *evaluation) meet(unmet []*servicemap.Edge) {
-	established := e.established()
-	var candidates, inversions []*servicemap.Edge
-	for _, edge := range unmet {
-		switch inverted, _ := e.inverted(edge); {
-		case len(e.Edges.Rows) >= maxEdges:
-			e.note("Only %d edges are watched, and there are more.", maxEdges)
-		case edge.Inferred || !established[edge.Source].meets(layersOf(edge)):
-			e.remember(edge, false)
-		case inverted:
-			inversions = append(inversions, edge)
-		default:
-			candidates = append(candidates, edge)
-		}
-	}
-	slices.SortFunc(candidates, func(a, b *servicemap.Edge) int {
-		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Target, b.Target))
-	})
-	candidates = append(inversions, candidates...)
-	for _, edge := range candidates[:min(len(candidates), maxLookups)] {
-		if seen, err := e.SeenBefore(edge.Source, edge.Target); err != nil {
-			e.note("Whether %s → %s is new could not be checked: %v", edge.Source, edge.Target, err)
-		} else {
-			e.remember(edge, !seen)
-		}
-	}
-}
-
-// remember takes a new edge to have kept every rule until now. One change raises one alert: the graver.
-func (e *evaluation) remember(edge *servicemap.Edge, isNew bool) {
-	key := digest(edge.Source, edge.Target)
-	_, ranked := e.inverted(edge)
-	known := &messages.WatchedEdge{Source: edge.Source, Target: edge.Target, First: make([]int64, calls.Layers), KeptTiers: isNew && ranked, KeptErrors: isNew}
-	e.Edges.put(key, known)
-	e.see(key, known, edge)
-	if isNew && e.Firing.Rows[subject(onEdge(TierInversion, known))] == nil {
-		e.raiseOn(known, Appeared, Info, fmt.Sprintf("%s has begun to call %s.", edge.Source, edge.Target))
-	}
+func isIntermediary(node *servicemap.Node) bool {
+	return slices.ContainsFunc(topology.DeclarableKinds(), func(kind topology.Kind) bool { return kind.Intermediary() && kind.String() == node.Kind })
 }
 
 func (e *evaluation) see(key string, known *messages.WatchedEdge, edge *servicemap.Edge) {
@@ -136,13 +90,14 @@ func (e *evaluation) see(key string, known *messages.WatchedEdge, edge *servicem
 		}
 		known.MissingSince, known.Missed, e.Edges.Changed[key] = 0, 0, true
 	}
+	doubtful := e.doubtful(edge)
 	switch steady := known.SteadySince > 0; {
-	case edge.Inferred && steady:
+	case doubtful && steady:
 		known.SteadySince, e.Edges.Changed[key] = 0, true
-	case !edge.Inferred && !steady:
+	case !doubtful && !steady:
 		known.SteadySince, e.Edges.Changed[key] = e.Head.Watched, true
 	}
-	if !edge.Inferred {
+	if !doubtful {
 		e.watchTiers(key, known, edge)
 	}
 }

@@ -53,8 +53,11 @@ type evaluation struct {
 	*State
 	Settings
 	Sight
-	now   int64
-	nodes map[string]*servicemap.Node
+	now            int64
+	nodes          map[string]*servicemap.Node
+	intermediaries map[string]bool
+	// settled holds the unmet edges of the judged window.
+	settled map[string]bool
 	// firing counts the alerts by severity.
 	firing map[string]int
 }
@@ -62,7 +65,7 @@ type evaluation struct {
 // Evaluate applies the rules, and queues the news.
 func (s *State) Evaluate(settings Settings, sight Sight) {
 	e := &evaluation{State: s, Settings: settings, Sight: sight, now: sight.Now.UnixMilli(), nodes: map[string]*servicemap.Node{}}
-	e.firing = map[string]int{}
+	e.firing, e.intermediaries, e.settled = map[string]int{}, map[string]bool{}, map[string]bool{}
 	for _, alert := range s.Firing.Rows {
 		e.firing[alert.Severity]++
 	}
@@ -77,6 +80,9 @@ func (s *State) Evaluate(settings Settings, sight Sight) {
 	for _, m := range maps {
 		for i := range m.Nodes {
 			e.nodes[m.Nodes[i].ID] = &m.Nodes[i]
+			if isIntermediary(&m.Nodes[i]) {
+				e.intermediaries[m.Nodes[i].ID] = true
+			}
 		}
 	}
 	present := e.seeEdges(maps)

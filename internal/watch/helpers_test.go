@@ -66,7 +66,7 @@ func (w *world) graph() *servicemap.Map {
 		ids[edge.Source], ids[edge.Target] = true, true
 	}
 	for id := range ids {
-		m.Nodes = append(m.Nodes, servicemap.Node{ID: id, Kind: "service", Properties: w.properties[id]})
+		m.Nodes = append(m.Nodes, servicemap.Node{ID: id, Kind: map[bool]string{true: "load_balancer", false: "service"}[id == "lb"], Properties: w.properties[id]})
 	}
 	return m
 }

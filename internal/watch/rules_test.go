@@ -37,9 +37,22 @@ func TestAnEdgeAppearsOnce(t *testing.T) {
 func TestWhatIsNewOnlyToTheWatchesIsNoNews(t *testing.T) {
 	w := learned("web>db")
 	w.history = []string{"web>weekly"}
-	w.add("web>weekly", "onboarded>db")
+	w.add("web>weekly", "onboarded>db", "web>lb")
 	w.put("web>topic", servicemap.Edge{Trace: &servicemap.Calls{Requests: 1}})
 	assert.Empty(t, w.after(3))
+}
+
+func TestAnEdgeThatIsTakenBackIsNoNews(t *testing.T) {
+	w := learned("web>db")
+	glance := func() {
+		w.now = w.now.Add(time.Minute)
+		w.Evaluate(w.settings, watch.Sight{Now: w.now, Recent: w.graph(), Feeds: w.feeds, SeenBefore: func(string, string) (bool, error) { return false, nil }})
+	}
+	w.add("web>db.internal", "web>cache")
+	glance()
+	delete(w.edges, "web>db.internal")
+	glance()
+	assert.Equal(t, []string{"firing dependency_appeared web>cache"}, w.take("default"))
 }
 
 func TestAnOutageTeachesNothing(t *testing.T) {

@@ -19,6 +19,8 @@ type State struct {
 	Firing, Resolved Table[*messages.Alert]
 	Queue            Table[*messages.Delivery]
 	Silences         Table[*messages.Silence]
+	// sighted holds the new edges of the last evaluation. It is not stored: its loss only delays them.
+	sighted map[string]bool
 }
 
 // NewState returns the state of a first start.

@@ -79,12 +79,14 @@ func webCalls(t *testing.T, member *harness.Server, host int, from, to time.Dura
 func evaluated(t *testing.T, member *harness.Server) (state servicemap.Alerts) {
 	t.Helper()
 	member.Map()
-	since := time.Now().Add(time.Second)
-	require.Eventually(t, func() bool {
-		answer, err := member.Try(http.MethodGet, "/v1/alerts", nil, nil)
-		state = servicemap.Alerts{}
-		return err == nil && json.Unmarshal([]byte(answer.Body), &state) == nil && state.Evaluated.After(since) && state.Receivers[0].Waiting == 0
-	}, 2*time.Minute, 50*time.Millisecond)
+	for range 2 { // a new edge must be seen twice
+		since := time.Now()
+		require.Eventually(t, func() bool {
+			answer, err := member.Try(http.MethodGet, "/v1/alerts", nil, nil)
+			state = servicemap.Alerts{}
+			return err == nil && json.Unmarshal([]byte(answer.Body), &state) == nil && state.Evaluated.After(since) && state.Receivers[0].Waiting == 0
+		}, 2*time.Minute, 50*time.Millisecond)
+	}
 	return state
 }
 

@@ -87,9 +87,11 @@ function levelsAround(edges: Line[], focus: string): Map<string, number> {
   return levels;
 }
 
+/** Time with no data is left out, or a range longer than the history would dilute every rate. */
 function secondsOf(status: Status, now: number): number {
   const from = unix(status.from);
-  return from > 0 ? Math.max(0, Math.min(unix(status.to), now) - from) : 0;
+  const empty = (status.gaps ?? []).reduce((sum, gap) => sum + (gap.reason === "no_data" ? unix(gap.to) - unix(gap.from) : 0), 0);
+  return from > 0 ? Math.max(0, Math.min(unix(status.to), now) - from - empty) : 0;
 }
 
 export async function loadScene(page: Page): Promise<Scene> {

@@ -7,7 +7,7 @@ import { Failure, Notice } from "./parts";
 
 function outcome({ resolved, resolution, silenced, receivers }: Alert): string {
   if (resolved) return `Resolved ${stamp(unix(resolved))}. ${resolution}`;
-  return silenced ? "Silenced" : receivers?.length ? `Sent to ${receivers.join(", ")}` : "Sent to nobody";
+  return silenced ? "Silenced" : receivers?.length ? `For ${receivers.join(", ")}` : "No receiver";
 }
 
 function Row({ alert }: { alert: Alert }) {
