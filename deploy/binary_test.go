@@ -29,13 +29,18 @@ func found(t *testing.T, pattern, text string) (all []string) {
 	return all
 }
 
+const flagPattern = `--([a-z][a-z-]*)`
+
+func flagsOf(t *testing.T, command string) []string {
+	return found(t, `(?m)^ +(?:-\w, )?--([a-z-]+)`, run(t, harness.Binary(t), command, "--help"))
+}
+
 func TestEveryFlagAndVariableExists(t *testing.T) {
-	known := found(t, `(?m)^ +(?:-\w, )?--([a-z-]+)`, run(t, harness.Binary(t), "serve", "--help"))
-	const flag = `--([a-z][a-z-]*)`
+	known := flagsOf(t, "serve")
 	compose := read(t, "compose/compose.yaml")
-	assert.Subset(t, known, found(t, flag, compose))
-	assert.Subset(t, known, found(t, flag, read(t, "systemd/svcmap.service")))
-	assert.Subset(t, known, found(t, flag, read(t, chart+"/templates/_helpers.tpl")))
+	assert.Subset(t, known, found(t, flagPattern, compose))
+	assert.Subset(t, known, found(t, flagPattern, read(t, "systemd/svcmap.service")))
+	assert.Subset(t, known, found(t, flagPattern, read(t, chart+"/templates/_helpers.tpl")))
 	assert.Subset(t, known, found(t, `(?m)^(?:# )?([a-z-]+):`, read(t, "systemd/svcmap.yaml")))
 	for _, variable := range found(t, `SVCMAP_([A-Z_]+)`, compose+read(t, "Dockerfile")+read(t, "README.md")) {
 		assert.Contains(t, known, strings.ReplaceAll(strings.ToLower(variable), "_", "-"))

@@ -25,22 +25,25 @@ func TestTheChartPassesLint(t *testing.T) {
 
 func TestTheChartLeavesReplicasToTheAutoscaler(t *testing.T) {
 	scaled, fixed := render(t, everyValue), render(t, "--set=autoscaling.enabled=false,replicas=5")
-	assert.ElementsMatch(t, []string{"Deployment", "Service", "PodDisruptionBudget", "HorizontalPodAutoscaler", "PodMonitor"}, slices.Collect(maps.Keys(scaled)))
+	assert.ElementsMatch(t, []string{"Deployment", "Service", "PodDisruptionBudget", "HorizontalPodAutoscaler", "PodMonitor", "DaemonSet"}, slices.Collect(maps.Keys(scaled)))
 	assert.Nil(t, scaled["Deployment"].Spec.Replicas)
 	assert.NotContains(t, fixed, "HorizontalPodAutoscaler")
 	assert.Equal(t, new(5), fixed["Deployment"].Spec.Replicas)
 }
 
 func TestTheChartMountsEveryFileThatItNames(t *testing.T) {
-	pod := render(t, everyValue)["Deployment"].Spec.Template.Spec
-	var folders []string
-	for _, m := range pod.Containers[0].VolumeMounts {
-		assert.Contains(t, pod.Volumes, struct{ Name string }{m.Name})
-		folders = append(folders, m.MountPath)
+	objects := render(t, everyValue)
+	for _, kind := range []string{"Deployment", "DaemonSet"} {
+		pod := objects[kind].Spec.Template.Spec
+		var folders []string
+		for _, m := range pod.Containers[0].VolumeMounts {
+			assert.Contains(t, pod.Volumes, struct{ Name string }{m.Name})
+			folders = append(folders, m.MountPath)
+		}
+		named := regexp.MustCompile(`/etc/svcmap/\w+`).FindAllString(strings.Join(pod.Containers[0].Args, " "), -1)
+		require.NotEmpty(t, named)
+		assert.Subset(t, folders, named)
 	}
-	named := regexp.MustCompile(`/etc/svcmap/\w+`).FindAllString(strings.Join(pod.Containers[0].Args, " "), -1)
-	require.NotEmpty(t, named)
-	assert.Subset(t, folders, named)
 }
 
 func TestAlertsFireWhenTheyShould(t *testing.T) {
@@ -74,12 +77,14 @@ func TestComposeAcceptsItsFile(t *testing.T) {
 	assert.ElementsMatch(t, []string{"consul", "postgres", "member1", "member2", "member3"}, strings.Fields(services))
 }
 
-func TestSystemdAcceptsTheUnit(t *testing.T) {
+func TestSystemdAcceptsTheUnits(t *testing.T) {
 	if _, err := exec.LookPath("systemd-analyze"); err != nil {
 		t.Skip("this system has no systemd")
 	}
-	unit := strings.Replace(read(t, "systemd/svcmap.service"), "/usr/local/bin/svcmap", harness.Binary(t), 1)
-	output, err := exec.CommandContext(t.Context(), "systemd-analyze", "verify", harness.File(t, "svcmap.service", unit)).CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	assert.NotContains(t, string(output), "svcmap.service", "an unknown setting is only a warning")
+	for _, name := range []string{"svcmap.service", "svcmap-agent.service"} {
+		unit := strings.Replace(read(t, "systemd/"+name), "/usr/local/bin/svcmap", harness.Binary(t), 1)
+		output, err := exec.CommandContext(t.Context(), "systemd-analyze", "verify", harness.File(t, name, unit)).CombinedOutput()
+		require.NoError(t, err, "%s", output)
+		assert.NotContains(t, string(output), name, "an unknown setting is only a warning")
+	}
 }

@@ -11,3 +11,11 @@ podMonitor: {enabled: true, labels: {release: monitoring}, tlsConfig: {serverNam
 podAnnotations: {team: "maps: all"}
 nodeSelector: {pool: general}
 tolerations: [{operator: Exists}]
+agent:
+  enabled: true
+  network: prod-eu
+  secret: agent
+  metricsPort: 7072
+  extraArgs: [--ca=/etc/svcmap/agent/ca.crt]
+  extraEnv: [{name: GOGC, value: "50"}]
+  podAnnotations: {team: "maps: all"}

@@ -65,3 +65,25 @@ podMonitor:
 podAnnotations: {}
 nodeSelector: {}
 tolerations: []
+
+# `svcmap agent` on each node, for clusters with no flow logs. It needs Linux 6.6, and a namespace that allows
+# privileged pods: it is on the host's network, with CAP_BPF and CAP_NET_ADMIN.
+agent:
+  enabled: false
+  # Where records go. With neither, to this release's members.
+  server: ""
+  kafka: ""
+  # The cluster's name, as the inventory spells it, if other clusters use the same addresses.
+  network: ""
+  # Optional. Mounted at /etc/svcmap/agent, for the files that the Kafka URL or --ca names.
+  secret: ""
+  # Optional. A port of the node on which /metrics is served, with no token.
+  metricsPort: 0
+  extraArgs: []
+  extraEnv: []
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {memory: 512Mi}
+  podAnnotations: {}
+  nodeSelector: {kubernetes.io/os: linux}
+  tolerations: [{operator: Exists}]

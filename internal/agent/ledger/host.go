@@ -58,16 +58,12 @@ func (h *Host) noise(t *Tuple) bool {
 	return false
 }
 
-// seat returns the index of the end that this machine is or houses, if any.
-func (h *Host) seat(s *Sighting) int {
-	for i, end := range s.Ends {
-		if h.Addresses[end.Addr()] {
-			return i
-		}
-	}
-	for i, sent := range s.Sent {
-		if h.Guests[sent.ArrivedOn] {
-			return i
+// seat returns 0 if this machine is or houses the caller, and otherwise 1 if the callee. A server adds up each end by
+// itself, so calls that stay inside a machine must all stand at the same one.
+func (h *Host) seat(s *Sighting, caller int) int8 {
+	for seat, i := range [2]int{caller, 1 - caller} {
+		if h.Addresses[s.Ends[i].Addr()] || h.Guests[s.Sent[i].ArrivedOn] {
+			return int8(seat)
 		}
 	}
 	return neither

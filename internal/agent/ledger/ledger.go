@@ -3,7 +3,9 @@
 package ledger
 
 import (
+	"cmp"
 	"net/netip"
+	"slices"
 	"time"
 )
 
@@ -61,13 +63,13 @@ func (l *Ledger) identify(s *Sighting, h *Host) leg {
 	if h.noise(&s.Tuple) {
 		return leg{}
 	}
-	opener, seat := l.opener(s, h), h.seat(s)
-	caller := max(opener, 0)
-	if seat != neither {
-		seat ^= caller
+	caller := l.opener(s, h)
+	directed := caller != neither
+	if !directed { // as a server will presume
+		caller = slices.Index(s.Ends[:], slices.MaxFunc(s.Ends[:], func(a, b netip.AddrPort) int { return cmp.Compare(a.Port(), b.Port()) }))
 	}
 	made := leg{number: 1, caller: uint8(caller), connection: &connection{call: call{
-		ends: [2]netip.AddrPort{s.Ends[caller], s.Ends[1-caller]}, protocol: s.Protocol, directed: opener != neither, seat: int8(seat),
+		ends: [2]netip.AddrPort{s.Ends[caller], s.Ends[1-caller]}, protocol: s.Protocol, directed: directed, seat: h.seat(s, caller),
 	}}}
 	l.memory.put(s.Tuple, made)
 	return made

@@ -106,6 +106,15 @@ func TestAnUndecidedConnectionKeepsBothPorts(t *testing.T) {
 	}
 }
 
+func TestCallsBetweenGuestsAllStandAtTheCaller(t *testing.T) {
+	l, sightings := New("host", "", began, 10), []Sighting{opened("10.2.0.4:40000", "10.2.0.5:80"), opened("10.2.0.6:40000", "10.2.0.5:80")}
+	for i := range sightings {
+		sightings[i].Sent[0].ArrivedOn, sightings[i].Sent[1].ArrivedOn = 7, 7
+	}
+	l.Add(sightings, machine(nil))
+	assert.Equal(t, "10.2.0.4>10.2.0.5:80 at SRC 100B; 10.2.0.6>10.2.0.5:80 at SRC 100B", calls(l))
+}
+
 func TestTheCallerIsRememberedOverSilenceUntilTheTupleIsReopened(t *testing.T) {
 	l, h := New("host", "", began, 10), machine(nil)
 	l.Add([]Sighting{opened("10.0.0.3:999", "10.0.0.2:50000")}, h)

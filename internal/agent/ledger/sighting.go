@@ -3,12 +3,14 @@ package ledger
 import (
 	"net/netip"
 	"time"
+
+	"github.com/svcmap/svcmap/internal/flow"
 )
 
 // The IANA numbers of the protocols.
 const (
-	TCP = 6
-	UDP = 17
+	TCP = flow.TCP
+	UDP = flow.UDP
 )
 
 // Tuple names a connection as its packets do, and is the same for both directions.
