@@ -29,7 +29,9 @@ type Resolve struct {
 	Group   []string               `protobuf:"bytes,3,rep,name=group,proto3" json:"group,omitempty"`
 	Windows []uint32               `protobuf:"varint,4,rep,packed,name=windows,proto3" json:"windows,omitempty"`
 	// Whether there are other layers to consult.
-	HasCalls      bool `protobuf:"varint,5,opt,name=has_calls,json=hasCalls,proto3" json:"has_calls,omitempty"`
+	HasCalls bool `protobuf:"varint,5,opt,name=has_calls,json=hasCalls,proto3" json:"has_calls,omitempty"`
+	// The first window of the period's horizon in which the group's hops may have changed.
+	FirstChanged  uint32 `protobuf:"varint,6,opt,name=first_changed,json=firstChanged,proto3" json:"first_changed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -99,6 +101,13 @@ func (x *Resolve) GetHasCalls() bool {
 	return false
 }
 
+func (x *Resolve) GetFirstChanged() uint32 {
+	if x != nil {
+		return x.FirstChanged
+	}
+	return 0
+}
+
 type Resolved struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Windows       []uint32               `protobuf:"varint,1,rep,packed,name=windows,proto3" json:"windows,omitempty"`
@@ -143,19 +152,467 @@ func (x *Resolved) GetWindows() []uint32 {
 	return nil
 }
 
+// PlanMemo says by which plan an intermediary's period was last resolved.
+type PlanMemo struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Fingerprint uint64                 `protobuf:"fixed64,1,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	// The member of the group whose memo holds the fit.
+	Leader        string `protobuf:"bytes,2,opt,name=leader,proto3" json:"leader,omitempty"`
+	Fit           *Fit   `protobuf:"bytes,3,opt,name=fit,proto3" json:"fit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlanMemo) Reset() {
+	*x = PlanMemo{}
+	mi := &file_messages_resolve_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlanMemo) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlanMemo) ProtoMessage() {}
+
+func (x *PlanMemo) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_resolve_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlanMemo.ProtoReflect.Descriptor instead.
+func (*PlanMemo) Descriptor() ([]byte, []int) {
+	return file_messages_resolve_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *PlanMemo) GetFingerprint() uint64 {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return 0
+}
+
+func (x *PlanMemo) GetLeader() string {
+	if x != nil {
+		return x.Leader
+	}
+	return ""
+}
+
+func (x *PlanMemo) GetFit() *Fit {
+	if x != nil {
+		return x.Fit
+	}
+	return nil
+}
+
+// Fit is how the callers' volumes over time explain the backends' volumes, in one group and one period's horizon.
+type Fit struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A hash of which series and windows were fitted.
+	Basis uint64 `protobuf:"fixed64,1,opt,name=basis,proto3" json:"basis,omitempty"`
+	// The half-open range of those windows, and how many of them had traffic.
+	From    uint32 `protobuf:"varint,2,opt,name=from,proto3" json:"from,omitempty"`
+	To      uint32 `protobuf:"varint,3,opt,name=to,proto3" json:"to,omitempty"`
+	Windows uint32 `protobuf:"varint,4,opt,name=windows,proto3" json:"windows,omitempty"`
+	// Whether the volumes are packets, not bytes.
+	Packets bool `protobuf:"varint,5,opt,name=packets,proto3" json:"packets,omitempty"`
+	// The usual volume out of the group for each unit into it.
+	Ratio         float32       `protobuf:"fixed32,6,opt,name=ratio,proto3" json:"ratio,omitempty"`
+	Callers       []*FitCaller  `protobuf:"bytes,7,rep,name=callers,proto3" json:"callers,omitempty"`
+	Backends      []*FitBackend `protobuf:"bytes,8,rep,name=backends,proto3" json:"backends,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Fit) Reset() {
+	*x = Fit{}
+	mi := &file_messages_resolve_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Fit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Fit) ProtoMessage() {}
+
+func (x *Fit) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_resolve_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Fit.ProtoReflect.Descriptor instead.
+func (*Fit) Descriptor() ([]byte, []int) {
+	return file_messages_resolve_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Fit) GetBasis() uint64 {
+	if x != nil {
+		return x.Basis
+	}
+	return 0
+}
+
+func (x *Fit) GetFrom() uint32 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+func (x *Fit) GetTo() uint32 {
+	if x != nil {
+		return x.To
+	}
+	return 0
+}
+
+func (x *Fit) GetWindows() uint32 {
+	if x != nil {
+		return x.Windows
+	}
+	return 0
+}
+
+func (x *Fit) GetPackets() bool {
+	if x != nil {
+		return x.Packets
+	}
+	return false
+}
+
+func (x *Fit) GetRatio() float32 {
+	if x != nil {
+		return x.Ratio
+	}
+	return 0
+}
+
+func (x *Fit) GetCallers() []*FitCaller {
+	if x != nil {
+		return x.Callers
+	}
+	return nil
+}
+
+func (x *Fit) GetBackends() []*FitBackend {
+	if x != nil {
+		return x.Backends
+	}
+	return nil
+}
+
+type FitCaller struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Node  string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	// The intermediary that it calls.
+	Junction string `protobuf:"bytes,2,opt,name=junction,proto3" json:"junction,omitempty"`
+	// Set where its volume was found again at backends. Only then do its terms apply.
+	Placed        bool `protobuf:"varint,3,opt,name=placed,proto3" json:"placed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FitCaller) Reset() {
+	*x = FitCaller{}
+	mi := &file_messages_resolve_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FitCaller) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FitCaller) ProtoMessage() {}
+
+func (x *FitCaller) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_resolve_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FitCaller.ProtoReflect.Descriptor instead.
+func (*FitCaller) Descriptor() ([]byte, []int) {
+	return file_messages_resolve_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *FitCaller) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *FitCaller) GetJunction() string {
+	if x != nil {
+		return x.Junction
+	}
+	return ""
+}
+
+func (x *FitCaller) GetPlaced() bool {
+	if x != nil {
+		return x.Placed
+	}
+	return false
+}
+
+type FitBackend struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Node  string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	// The volume in each window that follows no caller, such as health checks.
+	Steady float32 `protobuf:"fixed32,2,opt,name=steady,proto3" json:"steady,omitempty"`
+	// The mean volume of a window.
+	Mean float32 `protobuf:"fixed32,3,opt,name=mean,proto3" json:"mean,omitempty"`
+	// The usual residual, over the square root of the volume near it.
+	Noise float32 `protobuf:"fixed32,4,opt,name=noise,proto3" json:"noise,omitempty"`
+	// The fraction of the variance that the fit explains.
+	Explained     float32    `protobuf:"fixed32,5,opt,name=explained,proto3" json:"explained,omitempty"`
+	Terms         []*FitTerm `protobuf:"bytes,6,rep,name=terms,proto3" json:"terms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FitBackend) Reset() {
+	*x = FitBackend{}
+	mi := &file_messages_resolve_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FitBackend) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FitBackend) ProtoMessage() {}
+
+func (x *FitBackend) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_resolve_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FitBackend.ProtoReflect.Descriptor instead.
+func (*FitBackend) Descriptor() ([]byte, []int) {
+	return file_messages_resolve_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *FitBackend) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *FitBackend) GetSteady() float32 {
+	if x != nil {
+		return x.Steady
+	}
+	return 0
+}
+
+func (x *FitBackend) GetMean() float32 {
+	if x != nil {
+		return x.Mean
+	}
+	return 0
+}
+
+func (x *FitBackend) GetNoise() float32 {
+	if x != nil {
+		return x.Noise
+	}
+	return 0
+}
+
+func (x *FitBackend) GetExplained() float32 {
+	if x != nil {
+		return x.Explained
+	}
+	return 0
+}
+
+func (x *FitBackend) GetTerms() []*FitTerm {
+	if x != nil {
+		return x.Terms
+	}
+	return nil
+}
+
+// FitTerm is what one caller adds to one backend. A pair has several where its route changed.
+type FitTerm struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Caller uint32                 `protobuf:"varint,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	// The half-open range of windows in which it applies. Zero is unbounded.
+	From uint32 `protobuf:"varint,2,opt,name=from,proto3" json:"from,omitempty"`
+	To   uint32 `protobuf:"varint,3,opt,name=to,proto3" json:"to,omitempty"`
+	// The backend's volume for each unit of the caller's, and its standard error.
+	Coefficient float32 `protobuf:"fixed32,4,opt,name=coefficient,proto3" json:"coefficient,omitempty"`
+	Error       float32 `protobuf:"fixed32,5,opt,name=error,proto3" json:"error,omitempty"`
+	// Whether the model has the term. If not, the coefficient is what it would be on being added.
+	Chosen bool `protobuf:"varint,6,opt,name=chosen,proto3" json:"chosen,omitempty"`
+	// The chance that the caller calls the backend, or zero where that is ruled out.
+	Percent       uint32 `protobuf:"varint,7,opt,name=percent,proto3" json:"percent,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FitTerm) Reset() {
+	*x = FitTerm{}
+	mi := &file_messages_resolve_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FitTerm) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FitTerm) ProtoMessage() {}
+
+func (x *FitTerm) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_resolve_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FitTerm.ProtoReflect.Descriptor instead.
+func (*FitTerm) Descriptor() ([]byte, []int) {
+	return file_messages_resolve_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *FitTerm) GetCaller() uint32 {
+	if x != nil {
+		return x.Caller
+	}
+	return 0
+}
+
+func (x *FitTerm) GetFrom() uint32 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+func (x *FitTerm) GetTo() uint32 {
+	if x != nil {
+		return x.To
+	}
+	return 0
+}
+
+func (x *FitTerm) GetCoefficient() float32 {
+	if x != nil {
+		return x.Coefficient
+	}
+	return 0
+}
+
+func (x *FitTerm) GetError() float32 {
+	if x != nil {
+		return x.Error
+	}
+	return 0
+}
+
+func (x *FitTerm) GetChosen() bool {
+	if x != nil {
+		return x.Chosen
+	}
+	return false
+}
+
+func (x *FitTerm) GetPercent() uint32 {
+	if x != nil {
+		return x.Percent
+	}
+	return 0
+}
+
 var File_messages_resolve_proto protoreflect.FileDescriptor
 
 const file_messages_resolve_proto_rawDesc = "" +
 	"\n" +
-	"\x16messages/resolve.proto\x12\x06svcmap\"\x84\x01\n" +
+	"\x16messages/resolve.proto\x12\x06svcmap\"\xa9\x01\n" +
 	"\aResolve\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\x04R\x05round\x12\x16\n" +
 	"\x06period\x18\x02 \x01(\rR\x06period\x12\x14\n" +
 	"\x05group\x18\x03 \x03(\tR\x05group\x12\x18\n" +
 	"\awindows\x18\x04 \x03(\rR\awindows\x12\x1b\n" +
-	"\thas_calls\x18\x05 \x01(\bR\bhasCalls\"$\n" +
+	"\thas_calls\x18\x05 \x01(\bR\bhasCalls\x12#\n" +
+	"\rfirst_changed\x18\x06 \x01(\rR\ffirstChanged\"$\n" +
 	"\bResolved\x12\x18\n" +
-	"\awindows\x18\x01 \x03(\rR\awindowsB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
+	"\awindows\x18\x01 \x03(\rR\awindows\"c\n" +
+	"\bPlanMemo\x12 \n" +
+	"\vfingerprint\x18\x01 \x01(\x06R\vfingerprint\x12\x16\n" +
+	"\x06leader\x18\x02 \x01(\tR\x06leader\x12\x1d\n" +
+	"\x03fit\x18\x03 \x01(\v2\v.svcmap.FitR\x03fit\"\xe6\x01\n" +
+	"\x03Fit\x12\x14\n" +
+	"\x05basis\x18\x01 \x01(\x06R\x05basis\x12\x12\n" +
+	"\x04from\x18\x02 \x01(\rR\x04from\x12\x0e\n" +
+	"\x02to\x18\x03 \x01(\rR\x02to\x12\x18\n" +
+	"\awindows\x18\x04 \x01(\rR\awindows\x12\x18\n" +
+	"\apackets\x18\x05 \x01(\bR\apackets\x12\x14\n" +
+	"\x05ratio\x18\x06 \x01(\x02R\x05ratio\x12+\n" +
+	"\acallers\x18\a \x03(\v2\x11.svcmap.FitCallerR\acallers\x12.\n" +
+	"\bbackends\x18\b \x03(\v2\x12.svcmap.FitBackendR\bbackends\"S\n" +
+	"\tFitCaller\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x1a\n" +
+	"\bjunction\x18\x02 \x01(\tR\bjunction\x12\x16\n" +
+	"\x06placed\x18\x03 \x01(\bR\x06placed\"\xa7\x01\n" +
+	"\n" +
+	"FitBackend\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
+	"\x06steady\x18\x02 \x01(\x02R\x06steady\x12\x12\n" +
+	"\x04mean\x18\x03 \x01(\x02R\x04mean\x12\x14\n" +
+	"\x05noise\x18\x04 \x01(\x02R\x05noise\x12\x1c\n" +
+	"\texplained\x18\x05 \x01(\x02R\texplained\x12%\n" +
+	"\x05terms\x18\x06 \x03(\v2\x0f.svcmap.FitTermR\x05terms\"\xaf\x01\n" +
+	"\aFitTerm\x12\x16\n" +
+	"\x06caller\x18\x01 \x01(\rR\x06caller\x12\x12\n" +
+	"\x04from\x18\x02 \x01(\rR\x04from\x12\x0e\n" +
+	"\x02to\x18\x03 \x01(\rR\x02to\x12 \n" +
+	"\vcoefficient\x18\x04 \x01(\x02R\vcoefficient\x12\x14\n" +
+	"\x05error\x18\x05 \x01(\x02R\x05error\x12\x16\n" +
+	"\x06chosen\x18\x06 \x01(\bR\x06chosen\x12\x18\n" +
+	"\apercent\x18\a \x01(\rR\apercentB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
 
 var (
 	file_messages_resolve_proto_rawDescOnce sync.Once
@@ -169,17 +626,26 @@ func file_messages_resolve_proto_rawDescGZIP() []byte {
 	return file_messages_resolve_proto_rawDescData
 }
 
-var file_messages_resolve_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_messages_resolve_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_messages_resolve_proto_goTypes = []any{
-	(*Resolve)(nil),  // 0: svcmap.Resolve
-	(*Resolved)(nil), // 1: svcmap.Resolved
+	(*Resolve)(nil),    // 0: svcmap.Resolve
+	(*Resolved)(nil),   // 1: svcmap.Resolved
+	(*PlanMemo)(nil),   // 2: svcmap.PlanMemo
+	(*Fit)(nil),        // 3: svcmap.Fit
+	(*FitCaller)(nil),  // 4: svcmap.FitCaller
+	(*FitBackend)(nil), // 5: svcmap.FitBackend
+	(*FitTerm)(nil),    // 6: svcmap.FitTerm
 }
 var file_messages_resolve_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	3, // 0: svcmap.PlanMemo.fit:type_name -> svcmap.Fit
+	4, // 1: svcmap.Fit.callers:type_name -> svcmap.FitCaller
+	5, // 2: svcmap.Fit.backends:type_name -> svcmap.FitBackend
+	6, // 3: svcmap.FitBackend.terms:type_name -> svcmap.FitTerm
+	4, // [4:4] is the sub-list for method output_type
+	4, // [4:4] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_messages_resolve_proto_init() }
@@ -193,7 +659,7 @@ func file_messages_resolve_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_resolve_proto_rawDesc), len(file_messages_resolve_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

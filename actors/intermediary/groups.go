@@ -48,10 +48,13 @@ func ResolveAll(ctx context.Context, env *actors.Env, round uint64, hasCalls boo
 }
 
 func request(round uint64, p topology.Period, group []topology.Endpoint, changes Changes) *messages.Resolve {
-	m := &messages.Resolve{Round: round, Period: uint32(p)}
+	m := &messages.Resolve{Round: round, Period: uint32(p), FirstChanged: uint32(topology.LastWindow)}
 	for _, endpoint := range group {
 		m.Group = append(m.Group, string(endpoint))
 		for _, changed := range changes[endpoint] {
+			if p.Horizon().Contains(changed) {
+				m.FirstChanged = min(m.FirstChanged, uint32(changed))
+			}
 			for w := range changed.Near().Windows() {
 				if w.Period() == p {
 					m.Windows = append(m.Windows, uint32(w))

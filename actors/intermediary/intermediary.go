@@ -3,7 +3,6 @@ package intermediary
 
 import (
 	"context"
-	"encoding/binary"
 	"slices"
 	"time"
 
@@ -65,7 +64,7 @@ func (i *intermediary) Handle(ctx context.Context, message proto.Message) (proto
 		}
 	}
 	windows := topology.ActiveWindows(period, junctions)
-	replanned, err := j.notePlan(ctx, period)
+	replanned, err := j.replan(ctx, m)
 	if err != nil {
 		return nil, err
 	}
@@ -80,30 +79,13 @@ func (i *intermediary) Handle(ctx context.Context, message proto.Message) (proto
 	return &messages.Resolved{Windows: j.changed}, persistence.Stage(ctx, i.env, m.Round, j.memos...)
 }
 
-// notePlan reports whether the period was last resolved by another plan, so that all its windows must be done again.
-func (j *job) notePlan(ctx context.Context, period topology.Period) (replanned bool, err error) {
-	fingerprint := binary.BigEndian.AppendUint64(nil, j.plan.Fingerprint())
-	for _, name := range j.names {
-		at := layout.Plan(name, period)
-		stored, err := at.Get(ctx, j.env.Store)
-		if err != nil {
-			return false, err
-		}
-		if !slices.Equal(stored, fingerprint) {
-			replanned = true
-			j.remember(at.Put(fingerprint))
-		}
-	}
-	return replanned, nil
-}
-
 func (j *job) remember(write *messages.Write) {
 	write.Memo = true
 	j.memos = append(j.memos, write)
 }
 
 func (j *job) resolve(ctx context.Context, windows []topology.Window) error {
-	hops, err := j.fetch(ctx, topology.Span{From: windows[0].Near().From, To: windows[len(windows)-1].Near().To})
+	hops, err := j.fetch(ctx, topology.Span{From: windows[0].Near().From, To: windows[len(windows)-1].Near().To}, j.plan.Witnesses())
 	if err != nil {
 		return err
 	}
@@ -149,14 +131,14 @@ func (j *job) publish(name string, w topology.Window, flows []topology.Flow, las
 	return err
 }
 
-func (j *job) fetch(ctx context.Context, span topology.Span) (*topology.Hops, error) {
+func (j *job) fetch(ctx context.Context, span topology.Span, witnesses []string) (*topology.Hops, error) {
 	var calls []cluster.Call
 	ask := func(nodes []string, side topology.Side, view topology.View) {
 		calls = append(calls, actors.Each(nodes, &messages.GetSeries{Selection: entity.Select(span, side, view)})...)
 	}
 	ask(j.names, topology.Out, 1<<topology.Hop)
 	ask(j.names, topology.In, 1<<topology.Hop)
-	ask(j.plan.Witnesses(), topology.Out, topology.Physical|1<<topology.Passing)
+	ask(witnesses, topology.Out, topology.Physical|1<<topology.Passing)
 	replies, err := actors.AskAll[*messages.Series](ctx, j.env, entity.Name, calls)
 	hops := topology.NewHops()
 	for i, series := range replies {

@@ -64,7 +64,7 @@ func (q *inquiry) explainLinks(x *servicemap.Explanation, source, target topolog
 				x.Links = append(x.Links, showLink(&flows[i], counts))
 			}
 		}
-		return nil
+		return q.explainFits(x, flows, source.Node(), target.Node())
 	})
 	slices.SortFunc(x.Links, func(a, b servicemap.Link) int {
 		return cmp.Or(cmp.Compare(b.Counted.Bytes, a.Counted.Bytes), cmp.Compare(a.Port, b.Port), slices.Compare(a.Via, b.Via),

@@ -15,6 +15,7 @@ var evidenceTexts = map[topology.Evidence]string{
 	topology.DeclaredRoute:  "the inventory routes the intermediary's listener to the callee",
 	topology.OnlyCandidate:  "the intermediary had only one caller, or only one backend",
 	topology.OtherLayer:     "the intermediary is shared, but metrics or traces show this pair",
+	topology.Rhythm:         "the intermediary is shared, so its backends' volumes over time were fitted to its callers'",
 	topology.Volume:         "the intermediary is shared, so the caller's traffic was split over its backends by volume",
 	topology.HalfMissing:    "the hop on the intermediary's other side was not logged",
 	topology.TooWide:        "the intermediary has too many callers and backends to pair them",
@@ -109,6 +110,7 @@ func summarise(x *servicemap.Explanation) []string {
 		say("Evidence: %s.", link.Evidence.Text)
 		say("Direction: %s.", link.Direction.Text)
 	}
+	sayFit(say, x)
 	if x.Edge != nil {
 		sayCalls(say, "Metrics", x.Edge.IPC)
 		sayCalls(say, "Traces", x.Edge.Trace)

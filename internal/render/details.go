@@ -109,6 +109,7 @@ func writeExplanation(p printer, x *servicemap.Explanation) {
 		p.print("\n")
 		linkTable(x.Links).print(p)
 	}
+	writeFits(p, x)
 	if x.Edge != nil && len(x.Edge.Via) > 0 && len(x.Hops) > 0 {
 		p.print("\nPhysical hops, with all their traffic\n")
 		edgeTable(&servicemap.Map{Edges: x.Hops}).print(p)

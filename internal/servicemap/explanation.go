@@ -11,6 +11,8 @@ type Explanation struct {
 	Edge *Edge `json:"edge,omitempty"`
 	// Links is the ways in which it did.
 	Links []Link `json:"links"`
+	// Fits is what volumes over time say of the pair, by intermediary and period, whether or not there is an edge.
+	Fits []Fit `json:"fits,omitempty"`
 	// Hops is the physical hops on those ways, with all their traffic, whoever it was for.
 	Hops []Edge `json:"hops"`
 	// Denied is the source's blocked attempts, and Reversed the edge in the other direction.

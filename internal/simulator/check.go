@@ -92,7 +92,13 @@ func (t *Truth) candidates() map[pair]Edge {
 	return candidates
 }
 
-// checkSums checks that what a caller sent into a balancer equals the sum of its edges through it.
+// CheckSums checks that what a caller sent into a balancer equals the sum of its edges through it.
+func (t *Truth) CheckSums(m *servicemap.Map) error {
+	var found differences
+	t.checkSums(&found, m)
+	return found.err()
+}
+
 func (t *Truth) checkSums(found *differences, m *servicemap.Map) {
 	want, got := map[pair]servicemap.Traffic{}, map[pair]servicemap.Traffic{}
 	add := func(sums map[pair]servicemap.Traffic, key pair, bytes, packets uint64) {

@@ -76,6 +76,8 @@ func (c connection) volume(hop int, reply bool) (bytes, packets uint64) {
 	switch {
 	case c.route.outcome == rejected:
 		return probe, 1
+	case reply && c.route.reply != nil:
+		bytes = c.route.reply(c.start, hop)
 	case reply:
 		bytes = 500 + uint64(below(c.draw(drawSize, 1), 90_000))
 	default:

@@ -36,6 +36,10 @@ type route struct {
 	// unresolved routes cross a join so wide that the map shows their hops.
 	unresolved bool
 	weight     float64
+	// background routes are traffic out of a balancer that belongs to no edge.
+	background bool
+	// reply, if set, gives the bytes of the reply on a hop to a connection that starts at this time.
+	reply func(start int64, hop int) uint64
 }
 
 func (r *route) callee() *node { return r.path[len(r.path)-1] }

@@ -56,6 +56,7 @@ func (l *Log) Truth() *Truth {
 		switch {
 		case s.route.outcome == rejected:
 			truth.Denied = append(truth.Denied, s.edge(0, 1))
+		case s.route.background:
 		case s.route.unresolved:
 			truth.add(index, s.edge(0, 1))
 			truth.add(index, s.edge(1, 2))

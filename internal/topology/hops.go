@@ -1,10 +1,13 @@
 package topology
 
+import "slices"
+
 // Hops holds, window by window, the links that a plan needs: both sides of each junction, and the links out of each
 // caller whose own records may name the far end.
 type Hops struct {
 	flows map[hopsAt][]Flow
-	sums  map[hopsAt]map[Leg]Counts
+	// sums and steps cache what volumes and inStep return.
+	sums, steps map[hopsAt]map[Leg]Counts
 }
 
 type hopsAt struct {
@@ -14,7 +17,9 @@ type hopsAt struct {
 }
 
 // NewHops returns an empty set.
-func NewHops() *Hops { return &Hops{flows: map[hopsAt][]Flow{}, sums: map[hopsAt]map[Leg]Counts{}} }
+func NewHops() *Hops {
+	return &Hops{flows: map[hopsAt][]Flow{}, sums: map[hopsAt]map[Leg]Counts{}, steps: map[hopsAt]map[Leg]Counts{}}
+}
 
 // Set gives a node's links on one side in one window.
 func (h *Hops) Set(node string, side Side, w Window, flows []Flow) {
@@ -31,16 +36,44 @@ func (h *Hops) volumes(j *Junction, w Window) map[Leg]Counts {
 	if volumes, known := h.sums[at]; known {
 		return volumes
 	}
+	h.sums[at] = byLeg(Out, h.flows[at], CountOnce(h.flows[at]))
+	return h.sums[at]
+}
+
+// inStep is the traffic on each leg by the junction's own clock, if it logged most of it. The larger of two ends in each
+// window would count twice the calls that they stamp in different windows.
+func (h *Hops) inStep(j *Junction, side Side, w Window) map[Leg]Counts {
+	at := hopsAt{j.Endpoint.Node(), side, w}
+	if volumes, known := h.steps[at]; known {
+		return volumes
+	}
+	flows, end := h.flows[at], [2]int{Out: AtCaller, In: AtCallee}[side]
+	counted := CountOnce(flows)
+	own := slices.Clone(counted)
+	var all, logged Counts
+	for i := range flows {
+		if flows[i].Vantage == AtEnds && flows[i].Pair == 0 {
+			own[i] = flows[i].Ends[end]
+			all.Add(counted[i])
+			logged.Add(own[i])
+		}
+	}
+	if logged.Add(logged); logged.exceeds(all) {
+		counted = own
+	}
+	h.steps[at] = byLeg(side, flows, counted)
+	return h.steps[at]
+}
+
+func byLeg(side Side, flows []Flow, counted []Counts) map[Leg]Counts {
 	volumes := map[Leg]Counts{}
-	flows := h.flows[at]
-	for i, counts := range CountOnce(flows) {
+	for i, counts := range counted {
 		if flows[i].Role == Hop {
-			leg := LegOf(Out, &flows[i].Link)
+			leg := LegOf(side, &flows[i].Link)
 			sum := volumes[leg]
 			sum.Add(counts)
 			volumes[leg] = sum
 		}
 	}
-	h.sums[at] = volumes
 	return volumes
 }

@@ -15,11 +15,13 @@ type Junction struct {
 	Legs [2]map[Leg]Activity
 	// Traces is set where the junction's own records name the far end of some hop.
 	Traces bool
+	// places holds each backend's endpoint, with the zone and network if all hops to it have the same.
+	places map[Endpoint]Endpoint
 }
 
 // NewJunction returns a junction with no hops.
 func NewJunction(endpoint Endpoint, routes map[uint16]Endpoint) *Junction {
-	return &Junction{Endpoint: endpoint.Bare(), Routes: routes, Legs: [2]map[Leg]Activity{{}, {}}}
+	return &Junction{Endpoint: endpoint.Bare(), Routes: routes, Legs: [2]map[Leg]Activity{{}, {}}, places: map[Endpoint]Endpoint{}}
 }
 
 // Add notes a hop, and the windows in which it had traffic.
@@ -28,7 +30,17 @@ func (j *Junction) Add(side Side, hop *Link, windows Activity) {
 	windows.Union(j.Legs[side][leg])
 	j.Legs[side][leg] = windows
 	j.Traces = j.Traces || hop.Evidence == FarEnd
+	if side == Out && leg.Peer.Kind() != Internet {
+		if known, seen := j.places[leg.Peer]; seen && known != hop.Callee {
+			j.places[leg.Peer] = leg.Peer
+		} else {
+			j.places[leg.Peer] = hop.Callee
+		}
+	}
 }
+
+// placed is the peer of a leg out, in its zone if it has only one. A row for each of several would multiply the edges.
+func (j *Junction) placed(leg Leg) Endpoint { return cmp.Or(j.places[leg.Peer], leg.Peer) }
 
 // Leg is the hops between a junction and one node, on one port.
 type Leg struct {
@@ -46,7 +58,7 @@ func LegOf(side Side, hop *Link) Leg {
 
 func sortedLegs(legs map[Leg]Activity) []Leg {
 	return slices.SortedFunc(maps.Keys(legs), func(a, b Leg) int {
-		return cmp.Or(cmp.Compare(a.Peer, b.Peer), cmp.Compare(a.Port, b.Port))
+		return cmp.Or(cmp.Compare(a.Peer, b.Peer), cmp.Compare(a.Port, b.Port), cmp.Compare(bit(a.Traced), bit(b.Traced)))
 	})
 }
 

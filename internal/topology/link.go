@@ -40,8 +40,8 @@ const (
 	DeclaredRoute  Evidence = 2
 	OnlyCandidate  Evidence = 3
 	OtherLayer     Evidence = 4
-	// 5 is kept for volumes over time.
-	Volume Evidence = 6
+	Rhythm         Evidence = 5
+	Volume         Evidence = 6
 	// HalfMissing and TooWide mark edges that begin or end at an intermediary.
 	HalfMissing Evidence = 7
 	TooWide     Evidence = 8
@@ -50,9 +50,11 @@ const (
 func (e Evidence) String() string {
 	return [...]string{
 		NoIntermediary: "direct", FarEnd: "far_end", DeclaredRoute: "declared_route", OnlyCandidate: "only_candidate",
-		OtherLayer: "other_layer", Volume: "volume", HalfMissing: "other_half_missing", TooWide: "join_too_wide",
+		OtherLayer: "other_layer", Rhythm: "rhythm", Volume: "volume", HalfMissing: "other_half_missing", TooWide: "join_too_wide",
 	}[e]
 }
+
+func (e Evidence) estimated() bool { return e == Rhythm || e == Volume }
 
 // Link is one way in which a caller reached a callee, as one vantage saw it. An edge is the links of a pair of nodes.
 type Link struct {
@@ -65,17 +67,18 @@ type Link struct {
 	Role           Role
 	Evidence       Evidence
 	Vantage        Vantage
-	// Percent is, with Volume, how much of the traffic behind the intermediary went to this callee.
+	// Percent is, with Volume, how much of the traffic behind the intermediary went to this callee. With Rhythm
+	// it is the chance that the caller calls it.
 	Percent uint8
 }
 
 // Inferred reports whether the link is only a candidate.
-func (l *Link) Inferred() bool { return l.Evidence == Volume || l.Basis == ByGuess }
+func (l *Link) Inferred() bool { return l.Evidence.estimated() || l.Basis == ByGuess }
 
 // Confidence is 1 unless the link is inferred.
 func (l *Link) Confidence() float64 {
 	confidence := 1.0
-	if l.Evidence == Volume {
+	if l.Evidence.estimated() {
 		confidence = float64(l.Percent) / 100
 	}
 	if l.Basis == ByGuess {

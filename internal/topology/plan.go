@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/svcmap/svcmap/messages"
 )
 
 // MaxJoin is the most pairs of callers and backends that a join by volume may make.
@@ -26,6 +28,9 @@ type Plan struct {
 	starts map[exit]bool
 	// settled holds the candidates that other layers show to be true or false.
 	settled map[candidate]bool
+	// fit is nil unless it decides something of the rhythms.
+	rhythms *Rhythms
+	fit     *messages.Fit
 }
 
 type exit struct {
@@ -117,7 +122,7 @@ func (p *Plan) Fingerprint() uint64 {
 			for leg := range legs {
 				traits := uint64(leg.Port)<<8 | uint64(side)<<4 | bit(leg.Traced)<<2 |
 					bit(p.explained[exit{j, leg}])<<1 | bit(p.starts[exit{j, leg}])
-				sum += Mix(xxh3.HashString(string(leg.Peer)), traits)
+				sum += Mix(xxh3.HashString(string(j.placed(leg))), traits)
 			}
 		}
 		_, _ = fmt.Fprintln(hash, sum)

@@ -1,6 +1,10 @@
 package topology
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/svcmap/svcmap/internal/rhythm"
+)
 
 // resolution is the work on one window.
 type resolution struct {
@@ -10,6 +14,8 @@ type resolution struct {
 	known  map[exit][]way
 	// stuck holds the entrances at which some call ended.
 	stuck map[*entrance]bool
+	// pairs is what the plan's fit says of the window, once that is needed.
+	pairs []map[int]rhythm.Pair
 }
 
 // Witnesses lists the callers whose own links Resolve needs, because those may name the far end of their hops.
@@ -80,7 +86,7 @@ func (r *resolution) join(flows []Flow, hop *Flow, e *entrance) []Flow {
 			ways = others
 		}
 	}
-	return split(flows, hop, ways)
+	return split(flows, hop, r.followFit(exit{e.junction, LegOf(In, &hop.Link)}, ways))
 }
 
 // keepUnexplained keeps as edges the hops out that belong to no caller's edge.

@@ -11,6 +11,10 @@ type way struct {
 	end      Leg
 	evidence Evidence
 	share    share
+	// callee is the end's peer, with its place where that is known.
+	callee Endpoint
+	// percent is the confidence, with Rhythm.
+	percent uint8
 }
 
 type share struct{ bytes, packets float64 }
@@ -26,7 +30,7 @@ func (r *resolution) ways(e *entrance, listener uint16) []way {
 		return known
 	}
 	t := r.tree(e)
-	start := way{end: Leg{Peer: e.junction.Endpoint, Port: listener}, share: share{1, 1}}
+	start := way{end: Leg{Peer: e.junction.Endpoint, Port: listener}, callee: e.junction.Endpoint, share: share{1, 1}}
 	r.known[at] = r.walk(nil, t, t.root, start, true)
 	return r.known[at]
 }
@@ -59,7 +63,8 @@ func (r *resolution) walk(ways []way, t *tree, f *fork, so way, exclusive bool) 
 		}
 		next := so
 		next.end, next.share = f.branches[i].leg, share{so.share.bytes * part.bytes, so.share.packets * part.packets}
-		if f.branches[i].next == nil {
+		if next.callee = next.end.Peer; f.branches[i].next == nil {
+			next.callee = f.junction.placed(next.end)
 			ways = append(ways, next)
 		} else {
 			ways = r.walk(ways, t, f.branches[i].next, next, exclusive)
@@ -125,18 +130,17 @@ func divide(shares []share, total share) []share {
 // split divides a hop among the ways. Rounding the running total makes the parts add up exactly.
 func split(flows []Flow, hop *Flow, ways []way) []Flow {
 	var total, running share
-	toNode := map[Endpoint]float64{}
+	toNode := sharesByNode(ways)
 	for _, w := range ways {
 		total = share{total.bytes + w.share.bytes, total.packets + w.share.packets}
-		toNode[w.end.Peer] += w.share.bytes
 	}
 	var given Ends
 	for n, w := range ways {
 		running = share{running.bytes + w.share.bytes, running.packets + w.share.packets}
 		flow := Flow{Link: hop.Link}
-		flow.Role, flow.Callee, flow.Port, flow.Via, flow.Evidence = Joined, w.end.Peer, w.end.Port, w.via, w.evidence
-		if w.evidence == Volume {
-			flow.Percent = uint8(min(max(math.Round(100*toNode[w.end.Peer]/total.bytes), 1), 99))
+		flow.Role, flow.Callee, flow.Port, flow.Via, flow.Evidence = Joined, w.callee, w.end.Port, w.via, w.evidence
+		if flow.Percent = w.percent; w.evidence == Volume {
+			flow.Percent = uint8(min(max(math.Round(100*toNode[w.end.Peer].bytes/total.bytes), 1), 99))
 		}
 		for end, whole := range hop.Ends {
 			upTo := whole
@@ -149,6 +153,15 @@ func split(flows []Flow, hop *Flow, ways []way) []Flow {
 		flows = append(flows, flow)
 	}
 	return flows
+}
+
+func sharesByNode(ways []way) map[Endpoint]share {
+	sums := map[Endpoint]share{}
+	for _, w := range ways {
+		sum := sums[w.end.Peer]
+		sums[w.end.Peer] = share{sum.bytes + w.share.bytes, sum.packets + w.share.packets}
+	}
+	return sums
 }
 
 func part(whole uint64, fraction float64) uint64 {

@@ -23,6 +23,7 @@ type expectation struct {
 	Inferred      bool
 	BytesBySource map[string]uint64 `json:"bytes_by_source"`
 	EdgesInclude  [][2]string       `json:"edges_include"`
+	estimates     []edge
 }
 
 func readExpectation(t *testing.T, folder string) (want expectation) {
@@ -32,11 +33,10 @@ func readExpectation(t *testing.T, folder string) (want expectation) {
 	if filepath.Base(folder) != "shared-rhythm" {
 		return want
 	}
-	// Only the callers' rhythms tell these pairs apart, and the map does not use rhythms.
-	loose := expectation{BytesBySource: map[string]uint64{}}
+	// The callers' rhythms tell these pairs apart, but their bytes can only be estimated.
+	loose := expectation{Inferred: true, BytesBySource: map[string]uint64{}, estimates: want.Edges}
 	for _, e := range want.Edges {
 		loose.BytesBySource[e.Source] += e.Bytes
-		loose.EdgesInclude = append(loose.EdgesInclude, [2]string{e.Source, e.Target})
 	}
 	return loose
 }
@@ -50,6 +50,13 @@ func (want expectation) check(t *testing.T, m *servicemap.Map) {
 		if want.Inferred || want.Edges != nil {
 			assert.Equal(t, want.Inferred, e.Inferred, "inferred, of %s -> %s", e.Source, e.Target)
 		}
+	}
+	for i, e := range want.estimates {
+		require.Len(t, m.Edges, len(want.estimates))
+		got := m.Edges[i]
+		assert.Equal(t, e, edge{got.Source, got.Target, got.Ports, got.Via, e.Bytes})
+		assert.InEpsilon(t, e.Bytes, got.Network.Bytes, 0.03)
+		assert.Greater(t, got.Confidence, 0.9)
 	}
 	if want.Edges == nil {
 		assert.Subset(t, pairs, want.EdgesInclude)
