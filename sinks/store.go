@@ -50,7 +50,11 @@ type Batch struct {
 }
 
 // Entry is a key and its value.
-type Entry struct{ Key, Value []byte }
+type Entry struct {
+	Key, Value []byte
+	// Token is for copies between engines: Export gives the token that is kept with the key, and a put keeps it.
+	Token string
+}
 
 // Range is the keys from From up to, and not including, To. A nil bound is open.
 type Range struct{ From, To []byte }

@@ -1,10 +1,57 @@
 package main
 
 import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/svcmap/svcmap/internal/config"
+	"github.com/svcmap/svcmap/internal/storeops"
 )
 
-func (f *serveFlags) addStorage(*pflag.FlagSet) {}
+func (f *serveFlags) addStorage(flags *pflag.FlagSet) {
+	flags.Var((*config.Bytes)(&f.Storage.Capacity), "store-capacity", "room for the store, to forecast when it is full (default: the disk of --data; unknown for --store)")
+}
 
-func storeCommand() *cobra.Command { return &cobra.Command{Use: "store"} }
+func storeCommand() *cobra.Command {
+	command := &cobra.Command{Use: "store", Short: "Inspect, back up, restore and migrate the store"}
+	command.AddCommand(
+		clusterReport("status", "Show the store's size, what it keeps, its growth and its migrations", storeops.StatusPath, &storeops.Status{}),
+		backupCommand(), restoreCommand(), verifyCommand(), migrateCommand(),
+	)
+	return command
+}
+
+func verifyCommand() *cobra.Command {
+	var server serverFlags
+	command := &cobra.Command{
+		Use:   "verify [FILE]",
+		Short: "Check a backup, or the live store",
+		Long: "With FILE (- is standard input), check that a backup is whole and undamaged. Without it, have the server read every " +
+			"value and blob of its store, which needs the admin token.",
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, files []string) error {
+			if len(files) == 1 {
+				from, err := readBackup(files[0], verifyBackup)
+				if err == nil {
+					fmt.Printf("The backup is whole: %s.\n", describeBackup(from))
+				}
+				return err
+			}
+			var verdict storeops.Verdict
+			if err := server.call(command, http.MethodPost, storeops.VerifyPath, nil, &verdict); err != nil {
+				return err
+			}
+			if err := verdict.WriteText(os.Stdout); err != nil || len(verdict.Problems) == 0 {
+				return failed(err)
+			}
+			return failed(errors.New("parts of the store cannot be read"))
+		},
+	}
+	server.add(command.Flags())
+	return command
+}

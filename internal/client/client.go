@@ -70,13 +70,23 @@ func trusting(caFile string) (*tls.Config, error) {
 // Do sends one request, to a path that is already escaped, and decodes the JSON answer into into, unless that is nil.
 // A status other than 2xx gives an *Error.
 func (c *Client) Do(ctx context.Context, method, path string, query url.Values, header http.Header, body io.Reader, into any) error {
+	answer, err := c.Open(ctx, method, path, query, header, body)
+	if err != nil {
+		return err
+	}
+	defer answer.Close()
+	return decode(answer, into)
+}
+
+// Open is Do for an answer of any size and kind, which the caller reads and closes.
+func (c *Client) Open(ctx context.Context, method, path string, query url.Values, header http.Header, body io.Reader) (io.ReadCloser, error) {
 	target := c.server + path
 	if len(query) > 0 {
 		target += "?" + query.Encode()
 	}
 	request, err := http.NewRequestWithContext(ctx, method, target, body)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	maps.Copy(request.Header, header)
 	if c.token != "" {
@@ -84,13 +94,13 @@ func (c *Client) Do(ctx context.Context, method, path string, query url.Values, 
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer response.Body.Close()
 	if response.StatusCode/100 != 2 {
-		return errorOf(response)
+		defer response.Body.Close()
+		return nil, errorOf(response)
 	}
-	return decode(response.Body, into)
+	return response.Body, nil
 }
 
 func decode(body io.Reader, into any) error {

@@ -7,33 +7,75 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/svcmap/svcmap/internal/storeops"
+	"github.com/svcmap/svcmap/internal/storeops/backup"
 	"github.com/svcmap/svcmap/sinks/engines"
 )
 
 // StoreConfig says how the store is looked after.
-type StoreConfig struct{}
-
-type storeParts struct{}
-
-func (s *Server) openStore(ctx context.Context) (_ stop, err error) {
-	s.store, err = engines.Open(ctx, engines.Config{
-		DataDir: s.config.DataDir, URLs: s.config.Stores, CacheBytes: s.config.shares().storeCache, Metrics: s.metrics, Logger: s.config.Logger,
-	})
-	if err != nil {
-		return nil, err
-	}
-	if s.config.WrapStore != nil {
-		s.store = s.config.WrapStore(s.store)
-	}
-	return func(context.Context) error { return s.store.Close() }, nil
+type StoreConfig struct {
+	// Capacity is the most bytes that an engine may take, for the forecast of when it is full. Zero leaves that to its disk.
+	Capacity int64
 }
 
-// addStoreActors comes before the pipeline starts.
-func (s *Server) addStoreActors() {}
+type storeParts struct {
+	whole  *engines.Store
+	keeper *storeops.Keeper
+	// stopKeeper is nil until the keeper runs.
+	stopKeeper stop
+}
+
+func (c Config) engine() engines.Config {
+	return engines.Config{DataDir: c.DataDir, URLs: c.Stores, CacheBytes: c.shares().storeCache, Logger: c.Logger}
+}
+
+// Restore fills the empty store and blobs that the configuration names from a backup.
+func (c Config) Restore(ctx context.Context, from *backup.Reader) error {
+	files, err := c.namedBlobs()
+	if err != nil {
+		return err
+	}
+	return from.Restore(ctx, backup.Target{Store: c.withDefaults().engine(), Blobs: files, BlobsName: c.Blobs.URL})
+}
+
+func (s *Server) openStore(ctx context.Context) (_ stop, err error) {
+	config := s.config.engine()
+	config.Metrics = s.metrics
+	if s.storage.whole, err = engines.Open(ctx, config); err != nil {
+		return nil, err
+	}
+	if s.store = s.storage.whole; s.config.WrapStore != nil {
+		s.store = s.config.WrapStore(s.store)
+	}
+	return func(ctx context.Context) error {
+		if s.storage.stopKeeper != nil {
+			_ = s.storage.stopKeeper(ctx) // It only waits.
+		}
+		return s.store.Close()
+	}, nil
+}
+
+// addStoreActors starts the keeper before the pipeline, and it stops with the store: writes may be waiting for a
+// switch of engines that only it can finish.
+func (s *Server) addStoreActors() {
+	now := s.config.Now
+	if now == nil {
+		now = time.Now
+	}
+	s.storage.keeper = storeops.New(storeops.Config{
+		Store: s.storage.whole, Blobs: s.blobs, BlobsInData: len(s.config.Stores) == 0 && s.config.Blobs.URL == "",
+		Capacity: s.config.Storage.Capacity, Policy: s.config.History, Metrics: s.metrics, Logger: s.config.Logger, Now: now,
+	})
+	s.blobs = s.storage.keeper.Blobs()
+	s.pipeline.Env.Blobs = s.blobs
+	s.storage.stopKeeper = s.background("store", s.storage.keeper.Run)
+}
 
 func (s *Server) tendStore(context.Context) (stop, error) { return nothingToStop, nil }
 
-func (s *Server) registerStore(*http.ServeMux, huma.API) {}
+func (s *Server) registerStore(_ *http.ServeMux, api huma.API) { s.storage.keeper.Register(api) }
 
 // diskFullAt is when the disk will fill, or zero if that is not known or not in sight.
-func (s *Server) diskFullAt(context.Context) (time.Time, error) { return time.Time{}, nil }
+func (s *Server) diskFullAt(ctx context.Context) (time.Time, error) {
+	return s.storage.keeper.DiskFullAt(ctx)
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/svcmap/svcmap/sinks"
+	"github.com/svcmap/svcmap/sinks/internal/rules"
 )
 
 // A value's head is the value itself if it is small, and otherwise its size and hash. It never depends on what the
@@ -123,4 +124,9 @@ func assemble(head []byte, pieces [][]byte) ([]byte, error) {
 		return nil, ErrDamaged
 	}
 	return value, nil
+}
+
+// Beneath returns the ranges of the store beneath that hold a range of keys.
+func Beneath(keys sinks.Range) [2]sinks.Range {
+	return [2]sinks.Range{rules.Space{headSpace}.Range(keys), piecesIn(keys)}
 }

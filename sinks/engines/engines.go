@@ -6,14 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/svcmap/svcmap/sinks"
-	"github.com/svcmap/svcmap/sinks/chunked"
+	"github.com/svcmap/svcmap/sinks/internal/rules"
 	"github.com/svcmap/svcmap/sinks/metered"
 	"github.com/svcmap/svcmap/sinks/pebblestore"
 	"github.com/svcmap/svcmap/sinks/postgres"
+	"github.com/svcmap/svcmap/sinks/routed"
 	"github.com/svcmap/svcmap/sinks/spread"
 )
 
@@ -29,24 +31,58 @@ type Config struct {
 	Logger  *slog.Logger
 }
 
-// Open opens the store, and creates it if it is new.
-func Open(ctx context.Context, config Config) (sinks.Store, error) {
-	parts, err := openParts(ctx, config)
-	var store sinks.Store
-	if err == nil {
-		store, err = combine(ctx, parts, config.Metrics)
-	}
+// Open opens the store, and creates it if it is new. If it has been migrated, Open follows it.
+func Open(ctx context.Context, config Config) (*Store, error) {
+	first, err := openEngine(ctx, config)
 	if err != nil {
-		for _, part := range parts {
-			err = errors.Join(err, part.Close())
-		}
 		return nil, err
+	}
+	router, err := routed.Open(ctx, first, func(ctx context.Context, urls []string) (routed.Engine, error) {
+		return openEngine(ctx, Config{URLs: urls})
+	})
+	if err != nil {
+		return nil, err
+	}
+	store := Over(router)
+	if config.Metrics != nil {
+		if store.Store, err = metered.New(store.Store, config.Metrics); err != nil {
+			return nil, errors.Join(err, router.Close())
+		}
 	}
 	return store, nil
 }
 
+// OpenToRestore is routed.OpenToRestore for the engine that a configuration names.
+func OpenToRestore(ctx context.Context, config Config, backup string, check func() error) (*Store, error) {
+	engine, err := openEngine(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	router, err := routed.OpenToRestore(ctx, engine, backup, check)
+	if err != nil {
+		return nil, err
+	}
+	return Over(router), nil
+}
+
+func openEngine(ctx context.Context, config Config) (routed.Engine, error) {
+	parts, err := openParts(ctx, config)
+	var whole *spread.Store
+	if err == nil {
+		whole, err = combine(ctx, parts)
+	}
+	if err != nil {
+		return routed.Engine{}, errors.Join(err, rules.CloseAll(parts))
+	}
+	labels := make([]string, len(parts))
+	for i, part := range parts {
+		labels[i] = fmt.Sprint(part)
+	}
+	return routed.Engine{Engine: whole, Name: whole.Name(), Label: strings.Join(labels, " + ")}, nil
+}
+
 // openParts returns what it has opened even with an error.
-func openParts(ctx context.Context, config Config) (parts []sinks.Store, err error) {
+func openParts(ctx context.Context, config Config) (parts []sinks.Engine, err error) {
 	for i, url := range config.URLs {
 		part, err := postgres.Open(ctx, url)
 		if err != nil {
@@ -64,22 +100,15 @@ func openParts(ctx context.Context, config Config) (parts []sinks.Store, err err
 	if err != nil {
 		return nil, err
 	}
-	return []sinks.Store{part}, nil
+	return []sinks.Engine{part}, nil
 }
 
-func combine(ctx context.Context, parts []sinks.Store, metrics prometheus.Registerer) (sinks.Store, error) {
+func combine(ctx context.Context, parts []sinks.Engine) (*spread.Store, error) {
 	for _, part := range parts {
 		if err := checkFormat(ctx, part); err != nil {
 			return nil, err
 		}
 	}
 	// A lone database is stamped too, so that adding a second is noticed.
-	whole, err := spread.Open(ctx, parts...)
-	if err != nil {
-		return nil, err
-	}
-	if metrics == nil {
-		return chunked.New(whole), nil
-	}
-	return metered.New(chunked.New(whole), metrics)
+	return spread.Open(ctx, parts...)
 }

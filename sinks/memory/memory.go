@@ -10,17 +10,15 @@ import (
 	"github.com/svcmap/svcmap/sinks/internal/rules"
 )
 
-// Store is a sinks.Store that lasts as long as the process.
+// Store is a sinks.Engine that lasts as long as the process.
 type Store struct {
 	mutex  sync.RWMutex
-	tables map[address]*table // nil once closed
+	tables map[sinks.Space]*table // nil once closed
 }
-
-type address struct{ namespace, id string }
 
 // New returns an empty store.
 func New() *Store {
-	return &Store{tables: map[address]*table{}}
+	return &Store{tables: map[sinks.Space]*table{}}
 }
 
 // Write implements sinks.Store.
@@ -31,7 +29,7 @@ func (s *Store) Write(ctx context.Context, namespace string, batches ...sinks.Ba
 		return err
 	}
 	for _, batch := range batches {
-		at := address{namespace, batch.ID}
+		at := sinks.Space{Namespace: namespace, ID: batch.ID}
 		s.tables[at] = s.table(at)
 		if err := s.tables[at].write(batch); err != nil {
 			return err
@@ -47,7 +45,7 @@ func (s *Store) Get(ctx context.Context, namespace, id string, keys ...[]byte) (
 	if err := cmp.Or(s.usable(ctx), rules.ValidateNames(namespace, id)); err != nil {
 		return nil, err
 	}
-	table := s.table(address{namespace, id})
+	table := s.table(sinks.Space{Namespace: namespace, ID: id})
 	values := make([][]byte, len(keys))
 	for i, key := range keys {
 		values[i] = table.get(key).Value
@@ -62,7 +60,7 @@ func (s *Store) Scan(ctx context.Context, namespace, id string, keys sinks.Range
 	if err := cmp.Or(s.usable(ctx), rules.ValidateScan(namespace, id, limit)); err != nil {
 		return sinks.Page{}, err
 	}
-	return s.table(address{namespace, id}).scan(keys, limit), nil
+	return s.table(sinks.Space{Namespace: namespace, ID: id}).scan(keys, limit), nil
 }
 
 // Close drops the data.
@@ -80,7 +78,7 @@ func (s *Store) usable(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (s *Store) table(at address) *table {
+func (s *Store) table(at sinks.Space) *table {
 	if found := s.tables[at]; found != nil {
 		return found
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/svcmap/svcmap/sinks/memory"
 )
 
-func TestConformance(t *testing.T) { conformance.Run(t, memory.New()) }
+func TestConformance(t *testing.T) { conformance.RunEngine(t, memory.New()) }
 
 func Benchmark100000RandomPuts(b *testing.B) {
 	var batch sinks.Batch

@@ -43,7 +43,7 @@ func (t *table) write(batch sinks.Batch) error {
 		}
 	}
 	for _, put := range batch.Puts {
-		t.rows.Set(ordered(put.Key), &row{put, rules.TokenFor(batch, put.Key)})
+		t.rows.Set(ordered(put.Key), &row{sinks.Entry{Key: put.Key, Value: put.Value}, rules.TokenFor(batch, put)})
 	}
 	return nil
 }

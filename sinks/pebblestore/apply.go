@@ -43,7 +43,7 @@ func (d *database) apply(space rules.Space, batch sinks.Batch) (err error) {
 	var key, value []byte
 	for _, put := range batch.Puts {
 		key = append(append(key[:0], space...), put.Key...)
-		value = appendStored(value[:0], rules.Stored{Value: put.Value, Token: rules.TokenFor(batch, put.Key)})
+		value = appendStored(value[:0], rules.Stored{Value: put.Value, Token: rules.TokenFor(batch, put)})
 		if err := changes.Set(key, value, nil); err != nil {
 			return err
 		}

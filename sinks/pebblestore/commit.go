@@ -72,6 +72,8 @@ func (s *Store) gather(first *request) []*request {
 }
 
 func (s *Store) commit(group []*request) error {
+	s.committing.Lock()
+	defer s.committing.Unlock()
 	shortage := s.checkSpace()
 	if err := s.recoverIfFailed(); err != nil {
 		return errors.Join(err, shortage)

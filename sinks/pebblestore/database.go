@@ -20,6 +20,8 @@ type database struct {
 
 	mutex   sync.RWMutex
 	durable *pebble.Snapshot
+	// lent holds the snapshots of views, which must be closed before the database.
+	lent map[*pebble.Snapshot]bool
 }
 
 func openDatabase(dir string, options Options, lock *pebble.Lock) (*database, error) {
@@ -32,7 +34,7 @@ func openDatabase(dir string, options Options, lock *pebble.Lock) (*database, er
 	if err := fuse.err(); err != nil {
 		return nil, fmt.Errorf("open the store in %s: %w", dir, errors.Join(err, opened.Close()))
 	}
-	return &database{pebble: opened, fuse: fuse, durable: opened.NewSnapshot()}, nil
+	return &database{pebble: opened, fuse: fuse, durable: opened.NewSnapshot(), lent: map[*pebble.Snapshot]bool{}}, nil
 }
 
 func pebbleOptions(options Options, fuse *fuse, lock *pebble.Lock) *pebble.Options {
@@ -93,8 +95,11 @@ func (d *database) iterate(keys sinks.Range) (*pebble.Iterator, error) {
 	return d.durable.NewIter(&pebble.IterOptions{LowerBound: keys.From, UpperBound: keys.To})
 }
 
-func (d *database) close() error {
-	return errors.Join(d.durable.Close(), d.pebble.Close())
+func (d *database) close() (err error) {
+	for snapshot := range d.lent {
+		err = errors.Join(err, d.takeBack(snapshot))
+	}
+	return errors.Join(err, d.durable.Close(), d.pebble.Close())
 }
 
 type logger struct{ *slog.Logger }

@@ -11,18 +11,23 @@ import (
 	"github.com/svcmap/svcmap/sinks/internal/rules"
 )
 
+// reader runs visit on an iterator over a flat range, of the live database or of a snapshot.
+type reader func(keys sinks.Range, visit func(*pebble.Iterator) error) error
+
 // Get implements sinks.Store.
-func (s *Store) Get(ctx context.Context, namespace, id string, keys ...[]byte) ([][]byte, error) {
+func (r reader) Get(ctx context.Context, namespace, id string, keys ...[]byte) ([][]byte, error) {
 	if err := cmp.Or(ctx.Err(), rules.ValidateNames(namespace, id)); err != nil {
 		return nil, err
 	}
 	space := rules.SpaceOf(namespace, id)
 	values := make([][]byte, len(keys))
-	err := s.read(space.Range(sinks.Range{}), func(iterator *pebble.Iterator) (err error) {
+	err := r(space.Range(sinks.Range{}), func(iterator *pebble.Iterator) (err error) {
 		for i := 0; i < len(keys) && err == nil; i++ {
 			// With the default comparer the prefix is the whole key, and this seek uses the Bloom filters.
 			if iterator.SeekPrefixGE(space.Key(keys[i])) {
-				values[i], err = currentValue(iterator)
+				var stored rules.Stored
+				stored, err = current(iterator)
+				values[i] = stored.Value
 			} else {
 				err = iterator.Error()
 			}
@@ -36,34 +41,77 @@ func (s *Store) Get(ctx context.Context, namespace, id string, keys ...[]byte) (
 }
 
 // Scan implements sinks.Store.
-func (s *Store) Scan(ctx context.Context, namespace, id string, keys sinks.Range, limit int) (page sinks.Page, err error) {
+func (r reader) Scan(ctx context.Context, namespace, id string, keys sinks.Range, limit int) (page sinks.Page, err error) {
 	if err := cmp.Or(ctx.Err(), rules.ValidateScan(namespace, id, limit)); err != nil || rules.IsEmpty(keys) {
 		return page, err
 	}
 	space := rules.SpaceOf(namespace, id)
-	err = s.read(space.Range(keys), func(iterator *pebble.Iterator) (err error) {
-		page, err = readPage(iterator, len(space), limit)
+	err = r(space.Range(keys), func(iterator *pebble.Iterator) (err error) {
+		filler := pager{prefixSize: len(space), limit: limit}
+		err = filler.fill(iterator)
+		page = filler.Page
 		return err
 	})
 	return page, err
 }
 
-func readPage(iterator *pebble.Iterator, prefixSize, limit int) (page sinks.Page, err error) {
-	size := 0
+// Export implements sinks.Engine.
+func (r reader) Export(ctx context.Context, at sinks.Space, ranges []sinks.Range, limit int) (sinks.Page, error) {
+	if err := cmp.Or(ctx.Err(), rules.ValidateScan(at.Namespace, at.ID, limit)); err != nil {
+		return sinks.Page{}, err
+	}
+	space := rules.SpaceOf(at.Namespace, at.ID)
+	filler := pager{prefixSize: len(space), limit: limit, tokens: true}
+	err := r(space.Range(sinks.Range{}), func(iterator *pebble.Iterator) (err error) {
+		for i := 0; i < len(ranges) && err == nil && filler.Next == nil; i++ {
+			if flat := space.Range(ranges[i]); !rules.IsEmpty(flat) {
+				iterator.SetBounds(flat.From, flat.To)
+				err = filler.fill(iterator)
+			}
+		}
+		return err
+	})
+	return filler.Page, err
+}
+
+// Spaces implements sinks.View.
+func (r reader) Spaces(ctx context.Context) (spaces []sinks.Space, err error) {
+	err = r(sinks.Range{}, func(iterator *pebble.Iterator) (err error) {
+		spaces, err = rules.Spaces(func(from []byte) ([]byte, error) {
+			if !iterator.SeekGE(from) {
+				return nil, iterator.Error()
+			}
+			return iterator.Key(), ctx.Err()
+		})
+		return err
+	})
+	return spaces, err
+}
+
+type pager struct {
+	sinks.Page
+	prefixSize, limit, size int
+	tokens                  bool
+}
+
+func (p *pager) fill(iterator *pebble.Iterator) error {
 	for iterator.First(); iterator.Valid(); iterator.Next() {
-		key := bytes.Clone(iterator.Key()[prefixSize:])
-		if len(page.Entries) == limit || size >= rules.PageBytes {
-			page.Next = key
+		key := bytes.Clone(iterator.Key()[p.prefixSize:])
+		if len(p.Entries) == p.limit || p.size >= rules.PageBytes {
+			p.Next = key
 			break
 		}
-		value, err := currentValue(iterator)
+		stored, err := current(iterator)
 		if err != nil {
-			return sinks.Page{}, err
+			return err
 		}
-		page.Entries = append(page.Entries, sinks.Entry{Key: key, Value: value})
-		size += len(value)
+		if !p.tokens {
+			stored.Token = ""
+		}
+		p.Entries = append(p.Entries, sinks.Entry{Key: key, Value: stored.Value, Token: stored.Token})
+		p.size += len(stored.Value)
 	}
-	return page, nil
+	return iterator.Error()
 }
 
 func (s *Store) read(keys sinks.Range, visit func(*pebble.Iterator) error) error {
@@ -79,11 +127,10 @@ func (s *Store) read(keys sinks.Range, visit func(*pebble.Iterator) error) error
 	return cmp.Or(visit(iterator), iterator.Close())
 }
 
-func currentValue(iterator *pebble.Iterator) ([]byte, error) {
+func current(iterator *pebble.Iterator) (rules.Stored, error) {
 	raw, err := iterator.ValueAndErr()
 	if err != nil {
-		return nil, err
+		return rules.Stored{}, err
 	}
-	stored, err := parseStored(raw)
-	return stored.Value, err
+	return parseStored(raw)
 }

@@ -50,8 +50,9 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
-// Store is a sinks.Store in a folder.
+// Store is a sinks.Engine in a folder.
 type Store struct {
+	reader
 	dir     string
 	options Options
 	lock    *pebble.Lock
@@ -60,6 +61,9 @@ type Store struct {
 	closing  chan struct{}
 	stopped  chan struct{}
 	close    func() error
+
+	// committing is held while writes are applied and synced, and by a snapshot to keep them out.
+	committing sync.Mutex
 
 	// lifetime is held by readers while they use the database, and by the committer to replace it.
 	lifetime sync.RWMutex
@@ -84,7 +88,7 @@ func Open(dir string, options Options) (*Store, error) {
 		dir: dir, options: options, lock: lock, db: db,
 		requests: make(chan *request), closing: make(chan struct{}), stopped: make(chan struct{}),
 	}
-	store.close = sync.OnceValue(store.shutDown)
+	store.reader, store.close = store.read, sync.OnceValue(store.shutDown)
 	go store.commitLoop()
 	return store, nil
 }
@@ -121,6 +125,9 @@ func makeFolder(dir string, disk vfs.FS) error {
 	}
 	return errors.Join(folder.Sync(), folder.Close())
 }
+
+// String names the store.
+func (s *Store) String() string { return "the embedded store in " + s.dir }
 
 // Close waits for the calls in progress and releases the folder.
 func (s *Store) Close() error {

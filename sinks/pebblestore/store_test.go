@@ -39,7 +39,7 @@ func get(t *testing.T, store *Store, id, key string) string {
 	return string(values[0])
 }
 
-func TestConformance(t *testing.T) { conformance.Run(t, open(t, vfs.NewMem())) }
+func TestConformance(t *testing.T) { conformance.RunEngine(t, open(t, vfs.NewMem())) }
 
 func TestASecondProcessIsRefused(t *testing.T) {
 	const variable = "SVCMAP_TEST_LOCKED_FOLDER"

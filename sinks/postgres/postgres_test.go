@@ -27,7 +27,7 @@ func TestAgainstAServer(t *testing.T) {
 	server := testenv.StartPostgres(t)
 	t.Run("Conformance", func(t *testing.T) {
 		// The engine must not depend on the server's defaults.
-		conformance.Run(t, open(t, server.URL+"&default_transaction_isolation=serializable"))
+		conformance.RunEngine(t, open(t, server.URL+"&default_transaction_isolation=serializable"))
 	})
 	t.Run("MembersStartTogether", func(t *testing.T) { membersStartTogether(t, server.NewDatabase()) })
 	t.Run("SilentClient", func(t *testing.T) { aSilentClientHoldsNoLock(t, open(t, server.URL)) })

@@ -23,15 +23,17 @@ CREATE OR REPLACE PROCEDURE svcmap_write(
     locks bigint[], tokens bytea[],
     if_ends int[], if_keys bytea[], if_values bytea[],
     delete_ends int[], delete_froms bytea[], delete_tos bytea[],
-    put_ends int[], put_keys bytea[], put_values bytea[],
+    put_ends int[], put_keys bytea[], put_values bytea[], put_tokens bytea[],
     INOUT conflicted boolean
 ) LANGUAGE plpgsql AS $$
 DECLARE
     first_if int;
     first_delete int;
     first_put int;
-    fence bytea;
 BEGIN
+    -- A snapshot of several databases takes this lock to hold each still for a moment.
+    PERFORM pg_advisory_xact_lock_shared(hashtext('svcmap'), hashtext('writes'));
+
     -- A lock for each id, in rising order, rules out deadlocks and also covers keys that are absent.
     PERFORM pg_advisory_xact_lock(id) FROM unnest(locks) AS id;
 
@@ -39,11 +41,9 @@ BEGIN
         first_if := coalesce(if_ends[batch - 1], 0) + 1;
         first_delete := coalesce(delete_ends[batch - 1], 0) + 1;
         first_put := coalesce(put_ends[batch - 1], 0) + 1;
-        fence := NULL;
 
         IF first_if <= if_ends[batch] THEN
-            fence := if_keys[first_if];
-            CONTINUE WHEN EXISTS (SELECT FROM svcmap_entries WHERE key = fence AND token = tokens[batch]);
+            CONTINUE WHEN EXISTS (SELECT FROM svcmap_entries WHERE key = if_keys[first_if] AND token = tokens[batch]);
             conflicted := EXISTS (
                 SELECT FROM unnest(if_keys[first_if:if_ends[batch]], if_values[first_if:if_ends[batch]]) AS c(key, value)
                 WHERE c.value IS DISTINCT FROM (SELECT e.value FROM svcmap_entries e WHERE e.key = c.key));
@@ -59,8 +59,9 @@ BEGIN
         END IF;
 
         INSERT INTO svcmap_entries (key, value, token)
-        SELECT p.key, p.value, CASE WHEN p.key = fence THEN tokens[batch] END
-        FROM unnest(put_keys[first_put:put_ends[batch]], put_values[first_put:put_ends[batch]]) AS p(key, value)
+        SELECT p.key, p.value, p.token
+        FROM unnest(put_keys[first_put:put_ends[batch]], put_values[first_put:put_ends[batch]],
+            put_tokens[first_put:put_ends[batch]]) AS p(key, value, token)
         ON CONFLICT (key) DO UPDATE SET value = excluded.value, token = excluded.token;
     END LOOP;
     COMMIT;

@@ -21,8 +21,9 @@ const callTimeout = 30 * time.Second
 //go:embed schema.sql
 var schemaSQL string
 
-// Store is a sinks.Store in one PostgreSQL database.
+// Store is a sinks.Engine in one PostgreSQL database.
 type Store struct {
+	reader
 	pool   *pgxpool.Pool
 	name   string
 	closed atomic.Bool
@@ -40,6 +41,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	}
 	server := config.ConnConfig
 	store := &Store{pool: pool, name: fmt.Sprintf("PostgreSQL %s:%d/%s", server.Host, server.Port, server.Database)}
+	store.reader = store.call
 	if err := store.call(ctx, createSchema); err != nil {
 		pool.Close()
 		return nil, err

@@ -11,7 +11,7 @@ import (
 	"github.com/svcmap/svcmap/sinks/internal/rules"
 )
 
-const writeSQL = "CALL svcmap_write($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, false)"
+const writeSQL = "CALL svcmap_write($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, false)"
 
 // Write implements sinks.Store.
 func (s *Store) Write(ctx context.Context, namespace string, batches ...sinks.Batch) error {
@@ -35,7 +35,7 @@ func (s *Store) Write(ctx context.Context, namespace string, batches ...sinks.Ba
 // arguments are those of svcmap_write.
 type arguments struct {
 	locks                     []int64
-	tokens                    [][]byte
+	tokens, putTokens         [][]byte
 	conditions, deletes, puts pairs
 }
 
@@ -55,11 +55,7 @@ func (a *arguments) sections() []*pairs {
 
 func (a *arguments) add(space rules.Space, batch sinks.Batch) {
 	a.locks = append(a.locks, int64(xxh3.Hash(space)>>1))
-	var token []byte
-	if batch.Token != "" {
-		token = []byte(batch.Token)
-	}
-	a.tokens = append(a.tokens, token)
+	a.tokens = append(a.tokens, orNull(batch.Token))
 	for _, condition := range batch.If {
 		a.conditions.add(space.Key(condition.Key), condition.Value)
 	}
@@ -70,6 +66,7 @@ func (a *arguments) add(space rules.Space, batch sinks.Batch) {
 	// One INSERT may not change a row twice.
 	for _, put := range rules.LastPuts(batch.Puts) {
 		a.puts.add(space.Key(put.Key), put.Value)
+		a.putTokens = append(a.putTokens, orNull(rules.TokenFor(batch, put)))
 	}
 	for _, section := range a.sections() {
 		section.ends = append(section.ends, len(section.left))
@@ -82,5 +79,7 @@ func (a *arguments) list() []any {
 	for _, section := range a.sections() {
 		list = append(list, section.ends, section.left, section.right)
 	}
-	return list
+	return append(list, a.putTokens)
 }
+
+func orNull(token string) []byte { return append([]byte(nil), token...) }

@@ -113,3 +113,19 @@ func (f *Faulty) wait(ctx context.Context) error {
 	}
 	return ctx.Err()
 }
+
+// FaultyEngine is Faulty for a sinks.Engine. Only the calls of sinks.Store misbehave.
+type FaultyEngine struct {
+	*Faulty
+	sound
+}
+
+// sound lies a level deeper than Faulty, whose methods therefore win.
+type sound struct{ deeper }
+
+type deeper struct{ sinks.Engine }
+
+// WrapEngine returns an engine with no faults yet.
+func WrapEngine(inner sinks.Engine) *FaultyEngine {
+	return &FaultyEngine{Wrap(inner), sound{deeper{inner}}}
+}

@@ -25,7 +25,7 @@ const (
 )
 
 // enrol is safe when several members run it at once, or one dies half way. It stamps nothing if it finds a change.
-func enrol(ctx context.Context, parts []sinks.Store) error {
+func enrol(ctx context.Context, parts []sinks.Engine) error {
 	complete, err := stamp.Read(ctx, parts[0], completeStamp)
 	if err != nil {
 		return err
@@ -46,7 +46,7 @@ func enrol(ctx context.Context, parts []sinks.Store) error {
 }
 
 // readPlaces goes against the order of stamping, so it never finds a later part stamped and the first one not yet.
-func readPlaces(ctx context.Context, parts []sinks.Store) (stamps []string, err error) {
+func readPlaces(ctx context.Context, parts []sinks.Engine) (stamps []string, err error) {
 	stamps = make([]string, len(parts))
 	for i, part := range slices.Backward(parts) {
 		if stamps[i], err = stamp.Read(ctx, part, placeStamp); err != nil {
@@ -56,7 +56,7 @@ func readPlaces(ctx context.Context, parts []sinks.Store) (stamps []string, err 
 	return stamps, nil
 }
 
-func claimPlaces(ctx context.Context, parts []sinks.Store) error {
+func claimPlaces(ctx context.Context, parts []sinks.Engine) error {
 	name := rand.Text()
 	for i, part := range parts {
 		found, err := stamp.Claim(ctx, part, placeStamp, describe(i, len(parts), name))

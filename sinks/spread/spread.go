@@ -10,30 +10,41 @@ import (
 
 	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/sinks/internal/rules"
+	"github.com/svcmap/svcmap/sinks/internal/stamp"
 )
 
-// Store is a sinks.Store made of several.
-type Store struct{ parts []sinks.Store }
+// Store is a sinks.Engine made of several.
+type Store struct {
+	divided[sinks.Engine]
+	name string
+}
+
+// divided is a store or a snapshot in parts.
+type divided[V sinks.View] struct{ parts []V }
 
 // Open stamps new parts with their place, and returns ErrChanged unless they are the same ones as before, in the same
 // order. If it succeeds, closing the store closes the parts.
-func Open(ctx context.Context, parts ...sinks.Store) (*Store, error) {
+func Open(ctx context.Context, parts ...sinks.Engine) (*Store, error) {
 	if len(parts) == 0 {
 		return nil, errors.New("a store needs at least one database")
 	}
 	if err := enrol(ctx, parts); err != nil {
 		return nil, err
 	}
-	return &Store{parts: parts}, nil
+	place, err := stamp.Read(ctx, parts[0], placeStamp)
+	return &Store{divided[sinks.Engine]{parts}, nameIn(place)}, err
 }
 
+// Name is random, and tells these databases from any others under whatever address they are reached.
+func (s *Store) Name() string { return s.name }
+
 // place is a part of the stored format.
-func (s *Store) place(id string) uint64 {
+func (s divided[V]) place(id string) uint64 {
 	return xxh3.HashString(id) % uint64(len(s.parts))
 }
 
 // Write implements sinks.Store. The parts are written in parallel.
-func (s *Store) Write(ctx context.Context, namespace string, batches ...sinks.Batch) error {
+func (s divided[V]) Write(ctx context.Context, namespace string, batches ...sinks.Batch) error {
 	shares := map[uint64][]sinks.Batch{}
 	for _, batch := range batches {
 		place := s.place(batch.ID)
@@ -55,19 +66,14 @@ func (s *Store) Write(ctx context.Context, namespace string, batches ...sinks.Ba
 }
 
 // Get implements sinks.Store.
-func (s *Store) Get(ctx context.Context, namespace, id string, keys ...[]byte) ([][]byte, error) {
+func (s divided[V]) Get(ctx context.Context, namespace, id string, keys ...[]byte) ([][]byte, error) {
 	return s.parts[s.place(id)].Get(ctx, namespace, id, keys...)
 }
 
 // Scan implements sinks.Store.
-func (s *Store) Scan(ctx context.Context, namespace, id string, keys sinks.Range, limit int) (sinks.Page, error) {
+func (s divided[V]) Scan(ctx context.Context, namespace, id string, keys sinks.Range, limit int) (sinks.Page, error) {
 	return s.parts[s.place(id)].Scan(ctx, namespace, id, keys, limit)
 }
 
 // Close closes every part.
-func (s *Store) Close() (err error) {
-	for _, part := range s.parts {
-		err = errors.Join(err, part.Close())
-	}
-	return err
-}
+func (s divided[V]) Close() error { return rules.CloseAll(s.parts) }

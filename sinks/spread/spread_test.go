@@ -13,14 +13,14 @@ import (
 	"github.com/svcmap/svcmap/sinks/sinktest"
 )
 
-func open(t *testing.T, parts ...sinks.Store) *Store {
+func open(t *testing.T, parts ...sinks.Engine) *Store {
 	store, err := Open(t.Context(), parts...)
 	require.NoError(t, err)
 	return store
 }
 
 func TestConformance(t *testing.T) {
-	conformance.Run(t, open(t, memory.New(), memory.New(), memory.New()))
+	conformance.RunEngine(t, open(t, memory.New(), memory.New(), memory.New()))
 }
 
 func TestPlacesNeverChange(t *testing.T) {
@@ -36,7 +36,7 @@ func TestAChangedListIsRefused(t *testing.T) {
 	a, b, fresh, foreign := memory.New(), memory.New(), memory.New(), memory.New()
 	open(t, a, b)
 	open(t, memory.New(), foreign)
-	for message, parts := range map[string][]sinks.Store{
+	for message, parts := range map[string][]sinks.Engine{
 		"database 1 of 2 was set up as 2 of 2":       {b, a},
 		"database 1 of 1 was set up as 1 of 2":       {a},
 		"database 1 of 3 was set up as 1 of 2":       {a, b, fresh},
@@ -55,7 +55,7 @@ func TestAChangedListIsRefused(t *testing.T) {
 }
 
 func TestMembersFinishAnInterruptedSetUpTogether(t *testing.T) {
-	first, second := memory.New(), sinktest.Wrap(memory.New())
+	first, second := memory.New(), sinktest.WrapEngine(memory.New())
 	second.FailWrites(func(string, []sinks.Batch) sinktest.Fault { return sinktest.FailBefore })
 	_, err := Open(t.Context(), first, second)
 	require.ErrorIs(t, err, sinktest.ErrInjected)

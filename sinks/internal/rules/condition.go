@@ -21,12 +21,12 @@ func Fence(batch sinks.Batch) []byte {
 	return batch.If[0].Key
 }
 
-// TokenFor is the token to keep with a key that the batch puts.
-func TokenFor(batch sinks.Batch, key []byte) string {
-	if bytes.Equal(key, Fence(batch)) {
+// TokenFor is the token to keep with an entry that the batch puts.
+func TokenFor(batch sinks.Batch, put sinks.Entry) string {
+	if bytes.Equal(put.Key, Fence(batch)) {
 		return batch.Token
 	}
-	return ""
+	return put.Token
 }
 
 // ShouldApply judges a batch's conditions. False with no error means that the batch is a repeat of an applied one.

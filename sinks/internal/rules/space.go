@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/svcmap/svcmap/sinks"
@@ -40,3 +41,34 @@ func (s Space) Keys(keys [][]byte) [][]byte {
 	}
 	return flat
 }
+
+// SpaceIn reads the space from a flat key. It fails for a key that SpaceOf did not begin.
+func SpaceIn(flat []byte) (sinks.Space, error) {
+	var names [2]string
+	for i := range names {
+		if len(flat) == 0 || len(flat) <= 1+int(flat[0]) {
+			return sinks.Space{}, errors.New("a stored key is malformed")
+		}
+		end := 1 + int(flat[0])
+		names[i], flat = string(flat[1:end]), flat[end:]
+	}
+	return sinks.Space{Namespace: names[0], ID: names[1]}, nil
+}
+
+// Spaces lists the spaces of a flat map. Seek returns the first key from one on, or nil.
+func Spaces(seek func(from []byte) ([]byte, error)) (spaces []sinks.Space, err error) {
+	for from := []byte{}; ; {
+		key, err := seek(from)
+		if err != nil || key == nil {
+			return spaces, err
+		}
+		space, err := SpaceIn(key)
+		if err != nil {
+			return nil, err
+		}
+		spaces, from = append(spaces, space), Flat(sinks.Span{Space: space}).To
+	}
+}
+
+// Flat is the flat form of a span.
+func Flat(span sinks.Span) sinks.Range { return SpaceOf(span.Namespace, span.ID).Range(span.Keys) }

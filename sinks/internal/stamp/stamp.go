@@ -8,11 +8,14 @@ import (
 	"github.com/svcmap/svcmap/sinks"
 )
 
-const namespace, id = "_store", "stamps"
+// Namespace holds what an engine keeps about itself, and is never copied to another.
+const Namespace = "_store"
+
+const id = "stamps"
 
 // Read returns a stamp, or "" if there is none.
 func Read(ctx context.Context, store sinks.Store, name string) (string, error) {
-	values, err := store.Get(ctx, namespace, id, []byte(name))
+	values, err := store.Get(ctx, Namespace, id, []byte(name))
 	if err != nil {
 		return "", err
 	}
@@ -25,7 +28,7 @@ func Claim(ctx context.Context, store sinks.Store, name, value string) (string, 
 		return standing, err
 	}
 	key := []byte(name)
-	err := store.Write(ctx, namespace, sinks.Batch{
+	err := store.Write(ctx, Namespace, sinks.Batch{
 		ID: id, If: []sinks.Entry{{Key: key}}, Puts: []sinks.Entry{{Key: key, Value: []byte(value)}},
 	})
 	if errors.Is(err, sinks.ErrConflict) {

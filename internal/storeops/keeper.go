@@ -1,0 +1,101 @@
+// Package storeops is what an operator sees of the store, and does to it.
+package storeops
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/svcmap/svcmap/internal/blobs"
+	"github.com/svcmap/svcmap/internal/history"
+	"github.com/svcmap/svcmap/internal/storeops/backup"
+	"github.com/svcmap/svcmap/sinks/engines"
+)
+
+const sweepEvery, measureEvery = 30 * time.Second, 5 * time.Minute
+
+// Config describes a member's store.
+type Config struct {
+	Store *engines.Store
+	Blobs blobs.Store
+	// BlobsInData says that the blobs lie in the folder of the embedded store, and so go where it goes.
+	BlobsInData bool
+	// Capacity is the most bytes that an engine may take. Zero leaves that to its disk.
+	Capacity int64
+	Policy   history.Policy
+	Metrics  *prometheus.Registry
+	Logger   *slog.Logger
+	Now      func() time.Time
+}
+
+// Keeper is one member's side of looking after the store.
+type Keeper struct {
+	config    Config
+	files     *backup.Blobs
+	following *followingBlobs // nil unless BlobsInData
+
+	measuring sync.Mutex
+	latest    atomic.Pointer[measurement]
+}
+
+// New starts nothing.
+func New(config Config) *Keeper {
+	k := &Keeper{config: config, files: &backup.Blobs{Store: config.Blobs, Shared: config.Store}}
+	if config.BlobsInData {
+		k.following = &followingBlobs{folder: config.Blobs, inStore: blobs.InStore{Store: config.Store}, outgrown: config.Store.Router.Outgrown}
+		k.files.Store = k.following
+	}
+	config.Metrics.MustRegister(newCollector(k))
+	return k
+}
+
+// Blobs is what the member must use in place of Config.Blobs.
+func (k *Keeper) Blobs() blobs.Store { return k.files }
+
+// Run follows the mapping, drives migrations and measures the store, until the context ends.
+func (k *Keeper) Run(ctx context.Context) error {
+	var loops sync.WaitGroup
+	loops.Go(func() { k.config.Store.Router.Tend(ctx, k.config.Logger, k.leave) })
+	loops.Go(func() { k.repeat(ctx, sweepEvery, "deleting blobs that a backup held", k.files.Sweep) })
+	loops.Go(func() {
+		k.repeat(ctx, sweepEvery, "measuring the store", func(ctx context.Context) error {
+			_, err := k.measured(ctx, measureEvery)
+			return err
+		})
+	})
+	loops.Wait()
+	return nil
+}
+
+func (k *Keeper) leave(ctx context.Context) error {
+	if k.following == nil {
+		return nil
+	}
+	return k.following.moveAll(ctx)
+}
+
+func (k *Keeper) repeat(ctx context.Context, every time.Duration, what string, do func(context.Context) error) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(every):
+		}
+		if err := do(ctx); err != nil && ctx.Err() == nil {
+			k.config.Logger.Warn(what+" failed; trying again later", "error", err)
+		}
+	}
+}
+
+// DiskFullAt is when the first disk will fill, or zero if that is not known or not in sight.
+func (k *Keeper) DiskFullAt(ctx context.Context) (time.Time, error) {
+	m, err := k.measured(ctx, measureEvery)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return m.DiskFullAt, nil
+}

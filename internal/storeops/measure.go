@@ -1,0 +1,167 @@
+package storeops
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/svcmap/svcmap/internal/blobs"
+	"github.com/svcmap/svcmap/internal/calls"
+	"github.com/svcmap/svcmap/internal/history"
+	"github.com/svcmap/svcmap/internal/layout"
+	"github.com/svcmap/svcmap/internal/storeops/backup"
+	"github.com/svcmap/svcmap/sinks"
+	"github.com/svcmap/svcmap/sinks/routed"
+)
+
+// restFactor keeps measuring to a small share of the time, however often the status is asked for.
+const restFactor = 20
+
+// The names of the areas that package layout does not list.
+const other, cold, spanFiles = "other", "cold", "span files"
+
+type measurement struct {
+	Sizes
+	mapping uint64
+	ended   time.Time
+	took    time.Duration
+}
+
+// measured returns a measurement that is no older than the age, or than its cost allows.
+func (k *Keeper) measured(ctx context.Context, age time.Duration) (*measurement, error) {
+	k.measuring.Lock()
+	defer k.measuring.Unlock()
+	mapping, _, err := k.config.Store.Router.State(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if m := k.latest.Load(); m != nil && m.mapping == mapping.Version && time.Since(m.ended) < max(age, min(restFactor*m.took, measureEvery)) {
+		return m, nil
+	}
+	began := time.Now()
+	sizes, err := k.measure(ctx, mapping)
+	if err != nil {
+		return nil, err
+	}
+	m := &measurement{Sizes: sizes, mapping: mapping.Version, ended: time.Now(), took: time.Since(began)}
+	k.latest.Store(m)
+	return m, nil
+}
+
+func (k *Keeper) measure(ctx context.Context, mapping *routed.Mapping) (Sizes, error) {
+	now := sample{At: k.config.Now().UTC().Truncate(time.Second), Areas: map[string]int64{}, Engines: map[string]int64{}}
+	namespaces, err := k.measureAreas(ctx, &now)
+	if err != nil {
+		return Sizes{}, err
+	}
+	inData, err := k.measureBlobs(ctx, &now)
+	if err != nil {
+		return Sizes{}, err
+	}
+	usage, err := k.config.Store.Router.Usage(ctx)
+	if err != nil {
+		return Sizes{}, err
+	}
+	for name, engine := range usage {
+		now.Engines[name] = engine.Used
+	}
+	now.Engines[mapping.Home] += inData
+	past, err := k.remember(ctx, now)
+	sizes := Sizes{MeasuredAt: now.At, TotalBytes: now.total(), Areas: areasOf(now, past), Growth: daysOf(now, past), Namespaces: []Namespace{}}
+	for _, name := range slices.Sorted(maps.Keys(namespaces)) {
+		sizes.Namespaces = append(sizes.Namespaces, Namespace{name, mapping.Engines[mapping.EngineOf(name)].Label, namespaces[name]})
+	}
+	for _, name := range slices.Sorted(maps.Keys(usage)) {
+		engine := forecast(name, usage[name].Free, k.config.Capacity, now, past)
+		engine.Engine = mapping.Engines[name].Label
+		sizes.Engines = append(sizes.Engines, engine)
+		if sizes.DiskFullAt.IsZero() || !engine.FullAt.IsZero() && engine.FullAt.Before(sizes.DiskFullAt) {
+			sizes.DiskFullAt = engine.FullAt
+		}
+	}
+	return sizes, err
+}
+
+func areaKey(layer, name string) string { return layer + "/" + name }
+
+// measureAreas returns the size of each namespace. What lies in no area counts as other.
+func (k *Keeper) measureAreas(ctx context.Context, into *sample) (map[string]int64, error) {
+	spaces, err := k.config.Store.Router.Spaces(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var spans []sinks.Span
+	var keys []string
+	areas := layout.Areas()
+	for _, space := range spaces {
+		spans, keys = append(spans, sinks.Span{Space: space}), append(keys, "")
+		for _, area := range areas {
+			if area.Namespace == space.Namespace {
+				spans, keys = append(spans, sinks.Span{Space: space, Keys: area.Keys}), append(keys, areaKey(area.Layer, area.Name))
+			}
+		}
+	}
+	sizes, err := k.config.Store.Sizes(ctx, spans)
+	whole, known := map[string]int64{}, map[string]int64{}
+	for i, size := range sizes {
+		if namespace := spans[i].Namespace; keys[i] == "" {
+			whole[namespace] += size
+		} else {
+			known[namespace] += size
+			into.Areas[keys[i]] += size
+		}
+	}
+	for namespace := range whole {
+		if whole[namespace] = max(whole[namespace], known[namespace]); namespace != blobs.Namespace {
+			into.Areas[areaKey("", other)] += whole[namespace] - known[namespace]
+		}
+	}
+	maps.DeleteFunc(whole, func(namespace string, _ int64) bool { return strings.HasPrefix(namespace, "_") })
+	return whole, err
+}
+
+// measureBlobs returns the bytes of those that share the disk of the embedded store.
+func (k *Keeper) measureBlobs(ctx context.Context, into *sample) (inData int64, err error) {
+	entries, err := k.files.Entries(ctx, "", backup.AfterAllNames)
+	for _, entry := range entries {
+		key := areaKey(calls.Trace.String(), spanFiles)
+		if rest, isCold := strings.CutPrefix(entry.Name, cold+"/"); isCold {
+			layer, _, _ := strings.Cut(rest, "/")
+			key = areaKey(layer, cold)
+		}
+		into.Areas[key] += entry.Size
+		inData += entry.Size
+	}
+	if k.following == nil || k.following.outgrown() {
+		return 0, err
+	}
+	return inData, err
+}
+
+// areasOf lists the areas that hold something: by layer, the resolutions first.
+func areasOf(now sample, past []sample) []Area {
+	areas := []Area{}
+	for key, size := range now.Areas {
+		if layer, name, _ := strings.Cut(key, "/"); size > 0 {
+			areas = append(areas, Area{layer, name, size, perDay(now, past, func(s sample) (int64, bool) { return s.Areas[key], true })})
+		}
+	}
+	slices.SortFunc(areas, func(a, b Area) int {
+		return cmp.Or(rank(a.Layer)-rank(b.Layer), rank(a.Name)-rank(b.Name), strings.Compare(a.Layer+a.Name, b.Layer+b.Name))
+	})
+	return areas
+}
+
+func rank(name string) int {
+	order := []string{layout.Uncompacted}
+	for layer := range calls.Layer(calls.Layers) {
+		order = append(order, layer.String())
+	}
+	for level := range history.Level(history.Levels) {
+		order = append(order, level.String())
+	}
+	return slices.Index(append(order, name), name)
+}

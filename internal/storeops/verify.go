@@ -1,0 +1,109 @@
+package storeops
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/svcmap/svcmap/internal/blobs"
+	"github.com/svcmap/svcmap/internal/storeops/backup"
+	"github.com/svcmap/svcmap/sinks"
+)
+
+const maxProblems = 100
+
+// Verdict is what reading the whole of a live store found.
+type Verdict struct {
+	backup.Contents
+	// Problems names what could not be read, up to a hundred.
+	Problems []string `json:"problems"`
+}
+
+func (v *Verdict) note(what string, err error) {
+	if err != nil && len(v.Problems) < maxProblems {
+		v.Problems = append(v.Problems, fmt.Sprintf("%s: %v", what, err))
+	}
+}
+
+// Verify reads every value and every blob, which checks each checksum on the way.
+func (k *Keeper) Verify(ctx context.Context) (*Verdict, error) {
+	verdict := &Verdict{Problems: []string{}}
+	spaces, err := k.config.Store.Router.Spaces(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, space := range spaces {
+		if backup.Holds(space.Namespace) {
+			verdict.note(fmt.Sprintf("namespace %s, id %s", space.Namespace, space.ID), k.verifySpace(ctx, space, verdict))
+		}
+	}
+	names, err := k.files.List(ctx, "", backup.AfterAllNames)
+	for _, name := range names {
+		verdict.note("blob "+name, k.verifyBlob(ctx, name, verdict))
+	}
+	return verdict, errors.Join(err, ctx.Err())
+}
+
+func (k *Keeper) verifySpace(ctx context.Context, space sinks.Space, verdict *Verdict) error {
+	for entry, err := range sinks.All(ctx, k.config.Store, space.Namespace, space.ID, sinks.Range{}) {
+		if err != nil {
+			return err
+		}
+		verdict.Entries++
+		verdict.EntryBytes += int64(len(entry.Key) + len(entry.Value))
+	}
+	return nil
+}
+
+func (k *Keeper) verifyBlob(ctx context.Context, name string, verdict *Verdict) error {
+	content, err := k.files.Get(ctx, name)
+	if errors.Is(err, blobs.ErrNotFound) {
+		return nil // It has expired since it was listed.
+	}
+	verdict.Blobs++
+	verdict.BlobBytes += int64(len(content))
+	if err != nil || !strings.HasSuffix(name, ".parquet") {
+		return err
+	}
+	return readParquet(content)
+}
+
+// readParquet decodes every page.
+func readParquet(content []byte) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // The library trusts parts of a footer.
+			err = fmt.Errorf("not valid Parquet: %v", cause)
+		}
+	}()
+	file, err := parquet.OpenFile(bytes.NewReader(content), int64(len(content)))
+	if err != nil {
+		return err
+	}
+	for _, group := range file.RowGroups() {
+		for _, column := range group.ColumnChunks() {
+			if err := readPages(column.Pages()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func readPages(pages parquet.Pages) error {
+	defer pages.Close()
+	for {
+		page, err := pages.ReadPage()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		parquet.Release(page)
+	}
+}
