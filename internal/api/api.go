@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"io"
 	"net/http"
 	"reflect"
 	"strconv"
@@ -60,6 +61,8 @@ func Register(humaAPI huma.API, engine *query.Engine, limits Limits) {
 	r.addPairs()
 	r.addRequests()
 	r.addLookups()
+	r.addReports()
+	r.addExports()
 	r.addChanges()
 }
 
@@ -81,17 +84,47 @@ func get[In any, P interface {
 	*In
 	question
 }, Out any](r *routes, id, path, summary string, answer func(context.Context, query.Scope, P) (*Out, error)) {
-	schema := r.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Out](), true, "")
-	operation := huma.Operation{
-		OperationID: id, Method: http.MethodGet, Path: path, Summary: summary, Tags: []string{"queries"},
-		Responses: map[string]*huma.Response{"200": {Content: map[string]*huma.MediaType{"application/json": {Schema: schema}}}},
-	}
-	huma.Register(r.api, operation, func(ctx context.Context, in *In) (*huma.StreamResponse, error) {
-		return r.respond(ctx, P(in), func(ctx context.Context, scope query.Scope) (any, error) { return answer(ctx, scope, in) })
+	huma.Register(r.api, jsonOperation[Out](r, id, path, summary), func(ctx context.Context, in *In) (*huma.StreamResponse, error) {
+		return r.respond(ctx, P(in), jsonType, asJSON(func(ctx context.Context, scope query.Scope) (any, error) { return answer(ctx, scope, in) }))
 	})
 }
 
-func (r *routes) respond(ctx context.Context, in question, answer func(context.Context, query.Scope) (any, error)) (*huma.StreamResponse, error) {
+// getText adds a route whose answer is not JSON.
+func getText[In any, P interface {
+	*In
+	question
+}](r *routes, id, path, summary, contentType string, write func(context.Context, query.Scope, P, io.Writer) error) {
+	huma.Register(r.api, operation(id, path, summary, contentType, &huma.Schema{Type: huma.TypeString}), func(ctx context.Context, in *In) (*huma.StreamResponse, error) {
+		return r.respond(ctx, P(in), contentType, func(ctx context.Context, scope query.Scope, w io.Writer) error { return write(ctx, scope, in, w) })
+	})
+}
+
+const jsonType = "application/json"
+
+func jsonOperation[Out any](r *routes, id, path, summary string) huma.Operation {
+	return operation(id, path, summary, jsonType, r.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Out](), true, ""))
+}
+
+func operation(id, path, summary, contentType string, schema *huma.Schema) huma.Operation {
+	return huma.Operation{
+		OperationID: id, Method: http.MethodGet, Path: path, Summary: summary, Tags: []string{"queries"},
+		Responses: map[string]*huma.Response{"200": {Content: map[string]*huma.MediaType{contentType: {Schema: schema}}}},
+	}
+}
+
+type answerWriter func(context.Context, query.Scope, io.Writer) error
+
+func asJSON(answer func(context.Context, query.Scope) (any, error)) answerWriter {
+	return func(ctx context.Context, scope query.Scope, w io.Writer) error {
+		value, err := answer(ctx, scope)
+		if err != nil {
+			return err
+		}
+		return json.NewEncoder(w).Encode(value)
+	}
+}
+
+func (r *routes) respond(ctx context.Context, in question, contentType string, write answerWriter) (*huma.StreamResponse, error) {
 	scope, err := in.scope(r.engine.Now(), r.limits)
 	if err != nil {
 		return nil, huma.Error400BadRequest(err.Error())
@@ -104,18 +137,14 @@ func (r *routes) respond(ctx context.Context, in question, answer func(context.C
 	case <-ctx.Done():
 		return nil, tryLater("too many queries are running")
 	}
-	value, err := answer(ctx, scope)
-	if err != nil {
-		return nil, r.refusal(ctx, err)
-	}
 	body := r.buffers.Get().(*bytes.Buffer)
 	body.Reset()
-	if err := json.NewEncoder(body).Encode(value); err != nil {
-		return nil, err
+	if err := write(ctx, scope, body); err != nil {
+		return nil, r.refusal(ctx, err)
 	}
 	return &huma.StreamResponse{Body: func(response huma.Context) {
 		defer r.buffers.Put(body)
-		response.SetHeader("Content-Type", "application/json")
+		response.SetHeader("Content-Type", contentType)
 		response.SetHeader("Content-Length", strconv.Itoa(body.Len()))
 		response.SetHeader("Cache-Control", "no-store")
 		response.SetStatus(http.StatusOK)

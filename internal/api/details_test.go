@@ -39,7 +39,7 @@ func TestDiff(t *testing.T) {
 func TestHistoryAndTraffic(t *testing.T) {
 	s := shop(t, api.Limits{})
 	point := func(at int, bytes, packets uint64) servicemap.Point {
-		return servicemap.Point{Time: minute(at), Network: &servicemap.Traffic{Bytes: bytes, Packets: packets}}
+		return servicemap.Point{Time: minute(at), To: minute(at + 5), Network: &servicemap.Traffic{Bytes: bytes, Packets: packets}}
 	}
 	history := get[servicemap.History](s, "/v1/history?source=web&target=shop/cart&from=-90d")
 	assert.Equal(t, []servicemap.Point{point(0, 100, 1), point(30, 400, 1)}, history.Points)

@@ -48,14 +48,23 @@ type server struct {
 	engine    *query.Engine
 	store     *failingStore
 	now       atomic.Int64
+	// traced counts the traces made, which gives each an id.
+	traced int
 }
 
 // failingStore fails the scans of the keys that hold a name.
 type failingStore struct {
 	sinks.Store
 	fault atomic.Pointer[func(from []byte) error]
-	// broken names a namespace all of whose scans fail.
+	// broken names a namespace all of whose reads fail.
 	broken atomic.Pointer[string]
+}
+
+func (s *failingStore) Get(ctx context.Context, namespace, id string, keys ...[]byte) ([][]byte, error) {
+	if broken := s.broken.Load(); broken != nil && *broken == namespace {
+		return nil, errBroken
+	}
+	return s.Store.Get(ctx, namespace, id, keys...)
 }
 
 func (s *failingStore) Scan(ctx context.Context, namespace, id string, keys sinks.Range, limit int) (sinks.Page, error) {

@@ -36,8 +36,9 @@ func (r *routes) addMaps() {
 		func(ctx context.Context, scope query.Scope, in *tierInput) (*servicemap.Map, error) {
 			return r.engine.TierInversions(ctx, scope, in.MaxTier)
 		})
-	get(r, "diff", "/v1/diff", "How the map changed", func(ctx context.Context, scope query.Scope, in *diffInput) (*servicemap.Diff, error) {
-		return r.engine.Diff(ctx, scope, query.Baseline{Span: in.mark.Before, Factor: in.Factor})
+	get(r, "diff", "/v1/diff", "How the map changed", func(ctx context.Context, scope query.Scope, in *diffInput) (*servicemap.CheckedDiff, error) {
+		check := query.Check{Service: in.Service, Rules: in.rules, MinRequests: in.MinRequests}
+		return r.engine.CheckedDiff(ctx, scope, query.Baseline{Span: in.mark.Before, Factor: in.Factor}, check)
 	})
 }
 
@@ -51,12 +52,20 @@ type diffInput struct {
 	BeforeFrom string  `query:"before_from" doc:"Default: as long before before_to as from is before to."`
 	BeforeTo   string  `query:"before_to" doc:"Default: from."`
 	Factor     float64 `query:"factor" default:"2" minimum:"1" doc:"How many times higher or lower the rate of bytes or requests must be for an edge to have changed."`
+
+	Service     string   `query:"service" maxLength:"4096" doc:"Only the edges to, from or through this node."`
+	FailOn      []string `query:"fail_on,explode" maxItems:"100" doc:"Rules for a verdict, with commas: added, removed, changed, error-rate=5%, error-rate-rise=1%, p99=500ms, p99-rise=100ms or 50%, and likewise p50 and p90."`
+	MinRequests uint64   `query:"min_requests" default:"20" doc:"The fewest requests on which an edge is judged by a threshold."`
+	rules       []query.Rule
 }
 
 func (in *diffInput) scope(now time.Time, limits Limits) (query.Scope, error) {
 	scope, err := in.Mapped.scope(now, limits)
 	if math.IsNaN(in.Factor) { // it passes for at least the minimum
 		return scope, errors.New("factor is not a number")
+	}
+	if err == nil {
+		in.rules, err = query.ParseRules(in.FailOn)
 	}
 	if err != nil || in.PageToken != "" {
 		return scope, err

@@ -50,6 +50,13 @@ func (c *Common) scope(now time.Time, limits Limits) (scope query.Scope, err err
 	return scope, err
 }
 
+// startByDefault makes the range so many days long, unless it has a start.
+func (c *Common) startByDefault(days int, now time.Time) {
+	if to, _, err := parseTime("to", cmp.Or(c.To, "now"), now); err == nil && c.From == "" {
+		c.From = to.UTC().AddDate(0, 0, -days).Format(time.RFC3339)
+	}
+}
+
 func (c *Common) limitOr(usual int) int { return min(cmp.Or(c.Limit, usual), MaxPage) }
 
 // pin fixes the times, from the token if there is one.

@@ -1,0 +1,47 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/svcmap/svcmap/internal/query"
+	"github.com/svcmap/svcmap/internal/servicemap"
+)
+
+const defaultIdleDays = 90
+
+type unusedInput struct{ Filtered }
+
+func (in *unusedInput) scope(now time.Time, limits Limits) (query.Scope, error) {
+	in.startByDefault(defaultIdleDays, now)
+	return in.Filtered.scope(now, limits)
+}
+
+type costInput struct {
+	Filtered
+	GroupBy        string  `query:"group_by" doc:"Merge the nodes that share this property."`
+	CrossZonePrice float64 `query:"cross_zone_price" default:"0.02" minimum:"0" maximum:"1000000" doc:"For 2^30 bytes between zones, with what both ends pay."`
+	NATPrice       float64 `query:"nat_price" default:"0.045" minimum:"0" maximum:"1000000" doc:"For 2^30 bytes through a NAT gateway."`
+}
+
+func (in *costInput) scope(now time.Time, limits Limits) (query.Scope, error) {
+	scope, err := in.Filtered.scope(now, limits)
+	if scope.GroupBy = strings.TrimSpace(in.GroupBy); math.IsNaN(in.CrossZonePrice + in.NATPrice) {
+		err = errors.New("a price is not a number")
+	}
+	return scope, err
+}
+
+func (r *routes) addReports() {
+	get(r, "unused", "/v1/reports/unused", "Nodes that nobody has called, by default in 90 days",
+		func(ctx context.Context, scope query.Scope, _ *unusedInput) (*servicemap.UnusedServices, error) {
+			return r.engine.Unused(ctx, scope)
+		})
+	get(r, "transfer-cost", "/v1/reports/cost", "Bytes and cost across zones and NAT gateways",
+		func(ctx context.Context, scope query.Scope, in *costInput) (*servicemap.TransferCost, error) {
+			return r.engine.TransferCost(ctx, scope, servicemap.Prices{CrossZone: in.CrossZonePrice, NAT: in.NATPrice})
+		})
+}

@@ -1,0 +1,93 @@
+// Package export writes the map in the formats of other tools. docs/exports.md describes them.
+package export
+
+import (
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/svcmap/svcmap/internal/servicemap"
+)
+
+// maxName is the longest name in Backstage, and of a label in Kubernetes.
+const maxName = 63
+
+var (
+	dnsLabel    = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`)
+	notInALabel = regexp.MustCompile(`[^a-z0-9]+`)
+)
+
+// labelFor makes a DNS label of any text. A hash keeps apart the texts that would be spelled alike.
+func labelFor(text string) string {
+	if dnsLabel.MatchString(text) {
+		return text
+	}
+	return hashedLabel(text)
+}
+
+func hashedLabel(text string) string {
+	hash := fmt.Sprintf("-%08x", uint32(xxh3.HashString(text)))
+	spelled := notInALabel.ReplaceAllString(strings.ToLower(text), "-")
+	return strings.TrimLeft(strings.TrimRight(spelled[:min(len(spelled), maxName-len(hash))], "-")+hash, "-")
+}
+
+// requestsOf is the count of the layer that saw most, weighted for sampling, and the block that it is from.
+func requestsOf(edge *servicemap.Edge) (most uint64, seen *servicemap.Calls) {
+	for _, layer := range []*servicemap.Calls{edge.IPC, edge.Trace} {
+		if layer == nil {
+			continue
+		}
+		requests := layer.Requests
+		if layer.EstimatedRequests != nil {
+			requests = *layer.EstimatedRequests
+		}
+		if requests > most {
+			most, seen = requests, layer
+		}
+	}
+	return most, seen
+}
+
+func nodesByID(nodes []servicemap.Node) map[string]*servicemap.Node {
+	byID := make(map[string]*servicemap.Node, len(nodes))
+	for i := range nodes {
+		byID[nodes[i].ID] = &nodes[i]
+	}
+	return byID
+}
+
+// property returns the first value, or nothing.
+func property(node *servicemap.Node, name string) string {
+	if values := node.Properties[name]; len(values) > 0 {
+		return values[0]
+	}
+	return ""
+}
+
+// validText keeps YAML from turning bad bytes into base64, and Prometheus from refusing them.
+func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
+
+// metadata is the same in Backstage and Kubernetes.
+type metadata struct {
+	Name        string            `json:"name" yaml:"name"`
+	Namespace   string            `json:"namespace" yaml:"namespace"`
+	Annotations map[string]string `json:"annotations,omitempty" yaml:"annotations,omitempty"`
+}
+
+func writeDocuments[T any](w io.Writer, documents []T) error {
+	if len(documents) == 0 {
+		return nil
+	}
+	encoder := yaml.NewEncoder(w)
+	encoder.SetIndent(2)
+	for _, document := range documents {
+		if err := encoder.Encode(document); err != nil {
+			return err
+		}
+	}
+	return encoder.Close()
+}
