@@ -62,14 +62,14 @@ func (k *Keeper) remember(ctx context.Context, now sample) (past []sample, err e
 	return append(past, now), err
 }
 
-func daysOf(now sample, past []sample) []Day {
-	days := make([]Day, len(past))
+func daysOf(now sample, past []sample) []StoreDay {
+	days := make([]StoreDay, len(past))
 	for i, start := range past {
 		end := now
 		if i+1 < len(past) {
 			end = past[i+1]
 		}
-		days[i] = Day{Day: dayOf(start.At), GrowthBytes: end.total() - start.total(), EndBytes: end.total()}
+		days[i] = StoreDay{Day: dayOf(start.At), GrowthBytes: end.total() - start.total(), EndBytes: end.total()}
 	}
 	return days
 }
@@ -86,8 +86,8 @@ func perDay(now sample, past []sample, size func(sample) (bytes int64, known boo
 }
 
 // forecast draws a straight line. Free is negative if the engine cannot tell, and capacity zero if none is set.
-func forecast(name string, free, capacity int64, now sample, past []sample) Engine {
-	engine := Engine{UsedBytes: now.Engines[name]}
+func forecast(name string, free, capacity int64, now sample, past []sample) StoreEngine {
+	engine := StoreEngine{UsedBytes: now.Engines[name]}
 	engine.BytesPerDay = perDay(now, past, func(s sample) (int64, bool) {
 		bytes, known := s.Engines[name]
 		return bytes, known

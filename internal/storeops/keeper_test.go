@@ -44,7 +44,7 @@ func (f *fixture) put(namespace string, key []byte, size int) {
 	require.NoError(f, f.config.Store.Write(f.Context(), namespace, batch))
 }
 
-func (f *fixture) status() (*Status, string) {
+func (f *fixture) status() (*StoreStatus, string) {
 	f.latest.Store(nil)
 	status, err := f.Status(f.Context())
 	require.NoError(f, err)
@@ -73,7 +73,7 @@ func TestGrowthForetellsAFullDisk(t *testing.T) {
 	f := newFixture(t, 50*daily)
 	_, text := f.status()
 	require.Contains(t, text, "not been measured for long enough")
-	var status *Status
+	var status *StoreStatus
 	for i := range byte(40) {
 		f.now = f.now.Add(day)
 		f.put(layout.Links, []byte{'b', 0, i}, daily)
@@ -104,7 +104,7 @@ func TestVerifyNamesWhatIsDamaged(t *testing.T) {
 	require.NoError(t, f.Blobs().Put(t.Context(), "a.parquet", file.Bytes()))
 	verdict, err := f.Verify(t.Context())
 	require.NoError(t, err)
-	require.Equal(t, &Verdict{Contents: backup.Contents{Entries: 2, EntryBytes: 200_002, Blobs: 1, BlobBytes: int64(file.Len())}, Problems: []string{}}, verdict)
+	require.Equal(t, &StoreCheck{Contents: backup.Contents{Entries: 2, EntryBytes: 200_002, Blobs: 1, BlobBytes: int64(file.Len())}, Problems: []string{}}, verdict)
 
 	require.NoError(t, f.engine.Write(t.Context(), "harmed", sinks.Batch{ID: "0", Deletes: []sinks.Range{sinks.Prefix([]byte("p"))}}))
 	require.NoError(t, f.Blobs().Put(t.Context(), "b.parquet", file.Bytes()[:file.Len()-1]))

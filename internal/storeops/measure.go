@@ -70,9 +70,9 @@ func (k *Keeper) measure(ctx context.Context, mapping *routed.Mapping) (Sizes, e
 	}
 	now.Engines[mapping.Home] += inData
 	past, err := k.remember(ctx, now)
-	sizes := Sizes{MeasuredAt: now.At, TotalBytes: now.total(), Areas: areasOf(now, past), Growth: daysOf(now, past), Namespaces: []Namespace{}}
+	sizes := Sizes{MeasuredAt: now.At, TotalBytes: now.total(), Areas: areasOf(now, past), Growth: daysOf(now, past), Namespaces: []StoreNamespace{}}
 	for _, name := range slices.Sorted(maps.Keys(namespaces)) {
-		sizes.Namespaces = append(sizes.Namespaces, Namespace{name, mapping.Engines[mapping.EngineOf(name)].Label, namespaces[name]})
+		sizes.Namespaces = append(sizes.Namespaces, StoreNamespace{name, mapping.Engines[mapping.EngineOf(name)].Label, namespaces[name]})
 	}
 	for _, name := range slices.Sorted(maps.Keys(usage)) {
 		engine := forecast(name, usage[name].Free, k.config.Capacity, now, past)
@@ -142,14 +142,14 @@ func (k *Keeper) measureBlobs(ctx context.Context, into *sample) (inData int64, 
 }
 
 // areasOf lists the areas that hold something: by layer, the resolutions first.
-func areasOf(now sample, past []sample) []Area {
-	areas := []Area{}
+func areasOf(now sample, past []sample) []StoreArea {
+	areas := []StoreArea{}
 	for key, size := range now.Areas {
 		if layer, name, _ := strings.Cut(key, "/"); size > 0 {
-			areas = append(areas, Area{layer, name, size, perDay(now, past, func(s sample) (int64, bool) { return s.Areas[key], true })})
+			areas = append(areas, StoreArea{layer, name, size, perDay(now, past, func(s sample) (int64, bool) { return s.Areas[key], true })})
 		}
 	}
-	slices.SortFunc(areas, func(a, b Area) int {
+	slices.SortFunc(areas, func(a, b StoreArea) int {
 		return cmp.Or(rank(a.Layer)-rank(b.Layer), rank(a.Name)-rank(b.Name), strings.Compare(a.Layer+a.Name, b.Layer+b.Name))
 	})
 	return areas

@@ -5,30 +5,30 @@ import (
 	"time"
 )
 
-// Status is the state of the store.
-type Status struct {
+// StoreStatus is the state of the store.
+type StoreStatus struct {
 	Sizes
-	Retention []Rule `json:"retention"`
+	Retention []StoreRule `json:"retention"`
 	// ColdAfter is the age at which five-minute blocks go to the cold tier, and absent if they never do.
-	ColdAfter string `json:"cold_after,omitempty"`
-	Rollup    Rollup `json:"rollup"`
+	ColdAfter string      `json:"cold_after,omitempty"`
+	Rollup    StoreRollup `json:"rollup"`
 	Migrations
 }
 
 // Sizes is one measurement. The bytes of areas and namespaces are estimates, and leave out the engines' overheads.
 type Sizes struct {
-	MeasuredAt time.Time   `json:"measured_at"`
-	TotalBytes int64       `json:"total_bytes"`
-	Areas      []Area      `json:"areas"`
-	Namespaces []Namespace `json:"namespaces"`
-	Engines    []Engine    `json:"engines"`
-	Growth     []Day       `json:"growth"`
+	MeasuredAt time.Time        `json:"measured_at"`
+	TotalBytes int64            `json:"total_bytes"`
+	Areas      []StoreArea      `json:"areas"`
+	Namespaces []StoreNamespace `json:"namespaces"`
+	Engines    []StoreEngine    `json:"engines"`
+	Growth     []StoreDay       `json:"growth"`
 	// DiskFullAt is the earliest of the engines'.
 	DiskFullAt time.Time `json:"disk_full_at,omitzero"`
 }
 
-// Area is one kind of stored thing.
-type Area struct {
+// StoreArea is one kind of stored thing.
+type StoreArea struct {
 	Layer string `json:"layer" doc:"Empty for what the layers share."`
 	Name  string `json:"name" doc:"A resolution such as 5m, or what else is there."`
 	Bytes int64  `json:"bytes"`
@@ -36,15 +36,15 @@ type Area struct {
 	BytesPerDay *int64 `json:"growth_bytes_per_day,omitempty"`
 }
 
-// Namespace is what can be migrated by itself.
-type Namespace struct {
+// StoreNamespace is what can be migrated by itself.
+type StoreNamespace struct {
 	Name   string `json:"name"`
 	Engine string `json:"engine"`
 	Bytes  int64  `json:"bytes"`
 }
 
-// Engine is a folder or a set of databases that is in use.
-type Engine struct {
+// StoreEngine is a folder or a set of databases that is in use.
+type StoreEngine struct {
 	Engine    string `json:"engine"`
 	UsedBytes int64  `json:"used_bytes"`
 	// FreeBytes is absent for PostgreSQL, unless a capacity is set.
@@ -54,22 +54,22 @@ type Engine struct {
 	FullAt time.Time `json:"full_at,omitzero"`
 }
 
-// Day is what the store grew by from its first measurement on a day, in UTC, to the next day's or to now.
-type Day struct {
+// StoreDay is what the store grew by from its first measurement on a day, in UTC, to the next day's or to now.
+type StoreDay struct {
 	Day         string `json:"day"`
 	GrowthBytes int64  `json:"growth_bytes"`
 	EndBytes    int64  `json:"end_bytes"`
 }
 
-// Rule says for how long something is kept.
-type Rule struct {
+// StoreRule says for how long something is kept.
+type StoreRule struct {
 	Layer string `json:"layer"`
 	Name  string `json:"name"`
 	Kept  string `json:"kept" doc:"Such as 36h, 14d or forever."`
 }
 
-// Rollup is how far the member that was asked has summed its input, since it started.
-type Rollup struct {
+// StoreRollup is how far the member that was asked has summed its input, since it started.
+type StoreRollup struct {
 	Records uint64 `json:"records"`
 	Rows    uint64 `json:"stored_rows"`
 	// Ratio is absent until a row is stored.
@@ -77,7 +77,7 @@ type Rollup struct {
 }
 
 // Status measures the store, unless it has just done so.
-func (k *Keeper) Status(ctx context.Context) (*Status, error) {
+func (k *Keeper) Status(ctx context.Context) (*StoreStatus, error) {
 	m, err := k.measured(ctx, 0)
 	if err != nil {
 		return nil, err
@@ -86,9 +86,9 @@ func (k *Keeper) Status(ctx context.Context) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	status := &Status{Sizes: m.Sizes, Migrations: *migrations}
+	status := &StoreStatus{Sizes: m.Sizes, Migrations: *migrations}
 	for _, rule := range k.config.Policy.Retention.Rules() {
-		status.Retention = append(status.Retention, Rule{rule.Layer, rule.What, rule.Age.String()})
+		status.Retention = append(status.Retention, StoreRule{rule.Layer, rule.What, rule.Age.String()})
 	}
 	if after := k.config.Policy.ColdAfter; after != 0 {
 		status.ColdAfter = after.String()
@@ -98,7 +98,7 @@ func (k *Keeper) Status(ctx context.Context) (*Status, error) {
 }
 
 // rollup reads the member's own metrics, so that the status and the dashboards cannot disagree.
-func (k *Keeper) rollup() (rollup Rollup, err error) {
+func (k *Keeper) rollup() (rollup StoreRollup, err error) {
 	families, err := k.config.Metrics.Gather()
 	sum := func(name, label, value string) (total uint64) {
 		for _, family := range families {
@@ -112,7 +112,7 @@ func (k *Keeper) rollup() (rollup Rollup, err error) {
 		}
 		return total
 	}
-	rollup = Rollup{Records: sum("svcmap_records_total", "outcome", "accepted"), Rows: sum("svcmap_rows_total", "stage", "source")}
+	rollup = StoreRollup{Records: sum("svcmap_records_total", "outcome", "accepted"), Rows: sum("svcmap_rows_total", "stage", "source")}
 	if rollup.Rows > 0 {
 		rollup.Ratio = float64(rollup.Records) / float64(rollup.Rows)
 	}

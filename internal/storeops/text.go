@@ -32,7 +32,7 @@ func Describe(c backup.Contents) string {
 }
 
 // WriteText writes the status for people.
-func (s *Status) WriteText(w io.Writer) error {
+func (s *StoreStatus) WriteText(w io.Writer) error {
 	lines := []string{fmt.Sprintf("The store holds about %s.", size(s.TotalBytes))}
 	for _, engine := range s.Engines {
 		lines = append(lines, engine.describe())
@@ -63,7 +63,7 @@ func writeLines(w io.Writer, lines []string) (err error) {
 	return err
 }
 
-func (e Engine) describe() string {
+func (e StoreEngine) describe() string {
 	text := fmt.Sprintf("On disk, %s takes %s", e.Engine, size(e.UsedBytes))
 	if e.BytesPerDay != nil {
 		text += fmt.Sprintf(" (%s a day)", change(e.BytesPerDay))
@@ -82,7 +82,7 @@ func (e Engine) describe() string {
 	return text + "; at this rate it will not fill within five years."
 }
 
-func (s *Status) areaTable() *render.Table {
+func (s *StoreStatus) areaTable() *render.Table {
 	table := render.NewTable(render.Column{Title: "LAYER"}, render.Column{Title: "CONTENT"},
 		render.Column{Title: "SIZE", Right: true}, render.Column{Title: "A DAY", Right: true, Optional: true})
 	for _, area := range s.Areas {
@@ -92,7 +92,7 @@ func (s *Status) areaTable() *render.Table {
 }
 
 // retentionTable has a row for each layer, and a column for each thing that any of them keeps.
-func (s *Status) retentionTable() *render.Table {
+func (s *StoreStatus) retentionTable() *render.Table {
 	var layers []string
 	columns, kept := []render.Column{{Title: "KEPT FOR"}}, map[[2]string]string{}
 	for _, rule := range s.Retention {
@@ -114,7 +114,7 @@ func (s *Status) retentionTable() *render.Table {
 	return table
 }
 
-func (s *Status) growthTable() *render.Table {
+func (s *StoreStatus) growthTable() *render.Table {
 	table := render.NewTable(render.Column{Title: "DAY"}, render.Column{Title: "GROWTH", Right: true}, render.Column{Title: "SIZE", Right: true})
 	for _, day := range s.Growth[max(len(s.Growth)-shownDays, 0):] {
 		table.Add(day.Day, change(&day.GrowthBytes), size(day.EndBytes))
@@ -122,7 +122,7 @@ func (s *Status) growthTable() *render.Table {
 	return table
 }
 
-func (s *Status) namespaceTable() *render.Table {
+func (s *StoreStatus) namespaceTable() *render.Table {
 	table := render.NewTable(render.Column{Title: "NAMESPACE"}, render.Column{Title: "SIZE", Right: true}, render.Column{Title: "ENGINE"})
 	for _, namespace := range s.Namespaces {
 		table.Add(namespace.Name, size(namespace.Bytes), namespace.Engine)
@@ -131,7 +131,7 @@ func (s *Status) namespaceTable() *render.Table {
 }
 
 // WriteText writes the verdict for people.
-func (v *Verdict) WriteText(w io.Writer) error {
+func (v *StoreCheck) WriteText(w io.Writer) error {
 	if len(v.Problems) == 0 {
 		return writeLines(w, []string{"The store reads without fault: " + Describe(v.Contents) + "."})
 	}

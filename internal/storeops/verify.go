@@ -17,22 +17,22 @@ import (
 
 const maxProblems = 100
 
-// Verdict is what reading the whole of a live store found.
-type Verdict struct {
+// StoreCheck is what reading the whole of a live store found.
+type StoreCheck struct {
 	backup.Contents
 	// Problems names what could not be read, up to a hundred.
 	Problems []string `json:"problems"`
 }
 
-func (v *Verdict) note(what string, err error) {
+func (v *StoreCheck) note(what string, err error) {
 	if err != nil && len(v.Problems) < maxProblems {
 		v.Problems = append(v.Problems, fmt.Sprintf("%s: %v", what, err))
 	}
 }
 
 // Verify reads every value and every blob, which checks each checksum on the way.
-func (k *Keeper) Verify(ctx context.Context) (*Verdict, error) {
-	verdict := &Verdict{Problems: []string{}}
+func (k *Keeper) Verify(ctx context.Context) (*StoreCheck, error) {
+	verdict := &StoreCheck{Problems: []string{}}
 	spaces, err := k.config.Store.Router.Spaces(ctx)
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func (k *Keeper) Verify(ctx context.Context) (*Verdict, error) {
 	return verdict, errors.Join(err, ctx.Err())
 }
 
-func (k *Keeper) verifySpace(ctx context.Context, space sinks.Space, verdict *Verdict) error {
+func (k *Keeper) verifySpace(ctx context.Context, space sinks.Space, verdict *StoreCheck) error {
 	for entry, err := range sinks.All(ctx, k.config.Store, space.Namespace, space.ID, sinks.Range{}) {
 		if err != nil {
 			return err
@@ -60,7 +60,7 @@ func (k *Keeper) verifySpace(ctx context.Context, space sinks.Space, verdict *Ve
 	return nil
 }
 
-func (k *Keeper) verifyBlob(ctx context.Context, name string, verdict *Verdict) error {
+func (k *Keeper) verifyBlob(ctx context.Context, name string, verdict *StoreCheck) error {
 	content, err := k.files.Get(ctx, name)
 	if errors.Is(err, blobs.ErrNotFound) {
 		return nil // It has expired since it was listed.
