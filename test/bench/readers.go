@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"regexp"
 
 	"github.com/svcmap/svcmap/internal/simulator"
@@ -60,7 +61,8 @@ func readerCases() []reader {
 	}
 }
 
-// readerBenchmarks has a benchmark for each format, on a million records.
+// readerBenchmarks times a million records of each format. They come from a tenth of the standard fleet, which has as
+// many records to an edge as the whole has in ten million. On the whole, most of the time goes to the map and not to reading.
 func readerBenchmarks() (all []benchmark) {
 	for _, r := range readerCases() {
 		all = append(all, benchmark{"read-" + string(r.format), r.compare})
@@ -70,8 +72,10 @@ func readerBenchmarks() (all []benchmark) {
 
 func (r reader) compare(b *bench) error {
 	config, log := standard(million), string(r.format)+".flows"
-	config.Connections = million / r.perConnection
-	d, err := b.dataset(config)
+	config.Services, config.Edges, config.Connections = config.Services/10, config.Edges/10, million/r.perConnection
+	apart := *b // folders are named by the number of records, which another fleet may share
+	apart.data = filepath.Join(b.data, "readers")
+	d, err := apart.dataset(config)
 	if err != nil {
 		return err
 	}

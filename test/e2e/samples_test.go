@@ -19,6 +19,8 @@ type sample struct {
 	fields    string
 	read      uint64
 	skipped   map[string]uint64
+	// denied, if set, is the number of blocked attempts.
+	denied uint64
 	// edges is the whole map, unless the sample is partial.
 	edges   []string
 	partial bool
@@ -99,24 +101,40 @@ func eachSample[Want any](t *testing.T, folder string, wants map[string]Want, ch
 }
 
 func TestFlowLogSamples(t *testing.T) {
-	eachSample(t, "aws-vpc", flowSamples(), func(t *testing.T, path string, want sample) {
-		result := harness.Run(t, want.args(t, path)...)
-		if want.timeless && result.Status == 1 {
-			assert.Regexp(t, `(?i)no.time|\bstart\b`, result.Stderr)
-			return
-		}
-		m := result.Map(t)
-		assert.Equal(t, want.read, m.Records.Read)
-		accepted := want.read
-		for reason, count := range want.skipped {
-			assert.Equal(t, count, m.Records.Skipped[reason], reason)
-			accepted -= count
-		}
-		assert.Equal(t, accepted, m.Records.Accepted)
-		if !want.partial {
-			assert.ElementsMatch(t, want.edges, edges(m))
-		}
-	})
+	for folder, wants := range map[string]map[string]sample{
+		"aws-vpc": flowSamples(), "hubble": hubbleSamples(), "gcp-vpc": gcpSamples(), "azure": azureSamples(),
+		"netobserv": netObservSamples(), "goflow2": goflow2Samples(), "zeek": zeekSamples(),
+	} {
+		t.Run(folder, func(t *testing.T) { eachSample(t, folder, wants, checkFlowSample) })
+	}
+}
+
+func checkFlowSample(t *testing.T, path string, want sample) {
+	result := harness.Run(t, append(want.args(t, path), "--denied")...)
+	if want.timeless && result.Status == 1 {
+		assert.Regexp(t, `(?i)no.time|\bstart\b`, result.Stderr)
+		return
+	}
+	m := result.Map(t)
+	assert.Equal(t, want.read, m.Records.Read)
+	accepted := want.read
+	for reason, count := range want.skipped {
+		assert.Equal(t, count, m.Records.Skipped[reason], reason)
+		accepted -= count
+	}
+	assert.Equal(t, accepted, m.Records.Accepted)
+	if want.partial {
+		assert.Subset(t, edges(m), want.edges)
+	} else {
+		assert.ElementsMatch(t, want.edges, edges(m))
+	}
+	var attempts uint64
+	for _, denial := range m.Denied {
+		attempts += denial.Attempts
+	}
+	if want.denied > 0 {
+		assert.Equal(t, want.denied, attempts)
+	}
 }
 
 func TestProbedHostsCallNobody(t *testing.T) {
