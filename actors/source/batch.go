@@ -27,6 +27,7 @@ type Batch struct {
 // Begin starts a batch.
 func (s *Source) Begin(rules summing.Rules) *Batch {
 	summer := s.borrow()
+	summer.Use(s.env.Directory.Inventory())
 	summer.Follow(rules)
 	return &Batch{source: s, summer: summer, Others: s.Intakes(rules)}
 }

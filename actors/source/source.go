@@ -63,16 +63,13 @@ func (s *Source) Claimed(ctx context.Context, group string, names ...string) ([]
 func (s *Source) borrow() *summing.Summer {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	inventory := s.env.Directory.Inventory()
-	for len(s.idle) > 0 {
-		last := len(s.idle) - 1
-		summer := s.idle[last]
-		s.idle[last], s.idle = nil, s.idle[:last]
-		if summer.Inventory() == inventory {
-			return summer
-		}
+	last := len(s.idle) - 1
+	if last < 0 {
+		return summing.New(s.env.Directory.Inventory())
 	}
-	return summing.New(inventory)
+	summer := s.idle[last]
+	s.idle[last], s.idle = nil, s.idle[:last]
+	return summer
 }
 
 func (s *Source) giveBack(summer *summing.Summer) {

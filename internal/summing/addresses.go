@@ -38,6 +38,8 @@ type traits struct {
 	declares, listens bool
 	// nameless is set for a private address, which other records or a later inventory may name.
 	nameless bool
+	// shared is set for a machine, of whose ports some may be held by others.
+	shared bool
 }
 
 // addressBook caches the inventory's answers.
@@ -53,15 +55,28 @@ type addressBook struct {
 	ports  [][]uint16
 	names  []uint64
 	named  map[*inventory.Holder]uint32
+	// machines has the holders of the shared endpoints.
+	machines map[uint32]*inventory.Holder
 	// Readers reuse their labels, so the last ones are nearly always the next.
 	labels   *flow.Labels
 	settings [3]uint64
 }
 
 func newAddressBook(inv *inventory.Inventory, endpoints *topology.Interner[topology.Endpoint]) *addressBook {
-	b := &addressBook{inventory: inv, ambiguous: inv.Ambiguous(), endpoints: endpoints, named: map[*inventory.Holder]uint32{}}
-	b.tenures.ID(tenure{})
+	b := &addressBook{endpoints: endpoints}
+	b.use(inv)
 	return b
+}
+
+// use forgets what the last inventory said. The endpoints keep their numbers.
+func (b *addressBook) use(inv *inventory.Inventory) {
+	for _, id := range b.named {
+		b.traits[id].declares, b.traits[id].shared = false, false
+	}
+	clear(b.slots)
+	b.inventory, b.ambiguous, b.used, b.tenures = inv, inv.Ambiguous(), 0, topology.Interner[tenure]{}
+	b.named, b.machines = map[*inventory.Holder]uint32{}, map[uint32]*inventory.Holder{}
+	b.tenures.ID(tenure{})
 }
 
 // prepare returns the keys of both ends of each record, ready to be looked up. It makes room for their relays too.
@@ -76,7 +91,9 @@ func (b *addressBook) prepare(keys []uint64, records []flow.Record) []uint64 {
 		}
 		keys[2*i], keys[2*i+1] = topology.HashAddress(r.Src, src)|1, topology.HashAddress(r.Dst, dst)|1
 	}
-	b.warm(keys)
+	for i := range min(len(records), addressLead) {
+		b.fetch(keys[2*i], keys[2*i+1])
+	}
 	return keys
 }
 

@@ -1,14 +1,15 @@
 package summing
 
-import "github.com/svcmap/svcmap/internal/hugepage"
+import (
+	"github.com/svcmap/svcmap/internal/hugepage"
+	"github.com/svcmap/svcmap/internal/prefetch"
+)
 
 // cache is an open-addressed table keyed by odd hashes. Unlike a Go map it costs one cache miss for a look-up, and
 // lets the misses of many be overlapped.
 type cache[V any] struct {
 	slots []slot[V]
 	used  int
-	// touched keeps the compiler from dropping the loads that only warm the processor's cache.
-	touched uint64
 }
 
 type slot[V any] struct {
@@ -44,11 +45,8 @@ func (c *cache[V]) at(key uint64) *V {
 	}
 }
 
-// warm loads the slots of keys that are about to be looked up.
-func (c *cache[V]) warm(keys []uint64) {
-	slots, mask, touched := c.slots, uint64(len(c.slots)-1), c.touched
-	for _, key := range keys {
-		touched += slots[key>>1&mask].key + slots[(key>>1+1)&mask].key
-	}
-	c.touched = touched
+// fetch asks for the slots of two keys that are about to be looked up.
+func (c *cache[V]) fetch(first, second uint64) {
+	mask := uint64(len(c.slots) - 1)
+	prefetch.Both(&c.slots[first>>1&mask], &c.slots[second>>1&mask])
 }

@@ -30,6 +30,10 @@ type subject struct {
 func (s *Summer) describe(row *topology.Row, r *subject) {
 	from, to := s.book.holder(r.addresses[sender], r.Record, flow.Src), s.book.holder(r.addresses[receiver], r.Record, flow.Dst)
 	fromTraits, toTraits := &s.book.traits[from], &s.book.traits[to]
+	if fromTraits.shared || toTraits.shared {
+		from, to = s.book.onPort(from, r.Src, r.SrcPort, r.Start), s.book.onPort(to, r.Dst, r.DstPort, r.Start)
+		fromTraits, toTraits = &s.book.traits[from], &s.book.traits[to]
+	}
 	if fromTraits.kind == topology.Internet && toTraits.kind == topology.Internet {
 		// One of them is the user's own, as with IPv6, and the record does not say which.
 		from, to = s.book.inside(r.Src), s.book.inside(r.Dst)

@@ -17,6 +17,7 @@ type Part struct {
 // Drain gives each part of the sums to the function, which must not keep it, and forgets them.
 // The Summer tells what it learned only once, so it must not be used again unless these parts are stored.
 func (s *Summer) Drain(shards int, take func(Part)) {
+	s.table.Flush()
 	s.placeOpenRows()
 	s.listRows()
 	for _, w := range s.windows {

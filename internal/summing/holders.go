@@ -77,8 +77,21 @@ func (b *addressBook) declared(h *inventory.Holder) uint32 {
 			b.ports = append(b.ports, make([][]uint16, max(int(id)+1-len(b.ports), 0))...)
 			b.ports[id], b.traits[id].declares = h.Ports, true
 		}
+		if h.Shared {
+			b.machines[id], b.traits[id].shared = h, true
+		}
 	}
 	return id
+}
+
+// onPort returns who held one port of an address, such as a pod on its machine's network.
+func (b *addressBook) onPort(holder uint32, addr netip.Addr, port uint16, start int64) uint32 {
+	if b.traits[holder].shared {
+		if guest := b.inventory.LookupPort(b.machines[holder], addr, port, start); guest != nil {
+			return b.declared(guest)
+		}
+	}
+	return holder
 }
 
 func (b *addressBook) number(endpoint topology.Endpoint) uint32 {
@@ -94,9 +107,9 @@ func (b *addressBook) declaresPort(holder uint32, port uint16) bool {
 	return b.traits[holder].declares && slices.Contains(b.ports[holder], port)
 }
 
-// held hashes an address with the node that held it.
-func (b *addressBook) held(addr netip.Addr, holder uint32) uint64 {
-	return topology.HeldAddress(topology.HashAddress(addr, 0), b.names[holder])
+// held hashes an address with the node that held the whole of it.
+func (b *addressBook) held(addr netip.Addr, a *address) uint64 {
+	return topology.HeldAddress(topology.HashAddress(addr, 0), b.names[b.tenures.Values[a.tenure()].holder])
 }
 
 // inside returns the holder of a public address that is known to be no stranger's.

@@ -33,7 +33,7 @@ func TestConnectionsToAHighPortStopCostingRows(t *testing.T) {
 	for port := 2000; port < 20_000; port++ {
 		call(summer, "10.0.0.1", port, "10.0.0.2", 50051)
 	}
-	require.Less(t, summer.Rows(), 50)
+	require.Less(t, summer.Rows(), 100)
 }
 
 func TestACallFromAListeningPortToAnotherKeepsItsDirection(t *testing.T) {

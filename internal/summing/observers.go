@@ -20,7 +20,7 @@ func inPeriod(id uint64, w *window) uint64 { return id + uint64(w.period)*0x9e37
 // place returns which of a record's addresses its observer holds, narrowing what is known by that record.
 // While that is open, it returns the number of a witness instead.
 func (s *Summer) place(r *subject, id uint64) (at int, witness uint32) {
-	w, addresses := r.window, [2]uint64{s.book.held(r.Src, r.holders[sender]), s.book.held(r.Dst, r.holders[receiver])}
+	w, addresses := r.window, [2]uint64{s.book.held(r.Src, r.addresses[sender]), s.book.held(r.Dst, r.addresses[receiver])}
 	s.observers.reserve(2)
 	known := s.observers.at(inPeriod(id, w))
 	seen := known.candidates != [2]uint64{}

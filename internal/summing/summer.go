@@ -4,7 +4,6 @@ package summing
 
 import (
 	"math"
-	"slices"
 
 	"github.com/svcmap/svcmap/internal/flow"
 	"github.com/svcmap/svcmap/internal/inventory"
@@ -36,16 +35,15 @@ type Summer struct {
 	earliest int64
 
 	// All windows share one table. A row's witness number tells its window too, through windowOf.
-	table      *topology.Table
+	table      topology.Feeder
 	dictionary *topology.Dictionary
 	windowOf   []*window
 	windows    map[topology.Window]*window
 	// recent spares the map for the windows in use.
 	recent [64]*window
 
-	// Scratch space for one batch of records.
+	// keys is scratch space for one batch of records.
 	keys []uint64
-	rows []topology.Row
 }
 
 type window struct {
@@ -61,6 +59,9 @@ type window struct {
 	rows        []uint32
 }
 
+// addressLead is how many records ahead the addresses are fetched.
+const addressLead = 8
+
 // FullRows is the size at which sums that can be cut should be drained.
 const FullRows = 640_000
 
@@ -68,7 +69,7 @@ const FullRows = 640_000
 func New(inv *inventory.Inventory) *Summer {
 	dictionary := &topology.Dictionary{}
 	s := &Summer{
-		book: newAddressBook(inv, &dictionary.Endpoints), dictionary: dictionary, table: topology.NewTable(0),
+		book: newAddressBook(inv, &dictionary.Endpoints), dictionary: dictionary, table: topology.Feeder{Table: topology.NewTable(0)},
 		windows: map[topology.Window]*window{},
 	}
 	s.addWitness(nil, topology.Witness{})
@@ -87,16 +88,26 @@ func (s *Summer) Follow(rules Rules) {
 	}
 }
 
-// Inventory is the inventory that the Summer names addresses by.
-func (s *Summer) Inventory() *inventory.Inventory { return s.book.inventory }
+// Use sets the inventory for the records to come. A live one changes every second, so the rest that was learned stays.
+func (s *Summer) Use(inv *inventory.Inventory) {
+	if inv != s.book.inventory {
+		s.book.use(inv)
+	}
+}
 
-// Accept adds records to the sums. It works in passes, so that the cache misses of several records overlap.
+// Accept adds records to the sums. It asks for memory some records before it needs it.
 func (s *Summer) Accept(records []flow.Record) {
 	s.keys = s.book.prepare(s.keys, records)
-	rows := slices.Grow(s.rows[:0], len(records))[:len(records)]
-	accepted := 0
+	known := len(s.table.Rows)
+	if s.rules.Bulk && known > FullRows/32 {
+		// One step to the full size, whose pages cost nothing until they are used, leaves no garbage behind.
+		s.table.Reserve(FullRows + FullRows/64)
+	}
 	var r subject
 	for i := range records {
+		if ahead := 2 * (i + addressLead); ahead < len(s.keys) {
+			s.book.fetch(s.keys[ahead], s.keys[ahead+1])
+		}
 		if r.Record = &records[i]; r.Start > s.rules.Latest || r.Start < s.earliest {
 			s.skipUntimely(r.Start)
 			continue
@@ -104,7 +115,7 @@ func (s *Summer) Accept(records []flow.Record) {
 		r.window = s.window(r.Start)
 		r.window.heard++
 		r.addresses[sender], r.addresses[receiver] = s.book.at(s.keys[2*i]), s.book.at(s.keys[2*i+1])
-		row := &rows[accepted]
+		row := s.table.Next()
 		s.describe(row, &r)
 		if row.Slot, row.Times = 0, (topology.Times{}); r.nameless {
 			s.stamp(row, &r)
@@ -112,16 +123,9 @@ func (s *Summer) Accept(records []flow.Record) {
 		if r.Labels != nil {
 			s.noteNames(&r, s.keys[2*i:])
 		}
-		accepted++
+		s.table.Push()
+		s.Tally.Accepted++
 	}
-	s.rows, s.Tally.Accepted = rows, s.Tally.Accepted+uint64(accepted)
-
-	known := len(s.table.Rows)
-	if s.rules.Bulk && known > FullRows/32 {
-		// One step to the full size, whose pages cost nothing until they are used, leaves no garbage behind.
-		s.table.Reserve(FullRows + FullRows/64)
-	}
-	s.table.AddAll(rows[:accepted])
 	for i := known; i < len(s.table.Rows); i++ {
 		if row := &s.table.Rows[i]; s.listeners.proves(row, s.windowOf[row.Witness]) {
 			s.book.traits[row.Caller].listens = true
@@ -180,5 +184,5 @@ const maxLearned = 1 << 20
 
 // Worn reports whether the Summer has learned so much that a new one should take its place.
 func (s *Summer) Worn() bool {
-	return s.book.used > maxLearned || s.observers.used > maxLearned || cap(s.table.Rows) > 2*FullRows
+	return max(s.book.used, len(s.book.traits), s.observers.used) > maxLearned || cap(s.table.Rows) > 2*FullRows
 }

@@ -12,6 +12,7 @@ import (
 //
 // A name that records gave at that very time comes first, because those records keep it, and the other end's must agree
 // for their bytes to count once. Then comes the inventory, and last the names that records gave earlier or later.
+// No record's name makes a workload of an intermediary.
 func decideHolders(periods []*Clues, gateways map[string]struct{}) []*messages.Holders {
 	attributed, claims := map[Endpoint]timeline{}, recordedClaims(periods)
 	for _, clues := range periods {
@@ -24,7 +25,7 @@ func decideHolders(periods []*Clues, gateways map[string]struct{}) []*messages.H
 	all := make([]*messages.Holders, 0, len(attributed))
 	for endpoint, tenures := range attributed {
 		h := &messages.Holders{Address: string(endpoint), Tenures: tenures}
-		if _, gateway := gateways[endpoint.Name()]; !gateway {
+		if _, gateway := gateways[endpoint.Name()]; !gateway && !slices.ContainsFunc(tenures, passesOn) {
 			shown, presumed := fromRecords(claims[endpoint])
 			h.Tenures = shown.or(tenures).or(presumed)
 		}
@@ -37,6 +38,8 @@ func decideHolders(periods []*Clues, gateways map[string]struct{}) []*messages.H
 	slices.SortFunc(all, func(a, b *messages.Holders) int { return strings.Compare(a.Address, b.Address) })
 	return all
 }
+
+func passesOn(t *messages.Tenure) bool { return Endpoint(t.Holder).Kind().Intermediary() }
 
 // recordedClaims lists, for each address that is unnamed somewhere, the stretches in which records named it.
 func recordedClaims(periods []*Clues) map[Endpoint][]*messages.Tenure {

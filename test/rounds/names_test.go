@@ -142,3 +142,12 @@ func TestALateZoneCountsOnce(t *testing.T) {
 	m.settleWith(call(t, "b 1s 10.0.0.1:40000 10.0.0.2:5432 100 10")...)
 	require.Equal(t, []string{"web > db [5432] 110"}, m.lines())
 }
+
+func TestAPodOnItsMachinesNetworkIsKnownByItsPort(t *testing.T) {
+	m := start(t, memory.New(), []byte(`{"apiVersion": "v1", "kind": "List", "items": [{"apiVersion": "v1", "kind": "Pod",
+		"metadata": {"name": "dns-x7k2p", "namespace": "infra", "ownerReferences": [{"kind": "DaemonSet", "name": "dns"}]},
+		"spec": {"nodeName": "n1", "hostNetwork": true, "containers": [{"ports": [{"containerPort": 53}]}]},
+		"status": {"phase": "Running", "podIP": "10.0.0.2"}}]}`), 1, 0)
+	m.settleWith(slices.Concat(call(t, "a,b 0s 10.0.0.1:40000 10.0.0.2:53 100 10"), call(t, "a,b 0s 10.0.0.1:40001 10.0.0.2:22 200 20"))...)
+	require.Equal(t, []string{"10.0.0.1 > infra/dns [53] 110", "10.0.0.1 > node/n1 [22] 220"}, m.lines())
+}
