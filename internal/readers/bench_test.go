@@ -11,6 +11,7 @@ import (
 
 	"github.com/svcmap/svcmap/internal/flow"
 	"github.com/svcmap/svcmap/internal/readers"
+	"github.com/svcmap/svcmap/internal/simulator"
 )
 
 // benchLines is too many for a branch predictor to learn.
@@ -62,14 +63,31 @@ func measure(b *testing.B, read func(sink flow.Sink)) {
 func BenchmarkSplit(b *testing.B) {
 	text := randomLines(awsLine, benchLines)
 	for name, input := range map[string][]byte{"aws": text, "gzip": gzipped(b, text), "json": randomLines(jsonLine, benchLines)} {
-		b.Run(name, func(b *testing.B) {
-			measure(b, func(sink flow.Sink) {
-				require.NoError(b, readers.Split(name, bytes.NewReader(input), readers.Options{}, func(chunk flow.Chunk) error {
-					return chunk.Decode(sink)
-				}))
-			})
+		b.Run(name, func(b *testing.B) { measureSplit(b, input) })
+	}
+}
+
+func BenchmarkFleet(b *testing.B) {
+	config := simulator.Standard()
+	config.Services, config.Edges, config.Connections = 500, 5000, benchLines/4
+	fleet, err := simulator.Generate(config)
+	require.NoError(b, err)
+	for _, format := range simulator.Formats() {
+		b.Run(string(format), func(b *testing.B) {
+			var input bytes.Buffer
+			require.NoError(b, fleet.Export(&input, format, 1))
+			measureSplit(b, input.Bytes())
 		})
 	}
+}
+
+func measureSplit(b *testing.B, input []byte) {
+	b.Helper()
+	measure(b, func(sink flow.Sink) {
+		require.NoError(b, readers.Split("in", bytes.NewReader(input), readers.Options{}, func(chunk flow.Chunk) error {
+			return chunk.Decode(sink)
+		}))
+	})
 }
 
 func BenchmarkDecoder(b *testing.B) {

@@ -8,39 +8,59 @@ import (
 	"github.com/svcmap/svcmap/internal/flow"
 )
 
-// labelCacheSize bounds the bytes that a cache holds. A full cache starts again.
-const labelCacheSize = 16 << 20
+// The bounds of a cache. A full one starts again.
+const (
+	minLabelSlots, maxLabelSlots = 1 << 6, 1 << 18
+	maxTextBytes                 = 8 << 20
+)
 
+// labelCache is an open-addressed table, so that the one cache miss that finds a value also fetches it.
+// A slot is written once, since records point to it.
 type labelCache struct {
-	// known is by a seeded hash of the texts. There are far more pairs than texts, so the pairs share those.
-	known map[uint64]*flow.Labels
-	texts map[string]string
+	slots []labelSlot
+	used  int
 	seed  maphash.Seed
-	size  int
 	key   []byte
+	// There are far more pairs of names than names, so the slots share their texts.
+	texts     map[string]string
+	textBytes int
+}
+
+type labelSlot struct {
+	hash   uint64
+	labels flow.Labels
 }
 
 // Labels returns a shared value that holds the given texts, or nil if all are empty.
 func (b *Batch) Labels(srcNetwork, dstNetwork, srcName, dstName []byte) *flow.Labels {
-	const entrySize = 96
 	if len(srcNetwork)+len(dstNetwork)+len(srcName)+len(dstName) == 0 {
 		return nil
 	}
 	c := &b.labels
-	if c.known == nil || c.size > labelCacheSize {
-		*c = labelCache{known: map[uint64]*flow.Labels{}, texts: map[string]string{}, seed: maphash.MakeSeed()}
+	if 2*c.used >= len(c.slots) || c.textBytes > maxTextBytes {
+		slots := make([]labelSlot, min(max(4*len(c.slots), minLabelSlots), maxLabelSlots))
+		*c = labelCache{slots: slots, texts: map[string]string{}, seed: maphash.MakeSeed()}
 	}
 	c.key = c.key[:0]
 	for _, text := range [...][]byte{srcNetwork, dstNetwork, srcName, dstName} {
 		c.key = append(binary.AppendUvarint(c.key, uint64(len(text))), text...)
 	}
-	hash := maphash.Bytes(c.seed, c.key)
-	labels := c.known[hash]
-	if labels == nil {
-		labels = &flow.Labels{SrcNetwork: c.text(srcNetwork), DstNetwork: c.text(dstNetwork), SrcName: c.text(srcName), DstName: c.text(dstName)}
-		c.known[hash], c.size = labels, c.size+entrySize
+	hash := maphash.Bytes(c.seed, c.key) | 1
+	slot := c.find(hash)
+	if slot.hash == 0 {
+		slot.hash, c.used = hash, c.used+1
+		slot.labels = flow.Labels{SrcNetwork: c.text(srcNetwork), DstNetwork: c.text(dstNetwork), SrcName: c.text(srcName), DstName: c.text(dstName)}
 	}
-	return labels
+	return &slot.labels
+}
+
+// find returns the slot with a hash, or else an empty one.
+func (c *labelCache) find(hash uint64) *labelSlot {
+	for i := hash >> 1; ; i++ {
+		if slot := &c.slots[i&uint64(len(c.slots)-1)]; slot.hash == hash || slot.hash == 0 {
+			return slot
+		}
+	}
 }
 
 func (c *labelCache) text(written []byte) string {
@@ -48,7 +68,7 @@ func (c *labelCache) text(written []byte) string {
 	text, known := c.texts[string(written)]
 	if !known {
 		text = validText(written)
-		c.texts[string(written)], c.size = text, c.size+2*len(written)+entryOverhead
+		c.texts[string(written)], c.textBytes = text, c.textBytes+2*len(written)+entryOverhead
 	}
 	return text
 }

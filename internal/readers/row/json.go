@@ -48,7 +48,7 @@ func (r *Row) scanObject(in *scope, at uint16) uint16 {
 				to = r.scanEscaped(m.column, from)
 			}
 			at = to + 1
-		case char-'0' <= 9 && text[at+1] == ',':
+		case uint16(text.word(at)) == '0'|','<<8: // exporters write dozens of fields that they do not fill
 			to, at = to+1, at+1
 		case char > ' ' && char|0x20 != '{':
 			if to = text.literalEnd(at, size); to == from {
