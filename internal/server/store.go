@@ -7,6 +7,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/svcmap/svcmap/internal/blocks"
 	"github.com/svcmap/svcmap/internal/storeops"
 	"github.com/svcmap/svcmap/internal/storeops/backup"
 	"github.com/svcmap/svcmap/sinks/engines"
@@ -67,7 +68,7 @@ func (s *Server) addStoreActors() {
 		Capacity: s.config.Storage.Capacity, Policy: s.config.History, Metrics: s.metrics, Logger: s.config.Logger, Now: now,
 	})
 	s.blobs = s.storage.keeper.Blobs()
-	s.pipeline.Env.Blobs = s.blobs
+	s.pipeline.Env.Blobs, s.pipeline.Env.Blocks = s.blobs, blocks.New(s.store, s.blobs)
 	s.storage.stopKeeper = s.background("store", s.storage.keeper.Run)
 }
 

@@ -109,9 +109,10 @@ func TestVerifyNamesWhatIsDamaged(t *testing.T) {
 	require.NoError(t, f.engine.Write(t.Context(), "harmed", sinks.Batch{ID: "0", Deletes: []sinks.Range{sinks.Prefix([]byte("p"))}}))
 	require.NoError(t, f.Blobs().Put(t.Context(), "b.parquet", file.Bytes()[:file.Len()-1]))
 	require.NoError(t, f.Blobs().Put(t.Context(), "c.parquet", bytes.ReplaceAll(file.Bytes(), []byte("value"), []byte("VALUE"))))
+	require.NoError(t, f.config.Store.Write(t.Context(), "refs", sinks.Batch{Puts: conformance.Pairs("k", "cold/lost.parquet")}))
 	verdict, err = f.Verify(t.Context())
 	require.NoError(t, err)
-	require.Regexp(t, `^namespace harmed, id 0: .*damaged.*\nblob b.parquet: .*\nblob c.parquet: .*$`, strings.Join(verdict.Problems, "\n"))
+	require.Regexp(t, `^namespace harmed, id 0: .*damaged.*\nblob cold/lost.parquet: .*missing.*\nblob b.parquet: .*\nblob c.parquet: .*$`, strings.Join(verdict.Problems, "\n"))
 }
 
 func TestBlobsFollowTheStore(t *testing.T) {

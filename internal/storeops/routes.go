@@ -40,7 +40,7 @@ type startRequest struct {
 }
 
 func operation(id, method, path, summary string) huma.Operation {
-	return huma.Operation{OperationID: id, Method: method, Path: path, Summary: summary, Tags: []string{"store"}}
+	return huma.Operation{OperationID: id, Method: method, Path: path, Summary: summary, Tags: []string{"store"}, SkipValidateBody: true}
 }
 
 func register[In, Out any](api huma.API, operation huma.Operation, run func(context.Context, *In) (*Out, error)) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
@@ -15,7 +16,7 @@ import (
 	"github.com/svcmap/svcmap/sinks"
 )
 
-const maxProblems = 100
+const maxProblems, parquetSuffix = 100, ".parquet"
 
 // StoreCheck is what reading the whole of a live store found.
 type StoreCheck struct {
@@ -30,34 +31,56 @@ func (v *StoreCheck) note(what string, err error) {
 	}
 }
 
-// Verify reads every value and every blob, which checks each checksum on the way.
+// Verify reads every value and every blob, which checks each checksum on the way, and looks for the cold
+// files that the store refers to.
 func (k *Keeper) Verify(ctx context.Context) (*StoreCheck, error) {
 	verdict := &StoreCheck{Problems: []string{}}
 	spaces, err := k.config.Store.Router.Spaces(ctx)
 	if err != nil {
 		return nil, err
 	}
+	names, err := k.files.List(ctx, "", backup.AfterAllNames)
+	if err != nil {
+		return nil, err
+	}
 	for _, space := range spaces {
 		if backup.Holds(space.Namespace) {
-			verdict.note(fmt.Sprintf("namespace %s, id %s", space.Namespace, space.ID), k.verifySpace(ctx, space, verdict))
+			verdict.note(fmt.Sprintf("namespace %s, id %s", space.Namespace, space.ID), k.verifySpace(ctx, space, names, verdict))
 		}
 	}
-	names, err := k.files.List(ctx, "", backup.AfterAllNames)
 	for _, name := range names {
 		verdict.note("blob "+name, k.verifyBlob(ctx, name, verdict))
 	}
-	return verdict, errors.Join(err, ctx.Err())
+	return verdict, ctx.Err()
 }
 
-func (k *Keeper) verifySpace(ctx context.Context, space sinks.Space, verdict *StoreCheck) error {
+func (k *Keeper) verifySpace(ctx context.Context, space sinks.Space, files []string, verdict *StoreCheck) error {
 	for entry, err := range sinks.All(ctx, k.config.Store, space.Namespace, space.ID, sinks.Range{}) {
 		if err != nil {
 			return err
 		}
 		verdict.Entries++
 		verdict.EntryBytes += int64(len(entry.Key) + len(entry.Value))
+		if !bytes.HasPrefix(entry.Value, []byte(cold+"/")) || !bytes.HasSuffix(entry.Value, []byte(parquetSuffix)) {
+			continue
+		}
+		if _, listed := slices.BinarySearch(files, string(entry.Value)); !listed {
+			verdict.note("blob "+string(entry.Value), k.verifyReference(ctx, space, entry))
+		}
 	}
 	return nil
+}
+
+// verifyReference looks twice, since a file may have been added or replaced after the listing.
+func (k *Keeper) verifyReference(ctx context.Context, space sinks.Space, reference sinks.Entry) error {
+	if _, err := k.files.Get(ctx, string(reference.Value)); !errors.Is(err, blobs.ErrNotFound) {
+		return err
+	}
+	now, err := k.config.Store.Get(ctx, space.Namespace, space.ID, reference.Key)
+	if err == nil && bytes.Equal(now[0], reference.Value) {
+		return errors.New("the store refers to it, but it is missing; is --blobs right?")
+	}
+	return err
 }
 
 func (k *Keeper) verifyBlob(ctx context.Context, name string, verdict *StoreCheck) error {
@@ -67,7 +90,7 @@ func (k *Keeper) verifyBlob(ctx context.Context, name string, verdict *StoreChec
 	}
 	verdict.Blobs++
 	verdict.BlobBytes += int64(len(content))
-	if err != nil || !strings.HasSuffix(name, ".parquet") {
+	if err != nil || !strings.HasSuffix(name, parquetSuffix) {
 		return err
 	}
 	return readParquet(content)

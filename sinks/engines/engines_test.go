@@ -1,6 +1,7 @@
 package engines
 
 import (
+	"context"
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -10,7 +11,9 @@ import (
 	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/sinks/conformance"
 	"github.com/svcmap/svcmap/sinks/internal/stamp"
+	"github.com/svcmap/svcmap/sinks/memory"
 	"github.com/svcmap/svcmap/sinks/pebblestore"
+	"github.com/svcmap/svcmap/sinks/routed"
 	"github.com/svcmap/svcmap/sinks/spread"
 )
 
@@ -45,6 +48,21 @@ func TestANewerFormatIsRefused(t *testing.T) {
 		_, err = Open(t.Context(), Config{DataDir: dir})
 		require.ErrorIs(t, err, ErrNewerFormat)
 	}
+}
+
+// A full disk is the likeliest reason to move.
+func TestTheMappingOfAFullDiskCanBeChanged(t *testing.T) {
+	full, err := pebblestore.Open(t.TempDir(), pebblestore.Options{ReserveBytes: 1 << 62})
+	require.NoError(t, err)
+	router, err := routed.Open(t.Context(), routed.Engine{Engine: full, Name: "full"}, func(context.Context, []string) (routed.Engine, error) {
+		return routed.Engine{Engine: memory.New(), Name: "new"}, nil
+	})
+	require.NoError(t, err)
+	store := Over(router)
+	defer store.Close()
+	require.ErrorIs(t, store.Write(t.Context(), "n", sinks.Batch{Puts: conformance.Pairs("k", "v")}), pebblestore.ErrDiskFull)
+	require.NoError(t, store.Write(t.Context(), "n", sinks.Batch{Deletes: []sinks.Range{{}}}))
+	require.NoError(t, router.Begin(t.Context(), []string{"new"}, nil))
 }
 
 func BenchmarkPebble(b *testing.B) {

@@ -207,3 +207,22 @@ func FuzzNotes(f *testing.F) {
 		}
 	})
 }
+
+// BenchmarkRouting shows what the routing adds to a call while no migration runs.
+func BenchmarkRouting(b *testing.B) {
+	router, err := Open(b.Context(), Engine{Engine: memory.New()}, nil)
+	require.NoError(b, err)
+	batch := sinks.Batch{Puts: conformance.Pairs("k", "v")}
+	for name, store := range map[string]sinks.Store{"bare": memory.New(), "routed": router} {
+		b.Run(name+"/write", func(b *testing.B) {
+			for b.Loop() {
+				_ = store.Write(b.Context(), "n", batch)
+			}
+		})
+		b.Run(name+"/get", func(b *testing.B) {
+			for b.Loop() {
+				_, _ = store.Get(b.Context(), "n", "", batch.Puts[0].Key)
+			}
+		})
+	}
+}
