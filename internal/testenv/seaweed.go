@@ -33,7 +33,7 @@ func StartSeaweed(t testing.TB) *Seaweed {
 	s := &Seaweed{Endpoint: "http://" + address, Bucket: "test", AccessKey: "key", SecretKey: "secret", t: t}
 	args := []string{
 		"server", "-dir", t.TempDir(), "-ip", "127.0.0.1", "-ip.bind", "127.0.0.1", "-master.volumeSizeLimitMB", "64", "-volume.max", "32",
-		"-master.telemetry=false", "-s3", "-s3.port", fmt.Sprint(port), "-s3.port.iceberg=0",
+		"-master.peers=none", "-master.telemetry=false", "-s3", "-s3.port", fmt.Sprint(port), "-s3.port.iceberg=0",
 	}
 	for _, name := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc"} {
 		args = append(args, "-"+name, fmt.Sprint(FreePort(t)))
