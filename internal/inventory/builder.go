@@ -38,6 +38,8 @@ type builder struct {
 	objects  []listedObject
 	// recognised is set once the file at hand has shown a manifest.
 	recognised bool
+	// manifestsLeft bounds what the anchors of a YAML file may expand to.
+	manifestsLeft int
 }
 
 type holderKey struct {

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -61,7 +62,7 @@ func (o *Overlay) describe(name string) *Service {
 	if written == nil {
 		written = &Service{}
 	}
-	s := &Service{Name: name, Kind: written.Kind, Aliases: slices.Clone(written.Aliases), ports: slices.Clone(o.writtenPorts[name])}
+	s := &Service{Name: name, Kind: cmp.Or(written.Kind, o.kinds[name]), Aliases: slices.Clone(written.Aliases), ports: slices.Clone(o.writtenPorts[name])}
 	properties, podLabels := o.takeFacts(s)
 	slices.Sort(s.Aliases)
 	slices.Sort(s.ports)
@@ -113,7 +114,7 @@ func (o *Overlay) takeFacts(s *Service) (properties []property, podLabels []stri
 }
 
 func propertiesOf(services []*Service) map[string]map[string][]string {
-	all := make(map[string]map[string][]string, len(services))
+	all := map[string]map[string][]string{}
 	for _, service := range services {
 		if len(service.Properties) > 0 {
 			all[service.Name] = service.Properties

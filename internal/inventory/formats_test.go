@@ -164,7 +164,7 @@ func TestLoad(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
-		cleanCSV, cleanYAML, cleanJSON, "address,service,network,from\n10.0.0.0/8,a,n,1/31/2026 2:05 pm\n::1,b,,",
+		shopYAML, catalogYAML, kubeList(podJSON("a", "10.0.0.1", 1, "")), cleanCSV, cleanYAML, cleanJSON, "address,service,network,from\n10.0.0.0/8,a,n,1/31/2026 2:05 pm\n::1,b,,",
 		listing(eni("eni-1", "vpc-a", "10.0.0.1", `"Description": "ELB app/web/1", "Association": {"PublicIp": "203.0.113.1"}`)),
 	} {
 		f.Add([]byte(seed))

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -39,12 +40,32 @@ func (m *manifest) UnmarshalYAML(node *yaml.Node) error {
 }
 
 type manifestHeader struct {
-	APIVersion string `yaml:"apiVersion"`
-	Kind       string
-	Metadata   struct{ Name string }
-	Items      []manifest
+	APIVersion      string `yaml:"apiVersion"`
+	Kind            string
+	Metadata        struct{ Name string }
+	Items           []manifest
+	Spec, Endpoints present
 	// Network is added to a list by hand.
 	Network string
+}
+
+// isProof tells a manifest, or an empty list of them, from a hand-written inventory that has a header like one's.
+func (h *manifestHeader) isProof() bool {
+	return h.APIVersion != "" && len(h.Items) == 0 && (strings.HasSuffix(h.Kind, "List") || h.Kind != "" && h.Metadata.Name != "" && h.Spec+h.Endpoints > 0)
+}
+
+// present is 1 if a key is there, whatever its value.
+type present uint8
+
+// UnmarshalJSON reads nothing.
+func (p *present) UnmarshalJSON([]byte) error { *p = 1; return nil }
+
+// UnmarshalYAML reads nothing.
+func (p *present) UnmarshalYAML(*yaml.Node) error { *p = 1; return nil }
+
+// tidy makes a decoder's error, which may quote the file, one line that is safe for a terminal.
+func tidy(err error) string {
+	return fmt.Sprintf("%.300s", strings.Join(strings.FieldsFunc(err.Error(), func(r rune) bool { return !unicode.IsGraphic(r) || r == ' ' }), " "))
 }
 
 // errNoManifest says that a file only looked like manifests.
@@ -60,7 +81,7 @@ func (b *builder) readManifests(text []byte, isJSON bool) error {
 	if isJSON {
 		next = json.NewDecoder(bytes.NewReader(text)).Decode
 	}
-	for b.recognised = false; ; {
+	for b.recognised, b.manifestsLeft = false, len(text)/2; ; {
 		var m manifest
 		if err := next(&m); errors.Is(err, io.EOF) {
 			break
@@ -68,7 +89,7 @@ func (b *builder) readManifests(text []byte, isJSON bool) error {
 			return errors.New("the JSON is cut short")
 		} else if err != nil {
 			b.at.line = 0
-			return err
+			return errors.New(tidy(err))
 		}
 		if err := b.addManifest(m, manifestHeader{}, 0); err != nil {
 			return err
@@ -85,6 +106,9 @@ func (b *builder) addManifest(m manifest, list manifestHeader, depth int) (err e
 	if m.decode == nil || depth > maxWrapping {
 		return nil
 	}
+	if b.manifestsLeft--; b.manifestsLeft < 0 {
+		return errors.New("its anchors expand too far")
+	}
 	var h manifestHeader
 	if b.at.line = m.line; m.isList {
 		err = m.decode(&h.Items)
@@ -92,18 +116,18 @@ func (b *builder) addManifest(m manifest, list manifestHeader, depth int) (err e
 		err = m.decode(&h)
 	}
 	if err != nil {
-		return errNoManifest
+		return fmt.Errorf("%w: %s", errNoManifest, tidy(err))
 	}
 	h.Kind, h.APIVersion = cmp.Or(h.Kind, strings.TrimSuffix(list.Kind, "List")), cmp.Or(h.APIVersion, list.APIVersion)
 	h.Network = cmp.Or(h.Network, list.Network)
-	b.recognised = b.recognised || h.APIVersion != "" && (h.Metadata.Name != "" && h.Kind != "" && h.Items == nil || strings.HasSuffix(h.Kind, "List") && len(h.Items) == 0)
+	b.recognised = b.recognised || h.isProof()
 	for _, item := range h.Items {
 		if err := b.addManifest(item, h, depth+1); err != nil {
 			return err
 		}
 	}
 	if err := b.addObject(m, h); err != nil {
-		return fmt.Errorf("%s %s: %w", printable(h.Kind), quote(h.Metadata.Name), err)
+		return fmt.Errorf("%s %s: %s", printable(h.Kind), quote(h.Metadata.Name), tidy(err))
 	}
 	return nil
 }
@@ -126,6 +150,7 @@ func (b *builder) addObject(m manifest, h manifestHeader) error {
 			b.clusters[h.Network] = kube.NewCluster("", h.Network)
 		}
 		b.objects = append(b.objects, listedObject{b.clusters[h.Network], h.Kind, &object})
+		b.recognised = true
 		return cmp.Or(checkName(h.Metadata.Name), checkName(object.Metadata.Namespace), checkName(h.Network))
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/svcmap/svcmap/internal/inventory/backstage"
 	"github.com/svcmap/svcmap/internal/inventory/fact"
+	"github.com/svcmap/svcmap/internal/topology"
 )
 
 const shardCount = 4096
@@ -33,8 +34,10 @@ type Overlay struct {
 	next   *Inventory
 	copied struct{ holders, networks bool }
 
-	holdings      map[netip.AddrPort][]fact.Fact
-	descriptions  map[string][]fact.Fact
+	holdings     map[netip.AddrPort][]fact.Fact
+	descriptions map[string][]fact.Fact
+	// kinds has every service that holds something, however little else is known of it.
+	kinds         map[string]topology.Kind
 	staleSockets  map[netip.AddrPort]struct{}
 	staleServices map[string]struct{}
 
@@ -55,7 +58,7 @@ func NewOverlay(inv *Inventory) *Overlay {
 		files: files, current: &first, holdings: map[netip.AddrPort][]fact.Fact{}, descriptions: map[string][]fact.Fact{},
 		staleSockets: map[netip.AddrPort]struct{}{}, staleServices: map[string]struct{}{},
 		holders: map[overlayHolder]uint32{}, holdersOf: map[string][]uint32{}, matches: map[string]*backstage.Entity{},
-		writtenPorts: map[string][]uint16{},
+		writtenPorts: map[string][]uint16{}, kinds: map[string]topology.Kind{},
 	}
 	for i, h := range files.holders {
 		o.holders[overlayHolder{service: h.Service, zone: h.Zone, network: h.Network}] = uint32(i)
@@ -76,6 +79,9 @@ func (o *Overlay) Put(f fact.Fact) {
 	case what.Role.Holds():
 		socket := netip.AddrPortFrom(f.Address, what.Port)
 		o.holdings[socket], o.staleSockets[socket] = withFact(o.holdings[socket], f), struct{}{}
+		if kind, known := o.kinds[what.Service]; !known || kind < kindOf(what.Role) {
+			o.kinds[what.Service], o.staleServices[what.Service] = kindOf(what.Role), struct{}{}
+		}
 	default:
 		o.descriptions[what.Service], o.staleServices[what.Service] = withFact(o.descriptions[what.Service], f), struct{}{}
 	}
@@ -168,17 +174,15 @@ type overlayHolder struct {
 }
 
 // holderOf may append in place, because earlier inventories never look beyond their own length.
-func (o *Overlay) holderOf(key overlayHolder, role fact.Role) uint32 {
+func (o *Overlay) holderOf(key overlayHolder) uint32 {
 	if id, found := o.holders[key]; found {
 		return id
 	}
-	h := Holder{Service: key.service, Kind: kindOf(role), Zone: key.zone, Network: key.network, Shared: key.shared}
-	if service := o.next.Service(key.service); service != nil {
-		h.Kind, h.Ports = service.Kind, service.ports
-	}
+	service := o.next.Service(key.service)
+	h := Holder{Service: key.service, Kind: service.Kind, Zone: key.zone, Network: key.network, Ports: service.ports, Shared: key.shared}
 	anywhere := uint32(len(o.next.holders))
 	if plain := (overlayHolder{service: key.service}); key != plain {
-		anywhere = o.holderOf(plain, role)
+		anywhere = o.holderOf(plain)
 	}
 	id := uint32(len(o.next.holders))
 	o.next.holders, o.next.anywhere = append(o.next.holders, h), append(o.next.anywhere, anywhere)

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/svcmap/svcmap/internal/inventory/fact"
 )
 
 // Match returns the entity that describes a node, or nil if none does or several have an equal claim.
@@ -14,6 +16,9 @@ func (c *Catalog) Match(id string, aliases, podLabels []string) *Entity {
 	namespace, name, namespaced := strings.Cut(id, "/")
 	if !namespaced {
 		namespace, name = "", id
+	}
+	if fact.NodeName(name) == id { // a machine is often named after what runs on it
+		name = ""
 	}
 	var aliased []*Entity
 	for _, alias := range aliases {

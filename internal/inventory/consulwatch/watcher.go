@@ -8,19 +8,20 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/hashicorp/consul/api"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 
 	"github.com/svcmap/svcmap/internal/inventory/watch"
 )
 
 const (
-	waitTime = time.Minute
-	// timeout allows for the sixteenth that Consul adds to a wait.
-	timeout = waitTime + 30*time.Second
+	waitTime   = time.Minute
+	leastPause = 250 * time.Millisecond
+	// timeout covers a wait, and the reading of all services after it.
+	timeout = 3 * time.Minute
 	// parallel is far below the 200 connections that an agent allows a client, which rules out a query for each service.
 	parallel = 4
 )
@@ -69,29 +70,39 @@ type query func(*api.QueryOptions) (take func() error, meta *api.QueryMeta, err 
 
 func (w *Watcher) queries() []query { return []query{w.services, w.nodes, w.checks} }
 
-// Run follows the catalog until ctx ends.
+// Run follows the catalog until ctx ends. When one query fails all start again, because an agent that has restarted
+// may count from the start, and would leave the others waiting for an index that is far off.
 func (w *Watcher) Run(ctx context.Context) {
-	var running sync.WaitGroup
-	for part, ask := range w.queries() {
-		var index uint64
-		running.Go(func() {
-			w.Repeat(ctx, part, func(ctx context.Context) (err error) {
-				if index, err = next(ctx, ask, index); err == nil {
-					w.Current(part)
-				} else if failure, ok := errors.AsType[*url.Error](err); ok {
-					return failure.Err // the wrapper has the index, which would make each failure a new one
-				}
-				return err
-			})
-		})
-	}
-	running.Wait()
-	w.transport.CloseIdleConnections()
+	defer w.transport.CloseIdleConnections()
+	w.Repeat(ctx, 0, func(ctx context.Context) error {
+		group, ctx := errgroup.WithContext(ctx)
+		for part, ask := range w.queries() {
+			w.Lost(part, nil)
+			group.Go(func() error { return w.follow(ctx, part, ask) })
+		}
+		err := group.Wait()
+		if failure, ok := errors.AsType[*url.Error](err); ok {
+			return failure.Err // the wrapper has the index, which would make each failure a new one
+		}
+		return err
+	})
 }
 
-// next returns the index to wait for next: none after a failure, or after the index went back, as on a restore.
+func (w *Watcher) follow(ctx context.Context, part int, ask query) (err error) {
+	pace := rate.NewLimiter(rate.Every(leastPause), 1)
+	for index := uint64(0); ; w.Current(part) {
+		if err := pace.Wait(ctx); err != nil {
+			return err
+		}
+		if index, err = next(ctx, ask, index); err != nil {
+			return err
+		}
+	}
+}
+
+// next returns the index to wait for next: none after the index went back, as on a restore.
 func next(ctx context.Context, ask query, index uint64) (uint64, error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*timeout)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	take, meta, err := ask((&api.QueryOptions{WaitIndex: index, WaitTime: waitTime}).WithContext(ctx))
 	if err != nil || meta.LastIndex < index {
@@ -121,8 +132,8 @@ func (w *Watcher) services(options *api.QueryOptions) (func() error, *api.QueryM
 			return err
 		}
 		w.Change(func() { w.catalog.instances = instances })
-		w.Current(0)
-		select { // so that a large catalog which keeps changing is read a fifth of the time at most
+		w.Current(0) // before the pause
+		select {     // so that a large catalog which keeps changing is read a fifth of the time at most
 		case <-options.Context().Done():
 		case <-time.After(4 * time.Since(began)):
 		}

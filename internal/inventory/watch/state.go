@@ -110,6 +110,9 @@ func (s *State) Repeat(ctx context.Context, part int, attempt func(context.Conte
 		} else if err != nil {
 			s.Lost(part, err)
 			pause = min(2*pause, longestPause)
+			if time.Since(began) > longestPause { // it worked for a while
+				pause = leastPause
+			}
 		} else {
 			pause = leastPause
 		}
