@@ -11,6 +11,12 @@ func TestTheAgentIsOffUnlessAskedFor(t *testing.T) {
 	assert.NotContains(t, render(t), "DaemonSet")
 }
 
+func TestTheAgentsAndTheInventoryNameTheSameNetwork(t *testing.T) {
+	objects := render(t, everyValue)
+	assert.Contains(t, objects["DaemonSet"].Spec.Template.Spec.Containers[0].Args, "--network=prod-eu")
+	assert.Contains(t, objects["Deployment"].Spec.Template.Spec.Containers[0].Args, "--kubernetes=in-cluster,network=prod-eu")
+}
+
 func TestTheAgentsReportToTheMembersOrToKafka(t *testing.T) {
 	args := func(values ...string) []string {
 		return render(t, append(values, "--namespace=maps")...)["DaemonSet"].Spec.Template.Spec.Containers[0].Args

@@ -25,7 +25,7 @@ func TestTheChartPassesLint(t *testing.T) {
 
 func TestTheChartLeavesReplicasToTheAutoscaler(t *testing.T) {
 	scaled, fixed := render(t, everyValue), render(t, "--set=autoscaling.enabled=false,replicas=5")
-	assert.ElementsMatch(t, []string{"Deployment", "Service", "PodDisruptionBudget", "HorizontalPodAutoscaler", "PodMonitor", "DaemonSet"}, slices.Collect(maps.Keys(scaled)))
+	assert.ElementsMatch(t, []string{"Deployment", "Service", "PodDisruptionBudget", "HorizontalPodAutoscaler", "PodMonitor", "DaemonSet", "ServiceAccount", "ClusterRole", "ClusterRoleBinding"}, slices.Collect(maps.Keys(scaled)))
 	assert.Nil(t, scaled["Deployment"].Spec.Replicas)
 	assert.NotContains(t, fixed, "HorizontalPodAutoscaler")
 	assert.Equal(t, new(5), fixed["Deployment"].Spec.Replicas)

@@ -1,7 +1,8 @@
 imagePullSecrets: [{name: registry}]
 secrets: {https: https, kafka: kafka, consul: consul}
 kafka: ["kafka://a:9092,b:9092/flows?region=eu&tls-ca=/etc/svcmap/kafka/ca.crt"]
-inventory: {configMap: inventory}
+network: prod-eu
+inventory: {configMap: inventory, kubernetes: true}
 extraArgs: [--log-level=debug]
 extraEnv: [{name: GOGC, value: "200"}]
 extraVolumes: [{name: more, emptyDir: {}}]
@@ -13,7 +14,6 @@ nodeSelector: {pool: general}
 tolerations: [{operator: Exists}]
 agent:
   enabled: true
-  network: prod-eu
   secret: agent
   metricsPort: 7072
   extraArgs: [--ca=/etc/svcmap/agent/ca.crt]

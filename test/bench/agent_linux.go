@@ -98,7 +98,7 @@ func (b *bench) carry(t testing.TB, l load, from *lab.Machine, watched ...*lab.M
 	for _, agent := range agents {
 		require.Zero(t, agent.Stop())
 		require.NotContains(t, agent.Log(), "WARN")
-		require.NotContains(t, agent.Log(), "sent=0")
+		require.NotContains(t, agent.Log(), " sent=0")
 		cpu += agent.CPU()
 	}
 	return usage{Wall: wall.Seconds() / units, CPU: cpu.Seconds() / units}

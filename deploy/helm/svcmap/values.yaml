@@ -24,7 +24,12 @@ consul:
 # One URL for each region: kafka://HOST:PORT/TOPIC?region=R
 kafka: []
 
+# This cluster's name in the agents' records and in its inventory, if other clusters use the same addresses.
+network: ""
+
 inventory:
+  # Name addresses by this cluster's pods and Services. The members get a role that may list and watch those.
+  kubernetes: false
   # A ConfigMap, and the keys of it to read. Members follow its changes.
   configMap: ""
   files: [inventory.csv]
@@ -73,8 +78,6 @@ agent:
   # Where records go. With neither, to this release's members.
   server: ""
   kafka: ""
-  # The cluster's name, as the inventory spells it, if other clusters use the same addresses.
-  network: ""
   # Optional. Mounted at /etc/svcmap/agent, for the files that the Kafka URL or --ca names.
   secret: ""
   # Optional. A port of the node on which /metrics is served, with no token.

@@ -16,7 +16,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 - {{ printf "--server=%s" (.server | default $members) | quote }}
 - --token-file=/etc/svcmap/token/ingest-token
 {{- end }}
-{{- with .network }}
+{{- with $.Values.network }}
 - {{ printf "--network=%s" . | quote }}
 {{- end }}
 {{- with .metricsPort }}

@@ -49,6 +49,9 @@ labels:
 - {{ printf "--inventory=/etc/svcmap/inventory/%s" . | quote }}
 {{- end }}
 {{- end }}
+{{- if .Values.inventory.kubernetes }}
+- {{ printf "--kubernetes=in-cluster%s" (empty .Values.network | ternary "" (printf ",network=%s" .Values.network)) | quote }}
+{{- end }}
 {{- range .Values.kafka }}
 - {{ printf "--kafka=%s" . | quote }}
 {{- end }}

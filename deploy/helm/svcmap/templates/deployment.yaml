@@ -19,7 +19,10 @@ spec:
         {{- include "svcmap.selector" . | nindent 8 }}
       annotations: {{ toJson .Values.podAnnotations }}
     spec:
-      automountServiceAccountToken: false
+      automountServiceAccountToken: {{ .Values.inventory.kubernetes }}
+      {{- if .Values.inventory.kubernetes }}
+      serviceAccountName: {{ include "svcmap.name" . }}
+      {{- end }}
       # The links of a Service called svcmap would be variables that svcmap may read as flags.
       enableServiceLinks: false
       terminationGracePeriodSeconds: 35
