@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/svcmap/svcmap/internal/blobs"
+	"github.com/svcmap/svcmap/internal/calls"
+	"github.com/svcmap/svcmap/internal/history"
 	"github.com/svcmap/svcmap/internal/layout"
 	"github.com/svcmap/svcmap/internal/storeops/backup"
 	"github.com/svcmap/svcmap/sinks"
@@ -61,8 +63,13 @@ func TestSizesAreCountedByArea(t *testing.T) {
 	f.put("new namespace", []byte("k"), 40_000)
 	require.NoError(t, f.Blobs().Put(t.Context(), "cold/ipc/a.parquet", make([]byte, 7000)))
 	require.NoError(t, f.Blobs().Put(t.Context(), "spans/a.parquet", make([]byte, 9000)))
+	shelf := &history.Shelf{Entries: []history.Entry{{Period: 1, Held: history.Days}, {Period: 2, Held: history.Hours}, {Period: 3}, {Period: 4, Loose: true}}}
+	encoded, err := shelf.Encode().MarshalVT()
+	require.NoError(t, err)
+	at := layout.Shelf(calls.Network)
+	require.NoError(t, f.config.Store.Write(t.Context(), at.Namespace, sinks.Swap(layout.ID(at.Partition), at.Key, nil, encoded)))
 	status, text := f.status()
-	require.Regexp(t, `network +uncompacted +2.0 kB\nnetwork +1h +300 kB\nipc +cold +7.0 kB\ntrace +span files +9.0 kB\nall +other +50 kB\n`, text)
+	require.Regexp(t, `network +uncompacted +2.0 kB\nnetwork +1h +300 kB +0.5 +600 kB\nnetwork +index +\d+ B\nipc +cold +7.0 kB\ntrace +span files +9.0 kB\nall +other +50 kB\n`, text)
 	require.InDelta(t, 368_000, status.TotalBytes, 200)
 	require.Contains(t, text, "--store-capacity")
 	require.Zero(t, status.DiskFullAt)

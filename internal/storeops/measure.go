@@ -82,7 +82,7 @@ func (k *Keeper) measure(ctx context.Context, mapping *routed.Mapping) (Sizes, e
 			sizes.DiskFullAt = engine.FullAt
 		}
 	}
-	return sizes, err
+	return sizes, cmp.Or(err, k.addHistory(ctx, sizes.Areas))
 }
 
 func areaKey(layer, name string) string { return layer + "/" + name }
@@ -146,7 +146,8 @@ func areasOf(now sample, past []sample) []StoreArea {
 	areas := []StoreArea{}
 	for key, size := range now.Areas {
 		if layer, name, _ := strings.Cut(key, "/"); size > 0 {
-			areas = append(areas, StoreArea{layer, name, size, perDay(now, past, func(s sample) (int64, bool) { return s.Areas[key], true })})
+			growth := perDay(now, past, func(s sample) (int64, bool) { return s.Areas[key], true })
+			areas = append(areas, StoreArea{Layer: layer, Name: name, Bytes: size, BytesPerDay: growth})
 		}
 	}
 	slices.SortFunc(areas, func(a, b StoreArea) int {

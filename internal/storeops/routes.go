@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -83,7 +84,7 @@ func (k *Keeper) start(ctx context.Context, request *startRequest) (*Migrations,
 	if decoder.Decode(&start) != nil || len(start.Target) == 0 {
 		return nil, huma.Error400BadRequest(`the body must be {"target": ["postgres://..."]}, and may list "namespaces"`)
 	}
-	if len(start.Target) == 1 && start.Target[0] == Home {
+	if len(start.Target) == 1 && strings.EqualFold(start.Target[0], Home) {
 		start.Target = nil
 	}
 	return k.after(ctx, k.config.Store.Router.Begin(ctx, start.Target, start.Namespaces))

@@ -32,6 +32,9 @@ type StoreArea struct {
 	Layer string `json:"layer" doc:"Empty for what the layers share."`
 	Name  string `json:"name" doc:"A resolution such as 5m, or what else is there."`
 	Bytes int64  `json:"bytes"`
+	// HistoryDays is how much compacted history a resolution holds, in steps of six hours. Other areas lack both.
+	HistoryDays        float64 `json:"history_days,omitempty"`
+	BytesPerHistoryDay int64   `json:"bytes_per_history_day,omitempty"`
 	// BytesPerDay is its growth over the last week, and absent until the store has been measured for an hour.
 	BytesPerDay *int64 `json:"growth_bytes_per_day,omitempty"`
 }

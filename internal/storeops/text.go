@@ -83,10 +83,15 @@ func (e StoreEngine) describe() string {
 }
 
 func (s *StoreStatus) areaTable() *render.Table {
+	figure := func(title string) render.Column { return render.Column{Title: title, Right: true, Optional: true} }
 	table := render.NewTable(render.Column{Title: "LAYER"}, render.Column{Title: "CONTENT"},
-		render.Column{Title: "SIZE", Right: true}, render.Column{Title: "A DAY", Right: true, Optional: true})
+		render.Column{Title: "SIZE", Right: true}, figure("DAYS HELD"), figure("SIZE OF A DAY"), figure("DAILY GROWTH"))
 	for _, area := range s.Areas {
-		table.Add(cmp.Or(area.Layer, "all"), area.Name, size(area.Bytes), change(area.BytesPerDay))
+		var days, each string
+		if area.HistoryDays > 0 {
+			days, each = fmt.Sprint(area.HistoryDays), size(area.BytesPerHistoryDay)
+		}
+		table.Add(cmp.Or(area.Layer, "all"), area.Name, size(area.Bytes), days, each, change(area.BytesPerDay))
 	}
 	return table
 }
