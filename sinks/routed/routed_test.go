@@ -159,6 +159,30 @@ func TestCopyingResumesWhereItStopped(t *testing.T) {
 	})
 }
 
+// overtaken runs something once, between reading a page and returning it.
+type overtaken struct {
+	sinks.Engine
+	meanwhile func()
+}
+
+func (o overtaken) Export(ctx context.Context, space sinks.Space, ranges []sinks.Range, limit int) (sinks.Page, error) {
+	defer o.meanwhile()
+	return o.Engine.Export(ctx, space, ranges, limit)
+}
+
+func TestASlowCopierUndoesNoLaterCopy(t *testing.T) {
+	scenario(t, func(w *world, m *member) {
+		w.begin(m)
+		slow := copier{route: m.router.route.Load(), shadow: w.engines["b"], primary: overtaken{w.engines["a"], sync.OnceFunc(func() {
+			w.put(m, "x", "k", "new")
+			time.Sleep(3 * drainEvery)
+			require.Equal(w, "new", w.in("b", "x", "k"))
+		})}}
+		require.NoError(w, slow.copyRanges(w.Context(), sinks.Space{Namespace: "x"}, []sinks.Range{data()}))
+		require.Equal(w, "new", w.in("b", "x", "k"))
+	})
+}
+
 func TestCommandsThatDoNotFitAreRefused(t *testing.T) {
 	scenario(t, func(w *world, m *member) {
 		ctx := w.Context()

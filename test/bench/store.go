@@ -1,0 +1,67 @@
+package main
+
+import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/svcmap/svcmap/internal/layout"
+	"github.com/svcmap/svcmap/internal/testenv"
+	"github.com/svcmap/svcmap/sinks"
+	"github.com/svcmap/svcmap/sinks/conformance"
+	"github.com/svcmap/svcmap/sinks/engines"
+	"github.com/svcmap/svcmap/test/harness"
+)
+
+// The store to move has values that do not compress, of about the size of a node's block.
+const storedValues, storedValueSize = 256_000, 1000
+
+// storeOperations times the status, a backup, restores and a migration.
+func storeOperations(b *bench) error {
+	return once(func(t testing.TB) {
+		postgres, file := testenv.StartPostgres(t), filepath.Join(t.TempDir(), "backup")
+		server := harness.NewServer(t)
+		server.Prepare = func(cmd *exec.Cmd) { cmd.Path = b.svcmap }
+		fillStore(t, server.Args[2])
+		server.Start()
+		at := "--server=" + server.URL
+		for _, step := range [][]string{
+			{"status of Pebble", "status", at},
+			{"backup of Pebble", "backup", file, at},
+			{"verify the backup", "verify", file},
+			{"restore to Pebble", "restore", file, "--data", t.TempDir()},
+			{"restore to PostgreSQL", "restore", file, "--store", postgres.NewDatabase()},
+			{"copy and compare", "migrate", "start", "--target", postgres.URL, at},
+			{"promote", "migrate", "promote", at},
+			{"retire", "migrate", "retire", at},
+			{"status of PostgreSQL", "status", at},
+			{"backup of PostgreSQL", "backup", file + "2", at},
+		} {
+			command := exec.Command(b.svcmap, append([]string{"store"}, step[1:]...)...)
+			before, began := server.Metric("process_cpu_seconds_total"), time.Now()
+			output, err := command.CombinedOutput()
+			require.NoError(t, err, "%s", output)
+			wall, own := time.Since(began), command.ProcessState.UserTime()+command.ProcessState.SystemTime()
+			fmt.Printf("  %-24s %7.3f s wall %7.3f s CPU of svcmap, for %d MB\n",
+				step[0], wall.Seconds(), own.Seconds()+server.Metric("process_cpu_seconds_total")-before, storedValues*storedValueSize/million)
+		}
+	})
+}
+
+func fillStore(t testing.TB, folder string) {
+	store, err := engines.Open(t.Context(), engines.Config{DataDir: folder})
+	require.NoError(t, err)
+	const each = storedValues / layout.Partitions
+	for partition := range layout.Partitions {
+		batch, noise := sinks.Batch{ID: layout.ID(partition)}, conformance.Noise(byte(partition), each*storedValueSize)
+		for i := range each {
+			batch.Puts = append(batch.Puts, sinks.Entry{Key: fmt.Appendf(nil, "service-%08d", i), Value: noise[i*storedValueSize:][:storedValueSize]})
+		}
+		require.NoError(t, store.Write(t.Context(), "benchmark", batch))
+	}
+	require.NoError(t, store.Close())
+}
