@@ -70,6 +70,14 @@ func awsReports() map[string]report {
 	}
 }
 
+const serviceWithOnePod = `{"apiVersion":"v1","kind":"List","items":[
+{"apiVersion":"v1","kind":"Service","metadata":{"name":"sql","namespace":"shop"},"spec":{"clusterIP":"10.96.0.9","ports":[{"port":5432}]}},
+{"apiVersion":"discovery.k8s.io/v1","kind":"EndpointSlice","addressType":"IPv4","ports":[{"port":5432}],
+ "metadata":{"name":"sql-x2x4z","namespace":"shop","labels":{"kubernetes.io/service-name":"sql"}},
+ "endpoints":[{"addresses":["10.0.0.2"],"targetRef":{"kind":"Pod","name":"db-0","namespace":"shop"}}]},
+{"apiVersion":"v1","kind":"Pod","status":{"phase":"Running","podIP":"10.0.0.2"},
+ "metadata":{"name":"db-0","namespace":"shop","ownerReferences":[{"kind":"StatefulSet","name":"db","controller":true}]}}]}`
+
 func hubbleReports() map[string]report {
 	web, db := hubblePod("10.0.0.1", 40000, "shop", "web-7d9f8b6c5d-x2x4z"), hubblePod("10.0.0.2", 5432, "shop", "db-0")
 	dns, world := hubblePod("10.0.0.3", 53, "kube-system", "dns-x2x4z"), socket{"203.0.113.1", 443, `"labels":["reserved:world"]`}
@@ -93,6 +101,11 @@ func hubbleReports() map[string]report {
 			flows: hubbleLine("TCP", web, socket{"10.96.0.9", 5432, ""}, asRequest+`,"destination_service":{"name":"db","namespace":"shop"}`) +
 				hubbleLine("TCP", web, db, asRequest),
 			edges: webToDB,
+		},
+		"cilium 21251: a Service leads to its pods by their EndpointSlice": {
+			flows: hubbleLine("TCP", web, socket{"10.96.0.9", 5432, ""}, asRequest+`,"destination_service":{"name":"sql","namespace":"shop"}`) +
+				hubbleLine("TCP", web, db, asRequest),
+			inventory: serviceWithOnePod, edges: []string{"shop/web -> shop/db [5432] 0 via [shop/sql.svc]"},
 		},
 		"cilium 13744: UDP replies show as requests": {
 			flows: hubbleLine("UDP", dns, web, asRequest) + hubbleLine("UDP", dns, web, `"verdict":"FORWARDED"`),
@@ -170,7 +183,7 @@ func TestFaultsThatOtherMapsHaveHad(t *testing.T) {
 				t.Parallel()
 				args := []string{harness.File(t, "flows", r.flows), "--denied"}
 				if r.inventory != "" {
-					args = append(args, "--inventory", harness.File(t, "inventory.csv", r.inventory))
+					args = append(args, "--inventory", harness.File(t, "inventory", r.inventory))
 				}
 				m := mapJSON(t, args...)
 				var denied []string

@@ -20,8 +20,8 @@ func (Format) Name() string { return "azure" }
 // Recognise implements format.Format.
 func (Format) Recognise(head []byte, scratch *format.Batch) (format.Reading, error) {
 	if objects.Starts(head) {
-		// The log of an idle interface may hold no list.
-		if bytes.Contains(head, []byte(listKey)) || bytes.Contains(head, []byte(`FlowEvent"`)) {
+		has := func(text string) bool { return bytes.Contains(head, []byte(text)) }
+		if has(listKey[1:]) || has(`FlowEvent"`) && has(`"macAddress"`) { // an idle interface may have no list
 			return format.Reading{Parser: document{}}, nil
 		}
 		return format.Reading{}, format.ErrUnknown

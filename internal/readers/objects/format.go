@@ -7,8 +7,8 @@ import (
 	"github.com/svcmap/svcmap/internal/readers/row"
 )
 
-// maxTitleLines keeps one stray object far down another kind of file from deciding its format.
-const maxTitleLines = 8
+// These keep one stray object far down another kind of file from deciding its format.
+const maxTitleLines, maxTriedObjects = 8, 16
 
 // Format is records of one shape: one on a line or, more slowly, indented, in an array or in an envelope.
 type Format struct {
@@ -23,20 +23,23 @@ func (f *Format) Name() string { return f.Title }
 
 // Recognise implements format.Format.
 func (f *Format) Recognise(head []byte, scratch *format.Batch) (format.Reading, error) {
-	starts := Starts(head)
+	r, starts := &scratch.Row, Starts(head)
 	inArray := starts && bytes.TrimLeft(head, format.BOM+" \t\r\n")[0] == '['
 	for rest, others := head, 0; len(rest) > 0 && !inArray && others < maxTitleLines; {
 		var line []byte
-		if line, rest = format.NextLine(rest); f.marks(line, &scratch.Row) {
+		line, rest = format.NextLine(rest)
+		switch isObject := f.split(line, r); {
+		case isObject && f.Marked(r):
 			return format.Reading{Parser: f.Shape.Lines(), LineBased: true, Bare: true}, nil
-		}
-		if len(line) > 0 && line[0] != '{' {
+		case isObject && len(line) == len(head) && f.Shape.Lists == nil: // a message of another format, and all is seen
+			return format.Reading{}, format.ErrUnknown
+		case len(line) > 0 && line[0] != '{':
 			others++
 		}
 	}
-	for s := (scanner{shape: f.Shape}); starts; {
+	for s, tried := (scanner{shape: f.Shape}), 0; starts && tried < maxTriedObjects; tried++ {
 		object, size := s.next(head, false)
-		if f.marks(object, &scratch.Row) {
+		if f.split(object, r) && f.Marked(r) {
 			return format.Reading{Parser: f.Shape.Parser()}, nil
 		}
 		head, starts = head[size:], object != nil
@@ -44,8 +47,8 @@ func (f *Format) Recognise(head []byte, scratch *format.Batch) (format.Reading, 
 	return format.Reading{}, format.ErrUnknown
 }
 
-func (f *Format) marks(object []byte, r *row.Row) bool {
-	return len(object) <= row.MaxSize && Starts(object) && r.SplitJSON(object, f.Shape.Keys) == nil && f.Marked(r)
+func (f *Format) split(object []byte, r *row.Row) bool {
+	return len(object) <= row.MaxSize && Starts(object) && r.SplitJSON(object, f.Shape.Keys) == nil
 }
 
 // Lines returns the parser for one object on a line.

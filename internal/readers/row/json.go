@@ -41,6 +41,9 @@ func (r *Row) scanObject(in *scope, at uint16) uint16 {
 		if previous, at = m, at+m.size; m.closes {
 			return at
 		}
+		if at >= size {
+			break
+		}
 		from, to := at, at
 		switch char := text[at]; {
 		case char == '"':
@@ -178,8 +181,9 @@ func (w *window) nestedEnd(at, size uint16) uint16 {
 	if w[at] == ']' {
 		return at + 1
 	}
-	for depth, end := 1, 0; ; at++ {
-		if end = NextBracket(w[at:size]); end < 0 {
+	for depth := 1; ; at++ {
+		end := NextBracket(w[at:size])
+		if end < 0 {
 			return invalid
 		}
 		if at += uint16(end); w[at]|0x20 == '{' {
