@@ -31,7 +31,9 @@ type Resolve struct {
 	// Whether there are other layers to consult.
 	HasCalls bool `protobuf:"varint,5,opt,name=has_calls,json=hasCalls,proto3" json:"has_calls,omitempty"`
 	// The first window of the period's horizon in which the group's hops may have changed.
-	FirstChanged  uint32 `protobuf:"varint,6,opt,name=first_changed,json=firstChanged,proto3" json:"first_changed,omitempty"`
+	FirstChanged uint32 `protobuf:"varint,6,opt,name=first_changed,json=firstChanged,proto3" json:"first_changed,omitempty"`
+	// A later round has more windows for the horizon, so the fit may be put off.
+	Busy          bool `protobuf:"varint,7,opt,name=busy,proto3" json:"busy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -108,9 +110,18 @@ func (x *Resolve) GetFirstChanged() uint32 {
 	return 0
 }
 
+func (x *Resolve) GetBusy() bool {
+	if x != nil {
+		return x.Busy
+	}
+	return false
+}
+
 type Resolved struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Windows       []uint32               `protobuf:"varint,1,rep,packed,name=windows,proto3" json:"windows,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Windows []uint32               `protobuf:"varint,1,rep,packed,name=windows,proto3" json:"windows,omitempty"`
+	// Set if the group must be resolved again, even with no change.
+	Owed          *OwedFit `protobuf:"bytes,2,opt,name=owed,proto3" json:"owed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -152,20 +163,126 @@ func (x *Resolved) GetWindows() []uint32 {
 	return nil
 }
 
+func (x *Resolved) GetOwed() *OwedFit {
+	if x != nil {
+		return x.Owed
+	}
+	return nil
+}
+
+// OwedFit names a group and period whose fit was put off.
+type OwedFit struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Leader        string                 `protobuf:"bytes,1,opt,name=leader,proto3" json:"leader,omitempty"`
+	Period        uint32                 `protobuf:"varint,2,opt,name=period,proto3" json:"period,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OwedFit) Reset() {
+	*x = OwedFit{}
+	mi := &file_messages_resolve_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OwedFit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OwedFit) ProtoMessage() {}
+
+func (x *OwedFit) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_resolve_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OwedFit.ProtoReflect.Descriptor instead.
+func (*OwedFit) Descriptor() ([]byte, []int) {
+	return file_messages_resolve_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *OwedFit) GetLeader() string {
+	if x != nil {
+		return x.Leader
+	}
+	return ""
+}
+
+func (x *OwedFit) GetPeriod() uint32 {
+	if x != nil {
+		return x.Period
+	}
+	return 0
+}
+
+type OwedFits struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	List          []*OwedFit             `protobuf:"bytes,1,rep,name=list,proto3" json:"list,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OwedFits) Reset() {
+	*x = OwedFits{}
+	mi := &file_messages_resolve_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OwedFits) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OwedFits) ProtoMessage() {}
+
+func (x *OwedFits) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_resolve_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OwedFits.ProtoReflect.Descriptor instead.
+func (*OwedFits) Descriptor() ([]byte, []int) {
+	return file_messages_resolve_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *OwedFits) GetList() []*OwedFit {
+	if x != nil {
+		return x.List
+	}
+	return nil
+}
+
 // PlanMemo says by which plan an intermediary's period was last resolved.
 type PlanMemo struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
 	Fingerprint uint64                 `protobuf:"fixed64,1,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
 	// The member of the group whose memo holds the fit.
-	Leader        string `protobuf:"bytes,2,opt,name=leader,proto3" json:"leader,omitempty"`
-	Fit           *Fit   `protobuf:"bytes,3,opt,name=fit,proto3" json:"fit,omitempty"`
+	Leader string `protobuf:"bytes,2,opt,name=leader,proto3" json:"leader,omitempty"`
+	Fit    *Fit   `protobuf:"bytes,3,opt,name=fit,proto3" json:"fit,omitempty"`
+	// Set while the fit is put off.
+	Stale         bool `protobuf:"varint,4,opt,name=stale,proto3" json:"stale,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PlanMemo) Reset() {
 	*x = PlanMemo{}
-	mi := &file_messages_resolve_proto_msgTypes[2]
+	mi := &file_messages_resolve_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -177,7 +294,7 @@ func (x *PlanMemo) String() string {
 func (*PlanMemo) ProtoMessage() {}
 
 func (x *PlanMemo) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_resolve_proto_msgTypes[2]
+	mi := &file_messages_resolve_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -190,7 +307,7 @@ func (x *PlanMemo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanMemo.ProtoReflect.Descriptor instead.
 func (*PlanMemo) Descriptor() ([]byte, []int) {
-	return file_messages_resolve_proto_rawDescGZIP(), []int{2}
+	return file_messages_resolve_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *PlanMemo) GetFingerprint() uint64 {
@@ -214,10 +331,18 @@ func (x *PlanMemo) GetFit() *Fit {
 	return nil
 }
 
+func (x *PlanMemo) GetStale() bool {
+	if x != nil {
+		return x.Stale
+	}
+	return false
+}
+
 // Fit is how the callers' volumes over time explain the backends' volumes, in one group and one period's horizon.
 type Fit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A hash of which series and windows were fitted.
+	// Hashes of which series were fitted, and of the windows in which they had traffic.
+	Shape uint64 `protobuf:"fixed64,9,opt,name=shape,proto3" json:"shape,omitempty"`
 	Basis uint64 `protobuf:"fixed64,1,opt,name=basis,proto3" json:"basis,omitempty"`
 	// The half-open range of those windows, and how many of them had traffic.
 	From    uint32 `protobuf:"varint,2,opt,name=from,proto3" json:"from,omitempty"`
@@ -235,7 +360,7 @@ type Fit struct {
 
 func (x *Fit) Reset() {
 	*x = Fit{}
-	mi := &file_messages_resolve_proto_msgTypes[3]
+	mi := &file_messages_resolve_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -247,7 +372,7 @@ func (x *Fit) String() string {
 func (*Fit) ProtoMessage() {}
 
 func (x *Fit) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_resolve_proto_msgTypes[3]
+	mi := &file_messages_resolve_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -260,7 +385,14 @@ func (x *Fit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fit.ProtoReflect.Descriptor instead.
 func (*Fit) Descriptor() ([]byte, []int) {
-	return file_messages_resolve_proto_rawDescGZIP(), []int{3}
+	return file_messages_resolve_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Fit) GetShape() uint64 {
+	if x != nil {
+		return x.Shape
+	}
+	return 0
 }
 
 func (x *Fit) GetBasis() uint64 {
@@ -332,7 +464,7 @@ type FitCaller struct {
 
 func (x *FitCaller) Reset() {
 	*x = FitCaller{}
-	mi := &file_messages_resolve_proto_msgTypes[4]
+	mi := &file_messages_resolve_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -344,7 +476,7 @@ func (x *FitCaller) String() string {
 func (*FitCaller) ProtoMessage() {}
 
 func (x *FitCaller) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_resolve_proto_msgTypes[4]
+	mi := &file_messages_resolve_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -357,7 +489,7 @@ func (x *FitCaller) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FitCaller.ProtoReflect.Descriptor instead.
 func (*FitCaller) Descriptor() ([]byte, []int) {
-	return file_messages_resolve_proto_rawDescGZIP(), []int{4}
+	return file_messages_resolve_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *FitCaller) GetNode() string {
@@ -399,7 +531,7 @@ type FitBackend struct {
 
 func (x *FitBackend) Reset() {
 	*x = FitBackend{}
-	mi := &file_messages_resolve_proto_msgTypes[5]
+	mi := &file_messages_resolve_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -411,7 +543,7 @@ func (x *FitBackend) String() string {
 func (*FitBackend) ProtoMessage() {}
 
 func (x *FitBackend) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_resolve_proto_msgTypes[5]
+	mi := &file_messages_resolve_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -424,7 +556,7 @@ func (x *FitBackend) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FitBackend.ProtoReflect.Descriptor instead.
 func (*FitBackend) Descriptor() ([]byte, []int) {
-	return file_messages_resolve_proto_rawDescGZIP(), []int{5}
+	return file_messages_resolve_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *FitBackend) GetNode() string {
@@ -489,7 +621,7 @@ type FitTerm struct {
 
 func (x *FitTerm) Reset() {
 	*x = FitTerm{}
-	mi := &file_messages_resolve_proto_msgTypes[6]
+	mi := &file_messages_resolve_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -501,7 +633,7 @@ func (x *FitTerm) String() string {
 func (*FitTerm) ProtoMessage() {}
 
 func (x *FitTerm) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_resolve_proto_msgTypes[6]
+	mi := &file_messages_resolve_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -514,7 +646,7 @@ func (x *FitTerm) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FitTerm.ProtoReflect.Descriptor instead.
 func (*FitTerm) Descriptor() ([]byte, []int) {
-	return file_messages_resolve_proto_rawDescGZIP(), []int{6}
+	return file_messages_resolve_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *FitTerm) GetCaller() uint32 {
@@ -570,21 +702,30 @@ var File_messages_resolve_proto protoreflect.FileDescriptor
 
 const file_messages_resolve_proto_rawDesc = "" +
 	"\n" +
-	"\x16messages/resolve.proto\x12\x06svcmap\"\xa9\x01\n" +
+	"\x16messages/resolve.proto\x12\x06svcmap\"\xbd\x01\n" +
 	"\aResolve\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\x04R\x05round\x12\x16\n" +
 	"\x06period\x18\x02 \x01(\rR\x06period\x12\x14\n" +
 	"\x05group\x18\x03 \x03(\tR\x05group\x12\x18\n" +
 	"\awindows\x18\x04 \x03(\rR\awindows\x12\x1b\n" +
 	"\thas_calls\x18\x05 \x01(\bR\bhasCalls\x12#\n" +
-	"\rfirst_changed\x18\x06 \x01(\rR\ffirstChanged\"$\n" +
+	"\rfirst_changed\x18\x06 \x01(\rR\ffirstChanged\x12\x12\n" +
+	"\x04busy\x18\a \x01(\bR\x04busy\"I\n" +
 	"\bResolved\x12\x18\n" +
-	"\awindows\x18\x01 \x03(\rR\awindows\"c\n" +
+	"\awindows\x18\x01 \x03(\rR\awindows\x12#\n" +
+	"\x04owed\x18\x02 \x01(\v2\x0f.svcmap.OwedFitR\x04owed\"9\n" +
+	"\aOwedFit\x12\x16\n" +
+	"\x06leader\x18\x01 \x01(\tR\x06leader\x12\x16\n" +
+	"\x06period\x18\x02 \x01(\rR\x06period\"/\n" +
+	"\bOwedFits\x12#\n" +
+	"\x04list\x18\x01 \x03(\v2\x0f.svcmap.OwedFitR\x04list\"y\n" +
 	"\bPlanMemo\x12 \n" +
 	"\vfingerprint\x18\x01 \x01(\x06R\vfingerprint\x12\x16\n" +
 	"\x06leader\x18\x02 \x01(\tR\x06leader\x12\x1d\n" +
-	"\x03fit\x18\x03 \x01(\v2\v.svcmap.FitR\x03fit\"\xe6\x01\n" +
+	"\x03fit\x18\x03 \x01(\v2\v.svcmap.FitR\x03fit\x12\x14\n" +
+	"\x05stale\x18\x04 \x01(\bR\x05stale\"\xfc\x01\n" +
 	"\x03Fit\x12\x14\n" +
+	"\x05shape\x18\t \x01(\x06R\x05shape\x12\x14\n" +
 	"\x05basis\x18\x01 \x01(\x06R\x05basis\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\rR\x04from\x12\x0e\n" +
 	"\x02to\x18\x03 \x01(\rR\x02to\x12\x18\n" +
@@ -626,26 +767,30 @@ func file_messages_resolve_proto_rawDescGZIP() []byte {
 	return file_messages_resolve_proto_rawDescData
 }
 
-var file_messages_resolve_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_messages_resolve_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_messages_resolve_proto_goTypes = []any{
 	(*Resolve)(nil),    // 0: svcmap.Resolve
 	(*Resolved)(nil),   // 1: svcmap.Resolved
-	(*PlanMemo)(nil),   // 2: svcmap.PlanMemo
-	(*Fit)(nil),        // 3: svcmap.Fit
-	(*FitCaller)(nil),  // 4: svcmap.FitCaller
-	(*FitBackend)(nil), // 5: svcmap.FitBackend
-	(*FitTerm)(nil),    // 6: svcmap.FitTerm
+	(*OwedFit)(nil),    // 2: svcmap.OwedFit
+	(*OwedFits)(nil),   // 3: svcmap.OwedFits
+	(*PlanMemo)(nil),   // 4: svcmap.PlanMemo
+	(*Fit)(nil),        // 5: svcmap.Fit
+	(*FitCaller)(nil),  // 6: svcmap.FitCaller
+	(*FitBackend)(nil), // 7: svcmap.FitBackend
+	(*FitTerm)(nil),    // 8: svcmap.FitTerm
 }
 var file_messages_resolve_proto_depIdxs = []int32{
-	3, // 0: svcmap.PlanMemo.fit:type_name -> svcmap.Fit
-	4, // 1: svcmap.Fit.callers:type_name -> svcmap.FitCaller
-	5, // 2: svcmap.Fit.backends:type_name -> svcmap.FitBackend
-	6, // 3: svcmap.FitBackend.terms:type_name -> svcmap.FitTerm
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	2, // 0: svcmap.Resolved.owed:type_name -> svcmap.OwedFit
+	2, // 1: svcmap.OwedFits.list:type_name -> svcmap.OwedFit
+	5, // 2: svcmap.PlanMemo.fit:type_name -> svcmap.Fit
+	6, // 3: svcmap.Fit.callers:type_name -> svcmap.FitCaller
+	7, // 4: svcmap.Fit.backends:type_name -> svcmap.FitBackend
+	8, // 5: svcmap.FitBackend.terms:type_name -> svcmap.FitTerm
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_messages_resolve_proto_init() }
@@ -659,7 +804,7 @@ func file_messages_resolve_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_resolve_proto_rawDesc), len(file_messages_resolve_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

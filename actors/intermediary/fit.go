@@ -22,12 +22,16 @@ func FitOf(ctx context.Context, store sinks.Store, name string, period topology.
 }
 
 func readMemo(ctx context.Context, store sinks.Store, name string, period topology.Period) (*messages.PlanMemo, error) {
-	stored, err := layout.Plan(name, period).Get(ctx, store)
-	if err != nil {
-		return nil, err
-	}
 	memo := &messages.PlanMemo{}
-	return memo, proto.Unmarshal(stored, memo)
+	return memo, load(ctx, store, layout.Plan(name, period), memo)
+}
+
+func load(ctx context.Context, store sinks.Store, at layout.Location, into proto.Message) error {
+	stored, err := at.Get(ctx, store)
+	if err != nil {
+		return err
+	}
+	return proto.Unmarshal(stored, into)
 }
 
 // replan completes the plan with its fit. It reports whether the period was last resolved by another plan, so that all
@@ -39,12 +43,12 @@ func (j *job) replan(ctx context.Context, m *messages.Resolve) (replanned bool, 
 		if err != nil {
 			return false, err
 		}
-		if next.Fit = nil; name == next.Leader {
-			if err := j.follow(ctx, next, last.Fit, topology.Window(m.FirstChanged)); err != nil {
+		if next.Fit, next.Stale = nil, false; name == next.Leader {
+			if err := j.follow(ctx, m, last, next); err != nil {
 				return false, err
 			}
 		}
-		if last.Fingerprint == next.Fingerprint && last.Fit == next.Fit {
+		if last.Fingerprint == next.Fingerprint && last.Fit == next.Fit && last.Stale == next.Stale {
 			continue
 		}
 		write, err := layout.Plan(name, period).Encode(next)
@@ -58,21 +62,26 @@ func (j *job) replan(ctx context.Context, m *messages.Resolve) (replanned bool, 
 }
 
 // follow gives the plan and its memo a fit: the last one, unless the windows that it rests on have changed.
-func (j *job) follow(ctx context.Context, memo *messages.PlanMemo, last *messages.Fit, firstChanged topology.Window) (err error) {
+func (j *job) follow(ctx context.Context, m *messages.Resolve, last, next *messages.PlanMemo) (err error) {
 	rhythms := j.plan.Rhythms()
-	if rhythms == nil {
-		return nil
-	}
-	if memo.Fit = last; last.GetBasis() != rhythms.Basis || firstChanged < rhythms.Span.To {
-		if memo.Fit, err = j.fit(ctx, rhythms); err != nil {
-			return err
+	if rhythms != nil {
+		outdated := last.Stale || last.Fit.GetBasis() != rhythms.Basis || topology.Window(m.FirstChanged) < rhythms.Span.To
+		next.Fit, next.Stale = last.Fit, outdated && m.Busy && (last.Fit == nil || last.Fit.Shape == rhythms.Shape)
+		if outdated && !next.Stale {
+			if next.Fit, err = j.fit(ctx, rhythms); err != nil {
+				return err
+			}
 		}
 	}
-	if j.plan.Follow(rhythms, memo.Fit) {
-		var encoded []byte
-		encoded, err = proto.Marshal(memo.Fit)
-		memo.Fingerprint += xxh3.Hash(encoded)
+	// A debt stands until its payment is read back, because this round's memos may become durable only in part.
+	if last.Stale || next.Stale {
+		j.owed = &messages.OwedFit{Leader: m.Group[0], Period: m.Period}
 	}
+	if !j.plan.Follow(rhythms, next.Fit) {
+		return nil
+	}
+	encoded, err := proto.Marshal(next.Fit)
+	next.Fingerprint += xxh3.Hash(encoded)
 	return err
 }
 

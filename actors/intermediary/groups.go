@@ -12,6 +12,9 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
+// WindowsPerRound is the most windows that the settler picks for one round.
+const WindowsPerRound = 16
+
 // Changes lists the windows in which the hops of each intermediary changed.
 type Changes map[topology.Endpoint][]topology.Window
 
@@ -28,6 +31,11 @@ func ResolveAll(ctx context.Context, env *actors.Env, round uint64, hasCalls boo
 			}
 		}
 	}
+	backlog, err := readBacklog(ctx, env, changes)
+	if err != nil {
+		return nil, err
+	}
+	backlog.addDue(seeds)
 	var calls []cluster.Call
 	for _, p := range slices.Sorted(maps.Keys(seeds)) {
 		junctions, err := connected(ctx, env, p, seeds[p])
@@ -36,15 +44,19 @@ func ResolveAll(ctx context.Context, env *actors.Env, round uint64, hasCalls boo
 		}
 		for _, group := range topology.Groups(p, junctions) {
 			m := request(round, p, group, changes)
-			m.HasCalls, calls = hasCalls, append(calls, cluster.Call{Identity: group[0].Node(), Message: m})
+			m.HasCalls, m.Busy = hasCalls, backlog.busy[p]
+			calls = append(calls, cluster.Call{Identity: group[0].Node(), Message: m})
 		}
 	}
 	replies, err := actors.AskAll[*messages.Resolved](ctx, env, Name, calls)
+	if err != nil {
+		return nil, err
+	}
 	var windows []uint32
 	for _, reply := range replies {
 		windows = append(windows, reply.Windows...)
 	}
-	return windows, err
+	return windows, backlog.note(ctx, env, round, replies)
 }
 
 func request(round uint64, p topology.Period, group []topology.Endpoint, changes Changes) *messages.Resolve {

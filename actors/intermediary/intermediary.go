@@ -38,6 +38,7 @@ type job struct {
 	publisher entity.Publisher
 	memos     []*messages.Write
 	changed   []uint32
+	owed      *messages.OwedFit
 }
 
 func (i *intermediary) Handle(ctx context.Context, message proto.Message) (proto.Message, error) {
@@ -76,7 +77,7 @@ func (i *intermediary) Handle(ctx context.Context, message proto.Message) (proto
 			return nil, err
 		}
 	}
-	return &messages.Resolved{Windows: j.changed}, persistence.Stage(ctx, i.env, m.Round, j.memos...)
+	return &messages.Resolved{Windows: j.changed, Owed: j.owed}, persistence.Stage(ctx, i.env, m.Round, j.memos...)
 }
 
 func (j *job) remember(write *messages.Write) {

@@ -25,7 +25,7 @@ func (r *regression) split() *regression {
 	if r.freedom()*math.Log(r.residual()/max(r.residual()-most, exact)) < price {
 		return nil
 	}
-	next := &regression{series: r.series, pieces: cut(r.pieces, best, row)}
+	next := &regression{series: r.series, pieces: cut(r.pieces, best, row), memory: r.memory, straddled: r.straddled}
 	if next.fit(); next.loss() >= r.loss() {
 		return nil
 	}
@@ -64,7 +64,7 @@ func (r *regression) knowing(changes []piece) *regression {
 	if len(pieces) == len(r.pieces) {
 		return r
 	}
-	return regress(r.series, pieces)
+	return regress(r.series, pieces, r.straddled)
 }
 
 // bestCut finds the row at which a column's part before, or its part after, would explain the most of the residuals.

@@ -37,33 +37,25 @@ func Fit(windows []Volumes, reach [][]int) *messages.Fit {
 	for i := range callers {
 		callers[i], fit.Callers = seriesOf(windows, func(v Volumes) float64 { return v.In[i] }), append(fit.Callers, &messages.FitCaller{})
 	}
-	regressions := make([]*regression, len(reach))
+	regressions, straddled := make([]*regression, len(reach)), correlation(imbalance(windows)) < -notable
 	for j, reaching := range reach {
 		if series := seriesOf(windows, func(v Volumes) float64 { return v.Out[j] }); sum(series) > 0 {
-			regressions[j] = regress(series, piecesOf(callers, reaching))
+			regressions[j] = regress(series, piecesOf(callers, reaching), straddled)
 		}
 	}
 	var claims []claim
 	changes := changesIn(regressions)
-	for _, r := range regressions {
+	for j, r := range regressions {
 		backend := &messages.FitBackend{}
 		if fit.Backends = append(fit.Backends, backend); r != nil {
-			claims = append(claims, r.knowing(changes).describe(backend, windows)...)
+			regressions[j] = r.knowing(changes)
+			claims = append(claims, regressions[j].describe(backend, windows)...)
 			measureNoise(backend, r.series, windows)
 		}
 	}
 	judge(fit, callers, claims)
+	keepTraded(fit, regressions)
 	return fit
-}
-
-// Mismatch is the fraction of the whole volume out that is not in proportion to the whole volume in, by squares.
-func Mismatch(windows []Volumes) float64 {
-	in, out := seriesOf(windows, func(v Volumes) float64 { return sum(v.In) }), seriesOf(windows, func(v Volumes) float64 { return sum(v.Out) })
-	both := floats.Dot(in, out)
-	if both == 0 {
-		return 1
-	}
-	return max(1-both*both/floats.Dot(in, in)/floats.Dot(out, out), exact)
 }
 
 func seriesOf(windows []Volumes, value func(Volumes) float64) []float64 {

@@ -12,6 +12,9 @@ const (
 	maxChanges = 6
 	// distinct is the standard errors by which a coefficient must stay above zero beside any rival.
 	distinct = 3
+	// notable is the correlation between one residual and the next that is worth another fit.
+	notable    = 0.2
+	longMemory = 0.95
 )
 
 // piece is a caller's series in a half-open range of rows, and zero elsewhere.
@@ -28,6 +31,8 @@ type regression struct {
 	pieces []piece
 	// memory is how much of each row is carried into the next, or if negative taken from it.
 	memory float64
+	// straddled is set where the totals show that calls leave in a later window than they came.
+	straddled bool
 	// columns holds the constant, the pieces and the series, each whitened and then divided by its length.
 	columns [][]float64
 	lengths []float64
@@ -36,9 +41,11 @@ type regression struct {
 
 // regress fits the series, again wherever a route is found to have changed, and again if the residuals show that the
 // noise of one window runs into the next.
-func regress(series []float64, pieces []piece) *regression {
-	r := &regression{series: series, pieces: pieces}
-	r.fit()
+func regress(series []float64, pieces []piece, straddled bool) *regression {
+	r := &regression{series: series, pieces: pieces, straddled: straddled}
+	if r.fit(); straddled {
+		r = r.orWith(longMemory)
+	}
 	for range maxChanges {
 		next := r.split()
 		if next == nil {
@@ -46,19 +53,19 @@ func regress(series []float64, pieces []piece) *regression {
 		}
 		r = next
 	}
-	const notable = 0.2
-	switch correlation := r.correlation(); {
+	switch correlation := correlation(r.residuals()); {
+	case r.memory != 0:
 	case correlation > notable: // something slow that no caller explains
 		return r.orWith(-correlation)
 	case correlation < -notable: // calls that straddle windows, which cancel in a running sum
-		return r.orWith(0.6).orWith(0.9)
+		return r.orWith(0.6).orWith(longMemory)
 	}
 	return r
 }
 
 // orWith returns the better of this fit and one with another memory.
 func (r *regression) orWith(memory float64) *regression {
-	other := &regression{series: r.series, pieces: r.pieces, memory: memory}
+	other := &regression{series: r.series, pieces: r.pieces, memory: memory, straddled: r.straddled}
 	if other.fit(); other.loss() < r.loss() {
 		return other
 	}
@@ -79,12 +86,18 @@ func (r *regression) fit() {
 	for _, column := range r.columns {
 		r.whiten(column)
 		floats.Div(column, spreads)
-		length := math.Sqrt(floats.Dot(column, column))
-		if r.lengths = append(r.lengths, length); length > 0 {
-			floats.Scale(1/length, column)
-		}
+		r.lengths = append(r.lengths, normalise(column))
 	}
 	r.table = choose(r.columns)
+}
+
+// normalise scales a column to unit length, and returns the length that it had.
+func normalise(column []float64) float64 {
+	length := math.Sqrt(floats.Dot(column, column))
+	if length > 0 {
+		floats.Scale(1/length, column)
+	}
+	return length
 }
 
 func (r *regression) whiten(column []float64) {
@@ -111,8 +124,7 @@ func (r *regression) residuals() []float64 {
 }
 
 // correlation is that of each residual with the next.
-func (r *regression) correlation() float64 {
-	left := r.residuals()
+func correlation(left []float64) float64 {
 	return floats.Dot(left[1:], left[:len(left)-1]) / max(floats.Dot(left, left), exact)
 }
 

@@ -107,7 +107,7 @@ func (w *window) reopen(backend int, losses []loss) {
 		case !judged || l.possible < surplus/2:
 		case pair.Percent == 0:
 			suspects, volume = append(suspects, i), volume+w.now.In[i]*float64(w.fit.Ratio)
-		case l.seen >= surplus/2: // a known caller only divided its calls otherwise
+		case pair.Percent > 50 && l.seen >= surplus/2: // a known caller only divided its calls otherwise
 			return
 		}
 	}

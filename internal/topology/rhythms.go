@@ -1,7 +1,6 @@
 package topology
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -21,9 +20,10 @@ const (
 
 // Rhythms is the series of a group's callers and backends, whose volumes over time may tell the pairs apart.
 type Rhythms struct {
-	// Span is the windows to fit, and Basis changes when they, or the series, are other ones.
-	Span  Span
-	Basis uint64
+	// Span is the windows to fit.
+	Span Span
+	// Shape changes when the series are other ones. Basis changes then too, and with the windows that they have.
+	Shape, Basis uint64
 
 	junctions []*Junction
 	callers   []arrival
@@ -66,7 +66,7 @@ func (p *Plan) Rhythms() *Rhythms {
 	if r.Span = p.fitted(active); !open || r.Span.From+rhythm.MinWindows > r.Span.To || !r.findBackends(p) {
 		return nil
 	}
-	r.Basis = r.basis(p.horizon.From)
+	r.hash(p.horizon.From)
 	return r
 }
 
@@ -111,26 +111,28 @@ func (r *Rhythms) findBackends(p *Plan) bool {
 	return true
 }
 
-func (r *Rhythms) basis(origin Window) uint64 {
+// hash sums over the legs, so that they need no order.
+func (r *Rhythms) hash(origin Window) {
 	var fitted Activity
 	for w := range r.Span.Windows() {
 		fitted.Add(w - origin)
 	}
-	sum := xxh3.HashString(fmt.Sprint(r.Span, r.backends))
 	for side, numbers := range [2]map[exit]int{Out: r.out, In: r.in} {
 		for at, n := range numbers {
-			hash := Mix(xxh3.HashString(string(at.junction.Endpoint+at.leg.Peer)), uint64(n)<<18|uint64(at.leg.Port)<<2|uint64(side)<<1|bit(at.leg.Traced))
+			traits := uint64(n)<<18 | uint64(at.leg.Port)<<2 | uint64(side)<<1 | bit(at.leg.Traced)
+			hash := Mix(xxh3.HashString(string(at.junction.Endpoint+at.leg.Peer)), traits)
+			r.Shape += hash
 			for i, word := range at.junction.Legs[side][at.leg] {
 				hash = Mix(hash, word&fitted[i])
 			}
-			sum += hash
+			r.Basis += hash
 		}
 	}
 	for _, callers := range r.reach {
 		for _, i := range callers {
-			sum = Mix(sum, uint64(i))
+			r.Shape = Mix(r.Shape, uint64(i))
 		}
-		sum = Mix(sum, uint64(len(callers)))
+		r.Shape = Mix(r.Shape, uint64(len(callers)))
 	}
-	return sum
+	r.Basis = Mix(r.Basis+r.Shape, uint64(r.Span.From)<<32|uint64(r.Span.To))
 }

@@ -49,7 +49,8 @@ func measures(sums []Counts) (bytes, packets []float64) {
 func (r *Rhythms) Fit() *messages.Fit {
 	packets := rhythm.Mismatch(r.gathered[1]) < rhythm.Mismatch(r.gathered[0])/4
 	fit := rhythm.Fit(r.gathered[bit(packets)], r.reach)
-	fit.Basis, fit.From, fit.To, fit.Packets = r.Basis, uint32(r.Span.From), uint32(r.Span.To), packets
+	fit.Shape, fit.Basis = r.Shape, r.Basis
+	fit.From, fit.To, fit.Packets = uint32(r.Span.From), uint32(r.Span.To), packets
 	for i, caller := range fit.Callers {
 		caller.Node, caller.Junction = r.callers[i].caller.Node(), r.callers[i].entrance.junction.Endpoint.Node()
 	}
@@ -62,7 +63,7 @@ func (r *Rhythms) Fit() *messages.Fit {
 // Follow has the plan resolve by a fit of these series. It reports whether the fit decides anything, which the plan's
 // fingerprint does not show.
 func (p *Plan) Follow(r *Rhythms, fit *messages.Fit) bool {
-	if slices.ContainsFunc(fit.Callers, (*messages.FitCaller).GetPlaced) {
+	if slices.ContainsFunc(fit.GetCallers(), (*messages.FitCaller).GetPlaced) {
 		p.rhythms, p.fit = r, fit
 	}
 	return p.fit != nil

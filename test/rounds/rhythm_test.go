@@ -49,7 +49,12 @@ func TestTheFitDoesNotDependOnTheRun(t *testing.T) {
 			calm.settle(log)
 			want := calm.graph(topology.Resolved)
 			require.Less(t, len(want.Edges), config.Callers*config.Backends)
-			require.Equal(t, want, runRoughly(t, seed, inventory, log).graph(topology.Resolved))
+			lines := slices.Collect(strings.Lines(log))
+			var inputs []string
+			for some := range slices.Chunk(lines[1:], len(lines)/8) {
+				inputs = append(inputs, lines[0]+strings.Join(some, ""))
+			}
+			require.Equal(t, want, commitRoughly(t, seed, inventory, inputs, 150).graph(topology.Resolved))
 		})
 	}
 }
@@ -68,17 +73,8 @@ func TestLiveTrafficSeldomRefits(t *testing.T) {
 	store := sinktest.Wrap(memory.New())
 	m := start(t, store, inventory, 1, 0)
 	m.settle(strings.Join(lines[:live], ""))
-	var replans atomic.Int32
 	name, period := fleet.Truth().Edges[0].Via[0], topology.WindowAt(noon.Unix()).Period()
-	memo := layout.Plan(name, period)
-	store.FailWrites(func(namespace string, batches []sinks.Batch) sinktest.Fault {
-		for _, batch := range batches {
-			if namespace == memo.Namespace && slices.ContainsFunc(batch.Puts, func(e sinks.Entry) bool { return bytes.Equal(e.Key, memo.Key) }) {
-				replans.Add(1)
-			}
-		}
-		return sinktest.None
-	})
+	replans := countWrites(store, layout.Plan(name, period))
 	for some := range slices.Chunk(lines[live:], perWindow/roundsPerWindow) {
 		m.settle(lines[0] + strings.Join(some, ""))
 	}
@@ -91,6 +87,36 @@ func TestLiveTrafficSeldomRefits(t *testing.T) {
 	fit, err := intermediary.FitOf(t.Context(), store, name, period)
 	require.NoError(t, err)
 	assert.EqualValues(t, 41, fit.Windows)
+}
+
+// Each round of a shuffled backfill has windows of every period.
+func TestABackfillFitsEachPeriodAFewTimes(t *testing.T) {
+	t.Parallel()
+	config := smallBalancer(2)
+	config.Windows = 3 * topology.WindowsPerPeriod
+	fleet := config.Generate()
+	store := sinktest.Wrap(memory.New())
+	m := start(t, store, harness.Bytes(t, fleet.WriteInventory), 1, 0)
+	name, period := fleet.Truth().Edges[0].Via[0], topology.WindowAt(noon.Unix()).Period()+1
+	plans := countWrites(store, layout.Plan(name, period))
+	m.settle(string(harness.Bytes(t, func(w io.Writer) error { return fleet.WriteShuffled(w, simulator.AWS, 1) })))
+	assert.LessOrEqual(t, plans.Load(), int32(5), "in 15 rounds")
+	fit, err := intermediary.FitOf(t.Context(), store, name, period)
+	require.NoError(t, err)
+	assert.EqualValues(t, config.Windows-7, fit.Windows)
+}
+
+func countWrites(store *sinktest.Faulty, at layout.Location) *atomic.Int32 {
+	var count atomic.Int32
+	store.FailWrites(func(namespace string, batches []sinks.Batch) sinktest.Fault {
+		for _, batch := range batches {
+			if namespace == at.Namespace && slices.ContainsFunc(batch.Puts, func(e sinks.Entry) bool { return bytes.Equal(e.Key, at.Key) }) {
+				count.Add(1)
+			}
+		}
+		return sinktest.None
+	})
+	return &count
 }
 
 // rhythmic is four hours of calls along paths of hosts, each of which is named by the last byte of its address.
