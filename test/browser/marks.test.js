@@ -21,7 +21,8 @@ describe("the page's marks", { skip }, () => {
   const shop = writeShop(folder);
   let browser, server;
   before(async () => {
-    [browser, server] = await Promise.all([launch(), start("serve", "--data", join(folder, "data"), "--inventory", shop.inventory)]);
+    browser = await launch();
+    server = await start("serve", "--data", join(folder, "data"), "--inventory", shop.inventory);
     run("ingest", ...shop.inputs, "--server", server.url);
   });
   after(() => Promise.all([browser?.close(), server?.stop()]));

@@ -59,7 +59,10 @@ async function exploreFleet(page) {
 
 describe("the page", { skip }, () => {
   let browser, demo;
-  before(async () => ([browser, demo] = await Promise.all([launch(), start("demo")])));
+  before(async () => {
+    browser = await launch(); // on its own, so that it is closed even if the server does not start
+    demo = await start("demo");
+  });
   after(() => Promise.all([browser?.close(), demo?.stop()]));
 
   test("follows the demo's incident", async () => {

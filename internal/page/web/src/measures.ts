@@ -1,5 +1,5 @@
 import type { Calls, Edge, Layers, Node, Point } from "./data/answers";
-import { bytes, percent, short, unix, windowSeconds } from "./format";
+import { bytes, percent, short, unix } from "./format";
 
 export const layerNames = ["network", "ipc", "trace"] as const;
 export const layerTitles = { network: "Network", ipc: "IPC", trace: "Traces" };
@@ -36,10 +36,7 @@ export const isAsync = (edge: Edge) => Boolean(edge.async ?? callsOf(edge)?.asyn
 export const weight = (edge: Layers) => edge.network?.bytes ?? requestsOf(callsOf(edge)) * 1000;
 
 /** A point's start and end, in Unix seconds. */
-export function spanOf({ time, from, to }: Point): [number, number] {
-  const start = unix(from ?? time!);
-  return [start, to ? unix(to) : start + windowSeconds];
-}
+export const spanOf = ({ time, to }: Point) => [unix(time), unix(to)];
 
 export function errorRate(edge: Layers): number {
   const calls = callsOf(edge);

@@ -83,7 +83,7 @@ export interface Affected {
 export interface Blast extends Status { affected: Affected[] }
 export interface Service { node: Node; aliases?: string[]; ports?: number[]; callers: number; dependencies: number; history?: NodeChange[] }
 export interface Matches { total: number; matches: Node[]; suggestions?: string[] }
-export interface Point extends Layers { time?: string; from?: string; to?: string }
+export interface Point extends Layers { time: string; to: string }
 export interface Traffic extends Status { in: Point[]; out: Point[] }
 export interface History extends Status { edge?: Edge; points: Point[] }
 export interface Unhealthy { unhealthy: Node[] }

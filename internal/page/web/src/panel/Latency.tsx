@@ -18,7 +18,7 @@ async function load(source: Source, scope: Scope, end: number, caller: string, c
   const range = windowEnd(Math.max(windowSeconds, scope.range / mostPoints));
   const ends = Array.from({ length: Math.ceil(scope.range / range) }, (_, i) => end - i * range).reverse();
   const answers = await Promise.all(ends.map((to) => source.history!({ ...scope, to, range }, caller, callee)));
-  const points = answers.map(({ edge, from, to }): Point => ({ ...edge, from, to }));
+  const points = answers.map(({ edge, from, to }): Point => ({ ...edge, time: from, to }));
   return { points, status: { from: answers[0].from, to: answers.at(-1)!.to } };
 }
 
