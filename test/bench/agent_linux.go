@@ -80,12 +80,14 @@ func agentCost(b *bench) error {
 	})
 }
 
-// carry returns the seconds that a unit of the load takes. Its CPU includes the kernel's, and all that the agents use.
+// carry returns the seconds that a unit of the load takes. Its CPU includes the kernel's, and the agents' once they have started.
 func (b *bench) carry(t testing.TB, l load, from *lab.Machine, watched ...*lab.Machine) usage {
 	var agents []*lab.Process
+	var starting time.Duration
 	for _, m := range watched {
 		agents = append(agents, m.Start(exec.Command(b.svcmap, "agent", "--server=10.1.0.2:17070", "--token=i")))
 		agents[len(agents)-1].Await("watching")
+		starting += agents[len(agents)-1].CPU()
 	}
 	step, start, before := l.prepare(from), time.Now(), ownCPU(t)
 	units := lab.Must(from, func() (units float64, err error) {
@@ -94,7 +96,7 @@ func (b *bench) carry(t testing.TB, l load, from *lab.Machine, watched ...*lab.M
 		}
 		return units, err
 	})
-	wall, cpu := time.Since(start), ownCPU(t)-before
+	wall, cpu := time.Since(start), ownCPU(t)-before-starting
 	for _, agent := range agents {
 		require.Zero(t, agent.Stop())
 		require.NotContains(t, agent.Log(), "WARN")

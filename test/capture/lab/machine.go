@@ -38,6 +38,7 @@ func New(t testing.TB) *Machine {
 	require.NoError(t, opening)
 	t.Cleanup(func() { _ = m.namespace.Close() })
 	m.Run("ip link set lo up")
+	m.Set("ipv6/conf/default/accept_dad", "0") // or a router could not look for neighbours in its first seconds
 	return m
 }
 

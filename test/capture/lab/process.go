@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 )
 
 // Patience is how long anything may take on a loaded machine.
@@ -84,7 +85,13 @@ func (p *Process) Wait() int {
 	return p.cmd.ProcessState.ExitCode()
 }
 
-// CPU is the time that a process that has ended has used.
+// CPU is the time that the process has used so far.
 func (p *Process) CPU() time.Duration {
+	var used unix.Timespec
+	clock := ^int32(p.cmd.Process.Pid)<<3 | 2 // as clock_getcpuclockid makes it
+	if unix.ClockGettime(clock, &used) == nil {
+		return time.Duration(used.Nano())
+	}
+	<-p.exited
 	return p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime()
 }
