@@ -41,6 +41,16 @@ const (
 	creditBytes = 48 << 20
 )
 
+// With no inventory each address is an entity, and passivating them costs more than keeping them.
+const addressCacheBytes = 2 << 30
+
+func (job *Job) memory() int {
+	if len(job.Inventories) == 0 {
+		return addressCacheBytes
+	}
+	return cacheBytes
+}
+
 // Run returns the map of the files, with the account of their records.
 func Run(ctx context.Context, job Job) (graph *servicemap.Map, err error) {
 	primeHeap(job.Files)
@@ -50,7 +60,7 @@ func Run(ctx context.Context, job Job) (graph *servicemap.Map, err error) {
 		return nil, err
 	}
 	p := pipeline.New(pipeline.Config{
-		Store: memory.New(), Directory: directory, Mappings: job.Mappings, OnDemand: true, OneRun: true, Memory: cacheBytes, Credit: creditBytes,
+		Store: memory.New(), Directory: directory, Mappings: job.Mappings, OnDemand: true, OneRun: true, Memory: job.memory(), Credit: creditBytes,
 	})
 	if err := p.Start(ctx); err != nil {
 		return nil, err
