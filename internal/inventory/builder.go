@@ -34,12 +34,9 @@ type builder struct {
 	strayAddress error
 
 	// clusters holds a cluster for each network, and objects what is to go into them.
-	clusters map[string]*kube.Cluster
-	objects  []listedObject
-	// recognised is set once the file at hand has shown a manifest.
-	recognised bool
-	// manifestsLeft bounds what the anchors of a YAML file may expand to.
-	manifestsLeft int
+	clusters  map[string]*kube.Cluster
+	objects   []listedObject
+	manifests manifestFile
 }
 
 type holderKey struct {

@@ -24,12 +24,14 @@ func (o *Overlay) describeStale() {
 	for _, name := range slices.Sorted(maps.Keys(o.staleServices)) {
 		i, found := slices.BinarySearchFunc(old, name, func(s *Service, name string) int { return strings.Compare(s.Name, name) })
 		service := o.describe(name)
-		if merged, old = append(append(merged, old[:i]...), service), old[i:]; found {
+		merged = append(merged, old[:i]...)
+		if merged, old = append(merged, service), old[i:]; found {
 			old = old[1:]
 		}
 		o.updateHolders(service)
 	}
-	o.next.services, o.staleServices = append(merged, old...), map[string]struct{}{}
+	merged = append(merged, old...)
+	o.next.services, o.staleServices = merged, map[string]struct{}{}
 
 	matched := map[*backstage.Entity]bool{}
 	for _, entity := range o.matches {

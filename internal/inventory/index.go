@@ -69,7 +69,7 @@ func (x *index) lengthsFor(addr netip.Addr) []uint8 {
 // claimsOn returns the claims on the prefix of that length round addr.
 func (x *index) claimsOn(addr netip.Addr, bits uint8) []claim {
 	if x.sockets != nil && int(bits) == addr.BitLen() {
-		if claims := x.claimsOnPort(addr, 0); claims != nil {
+		if claims := x.sockets.claimsOn(addr, 0); claims != nil {
 			return claims
 		}
 	}
@@ -84,11 +84,6 @@ func (x *index) claimsOn(addr netip.Addr, bits uint8) []claim {
 		return nil
 	}
 	return x.claims[x.starts[group]:x.starts[group+1]]
-}
-
-func (x *index) claimsOnPort(addr netip.Addr, port uint16) []claim {
-	socket := netip.AddrPortFrom(addr, port)
-	return x.sockets.shards[x.sockets.shardOf(socket)][socket]
 }
 
 func (x *index) groupCount() int { return len(x.groups4) + len(x.groups6) }

@@ -102,9 +102,10 @@ func (inv *Inventory) HoldersOf(addr netip.Addr) []string {
 		}
 	}
 	if inv.sockets != nil {
-		for socket, claims := range inv.sockets.shards[inv.sockets.shardOf(netip.AddrPortFrom(addr, 0))] {
-			for i := 0; socket.Addr() == addr && i < len(claims); i++ {
-				names = append(names, inv.holders[claims[i].holder].Service)
+		shard, _ := locate(netip.AddrPortFrom(addr, 0))
+		for _, entry := range inv.sockets[shard].slots {
+			for i := 0; entry.socket.Addr() == addr && i < len(entry.claims); i++ {
+				names = append(names, inv.holders[entry.claims[i].holder].Service)
 			}
 		}
 	}

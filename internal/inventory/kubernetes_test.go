@@ -39,7 +39,7 @@ items:
   kind: Pod
   metadata: {name: db-0, namespace: shop, labels: {app: db}, ownerReferences: [{kind: StatefulSet, name: db}]}
   spec: {nodeName: n1, containers: [{ports: [{containerPort: 5432, hostPort: 15432}]}]}
-  status: {phase: Running, podIP: 10.1.0.2, hostIP: 10.0.0.1, startTime: 2026-01-01T00:00:00Z}
+  status: {phase: Running, podIP: 10.1.0.2, hostIP: 10.0.0.1, startTime: 2026-01-01 00:00:00+00:00}
 - apiVersion: v1
   kind: Pod
   metadata: {name: dns-x7k2p, namespace: infra, ownerReferences: [{kind: DaemonSet, name: dns}]}
@@ -107,7 +107,7 @@ func TestKubernetesInEverySpelling(t *testing.T) {
 	}
 	for name, files := range map[string][]string{
 		"YAML": {shopYAML}, "BOM and CRLF": {"\ufeff" + strings.ReplaceAll(shopYAML, "\n", "\r\n")}, "twice": {shopYAML, kubeList(objects...)},
-		"array": {"[" + strings.Join(objects, ",") + "]"}, "stream": {strings.Join(objects, "\n")}, "a file each": objects,
+		"array": {"[" + strings.Join(objects, ",") + "]"}, "stream": {strings.Join(objects, "\n")}, "a file each": objects[1:],
 		"documents": {"---\n" + strings.Join(objects, "\n---\n") + "\n---\n"}, "beside an empty list": {shopYAML, kubeList()},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -190,10 +190,13 @@ func TestWorkloadNames(t *testing.T) {
 func TestBadManifests(t *testing.T) {
 	list := kubeList(podJSON("a", "10.1.0.1", 1, ""))
 	for content, want := range map[string]string{
-		list[:len(list)-9]:                                    "file: the JSON is cut short",
-		strings.Replace(list, "1970-", "x", 1):                `Pod "a": parsing time`,
-		strings.Replace(shopYAML, "port: 80,", "port: x,", 1): `Service "web": yaml: unmarshal errors: line 40`,
-		kubeList(podJSON("a\tb", "10.1.0.1", 1, "")):          "control character",
+		list[:len(list)-9]:                                                     "file: the JSON is cut short",
+		strings.Replace(list, "1970-", "x", 1):                                 `Pod "a": parsing time`,
+		strings.Replace(shopYAML, "port: 80,", "port: x,", 1):                  `Service "web": yaml: unmarshal errors: line 40`,
+		kubeList(podJSON("a\tb", "10.1.0.1", 1, "")):                           "control character",
+		kubeList(podJSON("", "10.1.0.1", 1, "")):                               "no metadata.name",
+		strings.Replace(list, `"status":`, `"status"`, 1):                      "file:2: invalid character",
+		"apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: a}\nspec: {}": "it has no Pod",
 	} {
 		_, err := inventory.Parse("file", []byte(content))
 		assert.ErrorContains(t, err, want)

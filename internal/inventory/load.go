@@ -104,18 +104,18 @@ func (b *builder) read(content []byte) error {
 	if len(start) == 0 {
 		return errors.New("the file is empty")
 	}
+	if bytes.HasPrefix(start, []byte("//")) || bytes.HasPrefix(start, []byte("/*")) {
+		return errors.New("JSON allows no comments; remove them, or use YAML")
+	}
 	isJSON := start[0] == '{' || start[0] == '['
 	if mayBeManifests(text) {
-		if err := b.readManifests(text, isJSON); !errors.Is(err, errNoManifest) || b.recognised {
+		if err := b.readManifests(text, isJSON); !errors.Is(err, errNoManifest) || b.manifests.recognised {
 			return err
 		}
 		b.at.line = 0
 	}
 	if isJSON {
 		return b.readJSON(text)
-	}
-	if bytes.HasPrefix(start, []byte("//")) || bytes.HasPrefix(start, []byte("/*")) {
-		return errors.New("JSON allows no comments; remove them, or use YAML")
 	}
 	if header, found := findHeader(text); found {
 		return b.readCSV(text, header)

@@ -38,10 +38,10 @@ func (inv *Inventory) Lookup(addr netip.Addr, network string, at int64) (holder 
 
 // LookupPort returns who held one port of an address whose holder is Shared, or nil if that holder has the port too.
 func (inv *Inventory) LookupPort(machine *Holder, addr netip.Addr, port uint16, at int64) *Holder {
-	if !machine.Shared || port == 0 {
+	if !machine.Shared || port == 0 || inv.sockets == nil {
 		return nil
 	}
-	s, claims := search{at: at}, inv.claimsOnPort(addr.Unmap(), port)
+	s, claims := search{at: at}, inv.sockets.claimsOn(addr.Unmap(), port)
 	for _, network := range [...]networkID{inv.networks[machine.Network], noNetwork} {
 		if c := s.current(inNetwork(claims, network)); c != nil {
 			return &inv.holders[c.holder]

@@ -39,6 +39,16 @@ func (m *manifest) UnmarshalYAML(node *yaml.Node) error {
 	return nil
 }
 
+const backstageGroup = "backstage.io"
+
+// manifestFile is what is known of the file at hand.
+type manifestFile struct {
+	// recognised is set once it has shown a manifest, and useful once one that is no stray kind of Kubernetes object.
+	recognised, useful bool
+	// left bounds how many manifests its anchors may expand to.
+	left int
+}
+
 type manifestHeader struct {
 	APIVersion      string `yaml:"apiVersion"`
 	Kind            string
@@ -81,22 +91,28 @@ func (b *builder) readManifests(text []byte, isJSON bool) error {
 	if isJSON {
 		next = json.NewDecoder(bytes.NewReader(text)).Decode
 	}
-	for b.recognised, b.manifestsLeft = false, len(text)/2; ; {
+	for b.manifests = (manifestFile{left: len(text) / 2}); ; {
 		var m manifest
 		if err := next(&m); errors.Is(err, io.EOF) {
 			break
 		} else if errors.Is(err, io.ErrUnexpectedEOF) {
 			return errors.New("the JSON is cut short")
 		} else if err != nil {
-			b.at.line = 0
+			b.at.line = 0 // a YAML error has its own
+			if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+				b.at.line = 1 + uint32(bytes.Count(text[:min(int(syntax.Offset), len(text))], []byte("\n")))
+			}
 			return errors.New(tidy(err))
 		}
 		if err := b.addManifest(m, manifestHeader{}, 0); err != nil {
 			return err
 		}
 	}
-	if !b.recognised {
+	if !b.manifests.recognised {
 		return errNoManifest
+	}
+	if b.at.line = 0; !b.manifests.useful {
+		return errors.New("it has no Pod, Service, EndpointSlice or Node; list those with kubectl get")
 	}
 	return nil
 }
@@ -106,7 +122,7 @@ func (b *builder) addManifest(m manifest, list manifestHeader, depth int) (err e
 	if m.decode == nil || depth > maxWrapping {
 		return nil
 	}
-	if b.manifestsLeft--; b.manifestsLeft < 0 {
+	if b.manifests.left--; b.manifests.left < 0 {
 		return errors.New("its anchors expand too far")
 	}
 	var h manifestHeader
@@ -120,7 +136,10 @@ func (b *builder) addManifest(m manifest, list manifestHeader, depth int) (err e
 	}
 	h.Kind, h.APIVersion = cmp.Or(h.Kind, strings.TrimSuffix(list.Kind, "List")), cmp.Or(h.APIVersion, list.APIVersion)
 	h.Network = cmp.Or(h.Network, list.Network)
-	b.recognised = b.recognised || h.isProof()
+	if h.isProof() {
+		b.manifests.recognised = true
+		b.manifests.useful = b.manifests.useful || h.Metadata.Name == "" || strings.HasPrefix(h.APIVersion, backstageGroup)
+	}
 	for _, item := range h.Items {
 		if err := b.addManifest(item, h, depth+1); err != nil {
 			return err
@@ -134,14 +153,19 @@ func (b *builder) addManifest(m manifest, list manifestHeader, depth int) (err e
 
 func (b *builder) addObject(m manifest, h manifestHeader) error {
 	switch group, _, _ := strings.Cut(h.APIVersion, "/"); {
-	case group == "backstage.io" && backstage.Matters(h.Kind):
+	case group == backstageGroup && h.Kind == "":
+		return errors.New("the entity has no kind")
+	case group == backstageGroup && backstage.Matters(h.Kind):
 		var entity backstage.Entity
 		if err := m.decode(&entity); err != nil {
 			return err
 		}
 		return cmp.Or(checkName(entity.Metadata.Name), b.inv.catalog.Add(&entity))
-	case group == "v1" && slices.Contains([]string{kube.PodKind, kube.ServiceKind, kube.NodeKind}, h.Kind) && h.Metadata.Name != "",
+	case group == "v1" && slices.Contains([]string{kube.PodKind, kube.ServiceKind, kube.NodeKind}, h.Kind),
 		group == "discovery.k8s.io" && h.Kind == kube.SliceKind:
+		if h.Metadata.Name == "" {
+			return errors.New("it has no metadata.name")
+		}
 		var object kube.Object
 		if err := m.decode(&object); err != nil {
 			return err
@@ -150,7 +174,7 @@ func (b *builder) addObject(m manifest, h manifestHeader) error {
 			b.clusters[h.Network] = kube.NewCluster("", h.Network)
 		}
 		b.objects = append(b.objects, listedObject{b.clusters[h.Network], h.Kind, &object})
-		b.recognised = true
+		b.manifests.recognised, b.manifests.useful = true, true
 		return cmp.Or(checkName(h.Metadata.Name), checkName(object.Metadata.Namespace), checkName(h.Network))
 	}
 	return nil

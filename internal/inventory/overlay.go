@@ -2,7 +2,6 @@ package inventory
 
 import (
 	"cmp"
-	"hash/maphash"
 	"iter"
 	"maps"
 	"net/netip"
@@ -12,19 +11,6 @@ import (
 	"github.com/svcmap/svcmap/internal/inventory/fact"
 	"github.com/svcmap/svcmap/internal/topology"
 )
-
-const shardCount = 4096
-
-// sockets holds the claims on addresses, and on single ports, that facts speak of. Port 0 is the whole address.
-// It is in shards, so that the next inventory shares with this one all that did not change.
-type sockets struct {
-	seed   maphash.Seed
-	shards [shardCount]map[netip.AddrPort][]claim
-}
-
-func (s *sockets) shardOf(socket netip.AddrPort) uint64 {
-	return maphash.Comparable(s.seed, socket.Addr().As16()) % shardCount
-}
 
 // Overlay lays facts over an inventory's files. A new inventory costs about as much as the facts that changed.
 // It is not safe for concurrent use, but the inventories that it returns are.
@@ -51,7 +37,7 @@ type Overlay struct {
 func NewOverlay(inv *Inventory) *Overlay {
 	files := cmp.Or(inv.files, inv)
 	first := *files
-	first.files, first.sockets = files, &sockets{seed: maphash.MakeSeed()}
+	first.files, first.sockets = files, &sockets{}
 	first.holders, first.anywhere = slices.Clip(first.holders), slices.Clip(first.anywhere)
 	first.lengths4, first.lengths6 = withLength(slices.Clone(first.lengths4), 32), withLength(slices.Clone(first.lengths6), 128)
 	o := &Overlay{
@@ -155,17 +141,11 @@ func (o *Overlay) Inventory() *Inventory {
 }
 
 func (o *Overlay) settleStale() {
-	next, copied := *o.next.sockets, map[uint64]bool{}
+	changed := make([]slot, 0, len(o.staleSockets))
 	for socket := range o.staleSockets {
-		i := next.shardOf(socket)
-		if !copied[i] {
-			shard := make(map[netip.AddrPort][]claim, len(next.shards[i])+1)
-			maps.Copy(shard, next.shards[i])
-			next.shards[i], copied[i] = shard, true
-		}
-		next.shards[i][socket] = o.claimsOn(socket)
+		changed = append(changed, slot{socket, o.claimsOn(socket)})
 	}
-	o.next.sockets, o.staleSockets = &next, map[netip.AddrPort]struct{}{}
+	o.next.sockets, o.staleSockets = o.next.sockets.with(changed), map[netip.AddrPort]struct{}{}
 }
 
 type overlayHolder struct {

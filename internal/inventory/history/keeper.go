@@ -47,6 +47,7 @@ type Keeper struct {
 	leases map[string]*lease
 	// written is the version of each source that the log is known to match.
 	written map[string]uint64
+	started bool
 	state
 	files
 }
@@ -71,7 +72,7 @@ func (k *Keeper) Step(ctx context.Context) error {
 	if err := k.catchUp(ctx); err != nil {
 		return err
 	}
-	errs := []error{filesErr}
+	errs := []error{filesErr, settled(k.doubtPods(ctx))}
 	for _, source := range k.Sources {
 		errs = append(errs, settled(k.record(ctx, source)))
 	}

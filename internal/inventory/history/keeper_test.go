@@ -109,7 +109,7 @@ func TestWhatWentUnseenEndsWhenItWasLastSeen(t *testing.T) {
 	require.NoError(t, first.Release(t.Context()))
 	w.now += 2000
 	m := w.join()
-	assert.Equal(t, "old", m.holder(1, w.now), "before the source answers")
+	assert.Equal(t, [3]string{"old", "", "undated"}, [3]string{m.holder(1, epoch), m.holder(1, w.now), m.holder(3, w.now)}, "before the source answers")
 	m.sees(pod("new", 1, epoch+1000), pod("stays", 2, epoch-500), pod("later", 3, 0))
 	for at, want := range map[int64][3]string{
 		-3000: {"", "", "undated"}, 0: {"old", "stays", "undated"}, 500: {"", "stays", ""}, 1000: {"new", "stays", ""}, 2000: {"new", "stays", "later"},

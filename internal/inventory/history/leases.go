@@ -31,6 +31,9 @@ const (
 	abandonAfter  = time.Hour
 )
 
+// doubtAfter goes by the clock, since a member that starts has seen nothing.
+const doubtAfter = time.Minute
+
 type lease struct {
 	*messages.InventoryLease
 	// stored is nil where there is no lease.

@@ -78,6 +78,9 @@ func (k *Keeper) catchUp(ctx context.Context) error {
 			return fmt.Errorf("entry %d of the inventory's history: %w", number, err)
 		}
 		k.apply(number, facts, complete)
+		if len(facts) > 0 { // another member, or a write whose answer was lost, has spoken for a source
+			delete(k.written, facts[0].What.Value().Source)
+		}
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package history
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/svcmap/svcmap/internal/inventory"
@@ -87,6 +88,24 @@ func (k *Keeper) endAbandoned(ctx context.Context) error {
 			return k.append(ctx, name, nil, k.differences(name, nil))
 		}
 	}
+	return nil
+}
+
+// doubtPods ends, at the start, the pods of sources that nobody has heard for a while. Otherwise a backlog would be named
+// after pods that may have gone. Those that are still there get their time back with the source's first listing.
+func (k *Keeper) doubtPods(ctx context.Context) error {
+	for name, l := range k.leases {
+		if k.started || k.Now().Sub(time.UnixMilli(l.Confirmed)) < doubtAfter {
+			continue
+		}
+		pods := slices.DeleteFunc(k.differences(name, nil), func(f fact.Fact) bool { return f.Guessed || f.What.Value().Role != fact.Pod })
+		if len(pods) > 0 {
+			if err := k.append(ctx, name, l.InventoryLease, pods); err != nil {
+				return err
+			}
+		}
+	}
+	k.started = true
 	return nil
 }
 

@@ -1,7 +1,10 @@
 // Package kube reduces Kubernetes objects to facts. It has no I/O, and serves files and watches alike.
 package kube
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // The kinds that matter.
 const (
@@ -99,9 +102,9 @@ type run struct {
 // stamp is in Unix seconds, and zero if absent.
 type stamp int64
 
-// UnmarshalText reads RFC 3339.
+// UnmarshalText reads RFC 3339, in which YAML libraries put a space for the T.
 func (s *stamp) UnmarshalText(text []byte) error {
-	at, err := time.Parse(time.RFC3339, string(text))
+	at, err := time.Parse(time.RFC3339, strings.Replace(string(text), " ", "T", 1))
 	*s = stamp(max(at.Unix(), 0))
 	return err
 }

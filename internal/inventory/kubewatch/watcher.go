@@ -20,7 +20,7 @@ import (
 	"github.com/svcmap/svcmap/internal/inventory/watch"
 )
 
-// InCluster, in place of a kubeconfig, means the service account of the pod that the server runs in.
+// InCluster stands in place of a kubeconfig for the service account of the pod that the server runs in.
 const InCluster = "in-cluster"
 
 // Config names a cluster.
