@@ -7,6 +7,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/danielgtaylor/huma/v2"
+
 	"github.com/svcmap/svcmap/internal/query"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/topology"
@@ -57,6 +59,13 @@ type diffInput struct {
 	FailOn      []string `query:"fail_on,explode" maxItems:"100" doc:"Rules for a verdict, with commas: added, removed, changed, error-rate=5%, error-rate-rise=1%, p99=500ms, p99-rise=100ms or 50%, and likewise p50 and p90."`
 	MinRequests uint64   `query:"min_requests" default:"20" doc:"The fewest requests on which an edge is judged by a threshold."`
 	rules       []query.Rule
+}
+
+// Resolve implements huma.Resolver. Huma passes over an empty fail_on, which would then check nothing.
+func (in *diffInput) Resolve(ctx huma.Context) []error {
+	address := ctx.URL()
+	in.FailOn = address.Query()["fail_on"]
+	return in.Mapped.Resolve(ctx)
 }
 
 func (in *diffInput) scope(now time.Time, limits Limits) (query.Scope, error) {

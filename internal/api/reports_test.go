@@ -27,10 +27,11 @@ func TestUnusedServices(t *testing.T) {
 10.0.0.8,pinged,service,,
 10.0.0.9,never,service,,
 10.0.0.10,scanner,service,,sec
+10.0.0.11,node/n1,service,,
 `, api.Limits{})
 	at := func(n int) string { return fmt.Sprint("10.0.0.", n) }
 	s.ingest("files", call(-200*daily, web, at(2), 1)+call(-100*daily, at(4), at(2), 1)+call(-150*daily, web, at(3), 1)+call(-95*daily, prom, at(3), 1)+
-		call(-120*daily, web, lb, 1)+call(-120*daily, lb, at(6), 1)+call(0, lb, at(6), 1)+
+		call(-120*daily, web, lb, 1)+call(-120*daily, lb, at(6), 1)+call(0, lb, at(6), 1)+call(0, at(11), at(6), 1)+
 		call(-89*daily, web, at(4), 1)+call(0, prom, at(2), 1)+call(0, web, at(8), 1)+call(0, "198.51.100.1", web, 1)+call(0, at(10), at(9), 1))
 	s.trace(requests{0, "web", "pinged", "/healthz", 3, 0, time.Millisecond})
 	list := func(parameters string) (spelled []string) {
@@ -40,7 +41,7 @@ func TestUnusedServices(t *testing.T) {
 		return spelled
 	}
 	assert.Equal(t, []string{
-		`checked "2025-09-03" [web] probes[] [lb] calls 0`,
+		`checked "2025-09-03" [web] probes[] [lb node/n1] calls 0`,
 		`lb "2025-09-03" [web] probes[] [] calls 1`,
 		`old "2025-09-23" [busy] probes[prom] [] calls 0`,
 		`older "2025-08-04" [web] probes[] [] calls 0`,

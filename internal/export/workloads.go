@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/svcmap/svcmap/internal/inventory"
+	"github.com/svcmap/svcmap/internal/inventory/fact"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
@@ -95,7 +96,9 @@ func (m *member) onHostNetwork() bool {
 // isService tells a Kubernetes Service, whose address is translated before a policy sees the packet.
 func (m *member) isService() bool { return m.namespace != "" && strings.HasSuffix(m.name, ".svc") }
 
-func (m *member) isMachine() bool { return m.namespace == "node" && m.selector == nil }
+func (m *member) isMachine() bool {
+	return strings.HasPrefix(m.id, fact.NodeName("")) && m.selector == nil
+}
 
 // covers reports whether the selector picks pods of the other member too.
 func (m *member) covers(other *member) bool {

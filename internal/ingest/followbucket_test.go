@@ -165,7 +165,7 @@ func TestMembersShareTheObjectsAndStandInForOneThatDoesNotFollow(t *testing.T) {
 	first, second := b.follower(0, 3), b.follower(1, 3)
 	b.poll(1, first, second)
 	assert.InDelta(t, 20, b.fetched.Load(), 8)
-	b.poll(7, first, second)
+	b.poll(14, first, second)
 	assert.Equal(t, 465, b.total())
 	assert.EqualValues(t, 30, b.fetched.Load())
 }

@@ -11,7 +11,8 @@ import (
 const (
 	notesAtOnce = 1000
 	// patience is how many visits an object is left to another member, which may not be following the bucket at all.
-	patience = 5
+	// That member may find a new folder this much later.
+	patience = branchPolls + 2
 )
 
 // visit is one listing of a folder, and the sending of what is new in it.
