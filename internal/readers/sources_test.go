@@ -137,6 +137,16 @@ func TestNoSourceTakesAnothersMessage(t *testing.T) {
 	}
 }
 
+func TestAnUnknownMessageStaysUnknownAfterAKnownOne(t *testing.T) {
+	for _, before := range []string{hubbleFlow, gcpEntry, netObservFlow, zeekObject} {
+		for _, message := range []string{`{"Duplicate":true}`, `{"srcaddr":"10.0.0.1","dstaddr":"10.0.0.2"}`, `{"id.orig_h":"10.0.0.1"}`, "{}"} {
+			decoder := readers.NewDecoder(readers.Options{})
+			require.NoError(t, decoder.Decode("in", []byte(before), &result{}))
+			require.ErrorIs(t, decoder.Decode("in", []byte(message), &result{}), readers.ErrUnknownFormat, message)
+		}
+	}
+}
+
 func TestACutSourceNeverGivesAWrongRecord(t *testing.T) {
 	for name, s := range sources() {
 		want := only(t, s.input)

@@ -21,7 +21,7 @@ type mapping struct {
 	sampler, samplingRate, exportType      row.Column
 	tcpFlags, forwarding                   row.Column
 	sampling, flags, duplicate, recordType row.Column
-	cluster, dropped, dropCause            row.Column
+	agentTime, cluster, dropped, dropCause row.Column
 	src, dst, newSrc, newDst               endpoint
 }
 
@@ -35,7 +35,7 @@ var theMapping = sync.OnceValue(func() *mapping {
 		sampler: key("sampler_address"), samplingRate: key("sampling_rate"), exportType: key("type"),
 		tcpFlags: key("tcp_flags"), forwarding: key("forwarding_status"),
 		sampling: key("Sampling"), flags: key("Flags"), duplicate: key("Duplicate"), recordType: key("_RecordType"),
-		cluster: key("K8S_ClusterName"), dropped: key("PktDropPackets"), dropCause: key("PktDropLatestDropCause"),
+		agentTime: key("TimeFlowStartMs"), cluster: key("K8S_ClusterName"), dropped: key("PktDropPackets"), dropCause: key("PktDropLatestDropCause"),
 		src: newEndpoint(key, "Src"), dst: newEndpoint(key, "Dst"), newSrc: newEndpoint(key, "XlatSrc"), newDst: newEndpoint(key, "XlatDst"),
 	}
 	m.shape = &objects.Shape{Keys: keys, Map: m.Map}
@@ -51,13 +51,13 @@ func Goflow2() format.Format {
 // NetObserv returns the format of NetObserv's flows.
 func NetObserv() format.Format {
 	m := theMapping()
-	return netObserv{&objects.Format{Title: "netobserv", Shape: m.shape, Marked: func(r *row.Row) bool {
-		// The keys of AWS records, which other tools turn into JSON, differ in time and protocol.
-		return !r.Empty(m.src.address) && !r.Empty(m.dst.address) && (m.timed(r) || !r.Empty(m.protocol))
-	}}}
+	return netObserv{&objects.Format{Title: "netobserv", Shape: m.shape, Marked: m.marked}}
 }
 
-func (m *mapping) timed(r *row.Row) bool { return m.start(r) != 0 }
+// marked asks for more than addresses, whose keys AWS records have too when other tools turn them into JSON.
+func (m *mapping) marked(r *row.Row) bool {
+	return !r.Empty(m.sampler) || !r.Empty(m.agentTime) || !r.Empty(m.src.address) && !r.Empty(m.dst.address) && !r.Empty(m.protocol)
+}
 
 func (m *mapping) start(r *row.Row) int64 {
 	for _, c := range m.times {
@@ -72,12 +72,14 @@ func (m *mapping) start(r *row.Row) int64 {
 func (m *mapping) Map(out *format.Batch) {
 	r, record := &out.Row, out.Next()
 	record.Start = m.start(r)
-	exported := !r.Empty(m.sampler)
 	switch {
+	case !m.marked(r):
+		r.Fail(m.agentTime, "a time")
+		return
 	case r.Truth(m.duplicate) || !r.Empty(m.recordType) && !r.Is(m.recordType, "flowLog"):
 		out.SkipRow(flow.Duplicate, record.Start)
 		return
-	case r.Empty(m.src.address) && r.Empty(m.dst.address) && (exported || m.timed(r)): // such as ARP
+	case r.Empty(m.src.address) && r.Empty(m.dst.address): // such as ARP
 		out.SkipRow(flow.NotTraffic, record.Start)
 		return
 	}
@@ -87,7 +89,7 @@ func (m *mapping) Map(out *format.Batch) {
 	rate := max(r.Uint(r.Either(m.samplingRate, m.sampling), math.MaxUint32), 1)
 	record.Bytes, record.Packets = scaled(r, m.bytes, rate), scaled(r, m.packets, rate)
 	dst := &m.dst
-	if exported {
+	if !r.Empty(m.sampler) {
 		m.fromRouter(record, r)
 	} else {
 		dst = m.fromAgent(record, r)

@@ -68,7 +68,7 @@ func (m *mapping) Map(out *format.Batch) {
 		record.Bytes += r.Uint(bytes, row.MaxCount)
 		record.Packets += r.Uint(m.packets[side], row.MaxCount)
 	}
-	if r.Empty(m.state) && r.Empty(m.bytes[0]) && r.Empty(m.payload[0]) && record.Src.IsValid() {
+	if r.Empty(m.state) && r.Empty(m.bytes[0]) && r.Empty(m.payload[0]) && record.Src.IsValid() && record.Dst.IsValid() {
 		out.SkipRow(flow.Duplicate, record.Start) // another log, such as dns or http, about the same connections
 		return
 	}
