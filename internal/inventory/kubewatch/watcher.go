@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -72,6 +73,9 @@ func load(config Config) (*rest.Config, error) {
 		return rest.InClusterConfig()
 	}
 	file, err := clientcmd.LoadFromFile(config.Kubeconfig)
+	if runtime.IsNotRegisteredError(err) {
+		return nil, errors.New("it is no kubeconfig; give the output of kubectl get with --inventory")
+	}
 	if err != nil {
 		return nil, err
 	}

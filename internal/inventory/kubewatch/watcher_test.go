@@ -11,6 +11,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"path/filepath"
 	"regexp"
 	"sync"
 	"sync/atomic"
@@ -74,6 +75,13 @@ func awaitCompaction(t *testing.T, k *testenv.Kubernetes) {
 		status, _, _ := k.Do(http.MethodGet, pods+"?resourceVersionMatch=Exact&resourceVersion="+list.Metadata.ResourceVersion, "")
 		return status == http.StatusGone
 	}, time.Minute, 100*time.Millisecond)
+}
+
+func TestAListingIsNoKubeconfig(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "pods.json")
+	require.NoError(t, os.WriteFile(path, []byte(`{"apiVersion": "v1", "kind": "List", "items": []}`), 0o600))
+	_, err := kubewatch.New(kubewatch.Config{Kubeconfig: path}, time.Now)
+	assert.ErrorContains(t, err, "--inventory")
 }
 
 func TestWatchWithTheDocumentedRole(t *testing.T) {
