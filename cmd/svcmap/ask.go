@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,6 +44,8 @@ type question[T any, P answer[T]] struct {
 	// arguments names the parameter that each argument gives.
 	arguments  []string
 	parameters []parameter
+	// usualRange is how long the server makes the range, if not an hour, and tableName names the format of table.
+	usualRange, tableName string
 	// table writes the answer for people, and asMap makes the formats of maps available. One or both are set.
 	table func(io.Writer, P) error
 	asMap func(P) *servicemap.Map
@@ -55,19 +58,21 @@ type question[T any, P answer[T]] struct {
 func (q question[T, P]) command() *cobra.Command {
 	var server serverFlags
 	var format string
-	formats := []string{"table", "json"}
+	q.tableName = cmp.Or(q.tableName, "table")
+	formats := []string{q.tableName, "json"}
 	if q.asMap != nil {
-		formats = render.Formats()
+		formats = mapFormats()
 	}
 	command := &cobra.Command{Use: q.use, Short: q.short, Args: cobra.ExactArgs(len(q.arguments))}
 	flags := command.Flags()
 	flags.SortFlags = false
-	query := declare(flags, slices.Concat(timeParameters(), q.parameters))
-	flags.StringVar(&format, "format", "table", "output: "+strings.Join(formats, ", "))
+	query := declare(flags, slices.Concat(timeParameters(cmp.Or(q.usualRange, "an hour")), q.parameters))
+	flags.StringVar(&format, "format", q.tableName, "output: "+strings.Join(formats, ", "))
 	server.add(flags)
 	command.RunE = func(command *cobra.Command, arguments []string) error {
-		if format = strings.ToLower(format); !slices.Contains(formats, format) {
-			return fmt.Errorf("--format %q is not one of %s", format, strings.Join(formats, ", "))
+		format, err := chooseFormat(format, formats)
+		if err != nil {
+			return err
 		}
 		c, err := server.client()
 		if err != nil {
@@ -116,12 +121,12 @@ func blame(err error) error {
 func (q question[T, P]) print(whole P, format string) (err error) {
 	out := bufio.NewWriterSize(os.Stdout, 64<<10)
 	switch _, isMap := any(whole).(*servicemap.Map); {
-	case format == "table" && q.table != nil:
+	case format == q.tableName && q.table != nil:
 		err = q.table(out, whole)
 	case format == "json" && !isMap:
 		err = render.JSON(out, whole)
 	default:
-		err = render.Map(out, format, q.asMap(whole))
+		err = writeMap(out, format, q.asMap(whole))
 	}
 	if err := errors.Join(err, out.Flush()); err != nil {
 		return err

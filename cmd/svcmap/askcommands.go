@@ -1,10 +1,8 @@
 package main
 
 import (
-	"errors"
-	"fmt"
 	"io"
-	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -16,8 +14,7 @@ import (
 const servicePath = "/v1/services/-"
 
 func queryCommands() []*cobra.Command {
-	commands := append(append(mapQuestions(), diffCommand()), traceQuestions()...)
-	return append(append(commands, serviceQuestions()...), pairQuestions()...)
+	return slices.Concat(mapQuestions(), []*cobra.Command{diffCommand()}, traceQuestions(), serviceQuestions(), pairQuestions(), reportQuestions())
 }
 
 func mapQuestion(use, short, path string, table func(io.Writer, *servicemap.Map) error, parameters []parameter) question[servicemap.Map, *servicemap.Map] {
@@ -101,29 +98,4 @@ func pairQuestions() []*cobra.Command {
 			parameters: viewParameters(), table: render.History, extend: (*servicemap.History).Extend,
 		}.command(),
 	}
-}
-
-func diffCommand() *cobra.Command {
-	var check bool
-	command := question[servicemap.Diff, *servicemap.Diff]{
-		use: "diff", short: "Compare the map with that of an earlier range", path: "/v1/diff",
-		parameters: mapParameters(
-			parameter{"before-from", "", "start `time` of the earlier range (default: one as long as the later range)"},
-			parameter{"before-to", "", "its end `time` (default: --from)"},
-			parameter{"factor", "2", "how many `times` higher or lower a rate of bytes or requests must be to count as changed"},
-		),
-		table: render.Diff, extend: (*servicemap.Diff).Extend,
-		verdict: func(diff *servicemap.Diff) error {
-			render.Gaps(os.Stderr, diff.BeforeGaps)
-			switch {
-			case check && diff.Inconclusive:
-				return errors.New("the comparison is inconclusive")
-			case check && len(diff.Added)+len(diff.Removed)+len(diff.Changed) > 0:
-				return fmt.Errorf("edges differ: %d added, %d removed, %d changed", len(diff.Added), len(diff.Removed), len(diff.Changed))
-			}
-			return nil
-		},
-	}.command()
-	command.Flags().BoolVar(&check, "check", false, "exit with status 1 if an edge differs or the comparison is inconclusive")
-	return command
 }

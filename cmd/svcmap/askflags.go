@@ -43,9 +43,9 @@ func declare(flags *pflag.FlagSet, parameters []parameter) func() url.Values {
 	}
 }
 
-func timeParameters() []parameter {
+func timeParameters(usualRange string) []parameter {
 	return []parameter{
-		{"from", "", "start `time`: RFC 3339, Unix seconds, or a time ago such as -6h (default: an hour before --to)"},
+		{"from", "", "start `time`: RFC 3339, Unix seconds, or a time ago such as -6h (default: " + usualRange + " before --to)"},
 		{"to", "", "end `time` (default: now)"},
 		{"at", "", "`time` at which properties are read (default: --to)"},
 		{"layers", "", "`list` of layers: network, ipc, trace (default: all)"},

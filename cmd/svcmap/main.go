@@ -13,9 +13,12 @@ import (
 
 // The exit statuses.
 const (
-	exitFailed = 1
-	exitUsage  = 2
+	exitFailed       = 1
+	exitUsage        = 2
+	exitInconclusive = 3
 )
+
+var errInconclusive = errors.New("the check is inconclusive")
 
 func main() {
 	root := &cobra.Command{
@@ -33,6 +36,9 @@ func main() {
 		return
 	}
 	fmt.Fprintln(os.Stderr, "svcmap:", render.Text(err.Error()))
+	if errors.Is(err, errInconclusive) {
+		os.Exit(exitInconclusive)
+	}
 	if errors.As(err, &failure{}) {
 		os.Exit(exitFailed)
 	}
@@ -42,6 +48,8 @@ func main() {
 
 // failure is an error in doing what was asked. Any other error is one in the asking.
 type failure struct{ error }
+
+func (f failure) Unwrap() error { return f.error }
 
 func failed(err error) error {
 	if err == nil {

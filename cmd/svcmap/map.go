@@ -3,14 +3,14 @@ package main
 import (
 	"bufio"
 	"errors"
-	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/svcmap/svcmap/internal/enrich"
+	"github.com/svcmap/svcmap/internal/export"
 	"github.com/svcmap/svcmap/internal/oneshot"
 	"github.com/svcmap/svcmap/internal/page"
 	"github.com/svcmap/svcmap/internal/query"
@@ -19,12 +19,14 @@ import (
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
+const policiesFormat = "network-policies"
+
 func mapCommand() *cobra.Command {
 	var job oneshot.Job
 	var format, layers string
 	var input inputFlags
 	var mappings mappingFlags
-	formats := append(render.Formats(), "html")
+	formats := append(mapFormats(), "html", policiesFormat)
 	command := &cobra.Command{
 		Use:   "map INPUT...",
 		Short: "Print the map of some flow logs, traces or metrics",
@@ -33,8 +35,8 @@ func mapCommand() *cobra.Command {
   zcat *.log.gz | svcmap map - --format dot | dot -Tsvg > map.svg`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, paths []string) (err error) {
-			if !slices.Contains(formats, format) {
-				return fmt.Errorf("--format %q is not one of %s", format, strings.Join(formats, ", "))
+			if format, err = chooseFormat(format, formats); err != nil {
+				return err
 			}
 			if job.Options, err = input.options(); err != nil {
 				return err
@@ -61,7 +63,7 @@ func mapCommand() *cobra.Command {
 }
 
 func printMap(command *cobra.Command, job oneshot.Job, paths []string, format string) error {
-	write, err := mapWriter(format)
+	write, err := mapWriter(format, &job)
 	if err != nil {
 		return err
 	}
@@ -87,10 +89,20 @@ func printMap(command *cobra.Command, job oneshot.Job, paths []string, format st
 	return nil
 }
 
-func mapWriter(format string) (func(io.Writer, *servicemap.Map) error, error) {
-	if format == "html" {
+// mapWriter makes the job read what the format needs.
+func mapWriter(format string, job *oneshot.Job) (func(io.Writer, *servicemap.Map) error, error) {
+	switch format {
+	case "html":
 		bundle, err := page.Embedded()
 		return bundle.WriteFile, err
+	case policiesFormat:
+		job.Hops, job.Layers = true, nil
+		directory, err := enrich.New(enrich.Config{Files: job.Inventories})
+		return func(w io.Writer, m *servicemap.Map) error {
+			drafts := export.Policies(m, directory.Inventory().Services(), nil)
+			render.Status(os.Stderr, &drafts.Status)
+			return drafts.WriteYAML(w)
+		}, err
 	}
-	return func(w io.Writer, m *servicemap.Map) error { return render.Map(w, format, m) }, nil
+	return func(w io.Writer, m *servicemap.Map) error { return writeMap(w, format, m) }, nil
 }

@@ -21,6 +21,15 @@ type Baseline struct {
 // Diff compares the scope's map with that of another range. Both are grouped and filtered by the properties at
 // Scope.At, so that a new owner moves no edge.
 func (e *Engine) Diff(ctx context.Context, scope Scope, baseline Baseline) (*servicemap.Diff, error) {
+	checked, err := e.CheckedDiff(ctx, scope, baseline, Check{})
+	if err != nil {
+		return nil, err
+	}
+	return &checked.Diff, nil
+}
+
+// CheckedDiff is Diff with a verdict on all its pages.
+func (e *Engine) CheckedDiff(ctx context.Context, scope Scope, baseline Baseline, check Check) (*servicemap.CheckedDiff, error) {
 	scope.namedWith = baseline.Span
 	q, after, err := e.beginWithEdges(ctx, scope)
 	if err != nil {
@@ -32,19 +41,23 @@ func (e *Engine) Diff(ctx context.Context, scope Scope, baseline Baseline) (*ser
 		return nil, err
 	}
 	q.inherit(earlier)
+	if err := check.narrow(after, before); err != nil {
+		return nil, err
+	}
 	all := compare(before.edges, after.edges, earlier.secondsWithData()/max(q.secondsWithData(), 1), baseline.Factor)
 	// The edges of a caller that could not be asked have not come or gone.
 	all = slices.DeleteFunc(all, func(d difference) bool { return q.unreached[d.key().First] })
 	page, next := cut(q.Page, all, (*difference).key)
-	diff := &servicemap.Diff{Range: q.timeRange(), BeforeFrom: baseline.Span.From.Start(), BeforeTo: baseline.Span.To.Start()}
+	diff := &servicemap.Diff{Range: q.timeRange(), BeforeFrom: earlier.Span.From.Start(), BeforeTo: earlier.Span.To.Start()}
 	after.include(before)
 	if diff.Nodes, err = after.describe(fill(diff, page)); err != nil {
 		return nil, err
 	}
 	diff.ChangedNodes, err = q.changedNodes(earlier, after.kinds)
 	diff.Status, diff.BeforeGaps = q.status(next), earlier.status("").Gaps
-	diff.Inconclusive = len(diff.Gaps)+len(diff.BeforeGaps) > 0 || diff.Partial != nil || q.secondsWithData()*earlier.secondsWithData() == 0
-	return diff, err
+	was, is := side{before.edges, earlier.missingBeside(q, "earlier")}, side{after.edges, q.missingBeside(earlier, "later")}
+	diff.Inconclusive = len(was.missing)+len(is.missing) > 0
+	return &servicemap.CheckedDiff{Diff: *diff, Verdict: check.verdict(was, is, all)}, err
 }
 
 // secondsWithData counts only the part of the open window that has passed.

@@ -64,6 +64,8 @@ func TestQueryCommands(t *testing.T) {
 		"search 10.0.0.3":              "db database address owner=data tier=3",
 		"service db":                   "owner data",
 		"properties":                   "owner 3 2 shop (2), data (1)",
+		"unused":                       "web service shop never seen still calls 1 node",
+		"cost":                         "web unknown lb unknown 2.0 KiB unknown",
 		"cycles":                       "2 db -> shop/cart? -> db",
 		"tier-inversions --max-tier 1": "web 1 shop/cart? 2",
 	} {
@@ -80,15 +82,17 @@ func TestQueryCommands(t *testing.T) {
 	assert.Equal(t, server.Map().Edges, run(t, "graph --format json").Map(t).Edges)
 
 	for line, want := range map[string]string{
-		"callers wbe":               `1 "wbe" is not in the inventory`,
-		"callers weB":               "1 did you mean web?",
-		"diff --from -25m --check":  "1 inconclusive",
-		"graph --from yesterday":    "2 is not a time",
-		"graph --order size":        "2 order",
-		"blast-radius":              "2 accepts 1 arg",
-		"search db --format dot":    "2 not one of table, json",
-		"graph --limit 1":           "0 There is more",
-		"graph --filter onwer=shop": `0 No node here has the property "onwer"`,
+		"callers wbe":                       `1 "wbe" is not in the inventory`,
+		"callers weB":                       "1 did you mean web?",
+		"diff --from -25m --fail-on added":  "3 inconclusive",
+		"diff --fail-on new":                "2 is not one of added",
+		"diff --from -25m --fail-on p99=1s": "3 no edge has enough requests",
+		"graph --from yesterday":            "2 is not a time",
+		"graph --order size":                "2 order",
+		"blast-radius":                      "2 accepts 1 arg",
+		"search db --format dot":            "2 not one of table, json",
+		"graph --limit 1":                   "0 There is more",
+		"graph --filter onwer=shop":         `0 No node here has the property "onwer"`,
 	} {
 		result := run(t, line)
 		status, text, _ := strings.Cut(want, " ")
@@ -100,4 +104,16 @@ func TestQueryCommands(t *testing.T) {
 	result := run(t, "graph")
 	assert.Equal(t, 1, result.Status)
 	assert.Contains(t, result.Stderr, "cannot reach the server")
+}
+
+func TestDiffGivesAPipelineItsVerdict(t *testing.T) {
+	server := harness.Serve(t)
+	earlier := time.Now().Add(-time.Hour).Truncate(5 * time.Minute)
+	later, flow := earlier.Add(5*time.Minute), `{"time":%d,"src":"10.0.0.1","dst":"10.0.0.%d","src_port":40000,"dst_port":80,"bytes":1000}`+"\n"
+	server.OK(http.MethodPost, "/v1/ingest", fmt.Appendf(nil, flow+flow+flow, earlier.Unix(), 2, later.Unix(), 2, later.Unix(), 3))
+	server.Map()
+	for rules, want := range map[string]int{"added": 1, "removed,changed": 0, "removed,error-rate=1%": 3, "": 2} {
+		result := harness.Run(t, "diff", "--server", server.URL, "--from", fmt.Sprint(later.Unix()), "--to", fmt.Sprint(later.Unix()+300), "--fail-on", rules)
+		assert.Equal(t, want, result.Status, "%s: %s", rules, result.Stderr)
+	}
 }

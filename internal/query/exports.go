@@ -1,0 +1,30 @@
+package query
+
+import (
+	"context"
+
+	"github.com/svcmap/svcmap/internal/calls"
+	"github.com/svcmap/svcmap/internal/inventory"
+	"github.com/svcmap/svcmap/internal/topology"
+)
+
+// CallTotals returns the edges of each call layer with their whole histograms, and fails as Graph does.
+func (e *Engine) CallTotals(ctx context.Context, scope Scope) (edges []calls.Edge, err error) {
+	scope.Layers = []calls.Layer{calls.IPC, calls.Trace}
+	q, err := e.beginStrictly(ctx, scope)
+	if err != nil {
+		return nil, err
+	}
+	callers, err := q.active()
+	if err != nil {
+		return nil, err
+	}
+	seen, err := q.readCalls(callers, topology.Out, topology.Resolved, everything, nil)
+	return append(seen[calls.IPC].Read(), seen[calls.Trace].Read()...), err
+}
+
+// Leads reports whether this is the one member of its cluster that does a task.
+func (e *Engine) Leads(task string) bool { return e.env.Member.Owns("task", task) }
+
+// Declared lists what the inventory describes now, with or without traffic.
+func (e *Engine) Declared() []*inventory.Service { return e.env.Directory.Inventory().Services() }

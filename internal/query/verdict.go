@@ -1,0 +1,165 @@
+package query
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/svcmap/svcmap/internal/calls"
+	"github.com/svcmap/svcmap/internal/servicemap"
+	"github.com/svcmap/svcmap/internal/topology"
+)
+
+// Check is what a comparison is judged by.
+type Check struct {
+	// Service, if set, keeps only the edges with that node at an end, or among their intermediaries.
+	Service string
+	Rules   []Rule
+	// MinRequests is the fewest on which an edge is judged by a threshold.
+	MinRequests uint64
+}
+
+// side is one of the two ranges of a comparison.
+type side struct {
+	edges []servicemap.Edge
+	// missing says why an edge may be absent from it though it was there.
+	missing []string
+}
+
+// missingBeside lists what the range lacks, by itself and beside the other.
+func (q *inquiry) missingBeside(other *inquiry, name string) (missing []string) {
+	switch status := q.status(""); {
+	case q.secondsWithData() == 0:
+		return []string{"the " + name + " range has no data"}
+	case len(status.Gaps) > 0:
+		missing = append(missing, "the "+name+" range has gaps")
+	case status.Partial != nil:
+		missing = append(missing, "the answer for the "+name+" range is partial")
+	}
+	heard := q.feedsHeard()
+	for _, feed := range slices.Sorted(maps.Keys(other.feedsHeard())) {
+		if !heard[feed] {
+			missing = append(missing, feed+" is silent in the "+name+" range")
+		}
+	}
+	return missing
+}
+
+// feedsHeard holds the layers and the steady feeds that reported in the range.
+func (q *inquiry) feedsHeard() map[string]bool {
+	heard := map[string]bool{}
+	for feed, windows := range q.coverage.steady {
+		heard[feed] = len(windows.Within(q.Span)) > 0
+	}
+	heard[layerFeed+calls.Network.String()] = q.layers[calls.Network].live && len(q.layers[calls.Network].heard.Within(q.Span)) > 0
+	maps.DeleteFunc(heard, func(_ string, reported bool) bool { return !reported })
+	return heard
+}
+
+// narrow keeps only the service's edges and their ends. It fails if neither range knows the service.
+func (c Check) narrow(after, before *edgeList) error {
+	if c.Service == "" {
+		return nil
+	}
+	for _, list := range []*edgeList{after, before} {
+		list.edges = slices.DeleteFunc(list.edges, func(edge servicemap.Edge) bool {
+			return edge.Source != c.Service && edge.Target != c.Service && !slices.Contains(edge.Via, c.Service)
+		})
+		ends := endsOf(list.edges)
+		maps.DeleteFunc(list.kinds, func(id string, _ topology.Kind) bool { return !ends[id] })
+	}
+	if len(after.edges)+len(before.edges) > 0 {
+		return nil
+	}
+	_, err := after.q.locate(c.Service)
+	return err
+}
+
+// trial collects the findings of a Check.
+type trial struct {
+	Check
+	servicemap.Verdict
+	before, after side
+}
+
+// verdict lets a proven failure outrank missing data, and missing data a pass.
+func (c Check) verdict(before, after side, differences []difference) *servicemap.Verdict {
+	if len(c.Rules) == 0 {
+		return nil
+	}
+	t := &trial{Check: c, before: before, after: after, Verdict: servicemap.Verdict{Failures: []servicemap.Finding{}, Doubts: []servicemap.Finding{}}}
+	for _, reason := range slices.Concat(before.missing, after.missing) {
+		t.Doubts = append(t.Doubts, servicemap.Finding{Detail: reason})
+	}
+	if len(after.edges) == 0 {
+		t.Doubts = append(t.Doubts, servicemap.Finding{Detail: "the later range has no edge to judge"})
+	}
+	for _, rule := range c.Rules {
+		if rule.hasThreshold() {
+			t.applyThreshold(rule)
+		} else {
+			t.applyToDifferences(rule, differences)
+		}
+	}
+	switch {
+	case len(t.Failures) > 0:
+		t.Outcome = servicemap.Failed
+	case len(t.Doubts) > 0:
+		t.Outcome = servicemap.Inconclusive
+	default:
+		t.Outcome = servicemap.Passed
+	}
+	return &t.Verdict
+}
+
+func (t *trial) find(proven bool, rule Rule, edge Key, detail string) {
+	finding := servicemap.Finding{Rule: rule.text, Source: edge.First, Target: edge.Second, Detail: detail}
+	if proven {
+		t.Failures = append(t.Failures, finding)
+	} else {
+		t.Doubts = append(t.Doubts, finding)
+	}
+}
+
+func (t *trial) applyToDifferences(rule Rule, differences []difference) {
+	wholeBefore, wholeAfter := len(t.before.missing) == 0, len(t.after.missing) == 0
+	for _, d := range differences {
+		switch {
+		case rule.measure == added && d.before == nil:
+			t.find(wholeBefore && !d.after.Inferred, rule, d.key(), describeEdge(d.after, "is new"))
+		case rule.measure == removed && d.after == nil:
+			t.find(wholeAfter && !d.before.Inferred, rule, d.key(), describeEdge(d.before, "is gone"))
+		case rule.measure == changed && len(d.changes) > 0:
+			proven := wholeBefore && wholeAfter && (!d.before.Inferred || !d.after.Inferred)
+			t.find(proven, rule, d.key(), describeEdge(d.after, "differs in "+strings.Join(d.changes, ", ")))
+		}
+	}
+}
+
+func describeEdge(edge *servicemap.Edge, fate string) string {
+	if edge.Inferred {
+		return "the inferred edge " + fate
+	}
+	return "the edge " + fate
+}
+
+func (t *trial) applyThreshold(rule Rule) {
+	earlier := make(map[Key]*servicemap.Edge, len(t.before.edges))
+	for i := range t.before.edges {
+		earlier[nameKey(&t.before.edges[i])] = &t.before.edges[i]
+	}
+	anyJudged := false
+	for i := range t.after.edges {
+		edge := &t.after.edges[i]
+		before := earlier[nameKey(edge)]
+		breach, judged := rule.judge(before, edge, t.MinRequests)
+		if anyJudged = anyJudged || judged; breach != "" {
+			t.find(true, rule, nameKey(edge), breach)
+		} else if _, judgedBefore := rule.judge(before, before, t.MinRequests); judgedBefore && requestsOf(edge) == 0 {
+			t.find(false, rule, nameKey(edge), "the edge has traffic, but its requests are no longer reported")
+		}
+	}
+	if !anyJudged {
+		t.find(false, rule, Key{}, "no edge has enough requests with this measure, in metrics or traces")
+	}
+}
