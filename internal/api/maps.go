@@ -40,7 +40,7 @@ func (r *routes) addMaps() {
 		})
 	get(r, "diff", "/v1/diff", "How the map changed", func(ctx context.Context, scope query.Scope, in *diffInput) (*servicemap.CheckedDiff, error) {
 		check := query.Check{Service: in.Service, Rules: in.rules, MinRequests: in.MinRequests}
-		return r.engine.CheckedDiff(ctx, scope, query.Baseline{Span: in.mark.Before, Factor: in.Factor}, check)
+		return r.engine.Diff(ctx, scope, query.Baseline{Span: in.mark.Before, Factor: in.Factor}, check)
 	})
 }
 

@@ -19,17 +19,8 @@ type Baseline struct {
 }
 
 // Diff compares the scope's map with that of another range. Both are grouped and filtered by the properties at
-// Scope.At, so that a new owner moves no edge.
-func (e *Engine) Diff(ctx context.Context, scope Scope, baseline Baseline) (*servicemap.Diff, error) {
-	checked, err := e.CheckedDiff(ctx, scope, baseline, Check{})
-	if err != nil {
-		return nil, err
-	}
-	return &checked.Diff, nil
-}
-
-// CheckedDiff is Diff with a verdict on all its pages.
-func (e *Engine) CheckedDiff(ctx context.Context, scope Scope, baseline Baseline, check Check) (*servicemap.CheckedDiff, error) {
+// Scope.At, so that a new owner moves no edge. The verdict is on all the pages.
+func (e *Engine) Diff(ctx context.Context, scope Scope, baseline Baseline, check Check) (*servicemap.CheckedDiff, error) {
 	scope.namedWith = baseline.Span
 	q, after, err := e.beginWithEdges(ctx, scope)
 	if err != nil {
