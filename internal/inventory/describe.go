@@ -110,6 +110,7 @@ func (o *Overlay) takeFacts(s *Service) (properties []property, podLabels []stri
 			properties = append(properties, property{what.Name, what.Value})
 		case what.Role == fact.Labels:
 			podLabels = append(podLabels, what.Value)
+			properties = append(properties, property{"pod_labels", what.Value})
 		}
 	}
 	return properties, podLabels

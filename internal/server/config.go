@@ -110,7 +110,8 @@ func (c Config) Validate() error {
 		return errors.New("a time limit or interval cannot be negative")
 	}
 	_, err := c.namedBlobs()
-	return cmp.Or(err, c.validateOTLP(), c.IPC.validate(), c.Inventories.validate(), c.Watches.validate(), c.Tokens.validate(!isLoopback(c.Listen)))
+	_, _, badFollow := c.followed()
+	return cmp.Or(err, badFollow, c.validateOTLP(), c.IPC.validate(), c.Inventories.validate(), c.Watches.validate(), c.Tokens.validate(!isLoopback(c.Listen)))
 }
 
 func (c Config) clustered() bool { return c.Network.Consul != "" }

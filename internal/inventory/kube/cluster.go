@@ -153,6 +153,7 @@ func (c *Cluster) newNode(o *Object) *node {
 		if address, ok := fact.ParseAddress(listed.Address); ok {
 			what := fact.Statement{Service: name, Role: fact.Node, Zone: n.zone}
 			n.facts = append(n.facts, c.holding(what, address, int64(o.Metadata.CreationTimestamp)))
+			n.facts = append(n.facts, c.property(name, "cidr", address.String())...)
 		}
 	}
 	return n

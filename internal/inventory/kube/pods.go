@@ -50,6 +50,9 @@ func (c *Cluster) profileOf(o *Object) *profile {
 	key := fmt.Sprint(p.workload, p.hostNetwork, p.labels, p.ports)
 	if c.profiles[key] == nil {
 		p.facts = c.describe(p.workload, p.namespace, p.labels)
+		if p.hostNetwork {
+			p.facts = append(p.facts, c.property(p.workload, "host_network", "true")...)
+		}
 		p.facts = append(p.facts, c.about(p.workload, fact.Statement{Role: fact.Labels, Value: lastingLabels(p.labels)}))
 		for _, port := range p.ports {
 			p.facts = append(p.facts, c.about(p.workload, fact.Statement{Role: fact.Listens, Port: port.ContainerPort}))

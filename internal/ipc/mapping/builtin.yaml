@@ -47,8 +47,8 @@ mappings:
     requests: traces_service_graph_request_total
     errors: traces_service_graph_request_failed_total
     latency: {traces_service_graph_request_client_seconds: s, traces_service_graph_request_client: s}
-    # "user" stands for whoever began a trace.
-    unless: {client: user}
+    # "user" stands for whoever began a trace. What svcmap itself exports must not come back in.
+    unless: {client: user, origin: svcmap}
     caller: ["{client_service_namespace}/{client}", "{client}"]
     callee: ["{server_service_namespace}/{server}", "{server}"]
 
