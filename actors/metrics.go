@@ -27,6 +27,9 @@ func NewMetrics(registerer prometheus.Registerer, progress *Progress, now func()
 	with.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "svcmap_waiting_windows", Help: "Shards of windows whose edges are out of date.",
 	}, func() float64 { return float64(progress.Last().WaitingWindows) })
+	with.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "svcmap_uncompacted_periods", Help: "Six-hour periods of all layers that are not yet compacted, the current ones included.",
+	}, func() float64 { return float64(progress.Last().LoosePeriods) })
 	return &Metrics{
 		Records: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "svcmap_records_total", Help: "Records in stored segments, as accepted or by the reason for skipping them.",

@@ -363,7 +363,9 @@ type Progress struct {
 	Windows  []uint32 `protobuf:"varint,5,rep,packed,name=windows,proto3" json:"windows,omitempty"`
 	Enriched []string `protobuf:"bytes,6,rep,name=enriched,proto3" json:"enriched,omitempty"`
 	// More is waiting than one round could take.
-	Behind        bool `protobuf:"varint,7,opt,name=behind,proto3" json:"behind,omitempty"`
+	Behind bool `protobuf:"varint,7,opt,name=behind,proto3" json:"behind,omitempty"`
+	// The periods of all layers that are not yet compacted.
+	LoosePeriods  uint32 `protobuf:"varint,8,opt,name=loose_periods,json=loosePeriods,proto3" json:"loose_periods,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -445,6 +447,13 @@ func (x *Progress) GetBehind() bool {
 		return x.Behind
 	}
 	return false
+}
+
+func (x *Progress) GetLoosePeriods() uint32 {
+	if x != nil {
+		return x.LoosePeriods
+	}
+	return 0
 }
 
 // Merge asks a window to add its parts of these segments.
@@ -1139,7 +1148,7 @@ const file_messages_rounds_proto_rawDesc = "" +
 	"\x06Settle\x12\x1d\n" +
 	"\n" +
 	"merge_only\x18\x01 \x01(\bR\tmergeOnly\x12\x18\n" +
-	"\aroutine\x18\x02 \x01(\bR\aroutine\"\xcf\x01\n" +
+	"\aroutine\x18\x02 \x01(\bR\aroutine\"\xf4\x01\n" +
 	"\bProgress\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\x04R\x05round\x12\x13\n" +
 	"\x05as_of\x18\x02 \x01(\x03R\x04asOf\x12'\n" +
@@ -1147,7 +1156,8 @@ const file_messages_rounds_proto_rawDesc = "" +
 	"\freset_caches\x18\x04 \x01(\bR\vresetCaches\x12\x18\n" +
 	"\awindows\x18\x05 \x03(\rR\awindows\x12\x1a\n" +
 	"\benriched\x18\x06 \x03(\tR\benriched\x12\x16\n" +
-	"\x06behind\x18\a \x01(\bR\x06behind\"J\n" +
+	"\x06behind\x18\a \x01(\bR\x06behind\x12#\n" +
+	"\rloose_periods\x18\b \x01(\rR\floosePeriods\"J\n" +
 	"\x05Merge\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\x04R\x05round\x12+\n" +
 	"\bsegments\x18\x02 \x03(\v2\x0f.svcmap.SegmentR\bsegments\"3\n" +

@@ -37,7 +37,7 @@ func Layer(env *actors.Env) source.Layer {
 		Begin: func(rules summing.Rules) source.Intake {
 			in := &intake{Collector: catalog().Collect(ipc.Rules{Shards: env.Shards}), feed: rules.Feed}
 			if rules.NeedTime {
-				in.Now = env.Now().UnixNano()
+				in.Now, in.Earliest = env.Now().UnixNano(), env.History.Retention.Earliest(calls.IPC, env.Now())
 			}
 			return in
 		},

@@ -126,15 +126,15 @@ func (s *settler) takeOver(ctx context.Context) (err error) {
 	if s.ledger, err = readLedger(ctx, s.env.Store); err != nil {
 		return err
 	}
+	if s.upkeep, err = readUpkeep(ctx, s.env); err != nil {
+		return err
+	}
 	s.asOf = max(s.asOf, s.env.Progress.Last().AsOf)
 	// Actors may remember having sent or staged what never became durable.
 	reset := s.report()
 	reset.ResetCaches = true
 	if err := progress.Announce(ctx, s.env, reset); err != nil {
 		return fmt.Errorf("reset caches: %w", err)
-	}
-	if s.upkeep, err = readUpkeep(ctx, s.env); err != nil {
-		return err
 	}
 	switch {
 	case !s.ledger.Open:
@@ -149,6 +149,9 @@ func (s *settler) report() *messages.Progress {
 	report := &messages.Progress{Round: s.ledger.Round, AsOf: s.asOf, WaitingWindows: uint32(len(s.ledger.Waiting))}
 	if s.ledger.Open {
 		report.Round--
+	}
+	for _, shelf := range s.upkeep.shelves {
+		report.LoosePeriods += uint32(shelf.Loose())
 	}
 	return report
 }

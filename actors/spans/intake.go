@@ -5,6 +5,7 @@ import (
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/source"
+	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/flow"
 	"github.com/svcmap/svcmap/internal/layout"
 	"github.com/svcmap/svcmap/internal/summing"
@@ -30,6 +31,7 @@ func newIntake(env *actors.Env) *intake {
 
 func (in *intake) follow(rules summing.Rules) *intake {
 	in.feed, in.decoder.NeedTime, in.decoder.Latest = rules.Feed, rules.NeedTime, rules.Latest
+	in.decoder.Earliest = in.env.History.Retention.Earliest(calls.Trace, in.env.Now())
 	return in
 }
 

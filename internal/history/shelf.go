@@ -144,6 +144,16 @@ func (s *Shelf) Stored() topology.Span {
 	return topology.Span{From: entries[0].Period.Span().From, To: entries[len(entries)-1].Period.Span().To}
 }
 
+// Loose counts the periods that are yet to be compacted.
+func (s *Shelf) Loose() (n int) {
+	for _, e := range s.Within(s.Stored()) {
+		if e.Loose {
+			n++
+		}
+	}
+	return n
+}
+
 // Widen moves the ends of a span outwards to where the kept blocks end. It also returns the coarsest level that made it.
 func (s *Shelf) Widen(span topology.Span) (wider topology.Span, by Level) {
 	if span.Empty() {

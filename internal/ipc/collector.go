@@ -22,6 +22,8 @@ type Rules struct {
 	Shards int
 	// Now is given to samples that carry no time. Unless it is zero, those an hour ahead of it are skipped.
 	Now int64
+	// Earliest is the time, in Unix seconds, before which samples are too old to keep.
+	Earliest int64
 }
 
 // Place is one shard of one window.
@@ -113,6 +115,9 @@ func (c *Collector) admits(series Series, at int64, value float64) bool {
 	case c.Now != 0 && at > c.Now+int64(time.Hour):
 		c.Invalid++
 		c.skip(flow.Future)
+	case at/int64(time.Second) < c.Earliest:
+		c.Invalid++
+		c.skip(flow.TooOld)
 	case series.family == nil:
 		if c.irrelevant++; value == 1 {
 			c.Scraped(series.target, at)

@@ -28,7 +28,7 @@ func ingestDay(b *bench) error {
 		hour := func(n int) time.Time { return simulator.Standard().Start.Add(time.Duration(n) * time.Hour) }
 		span := func(from, to int) string { return fmt.Sprintf("?from=%d&to=%d", hour(from).Unix(), hour(to).Unix()) }
 		for n := range b.hours {
-			b.sendHour(t, server, hour(n))
+			b.sendFleet(t, server, standard(b.ingestRecords), hour(n))
 			if stored := n + 1; stored == 1 || stored%6 == 0 {
 				fmt.Printf("  %2d h stored: peak %.0f MiB\n", stored, peakMiB(t, server))
 			}
@@ -44,8 +44,7 @@ func ingestDay(b *bench) error {
 	})
 }
 
-func (b *bench) sendHour(t testing.TB, server *harness.Server, start time.Time) {
-	config := standard(b.ingestRecords)
+func (b *bench) sendFleet(t testing.TB, server *harness.Server, config simulator.Config, start time.Time) {
 	config.Start = start
 	fleet, err := simulator.Generate(config)
 	require.NoError(t, err)

@@ -26,6 +26,8 @@ func benchmarks() []benchmark {
 		{"ingest-cpu", ingestCPU},
 		{"ingest-visible", ingestVisible},
 		{"ingest-day", ingestDay},
+		{"history-size", historySize},
+		{"history-queries", historyQueries},
 		{"ipc-write", ipcWrite},
 		{"ipc-stream", ipcStream},
 		{"queries-blast", queriesBlast},

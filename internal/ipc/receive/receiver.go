@@ -13,6 +13,7 @@ import (
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/samples"
 	"github.com/svcmap/svcmap/actors/source"
+	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/flow"
 	"github.com/svcmap/svcmap/internal/ipc"
 	"github.com/svcmap/svcmap/internal/ipc/decode"
@@ -48,7 +49,8 @@ func New(env *actors.Env, source *source.Source) *Receiver {
 }
 
 func (r *Receiver) collect(input string) *ipc.Collector {
-	return r.catalog.Collect(ipc.Rules{Input: input, Shards: r.env.Shards, Now: r.env.Now().UnixNano()})
+	now := r.env.Now()
+	return r.catalog.Collect(ipc.Rules{Input: input, Shards: r.env.Shards, Now: now.UnixNano(), Earliest: r.env.History.Retention.Earliest(calls.IPC, now)})
 }
 
 // commit returns once the samples are durable.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/svcmap/svcmap/actors/source"
+	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/ipc"
 	"github.com/svcmap/svcmap/internal/ipc/decode"
 )
@@ -139,7 +140,7 @@ func (f *follower) take(block []byte) int {
 	if f.collector == nil {
 		return 0
 	}
-	f.collector.Now = f.env.Now().UnixNano()
+	f.collector.Now, f.collector.Earliest = f.env.Now().UnixNano(), f.env.History.Retention.Earliest(calls.IPC, f.env.Now())
 	f.parser.Feed(block, func(data []byte, err error) {
 		if f.pause = firstPause; err != nil {
 			f.collector.Malformed(err)
