@@ -38,4 +38,13 @@ describe("the page over a year", { skip }, () => {
     await page.locator(".chart canvas").first().waitFor();
     assert.deepEqual(problems, []);
   });
+
+  test("shows an answer's notes above the map and beside its charts", async () => {
+    const { page } = await open(browser, server.url);
+    await page.route(/\/(callers|traffic)\?/, async (route) => route.fulfill({ json: { ...(await (await route.fetch()).json()), notes: ["The range was widened."] } }));
+    await page.goto(`${server.url}/#focus=db&range=${30 * day}`);
+    await page.locator(".stage").getByText("The range was widened.").waitFor();
+    await page.locator("aside").getByText("The range was widened.").waitFor();
+    await page.unrouteAll({ behavior: "ignoreErrors" });
+  });
 });

@@ -1,4 +1,4 @@
-import type { Calls, Edge, Layers, Node, Point } from "./data/answers";
+import type { Calls, Edge, Layers, Node, Point, Status } from "./data/answers";
 import { bytes, percent, short, unix } from "./format";
 
 export const layerNames = ["network", "ipc", "trace"] as const;
@@ -37,6 +37,12 @@ export const weight = (edge: Layers) => edge.network?.bytes ?? requestsOf(callsO
 
 /** A point's start and end, in Unix seconds. */
 export const spanOf = ({ time, to }: Point) => [unix(time), unix(to)];
+
+/** Counts the seconds of a time that have data. Rates go by these, or a range longer than the history would dilute them. */
+export function secondsWithData({ gaps = [] }: Status): (from: number, to: number) => number {
+  const empty = gaps.filter((gap) => gap.reason === "no_data").map((gap) => [unix(gap.from), unix(gap.to)]);
+  return (from, to) => empty.reduce((left, [start, end]) => left - Math.max(0, Math.min(to, end) - Math.max(from, start)), Math.max(0, to - from));
+}
 
 export function errorRate(edge: Layers): number {
   const calls = callsOf(edge);

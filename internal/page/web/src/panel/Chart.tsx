@@ -16,6 +16,12 @@ export const chartScope = (scope: Scope): Scope => ({ ...scope, range: Math.max(
 
 const colour = (name: string) => () => getComputedStyle(document.documentElement).getPropertyValue(name);
 
+/** Marks the values that follow a gap, since a short stretch between two is too narrow to see. */
+function afterGaps(plot: uPlot, series: number): number[] {
+  const values = Array.from(plot.data[series]);
+  return values.flatMap((value, i) => (value && values[i - 1] === null ? [i] : []));
+}
+
 function options(measure: Measure, labels: string[], width: number): uPlot.Options {
   const axis = { stroke: "#7d8798", font: "10px Inter, system-ui, sans-serif", ticks: { show: false }, grid: { stroke: "#7d879826", width: 1 } };
   const time = (plot: uPlot, t: number) => (plot.scales.x.max! - plot.scales.x.min! > 172_800 ? iso(t).slice(5, 10) : clock(t));
@@ -27,7 +33,7 @@ function options(measure: Measure, labels: string[], width: number): uPlot.Optio
     series: [
       { label: "UTC", value: (_, t) => (t === null ? "" : stamp(t)) },
       ...labels.map((label, i): uPlot.Series => ({
-        label, stroke: colour(i ? "--second" : "--accent"), dash: i ? [4, 3] : [], width: 1.5, points: { show: false },
+        label, stroke: colour(i ? "--second" : "--accent"), dash: i ? [4, 3] : [], width: 1.5, points: { show: false, size: 4, filter: afterGaps },
         paths: uPlot.paths.stepped!({ align: 1 }),
         value: (_, n) => (n === null ? "" : measure.text(n)),
       })),

@@ -1,6 +1,6 @@
 import type { Point, Status } from "../data/answers";
 import { unix, windowSeconds } from "../format";
-import { spanOf } from "../measures";
+import { secondsWithData, spanOf } from "../measures";
 
 export interface Measure {
   title: string;
@@ -31,10 +31,11 @@ function sample(times: number[], stretches: Stretch[]): (number | null | undefin
 export function columns({ series, status, now }: Series, measure: Measure): [number[], ...(number | null)[][]] {
   const [start, end] = [unix(status.from), Math.min(unix(status.to), now - (now % windowSeconds))];
   const gaps = (status.gaps ?? []).map((gap): Stretch => ({ from: unix(gap.from), to: unix(gap.to), value: null }));
+  const seconds = secondsWithData(status);
   const lines = Object.entries(series).map(([name, points]) =>
     points.filter(measure.has).map((point): Stretch => {
       const [from, to] = spanOf(point);
-      return { from, to, value: measure.value(point, Math.max(1, Math.min(to, now) - from), name) };
+      return { from, to, value: measure.value(point, Math.max(1, seconds(from, Math.min(to, now))), name) };
     }));
   const steps = [gaps, ...lines].flat().flatMap(({ from, to }) => [from, to]).filter((time) => time > start && time < end);
   const times = [...new Set([start, ...steps])].sort((a, b) => a - b);

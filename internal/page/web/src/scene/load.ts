@@ -3,7 +3,7 @@ import type { Graph, Node, Status } from "../data/answers";
 import type { Side } from "../data/source";
 import { walk } from "../data/walk";
 import { percent, unix, whole, words } from "../format";
-import { edgeKey } from "../measures";
+import { edgeKey, secondsWithData } from "../measures";
 import { compare } from "./compare";
 import { byId, isCut, type Line, type Scene } from "./scene";
 
@@ -87,11 +87,9 @@ function levelsAround(edges: Line[], focus: string): Map<string, number> {
   return levels;
 }
 
-/** Time with no data is left out, or a range longer than the history would dilute every rate. */
 function secondsOf(status: Status, now: number): number {
   const from = unix(status.from);
-  const empty = (status.gaps ?? []).reduce((sum, gap) => sum + (gap.reason === "no_data" ? unix(gap.to) - unix(gap.from) : 0), 0);
-  return from > 0 ? Math.max(0, Math.min(unix(status.to), now) - from - empty) : 0;
+  return from > 0 ? secondsWithData(status)(from, Math.min(unix(status.to), now)) : 0;
 }
 
 export async function loadScene(page: Page): Promise<Scene> {
