@@ -3,29 +3,53 @@ package pebblestore
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/sinks/internal/rules"
 )
 
-// countBelow is the estimate under which a span is read instead. Pebble's own counts whole blocks at each level,
-// so it is far off for little data.
-const countBelow = 128 << 10
+// Pebble's estimates count whole blocks at each level, and what was replaced or deleted until that is compacted, so
+// they are far off for little data. The smallest spans are read instead: any under countBelow, and countBudget in all.
+const countBelow, countBudget = 128 << 10, 128 << 20
 
 const flushLimit = 2 * time.Second
 
 // Sizes implements sinks.Engine.
-func (s *Store) Sizes(ctx context.Context, spans []sinks.Span) ([]int64, error) {
-	sizes := make([]int64, len(spans))
-	return sizes, s.use(func(db *database) (err error) {
-		err = db.flush()
-		for i := 0; i < len(spans) && err == nil; i++ {
-			sizes[i], err = db.size(rules.Flat(spans[i]))
+func (s *Store) Sizes(ctx context.Context, spans []sinks.Span) (sizes []int64, err error) {
+	err = s.use(func(db *database) (err error) {
+		if sizes, err = db.estimate(spans); err != nil {
+			return err
+		}
+		order := make([]int, len(spans))
+		for i := range order {
+			order[i] = i
+		}
+		slices.SortFunc(order, func(a, b int) int { return cmp.Compare(sizes[a], sizes[b]) })
+		var read int64
+		for _, i := range order {
+			if read += sizes[i]; err != nil || read > countBudget && sizes[i] >= countBelow {
+				break
+			}
+			sizes[i], err = db.count(rules.Flat(spans[i]))
 			err = cmp.Or(err, ctx.Err())
 		}
 		return err
 	})
+	return sizes, err
+}
+
+func (d *database) estimate(spans []sinks.Span) ([]int64, error) {
+	sizes, err := make([]int64, len(spans)), d.flush()
+	for i := 0; i < len(spans) && err == nil; i++ {
+		if keys := rules.Flat(spans[i]); !rules.IsEmpty(keys) {
+			var size uint64
+			size, err = d.pebble.EstimateDiskUsage(keys.From, keys.To)
+			sizes[i] = int64(size)
+		}
+	}
+	return sizes, err
 }
 
 // flush is because Pebble's estimates leave out what is still in memory. A slow or failed disk only makes them lower.
@@ -43,12 +67,9 @@ func (d *database) flush() error {
 	return nil
 }
 
-func (d *database) size(keys sinks.Range) (size int64, err error) {
+func (d *database) count(keys sinks.Range) (size int64, err error) {
 	if rules.IsEmpty(keys) {
 		return 0, nil
-	}
-	if estimate, err := d.pebble.EstimateDiskUsage(keys.From, keys.To); err != nil || estimate >= countBelow {
-		return int64(estimate), err
 	}
 	iterator, err := d.iterate(keys)
 	if err != nil {

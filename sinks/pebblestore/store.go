@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -127,7 +128,10 @@ func makeFolder(dir string, disk vfs.FS) error {
 }
 
 // String names the store.
-func (s *Store) String() string { return "the embedded store in " + s.dir }
+func (s *Store) String() string {
+	whole, _ := filepath.Abs(s.dir) // It is empty if the working folder is gone.
+	return "the embedded store in " + cmp.Or(whole, s.dir)
+}
 
 // Close waits for the calls in progress and releases the folder.
 func (s *Store) Close() error {

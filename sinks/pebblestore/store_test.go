@@ -130,3 +130,22 @@ func TestANearlyFullDiskTakesOnlyDeletions(t *testing.T) {
 	disk.free.Store(1 << 30)
 	require.NoError(t, store.Write(t.Context(), "n", put))
 }
+
+func TestEstimatesAreNearAndASnapshotEndsWithItsStore(t *testing.T) {
+	store, err := Open(t.TempDir(), Options{})
+	require.NoError(t, err)
+	for i := range byte(40) {
+		require.NoError(t, store.Write(t.Context(), "n", sinks.Batch{Puts: []sinks.Entry{{Key: []byte{i}, Value: conformance.Noise(i, 100_000)}}}))
+	}
+	require.NoError(t, store.db.pebble.Flush()) // Its own flush has a time limit.
+	sizes, err := store.db.estimate([]sinks.Span{{Space: sinks.Space{Namespace: "n"}, Keys: sinks.Range{To: []byte{30}}}})
+	require.NoError(t, err)
+	require.InEpsilon(t, 3_000_000, sizes[0], 0.1)
+
+	view, err := store.Snapshot(t.Context(), nil)
+	require.NoError(t, err)
+	require.NoError(t, store.Close())
+	_, err = view.Get(t.Context(), "n", "", []byte{0})
+	require.ErrorIs(t, err, sinks.ErrClosed)
+	require.NoError(t, view.Close())
+}

@@ -35,7 +35,7 @@ func (s *Store) Begin(ctx context.Context, urls, namespaces []string) error {
 	target := r.home()
 	if len(urls) > 0 {
 		if target, err = s.engines.dial(ctx, urls); err != nil {
-			return Refusal(err.Error())
+			return Refusal(strings.Join(strings.Fields(err.Error()), " "))
 		}
 		defer target.Close()
 	}
@@ -64,7 +64,9 @@ func (r *route) source(ctx context.Context, namespaces []string) (string, error)
 	}
 	var known []string
 	for _, space := range spaces {
-		known = append(known, space.Namespace)
+		if !strings.HasPrefix(space.Namespace, "_") {
+			known = append(known, space.Namespace)
+		}
 	}
 	for _, namespace := range namespaces {
 		if !slices.Contains(known, namespace) {

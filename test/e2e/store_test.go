@@ -120,6 +120,10 @@ func archivedSpans(t *testing.T, server *harness.Server) uint64 {
 
 func checkFlows(t *testing.T, fleet served, server *harness.Server) {
 	t.Helper()
+	require.Eventually(t, func() bool { // A member that has just joined may cut a round short.
+		answer, err := server.Try(http.MethodPost, "/v1/ingest/settle", nil, nil)
+		return err == nil && answer.Status == http.StatusOK
+	}, 2*time.Minute, 100*time.Millisecond)
 	whole := server.Map()
 	flows := *whole
 	flows.Edges = nil
@@ -141,7 +145,7 @@ func TestStoreMovesToPostgresUnderLoadAndKills(t *testing.T) {
 	storeCommand(t, server, "migrate", "start", "--target", url, "--detach")
 	awaitPhase(t, server, routed.Copying, routed.Comparing, routed.Ready)
 	traffic.killAndStart(server)
-	assert.Contains(t, storeCommand(t, server, "migrate", "wait"), "0 had to be repaired")
+	assert.Contains(t, storeCommand(t, server, "migrate", "wait"), "and 0 had to be repaired")
 
 	storeCommand(t, server, "migrate", "promote", "--detach")
 	awaitPhase(t, server, routed.Holding, routed.Promoted)
