@@ -98,9 +98,9 @@ func (c claim) percent(ratio, accounted, odds float64) uint32 {
 		return rounded(odds)
 	}
 	if odds *= bayesFactor(size, standardError, c.freedom); c.brief() {
-		odds = min(odds, 0.4)
+		odds = min(odds, 0.3)
 	} else if !c.found() {
-		odds = min(odds, 1) // real noise has longer tails than the model's
+		odds = min(odds, 0.5) // real noise has longer tails than the model's
 	}
 	most, missing := max(size, 0)+2*standardError, ratio-accounted/own
 	if missing > minMissing*ratio && (most+standardError)*whole > missing/2 {

@@ -117,6 +117,6 @@ func (w *window) reopen(backend int, losses []loss) {
 		rivals = len(suspects)
 	}
 	for _, i := range suspects {
-		w.pairs[i][backend] = Pair{Weight: surplus / max(volume-surplus, surplus/100), Percent: uint8(max(50/rivals, 1))}
+		w.pairs[i][backend] = Pair{Weight: surplus / max(volume-surplus, surplus/100), Percent: uint8(max(35/rivals, 1))}
 	}
 }

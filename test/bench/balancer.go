@@ -12,7 +12,7 @@ import (
 
 // sharedBalancer scores the edges behind one listener, on ten seeds for each run. No test uses these seeds.
 func sharedBalancer(b *bench) error {
-	const firstSeed, seedsPerRun = 9000, 10
+	const firstSeed, seedsPerRun = 20_000, 10
 	var all simulator.Score
 	for _, c := range simulator.BalancerCases() {
 		var score simulator.Score

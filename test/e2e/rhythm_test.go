@@ -13,6 +13,7 @@ import (
 
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/simulator"
+	"github.com/svcmap/svcmap/internal/testenv"
 	"github.com/svcmap/svcmap/test/harness"
 )
 
@@ -70,4 +71,21 @@ func TestExplainShowsTheFit(t *testing.T) {
 	text := harness.Run(t, append(span, "explain", first.Source, other.Target, "--server", server.URL)...).Stdout
 	assert.Contains(t, text, "does not follow this caller")
 	assert.Contains(t, strings.Join(strings.Fields(text), " "), first.Source+" ruled_out")
+}
+
+func TestAClusterFitsAsOneProcessDoes(t *testing.T) {
+	t.Parallel()
+	config := simulator.SharedBalancer(2)
+	config.Callers, config.Backends, config.Windows, config.Moving = 6, 4, 48, 1
+	config.Start = time.Now().Add(-24 * time.Hour).Truncate(6 * time.Hour).Add(-time.Hour)
+	flows, inventory := filesOf(t, config.Generate())
+	args := []string{"--inventory", inventory, "--consul", testenv.StartConsul(t).Address, "--store", testenv.StartPostgres(t).URL}
+	members := []*harness.Server{harness.Serve(t, args...), harness.Serve(t, args...)}
+	lines := slices.Collect(strings.Lines(string(flows)))
+	for i, some := range slices.Collect(slices.Chunk(lines[1:], len(lines)/4)) {
+		deliver(t, members[i%2], i, []byte(lines[0]+strings.Join(some, "")))
+	}
+	want := mapJSON(t, harness.File(t, "flows", flows), "--inventory", inventory).Edges
+	require.Less(t, len(want), config.Callers*config.Backends)
+	assert.Equal(t, want, members[1].Map().Edges)
 }
