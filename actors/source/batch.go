@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/flow"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/summing"
@@ -26,6 +27,7 @@ type Batch struct {
 
 // Begin starts a batch.
 func (s *Source) Begin(rules summing.Rules) *Batch {
+	rules.Earliest = s.env.History.Retention.Earliest(calls.Network, s.env.Now())
 	summer := s.borrow()
 	summer.Use(s.env.Directory.Inventory())
 	summer.Follow(rules)

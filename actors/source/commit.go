@@ -27,7 +27,7 @@ func (s *Source) Commit(ctx context.Context, encoded Encoded, claims Claims) err
 	for _, claim := range claims.Changes {
 		batch.Token = hex.EncodeToString(segment.Id)
 		batch.If = append(batch.If, sinks.Entry{Key: layout.Claim(claim.Name), Value: claim.Before})
-		batch.Puts = append(batch.Puts, sinks.Entry{Key: layout.Claim(claim.Name), Value: claim.After})
+		batch.Puts = appendReview(append(batch.Puts, sinks.Entry{Key: layout.Claim(claim.Name), Value: claim.After}), claim.Name, claim.Review)
 	}
 	bytes, err := addSegment(&batch, segment, encoded.Parts)
 	if err != nil {

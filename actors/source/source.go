@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"time"
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/internal/layout"
@@ -43,6 +44,8 @@ type Claims struct {
 type Claim struct {
 	Name          string
 	Before, After []byte
+	// Review, unless zero, is when Source.Review is to look at it.
+	Review time.Time
 }
 
 func inboxOf(group string) int { return topology.Partition(group, layout.Inboxes) }

@@ -77,7 +77,7 @@ func (w *window) load(ctx context.Context) error {
 		return err
 	}
 	w.at = at
-	stored, err := layout.State(at).Get(ctx, w.env.Store)
+	stored, err := w.env.Blocks.Totals(ctx, at)
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ func Areas() []Area {
 	}
 	return append(areas,
 		Area{"", "pending", Segments, sinks.Range{From: []byte{'d'}}},
-		Area{"", "positions", Segments, tagged('c')},
+		Area{"", "positions", Segments, sinks.Range{From: []byte{'a'}, To: []byte{'d'}}},
 		Area{"", "properties", Properties, sinks.Range{}},
 	)
 }

@@ -1,6 +1,12 @@
 package layout
 
-import "github.com/svcmap/svcmap/messages"
+import (
+	"time"
+
+	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/sinks"
+)
 
 // Pending is the prefix, in each inbox, of the marks of segments that are not yet merged.
 func Pending(inbox int) Location { return Location{Segments, inbox, []byte{'p'}} }
@@ -15,3 +21,16 @@ func Part(segment *messages.Segment, part *messages.WindowShard) []byte {
 
 // Claim is the key of a source's position, or of an idempotency key.
 func Claim(name string) []byte { return append([]byte{'c'}, name...) }
+
+// Review is the key that has a claim looked at again, once the window of a time is over.
+func Review(at time.Time, name string) []byte {
+	return append(number([]byte{'a'}, uint32(topology.WindowAt(at.Unix()))), name...)
+}
+
+// ReviewsBefore is the range of the reviews that are due.
+func ReviewsBefore(now time.Time) sinks.Range {
+	return sinks.Range{From: []byte{'a'}, To: Review(now, "")}
+}
+
+// ReviewOf reads the name of the claim from the key of a review.
+func ReviewOf(key []byte) string { return string(key[5:]) }
