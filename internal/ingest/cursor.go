@@ -16,6 +16,8 @@ const (
 	// markSize is the bytes that the server keeps for each line. Where two inputs part, the first line that differs
 	// passes for the other's once in 65,536 times.
 	markSize = 2
+	// anyMark stands where an old piece has let a mark go.
+	anyMark = 0
 	// longestLine is over the readers' limit, so the rest of a longer line does not matter.
 	longestLine = 64 << 10
 	// witnessSize is how much of a file is compared before going on where it was left.
@@ -32,7 +34,7 @@ func (c chain) next(data []byte) (_ chain, rest []byte) {
 	return chain{Lo: hash.Lo, Hi: hash.Hi ^ bits.RotateLeft64(c.Hi, 1)}, rest
 }
 
-func (c chain) mark() uint16 { return uint16(c.Lo) }
+func (c chain) mark() uint16 { return max(uint16(c.Lo), anyMark+1) }
 
 // cursor is a place between two lines of an input, all before which is stored.
 type cursor struct {
@@ -42,6 +44,8 @@ type cursor struct {
 	head []byte
 	// marks is what remains of the stored piece that the last line was in.
 	marks []byte
+	// unchecked is set if the last line was passed on anyMark.
+	unchecked bool
 	// witness is the bytes before offset. It is empty until some line is known to be stored.
 	witness []byte
 }
@@ -87,10 +91,12 @@ func (c *cursor) marksFit(lines []byte) bool {
 func (c cursor) match(lines []byte) (_ cursor, size int) {
 	for size < len(lines) && len(c.marks) >= markSize {
 		next, rest := c.chain.next(lines[size:])
-		if next.mark() != binary.BigEndian.Uint16(c.marks) {
+		stored := binary.BigEndian.Uint16(c.marks)
+		if stored != next.mark() && stored != anyMark {
 			c.marks = nil
 			break
 		}
+		c.unchecked = stored == anyMark
 		c.chain, c.marks, c.lines, size = next, c.marks[markSize:], c.lines+1, len(lines)-len(rest)
 	}
 	return c, size

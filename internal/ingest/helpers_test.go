@@ -1,6 +1,7 @@
 package ingest_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -8,7 +9,9 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/stretchr/testify/assert"
@@ -40,13 +43,16 @@ type site struct {
 	pipeline *pipeline.Pipeline
 	url      string
 	sender   *ingest.Sender
+	// now, unless zero, is the time in Unix seconds.
+	now atomic.Int64
 }
 
 func newSite(t *testing.T, limits ingest.Limits) *site {
 	directory, err := enrich.New(enrich.Config{})
 	require.NoError(t, err)
 	s := &site{t: t, store: sinktest.Wrap(memory.New())}
-	s.pipeline = pipeline.New(pipeline.Config{Store: s.store, Directory: directory, OnDemand: true})
+	now := func() time.Time { return time.Unix(cmp.Or(s.now.Load(), time.Now().Unix()), 0) }
+	s.pipeline = pipeline.New(pipeline.Config{Store: s.store, Directory: directory, OnDemand: true, Now: now})
 	require.NoError(t, s.pipeline.Start(t.Context()))
 	t.Cleanup(func() { assert.NoError(t, s.pipeline.Stop(context.Background())) })
 

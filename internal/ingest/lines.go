@@ -61,6 +61,10 @@ func (t *transfer) step(ctx context.Context, lines []byte) (next cursor, passed 
 			t.report.Known += int64(passed)
 			return next, passed, nil
 		}
+		if at.unchecked {
+			return at, 0, fmt.Errorf("its first %d lines or so are those of a file that was ingested more than a day ago, and then it differs; "+
+				"exactly where is no longer known, so send the new lines as a file of their own", at.lines)
+		}
 		name := at.nextName(lines)
 		if at.marks, err = t.marks(ctx, name); err != nil {
 			return at, 0, err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"time"
 
 	"github.com/svcmap/svcmap/actors/source"
 	"github.com/svcmap/svcmap/internal/servicemap"
@@ -20,15 +21,19 @@ type receipt struct {
 	// Sender tells a repeat of the request from another: it is the hash of a body, or the attempt of a piece.
 	Sender  string              `json:"sender"`
 	Records *servicemap.Records `json:"records"`
-	marks   []byte
+	// At is when it was stored, in Unix seconds.
+	At    int64 `json:"at"`
+	marks []byte
 }
 
-func (r receipt) claims(name string) source.Claims {
+func (r receipt) claims(name string, now time.Time) source.Claims {
 	if name == "" {
 		return source.Claims{}
 	}
+	r.At = now.Unix()
 	line, _ := json.Marshal(r) // strings and numbers cannot fail
-	return source.Claims{Group: name, Changes: []source.Claim{{Name: name, After: append(append(line, '\n'), r.marks...)}}}
+	claim := source.Claim{Name: name, After: append(append(line, '\n'), r.marks...), Review: now.Add(exactFor)}
+	return source.Claims{Group: name, Changes: []source.Claim{claim}}
 }
 
 // lookUp returns the zero receipt if there is none.

@@ -115,7 +115,7 @@ func (r *Receiver) take(ctx context.Context, request request) (Answer, error) {
 	request.receipt.Records = records
 	limited, cancel := context.WithTimeout(ctx, r.limits.StoreTimeout)
 	defer cancel()
-	switch err := batch.Commit(limited, request.receipt.claims(request.claim)); {
+	switch err := batch.Commit(limited, request.receipt.claims(request.claim, r.pipeline.Env.Now())); {
 	case errors.Is(err, sinks.ErrConflict):
 		if answer, err := r.repeat(ctx, request); err != nil || answer.Records != nil {
 			return answer, err

@@ -96,7 +96,7 @@ func newFeed(topic Topic, config Config) (*feed, error) {
 	if err := topic.Options.Validate(); err != nil {
 		return nil, err
 	}
-	connection, err := topic.connection()
+	connection, err := topic.Connection()
 	if err != nil {
 		return nil, err
 	}

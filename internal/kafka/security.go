@@ -42,9 +42,9 @@ const (
 	scram512  = "SCRAM-SHA-512"
 )
 
-// connection returns the options that every client of the topic has. Secrets are read here, so that a mistake shows at
+// Connection returns the options that every client of the topic has. Secrets are read here, so that a mistake shows at
 // the start, and again for each connection, so that they can be rotated.
-func (t Topic) connection() ([]kgo.Opt, error) {
+func (t Topic) Connection() ([]kgo.Opt, error) {
 	options := []kgo.Opt{kgo.SeedBrokers(t.Brokers...), kgo.ClientID("svcmap"), kgo.DisableClientMetrics()}
 	if t.TLS.Enabled {
 		config, err := t.TLS.config()

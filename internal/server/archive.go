@@ -48,18 +48,7 @@ func (s *Server) openBlobs(context.Context) (_ stop, err error) {
 }
 
 func (s *Server) archiveSpans(context.Context) (stop, error) {
-	return s.background("archive", func(ctx context.Context) error {
-		ticker := time.NewTicker(cmp.Or(s.config.ArchiveEvery, DefaultArchiveEvery))
-		defer ticker.Stop()
-		for {
-			select {
-			case <-ctx.Done():
-				return nil
-			case <-ticker.C:
-				s.archive(ctx, false)
-			}
-		}
-	}), nil
+	return s.every(cmp.Or(s.config.ArchiveEvery, DefaultArchiveEvery), func(ctx context.Context) { s.archive(ctx, false) }), nil
 }
 
 // archive only warns of a failure, because the spans stay in the store and queries read them there.

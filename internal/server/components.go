@@ -3,7 +3,9 @@ package server
 import (
 	"context"
 	"errors"
+	"time"
 
+	"github.com/svcmap/svcmap/actors/settler"
 	"github.com/svcmap/svcmap/internal/ingest"
 	"github.com/svcmap/svcmap/internal/kafka"
 	"github.com/svcmap/svcmap/internal/pipeline"
@@ -47,6 +49,18 @@ func (s *Server) stopPipeline(ctx context.Context) error {
 		s.config.Logger.Warn("stopping with work left in the store", "error", err)
 	}
 	return s.pipeline.Stop(ctx)
+}
+
+// reviewClaims leaves the work to the settler's member, so that one does it.
+func (s *Server) reviewClaims(context.Context) (stop, error) {
+	return s.every(time.Minute, func(ctx context.Context) {
+		if !s.pipeline.Env.Member.Owns(settler.Name, settler.Identity) {
+			return
+		}
+		if err := s.receiver.Review(ctx); err != nil && ctx.Err() == nil {
+			s.config.Logger.Warn("old idempotency keys are still stored; trying again later", "error", err)
+		}
+	}), nil
 }
 
 func (s *Server) consumeKafka(context.Context) (stop, error) {

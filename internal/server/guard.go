@@ -12,6 +12,7 @@ import (
 
 	"github.com/svcmap/svcmap/internal/ingest"
 	"github.com/svcmap/svcmap/internal/page"
+	"github.com/svcmap/svcmap/internal/watchapi"
 )
 
 // Tokens are the bearer tokens. With none, anyone who can connect may do anything. Admin may always do everything.
@@ -82,6 +83,8 @@ func (g guard) judge(r *http.Request) (status int, reason string) {
 func (g guard) needs(r *http.Request) (role, token string) {
 	switch {
 	case r.URL.Path == ingest.Path || strings.HasPrefix(r.URL.Path, ingest.Path+"/") || slices.Contains(telemetryPaths(), r.URL.Path):
+		return "ingest", g.tokens.Ingest
+	case r.Method == http.MethodPost && r.URL.Path == watchapi.MarkersPath:
 		return "ingest", g.tokens.Ingest
 	case r.Method == http.MethodGet || r.Method == http.MethodHead:
 		return "read", g.tokens.Read

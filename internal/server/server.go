@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -71,7 +72,7 @@ func New(config Config) (*Server, error) {
 func (s *Server) Start(ctx context.Context) error {
 	// The port comes first, so that a server which cannot have it disturbs neither the store nor the cluster.
 	components := []component{
-		s.listen, s.openStore, s.watchDirectory, s.openBlobs, s.startPipeline, s.tendStore, s.archiveSpans,
+		s.listen, s.openStore, s.watchDirectory, s.openBlobs, s.startPipeline, s.tendStore, s.archiveSpans, s.reviewClaims,
 		s.fetchMetrics, s.receiveOTLP, s.consumeKafka, s.followFolders, s.runWatches, s.serveHTTP,
 	}
 	for _, start := range components {
@@ -143,4 +144,18 @@ func (s *Server) background(name string, run func(context.Context) error) stop {
 		<-done
 		return nil
 	}
+}
+
+// every does something at an interval until it is stopped.
+func (s *Server) every(interval time.Duration, do func(context.Context)) stop {
+	return s.background("", func(ctx context.Context) error {
+		for ticks := time.Tick(interval); ; {
+			select {
+			case <-ctx.Done():
+				return nil
+			case <-ticks:
+				do(ctx)
+			}
+		}
+	})
 }

@@ -8,7 +8,6 @@ import (
 	"net"
 	"sync"
 	"time"
-	_ "unsafe" // for go:linkname
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -16,14 +15,9 @@ import (
 	"github.com/svcmap/svcmap/internal/kafka"
 )
 
-// connection returns the options for a topic's brokers, TLS and SASL.
-//
-//go:linkname connection github.com/svcmap/svcmap/internal/kafka.Topic.connection
-func connection(kafka.Topic) ([]kgo.Opt, error)
-
 // Kafka returns a topic as a Destination. Each batch is one message.
 func Kafka(topic kafka.Topic, dialled Dialled, logger *slog.Logger) (Destination, error) {
-	options, err := connection(topic)
+	options, err := topic.Connection()
 	if err != nil {
 		return nil, err
 	}
