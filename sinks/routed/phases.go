@@ -39,11 +39,7 @@ func (w *work) run(ctx context.Context) error {
 	case Retiring, Cancelling:
 		return w.end(ctx)
 	case Switching:
-		// Whatever can be done before writers wait is done now.
-		if err := cmp.Or(sleep(ctx, notice), w.catchUp(ctx)); err != nil {
-			return w.giveUp(ctx, err)
-		}
-		return w.then(ctx, nil, Holding)
+		return w.approach(ctx)
 	}
 	if err := w.catchUp(ctx); err != nil {
 		return err
@@ -173,6 +169,24 @@ func (w *work) compare(ctx context.Context) error {
 			m.enter(Ready)
 		}
 	})
+}
+
+// approach leaves as little as it can for the time when writers wait: a short pass over the notes has few behind it.
+func (w *work) approach(ctx context.Context) error {
+	const maxPasses = 5
+	if err := sleep(ctx, notice); err != nil {
+		return err
+	}
+	for range maxPasses {
+		began := time.Now()
+		if err := w.catchUp(ctx); err != nil {
+			return w.giveUp(ctx, err)
+		}
+		if time.Since(began) < drainEvery {
+			break
+		}
+	}
+	return w.then(ctx, nil, Holding)
 }
 
 // hold changes sides while no write is applied.

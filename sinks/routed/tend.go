@@ -45,6 +45,8 @@ type tender struct {
 	heard   []byte
 	heardAt time.Time
 	job     *job
+	// shadowed is how far the last job came, which may have ended before that was stored.
+	shadowed time.Time
 }
 
 // job is the work on one version of the mapping.
@@ -112,6 +114,9 @@ func (t *tender) claim(ctx context.Context, r *route) (progress Progress, drivin
 	if progress = progress.of(r.Version); t.job != nil {
 		progress = t.job.progress.get()
 	}
+	if t.shadowed.After(progress.ShadowedUpTo) {
+		progress.ShadowedUpTo = t.shadowed
+	}
 	progress.Driver, progress.Beat = t.name, beat
 	_, err = swapRecord(ctx, r.home(), progressKey, stored, progress)
 	return progress, err == nil, err
@@ -144,6 +149,6 @@ func (t *tender) stopWork() {
 	if t.job != nil {
 		t.job.cancel()
 		<-t.job.done
-		t.job = nil
+		t.shadowed, t.job = t.job.progress.get().ShadowedUpTo, nil
 	}
 }
