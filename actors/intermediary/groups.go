@@ -42,7 +42,7 @@ func ResolveAll(ctx context.Context, env *actors.Env, round uint64, hasCalls boo
 		if err != nil {
 			return nil, err
 		}
-		for _, group := range topology.Groups(p, junctions) {
+		for _, group := range topology.Groups(p, junctions, changes) {
 			m := request(round, p, group, changes)
 			m.HasCalls, m.Busy = hasCalls, backlog.busy[p]
 			calls = append(calls, cluster.Call{Identity: group[0].Node(), Message: m})
@@ -98,17 +98,17 @@ func connected(ctx context.Context, env *actors.Env, p topology.Period, next []t
 		}
 		next = nil
 		for i, outline := range outlines {
-			j := newJunction(env, level[i], outline)
+			j := newJunction(env, p, level[i], outline)
 			junctions, next = append(junctions, j), append(next, j.Neighbours()...)
 		}
 	}
 	return junctions, nil
 }
 
-func newJunction(env *actors.Env, endpoint topology.Endpoint, outline *messages.Outline) *topology.Junction {
+func newJunction(env *actors.Env, p topology.Period, endpoint topology.Endpoint, outline *messages.Outline) *topology.Junction {
 	inventory, routes := env.Directory.Inventory(), map[uint16]topology.Endpoint{}
 	if service := inventory.Service(endpoint.Node()); service != nil {
-		for port, name := range service.Routes {
+		for port, name := range service.RoutesDuring(p.Span().From.Start().Unix(), p.Span().To.Start().Unix()) {
 			kind := topology.Service
 			if backend := inventory.Service(name); backend != nil {
 				kind = backend.Kind

@@ -70,8 +70,14 @@ func (i *intermediary) Handle(ctx context.Context, message proto.Message) (proto
 		return nil, err
 	}
 	if !replanned {
-		windows = slices.DeleteFunc(windows, func(w topology.Window) bool { return !slices.Contains(m.Windows, uint32(w)) })
+		windows = nil
 	}
+	// A window whose hops were all renamed is not active, but its edges must be retracted.
+	for _, w := range m.Windows {
+		windows = append(windows, topology.Window(w))
+	}
+	slices.Sort(windows)
+	windows = slices.Compact(windows)
 	for near := range topology.Runs(windows, func(first, w topology.Window) bool { return w < first+spanAtOnce }) {
 		if err := j.resolve(ctx, near); err != nil {
 			return nil, err
@@ -106,14 +112,23 @@ func (j *job) resolve(ctx context.Context, windows []topology.Window) error {
 	return j.publisher.Send(ctx)
 }
 
+// lastSent gives a window that is compacted all whom the intermediary told in its period.
 func (j *job) lastSent(ctx context.Context, name string, windows []topology.Window) ([][]byte, error) {
-	var at layout.Location
-	var keys [][]byte
+	told := layout.Told(name, windows[0].Period())
+	keys := [][]byte{told.Key}
 	for _, w := range windows {
-		at = layout.Sent(name, w)
-		keys = append(keys, at.Key)
+		keys = append(keys, layout.Sent(name, w).Key)
 	}
-	return j.env.Store.Get(ctx, at.Namespace, layout.ID(at.Partition), keys...)
+	values, err := j.env.Store.Get(ctx, told.Namespace, layout.ID(told.Partition), keys...)
+	if err != nil {
+		return nil, err
+	}
+	for i, value := range values {
+		if value == nil {
+			values[i] = values[0]
+		}
+	}
+	return values[1:], nil
 }
 
 func (j *job) publish(name string, w topology.Window, flows []topology.Flow, lastSent []byte) error {

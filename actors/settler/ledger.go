@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/svcmap/svcmap/actors/intermediary"
 	"github.com/svcmap/svcmap/internal/layout"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
@@ -17,7 +18,7 @@ import (
 // The most that one round takes on, which bounds its time and memory.
 const (
 	segmentsPerInbox = 1024
-	windowsPerRound  = 16
+	windowsPerRound  = intermediary.WindowsPerRound
 )
 
 // ledger is the settler's stored state. Each save is conditional, so of two settlers only one gets on.

@@ -56,11 +56,12 @@ func (f *serveFlags) resolve() (_ server.Config, err error) {
 		}
 		config.Kafka = append(config.Kafka, topic)
 	}
-	var badInput, badIPC error
+	var badInput, badIPC, badHistory error
+	config.History, badHistory = f.history.resolve()
 	config.IPC, badIPC = f.ipc.resolve()
 	config.Input, badInput = f.input.options()
 	config.Logger, err = f.log.logger()
-	return config, errors.Join(badInput, badIPC, err)
+	return config, errors.Join(badInput, badIPC, badHistory, err)
 }
 
 // untilSignal ends at the first SIGINT or SIGTERM. A second one ends the process at once.

@@ -16,10 +16,11 @@ import (
 
 type serveFlags struct {
 	server.Config
-	topics []string
-	input  inputFlags
-	ipc    ipcFlags
-	log    logFlags
+	topics  []string
+	input   inputFlags
+	ipc     ipcFlags
+	history historyFlags
+	log     logFlags
 }
 
 func (f *serveFlags) add(flags *pflag.FlagSet) {
@@ -30,6 +31,7 @@ func (f *serveFlags) add(flags *pflag.FlagSet) {
 	f.addBlobs(flags)
 	f.addFeeds(flags)
 	f.addWatches(flags)
+	f.history.add(flags)
 	f.addStorage(flags)
 	f.addLimits(flags)
 	addClusterFlags(flags, &f.Network)

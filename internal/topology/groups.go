@@ -3,8 +3,8 @@ package topology
 import "slices"
 
 // Groups splits junctions into the groups that call each other, each sorted. It leaves out those with no hop in or
-// next to the period. The junctions must include all their neighbours.
-func Groups(p Period, junctions []*Junction) [][]Endpoint {
+// next to the period, unless they changed in it. The junctions must include all their neighbours.
+func Groups(p Period, junctions []*Junction, changed map[Endpoint][]Window) [][]Endpoint {
 	left := make(map[string]*Junction, len(junctions))
 	for _, j := range junctions {
 		left[j.Endpoint.Node()] = j
@@ -19,7 +19,8 @@ func Groups(p Period, junctions []*Junction) [][]Endpoint {
 				group, members, queue = append(group, j.Endpoint), append(members, j), append(queue, j.Neighbours()...)
 			}
 		}
-		if len(ActiveWindows(p, members)) > 0 {
+		near := func(w Window) bool { return w.Near().From.Period() == p || (w+1).Period() == p }
+		if len(ActiveWindows(p, members)) > 0 || len(group) > 0 && slices.ContainsFunc(changed[first.Endpoint], near) {
 			slices.Sort(group)
 			groups = append(groups, group)
 		}

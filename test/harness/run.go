@@ -32,6 +32,7 @@ func Command(t testing.TB, args ...string) *exec.Cmd {
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, binary, args...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "SVCMAP_") })
+	cmd.Env = append(cmd.Env, "SVCMAP_RETENTION=forever") // many inputs have fixed dates
 	return cmd
 }
 
