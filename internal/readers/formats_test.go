@@ -120,6 +120,14 @@ func TestEnvelopeTimeStandsInForStart(t *testing.T) {
 	require.Equal(t, []flow.Record{{Src: ip("10.0.0.1"), Dst: ip("10.0.0.2"), Start: 1767261999}}, got.Records)
 }
 
+func TestASendersReportOfLossIsNoTraffic(t *testing.T) {
+	got := read(t, batch(t, &messages.Flow{Time: 1767261600, Lost: 3}))
+	require.Empty(t, got.Records)
+	require.Len(t, got.Skips, 1)
+	require.Equal(t, flow.Lost, got.Skips[0].Reason)
+	require.EqualValues(t, 1767261600, got.Skips[0].Start)
+}
+
 func TestOptionalNativeFields(t *testing.T) {
 	want := result{Records: []flow.Record{{
 		Src: ip("10.0.0.8"), SrcRelay: ip("10.0.0.1"), Dst: ip("10.0.0.9"), DstRelay: ip("10.0.0.2"),

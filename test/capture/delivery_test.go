@@ -5,6 +5,7 @@ package capture_test
 import (
 	"fmt"
 	"net"
+	"net/http"
 	"os/exec"
 	"testing"
 
@@ -71,6 +72,9 @@ func TestWhatIsDroppedIsCounted(t *testing.T) {
 			}
 			agent.Await("spool is full|raise --max-connections")
 			eventually(t, func(t *assert.CollectT) { assert.Positive(t, metric(t, client, agent, series)) })
+			eventually(t, func(t *assert.CollectT) {
+				assert.Regexp(t, `svcmap_records_total\{.*lost_by_provider.*\} [1-9]`, s.ask(t, http.MethodGet, "/metrics"))
+			})
 		})
 	}
 }

@@ -31,6 +31,7 @@ const (
 	fieldDstName
 	fieldFarSrc
 	fieldFarDst
+	fieldLost
 	fieldCount
 )
 
@@ -48,6 +49,10 @@ func decodeFlow(message []byte, out *format.Batch) error {
 	var w wireFlow
 	if err := w.read(message); err != nil {
 		return fmt.Errorf("not a Flow message: %w", err)
+	}
+	if w.numbers[fieldLost] > 0 {
+		out.Skip(flow.Lost, row.Seconds(min(w.numbers[fieldTime], math.MaxInt64)))
+		return nil
 	}
 	record := out.Next()
 	record.Start = row.Seconds(w.number(fieldTime, "time", math.MaxInt64))
