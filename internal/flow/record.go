@@ -28,6 +28,8 @@ const (
 	Host
 	// Transit is a router between the ends, which holds neither address.
 	Transit
+	// Router is one of any number of routers or switches on the way, which Observer tells apart.
+	Router
 )
 
 // The IANA numbers of protocols.

@@ -29,7 +29,7 @@ func (s *Summer) Drain(shards int, take func(Part)) {
 		}
 	}
 	s.table.Reset(0)
-	s.namings = cache[uint32]{}
+	s.namings, s.witnesses = cache[uint32]{}, cache[uint32]{}
 	clear(s.windows)
 	clear(s.recent[:])
 	clear(s.windowOf)

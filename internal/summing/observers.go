@@ -3,6 +3,8 @@ package summing
 import (
 	"slices"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/svcmap/svcmap/internal/flow"
 	"github.com/svcmap/svcmap/internal/topology"
 )
@@ -64,20 +66,21 @@ func (s *Summer) witnessNumber(w *window, witness topology.Witness) uint32 {
 	if witness == (topology.Witness{}) {
 		return w.atEnds
 	}
-	number, known := w.witnesses[witness]
-	if !known {
-		if w.witnesses == nil {
-			w.witnesses = map[topology.Witness]uint32{}
-		}
-		number = s.addWitness(w, witness)
-		w.witnesses[witness] = number
+	key := topology.Mix(witness.Observer+uint64(w.number)<<8+uint64(witness.Vantage), witness.Addresses[0])
+	if witness.Via != "" || witness.Addresses[1] != 0 {
+		key = topology.Mix(key+xxh3.HashString(string(witness.Via)), witness.Addresses[1])
 	}
-	return number
+	s.witnesses.reserve(1)
+	number := s.witnesses.at(key | 1)
+	if *number == 0 {
+		*number = s.addWitness(w, witness)
+	}
+	return *number
 }
 
 // end returns the end at which an open witness has since been found to stand, or -1.
 func (s *Summer) end(witness *topology.Witness, w *window) int {
-	if witness.Observer == 0 {
+	if !witness.Open() {
 		return -1
 	}
 	known := s.observers.at(inPeriod(witness.Observer, w))

@@ -31,6 +31,8 @@ type Summer struct {
 	listeners listeners
 	// namings holds, for an address with a name in a window, one more than its place in the window's namings.
 	namings cache[uint32]
+	// witnesses holds the numbers of the witnesses of each window.
+	witnesses cache[uint32]
 	// earliest is the first start that the rules allow.
 	earliest int64
 
@@ -49,9 +51,8 @@ type Summer struct {
 type window struct {
 	number topology.Window
 	period topology.Period
-	// atEnds is the witness number of rows logged at a known end; witnesses has the numbers of others.
-	atEnds    uint32
-	witnesses map[topology.Witness]uint32
+	// atEnds is the witness number of rows logged at a known end.
+	atEnds uint32
 	// heard and lost are as in messages.Coverage.
 	heard, lost uint64
 	holdings    []topology.Holding

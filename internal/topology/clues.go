@@ -95,7 +95,7 @@ func (c *Clues) learnPair(i int, use PortUse, windows windowSet) bool {
 }
 
 func (c *Clues) learnWitness(witness Witness, windows windowSet) bool {
-	if witness.Observer != 0 {
+	if witness.Open() {
 		key := sighting{observer: witness.Observer, addresses: ascending(witness.Addresses)}
 		seen := c.sightings[key]
 		changed := widen(&seen, windows)

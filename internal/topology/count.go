@@ -69,11 +69,14 @@ func (k *trafficKey) compare(other *trafficKey) int {
 }
 
 func countGroup(flows []Flow, group []int32, counted []Counts) {
-	group = dropRivals(flows, group)
+	kept := [2][]int32{dropRivals(flows, group, AtCaller), dropRivals(flows, group, AtCallee)}
 	var sums [vantages]Ends
-	for _, i := range group {
-		sums[flows[i].Vantage].Add(flows[i].Ends)
+	for e := range kept {
+		for _, i := range kept[e] {
+			sums[flows[i].Vantage][e].Add(flows[i].Ends[e])
+		}
 	}
+	sums[AtRouter][AtCaller].Add(sums[AtRouter][AtCallee])
 	vantage, end := AtEnds, AtCaller
 	for v := range vantages {
 		for e := range sums[v] {
@@ -82,15 +85,17 @@ func countGroup(flows []Flow, group []int32, counted []Counts) {
 			}
 		}
 	}
-	for _, i := range group {
-		if flows[i].Vantage == vantage {
-			counted[i] = flows[i].Ends[end]
+	for e := range kept {
+		for _, i := range kept[e] {
+			if flows[i].Vantage == vantage && (e == end || vantage == AtRouter) {
+				counted[i].Add(flows[i].Ends[e])
+			}
 		}
 	}
 }
 
-// dropRivals keeps only the largest observer of each open pair of addresses. The group is sorted by pair and observer.
-func dropRivals(flows []Flow, group []int32) []int32 {
+// dropRivals keeps, of each pair, only the observer with most at one end. The group is sorted by pair and observer.
+func dropRivals(flows []Flow, group []int32, end int) []int32 {
 	if flows[group[len(group)-1]].Pair == 0 {
 		return group
 	}
@@ -101,7 +106,7 @@ func dropRivals(flows []Flow, group []int32) []int32 {
 		for observer := range Runs(pair, func(a, b int32) bool { return flows[a].Observer == flows[b].Observer }) {
 			var sum Counts
 			for _, i := range observer {
-				sum.Add(flows[i].Ends[AtCaller])
+				sum.Add(flows[i].Ends[end])
 			}
 			if largest == nil || sum.exceeds(most) {
 				largest, most = observer, sum

@@ -100,7 +100,7 @@ func (r *renamer) rename(row *Row) {
 	}
 	witness := decodeWitness(r.Witnesses[row.Witness-1])
 	switch {
-	case witness.Observer != 0: // its traffic stands at the caller's end, whichever that is
+	case witness.Open(): // its traffic stands at the caller's end, whichever that is
 		slices.Reverse(witness.Addresses[:])
 		slices.Reverse(row.Ends[:])
 	case via == nil:

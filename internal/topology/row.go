@@ -126,6 +126,8 @@ const (
 	AtGateway
 	// AtTransit is a router between the ends.
 	AtTransit
+	// AtRouter is one of several routers that may lie on one path. Its Ends hold what each end sent, so they are added.
+	AtRouter
 	vantages
 )
 
@@ -134,10 +136,14 @@ type Witness struct {
 	// Via is the intermediary that logged the row and named the far end.
 	Via Endpoint
 	// Observer is set while it is open which of Addresses it holds. Its traffic stands at the caller's end meanwhile.
+	// With AtRouter it is the router, and the first of Addresses stands for the path.
 	Observer  uint64
 	Addresses [2]uint64
 	Vantage   Vantage
 }
+
+// Open reports whether a verdict must say where the observer stands.
+func (w *Witness) Open() bool { return w.Observer != 0 && w.Vantage != AtRouter }
 
 // Holding says that an observer holds an address, as HeldAddress gives it.
 type Holding struct{ Observer, Address uint64 }

@@ -56,7 +56,7 @@ func (s *settler) seatWitness(row *Row) {
 		return
 	}
 	witness := decodeWitness(s.stored[row.Witness-1])
-	if witness.Observer != 0 {
+	if witness.Open() {
 		witness = takeSeat(witness, s.seat(witness.Observer, witness.Addresses), &row.Ends)
 	}
 	if row.Witness = 0; witness != (Witness{}) {
