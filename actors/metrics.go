@@ -30,6 +30,9 @@ func NewMetrics(registerer prometheus.Registerer, progress *Progress, now func()
 	with.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "svcmap_uncompacted_periods", Help: "Six-hour periods of all layers that are not yet compacted, the current ones included.",
 	}, func() float64 { return float64(progress.Last().LoosePeriods) })
+	with.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "svcmap_cooling_periods", Help: "Periods that are old enough for the cold tier, and not yet wholly in it.",
+	}, func() float64 { return float64(progress.Last().CoolingPeriods) })
 	return &Metrics{
 		Records: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "svcmap_records_total", Help: "Records in stored segments, as accepted or by the reason for skipping them.",

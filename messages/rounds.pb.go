@@ -365,9 +365,11 @@ type Progress struct {
 	// More is waiting than one round could take.
 	Behind bool `protobuf:"varint,7,opt,name=behind,proto3" json:"behind,omitempty"`
 	// The periods of all layers that are not yet compacted.
-	LoosePeriods  uint32 `protobuf:"varint,8,opt,name=loose_periods,json=loosePeriods,proto3" json:"loose_periods,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	LoosePeriods uint32 `protobuf:"varint,8,opt,name=loose_periods,json=loosePeriods,proto3" json:"loose_periods,omitempty"`
+	// Those that are old enough for the cold tier, and not yet wholly in it.
+	CoolingPeriods uint32 `protobuf:"varint,9,opt,name=cooling_periods,json=coolingPeriods,proto3" json:"cooling_periods,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Progress) Reset() {
@@ -452,6 +454,13 @@ func (x *Progress) GetBehind() bool {
 func (x *Progress) GetLoosePeriods() uint32 {
 	if x != nil {
 		return x.LoosePeriods
+	}
+	return 0
+}
+
+func (x *Progress) GetCoolingPeriods() uint32 {
+	if x != nil {
+		return x.CoolingPeriods
 	}
 	return 0
 }
@@ -1148,7 +1157,7 @@ const file_messages_rounds_proto_rawDesc = "" +
 	"\x06Settle\x12\x1d\n" +
 	"\n" +
 	"merge_only\x18\x01 \x01(\bR\tmergeOnly\x12\x18\n" +
-	"\aroutine\x18\x02 \x01(\bR\aroutine\"\xf4\x01\n" +
+	"\aroutine\x18\x02 \x01(\bR\aroutine\"\x9d\x02\n" +
 	"\bProgress\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\x04R\x05round\x12\x13\n" +
 	"\x05as_of\x18\x02 \x01(\x03R\x04asOf\x12'\n" +
@@ -1157,7 +1166,8 @@ const file_messages_rounds_proto_rawDesc = "" +
 	"\awindows\x18\x05 \x03(\rR\awindows\x12\x1a\n" +
 	"\benriched\x18\x06 \x03(\tR\benriched\x12\x16\n" +
 	"\x06behind\x18\a \x01(\bR\x06behind\x12#\n" +
-	"\rloose_periods\x18\b \x01(\rR\floosePeriods\"J\n" +
+	"\rloose_periods\x18\b \x01(\rR\floosePeriods\x12'\n" +
+	"\x0fcooling_periods\x18\t \x01(\rR\x0ecoolingPeriods\"J\n" +
 	"\x05Merge\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\x04R\x05round\x12+\n" +
 	"\bsegments\x18\x02 \x03(\v2\x0f.svcmap.SegmentR\bsegments\"3\n" +

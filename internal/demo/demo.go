@@ -15,6 +15,7 @@ import (
 	"github.com/svcmap/svcmap/actors/watch"
 	"github.com/svcmap/svcmap/internal/enrich"
 	"github.com/svcmap/svcmap/internal/flow"
+	"github.com/svcmap/svcmap/internal/history"
 	"github.com/svcmap/svcmap/internal/readers"
 	"github.com/svcmap/svcmap/internal/server"
 	"github.com/svcmap/svcmap/internal/simulator"
@@ -22,7 +23,7 @@ import (
 )
 
 const (
-	history     = 24 * time.Hour
+	replayed    = 24 * time.Hour
 	incidentAge = 20 * time.Minute
 	// The incident is at the start of a window, so that a diff across it is clean.
 	window = 5 * time.Minute
@@ -47,10 +48,11 @@ func Run(ctx context.Context, config server.Config, ready func(url string, incid
 	defer func() { err = errors.Join(err, os.RemoveAll(folder)) }()
 
 	now := time.Now()
-	start, incident := now.Add(-history).Truncate(window), now.Add(-incidentAge).Round(window)
+	start, incident := now.Add(-replayed).Truncate(window), now.Add(-incidentAge).Round(window)
 	d := &demo{shop: simulator.NewShop(incident), inventory: filepath.Join(folder, "inventory.csv")}
 	d.purchases = newPurchases(d.shop, incident)
 	config.DataDir, config.Now, config.Watches = filepath.Join(folder, "data"), d.now, watches()
+	config.History = history.DefaultPolicy()
 	config.Enrich = enrich.Config{Files: []string{d.inventory}, Poll: 100 * time.Millisecond}
 	if d.server, err = server.New(config); err != nil {
 		return err

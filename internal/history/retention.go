@@ -173,3 +173,9 @@ type Policy struct {
 
 // DefaultCompactAfter outlasts the pauses of an upload.
 const DefaultCompactAfter = time.Minute
+
+// DefaultPolicy keeps 13 months, and has no cold tier.
+func DefaultPolicy() Policy {
+	retention, _ := ParseRetention() // no setting, so none that is wrong
+	return Policy{Retention: retention, CompactAfter: DefaultCompactAfter}
+}

@@ -154,6 +154,20 @@ func (s *Shelf) Loose() (n int) {
 	return n
 }
 
+// Cooling counts the periods that are old enough for the cold tier, and not yet wholly in it.
+func (s *Shelf) Cooling(after Age, now time.Time) (n int) {
+	for _, e := range s.Within(s.Stored()) {
+		if e.cooling(after, now) {
+			n++
+		}
+	}
+	return n
+}
+
+func (e *Entry) cooling(after Age, now time.Time) bool {
+	return !e.Cold && e.Finest == Windows && after.passed(e.Period.Span().To.Start(), now)
+}
+
 // Widen moves the ends of a span outwards to where the kept blocks end. It also returns the coarsest level that made it.
 func (s *Shelf) Widen(span topology.Span) (wider topology.Span, by Level) {
 	if span.Empty() {

@@ -128,7 +128,7 @@ func (u *Upkeep) SpansExpired() *Entry {
 // Cooled returns the first period that is to go to the cold tier, or nil.
 func (u *Upkeep) Cooled() *Entry {
 	return u.first(func(e *Entry) bool {
-		return !e.Cold && !e.Loose && e.Finest == Windows && !u.waits(e) && u.ColdAfter.passed(e.Period.Span().To.Start(), u.Now)
+		return e.cooling(u.ColdAfter, u.Now) && !e.Loose && !u.waits(e)
 	})
 }
 

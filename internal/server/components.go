@@ -33,7 +33,6 @@ func (s *Server) startPipeline(ctx context.Context) (stop, error) {
 	s.receiver = ingest.NewReceiver(s.pipeline, limits)
 	s.addOperator()
 	s.addWatches()
-	s.addStoreActors()
 	return s.stopPipeline, s.pipeline.Start(ctx)
 }
 

@@ -36,7 +36,7 @@ func (s *Server) routes() http.Handler {
 	api.Register(routes, query.New(s.pipeline.Env), api.Limits{})
 	s.operator.Register(routes)
 	s.registerWatches(routes)
-	s.registerStore(mux, routes)
+	s.storage.keeper.Register(routes)
 	s.receiver.Register(mux, routes.OpenAPI())
 	s.registerOTLP(mux)
 	links, _ := page.ParseLinks(s.config.Links) // Validate has refused bad ones

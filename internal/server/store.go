@@ -2,12 +2,8 @@ package server
 
 import (
 	"context"
-	"net/http"
 	"time"
 
-	"github.com/danielgtaylor/huma/v2"
-
-	"github.com/svcmap/svcmap/internal/blocks"
 	"github.com/svcmap/svcmap/internal/storeops"
 	"github.com/svcmap/svcmap/internal/storeops/backup"
 	"github.com/svcmap/svcmap/sinks/engines"
@@ -56,25 +52,17 @@ func (s *Server) openStore(ctx context.Context) (_ stop, err error) {
 	}, nil
 }
 
-// addStoreActors starts the keeper before the pipeline, and it stops with the store: writes may be waiting for a
-// switch of engines that only it can finish.
-func (s *Server) addStoreActors() {
-	now := s.config.Now
-	if now == nil {
-		now = time.Now
-	}
+// tendStore comes before the pipeline, and what it starts stops with the store: writes may be waiting for a switch of
+// engines that only it can finish.
+func (s *Server) tendStore(context.Context) (stop, error) {
 	s.storage.keeper = storeops.New(storeops.Config{
 		Store: s.storage.whole, Blobs: s.blobs, BlobsInData: len(s.config.Stores) == 0 && s.config.Blobs.URL == "",
-		Capacity: s.config.Storage.Capacity, Policy: s.config.History, Metrics: s.metrics, Logger: s.config.Logger, Now: now,
+		Capacity: s.config.Storage.Capacity, Policy: s.config.History, Metrics: s.metrics, Logger: s.config.Logger, Now: s.config.Now,
 	})
 	s.blobs = s.storage.keeper.Blobs()
-	s.pipeline.Env.Blobs, s.pipeline.Env.Blocks = s.blobs, blocks.New(s.store, s.blobs)
 	s.storage.stopKeeper = s.background("store", s.storage.keeper.Run)
+	return nothingToStop, nil
 }
-
-func (s *Server) tendStore(context.Context) (stop, error) { return nothingToStop, nil }
-
-func (s *Server) registerStore(_ *http.ServeMux, api huma.API) { s.storage.keeper.Register(api) }
 
 // diskFullAt is when the disk will fill, or zero if that is not known or not in sight.
 func (s *Server) diskFullAt(ctx context.Context) (time.Time, error) {
