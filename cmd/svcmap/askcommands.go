@@ -2,7 +2,6 @@ package main
 
 import (
 	"io"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -12,10 +11,6 @@ import (
 
 // The id goes in a parameter, where no proxy changes it.
 const servicePath = "/v1/services/-"
-
-func queryCommands() []*cobra.Command {
-	return slices.Concat(mapQuestions(), []*cobra.Command{diffCommand()}, traceQuestions(), serviceQuestions(), pairQuestions(), reportQuestions())
-}
 
 func mapQuestion(use, short, path string, table func(io.Writer, *servicemap.Map) error, parameters []parameter) question[servicemap.Map, *servicemap.Map] {
 	return question[servicemap.Map, *servicemap.Map]{

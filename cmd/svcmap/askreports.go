@@ -40,7 +40,7 @@ func reportQuestions() []*cobra.Command {
 }
 
 func diffCommand() *cobra.Command {
-	command := question[servicemap.CheckedDiff, *servicemap.CheckedDiff]{
+	return question[servicemap.CheckedDiff, *servicemap.CheckedDiff]{
 		use: "diff", short: "Compare the map with that of an earlier range", path: "/v1/diff",
 		parameters: mapParameters(
 			parameter{"before-from", "", "start `time` of the earlier range (default: one as long as the later range)"},
@@ -54,8 +54,6 @@ func diffCommand() *cobra.Command {
 		table:  func(w io.Writer, diff *servicemap.CheckedDiff) error { return render.Diff(w, &diff.Diff) },
 		extend: (*servicemap.CheckedDiff).Extend, verdict: judge,
 	}.command()
-	command.Example = "  svcmap diff --from -15m --before-to -1h --service checkout --fail-on added,error-rate=2%,p99-rise=50%"
-	return command
 }
 
 func judge(diff *servicemap.CheckedDiff) error {

@@ -33,8 +33,6 @@ func ingestCommand() *cobra.Command {
 		Short: "Send flow logs to a server",
 		Long: "Send files, folders or standard input (-) to a server, and wait until queries show them.\n" +
 			"Running it again counts nothing twice, even if a file was renamed, compressed or has grown.",
-		Example: `  svcmap ingest logs/
-  svcmap ingest --follow /var/log/flows --server https://svcmap.example.com --token-file ingest.token`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, paths []string) error {
 			sender, err := f.sender(paths)
@@ -55,7 +53,7 @@ func ingestCommand() *cobra.Command {
 	flags := command.Flags()
 	f.server.add(flags)
 	f.input.add(flags)
-	flags.StringVar(&f.format, "format", "table", "json also prints the account of records on standard output")
+	flags.StringVar(&f.format, "format", "table", "output: table, json (which also prints the account of records on standard output)")
 	flags.BoolVar(&f.follow, "follow", false, "keep sending the files that arrive or grow")
 	flags.DurationVar(&f.retryFor, "retry-for", time.Minute, "how long the server may be unavailable; 0 means for ever, as with --follow")
 	config.Own(flags, "follow")
@@ -63,9 +61,9 @@ func ingestCommand() *cobra.Command {
 	return command
 }
 
-func (f *ingestFlags) sender(paths []string) (*ingest.Sender, error) {
-	if f.format != "table" && f.format != "json" {
-		return nil, fmt.Errorf("--format %q is not one of table, json", f.format)
+func (f *ingestFlags) sender(paths []string) (_ *ingest.Sender, err error) {
+	if f.format, err = chooseFormat(f.format, []string{"table", "json"}); err != nil {
+		return nil, err
 	}
 	if f.follow && slices.Contains(paths, readers.Stdin) {
 		return nil, errors.New("--follow is for files and folders; standard input is sent as it arrives")

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/spf13/cobra"
-
 	"github.com/svcmap/svcmap/internal/render"
 )
 
@@ -21,17 +19,7 @@ const (
 var errInconclusive = errors.New("the check is inconclusive")
 
 func main() {
-	root := &cobra.Command{
-		Use:           "svcmap",
-		Short:         "Map which service depends on which, from flow logs",
-		SilenceErrors: true,
-		SilenceUsage:  true,
-	}
-	root.AddCommand(mapCommand(), serveCommand(), ingestCommand(), demoCommand(), clusterCommand(), storeCommand(), agentCommand())
-	root.AddCommand(watchCommands()...)
-	root.AddCommand(queryCommands()...)
-	configure(root)
-	command, err := root.ExecuteC()
+	command, err := rootCommand().ExecuteC()
 	if err == nil {
 		return
 	}

@@ -31,9 +31,7 @@ func mapCommand() *cobra.Command {
 		Use:   "map INPUT...",
 		Short: "Print the map of some flow logs, traces or metrics",
 		Long:  "Read files, folders or standard input (-), and print which service calls which. Nothing is stored.",
-		Example: `  svcmap map logs/ --inventory hosts.csv
-  zcat *.log.gz | svcmap map - --format dot | dot -Tsvg > map.svg`,
-		Args: cobra.MinimumNArgs(1),
+		Args:  cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, paths []string) (err error) {
 			if format, err = chooseFormat(format, formats); err != nil {
 				return err

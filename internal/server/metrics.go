@@ -10,11 +10,15 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/svcmap/svcmap/internal/enrich"
+	"github.com/svcmap/svcmap/internal/version"
 )
 
 func newRegistry() *prometheus.Registry {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	promauto.With(registry).NewGauge(prometheus.GaugeOpts{
+		Name: "svcmap_build_info", Help: "Always 1. The label gives this member's version.", ConstLabels: prometheus.Labels{"version": version.String()},
+	}).Set(1)
 	return registry
 }
 
