@@ -2,7 +2,7 @@
 POSTGRES_BIN := $(lastword $(sort $(wildcard /usr/lib/postgresql/*/bin)))
 export PATH := $(PATH):$(CURDIR)/.tools/bin$(if $(POSTGRES_BIN),:$(POSTGRES_BIN))
 
-.PHONY: build page test-page lint-page demo test lint generate check-generated bench cluster soak clean
+.PHONY: build page test-page lint-page demo test lint generate check-generated bench cluster soak dist check-dist clean
 
 build: page
 	CGO_ENABLED=0 go build -o bin/svcmap ./cmd/svcmap
@@ -30,7 +30,7 @@ demo: build
 
 # Without cgo, like the binary, so that the tests and the build share compiled packages.
 test: lint check-generated test-page
-	scripts/install-tools --optional consul postgres kcat prometheus duckdb
+	scripts/install-tools --optional consul postgres kcat prometheus duckdb weed etcd kube-apiserver haproxy nginx
 	CGO_ENABLED=0 go test -timeout 15m ./...
 
 lint: lint-page
@@ -63,5 +63,16 @@ soak:
 	scripts/install-tools --optional ip nft
 	CGO_ENABLED=0 go test -v -count=1 -timeout 0 -run LosesNothing ./test/faults -seed 0 -faults 108 -clusters 3 -stall 1m $(SOAK_FLAGS)
 
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+
+# Archives, Debian packages and their checksums, in dist/.
+dist: page
+	scripts/install-tools nfpm
+	scripts/dist $(PLATFORMS)
+
+# Runs the binary of this machine's package in dist/, and that of a fresh clone, away from the checkout.
+check-dist:
+	scripts/check-dist
+
 clean:
-	rm -rf bin .bench internal/page/dist/app.*
+	rm -rf bin dist .bench internal/page/dist/app.*
