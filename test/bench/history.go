@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -29,11 +30,11 @@ const (
 	marks = layout.Segments + "/positions"
 )
 
-func (b *bench) serveHistory(t testing.TB, config simulator.Config) *harness.Server {
+func (b *bench) serveHistory(t testing.TB, config simulator.Config, args ...string) *harness.Server {
 	fleet, err := simulator.Generate(config)
 	require.NoError(t, err)
 	inventory := harness.File(t, inventoryFile, harness.Bytes(t, fleet.WriteInventory))
-	return b.serveFleet(t, &dataset{dir: filepath.Dir(inventory)}, "--compact-after", "10s", "--retention", "5m=forever")
+	return b.serveFleet(t, &dataset{dir: filepath.Dir(inventory)}, append(args, "--compact-after", "10s", "--retention", "5m=forever")...)
 }
 
 func awaitCompaction(t testing.TB, server *harness.Server) {
@@ -118,18 +119,21 @@ func folderBytes(t testing.TB, folder string) (bytes int64) {
 func historyQueries(b *bench) error {
 	return once(func(t testing.TB) {
 		config := standard(million)
-		server := b.serveHistory(t, config)
-		to := time.Now().Add(-day).Truncate(day).Add(14*time.Hour + 35*time.Minute)
+		to := config.Start.Truncate(day).Add(14*time.Hour + 35*time.Minute)
 		from := to.Add(-90 * day)
-		sendAround := func(end time.Time) { b.sendFleet(t, server, sixHoursOf(config), end.Truncate(6*time.Hour)) }
-		sendAround(to)
-		awaitCompaction(t, server)
-		shortStart := startUp(server, b.runs)
-		sendAround(from)
-		for n := range time.Duration(91) {
-			b.sendFleet(t, server, config, from.Truncate(day).Add(n*day+[]time.Duration{3, 20}[min(90-n, 1)]*time.Hour))
+		sendAround := func(server *harness.Server, end time.Time) {
+			b.sendFleet(t, server, sixHoursOf(config), end.Truncate(6*time.Hour))
 		}
-		awaitCompaction(t, server)
+		short := b.storedOnce(t, "history-6h", config, func(server *harness.Server) { sendAround(server, to) })
+		shortStart := startUp(short, b.runs)
+		short.Stop()
+		server := b.storedOnce(t, "history-90d", config, func(server *harness.Server) {
+			sendAround(server, from)
+			for n := range time.Duration(90) {
+				b.sendFleet(t, server, config, from.Truncate(day).Add((n+1)*day+3*time.Hour))
+			}
+			sendAround(server, to)
+		})
 		fmt.Printf("  start-up: %.0f ms with 6 hours stored, %.0f ms with 90 days\n", shortStart, startUp(server, b.runs))
 
 		fleet, err := simulator.Generate(config)
@@ -139,6 +143,19 @@ func historyQueries(b *bench) error {
 		b.compareRanges(s, "callers", "/v1/services/"+url.PathEscape(edges[len(edges)/2].Target)+"/callers", from, to, 3)
 		b.compareRanges(s, "the whole map", "/v1/graph", from, to, 5)
 	})
+}
+
+// storedOnce serves a store that is kept with the generated data, and is filled only if it is not there.
+func (b *bench) storedOnce(t testing.TB, name string, config simulator.Config, fill func(*harness.Server)) *harness.Server {
+	folder := filepath.Join(b.data, name)
+	if _, err := os.Stat(folder); err != nil {
+		server := b.serveHistory(t, config, "--data", folder+".partial") // ingest resumes
+		fill(server)
+		awaitCompaction(t, server)
+		server.Stop()
+		require.NoError(t, os.Rename(folder+".partial", folder))
+	}
+	return b.serveHistory(t, config, "--data", folder)
 }
 
 func startUp(server *harness.Server, runs int) float64 {
