@@ -19,6 +19,7 @@ import (
 	"github.com/svcmap/svcmap/internal/operate"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/sinks/engines"
 )
 
@@ -90,27 +91,33 @@ func (c *cluster) verify(chapters ...*chapter) {
 	_, _ = c.pick(true).Try(http.MethodPost, "/v1/ingest/settle", nil, nil)
 	for _, ch := range chapters {
 		for _, m := range c.those(true) {
-			c.await("a fresh map on "+m.URL, func() error {
-				answer, err := m.graph(c.t.Context(), ch.query())
-				if err != nil {
-					return err
-				}
-				if asOf(answer).Before(read) {
-					return fmt.Errorf("the answer is as of %v", asOf(answer))
-				}
-				require.NoError(c.t, ch.truth.Check(answer), "chapter %d on %s", ch.slot, m.URL)
-				return nil
-			})
+			require.NoError(c.t, ch.truth.Check(c.freshMap(m, ch.query(), read)), "chapter %d on %s", ch.slot, m.URL)
 		}
 		c.verified.Store(ch)
 	}
 	c.countRecords(chapters)
 }
 
-// countRecords reads the count from the store, which is where every member reads it.
-func (c *cluster) countRecords(chapters []*chapter) {
+// freshMap returns a member's first answer that claims to hold all that was acknowledged before a moment.
+func (c *cluster) freshMap(m *member, span string, since time.Time) (answer *servicemap.Map) {
+	c.await("a fresh map on "+m.URL, func() (err error) {
+		if answer, err = m.graph(c.t.Context(), span); err == nil && asOf(answer).Before(since) {
+			err = fmt.Errorf("the answer is as of %v", asOf(answer))
+		}
+		return err
+	})
+	return answer
+}
+
+func (c *cluster) openStore() sinks.Store {
 	store, err := engines.Open(c.t.Context(), engines.Config{URLs: []string{c.postgres.URL}})
 	require.NoError(c.t, err)
+	return store
+}
+
+// countRecords reads the count from the store, which is where every member reads it.
+func (c *cluster) countRecords(chapters []*chapter) {
+	store := c.openStore()
 	defer store.Close()
 	for _, ch := range chapters {
 		span := topology.Span{From: topology.WindowAt(ch.start().Unix()), To: topology.WindowAt(ch.start().Add(time.Hour).Unix())}

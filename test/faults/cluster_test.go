@@ -36,11 +36,13 @@ type cluster struct {
 	postgres *testenv.Postgres
 	regions  []*region
 	members  []*member
+	// survivor, if there is one, may be paused or cut off, but is never stopped.
+	survivor *member
 	// shared says why the members have no network namespaces of their own, if they have none.
 	shared error
 
 	seed     uint64
-	chapters int
+	chapters []*chapter
 	probes   uint64
 	// verified is the latest chapter that every member has shown exactly.
 	verified atomic.Pointer[chapter]
@@ -53,7 +55,10 @@ type member struct {
 	up bool
 }
 
-func newCluster(t *testing.T, seed uint64) *cluster {
+// extra is further arguments for the members, and the loopback addresses that those make them call.
+type extra struct{ args, services []string }
+
+func newCluster(t *testing.T, seed uint64, more extra) *cluster {
 	c := &cluster{t: t, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), consul: testenv.StartConsul(t), postgres: testenv.StartPostgres(t)}
 	store, err := url.Parse(c.postgres.URL)
 	require.NoError(t, err)
@@ -64,7 +69,7 @@ func newCluster(t *testing.T, seed uint64) *cluster {
 		c.regions, services = append(c.regions, r), append(services, r.broker.Address)
 		args = append(args, "--kafka", fmt.Sprintf("kafka://%s/%s?region=%s", r.broker.Address, topic, name))
 	}
-	c.addMembers(args, services)
+	c.addMembers(append(args, more.args...), append(services, more.services...))
 	return c
 }
 
@@ -119,17 +124,21 @@ func (c *cluster) those(up bool) []*member {
 	return slices.DeleteFunc(slices.Clone(c.members), func(m *member) bool { return m.up != up })
 }
 
-func (c *cluster) pick(up bool) *member {
-	members := c.those(up)
-	return members[c.random.IntN(len(members))]
+// mortals are the running members that a fault may stop.
+func (c *cluster) mortals() []*member {
+	return slices.DeleteFunc(c.those(true), func(m *member) bool { return m == c.survivor })
 }
+
+func (c *cluster) oneOf(members []*member) *member { return members[c.random.IntN(len(members))] }
+
+func (c *cluster) pick(up bool) *member { return c.oneOf(c.those(up)) }
 
 func (c *cluster) resize(size int) {
 	for len(c.those(true)) < size {
 		c.pick(false).start()
 	}
 	for len(c.those(true)) > size {
-		c.stop(c.pick(true))
+		c.stop(c.oneOf(c.mortals()))
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 // The session is longer than the test's patience, so only the other members can have freed the partitions.
 func TestADeadMembersPartitionsMoveBeforeItsKafkaSessionEnds(t *testing.T) {
 	t.Parallel()
-	c := newCluster(t, 1)
+	c := newCluster(t, 1, extra{})
 	for _, m := range c.members {
 		for i, arg := range m.Args {
 			if strings.HasPrefix(arg, "kafka://") {

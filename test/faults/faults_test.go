@@ -48,8 +48,9 @@ func (c *cluster) linger(limit time.Duration) {
 	time.Sleep(time.Duration(c.random.Int64N(int64(limit))))
 }
 
-func kill(c *cluster) time.Duration {
-	m := c.pick(true)
+func kill(c *cluster) time.Duration { return c.kill(c.oneOf(c.mortals())) }
+
+func (c *cluster) kill(m *member) time.Duration {
 	m.up = false
 	return c.timed(m.Kill)
 }
@@ -83,7 +84,7 @@ func growAndShrink(c *cluster) (slowest time.Duration) {
 // rollingRestart waits only for each member to answer, as an orchestrator does, and counts from the last SIGTERM.
 func rollingRestart(c *cluster) time.Duration {
 	var last time.Time
-	for _, m := range c.those(true) {
+	for _, m := range c.mortals() {
 		last = time.Now()
 		c.stop(m)
 		m.start()

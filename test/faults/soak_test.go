@@ -4,138 +4,123 @@ package faults_test
 
 import (
 	"flag"
-	"fmt"
-	"maps"
-	"math/rand/v2"
-	"os"
-	"regexp"
-	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/require"
+	"github.com/stretchr/testify/assert"
+
+	"github.com/svcmap/svcmap/internal/testenv"
 )
 
-var (
-	seedFlag     = flag.Uint64("seed", 1, "chooses the fleet, the faults, their victims and their timing; 0 picks one")
-	faultsFlag   = flag.Int("faults", 0, "how many faults to run (default: each one once)")
-	onlyFlag     = flag.String("only", "", "run only the faults that match this `pattern`")
-	stallFlag    = flag.Duration("stall", 6*time.Second, "how long the store is stalled at the end; 0 leaves that out")
-	clustersFlag = flag.Int("clusters", 1, "how many clusters share the faults, side by side")
-)
+var soakFlag = flag.Duration("soak", 0, "how long TestSoak runs; 0 skips it")
 
-// A chapter of about 20,000 records lasts up to 12 seconds.
 const (
-	chapterConnections = 4000
-	chapterMessages    = 240
-	chapterPause       = 50 * time.Millisecond
+	// faultEvery leaves the members time for their upkeep. A fault that takes longer puts off the next.
+	faultEvery = 30 * time.Second
+	// lateBy is the number of faults after which an episode's last piece arrives, by when its period is cold.
+	lateBy = 4
 )
 
-// recoveryAim is the time above which the members' logs are shown.
-const recoveryAim = 10 * time.Second
-
-func TestClusterLosesNothing(t *testing.T) {
-	seed := *seedFlag
-	if seed == 0 {
-		seed = rand.Uint64N(1e9) + 1
-	}
-	t.Logf("seed %d", seed)
-	plan, times := planFaults(t, seed), &recoveries{times: map[string][]time.Duration{}}
-	t.Cleanup(func() { t.Logf("seed %d; seconds until a new record is visible on all members:\n%s", seed, times) })
-	var clusters sync.WaitGroup // t.Parallel would allow only one for each core
-	for n := range *clustersFlag {
-		clusters.Go(func() {
-			t.Run(fmt.Sprint("cluster ", n), func(t *testing.T) {
-				share := plan[n*len(plan) / *clustersFlag : (n+1)*len(plan) / *clustersFlag]
-				newCluster(t, seed+uint64(n)).endure(share, n == 0 && *stallFlag > 0, times)
-			})
-		})
-	}
-	clusters.Wait()
+// soak is a cluster that takes all three layers, live and as a backfill, and keeps their history.
+type soak struct {
+	*cluster
+	shop     *shop
+	gauges   *gauges
+	episodes []*episode
+	began    time.Time
 }
 
-// planFaults deals from shuffled decks, so that each fault comes about equally often.
-func planFaults(t *testing.T, seed uint64) (plan []fault) {
-	wanted, err := regexp.Compile(*onlyFlag)
-	require.NoError(t, err)
-	deck := slices.DeleteFunc(faults(), func(f fault) bool { return !wanted.MatchString(f.name) })
-	require.NotEmpty(t, deck, "-only matches no fault")
-	count, random := *faultsFlag, rand.New(rand.NewPCG(seed, 1))
-	if count == 0 {
-		count = len(deck)
+func TestSoak(t *testing.T) {
+	if *soakFlag == 0 {
+		t.Skip("needs -soak, such as -soak 30m")
 	}
-	for len(plan) < count {
-		random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
-		plan = append(plan, deck...)
-	}
-	return plan[:count]
-}
+	seed := chooseSeed(t)
+	s, times := newSoak(t, seed), newRecoveries(t, seed)
+	deck := append(faults(), fault{name: "kill-compacting", run: s.killCompacting})
+	plan := s.possible(planFaults(t, seed, deck, int(*soakFlag/faultEvery)))
 
-// endure runs the faults one after another, and at the end checks that none has harmed an earlier one's records.
-func (c *cluster) endure(plan []fault, stall bool, times *recoveries) {
-	first, _ := c.suffer(fault{run: func(*cluster) time.Duration { return 0 }})
-	chapters := []*chapter{first}
-	defer c.watch()()
-	note := func(name string, ch *chapter, recovery time.Duration) {
-		c.t.Logf("%s: %s, recovered in %.1f s", time.Now().Format(time.TimeOnly), name, recovery.Seconds())
-		ch.messages, chapters = nil, append(chapters, ch)
-		times.add(name, recovery)
-	}
-	for _, f := range plan {
-		if f.cuts && c.shared != nil {
-			require.NotEqual(c.t, "true", os.Getenv("CI"), c.shared)
-			c.t.Run(f.name, func(t *testing.T) { t.Skip(c.shared) })
-			continue
+	s.suffer(fault{run: harmless})
+	s.began = time.Now()
+	stopGauges, stopWitness, stopQueries, stopLive := s.gauges.follow(), s.watch(time.Second), s.askAround(), s.shop.goLive()
+	for n, f := range plan {
+		if time.Since(s.began) < *soakFlag {
+			times.add(t, f.name, s.sufferWithBackfill(f))
+			time.Sleep(time.Until(s.began.Add(faultEvery * time.Duration(n+1))))
+			s.gauges.logSurvivor()
 		}
-		ch, recovery := c.suffer(f)
-		note(f.name, ch, recovery)
 	}
-	if stall {
-		c.timed(func() { c.resize(usualMembers) })
-		ch, catchUp := c.stall(*stallFlag)
-		note("store-stall", ch, catchUp)
-	}
-	c.verify(chapters...)
+	time.Sleep(time.Until(s.began.Add(*soakFlag)))
+	stopGauges()
+	live := stopLive()
+	stopQueries()
+	stopWitness()
+
+	s.gauges.assertFlat()
+	s.gauges.assertUpkeepWasShared()
+	s.verifyAll(live)
 }
 
-// suffer lets a fault fall into the middle of a chapter, which every member must then show exactly.
-func (c *cluster) suffer(f fault) (*chapter, time.Duration) {
-	ch := c.nextChapter(chapterConnections, chapterMessages)
-	finish := c.trickle(ch, chapterPause)
-	defer finish()
-	if len(c.those(true)) != usualMembers {
-		c.timed(func() { c.resize(usualMembers) })
-	}
-	c.linger(time.Second)
-	logs := c.logsFromNow()
-	recovery := f.run(c)
-	if recovery > recoveryAim {
-		c.t.Logf("the recovery from %s was slow:\n%s", f.name, logs())
-	}
-	c.timed(finish)
-	c.verify(ch)
-	return ch, recovery
+func newSoak(t *testing.T, seed uint64) *soak {
+	bucket, shop := testenv.StartSeaweed(t), newShop()
+	c := newCluster(t, seed, extra{
+		args: []string{
+			"--inventory", shop.inventory(t), "--retention", "5m=13mo", "--compact-after", "5s", "--cold-after", "2d",
+			"--blobs", bucket.URL("soak"), "--blobs-access-key", bucket.AccessKey, "--blobs-secret-key", bucket.SecretKey,
+		},
+		services: []string{strings.TrimPrefix(bucket.Endpoint, "http://")},
+	})
+	shop.cluster, c.survivor = c, c.members[0]
+	c.survivor.start()
+	return &soak{cluster: c, shop: shop, gauges: &gauges{cluster: c}}
 }
 
-type recoveries struct {
-	mutex sync.Mutex
-	times map[string][]time.Duration
-}
-
-func (r *recoveries) add(name string, recovery time.Duration) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	r.times[name] = append(r.times[name], recovery)
-}
-
-func (r *recoveries) String() string {
-	var table strings.Builder
-	fmt.Fprintf(&table, "%-18s %5s %7s %6s\n", "fault", "runs", "median", "worst")
-	for _, name := range slices.Sorted(maps.Keys(r.times)) {
-		times := slices.Sorted(slices.Values(r.times[name]))
-		fmt.Fprintf(&table, "%-18s %5d %7.1f %6.1f\n", name, len(times), times[len(times)/2].Seconds(), times[len(times)-1].Seconds())
+// sufferWithBackfill lets a fault fall into a chapter, a new episode, and the late piece of an old one.
+func (s *soak) sufferWithBackfill(f fault) time.Duration {
+	next := s.shop.newEpisode(slot(len(s.chapters)))
+	pieces, completed := next.early, []*episode(nil)
+	if s.episodes = append(s.episodes, next); len(s.episodes) > lateBy {
+		old := s.episodes[len(s.episodes)-1-lateBy]
+		pieces, completed = append([]piece{old.late}, pieces...), append(completed, old)
 	}
-	return table.String()
+	sent := s.shop.backfill(pieces)
+	recovery := s.suffer(fault{name: f.name, run: func(c *cluster) time.Duration {
+		defer sent()
+		return f.run(c)
+	}})
+	for _, e := range completed {
+		s.shop.verify(e.stretch)
+		s.shop.complete(e.stretch)
+	}
+	return recovery
+}
+
+// verifyAll checks everything that was ever sent, once all of the backfill is in the cold tier.
+func (s *soak) verifyAll(live stretch) {
+	for _, e := range s.episodes[max(len(s.episodes)-lateBy, 0):] {
+		s.shop.backfill([]piece{e.late})()
+	}
+	s.timed(func() { s.resize(usualMembers) })
+	rollingRestart(s.cluster) // which ends any rest that upkeep takes after a failure
+	s.shop.verify(live)
+	s.awaitColdTier()
+	s.verify(s.chapters...)
+
+	whole, records := totals{}, uint64(0)
+	for _, e := range s.episodes {
+		s.shop.verify(e.stretch)
+		whole.add(e.truth)
+	}
+	for _, ch := range s.chapters {
+		whole.addFlows(ch.truth)
+		records += ch.truth.Records
+	}
+	// Whole months, weeks and days answer this.
+	span := between(firstSlot.AddDate(0, -2, 0), slot(len(s.chapters)).start().AddDate(0, 2, 0))
+	for _, m := range s.those(true) {
+		assert.Subset(s.t, totalsOf(s.freshMap(m, span, s.began)), whole, "all of the backfill on %s", m.URL)
+	}
+	s.t.Logf("sent %d flow records of the fleet, and of the shop %s", records, &s.shop.sent)
+	s.t.Logf("live totals: %s", live.truth)
+	s.t.Logf("backfilled totals: %s", whole)
 }

@@ -17,7 +17,7 @@ const (
 
 // stall freezes the store while a backlog builds up. The first third of it fills the members' buffers; the rest must
 // stay in Kafka. It returns the time that the members take to catch up.
-func (c *cluster) stall(length time.Duration) (*chapter, time.Duration) {
+func (c *cluster) stall(length time.Duration) time.Duration {
 	ch := c.nextChapter(stallConnectionsPerSecond*max(int(length.Seconds()), leastStall), stallMessages)
 	third := len(ch.messages) / 3
 	feed := func(messages [][]byte) (lag, memory float64, bytes int) {
@@ -40,7 +40,7 @@ func (c *cluster) stall(length time.Duration) (*chapter, time.Duration) {
 		length, backlog/1e6, lagBefore, lag, memoryBefore/1e6, memory/1e6)
 	assert.Greater(c.t, lag-lagBefore, float64(third))
 	assert.Less(c.t, memory-memoryBefore, float64(backlog)/2)
-	return ch, catchUp
+	return catchUp
 }
 
 func (c *cluster) total(metric string) (sum float64) {

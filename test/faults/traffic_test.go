@@ -88,14 +88,17 @@ func (p probe) count(m *servicemap.Map) uint64 {
 	return 0
 }
 
-// slot is a past hour that one chapter has to itself.
+// slot is three past hours, of which a chapter has the first to itself.
 type slot int
 
-func (s slot) start() time.Time { return time.Date(2025, 1, 1, 3*int(s), 0, 0, 0, time.UTC) }
+// firstSlot is a midnight in UTC that a server still keeps, with room for 2,000 slots before the present.
+var firstSlot = time.Now().AddDate(0, 0, -300).Truncate(24 * time.Hour)
 
-func (s slot) query() string {
-	return fmt.Sprintf("from=%d&to=%d", s.start().Unix(), s.start().Add(time.Hour).Unix())
-}
+func (s slot) start() time.Time { return firstSlot.Add(3 * time.Hour * time.Duration(s)) }
+
+func (s slot) query() string { return between(s.start(), s.start().Add(time.Hour)) }
+
+func between(from, to time.Time) string { return fmt.Sprintf("from=%d&to=%d", from.Unix(), to.Unix()) }
 
 // chapter is the traffic that one fault falls into.
 type chapter struct {
@@ -120,8 +123,7 @@ func (c *cluster) inventory() string {
 }
 
 func (c *cluster) nextChapter(connections, messages int) *chapter {
-	s := slot(c.chapters)
-	c.chapters++
+	s := slot(len(c.chapters))
 	fleet := c.fleet(s, connections)
 	log := harness.Bytes(c.t, func(w io.Writer) error { return fleet.Write(w, simulator.AWS) })
 	lines := slices.Collect(bytes.Lines(log))[1:] // without the header
@@ -129,6 +131,7 @@ func (c *cluster) nextChapter(connections, messages int) *chapter {
 	for some := range slices.Chunk(lines, len(lines)/messages+1) {
 		ch.messages = append(ch.messages, bytes.Join(some, nil))
 	}
+	c.chapters = append(c.chapters, ch)
 	return ch
 }
 

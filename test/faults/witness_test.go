@@ -33,28 +33,36 @@ type witness struct {
 }
 
 // watch starts a witness, and returns what stops it.
-func (c *cluster) watch() (stop func()) {
-	ctx, cancel := context.WithCancel(c.t.Context())
-	w := &witness{cluster: c, began: time.Now()}
-	var loops sync.WaitGroup
-	repeat := func(step func()) {
-		loops.Go(func() {
-			for ; ctx.Err() == nil; time.Sleep(witnessPause) {
-				step()
-			}
-		})
-	}
-	turn := 0
-	repeat(func() { turn++; w.send(ctx, c.members[turn%len(c.members)]) })
+func (c *cluster) watch(pause time.Duration) (stop func()) {
+	w, turn := &witness{cluster: c, began: time.Now()}, 0
+	steps := []func(context.Context){func(ctx context.Context) { turn++; w.send(ctx, c.members[turn%len(c.members)]) }}
 	for _, m := range c.members {
-		repeat(func() { w.checkPast(ctx, m); w.checkFreshness(ctx, m) })
+		steps = append(steps, func(ctx context.Context) { w.checkPast(ctx, m); w.checkFreshness(ctx, m) })
 	}
+	end := c.repeat(pause, steps...)
 	return func() {
-		cancel()
-		loops.Wait()
+		end()
 		c.t.Logf("queries during the faults: %d answered and checked, %d marked partial, %d errors (stopped members included); %d records sent over HTTP",
 			w.whole.Load(), w.partial.Load(), w.failed.Load(), len(w.acknowledged))
 		assert.Positive(c.t, w.whole.Load())
+	}
+}
+
+// repeat runs each step in a loop of its own, and returns what ends them.
+func (c *cluster) repeat(pause time.Duration, steps ...func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(c.t.Context())
+	var loops sync.WaitGroup
+	for _, step := range steps {
+		loops.Go(func() {
+			for ; ctx.Err() == nil; time.Sleep(pause) {
+				step(ctx)
+			}
+		})
+	}
+	c.t.Cleanup(loops.Wait)
+	return func() {
+		cancel()
+		loops.Wait()
 	}
 }
 
