@@ -97,3 +97,8 @@ func TestHelpCompletionAndVersionIgnoreABrokenConfiguration(t *testing.T) {
 	assert.Contains(t, printed(t, "version"), describeBuild())
 	assert.Equal(t, printed(t, "version"), printed(t, "--version"))
 }
+
+func TestAMistypedCommandGetsSuggestionsOnOneLine(t *testing.T) {
+	_, _, err := rootCommand().Find([]string{"grahp"})
+	assert.Equal(t, `unknown command "grahp" for "svcmap"; did you mean graph?`, oneLine(err))
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/svcmap/svcmap/internal/render"
 )
@@ -23,7 +24,7 @@ func main() {
 	if err == nil {
 		return
 	}
-	fmt.Fprintln(os.Stderr, "svcmap:", render.Text(err.Error()))
+	fmt.Fprintln(os.Stderr, "svcmap:", render.Text(oneLine(err)))
 	if errors.Is(err, errInconclusive) {
 		os.Exit(exitInconclusive)
 	}
@@ -32,6 +33,15 @@ func main() {
 	}
 	fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", command.CommandPath())
 	os.Exit(exitUsage)
+}
+
+// oneLine folds cobra's suggestions for a mistyped command, whose line breaks would be shown as escapes.
+func oneLine(err error) string {
+	message, suggestions, found := strings.Cut(err.Error(), "\n\nDid you mean this?")
+	if !found {
+		return message
+	}
+	return fmt.Sprintf("%s; did you mean %s?", message, strings.Join(strings.Fields(suggestions), " or "))
 }
 
 // failure is an error in doing what was asked. Any other error is one in the asking.
