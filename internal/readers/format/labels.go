@@ -1,7 +1,6 @@
 package format
 
 import (
-	"encoding/binary"
 	"hash/maphash"
 	"strings"
 
@@ -14,13 +13,11 @@ const (
 	maxTextBytes                 = 8 << 20
 )
 
-// labelCache is an open-addressed table, so that the one cache miss that finds a value also fetches it.
-// A slot is written once, since records point to it.
+// labelCache is an open-addressed table. Its slots are small, so that they stay in the processor's cache.
 type labelCache struct {
 	slots []labelSlot
 	used  int
 	seed  maphash.Seed
-	key   []byte
 	// There are far more pairs of names than names, so the slots share their texts.
 	texts     map[string]string
 	textBytes int
@@ -28,7 +25,7 @@ type labelCache struct {
 
 type labelSlot struct {
 	hash   uint64
-	labels flow.Labels
+	labels *flow.Labels
 }
 
 // Labels returns a shared value that holds the given texts, or nil if all are empty.
@@ -41,17 +38,21 @@ func (b *Batch) Labels(srcNetwork, dstNetwork, srcName, dstName []byte) *flow.La
 		slots := make([]labelSlot, min(max(4*len(c.slots), minLabelSlots), maxLabelSlots))
 		*c = labelCache{slots: slots, texts: map[string]string{}, seed: maphash.MakeSeed()}
 	}
-	c.key = c.key[:0]
-	for _, text := range [...][]byte{srcNetwork, dstNetwork, srcName, dstName} {
-		c.key = append(binary.AppendUvarint(c.key, uint64(len(text))), text...)
-	}
-	hash := maphash.Bytes(c.seed, c.key) | 1
+	hash := c.hash(c.hash(c.hash(c.hash(0, srcNetwork), dstNetwork), srcName), dstName) | 1
 	slot := c.find(hash)
 	if slot.hash == 0 {
 		slot.hash, c.used = hash, c.used+1
-		slot.labels = flow.Labels{SrcNetwork: c.text(srcNetwork), DstNetwork: c.text(dstNetwork), SrcName: c.text(srcName), DstName: c.text(dstName)}
+		slot.labels = &flow.Labels{SrcNetwork: c.text(srcNetwork), DstNetwork: c.text(dstNetwork), SrcName: c.text(srcName), DstName: c.text(dstName)}
 	}
-	return &slot.labels
+	return slot.labels
+}
+
+// hash adds a text to the hash of those before it.
+func (c *labelCache) hash(before uint64, text []byte) uint64 {
+	if before *= 0x9e3779b97f4a7c15; len(text) == 0 {
+		return before
+	}
+	return before + maphash.Bytes(c.seed, text)
 }
 
 // find returns the slot with a hash, or else an empty one.

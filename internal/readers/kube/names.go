@@ -9,10 +9,10 @@ import (
 
 // Workload returns "namespace/name" for a pod, of which the owner may be unknown. With neither, it returns nil.
 func Workload(out *format.Batch, namespace, owner, ownerKind, pod []byte) []byte {
-	switch kind := string(ownerKind); {
-	case owner == nil || kind == "Pod" || kind == "Node": // a bare or static pod
+	switch {
+	case owner == nil || string(ownerKind) == "Pod" || string(ownerKind) == "Node": // a bare or static pod
 		owner = ownerOf(pod)
-	case kind == "ReplicaSet" || kind == "Job":
+	case string(ownerKind) == "ReplicaSet" || string(ownerKind) == "Job":
 		owner = withoutRevision(owner)
 	}
 	return out.Qualified(namespace, owner)

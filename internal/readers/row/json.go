@@ -33,7 +33,7 @@ func (r *Row) scanObject(in *scope, at uint16) uint16 {
 	text, size := r.text, r.size
 	for previous := &in.start; at < size; {
 		m := previous.next
-		if !m.startsAt(text, at) || !m.endsAlike(text, at) {
+		if m.headDiffers(text, at) != 0 || m.size > 16 && (m.size > comparedSize || m.tailDiffers(text, at+m.size) != 0) {
 			if m = r.follow(in, previous, at); m == nil {
 				break
 			}
@@ -54,7 +54,10 @@ func (r *Row) scanObject(in *scope, at uint16) uint16 {
 		case uint16(text.word(at)) == '0'|','<<8: // exporters write dozens of fields that they do not fill
 			to, at = to+1, at+1
 		case char > ' ' && char|0x20 != '{':
-			if to = text.literalEnd(at, size); to == from {
+			if to = text.numberEnd(at, size); text[to] != ',' {
+				to = text.literalEnd(to, size)
+			}
+			if to == from {
 				return invalid
 			}
 			at = to
@@ -156,6 +159,17 @@ func (w *window) closingQuote(at, size uint16) (end uint16, escaped bool) {
 		return invalid, false
 	}
 	return at, escaped
+}
+
+// numberEnd passes over digits, points and minus signs, and never over the end of a literal.
+func (w *window) numberEnd(at, size uint16) uint16 {
+	for ; at < size; at += 8 {
+		word := w.word(at)
+		if stops := (word - '-'*eachByte | word<<1) & highBits; stops != 0 {
+			return at + uint16(bits.TrailingZeros64(stops)>>3)
+		}
+	}
+	return at
 }
 
 // literalEnd finds the end of a number, true, false or null: a byte below '-', a bracket or a brace.

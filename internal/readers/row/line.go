@@ -41,11 +41,12 @@ type Cursor struct {
 // Cursor starts to read a run of at most 64 bytes.
 func (l Line) Cursor(at uint16) Cursor {
 	run := (*[64]byte)(l.text[at:])
-	word := binary.LittleEndian.Uint64
-	return Cursor{at, punctuation(word(run[0:])) | punctuation(word(run[8:]))<<8 |
-		punctuation(word(run[16:]))<<16 | punctuation(word(run[24:]))<<24 |
-		punctuation(word(run[32:]))<<32 | punctuation(word(run[40:]))<<40 |
-		punctuation(word(run[48:]))<<48 | punctuation(word(run[56:]))<<56}
+	return Cursor{at, stopsIn(run, 0) | stopsIn(run, 8) | stopsIn(run, 16) | stopsIn(run, 24) |
+		stopsIn(run, 32) | stopsIn(run, 40) | stopsIn(run, 48) | stopsIn(run, 56)}
+}
+
+func stopsIn(run *[64]byte, at int) uint64 {
+	return punctuation(binary.LittleEndian.Uint64(run[at:])) << at
 }
 
 func (c Cursor) skip(size uint16) Cursor { return Cursor{c.At + size, c.stops >> (size & 63)} }

@@ -9,7 +9,8 @@ const maxLearned = 1 << 20
 // white space. A program writes its members in few orders, so that the one that came next last time is tried first,
 // and keys are compared without being scanned or looked up.
 type member struct {
-	words, masks [2]uint64
+	// words and masks are for the first 16 bytes, and tail is the last 16 of a text that has more.
+	words, masks, tail [2]uint64
 	// next and other are the two latest members to have followed this one.
 	next, other *member
 	size        uint16
@@ -36,12 +37,20 @@ func newScope(wanted *level) *scope {
 	return &scope{wanted: wanted, start: member{next: absent, other: absent}, known: map[string]*member{}}
 }
 
-func (m *member) startsAt(text *window, at uint16) bool {
-	return (text.word(at)&m.masks[0]^m.words[0])|(text.word(at+8)&m.masks[1]^m.words[1]) == 0
+// comparedSize is the length up to which a member's words are all of its text.
+const comparedSize = 32
+
+// headDiffers and tailDiffers are zero where the text has the member's words.
+func (m *member) headDiffers(text *window, at uint16) uint64 {
+	return (text.word(at)&m.masks[0] ^ m.words[0]) | (text.word(at+8)&m.masks[1] ^ m.words[1])
 }
 
-func (m *member) endsAlike(text *window, at uint16) bool {
-	return m.size <= 16 || string(text[at:][:m.size]) == m.text
+func (m *member) tailDiffers(text *window, end uint16) uint64 {
+	return (text.word(end-16) ^ m.tail[0]) | (text.word(end-8) ^ m.tail[1])
+}
+
+func (m *member) standsAt(text *window, at uint16) bool {
+	return m.headDiffers(text, at) == 0 && (m.size <= 16 || string(text[at:][:m.size]) == m.text)
 }
 
 // scopeOf returns the outermost scope.
@@ -58,10 +67,13 @@ func (r *Row) scopeOf(keys *Keys) *scope {
 	return r.top
 }
 
-// follow returns the member at a place where the likeliest was not, or nil if there is none.
+// follow returns the member at a place where the likeliest was not or is too long to tell, or nil if there is none.
 func (r *Row) follow(in *scope, previous *member, at uint16) *member {
+	if m := previous.next; m.size > comparedSize && m.standsAt(r.text, at) {
+		return m
+	}
 	m := previous.other
-	if !m.startsAt(r.text, at) || !m.endsAlike(r.text, at) {
+	if !m.standsAt(r.text, at) {
 		if m = r.readMember(in, previous == &in.start, at); m == nil {
 			return nil
 		}
@@ -107,6 +119,9 @@ func (r *Row) learn(in *scope, at, size uint16, key []byte) *member {
 	m := &member{text: string(r.text[at:][:size]), size: size, closes: key == nil, next: absent, other: absent}
 	m.masks = [2]uint64{1<<(8*min(size, 8)) - 1, 1<<(8*min(max(size, 8)-8, 8)) - 1}
 	m.words = [2]uint64{r.text.word(at) & m.masks[0], r.text.word(at+8) & m.masks[1]}
+	if size > 16 {
+		m.tail = [2]uint64{r.text.word(at + size - 16), r.text.word(at + size - 8)}
+	}
 	if name, err := jx.DecodeBytes(key).Str(); err == nil && in.wanted.member(name) != nil {
 		wanted := in.wanted.member(name)
 		if m.column = wanted.column; wanted.members != nil {
