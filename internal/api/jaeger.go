@@ -14,6 +14,7 @@ import (
 	"github.com/svcmap/svcmap/internal/export"
 	"github.com/svcmap/svcmap/internal/query"
 	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/typedtime"
 )
 
 const defaultLookback = 24 * time.Hour
@@ -26,7 +27,7 @@ type jaegerInput struct {
 }
 
 func (in *jaegerInput) scope(now time.Time, limits Limits) (query.Scope, error) {
-	end, err := milliseconds("endTs", in.EndTs, now.UnixMilli(), lastSecond*1000)
+	end, err := milliseconds("endTs", in.EndTs, now.UnixMilli(), typedtime.LastSecond*1000)
 	lookback, badLookback := milliseconds("lookback", in.Lookback, 0, limits.MaxRange.Milliseconds())
 	to := time.UnixMilli(end)
 	span := topology.SpanOf(to.Add(-cmp.Or(time.Duration(lookback)*time.Millisecond, defaultLookback)), to)
