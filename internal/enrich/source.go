@@ -6,6 +6,8 @@ import (
 	"log/slog"
 	"sync/atomic"
 	"time"
+
+	"github.com/svcmap/svcmap/internal/pause"
 )
 
 // The values of Status.Source.
@@ -51,14 +53,12 @@ func newSource(status Status, poll func(context.Context) error, logger *slog.Log
 
 func (s *source) run(ctx context.Context) {
 	for {
-		began, pause := time.Now(), s.interval
+		began, rest := time.Now(), s.interval
 		if s.step(ctx); s.rests {
-			pause = max(pause, min(restRatio*time.Since(began), longestRest))
+			rest = max(rest, min(restRatio*time.Since(began), longestRest))
 		}
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, rest) {
 			return
-		case <-time.After(pause):
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/svcmap/svcmap/internal/pause"
 	"github.com/svcmap/svcmap/internal/readers"
 )
 
@@ -38,7 +39,7 @@ func (s *Sender) Follow(ctx context.Context, paths []string) error {
 		var changed []string
 		files, changed = look(paths, files)
 		// A folder of very many files is looked at less often.
-		pause := max(cmp.Or(s.Poll, defaultPoll), 10*time.Since(began))
+		rest := max(cmp.Or(s.Poll, defaultPoll), 10*time.Since(began))
 		group, groupCtx := errgroup.WithContext(ctx)
 		group.SetLimit(filesAtOnce)
 		for _, path := range changed {
@@ -50,10 +51,7 @@ func (s *Sender) Follow(ctx context.Context, paths []string) error {
 		for path, file := range files {
 			s.reportFailure(path, file)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		}
+		pause.For(ctx, rest)
 	}
 	return nil
 }
@@ -82,8 +80,8 @@ func look(paths []string, before map[string]*followed) (now map[string]*followed
 }
 
 func (s *Sender) catchUp(ctx context.Context, path string, file *followed) error {
-	t := &transfer{Sender: s, file: readers.File{Name: path}, patient: true, at: file.at}
-	err := t.run(ctx)
+	t := &transfer{Sender: s, name: path, patient: true, at: file.at}
+	err := t.sendFile(ctx)
 	if err != nil && endsAll(ctx, err) {
 		return err
 	}

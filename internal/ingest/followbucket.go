@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/svcmap/svcmap/internal/blobs"
+	"github.com/svcmap/svcmap/internal/pause"
 	"github.com/svcmap/svcmap/sinks"
 )
 
@@ -61,7 +62,7 @@ func (b *BucketFollower) Run(ctx context.Context) error {
 	for ctx.Err() == nil {
 		if !b.Look(ctx) {
 			// Folders fall due at any moment, and a look at none costs nothing.
-			sleep(ctx, b.Poll/8, nil)
+			pause.For(ctx, pause.Spread(b.Poll/8))
 		}
 	}
 	return nil

@@ -73,13 +73,12 @@ func (b *BucketFollower) transfer(ctx context.Context, object blobs.Object) erro
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	// The file has no other name, so not even a kill leaves it behind.
-	t := &transfer{Sender: b.Sender, file: readers.File{Name: fmt.Sprint("/dev/fd/", file.Fd())}}
-	if err = t.run(ctx); err != nil && !endsAll(ctx, err) && !errors.As(err, new(*fs.PathError)) {
+	t := &transfer{Sender: b.Sender, name: b.Bucket.URL(object.Key)}
+	if err = t.send(ctx, file); err != nil && !endsAll(ctx, err) && !errors.As(err, new(*fs.PathError)) {
 		return badObject{err}
 	}
 	if problems := t.report.Records().Problems; len(problems) > 0 {
-		b.Sender.logger().Warn("malformed record", "object", b.Bucket.URL(object.Key), "line", problems[0].Line, "detail", problems[0].Detail)
+		b.Sender.logger().Warn("malformed record", "object", t.name, "line", problems[0].Line, "detail", problems[0].Detail)
 	}
 	return err
 }

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/svcmap/svcmap/internal/pause"
 	"github.com/svcmap/svcmap/internal/readers"
 	"github.com/svcmap/svcmap/internal/summing"
 )
@@ -54,8 +54,8 @@ func (s *Sender) Send(ctx context.Context, files []readers.File) (Report, error)
 	group.SetLimit(filesAtOnce)
 	for _, file := range files {
 		group.Go(func() error {
-			t := &transfer{Sender: s, file: file}
-			err := t.run(ctx)
+			t := &transfer{Sender: s, name: file.Name}
+			err := t.sendFile(ctx)
 			mutex.Lock()
 			defer mutex.Unlock()
 			all.Add(t.report.Records())
@@ -85,11 +85,11 @@ func (s *Sender) logger() *slog.Logger { return cmp.Or(s.Logger, slog.New(slog.D
 
 func (s *Sender) retry(ctx context.Context, try func() error) error {
 	var failingSince time.Time
-	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
+	for wait := shortestPause; ; wait = min(2*wait, longestPause) {
 		switch err := try(); {
 		case errors.Is(err, ErrBusy):
-			failingSince, pause = time.Time{}, shortestPause
-			sleep(ctx, pause, err)
+			failingSince, wait = time.Time{}, shortestPause
+			backOff(ctx, wait, err)
 		case !errors.Is(err, ErrUnavailable):
 			return err
 		case failingSince.IsZero() && ctx.Err() == nil:
@@ -97,7 +97,7 @@ func (s *Sender) retry(ctx context.Context, try func() error) error {
 			s.logger().Warn("trying again", "error", err)
 			fallthrough
 		case s.RetryFor == 0 || time.Since(failingSince) < s.RetryFor:
-			sleep(ctx, pause, err)
+			backOff(ctx, wait, err)
 		default:
 			return err
 		}
@@ -107,14 +107,11 @@ func (s *Sender) retry(ctx context.Context, try func() error) error {
 	}
 }
 
-// sleep waits for at least as long as a refusal asks, and a little more, so that senders do not return together.
-func sleep(ctx context.Context, pause time.Duration, cause error) {
-	asked := refused{}
-	if pause += rand.N(pause); errors.As(cause, &asked) {
-		pause += asked.refusal.RetryAfter
+// backOff waits for at least as long as a refusal asks.
+func backOff(ctx context.Context, wait time.Duration, cause error) {
+	wait = pause.Spread(wait)
+	if asked, is := errors.AsType[refused](cause); is {
+		wait += asked.refusal.RetryAfter
 	}
-	select {
-	case <-ctx.Done():
-	case <-time.After(pause):
-	}
+	pause.For(ctx, wait)
 }

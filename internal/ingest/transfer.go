@@ -18,7 +18,7 @@ import (
 // transfer is the sending of one input.
 type transfer struct {
 	*Sender
-	file readers.File
+	name string
 	// patient is set if the input is tried again when it changes, so that what is unfinished in it can wait.
 	patient bool
 	// at is where to begin, and afterwards where to go on.
@@ -29,15 +29,20 @@ type transfer struct {
 	rewritten bool
 }
 
-func (t *transfer) run(ctx context.Context) error {
+// sendFile sends the file that has the transfer's name.
+func (t *transfer) sendFile(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	file, err := t.file.Open()
+	file, err := readers.File{Name: t.name}.Open()
 	if err != nil {
 		return err
 	}
 	defer file.Close()
+	return t.send(ctx, file)
+}
+
+func (t *transfer) send(ctx context.Context, file io.Reader) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if t.at.resume(file) {
@@ -105,7 +110,7 @@ func (t *transfer) put(ctx context.Context, piece Piece, linesBefore int64) (ans
 		return answer, err
 	}
 	for i := range answer.Records.Problems {
-		answer.Records.Problems[i].Input = t.file.Name
+		answer.Records.Problems[i].Input = t.name
 		answer.Records.Problems[i].Line += linesBefore
 	}
 	return answer, nil

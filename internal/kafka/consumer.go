@@ -19,6 +19,7 @@ import (
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/source"
+	"github.com/svcmap/svcmap/internal/pause"
 	"github.com/svcmap/svcmap/internal/pipeline"
 	"github.com/svcmap/svcmap/internal/readers"
 )
@@ -139,15 +140,8 @@ func (f *feed) retry(ctx context.Context, work func(context.Context) error) {
 	for ctx.Err() == nil {
 		if err := work(ctx); err != nil && ctx.Err() == nil {
 			f.state.fail(err)
-			sleep(ctx, retryPause)
+			pause.For(ctx, retryPause)
 		}
-	}
-}
-
-func sleep(ctx context.Context, duration time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(duration):
 	}
 }
 

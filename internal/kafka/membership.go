@@ -12,6 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/svcmap/svcmap/internal/pause"
 )
 
 const (
@@ -127,7 +129,7 @@ func (m *membership) rebalance(change func()) {
 
 // watch keeps the lag current, until the context ends or the topic is replaced.
 func (m *membership) watch(ctx context.Context, admin *kgo.Client) error {
-	for ; ctx.Err() == nil; sleep(ctx, watchEvery) {
+	for ; ctx.Err() == nil; pause.For(ctx, watchEvery) {
 		var latest map[int32]bounds
 		id, err := m.identify(ctx, admin)
 		if err == nil && id != m.id {
@@ -146,7 +148,7 @@ func (m *membership) watch(ctx context.Context, admin *kgo.Client) error {
 // publishOffsets copies the stored positions to Kafka, for tools that measure lag there.
 func (m *membership) publishOffsets(ctx context.Context, group *kgo.Client) {
 	var published map[int32]int64
-	for ; ctx.Err() == nil; sleep(ctx, watchEvery) {
+	for ; ctx.Err() == nil; pause.For(ctx, watchEvery) {
 		if positions := m.state.positions(); !maps.Equal(positions, published) {
 			if err := m.commitOffsets(ctx, group, positions); err != nil {
 				m.logger.Debug("Kafka's copy of the positions is behind", "error", err)

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/svcmap/svcmap/internal/pause"
 	"github.com/svcmap/svcmap/sinks"
 )
 
@@ -50,7 +51,7 @@ func (r *reader) run(ctx context.Context) {
 		err := r.read(ctx)
 		if errors.Is(err, sinks.ErrConflict) || errors.Is(err, errSeek) {
 			r.logger.Debug("going back to the stored positions", "cause", err)
-			sleep(ctx, retryPause/5)
+			pause.For(ctx, retryPause/5)
 			return nil
 		}
 		return err
@@ -184,6 +185,6 @@ func (r *reader) mend(ctx context.Context, p *position, fetched *kgo.FetchPartit
 		return errSeek
 	}
 	r.state.fail(fmt.Errorf("fetch partition %d: %w", fetched.Partition, fetched.Err))
-	sleep(ctx, fetchWait)
+	pause.For(ctx, fetchWait)
 	return nil
 }

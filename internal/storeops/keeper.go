@@ -12,6 +12,7 @@ import (
 
 	"github.com/svcmap/svcmap/internal/blobs"
 	"github.com/svcmap/svcmap/internal/history"
+	"github.com/svcmap/svcmap/internal/pause"
 	"github.com/svcmap/svcmap/internal/storeops/backup"
 	"github.com/svcmap/svcmap/sinks/engines"
 )
@@ -79,12 +80,7 @@ func (k *Keeper) leave(ctx context.Context) error {
 }
 
 func (k *Keeper) repeat(ctx context.Context, every time.Duration, what string, do func(context.Context) error) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(every):
-		}
+	for pause.For(ctx, every) {
 		if err := do(ctx); err != nil && ctx.Err() == nil {
 			k.config.Logger.Warn(what+" failed; trying again later", "error", err)
 		}

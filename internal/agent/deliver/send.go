@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"math/rand/v2"
 	"net"
 	"time"
 
 	"github.com/svcmap/svcmap/internal/client"
+	"github.com/svcmap/svcmap/internal/pause"
 )
 
 const shortestPause, longestPause = 100 * time.Millisecond, 10 * time.Second
@@ -56,7 +56,7 @@ func (s *Spool) Run(ctx context.Context, to Destination, last <-chan struct{}, l
 
 func insist(ctx context.Context, to Destination, batch Batch, logger *slog.Logger) error {
 	var warned time.Time
-	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
+	for backoff := shortestPause; ; backoff = min(2*backoff, longestPause) {
 		err := to.Send(ctx, batch)
 		if err == nil && !warned.IsZero() {
 			logger.Info("sending again")
@@ -68,14 +68,12 @@ func insist(ctx context.Context, to Destination, batch Batch, logger *slog.Logge
 			warned = time.Now()
 			logger.Warn("cannot send, so records wait in the spool", "error", err)
 		}
-		wait := pause + rand.N(pause) // so that a fleet does not return at once
+		wait := pause.Spread(backoff)
 		if refusal, is := errors.AsType[*client.Error](err); is {
 			wait += refusal.RetryAfter
 		}
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, wait) {
 			return ctx.Err()
-		case <-time.After(wait):
 		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
-	"time"
 
 	"github.com/svcmap/svcmap/actors/samples"
 	"github.com/svcmap/svcmap/internal/ipc/mapping"
@@ -67,16 +66,6 @@ func (remote Remote) get(ctx context.Context, header http.Header) (*http.Respons
 // owns reports whether this member is the one of the cluster that reads the remote.
 func (r *Receiver) owns(remote Remote) bool {
 	return r.env.Member.Owns(samples.BookName, remote.identity)
-}
-
-// sleep returns false if the context ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }
 
 // complaints logs a failure once, until there is a success or another failure.

@@ -12,6 +12,7 @@ import (
 	"github.com/svcmap/svcmap/internal/ipc"
 	"github.com/svcmap/svcmap/internal/ipc/decode"
 	"github.com/svcmap/svcmap/internal/ipc/mapping"
+	"github.com/svcmap/svcmap/internal/pause"
 )
 
 // The time between two scrapes of a target. The longest leaves room for a failure within counters.Lookback.
@@ -34,7 +35,7 @@ func (r *Receiver) Scrape(ctx context.Context, target Remote, interval time.Dura
 	for {
 		now := r.env.Now()
 		due := now.Add(-offset).Truncate(interval).Add(offset + interval)
-		if !sleep(ctx, due.Sub(now)) {
+		if !pause.For(ctx, due.Sub(now)) {
 			return
 		}
 		if r.owns(target) {

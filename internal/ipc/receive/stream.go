@@ -16,6 +16,7 @@ import (
 	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/ipc"
 	"github.com/svcmap/svcmap/internal/ipc/decode"
+	"github.com/svcmap/svcmap/internal/pause"
 )
 
 const (
@@ -39,11 +40,11 @@ func (r *Receiver) Follow(ctx context.Context, stream Remote) {
 	f.unsound = f.failures
 	for ctx.Err() == nil {
 		if !r.owns(stream) {
-			sleep(ctx, firstPause)
+			pause.For(ctx, firstPause)
 			continue
 		}
 		f.failures.note(ctx, "a stream of metrics broke off; connecting again", f.follow(ctx))
-		sleep(ctx, max(f.pause, min(f.parser.Retry, longestPause)))
+		pause.For(ctx, max(f.pause, min(f.parser.Retry, longestPause)))
 		f.pause = min(2*f.pause, longestPause)
 	}
 }
