@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"net/http"
 	"slices"
 	"testing"
 	"time"
@@ -34,9 +33,16 @@ func hotFleet(records int) simulator.Config {
 
 // serveCluster starts members over their own Consul and PostgreSQL.
 func (b *bench) serveCluster(t testing.TB, d *dataset, args ...string) (members []*harness.Server) {
-	args = append(args, "--consul", testenv.StartConsul(t).Address, "--store", testenv.StartPostgres(t).URL)
-	for range clusterSize {
-		members = append(members, b.serveFleet(t, d, args...))
+	return b.serveMany(t, clusterSize, slices.Concat(args, clusterArgs(t), []string{"--inventory", d.path(inventoryFile)})...)
+}
+
+func clusterArgs(t testing.TB) []string {
+	return []string{"--consul", testenv.StartConsul(t).Address, "--store", testenv.StartPostgres(t).URL}
+}
+
+func (b *bench) serveMany(t testing.TB, count int, args ...string) (members []*harness.Server) {
+	for range count {
+		members = append(members, b.serve(t, args...))
 	}
 	return members
 }
@@ -69,10 +75,7 @@ func clusterBalance(b *bench) error {
 			_, read := metricOfEach(members, "svcmap_kafka_messages_total")
 			return int(read) >= messages
 		})
-		await(t, func() bool {
-			answer, err := members[0].Try(http.MethodPost, "/v1/ingest/settle", nil, nil)
-			return err == nil && answer.Status == http.StatusOK
-		})
+		settle(t, members[0])
 		cpu, total := metricOfEach(members, "process_cpu_seconds_total")
 		for i := range cpu {
 			cpu[i] -= before[i]

@@ -3,8 +3,6 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/simulator"
@@ -37,16 +35,11 @@ func sharedBalancer(b *bench) error {
 }
 
 func (b *bench) scoreFleet(fleet *simulator.Fleet, scores ...*simulator.Score) (usage, error) {
-	d := &dataset{dir: filepath.Join(b.data, "balancer"), fleet: fleet, truth: fleet.Truth()}
-	if err := d.dropStale(); err != nil {
-		return usage{}, err
-	}
-	inventory, err := os.Create(filepath.Join(d.dir, inventoryFile))
+	d, err := b.datasetIn("balancer", fleet)
 	if err != nil {
 		return usage{}, err
 	}
-	defer inventory.Close()
-	if err := fleet.WriteInventory(inventory); err != nil {
+	if err := d.cache(inventoryFile, fleet.WriteInventory); err != nil {
 		return usage{}, err
 	}
 	j := b.mapJob(d, "-")

@@ -36,8 +36,8 @@ func (b *bench) dataset(config simulator.Config, logs ...string) (*dataset, erro
 	if err != nil {
 		return nil, err
 	}
-	d := &dataset{dir: filepath.Join(b.data, fmt.Sprint(fleet.Len())), fleet: fleet, truth: fleet.Truth()}
-	if err := d.dropStale(); err != nil {
+	d, err := b.datasetIn(fmt.Sprint(fleet.Len()), fleet)
+	if err != nil {
 		return nil, err
 	}
 	err = d.cache(inventoryFile, fleet.WriteInventory)
@@ -46,6 +46,14 @@ func (b *bench) dataset(config simulator.Config, logs ...string) (*dataset, erro
 	}
 	return d, err
 }
+
+// datasetIn gives the fleet a folder that holds nothing of another's.
+func (b *bench) datasetIn(folder string, fleet *simulator.Fleet) (*dataset, error) {
+	d := &dataset{dir: filepath.Join(b.data, folder), fleet: fleet, truth: fleet.Truth()}
+	return d, d.dropStale()
+}
+
+func (d *dataset) path(name string) string { return filepath.Join(d.dir, name) }
 
 // dropStale empties the folder if it was made for another fleet.
 func (d *dataset) dropStale() error {
@@ -78,7 +86,7 @@ func (d *dataset) log(name string) func(io.Writer) error {
 
 // cache writes a file unless it exists. An interrupted write never takes the file's name.
 func (d *dataset) cache(name string, write func(io.Writer) error) error {
-	path := filepath.Join(d.dir, name)
+	path := d.path(name)
 	if _, err := os.Stat(path); err == nil {
 		return nil
 	}

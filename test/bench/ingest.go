@@ -55,11 +55,31 @@ func spentBy(server *harness.Server, began time.Time) usage {
 }
 
 func (b *bench) serveFleet(t testing.TB, d *dataset, args ...string) *harness.Server {
-	server := harness.NewServer(t, append(args, "--inventory", filepath.Join(d.dir, inventoryFile))...)
-	server.Prepare = func(cmd *exec.Cmd) { cmd.Path = b.svcmap }
+	return b.serve(t, append(args, "--inventory", d.path(inventoryFile))...)
+}
+
+// serve returns a server that has read its inventory.
+func (b *bench) serve(t testing.TB, args ...string) *harness.Server {
+	server := b.newServer(t, args...)
 	server.Start()
-	server.OK(http.MethodPost, "/v1/ingest/settle", nil)
+	settle(t, server)
 	return server
+}
+
+// newServer takes the simulator's records whatever the year, and does not start compacting them amid a measurement.
+func (b *bench) newServer(t testing.TB, args ...string) *harness.Server {
+	server := harness.NewServer(t, append([]string{"--retention", "forever", "--compact-after", "24h"}, args...)...)
+	server.Prepare = func(cmd *exec.Cmd) { cmd.Path = b.svcmap }
+	return server
+}
+
+// settle waits until all that was acknowledged is visible. A cluster may refuse while its members change.
+func settle(t testing.TB, server *harness.Server) {
+	await(t, func() bool {
+		answer, err := server.Try(http.MethodPost, "/v1/ingest/settle", nil, nil)
+		require.NoError(t, err)
+		return answer.Status == http.StatusOK
+	})
 }
 
 // send runs svcmap ingest, which returns once the records are visible.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os/exec"
 	"testing"
 	"time"
 
@@ -66,8 +65,7 @@ func ipcStream(b *bench) error {
 func (b *bench) timeSamples(name string, samples int, args []string, send func(testing.TB, *harness.Server)) error {
 	var runs []usage
 	trial := func(t testing.TB) {
-		server, began := harness.NewServer(t, args...), time.Now()
-		server.Prepare = func(cmd *exec.Cmd) { cmd.Path = b.svcmap }
+		server, began := b.newServer(t, args...), time.Now()
 		server.Start()
 		send(t, server)
 		server.OK(http.MethodPost, "/v1/ingest/settle", nil)

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/svcmap/svcmap/internal/simulator"
-	"github.com/svcmap/svcmap/internal/testenv"
 )
 
 // linesPerMessage makes messages of about 100 KiB.
@@ -70,7 +69,7 @@ func kafkaCluster(b *bench) error {
 	of := func(members int) trial {
 		return trial{fmt.Sprintf("cluster of %d", members), func(t testing.TB) usage {
 			log := newBacklog(t, d, orderedLog, linesPerMessage)
-			return b.consume(log, d, members, "--consul", testenv.StartConsul(t).Address, "--store", testenv.StartPostgres(t).URL)
+			return b.consume(log, d, members, clusterArgs(t)...)
 		}}
 	}
 	results, err := b.trials(d, of(1), of(3))

@@ -1,11 +1,10 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
+	"iter"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -31,26 +30,62 @@ type backlog struct {
 	broker   *testenv.Kafka
 	producer *kgo.Client
 	messages int
+	// pause is for the last rebalance, and the first fetches.
+	pause time.Duration
 }
 
+// newBacklog holds an AWS log without its header, with so many lines to a message.
 func newBacklog(t testing.TB, d *dataset, file string, lines int) *backlog {
-	l := &backlog{t: t, broker: testenv.StartKafka(t, kfake.SeedTopics(kafkaPartitions, kafkaTopic))}
-	l.producer = l.broker.Client(kgo.TransactionalID("bench"), kgo.TransactionTimeout(kafkaPatience),
-		kgo.ProducerBatchCompression(kgo.SnappyCompression()), kgo.ProducerLinger(50*time.Millisecond), kgo.MaxBufferedRecords(100_000/lines+100))
-	log, err := os.ReadFile(filepath.Join(d.dir, file))
-	require.NoError(t, err)
-	_, log, _ = bytes.Cut(log, []byte{'\n'}) // the header
-	require.NoError(t, l.producer.BeginTransaction())
-	for ; len(log) > 0; l.messages++ {
-		size := 0
-		for i := 0; i < lines && size < len(log); i++ {
-			size += bytes.IndexByte(log[size:], '\n') + 1
+	return backlogOf(t, func(yield func([]byte) bool) {
+		for _, message := range batches(t, d.path(file), 1, lines) {
+			yield(message)
 		}
-		l.producer.Produce(t.Context(), &kgo.Record{Topic: kafkaTopic, Partition: int32(l.messages % kafkaPartitions), Value: log[:size]}, nil)
-		log = log[size:]
+	})
+}
+
+func backlogOf(t testing.TB, messages iter.Seq[[]byte]) *backlog {
+	l := &backlog{t: t, broker: testenv.StartKafka(t, kfake.SeedTopics(kafkaPartitions, kafkaTopic)), pause: 2 * time.Second}
+	l.producer = l.broker.Client(kgo.TransactionalID("bench"), kgo.TransactionTimeout(kafkaPatience),
+		kgo.ProducerBatchCompression(kgo.SnappyCompression()), kgo.ProducerLinger(50*time.Millisecond),
+		kgo.MaxBufferedRecords(100_000), kgo.MaxBufferedBytes(32<<20))
+	require.NoError(t, l.producer.BeginTransaction())
+	for message := range messages {
+		l.producer.Produce(t.Context(), &kgo.Record{Topic: kafkaTopic, Partition: int32(l.messages % kafkaPartitions), Value: message}, nil)
+		l.messages++
 	}
 	require.NoError(t, l.producer.Flush(t.Context()))
 	return l
+}
+
+// batches yields a file's header, with each run of the lines that follow it.
+func batches(t testing.TB, path string, headerLines, lines int) iter.Seq2[[]byte, []byte] {
+	return func(yield func(header, batch []byte) bool) {
+		file, err := os.Open(path)
+		require.NoError(t, err)
+		defer file.Close()
+		scanner, buffer := bufio.NewScanner(file), []byte{}
+		scanner.Buffer(make([]byte, 1<<20), 1<<20)
+		next := func(lines int) []byte {
+			for buffer = buffer[:0]; lines > 0 && scanner.Scan(); lines-- {
+				buffer = append(append(buffer, scanner.Bytes()...), '\n')
+			}
+			return bytes.Clone(buffer)
+		}
+		for header, batch := next(headerLines), next(lines); len(batch) > 0 && yield(header, batch); {
+			batch = next(lines)
+		}
+		require.NoError(t, scanner.Err())
+	}
+}
+
+func (l *backlog) url() string { return "kafka://" + l.broker.Address + "/" + kafkaTopic }
+
+// feed is release for members of svcmap.
+func (l *backlog) feed(members []*harness.Server) float64 {
+	return l.release(len(members), func() int {
+		_, read := metricOfEach(members, "svcmap_kafka_messages_total")
+		return int(read)
+	})
 }
 
 // release lets a group of this size read the log, and returns the seconds until it has.
@@ -59,7 +94,7 @@ func (l *backlog) release(members int, read func() int) float64 {
 		group := l.broker.GroupInfo("svcmap")
 		return group != nil && len(group.Members) == members && group.NumAssigned() == kafkaPartitions
 	})
-	time.Sleep(2 * time.Second) // for the last rebalance, and the first fetches
+	time.Sleep(l.pause)
 	began := time.Now()
 	require.NoError(l.t, l.producer.EndTransaction(l.t.Context(), kgo.TryCommit))
 	await(l.t, func() bool { return read() >= l.messages })
@@ -75,25 +110,13 @@ func await(t testing.TB, done func() bool) {
 // consume measures real members. Wall runs until every message is in the store. CPU is all that they spend from their
 // start until the edges are in the store too.
 func (b *bench) consume(log *backlog, d *dataset, count int, args ...string) usage {
-	t := log.t
-	inventory, err := filepath.Abs(filepath.Join(d.dir, inventoryFile))
-	require.NoError(t, err)
-	members := make([]*harness.Server, count)
-	for i := range members {
-		members[i] = harness.NewServer(t, slices.Concat(args, []string{"--inventory", inventory, "--kafka", "kafka://" + log.broker.Address + "/" + kafkaTopic})...)
-		members[i].Prepare = func(cmd *exec.Cmd) { cmd.Path = b.svcmap }
-		members[i].Start()
-	}
-	total := func(metric string) (sum float64) {
-		for _, member := range members {
-			sum += member.Metric(metric)
-		}
-		return sum
-	}
-	u := usage{Wall: log.release(count, func() int { return int(total("svcmap_kafka_messages_total")) })}
-	members[0].OK("POST", "/v1/ingest/settle", nil)
-	u.CPU, u.PeakMiB = total("process_cpu_seconds_total"), total("process_resident_memory_bytes")/(1<<20)
-	require.NoError(t, d.truth.Check(members[0].Map()))
+	members := b.serveMany(log.t, count, append(args, "--inventory", d.path(inventoryFile), "--kafka", log.url())...)
+	u := usage{Wall: log.feed(members)}
+	settle(log.t, members[0])
+	_, u.CPU = metricOfEach(members, "process_cpu_seconds_total")
+	_, resident := metricOfEach(members, "process_resident_memory_bytes")
+	u.PeakMiB = resident / (1 << 20)
+	require.NoError(log.t, d.truth.Check(members[0].Map()))
 	return u
 }
 

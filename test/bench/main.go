@@ -17,7 +17,7 @@ type benchmark struct {
 }
 
 func benchmarks() []benchmark {
-	return []benchmark{
+	return append(readerBenchmarks(), []benchmark{
 		{"map-plain", plainVariant().compare},
 		{"map-gzip", gzipVariant().compare},
 		{"map-json", jsonVariant().compare},
@@ -39,12 +39,18 @@ func benchmarks() []benchmark {
 		{"traces-memory", tracesMemory},
 		{"cluster-balance", clusterBalance},
 		{"cluster-queries", clusterQueries},
-	}
+		{"shared-balancer", sharedBalancer},
+		{"store-operations", storeOperations},
+		{"agent-cost", agentCost},
+		{"table-formats", tableFormats},
+		{"table-fleets", tableFleets},
+	}...)
 }
 
 // bench is what all benchmarks share.
 type bench struct {
 	members                         string
+	rows                            *regexp.Regexp
 	svcmap, duckdb, sql, data       string
 	runs                            int
 	kafkaRecords                    int
@@ -75,6 +81,7 @@ func benchmarkAll() error {
 	flag.IntVar(&b.hours, "hours", 24, "hours that ingest-day stores")
 	flag.IntVar(&b.memoryMiB, "memory", 1024, "the server's --memory in ingest-day, in MiB")
 	flag.StringVar(&b.members, "members", "", "`URLs`, with commas, of running members with the fleet's inventory, for queries to send records to and ask")
+	rows := flag.String("rows", "", "in a table, measure only the formats or fleets that match this `pattern`")
 	only := flag.String("run", "", "run only the benchmarks that match this `pattern`")
 	flag.Parse()
 
@@ -82,10 +89,16 @@ func benchmarkAll() error {
 	if err != nil {
 		return err
 	}
+	if b.rows, err = regexp.Compile(*rows); err != nil {
+		return err
+	}
 	if b.runs < 1 {
 		return errors.New("-runs must be at least 1")
 	}
 	if b.svcmap, err = filepath.Abs(b.svcmap); err != nil {
+		return err
+	}
+	if b.data, err = filepath.Abs(b.data); err != nil {
 		return err
 	}
 	for _, benchmark := range benchmarks() {

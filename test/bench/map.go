@@ -3,8 +3,6 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-
-	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
 const (
@@ -91,13 +89,18 @@ func mapMemory(b *bench) error {
 func (b *bench) mapJob(d *dataset, input string) job {
 	return job{
 		name: fmt.Sprintf("svcmap, %d lines", d.fleet.Len()), dir: d.dir,
-		args: []string{b.svcmap, "map", input, "--inventory", inventoryFile, "--format", "json"},
-		check: func(output []byte) error {
-			var m servicemap.Map
-			if err := json.Unmarshal(output, &m); err != nil {
-				return err
-			}
-			return d.truth.Check(&m)
-		},
+		args:  []string{b.svcmap, "map", input, "--inventory", inventoryFile, "--format", "json"},
+		check: decoded(d.truth.Check),
+	}
+}
+
+// decoded applies a check to JSON.
+func decoded[Answer any](check func(*Answer) error) func([]byte) error {
+	return func(output []byte) error {
+		var answer Answer
+		if err := json.Unmarshal(output, &answer); err != nil {
+			return err
+		}
+		return check(&answer)
 	}
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/sinks/conformance"
 	"github.com/svcmap/svcmap/sinks/engines"
-	"github.com/svcmap/svcmap/test/harness"
 )
 
 // The store to move has values that do not compress, of about the size of a node's block.
@@ -24,8 +23,7 @@ const storedValues, storedValueSize = 256_000, 1000
 func storeOperations(b *bench) error {
 	return once(func(t testing.TB) {
 		postgres, file := testenv.StartPostgres(t), filepath.Join(t.TempDir(), "backup")
-		server := harness.NewServer(t)
-		server.Prepare = func(cmd *exec.Cmd) { cmd.Path = b.svcmap }
+		server := b.newServer(t)
 		fillStore(t, server.Args[2])
 		server.Start()
 		at := "--server=" + server.URL

@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
@@ -66,13 +65,7 @@ func tracesCPU(b *bench) error {
 	}
 	results, err := medians(b.runs, peer, job{
 		name: "svcmap map", dir: peer.dir, args: []string{b.svcmap, "map", spanFile, "--format", "json"},
-		check: func(output []byte) error {
-			var m servicemap.Map
-			if err := json.Unmarshal(output, &m); err != nil {
-				return err
-			}
-			return checkTraced(&m, fleet.Truth)
-		},
+		check: decoded(func(m *servicemap.Map) error { return checkTraced(m, fleet.Truth) }),
 	})
 	if err != nil {
 		return err
@@ -118,7 +111,7 @@ func (b *bench) serviceGraph(requests [][]byte) (job, error) {
 // serveSpans counts all that the server spends from its start to its end, when it writes the last Parquet files.
 func (b *bench) serveSpans(t testing.TB, requests [][]byte, truth map[string]uint64, args ...string) usage {
 	var process *exec.Cmd
-	server := harness.NewServer(t, args...)
+	server := b.newServer(t, args...)
 	server.Prepare = func(cmd *exec.Cmd) { cmd.Path, process = b.svcmap, cmd }
 	server.Start()
 	began := time.Now()
