@@ -11,6 +11,9 @@ import (
 	"github.com/svcmap/svcmap/internal/inventory/fact"
 )
 
+// spareProfiles keeps a small cluster from making its profiles again at every change.
+const spareProfiles = 100
+
 // pod is what is kept of one. All that its replicas have too is in the profile.
 type pod struct {
 	*profile
@@ -49,6 +52,10 @@ func (c *Cluster) profileOf(o *Object) *profile {
 	}
 	key := fmt.Sprint(p.workload, p.hostNetwork, p.labels, p.ports)
 	if c.profiles[key] == nil {
+		// Facts drops those that no pod has, but nobody may be asking for facts. The pods keep their own.
+		if len(c.profiles) > 2*len(c.pods)+spareProfiles {
+			clear(c.profiles)
+		}
 		p.facts = c.describe(p.workload, p.namespace, p.labels)
 		if p.hostNetwork {
 			p.facts = append(p.facts, c.property(p.workload, "host_network", "true")...)
