@@ -33,7 +33,6 @@ const (
 type demo struct {
 	server    *server.Server
 	shop      *simulator.Shop
-	purchases *purchases
 	inventory string
 	// past, while it is set, is the server's time.
 	past atomic.Pointer[time.Time]
@@ -50,7 +49,6 @@ func Run(ctx context.Context, config server.Config, ready func(url string, incid
 	now := time.Now()
 	start, incident := now.Add(-replayed).Truncate(window), now.Add(-incidentAge).Round(window)
 	d := &demo{shop: simulator.NewShop(incident), inventory: filepath.Join(folder, "inventory.csv")}
-	d.purchases = newPurchases(d.shop, incident)
 	config.DataDir, config.Now, config.Watches = filepath.Join(folder, "data"), d.now, watches()
 	config.History = history.DefaultPolicy()
 	config.Enrich = enrich.Config{Files: []string{d.inventory}, Poll: 100 * time.Millisecond}
@@ -144,7 +142,7 @@ func (d *demo) log(ctx context.Context, from, to time.Time) error {
 	inputs := []func(io.Writer) error{
 		func(w io.Writer) error { return d.shop.Log(from, to).Write(w, simulator.AWS) },
 		d.shop.Traces(from, to).Write,
-		func(w io.Writer) error { return d.purchases.write(w, from, to) },
+		d.shop.BadCalls(from, to).Write,
 	}
 	for _, at := range scrapes(from, to) {
 		inputs = append(inputs, func(w io.Writer) error { return d.shop.WriteMetrics(w, at) })

@@ -3,6 +3,7 @@ package simulator
 import (
 	"encoding/binary"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,16 +39,37 @@ type Traces struct {
 
 // Traces returns the requests that start in [from, to), by whole seconds. Those of adjacent ranges add up.
 func (s *Shop) Traces(from, to time.Time) *Traces {
-	t := &Traces{Truth: CallTruth{}, spans: map[string][]*trace.Span{}, shop: s}
+	t := s.noTraces()
 	for i, story := range shopStories() {
 		for second := from.Unix(); second < to.Unix(); second++ {
 			if id := derive(derive(1, uint64(i)), uint64(second)); fraction(id) < story.perMinute/60*rhythm(second) {
-				r := &request{Traces: t, id: id, now: time.Unix(second, 0)}
-				r.serve(&story.step, nil, trace.Span_SPAN_KIND_SERVER)
+				t.add(&story, id, second)
 			}
 		}
 	}
 	return t
+}
+
+// BadCalls returns one more purchase for each minute of the incident that starts in [from, to). Traces samples by
+// chance, which can leave the bad call with no trace, and so with no endpoint or example, for twenty minutes.
+func (s *Shop) BadCalls(from, to time.Time) *Traces {
+	t, stories := s.noTraces(), shopStories()
+	purchase := &stories[slices.IndexFunc(stories, func(s story) bool { return s.route == purchaseRoute })]
+	for second := max(from.Unix(), s.incident.Unix()); second < to.Unix(); second++ {
+		if second%60 == 0 {
+			t.add(purchase, derive(2, uint64(second)), second)
+		}
+	}
+	return t
+}
+
+func (s *Shop) noTraces() *Traces {
+	return &Traces{Truth: CallTruth{}, spans: map[string][]*trace.Span{}, shop: s}
+}
+
+func (t *Traces) add(told *story, id uint64, second int64) {
+	r := &request{Traces: t, id: id, now: time.Unix(second, 0)}
+	r.serve(&told.step, nil, trace.Span_SPAN_KIND_SERVER)
 }
 
 // Write writes the spans as an OTLP request in protobuf.

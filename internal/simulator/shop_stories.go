@@ -25,6 +25,8 @@ func incidentErrors() map[string]float64 {
 	return map[string]float64{overloaded: 0.3, "checkout": 0.3}
 }
 
+const purchaseRoute = "/buy"
+
 // Only the shop's own services are traced, and not all of them: the back office is seen in flows and metrics alone.
 func shopStories() []story {
 	serve := func(node, route string, calls ...step) step { return step{node: node, route: route, calls: calls} }
@@ -41,7 +43,7 @@ func shopStories() []story {
 	return []story{
 		{serve("web", "/product/{id}", store("sessions", "redis"), product), 0.5},
 		{serve("web", "/search", serve("search", "/query", store("search-index", "elasticsearch"))), 0.5},
-		{serve("web", "/buy", account, buy), 1},
+		{serve("web", purchaseRoute, account, buy), 1},
 		{serve("mobile-api", "/v2/product/{id}", product), 0.3},
 		{serve("mobile-api", "/v2/cart", cart), 0.3},
 	}

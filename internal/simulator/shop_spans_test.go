@@ -1,4 +1,4 @@
-package demo
+package simulator_test
 
 import (
 	"bytes"
@@ -14,10 +14,11 @@ import (
 )
 
 func TestEveryMinuteOfTheIncidentHasATraceOfTheBadCall(t *testing.T) {
+	const window = 5 * time.Minute
 	rapid.Check(t, func(t *rapid.T) {
 		incident := time.Unix(rapid.Int64Range(1.7e9, 2.5e9).Draw(t, "incident"), 0).Truncate(window)
 		var encoded bytes.Buffer
-		require.NoError(t, newPurchases(simulator.NewShop(incident), incident).write(&encoded, incident.Add(-window), incident.Add(3*time.Minute)))
+		require.NoError(t, simulator.NewShop(incident).BadCalls(incident.Add(-window), incident.Add(3*time.Minute)).Write(&encoded))
 		data := &trace.TracesData{}
 		require.NoError(t, proto.Unmarshal(encoded.Bytes(), data))
 		var minutes []int
