@@ -27,10 +27,10 @@ func owedFits() layout.Location { return layout.Plan("", topology.LastWindow.Per
 
 func readBacklog(ctx context.Context, env *actors.Env, changes Changes) (*backlog, error) {
 	b, ledger := &backlog{busy: map[topology.Period]bool{}, owed: &messages.OwedFits{}}, &messages.Ledger{}
-	if err := load(ctx, env.Store, owedFits(), b.owed); err != nil || len(changes)+len(b.owed.List) == 0 {
+	if err := owedFits().Read(ctx, env.Store, b.owed); err != nil || len(changes)+len(b.owed.List) == 0 {
 		return b, err
 	}
-	if err := load(ctx, env.Store, layout.Ledger(), ledger); err != nil {
+	if err := layout.Ledger().Read(ctx, env.Store, ledger); err != nil {
 		return nil, err
 	}
 	waiting := map[topology.Window]bool{}

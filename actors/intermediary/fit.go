@@ -23,15 +23,7 @@ func FitOf(ctx context.Context, store sinks.Store, name string, period topology.
 
 func readMemo(ctx context.Context, store sinks.Store, name string, period topology.Period) (*messages.PlanMemo, error) {
 	memo := &messages.PlanMemo{}
-	return memo, load(ctx, store, layout.Plan(name, period), memo)
-}
-
-func load(ctx context.Context, store sinks.Store, at layout.Location, into proto.Message) error {
-	stored, err := at.Get(ctx, store)
-	if err != nil {
-		return err
-	}
-	return proto.Unmarshal(stored, into)
+	return memo, layout.Plan(name, period).Read(ctx, store, memo)
 }
 
 // replan completes the plan with its fit. It reports whether the period was last resolved by another plan, so that all

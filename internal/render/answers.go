@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"io"
 	"maps"
 	"slices"
@@ -124,27 +125,13 @@ func Properties(w io.Writer, list *servicemap.PropertyList) error {
 	return table.writeOr(w, "No node has properties.")
 }
 
-// writeOr writes a sentence in place of a table with no rows.
-func (t *Table) writeOr(w io.Writer, empty string) error {
-	if len(t.rows) > 0 {
-		return t.Write(w)
-	}
-	_, err := io.WriteString(w, Text(empty)+"\n")
-	return err
-}
-
 func number(n int) string { return Count(uint64(n)) }
 
 func commas(items []string) string { return strings.Join(items, ", ") }
 
 func arrows(path []string) string { return strings.Join(path, " -> ") }
 
-func orNone(text string) string {
-	if text == "" {
-		return "(none)"
-	}
-	return text
-}
+func orNone(text string) string { return cmp.Or(text, "(none)") }
 
 func certainty(possible bool) string { return wordIf(possible, "possible") }
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/svcmap/svcmap/internal/flow"
 	"github.com/svcmap/svcmap/internal/servicemap"
@@ -31,7 +30,7 @@ func writeSummary(p printer, m *servicemap.Map) {
 		p.printf(" (%s inferred)", Count(inferred))
 	}
 	if m.To.After(m.From) {
-		p.printf(", from %s to %s", m.From.UTC().Format(time.RFC3339), m.To.UTC().Format(time.RFC3339))
+		p.printf(", from %s to %s", Time(m.From), Time(m.To))
 	}
 	p.print("\n")
 	writeLayers(p, m.Layers)

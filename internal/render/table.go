@@ -42,6 +42,15 @@ func (t *Table) Write(w io.Writer) error {
 	return buffered(w, t, func(p printer, t *Table) { t.print(p) })
 }
 
+// writeOr writes a sentence in place of a table with no rows.
+func (t *Table) writeOr(w io.Writer, empty string) error {
+	if len(t.rows) > 0 {
+		return t.Write(w)
+	}
+	_, err := io.WriteString(w, Text(empty)+"\n")
+	return err
+}
+
 func (t *Table) print(p printer) {
 	titles, widths := make([]string, len(t.columns)), make([]int, len(t.columns))
 	for i, column := range t.columns {

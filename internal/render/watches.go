@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"io"
 	"strings"
 
@@ -15,9 +16,9 @@ func Alerts(w io.Writer, alerts []servicemap.Alert) error {
 		if alert.Silenced {
 			alert.Status = "silenced"
 		}
-		table.Add(Time(alert.Started), alert.Status, alert.Severity, alert.Rule, strings.Join(alert.Receivers, ", "), strings.TrimSpace(alert.Summary+" "+alert.Resolution))
+		table.Add(Time(alert.Started), alert.Status, alert.Severity, alert.Rule, commas(alert.Receivers), strings.TrimSpace(alert.Summary+" "+alert.Resolution))
 	}
-	return table.orElse(w, "No alerts.")
+	return table.writeOr(w, "No alerts.")
 }
 
 // WatchStatus says how far a list of alerts can be trusted, and what has not been delivered.
@@ -46,7 +47,7 @@ func Silences(w io.Writer, silences ...servicemap.Silence) error {
 	for _, silence := range silences {
 		table.Add(silence.ID, Time(silence.From), Time(silence.To), orAll(silence.Service), orAll(silence.Rule), silence.Comment)
 	}
-	return table.orElse(w, "No silences.")
+	return table.writeOr(w, "No silences.")
 }
 
 // Markers writes a table of markers.
@@ -55,20 +56,7 @@ func Markers(w io.Writer, markers ...servicemap.Marker) error {
 	for _, marker := range markers {
 		table.Add(Time(marker.Time), orAll(marker.Service), marker.Text, marker.URL)
 	}
-	return table.orElse(w, "No markers.")
+	return table.writeOr(w, "No markers.")
 }
 
-func orAll(name string) string {
-	if name == "" {
-		return "(all)"
-	}
-	return name
-}
-
-func (t *Table) orElse(w io.Writer, none string) error {
-	if len(t.rows) > 0 {
-		return t.Write(w)
-	}
-	_, err := io.WriteString(w, none+"\n")
-	return err
-}
+func orAll(name string) string { return cmp.Or(name, "(all)") }
