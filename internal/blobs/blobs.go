@@ -35,7 +35,8 @@ func sorted(entries []Entry) []Entry {
 	return entries
 }
 
-func namesOf(entries []Entry, err error) ([]string, error) {
+// Names turns the result of Entries into that of List.
+func Names(entries []Entry, err error) ([]string, error) {
 	var names []string
 	for _, entry := range entries {
 		names = append(names, entry.Name)

@@ -57,7 +57,7 @@ func (f Folder) Get(_ context.Context, name string) ([]byte, error) { return os.
 
 // List implements Store.
 func (f Folder) List(ctx context.Context, from, to string) ([]string, error) {
-	return namesOf(f.Entries(ctx, from, to))
+	return Names(f.Entries(ctx, from, to))
 }
 
 // Entries implements Store.

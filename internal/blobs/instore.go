@@ -40,7 +40,7 @@ func (s InStore) Get(ctx context.Context, name string) ([]byte, error) {
 
 // List implements Store.
 func (s InStore) List(ctx context.Context, from, to string) ([]string, error) {
-	return namesOf(s.Entries(ctx, from, to))
+	return Names(s.Entries(ctx, from, to))
 }
 
 // Entries implements Store.

@@ -34,11 +34,9 @@ func NewS3(bucket Bucket) (*S3, error) {
 	if err != nil || parsed.Scheme != "s3" || parsed.Host == "" || parsed.User != nil {
 		return nil, errors.New("the URL must be s3://BUCKET[/PREFIX][?region=R][&endpoint=URL]")
 	}
-	options := parsed.Query()
-	for name := range options {
-		if !slices.Contains([]string{"region", "endpoint", "credentials", "profile"}, name) {
-			return nil, fmt.Errorf("%q is not one of region, endpoint, credentials, profile", name)
-		}
+	options, err := optionsOf(parsed)
+	if err != nil {
+		return nil, err
 	}
 	endpoint, err := url.Parse(cmp.Or(options.Get("endpoint"), "https://s3.amazonaws.com"))
 	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
@@ -53,6 +51,23 @@ func NewS3(bucket Bucket) (*S3, error) {
 		Creds: credentials.New(provider), Secure: endpoint.Scheme == "https", Region: options.Get("region"),
 	})
 	return s, err
+}
+
+// optionsOf passes over nothing: without its endpoint, a private bucket would be looked for at Amazon.
+func optionsOf(bucket *url.URL) (url.Values, error) {
+	options, err := url.ParseQuery(bucket.RawQuery)
+	if err != nil {
+		return nil, fmt.Errorf("write the options as ?name=value&name=value: %w", err)
+	}
+	for name, values := range options {
+		if !slices.Contains([]string{"region", "endpoint", "credentials", "profile"}, name) {
+			return nil, fmt.Errorf("%q is not one of region, endpoint, credentials, profile", name)
+		}
+		if len(values) > 1 || values[0] == "" {
+			return nil, fmt.Errorf("give %s one value, or leave it out", name)
+		}
+	}
+	return options, nil
 }
 
 // Put implements Store.
@@ -77,7 +92,7 @@ func (s *S3) Get(ctx context.Context, name string) ([]byte, error) {
 
 // List implements Store.
 func (s *S3) List(ctx context.Context, from, to string) ([]string, error) {
-	return namesOf(s.Entries(ctx, from, to))
+	return Names(s.Entries(ctx, from, to))
 }
 
 // Entries implements Store.

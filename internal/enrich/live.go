@@ -9,7 +9,7 @@ import (
 
 	"github.com/svcmap/svcmap/internal/inventory"
 	"github.com/svcmap/svcmap/internal/inventory/history"
-	"github.com/svcmap/svcmap/internal/inventory/watch"
+	"github.com/svcmap/svcmap/internal/inventory/streams"
 	"github.com/svcmap/svcmap/sinks"
 )
 
@@ -40,9 +40,9 @@ type Live struct {
 	Now    func() time.Time
 }
 
-// live drives a keeper, from one goroutine at a time.
+// live drives a journal, from one goroutine at a time.
 type live struct {
-	keeper   *history.Keeper
+	journal  *history.Journal
 	watchers []Watcher
 	// files waits here for the next step.
 	files   atomic.Pointer[loaded]
@@ -61,7 +61,7 @@ func (d *Directory) addLive(config Live, first loaded, interval time.Duration, l
 		s.interval, d.sources, settings.Sources = interval, append(d.sources, s), append(settings.Sources, w)
 	}
 	d.live = &live{
-		keeper: history.New(settings, first.content, first.inventory), watchers: config.Watchers,
+		journal: history.New(settings, first.content, first.inventory), watchers: config.Watchers,
 		publish: func(inv *inventory.Inventory) { d.publish(inv, nil) },
 	}
 	s := newSource(Status{Source: StoreSource, Location: "inventory"}, d.live.step, logger)
@@ -69,7 +69,7 @@ func (d *Directory) addLive(config Live, first loaded, interval time.Duration, l
 }
 
 func verdictOf(w Watcher) error {
-	if err := w.Err(); !errors.Is(err, watch.ErrListing) {
+	if err := w.Err(); !errors.Is(err, streams.ErrListing) {
 		return err
 	}
 	return errUndecided
@@ -79,10 +79,10 @@ func (l *live) step(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	if files := l.files.Swap(nil); files != nil {
-		l.keeper.SetFiles(files.content, files.inventory)
+		l.journal.SetFiles(files.content, files.inventory)
 	}
-	err := l.keeper.Step(ctx)
-	l.publish(l.keeper.Inventory())
+	err := l.journal.Step(ctx)
+	l.publish(l.journal.Inventory())
 	return err
 }
 
@@ -98,5 +98,5 @@ func (d *Directory) Close(ctx context.Context) error {
 	if d.live == nil || len(d.live.watchers) == 0 {
 		return nil
 	}
-	return errors.Join(d.live.keeper.Step(ctx), d.live.keeper.Release(ctx))
+	return errors.Join(d.live.journal.Step(ctx), d.live.journal.Release(ctx))
 }

@@ -75,9 +75,6 @@ func (s *Server) watchDirectory(ctx context.Context) (_ stop, err error) {
 	config := s.config.Enrich
 	config.Logger = s.config.Logger
 	config.Live = enrich.Live{Store: s.store, Shared: s.config.clustered(), Limit: s.config.Inventories.History, Now: s.config.Now}
-	if config.Live.Now == nil {
-		config.Live.Now = time.Now
-	}
 	if config.Live.Watchers, err = s.config.Inventories.watchers(config.Live.Now); err != nil {
 		return nil, err
 	}

@@ -35,8 +35,8 @@ func (s *Server) routes() http.Handler {
 	routes.UseMiddleware(s.endStreams)
 	api.Register(routes, query.New(s.pipeline.Env), api.Limits{})
 	s.operator.Register(routes)
-	s.registerWatches(routes)
-	s.storage.keeper.Register(routes)
+	s.watches.Register(routes)
+	s.admin.Register(routes)
 	s.receiver.Register(mux, routes.OpenAPI())
 	s.registerOTLP(mux)
 	links, _ := page.ParseLinks(s.config.Links) // Validate has refused bad ones

@@ -21,7 +21,10 @@ import (
 	"github.com/svcmap/svcmap/internal/operate"
 	"github.com/svcmap/svcmap/internal/otlp"
 	"github.com/svcmap/svcmap/internal/pipeline"
+	"github.com/svcmap/svcmap/internal/storeops"
+	"github.com/svcmap/svcmap/internal/watchapi"
 	"github.com/svcmap/svcmap/sinks"
+	"github.com/svcmap/svcmap/sinks/engines"
 )
 
 // Server is one member. After Start, its methods are safe for concurrent use.
@@ -40,8 +43,11 @@ type Server struct {
 	spans     *spans.Receiver
 	samples   *receive.Receiver
 	operator  *operate.Operator
-	watches   watchParts
-	storage   storeParts
+	watches   *watchapi.Routes
+	engines   *engines.Store
+	admin     *storeops.Admin
+	// stopAdmin is nil until the admin runs.
+	stopAdmin stop
 	consumer  atomic.Pointer[kafka.Consumer]
 
 	stops []stop

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"time"
 
 	"github.com/svcmap/svcmap/internal/storeops"
 	"github.com/svcmap/svcmap/internal/storeops/backup"
@@ -13,13 +12,6 @@ import (
 type StoreConfig struct {
 	// Capacity is the most bytes that an engine may take, for the forecast of when it is full. Zero leaves that to its disk.
 	Capacity int64
-}
-
-type storeParts struct {
-	whole  *engines.Store
-	keeper *storeops.Keeper
-	// stopKeeper is nil until the keeper runs.
-	stopKeeper stop
 }
 
 func (c Config) engine() engines.Config {
@@ -38,15 +30,15 @@ func (c Config) Restore(ctx context.Context, from *backup.Reader) error {
 func (s *Server) openStore(ctx context.Context) (_ stop, err error) {
 	config := s.config.engine()
 	config.Metrics = s.metrics
-	if s.storage.whole, err = engines.Open(ctx, config); err != nil {
+	if s.engines, err = engines.Open(ctx, config); err != nil {
 		return nil, err
 	}
-	if s.store = s.storage.whole; s.config.WrapStore != nil {
+	if s.store = s.engines; s.config.WrapStore != nil {
 		s.store = s.config.WrapStore(s.store)
 	}
 	return func(ctx context.Context) error {
-		if s.storage.stopKeeper != nil {
-			_ = s.storage.stopKeeper(ctx) // It only waits.
+		if s.stopAdmin != nil {
+			_ = s.stopAdmin(ctx) // It only waits.
 		}
 		return s.store.Close()
 	}, nil
@@ -55,16 +47,11 @@ func (s *Server) openStore(ctx context.Context) (_ stop, err error) {
 // tendStore comes before the pipeline, and what it starts stops with the store: writes may be waiting for a switch of
 // engines that only it can finish.
 func (s *Server) tendStore(context.Context) (stop, error) {
-	s.storage.keeper = storeops.New(storeops.Config{
-		Store: s.storage.whole, Blobs: s.blobs, BlobsInData: len(s.config.Stores) == 0 && s.config.Blobs.URL == "",
+	s.admin = storeops.New(storeops.Config{
+		Store: s.engines, Blobs: s.blobs, BlobsInData: len(s.config.Stores) == 0 && s.config.Blobs.URL == "",
 		Capacity: s.config.Storage.Capacity, Policy: s.config.History, Metrics: s.metrics, Logger: s.config.Logger, Now: s.config.Now,
 	})
-	s.blobs = s.storage.keeper.Blobs()
-	s.storage.stopKeeper = s.background("store", s.storage.keeper.Run)
+	s.blobs = s.admin.Blobs()
+	s.stopAdmin = s.background("store", s.admin.Run)
 	return nothingToStop, nil
-}
-
-// diskFullAt is when the disk will fill, or zero if that is not known or not in sight.
-func (s *Server) diskFullAt(ctx context.Context) (time.Time, error) {
-	return s.storage.keeper.DiskFullAt(ctx)
 }

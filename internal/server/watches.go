@@ -5,8 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/danielgtaylor/huma/v2"
-
 	watcher "github.com/svcmap/svcmap/actors/watch"
 	"github.com/svcmap/svcmap/internal/watch"
 	"github.com/svcmap/svcmap/internal/watchapi"
@@ -43,32 +41,22 @@ func (c WatchConfig) validate() error {
 	return err
 }
 
-type watchParts struct {
-	receivers []webhook.Receiver
-	sender    *webhook.Sender
-}
-
 // addWatches must come before the pipeline starts, because it adds a kind of actor.
 func (s *Server) addWatches() {
 	config, env := s.config.Watches, s.pipeline.Env
-	s.watches.receivers, _ = webhook.ParseReceivers(config.Receivers) // Validate has refused bad ones
-	s.watches.sender = &webhook.Sender{Page: config.Page, Now: env.Now}
+	receivers, _ := webhook.ParseReceivers(config.Receivers) // Validate has refused bad ones
+	s.watches = &watchapi.Routes{
+		Env: env, Receivers: receivers, Sender: &webhook.Sender{Page: config.Page, Now: env.Now},
+		Learn: config.Learn, Off: config.Every == 0 && !config.Driven,
+	}
 	settings := watch.Settings{Learn: config.Learn, Delay: config.Delay, Receivers: map[string]watch.Intake{}}
-	for _, receiver := range s.watches.receivers {
+	for _, receiver := range receivers {
 		settings.Receivers[receiver.Name] = receiver.Intake()
 	}
-	env.Member.Register(watcher.Kind(env, watcher.Config{Settings: settings, DiskFullAt: s.diskFullAt}))
+	env.Member.Register(watcher.Kind(env, watcher.Config{Settings: settings, DiskFullAt: s.admin.DiskFullAt}))
 }
 
 func (s *Server) runWatches(context.Context) (stop, error) {
-	driver := &watcher.Driver{Env: s.pipeline.Env, Every: s.config.Watches.Every, Receivers: s.watches.receivers, Sender: s.watches.sender, Metrics: s.metrics}
+	driver := &watcher.Driver{Env: s.pipeline.Env, Every: s.config.Watches.Every, Receivers: s.watches.Receivers, Sender: s.watches.Sender, Metrics: s.metrics}
 	return s.background("watches", driver.Run), nil
-}
-
-func (s *Server) registerWatches(api huma.API) {
-	config := s.config.Watches
-	routes := &watchapi.Routes{
-		Env: s.pipeline.Env, Receivers: s.watches.receivers, Sender: s.watches.sender, Learn: config.Learn, Off: config.Every == 0 && !config.Driven,
-	}
-	routes.Register(api)
 }

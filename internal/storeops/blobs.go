@@ -55,7 +55,7 @@ func (f *followingBlobs) Entries(ctx context.Context, from, to string) ([]blobs.
 }
 
 func (f *followingBlobs) List(ctx context.Context, from, to string) ([]string, error) {
-	return backup.Names(f.Entries(ctx, from, to))
+	return blobs.Names(f.Entries(ctx, from, to))
 }
 
 func (f *followingBlobs) Delete(ctx context.Context, name string) error {

@@ -37,9 +37,9 @@ func (s sample) total() (total int64) {
 func dayOf(t time.Time) string { return t.UTC().Format(time.DateOnly) }
 
 // remember returns the stored samples, oldest first, and stores this one if it is the first of its day.
-func (k *Keeper) remember(ctx context.Context, now sample) (past []sample, err error) {
+func (a *Admin) remember(ctx context.Context, now sample) (past []sample, err error) {
 	first, today := []byte(dayOf(now.At.Add(-remembered))), []byte(dayOf(now.At))
-	for entry, err := range sinks.All(ctx, k.config.Store, growthNamespace, growthID, sinks.Range{From: first, To: sinks.Only(today).To}) {
+	for entry, err := range sinks.All(ctx, a.config.Store, growthNamespace, growthID, sinks.Range{From: first, To: sinks.Only(today).To}) {
 		var found sample
 		if err == nil {
 			err = json.Unmarshal(entry.Value, &found)
@@ -56,8 +56,8 @@ func (k *Keeper) remember(ctx context.Context, now sample) (past []sample, err e
 	batch := sinks.Swap(growthID, today, nil, encoded)
 	batch.Deletes = append(batch.Deletes, sinks.Range{To: first})
 	// The status matters most when the store takes no writes.
-	if err := k.config.Store.Write(ctx, growthNamespace, batch); err != nil && !errors.Is(err, sinks.ErrConflict) {
-		k.config.Logger.Warn("today's size of the store is not recorded", "error", err)
+	if err := a.config.Store.Write(ctx, growthNamespace, batch); err != nil && !errors.Is(err, sinks.ErrConflict) {
+		a.config.Logger.Warn("today's size of the store is not recorded", "error", err)
 	}
 	return append(past, now), err
 }

@@ -12,10 +12,10 @@ import (
 const daysPerPeriod = float64(topology.WindowsPerPeriod*topology.WindowSeconds) / (24 * 60 * 60)
 
 // addHistory says how much history each resolution holds, and so what a day costs there.
-func (k *Keeper) addHistory(ctx context.Context, areas []StoreArea) error {
+func (a *Admin) addHistory(ctx context.Context, areas []StoreArea) error {
 	days := map[string]float64{}
 	for layer := range calls.Layer(calls.Layers) {
-		shelf, err := catalog.Shelf(ctx, k.config.Store, layer)
+		shelf, err := catalog.Shelf(ctx, a.config.Store, layer)
 		if err != nil {
 			return err
 		}

@@ -31,37 +31,37 @@ type measurement struct {
 }
 
 // measured returns a measurement that is no older than the age, or than its cost allows.
-func (k *Keeper) measured(ctx context.Context, age time.Duration) (*measurement, error) {
-	k.measuring.Lock()
-	defer k.measuring.Unlock()
-	mapping, _, err := k.config.Store.Router.State(ctx)
+func (a *Admin) measured(ctx context.Context, age time.Duration) (*measurement, error) {
+	a.measuring.Lock()
+	defer a.measuring.Unlock()
+	mapping, _, err := a.config.Store.Router.State(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if m := k.latest.Load(); m != nil && m.mapping == mapping.Version && time.Since(m.ended) < max(age, min(restFactor*m.took, measureEvery)) {
+	if m := a.latest.Load(); m != nil && m.mapping == mapping.Version && time.Since(m.ended) < max(age, min(restFactor*m.took, measureEvery)) {
 		return m, nil
 	}
 	began := time.Now()
-	sizes, err := k.measure(ctx, mapping)
+	sizes, err := a.measure(ctx, mapping)
 	if err != nil {
 		return nil, err
 	}
 	m := &measurement{Sizes: sizes, mapping: mapping.Version, ended: time.Now(), took: time.Since(began)}
-	k.latest.Store(m)
+	a.latest.Store(m)
 	return m, nil
 }
 
-func (k *Keeper) measure(ctx context.Context, mapping *routed.Mapping) (Sizes, error) {
-	now := sample{At: k.config.Now().UTC().Truncate(time.Second), Areas: map[string]int64{}, Engines: map[string]int64{}}
-	namespaces, err := k.measureAreas(ctx, &now)
+func (a *Admin) measure(ctx context.Context, mapping *routed.Mapping) (Sizes, error) {
+	now := sample{At: a.config.Now().UTC().Truncate(time.Second), Areas: map[string]int64{}, Engines: map[string]int64{}}
+	namespaces, err := a.measureAreas(ctx, &now)
 	if err != nil {
 		return Sizes{}, err
 	}
-	inData, err := k.measureBlobs(ctx, &now)
+	inData, err := a.measureBlobs(ctx, &now)
 	if err != nil {
 		return Sizes{}, err
 	}
-	usage, err := k.config.Store.Router.Usage(ctx)
+	usage, err := a.config.Store.Router.Usage(ctx)
 	if err != nil {
 		return Sizes{}, err
 	}
@@ -69,27 +69,27 @@ func (k *Keeper) measure(ctx context.Context, mapping *routed.Mapping) (Sizes, e
 		now.Engines[name] = engine.Used
 	}
 	now.Engines[mapping.Home] += inData
-	past, err := k.remember(ctx, now)
+	past, err := a.remember(ctx, now)
 	sizes := Sizes{MeasuredAt: now.At, TotalBytes: now.total(), Areas: areasOf(now, past), Growth: daysOf(now, past), Namespaces: []StoreNamespace{}}
 	for _, name := range slices.Sorted(maps.Keys(namespaces)) {
 		sizes.Namespaces = append(sizes.Namespaces, StoreNamespace{name, mapping.Engines[mapping.EngineOf(name)].Label, namespaces[name]})
 	}
 	for _, name := range slices.Sorted(maps.Keys(usage)) {
-		engine := forecast(name, usage[name].Free, k.config.Capacity, now, past)
+		engine := forecast(name, usage[name].Free, a.config.Capacity, now, past)
 		engine.Engine = mapping.Engines[name].Label
 		sizes.Engines = append(sizes.Engines, engine)
 		if sizes.DiskFullAt.IsZero() || !engine.FullAt.IsZero() && engine.FullAt.Before(sizes.DiskFullAt) {
 			sizes.DiskFullAt = engine.FullAt
 		}
 	}
-	return sizes, cmp.Or(err, k.addHistory(ctx, sizes.Areas))
+	return sizes, cmp.Or(err, a.addHistory(ctx, sizes.Areas))
 }
 
 func areaKey(layer, name string) string { return layer + "/" + name }
 
 // measureAreas returns the size of each namespace. What lies in no area counts as other.
-func (k *Keeper) measureAreas(ctx context.Context, into *sample) (map[string]int64, error) {
-	spaces, err := k.config.Store.Router.Spaces(ctx)
+func (a *Admin) measureAreas(ctx context.Context, into *sample) (map[string]int64, error) {
+	spaces, err := a.config.Store.Router.Spaces(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ func (k *Keeper) measureAreas(ctx context.Context, into *sample) (map[string]int
 			}
 		}
 	}
-	sizes, err := k.config.Store.Sizes(ctx, spans)
+	sizes, err := a.config.Store.Sizes(ctx, spans)
 	whole, known := map[string]int64{}, map[string]int64{}
 	for i, size := range sizes {
 		if namespace := spans[i].Namespace; keys[i] == "" {
@@ -124,8 +124,8 @@ func (k *Keeper) measureAreas(ctx context.Context, into *sample) (map[string]int
 }
 
 // measureBlobs returns the bytes of those that share the disk of the embedded store.
-func (k *Keeper) measureBlobs(ctx context.Context, into *sample) (inData int64, err error) {
-	entries, err := k.files.Entries(ctx, "", backup.AfterAllNames)
+func (a *Admin) measureBlobs(ctx context.Context, into *sample) (inData int64, err error) {
+	entries, err := a.files.Entries(ctx, "", backup.AfterAllNames)
 	for _, entry := range entries {
 		key := areaKey(calls.Trace.String(), spanFiles)
 		if rest, isCold := strings.CutPrefix(entry.Name, cold+"/"); isCold {
@@ -135,7 +135,7 @@ func (k *Keeper) measureBlobs(ctx context.Context, into *sample) (inData int64, 
 		into.Areas[key] += entry.Size
 		inData += entry.Size
 	}
-	if k.following == nil || k.following.outgrown() {
+	if a.following == nil || a.following.outgrown() {
 		return 0, err
 	}
 	return inData, err

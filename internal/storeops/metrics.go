@@ -4,16 +4,16 @@ import "github.com/prometheus/client_golang/prometheus"
 
 // collector reports the latest measurement, so that a scrape never waits for the store.
 type collector struct {
-	keeper                         *Keeper
+	admin                          *Admin
 	area, used, free, growth, full *prometheus.Desc
 }
 
-func newCollector(k *Keeper) *collector {
+func newCollector(a *Admin) *collector {
 	describe := func(name, help string, labels ...string) *prometheus.Desc {
 		return prometheus.NewDesc("svcmap_store_"+name, help, labels, nil)
 	}
 	return &collector{
-		keeper: k,
+		admin:  a,
 		area:   describe("size_bytes", "Estimated size, by layer and by resolution or other kind of content.", "layer", "area"),
 		used:   describe("disk_used_bytes", "What an engine takes on its disk.", "engine"),
 		free:   describe("disk_free_bytes", "What an engine may yet take, where that is known.", "engine"),
@@ -29,7 +29,7 @@ func (c *collector) Describe(out chan<- *prometheus.Desc) {
 }
 
 func (c *collector) Collect(out chan<- prometheus.Metric) {
-	m := c.keeper.latest.Load()
+	m := c.admin.latest.Load()
 	if m == nil {
 		return
 	}

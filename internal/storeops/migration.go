@@ -53,8 +53,8 @@ func migrationOf(move *routed.Move) *Migration {
 	}
 }
 
-func (k *Keeper) migrations(ctx context.Context) (*Migrations, error) {
-	mapping, progress, err := k.config.Store.Router.State(ctx)
+func (a *Admin) migrations(ctx context.Context) (*Migrations, error) {
+	mapping, progress, err := a.config.Store.Router.State(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -62,22 +62,22 @@ func plain[Out any](run func(context.Context) (*Out, error)) func(context.Contex
 }
 
 // Register adds the routes.
-func (k *Keeper) Register(api huma.API) {
-	register(api, operation("store", http.MethodGet, StatusPath, "The store's size, retention, growth and migrations"), plain(k.Status))
-	register(api, operation("verify-store", http.MethodPost, VerifyPath, "Read all of the store, and report damage"), plain(k.Verify))
-	huma.Register(api, operation("backup", http.MethodPost, BackupPath, "Stream a backup"), k.backup)
-	register(api, operation("migration", http.MethodGet, MigrationPath, "The migration under way"), plain(k.migrations))
-	register(api, operation("start-migration", http.MethodPost, MigrationPath, "Start a migration to the `target` URLs, of some `namespaces` or all"), k.start)
-	router := k.config.Store.Router
+func (a *Admin) Register(api huma.API) {
+	register(api, operation("store", http.MethodGet, StatusPath, "The store's size, retention, growth and migrations"), plain(a.Status))
+	register(api, operation("verify-store", http.MethodPost, VerifyPath, "Read all of the store, and report damage"), plain(a.Verify))
+	huma.Register(api, operation("backup", http.MethodPost, BackupPath, "Stream a backup"), a.backup)
+	register(api, operation("migration", http.MethodGet, MigrationPath, "The migration under way"), plain(a.migrations))
+	register(api, operation("start-migration", http.MethodPost, MigrationPath, "Start a migration to the `target` URLs, of some `namespaces` or all"), a.start)
+	router := a.config.Store.Router
 	for name, command := range map[string]func(context.Context) error{
 		"promote": router.Promote, "rollback": router.Rollback, "retire": router.Retire, "cancel": router.Cancel,
 	} {
 		register(api, operation(name+"-migration", http.MethodPost, MigrationPath+"/"+name, "A step of the migration: "+name),
-			plain(func(ctx context.Context) (*Migrations, error) { return k.after(ctx, command(ctx)) }))
+			plain(func(ctx context.Context) (*Migrations, error) { return a.after(ctx, command(ctx)) }))
 	}
 }
 
-func (k *Keeper) start(ctx context.Context, request *startRequest) (*Migrations, error) {
+func (a *Admin) start(ctx context.Context, request *startRequest) (*Migrations, error) {
 	var start Start
 	decoder := json.NewDecoder(bytes.NewReader(request.RawBody))
 	decoder.DisallowUnknownFields() // A misspelt "namespaces" must not move everything.
@@ -87,21 +87,21 @@ func (k *Keeper) start(ctx context.Context, request *startRequest) (*Migrations,
 	if len(start.Target) == 1 && strings.EqualFold(start.Target[0], Home) {
 		start.Target = nil
 	}
-	return k.after(ctx, k.config.Store.Router.Begin(ctx, start.Target, start.Namespaces))
+	return a.after(ctx, a.config.Store.Router.Begin(ctx, start.Target, start.Namespaces))
 }
 
-func (k *Keeper) after(ctx context.Context, err error) (*Migrations, error) {
+func (a *Admin) after(ctx context.Context, err error) (*Migrations, error) {
 	if err != nil {
 		return nil, err
 	}
-	return k.migrations(ctx)
+	return a.migrations(ctx)
 }
 
-func (k *Keeper) backup(context.Context, *struct{}) (*huma.StreamResponse, error) {
+func (a *Admin) backup(context.Context, *struct{}) (*huma.StreamResponse, error) {
 	return &huma.StreamResponse{Body: func(request huma.Context) {
 		request.SetHeader("Content-Type", "application/octet-stream")
-		if err := backup.Write(request.Context(), request.BodyWriter(), k.config.Store, k.files); err != nil {
-			k.config.Logger.Warn("a backup failed", "error", err)
+		if err := backup.Write(request.Context(), request.BodyWriter(), a.config.Store, a.files); err != nil {
+			a.config.Logger.Warn("a backup failed", "error", err)
 			if w, ok := request.BodyWriter().(http.ResponseWriter); ok {
 				_ = http.NewResponseController(w).Flush() // The stream ends with the reason.
 			}

@@ -80,29 +80,29 @@ type StoreRollup struct {
 }
 
 // Status measures the store, unless it has just done so.
-func (k *Keeper) Status(ctx context.Context) (*StoreStatus, error) {
-	m, err := k.measured(ctx, 0)
+func (a *Admin) Status(ctx context.Context) (*StoreStatus, error) {
+	m, err := a.measured(ctx, 0)
 	if err != nil {
 		return nil, err
 	}
-	migrations, err := k.migrations(ctx)
+	migrations, err := a.migrations(ctx)
 	if err != nil {
 		return nil, err
 	}
 	status := &StoreStatus{Sizes: m.Sizes, Migrations: *migrations}
-	for _, rule := range k.config.Policy.Retention.Rules() {
+	for _, rule := range a.config.Policy.Retention.Rules() {
 		status.Retention = append(status.Retention, StoreRule{rule.Layer, rule.What, rule.Age.String()})
 	}
-	if after := k.config.Policy.ColdAfter; after != 0 {
+	if after := a.config.Policy.ColdAfter; after != 0 {
 		status.ColdAfter = after.String()
 	}
-	status.Rollup, err = k.rollup()
+	status.Rollup, err = a.rollup()
 	return status, err
 }
 
 // rollup reads the member's own metrics, so that the status and the dashboards cannot disagree.
-func (k *Keeper) rollup() (rollup StoreRollup, err error) {
-	families, err := k.config.Metrics.Gather()
+func (a *Admin) rollup() (rollup StoreRollup, err error) {
+	families, err := a.config.Metrics.Gather()
 	sum := func(name, label, value string) (total uint64) {
 		for _, family := range families {
 			for _, series := range family.Metric {

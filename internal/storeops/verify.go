@@ -33,29 +33,29 @@ func (v *StoreCheck) note(what string, err error) {
 
 // Verify reads every value and every blob, which checks each checksum on the way, and looks for the cold
 // files that the store refers to.
-func (k *Keeper) Verify(ctx context.Context) (*StoreCheck, error) {
+func (a *Admin) Verify(ctx context.Context) (*StoreCheck, error) {
 	verdict := &StoreCheck{Problems: []string{}}
-	spaces, err := k.config.Store.Router.Spaces(ctx)
+	spaces, err := a.config.Store.Router.Spaces(ctx)
 	if err != nil {
 		return nil, err
 	}
-	names, err := k.files.List(ctx, "", backup.AfterAllNames)
+	names, err := a.files.List(ctx, "", backup.AfterAllNames)
 	if err != nil {
 		return nil, err
 	}
 	for _, space := range spaces {
 		if backup.Holds(space.Namespace) {
-			verdict.note(fmt.Sprintf("namespace %s, id %s", space.Namespace, space.ID), k.verifySpace(ctx, space, names, verdict))
+			verdict.note(fmt.Sprintf("namespace %s, id %s", space.Namespace, space.ID), a.verifySpace(ctx, space, names, verdict))
 		}
 	}
 	for _, name := range names {
-		verdict.note("blob "+name, k.verifyBlob(ctx, name, verdict))
+		verdict.note("blob "+name, a.verifyBlob(ctx, name, verdict))
 	}
 	return verdict, ctx.Err()
 }
 
-func (k *Keeper) verifySpace(ctx context.Context, space sinks.Space, files []string, verdict *StoreCheck) error {
-	for entry, err := range sinks.All(ctx, k.config.Store, space.Namespace, space.ID, sinks.Range{}) {
+func (a *Admin) verifySpace(ctx context.Context, space sinks.Space, files []string, verdict *StoreCheck) error {
+	for entry, err := range sinks.All(ctx, a.config.Store, space.Namespace, space.ID, sinks.Range{}) {
 		if err != nil {
 			return err
 		}
@@ -65,26 +65,26 @@ func (k *Keeper) verifySpace(ctx context.Context, space sinks.Space, files []str
 			continue
 		}
 		if _, listed := slices.BinarySearch(files, string(entry.Value)); !listed {
-			verdict.note("blob "+string(entry.Value), k.verifyReference(ctx, space, entry))
+			verdict.note("blob "+string(entry.Value), a.verifyReference(ctx, space, entry))
 		}
 	}
 	return nil
 }
 
 // verifyReference looks twice, since a file may have been added or replaced after the listing.
-func (k *Keeper) verifyReference(ctx context.Context, space sinks.Space, reference sinks.Entry) error {
-	if _, err := k.files.Get(ctx, string(reference.Value)); !errors.Is(err, blobs.ErrNotFound) {
+func (a *Admin) verifyReference(ctx context.Context, space sinks.Space, reference sinks.Entry) error {
+	if _, err := a.files.Get(ctx, string(reference.Value)); !errors.Is(err, blobs.ErrNotFound) {
 		return err
 	}
-	now, err := k.config.Store.Get(ctx, space.Namespace, space.ID, reference.Key)
+	now, err := a.config.Store.Get(ctx, space.Namespace, space.ID, reference.Key)
 	if err == nil && bytes.Equal(now[0], reference.Value) {
 		return errors.New("the store refers to it, but it is missing; is --blobs right?")
 	}
 	return err
 }
 
-func (k *Keeper) verifyBlob(ctx context.Context, name string, verdict *StoreCheck) error {
-	content, err := k.files.Get(ctx, name)
+func (a *Admin) verifyBlob(ctx context.Context, name string, verdict *StoreCheck) error {
+	content, err := a.files.Get(ctx, name)
 	if errors.Is(err, blobs.ErrNotFound) {
 		return nil // It has expired since it was listed.
 	}

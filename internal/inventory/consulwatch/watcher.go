@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 
-	"github.com/svcmap/svcmap/internal/inventory/watch"
+	"github.com/svcmap/svcmap/internal/inventory/streams"
 )
 
 const (
@@ -37,11 +37,11 @@ type Config struct {
 }
 
 // Name is the same for the same catalog on every member.
-func (c Config) Name() string { return watch.Name("consul", c.Datacenter, c.Network) }
+func (c Config) Name() string { return streams.Name("consul", c.Datacenter, c.Network) }
 
 // Watcher is safe for concurrent use.
 type Watcher struct {
-	*watch.State
+	*streams.State
 	client    *api.Client
 	transport *http.Transport
 	// catalog is guarded by State.
@@ -61,7 +61,7 @@ func New(config Config) (*Watcher, error) {
 	// A redirect would take the token along.
 	settings.HttpClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	w := &Watcher{client: client, transport: settings.Transport, catalog: catalog{source: config.Name(), network: config.Network}}
-	w.State = watch.NewState(config.Name(), config.Address, len(w.queries()), w.catalog.facts)
+	w.State = streams.NewState(config.Name(), config.Address, len(w.queries()), w.catalog.facts)
 	return w, nil
 }
 

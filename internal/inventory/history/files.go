@@ -29,49 +29,49 @@ type files struct {
 }
 
 // SetFiles gives this member's files, and their inventory. They count from the next step.
-func (k *Keeper) SetFiles(content []inventory.File, inv *inventory.Inventory) {
-	k.own, k.ownDigest, k.parsed, k.announced = content, nil, inv, false
+func (j *Journal) SetFiles(content []inventory.File, inv *inventory.Inventory) {
+	j.own, j.ownDigest, j.parsed, j.announced = content, nil, inv, false
 	if len(content) > 0 {
 		digest := inventory.Fingerprint(content).Bytes()
-		k.ownDigest = digest[:]
+		j.ownDigest = digest[:]
 	}
-	if !k.Shared {
-		k.own = nil
+	if !j.Shared {
+		j.own = nil
 	}
 }
 
-func (k *Keeper) shareFiles(ctx context.Context) error {
-	if !k.Shared {
-		k.useFiles(k.ownDigest, k.parsed)
+func (j *Journal) shareFiles(ctx context.Context) error {
+	if !j.Shared {
+		j.useFiles(j.ownDigest, j.parsed)
 		return nil
 	}
-	if err := k.offerFiles(ctx); err != nil {
+	if err := j.offerFiles(ctx); err != nil {
 		return err
 	}
-	switch digest := k.leaseOf(filesLease).Digest; {
-	case bytes.Equal(digest, k.ownDigest):
-		k.useFiles(digest, k.parsed)
-	case bytes.Equal(digest, k.refused):
-		return k.refusal
-	case !bytes.Equal(digest, k.inUse):
-		return k.adoptFiles(ctx)
+	switch digest := j.leaseOf(filesLease).Digest; {
+	case bytes.Equal(digest, j.ownDigest):
+		j.useFiles(digest, j.parsed)
+	case bytes.Equal(digest, j.refused):
+		return j.refusal
+	case !bytes.Equal(digest, j.inUse):
+		return j.adoptFiles(ctx)
 	}
 	return nil
 }
 
 // offerFiles writes this member's files if they are new, or if no member that has the stored ones is left.
-func (k *Keeper) offerFiles(ctx context.Context) (err error) {
-	l, next, batch := k.leaseOf(filesLease), k.newLease(), sinks.Batch{}
-	next.Digest = k.ownDigest
-	switch same := bytes.Equal(l.Digest, k.ownDigest); {
-	case k.ownDigest == nil && l.stored != nil && k.age(l) >= abandonAfter:
+func (j *Journal) offerFiles(ctx context.Context) (err error) {
+	l, next, batch := j.leaseOf(filesLease), j.newLease(), sinks.Batch{}
+	next.Digest = j.ownDigest
+	switch same := bytes.Equal(l.Digest, j.ownDigest); {
+	case j.ownDigest == nil && l.stored != nil && j.age(l) >= abandonAfter:
 		next, batch.Deletes = nil, []sinks.Range{sinks.Only([]byte(filesKey))}
-	case k.ownDigest == nil, same && k.age(l) < renewAfter, !same && k.announced && k.age(l) < takeOverAfter:
-		k.announced = true
+	case j.ownDigest == nil, same && j.age(l) < renewAfter, !same && j.announced && j.age(l) < takeOverAfter:
+		j.announced = true
 		return nil
 	case !same:
 		m := &messages.InventoryFiles{}
-		for _, file := range k.own {
+		for _, file := range j.own {
 			m.Names, m.Contents = append(m.Names, strings.ToValidUTF8(file.Name, "?")), append(m.Contents, file.Content)
 		}
 		batch.Puts = []sinks.Entry{{Key: []byte(filesKey)}}
@@ -79,13 +79,13 @@ func (k *Keeper) offerFiles(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	err = k.writeWithLease(ctx, filesLease, next, batch)
-	k.announced = k.announced || err == nil
+	err = j.writeWithLease(ctx, filesLease, next, batch)
+	j.announced = j.announced || err == nil
 	return err
 }
 
-func (k *Keeper) adoptFiles(ctx context.Context) error {
-	values, err := k.Store.Get(ctx, namespace, id, []byte(filesKey))
+func (j *Journal) adoptFiles(ctx context.Context) error {
+	values, err := j.Store.Get(ctx, namespace, id, []byte(filesKey))
 	m := &messages.InventoryFiles{}
 	if err != nil {
 		return err
@@ -100,22 +100,22 @@ func (k *Keeper) adoptFiles(ctx context.Context) error {
 	digest := inventory.Fingerprint(content).Bytes()
 	inv, err := inventory.Combine(content...)
 	if err != nil {
-		k.refused, k.refusal = digest[:], fmt.Errorf("the files of another member: %w", err)
-		return k.refusal
+		j.refused, j.refusal = digest[:], fmt.Errorf("the files of another member: %w", err)
+		return j.refusal
 	}
-	k.useFiles(digest[:], inv)
+	j.useFiles(digest[:], inv)
 	return nil
 }
 
-func (k *Keeper) useFiles(digest []byte, inv *inventory.Inventory) {
-	if k.inUse = digest; inv == k.base {
+func (j *Journal) useFiles(digest []byte, inv *inventory.Inventory) {
+	if j.inUse = digest; inv == j.base {
 		return
 	}
-	if k.base = inv; k.overlay != nil {
-		old := k.overlay
-		k.overlay = inventory.NewOverlay(inv)
+	if j.base = inv; j.overlay != nil {
+		old := j.overlay
+		j.overlay = inventory.NewOverlay(inv)
 		for f := range old.Live() {
-			k.overlay.Put(f)
+			j.overlay.Put(f)
 		}
 	}
 }

@@ -41,38 +41,38 @@ type lease struct {
 	seen   time.Time
 }
 
-func (k *Keeper) readLeases(ctx context.Context) error {
+func (j *Journal) readLeases(ctx context.Context) error {
 	leases := map[string]*lease{}
-	for entry, err := range sinks.All(ctx, k.Store, namespace, id, sinks.Prefix([]byte(leasePrefix))) {
+	for entry, err := range sinks.All(ctx, j.Store, namespace, id, sinks.Prefix([]byte(leasePrefix))) {
 		if err != nil {
 			return err
 		}
 		name := string(entry.Key[len(leasePrefix):])
-		if leases[name] = k.leaseOf(name); !bytes.Equal(leases[name].stored, entry.Value) {
-			leases[name] = &lease{InventoryLease: &messages.InventoryLease{}, stored: entry.Value, seen: k.Now()}
+		if leases[name] = j.leaseOf(name); !bytes.Equal(leases[name].stored, entry.Value) {
+			leases[name] = &lease{InventoryLease: &messages.InventoryLease{}, stored: entry.Value, seen: j.Now()}
 			if err := proto.Unmarshal(entry.Value, leases[name].InventoryLease); err != nil {
 				return fmt.Errorf("the lease of %s: %w", name, err)
 			}
 		}
 	}
-	k.leases = leases
+	j.leases = leases
 	return nil
 }
 
-func (k *Keeper) leaseOf(name string) *lease {
-	if l := k.leases[name]; l != nil {
+func (j *Journal) leaseOf(name string) *lease {
+	if l := j.leases[name]; l != nil {
 		return l
 	}
 	return &lease{InventoryLease: &messages.InventoryLease{}}
 }
 
-func (k *Keeper) age(l *lease) time.Duration { return k.Now().Sub(l.seen) }
+func (j *Journal) age(l *lease) time.Duration { return j.Now().Sub(l.seen) }
 
 // writeWithLease applies a batch, and replaces the lease, if that is still as last read. A nil lease deletes it.
-func (k *Keeper) writeWithLease(ctx context.Context, name string, next *messages.InventoryLease, batch sinks.Batch) (err error) {
+func (j *Journal) writeWithLease(ctx context.Context, name string, next *messages.InventoryLease, batch sinks.Batch) (err error) {
 	key := []byte(leasePrefix + name)
-	batch.ID, batch.If = id, append(batch.If, sinks.Entry{Key: key, Value: k.leaseOf(name).stored})
-	l := &lease{InventoryLease: next, seen: k.Now()}
+	batch.ID, batch.If = id, append(batch.If, sinks.Entry{Key: key, Value: j.leaseOf(name).stored})
+	l := &lease{InventoryLease: next, seen: j.Now()}
 	if next == nil {
 		batch.Deletes = append(batch.Deletes, sinks.Only(key))
 	} else if l.stored, err = proto.Marshal(next); err != nil {
@@ -80,25 +80,25 @@ func (k *Keeper) writeWithLease(ctx context.Context, name string, next *messages
 	} else {
 		batch.Puts = append(batch.Puts, sinks.Entry{Key: key, Value: l.stored})
 	}
-	if err := k.Store.Write(ctx, namespace, batch); err != nil {
+	if err := j.Store.Write(ctx, namespace, batch); err != nil {
 		return err
 	}
-	if k.leases[name] = l; next == nil {
-		delete(k.leases, name)
+	if j.leases[name] = l; next == nil {
+		delete(j.leases, name)
 	}
 	return nil
 }
 
-func (k *Keeper) newLease() *messages.InventoryLease {
-	return &messages.InventoryLease{Member: k.member, Confirmed: k.Now().UnixMilli()}
+func (j *Journal) newLease() *messages.InventoryLease {
+	return &messages.InventoryLease{Member: j.member, Confirmed: j.Now().UnixMilli()}
 }
 
 // Release lets other members write for the sources at once.
-func (k *Keeper) Release(ctx context.Context) (err error) {
-	for _, source := range k.Sources {
-		if l := k.leaseOf(source.Name()); l.Member == k.member {
+func (j *Journal) Release(ctx context.Context) (err error) {
+	for _, source := range j.Sources {
+		if l := j.leaseOf(source.Name()); l.Member == j.member {
 			released := &messages.InventoryLease{Confirmed: l.Confirmed}
-			err = errors.Join(err, settled(k.writeWithLease(ctx, source.Name(), released, sinks.Batch{})))
+			err = errors.Join(err, settled(j.writeWithLease(ctx, source.Name(), released, sinks.Batch{})))
 		}
 	}
 	return err

@@ -61,14 +61,14 @@ func entryKey(number uint64) []byte {
 	return binary.BigEndian.AppendUint64([]byte(entryPrefix), number)
 }
 
-func (k *Keeper) ended(f fact.Fact) bool { return k.overlay != nil && k.overlay.Ended(f) }
+func (j *Journal) ended(f fact.Fact) bool { return j.overlay != nil && j.overlay.Ended(f) }
 
-func (k *Keeper) horizon() int64 { return k.Now().AddDate(0, -retentionMonths, 0).Unix() }
+func (j *Journal) horizon() int64 { return j.Now().AddDate(0, -retentionMonths, 0).Unix() }
 
 // catchUp needs no care for a member that lags: entries are deleted only with the writing of a complete one.
-func (k *Keeper) catchUp(ctx context.Context) error {
-	unread := sinks.Range{From: entryKey(k.head + 1), To: sinks.Prefix([]byte(entryPrefix)).To}
-	for entry, err := range sinks.All(ctx, k.Store, namespace, id, unread) {
+func (j *Journal) catchUp(ctx context.Context) error {
+	unread := sinks.Range{From: entryKey(j.head + 1), To: sinks.Prefix([]byte(entryPrefix)).To}
+	for entry, err := range sinks.All(ctx, j.Store, namespace, id, unread) {
 		if err != nil {
 			return err
 		}
@@ -77,40 +77,40 @@ func (k *Keeper) catchUp(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("entry %d of the inventory's history: %w", number, err)
 		}
-		k.apply(number, facts, complete)
+		j.apply(number, facts, complete)
 		if len(facts) > 0 { // another member, or a write whose answer was lost, has spoken for a source
-			delete(k.written, facts[0].What.Value().Source)
+			delete(j.written, facts[0].What.Value().Source)
 		}
 	}
 	return nil
 }
 
-func (k *Keeper) apply(number uint64, facts []fact.Fact, complete bool) {
-	if k.head, k.grown = number, k.grown+len(facts); complete || k.overlay == nil {
-		k.overlay, k.open = inventory.NewOverlay(k.base), map[string]map[identity]*opened{}
-		k.whole, k.grown = len(facts), 0
+func (j *Journal) apply(number uint64, facts []fact.Fact, complete bool) {
+	if j.head, j.grown = number, j.grown+len(facts); complete || j.overlay == nil {
+		j.overlay, j.open = inventory.NewOverlay(j.base), map[string]map[identity]*opened{}
+		j.whole, j.grown = len(facts), 0
 	}
 	for _, f := range facts {
-		k.overlay.Put(f)
+		j.overlay.Put(f)
 		source, key := f.What.Value().Source, identityOf(f)
-		if k.open[source] == nil {
-			k.open[source] = map[identity]*opened{}
+		if j.open[source] == nil {
+			j.open[source] = map[identity]*opened{}
 		}
-		if known := k.open[source][key]; f.Open() {
-			k.open[source][key] = &opened{from: f.From}
+		if known := j.open[source][key]; f.Open() {
+			j.open[source][key] = &opened{from: f.From}
 		} else if known != nil && known.from == f.From {
-			delete(k.open[source], key)
+			delete(j.open[source], key)
 		}
 	}
 }
 
 // entry returns the batch that adds the next entry, unless someone else has.
-func (k *Keeper) entry(facts []fact.Fact, complete bool) (sinks.Batch, error) {
+func (j *Journal) entry(facts []fact.Fact, complete bool) (sinks.Batch, error) {
 	head := sinks.Entry{Key: []byte(headKey)}
-	if k.head > 0 {
-		head.Value = entryKey(k.head)
+	if j.head > 0 {
+		head.Value = entryKey(j.head)
 	}
-	key := entryKey(k.head + 1)
+	key := entryKey(j.head + 1)
 	value, err := encode(facts, complete)
 	batch := sinks.Batch{ID: id, If: []sinks.Entry{head}, Puts: []sinks.Entry{{Key: head.Key, Value: key}, {Key: key, Value: value}}}
 	if complete {
@@ -120,30 +120,30 @@ func (k *Keeper) entry(facts []fact.Fact, complete bool) (sinks.Batch, error) {
 }
 
 // compact prunes through the log, so that all members forget the same.
-func (k *Keeper) compact(ctx context.Context) error {
-	long := k.grown > max(leastGrowth, k.whole/2)
-	if k.overlay == nil || !long && k.Now().Sub(k.tidied) < compactEvery {
+func (j *Journal) compact(ctx context.Context) error {
+	long := j.grown > max(leastGrowth, j.whole/2)
+	if j.overlay == nil || !long && j.Now().Sub(j.tidied) < compactEvery {
 		return nil
 	}
-	facts := slices.Collect(k.overlay.Live())
+	facts := slices.Collect(j.overlay.Live())
 	before := len(facts)
-	if facts = k.prune(facts); long || len(facts) < before {
-		batch, err := k.entry(facts, true)
+	if facts = j.prune(facts); long || len(facts) < before {
+		batch, err := j.entry(facts, true)
 		if err != nil {
 			return err
 		}
-		if err := k.Store.Write(ctx, namespace, batch); err != nil {
+		if err := j.Store.Write(ctx, namespace, batch); err != nil {
 			return err
 		}
-		k.apply(k.head+1, facts, true)
+		j.apply(j.head+1, facts, true)
 	}
-	k.tidied = k.Now()
+	j.tidied = j.Now()
 	return nil
 }
 
-func (k *Keeper) prune(facts []fact.Fact) []fact.Fact {
+func (j *Journal) prune(facts []fact.Fact) []fact.Fact {
 	var ends []int64
-	oldest, undescribed := k.horizon(), k.Now().Unix()-describedSeconds
+	oldest, undescribed := j.horizon(), j.Now().Unix()-describedSeconds
 	facts = slices.DeleteFunc(facts, func(f fact.Fact) bool {
 		role := f.What.Value().Role
 		if f.Until <= oldest || f.Until <= undescribed && !role.Holds() && role != fact.Route {
@@ -154,9 +154,9 @@ func (k *Keeper) prune(facts []fact.Fact) []fact.Fact {
 		}
 		return false
 	})
-	if len(ends) <= k.Limit {
+	if len(ends) <= j.Limit {
 		return facts
 	}
 	slices.Sort(ends)
-	return slices.DeleteFunc(facts, func(f fact.Fact) bool { return f.Until <= ends[len(ends)-k.Limit-1] })
+	return slices.DeleteFunc(facts, func(f fact.Fact) bool { return f.Until <= ends[len(ends)-j.Limit-1] })
 }

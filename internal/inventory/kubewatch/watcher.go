@@ -18,7 +18,7 @@ import (
 
 	"github.com/svcmap/svcmap/internal/inventory/fact"
 	"github.com/svcmap/svcmap/internal/inventory/kube"
-	"github.com/svcmap/svcmap/internal/inventory/watch"
+	"github.com/svcmap/svcmap/internal/inventory/streams"
 )
 
 // InCluster stands in place of a kubeconfig for the service account of the pod that the server runs in.
@@ -35,11 +35,11 @@ type Config struct {
 }
 
 // Name is the same for the same cluster on every member.
-func (c Config) Name() string { return watch.Name("kubernetes", c.Context, c.Network) }
+func (c Config) Name() string { return streams.Name("kubernetes", c.Context, c.Network) }
 
 // Watcher is safe for concurrent use.
 type Watcher struct {
-	*watch.State
+	*streams.State
 	server *url.URL
 	client *http.Client
 	now    func() time.Time
@@ -64,7 +64,7 @@ func New(config Config, now func() time.Time) (*Watcher, error) {
 	}
 	// The transport adds the credentials to every request, so a redirect would take them along.
 	w.client = &http.Client{Transport: client.Transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	w.State = watch.NewState(config.Name(), w.server.Redacted(), len(resources()), func() []fact.Fact { return w.cluster.Facts() })
+	w.State = streams.NewState(config.Name(), w.server.Redacted(), len(resources()), func() []fact.Fact { return w.cluster.Facts() })
 	return w, nil
 }
 

@@ -89,16 +89,7 @@ func (b *Blobs) Entries(ctx context.Context, from, to string) ([]blobs.Entry, er
 
 // List implements blobs.Store.
 func (b *Blobs) List(ctx context.Context, from, to string) ([]string, error) {
-	return Names(b.Entries(ctx, from, to))
-}
-
-// Names turns the result of Entries into that of List.
-func Names(entries []blobs.Entry, err error) ([]string, error) {
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = entry.Name
-	}
-	return names, err
+	return blobs.Names(b.Entries(ctx, from, to))
 }
 
 // Sweep does the deletions that waited, unless a backup is in progress. One that begins later does not list them.

@@ -33,8 +33,8 @@ type Config struct {
 	Now      func() time.Time
 }
 
-// Keeper is one member's side of looking after the store.
-type Keeper struct {
+// Admin is one member's side of looking after the store.
+type Admin struct {
 	config    Config
 	files     *backup.Blobs
 	following *followingBlobs // nil unless BlobsInData
@@ -44,27 +44,27 @@ type Keeper struct {
 }
 
 // New starts nothing.
-func New(config Config) *Keeper {
-	k := &Keeper{config: config, files: &backup.Blobs{Store: config.Blobs, Shared: config.Store}}
+func New(config Config) *Admin {
+	a := &Admin{config: config, files: &backup.Blobs{Store: config.Blobs, Shared: config.Store}}
 	if config.BlobsInData {
-		k.following = &followingBlobs{folder: config.Blobs, inStore: blobs.InStore{Store: config.Store}, outgrown: config.Store.Router.Outgrown}
-		k.files.Store = k.following
+		a.following = &followingBlobs{folder: config.Blobs, inStore: blobs.InStore{Store: config.Store}, outgrown: config.Store.Router.Outgrown}
+		a.files.Store = a.following
 	}
-	config.Metrics.MustRegister(newCollector(k))
-	return k
+	config.Metrics.MustRegister(newCollector(a))
+	return a
 }
 
 // Blobs is what the member must use in place of Config.Blobs.
-func (k *Keeper) Blobs() blobs.Store { return k.files }
+func (a *Admin) Blobs() blobs.Store { return a.files }
 
 // Run follows the mapping, drives migrations and measures the store, until the context ends.
-func (k *Keeper) Run(ctx context.Context) error {
+func (a *Admin) Run(ctx context.Context) error {
 	var loops sync.WaitGroup
-	loops.Go(func() { k.config.Store.Router.Tend(ctx, k.config.Logger, k.leave) })
-	loops.Go(func() { k.repeat(ctx, sweepEvery, "deleting blobs that a backup held", k.files.Sweep) })
+	loops.Go(func() { a.config.Store.Router.Tend(ctx, a.config.Logger, a.leave) })
+	loops.Go(func() { a.repeat(ctx, sweepEvery, "deleting blobs that a backup held", a.files.Sweep) })
 	loops.Go(func() {
-		k.repeat(ctx, sweepEvery, "measuring the store", func(ctx context.Context) error {
-			_, err := k.measured(ctx, measureEvery)
+		a.repeat(ctx, sweepEvery, "measuring the store", func(ctx context.Context) error {
+			_, err := a.measured(ctx, measureEvery)
 			return err
 		})
 	})
@@ -72,24 +72,24 @@ func (k *Keeper) Run(ctx context.Context) error {
 	return nil
 }
 
-func (k *Keeper) leave(ctx context.Context) error {
-	if k.following == nil {
+func (a *Admin) leave(ctx context.Context) error {
+	if a.following == nil {
 		return nil
 	}
-	return k.following.moveAll(ctx)
+	return a.following.moveAll(ctx)
 }
 
-func (k *Keeper) repeat(ctx context.Context, every time.Duration, what string, do func(context.Context) error) {
+func (a *Admin) repeat(ctx context.Context, every time.Duration, what string, do func(context.Context) error) {
 	for pause.For(ctx, every) {
 		if err := do(ctx); err != nil && ctx.Err() == nil {
-			k.config.Logger.Warn(what+" failed; trying again later", "error", err)
+			a.config.Logger.Warn(what+" failed; trying again later", "error", err)
 		}
 	}
 }
 
 // DiskFullAt is when the first disk will fill, or zero if that is not known or not in sight.
-func (k *Keeper) DiskFullAt(ctx context.Context) (time.Time, error) {
-	m, err := k.measured(ctx, measureEvery)
+func (a *Admin) DiskFullAt(ctx context.Context) (time.Time, error) {
+	m, err := a.measured(ctx, measureEvery)
 	if err != nil {
 		return time.Time{}, err
 	}

@@ -25,7 +25,7 @@ import (
 
 type fixture struct {
 	*testing.T
-	*Keeper
+	*Admin
 	engine *memory.Store
 	now    time.Time
 }
@@ -34,7 +34,7 @@ func newFixture(t *testing.T, capacity int64) *fixture {
 	f := &fixture{T: t, engine: memory.New(), now: time.Date(2030, 5, 1, 12, 0, 0, 0, time.UTC)}
 	router, err := routed.Open(t.Context(), routed.Engine{Engine: f.engine, Label: "memory"}, nil)
 	require.NoError(t, err)
-	f.Keeper = New(Config{
+	f.Admin = New(Config{
 		Store: engines.Over(router), Blobs: blobs.Folder(t.TempDir()), Capacity: capacity,
 		Metrics: prometheus.NewRegistry(), Logger: slog.New(slog.DiscardHandler), Now: func() time.Time { return f.now },
 	})

@@ -18,7 +18,7 @@ import (
 	"github.com/svcmap/svcmap/internal/inventory/fact"
 	"github.com/svcmap/svcmap/internal/inventory/history"
 	"github.com/svcmap/svcmap/internal/inventory/kube"
-	"github.com/svcmap/svcmap/internal/inventory/watch"
+	"github.com/svcmap/svcmap/internal/inventory/streams"
 	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/sinks/memory"
 )
@@ -49,9 +49,9 @@ func (w *world) Write(ctx context.Context, namespace string, batches ...sinks.Ba
 }
 
 type member struct {
-	*history.Keeper
+	*history.Journal
 	w      *world
-	source *watch.State
+	source *streams.State
 	facts  []fact.Fact
 }
 
@@ -67,9 +67,9 @@ func filesOf(t require.TestingT, contents ...string) ([]inventory.File, *invento
 
 func (w *world) join(contents ...string) *member {
 	m := &member{w: w}
-	m.source = watch.NewState("live", "", 1, func() []fact.Fact { return m.facts })
+	m.source = streams.NewState("live", "", 1, func() []fact.Fact { return m.facts })
 	files, inv := filesOf(w.t, contents...)
-	m.Keeper = history.New(history.Config{
+	m.Journal = history.New(history.Config{
 		Store: w, Sources: []history.Source{m.source}, Shared: true, Limit: w.limit, Now: func() time.Time { return time.Unix(w.now, 0) },
 	}, files, inv)
 	return m.step()

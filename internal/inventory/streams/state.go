@@ -1,5 +1,5 @@
-// Package watch is what live inventories have in common: several streams, all of which must be current.
-package watch
+// Package streams is what live inventories have in common: several streams, all of which must be current.
+package streams
 
 import (
 	"cmp"

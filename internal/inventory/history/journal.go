@@ -29,7 +29,7 @@ type Source interface {
 	Facts() ([]fact.Fact, bool)
 }
 
-// Config describes a Keeper.
+// Config describes a Journal.
 type Config struct {
 	Store   sinks.Store
 	Sources []Source
@@ -40,8 +40,8 @@ type Config struct {
 	Now   func() time.Time
 }
 
-// Keeper is not safe for concurrent use.
-type Keeper struct {
+// Journal is not safe for concurrent use.
+type Journal struct {
 	Config
 	member string
 	leases map[string]*lease
@@ -52,31 +52,31 @@ type Keeper struct {
 	files
 }
 
-// New returns a keeper that has read nothing.
-func New(config Config, content []inventory.File, inv *inventory.Inventory) *Keeper {
+// New returns a journal that has read nothing.
+func New(config Config, content []inventory.File, inv *inventory.Inventory) *Journal {
 	if config.Limit = cmp.Or(config.Limit, DefaultLimit); config.Now == nil {
 		config.Now = time.Now
 	}
-	k := &Keeper{Config: config, member: rand.Text(), written: map[string]uint64{}}
-	k.base = inv
-	k.SetFiles(content, inv)
-	return k
+	j := &Journal{Config: config, member: rand.Text(), written: map[string]uint64{}}
+	j.base = inv
+	j.SetFiles(content, inv)
+	return j
 }
 
 // Step reads what others wrote, and writes what changed here. After an error, the next step makes up for it.
-func (k *Keeper) Step(ctx context.Context) error {
-	if err := k.readLeases(ctx); err != nil {
+func (j *Journal) Step(ctx context.Context) error {
+	if err := j.readLeases(ctx); err != nil {
 		return err
 	}
-	filesErr := settled(k.shareFiles(ctx))
-	if err := k.catchUp(ctx); err != nil {
+	filesErr := settled(j.shareFiles(ctx))
+	if err := j.catchUp(ctx); err != nil {
 		return err
 	}
-	errs := []error{filesErr, settled(k.doubtPods(ctx))}
-	for _, source := range k.Sources {
-		errs = append(errs, settled(k.record(ctx, source)))
+	errs := []error{filesErr, settled(j.doubtPods(ctx))}
+	for _, source := range j.Sources {
+		errs = append(errs, settled(j.record(ctx, source)))
 	}
-	return errors.Join(append(errs, settled(k.endAbandoned(ctx)), settled(k.compact(ctx)))...)
+	return errors.Join(append(errs, settled(j.endAbandoned(ctx)), settled(j.compact(ctx)))...)
 }
 
 // settled drops a conflict, which only means that another member came first.
@@ -88,9 +88,9 @@ func settled(err error) error {
 }
 
 // Inventory returns the files and the history. The pointer changes only when one of them has.
-func (k *Keeper) Inventory() *inventory.Inventory {
-	if k.overlay == nil {
-		return k.base
+func (j *Journal) Inventory() *inventory.Inventory {
+	if j.overlay == nil {
+		return j.base
 	}
-	return k.overlay.Inventory()
+	return j.overlay.Inventory()
 }
