@@ -27,7 +27,7 @@ type Sent = map[string]uint64
 // Replace queues all that an origin now knows of a window, leaving out the sheets that are as they were.
 // It returns what has then been sent, and the nodes whose sheets changed.
 func (p *Publisher) Replace(w topology.Window, origin string, flows []topology.Flow, before Sent) (Sent, []topology.Endpoint, error) {
-	r := p.replace(calls.Network, w, origin, before, len(flows)/8)
+	r := p.replace(calls.Network, w, origin, before)
 	sheet := &messages.Sheet{}
 	for node, sides := range topology.ByNode(flows) {
 		sheet.Out, sheet.In = sides[topology.Out], sides[topology.In]
@@ -37,13 +37,13 @@ func (p *Publisher) Replace(w topology.Window, origin string, flows []topology.F
 		}
 		r.offer(node, encoded)
 	}
-	r.retractRest()
-	return r.after, r.changed, nil
+	after := r.finish()
+	return after, r.changed, nil
 }
 
 // ReplaceCalls is Replace for a shard of a call layer.
 func (p *Publisher) ReplaceCalls(at *messages.WindowShard, table calls.Table, before Sent) (Sent, []topology.Endpoint, error) {
-	r := p.replace(calls.Layer(at.Layer), topology.Window(at.Window), "w"+strconv.Itoa(int(at.Shard)), before, 0)
+	r := p.replace(calls.Layer(at.Layer), topology.Window(at.Window), "w"+strconv.Itoa(int(at.Shard)), before)
 	for node, sides := range table.Sheets() {
 		encoded, err := calls.EncodeSheet(&sides[topology.Out], &sides[topology.In])
 		if err != nil {
@@ -51,43 +51,55 @@ func (p *Publisher) ReplaceCalls(at *messages.WindowShard, table calls.Table, be
 		}
 		r.offer(node, encoded)
 	}
-	r.retractRest()
-	return r.after, r.changed, nil
+	after := r.finish()
+	return after, r.changed, nil
 }
 
 // replacement is the work on one origin's sheets of one window.
 type replacement struct {
 	*Publisher
-	layer         calls.Layer
-	window        topology.Window
-	origin        string
-	before, after Sent
-	changed       []topology.Endpoint
+	layer   calls.Layer
+	window  topology.Window
+	origin  string
+	before  Sent
+	offered []offer
+	changed []topology.Endpoint
 }
 
-func (p *Publisher) replace(layer calls.Layer, w topology.Window, origin string, before Sent, nodes int) *replacement {
-	return &replacement{Publisher: p, layer: layer, window: w, origin: origin, before: before, after: make(Sent, max(len(before), nodes))}
+type offer struct {
+	node string
+	hash uint64
+}
+
+func (p *Publisher) replace(layer calls.Layer, w topology.Window, origin string, before Sent) *replacement {
+	return &replacement{Publisher: p, layer: layer, window: w, origin: origin, before: before}
 }
 
 func (r *replacement) offer(node topology.Endpoint, encoded []byte) {
-	hash := xxh3.Hash(encoded)
-	if r.after[node.Node()] = hash; r.before[node.Node()] != hash {
+	made := offer{node.Node(), xxh3.Hash(encoded)}
+	if r.offered = append(topology.Roomy(r.offered), made); r.before[made.node] != made.hash {
 		r.queue(node, encoded)
 	}
 }
 
-func (r *replacement) retractRest() {
+// finish retracts the sheets that were not offered again. The map is made only now, when its size is known.
+func (r *replacement) finish() Sent {
+	after := make(Sent, len(r.offered))
+	for _, made := range r.offered {
+		after[made.node] = made.hash
+	}
 	for node := range r.before {
-		if _, still := r.after[node]; !still {
+		if _, still := after[node]; !still {
 			r.queue(topology.NewEndpoint(topology.Service, node, "", ""), nil)
 		}
 	}
+	return after
 }
 
 func (r *replacement) queue(node topology.Endpoint, encoded []byte) {
-	r.changed = append(r.changed, node)
+	r.changed = append(topology.Roomy(r.changed), node)
 	update := &messages.Update{Round: r.Round, Layer: uint32(r.layer), Window: uint32(r.window), Origin: r.origin, Sheet: encoded}
-	r.updates = append(r.updates, cluster.Call{Identity: node.Node(), Message: update})
+	r.updates = append(topology.Roomy(r.updates), cluster.Call{Identity: node.Node(), Message: update})
 }
 
 // Send delivers what is queued, and stages the entities' writes.

@@ -8,8 +8,8 @@ import (
 	"runtime"
 
 	"github.com/svcmap/svcmap/actors/judge"
+	"github.com/svcmap/svcmap/actors/window"
 	"github.com/svcmap/svcmap/internal/calls"
-
 	"github.com/svcmap/svcmap/internal/enrich"
 	"github.com/svcmap/svcmap/internal/ipc/mapping"
 	"github.com/svcmap/svcmap/internal/pipeline"
@@ -77,6 +77,7 @@ func Run(ctx context.Context, job Job) (graph *servicemap.Map, err error) {
 	}
 	// Nothing more will come, so what makes more rounds quick only takes room.
 	p.Env.Member.Drop(judge.Name)
+	p.Env.Member.Drop(window.Name)
 	if graph, err = ask(ctx, p, job); err != nil {
 		return nil, err
 	}

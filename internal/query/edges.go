@@ -64,7 +64,9 @@ func (l *edgeList) add(blocks []*messages.Links) error {
 		for _, block := range blocks {
 			links += len(block.GetPeers())
 		}
-		l.edges = slices.Grow(l.edges, links*3/4) // most edges have one link or two
+		if links > cap(l.edges)-len(l.edges) { // append would grow a long list by many small steps
+			l.edges = slices.Grow(l.edges, max(links, len(l.edges)))
+		}
 	}
 	for _, block := range blocks {
 		l.flows = topology.AppendFlows(l.flows[:0], block, topology.Out)

@@ -105,16 +105,15 @@ func ByNode(flows []Flow) iter.Seq2[Endpoint, [2]*messages.Links] {
 
 // chainByNode threads the flows of each node and side into a list, with indexes that count from 1.
 func chainByNode(flows []Flow) (nodes []Endpoint, first, next [][2]uint32) {
-	numbers := make(map[string]int, len(flows)/8)
+	var numbers Interner[string]
+	numbers.Reserve(len(flows) / 4)
 	next = make([][2]uint32, len(flows))
 	for i := range flows {
 		for side, endpoint := range [2]Endpoint{Out: flows[i].Caller, In: flows[i].Callee} {
 			node := endpoint.Bare()
-			n, known := numbers[string(node[1:])]
-			if !known {
-				n = len(nodes)
-				numbers[string(node[1:])] = n
-				nodes, first = append(nodes, node), append(first, [2]uint32{})
+			n := numbers.ID(string(node[1:]))
+			if int(n) == len(nodes) {
+				nodes, first = append(Roomy(nodes), node), append(Roomy(first), [2]uint32{})
 			} else if node.Kind().Intermediary() {
 				nodes[n] = node
 			}
