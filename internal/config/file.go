@@ -94,7 +94,7 @@ func (s settings) addSection(path string, command *cobra.Command, section *yaml.
 			err = s.addSection(path, sections[key], value)
 		case !flags[key]:
 			known := slices.Concat(slices.Sorted(maps.Keys(flags)), slices.Sorted(maps.Keys(sections)))
-			err = fmt.Errorf("%s:%d: unknown key %q%s", path, pair[0].Line, pair[0].Value, suggestion(key, known))
+			err = fmt.Errorf("%s:%d: unknown key %.64q%s", path, pair[0].Line, pair[0].Value, suggestion(key, known))
 		case repeated:
 			err = fmt.Errorf("%s: given twice; write several values as a list", origin)
 		default:

@@ -135,7 +135,8 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		{strings.Repeat("[", 100000), "bad JSON"},
 		{"- service: a\n- service: b\n  ports: x", "f:2: ports"},
 		{"- service: a\n  service: b", "twice"},
-		{"- service: a\n  x: &x [*x]", "nested too deeply"},
+		{"- service: a\n  x: &x [*x]", "contains itself"},
+		{"- service: a\n  x: " + strings.Repeat("[", 17) + strings.Repeat("]", 17), "nested too deeply"},
 		{bomb, "anchors expand too far"},
 	} {
 		_, err := inventory.Parse("f", []byte(c[0]))

@@ -45,8 +45,6 @@ const backstageGroup = "backstage.io"
 type manifestFile struct {
 	// recognised is set once it has shown a manifest, and useful once one that is no stray kind of Kubernetes object.
 	recognised, useful bool
-	// left bounds how many manifests its anchors may expand to.
-	left int
 }
 
 type manifestHeader struct {
@@ -86,12 +84,24 @@ func mayBeManifests(text []byte) bool {
 		regexp.MustCompile(`(?m)^[ -]*apiVersion: |^\s*"apiVersion"\s*:|[{,]\s*"apiVersion"\s*:`).Match(text)
 }
 
-func (b *builder) readManifests(text []byte, isJSON bool) error {
-	next := yaml.NewDecoder(bytes.NewReader(text)).Decode
+// manifestDecoder returns a function that decodes the next document.
+func manifestDecoder(text []byte, isJSON bool) func(into any) error {
 	if isJSON {
-		next = json.NewDecoder(bytes.NewReader(text)).Decode
+		return json.NewDecoder(bytes.NewReader(text)).Decode
 	}
-	for b.manifests = (manifestFile{left: len(text) / 2}); ; {
+	next := yamlDocuments(text)
+	return func(into any) error {
+		document, err := next()
+		if err != nil {
+			return err
+		}
+		return document.Decode(into)
+	}
+}
+
+func (b *builder) readManifests(text []byte, isJSON bool) error {
+	next := manifestDecoder(text, isJSON)
+	for b.manifests = (manifestFile{}); ; {
 		var m manifest
 		if err := next(&m); errors.Is(err, io.EOF) {
 			break
@@ -121,9 +131,6 @@ func (b *builder) readManifests(text []byte, isJSON bool) error {
 func (b *builder) addManifest(m manifest, list manifestHeader, depth int) (err error) {
 	if m.decode == nil || depth > maxWrapping {
 		return nil
-	}
-	if b.manifests.left--; b.manifests.left < 0 {
-		return errors.New("its anchors expand too far")
 	}
 	var h manifestHeader
 	if b.at.line = m.line; m.isList {

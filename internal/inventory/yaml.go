@@ -6,30 +6,39 @@ import (
 	"io"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/svcmap/svcmap/internal/yamlcheck"
 )
 
 // maxNesting is how deep the values of one entry may lie.
 const maxNesting = 16
 
 // yamlReader works on nodes, which have lines and keep scalars as written: 007 and 1.10 are not numbers here.
-type yamlReader struct {
-	*builder
-	// budget is how many more values anchors may expand to.
-	budget int
+type yamlReader struct{ *builder }
+
+// yamlDocuments returns a function that gives the root of the next document, or io.EOF. Its errors name their line.
+func yamlDocuments(text []byte) func() (*yaml.Node, error) {
+	decoder, checker := yaml.NewDecoder(bytes.NewReader(text)), yamlcheck.New(1<<16+8*len(text))
+	return func() (*yaml.Node, error) {
+		var document yaml.Node
+		if err := decoder.Decode(&document); err != nil {
+			return nil, err
+		}
+		return document.Content[0], checker.Check(&document)
+	}
 }
 
 func (b *builder) readYAML(text []byte) error {
-	r := yamlReader{builder: b, budget: 1<<16 + 8*len(text)}
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	r, next := yamlReader{b}, yamlDocuments(text)
 	for {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		document, err := next()
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			b.at.line = 0 // the error has its own
 			return err
 		}
-		if err := r.readNode(document.Content[0], 0); err != nil {
+		if err := r.readNode(document, 0); err != nil {
 			return err
 		}
 	}
@@ -74,8 +83,8 @@ func (r *yamlReader) readEntry(node *yaml.Node) error {
 }
 
 func (r *yamlReader) value(node *yaml.Node, depth int) (any, error) {
-	if r.budget -= 1 + len(node.Value)/16; r.budget < 0 || depth > maxNesting {
-		return nil, errors.New("the entry is nested too deeply, or its anchors expand too far")
+	if depth > maxNesting {
+		return nil, errors.New("the entry is nested too deeply")
 	}
 	switch node.Kind {
 	case yaml.AliasNode:
@@ -110,8 +119,6 @@ func (r *yamlReader) mapping(node *yaml.Node, depth int) (object, error) {
 			return nil, err
 		case key.Tag == "!!merge":
 			merged = value
-		case fields[key.Value] != nil:
-			return nil, errors.New("the entry has " + quote(key.Value) + " twice")
 		default:
 			fields[key.Value] = value
 		}

@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -10,9 +11,15 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/svcmap/svcmap/internal/yamlcheck"
 )
 
-const maxFile = 1 << 20
+const (
+	maxFile = 1 << 20
+	// maxValues counts anchors as expanded, since each use compiles its patterns again.
+	maxValues = 100_000
+)
 
 type document struct {
 	Mappings []*entry
@@ -32,9 +39,26 @@ type entry struct {
 	When, Unless, Failed, Undelivered  conditions
 }
 
+// readChecked returns UTF-8 that is safe to decode.
+func readChecked(in io.Reader) ([]byte, error) {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), maxFile+1))
+	if len(text) > maxFile {
+		return nil, fmt.Errorf("over %d bytes", maxFile)
+	}
+	for decoder, checker := yaml.NewDecoder(bytes.NewReader(text)), yamlcheck.New(maxValues); err == nil; {
+		var node yaml.Node
+		if err = decoder.Decode(&node); errors.Is(err, io.EOF) {
+			return text, nil
+		} else if err == nil {
+			err = checker.Check(&node)
+		}
+	}
+	return nil, err
+}
+
 func parse(in io.Reader) (entries []*entry, err error) {
-	limited := &io.LimitedReader{R: transform.NewReader(in, unicode.BOMOverride(transform.Nop)), N: maxFile + 1}
-	decoder := yaml.NewDecoder(limited)
+	text, err := readChecked(in)
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
 	for err == nil {
 		var d document
@@ -42,8 +66,6 @@ func parse(in io.Reader) (entries []*entry, err error) {
 		entries = append(entries, d.Mappings...)
 	}
 	switch {
-	case limited.N == 0:
-		return nil, fmt.Errorf("over %d bytes", maxFile)
 	case !errors.Is(err, io.EOF):
 		return nil, err
 	case len(entries) == 0:
