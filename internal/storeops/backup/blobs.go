@@ -75,14 +75,24 @@ func (b *Blobs) Delete(ctx context.Context, name string) error {
 
 // Entries implements blobs.Store.
 func (b *Blobs) Entries(ctx context.Context, from, to string) ([]blobs.Entry, error) {
-	deferred, err := b.scan(ctx, sinks.Range{From: deferredKey(from), To: deferredKey(to)})
+	hidden, err := b.hidden(ctx, from, to)
 	if err != nil {
 		return nil, err
 	}
+	return b.entriesBut(ctx, hidden, from, to)
+}
+
+// hidden holds the names whose deletion waits.
+func (b *Blobs) hidden(ctx context.Context, from, to string) (map[string]bool, error) {
+	deferred, err := b.scan(ctx, sinks.Range{From: deferredKey(from), To: deferredKey(to)})
 	hidden := map[string]bool{}
 	for _, entry := range deferred {
 		hidden[string(entry.Key[len(deferredAt):])] = true
 	}
+	return hidden, err
+}
+
+func (b *Blobs) entriesBut(ctx context.Context, hidden map[string]bool, from, to string) ([]blobs.Entry, error) {
 	entries, err := b.Store.Entries(ctx, from, to)
 	return slices.DeleteFunc(entries, func(entry blobs.Entry) bool { return hidden[entry.Name] }), err
 }

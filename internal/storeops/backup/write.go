@@ -43,11 +43,16 @@ func writeAll(ctx context.Context, w *frameWriter, store *engines.Store, files *
 	}
 	defer func() { err = errors.Join(err, hold.release(ctx)) }()
 	header := &messages.BackupHeader{Id: rand.Text(), TakenUnixMs: time.Now().UnixMilli(), StoreFormat: engines.FormatVersion}
+	// These are read before the instant, because at the instant the store may still refer to a blob that is deleted later.
+	deleted, err := files.hidden(ctx, "", AfterAllNames)
+	if err != nil {
+		return err
+	}
 	view, err := store.Snapshot(ctx)
 	if err != nil {
 		return err
 	}
-	names, err := files.List(ctx, "", AfterAllNames)
+	names, err := blobs.Names(files.entriesBut(ctx, deleted, "", AfterAllNames))
 	if err == nil {
 		err = hold.allowPuts(ctx)
 	}
