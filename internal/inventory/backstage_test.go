@@ -54,6 +54,7 @@ func TestBackstageDescribesNodes(t *testing.T) {
 	properties := inv.Properties()
 	assert.Equal(t, map[string][]string{
 		"owner": {"sales"}, "system": {"selling"}, "domain": {"commerce"}, "lifecycle": {"production"}, "namespace": {"shop"}, "team": {"front"},
+		"pod_labels": {"app=web,backstage.io/kubernetes-id=storefront,team=front"},
 	}, properties["shop/web"], "by id")
 	assert.Equal(t, []string{"data/admins"}, properties["shop/db"]["owner"], "by selector")
 	assert.Equal(t, map[string][]string{"owner": {"mine"}, "system": {"selling"}, "domain": {"commerce"}}, properties["billing"], "by name")

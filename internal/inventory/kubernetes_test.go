@@ -116,7 +116,9 @@ func TestKubernetesInEverySpelling(t *testing.T) {
 			assert.Equal(t, web, holder(inv, "10.1.0.1", ""))
 			assert.Equal(t, web, holder(inv, "fd00::1", "vpc-a"))
 			assert.Equal(t, "shop/web", nameAt(inv, "10.1.0.1", 0), "a record with no time")
-			assert.Equal(t, map[string][]string{"namespace": {"shop"}, "team": {"front"}}, inv.Service("shop/web").Properties)
+			assert.Equal(t, map[string][]string{
+				"namespace": {"shop"}, "team": {"front"}, "pod_labels": {"app=web,backstage.io/kubernetes-id=storefront,team=front"},
+			}, inv.Service("shop/web").Properties)
 			assert.Equal(t, "shop/web.svc load_balancer", described(holder(inv, "10.96.0.1", "")))
 			assert.Equal(t, "shop/web.svc load_balancer", described(holder(inv, "203.0.113.9", "")))
 			assert.Equal(t, map[uint16]string{80: "shop/web"}, inv.Service("shop/web.svc").Routes)
