@@ -23,7 +23,7 @@ import (
 const (
 	// DefaultMaxRange admits from=0: windows with no data cost nothing, so it is MaxCost that bounds the work.
 	DefaultMaxRange = 200 * 365 * 24 * time.Hour
-	// DefaultMaxCost is the whole map of 5,000 services over three and a half days, or 190 services over 90 days.
+	// DefaultMaxCost is the whole map of 5,000 services over three and a half days that are not yet compacted.
 	DefaultMaxCost    = 5_000_000
 	DefaultTimeout    = time.Minute
 	DefaultConcurrent = 16

@@ -3,6 +3,7 @@ package api_test
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/svcmap/svcmap/internal/api"
+	"github.com/svcmap/svcmap/internal/render"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
@@ -84,6 +86,10 @@ func TestTransferCost(t *testing.T) {
 	}, report.Hops)
 	assert.Equal(t, []servicemap.Charge{{Bytes: 6 * gib}, {Bytes: 16 * gib, Cost: 16}, {Bytes: 7 * gib}, {Bytes: 2 * gib, Cost: 200}},
 		[]servicemap.Charge{report.SameZone, report.CrossZone, report.UnknownZone, report.NAT})
+
+	var table strings.Builder
+	require.NoError(t, render.TransferCost(&table, report))
+	assert.Contains(t, table.String(), "The total leaves out the traffic of unknown zones.")
 
 	first := get[servicemap.TransferCost](s, "/v1/reports/cost?limit=3")
 	assert.InDelta(t, 16*0.02+2*0.045, first.Cost, 1e-9)

@@ -2,6 +2,7 @@ package query
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -76,6 +77,22 @@ func (c coverage) gaps(span topology.Span, open topology.Window) []servicemap.Ga
 		return cmp.Or(a.From.Compare(b.From), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Feed, b.Feed))
 	})
 	return gaps
+}
+
+// whereDataIs returns a note if the range misses all that is stored, as the usual one does after old files were sent.
+func (q *inquiry) whereDataIs() []string {
+	var stored history.Runs
+	for l := range calls.Layer(calls.Layers) {
+		if q.shows(l) {
+			stored = stored.Union(q.layers[l].shelf.Heard[history.AnyFeed])
+		}
+	}
+	if len(stored) == 0 || len(stored.Within(q.Span)) > 0 {
+		return nil
+	}
+	extent := stored.Extent()
+	return []string{fmt.Sprintf("This range has no data. There is some from %s to %s.",
+		extent.From.Start().Format(time.RFC3339), extent.To.Start().Format(time.RFC3339))}
 }
 
 func freshness(progress *messages.Progress, now time.Time) *servicemap.Freshness {
