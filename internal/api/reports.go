@@ -11,7 +11,18 @@ import (
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
-const defaultIdleDays = 90
+const defaultIdleDays, defaultShareDays = 90, 30
+
+type sharesInput struct {
+	Named
+	Hiding
+	Steps int `query:"steps" default:"6" minimum:"1" maximum:"100" doc:"The most steps of time."`
+}
+
+func (in *sharesInput) scope(now time.Time, limits Limits) (query.Scope, error) {
+	in.startByDefault(defaultShareDays, now)
+	return in.Hiding.scope(now, limits)
+}
 
 type unusedInput struct{ Filtered }
 
@@ -39,6 +50,10 @@ func (r *routes) addReports() {
 	get(r, "unused", "/v1/reports/unused", "Nodes that nobody has called, by default in 90 days",
 		func(ctx context.Context, scope query.Scope, _ *unusedInput) (*servicemap.UnusedServices, error) {
 			return r.engine.Unused(ctx, scope)
+		})
+	get(r, "shares", "/v1/services/{id}/shares", "Each caller's share over time, by default in 30 days",
+		func(ctx context.Context, scope query.Scope, in *sharesInput) (*servicemap.CallerShares, error) {
+			return r.engine.Shares(ctx, scope, in.id(), in.Steps)
 		})
 	get(r, "transfer-cost", "/v1/reports/cost", "Bytes and cost across zones and NAT gateways",
 		func(ctx context.Context, scope query.Scope, in *costInput) (*servicemap.TransferCost, error) {
