@@ -97,7 +97,7 @@ func (m *member) onHostNetwork() bool {
 func (m *member) isService() bool { return m.namespace != "" && strings.HasSuffix(m.name, ".svc") }
 
 func (m *member) isMachine() bool {
-	return strings.HasPrefix(m.id, fact.NodeName("")) && m.selector == nil
+	return fact.IsMachine(m.id) && m.selector == nil
 }
 
 // covers reports whether the selector picks pods of the other member too.

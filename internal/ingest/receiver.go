@@ -3,7 +3,6 @@
 package ingest
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -190,31 +189,4 @@ func (r *Receiver) Settle(ctx context.Context) error {
 		return fmt.Errorf("%w: the map is not yet up to date: %w", ErrUnavailable, err)
 	}
 	return nil
-}
-
-const gzipMagic = "\x1f\x8b"
-
-func fromStart(content *io.SectionReader) *io.SectionReader {
-	return io.NewSectionReader(content, 0, content.Size())
-}
-
-func inMemory(data []byte) *io.SectionReader {
-	return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
-}
-
-func startsWith(content io.ReaderAt, magic string) bool {
-	start := make([]byte, len(magic))
-	n, _ := content.ReadAt(start, 0) // whoever reads the content reports a failure
-	return string(start[:n]) == magic
-}
-
-func packedParquet(content *io.SectionReader) bool {
-	if !startsWith(content, gzipMagic) {
-		return false
-	}
-	var magic [4]byte
-	if plain, err := readers.Decompress(fromStart(content)); err == nil {
-		_, _ = io.ReadFull(plain, magic[:]) // as in startsWith
-	}
-	return string(magic[:]) == "PAR1"
 }

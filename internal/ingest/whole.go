@@ -60,7 +60,7 @@ func (t *transfer) holdWhole(ctx context.Context) (content *io.SectionReader, re
 	}
 	// An input that nobody can read, or a small one that is cut short, is not worth sending.
 	err = readers.Split("content", inMemory(f.data), t.Options, func(flow.Chunk) error { return nil })
-	if err != nil && (f.ended || errors.Is(err, readers.ErrUnknownFormat) && !bytes.HasPrefix(f.data, []byte("PAR1"))) {
+	if err != nil && (f.ended || errors.Is(err, readers.ErrUnknownFormat) && !bytes.HasPrefix(f.data, []byte(parquetMagic))) {
 		return nil, nil, errors.Unwrap(err)
 	}
 	if f.ended {

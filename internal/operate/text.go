@@ -23,11 +23,7 @@ func (c *Cluster) WriteText(w io.Writer) error {
 	if len(c.Topics) > 0 {
 		tables = append(tables, c.topicTable())
 	}
-	for _, table := range tables {
-		_, blank := fmt.Fprintln(w)
-		err = errors.Join(err, blank, table.Write(w))
-	}
-	return err
+	return errors.Join(err, render.Tables(w, tables...))
 }
 
 // newTable has some columns of text, then some of numbers, and then a note that is left out when no row has one.

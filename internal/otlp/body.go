@@ -21,6 +21,16 @@ var (
 	spareGzips   = sync.Pool{New: func() any { return new(gzip.Reader) }}
 )
 
+// BorrowBuffer returns an empty buffer for a body. Nothing in it may be used after giveBack.
+func BorrowBuffer() (buffer *bytes.Buffer, giveBack func()) {
+	buffer, _ = spareBuffers.Get().(*bytes.Buffer)
+	return buffer, func() {
+		if buffer.Reset(); buffer.Cap() <= keptBuffer {
+			spareBuffers.Put(buffer)
+		}
+	}
+}
+
 // metered takes from the receiver's budget as bytes arrive, so that a slow sender holds only what it has sent.
 type metered struct {
 	io.Reader
@@ -61,12 +71,8 @@ func (r *Receiver) exportBody(in *http.Request, export Export, json bool) (Parti
 	default:
 		return Partial{}, fmt.Errorf("%w Content-Encoding %q: use gzip or none", errUnsupported, encoding)
 	}
-	buffer, _ := spareBuffers.Get().(*bytes.Buffer)
-	defer func() {
-		if buffer.Reset(); buffer.Cap() <= keptBuffer {
-			spareBuffers.Put(buffer)
-		}
-	}()
+	buffer, giveBack := BorrowBuffer()
+	defer giveBack()
 	if _, err := buffer.ReadFrom(body); err != nil {
 		return Partial{}, fmt.Errorf("read the body: %w", err)
 	}

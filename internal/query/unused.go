@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/svcmap/svcmap/internal/inventory/fact"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/topology"
 )
@@ -112,7 +113,7 @@ func (s *usageSearch) examined(q *inquiry, count *int) (ids []string) {
 }
 
 func retirable(id string, kind topology.Kind) bool {
-	return !kind.Unnamed() && kind != topology.External && !isMachine(id)
+	return !kind.Unnamed() && kind != topology.External && !fact.IsMachine(id)
 }
 
 // narrow finds the last day of use of those nodes that were used in the span, by halving it at midnight. It reads

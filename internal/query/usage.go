@@ -3,7 +3,6 @@ package query
 import (
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/svcmap/svcmap/internal/inventory/fact"
 	"github.com/svcmap/svcmap/internal/servicemap"
@@ -41,7 +40,7 @@ func usageOf(edges []servicemap.Edge, kinds map[string]topology.Kind, monitors f
 			u.entering[edge.Target] = append(u.entering[edge.Target], edge.Source)
 		}
 		// A Kubernetes node probes its pods, and also stands in for outside callers.
-		if (kinds[edge.Source].Intermediary() || isMachine(edge.Source)) && requestsOf(edge) == 0 {
+		if (kinds[edge.Source].Intermediary() || fact.IsMachine(edge.Source)) && requestsOf(edge) == 0 {
 			relayed = append(relayed, edge)
 		} else {
 			u.callers.add(edge)
@@ -57,8 +56,6 @@ func usageOf(edges []servicemap.Edge, kinds map[string]topology.Kind, monitors f
 	}
 	return u
 }
-
-func isMachine(id string) bool { return strings.HasPrefix(id, fact.NodeName("")) }
 
 // add lists an edge's caller under its callee, and under the intermediaries that it passes.
 func (callers callerLists) add(edge *servicemap.Edge) {

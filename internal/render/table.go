@@ -42,6 +42,16 @@ func (t *Table) Write(w io.Writer) error {
 	return buffered(w, t, func(p printer, t *Table) { t.print(p) })
 }
 
+// Tables writes each table after an empty line.
+func Tables(w io.Writer, tables ...*Table) error {
+	return buffered(w, tables, func(p printer, tables []*Table) {
+		for _, table := range tables {
+			p.print("\n")
+			table.print(p)
+		}
+	})
+}
+
 // writeOr writes a sentence in place of a table with no rows.
 func (t *Table) writeOr(w io.Writer, empty string) error {
 	if len(t.rows) > 0 {

@@ -49,11 +49,7 @@ func (s *StoreStatus) WriteText(w io.Writer) error {
 	if len(s.Engines) > 1 {
 		tables = append(tables, s.namespaceTable())
 	}
-	for _, table := range tables {
-		_, blank := fmt.Fprintln(w)
-		err = errors.Join(err, blank, table.Write(w))
-	}
-	return err
+	return errors.Join(err, render.Tables(w, tables...))
 }
 
 func writeLines(w io.Writer, lines []string) (err error) {

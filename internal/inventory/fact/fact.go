@@ -4,6 +4,7 @@ package fact
 import (
 	"math"
 	"net/netip"
+	"strings"
 	"unique"
 )
 
@@ -91,6 +92,9 @@ func (f Fact) Same(other Fact) bool {
 
 // NodeName is the id of a machine.
 func NodeName(name string) string { return "node/" + name }
+
+// IsMachine reports whether an id is one that NodeName gives.
+func IsMachine(id string) bool { return strings.HasPrefix(id, NodeName("")) }
 
 // PropertyLabels lists the labels and tags that become properties.
 func PropertyLabels() []string { return []string{"owner", "team", "tier", "domain", "environment"} }

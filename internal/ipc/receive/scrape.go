@@ -12,6 +12,7 @@ import (
 	"github.com/svcmap/svcmap/internal/ipc"
 	"github.com/svcmap/svcmap/internal/ipc/decode"
 	"github.com/svcmap/svcmap/internal/ipc/mapping"
+	"github.com/svcmap/svcmap/internal/otlp"
 	"github.com/svcmap/svcmap/internal/pause"
 )
 
@@ -77,7 +78,7 @@ func (r *Receiver) fetch(ctx context.Context, target Remote, limit time.Duration
 		return err
 	}
 	defer r.scrapes.Release(1)
-	buffer, giveBack := borrowBuffer()
+	buffer, giveBack := otlp.BorrowBuffer()
 	defer giveBack()
 	if err := readLimited(response.Body, buffer); err != nil {
 		return err

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/klauspost/compress/s2"
 
@@ -22,25 +21,11 @@ import (
 // WritePath is the route of Prometheus remote write.
 const WritePath = "/api/v1/write"
 
-// keptBuffer is the largest buffer that is used again.
-const keptBuffer = 8 << 20
-
 var (
 	errUnsupported = errors.New("want Content-Type application/x-protobuf, with proto=prometheus.WriteRequest or " +
 		"io.prometheus.write.v2.Request, and Content-Encoding snappy")
 	errTooLarge = fmt.Errorf("the body is over %d MiB", maxBody>>20)
-
-	spareBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 )
-
-func borrowBuffer() (buffer *bytes.Buffer, giveBack func()) {
-	buffer, _ = spareBuffers.Get().(*bytes.Buffer)
-	return buffer, func() {
-		if buffer.Reset(); buffer.Cap() <= keptBuffer {
-			spareBuffers.Put(buffer)
-		}
-	}
-}
 
 // RemoteWrite serves versions 1 and 2 of the protocol.
 func (r *Receiver) RemoteWrite(w http.ResponseWriter, in *http.Request) {
@@ -92,7 +77,7 @@ func (r *Receiver) write(in *http.Request) (written decode.Written, err error) {
 		return written, otlp.ErrBusy
 	}
 	defer r.writes.Release(1)
-	buffer, giveBack := borrowBuffer()
+	buffer, giveBack := otlp.BorrowBuffer()
 	defer giveBack()
 	body, err := unpack(in, buffer)
 	if err != nil {
