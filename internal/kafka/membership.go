@@ -61,14 +61,14 @@ func (f *feed) attend(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var helpers sync.WaitGroup
-	helpers.Go(func() { m.retry(life, func(ctx context.Context) error { return group.PollFetches(ctx).Err() }) })
-	helpers.Go(func() { m.publishOffsets(life, group) })
-	helpers.Go(func() { m.evictDeparted(life, admin) })
+	var loops sync.WaitGroup
+	loops.Go(func() { m.retry(life, func(ctx context.Context) error { return group.PollFetches(ctx).Err() }) })
+	loops.Go(func() { m.publishOffsets(life, group) })
+	loops.Go(func() { m.evictDeparted(life, admin) })
 
 	err = m.watch(life, admin)
 	end()
-	helpers.Wait()
+	loops.Wait()
 	m.rebalance(func() {})
 	if !errors.Is(err, errReplaced) {
 		_ = m.commitOffsets(leaving, group, f.state.positions()) // they only serve lag tools
