@@ -25,7 +25,7 @@ contents:
   - {src: LICENSE, dst: /usr/share/doc/svcmap/copyright}
   - {src: THIRD-PARTY-NOTICES, dst: /usr/share/doc/svcmap/}
   - {src: ./*.md, dst: /usr/share/doc/svcmap/}
-  - {src: docs, dst: /usr/share/doc/svcmap/docs, type: tree}
+  - {src: docs/*, dst: /usr/share/doc/svcmap/docs/}
 scripts:
   postinstall: package/reload-units
   preremove: package/stop-units
