@@ -22,6 +22,7 @@ import (
 	"github.com/svcmap/svcmap/internal/otlp"
 	"github.com/svcmap/svcmap/internal/pipeline"
 	"github.com/svcmap/svcmap/internal/storeops"
+	"github.com/svcmap/svcmap/internal/version"
 	"github.com/svcmap/svcmap/internal/watchapi"
 	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/sinks/engines"
@@ -88,7 +89,7 @@ func (s *Server) Start(ctx context.Context) error {
 		}
 		s.stops = append(s.stops, stop)
 	}
-	s.config.Logger.Info("serving", "url", s.URL())
+	s.config.Logger.Info("serving", "url", s.URL(), "version", version.String())
 	return nil
 }
 
