@@ -49,7 +49,7 @@ func parseRange(prefix, fromText, toText string, now time.Time, longest time.Dur
 // checkLength allows for the widening at both ends.
 func checkLength(span topology.Span, longest time.Duration) error {
 	if span.From > span.To || span.To > topology.LastWindow || int64(span.To-span.From)-2 >= int64(longest.Seconds())/topology.WindowSeconds {
-		return fmt.Errorf("the range is longer than the limit of %s", longest)
+		return fmt.Errorf("the range is longer than the limit of %g days", longest.Hours()/24)
 	}
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/svcmap/svcmap/internal/readers/format"
 )
 
-// The limits of Parquet's parts. Writers aim for pages of about 1 MiB. The limits on metadata also bound its nesting.
+// The limits of Parquet's parts. Writers aim for pages of about 1 MiB.
 const (
 	maxFooter     = 2 << 20
 	maxPageHeader = 256 << 10
@@ -37,14 +37,14 @@ func checkFooter(file *io.SectionReader) error {
 	if _, err := file.ReadAt(footer, end-size); err != nil {
 		return err
 	}
-	_, err := decodeThrift(footer, &struct {
-		Version int32 `thrift:"1,required"`
-	}{})
-	return err
+	return passOverFields(thriftReader(footer), 0)
 }
 
 func decodeThrift(data []byte, into any) (size int, err error) {
-	reader := new(thrift.CompactProtocol).NewReaderFromBytes(data)
+	if err := passOverFields(thriftReader(data), 0); err != nil {
+		return 0, err
+	}
+	reader := thriftReader(data)
 	err = thrift.NewDecoder(reader).Decode(into)
 	return reader.BytesRead(), err
 }

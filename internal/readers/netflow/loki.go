@@ -50,7 +50,7 @@ func (n netObserv) readLoki(file *io.SectionReader, _ int64, yield func(format.P
 		case errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF):
 			return fmt.Errorf("%w: the JSON has no end", format.ErrTruncated)
 		case err != nil:
-			return fmt.Errorf("not an answer of Loki: %w", err)
+			return fmt.Errorf("not an answer of Loki: %.200s", err.Error()) // it names each level of nesting
 		}
 	}
 	return nil

@@ -56,6 +56,9 @@ func (f *Format) Recognise(head []byte, scratch *format.Batch) (format.Reading, 
 	if stray == nil || f.Headerless == nil {
 		return format.Reading{}, format.ErrUnknown
 	}
+	if split(&scratch.Row, stray[:min(len(stray), row.MaxSize)], separatorOf(stray), 0) > row.MaxCells {
+		return format.Reading{}, fmt.Errorf("%w: its records have more than %d fields", format.ErrUnknown, row.MaxCells)
+	}
 	fault, _ := scratch.Try(f.Records(separatorOf(stray)), stray)
 	return format.Reading{}, fmt.Errorf("%w: %s (%s)", format.ErrUnknown, f.Advice, fault)
 }

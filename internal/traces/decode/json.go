@@ -20,7 +20,7 @@ func (d *Decoder) documents(data []byte) error {
 		// All of it is checked first, so that a damaged document gives no spans.
 		raw, err := in.Raw()
 		if err != nil {
-			return fmt.Errorf("%w: %w", errSyntax, err)
+			return fmt.Errorf("%w: %.200s", errSyntax, err.Error()) // it names each level of nesting
 		}
 		if err := d.document(raw); err != nil {
 			return err
