@@ -44,6 +44,15 @@ type Env struct {
 	OneRun bool
 }
 
+// DocumentLimit is the most bytes of an input that may be read whole: a server must not let a small gzip file fill its memory.
+func (e *Env) DocumentLimit(most int) int {
+	const least = 64 << 20
+	if e.OneRun {
+		return most
+	}
+	return min(most, max(e.Memory, least))
+}
+
 // Directory says what is known of addresses and services now. No method blocks.
 type Directory interface {
 	Inventory() *inventory.Inventory

@@ -35,7 +35,7 @@ func Layer(env *actors.Env) source.Layer {
 		Formats:   []string{decode.ExpositionFormat, decode.QueryFormat, decode.OTLPFormat},
 		Recognise: decode.Recognise,
 		Begin: func(rules summing.Rules) source.Intake {
-			in := &intake{Collector: catalog().Collect(ipc.Rules{Shards: env.Shards}), feed: rules.Feed}
+			in := &intake{Collector: catalog().Collect(ipc.Rules{Shards: env.Shards}), feed: rules.Feed, limit: env.DocumentLimit(decode.MaxDocument)}
 			if rules.NeedTime {
 				in.Now, in.Earliest = env.Now().UnixNano(), env.History.Retention.Earliest(calls.IPC, env.Now())
 			}
@@ -68,12 +68,13 @@ func (w *window) Handle(ctx context.Context, message proto.Message) (proto.Messa
 
 type intake struct {
 	*ipc.Collector
-	feed string
+	feed  string
+	limit int
 }
 
 func (in *intake) Read(name, format string, content io.Reader, pause func() error) error {
 	in.Input, in.Line = name, 0
-	if err := decode.File(format, content, in.Collector, pause); err != nil {
+	if err := decode.File(format, content, in.limit, in.Collector, pause); err != nil {
 		return fmt.Errorf("read as %s: %w", format, err)
 	}
 	return nil

@@ -25,6 +25,7 @@ type intake struct {
 
 func newIntake(env *actors.Env) *intake {
 	in := &intake{env: env}
+	in.decoder.DocumentLimit = env.DocumentLimit(decode.MaxDocument)
 	in.decoder.Skip = func(skip flow.Skip) { in.tally.Skip(skip) }
 	return in
 }

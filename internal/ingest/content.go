@@ -3,8 +3,6 @@ package ingest
 import (
 	"bytes"
 	"io"
-
-	"github.com/svcmap/svcmap/internal/readers"
 )
 
 const gzipMagic, parquetMagic = "\x1f\x8b", "PAR1"
@@ -21,15 +19,4 @@ func startsWith(content io.ReaderAt, magic string) bool {
 	start := make([]byte, len(magic))
 	n, _ := content.ReadAt(start, 0) // whoever reads the content reports a failure
 	return string(start[:n]) == magic
-}
-
-func packedParquet(content *io.SectionReader) bool {
-	if !startsWith(content, gzipMagic) {
-		return false
-	}
-	var magic [4]byte
-	if plain, err := readers.Decompress(fromStart(content)); err == nil {
-		_, _ = io.ReadFull(plain, magic[:]) // as in startsWith
-	}
-	return string(magic[:]) == parquetMagic
 }

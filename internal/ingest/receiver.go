@@ -34,8 +34,8 @@ const (
 	maxRows = 4 * source.FullRows
 	// maxOthers does so for spans and samples.
 	maxOthers = 16 * source.FullBytes
-	// maxPackedParquet bounds a Parquet file inside gzip, which can only be read from memory.
-	maxPackedParquet = 64 << 20
+	// maxHeld bounds Parquet or an answer of Loki inside gzip, which can only be read from memory.
+	maxHeld = 64 << 20
 	// clockSkew is how far ahead of the server's clock a record may start.
 	clockSkew = time.Hour
 	// Each core serves eight small requests, which mostly wait for the store, or one large one and two small.
@@ -167,9 +167,7 @@ func (r *Receiver) decode(ctx context.Context, request request, batch *source.Ba
 	if len(request.head) > 0 {
 		return readers.SplitLines(name, request.head, content, options, add)
 	}
-	if options.MaxBytes = r.limits.MaxBody; packedParquet(content) {
-		options.MaxBytes = min(options.MaxBytes, maxPackedParquet)
-	}
+	options.MaxBytes, options.MaxHeld = r.limits.MaxBody, maxHeld
 	return readers.SplitMessage(name, content, options, add)
 }
 

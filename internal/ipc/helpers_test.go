@@ -65,7 +65,7 @@ func readInto(c *ipc.Collector, text string) error {
 	if format == "" {
 		return errors.New("not recognised")
 	}
-	return decode.File(format, strings.NewReader(text), c, func() error { return nil })
+	return decode.File(format, strings.NewReader(text), decode.MaxDocument, c, func() error { return nil })
 }
 
 func file(t require.TestingT, text string) *ipc.Collector {

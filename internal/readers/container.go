@@ -2,13 +2,15 @@ package readers
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
 	"io"
 
 	"github.com/svcmap/svcmap/internal/readers/format"
 )
 
-// maxHeld limits a container that is held in memory because it comes through a pipe or compressed.
-const maxHeld = 1 << 30
+const defaultMaxHeld = 1 << 30
 
 // randomAccess returns the unread part of r, or nil if r is only a stream.
 func randomAccess(r io.Reader) *io.SectionReader {
@@ -30,21 +32,23 @@ func randomAccess(r io.Reader) *io.SectionReader {
 	return io.NewSectionReader(file, at, end-at)
 }
 
-func (s *splitter) splitContainer(container format.Container, file *io.SectionReader, maxBytes int64) error {
+func (s *splitter) splitContainer(container format.Container, file *io.SectionReader, opts Options) error {
 	if err := s.failure(); err != nil {
 		return err
 	}
 	if file == nil || compressed(file) {
-		held, err := io.ReadAll(&limited{reader: io.MultiReader(bytes.NewReader(s.data), s.content), limit: maxHeld})
-		if err != nil {
+		held, err := io.ReadAll(&limited{reader: io.MultiReader(bytes.NewReader(s.data), s.content), limit: cmp.Or(opts.MaxHeld, defaultMaxHeld)})
+		if errors.Is(err, ErrTooLarge) {
+			return fmt.Errorf("%w; give it as a plain file, which need not be held in memory", err)
+		} else if err != nil {
 			return err
 		}
 		file = inMemory(held)
 	}
-	if maxBytes > 0 && file.Size() > maxBytes {
-		return tooLarge(maxBytes)
+	if opts.MaxBytes > 0 && file.Size() > opts.MaxBytes {
+		return tooLarge(opts.MaxBytes)
 	}
-	return container(file, maxBytes, s.emit)
+	return container(file, opts.MaxBytes, s.emit)
 }
 
 func compressed(file io.ReaderAt) bool {

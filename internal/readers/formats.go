@@ -37,6 +37,8 @@ type Options struct {
 	Fields []string
 	// MaxBytes limits the size of an input after decompression. Zero means no limit.
 	MaxBytes int64
+	// MaxHeld limits Parquet or an answer of Loki that is held in memory, because it is piped or gzipped. Zero means 1 GiB.
+	MaxHeld int64
 	// Others, if set, picks out the inputs that are no flow logs. They go to Divert, or without it are passed over.
 	Others Others
 	Divert func(name, format string, content io.Reader) error

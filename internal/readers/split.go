@@ -74,7 +74,7 @@ func (s *splitter) split(r io.Reader, opts Options) error {
 	case err != nil:
 		return err
 	case reading.Container != nil:
-		return s.splitContainer(reading.Container, file, opts.MaxBytes)
+		return s.splitContainer(reading.Container, file, opts)
 	default:
 		return s.splitStream(reading)
 	}

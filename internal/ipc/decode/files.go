@@ -25,8 +25,8 @@ const (
 const (
 	// blockSize is how much of an exposition is read at a time, and so the longest line.
 	blockSize = 4 << 20
-	// maxDocument bounds the inputs that are read whole.
-	maxDocument = 1 << 30
+	// MaxDocument bounds the inputs that are read whole.
+	MaxDocument = 1 << 30
 )
 
 var otlpHead = regexp.MustCompile(`^\s*\{\s*"resource(Metrics|_metrics)"`)
@@ -45,16 +45,17 @@ func Recognise(head []byte) string {
 }
 
 // File reads an input in one of the formats. It calls pause between records, and stops at its error.
-func File(format string, content io.Reader, into *ipc.Collector, pause func() error) error {
+// JSON is read whole, up to limit bytes.
+func File(format string, content io.Reader, limit int, into *ipc.Collector, pause func() error) error {
 	if format == ExpositionFormat {
 		return expositionFile(content, into, pause)
 	}
-	text, err := io.ReadAll(io.LimitReader(content, maxDocument+1))
+	text, err := io.ReadAll(io.LimitReader(content, int64(limit)+1))
 	switch {
 	case err != nil:
 		return err
-	case len(text) > maxDocument:
-		return fmt.Errorf("over %d MiB: split it", maxDocument>>20)
+	case len(text) > limit:
+		return fmt.Errorf("over %d MiB: split it", limit>>20)
 	case format == QueryFormat:
 		return documents(text, (&query{Collector: into, pause: pause}).answer)
 	case !otlpHead.Match(text):

@@ -23,6 +23,9 @@ var errBounds = errors.New("a histogram needs one more count than it has bounds"
 
 // OTLP reads an ExportMetricsServiceRequest, as protobuf or as JSON.
 func OTLP(body []byte, json bool, into *ipc.Collector) error {
+	if hasTooManyObjects(body, json) {
+		return fmt.Errorf("read OTLP metrics: over %d objects; send smaller batches", maxObjects)
+	}
 	unmarshal := proto.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: maxNesting}.Unmarshal
 	if json {
 		unmarshal = protojson.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: maxNesting}.Unmarshal

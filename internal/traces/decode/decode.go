@@ -43,6 +43,8 @@ type Decoder struct {
 	Skip     func(flow.Skip)
 	// Pause, if set, is called between the parts of a stream. It may take the spans, and its error ends the reading.
 	Pause func() error
+	// DocumentLimit, unless zero, stands in for MaxDocument.
+	DocumentLimit int
 
 	input    string
 	position int64

@@ -3,6 +3,7 @@ package decode
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -14,8 +15,8 @@ import (
 	"github.com/svcmap/svcmap/internal/readers/format"
 )
 
-// maxDocument is the most bytes of a JSON document, which is held in memory.
-const maxDocument = 512 << 20
+// MaxDocument is the most bytes of a JSON document, which is held in memory.
+const MaxDocument = 512 << 20
 
 // headSize is how much of an input is looked at to tell how it is framed.
 const headSize = 16 << 10
@@ -144,11 +145,12 @@ func startsWithLine(text []byte) bool {
 
 // readLine leaves in the buffer what came before, and the next line.
 func (d *Decoder) readLine(before []byte) error {
-	for d.buffer = before; len(d.buffer) <= maxDocument; {
+	limit := cmp.Or(d.DocumentLimit, MaxDocument)
+	for d.buffer = before; len(d.buffer) <= limit; {
 		part, err := d.reader.ReadSlice('\n')
 		if d.buffer = append(d.buffer, part...); !errors.Is(err, bufio.ErrBufferFull) {
 			return err
 		}
 	}
-	return fmt.Errorf("%w: a JSON document is over %d MiB; write one for each line", format.ErrTooLarge, maxDocument>>20)
+	return fmt.Errorf("%w: a JSON document is over %d MiB; write one for each line", format.ErrTooLarge, limit>>20)
 }
