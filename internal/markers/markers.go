@@ -2,8 +2,10 @@
 package markers
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
+	"fmt"
 	"strings"
 	"time"
 
@@ -23,6 +25,12 @@ const id = "0"
 // Kept is 13 months.
 const Kept = 397 * 24 * time.Hour
 
+// MaxADay is the most markers whose times lie in one UTC day. Requests that run at once may pass it by a few.
+const MaxADay = 10_000
+
+// ErrDayFull refuses a marker past MaxADay.
+var ErrDayFull = fmt.Errorf("that day has %d markers already", MaxADay)
+
 // keyAt sorts the latest first, which is what a limited list wants.
 func keyAt(milliseconds int64) []byte {
 	return binary.BigEndian.AppendUint64(nil, ^uint64(max(milliseconds, 0)))
@@ -38,6 +46,9 @@ func Add(ctx context.Context, store sinks.Store, marker servicemap.Marker, now t
 		return err
 	}
 	key := binary.BigEndian.AppendUint64(keyAt(marker.Time.UnixMilli()), xxh3.HashString(marker.Service+"\x00"+marker.Text))
+	if err := checkRoom(ctx, store, key, marker.Time.Truncate(24*time.Hour)); err != nil {
+		return err
+	}
 	batch, expired := sinks.Batch{ID: id, Puts: []sinks.Entry{{Key: key, Value: value}}}, sinks.Range{From: before(now.Add(-Kept))}
 	page, err := store.Scan(ctx, Namespace, id, expired, 1)
 	if err != nil {
@@ -47,6 +58,21 @@ func Add(ctx context.Context, store sinks.Store, marker servicemap.Marker, now t
 		batch.Deletes = []sinks.Range{expired}
 	}
 	return store.Write(ctx, Namespace, batch)
+}
+
+// checkRoom lets a repeat through, since it adds nothing.
+func checkRoom(ctx context.Context, store sinks.Store, key []byte, day time.Time) error {
+	count := 0
+	for entry, err := range sinks.All(ctx, store, Namespace, id, sinks.Range{From: before(day.Add(24 * time.Hour)), To: before(day)}) {
+		if err != nil || bytes.Equal(entry.Key, key) {
+			return err
+		}
+		count++
+	}
+	if count >= MaxADay {
+		return ErrDayFull
+	}
+	return nil
 }
 
 // List returns the latest markers of [from, to). With a service, it returns only those of that service or of none.

@@ -2,6 +2,7 @@ package watchapi
 
 import (
 	"context"
+	"errors"
 	"net/url"
 	"strings"
 	"time"
@@ -37,7 +38,9 @@ func (r *Routes) addMarker(ctx context.Context, request *body[NewMarker]) (*body
 	case marker.URL != "" && !IsWebURL(marker.URL):
 		return nil, huma.Error400BadRequest("the url must start with http:// or https://")
 	}
-	if err := markers.Add(ctx, r.Env.Store, marker, now); err != nil {
+	if err := markers.Add(ctx, r.Env.Store, marker, now); errors.Is(err, markers.ErrDayFull) {
+		return nil, huma.Error409Conflict(err.Error())
+	} else if err != nil {
 		return nil, huma.Error503ServiceUnavailable(err.Error())
 	}
 	return &body[servicemap.Marker]{marker}, nil

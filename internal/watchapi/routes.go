@@ -27,6 +27,9 @@ const (
 	MarkersPath  = "/v1/markers"
 )
 
+// maxBody is small because a refusal repeats the whole body for each unknown key in it.
+const maxBody = 8 << 10
+
 // Routes is one member's side of the watches.
 type Routes struct {
 	Env       *actors.Env
@@ -42,7 +45,7 @@ type body[T any] struct{ Body T }
 // Register adds the routes.
 func (r *Routes) Register(api huma.API) {
 	operation := func(id, method, path, summary string) huma.Operation {
-		return huma.Operation{OperationID: id, Method: method, Path: path, Summary: summary, Tags: []string{"watches"}}
+		return huma.Operation{OperationID: id, Method: method, Path: path, Summary: summary, Tags: []string{"watches"}, MaxBodyBytes: maxBody}
 	}
 	huma.Register(api, operation("alerts", http.MethodGet, AlertsPath, "The alerts, the silences and the receivers"), r.alerts)
 	huma.Register(api, operation("test-receiver", http.MethodPost, TestPath, "Send a receiver a test alert"), r.test)
