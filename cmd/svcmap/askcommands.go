@@ -50,14 +50,14 @@ func mapQuestions() []*cobra.Command {
 
 func serviceQuestions() []*cobra.Command {
 	service := []string{"service"}
-	around := func(name, short string) *cobra.Command {
-		q := mapQuestion(name+" SERVICE", short, servicePath+"/"+name, nil, orderedParameters(depthParameter(1), limitParameter("all")))
+	around := func(name, short string, table func(io.Writer, *servicemap.Map) error) *cobra.Command {
+		q := mapQuestion(name+" SERVICE", short, servicePath+"/"+name, table, orderedParameters(depthParameter(1), limitParameter("all")))
 		q.arguments = service
 		return q.command()
 	}
 	return []*cobra.Command{
-		around("dependencies", "Print what a service calls"),
-		around("callers", "Print what calls a service"),
+		around("dependencies", "Print what a service calls", nil),
+		around("callers", "Print what calls a service", render.Callers),
 		question[servicemap.BlastRadius, *servicemap.BlastRadius]{
 			use: "blast-radius SERVICE", short: "Say who suffers if a service fails", path: servicePath + "/blast-radius", arguments: service,
 			parameters: filterParameters(depthParameter(0), parameter{"group-by", "", "also tally by this `property`"},

@@ -23,6 +23,12 @@ func reportQuestions() []*cobra.Command {
 			},
 			table: render.Unused, extend: (*servicemap.UnusedServices).Extend,
 		}.command(),
+		question[servicemap.CallerShares, *servicemap.CallerShares]{
+			use: "shares SERVICE", short: "Print each caller's share of a service over time, and who still calls it",
+			path: servicePath + "/shares", arguments: []string{"service"}, usualRange: "30 days",
+			parameters: []parameter{{"steps", 6, "cut the time into `N` steps"}, hideParameter(), limitParameter("all")},
+			table:      render.Shares, extend: (*servicemap.CallerShares).Extend,
+		}.command(),
 		question[servicemap.TransferCost, *servicemap.TransferCost]{
 			use: "cost", short: "Price the traffic across zones and through NAT gateways", path: "/v1/reports/cost",
 			parameters: filterParameters(

@@ -112,7 +112,7 @@ func writeExplanation(p printer, x *servicemap.Explanation) {
 	writeFits(p, x)
 	if x.Edge != nil && len(x.Edge.Via) > 0 && len(x.Hops) > 0 {
 		p.print("\nPhysical hops, with all their traffic\n")
-		edgeTable(&servicemap.Map{Edges: x.Hops}).print(p)
+		edgeTable(&servicemap.Map{Edges: x.Hops}, calleeEnd).print(p)
 	}
 }
 

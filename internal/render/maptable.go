@@ -1,17 +1,26 @@
 package render
 
 import (
+	"io"
 	"slices"
 
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/topology"
 )
 
-func writeTable(p printer, m *servicemap.Map) {
+// edgeEnd is the end of each edge whose kind, owner and tier a table gives.
+type edgeEnd string
+
+const callerEnd, calleeEnd edgeEnd = "CALLER", "CALLEE"
+
+// Callers writes the map of a service's callers, with their owners where other maps have the callees'.
+func Callers(w io.Writer, m *servicemap.Map) error { return buffered(w, m, callerEnd.writeTable) }
+
+func (end edgeEnd) writeTable(p printer, m *servicemap.Map) {
 	if len(m.Edges) == 0 {
 		p.print("No calls between services.\n")
 	} else {
-		edgeTable(m).print(p)
+		edgeTable(m, end).print(p)
 	}
 	if len(m.Denied) > 0 {
 		p.print("\nDenied\n")
@@ -27,7 +36,7 @@ func nodesByID(m *servicemap.Map) map[string]servicemap.Node {
 	return nodes
 }
 
-func edgeTable(m *servicemap.Map) *Table {
+func edgeTable(m *servicemap.Map, end edgeEnd) *Table {
 	nodes := nodesByID(m)
 	table := NewTable(slices.Concat([]Column{
 		{Title: "DISTANCE", Right: true, Optional: true},
@@ -40,9 +49,9 @@ func edgeTable(m *servicemap.Map) *Table {
 		{Title: "ASYNC", Optional: true},
 		{Title: "VIA", Optional: true},
 		{Title: "INFERRED", Optional: true},
-		{Title: "CALLEE KIND", Optional: true},
-		{Title: "CALLEE OWNER", Optional: true},
-		{Title: "CALLEE TIER", Optional: true},
+		{Title: string(end) + " KIND", Optional: true},
+		{Title: string(end) + " OWNER", Optional: true},
+		{Title: string(end) + " TIER", Optional: true},
 	})...)
 	for _, edge := range m.Edges {
 		var distance, bytes, packets, inferred string
@@ -52,13 +61,17 @@ func edgeTable(m *servicemap.Map) *Table {
 		if edge.Inferred {
 			inferred = percent(edge.Confidence) + " confidence"
 		}
-		callee := nodes[edge.Target]
-		if caller := nodes[edge.Source]; caller.Distance+callee.Distance > 0 {
+		caller, callee := nodes[edge.Source], nodes[edge.Target]
+		described := callee
+		if end == callerEnd {
+			described = caller
+		}
+		if caller.Distance+callee.Distance > 0 {
 			distance = number(max(caller.Distance, callee.Distance))
 		}
 		table.Add(slices.Concat([]string{distance, edge.Source, edge.Target, Ports(edge.Ports), bytes, packets}, callCells(edge.IPC, edge.Trace), []string{
 			wordIf(isAsync(&edge), "async"), shortList(edge.Via, 4), inferred,
-			notableKind(callee), shortList(callee.Properties["owner"], 3), shortList(callee.Properties["tier"], 3),
+			notableKind(described), shortList(described.Properties["owner"], 3), shortList(described.Properties["tier"], 3),
 		})...)
 	}
 	return table

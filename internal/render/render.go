@@ -17,7 +17,7 @@ func Formats() []string { return []string{"table", "json", "csv", "dot", "mermai
 func Map(w io.Writer, format string, m *servicemap.Map) error {
 	switch strings.ToLower(format) {
 	case "table":
-		return buffered(w, m, writeTable)
+		return buffered(w, m, calleeEnd.writeTable)
 	case "json":
 		return writeMapJSON(w, m)
 	case "csv":
