@@ -44,12 +44,11 @@ func (d *Decoder) Decode(name string, message []byte, sink flow.Sink) error {
 	if err != nil || d.decodeLikeRecent(name, content, sink) || blank(content) {
 		return named(name, err)
 	}
-	// Flows are tried first, because their messages are too many to be searched for the marks of other formats.
-	reading, err := recognise(d.formats, content, &d.out)
+	reading, other, err := d.recognise(content)
+	if other != "" {
+		return named(name, d.options.divert(name, other, content, ended{io.EOF}))
+	}
 	if err != nil {
-		if other := d.options.otherFormat(content); other != "" {
-			err = d.options.divert(name, other, content, ended{io.EOF})
-		}
 		return named(name, err)
 	}
 	if reading.Bare {
@@ -66,6 +65,20 @@ func (d *Decoder) Decode(name string, message []byte, sink flow.Sink) error {
 	piece, err := reading.Parser.Cut(content, true)
 	reading.Parser.Parse(content[:piece.Size], &d.out)
 	return named(name, err)
+}
+
+// recognise asks first where a no is cheap. The other formats search all of a JSON message for their marks, and the
+// tables of flows try each line of anything else as a header.
+func (d *Decoder) recognise(content []byte) (reading format.Reading, other string, err error) {
+	if content[0] != '{' && content[0] != '[' {
+		if other = d.options.otherFormat(content); other != "" {
+			return reading, other, nil
+		}
+	}
+	if reading, err = recognise(d.formats, content, &d.out); err != nil {
+		other = d.options.otherFormat(content)
+	}
+	return reading, other, err
 }
 
 func (d *Decoder) content(message []byte) ([]byte, error) {

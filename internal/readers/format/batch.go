@@ -26,9 +26,11 @@ type Batch struct {
 	sink    flow.Sink
 	records [batchSize]flow.Record
 	count   uint
-	labels  labelCache
 	joined  []byte
 	verdict verdict
+	labels  *labelCache
+	// labelled is set if some record may have a stand-in for its labels.
+	labelled bool
 }
 
 // Begin directs the batch to a sink. The first record will be on the line after the given one.
@@ -65,6 +67,10 @@ func (b *Batch) KeepRow(src, dst row.Column) {
 // Flush hands the kept records to the sink.
 func (b *Batch) Flush() {
 	if b.count > 0 {
+		if b.labelled {
+			b.labels.share(b.records[:b.count])
+			b.labelled = false
+		}
 		b.sink.Accept(b.records[:b.count])
 		b.count = 0
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/svcmap/svcmap/internal/flow"
+	"github.com/svcmap/svcmap/internal/prefetch"
 )
 
 // The bounds of a cache. A full one starts again.
@@ -13,7 +14,8 @@ const (
 	maxTextBytes                 = 8 << 20
 )
 
-// labelCache is an open-addressed table. Its slots are small, so that they stay in the processor's cache.
+// labelCache is an open-addressed table. It is seldom in the processor's cache, so the labels of a batch are looked up
+// together, long after their slots were asked for.
 type labelCache struct {
 	slots []labelSlot
 	used  int
@@ -21,6 +23,9 @@ type labelCache struct {
 	// There are far more pairs of names than names, so the slots share their texts.
 	texts     map[string]string
 	textBytes int
+	// wanted is by record, and holds for those whose labels point to pending.
+	wanted  [batchSize]wantedLabels
+	pending flow.Labels
 }
 
 type labelSlot struct {
@@ -28,23 +33,54 @@ type labelSlot struct {
 	labels *flow.Labels
 }
 
-// Labels returns a shared value that holds the given texts, or nil if all are empty.
+type wantedLabels struct {
+	hash  uint64
+	texts [4][]byte
+}
+
+// Labels returns nil if all the texts are empty, and otherwise a stand-in for the record that Next returned.
+// The sink gets a shared value in its place.
 func (b *Batch) Labels(srcNetwork, dstNetwork, srcName, dstName []byte) *flow.Labels {
 	if len(srcNetwork)+len(dstNetwork)+len(srcName)+len(dstName) == 0 {
 		return nil
 	}
-	c := &b.labels
-	if 2*c.used >= len(c.slots) || c.textBytes > maxTextBytes {
-		slots := make([]labelSlot, min(max(4*len(c.slots), minLabelSlots), maxLabelSlots))
-		*c = labelCache{slots: slots, texts: map[string]string{}, seed: maphash.MakeSeed()}
+	if b.labels == nil {
+		b.labels = &labelCache{seed: maphash.MakeSeed()}
+		b.labels.restart()
 	}
-	hash := c.hash(c.hash(c.hash(c.hash(0, srcNetwork), dstNetwork), srcName), dstName) | 1
-	slot := c.find(hash)
-	if slot.hash == 0 {
-		slot.hash, c.used = hash, c.used+1
-		slot.labels = &flow.Labels{SrcNetwork: c.text(srcNetwork), DstNetwork: c.text(dstNetwork), SrcName: c.text(srcName), DstName: c.text(dstName)}
+	c := b.labels
+	w := &c.wanted[b.count%batchSize]
+	w.hash = c.hash(c.hash(c.hash(c.hash(0, srcNetwork), dstNetwork), srcName), dstName) | 1
+	prefetch.Both(&c.slots[w.hash>>1&uint64(len(c.slots)-1)], w)
+	w.texts[0], w.texts[1] = append(w.texts[0][:0], srcNetwork...), append(w.texts[1][:0], dstNetwork...)
+	w.texts[2], w.texts[3] = append(w.texts[2][:0], srcName...), append(w.texts[3][:0], dstName...)
+	b.labelled = true
+	return &c.pending
+}
+
+// share replaces the stand-ins of a batch of records.
+func (c *labelCache) share(records []flow.Record) {
+	for i := range records {
+		if records[i].Labels != &c.pending {
+			continue
+		}
+		if 2*c.used >= len(c.slots) || c.textBytes > maxTextBytes {
+			c.restart()
+		}
+		w := &c.wanted[i]
+		slot := c.find(w.hash)
+		if slot.hash == 0 {
+			slot.hash, c.used = w.hash, c.used+1
+			slot.labels = &flow.Labels{SrcNetwork: c.text(w.texts[0]), DstNetwork: c.text(w.texts[1]), SrcName: c.text(w.texts[2]), DstName: c.text(w.texts[3])}
+		}
+		records[i].Labels = slot.labels
+		prefetch.Both(slot.labels, w)
 	}
-	return slot.labels
+}
+
+func (c *labelCache) restart() {
+	c.slots = make([]labelSlot, min(max(4*len(c.slots), minLabelSlots), maxLabelSlots))
+	c.used, c.texts, c.textBytes = 0, map[string]string{}, 0
 }
 
 // hash adds a text to the hash of those before it.

@@ -11,6 +11,9 @@ import (
 	"pgregory.net/rapid"
 )
 
+// longKey has a letter that is neither among its first 16 bytes nor its last.
+const longKey = "a_key_of_over_32_bytes_x_with_a_long_common_end"
+
 func anyObject(depth int) *rapid.Generator[map[string]any] {
 	values := []*rapid.Generator[any]{
 		rapid.StringOf(rapid.RuneFrom([]rune("a{}[]\\\",: \né|ۛ"))).AsAny(), rapid.Float64().AsAny(), rapid.IntRange(0, 20).AsAny(), rapid.Bool().AsAny(),
@@ -18,7 +21,8 @@ func anyObject(depth int) *rapid.Generator[map[string]any] {
 	if depth > 0 {
 		values = append(values, anyObject(depth-1).AsAny(), rapid.SliceOfN(anyObject(depth-1), 0, 2).AsAny())
 	}
-	return rapid.MapOfN(rapid.SampledFrom([]string{"a", "b", "c", "a_key_of_over_16_bytes_x", "a_key_of_over_16_bytes_y"}), rapid.OneOf(values...), 0, 4)
+	keys := []string{"a", "b", "c", "a_key_of_over_16_bytes_x", "a_key_of_over_16_bytes_y", longKey, strings.Replace(longKey, "x", "y", 1)}
+	return rapid.MapOfN(rapid.SampledFrom(keys), rapid.OneOf(values...), 0, 4)
 }
 
 func valueAt(value any, path string) any {
@@ -36,7 +40,7 @@ func valueAt(value any, path string) any {
 func TestPathsFindWhatWasEncoded(t *testing.T) {
 	keys, r := NewKeys(), new(Row)
 	columns := map[string]Column{}
-	for _, path := range []string{"a", "a/b", "b/a/c", "c/a_key_of_over_16_bytes_x", "a_key_of_over_16_bytes_y"} {
+	for _, path := range []string{"a", "a/b", "b/a/c", "c/a_key_of_over_16_bytes_x", "a_key_of_over_16_bytes_y", longKey} {
 		columns[path] = keys.Add(path)
 	}
 	rapid.Check(t, func(t *rapid.T) {
