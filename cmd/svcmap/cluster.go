@@ -3,10 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,40 +17,11 @@ import (
 func clusterCommand() *cobra.Command {
 	command := &cobra.Command{Use: "cluster", Short: "Inspect and operate the members"}
 	command.AddCommand(
-		clusterReport("status", "Show the members, their load, and what holds them up", operate.StatusPath, &operate.Cluster{}),
-		clusterReport("bad-messages", "List the kept Kafka messages that could not be read", operate.BadMessagesPath, &operate.BadMessages{}),
+		reportCommand("status", "Show the members, their load, and what holds them up", operate.StatusPath, &operate.Cluster{}),
+		reportCommand("bad-messages", "List the kept Kafka messages that could not be read", operate.BadMessagesPath, &operate.BadMessages{}),
 		drainCommand(), certsCommand(),
 	)
 	return command
-}
-
-func clusterReport(use, short, path string, report interface{ WriteText(io.Writer) error }) *cobra.Command {
-	var server serverFlags
-	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}
-	format := command.Flags().String("format", "table", "output: table, json")
-	server.add(command.Flags())
-	command.RunE = func(command *cobra.Command, _ []string) error {
-		asJSON := strings.EqualFold(*format, "json")
-		if !asJSON && !strings.EqualFold(*format, "table") {
-			return fmt.Errorf("--format %q is not one of table, json", *format)
-		}
-		if err := server.call(command, http.MethodGet, path, nil, report); err != nil {
-			return err
-		}
-		if asJSON {
-			return failed(render.JSON(os.Stdout, report))
-		}
-		return failed(report.WriteText(os.Stdout))
-	}
-	return command
-}
-
-func (f *serverFlags) call(command *cobra.Command, method, path string, query url.Values, into any) error {
-	c, err := f.client()
-	if err != nil {
-		return err
-	}
-	return blame(c.Do(command.Context(), method, path, query, nil, nil, into))
 }
 
 func drainCommand() *cobra.Command {

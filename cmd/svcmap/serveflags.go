@@ -26,8 +26,7 @@ type serveFlags struct {
 func (f *serveFlags) add(flags *pflag.FlagSet) {
 	flags.SortFlags = false
 	f.addAccess(flags)
-	flags.StringVar(&f.DataDir, "data", "svcmap-data", "`folder` of the embedded store")
-	flags.StringArrayVar(&f.Stores, "store", nil, "postgres:// `URL` in place of the embedded store; repeat it to spread over several databases")
+	f.addStore(flags)
 	f.addBlobs(flags)
 	f.addFeeds(flags)
 	f.addWatches(flags)
@@ -36,7 +35,13 @@ func (f *serveFlags) add(flags *pflag.FlagSet) {
 	f.addLimits(flags)
 	addClusterFlags(flags, &f.Network)
 	f.log.add(flags)
-	config.Secret(flags, "store", "kafka", "properties-token", "consul-token")
+	config.Secret(flags, "kafka", "properties-token", "consul-token")
+}
+
+func (f *serveFlags) addStore(flags *pflag.FlagSet) {
+	flags.StringVar(&f.DataDir, "data", "svcmap-data", "`folder` of the embedded store")
+	flags.StringArrayVar(&f.Stores, "store", nil, "postgres:// `URL` in place of the embedded store; repeat it to spread over several databases")
+	config.Secret(flags, "store")
 }
 
 func (f *serveFlags) addBlobs(flags *pflag.FlagSet) {

@@ -20,7 +20,7 @@ func (f *serveFlags) addStorage(flags *pflag.FlagSet) {
 func storeCommand() *cobra.Command {
 	command := &cobra.Command{Use: "store", Short: "Inspect, back up, restore and migrate the store"}
 	command.AddCommand(
-		clusterReport("status", "Show the store's size, what it keeps, its growth and its migrations", storeops.StatusPath, &storeops.StoreStatus{}),
+		reportCommand("status", "Show the store's size, what it keeps, its growth and its migrations", storeops.StatusPath, &storeops.StoreStatus{}),
 		backupCommand(), restoreCommand(), verifyCommand(), migrateCommand(),
 	)
 	return command

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/svcmap/svcmap/internal/client"
-	"github.com/svcmap/svcmap/internal/config"
 	"github.com/svcmap/svcmap/internal/render"
 	"github.com/svcmap/svcmap/internal/storeops"
 	"github.com/svcmap/svcmap/internal/storeops/backup"
@@ -128,9 +127,7 @@ func restoreCommand() *cobra.Command {
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&target.DataDir, "data", "svcmap-data", "`folder` of the embedded store")
-	flags.StringArrayVar(&target.Stores, "store", nil, "postgres:// `URL` in place of the embedded store; repeat it to spread over several databases")
-	config.Secret(flags, "store")
+	target.addStore(flags)
 	target.addBlobs(flags)
 	flags.Lookup("archive-every").Hidden = true
 	return command
