@@ -40,8 +40,16 @@ func FuzzParquet(f *testing.F) {
 // Whatever stands between two good lines, they count, and it is accounted for.
 func FuzzBadLineLosesNoOther(f *testing.F) {
 	kinds := []struct{ head, good string }{
-		{header, line}, {zeekHeader, zeekLine}, {"", vnetTuple + "\n"}, {"", object + "\n"}, {"", hubbleFlow + "\n"}, {"", gcpEntry + "\n"},
-		{"", netObservFlow + "\n"}, {"", goflow2Flow + "\n"}, {"", zeekObject + "\n"}, {"src,dst,bytes\n", "10.0.0.1,10.0.0.2,7\n"},
+		{header, line},
+		{zeekHeader, zeekLine},
+		{"", vnetTuple + "\n"},
+		{"", object + "\n"},
+		{"", hubbleFlow + "\n"},
+		{"", gcpEntry + "\n"},
+		{"", netObservFlow + "\n"},
+		{"", goflow2Flow + "\n"},
+		{"", zeekObject + "\n"},
+		{"src,dst,bytes\n", "10.0.0.1,10.0.0.2,7\n"},
 	}
 	for i, kind := range kinds {
 		f.Add(uint8(i), kind.good[:len(kind.good)/2])
