@@ -35,7 +35,7 @@ func (f *serveFlags) add(flags *pflag.FlagSet) {
 	f.addLimits(flags)
 	addClusterFlags(flags, &f.Network)
 	f.log.add(flags)
-	config.Secret(flags, "kafka", "properties-token", "consul-token")
+	config.Secret(flags, "kafka", "properties-url", "properties-token", "consul-token")
 }
 
 func (f *serveFlags) addStore(flags *pflag.FlagSet) {

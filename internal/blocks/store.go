@@ -4,6 +4,7 @@ package blocks
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/singleflight"
@@ -17,21 +18,25 @@ import (
 	"github.com/svcmap/svcmap/sinks"
 )
 
-// cachedFiles holds both ends of a range in every partition, for two layers.
-const cachedFiles = 4 * layout.Partitions
+// mostFiles only bounds the cache where files are tiny.
+const mostFiles = 4096
 
 // Store is safe for concurrent use.
 type Store struct {
-	hot     sinks.Store
-	cold    blobs.Store
+	hot  sinks.Store
+	cold blobs.Store
+	// files caches those of the cold tier, within room bytes.
 	files   *lru.Cache[string, file]
+	room    atomic.Int64
 	loading singleflight.Group
 }
 
-// New returns a store over both tiers.
-func New(hot sinks.Store, cold blobs.Store) *Store {
-	files, _ := lru.New[string, file](cachedFiles) // it fails only for a size below 1
-	return &Store{hot: hot, cold: cold, files: files}
+// New returns a store over both tiers, which caches about this many bytes of the cold one.
+func New(hot sinks.Store, cold blobs.Store, cacheBytes int) *Store {
+	s := &Store{hot: hot, cold: cold}
+	s.room.Store(int64(cacheBytes))
+	s.files, _ = lru.NewWithEvict(mostFiles, func(_ string, gone file) { s.room.Add(gone.bytes()) }) // it fails only for a size below 1
+	return s
 }
 
 // Fetch returns some of a node's blocks, as they stood at one instant.
@@ -108,7 +113,7 @@ func (s *Store) cached(ctx context.Context, name string) (file, error) {
 		defer cancel()
 		values, err := s.load(limited, name)
 		if err == nil {
-			s.files.Add(name, values)
+			s.keep(name, values)
 		}
 		return values, err
 	})
@@ -119,4 +124,22 @@ func (s *Store) cached(ctx context.Context, name string) (file, error) {
 		values, _ := result.Val.(file)
 		return values, result.Err
 	}
+}
+
+// keep holds on to the newest file whatever its size, because all the nodes of its partition are about to need it.
+func (s *Store) keep(name string, values file) {
+	if known, _ := s.files.ContainsOrAdd(name, values); !known {
+		s.room.Add(-values.bytes())
+	}
+	for s.room.Load() < 0 && s.files.Len() > 1 {
+		s.files.RemoveOldest()
+	}
+}
+
+func (f file) bytes() (n int64) {
+	const perEntry = 64
+	for key, value := range f {
+		n += int64(perEntry + len(key) + len(value))
+	}
+	return n
 }

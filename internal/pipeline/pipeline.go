@@ -104,13 +104,14 @@ type Pipeline struct {
 func New(config Config) *Pipeline {
 	env := &actors.Env{
 		Store: config.Store, Directory: config.Directory, Progress: &actors.Progress{}, Now: config.Now,
-		Blobs: config.Blobs, Blocks: blocks.New(config.Store, config.Blobs), History: config.History,
+		Blobs: config.Blobs, History: config.History,
 		Logger: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
 		Memory: cmp.Or(config.Memory, DefaultMemory), WriteRate: config.WriteRate, Mappings: config.Mappings, OneRun: config.OneRun,
 	}
 	if env.Now == nil {
 		env.Now = time.Now
 	}
+	env.Blocks = blocks.New(config.Store, config.Blobs, env.Memory/2)
 	env.Metrics = actors.NewMetrics(config.Metrics, env.Progress, env.Now)
 	env.Member = cluster.New(cluster.Config{Logger: env.Logger, Metrics: config.Metrics, Network: config.Network})
 	p := &Pipeline{Env: env, Source: source.New(env, cmp.Or(config.Credit, DefaultCredit), layers(env)...), config: config}
