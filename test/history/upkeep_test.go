@@ -129,7 +129,7 @@ func (r *trial) compare(spans int) {
 		if answered := topology.SpanOf(got.From, got.To); answered != span {
 			require.True(r.t, answered.Covers(span))
 			require.Contains(r.t, strings.Join(got.Notes, ""), "widened")
-			span, got.Notes, r.widened = answered, nil, r.widened+1
+			span, got.Notes, r.widened = answered, slices.Concat(got.Notes[1:]), r.widened+1 // nil, unless the range has no data
 		}
 		require.Equal(r.t, r.plain.ask(span, view), got, "%s to %s", span.From.Start(), span.To.Start())
 		if len(got.Edges) > 0 {
