@@ -7,10 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"slices"
 	"time"
-
-	"github.com/parquet-go/parquet-go"
 
 	"github.com/svcmap/svcmap/internal/calls"
 	"github.com/svcmap/svcmap/internal/layout"
@@ -31,29 +28,17 @@ const (
 
 var errNoColdTier = errors.New("there is no cold tier")
 
-// file is the values that a Parquet file has taken over, by their keys in the store.
-type file map[string][]byte
-
-type entryRow struct {
-	Key   []byte `parquet:"key"`
-	Value []byte `parquet:"value,plain"`
-}
-
 func (s *Store) load(ctx context.Context, name string) (file, error) {
 	if s.cold == nil {
 		return nil, errNoColdTier
 	}
 	content, err := s.cold.Get(ctx, name)
-	var rows []entryRow
+	var values file
 	if err == nil {
-		rows, err = parquet.Read[entryRow](bytes.NewReader(content), int64(len(content)))
+		values, err = decodeFile(content)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read %s from the cold tier: %w", name, err)
-	}
-	values := make(file, len(rows))
-	for _, row := range rows {
-		values[string(row.Key)] = row.Value
 	}
 	return values, nil
 }
@@ -126,17 +111,13 @@ func (h HandOff) copy(ctx context.Context, s *Store, hot layout.Dated, values fi
 		maps.Copy(old, values)
 		values = old
 	}
-	rows := make([]entryRow, 0, len(values))
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		rows = append(rows, entryRow{[]byte(key), values[key]})
-	}
 	for _, table := range tables {
 		var content bytes.Buffer
 		var err error
 		if table == trafficTable {
-			err = writeTraffic(&content, h.Layer, h.Period, rows)
+			err = writeTraffic(&content, h.Layer, h.Period, values.rows())
 		} else {
-			err = parquet.Write(&content, rows, parquet.SkipPageBounds("value"), parquet.DataPageStatistics(false))
+			err = values.encode(&content)
 		}
 		if err == nil {
 			err = s.cold.Put(ctx, h.name(table), content.Bytes())

@@ -98,11 +98,7 @@ func (a *Admin) verifyBlob(ctx context.Context, name string, verdict *StoreCheck
 
 // readParquet decodes every page.
 func readParquet(content []byte) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil { // The library trusts parts of a footer.
-			err = fmt.Errorf("not valid Parquet: %v", cause)
-		}
-	}()
+	defer blobs.CatchBadParquet(&err)
 	file, err := parquet.OpenFile(bytes.NewReader(content), int64(len(content)))
 	if err != nil {
 		return err

@@ -2,7 +2,6 @@ package aws
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 
@@ -20,7 +19,7 @@ const (
 	maxPageValues = 16 << 20
 )
 
-var errPageSize = errors.New("a page claims an impossible size")
+var errPageSize = fmt.Errorf("a page claims an impossible size, or more than the limit of %d MiB", maxPageSize>>20)
 
 // checkFooter refuses a footer whose lists claim more than it holds, by passing over it without keeping anything.
 func checkFooter(file *io.SectionReader) error {

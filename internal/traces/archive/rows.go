@@ -10,6 +10,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/svcmap/svcmap/internal/blobs"
 	"github.com/svcmap/svcmap/internal/traces"
 )
 
@@ -130,7 +131,8 @@ func spanValue(column int, span *traces.Span, trace *[16]byte) parquet.Value {
 }
 
 // decode is traces.Set.Decode for a file. It returns how many rows that holds.
-func decode(content []byte, into *traces.Set, wanted func(traces.TraceID) bool) (int, error) {
+func decode(content []byte, into *traces.Set, wanted func(traces.TraceID) bool) (_ int, err error) {
+	defer blobs.CatchBadParquet(&err)
 	file, err := parquet.OpenFile(bytes.NewReader(content), int64(len(content)))
 	if err != nil {
 		return 0, err
@@ -140,8 +142,9 @@ func decode(content []byte, into *traces.Set, wanted func(traces.TraceID) bool) 
 	}
 	reader := parquet.NewReader(file)
 	defer reader.Close()
-	for rows := make([]parquet.Row, rowsAtOnce); ; {
+	for rows, total := make([]parquet.Row, rowsAtOnce), 0; ; {
 		n, err := reader.ReadRows(rows)
+		total += n
 		for _, v := range rows[:n] {
 			id := v[traceColumn].ByteArray()
 			if trace := (traces.TraceID{High: binary.BigEndian.Uint64(id), Low: binary.BigEndian.Uint64(id[8:])}); wanted == nil || wanted(trace) {
@@ -151,9 +154,12 @@ func decode(content []byte, into *traces.Set, wanted func(traces.TraceID) bool) 
 				})
 			}
 		}
-		if errors.Is(err, io.EOF) {
-			return int(file.NumRows()), nil
-		} else if err != nil {
+		switch ended := errors.Is(err, io.EOF); {
+		case ended && int64(total) != file.NumRows():
+			return 0, fmt.Errorf("%w: it has %d of its %d rows", traces.ErrDamaged, total, file.NumRows())
+		case ended:
+			return total, nil
+		case err != nil:
 			return 0, err
 		}
 	}
