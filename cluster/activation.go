@@ -125,9 +125,21 @@ func (a *activation) dropIfStale() {
 	}
 }
 
+func (a *activation) pinned() bool {
+	grain, ok := a.grain.(Pinned)
+	return ok && grain.Pinned()
+}
+
 func (a *activation) dropUnlessPinned() {
-	if grain, ok := a.grain.(Pinned); !ok || !grain.Pinned() {
+	if !a.pinned() {
 		a.drop()
+	}
+}
+
+func (a *activation) shrink() {
+	if grain, ok := a.weighted.(Shrinking); ok && !a.pinned() {
+		grain.Shrink()
+		a.setWeight(a.weighted.Weight())
 	}
 }
 

@@ -24,6 +24,13 @@ type Weighted interface {
 	Weight() int
 }
 
+// Shrinking is a Weighted grain that can give up the bulk of its weight. Unless it is Pinned, it is asked to before any
+// is passivated for room.
+type Shrinking interface {
+	// Shrink drops what is cheapest to load again for its weight.
+	Shrink()
+}
+
 // Pinned is a Grain that can refuse passivation. Its method runs between messages.
 type Pinned interface {
 	// Pinned reports whether the activation holds something that the store may not have yet.

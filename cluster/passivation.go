@@ -84,10 +84,12 @@ func (h *host) dropToBudget() {
 	var uses []use
 	h.each(func(a *activation) { uses = append(uses, use{a, a.lastUsed.Load()}) })
 	slices.SortFunc(uses, func(a, b use) int { return cmp.Compare(a.at, b.at) })
-	for _, u := range uses {
-		if h.weight.Load() <= int64(h.Budget-h.Budget/10) {
-			return
+	for _, lighten := range []func(*activation){(*activation).shrink, (*activation).dropUnlessPinned} {
+		for _, u := range uses {
+			if h.weight.Load() <= int64(h.Budget-h.Budget/10) {
+				return
+			}
+			u.activation.whenIdle(lighten)
 		}
-		u.activation.whenIdle((*activation).dropUnlessPinned)
 	}
 }

@@ -81,3 +81,27 @@ func TestMessagesRacingWithPassivationArriveOnceAtOneActivation(t *testing.T) {
 	}
 	require.Greater(t, births.Load(), int64(100))
 }
+
+// hoarder is a counter that weighs ten times as much until it shrinks.
+type hoarder struct {
+	counter
+	shrunk bool
+}
+
+func (h *hoarder) Shrink() { h.shrunk = true }
+
+func (h *hoarder) Weight() int {
+	if h.shrunk {
+		return h.counter.Weight()
+	}
+	return 10 * h.counter.Weight()
+}
+
+func TestBudgetShrinksTheUnpinnedBeforeItDrops(t *testing.T) {
+	m := start(t, Config{}, Kind{Name: testKind, Budget: 2000, New: func(string) Grain { return &hoarder{} }})
+	count(t, m, "pinned", "pin")
+	count(t, m, "first", "")
+	count(t, m, "second", "")
+	eventually(t, func() bool { return m.Stats()[0].Weight == 1200 })
+	require.EqualValues(t, 2, count(t, m, "first", ""))
+}

@@ -170,6 +170,69 @@ func (x *GetLinks) GetSelection() *Selection {
 	return nil
 }
 
+// GetCounted is answered with Links out, in which each byte counts once, at the caller's end.
+type GetCounted struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Selection *Selection             `protobuf:"bytes,1,opt,name=selection,proto3" json:"selection,omitempty"`
+	// Keep the links of different zones and networks apart.
+	Places bool `protobuf:"varint,2,opt,name=places,proto3" json:"places,omitempty"`
+	// Keep all public addresses apart, and not only the busiest.
+	Addresses     bool `protobuf:"varint,3,opt,name=addresses,proto3" json:"addresses,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetCounted) Reset() {
+	*x = GetCounted{}
+	mi := &file_messages_entity_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetCounted) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetCounted) ProtoMessage() {}
+
+func (x *GetCounted) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_entity_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetCounted.ProtoReflect.Descriptor instead.
+func (*GetCounted) Descriptor() ([]byte, []int) {
+	return file_messages_entity_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *GetCounted) GetSelection() *Selection {
+	if x != nil {
+		return x.Selection
+	}
+	return nil
+}
+
+func (x *GetCounted) GetPlaces() bool {
+	if x != nil {
+		return x.Places
+	}
+	return false
+}
+
+func (x *GetCounted) GetAddresses() bool {
+	if x != nil {
+		return x.Addresses
+	}
+	return false
+}
+
 // GetSeries is answered with a Series.
 type GetSeries struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -182,7 +245,7 @@ type GetSeries struct {
 
 func (x *GetSeries) Reset() {
 	*x = GetSeries{}
-	mi := &file_messages_entity_proto_msgTypes[2]
+	mi := &file_messages_entity_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -194,7 +257,7 @@ func (x *GetSeries) String() string {
 func (*GetSeries) ProtoMessage() {}
 
 func (x *GetSeries) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[2]
+	mi := &file_messages_entity_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -207,7 +270,7 @@ func (x *GetSeries) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSeries.ProtoReflect.Descriptor instead.
 func (*GetSeries) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{2}
+	return file_messages_entity_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *GetSeries) GetSelection() *Selection {
@@ -235,7 +298,7 @@ type Series struct {
 
 func (x *Series) Reset() {
 	*x = Series{}
-	mi := &file_messages_entity_proto_msgTypes[3]
+	mi := &file_messages_entity_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -247,7 +310,7 @@ func (x *Series) String() string {
 func (*Series) ProtoMessage() {}
 
 func (x *Series) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[3]
+	mi := &file_messages_entity_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -260,7 +323,7 @@ func (x *Series) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Series.ProtoReflect.Descriptor instead.
 func (*Series) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{3}
+	return file_messages_entity_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Series) GetWindows() []uint32 {
@@ -289,7 +352,7 @@ type GetPeers struct {
 
 func (x *GetPeers) Reset() {
 	*x = GetPeers{}
-	mi := &file_messages_entity_proto_msgTypes[4]
+	mi := &file_messages_entity_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -301,7 +364,7 @@ func (x *GetPeers) String() string {
 func (*GetPeers) ProtoMessage() {}
 
 func (x *GetPeers) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[4]
+	mi := &file_messages_entity_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -314,7 +377,7 @@ func (x *GetPeers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPeers.ProtoReflect.Descriptor instead.
 func (*GetPeers) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{4}
+	return file_messages_entity_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *GetPeers) GetSelection() *Selection {
@@ -344,7 +407,7 @@ type Peers struct {
 
 func (x *Peers) Reset() {
 	*x = Peers{}
-	mi := &file_messages_entity_proto_msgTypes[5]
+	mi := &file_messages_entity_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -356,7 +419,7 @@ func (x *Peers) String() string {
 func (*Peers) ProtoMessage() {}
 
 func (x *Peers) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[5]
+	mi := &file_messages_entity_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -369,7 +432,7 @@ func (x *Peers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Peers.ProtoReflect.Descriptor instead.
 func (*Peers) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{5}
+	return file_messages_entity_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Peers) GetCertain() []string {
@@ -403,7 +466,7 @@ type GetOutline struct {
 
 func (x *GetOutline) Reset() {
 	*x = GetOutline{}
-	mi := &file_messages_entity_proto_msgTypes[6]
+	mi := &file_messages_entity_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -415,7 +478,7 @@ func (x *GetOutline) String() string {
 func (*GetOutline) ProtoMessage() {}
 
 func (x *GetOutline) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[6]
+	mi := &file_messages_entity_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -428,7 +491,7 @@ func (x *GetOutline) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetOutline.ProtoReflect.Descriptor instead.
 func (*GetOutline) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{6}
+	return file_messages_entity_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GetOutline) GetPeriod() uint32 {
@@ -448,7 +511,7 @@ type Outline struct {
 
 func (x *Outline) Reset() {
 	*x = Outline{}
-	mi := &file_messages_entity_proto_msgTypes[7]
+	mi := &file_messages_entity_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -460,7 +523,7 @@ func (x *Outline) String() string {
 func (*Outline) ProtoMessage() {}
 
 func (x *Outline) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[7]
+	mi := &file_messages_entity_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -473,7 +536,7 @@ func (x *Outline) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outline.ProtoReflect.Descriptor instead.
 func (*Outline) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{7}
+	return file_messages_entity_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Outline) GetSides() []*OutlineSide {
@@ -494,7 +557,7 @@ type OutlineSide struct {
 
 func (x *OutlineSide) Reset() {
 	*x = OutlineSide{}
-	mi := &file_messages_entity_proto_msgTypes[8]
+	mi := &file_messages_entity_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -506,7 +569,7 @@ func (x *OutlineSide) String() string {
 func (*OutlineSide) ProtoMessage() {}
 
 func (x *OutlineSide) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[8]
+	mi := &file_messages_entity_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -519,7 +582,7 @@ func (x *OutlineSide) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OutlineSide.ProtoReflect.Descriptor instead.
 func (*OutlineSide) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{8}
+	return file_messages_entity_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *OutlineSide) GetHops() *Links {
@@ -546,7 +609,7 @@ type Properties struct {
 
 func (x *Properties) Reset() {
 	*x = Properties{}
-	mi := &file_messages_entity_proto_msgTypes[9]
+	mi := &file_messages_entity_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -558,7 +621,7 @@ func (x *Properties) String() string {
 func (*Properties) ProtoMessage() {}
 
 func (x *Properties) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[9]
+	mi := &file_messages_entity_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -571,7 +634,7 @@ func (x *Properties) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Properties.ProtoReflect.Descriptor instead.
 func (*Properties) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{9}
+	return file_messages_entity_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Properties) GetList() []*Property {
@@ -592,7 +655,7 @@ type Property struct {
 
 func (x *Property) Reset() {
 	*x = Property{}
-	mi := &file_messages_entity_proto_msgTypes[10]
+	mi := &file_messages_entity_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -604,7 +667,7 @@ func (x *Property) String() string {
 func (*Property) ProtoMessage() {}
 
 func (x *Property) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[10]
+	mi := &file_messages_entity_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -617,7 +680,7 @@ func (x *Property) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Property.ProtoReflect.Descriptor instead.
 func (*Property) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{10}
+	return file_messages_entity_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Property) GetName() string {
@@ -646,7 +709,7 @@ type Enrich struct {
 
 func (x *Enrich) Reset() {
 	*x = Enrich{}
-	mi := &file_messages_entity_proto_msgTypes[11]
+	mi := &file_messages_entity_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -658,7 +721,7 @@ func (x *Enrich) String() string {
 func (*Enrich) ProtoMessage() {}
 
 func (x *Enrich) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[11]
+	mi := &file_messages_entity_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -671,7 +734,7 @@ func (x *Enrich) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Enrich.ProtoReflect.Descriptor instead.
 func (*Enrich) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{11}
+	return file_messages_entity_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Enrich) GetRound() uint64 {
@@ -705,7 +768,7 @@ type GetProperties struct {
 
 func (x *GetProperties) Reset() {
 	*x = GetProperties{}
-	mi := &file_messages_entity_proto_msgTypes[12]
+	mi := &file_messages_entity_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -717,7 +780,7 @@ func (x *GetProperties) String() string {
 func (*GetProperties) ProtoMessage() {}
 
 func (x *GetProperties) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[12]
+	mi := &file_messages_entity_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -730,7 +793,7 @@ func (x *GetProperties) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProperties.ProtoReflect.Descriptor instead.
 func (*GetProperties) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{12}
+	return file_messages_entity_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GetProperties) GetAt() int64 {
@@ -749,7 +812,7 @@ type GetPropertyHistory struct {
 
 func (x *GetPropertyHistory) Reset() {
 	*x = GetPropertyHistory{}
-	mi := &file_messages_entity_proto_msgTypes[13]
+	mi := &file_messages_entity_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -761,7 +824,7 @@ func (x *GetPropertyHistory) String() string {
 func (*GetPropertyHistory) ProtoMessage() {}
 
 func (x *GetPropertyHistory) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[13]
+	mi := &file_messages_entity_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -774,7 +837,7 @@ func (x *GetPropertyHistory) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPropertyHistory.ProtoReflect.Descriptor instead.
 func (*GetPropertyHistory) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{13}
+	return file_messages_entity_proto_rawDescGZIP(), []int{14}
 }
 
 // PropertyHistory holds the whole set of properties after each change, oldest first.
@@ -788,7 +851,7 @@ type PropertyHistory struct {
 
 func (x *PropertyHistory) Reset() {
 	*x = PropertyHistory{}
-	mi := &file_messages_entity_proto_msgTypes[14]
+	mi := &file_messages_entity_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -800,7 +863,7 @@ func (x *PropertyHistory) String() string {
 func (*PropertyHistory) ProtoMessage() {}
 
 func (x *PropertyHistory) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[14]
+	mi := &file_messages_entity_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -813,7 +876,7 @@ func (x *PropertyHistory) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PropertyHistory.ProtoReflect.Descriptor instead.
 func (*PropertyHistory) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{14}
+	return file_messages_entity_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *PropertyHistory) GetTimes() []int64 {
@@ -846,7 +909,12 @@ const file_messages_entity_proto_rawDesc = "" +
 	"\tstored_to\x18\a \x01(\rR\bstoredTo\x12\x12\n" +
 	"\x04cuts\x18\b \x03(\rR\x04cuts\";\n" +
 	"\bGetLinks\x12/\n" +
-	"\tselection\x18\x01 \x01(\v2\x11.svcmap.SelectionR\tselection\"P\n" +
+	"\tselection\x18\x01 \x01(\v2\x11.svcmap.SelectionR\tselection\"s\n" +
+	"\n" +
+	"GetCounted\x12/\n" +
+	"\tselection\x18\x01 \x01(\v2\x11.svcmap.SelectionR\tselection\x12\x16\n" +
+	"\x06places\x18\x02 \x01(\bR\x06places\x12\x1c\n" +
+	"\taddresses\x18\x03 \x01(\bR\taddresses\"P\n" +
 	"\tGetSeries\x12/\n" +
 	"\tselection\x18\x01 \x01(\v2\x11.svcmap.SelectionR\tselection\x12\x12\n" +
 	"\x04peer\x18\x02 \x01(\tR\x04peer\"G\n" +
@@ -904,41 +972,43 @@ func file_messages_entity_proto_rawDescGZIP() []byte {
 	return file_messages_entity_proto_rawDescData
 }
 
-var file_messages_entity_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_messages_entity_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_messages_entity_proto_goTypes = []any{
 	(*Selection)(nil),          // 0: svcmap.Selection
 	(*GetLinks)(nil),           // 1: svcmap.GetLinks
-	(*GetSeries)(nil),          // 2: svcmap.GetSeries
-	(*Series)(nil),             // 3: svcmap.Series
-	(*GetPeers)(nil),           // 4: svcmap.GetPeers
-	(*Peers)(nil),              // 5: svcmap.Peers
-	(*GetOutline)(nil),         // 6: svcmap.GetOutline
-	(*Outline)(nil),            // 7: svcmap.Outline
-	(*OutlineSide)(nil),        // 8: svcmap.OutlineSide
-	(*Properties)(nil),         // 9: svcmap.Properties
-	(*Property)(nil),           // 10: svcmap.Property
-	(*Enrich)(nil),             // 11: svcmap.Enrich
-	(*GetProperties)(nil),      // 12: svcmap.GetProperties
-	(*GetPropertyHistory)(nil), // 13: svcmap.GetPropertyHistory
-	(*PropertyHistory)(nil),    // 14: svcmap.PropertyHistory
-	(*Links)(nil),              // 15: svcmap.Links
+	(*GetCounted)(nil),         // 2: svcmap.GetCounted
+	(*GetSeries)(nil),          // 3: svcmap.GetSeries
+	(*Series)(nil),             // 4: svcmap.Series
+	(*GetPeers)(nil),           // 5: svcmap.GetPeers
+	(*Peers)(nil),              // 6: svcmap.Peers
+	(*GetOutline)(nil),         // 7: svcmap.GetOutline
+	(*Outline)(nil),            // 8: svcmap.Outline
+	(*OutlineSide)(nil),        // 9: svcmap.OutlineSide
+	(*Properties)(nil),         // 10: svcmap.Properties
+	(*Property)(nil),           // 11: svcmap.Property
+	(*Enrich)(nil),             // 12: svcmap.Enrich
+	(*GetProperties)(nil),      // 13: svcmap.GetProperties
+	(*GetPropertyHistory)(nil), // 14: svcmap.GetPropertyHistory
+	(*PropertyHistory)(nil),    // 15: svcmap.PropertyHistory
+	(*Links)(nil),              // 16: svcmap.Links
 }
 var file_messages_entity_proto_depIdxs = []int32{
 	0,  // 0: svcmap.GetLinks.selection:type_name -> svcmap.Selection
-	0,  // 1: svcmap.GetSeries.selection:type_name -> svcmap.Selection
-	15, // 2: svcmap.Series.links:type_name -> svcmap.Links
-	0,  // 3: svcmap.GetPeers.selection:type_name -> svcmap.Selection
-	9,  // 4: svcmap.Peers.properties:type_name -> svcmap.Properties
-	8,  // 5: svcmap.Outline.sides:type_name -> svcmap.OutlineSide
-	15, // 6: svcmap.OutlineSide.hops:type_name -> svcmap.Links
-	10, // 7: svcmap.Properties.list:type_name -> svcmap.Property
-	9,  // 8: svcmap.Enrich.properties:type_name -> svcmap.Properties
-	9,  // 9: svcmap.PropertyHistory.properties:type_name -> svcmap.Properties
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	0,  // 1: svcmap.GetCounted.selection:type_name -> svcmap.Selection
+	0,  // 2: svcmap.GetSeries.selection:type_name -> svcmap.Selection
+	16, // 3: svcmap.Series.links:type_name -> svcmap.Links
+	0,  // 4: svcmap.GetPeers.selection:type_name -> svcmap.Selection
+	10, // 5: svcmap.Peers.properties:type_name -> svcmap.Properties
+	9,  // 6: svcmap.Outline.sides:type_name -> svcmap.OutlineSide
+	16, // 7: svcmap.OutlineSide.hops:type_name -> svcmap.Links
+	11, // 8: svcmap.Properties.list:type_name -> svcmap.Property
+	10, // 9: svcmap.Enrich.properties:type_name -> svcmap.Properties
+	10, // 10: svcmap.PropertyHistory.properties:type_name -> svcmap.Properties
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_messages_entity_proto_init() }
@@ -947,14 +1017,14 @@ func file_messages_entity_proto_init() {
 		return
 	}
 	file_messages_sums_proto_init()
-	file_messages_entity_proto_msgTypes[4].OneofWrappers = []any{}
+	file_messages_entity_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_entity_proto_rawDesc), len(file_messages_entity_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

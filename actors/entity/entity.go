@@ -40,6 +40,8 @@ type entity struct {
 	calls      [calls.Layers]*sheets
 	properties *messages.PropertyHistory
 	lastPeers  [2]lastPeers
+	// counted has the most recently used last.
+	counted []counted
 }
 
 // Pinned keeps the entity until its changes are durable; a new activation would cache the store without them.
@@ -52,8 +54,17 @@ func (e *entity) Weight() int {
 			weight += s.weight
 		}
 	}
+	for _, last := range e.lastPeers {
+		weight += last.weight
+	}
+	for _, answer := range e.counted {
+		weight += answer.weight
+	}
 	return weight
 }
+
+// Shrink keeps the properties and the last answers, which are all that most questions need.
+func (e *entity) Shrink() { e.sheets, e.calls = sheets{}, [calls.Layers]*sheets{} }
 
 func (e *entity) Handle(ctx context.Context, message proto.Message) (proto.Message, error) {
 	switch m := message.(type) {
@@ -63,6 +74,8 @@ func (e *entity) Handle(ctx context.Context, message proto.Message) (proto.Messa
 		return e.enrich(ctx, m)
 	case *messages.GetLinks:
 		return e.links(ctx, m.Selection)
+	case *messages.GetCounted:
+		return e.count(ctx, m)
 	case *messages.GetSeries:
 		return e.series(ctx, m)
 	case *messages.GetPeers:
@@ -93,7 +106,7 @@ func (e *entity) update(m *messages.Update) (*messages.Write, error) {
 	if m.Round > s.round {
 		s.forgetUnasked(e.env.Progress.Settled())
 	}
-	e.round, s.round, e.lastPeers = m.Round, m.Round, [2]lastPeers{}
+	e.round, s.round, e.lastPeers, e.counted = m.Round, m.Round, [2]lastPeers{}, nil
 	w := topology.Window(m.Window)
 	s.put(sheet{window: w, origin: m.Origin, round: m.Round, encoded: m.Sheet})
 	s.forgetRolled(func(sum *rolledSum) bool { return sum.span.Contains(w) })

@@ -3,16 +3,19 @@ package entity
 import (
 	"context"
 	"slices"
-	"strings"
 
+	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
 )
+
+const peerWeight = 32
 
 // lastPeers is the last answer about one side's peers, which holds until a sheet changes. The questions of an incident
 // share a range, and a traversal would otherwise spend its time on the cache misses of every entity's sheets.
 type lastPeers struct {
 	selection *messages.Selection
 	peers     *messages.Peers
+	weight    int
 }
 
 func (e *entity) rememberedPeers(ctx context.Context, m *messages.GetPeers) (*messages.Peers, error) {
@@ -23,7 +26,7 @@ func (e *entity) rememberedPeers(ctx context.Context, m *messages.GetPeers) (*me
 			return nil, err
 		}
 		peers.Certain, peers.Inferred = packed(peers.Certain), packed(peers.Inferred)
-		*last = lastPeers{selection: m.Selection, peers: peers}
+		*last = lastPeers{selection: m.Selection, peers: peers, weight: peerWeight * (cap(peers.Certain) + cap(peers.Inferred))}
 		return peers, nil
 	}
 	var properties *messages.Properties
@@ -46,10 +49,7 @@ func sameSelection(a, b *messages.Selection) bool {
 // packed puts the distinct names side by side in memory.
 func packed(names []string) []string {
 	slices.Sort(names)
-	names = slices.Compact(names)
-	all := strings.Join(names, "")
-	for i, name := range names {
-		names[i], all = all[:len(name)], all[len(name):]
-	}
+	names = slices.Clone(slices.Compact(names))
+	topology.Pack(names)
 	return names
 }

@@ -34,7 +34,9 @@ func (q *inquiry) newEdgeList(wanted func(*topology.Link) bool) *edgeList {
 // edgesFrom returns the edges that the callers' wanted links make in a view, sorted by source and target.
 func (q *inquiry) edgesFrom(callers []string, view topology.View, wanted func(*topology.Link) bool) (*edgeList, error) {
 	list := q.newEdgeList(wanted)
-	request := &messages.GetLinks{Selection: q.selection(topology.Out, view)}
+	request := &messages.GetCounted{
+		Selection: q.selection(topology.Out, view), Places: q.goesBy("zone") || q.goesBy("network"), Addresses: q.OpenInternet || q.goesBy("id"),
+	}
 	seen, err := q.readCalls(callers, topology.Out, view, everything, func() error { return read(q, actors.Each(callers, request), list.add) })
 	if list.merge(); err == nil {
 		err = list.addCalls(seen)
@@ -52,7 +54,7 @@ func (q *inquiry) allEdges() (*edgeList, error) {
 	return q.edgesFrom(callers, q.View, nil)
 }
 
-// add takes blocks that each hold all of one caller's links.
+// add takes blocks that each hold all of one caller's links, counted.
 func (l *edgeList) add(blocks []*messages.Links) error {
 	if l.q.needsProperties() {
 		if err := l.q.learn(endpointsIn(blocks)); err != nil {
@@ -70,8 +72,8 @@ func (l *edgeList) add(blocks []*messages.Links) error {
 	}
 	for _, block := range blocks {
 		l.flows = topology.AppendFlows(l.flows[:0], block, topology.Out)
-		for i, counts := range topology.CountOnce(l.flows) {
-			l.addLink(&l.flows[i].Link, counts)
+		for i := range l.flows {
+			l.addLink(&l.flows[i].Link, l.flows[i].Ends[topology.AtCaller])
 		}
 		if l.q.GroupBy == "" {
 			l.merge()

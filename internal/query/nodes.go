@@ -63,11 +63,7 @@ func endpointsOf(kinds map[string]topology.Kind) iter.Seq[topology.Endpoint] {
 
 // noteUnknownProperties warns of a name that is probably mistyped.
 func (q *inquiry) noteUnknownProperties() {
-	names := []string{q.GroupBy}
-	for _, condition := range slices.Concat(q.Filter, q.Hide) {
-		names = append(names, condition.Property)
-	}
-	for _, name := range slices.Compact(names) {
+	for _, name := range slices.Compact(q.propertiesUsed()) {
 		if name != "" && len(q.properties) > 0 && !q.anyHas(name) {
 			q.note("No node here has the property %q.", name)
 		}

@@ -2,6 +2,7 @@ package query
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/svcmap/svcmap/internal/calls"
@@ -44,3 +45,16 @@ func (s *Scope) shows(layer calls.Layer) bool {
 }
 
 func (s *Scope) needsProperties() bool { return s.GroupBy != "" || len(s.Filter)+len(s.Hide) > 0 }
+
+// goesBy reports whether a property is used to group, filter or hide.
+func (s *Scope) goesBy(property string) bool {
+	return slices.ContainsFunc(s.propertiesUsed(), func(name string) bool { return strings.EqualFold(name, property) })
+}
+
+func (s *Scope) propertiesUsed() []string {
+	names := []string{s.GroupBy}
+	for _, condition := range slices.Concat(s.Filter, s.Hide) {
+		names = append(names, condition.Property)
+	}
+	return names
+}

@@ -3,6 +3,8 @@ package topology
 import (
 	"cmp"
 	"slices"
+
+	"github.com/zeebo/xxh3"
 )
 
 // CountOnce returns how much of each flow's traffic counts, so that each byte counts once.
@@ -10,22 +12,26 @@ import (
 // The flows must be sums over the whole range, and hold all of a caller's links in the view. Of the observers that saw
 // the same traffic, the one that saw the most counts.
 func CountOnce(flows []Flow) []Counts {
-	groups := make([]trafficKey, len(flows))
+	type member struct {
+		group uint64
+		flow  int32
+	}
+	members := make([]member, len(flows))
 	for i := range flows {
-		groups[i] = sameTraffic(&flows[i].Link)
+		members[i] = member{sameTraffic(&flows[i].Link).hash(), int32(i)}
 	}
-	order := make([]int32, len(flows))
-	for i := range order {
-		order[i] = int32(i)
-	}
-	slices.SortFunc(order, func(a, b int32) int {
-		if c := groups[a].compare(&groups[b]); c != 0 {
-			return c
+	slices.SortFunc(members, func(a, b member) int {
+		if a.group != b.group {
+			return cmp.Compare(a.group, b.group)
 		}
-		return cmp.Or(cmp.Compare(flows[a].Pair, flows[b].Pair), cmp.Compare(flows[a].Observer, flows[b].Observer))
+		return cmp.Or(cmp.Compare(flows[a.flow].Pair, flows[b.flow].Pair), cmp.Compare(flows[a.flow].Observer, flows[b.flow].Observer))
 	})
-	counted := make([]Counts, len(flows))
-	for group := range Runs(order, func(a, b int32) bool { return groups[a] == groups[b] }) {
+	counted, group := make([]Counts, len(flows)), []int32{}
+	for run := range Runs(members, func(a, b member) bool { return a.group == b.group }) {
+		group = group[:0]
+		for _, m := range run {
+			group = append(group, m.flow)
+		}
 		countGroup(flows, group, counted)
 	}
 	return counted
@@ -61,11 +67,9 @@ func SharesTrafficWith(callee string, links []Link) func(*Link) bool {
 	return func(link *Link) bool { return wanted[sameTraffic(link)] }
 }
 
-func (k *trafficKey) compare(other *trafficKey) int {
-	if k.next != other.next {
-		return cmp.Compare(k.next, other.next)
-	}
-	return cmp.Or(cmp.Compare(k.port, other.port), cmp.Compare(k.caller, other.caller))
+// hash stands for the key, as a link's does in a LinkIndex. Sorting by names would take most of a query's time.
+func (k trafficKey) hash() uint64 {
+	return Mix(xxh3.HashString(string(k.caller))+uint64(k.port), xxh3.HashString(string(k.next)))
 }
 
 func countGroup(flows []Flow, group []int32, counted []Counts) {

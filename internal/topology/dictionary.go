@@ -23,10 +23,7 @@ type LinkIndex struct {
 
 // Number returns the link's place in Links.
 func (x *LinkIndex) Number(link *Link) uint32 {
-	hash := Mix(xxh3.HashString(string(link.Caller))+link.traits(), xxh3.HashString(string(link.Callee)))
-	if link.Via != "" || link.Observer != 0 {
-		hash = Mix(hash+xxh3.HashString(string(link.Via)), Mix(link.Pair, link.Observer))
-	}
+	hash := link.hash()
 	number, known := x.numbers[hash]
 	if !known {
 		if x.numbers == nil {
@@ -36,4 +33,12 @@ func (x *LinkIndex) Number(link *Link) uint32 {
 		x.numbers[hash], x.Links = number, append(Roomy(x.Links), *link)
 	}
 	return number
+}
+
+func (l *Link) hash() uint64 {
+	hash := Mix(xxh3.HashString(string(l.Caller))+l.traits(), xxh3.HashString(string(l.Callee)))
+	if l.Via != "" || l.Observer != 0 {
+		hash = Mix(hash+xxh3.HashString(string(l.Via)), Mix(l.Pair, l.Observer))
+	}
+	return hash
 }
