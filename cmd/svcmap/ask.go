@@ -11,11 +11,13 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/svcmap/svcmap/internal/api"
 	"github.com/svcmap/svcmap/internal/client"
 	"github.com/svcmap/svcmap/internal/render"
 	"github.com/svcmap/svcmap/internal/servicemap"
@@ -93,9 +95,12 @@ func (q question[T, P]) command() *cobra.Command {
 
 // fetch follows the pages, unless a limit asks for the first alone.
 func (q question[T, P]) fetch(ctx context.Context, c *client.Client, values url.Values) (P, error) {
-	whole := P(new(T))
+	whole, all := P(new(T)), q.extend != nil && !values.Has("limit")
+	if all { // each page costs the server as much as the whole
+		values.Set("limit", strconv.Itoa(api.MaxPage))
+	}
 	err := c.Do(ctx, http.MethodGet, q.path, values, nil, nil, whole)
-	for status := whole.Standing(); err == nil && status.NextPageToken != "" && q.extend != nil && !values.Has("limit"); {
+	for status := whole.Standing(); err == nil && status.NextPageToken != "" && all; {
 		values.Set("page_token", status.NextPageToken)
 		page := P(new(T))
 		err = c.Do(ctx, http.MethodGet, q.path, values, nil, nil, page)

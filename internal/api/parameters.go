@@ -11,8 +11,8 @@ import (
 	"github.com/svcmap/svcmap/internal/topology"
 )
 
-// MaxPage is the most items on one page, and the number where no limit is given.
-const MaxPage = 100_000
+// MaxPage is the most items on one page, and usualPage the number where no limit is given.
+const MaxPage, usualPage = 1_000_000, 100_000
 
 // Common is the parameters of every query. Huma reads only exported types that are embedded.
 type Common struct {
@@ -20,7 +20,7 @@ type Common struct {
 	To        string `query:"to" doc:"The end, which is left out. Default: now, with the open window."`
 	At        string `query:"at" doc:"When properties are read. Default: to."`
 	Layers    string `query:"layers" doc:"Some of network, ipc and trace, with commas. Default: all."`
-	Limit     int    `query:"limit" minimum:"0" doc:"The most items on a page, up to 100,000."`
+	Limit     int    `query:"limit" minimum:"0" doc:"The most items on a page, up to a million. Default: 100,000."`
 	PageToken string `query:"page_token" doc:"The next_page_token of the page before."`
 
 	question uint64
@@ -38,7 +38,7 @@ func (c *Common) scope(now time.Time, limits Limits) (scope query.Scope, err err
 		return scope, err
 	}
 	scope = query.Scope{Span: c.mark.Span, At: time.UnixMilli(c.mark.At), View: topology.Resolved, MaxCost: limits.MaxCost}
-	scope.Page = query.Page{Limit: c.limitOr(MaxPage), Token: func(last query.Key) string {
+	scope.Page = query.Page{Limit: c.limitOr(usualPage), Token: func(last query.Key) string {
 		next := c.mark
 		next.Last = last
 		return next.token()

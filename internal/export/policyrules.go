@@ -77,8 +77,10 @@ func (d *drafter) rules(way direction, passages []passage) (rules []policyRule) 
 		case !wanted:
 		case len(rule.From)+len(rule.To)+len(rule.Ports) == 0:
 			return leaveOpen("neither the peer nor the port is known beyond %s", p.through.id)
-		case !seen[fingerprint(rule)]:
-			seen[fingerprint(rule)], rules = true, append(rules, rule)
+		default:
+			if mark := fingerprint(rule); !seen[mark] {
+				seen[mark], rules = true, append(rules, rule)
+			}
 		}
 	}
 	if len(rules) == 0 {

@@ -42,13 +42,39 @@ func cut[T any](page Page, items []T, key func(*T) Key) ([]T, string) {
 	return items[:page.Limit], page.Token(key(&items[page.Limit-1]))
 }
 
+// sortByKey makes each key once and moves each item once, since both cost far more than a comparison.
 func sortByKey[T any](items []T, key func(*T) Key) {
+	if sorted(items, key) {
+		return
+	}
+	type place struct {
+		rank uint64
+		item int
+	}
+	keys, places := make([]Key, len(items)), make([]place, len(items))
+	for i := range items {
+		keys[i] = key(&items[i])
+		places[i] = place{keys[i].Rank, i}
+	}
+	slices.SortFunc(places, func(a, b place) int {
+		if a.rank != b.rank {
+			return cmp.Compare(a.rank, b.rank)
+		}
+		return keys[a.item].compare(keys[b.item])
+	})
+	before := slices.Clone(items)
+	for i, p := range places {
+		items[i] = before[p.item]
+	}
+}
+
+func sorted[T any](items []T, key func(*T) Key) bool {
 	for i := 1; i < len(items); i++ {
 		if key(&items[i-1]).compare(key(&items[i])) > 0 {
-			slices.SortFunc(items, func(a, b T) int { return key(&a).compare(key(&b)) })
-			return
+			return false
 		}
 	}
+	return true
 }
 
 // Order is the order of a map's edges. Any other than these is by source and target.

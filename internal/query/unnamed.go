@@ -1,8 +1,7 @@
 package query
 
 import (
-	"cmp"
-	"slices"
+	"math"
 
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/topology"
@@ -37,8 +36,6 @@ func (u *unnamedTraffic) report() *servicemap.Unnamed {
 	for address, bytes := range u.byAddress {
 		top = append(top, servicemap.UnnamedAddress{Address: address, Bytes: bytes})
 	}
-	slices.SortFunc(top, func(a, b servicemap.UnnamedAddress) int {
-		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Address, b.Address))
-	})
+	sortByKey(top, func(a *servicemap.UnnamedAddress) Key { return Key{Rank: math.MaxUint64 - a.Bytes, First: a.Address} })
 	return &servicemap.Unnamed{Share: float64(u.unnamed) / float64(max(u.all, 1)), Top: top[:min(len(top), topUnnamed)]}
 }
