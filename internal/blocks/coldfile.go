@@ -52,6 +52,9 @@ func decodeFile(content []byte) (_ file, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if opened.NumRows() > opened.Size() { // the library would allocate them all
+		return nil, errors.New("the file is damaged: it claims more rows than it has bytes")
+	}
 	rows, err := parquet.Read[entryRow](opened, opened.Size())
 	if err != nil {
 		return nil, err
