@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"time"
 )
 
 // benchmark is one thing to measure. A new one is a file and a line here.
@@ -55,6 +56,7 @@ type bench struct {
 	runs                            int
 	kafkaRecords                    int
 	ingestRecords, hours, memoryMiB int
+	tableTime                       time.Duration
 	missed                          int
 }
 
@@ -81,6 +83,7 @@ func benchmarkAll() error {
 	flag.IntVar(&b.hours, "hours", 24, "hours that ingest-day stores")
 	flag.IntVar(&b.memoryMiB, "memory", 1024, "the server's --memory in ingest-day, in MiB")
 	flag.StringVar(&b.members, "members", "", "`URLs`, with commas, of running members with the fleet's inventory, for queries to send records to and ask")
+	flag.DurationVar(&b.tableTime, "table-time", time.Hour, "how long table-fleets goes on starting fleets and queries")
 	rows := flag.String("rows", "", "in a table, measure only the formats or fleets that match this `pattern`")
 	only := flag.String("run", "", "run only the benchmarks that match this `pattern`")
 	flag.Parse()

@@ -52,13 +52,18 @@ func (g *grid) print(legend string) {
 }
 
 // fleetTables has a column for each fleet and number of members.
-type fleetTables struct{ ingest, queries, page grid }
+type fleetTables struct {
+	ingest, queries, page grid
+	deadline              time.Time
+}
+
+func (f *fleetTables) late() bool { return time.Now().After(f.deadline) }
 
 // tableFleets takes each shape in, and asks it every question.
 func tableFleets(b *bench) error {
-	var tables fleetTables
+	tables := fleetTables{deadline: time.Now().Add(b.tableTime)}
 	for _, s := range shapes() {
-		if b.rows.MatchString(s.name) {
+		if b.rows.MatchString(s.name) && !tables.late() {
 			began := time.Now()
 			var sc *scene
 			if err := once(func(t testing.TB) { sc = b.scene(t, s) }); err != nil {
@@ -74,6 +79,9 @@ func tableFleets(b *bench) error {
 		"HTTP is the best of up to three. † marks the answers that are checked against the truth.")
 	tables.page.print("The page in Chromium, in milliseconds, one run.")
 	fmt.Println("\nLeft out: the cells with a dash; three members on other fleets; the questions about traces, for which these fleets have none.")
+	if tables.late() {
+		fmt.Println("So was all that had not begun when -table-time ran out.")
+	}
 	return nil
 }
 
@@ -102,6 +110,9 @@ func (b *bench) measureSite(column string, sc *scene, count int, tables *fleetTa
 		figure, members := b.throughHTTP(t, sc.input, count)
 		tables.ingest.set("HTTP", column, figure)
 		for _, q := range sc.questions() {
+			if tables.late() {
+				return leftOut
+			}
 			tables.queries.set(q.title(), column, b.ask(t, members[len(members)-1], sc, q))
 		}
 		b.timePage(t, members[0], sc, func(step, cell string) { tables.page.set(step, column, cell) })

@@ -31,15 +31,17 @@ func (q question) title() string {
 	return q.name
 }
 
+// questions lists the everyday ones, and then the reports and exports.
 func (sc *scene) questions() []question {
 	const of, pair = "/v1/services/-", "?source=CALLER&target=HUB"
-	return []question{
+	all := []question{
 		{"service", of + "?service=HUB", "service HUB", decoded(sc.checkService)},
 		{"callers of the hub", of + "/callers?service=HUB", "callers HUB", decoded(sc.checkCallers)},
 		{"dependencies, 2 hops", of + "/dependencies?service=CALLER&depth=2", "dependencies CALLER --depth 2", nil},
 		{"blast radius", of + "/blast-radius?service=HUB", "blast-radius HUB", decoded(sc.checkBlastRadius)},
 		{"unhealthy", of + "/unhealthy?service=CALLER", "unhealthy CALLER", nil},
 		{"traffic", of + "/traffic?service=HUB", "", nil},
+		{"shares", of + "/shares?service=HUB", "shares HUB", nil},
 		{"path", "/v1/paths" + pair, "path CALLER HUB", decoded(sc.checkPaths)},
 		{"explain", "/v1/explain" + pair, "explain CALLER HUB", decoded(sc.checkEdge)},
 		{"history", "/v1/history" + pair, "history CALLER HUB", decoded(sc.checkEdge)},
@@ -48,12 +50,17 @@ func (sc *scene) questions() []question {
 		{"graph", "/v1/graph?", "graph", nil},
 		{"graph by owner", "/v1/graph?group_by=owner", "graph --group-by owner", nil},
 		{"top", "/v1/top-edges?", "top", decoded(sc.checkTop)},
+		{"diff of the halves", "/v1/diff?from=HALF", "diff --from HALF", nil},
+	}
+	if sc.brief {
+		return all
+	}
+	return append(all, []question{
 		{"top, with public addresses", "/v1/top-edges?open_internet=true", "top --open-internet", nil},
 		{"denied", "/v1/denied?", "denied", decoded(sc.checkDenied)},
 		{"cycles", "/v1/cycles?", "cycles", nil},
 		{"tier inversions", "/v1/tier-inversions?", "tier-inversions", nil},
 		{"coverage", "/v1/coverage?", "coverage", nil},
-		{"diff of the halves", "/v1/diff?from=HALF", "diff --from HALF", nil},
 		{"unused", "/v1/reports/unused?", "unused", nil},
 		{"cost", "/v1/reports/cost?", "cost", nil},
 		{"network policies", "/v1/exports/network-policies?", "network-policies", nil},
@@ -61,7 +68,7 @@ func (sc *scene) questions() []question {
 		{"Grafana", "/v1/exports/grafana?", "", nil},
 		{"Jaeger", "/api/dependencies?endTs=END000&lookback=3600000", "", nil},
 		{"service graph metrics, of an empty last hour", "/v1/exports/metrics?", "", nil},
-	}
+	}...)
 }
 
 func (sc *scene) fill(text string, escape func(string) string) string {

@@ -20,16 +20,18 @@ type shape struct {
 	visitors int
 	// kafka and three add cells: the embedded server fed by Kafka, and three members.
 	kafka, three bool
+	// brief leaves out the reports and exports.
+	brief bool
 }
 
 func shapes() []shape {
 	return []shape{
 		{name: "small", seed: 7201, services: 60, edges: 300, hubCallers: 30, connections: 5000, kafka: true},
 		{name: "usual", seed: 7202, services: 5000, edges: 50_000, hubCallers: 400, connections: 500_000, kafka: true, three: true},
-		{name: "tenfold", seed: 7203, services: 50_000, edges: 500_000, hubCallers: 4000, connections: 5 * million},
-		{name: "meta", seed: 7204, services: 18_000, edges: 186_000, hubCallers: 14_000, connections: 2 * million, kafka: true},
-		{name: "ipv6", seed: 7205, services: 5000, edges: 50_000, hubCallers: 400, connections: 500_000, ipv6: 1},
+		{name: "meta", seed: 7204, services: 18_000, edges: 186_000, hubCallers: 14_000, connections: 2 * million},
+		{name: "ipv6", seed: 7205, services: 5000, edges: 50_000, hubCallers: 400, connections: 500_000, ipv6: 1, brief: true},
 		{name: "outside", seed: 7206, services: 5000, edges: 50_000, hubCallers: 400, connections: 500_000, visitors: million},
+		{name: "tenfold", seed: 7203, services: 50_000, edges: 500_000, hubCallers: 4000, connections: 5 * million, brief: true},
 	}
 }
 
@@ -51,6 +53,7 @@ type scene struct {
 	input
 	from, to time.Time
 	hub      string
+	brief    bool
 	// edge leads straight to the hub.
 	edge simulator.Edge
 }
@@ -74,6 +77,6 @@ func (b *bench) scene(t testing.TB, s shape) *scene {
 	}
 	toHub := d.truth.Edges[slices.IndexFunc(d.truth.Edges, func(e simulator.Edge) bool { return e.Target == hub() })]
 	return &scene{
-		dataset: d, input: awsText().input(t, d, args...), from: config.Start, to: config.Start.Add(time.Hour), hub: toHub.Target, edge: toHub,
+		dataset: d, input: awsText().input(t, d, args...), from: config.Start, to: config.Start.Add(time.Hour), hub: toHub.Target, edge: toHub, brief: s.brief,
 	}
 }
