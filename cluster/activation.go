@@ -66,6 +66,9 @@ func (a *activation) Receive(ctx actor.Context) {
 	if a.weighted != nil {
 		a.setWeight(a.weighted.Weight())
 	}
+	if a.host.overBudget() { // a question to all of a kind loads faster than the sweeper frees
+		a.shrink()
+	}
 	a.dropIfStale()
 }
 
