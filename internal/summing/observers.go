@@ -66,16 +66,20 @@ func (s *Summer) witnessNumber(w *window, witness topology.Witness) uint32 {
 	if witness == (topology.Witness{}) {
 		return w.atEnds
 	}
-	key := topology.Mix(witness.Observer+uint64(w.number)<<8+uint64(witness.Vantage), witness.Addresses[0])
-	if witness.Via != "" || witness.Addresses[1] != 0 {
-		key = topology.Mix(key+xxh3.HashString(string(witness.Via)), witness.Addresses[1])
-	}
 	s.witnesses.reserve(1)
-	number := s.witnesses.at(key | 1)
+	number := s.witnesses.at(witnessKey(w.number, &witness))
 	if *number == 0 {
 		*number = s.addWitness(w, witness)
 	}
 	return *number
+}
+
+func witnessKey(w topology.Window, witness *topology.Witness) uint64 {
+	key := topology.Mix(witness.Observer+uint64(w)<<8+uint64(witness.Vantage), witness.Addresses[0])
+	if witness.Via != "" || witness.Addresses[1] != 0 {
+		key = topology.Mix(key+xxh3.HashString(string(witness.Via)), witness.Addresses[1])
+	}
+	return key | 1
 }
 
 // end returns the end at which an open witness has since been found to stand, or -1.

@@ -108,6 +108,9 @@ func (s *Summer) Accept(records []flow.Record) {
 	for i := range records {
 		if ahead := 2 * (i + addressLead); ahead < len(s.keys) {
 			s.book.fetch(s.keys[ahead], s.keys[ahead+1])
+			if next := &records[i+addressLead]; next.Logger == flow.Router {
+				s.fetchRouter(next)
+			}
 		}
 		if r.Record = &records[i]; r.Start > s.rules.Latest || r.Start < s.earliest {
 			s.skipUntimely(r.Start)

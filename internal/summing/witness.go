@@ -10,7 +10,7 @@ import (
 // witness sets who logged the row, and returns the end of the row that the traffic stands at.
 func (s *Summer) witness(row *topology.Row, r *subject) int {
 	if r.Logger == flow.Router {
-		row.Witness = s.witnessNumber(r.window, topology.Witness{Vantage: topology.AtRouter, Observer: r.Observer, Addresses: [2]uint64{path(r.Src, r.Dst)}})
+		row.Witness = s.witnessNumber(r.window, routerWitness(r.Record))
 		return sender ^ r.caller
 	}
 	if r.SrcRelay.IsValid() || r.DstRelay.IsValid() || r.Logger == flow.Transit {
