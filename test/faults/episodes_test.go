@@ -46,8 +46,8 @@ func (s *shop) newEpisode(in slot) *episode {
 	const late = episodePieces / 2
 	from := in.start().Add(time.Hour + 2*pieceLength)
 	pieces := []piece{{from, from}} // the counters' baseline
-	for n := range time.Duration(episodePieces) {
-		pieces = append(pieces, piece{from.Add(n * pieceLength), from.Add((n + 1) * pieceLength)})
+	for n := range episodePieces {
+		pieces = append(pieces, piece{pieces[n].to, pieces[n].to.Add(pieceLength)})
 	}
 	e := &episode{stretch: s.stretch(from, from.Add(episodePieces*pieceLength)), late: pieces[late]}
 	e.early = slices.Delete(pieces, late, late+1)
