@@ -2,7 +2,7 @@
 POSTGRES_BIN := $(lastword $(sort $(wildcard /usr/lib/postgresql/*/bin)))
 export PATH := $(PATH):$(CURDIR)/.tools/bin$(if $(POSTGRES_BIN),:$(POSTGRES_BIN))
 
-.PHONY: build page test-page lint-page demo test lint generate check-generated bench cluster soak dist check-dist clean
+.PHONY: build page test-page lint-page demo test lint generate check-generated bench cluster soak fuzz dist check-dist clean
 
 build: page
 	CGO_ENABLED=0 go build -o bin/svcmap ./cmd/svcmap
@@ -62,6 +62,11 @@ soak:
 	scripts/install-tools consul postgres
 	scripts/install-tools --optional ip nft
 	CGO_ENABLED=0 go test -v -count=1 -timeout 0 -run LosesNothing ./test/faults -seed 0 -faults 108 -clusters 3 -stall 1m $(SOAK_FLAGS)
+
+FUZZ_TIME ?= 30s
+
+fuzz:
+	scripts/fuzz $(FUZZ_TIME)
 
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
