@@ -42,7 +42,7 @@ func cut[T any](page Page, items []T, key func(*T) Key) ([]T, string) {
 	return items[:page.Limit], page.Token(key(&items[page.Limit-1]))
 }
 
-// sortByKey makes each key once and moves each item once, since both cost far more than a comparison.
+// sortByKey makes each key once and sorts small places, since keys and moves cost far more than a comparison.
 func sortByKey[T any](items []T, key func(*T) Key) {
 	if sorted(items, key) {
 		return
@@ -62,9 +62,14 @@ func sortByKey[T any](items []T, key func(*T) Key) {
 		}
 		return keys[a.item].compare(keys[b.item])
 	})
-	before := slices.Clone(items)
-	for i, p := range places {
-		items[i] = before[p.item]
+	for start := range places { // round each cycle of the permutation, with no second list
+		for i := start; places[i].item != i; {
+			from := places[i].item
+			if places[i].item = i; from != start {
+				items[i], items[from] = items[from], items[i]
+				i = from
+			}
+		}
 	}
 }
 

@@ -22,12 +22,8 @@ func (e *Engine) TransferCost(ctx context.Context, scope Scope, prices servicema
 	if err != nil {
 		return nil, err
 	}
-	bytes, err := q.bytesByHop()
 	answer := &servicemap.TransferCost{Range: q.timeRange(), Prices: prices, Hops: []servicemap.PricedHop{}}
-	for hop, n := range bytes {
-		hop.Bytes = n
-		charge(answer, hop)
-	}
+	err = q.eachHop(func(hop servicemap.PricedHop) { charge(answer, hop) })
 	answer.CrossZone.Cost, answer.NAT.Cost = costOf(answer.CrossZone.Bytes, prices.CrossZone), costOf(answer.NAT.Bytes, prices.NAT)
 	answer.Cost = answer.CrossZone.Cost + answer.NAT.Cost
 	sortByKey(answer.Hops, dearestFirst)
@@ -38,15 +34,23 @@ func (e *Engine) TransferCost(ctx context.Context, scope Scope, prices servicema
 	return answer, err
 }
 
-// bytesByHop sums the hops, under keys that have no bytes or cost.
-func (q *inquiry) bytesByHop() (map[servicemap.PricedHop]uint64, error) {
+// eachHop visits the hops with their bytes. A caller's are complete with its block, and a group's only at the end.
+func (q *inquiry) eachHop(visit func(servicemap.PricedHop)) error {
 	callers, err := q.active()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	list, bytes := q.newEdgeList(nil), map[servicemap.PricedHop]uint64{}
+	flush := func() {
+		for hop, n := range bytes {
+			hop.Bytes = n
+			visit(hop)
+		}
+		bytes = map[servicemap.PricedHop]uint64{}
+	}
+	defer flush()
 	request := &messages.GetLinks{Selection: q.selection(topology.Out, topology.Physical|1<<topology.Passing)}
-	return bytes, read(q, actors.Each(callers, request), func(blocks []*messages.Links) error {
+	return read(q, actors.Each(callers, request), func(blocks []*messages.Links) error {
 		if q.needsProperties() {
 			if err := q.learn(endpointsIn(blocks)); err != nil {
 				return err
@@ -58,6 +62,9 @@ func (q *inquiry) bytesByHop() (map[servicemap.PricedHop]uint64, error) {
 				if link := &flows[i].Link; counts.Bytes > 0 && list.keeps(link) {
 					bytes[list.hopOf(link)] += counts.Bytes
 				}
+			}
+			if q.GroupBy == "" {
+				flush()
 			}
 		}
 		return nil
