@@ -47,12 +47,12 @@ func TestRoutersCountTrafficOnce(t *testing.T) {
 		"in and out of every interface": {
 			records: []exported{{1, 0, 0, web, db, 100}, {1, 1, 0, web, db, 100}, {1, 0, 0, db, web, 900}, {1, 1, 0, db, web, 900}}, bytes: 1000,
 		},
-		"in and out of one interface":                 {records: []exported{{1, 0, 0, web, db, 100}, {1, 1, 0, db, web, 900}}, bytes: 1000},
-		"a router for each subnet":                    {records: []exported{{1, 0, 0, web, db, 100}, {2, 0, 0, elsewhere, db, 200}}, bytes: 300},
-		"the same with IPv6":                          {records: []exported{{1, 0, 0, "fd00:1::1 40000", "fd00:9::1 80", 100}, {2, 0, 0, "fd00:2::1 40000", "fd00:9::1 80", 200}}, bytes: 300},
-		"switches within a subnet":                    {records: []exported{{1, 0, 0, "10.0.9.2 40000", db, 100}, {2, 0, 0, "10.0.9.3 40000", db, 200}}, bytes: 300},
-		"side by side, behind a third":                {records: []exported{{1, 0, 0, web, db, 100}, {2, 0, 0, beside, db, 200}, {3, 0, 0, web, db, 100}, {3, 0, 0, beside, db, 200}}, bytes: 300},
-		"side by side alone, the larger share counts": {records: []exported{{1, 0, 0, web, db, 100}, {2, 0, 0, beside, db, 200}}, bytes: 200},
+		"in and out of one interface":  {records: []exported{{1, 0, 0, web, db, 100}, {1, 1, 0, db, web, 900}}, bytes: 1000},
+		"a router for each subnet":     {records: []exported{{1, 0, 0, web, db, 100}, {2, 0, 0, elsewhere, db, 200}}, bytes: 300},
+		"the same with IPv6":           {records: []exported{{1, 0, 0, "fd00:1::1 40000", "fd00:9::1 80", 100}, {2, 0, 0, "fd00:2::1 40000", "fd00:9::1 80", 200}}, bytes: 300},
+		"switches within a subnet":     {records: []exported{{1, 0, 0, "10.0.9.2 40000", db, 100}, {2, 0, 0, "10.0.9.3 40000", db, 200}}, bytes: 300},
+		"side by side, behind a third": {records: []exported{{1, 0, 0, web, db, 100}, {2, 0, 0, beside, db, 200}, {3, 0, 0, web, db, 100}, {3, 0, 0, beside, db, 200}}, bytes: 300},
+		"side by side alone":           {records: []exported{{1, 0, 0, web, db, 100}, {2, 0, 0, beside, db, 200}}, bytes: 300},
 		"a direction that the verdict turns": {records: []exported{
 			{1, 0, 0, web, highDB, 100}, {1, 0, 0, beside, highDB, 100}, {1, 0, 0, elsewhere, highDB, 100}, {2, 0, 0, web, highDB, 100}, {2, 0, 0, highDB, web, 900},
 		}, bytes: 1200},

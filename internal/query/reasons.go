@@ -55,6 +55,8 @@ func observer(link *topology.Link, end int) string {
 		return "gateway"
 	case link.Vantage == topology.AtTransit:
 		return "transit"
+	case link.Vantage == topology.AtRouter:
+		return [2]string{topology.AtCaller: "router_from_caller", topology.AtCallee: "router_from_callee"}[end]
 	case link.Observer != 0:
 		return "either_end"
 	case end == topology.AtCaller:

@@ -46,6 +46,6 @@ type Reason struct {
 
 // Observation is the traffic that some observers logged.
 type Observation struct {
-	Observer string `json:"observer" enum:"caller,callee,either_end,relay,gateway,transit"`
+	Observer string `json:"observer" enum:"caller,callee,either_end,relay,gateway,transit,router_from_caller,router_from_callee"`
 	Traffic
 }

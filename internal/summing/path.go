@@ -1,7 +1,6 @@
 package summing
 
 import (
-	"encoding/binary"
 	"net/netip"
 
 	"github.com/svcmap/svcmap/internal/flow"
@@ -21,22 +20,6 @@ func (s *Summer) fetchRouter(r *flow.Record) {
 	s.witnesses.fetch(key, key)
 }
 
-// path is equal for traffic that is taken to pass the same routers, whichever end sent it. Routes go by subnet, and keeping
-// each pair of addresses apart would cost a row for nearly each connection. Within a subnet only switches are on the way,
-// which go by address.
-func path(a, b netip.Addr) uint64 {
-	if from, to := subnet(a), subnet(b); from != to {
-		return from + to
-	}
-	return topology.HashAddress(a, 0) + topology.HashAddress(b, 0)
-}
-
-// subnet hashes an address's /24 or /64.
-func subnet(addr netip.Addr) uint64 {
-	if addr.Is4() {
-		bytes := addr.As4()
-		return topology.Mix(uint64(binary.BigEndian.Uint32(bytes[:])>>8), 4)
-	}
-	bytes := addr.As16()
-	return topology.Mix(binary.BigEndian.Uint64(bytes[:8]), 6)
-}
+// path is equal for traffic that is taken to pass the same routers, whichever end sent it. That costs a row for each pair of
+// addresses. Pairs of subnets would be far fewer, but would lose bytes where a subnet spans racks or equal-cost paths.
+func path(a, b netip.Addr) uint64 { return topology.HashAddress(a, 0) + topology.HashAddress(b, 0) }
