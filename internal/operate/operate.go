@@ -87,12 +87,27 @@ func (o *Operator) drain(ctx context.Context, request *drainRequest) (*body[Drai
 			continue
 		}
 		// Its leaving may overtake its reply.
-		if result.Err != nil && slices.Contains(o.Env.Member.View().Members, address) {
+		if result.Err != nil && !o.leaves(ctx, address) {
 			return nil, huma.Error503ServiceUnavailable(fmt.Sprintf("%s did not answer: %v", address, result.Err))
 		}
 		return &body[Draining]{Draining{address}}, nil
 	}
 	return nil, huma.Error404NotFound(fmt.Sprintf("%q is not a member; the members are: %s", address, strings.Join(view.Members, ", ")))
+}
+
+// leaves reports whether a member is out of the view before the context ends. Its connection may close sooner.
+func (o *Operator) leaves(ctx context.Context, address string) bool {
+	for {
+		changed := o.Env.Member.ViewChanged()
+		if !slices.Contains(o.Env.Member.View().Members, address) {
+			return true
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return false
+		}
+	}
 }
 
 func (o *Operator) badMessages(ctx context.Context, _ *struct{}) (*body[BadMessages], error) {

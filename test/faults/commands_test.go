@@ -76,7 +76,8 @@ func TestOperatingMembers(t *testing.T) {
 
 	assert.Contains(t, operator(t, a, "drain", address, "--token", "reader").Stderr, "admin token")
 	assert.Contains(t, operator(t, a, "drain", "nobody", "--token", "admin").Stderr, `"nobody" is not a member`)
-	assert.Equal(t, "Member "+address+" is draining.\n", operator(t, a, "drain", address, "--token", "admin").Stdout)
+	drained := operator(t, a, "drain", address, "--token", "admin")
+	assert.Equal(t, "Member "+address+" is draining.\n", drained.Stdout, drained.Stderr)
 	assert.Equal(t, a.URL, awaitStatus(t, a, healthy(1)).Members[0].URL)
 	assert.Contains(t, b.Log(), "draining")
 }
