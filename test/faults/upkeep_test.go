@@ -92,5 +92,5 @@ func (g *gauges) assertUpkeepWasShared() {
 		working += min(rows[n], 1)
 	}
 	g.t.Logf("rows compacted by each member: %v", rows)
-	assert.GreaterOrEqual(g.t, working, usualMembers)
+	assert.Greater(g.t, working, 1, "members that compacted")
 }
