@@ -2,7 +2,7 @@
 POSTGRES_BIN := $(lastword $(sort $(wildcard /usr/lib/postgresql/*/bin)))
 export PATH := $(PATH):$(CURDIR)/.tools/bin$(if $(POSTGRES_BIN),:$(POSTGRES_BIN))
 
-.PHONY: build page test-page lint-page demo test lint generate check-generated bench cluster soak fuzz dist check-dist clean
+.PHONY: build page test-page lint-page demo test lint generate check-generated bench cluster soak long-soak fuzz dist check-dist clean
 
 build: page
 	CGO_ENABLED=0 go build -o bin/svcmap ./cmd/svcmap
@@ -67,6 +67,12 @@ FUZZ_TIME ?= 30s
 
 fuzz:
 	scripts/fuzz $(FUZZ_TIME)
+
+# Half an hour of all three layers, queries and faults.
+long-soak:
+	scripts/install-tools consul postgres weed
+	scripts/install-tools --optional ip nft
+	CGO_ENABLED=0 go test -v -count=1 -timeout 0 -run TestSoak ./test/faults -seed 0 -soak 30m $(SOAK_FLAGS)
 
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 

@@ -26,7 +26,7 @@ const (
 // Kind returns the kind.
 func Kind(env *actors.Env) cluster.Kind {
 	return cluster.Kind{Name: Name, Mailbox: 16, New: func(string) cluster.Grain {
-		return &settler{env: env, resting: map[string]time.Time{}}
+		return &settler{env: env, resting: map[string]rest{}}
 	}}
 }
 
@@ -51,7 +51,7 @@ type settler struct {
 	backfill backfill
 	upkeep   upkeep
 	// resting holds, by the name of a task that failed, when it may be tried again.
-	resting map[string]time.Time
+	resting map[string]rest
 	naming  naming
 }
 

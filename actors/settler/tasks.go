@@ -53,7 +53,7 @@ func (s *settler) plan() *task {
 	}
 	for _, planner := range planners {
 		for layer, shelf := range s.upkeep.shelves {
-			if now.Before(s.resting[planner.name]) {
+			if now.Before(s.resting[planner.name].until) {
 				break
 			}
 			if t := planner.plan(&history.Upkeep{Shelf: shelf, Policy: &s.env.History, Layer: calls.Layer(layer), Now: now, Waiting: waiting[layer]}); t != nil {

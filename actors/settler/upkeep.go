@@ -17,8 +17,14 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
-// restAfterFailure keeps a task that cannot be done, as with a bucket that is down, from disturbing every round.
-const restAfterFailure = 5 * time.Minute
+// A task that failed rests, so that one which cannot be done, as with a bucket that is down, does not disturb every round.
+// The rest doubles with each failure in a row.
+const shortestRest, longestTaskRest = 5 * time.Second, 5 * time.Minute
+
+type rest struct {
+	length time.Duration
+	until  time.Time
+}
 
 // upkeep is the settler's part in keeping history. All of it can be found again from the shelves.
 type upkeep struct {
@@ -65,8 +71,12 @@ func (s *settler) tidy(ctx context.Context) (worked bool, err error) {
 	}
 	began := time.Now()
 	if err = s.step(ctx, t); err != nil {
-		s.resting[t.name] = s.env.Now().Add(restAfterFailure)
+		length := min(max(2*s.resting[t.name].length, shortestRest), longestTaskRest)
+		s.resting[t.name] = rest{length, s.env.Now().Add(length)}
 		return false, fmt.Errorf("round %d, %s of the %s layer: %w", s.ledger.Round, t.name, t.layer, err)
+	}
+	if len(t.chores) == 0 {
+		delete(s.resting, t.name)
 	}
 	s.env.Metrics.Phases.WithLabelValues(t.name).Observe(time.Since(began).Seconds())
 	return true, nil
