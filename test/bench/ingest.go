@@ -84,7 +84,7 @@ func settle(t testing.TB, server *harness.Server) {
 
 // send runs svcmap ingest, which returns once the records are visible.
 func (b *bench) send(t testing.TB, server *harness.Server, input string, stdin io.Reader) {
-	cmd := exec.Command(b.svcmap, "ingest", "--server", server.URL, input)
+	cmd := exec.Command(b.svcmap, "ingest", "--retry-for", "10m", "--server", server.URL, input)
 	cmd.Stdin = stdin
 	output, err := cmd.CombinedOutput()
 	require.NoError(t, err, string(output))
