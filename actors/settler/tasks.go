@@ -41,8 +41,12 @@ func (s *settler) plan() *task {
 		name string
 		plan func(*history.Upkeep) *task
 	}{
-		{compacting, s.planCompaction}, {coarsening, s.planCoarsening}, {expiringSpans, s.planSpans},
-		{clearing, s.planClearing}, {expiring, s.planExpiry}, {handingOff, planHandOff},
+		{compacting, s.planCompaction},
+		{coarsening, s.planCoarsening},
+		{expiringSpans, s.planSpans},
+		{clearing, s.planClearing},
+		{expiring, s.planExpiry},
+		{handingOff, planHandOff},
 	}
 	now := s.env.Now()
 	var waiting [calls.Layers]history.Runs

@@ -129,8 +129,8 @@ func historyQueries(b *bench) error {
 		short.Stop()
 		server := b.storedOnce(t, "history-90d", config, func(server *harness.Server) {
 			sendAround(server, from)
-			for n := range time.Duration(90) {
-				b.sendFleet(t, server, config, from.Truncate(day).Add((n+1)*day+3*time.Hour))
+			for n := range 90 {
+				b.sendFleet(t, server, config, from.Truncate(day).AddDate(0, 0, n+1).Add(3*time.Hour))
 			}
 			sendAround(server, to)
 		})
