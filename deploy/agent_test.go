@@ -32,5 +32,5 @@ func TestEveryFlagOfTheAgentExists(t *testing.T) {
 	known := flagsOf(t, "agent")
 	assert.Subset(t, known, found(t, flagPattern, read(t, "systemd/svcmap-agent.service")+read(t, chart+"/templates/_agent.tpl")))
 	assert.Subset(t, known, found(t, `(?m)^  (?:# )?([a-z-]+):`, read(t, "systemd/agent.yaml")))
-	assert.ElementsMatch(t, known, append(found(t, "(?m)^\\| `--([a-z-]+)`", read(t, "../docs/agent.md")), "help", "config", "token-file", "log-format"))
+	assert.ElementsMatch(t, known, append(found(t, "(?m)(?:^\\||,) `--([a-z-]+)`", read(t, "../docs/agent.md")), "help", "config", "token-file", "log-format"))
 }

@@ -2,6 +2,8 @@
 package export
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -78,16 +80,18 @@ type metadata struct {
 	Annotations map[string]string `json:"annotations,omitempty" yaml:"annotations,omitempty"`
 }
 
+// writeDocuments gives each an encoder of its own, because one keeps every event of all that it has written.
 func writeDocuments[T any](w io.Writer, documents []T) error {
-	if len(documents) == 0 {
-		return nil
-	}
-	encoder := yaml.NewEncoder(w)
-	encoder.SetIndent(2)
-	for _, document := range documents {
-		if err := encoder.Encode(document); err != nil {
+	buffered := bufio.NewWriter(w) // the encoder writes 128 bytes at a time
+	for i, document := range documents {
+		if i > 0 {
+			_, _ = buffered.WriteString("---\n") // Flush reports a failure
+		}
+		encoder := yaml.NewEncoder(buffered)
+		encoder.SetIndent(2)
+		if err := errors.Join(encoder.Encode(document), encoder.Close()); err != nil {
 			return err
 		}
 	}
-	return encoder.Close()
+	return buffered.Flush()
 }
