@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -34,7 +33,7 @@ func serveCommand() *cobra.Command {
 				return err
 			}
 			if os.Getenv("GOMEMLIMIT") == "" {
-				debug.SetMemoryLimit(config.HeapLimit())
+				go limitHeap(command.Context(), config.HeapLimit())
 			}
 			ctx := untilSignal(command.Context())
 			if err := member.Start(ctx); err != nil {
