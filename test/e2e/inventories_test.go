@@ -164,7 +164,7 @@ func TestLiveInventoriesAcrossMembersAndRestarts(t *testing.T) {
 	awaitText(t, flagless, "/v1/services/default%2Fthird", "third")
 	flagless.OK(http.MethodPost, "/v1/ingest", []byte(callsHeader+
 		callAt(now-2500, "10.1.0.1", "10.2.0.1", 5432, "-")+callAt(now-1500, "10.1.0.1", "10.3.0.1", 23, "-")+
-		callAt(now-500, "10.1.0.1", "10.1.0.2", 80, "-")+callAt(time.Now().Unix()+30, "10.1.0.3", "10.1.0.2", 80, "-")))
+		callAt(now-500, "10.1.0.1", "10.1.0.2", 80, "-")+callAt(time.Now().Unix()+300, "10.1.0.3", "10.1.0.2", 80, "-")))
 	want := []string{"default/early db", "default/first db", "default/second mainframe", "default/third default/gone", "default/early 10.1.0.2"}
 	assert.ElementsMatch(t, want, pairsAndVias(flagless.Map()))
 	assert.ElementsMatch(t, want, pairsAndVias(watching.Map()))

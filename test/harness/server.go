@@ -157,7 +157,8 @@ func (s *Server) Map() *servicemap.Map {
 	s.t.Helper()
 	s.OK(http.MethodPost, "/v1/ingest/settle", nil)
 	whole, nodes := &servicemap.Map{}, map[string]servicemap.Node{}
-	for query := (url.Values{"from": {"0"}}); ; {
+	// A record stamped a little ahead may lie in the next window.
+	for query := (url.Values{"from": {"0"}, "to": {strconv.FormatInt(time.Now().Add(time.Hour).Unix(), 10)}}); ; {
 		var page struct {
 			Nodes []servicemap.Node
 			Edges []servicemap.Edge
