@@ -10,6 +10,8 @@ import (
 
 	protocluster "github.com/asynkron/protoactor-go/cluster"
 	"golang.org/x/time/rate"
+
+	"github.com/svcmap/svcmap/internal/pause"
 )
 
 // beatsPerTTL heartbeats leave a member two thirds of its TTL to spare, counting the wait for each listing.
@@ -77,7 +79,7 @@ func (p *consulProvider) run() {
 		if len(p.known) > 0 {
 			warnings.Do(func() { p.logger.Warn("out of the cluster; dropped all actors, and trying to rejoin", "error", err) })
 		}
-		if !sleep(p.ctx, p.beat()/2) {
+		if !pause.For(p.ctx, p.beat()/2) {
 			return
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/svcmap/svcmap/cluster/internal/transport"
+	"github.com/svcmap/svcmap/internal/pause"
 )
 
 // Config configures a Member.
@@ -114,7 +115,7 @@ func (m *Member) Stop(ctx context.Context) (err error) {
 func (m *Member) awaitHandlers(ctx context.Context) error {
 	for _, h := range m.hosts {
 		for h.dropStale(); h.activations.Load() > 0; h.dropStale() {
-			if !sleep(ctx, 2*time.Millisecond) {
+			if !pause.For(ctx, 2*time.Millisecond) {
 				return fmt.Errorf("a %s actor is still running: %w", h.Name, ctx.Err())
 			}
 		}
@@ -127,15 +128,5 @@ func (m *Member) Drop(kind string) {
 	if h := m.hosts[kind]; h != nil {
 		h.generation.Add(1)
 		h.dropStale()
-	}
-}
-
-// sleep reports whether the whole duration passed before the context ended.
-func sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-time.After(duration):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"slices"
 	"time"
+
+	"github.com/svcmap/svcmap/internal/pause"
 )
 
 const (
@@ -32,7 +34,7 @@ func (h *host) passivate(ctx context.Context) {
 		h.dropIdle(start)
 		h.dropToBudget()
 		// Pinned activations can keep a kind over its budget. Sweeping then takes at most a fifth of a core.
-		sleep(ctx, max(shortestSweepGap, 4*(clock()-start)))
+		pause.For(ctx, max(shortestSweepGap, 4*(clock()-start)))
 		if h.overBudget() {
 			h.wakeSweeper()
 		}

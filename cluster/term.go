@@ -9,6 +9,8 @@ import (
 	"time"
 
 	protocluster "github.com/asynkron/protoactor-go/cluster"
+
+	"github.com/svcmap/svcmap/internal/pause"
 )
 
 // shortestPoll keeps a listing that changes all the time from making the member spin.
@@ -53,14 +55,14 @@ func (t *term) serve() error {
 		return err
 	}
 	for {
-		pause := shortestPoll
+		wait := shortestPoll
 		err := t.renew(ctx)
 		if errors.Is(err, errForgotten) || errors.Is(err, errNotListed) || errors.Is(err, errLapsed) {
 			return err
 		} else if err != nil {
-			pause = t.provider.beat() / 2
+			wait = t.provider.beat() / 2
 		}
-		if !sleep(ctx, pause) {
+		if !pause.For(ctx, wait) {
 			if err == nil || errors.Is(err, context.Canceled) {
 				return errLapsed
 			}

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/internal/pause"
 	"github.com/svcmap/svcmap/internal/webhook"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -53,10 +54,10 @@ func (d *Driver) Run(ctx context.Context) error {
 
 // repeat takes steps while this member holds the actor. Each returns the pause before the next.
 func (d *Driver) repeat(ctx context.Context, usual time.Duration, step func(context.Context) time.Duration) {
-	for pause := usual; sleep(ctx, pause); {
-		if pause = usual; d.Env.Member.Owns(Name, Identity) {
+	for wait := usual; pause.For(ctx, wait); {
+		if wait = usual; d.Env.Member.Owns(Name, Identity) {
 			limited, cancel := context.WithTimeout(ctx, askLimit)
-			pause = step(limited)
+			wait = step(limited)
 			cancel()
 		}
 	}
@@ -78,7 +79,7 @@ func (d *Driver) deliver(ctx context.Context, to webhook.Receiver, delivered, fa
 	}
 	outcome := d.Sender.Send(ctx, to, due.List)
 	for range outcomeTries {
-		if _, err := Ask[*messages.WatchRefusal](ctx, d.Env, outcome); err == nil || !sleep(ctx, poll) {
+		if _, err := Ask[*messages.WatchRefusal](ctx, d.Env, outcome); err == nil || !pause.For(ctx, poll) {
 			break
 		}
 	}
@@ -89,12 +90,4 @@ func (d *Driver) deliver(ctx context.Context, to webhook.Receiver, delivered, fa
 	failed.Inc()
 	d.Env.Logger.Warn("an alert was not delivered, and will be sent again", "receiver", to.Name, "error", outcome.Error)
 	return max(time.Second, time.UnixMilli(outcome.NotBefore).Sub(d.Env.Now()))
-}
-
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(pause):
-	}
-	return ctx.Err() == nil
 }
