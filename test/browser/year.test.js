@@ -23,6 +23,7 @@ describe("the page over a year", { skip }, () => {
   test("draws each point as wide as it is, and goes back to the first", async () => {
     const span = 397 * day;
     const { page, problems } = await open(browser, server.url);
+    await page.goto("about:blank"); // else the next address only changes the hash of a page that may still be starting
     const asked = page.waitForResponse((response) => response.url().includes("/traffic?") && !response.url().includes("from=-"));
     await page.goto(`${server.url}/#focus=db&span=${span}`);
     const points = (await (await asked).json()).in;

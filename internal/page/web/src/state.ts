@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import type { Scope } from "./data/source";
 
 /** Everything that decides what is shown. What differs from these defaults is in the URL's fragment. */
@@ -56,7 +56,8 @@ export function fragment(state: State): string {
 
 export function useUrlState(): [State, Go] {
   const [state, setState] = useState(current);
-  useEffect(() => {
+  // An ordinary effect comes after the first paint, and would miss a change of address before that.
+  useLayoutEffect(() => {
     const follow = () => setState(current());
     addEventListener("hashchange", follow);
     return () => removeEventListener("hashchange", follow);
