@@ -7,14 +7,14 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin$(if $(POSTGRES_BIN),:$(POSTGRES_BIN)
 build: page
 	CGO_ENABLED=0 go build -o bin/svcmap ./cmd/svcmap
 
-WEB := internal/page/web
+WEB := internal/server/page/web
 
-page: internal/page/dist/app.js
+page: internal/server/page/dist/app.js
 
 $(WEB)/node_modules/.package-lock.json: $(WEB)/package-lock.json
 	cd $(WEB) && npm ci --ignore-scripts --no-audit --no-fund
 
-internal/page/dist/app.js: $(WEB)/node_modules/.package-lock.json $(WEB)/build.js $(WEB)/tsconfig.json $(shell find $(WEB)/src)
+internal/server/page/dist/app.js: $(WEB)/node_modules/.package-lock.json $(WEB)/build.js $(WEB)/tsconfig.json $(shell find $(WEB)/src)
 	cd $(WEB) && node build.js
 
 lint-page: page
@@ -86,4 +86,4 @@ check-dist:
 	scripts/check-dist
 
 clean:
-	rm -rf bin dist .bench internal/page/dist/app.*
+	rm -rf bin dist .bench internal/server/page/dist/app.*

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
-	"github.com/svcmap/svcmap/internal/testenv"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 // measure reports the CPU time of the whole process, since the work is spread over goroutines.

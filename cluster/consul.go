@@ -11,7 +11,7 @@ import (
 	protocluster "github.com/asynkron/protoactor-go/cluster"
 	"golang.org/x/time/rate"
 
-	"github.com/svcmap/svcmap/internal/pause"
+	"github.com/svcmap/svcmap/internal/base/pause"
 )
 
 // beatsPerTTL heartbeats leave a member two thirds of its TTL to spare, counting the wait for each listing.

@@ -13,7 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/svcmap/svcmap/cluster/internal/transport"
-	"github.com/svcmap/svcmap/internal/pause"
+	"github.com/svcmap/svcmap/internal/base/pause"
 )
 
 // Config configures a Member.

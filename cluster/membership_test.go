@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/svcmap/svcmap/internal/testenv"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 func TestJoinDropsEvenPinnedActivations(t *testing.T) {

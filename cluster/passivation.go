@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/svcmap/svcmap/internal/pause"
+	"github.com/svcmap/svcmap/internal/base/pause"
 )
 
 const (

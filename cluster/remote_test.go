@@ -15,8 +15,8 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/svcmap/svcmap/cluster/internal/transport"
-	"github.com/svcmap/svcmap/internal/testenv"
 	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 func TestAnyMemberReachesTheOneActivation(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 	protocluster "github.com/asynkron/protoactor-go/cluster"
 
-	"github.com/svcmap/svcmap/internal/pause"
+	"github.com/svcmap/svcmap/internal/base/pause"
 )
 
 // shortestPoll keeps a listing that changes all the time from making the member spin.

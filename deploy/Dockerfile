@@ -1,15 +1,15 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t svcmap .
 FROM --platform=$BUILDPLATFORM node:22-slim AS page
-WORKDIR /src/internal/page/web
-COPY internal/page/web/package.json internal/page/web/package-lock.json ./
+WORKDIR /src/internal/server/page/web
+COPY internal/server/page/web/package.json internal/server/page/web/package-lock.json ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
-COPY internal/page/web ./
+COPY internal/server/page/web ./
 RUN node build.js
 
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 WORKDIR /src
 COPY . .
-COPY --from=page /src/internal/page/dist internal/page/dist
+COPY --from=page /src/internal/server/page/dist internal/server/page/dist
 ARG TARGETOS TARGETARCH
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
     CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -o /out/svcmap ./cmd/svcmap && mkdir /out/data

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/svcmap/svcmap/internal/testenv"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 func TestAnAPIServerAcceptsTheChart(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/svcmap/svcmap/internal/testenv"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 const chart = "helm/svcmap"

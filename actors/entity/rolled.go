@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/svcmap/svcmap/internal/history"
-	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -55,20 +55,20 @@ func (s *sheets) forgetRolled(stale func(*rolledSum) bool) {
 }
 
 // sumSteps returns a sheet for each step that has traffic, from the coarsest blocks that fit.
-func (e *entity) sumSteps(ctx context.Context, s *sheets, m *messages.Selection, cuts []topology.Window) ([]history.Sheet, error) {
-	reading := history.Reading{Layer: s.layer, Cuts: cuts, Stored: storedOf(m)}
+func (e *entity) sumSteps(ctx context.Context, s *sheets, m *messages.Selection, cuts []topology.Window) ([]rollup.Sheet, error) {
+	reading := rollup.Reading{Layer: s.layer, Cuts: cuts, Stored: storedOf(m)}
 	reading.Sides[sideOf(m)] = true
-	var staged []history.Sheet
+	var staged []rollup.Sheet
 	for _, at := range s.within(reading.Span()) {
 		if at.round > e.env.Progress.Settled() {
-			staged = append(staged, history.Sheet{Place: history.Place{Window: at.window, Origin: at.origin}, Encoded: at.encoded})
+			staged = append(staged, rollup.Sheet{Place: rollup.Place{Window: at.window, Origin: at.origin}, Encoded: at.encoded})
 		}
 	}
 	loose, err := e.env.Blocks.Loose(ctx, s.layer, e.node, reading.Span())
 	if err != nil {
 		return nil, err
 	}
-	return reading.Sum(history.Overlay(loose, staged), func(units []history.Unit) (history.Blocks, error) {
+	return reading.Sum(rollup.Overlay(loose, staged), func(units []rollup.Unit) (rollup.Blocks, error) {
 		return e.env.Blocks.Fetch(ctx, s.layer, e.node, units)
 	})
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/svcmap/svcmap/actors/entity"
 	"github.com/svcmap/svcmap/actors/persistence"
 	"github.com/svcmap/svcmap/cluster"
-	"github.com/svcmap/svcmap/internal/layout"
-	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"net/netip"
 
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory"
-	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/sinks"
 )
 

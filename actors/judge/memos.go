@@ -6,8 +6,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/svcmap/svcmap/actors/persistence"
-	"github.com/svcmap/svcmap/internal/layout"
-	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
 )

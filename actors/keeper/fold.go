@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/svcmap/svcmap/internal/blocks"
-	"github.com/svcmap/svcmap/internal/history"
-	"github.com/svcmap/svcmap/internal/layout"
-	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/storage/blocks"
+	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
 )
@@ -22,7 +22,7 @@ const (
 // looseNode is some of one node's sheets, and the ranges of keys that hold just those.
 type looseNode struct {
 	node   string
-	sheets []history.Sheet
+	sheets []rollup.Sheet
 	keys   []sinks.Range
 }
 
@@ -38,11 +38,11 @@ func (c *chore) fold(ctx context.Context) (next []byte, err error) {
 	}
 	var writes []*messages.Write
 	for _, loose := range nodes {
-		stored, err := c.env.Blocks.Fetch(ctx, c.layer, loose.node, history.FoldNeeds(loose.sheets))
+		stored, err := c.env.Blocks.Fetch(ctx, c.layer, loose.node, rollup.FoldNeeds(loose.sheets))
 		if err != nil {
 			return nil, err
 		}
-		changed, err := history.Fold(c.layer, stored, loose.sheets)
+		changed, err := rollup.Fold(c.layer, stored, loose.sheets)
 		if err != nil {
 			return nil, fmt.Errorf("the blocks of %q: %w", loose.node, err)
 		}
@@ -59,7 +59,7 @@ func (c *chore) fold(ctx context.Context) (next []byte, err error) {
 
 // collect skips over the busy sheets, which are most of them when only a late record is to be folded.
 func (c *chore) collect(ctx context.Context, home layout.Location) (nodes []*looseNode, next []byte, err error) {
-	busy, rest := history.DecodeRuns(c.Busy), sinks.Prefix(home.Key)
+	busy, rest := rollup.DecodeRuns(c.Busy), sinks.Prefix(home.Key)
 	if c.From != nil {
 		rest.From = c.From
 	}
@@ -73,7 +73,7 @@ func (c *chore) collect(ctx context.Context, home layout.Location) (nodes []*loo
 		}
 		node, w, _ := layout.SheetOf(first.Entries[0].Key)
 		onwards := topology.Span{From: w, To: topology.LastWindow + 1}
-		free := history.Runs{onwards}.Without(busy)
+		free := rollup.Runs{onwards}.Without(busy)
 		if len(free) == 0 || free[0].From != w {
 			rest.From = layout.Sheet(c.layer, node, busy.Within(onwards)[0].To, "").Key
 			continue

@@ -11,11 +11,11 @@ import (
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/persistence"
 	"github.com/svcmap/svcmap/cluster"
-	"github.com/svcmap/svcmap/internal/blocks"
-	"github.com/svcmap/svcmap/internal/calls"
-	"github.com/svcmap/svcmap/internal/history"
-	"github.com/svcmap/svcmap/internal/layout"
-	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/storage/blocks"
+	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -44,7 +44,7 @@ type chore struct {
 func (k *keeper) Handle(ctx context.Context, message proto.Message) (proto.Message, error) {
 	m, ok := message.(*messages.Chore)
 	partition, err := strconv.Atoi(k.id)
-	if !ok || err != nil || m.Layer >= calls.Layers || m.Level >= history.Levels {
+	if !ok || err != nil || m.Layer >= calls.Layers || m.Level >= rollup.Levels {
 		return nil, actors.Unexpected(message)
 	}
 	c := &chore{m, k.env, calls.Layer(m.Layer), partition, topology.Span{From: topology.Window(m.Start), To: topology.Window(m.End)}}
@@ -84,7 +84,7 @@ func (c *chore) handOff(ctx context.Context) error {
 
 func (c *chore) expire(ctx context.Context) error {
 	var writes []*messages.Write
-	for _, keys := range layout.Expiring(c.layer, history.Level(c.Level), c.partition, c.env.Shards) {
+	for _, keys := range layout.Expiring(c.layer, rollup.Level(c.Level), c.partition, c.env.Shards) {
 		writes = append(writes, keys.Delete(c.span))
 	}
 	return c.write(ctx, writes...)

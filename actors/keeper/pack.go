@@ -5,8 +5,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/svcmap/svcmap/internal/history"
-	"github.com/svcmap/svcmap/internal/layout"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
 )
@@ -30,7 +30,7 @@ func (c *chore) pack(ctx context.Context) error {
 func (c *chore) packTotals(ctx context.Context) (writes []*messages.Write, err error) {
 	loose := layout.States(c.layer, c.partition)
 	err = loose.At(nil).Scan(ctx, c.env.Store, loose.Keys(c.span), func(entry sinks.Entry) error {
-		packed, err := history.PackTotals(entry.Value)
+		packed, err := rollup.PackTotals(entry.Value)
 		writes = append(writes, layout.Packed(layout.ShardOf(entry.Key)).Put(packed), loose.At(entry.Key).Put(nil))
 		return err
 	})

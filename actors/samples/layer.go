@@ -15,12 +15,12 @@ import (
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/shard"
-	"github.com/svcmap/svcmap/actors/source"
 	"github.com/svcmap/svcmap/cluster"
-	"github.com/svcmap/svcmap/internal/calls"
-	"github.com/svcmap/svcmap/internal/ipc"
-	"github.com/svcmap/svcmap/internal/ipc/decode"
-	"github.com/svcmap/svcmap/internal/summing"
+	"github.com/svcmap/svcmap/internal/feeds/source"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/layers/flows/summing"
+	"github.com/svcmap/svcmap/internal/layers/ipc"
+	"github.com/svcmap/svcmap/internal/layers/ipc/decode"
 	"github.com/svcmap/svcmap/messages"
 )
 

@@ -10,14 +10,14 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/svcmap/svcmap/actors/samples"
-	"github.com/svcmap/svcmap/actors/source"
-	"github.com/svcmap/svcmap/internal/enrich"
-	"github.com/svcmap/svcmap/internal/ipc"
-	"github.com/svcmap/svcmap/internal/ipc/decode"
-	"github.com/svcmap/svcmap/internal/ipc/ipctest"
-	"github.com/svcmap/svcmap/internal/pipeline"
+	"github.com/svcmap/svcmap/internal/feeds/source"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/inventory/live"
+	"github.com/svcmap/svcmap/internal/layers/ipc"
+	"github.com/svcmap/svcmap/internal/layers/ipc/decode"
+	"github.com/svcmap/svcmap/internal/layers/ipc/ipctest"
 	"github.com/svcmap/svcmap/internal/query"
-	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/server/pipeline"
 	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/sinks/memory"
 	"github.com/svcmap/svcmap/sinks/sinktest"
@@ -65,7 +65,7 @@ func scrapes(t *rapid.T) (all []ipctest.Sample, want truth) {
 
 func TestCountsDoNotDependOnTheRun(t *testing.T) {
 	catalog := ipc.NewCatalog(nil)
-	directory, err := enrich.New(enrich.Config{})
+	directory, err := live.New(live.Config{})
 	require.NoError(t, err)
 	rapid.Check(t, func(t *rapid.T) {
 		ctx := context.Background()

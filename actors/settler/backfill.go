@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/messages"
 )
 

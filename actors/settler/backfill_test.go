@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 )
 
 func TestOldWindowsWaitOnlyWhileCostlyWorkKeepsArriving(t *testing.T) {

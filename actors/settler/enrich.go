@@ -5,7 +5,7 @@ import (
 
 	"github.com/svcmap/svcmap/actors/entity"
 	"github.com/svcmap/svcmap/cluster"
-	"github.com/svcmap/svcmap/internal/properties"
+	"github.com/svcmap/svcmap/internal/graph/properties"
 	"github.com/svcmap/svcmap/messages"
 )
 

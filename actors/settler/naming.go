@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/svcmap/svcmap/actors/judge"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory"
-	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
 )
 

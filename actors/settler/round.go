@@ -11,10 +11,10 @@ import (
 	"github.com/svcmap/svcmap/actors/persistence"
 	"github.com/svcmap/svcmap/actors/progress"
 	"github.com/svcmap/svcmap/cluster"
-	"github.com/svcmap/svcmap/internal/calls"
-	"github.com/svcmap/svcmap/internal/catalog"
-	"github.com/svcmap/svcmap/internal/history"
-	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/storage/catalog"
 	"github.com/svcmap/svcmap/messages"
 	"google.golang.org/protobuf/proto"
 )
@@ -154,7 +154,7 @@ func (r *round) notePage(ctx context.Context, p page, derived map[*messages.Wind
 	for _, d := range derived {
 		endpoints = append(endpoints, d.Nodes...)
 	}
-	nodes, err := catalog.AddNodes(ctx, r.env.Store, p.layer, history.Hours.Unit(p.period.Span().From), endpoints)
+	nodes, err := catalog.AddNodes(ctx, r.env.Store, p.layer, rollup.Hours.Unit(p.period.Span().From), endpoints)
 	if err != nil {
 		return err
 	}

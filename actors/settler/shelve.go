@@ -4,10 +4,10 @@ import (
 	"context"
 
 	"github.com/svcmap/svcmap/actors/persistence"
-	"github.com/svcmap/svcmap/internal/calls"
-	"github.com/svcmap/svcmap/internal/history"
-	"github.com/svcmap/svcmap/internal/layout"
-	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -25,7 +25,7 @@ func (r *round) touch(layer calls.Layer, w topology.Window) {
 // hear notes which feeds reported on a window.
 func (r *round) hear(layer calls.Layer, w topology.Window, feeds map[string]*messages.Coverage) {
 	shelf := r.upkeep.shelves[layer]
-	if (len(feeds) > 0 || layer != calls.Network) && shelf.Hear(history.AnyFeed, w, false) {
+	if (len(feeds) > 0 || layer != calls.Network) && shelf.Hear(rollup.AnyFeed, w, false) {
 		r.shelved[layer] = true
 	}
 	for feed, reported := range feeds {

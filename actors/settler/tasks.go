@@ -13,12 +13,12 @@ import (
 	"github.com/svcmap/svcmap/actors/persistence"
 	"github.com/svcmap/svcmap/actors/shard"
 	"github.com/svcmap/svcmap/cluster"
-	"github.com/svcmap/svcmap/internal/blocks"
-	"github.com/svcmap/svcmap/internal/calls"
-	"github.com/svcmap/svcmap/internal/catalog"
-	"github.com/svcmap/svcmap/internal/history"
-	"github.com/svcmap/svcmap/internal/layout"
-	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/storage/blocks"
+	"github.com/svcmap/svcmap/internal/storage/catalog"
+	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -39,7 +39,7 @@ const queriesEnd = 2 * time.Minute
 func (s *settler) plan() *task {
 	planners := []struct {
 		name string
-		plan func(*history.Upkeep) *task
+		plan func(*rollup.Upkeep) *task
 	}{
 		{compacting, s.planCompaction},
 		{coarsening, s.planCoarsening},
@@ -49,7 +49,7 @@ func (s *settler) plan() *task {
 		{handingOff, planHandOff},
 	}
 	now := s.env.Now()
-	var waiting [calls.Layers]history.Runs
+	var waiting [calls.Layers]rollup.Runs
 	for _, at := range s.ledger.Waiting {
 		if w := topology.Window(at.Window); !waiting[at.Layer].Has(w) {
 			waiting[at.Layer] = waiting[at.Layer].With(w.Period().Span())
@@ -60,7 +60,7 @@ func (s *settler) plan() *task {
 			if now.Before(s.resting[planner.name].until) {
 				break
 			}
-			if t := planner.plan(&history.Upkeep{Shelf: shelf, Policy: &s.env.History, Layer: calls.Layer(layer), Now: now, Waiting: waiting[layer]}); t != nil {
+			if t := planner.plan(&rollup.Upkeep{Shelf: shelf, Policy: &s.env.History, Layer: calls.Layer(layer), Now: now, Waiting: waiting[layer]}); t != nil {
 				t.name, t.layer = planner.name, calls.Layer(layer)
 				return t
 			}
@@ -89,12 +89,12 @@ func inRound(message proto.Message, round uint64) proto.Message {
 	return message
 }
 
-func (s *settler) planCompaction(u *history.Upkeep) *task {
+func (s *settler) planCompaction(u *rollup.Upkeep) *task {
 	due, busy := u.Settled()
 	if len(due) == 0 {
 		return nil
 	}
-	t := &task{kind: keeper.Name, periods: map[topology.Period]bool{}, finish: func(e *history.Entry) { e.Loose = false }}
+	t := &task{kind: keeper.Name, periods: map[topology.Period]bool{}, finish: func(e *rollup.Entry) { e.Loose = false }}
 	t.chores = forKeepers(messages.Chore_FOLD, u.Layer, topology.Span{}, func(c *messages.Chore) { c.Busy = busy.Encode() })
 	for _, p := range due {
 		if t.periods[p] = true; u.Layer == calls.Network {
@@ -107,7 +107,7 @@ func (s *settler) planCompaction(u *history.Upkeep) *task {
 	return t
 }
 
-func (s *settler) planCoarsening(u *history.Upkeep) *task {
+func (s *settler) planCoarsening(u *rollup.Upkeep) *task {
 	if !u.Coarsen() {
 		return nil
 	}
@@ -115,12 +115,12 @@ func (s *settler) planCoarsening(u *history.Upkeep) *task {
 	return &task{}
 }
 
-func (s *settler) planSpans(u *history.Upkeep) *task {
+func (s *settler) planSpans(u *rollup.Upkeep) *task {
 	entry := u.SpansExpired()
 	if entry == nil {
 		return nil
 	}
-	t := &task{kind: shard.KindName(calls.Trace), periods: map[topology.Period]bool{entry.Period: true}, finish: func(e *history.Entry) { e.SpansGone = true }}
+	t := &task{kind: shard.KindName(calls.Trace), periods: map[topology.Period]bool{entry.Period: true}, finish: func(e *rollup.Entry) { e.SpansGone = true }}
 	span := entry.Period.Span()
 	for n := range uint32(s.env.Shards) {
 		t.chores = append(t.chores, shard.Call(layout.Pairer(n), &messages.ExpireSpans{Start: uint32(span.From), End: uint32(span.To)}))
@@ -128,7 +128,7 @@ func (s *settler) planSpans(u *history.Upkeep) *task {
 	return t
 }
 
-func (s *settler) planExpiry(u *history.Upkeep) *task {
+func (s *settler) planExpiry(u *rollup.Upkeep) *task {
 	level, span := u.Expired()
 	if span.Empty() || u.Now.Sub(s.upkeep.coarsened) < queriesEnd {
 		return nil
@@ -136,7 +136,7 @@ func (s *settler) planExpiry(u *history.Upkeep) *task {
 	return s.expiry(u.Layer, level, span)
 }
 
-func (s *settler) expiry(layer calls.Layer, level history.Level, span topology.Span) *task {
+func (s *settler) expiry(layer calls.Layer, level rollup.Level, span topology.Span) *task {
 	return &task{
 		name: expiring, layer: layer, kind: keeper.Name,
 		chores: forKeepers(messages.Chore_EXPIRE, layer, span, func(c *messages.Chore) { c.Level = uint32(level) }),
@@ -150,19 +150,19 @@ func (s *settler) expiry(layer calls.Layer, level history.Level, span topology.S
 // resumeExpiry finishes one that was cut short. A window whose totals and blocks did not go together would be miscounted.
 func (s *settler) resumeExpiry(ctx context.Context) error {
 	c := s.ledger.Expiring
-	t := s.expiry(calls.Layer(c.Layer), history.Level(c.Level), topology.Span{From: topology.Window(c.Start), To: topology.Window(c.End)})
+	t := s.expiry(calls.Layer(c.Layer), rollup.Level(c.Level), topology.Span{From: topology.Window(c.Start), To: topology.Window(c.End)})
 	return s.finishStep(ctx, t, t.take(1))
 }
 
 // planClearing deletes cold files after the expiry, and apart from it, so that a bucket that is down holds up no record.
-func (s *settler) planClearing(u *history.Upkeep) *task {
+func (s *settler) planClearing(u *rollup.Upkeep) *task {
 	entry := u.Stranded()
 	if entry == nil {
 		return nil
 	}
 	span := entry.Period.Span()
 	return &task{
-		periods: map[topology.Period]bool{entry.Period: true}, finish: func(e *history.Entry) { e.Files = false },
+		periods: map[topology.Period]bool{entry.Period: true}, finish: func(e *rollup.Entry) { e.Files = false },
 		last: func(ctx context.Context) ([]*messages.Write, error) {
 			limited, cancel := context.WithTimeout(ctx, blocks.ColdTimeout)
 			defer cancel()
@@ -172,7 +172,7 @@ func (s *settler) planClearing(u *history.Upkeep) *task {
 }
 
 // planHandOff first notes that the period may have files, so that they are cleared whatever becomes of the hand-off.
-func planHandOff(u *history.Upkeep) *task {
+func planHandOff(u *rollup.Upkeep) *task {
 	entry := u.Cooled()
 	switch {
 	case entry == nil:
@@ -183,6 +183,6 @@ func planHandOff(u *history.Upkeep) *task {
 	}
 	return &task{
 		kind: keeper.Name, chores: forKeepers(messages.Chore_HAND_OFF, u.Layer, entry.Period.Span()),
-		periods: map[topology.Period]bool{entry.Period: true}, finish: func(e *history.Entry) { e.Cold = true },
+		periods: map[topology.Period]bool{entry.Period: true}, finish: func(e *rollup.Entry) { e.Cold = true },
 	}
 }

@@ -9,11 +9,11 @@ import (
 	"github.com/svcmap/svcmap/actors/persistence"
 	"github.com/svcmap/svcmap/actors/progress"
 	"github.com/svcmap/svcmap/cluster"
-	"github.com/svcmap/svcmap/internal/calls"
-	"github.com/svcmap/svcmap/internal/catalog"
-	"github.com/svcmap/svcmap/internal/history"
-	"github.com/svcmap/svcmap/internal/layout"
-	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/storage/catalog"
+	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -28,7 +28,7 @@ type rest struct {
 
 // upkeep is the settler's part in keeping history. All of it can be found again from the shelves.
 type upkeep struct {
-	shelves [calls.Layers]*history.Shelf
+	shelves [calls.Layers]*rollup.Shelf
 	// task is the one under way, or nil.
 	task *task
 	// coarsened is when queries were last told of a level that expired.
@@ -45,7 +45,7 @@ type task struct {
 	// periods are those that it is for. One that changes meanwhile is taken off.
 	periods map[topology.Period]bool
 	// finish, if set, changes the entry of each period that is left.
-	finish func(*history.Entry)
+	finish func(*rollup.Entry)
 	// last, if set, is called after the chores, and may return writes.
 	last func(context.Context) ([]*messages.Write, error)
 }

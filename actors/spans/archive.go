@@ -6,9 +6,9 @@ import (
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/shard"
-	"github.com/svcmap/svcmap/internal/calls"
-	"github.com/svcmap/svcmap/internal/layout"
-	"github.com/svcmap/svcmap/internal/traces/archive"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/storage/archive"
+	"github.com/svcmap/svcmap/internal/storage/layout"
 )
 
 // Archive returns the member's archive of spans.

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/svcmap/svcmap/actors"
-	"github.com/svcmap/svcmap/internal/layout"
-	"github.com/svcmap/svcmap/internal/traces"
+	"github.com/svcmap/svcmap/internal/layers/traces"
+	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/sinks"
 )
 

@@ -4,13 +4,13 @@ import (
 	"io"
 
 	"github.com/svcmap/svcmap/actors"
-	"github.com/svcmap/svcmap/actors/source"
-	"github.com/svcmap/svcmap/internal/calls"
-	"github.com/svcmap/svcmap/internal/flow"
-	"github.com/svcmap/svcmap/internal/layout"
-	"github.com/svcmap/svcmap/internal/summing"
-	"github.com/svcmap/svcmap/internal/traces"
-	"github.com/svcmap/svcmap/internal/traces/decode"
+	"github.com/svcmap/svcmap/internal/feeds/source"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
+	"github.com/svcmap/svcmap/internal/layers/flows/summing"
+	"github.com/svcmap/svcmap/internal/layers/traces"
+	"github.com/svcmap/svcmap/internal/layers/traces/decode"
+	"github.com/svcmap/svcmap/internal/storage/layout"
 )
 
 // intake shuffles spans by their trace.

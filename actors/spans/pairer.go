@@ -9,8 +9,8 @@ import (
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/persistence"
 	"github.com/svcmap/svcmap/actors/shard"
-	"github.com/svcmap/svcmap/internal/layout"
-	"github.com/svcmap/svcmap/internal/traces"
+	"github.com/svcmap/svcmap/internal/layers/traces"
+	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 )
 

@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/svcmap/svcmap/actors"
-	"github.com/svcmap/svcmap/actors/source"
-	"github.com/svcmap/svcmap/internal/otlp"
+	"github.com/svcmap/svcmap/internal/feeds/otlp"
+	"github.com/svcmap/svcmap/internal/feeds/source"
+	"github.com/svcmap/svcmap/internal/layers/flows/summing"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/summing"
 )
 
 // ZipkinPath is the route of Zipkin's v2 API.

@@ -9,14 +9,14 @@ import (
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/shard"
-	"github.com/svcmap/svcmap/actors/source"
 	"github.com/svcmap/svcmap/cluster"
-	"github.com/svcmap/svcmap/internal/calls"
-	"github.com/svcmap/svcmap/internal/layout"
-	"github.com/svcmap/svcmap/internal/summing"
-	"github.com/svcmap/svcmap/internal/topology"
-	"github.com/svcmap/svcmap/internal/traces"
-	"github.com/svcmap/svcmap/internal/traces/decode"
+	"github.com/svcmap/svcmap/internal/feeds/source"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/summing"
+	"github.com/svcmap/svcmap/internal/layers/traces"
+	"github.com/svcmap/svcmap/internal/layers/traces/decode"
+	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 )
 

@@ -14,19 +14,19 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/svcmap/svcmap/actors/spans"
-	"github.com/svcmap/svcmap/internal/blobs"
-	"github.com/svcmap/svcmap/internal/calls"
-	"github.com/svcmap/svcmap/internal/catalog"
-	"github.com/svcmap/svcmap/internal/enrich"
-	"github.com/svcmap/svcmap/internal/otlp"
-	"github.com/svcmap/svcmap/internal/pipeline"
+	"github.com/svcmap/svcmap/internal/feeds/otlp"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/inventory/live"
+	"github.com/svcmap/svcmap/internal/layers/traces"
+	"github.com/svcmap/svcmap/internal/layers/traces/tracetest"
 	"github.com/svcmap/svcmap/internal/query"
+	"github.com/svcmap/svcmap/internal/query/explore"
+	"github.com/svcmap/svcmap/internal/server/pipeline"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/topology"
-	"github.com/svcmap/svcmap/internal/traces"
-	"github.com/svcmap/svcmap/internal/traces/archive"
-	"github.com/svcmap/svcmap/internal/traces/explore"
-	"github.com/svcmap/svcmap/internal/traces/tracetest"
+	"github.com/svcmap/svcmap/internal/storage/archive"
+	"github.com/svcmap/svcmap/internal/storage/blobs"
+	"github.com/svcmap/svcmap/internal/storage/catalog"
 	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/sinks/memory"
 )
@@ -58,7 +58,7 @@ type member struct {
 }
 
 func start(t *testing.T, config pipeline.Config) member {
-	directory, err := enrich.New(enrich.Config{})
+	directory, err := live.New(live.Config{})
 	require.NoError(t, err)
 	store := &flaky{Store: memory.New()}
 	config.Store, config.Directory, config.OnDemand = store, directory, true

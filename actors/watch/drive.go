@@ -10,8 +10,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/svcmap/svcmap/actors"
-	"github.com/svcmap/svcmap/internal/pause"
-	"github.com/svcmap/svcmap/internal/webhook"
+	"github.com/svcmap/svcmap/internal/alerts/webhook"
+	"github.com/svcmap/svcmap/internal/base/pause"
 	"github.com/svcmap/svcmap/messages"
 )
 

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"time"
 
-	"github.com/svcmap/svcmap/internal/calls"
-	"github.com/svcmap/svcmap/internal/catalog"
+	"github.com/svcmap/svcmap/internal/alerts/watch"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/query"
-	"github.com/svcmap/svcmap/internal/topology"
-	"github.com/svcmap/svcmap/internal/watch"
+	"github.com/svcmap/svcmap/internal/storage/catalog"
 )
 
 // look fails if any part of the map cannot be had, since what is missing would pass for a change.

@@ -7,7 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/svcmap/svcmap/internal/watch"
+	"github.com/svcmap/svcmap/internal/alerts/watch"
 	"github.com/svcmap/svcmap/sinks"
 )
 

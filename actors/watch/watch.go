@@ -10,8 +10,8 @@ import (
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/alerts/watch"
 	"github.com/svcmap/svcmap/internal/query"
-	"github.com/svcmap/svcmap/internal/watch"
 	"github.com/svcmap/svcmap/messages"
 )
 

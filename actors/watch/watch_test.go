@@ -11,9 +11,9 @@ import (
 
 	"github.com/svcmap/svcmap/actors"
 	watcher "github.com/svcmap/svcmap/actors/watch"
-	"github.com/svcmap/svcmap/internal/enrich"
-	"github.com/svcmap/svcmap/internal/pipeline"
-	"github.com/svcmap/svcmap/internal/watch"
+	"github.com/svcmap/svcmap/internal/alerts/watch"
+	"github.com/svcmap/svcmap/internal/inventory/live"
+	"github.com/svcmap/svcmap/internal/server/pipeline"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/sinks/memory"
@@ -21,7 +21,7 @@ import (
 
 // start runs a member whose disk is full.
 func start(t *testing.T, store sinks.Store) *actors.Env {
-	directory, err := enrich.New(enrich.Config{})
+	directory, err := live.New(live.Config{})
 	require.NoError(t, err)
 	p := pipeline.New(pipeline.Config{Store: store, Directory: directory, OnDemand: true})
 	p.Env.Member.Register(watcher.Kind(p.Env, watcher.Config{

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/svcmap/svcmap/internal/agent"
-	"github.com/svcmap/svcmap/internal/config"
-	"github.com/svcmap/svcmap/internal/kafka"
+	"github.com/svcmap/svcmap/internal/base/config"
+	"github.com/svcmap/svcmap/internal/feeds/kafka"
 )
 
 type agentFlags struct {

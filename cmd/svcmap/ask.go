@@ -17,9 +17,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/svcmap/svcmap/internal/api"
 	"github.com/svcmap/svcmap/internal/client"
 	"github.com/svcmap/svcmap/internal/render"
+	"github.com/svcmap/svcmap/internal/server/api"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/svcmap/svcmap/internal/export"
+	"github.com/svcmap/svcmap/internal/query/export"
 	"github.com/svcmap/svcmap/internal/render"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )

@@ -10,15 +10,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/svcmap/svcmap/cluster/certs"
-	"github.com/svcmap/svcmap/internal/operate"
 	"github.com/svcmap/svcmap/internal/render"
+	"github.com/svcmap/svcmap/internal/server/status"
 )
 
 func clusterCommand() *cobra.Command {
 	command := &cobra.Command{Use: "cluster", Short: "Inspect and operate the members"}
 	command.AddCommand(
-		reportCommand("status", "Show the members, their load, and what holds them up", operate.StatusPath, &operate.Cluster{}),
-		reportCommand("bad-messages", "List the kept Kafka messages that could not be read", operate.BadMessagesPath, &operate.BadMessages{}),
+		reportCommand("status", "Show the members, their load, and what holds them up", status.StatusPath, &status.Cluster{}),
+		reportCommand("bad-messages", "List the kept Kafka messages that could not be read", status.BadMessagesPath, &status.BadMessages{}),
 		drainCommand(), certsCommand(),
 	)
 	return command
@@ -36,8 +36,8 @@ func drainCommand() *cobra.Command {
 			if len(members) == 1 && strings.TrimSpace(members[0]) == "" {
 				return errors.New("MEMBER is empty")
 			}
-			var draining operate.Draining
-			if err := server.call(command, http.MethodPost, operate.DrainPath, url.Values{"member": members}, &draining); err != nil {
+			var draining status.Draining
+			if err := server.call(command, http.MethodPost, status.DrainPath, url.Values{"member": members}, &draining); err != nil {
 				return err
 			}
 			fmt.Printf("Member %s is draining.\n", render.Text(draining.Member))

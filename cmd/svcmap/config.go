@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/svcmap/svcmap/internal/config"
+	"github.com/svcmap/svcmap/internal/base/config"
 )
 
 // configure gives all commands what they have in common.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/svcmap/svcmap/internal/demo"
 	"github.com/svcmap/svcmap/internal/server"
+	"github.com/svcmap/svcmap/internal/server/demo"
 )
 
 func demoCommand() *cobra.Command {

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/pflag"
 
-	"github.com/svcmap/svcmap/internal/config"
+	"github.com/svcmap/svcmap/internal/base/config"
 	"github.com/svcmap/svcmap/internal/server"
 )
 

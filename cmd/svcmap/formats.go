@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/svcmap/svcmap/internal/export"
+	"github.com/svcmap/svcmap/internal/query/export"
 	"github.com/svcmap/svcmap/internal/render"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )

@@ -6,7 +6,7 @@ import (
 	"runtime/metrics"
 	"time"
 
-	"github.com/svcmap/svcmap/internal/pause"
+	"github.com/svcmap/svcmap/internal/base/pause"
 )
 
 // limitHeap holds Go's soft limit until the context ends.

@@ -12,9 +12,9 @@ import (
 	"github.com/goccy/go-json"
 	"github.com/spf13/cobra"
 
-	"github.com/svcmap/svcmap/internal/config"
-	"github.com/svcmap/svcmap/internal/ingest"
-	"github.com/svcmap/svcmap/internal/readers"
+	"github.com/svcmap/svcmap/internal/base/config"
+	"github.com/svcmap/svcmap/internal/feeds/ingest"
+	"github.com/svcmap/svcmap/internal/layers/flows/readers"
 	"github.com/svcmap/svcmap/internal/render"
 )
 

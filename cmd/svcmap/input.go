@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
-	"github.com/svcmap/svcmap/internal/pipeline"
-	"github.com/svcmap/svcmap/internal/readers"
+	"github.com/svcmap/svcmap/internal/layers/flows/readers"
+	"github.com/svcmap/svcmap/internal/server/pipeline"
 )
 
 // inputFlags says how to read inputs.

@@ -10,34 +10,34 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/svcmap/svcmap/internal/config"
-	"github.com/svcmap/svcmap/internal/enrich"
+	"github.com/svcmap/svcmap/internal/base/config"
 	"github.com/svcmap/svcmap/internal/inventory/consulwatch"
-	"github.com/svcmap/svcmap/internal/inventory/history"
+	"github.com/svcmap/svcmap/internal/inventory/journal"
 	"github.com/svcmap/svcmap/internal/inventory/kubewatch"
+	"github.com/svcmap/svcmap/internal/inventory/live"
 )
 
 func (f *serveFlags) addInventories(flags *pflag.FlagSet) {
-	live := &f.Inventories
+	watched := &f.Inventories
 	flags.StringArrayVar(&f.Enrich.Files, "inventory", nil, "`file` that says who holds which address, read again when it changes; repeatable")
 	addCheckedList(flags, "kubernetes", "`cluster` to watch: in-cluster or KUBECONFIG, then [,context=C][,network=N]; repeatable", func(text string) error {
 		var c kubewatch.Config
 		err := parseLiveSource(text, &c.Kubeconfig, map[string]*string{"context": &c.Context, "network": &c.Network})
-		live.Kubernetes = append(live.Kubernetes, c)
+		watched.Kubernetes = append(watched.Kubernetes, c)
 		return err
 	})
 	addCheckedList(flags, "consul-catalog", "Consul `agent` to read the catalog from: HOST:PORT[,datacenter=D][,network=N]; repeatable", func(text string) error {
 		var c consulwatch.Config
 		err := parseLiveSource(text, &c.Address, map[string]*string{"datacenter": &c.Datacenter, "network": &c.Network})
-		live.Consul = append(live.Consul, c)
+		watched.Consul = append(watched.Consul, c)
 		return err
 	})
-	flags.StringVar(&live.ConsulToken, "consul-catalog-token", "", "ACL `token` for --consul-catalog")
-	addTLSFlags(flags, &live.ConsulTLS, "consul-catalog", "the catalog's agent")
-	flags.IntVar(&live.History, "inventory-history", history.DefaultLimit, "most ended holdings of addresses to keep from --kubernetes and --consul-catalog")
+	flags.StringVar(&watched.ConsulToken, "consul-catalog-token", "", "ACL `token` for --consul-catalog")
+	addTLSFlags(flags, &watched.ConsulTLS, "consul-catalog", "the catalog's agent")
+	flags.IntVar(&watched.History, "inventory-history", journal.DefaultLimit, "most ended holdings of addresses to keep from --kubernetes and --consul-catalog")
 	flags.StringVar(&f.Enrich.URL, "properties-url", "", "`URL` of further properties of services, in any inventory format")
 	flags.StringVar(&f.Enrich.Token, "properties-token", "", "bearer `token` for --properties-url")
-	flags.DurationVar(&f.Enrich.Refresh, "properties-refresh", enrich.DefaultRefresh, "time between requests to --properties-url")
+	flags.DurationVar(&f.Enrich.Refresh, "properties-refresh", live.DefaultRefresh, "time between requests to --properties-url")
 	config.Secret(flags, "consul-catalog-token")
 }
 

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/svcmap/svcmap/internal/config"
-	"github.com/svcmap/svcmap/internal/ipc/mapping"
-	"github.com/svcmap/svcmap/internal/ipc/receive"
+	"github.com/svcmap/svcmap/internal/base/config"
+	"github.com/svcmap/svcmap/internal/feeds/metrics"
+	"github.com/svcmap/svcmap/internal/layers/ipc/mapping"
 	"github.com/svcmap/svcmap/internal/server"
 )
 
@@ -40,7 +40,7 @@ type ipcFlags struct {
 
 func (f *ipcFlags) add(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.targets, "scrape", nil, "`URL` of metrics to scrape, with any labels to add as #name=value&name=value; repeatable")
-	flags.DurationVar(&f.interval, "scrape-interval", receive.DefaultInterval, "time between scrapes of a target")
+	flags.DurationVar(&f.interval, "scrape-interval", metrics.DefaultInterval, "time between scrapes of a target")
 	flags.StringArrayVar(&f.streams, "sse", nil, "`URL` of a stream of metrics as Server-Sent Events; repeatable")
 	f.mappings.add(flags)
 	config.Secret(flags, "scrape", "sse")
@@ -53,9 +53,9 @@ func (f *ipcFlags) resolve() (server.IPCConfig, error) {
 	return server.IPCConfig{Mappings: table, Targets: targets, Streams: streams, Interval: f.interval}, errors.Join(badTable, badTarget, badStream)
 }
 
-func remotes(flag string, urls []string) (all []receive.Remote, err error) {
+func remotes(flag string, urls []string) (all []metrics.Remote, err error) {
 	for i, url := range urls {
-		remote, err := receive.ParseRemote(url)
+		remote, err := metrics.ParseRemote(url)
 		if err != nil {
 			return nil, fmt.Errorf("--%s number %d: %w", flag, i+1, err)
 		}

@@ -9,13 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/svcmap/svcmap/internal/enrich"
-	"github.com/svcmap/svcmap/internal/export"
-	"github.com/svcmap/svcmap/internal/oneshot"
-	"github.com/svcmap/svcmap/internal/page"
+	"github.com/svcmap/svcmap/internal/inventory/live"
+	"github.com/svcmap/svcmap/internal/layers/flows/readers"
 	"github.com/svcmap/svcmap/internal/query"
-	"github.com/svcmap/svcmap/internal/readers"
+	"github.com/svcmap/svcmap/internal/query/export"
 	"github.com/svcmap/svcmap/internal/render"
+	"github.com/svcmap/svcmap/internal/server/oneshot"
+	"github.com/svcmap/svcmap/internal/server/page"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
@@ -95,7 +95,7 @@ func mapWriter(format string, job *oneshot.Job) (func(io.Writer, *servicemap.Map
 		return bundle.WriteFile, err
 	case policiesFormat:
 		job.Hops, job.Layers = true, nil
-		directory, err := enrich.New(enrich.Config{Files: job.Inventories})
+		directory, err := live.New(live.Config{Files: job.Inventories})
 		return func(w io.Writer, m *servicemap.Map) error {
 			drafts := export.Policies(m, directory.Inventory().Services(), nil)
 			render.Status(os.Stderr, &drafts.Status)

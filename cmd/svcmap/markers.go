@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/svcmap/svcmap/internal/render"
+	"github.com/svcmap/svcmap/internal/server/watchapi"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/watchapi"
 )
 
 func markersCommand() *cobra.Command {

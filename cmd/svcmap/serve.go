@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/svcmap/svcmap/internal/kafka"
+	"github.com/svcmap/svcmap/internal/feeds/kafka"
 	"github.com/svcmap/svcmap/internal/server"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/svcmap/svcmap/cluster"
-	"github.com/svcmap/svcmap/internal/config"
-	"github.com/svcmap/svcmap/internal/ingest"
+	"github.com/svcmap/svcmap/internal/base/config"
+	"github.com/svcmap/svcmap/internal/feeds/ingest"
 	"github.com/svcmap/svcmap/internal/server"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/svcmap/svcmap/internal/config"
-	"github.com/svcmap/svcmap/internal/storeops"
+	"github.com/svcmap/svcmap/internal/base/config"
+	"github.com/svcmap/svcmap/internal/storage/admin"
 )
 
 func (f *serveFlags) addStorage(flags *pflag.FlagSet) {
@@ -20,7 +20,7 @@ func (f *serveFlags) addStorage(flags *pflag.FlagSet) {
 func storeCommand() *cobra.Command {
 	command := &cobra.Command{Use: "store", Short: "Inspect, back up, restore and migrate the store"}
 	command.AddCommand(
-		reportCommand("status", "Show the store's size, what it keeps, its growth and its migrations", storeops.StatusPath, &storeops.StoreStatus{}),
+		reportCommand("status", "Show the store's size, what it keeps, its growth and its migrations", admin.StatusPath, &admin.StoreStatus{}),
 		backupCommand(), restoreCommand(), verifyCommand(), migrateCommand(),
 	)
 	return command
@@ -42,8 +42,8 @@ func verifyCommand() *cobra.Command {
 				}
 				return err
 			}
-			var verdict storeops.StoreCheck
-			if err := server.call(command, http.MethodPost, storeops.VerifyPath, nil, &verdict); err != nil {
+			var verdict admin.StoreCheck
+			if err := server.call(command, http.MethodPost, admin.VerifyPath, nil, &verdict); err != nil {
 				return err
 			}
 			if err := verdict.WriteText(os.Stdout); err != nil || len(verdict.Problems) == 0 {

@@ -13,12 +13,12 @@ import (
 
 	"github.com/svcmap/svcmap/internal/client"
 	"github.com/svcmap/svcmap/internal/render"
-	"github.com/svcmap/svcmap/internal/storeops"
-	"github.com/svcmap/svcmap/internal/storeops/backup"
+	"github.com/svcmap/svcmap/internal/storage/admin"
+	"github.com/svcmap/svcmap/internal/storage/admin/backup"
 )
 
 func describeBackup(from *backup.Reader) string {
-	return fmt.Sprintf("%s, as of %s", storeops.Describe(from.Contents), render.Time(from.Taken))
+	return fmt.Sprintf("%s, as of %s", admin.Describe(from.Contents), render.Time(from.Taken))
 }
 
 func verifyBackup(from *backup.Reader) error { return from.Verify() }
@@ -66,7 +66,7 @@ func backupCommand() *cobra.Command {
 }
 
 func download(ctx context.Context, c *client.Client, out io.Writer) (*backup.Reader, error) {
-	stream, err := c.Open(ctx, http.MethodPost, storeops.BackupPath, nil, nil, nil)
+	stream, err := c.Open(ctx, http.MethodPost, admin.BackupPath, nil, nil, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/svcmap/svcmap/internal/base/config"
 	"github.com/svcmap/svcmap/internal/client"
-	"github.com/svcmap/svcmap/internal/config"
 	"github.com/svcmap/svcmap/internal/render"
-	"github.com/svcmap/svcmap/internal/storeops"
+	"github.com/svcmap/svcmap/internal/storage/admin"
 )
 
 const migrationPoll, migrationReport = 250 * time.Millisecond, 5 * time.Second
@@ -45,7 +45,7 @@ func migrateCommand() *cobra.Command {
 }
 
 func startMigrationCommand() *cobra.Command {
-	var start storeops.Start
+	var start admin.Start
 	command := migrationStep("start", "Shadow writes to a new engine, copy the rest to it, and compare the two", http.MethodPost, "", func() ([]byte, error) {
 		if len(start.Target) == 0 {
 			return nil, errors.New("give --target, the URL of an empty database")
@@ -74,8 +74,8 @@ func migrationStep(use, short, method, path string, body func() ([]byte, error))
 		if err != nil {
 			return err
 		}
-		state := &storeops.Migrations{}
-		err = c.Do(command.Context(), method, storeops.MigrationPath+path, nil, nil, bytes.NewReader(request), state)
+		state := &admin.Migrations{}
+		err = c.Do(command.Context(), method, admin.MigrationPath+path, nil, nil, bytes.NewReader(request), state)
 		if err == nil && !*detach {
 			state, err = awaitMigration(command.Context(), c, state)
 		}
@@ -91,7 +91,7 @@ func migrationStep(use, short, method, path string, body func() ([]byte, error))
 }
 
 // awaitMigration reports each new phase, and the progress of a long one.
-func awaitMigration(ctx context.Context, c *client.Client, state *storeops.Migrations) (*storeops.Migrations, error) {
+func awaitMigration(ctx context.Context, c *client.Client, state *admin.Migrations) (*admin.Migrations, error) {
 	var version uint64
 	var shown string
 	var shownAt time.Time
@@ -101,8 +101,8 @@ func awaitMigration(ctx context.Context, c *client.Client, state *storeops.Migra
 			fmt.Fprintln(os.Stderr, render.Text(step))
 		}
 		time.Sleep(migrationPoll)
-		state = &storeops.Migrations{}
-		if err := c.Do(ctx, http.MethodGet, storeops.MigrationPath, nil, nil, nil, state); err != nil {
+		state = &admin.Migrations{}
+		if err := c.Do(ctx, http.MethodGet, admin.MigrationPath, nil, nil, nil, state); err != nil {
 			fmt.Fprintln(os.Stderr, "The migration goes on whenever a member runs; follow it with `svcmap store migrate wait`.")
 			return nil, err
 		}

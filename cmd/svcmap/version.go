@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/svcmap/svcmap/internal/version"
+	"github.com/svcmap/svcmap/internal/base/version"
 )
 
 func describeBuild() string {

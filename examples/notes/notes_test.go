@@ -11,16 +11,16 @@ import (
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/examples/notes"
-	"github.com/svcmap/svcmap/internal/enrich"
-	"github.com/svcmap/svcmap/internal/pipeline"
-	"github.com/svcmap/svcmap/internal/testenv"
+	"github.com/svcmap/svcmap/internal/inventory/live"
+	"github.com/svcmap/svcmap/internal/server/pipeline"
 	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/sinks/memory"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 // start runs a member that has the new kind besides svcmap's own. Without a network it is embedded.
 func start(t *testing.T, store sinks.Store, network *cluster.NetworkConfig) *actors.Env {
-	directory, err := enrich.New(enrich.Config{})
+	directory, err := live.New(live.Config{})
 	require.NoError(t, err)
 	p := pipeline.New(pipeline.Config{Store: store, Directory: directory, Network: network, OnDemand: true})
 	p.Env.Member.Register(notes.Kind(p.Env))

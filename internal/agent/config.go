@@ -9,9 +9,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/svcmap/svcmap/internal/agent/deliver"
+	"github.com/svcmap/svcmap/internal/base/config"
 	"github.com/svcmap/svcmap/internal/client"
-	"github.com/svcmap/svcmap/internal/config"
-	"github.com/svcmap/svcmap/internal/kafka"
+	"github.com/svcmap/svcmap/internal/feeds/kafka"
 )
 
 const maxConnections = 1 << 24

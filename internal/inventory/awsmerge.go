@@ -5,8 +5,8 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/svcmap/svcmap/internal/flow"
-	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 )
 
 // pendingClaim waits until the settled index of the hand-written files is no longer needed.

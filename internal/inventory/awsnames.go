@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 )
 
 // awsNode is the resource that an interface belongs to.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory/backstage"
 	"github.com/svcmap/svcmap/internal/inventory/fact"
-	"github.com/svcmap/svcmap/internal/topology"
 )
 
 func kindOf(role fact.Role) topology.Kind {

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory/backstage"
 	"github.com/svcmap/svcmap/internal/inventory/fact"
-	"github.com/svcmap/svcmap/internal/topology"
 )
 
 // Inventory is immutable and safe for concurrent use. Callers must not change anything that it returns.

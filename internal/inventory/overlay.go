@@ -7,9 +7,9 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory/backstage"
 	"github.com/svcmap/svcmap/internal/inventory/fact"
-	"github.com/svcmap/svcmap/internal/topology"
 )
 
 // Overlay lays facts over an inventory's files. A new inventory costs about as much as the facts that changed.

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory/fact"
-	"github.com/svcmap/svcmap/internal/topology"
 )
 
 // datedRoute is a backend that a listener had for a time.

@@ -6,7 +6,7 @@ import (
 	"net/netip"
 	"strings"
 
-	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 )
 
 type field uint8

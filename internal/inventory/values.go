@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 )
 
 const maxNameBytes = 512

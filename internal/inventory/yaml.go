@@ -7,7 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/svcmap/svcmap/internal/yamlcheck"
+	"github.com/svcmap/svcmap/internal/base/yamlcheck"
 )
 
 // maxNesting is how deep the values of one entry may lie.

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/svcmap/svcmap/cluster"
-	"github.com/svcmap/svcmap/internal/query/traverse"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/graph/traverse"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
 )
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/svcmap/svcmap/internal/calls"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/topology"
 )
 
 // addCalls gives the edges the blocks of the call layers, and adds those that only they saw.

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/svcmap/svcmap/actors"
-	"github.com/svcmap/svcmap/internal/calls"
-	"github.com/svcmap/svcmap/internal/query/traverse"
-	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/graph/traverse"
 	"github.com/svcmap/svcmap/messages"
 )
 

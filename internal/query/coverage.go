@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/svcmap/svcmap/internal/calls"
-	"github.com/svcmap/svcmap/internal/catalog"
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/servicemap"
+	"github.com/svcmap/svcmap/internal/storage/catalog"
 )
 
 // Coverage says what each layer sees of the map, and what it misses.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"math"
 
-	"github.com/svcmap/svcmap/internal/query/traverse"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/graph/traverse"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/topology"
 )
 
 // Cycles returns the sets of nodes, or of groups, that depend on each other.

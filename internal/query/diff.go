@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/topology"
 )
 
 // Baseline is what a map is compared with.

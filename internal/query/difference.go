@@ -3,7 +3,7 @@ package query
 import (
 	"slices"
 
-	"github.com/svcmap/svcmap/internal/calls"
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
 

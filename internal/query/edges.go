@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
 )
 

@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"github.com/svcmap/svcmap/actors"
-	"github.com/svcmap/svcmap/internal/calls"
-	"github.com/svcmap/svcmap/internal/catalog"
-	"github.com/svcmap/svcmap/internal/history"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/storage/catalog"
 )
 
 // Engine is safe for concurrent use.
@@ -35,7 +35,7 @@ func (e *Engine) Extent(ctx context.Context) (topology.Span, error) {
 		if err != nil {
 			return topology.Span{}, err
 		}
-		extent = extent.Union(shelf.Heard[history.AnyFeed].Within(topology.Span{From: 1, To: topology.LastWindow + 1}).Extent())
+		extent = extent.Union(shelf.Heard[rollup.AnyFeed].Within(topology.Span{From: 1, To: topology.LastWindow + 1}).Extent())
 	}
 	return extent, nil
 }

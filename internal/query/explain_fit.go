@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/svcmap/svcmap/actors/intermediary"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
 )
 

@@ -3,9 +3,9 @@ package query
 import (
 	"context"
 
-	"github.com/svcmap/svcmap/internal/calls"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory"
-	"github.com/svcmap/svcmap/internal/topology"
 )
 
 // CallTotals returns the edges of each call layer with their whole histograms, and fails as Graph does.

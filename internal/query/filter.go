@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/svcmap/svcmap/internal/properties"
-	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/graph/properties"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/messages"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/svcmap/svcmap/internal/calls"
+	"github.com/svcmap/svcmap/internal/graph/calls"
 )
 
 func FuzzParseFilter(f *testing.F) {

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/svcmap/svcmap/internal/calls"
-	"github.com/svcmap/svcmap/internal/history"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -22,13 +22,13 @@ const layerFeed = "layer:"
 
 // coverage is what was reported in the periods around a range, in the layers that are read.
 type coverage struct {
-	heard history.Runs
+	heard rollup.Runs
 	// steady holds the windows of each feed that should report in all, and lost those in which a feed dropped records.
-	steady, lost map[string]history.Runs
+	steady, lost map[string]rollup.Runs
 }
 
 func coverageOf(layers *[calls.Layers]layer, span topology.Span) coverage {
-	c := coverage{steady: map[string]history.Runs{}}
+	c := coverage{steady: map[string]rollup.Runs{}}
 	for l := range calls.Layer(calls.Layers) {
 		if layers[l].live {
 			c.heard = c.heard.Union(layers[l].heard)
@@ -40,7 +40,7 @@ func coverageOf(layers *[calls.Layers]layer, span topology.Span) coverage {
 	if network := &layers[calls.Network]; network.live {
 		c.lost = network.shelf.Lost
 		for feed, heard := range network.shelf.Heard {
-			if near := heard.Within(history.Periods(span)); strings.HasPrefix(feed, steadyFeed) && len(near) > 0 {
+			if near := heard.Within(rollup.Periods(span)); strings.HasPrefix(feed, steadyFeed) && len(near) > 0 {
 				c.steady[feed] = near
 			}
 		}
@@ -59,14 +59,14 @@ func (c coverage) within(span topology.Span) (windows []topology.Window) {
 // gaps names what is missing from the span, before the window that is open.
 func (c coverage) gaps(span topology.Span, open topology.Window) []servicemap.Gap {
 	gaps := []servicemap.Gap{}
-	add := func(missing history.Runs, reason, feed string) {
+	add := func(missing rollup.Runs, reason, feed string) {
 		for _, run := range missing {
 			gaps = append(gaps, servicemap.Gap{From: run.From.Start(), To: run.To.Start(), Reason: reason, Feed: feed})
 		}
 	}
 	span.To = min(span.To, open)
 	heard := c.heard.Within(span)
-	add(history.Runs{span}.Without(heard), servicemap.NoData, "")
+	add(rollup.Runs{span}.Without(heard), servicemap.NoData, "")
 	for feed, reported := range c.steady {
 		add(heard.Without(reported), servicemap.FeedSilent, feed)
 	}
@@ -81,10 +81,10 @@ func (c coverage) gaps(span topology.Span, open topology.Window) []servicemap.Ga
 
 // whereDataIs returns a note if the range misses all that is stored, as the usual one does after old files were sent.
 func (q *inquiry) whereDataIs() []string {
-	var stored history.Runs
+	var stored rollup.Runs
 	for l := range calls.Layer(calls.Layers) {
 		if q.shows(l) {
-			stored = stored.Union(q.layers[l].shelf.Heard[history.AnyFeed])
+			stored = stored.Union(q.layers[l].shelf.Heard[rollup.AnyFeed])
 		}
 	}
 	if len(stored) == 0 || len(stored.Within(q.Span)) > 0 {

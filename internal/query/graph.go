@@ -3,8 +3,8 @@ package query
 import (
 	"context"
 
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/topology"
 )
 
 // Graph returns the whole map with no status, and fails if any of it cannot be had.

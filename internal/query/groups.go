@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/topology"
 )
 
 // noValue names the group of the nodes that lack the property.

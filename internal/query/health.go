@@ -5,10 +5,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/svcmap/svcmap/internal/calls"
-	"github.com/svcmap/svcmap/internal/query/traverse"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/graph/traverse"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/topology"
 )
 
 // The shares of failed requests from which a node is degraded, and unhealthy.

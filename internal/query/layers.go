@@ -6,9 +6,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/svcmap/svcmap/internal/calls"
-	"github.com/svcmap/svcmap/internal/catalog"
-	"github.com/svcmap/svcmap/internal/history"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/storage/catalog"
 )
 
 // ParseLayers reads a list of names.
@@ -28,9 +28,9 @@ func ParseLayers(list string) (layers []calls.Layer, err error) {
 type layer struct {
 	// live is set if it is shown, has data near the range, and its catalog could be read.
 	live, failed bool
-	shelf        *history.Shelf
+	shelf        *rollup.Shelf
 	// heard holds its windows with data, in the periods that the range touches.
-	heard history.Runs
+	heard rollup.Runs
 }
 
 // openLayers reads the shelves. It fails only if no layer that is shown is left to answer.
@@ -43,7 +43,7 @@ func (q *inquiry) openLayers() error {
 	group.Wait()
 	q.widen()
 	for l := range q.layers {
-		q.layers[l].heard = q.layers[l].shelf.Heard[history.AnyFeed].Within(history.Periods(q.Span))
+		q.layers[l].heard = q.layers[l].shelf.Heard[rollup.AnyFeed].Within(rollup.Periods(q.Span))
 	}
 	if q.names = (&calls.Names{}); len(q.layers[calls.IPC].heard)+len(q.layers[calls.Trace].heard) > 0 {
 		q.names = q.matchNames(&failures)

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/svcmap/svcmap/internal/calls"
-	"github.com/svcmap/svcmap/internal/catalog"
-	"github.com/svcmap/svcmap/internal/history"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory"
-	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/storage/catalog"
 )
 
 // lastFew keeps the values last made. Listing and matching names takes longer than most questions.
@@ -51,7 +51,7 @@ type namesKey struct {
 }
 
 func (q *inquiry) nodesKey(l calls.Layer, span topology.Span) nodesKey {
-	return nodesKey{l, history.Periods(span), q.layers[l].shelf.NodesRound}
+	return nodesKey{l, rollup.Periods(span), q.layers[l].shelf.NodesRound}
 }
 
 // nodesOf returns those of a layer that had traffic in the periods that a span touches. The map must not be changed.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/topology"
 )
 
 var evidenceTexts = map[topology.Evidence]string{

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/svcmap/svcmap/actors/spans"
+	"github.com/svcmap/svcmap/internal/query/explore"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/traces/explore"
 )
 
 func (q *inquiry) explorer() *explore.Explorer {

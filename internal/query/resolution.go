@@ -4,9 +4,9 @@ import (
 	"time"
 
 	"github.com/svcmap/svcmap/actors/entity"
-	"github.com/svcmap/svcmap/internal/calls"
-	"github.com/svcmap/svcmap/internal/history"
-	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -21,7 +21,7 @@ const (
 
 // widen moves the ends of the range outwards to where the blocks end that are still kept, and says so.
 func (q *inquiry) widen() {
-	asked, by := q.Span, history.Windows
+	asked, by := q.Span, rollup.Windows
 	for before := (topology.Span{}); before != q.Span; {
 		before = q.Span
 		for l := range calls.Layer(calls.Layers) {
@@ -80,13 +80,13 @@ func (q *inquiry) sumOf(l calls.Layer, side topology.Side, view topology.View) *
 
 // steps cuts the part of the range that has data into the points of a series. It is nil where each is one window.
 func (q *inquiry) steps() (cuts []uint32) {
-	data, level := q.coverage.heard.Within(q.Span).Extent(), history.Windows
+	data, level := q.coverage.heard.Within(q.Span).Extent(), rollup.Windows
 	if data.To-data.From > seriesOfHours {
-		level = history.Days
+		level = rollup.Days
 	} else if data.To-data.From > seriesOfWindows {
-		level = history.Hours
+		level = rollup.Hours
 	}
-	coarse := level > history.Windows
+	coarse := level > rollup.Windows
 	for w := data.From; w < data.To; {
 		here := level
 		for l := range q.layers {
@@ -98,7 +98,7 @@ func (q *inquiry) steps() (cuts []uint32) {
 		if len(cuts) == 0 {
 			cuts = append(cuts, uint32(step.From))
 		}
-		cuts, w, coarse = append(cuts, uint32(step.To)), step.To, coarse || here > history.Windows
+		cuts, w, coarse = append(cuts, uint32(step.To)), step.To, coarse || here > rollup.Windows
 	}
 	if !coarse {
 		return nil

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/svcmap/svcmap/internal/calls"
-	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 )
 
 // Scope says what part of history a question is about, and how to look at it.

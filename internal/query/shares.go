@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/topology"
 )
 
 // Shares returns each caller's share of a node's traffic, in up to so many steps of time.

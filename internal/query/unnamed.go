@@ -3,8 +3,8 @@ package query
 import (
 	"math"
 
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/topology"
 )
 
 const topUnnamed = 10

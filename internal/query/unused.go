@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory/fact"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/topology"
 )
 
 const windowsPerDay = 24 * 60 * 60 / topology.WindowSeconds

@@ -4,9 +4,9 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory/fact"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/topology"
 )
 
 // probeEndpoint matches the usual routes of health checks and scrapes, with or without a method.

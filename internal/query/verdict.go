@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/svcmap/svcmap/internal/calls"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/topology"
 )
 
 // Check is what a comparison is judged by.

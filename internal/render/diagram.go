@@ -3,8 +3,8 @@ package render
 import (
 	"strconv"
 
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/topology"
 )
 
 // diagram is a map as DOT and Mermaid both draw it. Its ids are made up, so users' text appears only in labels.

@@ -4,8 +4,8 @@ import (
 	"io"
 	"slices"
 
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/topology"
 )
 
 // edgeEnd is the end of each edge whose kind, owner and tier a table gives.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/svcmap/svcmap/actors/spans"
-	"github.com/svcmap/svcmap/internal/blobs"
+	"github.com/svcmap/svcmap/internal/storage/blobs"
 )
 
 // DefaultArchiveEvery is how often spans are written to Parquet.

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/svcmap/svcmap/actors/settler"
-	"github.com/svcmap/svcmap/internal/ingest"
-	"github.com/svcmap/svcmap/internal/kafka"
-	"github.com/svcmap/svcmap/internal/pipeline"
+	"github.com/svcmap/svcmap/internal/feeds/ingest"
+	"github.com/svcmap/svcmap/internal/feeds/kafka"
+	"github.com/svcmap/svcmap/internal/server/pipeline"
 )
 
 // sharedShards lets the members of a cluster share a window's work evenly, whether they are two, three or six.

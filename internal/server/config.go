@@ -11,13 +11,13 @@ import (
 	"time"
 
 	"github.com/svcmap/svcmap/cluster"
-	"github.com/svcmap/svcmap/internal/blobs"
-	"github.com/svcmap/svcmap/internal/enrich"
-	"github.com/svcmap/svcmap/internal/history"
-	"github.com/svcmap/svcmap/internal/ingest"
-	"github.com/svcmap/svcmap/internal/kafka"
-	"github.com/svcmap/svcmap/internal/page"
-	"github.com/svcmap/svcmap/internal/readers"
+	"github.com/svcmap/svcmap/internal/feeds/ingest"
+	"github.com/svcmap/svcmap/internal/feeds/kafka"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/inventory/live"
+	"github.com/svcmap/svcmap/internal/layers/flows/readers"
+	"github.com/svcmap/svcmap/internal/server/page"
+	"github.com/svcmap/svcmap/internal/storage/blobs"
 	"github.com/svcmap/svcmap/sinks"
 )
 
@@ -53,7 +53,7 @@ type Config struct {
 	// Network makes the server a member of a cluster if it names a Consul agent.
 	Network cluster.NetworkConfig
 
-	Enrich enrich.Config
+	Enrich live.Config
 	// Follow lists folders that files keep arriving in.
 	Follow     []string
 	Kafka      []kafka.Topic
@@ -64,7 +64,7 @@ type Config struct {
 	Inventories InventoryConfig
 	Following   FollowConfig
 	Watches     WatchConfig
-	History     history.Policy
+	History     rollup.Policy
 	Storage     StoreConfig
 
 	// Memory is the bytes that all caches and buffers are sized from. WriteRate is as in actors.Env.

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/svcmap/svcmap/internal/ingest"
-	"github.com/svcmap/svcmap/internal/page"
-	"github.com/svcmap/svcmap/internal/watchapi"
+	"github.com/svcmap/svcmap/internal/feeds/ingest"
+	"github.com/svcmap/svcmap/internal/server/page"
+	"github.com/svcmap/svcmap/internal/server/watchapi"
 )
 
 // Tokens are the bearer tokens. With none, anyone who can connect may do anything. Admin may always do everything.

@@ -9,11 +9,11 @@ import (
 	"github.com/hashicorp/consul/api"
 
 	"github.com/svcmap/svcmap/cluster"
-	"github.com/svcmap/svcmap/internal/enrich"
 	"github.com/svcmap/svcmap/internal/inventory"
 	"github.com/svcmap/svcmap/internal/inventory/consulwatch"
 	"github.com/svcmap/svcmap/internal/inventory/fact"
 	"github.com/svcmap/svcmap/internal/inventory/kubewatch"
+	"github.com/svcmap/svcmap/internal/inventory/live"
 )
 
 // InventoryConfig names the inventories that stay current.
@@ -52,7 +52,7 @@ func (c InventoryConfig) validate() error {
 	return errors.Join(errs...)
 }
 
-func (c InventoryConfig) watchers(now func() time.Time) (all []enrich.Watcher, err error) {
+func (c InventoryConfig) watchers(now func() time.Time) (all []live.Watcher, err error) {
 	for _, config := range c.Kubernetes {
 		watcher, err := kubewatch.New(config, now)
 		if err != nil {
@@ -74,11 +74,11 @@ func (c InventoryConfig) watchers(now func() time.Time) (all []enrich.Watcher, e
 func (s *Server) watchDirectory(ctx context.Context) (_ stop, err error) {
 	config := s.config.Enrich
 	config.Logger = s.config.Logger
-	config.Live = enrich.Live{Store: s.store, Shared: s.config.clustered(), Limit: s.config.Inventories.History, Now: s.config.Now}
+	config.Live = live.Live{Store: s.store, Shared: s.config.clustered(), Limit: s.config.Inventories.History, Now: s.config.Now}
 	if config.Live.Watchers, err = s.config.Inventories.watchers(config.Live.Now); err != nil {
 		return nil, err
 	}
-	if s.directory, err = enrich.New(config); err != nil {
+	if s.directory, err = live.New(config); err != nil {
 		return nil, err
 	}
 	s.directory.Restore(ctx)

@@ -7,21 +7,21 @@ import (
 	"sync"
 	"time"
 
-	"github.com/svcmap/svcmap/internal/ipc/mapping"
-	"github.com/svcmap/svcmap/internal/ipc/receive"
+	"github.com/svcmap/svcmap/internal/feeds/metrics"
+	"github.com/svcmap/svcmap/internal/layers/ipc/mapping"
 )
 
 // IPCConfig says where the server fetches metrics, and what they mean.
 type IPCConfig struct {
 	// Mappings is nil for the built-in table.
 	Mappings         *mapping.Table
-	Targets, Streams []receive.Remote
+	Targets, Streams []metrics.Remote
 	Interval         time.Duration
 }
 
 func (c IPCConfig) validate() error {
-	if c.Interval != 0 && (c.Interval < receive.ShortestInterval || c.Interval > receive.LongestInterval) {
-		return fmt.Errorf("--scrape-interval must be from %s to %s", receive.ShortestInterval, receive.LongestInterval)
+	if c.Interval != 0 && (c.Interval < metrics.ShortestInterval || c.Interval > metrics.LongestInterval) {
+		return fmt.Errorf("--scrape-interval must be from %s to %s", metrics.ShortestInterval, metrics.LongestInterval)
 	}
 	return nil
 }
@@ -29,11 +29,11 @@ func (c IPCConfig) validate() error {
 // fetchMetrics sets up the receiver of metrics, and starts to scrape and to follow streams.
 func (s *Server) fetchMetrics(context.Context) (stop, error) {
 	config := s.config.IPC
-	s.samples = receive.New(s.pipeline.Env, s.pipeline.Source)
+	s.samples = metrics.New(s.pipeline.Env, s.pipeline.Source)
 	return s.background("metrics", func(ctx context.Context) error {
 		var group sync.WaitGroup
 		for _, target := range config.Targets {
-			group.Go(func() { s.samples.Scrape(ctx, target, cmp.Or(config.Interval, receive.DefaultInterval)) })
+			group.Go(func() { s.samples.Scrape(ctx, target, cmp.Or(config.Interval, metrics.DefaultInterval)) })
 		}
 		for _, stream := range config.Streams {
 			group.Go(func() { s.samples.Follow(ctx, stream) })

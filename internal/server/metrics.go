@@ -9,8 +9,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/svcmap/svcmap/internal/enrich"
-	"github.com/svcmap/svcmap/internal/version"
+	"github.com/svcmap/svcmap/internal/base/version"
+	"github.com/svcmap/svcmap/internal/inventory/live"
 )
 
 func newRegistry() *prometheus.Registry {
@@ -22,7 +22,7 @@ func newRegistry() *prometheus.Registry {
 	return registry
 }
 
-func measureEnrichment(registerer prometheus.Registerer, directory *enrich.Directory) {
+func measureEnrichment(registerer prometheus.Registerer, directory *live.Directory) {
 	for i, status := range directory.Status() {
 		with := promauto.With(prometheus.WrapRegistererWith(prometheus.Labels{"source": status.Source}, registerer))
 		with.NewCounterFunc(prometheus.CounterOpts{

@@ -10,11 +10,11 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/svcmap/svcmap/internal/api"
-	"github.com/svcmap/svcmap/internal/ingest"
-	"github.com/svcmap/svcmap/internal/layout"
-	"github.com/svcmap/svcmap/internal/page"
+	"github.com/svcmap/svcmap/internal/feeds/ingest"
 	"github.com/svcmap/svcmap/internal/query"
+	"github.com/svcmap/svcmap/internal/server/api"
+	"github.com/svcmap/svcmap/internal/server/page"
+	"github.com/svcmap/svcmap/internal/storage/layout"
 )
 
 const (

@@ -13,17 +13,17 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/svcmap/svcmap/actors/spans"
-	"github.com/svcmap/svcmap/internal/blobs"
-	"github.com/svcmap/svcmap/internal/enrich"
-	"github.com/svcmap/svcmap/internal/ingest"
-	"github.com/svcmap/svcmap/internal/ipc/receive"
-	"github.com/svcmap/svcmap/internal/kafka"
-	"github.com/svcmap/svcmap/internal/operate"
-	"github.com/svcmap/svcmap/internal/otlp"
-	"github.com/svcmap/svcmap/internal/pipeline"
-	"github.com/svcmap/svcmap/internal/storeops"
-	"github.com/svcmap/svcmap/internal/version"
-	"github.com/svcmap/svcmap/internal/watchapi"
+	"github.com/svcmap/svcmap/internal/base/version"
+	"github.com/svcmap/svcmap/internal/feeds/ingest"
+	"github.com/svcmap/svcmap/internal/feeds/kafka"
+	"github.com/svcmap/svcmap/internal/feeds/metrics"
+	"github.com/svcmap/svcmap/internal/feeds/otlp"
+	"github.com/svcmap/svcmap/internal/inventory/live"
+	"github.com/svcmap/svcmap/internal/server/pipeline"
+	"github.com/svcmap/svcmap/internal/server/status"
+	"github.com/svcmap/svcmap/internal/server/watchapi"
+	"github.com/svcmap/svcmap/internal/storage/admin"
+	"github.com/svcmap/svcmap/internal/storage/blobs"
 	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/sinks/engines"
 )
@@ -35,18 +35,18 @@ type Server struct {
 
 	// Each of these is set by the component that starts it.
 	store     sinks.Store
-	directory *enrich.Directory
+	directory *live.Directory
 	pipeline  *pipeline.Pipeline
 	receiver  *ingest.Receiver
 	web       *web
 	blobs     blobs.Store
 	otlp      *otlp.Receiver
 	spans     *spans.Receiver
-	samples   *receive.Receiver
-	operator  *operate.Operator
+	samples   *metrics.Receiver
+	operator  *status.Operator
 	watches   *watchapi.Routes
 	engines   *engines.Store
-	admin     *storeops.Admin
+	admin     *admin.Admin
 	// stopAdmin is nil until the admin runs.
 	stopAdmin stop
 	consumer  atomic.Pointer[kafka.Consumer]

@@ -26,8 +26,8 @@ import (
 
 	"github.com/svcmap/svcmap/cluster/certs"
 	"github.com/svcmap/svcmap/internal/client"
-	"github.com/svcmap/svcmap/internal/enrich"
-	"github.com/svcmap/svcmap/internal/ingest"
+	"github.com/svcmap/svcmap/internal/feeds/ingest"
+	"github.com/svcmap/svcmap/internal/inventory/live"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/simulator"
 	"github.com/svcmap/svcmap/sinks"
@@ -95,7 +95,7 @@ func TestBodyThatNeverComes(t *testing.T) {
 func TestTLSAndOperatorsRoutes(t *testing.T) {
 	files, err := certs.Write(t.TempDir())
 	require.NoError(t, err)
-	s := start(t, Config{TLSCert: files.Cert, TLSKey: files.Key, Enrich: enrich.Config{Files: []string{harness.File(t, "i.csv", "address,service\n10.0.0.1,a\n")}}})
+	s := start(t, Config{TLSCert: files.Cert, TLSKey: files.Key, Enrich: live.Config{Files: []string{harness.File(t, "i.csv", "address,service\n10.0.0.1,a\n")}}})
 	authority, err := os.ReadFile(files.CA)
 	require.NoError(t, err)
 	trust := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: certs.MemberName}
@@ -138,7 +138,7 @@ func TestSlowStoreSlowsClientsAndLosesNothing(t *testing.T) {
 	var store *sinktest.Faulty
 	s := start(t, Config{
 		Memory: leastMemory, Ingest: ingest.Limits{Patience: 50 * time.Millisecond},
-		Enrich:    enrich.Config{Files: []string{harness.File(t, "i.csv", harness.Bytes(t, fleet.WriteInventory))}},
+		Enrich:    live.Config{Files: []string{harness.File(t, "i.csv", harness.Bytes(t, fleet.WriteInventory))}},
 		WrapStore: func(inner sinks.Store) sinks.Store { store = sinktest.Wrap(inner); return store },
 	})
 	c, err := client.New(s.URL(), "", "")

@@ -3,8 +3,8 @@ package server
 import (
 	"context"
 
-	"github.com/svcmap/svcmap/internal/storeops"
-	"github.com/svcmap/svcmap/internal/storeops/backup"
+	"github.com/svcmap/svcmap/internal/storage/admin"
+	"github.com/svcmap/svcmap/internal/storage/admin/backup"
 	"github.com/svcmap/svcmap/sinks/engines"
 )
 
@@ -47,7 +47,7 @@ func (s *Server) openStore(ctx context.Context) (_ stop, err error) {
 // tendStore comes before the pipeline, and what it starts stops with the store: writes may be waiting for a switch of
 // engines that only it can finish.
 func (s *Server) tendStore(context.Context) (stop, error) {
-	s.admin = storeops.New(storeops.Config{
+	s.admin = admin.New(admin.Config{
 		Store: s.engines, Blobs: s.blobs, BlobsInData: len(s.config.Stores) == 0 && s.config.Blobs.URL == "",
 		Capacity: s.config.Storage.Capacity, Policy: s.config.History, Metrics: s.metrics, Logger: s.config.Logger, Now: s.config.Now,
 	})

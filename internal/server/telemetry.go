@@ -12,13 +12,13 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/svcmap/svcmap/actors/spans"
-	"github.com/svcmap/svcmap/internal/ipc/receive"
-	"github.com/svcmap/svcmap/internal/otlp"
+	"github.com/svcmap/svcmap/internal/feeds/metrics"
+	"github.com/svcmap/svcmap/internal/feeds/otlp"
 )
 
 // telemetryPaths are the routes that take the ingest token, besides those of package ingest.
 func telemetryPaths() []string {
-	return []string{otlp.Traces.Path, otlp.Metrics.Path, spans.ZipkinPath, receive.WritePath}
+	return []string{otlp.Traces.Path, otlp.Metrics.Path, spans.ZipkinPath, metrics.WritePath}
 }
 
 // receiveOTLP sets up the receivers, and opens the port for gRPC if one is configured.
@@ -51,7 +51,7 @@ func (s *Server) receiveOTLP(ctx context.Context) (stop, error) {
 
 func (s *Server) registerOTLP(mux *http.ServeMux) {
 	s.otlp.Register(mux)
-	mux.HandleFunc("POST "+receive.WritePath, s.samples.RemoteWrite)
+	mux.HandleFunc("POST "+metrics.WritePath, s.samples.RemoteWrite)
 	mux.Handle("POST "+spans.ZipkinPath, s.otlp.Accepting(s.spans.Zipkin))
 }
 

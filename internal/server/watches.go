@@ -6,9 +6,9 @@ import (
 	"time"
 
 	watcher "github.com/svcmap/svcmap/actors/watch"
-	"github.com/svcmap/svcmap/internal/watch"
-	"github.com/svcmap/svcmap/internal/watchapi"
-	"github.com/svcmap/svcmap/internal/webhook"
+	"github.com/svcmap/svcmap/internal/alerts/watch"
+	"github.com/svcmap/svcmap/internal/alerts/webhook"
+	"github.com/svcmap/svcmap/internal/server/watchapi"
 )
 
 // WatchConfig says what is watched, and who is told. The zero value applies no rules.

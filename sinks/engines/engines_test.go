@@ -7,7 +7,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/require"
 
-	"github.com/svcmap/svcmap/internal/testenv"
 	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/sinks/conformance"
 	"github.com/svcmap/svcmap/sinks/internal/stamp"
@@ -15,6 +14,7 @@ import (
 	"github.com/svcmap/svcmap/sinks/pebblestore"
 	"github.com/svcmap/svcmap/sinks/routed"
 	"github.com/svcmap/svcmap/sinks/spread"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 func open(t testing.TB, config Config) sinks.Store {

@@ -10,10 +10,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/svcmap/svcmap/internal/testenv"
 	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/sinks/conformance"
 	"github.com/svcmap/svcmap/sinks/internal/rules"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 func open(t *testing.T, url string) *Store {

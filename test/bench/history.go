@@ -15,9 +15,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/svcmap/svcmap/internal/layout"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/simulator"
+	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/sinks/engines"
 	"github.com/svcmap/svcmap/test/harness"

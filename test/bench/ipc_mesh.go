@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/svcmap/svcmap/internal/ipc/ipctest"
+	"github.com/svcmap/svcmap/internal/layers/ipc/ipctest"
 )
 
 // The mesh is scraped every 15 seconds for a quarter of an hour. Each edge has 200 requests between two scrapes.

@@ -12,9 +12,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/simulator"
-	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/test/harness"
 )
 

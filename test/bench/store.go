@@ -9,11 +9,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/svcmap/svcmap/internal/layout"
-	"github.com/svcmap/svcmap/internal/testenv"
+	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/sinks/conformance"
 	"github.com/svcmap/svcmap/sinks/engines"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 // The store to move has values that do not compress, of about the size of a node's block.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/svcmap/svcmap/internal/layers/traces/tracetest"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/simulator"
-	"github.com/svcmap/svcmap/internal/traces/tracetest"
 	"github.com/svcmap/svcmap/test/harness"
 )
 

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/svcmap/svcmap/internal/layers/traces/tracetest"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/traces/tracetest"
 	"github.com/svcmap/svcmap/test/harness"
 )
 

@@ -9,7 +9,7 @@ import process from "node:process";
 import { fileURLToPath, URL } from "node:url";
 
 const root = fileURLToPath(new URL("../..", import.meta.url));
-const { chromium } = createRequire(join(root, "internal/page/web/"))("playwright-core");
+const { chromium } = createRequire(join(root, "internal/server/page/web/"))("playwright-core");
 const executablePath = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium")).find(existsSync);
 
 const binary = process.env.BINARY ?? join(root, "bin/svcmap");

@@ -14,9 +14,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/svcmap/svcmap/internal/testenv"
 	"github.com/svcmap/svcmap/test/capture/lab"
 	"github.com/svcmap/svcmap/test/harness"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 // awaitPort connects from the machine to itself, which is no edge.

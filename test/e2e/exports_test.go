@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/svcmap/svcmap/internal/testenv"
 	"github.com/svcmap/svcmap/test/harness"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 const podInventory = `address,service,kind,pod_labels,routes,cidr

@@ -20,8 +20,8 @@ import (
 	sdk "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/resource"
 
-	"github.com/svcmap/svcmap/internal/testenv"
 	"github.com/svcmap/svcmap/test/harness"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 // scrapedApp has made 1000 calls before its first scrape. Then it makes 50, of which 3 fail, restarts, and makes 4.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/svcmap/svcmap/internal/testenv"
 	"github.com/svcmap/svcmap/test/harness"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 func TestOneMemberFollowsEachStream(t *testing.T) {

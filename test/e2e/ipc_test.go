@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/svcmap/svcmap/internal/ipc/ipctest"
+	"github.com/svcmap/svcmap/internal/layers/ipc/ipctest"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/test/harness"
 )

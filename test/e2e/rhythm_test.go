@@ -13,8 +13,8 @@ import (
 
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/simulator"
-	"github.com/svcmap/svcmap/internal/testenv"
 	"github.com/svcmap/svcmap/test/harness"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 func filesOf(t *testing.T, fleet *simulator.Fleet) (flows []byte, inventory string) {

@@ -16,10 +16,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/svcmap/svcmap/internal/storeops"
-	"github.com/svcmap/svcmap/internal/testenv"
+	"github.com/svcmap/svcmap/internal/storage/admin"
 	"github.com/svcmap/svcmap/sinks/routed"
 	"github.com/svcmap/svcmap/test/harness"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 const storePassword = "hunter2"
@@ -38,8 +38,8 @@ func storeCommand(t *testing.T, server *harness.Server, args ...string) string {
 func awaitPhase(t *testing.T, server *harness.Server, phases ...routed.Phase) {
 	t.Helper()
 	require.Eventually(t, func() bool {
-		var state storeops.Migrations
-		answer, err := server.Try(http.MethodGet, storeops.MigrationPath, nil, nil)
+		var state admin.Migrations
+		answer, err := server.Try(http.MethodGet, admin.MigrationPath, nil, nil)
 		return err == nil && json.Unmarshal([]byte(answer.Body), &state) == nil && state.Migration != nil && slices.Contains(phases, state.Migration.Phase)
 	}, 2*time.Minute, 5*time.Millisecond)
 }
@@ -112,7 +112,7 @@ func archivedSpans(t *testing.T, server *harness.Server) uint64 {
 	bodies, truth := scatteredSpans(50, 1)
 	require.True(t, postSpans(server, bodies[0]))
 	require.Eventually(t, func() bool {
-		answer, _ := server.Try(http.MethodGet, storeops.StatusPath, nil, nil)
+		answer, _ := server.Try(http.MethodGet, admin.StatusPath, nil, nil)
 		return strings.Contains(answer.Body, "span files")
 	}, time.Minute, 100*time.Millisecond)
 	return truth["service-0>db-0"]

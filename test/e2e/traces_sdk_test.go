@@ -24,8 +24,8 @@ import (
 	"google.golang.org/grpc/credentials"
 
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/testenv"
 	"github.com/svcmap/svcmap/test/harness"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 func tracedService(name string, exporter sdk.SpanExporter) *sdk.TracerProvider {

@@ -18,10 +18,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/svcmap/svcmap/internal/layers/traces/tracetest"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/testenv"
-	"github.com/svcmap/svcmap/internal/traces/tracetest"
 	"github.com/svcmap/svcmap/test/harness"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 func tracedCounts(m *servicemap.Map) map[string]uint64 {

@@ -14,11 +14,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/svcmap/svcmap/internal/catalog"
 	"github.com/svcmap/svcmap/internal/client"
-	"github.com/svcmap/svcmap/internal/operate"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/server/status"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/storage/catalog"
 	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/sinks/engines"
 )
@@ -51,9 +51,9 @@ func (m *member) graph(ctx context.Context, span string) (*servicemap.Map, error
 	return answer, err
 }
 
-func (m *member) status(t testing.TB) (status operate.Cluster) {
-	require.NoError(t, json.Unmarshal([]byte(m.OK(http.MethodGet, operate.StatusPath, nil)), &status))
-	return status
+func (m *member) status(t testing.TB) (cluster status.Cluster) {
+	require.NoError(t, json.Unmarshal([]byte(m.OK(http.MethodGet, status.StatusPath, nil)), &cluster))
+	return cluster
 }
 
 // asOf is the time before which an answer claims to hold all that was acknowledged.

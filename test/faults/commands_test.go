@@ -13,21 +13,21 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/svcmap/svcmap/internal/operate"
-	"github.com/svcmap/svcmap/internal/testenv"
+	"github.com/svcmap/svcmap/internal/server/status"
 	"github.com/svcmap/svcmap/test/harness"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 func operator(t *testing.T, server *harness.Server, args ...string) harness.Result {
 	return harness.Run(t, append([]string{"cluster", "--server", server.URL}, args...)...)
 }
 
-func awaitStatus(t *testing.T, server *harness.Server, wanted func(operate.Cluster) bool) (status operate.Cluster) {
+func awaitStatus(t *testing.T, server *harness.Server, wanted func(status.Cluster) bool) (state status.Cluster) {
 	for began := time.Now(); ; {
 		result := operator(t, server, "status", "--format", "json", "--token", "reader")
-		require.NoError(t, json.Unmarshal([]byte(result.Stdout), &status), result.Stderr)
-		if wanted(status) {
-			return status
+		require.NoError(t, json.Unmarshal([]byte(result.Stdout), &state), result.Stderr)
+		if wanted(state) {
+			return state
 		}
 		require.Less(t, time.Since(began), patience, result.Stdout)
 	}
@@ -40,13 +40,13 @@ func TestOperatingAnEmbeddedServer(t *testing.T) {
 	assert.Equal(t, "No bad messages are kept.\n", operator(t, server, "bad-messages").Stdout)
 
 	require.NoError(t, eu.producer.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Partition: 2, Value: []byte("not a flow")}).FirstErr())
-	status := awaitStatus(t, server, func(c operate.Cluster) bool { return c.Topics[0].BadMessages == 1 && c.HeldUpBy.Stage == "none" })
-	assert.EqualValues(t, partitions, status.Topics[0].Partitions)
-	assert.Positive(t, status.Members[0].MemoryBytes)
+	state := awaitStatus(t, server, func(c status.Cluster) bool { return c.Topics[0].BadMessages == 1 && c.HeldUpBy.Stage == "none" })
+	assert.EqualValues(t, partitions, state.Topics[0].Partitions)
+	assert.Positive(t, state.Members[0].MemoryBytes)
 	assert.Regexp(t, `eu +flows +"not a flow" +2 +0 +10 B`, operator(t, server, "bad-messages").Stdout)
 
 	eu.broker.Stop()
-	awaitStatus(t, server, func(c operate.Cluster) bool { return c.HeldUpBy.Stage == "brokers" })
+	awaitStatus(t, server, func(c status.Cluster) bool { return c.HeldUpBy.Stage == "brokers" })
 	assert.Regexp(t, `(?s)^The brokers of eu do not answer.*local +http://.*settler +1 `, operator(t, server, "status").Stdout)
 
 	assert.Equal(t, 2, operator(t, server, "drain", "").Status)
@@ -64,8 +64,8 @@ func TestOperatingMembers(t *testing.T) {
 		"--read-token", "reader", "--admin-token", "admin",
 	}
 	a, b := harness.Serve(t, args...), harness.Serve(t, args...)
-	healthy := func(members int) func(operate.Cluster) bool {
-		return func(c operate.Cluster) bool { return len(c.Members) == members && c.HeldUpBy.Stage == "none" }
+	healthy := func(members int) func(status.Cluster) bool {
+		return func(c status.Cluster) bool { return len(c.Members) == members && c.HeldUpBy.Stage == "none" }
 	}
 	address := awaitStatus(t, b, healthy(2)).AnsweredBy
 

@@ -20,8 +20,8 @@ import (
 
 	"github.com/svcmap/svcmap/actors/spans"
 	"github.com/svcmap/svcmap/internal/client"
-	"github.com/svcmap/svcmap/internal/enrich"
-	"github.com/svcmap/svcmap/internal/history"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/inventory/live"
 	"github.com/svcmap/svcmap/internal/server"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/simulator"
@@ -52,11 +52,11 @@ type sampleServer struct {
 }
 
 func serveSample(t *testing.T, folder string, now func() time.Time) *sampleServer {
-	s, policy := &sampleServer{t: t}, history.DefaultPolicy()
-	policy.ColdAfter = history.Age(3 * day)
+	s, policy := &sampleServer{t: t}, rollup.DefaultPolicy()
+	policy.ColdAfter = rollup.Age(3 * day)
 	var err error
 	s.Server, err = server.New(server.Config{
-		Listen: "127.0.0.1:0", DataDir: filepath.Join(folder, dataFolder), Now: now, Enrich: enrich.Config{Files: []string{filepath.Join(folder, inventoryFile)}},
+		Listen: "127.0.0.1:0", DataDir: filepath.Join(folder, dataFolder), Now: now, Enrich: live.Config{Files: []string{filepath.Join(folder, inventoryFile)}},
 		History: policy,
 	})
 	require.NoError(t, err)

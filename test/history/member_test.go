@@ -12,14 +12,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/svcmap/svcmap/actors/source"
-	"github.com/svcmap/svcmap/internal/enrich"
-	"github.com/svcmap/svcmap/internal/pipeline"
+	"github.com/svcmap/svcmap/internal/feeds/source"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/inventory/live"
+	"github.com/svcmap/svcmap/internal/layers/flows/readers"
+	"github.com/svcmap/svcmap/internal/layers/flows/summing"
 	"github.com/svcmap/svcmap/internal/query"
-	"github.com/svcmap/svcmap/internal/readers"
+	"github.com/svcmap/svcmap/internal/server/pipeline"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/summing"
-	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/test/harness"
 )
@@ -47,7 +47,7 @@ type member struct {
 
 func start(t *testing.T, inventory []byte, config pipeline.Config) *member {
 	t.Helper()
-	directory, err := enrich.New(enrich.Config{Files: []string{harness.File(t, "inventory.csv", inventory)}})
+	directory, err := live.New(live.Config{Files: []string{harness.File(t, "inventory.csv", inventory)}})
 	require.NoError(t, err)
 	config.Directory, config.OnDemand = directory, true
 	m := &member{t: t, config: config}

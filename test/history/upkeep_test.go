@@ -14,14 +14,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/svcmap/svcmap/actors/settler"
-	"github.com/svcmap/svcmap/internal/blobs"
-	"github.com/svcmap/svcmap/internal/calls"
-	"github.com/svcmap/svcmap/internal/catalog"
-	"github.com/svcmap/svcmap/internal/history"
-	"github.com/svcmap/svcmap/internal/layout"
-	"github.com/svcmap/svcmap/internal/pipeline"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/server/pipeline"
 	"github.com/svcmap/svcmap/internal/simulator"
-	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/storage/blobs"
+	"github.com/svcmap/svcmap/internal/storage/catalog"
+	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/sinks/memory"
 	"github.com/svcmap/svcmap/sinks/sinktest"
@@ -54,7 +54,7 @@ func newTrial(t *testing.T, seed uint64) *trial {
 	return r
 }
 
-func (r *trial) begin(inventory []byte, policy history.Policy) {
+func (r *trial) begin(inventory []byte, policy rollup.Policy) {
 	shards, budget := 1+r.random.IntN(2), []int{0, 64 << 10}[r.random.IntN(2)]
 	r.plain = start(r.t, inventory, pipeline.Config{Store: memory.New(), Now: r.clock.now})
 	r.tidied = start(r.t, inventory, pipeline.Config{Store: r.store, Blobs: r.cold, Now: r.clock.now, History: policy, Shards: shards, Memory: budget})
@@ -110,7 +110,7 @@ func (r *trial) someSpan() topology.Span {
 		if r.random.IntN(2) == 0 {
 			return near + topology.Window(r.random.IntN(6))
 		}
-		bucket := history.Level(r.random.IntN(history.Levels)).Bucket(near)
+		bucket := rollup.Level(r.random.IntN(rollup.Levels)).Bucket(near)
 		return []topology.Window{bucket.From, bucket.To}[r.random.IntN(2)]
 	}
 	a, b := end(), end()
@@ -147,14 +147,14 @@ func (r *trial) compareDetails(span topology.Span, view topology.View, source, t
 		series, err := m.engine.History(r.t.Context(), m.scope(span, view), source, target)
 		require.NoError(r.t, err)
 		require.NotEmpty(r.t, series.Points)
-		if answers[i] = []any{callers.Edges, series.Edge}; r.tidied.config.History.Retention == (history.Retention{}) {
+		if answers[i] = []any{callers.Edges, series.Edge}; r.tidied.config.History.Retention == (rollup.Retention{}) {
 			answers[i] = append(answers[i], series.Points, series.FirstSeen, series.LastSeen)
 		}
 	}
 	require.Equal(r.t, answers[0], answers[1])
 }
 
-func (r *trial) entries(layer calls.Layer) []history.Entry {
+func (r *trial) entries(layer calls.Layer) []rollup.Entry {
 	shelf, err := catalog.Shelf(r.t.Context(), r.store, layer)
 	require.NoError(r.t, err)
 	return shelf.Entries
@@ -230,10 +230,10 @@ func TestCompactionRollupAndHandOffChangeNoAnswer(t *testing.T) {
 		if seed%2 == 1 {
 			inventory, inputs = r.shop()
 		}
-		r.begin(inventory, history.Policy{CompactAfter: time.Minute, ColdAfter: history.Age(40 * day)})
+		r.begin(inventory, rollup.Policy{CompactAfter: time.Minute, ColdAfter: rollup.Age(40 * day)})
 		r.run(inputs, 6*time.Minute)
 		require.Zero(r.t, r.held(layout.Uncompacted))
-		require.NotZero(r.t, r.held(history.Months.String()))
+		require.NotZero(r.t, r.held(rollup.Months.String()))
 		require.NotEmpty(r.t, r.files())
 	})
 }
@@ -241,16 +241,16 @@ func TestCompactionRollupAndHandOffChangeNoAnswer(t *testing.T) {
 // Records that come after their windows have expired are decided without their neighbours, so each input is whole.
 func TestExpiryWidensRangesAndLosesNoTraffic(t *testing.T) {
 	eachSeed(t, func(r *trial, seed uint64) {
-		retention, err := history.ParseRetention("5m=30d", "1h=50d", "1d=70d", "1w=90d", "2y")
+		retention, err := rollup.ParseRetention("5m=30d", "1h=50d", "1d=70d", "1w=90d", "2y")
 		require.NoError(r.t, err)
 		inventory, inputs := r.fleet(seed, simulator.Mix{OneBackend: 0.2, OneEnd: 0.3, Rejected: 0.02}, 1)
 		if inputs = append(inputs, inputs...); seed%2 == 1 {
 			inventory, inputs = r.shop()
 		}
-		r.begin(inventory, history.Policy{Retention: retention, CompactAfter: time.Minute, ColdAfter: history.Age(day)})
+		r.begin(inventory, rollup.Policy{Retention: retention, CompactAfter: time.Minute, ColdAfter: rollup.Age(day)})
 		r.run(inputs, 25*time.Hour)
 		require.NotZero(r.t, r.widened)
-		require.True(r.t, slices.ContainsFunc(r.entries(calls.Network), func(e history.Entry) bool { return e.Held >= history.Days }))
+		require.True(r.t, slices.ContainsFunc(r.entries(calls.Network), func(e rollup.Entry) bool { return e.Held >= rollup.Days }))
 
 		r.sweepUp()
 	})

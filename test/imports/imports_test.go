@@ -94,12 +94,12 @@ func TestEachKindOfFaultIsFound(t *testing.T) {
 	rows := readTable(t)
 	for _, c := range []struct{ folder, code, fault string }{
 		{"sinks/memory", `import "` + module + `actors"`, "sinks may not import actors"},
-		{"cluster", `import "` + module + `internal/topology"`, "cluster may not import map"},
+		{"cluster", `import "` + module + `internal/graph/topology"`, "cluster may not import map"},
 		{"actors/entity", `import "` + module + `actors/watch"`, "actors may not import queries"},
-		{"internal/server", `import "` + module + `internal/testenv"`, "program may not import tests"},
-		{"internal/topology", `import "os"`, "imports os"},
-		{"internal/calls", `var now = time.Now()`, "uses time.Now"},
-		{"internal/traces", `func f() { go f() }`, "starts a goroutine"},
+		{"internal/server", `import "` + module + `test/testenv"`, "program may not import tests"},
+		{"internal/graph/topology", `import "os"`, "imports os"},
+		{"internal/graph/calls", `var now = time.Now()`, "uses time.Now"},
+		{"internal/layers/traces", `func f() { go f() }`, "starts a goroutine"},
 		{"elsewhere", ``, "is in no row"},
 	} {
 		name := c.folder + "/file.go"

@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/query"
-	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/sinks/memory"
 )
 

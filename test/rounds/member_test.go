@@ -11,16 +11,16 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/svcmap/svcmap/actors/source"
-	"github.com/svcmap/svcmap/internal/enrich"
-	"github.com/svcmap/svcmap/internal/flow"
+	"github.com/svcmap/svcmap/internal/feeds/source"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory"
-	"github.com/svcmap/svcmap/internal/pipeline"
+	"github.com/svcmap/svcmap/internal/inventory/live"
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
+	"github.com/svcmap/svcmap/internal/layers/flows/readers"
+	"github.com/svcmap/svcmap/internal/layers/flows/summing"
 	"github.com/svcmap/svcmap/internal/query"
-	"github.com/svcmap/svcmap/internal/readers"
+	"github.com/svcmap/svcmap/internal/server/pipeline"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/internal/summing"
-	"github.com/svcmap/svcmap/internal/topology"
 	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/test/harness"
 )
@@ -34,7 +34,7 @@ type member struct {
 
 // editable is a directory whose inventory a test can replace.
 type editable struct {
-	*enrich.Directory
+	*live.Directory
 	current atomic.Pointer[inventory.Inventory]
 }
 
@@ -53,7 +53,7 @@ func start(t *testing.T, store sinks.Store, inventory []byte, shards, memory int
 	if len(inventory) > 0 {
 		files = []string{harness.File(t, "inventory.csv", inventory)}
 	}
-	directory, err := enrich.New(enrich.Config{Files: files})
+	directory, err := live.New(live.Config{Files: files})
 	require.NoError(t, err)
 	m := &member{t: t, edited: &editable{Directory: directory}}
 	m.edited.current.Store(directory.Inventory())

@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/svcmap/svcmap/internal/kafka"
+	"github.com/svcmap/svcmap/internal/feeds/kafka"
 )
 
 // Kafka returns a topic as a Destination. Each batch is one message.

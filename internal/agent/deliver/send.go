@@ -7,8 +7,8 @@ import (
 	"net"
 	"time"
 
+	"github.com/svcmap/svcmap/internal/base/pause"
 	"github.com/svcmap/svcmap/internal/client"
-	"github.com/svcmap/svcmap/internal/pause"
 )
 
 const shortestPause, longestPause = 100 * time.Millisecond, 10 * time.Second

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/svcmap/svcmap/internal/client"
-	"github.com/svcmap/svcmap/internal/ingest"
+	"github.com/svcmap/svcmap/internal/feeds/ingest"
 )
 
 const requestTimeout = 30 * time.Second

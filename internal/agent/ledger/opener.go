@@ -4,7 +4,7 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/svcmap/svcmap/internal/topology"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 )
 
 // neither stands for an end's index where there is no evidence.

@@ -4,7 +4,7 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/svcmap/svcmap/internal/flow"
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 )
 
 // The IANA numbers of the protocols.

@@ -14,7 +14,7 @@ import (
 	"github.com/svcmap/svcmap/cluster/certs"
 	"github.com/svcmap/svcmap/internal/inventory"
 	"github.com/svcmap/svcmap/internal/inventory/consulwatch"
-	"github.com/svcmap/svcmap/internal/testenv"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 func run(t *testing.T, config consulwatch.Config) *consulwatch.Watcher {

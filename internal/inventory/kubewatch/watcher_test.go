@@ -24,7 +24,7 @@ import (
 	"github.com/svcmap/svcmap/internal/inventory/fact"
 	"github.com/svcmap/svcmap/internal/inventory/kube"
 	"github.com/svcmap/svcmap/internal/inventory/kubewatch"
-	"github.com/svcmap/svcmap/internal/testenv"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 const pods = "/api/v1/namespaces/default/pods"

@@ -14,7 +14,7 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
-	"github.com/svcmap/svcmap/internal/testenv"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 const threadsNamespace = "/proc/thread-self/ns/net"

@@ -1,0 +1,73 @@
+package ingest
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
+	"github.com/svcmap/svcmap/internal/layers/flows/readers"
+	"github.com/svcmap/svcmap/internal/servicemap"
+)
+
+// The reasons for which a request does not count. Any other error is a fault in the request itself.
+var (
+	ErrBusy        = errors.New("the server is taking records as fast as it can store them")
+	ErrUnavailable = errors.New("the records cannot be stored now")
+	ErrKeyReused   = errors.New("the Idempotency-Key was used before with another body")
+	ErrTaken       = errors.New("another sender has stored this piece")
+	ErrUnusable    = errors.New("no usable record")
+	errEncoding    = errors.New("unsupported Content-Encoding")
+)
+
+// statusOf is the one place where errors become HTTP statuses.
+func statusOf(err error) int {
+	for _, known := range []struct {
+		err    error
+		status int
+	}{
+		{ErrBusy, http.StatusTooManyRequests},
+		{ErrUnavailable, http.StatusServiceUnavailable},
+		{ErrKeyReused, http.StatusUnprocessableEntity},
+		{ErrTaken, http.StatusConflict},
+		{errEncoding, http.StatusUnsupportedMediaType},
+		{readers.ErrTooLarge, http.StatusRequestEntityTooLarge},
+		{os.ErrDeadlineExceeded, http.StatusRequestTimeout},
+	} {
+		if errors.Is(err, known.err) {
+			return known.status
+		}
+	}
+	return http.StatusBadRequest
+}
+
+func unavailable(err error) error { return fmt.Errorf("%w: %w", ErrUnavailable, err) }
+
+// usable reports whether some records count, or else all are sound and only have nothing to add.
+func usable(records *servicemap.Records) bool {
+	var sound uint64
+	for _, reason := range []flow.Reason{flow.NoData, flow.Lost, flow.Duplicate, flow.NotTraffic} {
+		sound += records.Skipped[string(reason)]
+	}
+	return records.Accepted > 0 || records.Read > 0 && records.Read == sound
+}
+
+// unusable names the cause.
+func unusable(records *servicemap.Records) error {
+	if records.Read == 0 {
+		return fmt.Errorf("%w: the input is empty", ErrUnusable)
+	}
+	meanings := map[flow.Reason]string{flow.NoTime: " (a server needs each record's start time)", flow.Future: " (over an hour ahead of the server's clock)"}
+	var causes []string
+	for _, reason := range slices.Sorted(maps.Keys(records.Skipped)) {
+		causes = append(causes, fmt.Sprintf("%d %s%s", records.Skipped[reason], reason, meanings[flow.Reason(reason)]))
+	}
+	if len(records.Problems) > 0 {
+		causes = append(causes, fmt.Sprintf("line %d: %s", records.Problems[0].Line, records.Problems[0].Detail))
+	}
+	return fmt.Errorf("%w: %s", ErrUnusable, strings.Join(causes, "; "))
+}

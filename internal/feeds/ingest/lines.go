@@ -1,0 +1,116 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/svcmap/svcmap/internal/layers/flows/readers"
+)
+
+// sendLines sends an input that can be cut after any line.
+//
+// A piece is named by the hash of the input up to and including its first line, and has a mark for each of its lines.
+// A sender follows stored pieces for as long as their marks match, and only then starts a piece of its own. So every
+// sender of the same beginning meets the same names, and each line is in one piece however the inputs were cut.
+func (t *transfer) sendLines(ctx context.Context) error {
+	size := cmp.Or(t.PieceSize, pieceSize)
+	for f := t.feed; ; {
+		lines := wholeLines(f.data, size)
+		if len(lines) == 0 || len(t.at.marks) == 0 {
+			if err := t.fillLines(ctx, size); err != nil {
+				return err
+			}
+			lines = wholeLines(f.data, size)
+		}
+		switch err := f.failed(); {
+		case err != nil && (t.patient || len(lines) == 0 || !errors.Is(err, readers.ErrTruncated)):
+			return err
+		case len(lines) == 0 && f.ended:
+			return t.sendUnfinished(ctx)
+		case len(lines) == 0:
+			continue
+		}
+		next, passed, err := t.step(ctx, lines)
+		if err != nil || passed == 0 {
+			return err
+		}
+		next.pass(lines[:passed], t.Options)
+		t.at, f.data = next, f.data[passed:]
+	}
+}
+
+// fillLines keeps only the start of a line that is far too long, which is enough to report it.
+func (t *transfer) fillLines(ctx context.Context, size int) error {
+	f := t.feed
+	if len(wholeLines(f.data, size)) > 0 {
+		return f.fill(ctx, size)
+	}
+	if len(f.data) > longestLine+1 {
+		// The cursor no longer fits the file, whose witness then sends a follower back to the start.
+		f.data = f.data[:longestLine+1]
+	}
+	return f.fill(ctx, max(size, len(f.data)+1))
+}
+
+// step passes some of the lines, by finding them stored or by storing them. It passes none if they are refused.
+func (t *transfer) step(ctx context.Context, lines []byte) (next cursor, passed int, err error) {
+	for at := t.at; ; {
+		if next, passed = at.match(lines); passed > 0 {
+			t.report.Known += int64(passed)
+			return next, passed, nil
+		}
+		if at.unchecked {
+			return at, 0, fmt.Errorf("its first %d lines or so are those of a file that was ingested more than a day ago, and then it differs; "+
+				"exactly where is no longer known, so send the new lines as a file of their own", at.lines)
+		}
+		name := at.nextName(lines)
+		if at.marks, err = t.marks(ctx, name); err != nil {
+			return at, 0, err
+		}
+		if len(at.marks) == 0 {
+			if next, passed, err = t.store(ctx, name, lines); !errors.Is(err, ErrTaken) {
+				return next, passed, err
+			}
+		} else if !at.marksFit(lines) {
+			return at, 0, fmt.Errorf("the stored piece %s does not fit its name", name)
+		}
+	}
+}
+
+// store sends a piece. Once an input has proved usable, even a piece of nothing but bad lines is kept, so that the next
+// has a place to start. Before that it is not, so that the input can be sent again with the right options.
+func (t *transfer) store(ctx context.Context, name string, lines []byte) (next cursor, size int, err error) {
+	next, size, marks := t.at.cut(lines)
+	finished := lines[len(lines)-1] == '\n'
+	piece := Piece{Name: name, Marks: marks, Head: t.at.head, Content: inMemory(lines[:size]), Keep: t.at.begun() && finished}
+	answer, err := t.put(ctx, piece, t.at.lines)
+	switch {
+	case err != nil:
+		return next, 0, err
+	case !answer.Refused:
+		return next, size, t.account(answer)
+	case finished && answer.Records.Read == 0:
+		// Only blank lines or headers so far: they cost nothing to keep, and records may follow.
+		piece.Keep = true
+		_, err = t.put(ctx, piece, t.at.lines)
+		return next, size, err
+	case !finished && t.patient:
+		return next, 0, nil
+	}
+	if err = t.account(answer); t.at.begun() {
+		err = nil
+	}
+	return next, 0, err
+}
+
+// sendUnfinished sends a last line that has no newline. Readers take it only if it is evidently whole, and then it has
+// the hash that it will have with its newline. The cursor stays before it.
+func (t *transfer) sendUnfinished(ctx context.Context) error {
+	if len(t.feed.data) == 0 {
+		return nil
+	}
+	_, _, err := t.step(ctx, t.feed.data)
+	return err
+}

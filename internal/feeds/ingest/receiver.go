@@ -1,0 +1,190 @@
+// Package ingest takes flow logs into a server so that each record counts once: the receiving side, the sending side,
+// and the following of folders. docs/server.md describes the protocol.
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/svcmap/svcmap/internal/feeds/source"
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
+	"github.com/svcmap/svcmap/internal/layers/flows/readers"
+	"github.com/svcmap/svcmap/internal/layers/flows/summing"
+	"github.com/svcmap/svcmap/internal/server/pipeline"
+	"github.com/svcmap/svcmap/internal/servicemap"
+	"github.com/svcmap/svcmap/sinks"
+)
+
+// The defaults of Limits.
+const (
+	DefaultMaxBody      = 2 << 30
+	DefaultPatience     = time.Second
+	DefaultStoreTimeout = 15 * time.Second
+)
+
+const (
+	// maxRows bounds the memory of one request, whose sums are held until they are stored.
+	maxRows = 4 * source.FullRows
+	// maxOthers does so for spans and samples.
+	maxOthers = 16 * source.FullBytes
+	// maxHeld bounds Parquet or an answer of Loki inside gzip, which can only be read from memory.
+	maxHeld = 64 << 20
+	// clockSkew is how far ahead of the server's clock a record may start.
+	clockSkew = time.Hour
+	// Each core serves eight small requests, which mostly wait for the store, or one large one and two small.
+	placesPerCore, placesOfLarge = 8, 6
+	// settleLimit bounds a wait for records to become visible.
+	settleLimit = 30 * time.Second
+)
+
+// Limits bounds what requests may cost. Zero values take the defaults.
+type Limits struct {
+	// MaxBody is the most bytes of a body, both as sent and decompressed.
+	MaxBody int64
+	// Buffers is how many bytes of bodies are held in memory. The rest wait in files in TempDir.
+	Buffers int64
+	TempDir string
+	// Patience is how long a request waits for its turn, and StoreTimeout how long for the store.
+	Patience, StoreTimeout time.Duration
+}
+
+// Receiver stores requests. It is safe for concurrent use.
+type Receiver struct {
+	pipeline *pipeline.Pipeline
+	limits   Limits
+	spool    *spool
+	places   *semaphore.Weighted
+}
+
+// NewReceiver returns a receiver that feeds the pipeline.
+func NewReceiver(p *pipeline.Pipeline, limits Limits) *Receiver {
+	limits.MaxBody = cmp.Or(limits.MaxBody, DefaultMaxBody)
+	limits.Patience = cmp.Or(limits.Patience, DefaultPatience)
+	limits.StoreTimeout = cmp.Or(limits.StoreTimeout, DefaultStoreTimeout)
+	return &Receiver{pipeline: p, limits: limits, spool: newSpool(limits), places: semaphore.NewWeighted(int64(placesPerCore * runtime.GOMAXPROCS(0)))}
+}
+
+// Answer says what became of a request.
+type Answer struct {
+	Records *servicemap.Records `json:"records"`
+	// Refused is set for a piece with no usable record, which was not stored.
+	Refused bool `json:"refused,omitempty" doc:"Only for a piece: it held no usable record, and was not stored."`
+	Visible bool `json:"visible,omitempty" doc:"With wait=true: queries now show the records."`
+}
+
+// request is records that count wholly or not at all.
+type request struct {
+	feed    string
+	content *io.SectionReader
+	options readers.Options
+	// head is set if content is lines from the middle of an input.
+	head []byte
+	// keep stores the receipt even if no record is usable.
+	keep bool
+	// claim names the receipt. Without one, a repeat counts again.
+	claim   string
+	receipt receipt
+}
+
+// take stores the request unless its claim is taken. Then it gives the first answer to a repeat, and ErrTaken to others.
+func (r *Receiver) take(ctx context.Context, request request) (Answer, error) {
+	if answer, err := r.repeat(ctx, request); err != nil || answer.Records != nil {
+		return answer, err
+	}
+	leave, err := r.admit(ctx, request.content)
+	if err != nil {
+		return Answer{}, err
+	}
+	defer leave()
+	batch := r.pipeline.Source.Begin(summing.Rules{Feed: request.feed, NeedTime: true, Latest: r.pipeline.Env.Now().Add(clockSkew).Unix()})
+	if err := r.decode(ctx, request, batch); err != nil {
+		return Answer{}, err
+	}
+	records := batch.Records()
+	if !usable(records) && !request.keep {
+		return Answer{Records: records, Refused: true}, nil
+	}
+	request.receipt.Records = records
+	limited, cancel := context.WithTimeout(ctx, r.limits.StoreTimeout)
+	defer cancel()
+	switch err := batch.Commit(limited, request.receipt.claims(request.claim, r.pipeline.Env.Now())); {
+	case errors.Is(err, sinks.ErrConflict):
+		if answer, err := r.repeat(ctx, request); err != nil || answer.Records != nil {
+			return answer, err
+		}
+		return Answer{}, unavailable(err)
+	case err != nil:
+		return Answer{}, unavailable(err)
+	}
+	return Answer{Records: records}, nil
+}
+
+// admit waits briefly for a place among the requests being summed, and for credit.
+func (r *Receiver) admit(ctx context.Context, content *io.SectionReader) (leave func(), err error) {
+	ctx, cancel := context.WithTimeout(ctx, r.limits.Patience)
+	defer cancel()
+	places := int64(1)
+	if content.Size() > smallBody || startsWith(content, gzipMagic) {
+		places = placesOfLarge
+	}
+	if r.places.Acquire(ctx, places) != nil {
+		return nil, ErrBusy
+	}
+	if r.pipeline.Source.AwaitCredit(ctx) != nil {
+		r.places.Release(places)
+		return nil, ErrBusy
+	}
+	return func() { r.places.Release(places) }, nil
+}
+
+func (r *Receiver) decode(ctx context.Context, request request, batch *source.Batch) error {
+	const name = "body"
+	add := func(chunk flow.Chunk) error {
+		if err := chunk.Decode(batch); err != nil {
+			return err
+		}
+		if batch.Rows() > maxRows {
+			return fmt.Errorf("%w: over %d distinct flows; send it in parts", readers.ErrTooLarge, maxRows)
+		}
+		return check(ctx)
+	}
+	content, options := fromStart(request.content), request.options
+	options.Others, options.Divert = r.pipeline.Source.Layers, func(name, format string, content io.Reader) error {
+		return batch.Others.Read(name, format, content, func() error {
+			if batch.Others.Size() > maxOthers {
+				return fmt.Errorf("%w: over %d MiB to store; send it in parts", readers.ErrTooLarge, maxOthers>>20)
+			}
+			return check(ctx)
+		})
+	}
+	if len(request.head) > 0 {
+		return readers.SplitLines(name, request.head, content, options, add)
+	}
+	options.MaxBytes, options.MaxHeld = r.limits.MaxBody, maxHeld
+	return readers.SplitMessage(name, content, options, add)
+}
+
+// check fails once the request has been given up.
+func check(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return unavailable(ctx.Err())
+	}
+	return nil
+}
+
+// Settle returns once queries show all that has been acknowledged.
+func (r *Receiver) Settle(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, settleLimit)
+	defer cancel()
+	if err := r.pipeline.Settle(ctx); err != nil {
+		return fmt.Errorf("%w: the map is not yet up to date: %w", ErrUnavailable, err)
+	}
+	return nil
+}

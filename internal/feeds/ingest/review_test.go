@@ -1,0 +1,58 @@
+package ingest_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/svcmap/svcmap/internal/feeds/ingest"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+)
+
+// reviewAfter sets the site's clock to some days after the time of its records.
+func (s *site) reviewAfter(days time.Duration) {
+	s.now.Store(1767261600 + int64(days*24*60*60))
+	require.NoError(s.t, ingest.NewReceiver(s.pipeline, ingest.Limits{}).Review(s.t.Context()))
+}
+
+func TestThinnedMarksStillCountEachLineOnce(t *testing.T) {
+	s, ones := newSite(t, ingest.Limits{}), func(n int) string { return strings.Repeat(line(1), n) }
+	s.sender.PieceSize = 700 * len(line(1))
+	s.reviewAfter(0)
+	require.Empty(t, s.send(ones(1000)).Failures)
+	s.reviewAfter(2)
+
+	require.Empty(t, s.send(ones(1000), ones(333), ones(701)).Failures)
+	assert.Equal(t, 1000, s.total(), "copies")
+	require.Empty(t, s.send(ones(1005), ones(50)+line(7)).Failures)
+	assert.Equal(t, 1012, s.total(), "a file that has grown, and one that differs early")
+
+	failures := s.send(ones(200) + strings.Repeat(line(2), 100)).Failures
+	require.Len(t, failures, 1)
+	assert.ErrorContains(t, failures[0], "more than a day ago")
+	assert.Equal(t, 1012, s.total())
+}
+
+func TestAKeyLastsUntilItsRecordsAreTooOld(t *testing.T) {
+	retention, err := rollup.ParseRetention("30d")
+	require.NoError(t, err)
+	s := newSite(t, ingest.Limits{})
+	s.pipeline.Env.History.Retention = retention
+	post := func(body string) (int, string) { return s.post("", text(body), "Idempotency-Key", "k") }
+	s.reviewAfter(0)
+	status, _ := post(line(5))
+	require.Equal(t, http.StatusOK, status)
+
+	s.reviewAfter(29)
+	status, _ = post(line(6))
+	assert.Equal(t, http.StatusUnprocessableEntity, status)
+
+	s.reviewAfter(32)
+	_, answer := post(line(6))
+	assert.Contains(t, answer, "no usable record: 1 too_old")
+	assert.Equal(t, 5, s.total())
+}

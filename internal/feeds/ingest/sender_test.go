@@ -1,0 +1,122 @@
+package ingest_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/svcmap/svcmap/internal/feeds/ingest"
+	"github.com/svcmap/svcmap/internal/layers/flows/readers"
+	"github.com/svcmap/svcmap/sinks"
+	"github.com/svcmap/svcmap/sinks/sinktest"
+	"github.com/svcmap/svcmap/test/harness"
+)
+
+// Files grow, shrink and part from each other. A line counts once for each different beginning that leads to it.
+func TestEachLineCountsOnce(t *testing.T) {
+	for seed := range uint64(30) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			random, s := rand.New(rand.NewPCG(seed, 0)), newSite(t, ingest.Limits{})
+			preamble := []string{"", header}[seed%2]
+			versions, counted, want := [][]int{{1}}, map[string]bool{}, 0
+			for range 8 {
+				var files []string
+				for range 1 + random.IntN(3) {
+					old := versions[random.IntN(len(versions))]
+					sizes := append([]int{}, old[:1+random.IntN(len(old))]...)
+					for range random.IntN(2) * random.IntN(30) {
+						sizes = append(sizes, random.IntN(4))
+					}
+					content := preamble
+					for _, size := range sizes {
+						if content += map[bool]string{true: line(size), false: "oops\n"}[size > 0]; !counted[content] {
+							counted[content], want = true, want+size
+						}
+					}
+					versions, files = append(versions, sizes), append(files, disguise(t, content, random))
+				}
+				s.sender.PieceSize = 1 + random.IntN(1500)
+				require.Empty(t, s.send(files...).Failures)
+			}
+			assert.Equal(t, want, s.total())
+		})
+	}
+}
+
+func disguise(t *testing.T, content string, random *rand.Rand) string {
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(content)
+	require.NoError(t, err)
+	forms := []string{
+		content, zipped(t, content), wide, "\uFEFF" + content, strings.ReplaceAll(content, "\n", "\r\n"),
+		strings.TrimSuffix(content, "\n"), content + line(9)[:random.IntN(len(line(9))-12)],
+	}
+	return forms[random.IntN(len(forms))]
+}
+
+func TestLastLineThatMayBeCutWaitsForItsNewline(t *testing.T) {
+	s := newSite(t, ingest.Limits{})
+	const file = "srcaddr dstaddr srcport dstport start bytes\n10.0.0.1 10.0.0.2 40000 443 1767261600 5\n10.0.0.1 10.0.0.2 40000 443 1767261600 1"
+	assert.Len(t, s.send(file).Problems, 1)
+	assert.Len(t, s.send(file+"0").Problems, 1)
+	assert.Empty(t, s.send(file+"0\n").Problems)
+	assert.Equal(t, 15, s.total())
+}
+
+func TestProblemsHaveTheLinesOfTheFile(t *testing.T) {
+	s := newSite(t, ingest.Limits{})
+	s.sender.PieceSize = 200
+	const other = "srcaddr dstaddr srcport dstport start bytes\n"
+	file := "title\n" + header + strings.Repeat(line(1), 10)
+	s.send(file)
+	report := s.send(file + "oops\n" + strings.Repeat("x", 1<<20) + "\n" + other + strings.Repeat("10.0.0.1 10.0.0.2 40000 443 1767261600 1\n", 20) + "oops\n")
+	var lines []int64
+	for _, problem := range report.Problems {
+		lines = append(lines, problem.Line)
+	}
+	assert.Equal(t, []int64{13, 14, 36}, lines)
+	assert.Equal(t, 30, s.total())
+}
+
+func TestInputsThatCannotBeCut(t *testing.T) {
+	s := newSite(t, ingest.Limits{})
+	envelope := func(size, events int) string {
+		event := fmt.Sprintf(`{"timestamp":1767261600000,"message":%q}`, strings.TrimSpace(line(size)))
+		return `{"logEvents":[` + strings.Repeat(event+",", events-1) + event + "]}"
+	}
+	small, large := envelope(1, 3), envelope(1, 80_000)
+	for _, files := range [][]string{{small, small}, {zipped(t, small)}, {small + envelope(2, 1)}, {large}, {zipped(t, large), small + envelope(2, 1)}} {
+		require.Empty(t, s.send(files...).Failures)
+	}
+	assert.Equal(t, 80_005, s.total())
+}
+
+func TestBadFileLosesNothingElse(t *testing.T) {
+	s := newSite(t, ingest.Limits{})
+	cut := zipped(t, line(2)+line(3))
+	report := s.send("hello\n", header+"oops\n", cut[:len(cut)-4], line(10), "", header)
+	assert.Len(t, report.Failures, 3)
+	assert.Equal(t, 15, s.total())
+	assert.Empty(t, s.send(cut).Failures)
+	assert.Equal(t, 15, s.total())
+}
+
+func TestSenderRetriesAndThenGivesUp(t *testing.T) {
+	s := newSite(t, ingest.Limits{})
+	writes := 0
+	s.store.FailWrites(func(string, []sinks.Batch) sinktest.Fault {
+		writes++
+		return map[bool]sinktest.Fault{true: sinktest.FailAfter}[writes <= 2]
+	})
+	assert.EqualValues(t, 1, s.send(line(1)).Accepted, "a lost answer is given again")
+
+	s.store.FailWrites(func(string, []sinks.Batch) sinktest.Fault { return sinktest.FailBefore })
+	s.sender.RetryFor = time.Millisecond
+	_, err := s.sender.Send(t.Context(), []readers.File{{Name: harness.File(t, "flows", line(2))}})
+	assert.ErrorIs(t, err, ingest.ErrUnavailable)
+}

@@ -1,0 +1,107 @@
+// Package metrics is the server's ways in for metrics: remote write, OTLP, scraping and Server-Sent Events.
+package metrics
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/actors/samples"
+	"github.com/svcmap/svcmap/internal/feeds/otlp"
+	"github.com/svcmap/svcmap/internal/feeds/source"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
+	"github.com/svcmap/svcmap/internal/layers/ipc"
+	"github.com/svcmap/svcmap/internal/layers/ipc/decode"
+	"github.com/svcmap/svcmap/internal/servicemap"
+)
+
+const (
+	// maxBody bounds a remote write and a scrape, decompressed.
+	maxBody = 64 << 20
+	// patience is how long a request waits for its turn before it is told to come again.
+	patience = 2 * time.Second
+	// Requests mostly wait for the store or the network, so a core serves several.
+	placesPerCore = 8
+)
+
+// Receiver stores the samples that reach one member. It is safe for concurrent use.
+type Receiver struct {
+	env     *actors.Env
+	source  *source.Source
+	catalog *ipc.Catalog
+	// writes bounds the remote writes under way, and scrapes the scrapes.
+	writes, scrapes *semaphore.Weighted
+}
+
+// New returns a receiver that has started nothing.
+func New(env *actors.Env, source *source.Source) *Receiver {
+	places := int64(placesPerCore * runtime.GOMAXPROCS(0))
+	return &Receiver{
+		env: env, source: source, catalog: ipc.NewCatalog(env.Mappings),
+		writes: semaphore.NewWeighted(places), scrapes: semaphore.NewWeighted(2 * places),
+	}
+}
+
+func (r *Receiver) collect(input string) *ipc.Collector {
+	now := r.env.Now()
+	return r.catalog.Collect(ipc.Rules{Input: input, Shards: r.env.Shards, Now: now.UnixNano(), Earliest: r.env.History.Retention.Earliest(calls.IPC, now)})
+}
+
+// commit returns once the samples are durable.
+func (r *Receiver) commit(ctx context.Context, collector *ipc.Collector, feed string, claims source.Claims) (*servicemap.Records, error) {
+	encoded, err := samples.Drain(collector, feed)
+	if err == nil {
+		err = r.source.Commit(ctx, encoded, claims)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", otlp.ErrUnavailable, err)
+	}
+	return encoded.Records, nil
+}
+
+// take stores the samples of one request. An error is the request's own fault unless it is one of otlp's.
+func (r *Receiver) take(ctx context.Context, feed string, read func(*ipc.Collector) error) (*servicemap.Records, error) {
+	waiting, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if r.source.AwaitCredit(waiting) != nil {
+		return nil, otlp.ErrBusy
+	}
+	collector := r.collect("request")
+	if err := read(collector); err != nil {
+		return nil, err
+	}
+	return r.commit(ctx, collector, feed, source.Claims{})
+}
+
+// OTLP is the signal of metrics.
+func (r *Receiver) OTLP() otlp.Signal {
+	return otlp.Signal{Route: otlp.Metrics, Export: func(ctx context.Context, request otlp.Request) (otlp.Partial, error) {
+		records, err := r.take(ctx, "otlp-metrics", func(into *ipc.Collector) error { return decode.OTLP(request.Body, request.JSON, into) })
+		if err != nil {
+			return otlp.Partial{}, err
+		}
+		if n, reason := invalid(records); reason != nil {
+			return otlp.Partial{Rejected: int64(n), Reason: reason.Error()}, nil
+		}
+		return otlp.Partial{}, nil
+	}}
+}
+
+// invalid counts the samples that their sender should hear of. Those that merely say nothing of calls are not among them.
+func invalid(records *servicemap.Records) (n uint64, reason error) {
+	switch n = records.Skipped[string(flow.Malformed)] + records.Skipped[string(flow.Future)]; {
+	case n == 0:
+		return 0, nil
+	case len(records.Problems) > 0:
+		reason = errors.New(records.Problems[0].Detail)
+	default:
+		reason = errors.New("the time is over an hour ahead of the server's clock")
+	}
+	return n, fmt.Errorf("%d of %d samples are invalid, and the others were taken: %w", n, records.Read, reason)
+}

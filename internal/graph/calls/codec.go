@@ -1,0 +1,136 @@
+package calls
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/messages"
+)
+
+var errDamaged = errors.New("a block of calls is damaged")
+
+// Block returns the table's stored form, which shares its memory.
+func (t Table) Block() *messages.Calls {
+	block := &messages.Calls{List: make([]*messages.Call, 0, len(t))}
+	for _, key := range t.Keys() {
+		block.List = append(block.List, Encode(key, t[key]))
+	}
+	return block
+}
+
+// Encode returns the stored form of one edge, which shares its memory.
+func Encode(key Key, s *Stats) *messages.Call {
+	call := &messages.Call{
+		Caller: string(key.Caller), Callee: string(key.Callee), Protocol: clean(key.Protocol), Reporter: clean(key.Reporter),
+		Side: uint32(key.Side), Async: key.Async, Inferred: key.Inferred,
+		Requests: s.Requests, Errors: s.Errors, Connections: s.Connections, Weighed: s.weighed, Weight: s.weight,
+		FirstBin: uint32(s.Latency.first), Bins: s.Latency.bins, Examples: joinIDs(s.Examples), FailedExamples: joinIDs(s.FailedExamples),
+	}
+	for _, endpoint := range s.Endpoints {
+		call.Endpoints = append(call.Endpoints, endpoint.Name)
+		call.EndpointCounts = append(call.EndpointCounts, endpoint.Requests, endpoint.Errors)
+	}
+	return call
+}
+
+func joinIDs(ids []TraceID) (joined []byte) {
+	for _, id := range ids {
+		joined = append(joined, id[:]...)
+	}
+	return joined
+}
+
+// KeyOf returns the key of a stored call.
+func KeyOf(call *messages.Call) Key {
+	return Key{
+		Caller: topology.Endpoint(call.Caller), Callee: topology.Endpoint(call.Callee), Protocol: call.Protocol,
+		Reporter: call.Reporter, Side: Side(call.Side), Async: call.Async, Inferred: call.Inferred,
+	}
+}
+
+// AddBlock merges a stored block into the table. If brief, it leaves out latency, endpoints and examples.
+func (t Table) AddBlock(block *messages.Calls, brief bool) error {
+	for _, call := range block.GetList() {
+		if call.Caller == "" || call.Callee == "" || len(call.EndpointCounts) != 2*len(call.Endpoints) || call.FirstBin > binLimit ||
+			len(call.Examples)%len(TraceID{}) != 0 || len(call.FailedExamples)%len(TraceID{}) != 0 {
+			return errDamaged
+		}
+		t.At(KeyOf(call)).AddCall(call, brief)
+	}
+	return nil
+}
+
+// AddCall merges one call of a sound block.
+func (s *Stats) AddCall(call *messages.Call, brief bool) {
+	if s.AddCounts(AppendCounts(make([]uint64, 0, CountsEach), call)); !brief {
+		s.AddDetails(call)
+	}
+}
+
+// CountsEach is how many numbers AppendCounts adds.
+const CountsEach = 5
+
+// AppendCounts adds those of a call to a list.
+func AppendCounts(counts []uint64, call *messages.Call) []uint64 {
+	return append(counts, call.Requests, call.Errors, call.Connections, call.Weighed, call.Weight)
+}
+
+// AddCounts merges the first call of such a list.
+func (s *Stats) AddCounts(counts []uint64) {
+	s.Counts.Add(Counts{counts[0], counts[1]})
+	s.Connections += counts[2]
+	s.weighed += counts[3]
+	s.weight += counts[4]
+}
+
+// AddDetails merges the rest of a call: its latency, endpoints and examples.
+func (s *Stats) AddDetails(call *messages.Call) {
+	s.Latency.merge(int(call.FirstBin), call.Bins)
+	for i, name := range call.Endpoints {
+		s.Endpoints.add(name, Counts{call.EndpointCounts[2*i], call.EndpointCounts[2*i+1]})
+	}
+	for id := range slices.Chunk(call.Examples, len(TraceID{})) {
+		s.Example(TraceID(id), false)
+	}
+	for id := range slices.Chunk(call.FailedExamples, len(TraceID{})) {
+		s.Example(TraceID(id), true)
+	}
+}
+
+// Sheets returns each node with its calls out and in.
+func (t Table) Sheets() map[topology.Endpoint]*[2]messages.Calls {
+	kinds, sheets := map[string]topology.Kind{}, map[string]*[2]messages.Calls{}
+	for _, key := range t.Keys() {
+		out, in := Encode(key, t[key]), Encode(key, &Stats{Counts: t[key].Counts, Connections: t[key].Connections})
+		for side, call := range [2]*messages.Call{topology.Out: out, topology.In: in} {
+			node := [2]topology.Endpoint{key.Caller, key.Callee}[side]
+			if NoteKind(kinds, node); sheets[node.Node()] == nil {
+				sheets[node.Node()] = &[2]messages.Calls{}
+			}
+			sheets[node.Node()][side].List = append(sheets[node.Node()][side].List, call)
+		}
+	}
+	byNode := make(map[topology.Endpoint]*[2]messages.Calls, len(sheets))
+	for name, sheet := range sheets {
+		byNode[topology.NewEndpoint(kinds[name], name, "", "")] = sheet
+	}
+	return byNode
+}
+
+// EncodeSheet returns a node's calls as a messages.CallSheet.
+func EncodeSheet(out, in *messages.Calls) ([]byte, error) {
+	encodedOut, errOut := out.MarshalVT()
+	encodedIn, errIn := in.MarshalVT()
+	sheet, err := (&messages.CallSheet{Out: encodedOut, In: encodedIn}).MarshalVT()
+	return sheet, errors.Join(err, errOut, errIn)
+}
+
+// SideOf decodes one side of a sheet. The names share the sheet's bytes, which must never change.
+func SideOf(sheet []byte, side topology.Side) (*messages.Calls, error) {
+	sides, block := &messages.CallSheet{}, &messages.Calls{}
+	if err := sides.UnmarshalVTUnsafe(sheet); err != nil {
+		return nil, err
+	}
+	return block, block.UnmarshalVTUnsafe([2][]byte{topology.Out: sides.Out, topology.In: sides.In}[side])
+}

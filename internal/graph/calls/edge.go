@@ -1,0 +1,172 @@
+package calls
+
+import (
+	"bytes"
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/svcmap/svcmap/internal/graph/topology"
+)
+
+// Side says who counted the calls. The values are stored.
+type Side uint8
+
+// The sides.
+const (
+	// AtCallee is the callee's count. It also serves where each call is known once, as with paired spans.
+	AtCallee Side = iota
+	// AtCaller is the caller's count of calls that the callee may have counted too.
+	AtCaller
+	// Undelivered is the caller's count of calls that never reached the callee.
+	Undelivered
+)
+
+// Key tells the edges of a layer apart.
+type Key struct {
+	// Caller and Callee are a kind and a name as the input gives it, made by Node.
+	Caller, Callee topology.Endpoint
+	Protocol       string
+	// Reporter names the instrumentation, such as "istio". Two of them may see the same calls, so they are never added.
+	Reporter string
+	Side     Side
+	Async    bool
+	// Inferred is set where the callee is only named by the caller, such as a database.
+	Inferred bool
+}
+
+// Link is the two ends, as the network layer gives them.
+func (k *Key) Link() *topology.Link { return &topology.Link{Caller: k.Caller, Callee: k.Callee} }
+
+// Counts is a number of requests, and how many of them failed.
+type Counts struct{ Requests, Errors uint64 }
+
+// Add adds other counts.
+func (c *Counts) Add(other Counts) {
+	c.Requests += other.Requests
+	c.Errors += other.Errors
+}
+
+// TraceID is a trace's id.
+type TraceID = [16]byte
+
+// MaxExamples is how many trace ids an edge keeps of calls that succeeded, and again of calls that failed.
+const MaxExamples = 3
+
+// Stats is what is known of some calls. Whatever the order of additions and merges, the result is the same.
+type Stats struct {
+	Counts
+	// Connections counts those of a protocol whose requests cannot be told apart.
+	Connections uint64
+	Latency     Latency
+	Endpoints   Endpoints
+	// Examples and FailedExamples hold the least ids, sorted.
+	Examples, FailedExamples []TraceID
+	// weighed counts the requests whose sampling weight is known, and weight sums those weights in thousandths.
+	weighed, weight uint64
+}
+
+// Add counts requests to an endpoint, which may be empty.
+func (s *Stats) Add(endpoint string, counts Counts) {
+	s.Counts.Add(counts)
+	if endpoint != "" {
+		s.Endpoints.add(endpoint, counts)
+	}
+}
+
+// maxWeight keeps a sum of weights from overflowing.
+const maxWeight = 1e9
+
+// Weigh says that one request, which Add counts, stands for this many because of sampling.
+func (s *Stats) Weigh(weight float64) {
+	if weight >= 1 {
+		s.weighed++
+		s.weight += uint64(math.Round(min(weight, maxWeight) * 1000))
+	}
+}
+
+// Estimated is the number of requests before sampling. It is known if any request was weighed; the others count as one.
+func (s *Stats) Estimated() (requests uint64, known bool) {
+	return s.Requests - s.weighed + (s.weight+500)/1000, s.weighed > 0
+}
+
+// Example offers the id of a trace that holds such a call.
+func (s *Stats) Example(id TraceID, failed bool) {
+	if failed {
+		s.FailedExamples = keepLeast(s.FailedExamples, id)
+	} else {
+		s.Examples = keepLeast(s.Examples, id)
+	}
+}
+
+func keepLeast(ids []TraceID, id TraceID) []TraceID {
+	i := len(ids)
+	for i > 0 && bytes.Compare(ids[i-1][:], id[:]) > 0 {
+		i--
+	}
+	if i == MaxExamples || i > 0 && ids[i-1] == id {
+		return ids
+	}
+	return slices.Insert(ids[:min(len(ids), MaxExamples-1)], i, id)
+}
+
+// Merge adds other calls.
+func (s *Stats) Merge(other *Stats) {
+	s.Counts.Add(other.Counts)
+	s.Connections += other.Connections
+	s.weighed += other.weighed
+	s.weight += other.weight
+	s.Latency.merge(other.Latency.first, other.Latency.bins)
+	for _, endpoint := range other.Endpoints {
+		s.Endpoints.add(endpoint.Name, endpoint.Counts)
+	}
+	for _, id := range other.Examples {
+		s.Example(id, false)
+	}
+	for _, id := range other.FailedExamples {
+		s.Example(id, true)
+	}
+}
+
+// Table holds edges.
+type Table map[Key]*Stats
+
+// At returns the edge's stats, adding it if it is new.
+func (t Table) At(key Key) *Stats {
+	stats := t[key]
+	if stats == nil {
+		stats = &Stats{}
+		t[key] = stats
+	}
+	return stats
+}
+
+// Keys lists the edges in order of caller, callee, and reporter.
+func (t Table) Keys() []Key {
+	keys := make([]Key, 0, len(t))
+	for key := range t {
+		keys = append(keys, key)
+	}
+	slices.SortFunc(keys, func(a, b Key) int {
+		// The ends have no place, so the name is all but the kind.
+		if a.Caller[1:] != b.Caller[1:] {
+			return cmp.Compare(a.Caller[1:], b.Caller[1:])
+		}
+		if a.Callee[1:] != b.Callee[1:] {
+			return cmp.Compare(a.Callee[1:], b.Callee[1:])
+		}
+		return cmp.Or(cmp.Compare(a.Reporter, b.Reporter), cmp.Compare(a.Protocol, b.Protocol), cmp.Compare(a.traits(), b.traits()))
+	})
+	return keys
+}
+
+func (k *Key) traits() int {
+	traits := int(k.Caller.Kind())<<16 | int(k.Callee.Kind())<<8 | int(k.Side)<<2
+	if k.Async {
+		traits |= 2
+	}
+	if k.Inferred {
+		traits |= 1
+	}
+	return traits
+}

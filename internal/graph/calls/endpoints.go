@@ -1,0 +1,63 @@
+package calls
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/svcmap/svcmap/internal/graph/topology"
+)
+
+// MaxEndpoints is how many endpoints an edge names.
+const MaxEndpoints = 32
+
+// maxName bounds, in bytes, a name that comes from an input.
+const maxName = 255
+
+// Endpoint is a route or a method, and the calls to it.
+type Endpoint struct {
+	Name string
+	Counts
+}
+
+// Endpoints holds the shortest names, in order of length. Unlike the busiest, those are the same however the calls are
+// batched, and their counts are exact. Names that are many because they hold an id tend to be the long ones.
+type Endpoints []Endpoint
+
+func (e *Endpoints) add(name string, counts Counts) {
+	if len(name) > maxName {
+		return
+	}
+	i, found := e.find(name)
+	if !found {
+		// Only a new name can be unsound, so most calls need no check.
+		if sound := clean(name); sound != name {
+			e.add(sound, counts)
+			return
+		}
+		if i == MaxEndpoints {
+			return
+		}
+		*e = slices.Insert((*e)[:min(len(*e), MaxEndpoints-1)], i, Endpoint{Name: strings.Clone(name)})
+	}
+	(*e)[i].Add(counts)
+}
+
+func (e Endpoints) find(name string) (int, bool) {
+	return slices.BinarySearchFunc(e, name, func(known Endpoint, name string) int {
+		if len(known.Name) != len(name) {
+			return cmp.Compare(len(known.Name), len(name))
+		}
+		return strings.Compare(known.Name, name)
+	})
+}
+
+// Node returns the end of an edge for a name from an input, which must not be empty.
+func Node(kind topology.Kind, name string) topology.Endpoint {
+	return topology.NewEndpoint(kind, clean(name), "", "")
+}
+
+// clean makes a name fit for keys and for protobuf.
+func clean(name string) string {
+	return strings.ToValidUTF8(strings.ReplaceAll(name[:min(len(name), maxName)], "\x00", "?"), "?")
+}

@@ -1,0 +1,42 @@
+package calls_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/inventory"
+)
+
+func TestOneNodeForOneService(t *testing.T) {
+	declared, err := inventory.Parse("inventory.csv", []byte(`address,service,kind,aliases
+10.0.0.1,checkout,,checkout-svc
+10.0.0.2,Cart,,
+10.0.0.3,orders,,
+10.0.0.4,web,,
+10.0.0.5,cache,database,
+`))
+	require.NoError(t, err)
+	const service = topology.Service
+	names := calls.NewNames(declared, [calls.Layers]map[string]topology.Kind{
+		calls.Network: {"shop/search": service},
+		calls.IPC: {
+			"shop/checkout-svc": service, "shop/web": service, "staging/web": service, "shop/stock": service, "shop/cache": service,
+			"a/mail": service, "b/mail": service, "stock.shop.svc.cluster.local": topology.External, "api.example.com": topology.External,
+		},
+		calls.Trace: {"checkout-svc": service, "cart": service, "search": service, "stock": service, "mail": service, "kafka/orders": topology.Queue},
+	})
+	for name, id := range map[string]string{
+		"checkout-svc": "checkout", "shop/checkout-svc": "checkout", "cart": "Cart", "search": "shop/search", "stock": "shop/stock",
+		"stock.shop.svc.cluster.local": "shop/stock", "api.example.com": "api.example.com",
+		// These could be either of two services, or are no service.
+		"shop/web": "shop/web", "staging/web": "staging/web", "mail": "mail", "kafka/orders": "kafka/orders",
+	} {
+		require.Equal(t, id, names.ID(name), name)
+	}
+	require.Equal(t, calls.Node(topology.Database, "cache"), names.Node(calls.Node(service, "shop/cache")))
+	require.Equal(t, calls.Node(service, "shop/stock"), names.Node(calls.Node(topology.External, "stock.shop.svc.cluster.local")))
+	require.ElementsMatch(t, []string{"shop/stock", "stock.shop.svc.cluster.local"}, names.Stored(calls.IPC, []string{"shop/stock"}))
+}

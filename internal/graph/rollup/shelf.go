@@ -1,0 +1,217 @@
+package rollup
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// AnyFeed stands for all the feeds of a layer.
+const AnyFeed = ""
+
+// Shelf says what is stored of one layer. It is small enough for every query to read.
+type Shelf struct {
+	// Entries is in order.
+	Entries []Entry
+	// Heard holds, by feed, the windows on which it reported, and Lost those in which it dropped records.
+	Heard, Lost map[string]Runs
+	// NodesRound is the last round that added to a list of nodes.
+	NodesRound uint64
+}
+
+// Entry is the state of a period that has data.
+type Entry struct {
+	Period topology.Period
+	// Touched is when it last changed, in Unix seconds.
+	Touched int64
+	// Finest is the finest level that has all its traffic, and Held the finest that may have any. They differ shortly
+	// before a level is deleted, and after a late record for a level that has been.
+	Finest, Held Level
+	// Loose is set until its sheets are in blocks, and SpansGone once its spans have expired.
+	Loose, SpansGone bool
+	// Files is set while the cold tier may have files of it, and Cold once those hold all its five-minute blocks.
+	Files, Cold bool
+}
+
+// The bits of a stored state, above two levels of four bits each.
+const (
+	looseBit = 1 << (8 + iota)
+	coldBit
+	spansGoneBit
+	filesBit
+)
+
+// DecodeShelf reads the stored form. Nil is an empty shelf.
+func DecodeShelf(encoded []byte) (*Shelf, error) {
+	stored := &messages.Shelf{}
+	if err := stored.UnmarshalVT(encoded); err != nil {
+		return nil, err
+	}
+	if len(stored.Touched) != len(stored.Periods) || len(stored.States) != len(stored.Periods) {
+		return nil, ErrDamaged
+	}
+	s := &Shelf{Entries: make([]Entry, len(stored.Periods)), Heard: map[string]Runs{}, Lost: map[string]Runs{}, NodesRound: stored.NodesRound}
+	for i, state := range stored.States {
+		s.Entries[i] = Entry{
+			Period: topology.Period(stored.Periods[i]), Touched: stored.Touched[i], Finest: min(Level(state&0xf), Months), Held: min(Level(state>>4&0xf), Months),
+			Loose: state&looseBit != 0, Cold: state&coldBit != 0, SpansGone: state&spansGoneBit != 0, Files: state&filesBit != 0,
+		}
+	}
+	for feed, runs := range stored.Heard {
+		s.Heard[feed] = DecodeRuns(runs)
+	}
+	for feed, runs := range stored.Lost {
+		s.Lost[feed] = DecodeRuns(runs)
+	}
+	return s, nil
+}
+
+// Encode returns the stored form.
+func (s *Shelf) Encode() *messages.Shelf {
+	stored := &messages.Shelf{Heard: map[string]*messages.Runs{}, Lost: map[string]*messages.Runs{}, NodesRound: s.NodesRound}
+	for _, e := range s.Entries {
+		state := uint32(e.Finest) | uint32(e.Held)<<4 | bit(e.Loose, looseBit) | bit(e.Cold, coldBit) | bit(e.SpansGone, spansGoneBit) | bit(e.Files, filesBit)
+		stored.Periods, stored.Touched = append(stored.Periods, uint32(e.Period)), append(stored.Touched, e.Touched)
+		stored.States = append(stored.States, state)
+	}
+	for feed, runs := range s.Heard {
+		stored.Heard[feed] = runs.Encode()
+	}
+	for feed, runs := range s.Lost {
+		stored.Lost[feed] = runs.Encode()
+	}
+	return stored
+}
+
+func bit(set bool, value uint32) uint32 {
+	if set {
+		return value
+	}
+	return 0
+}
+
+func (s *Shelf) find(p topology.Period) (int, bool) {
+	return slices.BinarySearchFunc(s.Entries, p, func(e Entry, p topology.Period) int { return cmp.Compare(e.Period, p) })
+}
+
+// Within returns the entries of the periods that a span touches. They may be changed in place.
+func (s *Shelf) Within(span topology.Span) []Entry {
+	if span.Empty() {
+		return nil
+	}
+	first, _ := s.find(span.From.Period())
+	end, _ := s.find((span.To - 1).Period() + 1)
+	return s.Entries[first:end]
+}
+
+// Touch notes that a period has new loose sheets, and reports whether that changed the shelf. The time is kept only
+// as finely as is needed, so that most rounds change nothing.
+func (s *Shelf) Touch(p topology.Period, now time.Time, precision time.Duration) bool {
+	i, found := s.find(p)
+	if !found {
+		s.Entries = slices.Insert(s.Entries, i, Entry{Period: p})
+	}
+	e := &s.Entries[i]
+	if e.Loose && now.Sub(time.Unix(e.Touched, 0)).Abs() < max(precision, time.Second) {
+		return false
+	}
+	*e = Entry{Period: p, Touched: now.Unix(), Finest: e.Finest, Files: e.Files, Loose: true}
+	return true
+}
+
+// Hear notes that a feed reported on a window, and reports whether that changed the shelf.
+func (s *Shelf) Hear(feed string, w topology.Window, lost bool) bool {
+	add := func(sets map[string]Runs) bool {
+		known := sets[feed].Has(w)
+		if !known {
+			sets[feed] = sets[feed].With(topology.Span{From: w, To: w + 1})
+		}
+		return !known
+	}
+	newlyLost := lost && add(s.Lost)
+	return add(s.Heard) || newlyLost
+}
+
+// Stored is the span outside which there are no blocks. Period 0, which holds what has no time, is never compacted.
+func (s *Shelf) Stored() topology.Span {
+	entries := s.Within(topology.Span{From: topology.WindowsPerPeriod, To: topology.LastWindow})
+	if len(entries) == 0 {
+		return topology.Span{}
+	}
+	return topology.Span{From: entries[0].Period.Span().From, To: entries[len(entries)-1].Period.Span().To}
+}
+
+// Loose counts the periods that are yet to be compacted.
+func (s *Shelf) Loose() (n int) {
+	for _, e := range s.Within(s.Stored()) {
+		if e.Loose {
+			n++
+		}
+	}
+	return n
+}
+
+// Cooling counts the periods that are old enough for the cold tier, and not yet wholly in it.
+func (s *Shelf) Cooling(after Age, now time.Time) (n int) {
+	for _, e := range s.Within(s.Stored()) {
+		if e.cooling(after, now) {
+			n++
+		}
+	}
+	return n
+}
+
+func (e *Entry) cooling(after Age, now time.Time) bool {
+	return !e.Cold && e.Finest == Windows && after.passed(e.Period.Span().To.Start(), now)
+}
+
+// Widen moves the ends of a span outwards to where the kept blocks end. It also returns the coarsest level that made it.
+func (s *Shelf) Widen(span topology.Span) (wider topology.Span, by Level) {
+	if span.Empty() {
+		return span, Windows
+	}
+	wider = span
+	for _, end := range [2]topology.Window{span.From, span.To - 1} {
+		level := s.FinestAt(end)
+		if bucket := level.Bucket(end); !span.Covers(bucket) {
+			wider, by = wider.Union(bucket), max(by, level)
+		}
+	}
+	return wider, by
+}
+
+// FinestAt is the finest level at which a window's traffic can be told from that around it.
+func (s *Shelf) FinestAt(w topology.Window) (finest Level) {
+	for _, e := range s.Within(Months.Bucket(w)) {
+		if e.Finest > finest && e.Finest.Unit(e.Period.Span().From) == e.Finest.Unit(w) {
+			finest = e.Finest
+		}
+	}
+	return finest
+}
+
+// RolledTo is the end of the last part of the span that is in blocks, or else its start.
+func (s *Shelf) RolledTo(span topology.Span) topology.Window {
+	for _, e := range slices.Backward(s.Within(span)) {
+		if !e.Loose || e.Finest > Windows {
+			return min(max(e.Period.Span().To, e.Finest.Bucket(e.Period.Span().From).To), span.To)
+		}
+	}
+	return span.From
+}
+
+// Lists names the lists that together hold the nodes of the periods that a span touches.
+func (s *Shelf) Lists(span topology.Span) (units []Unit) {
+	for _, piece := range Cover(Periods(span), s.Stored(), nil) {
+		units = append(units, piece.Unit)
+	}
+	for _, e := range s.Within(span) {
+		if unit := Hours.Unit(e.Period.Span().From); e.Loose && !slices.Contains(units, unit) {
+			units = append(units, unit)
+		}
+	}
+	return units
+}

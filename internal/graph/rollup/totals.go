@@ -1,0 +1,152 @@
+package rollup
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// The columns of packed totals, which docs/storage.md describes. Each is compressed alone, as their bytes have little in common.
+const (
+	callerStep = iota
+	calleeStep
+	witness
+	newTraits
+	leastPort
+	portRange
+	otherSpread
+	callerBytes
+	callerPackets
+	moreBytes
+	morePackets
+	columns
+)
+
+type totalsRow [columns]uint64
+
+// PackTotals returns the compacted form of encoded messages.Sums. It keeps every row, in another order.
+func PackTotals(totals []byte) ([]byte, error) {
+	sums := &messages.Sums{}
+	if err := sums.UnmarshalVTUnsafe(totals); err != nil {
+		return nil, err
+	}
+	sortEndpoints(sums)
+	order := indexes(len(sums.Callers))
+	slices.SortFunc(order, func(a, b int) int {
+		return cmp.Or(cmp.Compare(sums.Callers[a], sums.Callers[b]), cmp.Compare(sums.Callees[a], sums.Callees[b]), cmp.Compare(a, b))
+	})
+	var plain [columns][]byte
+	p := newPredictor(sums)
+	for _, i := range order {
+		for column, value := range p.encode(sums, i) {
+			plain[column] = binary.AppendUvarint(plain[column], value)
+		}
+	}
+	packed := &messages.PackedTotals{Rows: uint32(len(order))}
+	for _, column := range plain {
+		packed.Columns = append(packed.Columns, compress(column))
+	}
+	sums.Callers, sums.Callees, sums.Witness, sums.Traits, sums.OtherPorts, sums.Counts = nil, nil, nil, nil, nil, nil
+	packed.Shared = compress(cutPrefixes(sums.Endpoints))
+	rest, err := sums.MarshalVT()
+	if err != nil {
+		return nil, err
+	}
+	packed.Rest = compress(rest)
+	return proto.Marshal(packed)
+}
+
+// UnpackTotals undoes PackTotals.
+func UnpackTotals(stored []byte) ([]byte, error) {
+	packed, sums := &messages.PackedTotals{}, &messages.Sums{}
+	err := proto.Unmarshal(stored, packed)
+	rest, errRest := expand(packed.Rest)
+	shared, errShared := expand(packed.Shared)
+	if err = errors.Join(err, errRest, errShared, sums.UnmarshalVTUnsafe(rest)); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	if !restorePrefixes(sums.Endpoints, shared) || len(packed.Columns) != columns {
+		return nil, ErrDamaged
+	}
+	var plain [columns][]byte
+	for column := range plain {
+		if plain[column], err = expand(packed.Columns[column]); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
+		}
+	}
+	p := newPredictor(sums)
+	for range packed.Rows {
+		if row, ok := nextRow(&plain); !ok || !p.decode(sums, &row) {
+			return nil, ErrDamaged
+		}
+	}
+	return sums.MarshalVT()
+}
+
+func nextRow(plain *[columns][]byte) (row totalsRow, ok bool) {
+	for column := range plain {
+		var n int
+		if row[column], n = binary.Uvarint(plain[column]); n <= 0 {
+			return row, false
+		}
+		plain[column] = plain[column][n:]
+	}
+	return row, true
+}
+
+// predictor turns a row into its differences from what the rows before it suggest, and back.
+type predictor struct {
+	caller, callee uint64
+	// traits holds the last of each callee, which mostly has one port.
+	traits []uint32
+}
+
+func newPredictor(sums *messages.Sums) *predictor {
+	return &predictor{traits: make([]uint32, len(sums.Endpoints))}
+}
+
+func (p *predictor) encode(sums *messages.Sums, i int) (row totalsRow) {
+	caller, callee, ports, counts := uint64(sums.Callers[i]), uint64(sums.Callees[i]), sums.OtherPorts[i], sums.Counts[4*i:]
+	if caller != p.caller {
+		p.callee = 0
+	}
+	least, greatest := uint16(ports), uint16(ports>>16)
+	row = totalsRow{
+		callerStep: caller - p.caller, calleeStep: callee - p.callee, witness: uint64(sums.Witness[i]), newTraits: uint64(sums.Traits[i] ^ p.traits[callee]),
+		leastPort: uint64(least), portRange: uint64(greatest - least), otherSpread: ports>>32 ^ spreadOf(least, greatest),
+		callerBytes: counts[0], callerPackets: counts[1],
+		moreBytes: protowire.EncodeZigZag(int64(counts[2] - counts[0])), morePackets: protowire.EncodeZigZag(int64(counts[3] - counts[1])),
+	}
+	p.caller, p.callee, p.traits[callee] = caller, callee, sums.Traits[i]
+	return row
+}
+
+func (p *predictor) decode(sums *messages.Sums, row *totalsRow) bool {
+	if row[callerStep] != 0 {
+		p.callee = 0
+	}
+	p.caller, p.callee = p.caller+row[callerStep], p.callee+row[calleeStep]
+	if max(p.caller, p.callee) >= uint64(len(p.traits)) || row[witness] > uint64(len(sums.Witnesses)) {
+		return false
+	}
+	p.traits[p.callee] ^= uint32(row[newTraits])
+	least, greatest := uint16(row[leastPort]), uint16(row[leastPort]+row[portRange])
+	sums.Callers, sums.Callees = append(sums.Callers, uint32(p.caller)), append(sums.Callees, uint32(p.callee))
+	sums.Witness, sums.Traits = append(sums.Witness, uint32(row[witness])), append(sums.Traits, p.traits[p.callee])
+	sums.OtherPorts = append(sums.OtherPorts, uint64(least)|uint64(greatest)<<16|(row[otherSpread]^spreadOf(least, greatest))<<32)
+	sums.Counts = append(sums.Counts, row[callerBytes], row[callerPackets],
+		row[callerBytes]+uint64(protowire.DecodeZigZag(row[moreBytes])), row[callerPackets]+uint64(protowire.DecodeZigZag(row[morePackets])))
+	return true
+}
+
+func spreadOf(least, greatest uint16) uint64 {
+	return uint64(topology.OnePort(least, 0).Spread | topology.OnePort(greatest, 0).Spread)
+}

@@ -1,0 +1,148 @@
+package rollup
+
+import (
+	"slices"
+	"time"
+
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+)
+
+const (
+	// lateness is how long after its end a period still gets records in the ordinary way.
+	lateness = 20 * time.Minute
+	// Grace is how long a backfill can be looked at in full detail, however old it is.
+	Grace = Age(24 * time.Hour)
+)
+
+// Upkeep finds the work that is due on one layer.
+type Upkeep struct {
+	*Shelf
+	*Policy
+	Layer calls.Layer
+	Now   time.Time
+	// Waiting holds the windows whose sheets are out of date.
+	Waiting Runs
+}
+
+func (u *Upkeep) dated() []Entry { return u.Within(u.Stored()) }
+
+func (u *Upkeep) waits(e *Entry) bool { return len(u.Waiting.Within(e.Period.Span())) > 0 }
+
+// Settled lists the loose periods that are over and have been left alone. Busy holds the other loose ones, and all
+// that is not over yet.
+func (u *Upkeep) Settled() (due []topology.Period, busy Runs) {
+	open := topology.WindowAt(u.Now.Add(-lateness).Unix()).Period()
+	busy = Runs{topology.Period(0).Span()}.With(topology.Span{From: open.Span().From, To: topology.LastWindow + 1})
+	for _, e := range u.dated() {
+		switch {
+		case !e.Loose:
+		case u.CompactAfter > 0 && e.Period < open && !u.waits(&e) && u.Now.Sub(time.Unix(e.Touched, 0)) >= u.CompactAfter:
+			due = append(due, e.Period)
+		default:
+			busy = busy.With(e.Period.Span())
+		}
+	}
+	return due, busy
+}
+
+// aged reports whether a span is older than an age, is compacted, and has had its grace.
+func (u *Upkeep) aged(span topology.Span, age Age) bool {
+	return age.passed(span.To.Start(), u.Now) && len(u.Waiting.Within(span)) == 0 && !slices.ContainsFunc(u.Within(span), func(e Entry) bool {
+		return e.Loose || !min(age, Grace).passed(time.Unix(e.Touched, 0), u.Now)
+	})
+}
+
+// expiring is the span whose blocks of a level expire together, so that their parent has all its children or none.
+func expiring(level Level, p topology.Period) topology.Span {
+	return level.Unit(p.Span().From).parent().Span()
+}
+
+// Coarsen marks the levels that have expired, so that queries stop asking for them. It reports whether there were any.
+func (u *Upkeep) Coarsen() (changed bool) {
+	for level := range Months {
+		for _, e := range u.dated() {
+			if span := expiring(level, e.Period); e.Finest == level && u.aged(span, u.Retention.Keep[u.Layer][level]) {
+				marked := u.Within(span)
+				for i := range marked {
+					marked[i].Finest, changed = max(marked[i].Finest, level+1), true
+				}
+			}
+		}
+	}
+	return changed
+}
+
+// Expired returns a level, and a span in which its blocks are to be deleted. The span is empty if there is none.
+func (u *Upkeep) Expired() (Level, topology.Span) {
+	for level := range Level(Levels) {
+		var all topology.Span
+		for _, e := range u.dated() {
+			span := expiring(level, e.Period)
+			if e.Held == level && !all.Covers(span) && u.deletable(level, span) {
+				if !all.Empty() && len(u.Within(topology.Span{From: all.To, To: span.From})) > 0 {
+					break
+				}
+				all = all.Union(span)
+			}
+		}
+		if !all.Empty() && len(u.Waiting.Within(all)) == 0 {
+			return level, all
+		}
+	}
+	return Windows, topology.Span{}
+}
+
+func (u *Upkeep) deletable(level Level, span topology.Span) bool {
+	return u.aged(span, u.Retention.Keep[u.Layer][level]) && !slices.ContainsFunc(u.Within(span), func(e Entry) bool {
+		return e.Held < level || level < Months && e.Finest <= level || level == Months && e.Files || u.Layer == calls.Trace && !e.SpansGone
+	})
+}
+
+// Expire notes that a level's blocks in a span are gone.
+func (s *Shelf) Expire(level Level, span topology.Span) {
+	entries := s.Within(span)
+	for i := range entries {
+		entries[i].Held, entries[i].Cold = max(entries[i].Held, min(level+1, Months)), false
+	}
+	if level < Months {
+		return
+	}
+	s.Entries = slices.DeleteFunc(s.Entries, func(e Entry) bool { return span.Covers(e.Period.Span()) })
+	for _, sets := range []map[string]Runs{s.Heard, s.Lost} {
+		for feed, runs := range sets {
+			if sets[feed] = runs.Without(Runs{span}); len(sets[feed]) == 0 {
+				delete(sets, feed)
+			}
+		}
+	}
+}
+
+// SpansExpired returns the first period whose spans are to be deleted, or nil.
+func (u *Upkeep) SpansExpired() *Entry {
+	return u.first(func(e *Entry) bool {
+		return u.Layer == calls.Trace && !e.SpansGone && u.aged(e.Period.Span(), u.Retention.Spans)
+	})
+}
+
+// Cooled returns the first period that is to go to the cold tier, or nil.
+func (u *Upkeep) Cooled() *Entry {
+	return u.first(func(e *Entry) bool {
+		return e.cooling(u.ColdAfter, u.Now) && !e.Loose && !u.waits(e)
+	})
+}
+
+// Stranded returns the first period whose files in the cold tier are no longer referred to, or nil.
+func (u *Upkeep) Stranded() *Entry {
+	return u.first(func(e *Entry) bool { return e.Files && e.Held > Windows })
+}
+
+func (u *Upkeep) first(wanted func(*Entry) bool) *Entry {
+	entries := u.dated()
+	for i := range entries {
+		if wanted(&entries[i]) {
+			return &entries[i]
+		}
+	}
+	return nil
+}

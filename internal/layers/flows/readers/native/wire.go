@@ -1,0 +1,119 @@
+package native
+
+import (
+	"fmt"
+	"math"
+	"net/netip"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
+	"github.com/svcmap/svcmap/internal/layers/flows/readers/format"
+	"github.com/svcmap/svcmap/internal/layers/flows/readers/row"
+)
+
+// The field numbers of Flow in messages/flow.proto.
+const (
+	fieldTime protowire.Number = iota + 1
+	fieldSrc
+	fieldDst
+	fieldSrcPort
+	fieldDstPort
+	fieldProtocol
+	fieldBytes
+	fieldPackets
+	fieldObserver
+	fieldSeenAt
+	fieldOpener
+	fieldDenied
+	fieldNetwork
+	fieldSrcName
+	fieldDstName
+	fieldFarSrc
+	fieldFarDst
+	fieldLost
+	fieldCount
+)
+
+// wireFlow is the fields of one Flow by number, and the first fault found in them.
+type wireFlow struct {
+	numbers [fieldCount]uint64
+	texts   [fieldCount][]byte
+	fault   error
+}
+
+func decodeFlow(message []byte, out *format.Batch) error {
+	if len(message) > row.MaxSize {
+		return fmt.Errorf("the record is longer than %d KiB", row.MaxSize>>10)
+	}
+	var w wireFlow
+	if err := w.read(message); err != nil {
+		return fmt.Errorf("not a Flow message: %w", err)
+	}
+	if w.numbers[fieldLost] > 0 {
+		out.Skip(flow.Lost, row.Seconds(min(w.numbers[fieldTime], math.MaxInt64)))
+		return nil
+	}
+	record := out.Next()
+	record.Start = row.Seconds(w.number(fieldTime, "time", math.MaxInt64))
+	record.Src, record.Dst = w.address(fieldSrc, "src"), w.address(fieldDst, "dst")
+	record.SrcPort = uint16(w.number(fieldSrcPort, "src_port", math.MaxUint16))
+	record.DstPort = uint16(w.number(fieldDstPort, "dst_port", math.MaxUint16))
+	record.Protocol = uint8(w.number(fieldProtocol, "protocol", math.MaxUint8))
+	record.Bytes, record.Packets = w.number(fieldBytes, "bytes", row.MaxCount), w.number(fieldPackets, "packets", row.MaxCount)
+	record.Observer = format.Observer(w.texts[fieldObserver])
+	record.SeenAt = flow.End(w.number(fieldSeenAt, "seen_at", uint64(flow.Dst)))
+	record.Opener = flow.End(w.number(fieldOpener, "opener", uint64(flow.Dst)))
+	record.Denied = w.numbers[fieldDenied] != 0
+	record.Labels = out.Labels(w.texts[fieldNetwork], w.texts[fieldNetwork], w.texts[fieldSrcName], w.texts[fieldDstName])
+	format.SetFarEnds(record, w.optionalAddress(fieldFarSrc, "far_src"), w.optionalAddress(fieldFarDst, "far_dst"))
+	if w.fault == nil {
+		out.Keep()
+	}
+	return w.fault
+}
+
+// read passes over fields that it does not know, as protobuf requires.
+func (w *wireFlow) read(message []byte) error {
+	for len(message) > 0 {
+		field, kind, size := protowire.ConsumeTag(message)
+		if size < 0 {
+			return protowire.ParseError(size)
+		}
+		switch message = message[size:]; {
+		case field < fieldCount && kind == protowire.VarintType:
+			w.numbers[field], size = protowire.ConsumeVarint(message)
+		case field < fieldCount && kind == protowire.BytesType:
+			w.texts[field], size = protowire.ConsumeBytes(message)
+		default:
+			size = protowire.ConsumeFieldValue(field, kind, message)
+		}
+		if size < 0 {
+			return protowire.ParseError(size)
+		}
+		message = message[size:]
+	}
+	return nil
+}
+
+func (w *wireFlow) number(field protowire.Number, name string, limit uint64) uint64 {
+	if w.numbers[field] > limit && w.fault == nil {
+		w.fault = fmt.Errorf("%s is %d: want at most %d", name, w.numbers[field], limit)
+	}
+	return w.numbers[field]
+}
+
+func (w *wireFlow) address(field protowire.Number, name string) netip.Addr {
+	address, ok := netip.AddrFromSlice(w.texts[field])
+	if !ok && w.fault == nil {
+		w.fault = fmt.Errorf("%s is %s: want an IP address of 4 or 16 bytes", name, row.Quote(w.texts[field]))
+	}
+	return address.Unmap()
+}
+
+func (w *wireFlow) optionalAddress(field protowire.Number, name string) netip.Addr {
+	if len(w.texts[field]) == 0 {
+		return netip.Addr{}
+	}
+	return w.address(field, name)
+}

@@ -1,0 +1,109 @@
+package summing
+
+import (
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
+)
+
+// The indexes of a record's ends.
+const (
+	sender   = 0
+	receiver = 1
+)
+
+// A TCP packet of up to this many bytes may be nothing but headers.
+const headerBytes = 80
+
+// subject is the record being described, and what has been decided of it.
+type subject struct {
+	*flow.Record
+	window    *window
+	addresses [2]*address
+	holders   [2]uint32
+	// caller is the index of the end that called, or is presumed to have.
+	caller int
+	// nameless is set if an end, or the gateway between them, is a private address with no name.
+	nameless bool
+}
+
+// describe fills in the row that a record adds to.
+func (s *Summer) describe(row *topology.Row, r *subject) {
+	from, to := s.book.holder(r.addresses[sender], r.Record, flow.Src), s.book.holder(r.addresses[receiver], r.Record, flow.Dst)
+	fromTraits, toTraits := &s.book.traits[from], &s.book.traits[to]
+	if fromTraits.shared || toTraits.shared {
+		from, to = s.book.onPort(from, r.Src, r.SrcPort, r.Start), s.book.onPort(to, r.Dst, r.DstPort, r.Start)
+		fromTraits, toTraits = &s.book.traits[from], &s.book.traits[to]
+	}
+	if fromTraits.kind == topology.Internet && toTraits.kind == topology.Internet {
+		// One of them is the user's own, as with IPv6, and the record does not say which.
+		from, to = s.book.inside(r.Src), s.book.inside(r.Dst)
+	}
+	r.holders[sender], r.holders[receiver], r.nameless = from, to, fromTraits.nameless || toTraits.nameless
+
+	caller, basis := index(r.SrcPort < r.DstPort), topology.ByLowerPort
+	if r.Opener != flow.Unknown || r.Denied || r.SrcPort == r.DstPort || fromTraits.declares || toTraits.declares ||
+		s.book.traits[r.holders[caller]].listens {
+		caller, basis = s.overrule(r, caller)
+	}
+	caller &= 1
+	r.caller = caller
+	ports := [2]uint16{r.SrcPort, r.DstPort}
+	signs := topology.CallerSent << caller
+	if r.Bytes-1 >= headerBytes*r.Packets || r.Protocol != flow.TCP { // a record with no counts may hold anything
+		signs |= topology.Payload
+	}
+	row.Caller, row.Callee, row.Port, row.Basis = r.holders[caller], r.holders[caller^1], ports[caller^1], basis
+	row.PortUse, row.Witness, row.Ends = topology.OnePort(ports[caller], signs), r.window.atEnds, topology.Ends{}
+	if r.Denied {
+		s.describeDenied(row, r)
+		return
+	}
+	if basis == topology.ByFirstSender {
+		row.PortUse = topology.OnePort(topology.SecondOf(r.Start), signs)
+	}
+	row.Ends[s.witness(row, r)&1] = topology.Counts{Bytes: r.Bytes, Packets: r.Packets}
+}
+
+func (s *Summer) describeDenied(row *topology.Row, r *subject) {
+	row.Basis = topology.Blocked
+	end := topology.AtCallee
+	if s.book.traits[row.Caller].kind == topology.Internet {
+		// Scans would otherwise cost a row for each record.
+		row.Caller, row.Port = s.book.number(topology.WholeInternet), 0
+	} else {
+		end = s.witness(row, r)
+	}
+	row.Ends[end].Packets = 1
+}
+
+// overrule looks for better evidence of who called than the lower port, by which the presumed end did.
+func (s *Summer) overrule(r *subject, presumed int) (caller int, basis topology.Basis) {
+	if r.Opener != flow.Unknown {
+		return int(r.Opener - flow.Src), topology.ByRecord
+	}
+	fromListener := s.book.declaresPort(r.holders[sender], r.SrcPort)
+	switch toListener := s.book.declaresPort(r.holders[receiver], r.DstPort); {
+	case fromListener != toListener:
+		return index(fromListener), topology.ByDeclaredPort
+	case r.SrcPort == r.DstPort || r.Denied && !looksLikeReply(r.Record, s.book.traits[r.holders[sender]].kind):
+		return sender, topology.ByFirstSender
+	case min(r.SrcPort, r.DstPort) >= topology.FirstUnprivilegedPort && !r.Denied &&
+		s.listeners.settles(socket(r.holders[presumed], max(r.SrcPort, r.DstPort), r.window),
+			socket(r.holders[presumed^1], min(r.SrcPort, r.DstPort), r.window)):
+		return presumed ^ 1, topology.ByRepeatedPort
+	}
+	return presumed, topology.ByLowerPort
+}
+
+// looksLikeReply reports whether a denied record is the answer to a call, which a stateless filter can block.
+func looksLikeReply(r *flow.Record, from topology.Kind) bool {
+	return from != topology.Internet && r.SrcPort < r.DstPort && r.SrcPort < topology.FirstEphemeralPort &&
+		(r.SrcPort < topology.FirstUnprivilegedPort || r.DstPort >= topology.FirstEphemeralPort)
+}
+
+func index(second bool) int {
+	if second {
+		return 1
+	}
+	return 0
+}

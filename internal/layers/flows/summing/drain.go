@@ -1,0 +1,95 @@
+package summing
+
+import (
+	"slices"
+
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// Part is the sums of one shard of one window.
+type Part struct {
+	Window topology.Window
+	Shard  int
+	Sums   *messages.Sums
+}
+
+// Drain gives each part of the sums to the function, which must not keep it, and forgets them.
+// The Summer tells what it learned only once, so it must not be used again unless these parts are stored.
+func (s *Summer) Drain(shards int, take func(Part)) {
+	s.table.Flush()
+	s.placeOpenRows()
+	s.listRows()
+	for _, w := range s.windows {
+		for shard, encoder := range s.encode(w, shards) {
+			if encoder != nil {
+				take(Part{Window: w.number, Shard: shard, Sums: encoder.Sums})
+				topology.Recycle(encoder.Sums)
+			}
+		}
+	}
+	s.table.Reset(0)
+	s.namings, s.witnesses = cache[uint32]{}, cache[uint32]{}
+	clear(s.windows)
+	clear(s.recent[:])
+	clear(s.windowOf)
+	s.windowOf, s.dictionary.Witnesses.Values = s.windowOf[:1], s.dictionary.Witnesses.Values[:1]
+}
+
+// encode splits a window's rows into shards, by caller. A shard with nothing in it is nil.
+func (s *Summer) encode(w *window, shards int) []*topology.SumsEncoder {
+	encoders := make([]*topology.SumsEncoder, shards)
+	encoder := func(shard int) *topology.SumsEncoder {
+		if encoders[shard] == nil {
+			encoders[shard] = topology.NewSumsEncoder(s.dictionary, len(w.rows)/shards)
+		}
+		return encoders[shard]
+	}
+	// Copied first, so that the cache misses overlap.
+	var copied [64]topology.Row
+	for some := range slices.Chunk(w.rows, len(copied)) {
+		for n, i := range some {
+			copied[n] = s.table.Rows[i]
+		}
+		for n := range some {
+			row, shard := &copied[n], 0
+			if shards > 1 {
+				shard = topology.Partition(s.dictionary.Endpoints.Values[row.Caller].Node(), shards)
+			}
+			encoder(shard).Add(row, row.Witness*uint32(index(row.Witness != w.atEnds)))
+		}
+	}
+	for _, holding := range w.holdings {
+		encoder(int(holding.Observer >> 1 % uint64(shards))).AddHolding(holding)
+	}
+	for _, naming := range w.namings {
+		encoder(int(naming.Address[len(naming.Address)-1]) % shards).AddNaming(naming)
+	}
+	encoder(0).Sums.Feeds = map[string]*messages.Coverage{s.rules.Feed: {Heard: w.heard, Lost: w.lost}}
+	return encoders
+}
+
+// placeOpenRows moves to its end the traffic of observers that have since been placed. A row may then have the key of
+// another, and is left for the merge to add to it.
+func (s *Summer) placeOpenRows() {
+	for i := range s.table.Rows {
+		row := &s.table.Rows[i]
+		if w := s.windowOf[row.Witness]; row.Witness != w.atEnds {
+			if end := s.end(&s.dictionary.Witnesses.Values[row.Witness], w); end >= 0 {
+				var placed topology.Ends
+				placed[end] = row.Ends[topology.AtCaller]
+				row.Witness, row.Ends = w.atEnds, placed
+			}
+		}
+	}
+}
+
+func (s *Summer) listRows() {
+	for i := range s.table.Rows {
+		w := s.windowOf[s.table.Rows[i].Witness]
+		if w.rows == nil {
+			w.rows = make([]uint32, 0, len(s.table.Rows)/len(s.windows))
+		}
+		w.rows = append(w.rows, uint32(i))
+	}
+}

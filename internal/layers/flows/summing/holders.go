@@ -1,0 +1,147 @@
+package summing
+
+import (
+	"math"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/inventory"
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
+)
+
+// holder returns who held one end's address when the flow started.
+func (b *addressBook) holder(a *address, r *flow.Record, end flow.End) uint32 {
+	if t := &b.tenures.Values[a.tenure()]; uint64(r.Start-int64(t.from)) < uint64(t.span) {
+		return t.holder
+	}
+	return b.lookUp(a, r, end)
+}
+
+func (b *addressBook) lookUp(a *address, r *flow.Record, end flow.End) uint32 {
+	var network, name string
+	addr := r.Src
+	if end == flow.Dst {
+		addr = r.Dst
+	}
+	switch {
+	case r.Labels == nil:
+		network = b.inventory.NetworkOf(r.Observer)
+	case end == flow.Src:
+		network, name = r.Labels.SrcNetwork, r.Labels.SrcName
+	default:
+		network, name = r.Labels.DstNetwork, r.Labels.DstName
+	}
+	found, from, until := b.inventory.Lookup(addr, network, r.Start)
+	t := tenure{from: clip(from), span: clip(until) - clip(from)}
+	known := len(b.traits)
+	if found != nil {
+		t.holder = b.declared(found)
+	} else {
+		endpoint := undeclared(addr, name, network)
+		t.holder, t.carried = b.number(endpoint), endpoint.Kind() == topology.Service
+		b.traits[t.holder].nameless = endpoint.Kind() == topology.Address
+	}
+	if int(t.holder) >= known { // so the tenure is new too
+		*a = address(b.tenures.Append(t))
+	} else {
+		*a = address(b.tenures.ID(t))
+	}
+	return t.holder
+}
+
+func undeclared(addr netip.Addr, name, network string) topology.Endpoint {
+	kind := topology.Address
+	switch public := isPublic(addr); {
+	case name != "" && public:
+		kind, network = topology.External, ""
+	case name != "":
+		kind = topology.Service
+	case public:
+		kind, network = topology.Internet, ""
+	}
+	if name == "" {
+		name = addr.String()
+	}
+	return topology.NewEndpoint(kind, plain(name), "", plain(network))
+}
+
+func (b *addressBook) declared(h *inventory.Holder) uint32 {
+	id, known := b.named[h]
+	if !known {
+		id = b.number(topology.NewEndpoint(h.Kind, h.Service, h.Zone, h.Network))
+		if b.named[h] = id; len(h.Ports) > 0 {
+			b.ports = append(b.ports, make([][]uint16, max(int(id)+1-len(b.ports), 0))...)
+			b.ports[id], b.traits[id].declares = h.Ports, true
+		}
+		if h.Shared {
+			b.machines[id], b.traits[id].shared = h, true
+		}
+	}
+	return id
+}
+
+// onPort returns who held one port of an address, such as a pod on its machine's network.
+func (b *addressBook) onPort(holder uint32, addr netip.Addr, port uint16, start int64) uint32 {
+	if b.traits[holder].shared {
+		if guest := b.inventory.LookupPort(b.machines[holder], addr, port, start); guest != nil {
+			return b.declared(guest)
+		}
+	}
+	return holder
+}
+
+func (b *addressBook) number(endpoint topology.Endpoint) uint32 {
+	id := b.endpoints.ID(endpoint)
+	if int(id) == len(b.traits) {
+		b.traits = append(topology.Roomy(b.traits), traits{kind: endpoint.Kind()})
+		b.names = append(topology.Roomy(b.names), xxh3.HashString(endpoint.Name()))
+	}
+	return id
+}
+
+func (b *addressBook) declaresPort(holder uint32, port uint16) bool {
+	return b.traits[holder].declares && slices.Contains(b.ports[holder], port)
+}
+
+// held hashes an address with the node that held the whole of it.
+func (b *addressBook) held(addr netip.Addr, a *address) uint64 {
+	return topology.HeldAddress(topology.HashAddress(addr, 0), b.names[b.tenures.Values[a.tenure()].holder])
+}
+
+// inside returns the holder of a public address that is known to be no stranger's.
+func (b *addressBook) inside(addr netip.Addr) uint32 {
+	return b.number(topology.NewEndpoint(topology.Address, addr.String(), "", ""))
+}
+
+func clip(seconds int64) uint32 { return uint32(min(max(seconds, 0), math.MaxUint32)) }
+
+// plain makes text from a record fit for an endpoint.
+func plain(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\ufffd"), "\x00", "\ufffd")
+}
+
+// Clouds and Kubernetes use these ranges inside networks, though they are not among the private ones.
+var internalRanges = []netip.Prefix{
+	netip.MustParsePrefix("100.64.0.0/10"), netip.MustParsePrefix("198.18.0.0/15"), netip.MustParsePrefix("240.0.0.0/4"),
+}
+
+func isPublic(addr netip.Addr) bool {
+	for _, prefix := range internalRanges {
+		if prefix.Contains(addr) {
+			return false
+		}
+	}
+	return addr.IsGlobalUnicast() && !addr.IsPrivate()
+}
+
+// networksOnly leaves out the names, which are those of the far ends and not of whoever stands in for them.
+func networksOnly(labels *flow.Labels) *flow.Labels {
+	if labels == nil || labels.SrcName == "" && labels.DstName == "" {
+		return labels
+	}
+	return &flow.Labels{SrcNetwork: labels.SrcNetwork, DstNetwork: labels.DstNetwork}
+}

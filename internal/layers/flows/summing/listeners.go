@@ -1,0 +1,80 @@
+package summing
+
+import (
+	"slices"
+
+	"github.com/svcmap/svcmap/internal/graph/topology"
+)
+
+// A port that has been the higher one with this many different ports listens. Each connection to it would otherwise
+// cost a row. The verdict needs far fewer to say the same, so it does not matter when a source finds out.
+const provingPorts = 24
+
+const (
+	suspectSlots = 1 << 14
+	lowerBits    = 1 << 21
+)
+
+// listeners spots ports that listen though their callers' ports are lower. It learns anew in each period.
+type listeners struct {
+	// Each slot holds a vote, which only a port that recurs more often than all others there together can win.
+	suspects []suspect
+	ports    map[uint64][]uint16
+	proven   map[uint64]struct{}
+	// lower has a bit, by hash, for each socket that has been the lower one of a row, and so may listen too.
+	lower    []uint64
+	lowerSet int
+}
+
+// suspect is small, because each new row looks at one. Its further ports are kept apart.
+type suspect struct {
+	tag          uint32
+	first, count uint16
+}
+
+func socket(endpoint uint32, port uint16, w *window) uint64 {
+	return topology.Mix(uint64(endpoint)<<16|uint64(port), uint64(w.period))
+}
+
+// settles reports whether the higher socket is known to listen, and nothing suggests that the lower one does.
+func (l *listeners) settles(higher, lower uint64) bool {
+	if _, proven := l.proven[higher]; !proven {
+		return false
+	}
+	return l.lower[lower%lowerBits/64]&(1<<(lower%64)) == 0
+}
+
+func (l *listeners) noteLower(socket uint64) {
+	if l.lower == nil || l.lowerSet > lowerBits/8 { // a full filter would settle nothing
+		*l = listeners{
+			suspects: make([]suspect, suspectSlots), ports: map[uint64][]uint16{},
+			proven: map[uint64]struct{}{}, lower: make([]uint64, lowerBits/64),
+		}
+	}
+	word, bit := &l.lower[socket%lowerBits/64], uint64(1)<<(socket%64)
+	*word, l.lowerSet = *word|bit, l.lowerSet+index(*word&bit == 0)
+}
+
+// proves takes the first record of a row, and reports whether that proved its higher port to listen.
+func (l *listeners) proves(row *topology.Row, w *window) bool {
+	if row.Basis != topology.ByLowerPort || row.Port < topology.FirstUnprivilegedPort || row.Signs&topology.Payload == 0 {
+		return false
+	}
+	l.noteLower(socket(row.Callee, row.Port, w))
+	higher := socket(row.Caller, row.Least, w)
+	slot := higher % suspectSlots
+	switch s, tag := &l.suspects[slot], uint32(higher>>32); {
+	case s.tag != tag && s.count > 1:
+		s.count--
+	case s.tag != tag || s.count == 0:
+		*s = suspect{tag: tag, first: row.Port, count: 1}
+	case s.first == row.Port || slices.Contains(l.ports[slot][:s.count-1], row.Port):
+	case s.count+1 < provingPorts:
+		l.ports[slot] = append(l.ports[slot][:s.count-1], row.Port)
+		s.count++
+	default:
+		l.proven[higher], *s = struct{}{}, suspect{}
+		return true
+	}
+	return false
+}

@@ -1,0 +1,35 @@
+package summing
+
+import (
+	"net/netip"
+
+	"github.com/svcmap/svcmap/internal/graph/topology"
+)
+
+// stamp keeps when a record with a nameless address started, so that the address can be judged later.
+//
+// Slots multiply rows. With no inventory and no names nearly all rows are nameless and will stay so, and they get none.
+func (s *Summer) stamp(row *topology.Row, r *subject) {
+	row.Times = topology.OneTime(r.Start)
+	if len(s.book.inventory.Services()) > 0 || r.Labels != nil && len(r.Labels.SrcName)+len(r.Labels.DstName) > 0 {
+		row.Slot = uint8(1 + topology.SecondOf(r.Start)/topology.SlotSeconds)
+	}
+}
+
+// noteNames keeps the names that a record gives to private addresses, for the records that lack them.
+func (s *Summer) noteNames(r *subject, keys []uint64) {
+	for end, addr := range [2]netip.Addr{sender: r.Src, receiver: r.Dst} {
+		t := &s.book.tenures.Values[r.addresses[end].tenure()]
+		if !t.carried {
+			continue
+		}
+		w := r.window
+		s.namings.reserve(1)
+		place := s.namings.at(topology.Mix(keys[end], uint64(w.number)) | 1)
+		if *place == 0 {
+			w.namings = append(w.namings, topology.Naming{Address: addr.As16(), Holder: t.holder})
+			*place = uint32(len(w.namings))
+		}
+		w.namings[*place-1].Times.Merge(topology.OneTime(r.Start))
+	}
+}

@@ -1,0 +1,192 @@
+// Package summing turns flow records into sums where they are read, with no allocation for each record.
+// It decides what one record and the inventory settle, and keeps the rest in a form that merges.
+package summing
+
+import (
+	"math"
+
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/inventory"
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
+)
+
+// Rules says which records a Summer takes.
+type Rules struct {
+	// Feed names where the records come from, for the gaps in collection.
+	Feed string
+	// NeedTime skips records that carry no time.
+	NeedTime bool
+	// Earliest and Latest bound the starts, in Unix seconds, that are neither too old nor in the future. Zero means any.
+	Earliest, Latest int64
+	// Bulk says that a large sum is likely to grow to FullRows.
+	Bulk bool
+}
+
+// Summer is a flow.Sink. What it has learned of interfaces and ports outlives a Drain, and only saves work.
+type Summer struct {
+	rules     Rules
+	Tally     Tally
+	book      *addressBook
+	observers cache[observer]
+	listeners listeners
+	// namings holds, for an address with a name in a window, one more than its place in the window's namings.
+	namings cache[uint32]
+	// witnesses holds the numbers of the witnesses of each window.
+	witnesses cache[uint32]
+	// earliest is the first start that the rules allow.
+	earliest int64
+
+	// All windows share one table. A row's witness number tells its window too, through windowOf.
+	table      topology.Feeder
+	dictionary *topology.Dictionary
+	windowOf   []*window
+	windows    map[topology.Window]*window
+	// recent spares the map for the windows in use.
+	recent [64]*window
+
+	// keys is scratch space for one batch of records.
+	keys []uint64
+}
+
+type window struct {
+	number topology.Window
+	period topology.Period
+	// atEnds is the witness number of rows logged at a known end.
+	atEnds uint32
+	// heard and lost are as in messages.Coverage.
+	heard, lost uint64
+	holdings    []topology.Holding
+	namings     []topology.Naming
+	rows        []uint32
+}
+
+// addressLead is how many records ahead the addresses are fetched.
+const addressLead = 8
+
+// FullRows is the size at which sums that can be cut should be drained.
+const FullRows = 640_000
+
+// New returns a Summer that has learned nothing.
+func New(inv *inventory.Inventory) *Summer {
+	dictionary := &topology.Dictionary{}
+	s := &Summer{
+		book: newAddressBook(inv, &dictionary.Endpoints), dictionary: dictionary, table: topology.Feeder{Table: topology.NewTable(0)},
+		windows: map[topology.Window]*window{},
+	}
+	s.addWitness(nil, topology.Witness{})
+	return s
+}
+
+// Follow sets the rules for the records to come. The feed may change only after a Drain.
+func (s *Summer) Follow(rules Rules) {
+	if rules.Latest == 0 {
+		rules.Latest = math.MaxInt64
+	}
+	if s.rules, s.earliest = rules, rules.Earliest; rules.Earliest <= 0 {
+		if s.earliest = math.MinInt64; rules.NeedTime {
+			s.earliest = 1
+		}
+	}
+}
+
+// Use sets the inventory for the records to come. A live one changes every second, so the rest that was learned stays.
+func (s *Summer) Use(inv *inventory.Inventory) {
+	if inv != s.book.inventory {
+		s.book.use(inv)
+	}
+}
+
+// Accept adds records to the sums. It asks for memory some records before it needs it.
+func (s *Summer) Accept(records []flow.Record) {
+	s.keys = s.book.prepare(s.keys, records)
+	known := len(s.table.Rows)
+	if s.rules.Bulk && known > FullRows/32 {
+		// One step to the full size, whose pages cost nothing until they are used, leaves no garbage behind.
+		s.table.Reserve(FullRows + FullRows/64)
+	}
+	var r subject
+	for i := range records {
+		if ahead := 2 * (i + addressLead); ahead < len(s.keys) {
+			s.book.fetch(s.keys[ahead], s.keys[ahead+1])
+			if next := &records[i+addressLead]; next.Logger == flow.Router {
+				s.fetchRouter(next)
+			}
+		}
+		if r.Record = &records[i]; r.Start > s.rules.Latest || r.Start < s.earliest {
+			s.skipUntimely(r.Start)
+			continue
+		}
+		r.window = s.window(r.Start)
+		r.window.heard++
+		r.addresses[sender], r.addresses[receiver] = s.book.at(s.keys[2*i]), s.book.at(s.keys[2*i+1])
+		row := s.table.Next()
+		s.describe(row, &r)
+		if row.Slot, row.Times = 0, (topology.Times{}); r.nameless {
+			s.stamp(row, &r)
+		}
+		if r.Labels != nil {
+			s.noteNames(&r, s.keys[2*i:])
+		}
+		s.table.Push()
+		s.Tally.Accepted++
+	}
+	for i := known; i < len(s.table.Rows); i++ {
+		if row := &s.table.Rows[i]; s.listeners.proves(row, s.windowOf[row.Witness]) {
+			s.book.traits[row.Caller].listens = true
+		}
+	}
+}
+
+func (s *Summer) skipUntimely(start int64) {
+	switch {
+	case start > s.rules.Latest:
+		s.Tally.Skip(flow.Skip{Reason: flow.Future})
+	case start <= 0:
+		s.Tally.Skip(flow.Skip{Reason: flow.NoTime})
+	default:
+		s.Tally.Skip(flow.Skip{Reason: flow.TooOld})
+	}
+}
+
+// Skip accounts for a record that a reader did not accept.
+func (s *Summer) Skip(skip flow.Skip) {
+	s.Tally.Skip(skip)
+	if skip.Start <= 0 || skip.Start < s.earliest || skip.Start > s.rules.Latest {
+		return
+	}
+	switch skip.Reason {
+	case flow.NoData:
+		s.window(skip.Start).heard++
+	case flow.Lost:
+		s.window(skip.Start).lost++
+	}
+}
+
+func (s *Summer) window(start int64) *window {
+	number := topology.WindowAt(start)
+	recent := &s.recent[number%topology.Window(len(s.recent))]
+	if *recent != nil && (*recent).number == number {
+		return *recent
+	}
+	if *recent = s.windows[number]; *recent == nil {
+		*recent = &window{number: number, period: number.Period()}
+		(*recent).atEnds, s.windows[number] = s.addWitness(*recent, topology.Witness{}), *recent
+	}
+	return *recent
+}
+
+func (s *Summer) addWitness(w *window, witness topology.Witness) uint32 {
+	s.windowOf = append(topology.Roomy(s.windowOf), w)
+	return s.dictionary.Witnesses.Append(witness)
+}
+
+// Rows is about how many rows the Summer holds; a window costs as much as a few.
+func (s *Summer) Rows() int { return len(s.table.Rows) + s.namings.used/2 + 8*len(s.windows) }
+
+// maxLearned bounds the addresses and interfaces that a Summer remembers.
+const maxLearned = 1 << 20
+
+// Worn reports whether the Summer has learned so much that a new one should take its place.
+func (s *Summer) Worn() bool {
+	return max(s.book.used, len(s.book.traits), s.observers.used) > maxLearned || cap(s.table.Rows) > 2*FullRows
+}

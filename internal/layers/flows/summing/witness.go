@@ -1,0 +1,83 @@
+package summing
+
+import (
+	"net/netip"
+
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
+)
+
+// witness sets who logged the row, and returns the end of the row that the traffic stands at.
+func (s *Summer) witness(row *topology.Row, r *subject) int {
+	if r.Logger == flow.Router {
+		row.Witness = s.witnessNumber(r.window, routerWitness(r.Record))
+		return sender ^ r.caller
+	}
+	if r.SrcRelay.IsValid() || r.DstRelay.IsValid() || r.Logger == flow.Transit {
+		witness, at := s.relayed(r)
+		row.Witness = s.witnessNumber(r.window, witness)
+		return at ^ r.caller
+	}
+	if r.Observer == 0 {
+		if r.SeenAt == flow.Unknown {
+			return topology.AtCaller
+		}
+		return int(r.SeenAt-flow.Src) ^ r.caller
+	}
+	// An interface has an address of each family.
+	observer := r.Observer + 2*uint64(index(!r.Src.Is4()))
+	owner := inPeriod(observer, r.window)
+	at := index(r.addresses[receiver].ownedBy(owner))
+	if r.SeenAt != flow.Unknown {
+		at = int(r.SeenAt - flow.Src)
+	}
+	if !r.addresses[at&1].ownedBy(owner) {
+		var open uint32
+		if at, open = s.place(r, observer); open != 0 {
+			row.Witness = open
+			return topology.AtCaller
+		}
+		r.addresses[at].setOwner(owner)
+	}
+	return at ^ r.caller
+}
+
+// relayed describes an observer that holds neither far end's address, and returns the end that it stands in for.
+func (s *Summer) relayed(r *subject) (witness topology.Witness, at int) {
+	at = r.caller
+	if r.SeenAt != flow.Unknown {
+		at = int(r.SeenAt - flow.Src)
+	}
+	if r.Logger == flow.Transit {
+		return topology.Witness{Vantage: topology.AtTransit}, at
+	}
+	relays := [2]netip.Addr{r.SrcRelay, r.DstRelay}
+	for _, end := range [2]int{r.caller ^ 1, r.caller} {
+		if via, isGateway := s.gateway(r, relays[end], end); isGateway {
+			return topology.Witness{Vantage: topology.AtGateway, Via: via}, end
+		}
+	}
+	if relays[sender].IsValid() != relays[receiver].IsValid() {
+		at = index(relays[receiver].IsValid())
+	}
+	if r.Logger == flow.Host {
+		return topology.Witness{}, at
+	}
+	return topology.Witness{Vantage: topology.AtRelay}, at
+}
+
+// gateway reports whether the address logged in place of a far end is an intermediary's: a declared one, or an unnamed
+// private one that stands in for a callee outside.
+func (s *Summer) gateway(r *subject, relay netip.Addr, end int) (topology.Endpoint, bool) {
+	if !relay.IsValid() {
+		return "", false
+	}
+	standIn := flow.Record{Src: relay, Dst: relay, Labels: networksOnly(r.Labels), Start: r.Start, Observer: r.Observer}
+	side := flow.Src + flow.End(end)
+	held := s.book.holder(s.book.at(topology.HashAddress(relay, s.book.setting(&standIn, side))|1), &standIn, side)
+	via, far := s.dictionary.Endpoints.Values[held], s.book.traits[r.holders[end]].kind
+	outside := far == topology.Internet || far == topology.External
+	suspect := outside && (end != r.caller || r.SrcPort == r.DstPort) && r.Logger != flow.Host && via.Kind() == topology.Address
+	r.nameless = r.nameless || suspect
+	return via, via.Kind().Intermediary() || suspect
+}

@@ -1,0 +1,125 @@
+// Package counters counts calls from a set of samples. The result depends only on that set: not on the order in which
+// samples come, nor on how often. It has no I/O, clock or goroutine.
+package counters
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/ipc"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// Lookback is how many windows before its own a sample's predecessor may lie. After a longer gap it is a baseline.
+const Lookback = 3
+
+var errDamaged = errors.New("a block of samples is damaged")
+
+// Book holds the samples of some windows of one shard.
+type Book struct {
+	// whole says that the book holds all the samples that there will be.
+	whole    bool
+	families map[uint64]*family
+	targets  map[uint64]*target
+	pages    map[topology.Window]*page
+	// counted lists the windows of a whole book whose calls may have been published. Only they can be out of date.
+	counted []topology.Window
+}
+
+// page is one window.
+type page struct {
+	edges map[calls.Key]*edge
+	// edgeOf holds the families that have samples here.
+	edgeOf  map[*family]*edge
+	targets map[*target]bool
+}
+
+// edge is the families that add up to one key in one window.
+type edge struct {
+	members []member
+	// stats is nil when it must be counted again.
+	stats *calls.Stats
+}
+
+// New returns an empty book. A whole book is for a run over files: it bridges any gap, and a target that was scraped
+// only once gives its totals.
+func New(whole bool) *Book {
+	return &Book{whole: whole, families: map[uint64]*family{}, targets: map[uint64]*target{}, pages: map[topology.Window]*page{}}
+}
+
+// Reach is the windows that a sample in this one can affect, and those that their counts rest on.
+func (b *Book) Reach(w topology.Window) topology.Span {
+	if b.whole {
+		return topology.Span{To: topology.LastWindow + 1}
+	}
+	return topology.Span{From: max(w, Lookback) - Lookback, To: w + Lookback + 1}
+}
+
+// Add takes blocks of one window. What was new in them is appended to fresh, if that is given, in a form that Add
+// reads after the window's earlier blocks: it describes only the families that the window lacked.
+func (b *Book) Add(w topology.Window, fresh *messages.Samples, blocks ...*messages.Samples) error {
+	if b.pages[w] == nil {
+		b.pages[w] = &page{edges: map[calls.Key]*edge{}, edgeOf: map[*family]*edge{}, targets: map[*target]bool{}}
+	}
+	if fresh == nil {
+		b.noteCounted(w) // it comes from the store
+	} else {
+		reserve(fresh, blocks)
+	}
+	entry := &entry{Book: b, page: b.pages[w], fresh: fresh}
+	for _, block := range blocks {
+		if !sound(block) {
+			return errDamaged
+		}
+		if err := entry.add(block); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// reserve makes room for all of the blocks, since nearly all that comes is new.
+func reserve(fresh *messages.Samples, blocks []*messages.Samples) {
+	var families, n int
+	for _, block := range blocks {
+		families, n = families+len(block.Ids), n+len(block.Times)
+	}
+	fresh.Ids, fresh.Families = slices.Grow(fresh.Ids, families), slices.Grow(fresh.Families, families)
+	fresh.Family, fresh.Bounds = slices.Grow(fresh.Family, n), slices.Grow(fresh.Bounds, n)
+	fresh.Times, fresh.Values = slices.Grow(fresh.Times, n), slices.Grow(fresh.Values, n)
+}
+
+func sound(block *messages.Samples) bool {
+	n := len(block.Family)
+	return len(block.Bounds) == n && len(block.Times) == n && len(block.Values) == n && len(block.Targets) == len(block.Scraped) &&
+		len(block.Ids) == len(block.Families) && (n == 0 || int(slices.Max(block.Family)) < len(block.Families))
+}
+
+func (b *Book) target(id uint64) *target {
+	if b.targets[id] == nil {
+		b.targets[id] = &target{id: id}
+	}
+	return b.targets[id]
+}
+
+// Forget drops a window, and the series that have no other.
+func (b *Book) Forget(w topology.Window) {
+	p := b.pages[w]
+	if p == nil {
+		return
+	}
+	delete(b.pages, w)
+	for f := range p.edgeOf {
+		f.page, f.edge = nil, nil
+		if f.forget(w); len(f.lanes) == 0 {
+			delete(b.families, f.id)
+		}
+	}
+	for t := range p.targets {
+		if t.scrapes = slices.DeleteFunc(t.scrapes, func(at int64) bool { return ipc.WindowOf(at) == w }); len(t.scrapes) == 0 {
+			delete(b.targets, t.id)
+		}
+	}
+}

@@ -1,0 +1,63 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/query"
+	"github.com/svcmap/svcmap/internal/query/export"
+)
+
+// defaultPolicyDays takes in what runs only once a week.
+const defaultPolicyDays = 7
+
+type policiesInput struct {
+	Common
+	Namespace []string `query:"namespace,explode" maxItems:"1000" doc:"Draft only for this Kubernetes namespace. Default: all."`
+}
+
+func (in *policiesInput) scope(now time.Time, limits Limits) (query.Scope, error) {
+	in.startByDefault(defaultPolicyDays, now)
+	scope, err := in.Common.scope(now, limits)
+	// A draft from some of the hops would block the others.
+	scope.View, scope.Layers, scope.Page = topology.Physical, []calls.Layer{calls.Network}, query.Page{}
+	return scope, err
+}
+
+func (r *routes) addExports() {
+	get(r, "grafana", "/v1/exports/grafana", "The map as the frames of Grafana's node graph",
+		func(ctx context.Context, scope query.Scope, _ *Ordered) (*export.NodeGraph, error) {
+			m, err := r.engine.Map(ctx, scope)
+			if err != nil {
+				return nil, err
+			}
+			return export.Grafana(m), nil
+		})
+	getText(r, "backstage", "/v1/exports/backstage", "The map as a Backstage catalog file", "application/yaml",
+		func(ctx context.Context, scope query.Scope, _ *Filtered, w io.Writer) error {
+			m, err := r.engine.Graph(ctx, scope)
+			if err != nil {
+				return err
+			}
+			return export.Backstage(w, m)
+		})
+	get(r, "network-policies", "/v1/exports/network-policies", "Draft Kubernetes NetworkPolicies, by default from seven days", r.draftPolicies)
+	r.addJaeger()
+	r.addServiceGraph()
+}
+
+func (r *routes) draftPolicies(ctx context.Context, scope query.Scope, in *policiesInput) (*export.Drafts, error) {
+	hops, err := r.engine.Map(ctx, scope)
+	if err != nil {
+		return nil, err
+	}
+	if hops.Partial != nil {
+		return nil, fmt.Errorf("some hops cannot be read now: %s", strings.Join(hops.Partial.Reasons, "; "))
+	}
+	return export.Policies(hops, r.engine.Declared(), strings.Fields(strings.ToLower(strings.ReplaceAll(strings.Join(in.Namespace, " "), ",", " ")))), nil
+}

@@ -1,0 +1,106 @@
+// Package oneshot makes one map from files, with the server's own actors over a store in memory.
+package oneshot
+
+import (
+	"context"
+	"errors"
+	"io"
+	"runtime"
+
+	"github.com/svcmap/svcmap/actors/judge"
+	"github.com/svcmap/svcmap/actors/window"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/inventory/live"
+	"github.com/svcmap/svcmap/internal/layers/flows/readers"
+	"github.com/svcmap/svcmap/internal/layers/ipc/mapping"
+	"github.com/svcmap/svcmap/internal/query"
+	"github.com/svcmap/svcmap/internal/server/pipeline"
+	"github.com/svcmap/svcmap/internal/servicemap"
+	"github.com/svcmap/svcmap/sinks/memory"
+)
+
+// Job describes one run.
+type Job struct {
+	Files       []readers.File
+	Inventories []string
+	Options     readers.Options
+	// Layers is empty for all.
+	Layers []calls.Layer
+	// Mappings is nil for the built-in table.
+	Mappings *mapping.Table
+	// Progress, if set, is given a copy of the bytes as they are read.
+	Progress io.Writer
+	// Hops shows the physical hops in place of the resolved edges.
+	Hops, Denied, OpenInternet bool
+}
+
+// The store is in memory too, so large caches would only hold everything twice.
+const (
+	cacheBytes  = 256 << 20
+	creditBytes = 48 << 20
+)
+
+// With no inventory each address is an entity, and passivating them costs more than keeping them.
+const addressCacheBytes = 2 << 30
+
+func (job *Job) memory() int {
+	if len(job.Inventories) == 0 {
+		return addressCacheBytes
+	}
+	return cacheBytes
+}
+
+// Run returns the map of the files, with the account of their records.
+func Run(ctx context.Context, job Job) (graph *servicemap.Map, err error) {
+	primeHeap(job.Files)
+	defer paceCollector()()
+	directory, err := live.New(live.Config{Files: job.Inventories})
+	if err != nil {
+		return nil, err
+	}
+	p := pipeline.New(pipeline.Config{
+		Store: memory.New(), Directory: directory, Mappings: job.Mappings, OnDemand: true, OneRun: true, Memory: job.memory(), Credit: creditBytes,
+	})
+	if err := p.Start(ctx); err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, p.Stop(context.WithoutCancel(ctx))) }()
+
+	records, err := p.ReadFiles(ctx, job.Files, job.Options, job.Progress)
+	if err != nil {
+		return nil, err
+	}
+	runtime.GC() // what follows can then use the memory of the sources
+	if err := p.Settle(ctx); err != nil {
+		return nil, err
+	}
+	// Nothing more will come, so what makes more rounds quick only takes room.
+	p.Env.Member.Drop(judge.Name)
+	p.Env.Member.Drop(window.Name)
+	if graph, err = ask(ctx, p, job); err != nil {
+		return nil, err
+	}
+	graph.Records = records
+	return graph, nil
+}
+
+func ask(ctx context.Context, p *pipeline.Pipeline, job Job) (*servicemap.Map, error) {
+	engine := query.New(p.Env)
+	scope := query.Scope{Span: topology.Span{To: topology.LastWindow + 1}, At: p.Env.Now(), View: topology.Resolved, Layers: job.Layers, OpenInternet: job.OpenInternet}
+	if job.Hops {
+		scope.View = topology.Physical
+	}
+	graph, err := engine.Graph(ctx, scope)
+	if err != nil {
+		return nil, err
+	}
+	if job.Denied {
+		if graph.Denied, err = engine.Denied(ctx, scope); err != nil {
+			return nil, err
+		}
+	}
+	extent, err := engine.Extent(ctx)
+	graph.From, graph.To = extent.From.Start(), extent.To.Start()
+	return graph, err
+}

@@ -1,0 +1,146 @@
+// Package pipeline wires one member's actors together, and keeps the rounds going.
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/actors/entity"
+	"github.com/svcmap/svcmap/actors/intermediary"
+	"github.com/svcmap/svcmap/actors/judge"
+	"github.com/svcmap/svcmap/actors/keeper"
+	"github.com/svcmap/svcmap/actors/persistence"
+	"github.com/svcmap/svcmap/actors/progress"
+	"github.com/svcmap/svcmap/actors/samples"
+	"github.com/svcmap/svcmap/actors/settler"
+	"github.com/svcmap/svcmap/actors/spans"
+	"github.com/svcmap/svcmap/actors/window"
+	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/feeds/source"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/layers/ipc/mapping"
+	"github.com/svcmap/svcmap/internal/storage/blobs"
+	"github.com/svcmap/svcmap/internal/storage/blocks"
+	"github.com/svcmap/svcmap/sinks"
+)
+
+// layers lists the layers besides the network's, in the order in which they are offered an input.
+// A new layer is one more line here.
+func layers(env *actors.Env) []source.Layer {
+	return []source.Layer{
+		spans.Layer(env),
+		samples.Layer(env),
+	}
+}
+
+// Formats returns the layers for recognising inputs where there is no pipeline.
+func Formats() source.Layers { return layers(&actors.Env{}) }
+
+// kinds lists every kind of actor. A new kind is one more line here.
+func kinds(env *actors.Env, layers []source.Layer) []cluster.Kind {
+	// These hold state that a failed round may have put ahead of the store.
+	caches := []cluster.Kind{
+		window.Kind(env),
+		judge.Kind(env),
+		entity.Kind(env),
+		persistence.Kind(env),
+		samples.BookKind(env),
+	}
+	for _, layer := range layers {
+		caches = append(caches, layer.Kind)
+	}
+	return append(caches,
+		intermediary.Kind(env),
+		keeper.Kind(env),
+		settler.Kind(env),
+		progress.Kind(env, caches...),
+	)
+}
+
+// The defaults of Config.
+const (
+	DefaultMemory = 512 << 20
+	DefaultCredit = 32 << 20
+)
+
+// Config describes a member's pipeline. Only Store and Directory are required.
+type Config struct {
+	Store     sinks.Store
+	Directory actors.Directory
+	// Network is nil for an embedded member.
+	Network *cluster.NetworkConfig
+	Metrics prometheus.Registerer
+	Logger  *slog.Logger
+	Now     func() time.Time
+	// Shards applies to a new store. Memory and WriteRate are as in actors.Env.
+	Shards, Memory, WriteRate int
+	// Credit is how many bytes of this member's segments may wait to be merged.
+	Credit int
+	// OnDemand derives edges only in Settle, for a run that is asked once, at its end.
+	OnDemand bool
+	// These are as in actors.Env.
+	Blobs    blobs.Store
+	History  rollup.Policy
+	Mappings *mapping.Table
+	OneRun   bool
+}
+
+// Pipeline is one member's actors. Further kinds may be registered with Env.Member before Start.
+type Pipeline struct {
+	Env    *actors.Env
+	Source *source.Source
+
+	config  Config
+	stop    context.CancelFunc
+	stopped chan struct{}
+}
+
+// New returns a pipeline that has started nothing.
+func New(config Config) *Pipeline {
+	env := &actors.Env{
+		Store: config.Store, Directory: config.Directory, Progress: &actors.Progress{}, Now: config.Now,
+		Blobs: config.Blobs, History: config.History,
+		Logger: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
+		Memory: cmp.Or(config.Memory, DefaultMemory), WriteRate: config.WriteRate, Mappings: config.Mappings, OneRun: config.OneRun,
+	}
+	if env.Now == nil {
+		env.Now = time.Now
+	}
+	env.Blocks = blocks.New(config.Store, config.Blobs, env.Memory/2)
+	env.Metrics = actors.NewMetrics(config.Metrics, env.Progress, env.Now)
+	env.Member = cluster.New(cluster.Config{Logger: env.Logger, Metrics: config.Metrics, Network: config.Network})
+	p := &Pipeline{Env: env, Source: source.New(env, cmp.Or(config.Credit, DefaultCredit), layers(env)...), config: config}
+	env.Member.Register(kinds(env, p.Source.Layers)...)
+	return p
+}
+
+// Start joins the cluster and starts the rounds. The context bounds only the start.
+func (p *Pipeline) Start(ctx context.Context) (err error) {
+	if p.Env.Shards, err = settler.Shards(ctx, p.Env.Store, cmp.Or(p.config.Shards, 1)); err != nil {
+		return err
+	}
+	if err := p.Env.Member.Start(ctx); err != nil {
+		return err
+	}
+	ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
+	p.stopped = make(chan struct{})
+	go func() {
+		defer close(p.stopped)
+		p.drive(ctx)
+	}()
+	return nil
+}
+
+// Stop ends the rounds and leaves the cluster. What is still pending stays in the store for whoever comes next.
+func (p *Pipeline) Stop(ctx context.Context) error {
+	if p.stop != nil {
+		p.stop()
+		<-p.stopped
+	}
+	return p.Env.Member.Stop(ctx)
+}

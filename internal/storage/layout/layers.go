@@ -1,0 +1,31 @@
+package layout
+
+import (
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// The namespaces that each layer has, after its name and an underscore.
+const (
+	windows = iota
+	links
+	memos
+	catalog
+)
+
+var namespaces = [calls.Layers][4]string{
+	calls.Network: {Windows, Links, Memos, Catalog},
+	calls.IPC:     {"ipc_windows", "ipc_links", "ipc_memos", "ipc_catalog"},
+	calls.Trace:   {"trace_windows", "trace_links", "trace_memos", "trace_catalog"},
+}
+
+// State is where a shard keeps what it has merged. It may append to the key, to keep several values.
+func State(at *messages.WindowShard) Location { return ofShard(windows, 'w', at) }
+
+// Published is where a shard keeps which entities it told of its window.
+func Published(at *messages.WindowShard) Location { return ofShard(memos, 'p', at) }
+
+func ofShard(namespace int, tag byte, at *messages.WindowShard) Location {
+	key := number(number([]byte{tag}, at.Window), at.Shard)
+	return Location{namespaces[at.Layer][namespace], int(at.Window+7*at.Shard) % Partitions, key[:len(key):len(key)]}
+}

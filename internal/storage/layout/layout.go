@@ -1,0 +1,165 @@
+// Package layout says where each thing is stored. docs/storage.md describes it; a change needs a new format version.
+package layout
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"strconv"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/sinks"
+)
+
+// The namespaces that all layers share, and those of the network layer.
+const (
+	Control    = "control"
+	Properties = "properties"
+	Segments   = "segments"
+	Windows    = "network_windows"
+	Links      = "network_links"
+	Memos      = "network_memos"
+	Catalog    = "network_catalog"
+)
+
+// The numbers of ids in Segments, and in the namespaces that persistence actors write.
+const (
+	Inboxes    = 8
+	Partitions = 32
+)
+
+// Location is a place in the store.
+type Location struct {
+	Namespace string
+	Partition int
+	Key       []byte
+}
+
+// ID is the store's id for a partition or an inbox.
+func ID(partition int) string { return strconv.Itoa(partition) }
+
+// Fence is the key, in each partition, of the last round that wrote there. No other key starts with a zero.
+func Fence() []byte { return []byte{0} }
+
+// Ledger is where the settler keeps its state.
+func Ledger() Location { return Location{Namespace: Control, Key: []byte("ledger")} }
+
+// Sheet is where an entity keeps what one origin knows of it in one window.
+func Sheet(layer calls.Layer, node string, w topology.Window, origin string) Location {
+	at := named(namespaces[layer][links], 'e', node, 4+len(origin))
+	at.Key = append(number(at.Key, uint32(w)), origin...)
+	return at
+}
+
+// SheetOf reads the key of a sheet.
+func SheetOf(key []byte) (node string, w topology.Window, origin string) {
+	name, rest, _ := bytes.Cut(key[1:], []byte{0})
+	return string(name), topology.Window(binary.BigEndian.Uint32(rest)), string(rest[4:])
+}
+
+// PropertyChanges is the prefix of a node's history of properties.
+func PropertyChanges(node string) Location { return named(Properties, 'p', node, 8) }
+
+// PropertyChange is where a node keeps the properties that changed at a time in Unix milliseconds.
+func PropertyChange(node string, at int64) Location {
+	location := PropertyChanges(node)
+	location.Key = binary.BigEndian.AppendUint64(location.Key, uint64(at))
+	return location
+}
+
+// TimeOf reads the time from the key of a property change.
+func TimeOf(key []byte) int64 { return int64(binary.BigEndian.Uint64(key[len(key)-8:])) }
+
+// Clues is where the judge keeps what it learned of a period.
+func Clues(p topology.Period) Location {
+	return Location{Memos, int(p) % Partitions, number([]byte{'c'}, uint32(p))}
+}
+
+// Plan is where an intermediary keeps the fingerprint of its plan for a period.
+func Plan(node string, p topology.Period) Location {
+	return dated(Memos, []byte{'f'}, p.Span().From, node)
+}
+
+// Sent is where an intermediary keeps which entities it told of a window.
+func Sent(node string, w topology.Window) Location { return dated(Memos, []byte{'s'}, w, node) }
+
+// Told is where compaction leaves the union of an intermediary's Sent in a period.
+func Told(node string, p topology.Period) Location {
+	return dated(Memos, []byte{'t'}, p.Span().From, node)
+}
+
+// Nodes is where a layer's nodes are listed: those of a period under its unit of hours, and those of coarser units.
+func Nodes(layer calls.Layer, unit rollup.Unit) Location {
+	return Location{namespaces[layer][catalog], 0, number([]byte{'n', byte(unit.Level)}, uint32(unit.Start))}
+}
+
+// Feeds is where a layer's coverage of a period is kept.
+func Feeds(layer calls.Layer, p topology.Period) Location {
+	return Location{namespaces[layer][catalog], 1, number([]byte{'f'}, uint32(p))}
+}
+
+func named(namespace string, tag byte, node string, room int) Location {
+	key := append(make([]byte, 0, len(node)+2+room), tag)
+	return Location{namespace, topology.Partition(node, Partitions), append(append(key, node...), 0)}
+}
+
+// dated puts the time before the node, so that what expires together is one range of keys.
+func dated(namespace string, tag []byte, w topology.Window, node string) Location {
+	key := append(make([]byte, 0, len(tag)+4+len(node)), tag...)
+	return Location{namespace, topology.Partition(node, Partitions), append(number(key, uint32(w)), node...)}
+}
+
+func number(key []byte, n uint32) []byte { return binary.BigEndian.AppendUint32(key, n) }
+
+// Get returns the value at the location, or nil.
+func (l Location) Get(ctx context.Context, store sinks.Store) ([]byte, error) {
+	values, err := store.Get(ctx, l.Namespace, ID(l.Partition), l.Key)
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", l.Namespace, err)
+	}
+	return values[0], nil
+}
+
+// Read decodes the value at the location. Where there is none, the message is left empty.
+func (l Location) Read(ctx context.Context, store sinks.Store, into proto.Message) error {
+	value, err := l.Get(ctx, store)
+	if err != nil {
+		return err
+	}
+	return proto.Unmarshal(value, into)
+}
+
+// Scan visits the entries of the location's partition that are in the range.
+func (l Location) Scan(ctx context.Context, store sinks.Store, keys sinks.Range, visit func(sinks.Entry) error) error {
+	for entry, err := range sinks.All(ctx, store, l.Namespace, ID(l.Partition), keys) {
+		if err == nil {
+			err = visit(entry)
+		}
+		if err != nil {
+			return fmt.Errorf("read %s: %w", l.Namespace, err)
+		}
+	}
+	return nil
+}
+
+// Put is a write of the value to the location. An empty value deletes.
+func (l Location) Put(value []byte) *messages.Write {
+	return &messages.Write{Namespace: l.Namespace, Partition: uint32(l.Partition), Key: l.Key, Value: value}
+}
+
+// Delete is a write that removes a range of keys from the location's partition.
+func (l Location) Delete(keys sinks.Range) *messages.Write {
+	return &messages.Write{Namespace: l.Namespace, Partition: uint32(l.Partition), Key: keys.From, Until: keys.To}
+}
+
+// Encode is a write of the message to the location.
+func (l Location) Encode(message proto.Message) (*messages.Write, error) {
+	value, err := proto.Marshal(message)
+	return l.Put(value), err
+}
