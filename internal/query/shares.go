@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/svcmap/svcmap/internal/base/saturate"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
@@ -95,7 +96,7 @@ func divide(answer *servicemap.CallerShares, spans []topology.Span, edges [][]se
 		step := &answer.Steps[i]
 		step.From, step.To, answer.Remaining = span.From.Start(), span.To.Start(), len(edges[i])
 		for _, edge := range edges[i] {
-			step.Amount += amount(&edge)
+			step.Amount = saturate.Add(step.Amount, amount(&edge))
 		}
 		for _, edge := range edges[i] {
 			if _, met := places[edge.Source]; !met {

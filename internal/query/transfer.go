@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/internal/base/saturate"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
@@ -60,7 +61,8 @@ func (q *inquiry) eachHop(visit func(servicemap.PricedHop)) error {
 			flows := physicalOnly(topology.AppendFlows(nil, block, topology.Out))
 			for i, counts := range topology.CountOnce(flows) {
 				if link := &flows[i].Link; counts.Bytes > 0 && list.keeps(link) {
-					bytes[list.hopOf(link)] += counts.Bytes
+					hop := list.hopOf(link)
+					bytes[hop] = saturate.Add(bytes[hop], counts.Bytes)
 				}
 			}
 			if q.GroupBy == "" {
@@ -117,15 +119,15 @@ func zoneOf(end topology.Endpoint) string {
 func charge(answer *servicemap.TransferCost, hop servicemap.PricedHop) {
 	switch hop.Crossing {
 	case servicemap.SameZone:
-		answer.SameZone.Bytes += hop.Bytes
+		answer.SameZone.Bytes = saturate.Add(answer.SameZone.Bytes, hop.Bytes)
 	case servicemap.UnknownZone:
-		answer.UnknownZone.Bytes += hop.Bytes
+		answer.UnknownZone.Bytes = saturate.Add(answer.UnknownZone.Bytes, hop.Bytes)
 	case servicemap.CrossZone:
-		answer.CrossZone.Bytes += hop.Bytes
+		answer.CrossZone.Bytes = saturate.Add(answer.CrossZone.Bytes, hop.Bytes)
 		hop.Cost += costOf(hop.Bytes, answer.Prices.CrossZone)
 	}
 	if hop.NAT {
-		answer.NAT.Bytes += hop.Bytes
+		answer.NAT.Bytes = saturate.Add(answer.NAT.Bytes, hop.Bytes)
 		hop.Cost += costOf(hop.Bytes, answer.Prices.NAT)
 	}
 	if hop.NAT || hop.Crossing == servicemap.CrossZone || hop.Crossing == servicemap.UnknownZone {

@@ -3,6 +3,7 @@ package query
 import (
 	"math"
 
+	"github.com/svcmap/svcmap/internal/base/saturate"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
@@ -16,17 +17,17 @@ type unnamedTraffic struct {
 }
 
 func (u *unnamedTraffic) add(link *topology.Link, bytes uint64) {
-	u.all += bytes
+	u.all = saturate.Add(u.all, bytes)
 	if !link.Caller.Kind().Unnamed() && !link.Callee.Kind().Unnamed() {
 		return
 	}
-	u.unnamed += bytes
+	u.unnamed = saturate.Add(u.unnamed, bytes)
 	if u.byAddress == nil {
 		u.byAddress = map[string]uint64{}
 	}
 	for _, endpoint := range [2]topology.Endpoint{link.Caller, link.Callee} {
 		if endpoint.Kind().Unnamed() && endpoint != topology.WholeInternet {
-			u.byAddress[endpoint.Name()] += bytes
+			u.byAddress[endpoint.Name()] = saturate.Add(u.byAddress[endpoint.Name()], bytes)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/svcmap/svcmap/internal/base/saturate"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory/fact"
 	"github.com/svcmap/svcmap/internal/servicemap"
@@ -84,7 +85,7 @@ func onlyProbes(edge *servicemap.Edge) bool {
 		var probes uint64
 		for _, endpoint := range seen.Endpoints {
 			if probeEndpoint.MatchString(endpoint.Name) {
-				probes += endpoint.Requests
+				probes = saturate.Add(probes, endpoint.Requests)
 			}
 		}
 		if probes < seen.Requests || seen.Connections > 0 {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/svcmap/svcmap/internal/base/saturate"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -79,9 +80,9 @@ func AppendCounts(counts []uint64, call *messages.Call) []uint64 {
 // AddCounts merges the first call of such a list.
 func (s *Stats) AddCounts(counts []uint64) {
 	s.Counts.Add(Counts{counts[0], counts[1]})
-	s.Connections += counts[2]
-	s.weighed += counts[3]
-	s.weight += counts[4]
+	s.Connections = saturate.Add(s.Connections, counts[2])
+	s.weighed = saturate.Add(s.weighed, counts[3])
+	s.weight = saturate.Add(s.weight, counts[4])
 }
 
 // AddDetails merges the rest of a call: its latency, endpoints and examples.

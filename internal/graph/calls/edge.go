@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/svcmap/svcmap/internal/base/saturate"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 )
 
@@ -43,8 +44,8 @@ type Counts struct{ Requests, Errors uint64 }
 
 // Add adds other counts.
 func (c *Counts) Add(other Counts) {
-	c.Requests += other.Requests
-	c.Errors += other.Errors
+	c.Requests = saturate.Add(c.Requests, other.Requests)
+	c.Errors = saturate.Add(c.Errors, other.Errors)
 }
 
 // TraceID is a trace's id.
@@ -74,20 +75,20 @@ func (s *Stats) Add(endpoint string, counts Counts) {
 	}
 }
 
-// maxWeight keeps a sum of weights from overflowing.
+// maxWeight is beyond any real rate of sampling.
 const maxWeight = 1e9
 
 // Weigh says that one request, which Add counts, stands for this many because of sampling.
 func (s *Stats) Weigh(weight float64) {
 	if weight >= 1 {
 		s.weighed++
-		s.weight += uint64(math.Round(min(weight, maxWeight) * 1000))
+		s.weight = saturate.Add(s.weight, uint64(math.Round(min(weight, maxWeight)*1000)))
 	}
 }
 
 // Estimated is the number of requests before sampling. It is known if any request was weighed; the others count as one.
 func (s *Stats) Estimated() (requests uint64, known bool) {
-	return s.Requests - s.weighed + (s.weight+500)/1000, s.weighed > 0
+	return saturate.Add(s.Requests-s.weighed, saturate.Add(s.weight, 500)/1000), s.weighed > 0
 }
 
 // Example offers the id of a trace that holds such a call.
@@ -113,9 +114,9 @@ func keepLeast(ids []TraceID, id TraceID) []TraceID {
 // Merge adds other calls.
 func (s *Stats) Merge(other *Stats) {
 	s.Counts.Add(other.Counts)
-	s.Connections += other.Connections
-	s.weighed += other.weighed
-	s.weight += other.weight
+	s.Connections = saturate.Add(s.Connections, other.Connections)
+	s.weighed = saturate.Add(s.weighed, other.weighed)
+	s.weight = saturate.Add(s.weight, other.weight)
 	s.Latency.merge(other.Latency.first, other.Latency.bins)
 	for _, endpoint := range other.Endpoints {
 		s.Endpoints.add(endpoint.Name, endpoint.Counts)

@@ -11,9 +11,6 @@ import (
 // MaxEndpoints is how many endpoints an edge names.
 const MaxEndpoints = 32
 
-// maxName bounds, in bytes, a name that comes from an input.
-const maxName = 255
-
 // Endpoint is a route or a method, and the calls to it.
 type Endpoint struct {
 	Name string
@@ -25,7 +22,7 @@ type Endpoint struct {
 type Endpoints []Endpoint
 
 func (e *Endpoints) add(name string, counts Counts) {
-	if len(name) > maxName {
+	if len(name) > topology.MaxName {
 		return
 	}
 	i, found := e.find(name)
@@ -59,5 +56,5 @@ func Node(kind topology.Kind, name string) topology.Endpoint {
 
 // clean makes a name fit for keys and for protobuf.
 func clean(name string) string {
-	return strings.ToValidUTF8(strings.ReplaceAll(name[:min(len(name), maxName)], "\x00", "?"), "?")
+	return strings.ToValidUTF8(strings.ReplaceAll(topology.Shorten(name, topology.MaxName), "\x00", "?"), "?")
 }

@@ -1,10 +1,11 @@
 package calls
 
 import (
-	"math"
 	"math/bits"
 	"slices"
 	"time"
+
+	"github.com/svcmap/svcmap/internal/base/saturate"
 )
 
 // Each doubling of microseconds has eight bins, so a bin's middle is within about 6% of all that it holds.
@@ -46,11 +47,11 @@ func (l *Latency) AddBucket(lower, upper time.Duration, n uint64) {
 	for bin, given := binOf(lower), uint64(0); given < n; bin++ {
 		upTo := n
 		if bin < last {
-			upTo = min(uint64(math.Round(float64(n)*float64(startOf(bin+1)-lower)/float64(upper-lower))), n)
+			upTo = min(saturate.Round(float64(n)*float64(startOf(bin+1)-lower)/float64(upper-lower)), n)
 		}
 		if upTo > given {
 			l.cover(bin, bin+1)
-			l.bins[bin-l.first] += upTo - given
+			l.bins[bin-l.first] = saturate.Add(l.bins[bin-l.first], upTo-given)
 			given = upTo
 		}
 	}
@@ -74,7 +75,7 @@ func (l *Latency) merge(first int, bins []uint64) {
 	}
 	l.cover(first, first+len(bins))
 	for i, n := range bins {
-		l.bins[first-l.first+i] += n
+		l.bins[first-l.first+i] = saturate.Add(l.bins[first-l.first+i], n)
 	}
 }
 
@@ -83,12 +84,13 @@ func (l *Latency) Empty() bool { return len(l.bins) == 0 }
 
 // Quantile returns the duration that this share of the calls did not exceed.
 func (l *Latency) Quantile(q float64) time.Duration {
-	var total, below uint64
+	var total, below float64
 	for _, n := range l.bins {
-		total += n
+		total += float64(n)
 	}
 	for i, n := range l.bins {
-		if below += n; float64(below) >= q*float64(total) {
+		below += float64(n)
+		if below >= q*total {
 			return (startOf(l.first+i) + startOf(l.first+i+1)) / 2
 		}
 	}

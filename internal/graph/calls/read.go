@@ -3,6 +3,7 @@ package calls
 import (
 	"slices"
 
+	"github.com/svcmap/svcmap/internal/base/saturate"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 )
 
@@ -40,11 +41,11 @@ func (t Table) Read() []Edge {
 func (t Table) readReporter(keys []Key) *Edge {
 	var seen [Undelivered + 1]uint64
 	for _, key := range keys {
-		seen[key.Side] += t[key].Requests + t[key].Connections
+		seen[key.Side] = saturate.Add(seen[key.Side], saturate.Add(t[key].Requests, t[key].Connections))
 	}
 	ignored := AtCaller
 	// A callee that saw less than half is not reporting from all its instances, or not for all of the range.
-	if seen[AtCallee] < (seen[AtCaller]+1)/2 {
+	if seen[AtCallee] < seen[AtCaller]-seen[AtCaller]/2 {
 		ignored = AtCallee
 	}
 	edge := &Edge{Source: keys[0].Caller.Name(), Target: keys[0].Callee.Name(), Protocols: []string{}, Async: true, Inferred: true}

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"net/netip"
+
+	"github.com/svcmap/svcmap/internal/base/saturate"
 )
 
 // Counts is an amount of traffic. In a denied row, Packets counts attempts.
@@ -11,8 +13,8 @@ type Counts struct{ Bytes, Packets uint64 }
 
 // Add adds other to c.
 func (c *Counts) Add(other Counts) {
-	c.Bytes += other.Bytes
-	c.Packets += other.Packets
+	c.Bytes = saturate.Add(c.Bytes, other.Bytes)
+	c.Packets = saturate.Add(c.Packets, other.Packets)
 }
 
 func (c Counts) exceeds(other Counts) bool {

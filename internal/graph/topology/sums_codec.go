@@ -48,7 +48,11 @@ const storedRowBytes = 30
 // DecodeSums reads the stored form. Whoever has the last use of the sums may Recycle them.
 func DecodeSums(stored []byte) (*messages.Sums, error) {
 	sums := reusedSums(len(stored) / storedRowBytes)
-	return sums, sums.UnmarshalVT(stored)
+	err := sums.UnmarshalVT(stored)
+	for i, endpoint := range sums.Endpoints {
+		sums.Endpoints[i] = storable(endpoint)
+	}
+	return sums, err
 }
 
 // rowsOf yields the rows of sums a few at a time, in memory that is reused.

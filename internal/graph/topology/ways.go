@@ -3,6 +3,8 @@ package topology
 import (
 	"math"
 	"slices"
+
+	"github.com/svcmap/svcmap/internal/base/saturate"
 )
 
 // way is one route from an entrance to where a call ends, and its share of one window's bytes and packets.
@@ -165,5 +167,5 @@ func sharesByNode(ways []way) map[Endpoint]share {
 }
 
 func part(whole uint64, fraction float64) uint64 {
-	return min(uint64(math.Round(float64(whole)*fraction)), whole)
+	return min(saturate.Round(float64(whole)*fraction), whole)
 }

@@ -6,6 +6,8 @@ import (
 	"math"
 	"strings"
 	"unicode"
+
+	"github.com/svcmap/svcmap/internal/graph/topology"
 )
 
 // Kind is a span's part in a call. The values are OTLP's, and are stored.
@@ -127,7 +129,9 @@ func (t *Shapes) finish() uint32 {
 }
 
 func appendText[T string | []byte](key []byte, prefix string, text T) []byte {
-	text = text[:min(len(text), maxText-len(prefix))]
+	if limit := maxText - len(prefix); len(text) > limit {
+		text = T(topology.Shorten(string(text), limit))
+	}
 	return append(append(append(key, byte(len(prefix)+len(text))), prefix...), text...)
 }
 

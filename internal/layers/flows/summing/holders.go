@@ -121,7 +121,8 @@ func clip(seconds int64) uint32 { return uint32(min(max(seconds, 0), math.MaxUin
 
 // plain makes text from a record fit for an endpoint.
 func plain(text string) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(text, "\ufffd"), "\x00", "\ufffd")
+	sound := strings.ReplaceAll(strings.ToValidUTF8(text, "\ufffd"), "\x00", "\ufffd")
+	return topology.Shorten(sound, topology.MaxName)
 }
 
 // Clouds and Kubernetes use these ranges inside networks, though they are not among the private ones.

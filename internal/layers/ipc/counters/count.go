@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/svcmap/svcmap/internal/base/saturate"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/ipc"
@@ -43,7 +44,7 @@ func (b *Book) Calls(w topology.Window) calls.Table {
 				e.stats = stats
 			}
 		}
-		if stats.Requests+stats.Errors+stats.Connections > 0 {
+		if stats.Requests|stats.Errors|stats.Connections > 0 {
 			table[key] = stats
 		}
 	}
@@ -97,7 +98,7 @@ func (c *count) add(f member) {
 		case messages.Family_ERRORS:
 			c.addCounts(f, calls.Counts{Errors: n})
 		case messages.Family_CONNECTIONS:
-			c.stats.Connections += n
+			c.stats.Connections = saturate.Add(c.stats.Connections, n)
 		case messages.Family_LATENCY_NEAR:
 			c.stats.Latency.AddBucket(duration(l.bound), duration(l.bound), n)
 		case messages.Family_LATENCY_UP_TO:
@@ -142,7 +143,8 @@ func (c *count) increase(f member, l *lane) (sum uint64) {
 		if f.Delta || p.value < last { // a decrease is a reset
 			last = 0
 		}
-		sum, last = sum+p.value-last, p.value
+		sum = saturate.Add(sum, p.value-last)
+		last = p.value
 	}
 	return sum
 }
