@@ -10,11 +10,11 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/svcmap/svcmap/cluster"
-	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/inventory"
 	"github.com/svcmap/svcmap/internal/layers/ipc/mapping"
 	"github.com/svcmap/svcmap/internal/storage/blobs"
 	"github.com/svcmap/svcmap/internal/storage/blocks"
+	"github.com/svcmap/svcmap/internal/storage/retention"
 	"github.com/svcmap/svcmap/sinks"
 )
 
@@ -31,7 +31,7 @@ type Env struct {
 	Blobs blobs.Store
 	// Blocks reads compacted history from Store and Blobs, and History says how long that is kept, and where.
 	Blocks  *blocks.Store
-	History rollup.Policy
+	History *retention.Settings
 	// Shards is how many actors share a window. It is fixed when a store is made.
 	Shards int
 	// Memory is about how many bytes the member's actors may cache.

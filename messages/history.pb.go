@@ -836,6 +836,70 @@ func (x *ExpireSpans) GetEnd() uint32 {
 	return 0
 }
 
+// HistorySettings is what a store remembers, so that no flag or clock of one start decides what is deleted.
+type HistorySettings struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In seconds, for each layer from the finest resolution up, and last for the spans.
+	Retention []int64 `protobuf:"varint,1,rep,packed,name=retention,proto3" json:"retention,omitempty"`
+	// The latest time, in Unix seconds, that is known to have come.
+	KnownTime int64 `protobuf:"varint,2,opt,name=known_time,json=knownTime,proto3" json:"known_time,omitempty"`
+	// For how many seconds members have run with a clock that is far from that time.
+	Doubted       int64 `protobuf:"varint,3,opt,name=doubted,proto3" json:"doubted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HistorySettings) Reset() {
+	*x = HistorySettings{}
+	mi := &file_messages_history_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HistorySettings) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HistorySettings) ProtoMessage() {}
+
+func (x *HistorySettings) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_history_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HistorySettings.ProtoReflect.Descriptor instead.
+func (*HistorySettings) Descriptor() ([]byte, []int) {
+	return file_messages_history_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *HistorySettings) GetRetention() []int64 {
+	if x != nil {
+		return x.Retention
+	}
+	return nil
+}
+
+func (x *HistorySettings) GetKnownTime() int64 {
+	if x != nil {
+		return x.KnownTime
+	}
+	return 0
+}
+
+func (x *HistorySettings) GetDoubted() int64 {
+	if x != nil {
+		return x.Doubted
+	}
+	return 0
+}
+
 var File_messages_history_proto protoreflect.FileDescriptor
 
 const file_messages_history_proto_rawDesc = "" +
@@ -905,7 +969,12 @@ const file_messages_history_proto_rawDesc = "" +
 	"\vExpireSpans\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\x04R\x05round\x12\x14\n" +
 	"\x05start\x18\x02 \x01(\rR\x05start\x12\x10\n" +
-	"\x03end\x18\x03 \x01(\rR\x03endB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
+	"\x03end\x18\x03 \x01(\rR\x03end\"h\n" +
+	"\x0fHistorySettings\x12\x1c\n" +
+	"\tretention\x18\x01 \x03(\x03R\tretention\x12\x1d\n" +
+	"\n" +
+	"known_time\x18\x02 \x01(\x03R\tknownTime\x12\x18\n" +
+	"\adoubted\x18\x03 \x01(\x03R\adoubtedB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
 
 var (
 	file_messages_history_proto_rawDescOnce sync.Once
@@ -920,31 +989,32 @@ func file_messages_history_proto_rawDescGZIP() []byte {
 }
 
 var file_messages_history_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_messages_history_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_messages_history_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_messages_history_proto_goTypes = []any{
-	(Chore_Task)(0),      // 0: svcmap.Chore.Task
-	(*FlowBlock)(nil),    // 1: svcmap.FlowBlock
-	(*FlowSide)(nil),     // 2: svcmap.FlowSide
-	(*CountColumns)(nil), // 3: svcmap.CountColumns
-	(*CallBlock)(nil),    // 4: svcmap.CallBlock
-	(*PackedTotals)(nil), // 5: svcmap.PackedTotals
-	(*Shelf)(nil),        // 6: svcmap.Shelf
-	(*Runs)(nil),         // 7: svcmap.Runs
-	(*Tidy)(nil),         // 8: svcmap.Tidy
-	(*Tidied)(nil),       // 9: svcmap.Tidied
-	(*Chore)(nil),        // 10: svcmap.Chore
-	(*Chored)(nil),       // 11: svcmap.Chored
-	(*ExpireSpans)(nil),  // 12: svcmap.ExpireSpans
-	nil,                  // 13: svcmap.Shelf.HeardEntry
-	nil,                  // 14: svcmap.Shelf.LostEntry
-	(*Links)(nil),        // 15: svcmap.Links
+	(Chore_Task)(0),         // 0: svcmap.Chore.Task
+	(*FlowBlock)(nil),       // 1: svcmap.FlowBlock
+	(*FlowSide)(nil),        // 2: svcmap.FlowSide
+	(*CountColumns)(nil),    // 3: svcmap.CountColumns
+	(*CallBlock)(nil),       // 4: svcmap.CallBlock
+	(*PackedTotals)(nil),    // 5: svcmap.PackedTotals
+	(*Shelf)(nil),           // 6: svcmap.Shelf
+	(*Runs)(nil),            // 7: svcmap.Runs
+	(*Tidy)(nil),            // 8: svcmap.Tidy
+	(*Tidied)(nil),          // 9: svcmap.Tidied
+	(*Chore)(nil),           // 10: svcmap.Chore
+	(*Chored)(nil),          // 11: svcmap.Chored
+	(*ExpireSpans)(nil),     // 12: svcmap.ExpireSpans
+	(*HistorySettings)(nil), // 13: svcmap.HistorySettings
+	nil,                     // 14: svcmap.Shelf.HeardEntry
+	nil,                     // 15: svcmap.Shelf.LostEntry
+	(*Links)(nil),           // 16: svcmap.Links
 }
 var file_messages_history_proto_depIdxs = []int32{
 	2,  // 0: svcmap.FlowBlock.sides:type_name -> svcmap.FlowSide
-	15, // 1: svcmap.FlowSide.links:type_name -> svcmap.Links
+	16, // 1: svcmap.FlowSide.links:type_name -> svcmap.Links
 	3,  // 2: svcmap.FlowSide.counts:type_name -> svcmap.CountColumns
-	13, // 3: svcmap.Shelf.heard:type_name -> svcmap.Shelf.HeardEntry
-	14, // 4: svcmap.Shelf.lost:type_name -> svcmap.Shelf.LostEntry
+	14, // 3: svcmap.Shelf.heard:type_name -> svcmap.Shelf.HeardEntry
+	15, // 4: svcmap.Shelf.lost:type_name -> svcmap.Shelf.LostEntry
 	0,  // 5: svcmap.Chore.task:type_name -> svcmap.Chore.Task
 	7,  // 6: svcmap.Chore.busy:type_name -> svcmap.Runs
 	7,  // 7: svcmap.Shelf.HeardEntry.value:type_name -> svcmap.Runs
@@ -968,7 +1038,7 @@ func file_messages_history_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_history_proto_rawDesc), len(file_messages_history_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   14,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

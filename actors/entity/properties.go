@@ -3,6 +3,7 @@ package entity
 import (
 	"context"
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -21,6 +22,9 @@ func (e *entity) history(ctx context.Context) (*messages.PropertyHistory, error)
 	var current *messages.Properties
 	stored := layout.PropertyChanges(e.node)
 	err := stored.Scan(ctx, e.env.Store, sinks.Prefix(stored.Key), func(entry sinks.Entry) error {
+		if e.env.History.Future(time.UnixMilli(layout.TimeOf(entry.Key))) {
+			return nil // else every later change would have to be dated after it
+		}
 		change := &messages.Properties{}
 		if err := proto.Unmarshal(entry.Value, change); err != nil {
 			return err

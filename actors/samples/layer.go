@@ -37,7 +37,7 @@ func Layer(env *actors.Env) source.Layer {
 		Begin: func(rules summing.Rules) source.Intake {
 			in := &intake{Collector: catalog().Collect(ipc.Rules{Shards: env.Shards}), feed: rules.Feed, limit: env.DocumentLimit(decode.MaxDocument)}
 			if rules.NeedTime {
-				in.Now, in.Earliest = env.Now().UnixNano(), env.History.Retention.Earliest(calls.IPC, env.Now())
+				in.Now, in.Earliest = env.Now().UnixNano(), env.History.Earliest(calls.IPC)
 			}
 			return in
 		},

@@ -57,11 +57,7 @@ func (l *ledger) save(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	at := layout.Ledger()
-	err = l.store.Write(ctx, at.Namespace, sinks.Batch{
-		ID: layout.ID(at.Partition), If: []sinks.Entry{{Key: at.Key, Value: l.stored}}, Puts: []sinks.Entry{{Key: at.Key, Value: encoded}},
-	})
-	if err != nil {
+	if err := layout.Ledger().Swap(ctx, l.store, l.stored, encoded); err != nil {
 		return fmt.Errorf("save the ledger: %w", err)
 	}
 	l.stored = encoded

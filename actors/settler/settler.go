@@ -152,7 +152,7 @@ func (s *settler) report() *messages.Progress {
 	}
 	for _, shelf := range s.upkeep.shelves {
 		report.LoosePeriods += uint32(shelf.Loose())
-		report.CoolingPeriods += uint32(shelf.Cooling(s.env.History.ColdAfter, s.env.Now()))
+		report.CoolingPeriods += uint32(shelf.Cooling(s.env.History.Policy().ColdAfter, s.env.Now()))
 	}
 	return report
 }

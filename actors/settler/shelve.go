@@ -17,7 +17,7 @@ func (r *round) touch(layer calls.Layer, w topology.Window) {
 	if t := r.upkeep.task; t != nil && t.layer == layer {
 		delete(t.periods, w.Period())
 	}
-	if r.upkeep.shelves[layer].Touch(w.Period(), r.env.Now(), r.env.History.CompactAfter/2) {
+	if r.upkeep.shelves[layer].Touch(w.Period(), r.env.Now(), r.env.History.Policy().CompactAfter/2) {
 		r.shelved[layer] = true
 	}
 }

@@ -24,6 +24,7 @@ import (
 
 // The names of the tasks, as the metrics give them.
 const (
+	redating      = "redate"
 	compacting    = "compact"
 	coarsening    = "coarsen"
 	expiringSpans = "expire_spans"
@@ -31,6 +32,8 @@ const (
 	handingOff    = "hand_off"
 	clearing      = "clear_cold"
 )
+
+const deletedMessage = "expired history is deleted"
 
 // queriesEnd is how long after queries were told of an expiry the blocks are deleted. No query runs that long.
 const queriesEnd = 2 * time.Minute
@@ -41,6 +44,7 @@ func (s *settler) plan() *task {
 		name string
 		plan func(*rollup.Upkeep) *task
 	}{
+		{redating, s.planRedating},
 		{compacting, s.planCompaction},
 		{coarsening, s.planCoarsening},
 		{expiringSpans, s.planSpans},
@@ -49,6 +53,8 @@ func (s *settler) plan() *task {
 		{handingOff, planHandOff},
 	}
 	now := s.env.Now()
+	policy := s.env.History.Policy()
+	trusted := s.env.History.Trusted()
 	var waiting [calls.Layers]rollup.Runs
 	for _, at := range s.ledger.Waiting {
 		if w := topology.Window(at.Window); !waiting[at.Layer].Has(w) {
@@ -60,7 +66,8 @@ func (s *settler) plan() *task {
 			if now.Before(s.resting[planner.name].until) {
 				break
 			}
-			if t := planner.plan(&rollup.Upkeep{Shelf: shelf, Policy: &s.env.History, Layer: calls.Layer(layer), Now: now, Waiting: waiting[layer]}); t != nil {
+			u := &rollup.Upkeep{Shelf: shelf, Policy: policy, Layer: calls.Layer(layer), Now: now, Trusted: trusted, Waiting: waiting[layer]}
+			if t := planner.plan(u); t != nil {
 				t.name, t.layer = planner.name, calls.Layer(layer)
 				return t
 			}
@@ -89,6 +96,13 @@ func inRound(message proto.Message, round uint64) proto.Message {
 	return message
 }
 
+func (s *settler) planRedating(u *rollup.Upkeep) *task {
+	if !u.Redate(s.env.History.Future) {
+		return nil
+	}
+	return &task{}
+}
+
 func (s *settler) planCompaction(u *rollup.Upkeep) *task {
 	due, busy := u.Settled()
 	if len(due) == 0 {
@@ -108,11 +122,21 @@ func (s *settler) planCompaction(u *rollup.Upkeep) *task {
 }
 
 func (s *settler) planCoarsening(u *rollup.Upkeep) *task {
-	if !u.Coarsen() {
+	expired := u.Coarsen()
+	if len(expired) == 0 {
 		return nil
 	}
 	s.upkeep.coarsened = u.Now
-	return &task{}
+	return &task{done: func() {
+		for level, span := range expired {
+			s.logExpiry("history has expired", u.Layer, level.String(), span, u.Retention.Keep[u.Layer][level])
+		}
+	}}
+}
+
+func (s *settler) logExpiry(message string, layer calls.Layer, what string, span topology.Span, retention rollup.Age) {
+	s.env.Logger.Info(message, "layer", layer.String(), "what", what,
+		"from", span.From.Start(), "to", span.To.Start(), "retention", retention.String())
 }
 
 func (s *settler) planSpans(u *rollup.Upkeep) *task {
@@ -122,6 +146,7 @@ func (s *settler) planSpans(u *rollup.Upkeep) *task {
 	}
 	t := &task{kind: shard.KindName(calls.Trace), periods: map[topology.Period]bool{entry.Period: true}, finish: func(e *rollup.Entry) { e.SpansGone = true }}
 	span := entry.Period.Span()
+	t.done = func() { s.logExpiry(deletedMessage, calls.Trace, "spans", span, u.Retention.Spans) }
 	for n := range uint32(s.env.Shards) {
 		t.chores = append(t.chores, shard.Call(layout.Pairer(n), &messages.ExpireSpans{Start: uint32(span.From), End: uint32(span.To)}))
 	}
@@ -143,6 +168,9 @@ func (s *settler) expiry(layer calls.Layer, level rollup.Level, span topology.Sp
 		last: func(context.Context) ([]*messages.Write, error) {
 			s.upkeep.shelves[layer].Expire(level, span)
 			return nil, nil
+		},
+		done: func() {
+			s.logExpiry(deletedMessage, layer, level.String(), span, s.env.History.Policy().Retention.Keep[layer][level])
 		},
 	}
 }

@@ -28,7 +28,7 @@ type rest struct {
 
 // upkeep is the settler's part in keeping history. All of it can be found again from the shelves.
 type upkeep struct {
-	shelves [calls.Layers]*rollup.Shelf
+	shelves rollup.Shelves
 	// task is the one under way, or nil.
 	task *task
 	// coarsened is when queries were last told of a level that expired.
@@ -48,15 +48,13 @@ type task struct {
 	finish func(*rollup.Entry)
 	// last, if set, is called after the chores, and may return writes.
 	last func(context.Context) ([]*messages.Write, error)
+	// done, if set, is called once all of it is durable.
+	done func()
 }
 
 func readUpkeep(ctx context.Context, env *actors.Env) (u upkeep, err error) {
 	u.coarsened = env.Now() // the last settler may just have done so
-	for layer := range u.shelves {
-		if u.shelves[layer], err = catalog.Shelf(ctx, env.Store, calls.Layer(layer)); err != nil {
-			break
-		}
-	}
+	u.shelves, err = catalog.Shelves(ctx, env.Store)
 	return u, err
 }
 
@@ -160,5 +158,9 @@ func (s *settler) finishTask(ctx context.Context, t *task) (err error) {
 	if err != nil {
 		return err
 	}
-	return persistence.Write(ctx, s.env, s.ledger.Round, append(writes, write)...)
+	err = persistence.Write(ctx, s.env, s.ledger.Round, append(writes, write)...)
+	if err == nil && t.done != nil {
+		t.done()
+	}
+	return err
 }

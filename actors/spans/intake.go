@@ -32,7 +32,7 @@ func newIntake(env *actors.Env) *intake {
 
 func (in *intake) follow(rules summing.Rules) *intake {
 	in.feed, in.decoder.NeedTime, in.decoder.Latest = rules.Feed, rules.NeedTime, rules.Latest
-	in.decoder.Earliest = in.env.History.Retention.Earliest(calls.Trace, in.env.Now())
+	in.decoder.Earliest = in.env.History.Earliest(calls.Trace)
 	return in
 }
 

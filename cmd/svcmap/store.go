@@ -15,13 +15,14 @@ import (
 
 func (f *serveFlags) addStorage(flags *pflag.FlagSet) {
 	flags.Var((*config.Bytes)(&f.Storage.Capacity), "store-capacity", "room for the store, to forecast when it is full (default: the disk of --data; unknown for --store)")
+	flags.BoolVar(&f.Storage.AbandonBlobs, "abandon-blobs", false, "start though --blobs has changed, and the new place lacks the store's files")
 }
 
 func storeCommand() *cobra.Command {
 	command := &cobra.Command{Use: "store", Short: "Inspect, back up, restore and migrate the store"}
 	command.AddCommand(
 		reportCommand("status", "Show the store's size, what it keeps, its growth and its migrations", admin.StatusPath, &admin.StoreStatus{}),
-		backupCommand(), restoreCommand(), verifyCommand(), migrateCommand(),
+		retentionCommand(), backupCommand(), restoreCommand(), verifyCommand(), migrateCommand(),
 	)
 	return command
 }

@@ -34,6 +34,20 @@ func (c Config) namedBlobs() (blobs.Store, error) {
 	return nil, nil
 }
 
+// blobsPlace says where the blobs are, in the same words at each start.
+func (c Config) blobsPlace() string {
+	switch {
+	case c.Blobs.URL == "" && len(c.Stores) == 0:
+		return "in --data"
+	case c.Blobs.URL == "":
+		return "in --store"
+	case strings.Contains(c.Blobs.URL, "://"):
+		return "at " + c.Blobs.URL
+	}
+	absolute, _ := filepath.Abs(c.Blobs.URL) // empty if there is no working folder
+	return "at " + cmp.Or(absolute, c.Blobs.URL)
+}
+
 // openBlobs comes before the pipeline, so that its stop finds all that the pipeline settled as it stopped.
 func (s *Server) openBlobs(context.Context) (_ stop, err error) {
 	if s.blobs, err = s.config.namedBlobs(); s.blobs == nil {

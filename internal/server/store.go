@@ -5,6 +5,7 @@ import (
 
 	"github.com/svcmap/svcmap/internal/storage/admin"
 	"github.com/svcmap/svcmap/internal/storage/admin/backup"
+	"github.com/svcmap/svcmap/internal/storage/retention"
 	"github.com/svcmap/svcmap/sinks/engines"
 )
 
@@ -12,6 +13,8 @@ import (
 type StoreConfig struct {
 	// Capacity is the most bytes that an engine may take, for the forecast of when it is full. Zero leaves that to its disk.
 	Capacity int64
+	// AbandonBlobs lets the place for blobs change though the files are not in the new one.
+	AbandonBlobs bool
 }
 
 func (c Config) engine() engines.Config {
@@ -46,12 +49,13 @@ func (s *Server) openStore(ctx context.Context) (_ stop, err error) {
 
 // tendStore comes before the pipeline, and what it starts stops with the store: writes may be waiting for a switch of
 // engines that only it can finish.
-func (s *Server) tendStore(context.Context) (stop, error) {
+func (s *Server) tendStore(ctx context.Context) (stop, error) {
 	s.admin = admin.New(admin.Config{
 		Store: s.engines, Blobs: s.blobs, BlobsInData: len(s.config.Stores) == 0 && s.config.Blobs.URL == "",
-		Capacity: s.config.Storage.Capacity, Policy: s.config.History, Metrics: s.metrics, Logger: s.config.Logger, Now: s.config.Now,
+		Capacity: s.config.Storage.Capacity, Metrics: s.metrics, Logger: s.config.Logger, Now: s.config.Now,
+		History: func() *retention.Settings { return s.pipeline.Env.History },
 	})
 	s.blobs = s.admin.Blobs()
 	s.stopAdmin = s.background("store", s.admin.Run)
-	return nothingToStop, nil
+	return nothingToStop, s.admin.CheckPlace(ctx, s.config.blobsPlace(), s.config.Storage.AbandonBlobs)
 }

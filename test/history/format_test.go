@@ -52,13 +52,19 @@ type sampleServer struct {
 }
 
 func serveSample(t *testing.T, folder string, now func() time.Time) *sampleServer {
-	s, policy := &sampleServer{t: t}, rollup.DefaultPolicy()
+	policy := rollup.DefaultPolicy()
 	policy.ColdAfter = rollup.Age(3 * day)
-	var err error
-	s.Server, err = server.New(server.Config{
-		Listen: "127.0.0.1:0", DataDir: filepath.Join(folder, dataFolder), Now: now, Enrich: live.Config{Files: []string{filepath.Join(folder, inventoryFile)}},
-		History: policy,
+	return serveInProcess(t, server.Config{
+		DataDir: filepath.Join(folder, dataFolder), Now: now, History: policy,
+		Enrich: live.Config{Files: []string{filepath.Join(folder, inventoryFile)}},
 	})
+}
+
+func serveInProcess(t *testing.T, config server.Config) *sampleServer {
+	s := &sampleServer{t: t}
+	config.Listen = "127.0.0.1:0"
+	var err error
+	s.Server, err = server.New(config)
 	require.NoError(t, err)
 	require.NoError(t, s.Start(t.Context()))
 	t.Cleanup(func() { assert.NoError(t, s.Drain()) })
@@ -200,10 +206,11 @@ func makeSample(t *testing.T, path string) {
 	require.NoError(t, os.WriteFile(path, archive.Bytes(), 0o644))
 }
 
-// The sample was last touched long ago, so a server with the real clock lets its detail expire.
+// The sample was last touched long ago, so a server that is told to trust the real clock lets its detail expire.
 func TestTheBinaryWidensARangeToWhatIsKept(t *testing.T) {
 	folder := unzip(t, fmt.Sprintf("testdata/format-%d.zip", engines.FormatVersion))
 	s := harness.Serve(t, "--data", filepath.Join(folder, dataFolder), "--retention", "forever", "--retention", "5m=14d,1h=92d")
+	require.Zero(t, harness.Run(t, "store", "retention", "--trust-clock", "--yes", "--server", s.URL).Status)
 	at := sampleTimes()[2]
 	var answer harness.Result
 	require.Eventually(t, func() bool {

@@ -59,6 +59,8 @@ func start(t *testing.T, inventory []byte, config pipeline.Config) *member {
 // restart forgets all but the store.
 func (m *member) restart() {
 	if m.Pipeline != nil {
+		// The test's days pass between two of the member's own refreshes, and would seem an outage.
+		require.NoError(m.t, m.Env.History.Refresh(m.t.Context()))
 		require.NoError(m.t, m.Stop(m.t.Context()))
 	}
 	m.Pipeline = pipeline.New(m.config)

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/svcmap/svcmap/internal/graph/calls"
 )
 
 const (
@@ -24,17 +22,14 @@ const (
 // A piece is never forgotten: a file that is still growing would then be cut elsewhere, and some of it counted again.
 func (r *Receiver) Review(ctx context.Context) error {
 	env := r.pipeline.Env
-	now := env.Now()
+	now := env.History.Trusted()
 	return r.pipeline.Source.Review(ctx, func(name string, value []byte) ([]byte, time.Time) {
 		line, marks, _ := bytes.Cut(value, []byte{'\n'})
 		if strings.HasPrefix(name, pieceClaim) {
 			return slices.Concat(line, []byte{'\n'}, thin(marks)), time.Time{}
 		}
 		var stored receipt
-		earliest := env.History.Retention.Earliest(calls.Network, now)
-		for _, layer := range calls.CallLayers() {
-			earliest = min(earliest, env.History.Retention.Earliest(layer, now))
-		}
+		earliest := env.History.EarliestOfAny()
 		if json.Unmarshal(line, &stored) != nil || earliest == 0 {
 			return value, now.Add(longestWait)
 		}

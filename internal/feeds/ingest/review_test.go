@@ -11,6 +11,7 @@ import (
 
 	"github.com/svcmap/svcmap/internal/feeds/ingest"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/storage/retention"
 )
 
 // reviewAfter sets the site's clock to some days after the time of its records.
@@ -38,10 +39,11 @@ func TestThinnedMarksStillCountEachLineOnce(t *testing.T) {
 }
 
 func TestAKeyLastsUntilItsRecordsAreTooOld(t *testing.T) {
-	retention, err := rollup.ParseRetention("30d")
+	month, err := rollup.ParseRetention("30d")
 	require.NoError(t, err)
 	s := newSite(t, ingest.Limits{})
-	s.pipeline.Env.History.Retention = retention
+	_, _, err = s.pipeline.Env.History.Apply(t.Context(), retention.Change{Retention: &month, Confirmed: true})
+	require.NoError(t, err)
 	post := func(body string) (int, string) { return s.post("", text(body), "Idempotency-Key", "k") }
 	s.reviewAfter(0)
 	status, _ := post(line(5))

@@ -50,7 +50,7 @@ func New(env *actors.Env, source *source.Source) *Receiver {
 
 func (r *Receiver) collect(input string) *ipc.Collector {
 	now := r.env.Now()
-	return r.catalog.Collect(ipc.Rules{Input: input, Shards: r.env.Shards, Now: now.UnixNano(), Earliest: r.env.History.Retention.Earliest(calls.IPC, now)})
+	return r.catalog.Collect(ipc.Rules{Input: input, Shards: r.env.Shards, Now: now.UnixNano(), Earliest: r.env.History.Earliest(calls.IPC)})
 }
 
 // commit returns once the samples are durable.

@@ -141,7 +141,7 @@ func (f *follower) take(block []byte) int {
 	if f.collector == nil {
 		return 0
 	}
-	f.collector.Now, f.collector.Earliest = f.env.Now().UnixNano(), f.env.History.Retention.Earliest(calls.IPC, f.env.Now())
+	f.collector.Now, f.collector.Earliest = f.env.Now().UnixNano(), f.env.History.Earliest(calls.IPC)
 	f.parser.Feed(block, func(data []byte, err error) {
 		if f.pause = firstPause; err != nil {
 			f.collector.Malformed(err)

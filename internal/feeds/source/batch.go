@@ -27,7 +27,7 @@ type Batch struct {
 
 // Begin starts a batch.
 func (s *Source) Begin(rules summing.Rules) *Batch {
-	rules.Earliest = s.env.History.Retention.Earliest(calls.Network, s.env.Now())
+	rules.Earliest = s.env.History.Earliest(calls.Network)
 	summer := s.borrow()
 	summer.Use(s.env.Directory.Inventory())
 	summer.Follow(rules)

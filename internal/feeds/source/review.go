@@ -18,7 +18,7 @@ type Reviewer func(name string, value []byte) (kept []byte, again time.Time)
 // Review goes through the claims whose Claim.Review has come. Nothing else may change such a claim.
 func (s *Source) Review(ctx context.Context, reviewer Reviewer) error {
 	for inbox := range layout.Inboxes {
-		for due := layout.ReviewsBefore(s.env.Now()); due.From != nil; {
+		for due := layout.ReviewsBefore(s.env.History.Trusted()); due.From != nil; {
 			page, err := s.env.Store.Scan(ctx, layout.Segments, layout.ID(inbox), due, reviewsAtOnce)
 			if err == nil && len(page.Entries) > 0 {
 				err = s.review(ctx, layout.ID(inbox), page.Entries, reviewer)

@@ -88,6 +88,14 @@ type Rule struct {
 	Age         Age
 }
 
+// Key is the rule's name in a setting.
+func (r Rule) Key() string {
+	if r.What == spansKey {
+		return spansKey
+	}
+	return r.Layer + "." + r.What
+}
+
 // Rules lists the retention, by layer and from the finest resolution up.
 func (r *Retention) Rules() (rules []Rule) {
 	for layer := range calls.Layer(calls.Layers) {
@@ -164,6 +172,8 @@ func agesOf(layer calls.Layer, given map[string]Age) (ages [Levels]Age, err erro
 // Policy is all that an operator decides about history.
 type Policy struct {
 	Retention Retention
+	// RetentionOmitted says that Retention is only the default, for a store that has none yet.
+	RetentionOmitted bool
 	// CompactAfter is how long a period that is over must have been left alone before it is compacted. Zero means
 	// never, and then nothing expires either.
 	CompactAfter time.Duration
@@ -177,5 +187,5 @@ const DefaultCompactAfter = time.Minute
 // DefaultPolicy keeps 13 months, and has no cold tier.
 func DefaultPolicy() Policy {
 	retention, _ := ParseRetention() // no setting, so none that is wrong
-	return Policy{Retention: retention, CompactAfter: DefaultCompactAfter}
+	return Policy{Retention: retention, RetentionOmitted: true, CompactAfter: DefaultCompactAfter}
 }

@@ -20,7 +20,8 @@ type Upkeep struct {
 	*Shelf
 	*Policy
 	Layer calls.Layer
-	Now   time.Time
+	// Now is the machine's time. Whatever deletes goes by Trusted instead.
+	Now, Trusted time.Time
 	// Waiting holds the windows whose sheets are out of date.
 	Waiting Runs
 }
@@ -48,8 +49,8 @@ func (u *Upkeep) Settled() (due []topology.Period, busy Runs) {
 
 // aged reports whether a span is older than an age, is compacted, and has had its grace.
 func (u *Upkeep) aged(span topology.Span, age Age) bool {
-	return age.passed(span.To.Start(), u.Now) && len(u.Waiting.Within(span)) == 0 && !slices.ContainsFunc(u.Within(span), func(e Entry) bool {
-		return e.Loose || !min(age, Grace).passed(time.Unix(e.Touched, 0), u.Now)
+	return age.passed(span.To.Start(), u.Trusted) && len(u.Waiting.Within(span)) == 0 && !slices.ContainsFunc(u.Within(span), func(e Entry) bool {
+		return e.Loose || !min(age, Grace).passed(time.Unix(e.Touched, 0), u.Trusted)
 	})
 }
 
@@ -58,16 +59,31 @@ func expiring(level Level, p topology.Period) topology.Span {
 	return level.Unit(p.Span().From).parent().Span()
 }
 
-// Coarsen marks the levels that have expired, so that queries stop asking for them. It reports whether there were any.
-func (u *Upkeep) Coarsen() (changed bool) {
+// Coarsen marks the levels that have expired, so that queries stop asking for them. It returns where, for each level.
+func (u *Upkeep) Coarsen() (expired map[Level]topology.Span) {
+	expired = map[Level]topology.Span{}
 	for level := range Months {
 		for _, e := range u.dated() {
 			if span := expiring(level, e.Period); e.Finest == level && u.aged(span, u.Retention.Keep[u.Layer][level]) {
 				marked := u.Within(span)
 				for i := range marked {
-					marked[i].Finest, changed = max(marked[i].Finest, level+1), true
+					marked[i].Finest = max(marked[i].Finest, level+1)
 				}
+				expired[level] = expired[level].Union(span)
 			}
+		}
+	}
+	return expired
+}
+
+// Redate gives the present time to the changes that a wrong clock has dated in the future, which would never expire.
+// It reports whether there were any.
+func (u *Upkeep) Redate(future func(time.Time) bool) (changed bool) {
+	for i := range u.Entries {
+		entry := &u.Entries[i]
+		if touched := time.Unix(entry.Touched, 0); touched.After(u.Now) && future(touched) {
+			entry.Touched = u.Now.Unix()
+			changed = true
 		}
 	}
 	return changed

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/svcmap/svcmap/actors/settler"
+	"github.com/svcmap/svcmap/internal/base/pause"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -41,6 +42,20 @@ func (p *Pipeline) drive(ctx context.Context) {
 		if err := p.Source.Reclaim(ctx); err != nil {
 			p.warn(ctx, err)
 		}
+	}
+}
+
+// followRetention keeps the member's view of the stored retention and time current.
+func (p *Pipeline) followRetention(ctx context.Context) {
+	failing := false
+	for pause.For(ctx, longestPause) {
+		limited, cancel := context.WithTimeout(ctx, roundLimit)
+		err := p.Env.History.Refresh(limited)
+		cancel()
+		if err != nil && !failing && ctx.Err() == nil {
+			p.Env.Logger.Warn("going on with the retention that was last read", "error", err)
+		}
+		failing = err != nil
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -26,6 +27,7 @@ import (
 	"github.com/svcmap/svcmap/internal/layers/ipc/mapping"
 	"github.com/svcmap/svcmap/internal/storage/blobs"
 	"github.com/svcmap/svcmap/internal/storage/blocks"
+	"github.com/svcmap/svcmap/internal/storage/retention"
 	"github.com/svcmap/svcmap/sinks"
 )
 
@@ -95,22 +97,23 @@ type Pipeline struct {
 	Env    *actors.Env
 	Source *source.Source
 
-	config  Config
-	stop    context.CancelFunc
-	stopped chan struct{}
+	config Config
+	stop   context.CancelFunc
+	loops  sync.WaitGroup
 }
 
 // New returns a pipeline that has started nothing.
 func New(config Config) *Pipeline {
 	env := &actors.Env{
 		Store: config.Store, Directory: config.Directory, Progress: &actors.Progress{}, Now: config.Now,
-		Blobs: config.Blobs, History: config.History,
+		Blobs:  config.Blobs,
 		Logger: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
 		Memory: cmp.Or(config.Memory, DefaultMemory), WriteRate: config.WriteRate, Mappings: config.Mappings, OneRun: config.OneRun,
 	}
 	if env.Now == nil {
 		env.Now = time.Now
 	}
+	env.History = retention.New(config.Store, config.History, env.Now, env.Logger)
 	env.Blocks = blocks.New(config.Store, config.Blobs, env.Memory/2)
 	env.Metrics = actors.NewMetrics(config.Metrics, env.Progress, env.Now)
 	env.Member = cluster.New(cluster.Config{Logger: env.Logger, Metrics: config.Metrics, Network: config.Network})
@@ -124,15 +127,15 @@ func (p *Pipeline) Start(ctx context.Context) (err error) {
 	if p.Env.Shards, err = settler.Shards(ctx, p.Env.Store, cmp.Or(p.config.Shards, 1)); err != nil {
 		return err
 	}
+	if err := p.Env.History.Open(ctx); err != nil {
+		return err
+	}
 	if err := p.Env.Member.Start(ctx); err != nil {
 		return err
 	}
 	ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
-	p.stopped = make(chan struct{})
-	go func() {
-		defer close(p.stopped)
-		p.drive(ctx)
-	}()
+	p.loops.Go(func() { p.drive(ctx) })
+	p.loops.Go(func() { p.followRetention(ctx) })
 	return nil
 }
 
@@ -140,7 +143,7 @@ func (p *Pipeline) Start(ctx context.Context) (err error) {
 func (p *Pipeline) Stop(ctx context.Context) error {
 	if p.stop != nil {
 		p.stop()
-		<-p.stopped
+		p.loops.Wait()
 	}
 	return p.Env.Member.Stop(ctx)
 }

@@ -38,7 +38,7 @@ func (r *Routes) addMarker(ctx context.Context, request *body[NewMarker]) (*body
 	case marker.URL != "" && !IsWebURL(marker.URL):
 		return nil, huma.Error400BadRequest("the url must start with http:// or https://")
 	}
-	if err := markers.Add(ctx, r.Env.Store, marker, now); errors.Is(err, markers.ErrDayFull) {
+	if err := markers.Add(ctx, r.Env.Store, marker, r.Env.History.Trusted()); errors.Is(err, markers.ErrDayFull) {
 		return nil, huma.Error409Conflict(err.Error())
 	} else if err != nil {
 		return nil, huma.Error503ServiceUnavailable(err.Error())

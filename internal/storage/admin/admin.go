@@ -11,9 +11,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/svcmap/svcmap/internal/base/pause"
-	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/storage/admin/backup"
 	"github.com/svcmap/svcmap/internal/storage/blobs"
+	"github.com/svcmap/svcmap/internal/storage/retention"
 	"github.com/svcmap/svcmap/sinks/engines"
 )
 
@@ -27,10 +27,11 @@ type Config struct {
 	BlobsInData bool
 	// Capacity is the most bytes that an engine may take. Zero leaves that to its disk.
 	Capacity int64
-	Policy   rollup.Policy
-	Metrics  *prometheus.Registry
-	Logger   *slog.Logger
-	Now      func() time.Time
+	// History is asked only once the member serves.
+	History func() *retention.Settings
+	Metrics *prometheus.Registry
+	Logger  *slog.Logger
+	Now     func() time.Time
 }
 
 // Admin is one member's side of looking after the store.

@@ -16,6 +16,7 @@ import (
 	"github.com/svcmap/svcmap/internal/storage/admin/backup"
 	"github.com/svcmap/svcmap/internal/storage/blobs"
 	"github.com/svcmap/svcmap/internal/storage/layout"
+	"github.com/svcmap/svcmap/internal/storage/retention"
 	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/sinks/conformance"
 	"github.com/svcmap/svcmap/sinks/engines"
@@ -34,8 +35,10 @@ func newFixture(t *testing.T, capacity int64) *fixture {
 	f := &fixture{T: t, engine: memory.New(), now: time.Date(2030, 5, 1, 12, 0, 0, 0, time.UTC)}
 	router, err := routed.Open(t.Context(), routed.Engine{Engine: f.engine, Label: "memory"}, nil)
 	require.NoError(t, err)
+	history := retention.New(f.engine, rollup.Policy{}, time.Now, slog.New(slog.DiscardHandler))
 	f.Admin = New(Config{
-		Store: engines.Over(router), Blobs: blobs.Folder(t.TempDir()), Capacity: capacity,
+		History: func() *retention.Settings { return history },
+		Store:   engines.Over(router), Blobs: blobs.Folder(t.TempDir()), Capacity: capacity,
 		Metrics: prometheus.NewRegistry(), Logger: slog.New(slog.DiscardHandler), Now: func() time.Time { return f.now },
 	})
 	return f

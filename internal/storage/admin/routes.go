@@ -65,6 +65,9 @@ func plain[Out any](run func(context.Context) (*Out, error)) func(context.Contex
 func (a *Admin) Register(api huma.API) {
 	register(api, operation("store", http.MethodGet, StatusPath, "The store's size, retention, growth and migrations"), plain(a.Status))
 	register(api, operation("verify-store", http.MethodPost, VerifyPath, "Read all of the store, and report damage"), plain(a.Verify))
+	retention := operation("change-retention", http.MethodPost, RetentionPath, "Change the retention, or learn what that would delete")
+	retention.SkipValidateBody = false
+	register(api, retention, a.changeRetention)
 	huma.Register(api, operation("backup", http.MethodPost, BackupPath, "Stream a backup"), a.backup)
 	register(api, operation("migration", http.MethodGet, MigrationPath, "The migration under way"), plain(a.migrations))
 	register(api, operation("start-migration", http.MethodPost, MigrationPath, "Start a migration to the `target` URLs, of some `namespaces` or all"), a.start)

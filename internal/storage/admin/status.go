@@ -9,6 +9,8 @@ import (
 type StoreStatus struct {
 	Sizes
 	Retention []StoreRule `json:"retention"`
+	// KnownTime is present while the member's clock is in doubt. History then expires by the earlier of the two.
+	KnownTime time.Time `json:"known_time,omitzero"`
 	// ColdAfter is the age at which five-minute blocks go to the cold tier, and absent if they never do.
 	ColdAfter string      `json:"cold_after,omitempty"`
 	Rollup    StoreRollup `json:"rollup"`
@@ -89,11 +91,11 @@ func (a *Admin) Status(ctx context.Context) (*StoreStatus, error) {
 	if err != nil {
 		return nil, err
 	}
-	status := &StoreStatus{Sizes: m.Sizes, Migrations: *migrations}
-	for _, rule := range a.config.Policy.Retention.Rules() {
-		status.Retention = append(status.Retention, StoreRule{rule.Layer, rule.What, rule.Age.String()})
+	status := &StoreStatus{Sizes: m.Sizes, Migrations: *migrations, Retention: a.rules()}
+	if clock := a.config.History().Clock(); clock.Doubted > 0 {
+		status.KnownTime = clock.Known.UTC().Truncate(time.Second)
 	}
-	if after := a.config.Policy.ColdAfter; after != 0 {
+	if after := a.config.History().Policy().ColdAfter; after != 0 {
 		status.ColdAfter = after.String()
 	}
 	status.Rollup, err = a.rollup()

@@ -41,11 +41,15 @@ func (s *StoreStatus) WriteText(w io.Writer) error {
 		lines = append(lines, fmt.Sprintf("Rollup: since it started, this member has summed %s records into %s rows (%.1f to 1).",
 			render.Count(s.Rollup.Records), render.Count(s.Rollup.Rows), s.Rollup.Ratio))
 	}
+	if !s.KnownTime.IsZero() {
+		lines = append(lines, fmt.Sprintf("The clock is in doubt: by the store's own past it is %s, and nothing expires by a later time. "+
+			"If the clock is right, wait or run `svcmap store retention --trust-clock`.", render.Time(s.KnownTime)))
+	}
 	if s.ColdAfter != "" {
 		lines = append(lines, fmt.Sprintf("Five-minute blocks go to the cold tier after %s.", s.ColdAfter))
 	}
 	err := writeLines(w, append(lines, s.Describe()...))
-	tables := []*render.Table{s.areaTable(), s.retentionTable(), s.growthTable()}
+	tables := []*render.Table{s.areaTable(), retentionTable(s.Retention), s.growthTable()}
 	if len(s.Engines) > 1 {
 		tables = append(tables, s.namespaceTable())
 	}
@@ -93,10 +97,10 @@ func (s *StoreStatus) areaTable() *render.Table {
 }
 
 // retentionTable has a row for each layer, and a column for each thing that any of them keeps.
-func (s *StoreStatus) retentionTable() *render.Table {
+func retentionTable(rules []StoreRule) *render.Table {
 	var layers []string
 	columns, kept := []render.Column{{Title: "KEPT FOR"}}, map[[2]string]string{}
-	for _, rule := range s.Retention {
+	for _, rule := range rules {
 		if column := (render.Column{Title: rule.Name, Right: true}); !slices.Contains(columns, column) {
 			columns = append(columns, column)
 		}

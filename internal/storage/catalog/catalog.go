@@ -25,6 +25,17 @@ func Shelf(ctx context.Context, store sinks.Store, layer calls.Layer) (*rollup.S
 	return cmp.Or(shelf, &rollup.Shelf{}), err
 }
 
+// Shelves reads that of each layer.
+func Shelves(ctx context.Context, store sinks.Store) (shelves rollup.Shelves, err error) {
+	for layer := range shelves {
+		shelves[layer], err = Shelf(ctx, store, calls.Layer(layer))
+		if err != nil {
+			return shelves, err
+		}
+	}
+	return shelves, nil
+}
+
 // NoteFeeds returns the write that adds the reports and counters of some windows of one layer and period.
 func NoteFeeds(ctx context.Context, store sinks.Store, layer calls.Layer, p topology.Period, derived map[*messages.WindowShard]*messages.Derived) (*messages.Write, error) {
 	feeds := &messages.Feeds{Windows: map[uint32]*messages.WindowFeeds{}}

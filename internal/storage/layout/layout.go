@@ -50,6 +50,12 @@ func Fence() []byte { return []byte{0} }
 // Ledger is where the settler keeps its state.
 func Ledger() Location { return Location{Namespace: Control, Key: []byte("ledger")} }
 
+// HistorySettings is where the retention and the known time are.
+func HistorySettings() Location { return Location{Namespace: Control, Key: []byte("history")} }
+
+// BlobsPlace is where the name of the last --blobs is.
+func BlobsPlace() Location { return Location{Namespace: Control, Key: []byte("blobs")} }
+
 // Sheet is where an entity keeps what one origin knows of it in one window.
 func Sheet(layer calls.Layer, node string, w topology.Window, origin string) Location {
 	at := named(namespaces[layer][links], 'e', node, 4+len(origin))
@@ -133,6 +139,15 @@ func (l Location) Read(ctx context.Context, store sinks.Store, into proto.Messag
 		return err
 	}
 	return proto.Unmarshal(value, into)
+}
+
+// Swap replaces the value at the location, or fails with sinks.ErrConflict if it is not the expected one. Nil is none.
+func (l Location) Swap(ctx context.Context, store sinks.Store, expected, value []byte) error {
+	return store.Write(ctx, l.Namespace, sinks.Batch{
+		ID:   ID(l.Partition),
+		If:   []sinks.Entry{{Key: l.Key, Value: expected}},
+		Puts: []sinks.Entry{{Key: l.Key, Value: value}},
+	})
 }
 
 // Scan visits the entries of the location's partition that are in the range.
