@@ -2,6 +2,7 @@ package engines
 
 import (
 	"context"
+	"strconv"
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -41,7 +42,7 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	dir := t.TempDir()
 	raw, err := pebblestore.Open(dir, pebblestore.Options{})
 	require.NoError(t, err)
-	_, err = stamp.Claim(t.Context(), raw, formatStamp, "2")
+	_, err = stamp.Claim(t.Context(), raw, formatStamp, strconv.Itoa(FormatVersion+1))
 	require.NoError(t, err)
 	require.NoError(t, raw.Close())
 	for range 2 { // The second shows that the first let go of the folder.

@@ -27,9 +27,18 @@ func Claim(ctx context.Context, store sinks.Store, name, value string) (string, 
 	if standing, err := Read(ctx, store, name); err != nil || standing != "" {
 		return standing, err
 	}
+	return Replace(ctx, store, name, "", value)
+}
+
+// Replace sets a stamp if it is the expected one, and returns the one that stands.
+func Replace(ctx context.Context, store sinks.Store, name, expected, value string) (string, error) {
 	key := []byte(name)
+	condition := sinks.Entry{Key: key}
+	if expected != "" {
+		condition.Value = []byte(expected)
+	}
 	err := store.Write(ctx, Namespace, sinks.Batch{
-		ID: id, If: []sinks.Entry{{Key: key}}, Puts: []sinks.Entry{{Key: key, Value: []byte(value)}},
+		ID: id, If: []sinks.Entry{condition}, Puts: []sinks.Entry{{Key: key, Value: []byte(value)}},
 	})
 	if errors.Is(err, sinks.ErrConflict) {
 		return Read(ctx, store, name)
