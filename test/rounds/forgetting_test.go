@@ -11,6 +11,7 @@ import (
 
 	"github.com/svcmap/svcmap/actors/settler"
 	"github.com/svcmap/svcmap/internal/feeds/source"
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/simulator"
 	"github.com/svcmap/svcmap/internal/storage/layout"
@@ -19,14 +20,14 @@ import (
 	"github.com/svcmap/svcmap/test/harness"
 )
 
-// afterDeriving calls a function when a round reads the catalog, which is when its sheets are staged but not written.
+// afterDeriving calls a function when a round reads the feeds' reports, which is when its sheets are staged but not written.
 type afterDeriving struct {
 	sinks.Store
 	call func()
 }
 
 func (s *afterDeriving) Get(ctx context.Context, namespace, id string, keys ...[]byte) ([][]byte, error) {
-	if namespace == layout.Catalog {
+	if feeds := layout.Feeds(calls.Network, 0); namespace == feeds.Namespace && id == layout.ID(feeds.Partition) {
 		s.call()
 	}
 	return s.Store.Get(ctx, namespace, id, keys...)

@@ -14,8 +14,6 @@ const (
 	shortestPause = 200 * time.Millisecond
 	longestPause  = time.Second
 	pausePerCost  = 8
-	// roundLimit frees a round that hangs on a connection which nobody will close.
-	roundLimit = 5 * time.Minute
 )
 
 // drive asks for rounds: all of them on the settler's member, and merges on any member that runs out of credit.
@@ -49,9 +47,7 @@ func (p *Pipeline) drive(ctx context.Context) {
 func (p *Pipeline) followRetention(ctx context.Context) {
 	failing := false
 	for pause.For(ctx, longestPause) {
-		limited, cancel := context.WithTimeout(ctx, roundLimit)
-		err := p.Env.History.Refresh(limited)
-		cancel()
+		err := p.Env.History.Refresh(ctx)
 		if err != nil && !failing && ctx.Err() == nil {
 			p.Env.Logger.Warn("going on with the retention that was last read", "error", err)
 		}
@@ -76,10 +72,10 @@ func (p *Pipeline) tick(ctx context.Context) time.Duration {
 
 // tidyUntil does steps of upkeep, and reports whether there are more.
 func (p *Pipeline) tidyUntil(ctx context.Context, end time.Time) bool {
-	limited, cancel := context.WithTimeout(ctx, roundLimit)
-	defer cancel()
 	for time.Now().Before(end) {
-		more, err := settler.Tidy(limited, p.Env)
+		var more bool
+		var err error
+		p.limit.apply(ctx, func(ctx context.Context) { more, err = settler.Tidy(ctx, p.Env) })
 		if err != nil && ctx.Err() == nil {
 			p.Env.Logger.Warn("history is not yet compacted, moved or expired; trying again later", "error", err)
 		}
@@ -100,9 +96,7 @@ func (p *Pipeline) Tidy(ctx context.Context) error {
 }
 
 func (p *Pipeline) ask(ctx context.Context, request *messages.Settle) *messages.Progress {
-	limited, cancel := context.WithTimeout(ctx, roundLimit)
-	defer cancel()
-	report, err := settler.Ask(limited, p.Env, request)
+	report, err := p.round(ctx, request)
 	if err != nil {
 		p.warn(ctx, err)
 	}
@@ -117,15 +111,5 @@ func (p *Pipeline) warn(ctx context.Context, err error) {
 	select {
 	case <-ctx.Done():
 	case <-time.After(shortestPause):
-	}
-}
-
-// Settle returns once all that was acknowledged before the call is in the map.
-func (p *Pipeline) Settle(ctx context.Context) error {
-	for {
-		report, err := settler.Ask(ctx, p.Env, &messages.Settle{})
-		if err != nil || !report.Behind {
-			return err
-		}
 	}
 }

@@ -99,7 +99,12 @@ type Pipeline struct {
 
 	config Config
 	stop   context.CancelFunc
-	loops  sync.WaitGroup
+	// stopping is closed by Stop.
+	stopping <-chan struct{}
+	loops    sync.WaitGroup
+	// waiters takes, from each caller of Settle, where to send the outcome.
+	waiters chan chan<- error
+	limit   roundLimit
 }
 
 // New returns a pipeline that has started nothing.
@@ -118,6 +123,10 @@ func New(config Config) *Pipeline {
 	env.Metrics = actors.NewMetrics(config.Metrics, env.Progress, env.Now)
 	env.Member = cluster.New(cluster.Config{Logger: env.Logger, Metrics: config.Metrics, Network: config.Network})
 	p := &Pipeline{Env: env, Source: source.New(env, cmp.Or(config.Credit, DefaultCredit), layers(env)...), config: config}
+	p.waiters = make(chan chan<- error)
+	if config.Network != nil {
+		p.limit.first = firstRoundLimit
+	}
 	env.Member.Register(kinds(env, p.Source.Layers)...)
 	return p
 }
@@ -134,7 +143,9 @@ func (p *Pipeline) Start(ctx context.Context) (err error) {
 		return err
 	}
 	ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
+	p.stopping = ctx.Done()
 	p.loops.Go(func() { p.drive(ctx) })
+	p.loops.Go(func() { p.serveWaiters(ctx) })
 	p.loops.Go(func() { p.followRetention(ctx) })
 	return nil
 }
