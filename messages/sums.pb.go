@@ -179,6 +179,14 @@ type Witness struct {
 	Observer      uint64                 `protobuf:"fixed64,3,opt,name=observer,proto3" json:"observer,omitempty"`
 	CallerAddress uint64                 `protobuf:"fixed64,4,opt,name=caller_address,json=callerAddress,proto3" json:"caller_address,omitempty"`
 	CalleeAddress uint64                 `protobuf:"fixed64,5,opt,name=callee_address,json=calleeAddress,proto3" json:"callee_address,omitempty"`
+	Family        uint64                 `protobuf:"fixed64,6,opt,name=family,proto3" json:"family,omitempty"`
+	Thinned       bool                   `protobuf:"varint,7,opt,name=thinned,proto3" json:"thinned,omitempty"`
+	Doubts        uint32                 `protobuf:"varint,8,opt,name=doubts,proto3" json:"doubts,omitempty"`
+	// A sample of the connections that it logged: their lowest hashes, sorted.
+	Connections []uint32 `protobuf:"fixed32,9,rep,packed,name=connections,proto3" json:"connections,omitempty"`
+	// In a family, four words for each of those: 300 more than the second, above two bits for the directions that the
+	// record holds; the sensor; the bytes; the packets.
+	Glimpses      []uint64 `protobuf:"varint,10,rep,packed,name=glimpses,proto3" json:"glimpses,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -246,6 +254,41 @@ func (x *Witness) GetCalleeAddress() uint64 {
 		return x.CalleeAddress
 	}
 	return 0
+}
+
+func (x *Witness) GetFamily() uint64 {
+	if x != nil {
+		return x.Family
+	}
+	return 0
+}
+
+func (x *Witness) GetThinned() bool {
+	if x != nil {
+		return x.Thinned
+	}
+	return false
+}
+
+func (x *Witness) GetDoubts() uint32 {
+	if x != nil {
+		return x.Doubts
+	}
+	return 0
+}
+
+func (x *Witness) GetConnections() []uint32 {
+	if x != nil {
+		return x.Connections
+	}
+	return nil
+}
+
+func (x *Witness) GetGlimpses() []uint64 {
+	if x != nil {
+		return x.Glimpses
+	}
+	return nil
 }
 
 // Coverage is what one feed reported for one window.
@@ -389,6 +432,7 @@ type LinkDetail struct {
 	Via           string                 `protobuf:"bytes,2,opt,name=via,proto3" json:"via,omitempty"`
 	Pair          uint64                 `protobuf:"fixed64,3,opt,name=pair,proto3" json:"pair,omitempty"`
 	Observer      uint64                 `protobuf:"fixed64,4,opt,name=observer,proto3" json:"observer,omitempty"`
+	Doubts        uint32                 `protobuf:"varint,5,opt,name=doubts,proto3" json:"doubts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -447,6 +491,13 @@ func (x *LinkDetail) GetPair() uint64 {
 func (x *LinkDetail) GetObserver() uint64 {
 	if x != nil {
 		return x.Observer
+	}
+	return 0
+}
+
+func (x *LinkDetail) GetDoubts() uint32 {
+	if x != nil {
+		return x.Doubts
 	}
 	return 0
 }
@@ -627,10 +678,16 @@ type Clues struct {
 	AllWindows []uint64 `protobuf:"varint,10,rep,packed,name=all_windows,json=allWindows,proto3" json:"all_windows,omitempty"`
 	// Seven words for each address that records named: its halves, an index into nodes, the first and last start, and
 	// the windows.
-	Namings       []uint64 `protobuf:"varint,11,rep,packed,name=namings,proto3" json:"namings,omitempty"`
-	Period        uint32   `protobuf:"varint,12,opt,name=period,proto3" json:"period,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Namings []uint64 `protobuf:"varint,11,rep,packed,name=namings,proto3" json:"namings,omitempty"`
+	Period  uint32   `protobuf:"varint,12,opt,name=period,proto3" json:"period,omitempty"`
+	// Four words for each course at each router: the two, and the windows.
+	Crossings []uint64 `protobuf:"fixed64,13,rep,packed,name=crossings,proto3" json:"crossings,omitempty"`
+	// For each: twice the size of its sample, and one more if the router samples packets.
+	CrossingSizes []uint32 `protobuf:"varint,14,rep,packed,name=crossing_sizes,json=crossingSizes,proto3" json:"crossing_sizes,omitempty"`
+	// The samples, one after another.
+	CrossingConnections []uint32 `protobuf:"fixed32,15,rep,packed,name=crossing_connections,json=crossingConnections,proto3" json:"crossing_connections,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 func (x *Clues) Reset() {
@@ -745,6 +802,27 @@ func (x *Clues) GetPeriod() uint32 {
 		return x.Period
 	}
 	return 0
+}
+
+func (x *Clues) GetCrossings() []uint64 {
+	if x != nil {
+		return x.Crossings
+	}
+	return nil
+}
+
+func (x *Clues) GetCrossingSizes() []uint32 {
+	if x != nil {
+		return x.CrossingSizes
+	}
+	return nil
+}
+
+func (x *Clues) GetCrossingConnections() []uint32 {
+	if x != nil {
+		return x.CrossingConnections
+	}
+	return nil
 }
 
 // Unnamed is the private addresses that had no name when their records of one period were read.
@@ -956,7 +1034,9 @@ type Verdict struct {
 	Rivals   []uint64 `protobuf:"fixed64,4,rep,packed,name=rivals,proto3" json:"rivals,omitempty"`
 	Gateways []string `protobuf:"bytes,5,rep,name=gateways,proto3" json:"gateways,omitempty"`
 	// Who held the addresses that had no name, sorted by address.
-	Holders       []*Holders `protobuf:"bytes,6,rep,name=holders,proto3" json:"holders,omitempty"`
+	Holders []*Holders `protobuf:"bytes,6,rep,name=holders,proto3" json:"holders,omitempty"`
+	// Routers that are not simply added, sorted: a hash of the course and the router, with the standing in its low bits.
+	Standings     []uint64 `protobuf:"fixed64,7,rep,packed,name=standings,proto3" json:"standings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1033,6 +1113,13 @@ func (x *Verdict) GetHolders() []*Holders {
 	return nil
 }
 
+func (x *Verdict) GetStandings() []uint64 {
+	if x != nil {
+		return x.Standings
+	}
+	return nil
+}
+
 var File_messages_sums_proto protoreflect.FileDescriptor
 
 const file_messages_sums_proto_rawDesc = "" +
@@ -1057,13 +1144,19 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\n" +
 	"FeedsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
-	"\x05value\x18\x02 \x01(\v2\x10.svcmap.CoverageR\x05value:\x028\x01\"\x9f\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.svcmap.CoverageR\x05value:\x028\x01\"\xa7\x02\n" +
 	"\aWitness\x12\x18\n" +
 	"\avantage\x18\x01 \x01(\rR\avantage\x12\x10\n" +
 	"\x03via\x18\x02 \x01(\tR\x03via\x12\x1a\n" +
 	"\bobserver\x18\x03 \x01(\x06R\bobserver\x12%\n" +
 	"\x0ecaller_address\x18\x04 \x01(\x06R\rcallerAddress\x12%\n" +
-	"\x0ecallee_address\x18\x05 \x01(\x06R\rcalleeAddress\"4\n" +
+	"\x0ecallee_address\x18\x05 \x01(\x06R\rcalleeAddress\x12\x16\n" +
+	"\x06family\x18\x06 \x01(\x06R\x06family\x12\x18\n" +
+	"\athinned\x18\a \x01(\bR\athinned\x12\x16\n" +
+	"\x06doubts\x18\b \x01(\rR\x06doubts\x12 \n" +
+	"\vconnections\x18\t \x03(\aR\vconnections\x12\x1a\n" +
+	"\bglimpses\x18\n" +
+	" \x03(\x04R\bglimpses\"4\n" +
 	"\bCoverage\x12\x14\n" +
 	"\x05heard\x18\x01 \x01(\x04R\x05heard\x12\x12\n" +
 	"\x04lost\x18\x02 \x01(\x04R\x04lost\"\x93\x01\n" +
@@ -1072,13 +1165,14 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\x05peers\x18\x02 \x03(\tR\x05peers\x12\x16\n" +
 	"\x06traits\x18\x03 \x03(\x04R\x06traits\x12\x16\n" +
 	"\x06counts\x18\x04 \x03(\x04R\x06counts\x12,\n" +
-	"\adetails\x18\x05 \x03(\v2\x12.svcmap.LinkDetailR\adetails\"d\n" +
+	"\adetails\x18\x05 \x03(\v2\x12.svcmap.LinkDetailR\adetails\"|\n" +
 	"\n" +
 	"LinkDetail\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\rR\x05index\x12\x10\n" +
 	"\x03via\x18\x02 \x01(\tR\x03via\x12\x12\n" +
 	"\x04pair\x18\x03 \x01(\x06R\x04pair\x12\x1a\n" +
-	"\bobserver\x18\x04 \x01(\x06R\bobserver\"G\n" +
+	"\bobserver\x18\x04 \x01(\x06R\bobserver\x12\x16\n" +
+	"\x06doubts\x18\x05 \x01(\rR\x06doubts\"G\n" +
 	"\x05Sheet\x12\x1f\n" +
 	"\x03out\x18\x01 \x01(\v2\r.svcmap.LinksR\x03out\x12\x1d\n" +
 	"\x02in\x18\x02 \x01(\v2\r.svcmap.LinksR\x02in\"I\n" +
@@ -1087,7 +1181,7 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\askipped\x18\x02 \x01(\fR\askipped\"H\n" +
 	"\aSheetIn\x12\x18\n" +
 	"\askipped\x18\x01 \x01(\fR\askipped\x12#\n" +
-	"\x05links\x18\x02 \x01(\v2\r.svcmap.LinksR\x05links\"\xcd\x02\n" +
+	"\x05links\x18\x02 \x01(\v2\r.svcmap.LinksR\x05links\"\xc5\x03\n" +
 	"\x05Clues\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12\x18\n" +
 	"\acallers\x18\x02 \x03(\rR\acallers\x12\x18\n" +
@@ -1103,7 +1197,10 @@ const file_messages_sums_proto_rawDesc = "" +
 	" \x03(\x04R\n" +
 	"allWindows\x12\x18\n" +
 	"\anamings\x18\v \x03(\x04R\anamings\x12\x16\n" +
-	"\x06period\x18\f \x01(\rR\x06period\"n\n" +
+	"\x06period\x18\f \x01(\rR\x06period\x12\x1c\n" +
+	"\tcrossings\x18\r \x03(\x06R\tcrossings\x12%\n" +
+	"\x0ecrossing_sizes\x18\x0e \x03(\rR\rcrossingSizes\x121\n" +
+	"\x14crossing_connections\x18\x0f \x03(\aR\x13crossingConnections\"n\n" +
 	"\aUnnamed\x12\x1c\n" +
 	"\tendpoints\x18\x01 \x03(\tR\tendpoints\x12\x14\n" +
 	"\x05times\x18\x02 \x03(\x04R\x05times\x12/\n" +
@@ -1120,14 +1217,15 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\x04from\x18\x01 \x01(\x03R\x04from\x12\x14\n" +
 	"\x05until\x18\x02 \x01(\x03R\x05until\x12\x16\n" +
 	"\x06holder\x18\x03 \x01(\tR\x06holder\x12\x14\n" +
-	"\x05ports\x18\x04 \x03(\rR\x05ports\"\xba\x01\n" +
+	"\x05ports\x18\x04 \x03(\rR\x05ports\"\xd8\x01\n" +
 	"\aVerdict\x12\x14\n" +
 	"\x05turns\x18\x01 \x03(\x06R\x05turns\x12\x1c\n" +
 	"\tobservers\x18\x02 \x03(\x06R\tobservers\x12\x1c\n" +
 	"\taddresses\x18\x03 \x03(\x06R\taddresses\x12\x16\n" +
 	"\x06rivals\x18\x04 \x03(\x06R\x06rivals\x12\x1a\n" +
 	"\bgateways\x18\x05 \x03(\tR\bgateways\x12)\n" +
-	"\aholders\x18\x06 \x03(\v2\x0f.svcmap.HoldersR\aholdersB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
+	"\aholders\x18\x06 \x03(\v2\x0f.svcmap.HoldersR\aholders\x12\x1c\n" +
+	"\tstandings\x18\a \x03(\x06R\tstandingsB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
 
 var (
 	file_messages_sums_proto_rawDescOnce sync.Once

@@ -33,6 +33,7 @@ func (l *edgeList) addCalls(all tables) error {
 			}
 			edge := &l.edges[places[pair]]
 			edge.Inferred, edge.Confidence = false, 1
+			confirmDirection(edge)
 			*blockOf(layer, &edge.IPC, &edge.Trace) = showCalls(seen)
 		}
 	}

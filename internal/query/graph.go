@@ -40,7 +40,9 @@ func (e *Engine) Denied(ctx context.Context, scope Scope) ([]servicemap.Denial, 
 func denials(edges []servicemap.Edge) []servicemap.Denial {
 	denied := make([]servicemap.Denial, len(edges))
 	for i, edge := range edges {
-		denied[i] = servicemap.Denial{Source: edge.Source, Target: edge.Target, Ports: edge.Ports, Attempts: edge.Network.Packets}
+		denied[i] = servicemap.Denial{
+			Source: edge.Source, Target: edge.Target, Ports: edge.Ports, Attempts: edge.Network.Packets, Uncertain: edge.Uncertain,
+		}
 	}
 	return denied
 }

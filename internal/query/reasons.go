@@ -105,6 +105,11 @@ func summarise(x *servicemap.Explanation) []string {
 	default:
 		say("%s calls %s.", x.Source, x.Target)
 	}
+	if x.Edge != nil {
+		for _, doubt := range x.Edge.Uncertain {
+			say("Uncertain %s: %s.", doubt.About, doubt.Text)
+		}
+	}
 	for _, link := range x.Links {
 		if len(link.Via) > 0 {
 			say("Calls pass through %s.", strings.Join(link.Via, ", then "))

@@ -49,6 +49,7 @@ func edgeTable(m *servicemap.Map, end edgeEnd) *Table {
 		{Title: "ASYNC", Optional: true},
 		{Title: "VIA", Optional: true},
 		{Title: "INFERRED", Optional: true},
+		{Title: "UNCERTAIN", Optional: true},
 		{Title: string(end) + " KIND", Optional: true},
 		{Title: string(end) + " OWNER", Optional: true},
 		{Title: string(end) + " TIER", Optional: true},
@@ -70,11 +71,19 @@ func edgeTable(m *servicemap.Map, end edgeEnd) *Table {
 			distance = number(max(caller.Distance, callee.Distance))
 		}
 		table.Add(slices.Concat([]string{distance, edge.Source, edge.Target, Ports(edge.Ports), bytes, packets}, callCells(edge.IPC, edge.Trace), []string{
-			wordIf(isAsync(&edge), "async"), shortList(edge.Via, 4), inferred,
+			wordIf(isAsync(&edge), "async"), shortList(edge.Via, 4), inferred, commas(uncertainties(&edge)),
 			notableKind(described), shortList(described.Properties["owner"], 3), shortList(described.Properties["tier"], 3),
 		})...)
 	}
 	return table
+}
+
+// uncertainties spells each of an edge's as "counts:routers_overlap".
+func uncertainties(edge *servicemap.Edge) (all []string) {
+	for _, doubt := range edge.Uncertain {
+		all = append(all, doubt.About+":"+doubt.Reason)
+	}
+	return all
 }
 
 // notableKind is empty where the node's name says as much.

@@ -20,14 +20,20 @@ func Records(w io.Writer, records *servicemap.Records) { _ = buffered(w, records
 func writeSummary(p printer, m *servicemap.Map) {
 	writeRecords(p, m.Records)
 	p.printf("Map: %s, %s", counted(uint64(len(m.Nodes)), "node"), counted(uint64(len(m.Edges)), "edge"))
-	inferred := uint64(0)
+	var inferred, uncertain uint64
 	for i := range m.Edges {
 		if m.Edges[i].Inferred {
 			inferred++
 		}
+		if len(m.Edges[i].Uncertain) > 0 {
+			uncertain++
+		}
 	}
 	if inferred > 0 {
 		p.printf(" (%s inferred)", Count(inferred))
+	}
+	if uncertain > 0 {
+		p.printf(" (%s uncertain)", Count(uncertain))
 	}
 	if m.To.After(m.From) {
 		p.printf(", from %s to %s", Time(m.From), Time(m.To))

@@ -77,11 +77,28 @@ type Edge struct {
 	// Inferred is set when the pair is only a candidate behind a shared intermediary.
 	Inferred   bool    `json:"inferred"`
 	Confidence float64 `json:"confidence"`
+	// Uncertain lists what the input cannot decide about the edge. Most edges have none.
+	Uncertain []Uncertainty `json:"uncertain,omitempty"`
 	// A layer's block is present where it saw the edge. They are never added to each other.
 	Network *Traffic `json:"network,omitempty"`
 	IPC     *Calls   `json:"ipc,omitempty"`
 	Trace   *Calls   `json:"trace,omitempty"`
 }
+
+// Uncertainty says which fact or figure of an edge may be wrong, and why.
+type Uncertainty struct {
+	About string `json:"about" enum:"counts,direction,via"`
+	// Reason is a stable code, and Text says the same in words.
+	Reason string `json:"reason"`
+	Text   string `json:"text"`
+}
+
+// The values of Uncertainty.About. The counts are the bytes and packets of the network layer.
+const (
+	AboutCounts    = "counts"
+	AboutDirection = "direction"
+	AboutVia       = "via"
+)
 
 // Traffic is both directions of the caller's own hop, counted once.
 type Traffic struct {
@@ -95,6 +112,8 @@ type Denial struct {
 	Target   string `json:"target"`
 	Ports    []int  `json:"ports"`
 	Attempts uint64 `json:"attempts"`
+	// Uncertain is as in Edge.
+	Uncertain []Uncertainty `json:"uncertain,omitempty"`
 }
 
 // Records accounts for every record: Read is Accepted plus the sum of Skipped.

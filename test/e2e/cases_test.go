@@ -47,6 +47,7 @@ func (want expectation) check(t *testing.T, m *servicemap.Map) {
 	for _, e := range m.Edges {
 		pairs = append(pairs, [2]string{e.Source, e.Target})
 		bytesBySource[e.Source] += e.Network.Bytes
+		assert.Empty(t, e.Uncertain, "%s -> %s", e.Source, e.Target)
 		if want.Inferred || want.Edges != nil {
 			assert.Equal(t, want.Inferred, e.Inferred, "inferred, of %s -> %s", e.Source, e.Target)
 		}

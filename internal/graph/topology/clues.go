@@ -22,6 +22,7 @@ type Clues struct {
 	// moreHoldings has the rest, for an observer whose address passed to another node.
 	moreHoldings map[Holding]struct{}
 	sightings    map[sighting]windowSet
+	crossings    crossings
 	gateways     map[string]struct{}
 	namings      map[named]presence
 	windows      windowSet
@@ -79,7 +80,7 @@ func (c *Clues) Learn(w Window, sums *messages.Sums) (changed bool) {
 		changed = c.learnHolding(sums.Holdings[i], sums.Holdings[i+1]) || changed
 	}
 	for _, witness := range sums.Witnesses {
-		changed = c.learnWitness(decodeWitness(witness), only) || changed
+		changed = c.learnWitness(witness, only) || changed
 	}
 	return changed
 }
@@ -94,7 +95,11 @@ func (c *Clues) learnPair(i int, use PortUse, windows windowSet) bool {
 	return widen(&c.pairWindows[i], windows) || row.PortUse != before
 }
 
-func (c *Clues) learnWitness(witness Witness, windows windowSet) bool {
+func (c *Clues) learnWitness(stored *messages.Witness, windows windowSet) bool {
+	witness := decodeWitness(stored)
+	if key, found := witness.crossing(); found {
+		return c.crossings.learn(key, crossed{windows: windows, connections: stored.Connections, thinned: witness.Thinned})
+	}
 	if witness.Open() {
 		key := sighting{observer: witness.Observer, addresses: ascending(witness.Addresses)}
 		seen := c.sightings[key]
@@ -161,6 +166,7 @@ func (c *Clues) Encode() *messages.Clues {
 	for s, windows := range c.sightings {
 		out.Sightings = append(out.Sightings, s.observer, s.addresses[0], s.addresses[1], windows[0], windows[1])
 	}
+	c.crossings.encode(out)
 	out.Namings = make([]uint64, 0, 7*len(c.namings))
 	for key, seen := range c.namings {
 		out.Namings = seen.appendTo(append(appendAddress(out.Namings, key.address), uint64(key.holder)))
@@ -190,6 +196,7 @@ func DecodeClues(in *messages.Clues) *Clues {
 	for s := range slices.Chunk(in.Sightings, 5) {
 		c.sightings[sighting{observer: s[0], addresses: [2]uint64(s[1:])}] = windowSet(s[3:])
 	}
+	c.crossings.decode(in)
 	for _, name := range in.Gateways {
 		c.gateways[name] = struct{}{}
 	}

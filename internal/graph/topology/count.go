@@ -34,6 +34,7 @@ func CountOnce(flows []Flow) []Counts {
 		}
 		countGroup(flows, group, counted)
 	}
+	dropKeptAddresses(flows, counted)
 	return counted
 }
 

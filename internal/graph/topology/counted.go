@@ -20,7 +20,9 @@ type Detail struct {
 // CountedLinks counts a caller's flows once, and merges those that differ only in detail that is not needed. The count is
 // at the caller's end. It overwrites the flows, and the block shares no memory with them.
 func CountedLinks(flows []Flow, detail Detail) *messages.Links {
-	for i, counts := range CountOnce(flows) {
+	counted := CountOnce(flows)
+	weighDoubts(flows, counted)
+	for i, counts := range counted {
 		flow := &flows[i]
 		flow.Ends, flow.Vantage, flow.Pair, flow.Observer = Ends{AtCaller: counts}, AtEnds, 0, 0
 		if !detail.Places {

@@ -6,6 +6,25 @@ import "github.com/zeebo/xxh3"
 type Dictionary struct {
 	Endpoints Interner[Endpoint]
 	Witnesses Interner[Witness]
+	// Samples goes by the numbers of the witnesses.
+	Samples Samples
+	// Callers holds the caller of each witness that may have a sample and no row, by which it finds its shard.
+	Callers map[uint32]uint32
+}
+
+// NoteCaller adds to Callers.
+func (d *Dictionary) NoteCaller(witness, caller uint32) {
+	if d.Callers == nil {
+		d.Callers = map[uint32]uint32{}
+	}
+	d.Callers[witness] = caller
+}
+
+// ForgetWitnesses keeps only the zero Witness.
+func (d *Dictionary) ForgetWitnesses() {
+	d.Witnesses.Values = d.Witnesses.Values[:1]
+	d.Samples.Reset()
+	clear(d.Callers)
 }
 
 // NewDictionary returns a dictionary in which the zero Witness has number 0.
@@ -37,8 +56,8 @@ func (x *LinkIndex) Number(link *Link) uint32 {
 
 func (l *Link) hash() uint64 {
 	hash := Mix(xxh3.HashString(string(l.Caller))+l.traits(), xxh3.HashString(string(l.Callee)))
-	if l.Via != "" || l.Observer != 0 {
-		hash = Mix(hash+xxh3.HashString(string(l.Via)), Mix(l.Pair, l.Observer))
+	if l.detailed() {
+		hash = Mix(hash+xxh3.HashString(string(l.Via))+uint64(l.Doubts), Mix(l.Pair, l.Observer))
 	}
 	return hash
 }

@@ -3,6 +3,8 @@ package topology
 import (
 	"cmp"
 	"slices"
+
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 )
 
 // Edge is the links from one node, or group of nodes, to another.
@@ -14,6 +16,7 @@ type Edge struct {
 	// Inferred is set when every link is inferred. Confidence is then their mean, weighted by bytes.
 	Inferred   bool
 	Confidence float64
+	Doubts     flow.Doubts
 }
 
 // Counted is a link, the traffic that counts for it, and the nodes or groups that it is listed under.
@@ -44,6 +47,7 @@ func mergeLinks(links []Counted) Edge {
 	var paths []Path
 	for _, link := range links {
 		edge.Counts.Add(link.Counts)
+		edge.Doubts |= link.Doubts
 		if link.Port != 0 {
 			edge.Ports = append(edge.Ports, int(link.Port))
 		}

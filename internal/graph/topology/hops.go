@@ -8,6 +8,8 @@ type Hops struct {
 	flows map[hopsAt][]Flow
 	// sums and steps cache what volumes and inStep return.
 	sums, steps map[hopsAt]map[Leg]Counts
+	// received caches the legs out that their callees logged.
+	received map[hopsAt]map[Leg]bool
 }
 
 type hopsAt struct {
@@ -18,7 +20,10 @@ type hopsAt struct {
 
 // NewHops returns an empty set.
 func NewHops() *Hops {
-	return &Hops{flows: map[hopsAt][]Flow{}, sums: map[hopsAt]map[Leg]Counts{}, steps: map[hopsAt]map[Leg]Counts{}}
+	return &Hops{
+		flows: map[hopsAt][]Flow{}, sums: map[hopsAt]map[Leg]Counts{}, steps: map[hopsAt]map[Leg]Counts{},
+		received: map[hopsAt]map[Leg]bool{},
+	}
 }
 
 // Set gives a node's links on one side in one window.
@@ -38,6 +43,25 @@ func (h *Hops) volumes(j *Junction, w Window) map[Leg]Counts {
 	}
 	h.sums[at] = byLeg(Out, h.flows[at], CountOnce(h.flows[at]))
 	return h.sums[at]
+}
+
+// calleeLogged reports whether the callee of a leg out logged it as coming from the junction, in or next to a window.
+func (h *Hops) calleeLogged(j *Junction, leg Leg, near Window) bool {
+	for w := range near.Near().Windows() {
+		at := hopsAt{j.Endpoint.Node(), Out, w}
+		if h.received[at] == nil {
+			h.received[at] = map[Leg]bool{}
+			for _, hop := range h.flows[at] {
+				if hop.Role == Hop && hop.Ends[AtCallee] != (Counts{}) {
+					h.received[at][LegOf(Out, &hop.Link)] = true
+				}
+			}
+		}
+		if h.received[at][leg] {
+			return true
+		}
+	}
+	return false
 }
 
 // inStep is the traffic on each leg by the junction's own clock, if it logged most of it. The larger of two ends in each

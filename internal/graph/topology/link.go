@@ -1,5 +1,7 @@
 package topology
 
+import "github.com/svcmap/svcmap/internal/layers/flows/flow"
+
 // Role says which views of the map a link belongs to. The values are stored.
 type Role uint8
 
@@ -70,7 +72,12 @@ type Link struct {
 	// Percent is, with Volume, how much of the traffic behind the intermediary went to this callee. With Rhythm
 	// it is the chance that the caller calls it.
 	Percent uint8
+	// Doubts may yet be dispelled by the caller's other links, when they are counted.
+	Doubts flow.Doubts
 }
+
+// detailed reports whether the link has a field that most lack.
+func (l *Link) detailed() bool { return l.Via != "" || l.Observer != 0 || l.Doubts != 0 }
 
 // Inferred reports whether the link is only a candidate.
 func (l *Link) Inferred() bool { return l.Evidence.estimated() || l.Basis == ByGuess }

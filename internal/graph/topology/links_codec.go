@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -23,9 +24,10 @@ func AppendLink(block *messages.Links, side Side, link *Link, ends *Ends) {
 		variant = len(block.Selves)
 		block.Selves = append(block.Selves, string(self))
 	}
-	if link.Via != "" || link.Observer != 0 {
+	if link.detailed() {
 		block.Details = append(block.Details, &messages.LinkDetail{
 			Index: uint32(len(block.Peers)), Via: string(link.Via), Pair: link.Pair, Observer: link.Observer,
+			Doubts: uint32(link.Doubts),
 		})
 	}
 	block.Peers = append(block.Peers, string(peer))
@@ -55,6 +57,7 @@ func Flows(block *messages.Links, side Side) iter.Seq[*Flow] {
 			}
 			if len(details) > 0 && int(details[0].Index) == i {
 				flow.Via, flow.Pair, flow.Observer = Path(details[0].Via), details[0].Pair, details[0].Observer
+				flow.Doubts = doubtsOf(details[0])
 				details = details[1:]
 			}
 			if len(block.Counts) > 0 {
@@ -66,6 +69,8 @@ func Flows(block *messages.Links, side Side) iter.Seq[*Flow] {
 		}
 	}
 }
+
+func doubtsOf(detail *messages.LinkDetail) flow.Doubts { return flow.Doubts(detail.Doubts) }
 
 // AppendFlows adds the links of a block to flows.
 func AppendFlows(flows []Flow, block *messages.Links, side Side) []Flow {

@@ -36,6 +36,7 @@ func decideObservers(periods []*Clues, verdict *messages.Verdict) {
 	for _, s := range open {
 		watchers[s.addresses]++
 	}
+	var lone []sighting
 	for _, s := range open {
 		switch first, second := taken[s.addresses[0]], taken[s.addresses[1]]; {
 		case first && !second:
@@ -46,13 +47,33 @@ func decideObservers(periods []*Clues, verdict *messages.Verdict) {
 			found = append(found, Holding{Observer: s.observer, Address: neitherAddress})
 		case watchers[s.addresses] > 1:
 			verdict.Rivals = append(verdict.Rivals, s.observer)
+		default:
+			lone = append(lone, s)
 		}
 	}
+	found = seatByElimination(found, lone, renamed)
 	slices.SortFunc(found, Holding.compare)
 	for _, holding := range found {
 		verdict.Observers = append(verdict.Observers, holding.Observer)
 		verdict.Addresses = append(verdict.Addresses, holding.Address)
 	}
+}
+
+// seatByElimination adds the observers that are left alone with an address once those just found have taken theirs.
+func seatByElimination(found []Holding, lone []sighting, renamed blur) []Holding {
+	if len(lone) == 0 {
+		return found
+	}
+	taken := make(map[uint64]bool, len(found))
+	for _, holding := range found {
+		taken[renamed.apply(holding.Address)] = true
+	}
+	for _, s := range lone {
+		if first, second := taken[s.addresses[0]], taken[s.addresses[1]]; first != second {
+			found = append(found, Holding{Observer: s.observer, Address: s.addresses[bit(first)]})
+		}
+	}
+	return found
 }
 
 // neitherAddress is held by an observer whose two addresses both belong to others, so that it stands between them.

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 
 	"github.com/svcmap/svcmap/internal/base/saturate"
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 )
 
 // Counts is an amount of traffic. In a denied row, Packets counts attempts.
@@ -138,14 +139,24 @@ type Witness struct {
 	// Via is the intermediary that logged the row and named the far end.
 	Via Endpoint
 	// Observer is set while it is open which of Addresses it holds. Its traffic stands at the caller's end meanwhile.
-	// With AtRouter it is the router, and the first of Addresses stands for the path.
+	// With AtRouter it is the router, and Addresses stands for the path and the course. Format 1 has no course.
 	Observer  uint64
 	Addresses [2]uint64
-	Vantage   Vantage
+	// Family is set on the rows of one caller, callee, port and end whose records may repeat each other.
+	Family  uint64
+	Vantage Vantage
+	// Thinned says that a router samples packets.
+	Thinned bool
+	Doubts  flow.Doubts
 }
 
 // Open reports whether a verdict must say where the observer stands.
 func (w *Witness) Open() bool { return w.Observer != 0 && w.Vantage != AtRouter }
+
+// crossing returns a router and its course, if the witness is one.
+func (w *Witness) crossing() (c crossing, found bool) {
+	return crossing{course: w.Addresses[1], router: w.Observer}, w.Vantage == AtRouter && w.Addresses[1] != 0
+}
 
 // Holding says that an observer holds an address, as HeldAddress gives it.
 type Holding struct{ Observer, Address uint64 }

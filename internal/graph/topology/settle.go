@@ -3,6 +3,7 @@ package topology
 import (
 	"slices"
 
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -23,14 +24,20 @@ func Settle(flows []Flow, totals *messages.Sums, verdict *messages.Verdict) []Fl
 	}
 	settled := reusedTable(len(totals.Callers))
 	defer spareTables.Put(settled)
+	s.recount = dropRepeats(totals)
+	first := 0
 	for rows := range rowsOf(totals) {
 		for i := range rows {
+			if ends, changed := s.recount.ends[first+i]; changed {
+				rows[i].Ends = ends
+			}
 			rows[i].Slot = 0
 			s.seatWitness(&rows[i])
 			s.orient(&rows[i])
 			s.foldInternet(&rows[i])
 		}
 		settled.AddAll(rows)
+		first += len(rows)
 	}
 	if len(settled.Rows) > cap(flows)-len(flows) {
 		flows = slices.Grow(flows, len(settled.Rows)*9/8)
@@ -49,6 +56,7 @@ type settler struct {
 	kinds     []Kind
 	stored    []*messages.Witness
 	witnesses *Interner[Witness]
+	recount   recount
 }
 
 func (s *settler) seatWitness(row *Row) {
@@ -59,9 +67,29 @@ func (s *settler) seatWitness(row *Row) {
 	if witness.Open() {
 		witness = takeSeat(witness, s.seat(witness.Observer, witness.Addresses), &row.Ends)
 	}
+	if key, found := witness.crossing(); found {
+		witness = takeStanding(witness, s.standing(key))
+	}
+	witness.Doubts |= s.recount.doubts[witness.Family]
+	witness.Family = 0
 	if row.Witness = 0; witness != (Witness{}) {
 		row.Witness = s.witnesses.ID(witness)
 	}
+}
+
+// takeStanding makes the routers that are added one observer, with which those in series compete.
+func takeStanding(witness Witness, s standing) Witness {
+	// Links of format 1 have zero in place of anyCourse, so their traffic is added to this and does not compete with it.
+	const allAdded, anyCourse = 2, 1 << holderBits // no router has an even number
+	witness.Addresses[1] = anyCourse
+	witness.Thinned = false
+	if s&inSeries == 0 {
+		witness.Observer = allAdded
+	}
+	if s&doubted != 0 {
+		witness.Doubts |= flow.RoutersOverlap
+	}
+	return witness
 }
 
 // takeSeat moves an open observer's traffic to where it belongs, and returns what is left to say of the witness.
@@ -97,6 +125,11 @@ func (s *settler) orient(row *Row) {
 	if t.overruled {
 		row.Basis = t.basis
 	}
+	if t.doubted() {
+		witness := s.witnesses.Values[row.Witness]
+		witness.Doubts |= flow.CloseHighPorts
+		row.Witness = s.witnesses.ID(witness)
+	}
 }
 
 // foldInternet keeps a public balancer's hops from growing with the number of its visitors.
@@ -114,7 +147,7 @@ func (s *settler) appendFlows(flows []Flow, row *Row) []Flow {
 	witness := &s.witnesses.Values[row.Witness]
 	flow := Flow{Ends: row.Ends, Link: Link{
 		Caller: s.endpoints[row.Caller], Callee: s.endpoints[row.Callee],
-		Port: row.Port, Basis: row.Basis, Vantage: witness.Vantage, Observer: witness.Observer,
+		Port: row.Port, Basis: row.Basis, Vantage: witness.Vantage, Observer: witness.Observer, Doubts: witness.Doubts,
 	}}
 	// Only now, because how the rows were divided before depends on what each source had learned.
 	if row.Basis == ByLowerPort && row.Least != row.Greatest {

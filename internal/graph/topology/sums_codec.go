@@ -5,6 +5,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -21,6 +22,7 @@ type SumsEncoder struct {
 
 // NewSumsEncoder returns an encoder for about this many rows.
 func NewSumsEncoder(from *Dictionary, rows int) *SumsEncoder {
+	from.Samples.settle()
 	return &SumsEncoder{
 		from:      from,
 		endpoints: newRenumbering(len(from.Endpoints.Values), 2*rows),
@@ -91,6 +93,13 @@ func (e *SumsEncoder) Add(row *Row, witness uint32) {
 	sums.Counts = appendEnds(sums.Counts, &row.Ends)
 }
 
+// AddSample adds a witness's sample, if it has one, whether or not it has rows.
+func (e *SumsEncoder) AddSample(witness uint32) {
+	if len(e.from.Samples.of(witness)) > 0 {
+		e.witness(witness)
+	}
+}
+
 func (e *SumsEncoder) endpoint(id uint32) uint32 {
 	number, added := e.endpoints.number(id)
 	if added {
@@ -105,7 +114,9 @@ func (e *SumsEncoder) witness(id uint32) uint32 {
 	}
 	number, added := e.witnesses.number(id)
 	if added {
-		e.Sums.Witnesses = append(e.Sums.Witnesses, encodeWitness(e.from.Witnesses.Values[id]))
+		witness := encodeWitness(e.from.Witnesses.Values[id])
+		encodeSample(witness, e.from.Samples.of(id))
+		e.Sums.Witnesses = append(e.Sums.Witnesses, witness)
 	}
 	return number
 }
@@ -145,6 +156,7 @@ func encodeWitness(w Witness) *messages.Witness {
 	return &messages.Witness{
 		Vantage: uint32(w.Vantage), Via: string(w.Via), Observer: w.Observer,
 		CallerAddress: w.Addresses[AtCaller], CalleeAddress: w.Addresses[AtCallee],
+		Family: w.Family, Thinned: w.Thinned, Doubts: uint32(w.Doubts),
 	}
 }
 
@@ -152,6 +164,7 @@ func decodeWitness(w *messages.Witness) Witness {
 	return Witness{
 		Vantage: Vantage(w.Vantage), Via: Endpoint(w.Via), Observer: w.Observer,
 		Addresses: [2]uint64{w.CallerAddress, w.CalleeAddress},
+		Family:    w.Family, Thinned: w.Thinned, Doubts: flow.Doubts(w.Doubts),
 	}
 }
 

@@ -41,6 +41,9 @@ func Merge(round uint64, stored [][]byte) ([]byte, error) {
 	for i := range t.Rows {
 		encoder.Add(&t.Rows[i], t.Rows[i].Witness)
 	}
+	for witness := range t.Witnesses.Values {
+		encoder.AddSample(uint32(witness))
+	}
 	for _, holding := range t.holdings {
 		encoder.AddHolding(holding)
 	}
@@ -68,6 +71,9 @@ func (t *totals) absorb(sums *messages.Sums) {
 	witnesses := make([]uint32, 1+len(sums.Witnesses))
 	for i, witness := range sums.Witnesses {
 		witnesses[i+1] = t.Witnesses.ID(decodeWitness(witness))
+		for glimpse := range glimpsesOf(witness) {
+			t.Samples.Add(witnesses[i+1], glimpse)
+		}
 	}
 	for rows := range rowsOf(sums) {
 		for i := range rows {

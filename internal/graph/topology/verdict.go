@@ -19,6 +19,7 @@ func Decide(periods []*Clues) *messages.Verdict {
 	verdict := &messages.Verdict{Gateways: slices.Sorted(maps.Keys(gateways)), Holders: decideHolders(periods, gateways)}
 	verdict.Turns = decideDirections(periods, verdict.Holders)
 	decideObservers(periods, verdict)
+	verdict.Standings = decideRouters(periods)
 	return verdict
 }
 
@@ -44,6 +45,13 @@ func (c *Clues) Touched(p Period, before, after *messages.Verdict) []Window {
 			touched.union(windows)
 		}
 	}
+	if !slices.Equal(before.GetStandings(), after.Standings) {
+		for i, key := range c.crossings.keys.Values {
+			if old.standing(key) != current.standing(key) {
+				touched.union(c.crossings.seen[i].windows)
+			}
+		}
+	}
 	return touched.list(p)
 }
 
@@ -58,6 +66,9 @@ type turn struct {
 	overruled, reverse bool
 	basis              Basis
 }
+
+// doubted reports whether the presumption by the lower port stands only for want of anything better.
+func (t turn) doubted() bool { return t.overruled && t.basis == ByLowerPort }
 
 const outcomeBits = 5
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/svcmap/svcmap/internal/base/saturate"
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 )
 
 // way is one route from an entrance to where a call ends, and its share of one window's bytes and packets.
@@ -17,6 +18,7 @@ type way struct {
 	callee Endpoint
 	// percent is the confidence, with Rhythm.
 	percent uint8
+	doubts  flow.Doubts
 }
 
 type share struct{ bytes, packets float64 }
@@ -67,6 +69,9 @@ func (r *resolution) walk(ways []way, t *tree, f *fork, so way, exclusive bool) 
 		next.end, next.share = f.branches[i].leg, share{so.share.bytes * part.bytes, so.share.packets * part.packets}
 		if next.callee = next.end.Peer; f.branches[i].next == nil {
 			next.callee = f.junction.placed(next.end)
+			if f.junction.Endpoint.Kind() == LoadBalancer && !r.hops.calleeLogged(f.junction, next.end, r.window) {
+				next.doubts = flow.KeptClientAddress
+			}
 			ways = append(ways, next)
 		} else {
 			ways = r.walk(ways, t, f.branches[i].next, next, exclusive)
@@ -141,6 +146,7 @@ func split(flows []Flow, hop *Flow, ways []way) []Flow {
 		running = share{running.bytes + w.share.bytes, running.packets + w.share.packets}
 		flow := Flow{Link: hop.Link}
 		flow.Role, flow.Callee, flow.Port, flow.Via, flow.Evidence = Joined, w.callee, w.end.Port, w.via, w.evidence
+		flow.Doubts |= w.doubts
 		if flow.Percent = w.percent; w.evidence == Volume {
 			flow.Percent = uint8(min(max(math.Round(100*toNode[w.end.Peer].bytes/total.bytes), 1), 99))
 		}

@@ -63,6 +63,14 @@ type Record struct {
 	SeenAt End
 	Logger Logger
 	Denied bool
+	// Report is not zero where other loggers may write the same record of both directions, named by Observer or not.
+	// It differs between the records that one logger writes of the same addresses and ports at one time.
+	Report uint8
+	// OnlyFrom is set if such a logger saw the packets of that end alone.
+	OnlyFrom End
+	// Thinned says that a router samples packets.
+	Thinned bool
+	Doubts  Doubts
 }
 
 // Labels is the text that a record carries about its ends.

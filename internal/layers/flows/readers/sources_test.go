@@ -101,6 +101,8 @@ func TestEverySourceGivesTheCall(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			got, want := only(t, s.input), usual()
 			want.Observer, want.Opener, want.SeenAt, want.Logger = got.Observer, got.Opener, got.SeenAt, got.Logger
+			want.Report = got.Report
+			want.Thinned = name == "goflow2 v1"
 			if s.format == "hubble" {
 				want.Bytes, want.Packets = 0, 0
 			}

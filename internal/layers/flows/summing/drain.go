@@ -20,8 +20,9 @@ func (s *Summer) Drain(shards int, take func(Part)) {
 	s.table.Flush()
 	s.placeOpenRows()
 	s.listRows()
+	lone := s.samplesWithCallers()
 	for _, w := range s.windows {
-		for shard, encoder := range s.encode(w, shards) {
+		for shard, encoder := range s.encode(w, lone[w], shards) {
 			if encoder != nil {
 				take(Part{Window: w.number, Shard: shard, Sums: encoder.Sums})
 				topology.Recycle(encoder.Sums)
@@ -33,11 +34,28 @@ func (s *Summer) Drain(shards int, take func(Part)) {
 	clear(s.windows)
 	clear(s.recent[:])
 	clear(s.windowOf)
-	s.windowOf, s.dictionary.Witnesses.Values = s.windowOf[:1], s.dictionary.Witnesses.Values[:1]
+	s.windowOf = s.windowOf[:1]
+	s.dictionary.ForgetWitnesses()
+}
+
+// samplesWithCallers lists by window the witnesses whose samples may have no row to take them to a shard.
+func (s *Summer) samplesWithCallers() map[*window][]uint32 {
+	lone := map[*window][]uint32{}
+	for witness := range s.dictionary.Callers {
+		lone[s.windowOf[witness]] = append(lone[s.windowOf[witness]], witness)
+	}
+	return lone
+}
+
+func (s *Summer) shardOf(caller uint32, shards int) int {
+	if shards == 1 {
+		return 0
+	}
+	return topology.Partition(s.dictionary.Endpoints.Values[caller].Node(), shards)
 }
 
 // encode splits a window's rows into shards, by caller. A shard with nothing in it is nil.
-func (s *Summer) encode(w *window, shards int) []*topology.SumsEncoder {
+func (s *Summer) encode(w *window, samples []uint32, shards int) []*topology.SumsEncoder {
 	encoders := make([]*topology.SumsEncoder, shards)
 	encoder := func(shard int) *topology.SumsEncoder {
 		if encoders[shard] == nil {
@@ -52,12 +70,12 @@ func (s *Summer) encode(w *window, shards int) []*topology.SumsEncoder {
 			copied[n] = s.table.Rows[i]
 		}
 		for n := range some {
-			row, shard := &copied[n], 0
-			if shards > 1 {
-				shard = topology.Partition(s.dictionary.Endpoints.Values[row.Caller].Node(), shards)
-			}
-			encoder(shard).Add(row, row.Witness*uint32(index(row.Witness != w.atEnds)))
+			row := &copied[n]
+			encoder(s.shardOf(row.Caller, shards)).Add(row, row.Witness*uint32(index(row.Witness != w.atEnds)))
 		}
+	}
+	for _, witness := range samples {
+		encoder(s.shardOf(s.dictionary.Callers[witness], shards)).AddSample(witness)
 	}
 	for _, holding := range w.holdings {
 		encoder(int(holding.Observer >> 1 % uint64(shards))).AddHolding(holding)
@@ -65,7 +83,9 @@ func (s *Summer) encode(w *window, shards int) []*topology.SumsEncoder {
 	for _, naming := range w.namings {
 		encoder(int(naming.Address[len(naming.Address)-1]) % shards).AddNaming(naming)
 	}
-	encoder(0).Sums.Feeds = map[string]*messages.Coverage{s.rules.Feed: {Heard: w.heard, Lost: w.lost}}
+	if w.heard+w.lost > 0 {
+		encoder(0).Sums.Feeds = map[string]*messages.Coverage{s.rules.Feed: {Heard: w.heard, Lost: w.lost}}
+	}
 	return encoders
 }
 

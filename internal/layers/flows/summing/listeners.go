@@ -24,6 +24,8 @@ type listeners struct {
 	// lower has a bit, by hash, for each socket that has been the lower one of a row, and so may listen too.
 	lower    []uint64
 	lowerSet int
+	// unused turns all this off.
+	unused bool
 }
 
 // suspect is small, because each new row looks at one. Its further ports are kept apart.
@@ -38,7 +40,7 @@ func socket(endpoint uint32, port uint16, w *window) uint64 {
 
 // settles reports whether the higher socket is known to listen, and nothing suggests that the lower one does.
 func (l *listeners) settles(higher, lower uint64) bool {
-	if _, proven := l.proven[higher]; !proven {
+	if _, proven := l.proven[higher]; !proven || l.unused {
 		return false
 	}
 	return l.lower[lower%lowerBits/64]&(1<<(lower%64)) == 0
@@ -57,6 +59,9 @@ func (l *listeners) noteLower(socket uint64) {
 
 // proves takes the first record of a row, and reports whether that proved its higher port to listen.
 func (l *listeners) proves(row *topology.Row, w *window) bool {
+	if l.unused {
+		return false
+	}
 	if row.Basis != topology.ByLowerPort || row.Port < topology.FirstUnprivilegedPort || row.Signs&topology.Payload == 0 {
 		return false
 	}

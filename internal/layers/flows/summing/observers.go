@@ -75,7 +75,12 @@ func (s *Summer) witnessNumber(w *window, witness topology.Witness) uint32 {
 }
 
 func witnessKey(w topology.Window, witness *topology.Witness) uint64 {
-	key := topology.Mix(witness.Observer+uint64(w)<<8+uint64(witness.Vantage), witness.Addresses[0])
+	traits := uint64(w)<<24 | uint64(witness.Doubts)<<16 | uint64(index(witness.Thinned))<<8 | uint64(witness.Vantage)
+	key := topology.Mix(witness.Observer+traits, witness.Addresses[0]+witness.Family)
+	if witness.Vantage == topology.AtRouter {
+		// The course leaves the low bits alone, so the slot can be fetched before the course is known.
+		return key ^ witness.Addresses[1]<<32 | 1
+	}
 	if witness.Via != "" || witness.Addresses[1] != 0 {
 		key = topology.Mix(key+xxh3.HashString(string(witness.Via)), witness.Addresses[1])
 	}

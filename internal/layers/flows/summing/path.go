@@ -1,15 +1,16 @@
 package summing
 
 import (
-	"net/netip"
-
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 )
 
-// routerWitness describes the router that logged a record.
-func routerWitness(r *flow.Record) topology.Witness {
-	return topology.Witness{Vantage: topology.AtRouter, Observer: r.Observer, Addresses: [2]uint64{path(r.Src, r.Dst)}}
+// noteRouter sets the witness of a router's record, and offers the connection to its sample.
+func (s *Summer) noteRouter(row *topology.Row, r *subject) {
+	witness := routerWitness(r.Record)
+	witness.Addresses[1] = s.course(r)
+	row.Witness = s.witnessNumber(r.window, witness)
+	s.dictionary.Samples.Add(row.Witness, topology.Glimpse{Connection: uint32(connection(r.Record))})
 }
 
 // fetchRouter asks for the number of a record's witness. Routers have about as many witnesses as rows.
@@ -20,6 +21,27 @@ func (s *Summer) fetchRouter(r *flow.Record) {
 	s.witnesses.fetch(key, key)
 }
 
-// path is equal for traffic that is taken to pass the same routers, whichever end sent it. That costs a row for each pair of
-// addresses. Pairs of subnets would be far fewer, but would lose bytes where a subnet spans racks or equal-cost paths.
-func path(a, b netip.Addr) uint64 { return topology.HashAddress(a, 0) + topology.HashAddress(b, 0) }
+// routerWitness describes the router that logged a record, but for the course.
+func routerWitness(r *flow.Record) topology.Witness {
+	return topology.Witness{
+		Vantage: topology.AtRouter, Observer: r.Observer, Addresses: [2]uint64{path(r)}, Thinned: r.Thinned, Doubts: r.Doubts,
+	}
+}
+
+// path is equal for the traffic between two addresses, whichever sent it. That costs a row for each pair of addresses.
+// Pairs of subnets would be far fewer, but would lose bytes where a subnet spans racks.
+func path(r *flow.Record) uint64 {
+	return topology.HashAddress(r.Src, 0) + topology.HashAddress(r.Dst, 0)
+}
+
+// course is equal for the traffic from one address to another. The internet is one address here, or its visitors would
+// fill the clues of a period.
+func (s *Summer) course(r *subject) uint64 {
+	ends := [2]uint64{sender: topology.HashAddress(r.Src, 0), receiver: topology.HashAddress(r.Dst, 0)}
+	for end, holder := range r.holders {
+		if s.book.traits[holder].kind == topology.Internet {
+			ends[end] = 0
+		}
+	}
+	return topology.Mix(ends[sender], ends[receiver]) | 1
+}

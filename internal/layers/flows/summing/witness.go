@@ -10,11 +10,15 @@ import (
 // witness sets who logged the row, and returns the end of the row that the traffic stands at.
 func (s *Summer) witness(row *topology.Row, r *subject) int {
 	if r.Logger == flow.Router {
-		row.Witness = s.witnessNumber(r.window, routerWitness(r.Record))
+		s.noteRouter(row, r)
 		return sender ^ r.caller
+	}
+	if r.Report != 0 {
+		return s.repeatable(row, r)
 	}
 	if r.SrcRelay.IsValid() || r.DstRelay.IsValid() || r.Logger == flow.Transit {
 		witness, at := s.relayed(r)
+		witness.Doubts = r.Doubts
 		row.Witness = s.witnessNumber(r.window, witness)
 		return at ^ r.caller
 	}
@@ -38,6 +42,20 @@ func (s *Summer) witness(row *topology.Row, r *subject) int {
 			return topology.AtCaller
 		}
 		r.addresses[at].setOwner(owner)
+	}
+	return at ^ r.caller
+}
+
+// repeatable is witness for a logger whose records others may repeat. Its name does not say where it stands.
+func (s *Summer) repeatable(row *topology.Row, r *subject) int {
+	witness, at := topology.Witness{}, r.caller
+	if r.Logger == flow.Transit {
+		witness, at = s.relayed(r)
+	}
+	if r.Start > 0 {
+		s.noteRepeatable(row, r, witness, at^r.caller)
+	} else { // with no time, a repeat cannot be told from the next use of the port
+		row.Witness = s.witnessNumber(r.window, witness)
 	}
 	return at ^ r.caller
 }

@@ -28,6 +28,8 @@ type mapping struct {
 	start, logged, observer, action, status              row.Column
 	custom                                               customColumns
 	hasCustom                                            bool
+	// presumed is set if neither a header nor the user gave the layout.
+	presumed bool
 }
 
 // customColumns are the fields that the default layout lacks.
@@ -72,6 +74,13 @@ func schema(l *table.Layout) table.Mapper {
 	return m
 }
 
+// presumedSchema is schema for a default layout, which a custom one with as many fields can pass for.
+func presumedSchema(l *table.Layout) table.Mapper {
+	m, _ := schema(l).(*mapping)
+	m.presumed = true
+	return m
+}
+
 // Map implements table.Mapper.
 func (m *mapping) Map(out *format.Batch) {
 	r, record := &out.Row, out.Next()
@@ -88,6 +97,9 @@ func (m *mapping) Map(out *format.Batch) {
 	record.SrcPort, record.DstPort = r.Port(m.srcPort), r.Port(m.dstPort)
 	record.Protocol = r.Protocol(m.protocol)
 	record.Packets, record.Bytes = r.Uint(m.packets, row.MaxCount), r.Uint(m.bytes, row.MaxCount)
+	if m.presumed && countsSwapped(record) {
+		record.Packets, record.Bytes = record.Bytes, record.Packets
+	}
 	record.Denied = r.Word(m.action, actions) == actionReject
 	record.Observer = format.Observer(r.Text(m.observer))
 	if m.hasCustom {
@@ -98,6 +110,12 @@ func (m *mapping) Map(out *format.Batch) {
 		return
 	}
 	out.KeepRow(m.src, m.dst)
+}
+
+// countsSwapped reports whether the counts make sense only the other way round, since no packet is less than an IP header.
+func countsSwapped(record *flow.Record) bool {
+	const ipHeader = 20
+	return record.Bytes > 0 && record.Packets >= ipHeader*record.Bytes
 }
 
 func skip(out *format.Batch, status int, start int64) {

@@ -20,12 +20,15 @@ const (
 )
 
 var defaultLayouts = sync.OnceValue(func() []*table.Layout {
-	return slices.Concat(layouts(strings.Fields(defaultFields)), layouts(strings.Fields(defaultTransitFields)))
+	return slices.Concat(
+		layouts(presumedSchema, strings.Fields(defaultFields)),
+		layouts(presumedSchema, strings.Fields(defaultTransitFields)),
+	)
 })
 
 // layouts returns the fields as they are logged, and behind a time stamp as CloudWatch exports them to S3.
-func layouts(fields []string) []*table.Layout {
-	bind := table.Schema(schema).Bind
+func layouts(schema table.Schema, fields []string) []*table.Layout {
+	bind := schema.Bind
 	return []*table.Layout{bind(fields), bind(slices.Concat([]string{"timestamp"}, fields))}
 }
 
@@ -35,7 +38,7 @@ func Text(fields []string) (*table.Format, error) {
 	text := &table.Format{Title: "aws-vpc", Headerless: defaultLayouts()}
 	text.Advice = "records with no header are not in a default AWS layout; pass the flow log's format with --fields"
 	if len(fields) > 0 {
-		text.Headerless, text.Advice = layouts(fields), "the records do not match --fields"
+		text.Headerless, text.Advice = layouts(schema, fields), "the records do not match --fields"
 	}
 	if slices.Contains(text.Headerless, nil) {
 		return nil, errors.New("--fields must name srcaddr and dstaddr, or their pkt- forms, among fewer than 250 fields")

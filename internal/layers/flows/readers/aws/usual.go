@@ -39,7 +39,7 @@ func readUsualLine(text []byte, out *format.Batch) bool {
 	start := line.Seconds(at.At)
 	if !record.Src.IsValid() || !record.Dst.IsValid() || srcPort|dstPort > math.MaxUint16 || protocol > math.MaxUint8 ||
 		record.Packets|record.Bytes|start == row.Invalid || int(at.At)+len(usualTimes+acceptedTail) != len(text) ||
-		!spacedAsUsual(line, at.At) {
+		!spacedAsUsual(line, at.At) || countsSwapped(record) {
 		return false
 	}
 	tail := text[len(text)-len(acceptedTail):]

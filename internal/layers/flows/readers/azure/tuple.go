@@ -19,7 +19,7 @@ const (
 	protocol
 	direction
 	decision
-	_ // the state in NSG logs, the encryption in VNet logs
+	state // in NSG logs; the encryption in VNet logs
 	packetsSent
 	bytesSent
 	packetsReturned
@@ -66,6 +66,11 @@ func decodeTuple(tuple []byte, out *format.Batch) {
 	if cells == bytesReturned {
 		record.Packets = r.Uint(packetsSent, row.MaxCount) + r.Uint(packetsReturned, row.MaxCount)
 		record.Bytes = r.Uint(bytesSent, row.MaxCount) + r.Uint(bytesReturned, row.MaxCount)
+	}
+	// The groups of a subnet and of an interface both log what they allow, and only the first logs what it denies.
+	// A flow may continue and end within one second, so its state tells its records apart.
+	if record.Logger == flow.Transit && cells == bytesReturned && len(r.Cell(state)) == 1 && !record.Denied {
+		record.Report = r.Cell(state)[0]
 	}
 	format.Believe(record, flow.Src)
 	if out.KeepRow(src, dst); r.Failed() {

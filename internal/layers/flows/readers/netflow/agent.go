@@ -26,6 +26,12 @@ func (m *mapping) fromAgent(record *flow.Record, r *row.Row) *endpoint {
 	// Traffic with a Service is logged again with the pod behind it, so it is a further view, which is never added.
 	if r.Is(m.src.kind, "Service") || r.Is(m.dst.kind, "Service") {
 		record.Logger = flow.Transit
+		record.Doubts = flow.ServiceAndPod
+		// A Service calls nobody. By the ports, a caller's one port would seem to serve both it and its pod.
+		record.Opener = flow.Dst
+		if r.Is(m.dst.kind, "Service") {
+			record.Opener = flow.Src
+		}
 	}
 	if r.Empty(m.newDst.address) {
 		return &m.dst
@@ -37,6 +43,7 @@ func (m *mapping) fromAgent(record *flow.Record, r *row.Row) *endpoint {
 	}
 	record.Dst, record.DstRelay, record.DstPort = newDst, record.Dst, r.Port(r.Either(m.newDst.port, m.dst.port))
 	record.Logger = flow.Interface
+	record.Doubts = 0
 	return &m.newDst
 }
 

@@ -19,6 +19,11 @@ func (m *mapping) fromRouter(record *flow.Record, r *row.Row) {
 	if flags := r.Uint(m.tcpFlags, math.MaxUint16); record.Protocol == flow.TCP && (flags&format.ACK == 0 || m.isSample(r)) {
 		record.Opener = format.OpenerByFlags(flags)
 	}
+	rate := r.Uint(r.Either(m.samplingRate, m.sampling), math.MaxUint32)
+	record.Thinned = rate > 1 || rate == 0 && m.isSample(r)
+	if record.Thinned && rate == 0 {
+		record.Doubts = flow.UnknownRate
+	}
 	// An exporter may report a packet both as it comes in and as it goes out.
 	record.Logger, record.Observer = flow.Router, xxh3.HashSeed(r.Cell(m.sampler), r.Uint(m.direction, math.MaxUint8))|1
 }

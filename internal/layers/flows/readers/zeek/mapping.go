@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"sync"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/format"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/objects"
@@ -39,6 +41,8 @@ type mapping struct {
 	time, src, dst, srcPort, dstPort, protocol, number, state, history row.Column
 	// These are for the originator and the responder.
 	bytes, payload, packets [2]row.Column
+	// sensor is the columns in which some logs name the machine or the process that wrote them.
+	sensor [3]row.Column
 }
 
 func newMapping(find func(name string) row.Column) *mapping {
@@ -47,6 +51,7 @@ func newMapping(find func(name string) row.Column) *mapping {
 		time: find("ts"), src: find("id.orig_h"), dst: find("id.resp_h"), srcPort: find("id.orig_p"), dstPort: find("id.resp_p"),
 		protocol: find("proto"), number: find("ip_proto"), state: find("conn_state"), history: find("history"),
 		bytes: both("ip_bytes"), payload: both("bytes"), packets: both("pkts"),
+		sensor: [...]row.Column{find("_system_name"), find("_node_name"), find("peer")},
 	}
 }
 
@@ -59,25 +64,50 @@ func (m *mapping) Map(out *format.Batch) {
 	if record.Protocol = r.AnyProtocol(m.protocol); record.Protocol == 0 {
 		record.Protocol = r.AnyProtocol(m.number)
 	}
+	record.Observer = m.sensorOf(r)
+	record.Report = 1
+	if record.Protocol == flow.ICMP || record.Protocol == flow.ICMPv6 {
+		record.Report += uint8(record.SrcPort % 255) // the type, of which each is a connection of its own
+	}
 	format.DropICMPPorts(record)
+	var sent [2]bool
 	for side := range 2 {
 		bytes := m.bytes[side]
 		if r.Text(bytes) == nil {
 			bytes = m.payload[side]
 		}
-		record.Bytes += r.Uint(bytes, row.MaxCount)
-		record.Packets += r.Uint(m.packets[side], row.MaxCount)
+		size, packets := r.Uint(bytes, row.MaxCount), r.Uint(m.packets[side], row.MaxCount)
+		record.Bytes += size
+		record.Packets += packets
+		sent[side] = size+packets > 0
 	}
 	if r.Empty(m.state) && r.Empty(m.bytes[0]) && r.Empty(m.payload[0]) && record.Src.IsValid() && record.Dst.IsValid() {
 		out.SkipRow(flow.Duplicate, record.Start) // another log, such as dns or http, about the same connections
 		return
 	}
+	origin := record.Src
 	if history := r.Text(m.history); record.Protocol == flow.TCP {
 		judgeTCP(record, r.Cell(m.state), history)
 	} else {
 		judgeDatagrams(record, history)
 	}
+	if sent[0] != sent[1] {
+		record.OnlyFrom = flow.Dst
+		if sent[0] == (record.Src == origin) {
+			record.OnlyFrom = flow.Src
+		}
+	}
 	out.KeepRow(m.src, m.dst)
+}
+
+// sensorOf is zero if the record does not name its sensor.
+func (m *mapping) sensorOf(r *row.Row) (id uint64) {
+	for _, column := range m.sensor {
+		if name := r.Text(column); name != nil {
+			id = xxh3.HashSeed(name, id) | 1
+		}
+	}
+	return id
 }
 
 func has(history []byte, letter byte) bool { return bytes.IndexByte(history, letter) >= 0 }

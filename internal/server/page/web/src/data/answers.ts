@@ -43,6 +43,7 @@ export interface Edge extends Layers {
   via?: string[];
   inferred?: boolean;
   confidence?: number;
+  uncertain?: { about: string; reason: string; text: string }[];
   async?: boolean;
 }
 

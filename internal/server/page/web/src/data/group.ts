@@ -17,6 +17,7 @@ function addEdges(a: Edge, b: Edge): Edge {
     source: a.source,
     target: a.target,
     inferred: a.inferred && b.inferred,
+    uncertain: [...new Map([...(a.uncertain ?? []), ...(b.uncertain ?? [])].map((doubt) => [doubt.reason, doubt])).values()],
     network: a.network && b.network ? { bytes: a.network.bytes + b.network.bytes } : (a.network ?? b.network),
     ipc: addCalls(a.ipc, b.ipc),
     trace: addCalls(a.trace, b.trace),

@@ -28,6 +28,9 @@ function Measured({ line, scene }: { line: Line; scene: Scene }) {
         ["Via", line.via?.join(", ")],
         ["Confidence", line.confidence ? percent(line.confidence) : undefined],
       ]} />
+      <List title="Uncertain" items={line.uncertain ?? []}>
+        {(doubt) => <span><b>{doubt.about}</b>: {doubt.text}</span>}
+      </List>
       <Endpoints edges={[line]} />
       <List title="Example traces" items={[...new Set([...failed, ...(line.trace?.example_traces ?? [])])]} limit={3}>
         {(id) => <><code class={failed.includes(id) ? "bad" : ""}>{id}{failed.includes(id) && " failed"}</code><Links status={scene.status} subject="trace_id" values={{ trace_id: id }} /></>}
@@ -51,6 +54,7 @@ export function EdgePanel({ scene }: { scene: Scene }) {
       <p class="actions">
         {line?.change && <span class={`badge tone-${line.change}`}>{changeLabels[line.change]} {line.detail}</span>}
         {line?.inferred && !scene.affected && <span class="badge">inferred</span>}
+        {!!line?.uncertain?.length && <span class="badge">uncertain</span>}
         {line && isAsync(line) && !scene.affected && <span class="badge">asynchronous</span>}
         {!ofGroups && <Links status={scene.status} values={{ source: state.source, target: state.target }} />}
       </p>

@@ -11,7 +11,8 @@ function healthColumn<Row>(title: string, node: (row: Row) => Node): Column<Row>
 }
 
 function traits(line: Line): string {
-  return [line.inferred && "inferred", isAsync(line) && "async", line.via?.length && `via ${line.via.join(", ")}`].filter(Boolean).join(", ");
+  const via = line.via?.length && `via ${line.via.join(", ")}`;
+  return [line.inferred && "inferred", line.uncertain?.length && "uncertain", isAsync(line) && "async", via].filter(Boolean).join(", ");
 }
 
 function callColumns(seconds: number): Column<Line>[] {

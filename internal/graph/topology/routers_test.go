@@ -1,0 +1,38 @@
+package topology
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/svcmap/svcmap/messages"
+)
+
+// atRouters is totals in which two routers in series each logged 1,000 bytes. Format 1 has no course and no sample.
+func atRouters(course uint64, sample ...uint32) *messages.Sums {
+	sums := &messages.Sums{
+		Endpoints: []string{"Aweb", "Aapi"}, Callers: []uint32{0, 0}, Callees: []uint32{1, 1}, Witness: []uint32{1, 2},
+		Traits: []uint32{443, 443}, OtherPorts: []uint64{0, 0}, Counts: []uint64{1000, 1, 0, 0, 1000, 1, 0, 0},
+	}
+	for _, router := range []uint64{3, 5} {
+		sums.Witnesses = append(sums.Witnesses, &messages.Witness{
+			Vantage: uint32(AtRouter), Observer: router, CallerAddress: 1 << 40, CalleeAddress: course, Connections: sample,
+		})
+	}
+	return sums
+}
+
+func TestRoutersOfFormat1CountOnceAndAddToLaterTraffic(t *testing.T) {
+	var flows []Flow
+	for n, totals := range []*messages.Sums{atRouters(0), atRouters(7, 1234)} {
+		clues := NewClues()
+		clues.Learn(0, totals)
+		flows = Settle(flows, totals, Decide([]*Clues{clues}))
+		var sum Counts
+		for i, counts := range CountOnce(flows) {
+			sum.Add(counts)
+			require.Zero(t, flows[i].Doubts)
+		}
+		require.EqualValues(t, 1000*(n+1), sum.Bytes)
+	}
+}

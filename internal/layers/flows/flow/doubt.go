@@ -1,0 +1,24 @@
+package flow
+
+// Doubts is a set of things that the input cannot decide. The values are stored.
+type Doubts uint8
+
+// The doubts.
+const (
+	// CloseHighPorts is a direction that rests on the lower of two ports, either of which a caller could have drawn.
+	CloseHighPorts Doubts = 1 << iota
+	// UnknownRate is counts of sampled packets, with no rate to multiply them by.
+	UnknownRate
+	// RoutersOverlap is traffic of several routers, of which it is open how much they share.
+	RoutersOverlap
+	// RepeatsEstimated is traffic that was logged more than once, in a share that only a sample shows.
+	RepeatsEstimated
+	// RepeatOrReuse is records that are either one connection logged twice, or two connections from one port.
+	RepeatOrReuse
+	// ServiceAndPod is traffic with a Kubernetes Service, which is logged again with a pod that the record does not name.
+	ServiceAndPod
+	// KeptClientAddress is traffic through a balancer that the backend may have logged as a direct call.
+	KeptClientAddress
+	// SeveralGateways is traffic that more than one gateway may have carried.
+	SeveralGateways
+)

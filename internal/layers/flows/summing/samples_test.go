@@ -1,0 +1,89 @@
+package summing_test
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/inventory"
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
+	"github.com/svcmap/svcmap/internal/layers/flows/summing"
+)
+
+// periodStart is the start of a period, so all records of a test have one verdict.
+const periodStart = 1767247200
+
+// counted sums records in batches, merges those one by one, and returns the one edge that they make.
+func counted(t require.TestingT, records []flow.Record, batch int) topology.Edge {
+	totals, clues := map[topology.Window][]byte{}, topology.NewClues()
+	summer := summing.New(&inventory.Inventory{})
+	summer.Follow(summing.Rules{})
+	for some := range slices.Chunk(records, batch) {
+		summer.Accept(some)
+		summer.Drain(1, func(part summing.Part) {
+			stored, err := part.Sums.MarshalVT()
+			require.NoError(t, err)
+			totals[part.Window], err = topology.Merge(1, [][]byte{totals[part.Window], stored})
+			require.NoError(t, err)
+			sums, err := topology.DecodeSums(totals[part.Window])
+			require.NoError(t, err)
+			clues.Learn(part.Window, sums)
+		})
+	}
+	verdict := topology.Decide([]*topology.Clues{topology.NewClues(), topology.DecodeClues(clues.Encode()), topology.NewClues()})
+	var flows []topology.Flow
+	for stored := range maps.Values(totals) {
+		sums, err := topology.DecodeSums(stored)
+		require.NoError(t, err)
+		flows = topology.Settle(flows, sums, verdict)
+	}
+	var links []topology.Counted
+	for _, f := range topology.AppendFlows(nil, topology.CountedLinks(flows, topology.Detail{}), topology.Out) {
+		links = append(links, topology.Counted{Link: &f.Link, Counts: f.Ends[topology.AtCaller]})
+	}
+	edges := topology.Edges(nil, links)
+	require.Len(t, edges, 1)
+	return edges[0]
+}
+
+func TestObserversGiveTheTrueCountOrAMarkInAnyOrder(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		routers := rapid.Bool().Draw(t, "routers")
+		// Each connection passes one observer of each tier.
+		tiers := rapid.SliceOfN(rapid.IntRange(1, 3), 1, 3).Draw(t, "tiers")
+		connections := rapid.SampledFrom([]int{1, 5, 60, 500}).Draw(t, "connections")
+		var records []flow.Record
+		var truth uint64
+		for i := range connections {
+			record := flow.Record{
+				Src: netip.MustParseAddr("10.0.0.1"), Dst: netip.MustParseAddr("10.0.0.2"), SrcPort: uint16(40000 + i), DstPort: 443,
+				Start: periodStart + rapid.Int64Range(280, 320).Draw(t, "start"), Bytes: uint64(100 + i), Packets: 1,
+			}
+			truth += record.Bytes
+			for tier, width := range tiers {
+				seen := record
+				seen.Start += int64(tier)
+				if routers {
+					seen.Logger = flow.Router
+					seen.Observer = uint64(100*tier+2*rapid.IntRange(1, width).Draw(t, "router")) | 1
+				} else {
+					seen.Report = 1
+				}
+				records = append(records, seen)
+			}
+		}
+		edge := counted(t, records, len(records))
+		if edge.Doubts == 0 {
+			require.Equal(t, truth, edge.Counts.Bytes)
+		} else {
+			require.Equal(t, 500, connections, "a complete sample leaves no doubt")
+		}
+		shuffled := rapid.Permutation(records).Draw(t, "order")
+		require.Equal(t, edge, counted(t, shuffled, 1+len(records)/rapid.IntRange(1, 6).Draw(t, "batches")))
+	})
+}
