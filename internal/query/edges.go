@@ -104,7 +104,8 @@ func (l *edgeList) merge() {
 		traffic[i] = servicemap.Traffic(edge.Counts)
 		l.edges = append(l.edges, servicemap.Edge{
 			Source: edge.Source, Target: edge.Target, Ports: edge.Ports, Via: edge.Via,
-			Inferred: edge.Inferred, Confidence: edge.Confidence, Uncertain: showDoubts(edge.Doubts), Network: &traffic[i],
+			Inferred: edge.Inferred, Confidence: edge.Confidence, Uncertain: showDoubts(edge.Doubts),
+			Network: &traffic[i],
 		})
 	}
 }

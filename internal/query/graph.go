@@ -41,7 +41,8 @@ func denials(edges []servicemap.Edge) []servicemap.Denial {
 	denied := make([]servicemap.Denial, len(edges))
 	for i, edge := range edges {
 		denied[i] = servicemap.Denial{
-			Source: edge.Source, Target: edge.Target, Ports: edge.Ports, Attempts: edge.Network.Packets, Uncertain: edge.Uncertain,
+			Source: edge.Source, Target: edge.Target, Ports: edge.Ports, Attempts: edge.Network.Packets,
+			Uncertain: edge.Uncertain,
 		}
 	}
 	return denied

@@ -30,33 +30,46 @@ func TestOnlyWhatTheInputCannotDecideIsMarked(t *testing.T) {
 		exchange("eni-nlb", balancer, server, 40000, 443)
 	outward := func(gateway string, port int) string {
 		return exchange("eni-web", client, "203.0.113.9", port, 443) +
-			exchange("eni-"+gateway, client, gateway, port, 443) + exchange("eni-"+gateway, gateway, "203.0.113.9", port, 443)
+			exchange("eni-"+gateway, client, gateway, port, 443) +
+			exchange("eni-"+gateway, gateway, "203.0.113.9", port, 443)
 	}
 	netObserv := func(address, kind, name string, port int) string {
-		return fmt.Sprintf(`{"TimeFlowStartMs":1767261600000,"SrcAddr":"10.0.0.1","SrcPort":40000,"DstAddr":%q,"DstPort":%d,"Proto":6,`+
-			`"Bytes":1000,"Packets":1,"DstK8S_Type":%q,"DstK8S_OwnerName":%q,"DstK8S_Namespace":"shop"}`+"\n", address, port, kind, name)
+		return fmt.Sprintf(`{"TimeFlowStartMs":1767261600000,"SrcAddr":"10.0.0.1","SrcPort":40000,`+
+			`"DstAddr":%q,"DstPort":%d,"Proto":6,"Bytes":1000,"Packets":1,`+
+			`"DstK8S_Type":%q,"DstK8S_OwnerName":%q,"DstK8S_Namespace":"shop"}`+"\n", address, port, kind, name)
 	}
 	for name, test := range map[string]struct {
 		log  string
 		want []string
 	}{
 		"two high ports": {
-			awsHeader + exchange("eni-web", client, server, 40000, 45001), []string{"api -> web [40000] 1000 direction:two_high_ports"},
+			awsHeader + exchange("eni-web", client, server, 40000, 45001),
+			[]string{"api -> web [40000] 1000 direction:two_high_ports"},
+		},
+		"a port that a gateway might call from": {
+			awsHeader + exchange("eni-web", client, server, 20000, 45001),
+			[]string{"api -> web [20000] 1000 direction:two_high_ports"},
 		},
 		"a high port that repeats": {
-			awsHeader + exchange("eni-api", client, server, 50000, 45001) + exchange("eni-api", other, server, 51000, 45001),
+			awsHeader + exchange("eni-api", client, server, 50000, 45001) +
+				exchange("eni-api", other, server, 51000, 45001),
 			[]string{"job -> api [45001] 1000", "web -> api [45001] 1000"},
 		},
-		"an ephemeral port and another": {awsHeader + exchange("eni-web", client, server, 40000, 7001), []string{"web -> api [7001] 1000"}},
+		"an ephemeral port and another": {
+			awsHeader + exchange("eni-web", client, server, 40000, 7001), []string{"web -> api [7001] 1000"},
+		},
 		"a balancer that keeps the client's address": {
-			awsHeader + balanced + exchange("eni-api", client, server, 40000, 443), []string{"web -> api [443] 1000 via [nlb]"},
+			awsHeader + balanced + exchange("eni-api", client, server, 40000, 443),
+			[]string{"web -> api [443] 1000 via [nlb]"},
 		},
 		"that, and more that may be direct": {
-			awsHeader + balanced + exchange("eni-api", client, server, 40000, 443) + exchange("eni-api", client, server, 40001, 443),
+			awsHeader + balanced + exchange("eni-api", client, server, 40000, 443) +
+				exchange("eni-api", client, server, 40001, 443),
 			[]string{"web -> api [443] 3000 via [nlb] counts:kept_client_address"},
 		},
 		"a proxying balancer, and a direct call": {
-			awsHeader + balanced + exchange("eni-api", balancer, server, 40000, 443) + exchange("eni-api", client, server, 40001, 443),
+			awsHeader + balanced + exchange("eni-api", balancer, server, 40000, 443) +
+				exchange("eni-api", client, server, 40001, 443),
 			[]string{"web -> api [443] 2000 via [nlb]"},
 		},
 		"one gateway": {awsHeader + outward("10.0.0.5", 40000), []string{"web -> internet [443] 1000 via [nat-a]"}},
@@ -65,11 +78,13 @@ func TestOnlyWhatTheInputCannotDecideIsMarked(t *testing.T) {
 			[]string{"web -> internet [443] 2000 via [nat-a nat-b] via:several_gateways"},
 		},
 		"bytes before packets, with no header": {
-			"2 123456789010 eni-0123456789abcdef0 10.0.0.1 10.0.0.2 40000 443 6 1200 3 1767261600 1767261620 ACCEPT OK\n",
+			"2 123456789010 eni-0123456789abcdef0 10.0.0.1 10.0.0.2 40000 443 6 1200 3 " +
+				"1767261600 1767261620 ACCEPT OK\n",
 			[]string{"web -> api [443] 1200"},
 		},
 		"a Service and its pod, alike": {
-			netObserv("172.30.0.1", "Service", "cart", 80) + netObserv("10.1.0.1", "Pod", "cart", 80), []string{"web -> shop/cart [80] 1000"},
+			netObserv("172.30.0.1", "Service", "cart", 80) + netObserv("10.1.0.1", "Pod", "cart", 80),
+			[]string{"web -> shop/cart [80] 1000"},
 		},
 		"a Service and its pod, unlike": {
 			netObserv("172.30.0.1", "Service", "cart", 80) + netObserv("10.1.0.1", "Pod", "cart", 8080),
@@ -78,7 +93,8 @@ func TestOnlyWhatTheInputCannotDecideIsMarked(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			assert.Equal(t, test.want, markedEdges(mapJSON(t, harness.File(t, "flows", []byte(test.log)), "--inventory", inventory)))
+			m := mapJSON(t, harness.File(t, "flows", []byte(test.log)), "--inventory", inventory)
+			assert.Equal(t, test.want, markedEdges(m))
 		})
 	}
 }
@@ -93,7 +109,8 @@ func TestAMarkIsShownUntilEvidenceComes(t *testing.T) {
 	server := harness.Serve(t)
 	server.OK(http.MethodPost, "/v1/ingest", log)
 	assert.Equal(t, []string{"10.0.0.1 -> 10.0.0.2 [45001] 1000 direction:two_high_ports"}, markedEdges(server.Map()))
-	why := harness.Run(t, "explain", "10.0.0.1", "10.0.0.2", "--server", server.URL, "--from", fmt.Sprint(tenOClock), "--to", fmt.Sprint(noon))
+	why := harness.Run(t, "explain", "10.0.0.1", "10.0.0.2", "--server", server.URL,
+		"--from", fmt.Sprint(tenOClock), "--to", fmt.Sprint(noon))
 	assert.Contains(t, why.Stdout, "Uncertain direction: a connection may have gone the other way")
 
 	later := "2 123456789010 eni-1 10.0.0.1 10.0.0.2 50001 45001 6 1 500 1767265200 1767265220 ACCEPT OK\n"

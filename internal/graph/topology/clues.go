@@ -98,7 +98,8 @@ func (c *Clues) learnPair(i int, use PortUse, windows windowSet) bool {
 func (c *Clues) learnWitness(stored *messages.Witness, windows windowSet) bool {
 	witness := decodeWitness(stored)
 	if key, found := witness.crossing(); found {
-		return c.crossings.learn(key, crossed{windows: windows, connections: stored.Connections, thinned: witness.Thinned})
+		seen := crossed{windows: windows, connections: stored.Connections, thinned: witness.Thinned}
+		return c.crossings.learn(key, seen)
 	}
 	if witness.Open() {
 		key := sighting{observer: witness.Observer, addresses: ascending(witness.Addresses)}

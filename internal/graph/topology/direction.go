@@ -83,11 +83,12 @@ func (c *pairClues) judgePorts(row *Row, listeners listeners) (reverse bool, bas
 
 // eitherMayListen reports whether nothing but their order speaks for the lower of a row's two ports.
 func eitherMayListen(row *Row, listeners listeners) bool {
+	const firstRarePort = 10000 // few servers listen from here up, and balancers and gateways call from there
 	lower, higher := row.Port, row.Least
 	switch {
 	case lower < FirstUnprivilegedPort || higher != row.Greatest || usualPort(lower):
 		return false
-	case lower < FirstEphemeralPort && higher >= FirstEphemeralPort && !usualPort(higher):
+	case lower < firstRarePort && higher >= FirstEphemeralPort && !usualPort(higher):
 		return false
 	}
 	return listeners[socket{row.Callee, lower}].partners <= max(listeners[socket{row.Caller, higher}].partners, 1)
@@ -96,9 +97,9 @@ func eitherMayListen(row *Row, listeners listeners) bool {
 // usualPort reports whether a widely used server listens on this unprivileged port by default.
 func usualPort(port uint16) bool {
 	switch port {
-	case 1433, 1521, 1883, 2049, 2181, 2379, 2380, 3000, 3306, 3389, 4222, 4317, 4318, 5000, 5432, 5671, 5672, 6379, 6443,
-		8000, 8080, 8081, 8200, 8443, 8500, 8888, 9000, 9042, 9090, 9092, 9093, 9100, 9200, 9300, 10250, 11211, 26257,
-		27017, 50051, 51820, 61616:
+	case 1433, 1521, 1883, 2049, 2181, 2379, 2380, 3000, 3306, 3389, 4222, 4317, 4318, 5000, 5432, 5671, 5672, 6379,
+		6443, 8000, 8080, 8081, 8200, 8443, 8500, 8888, 9000, 9042, 9090, 9092, 9093, 9100, 9200, 9300, 10250,
+		11211, 26257, 27017, 50051, 51820, 61616:
 		return true
 	}
 	return false

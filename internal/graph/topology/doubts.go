@@ -7,9 +7,10 @@ import (
 )
 
 // countDoubts are about a link's counts, and so matter only where those are the ones that count.
-const countDoubts = flow.UnknownRate | flow.RoutersOverlap | flow.RepeatsEstimated | flow.RepeatOrReuse | flow.ServiceAndPod
+const countDoubts = flow.UnknownRate | flow.RoutersOverlap | flow.RepeatsEstimated | flow.RepeatOrReuse |
+	flow.ServiceAndPod
 
-// weighDoubts leaves a caller's links with the doubts that its other links do not dispel, and adds those that they raise.
+// weighDoubts drops the doubts that a caller's other links dispel, and adds those that they raise.
 func weighDoubts(flows []Flow, counted []Counts) {
 	var all flow.Doubts
 	for i := range flows {

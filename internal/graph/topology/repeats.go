@@ -104,12 +104,14 @@ type census struct {
 func takeCensus(sample []Glimpse, below uint64) census {
 	c := census{complete: below == noCutoff}
 	var found []repeats
+	var longest int
 	for glimpses := range Runs(sample, func(a, b Glimpse) bool { return a.Connection == b.Connection }) {
 		if uint64(glimpses[0].Connection) >= below {
 			break
 		}
 		found = connectionsIn(found[:0], glimpses)
 		for i, connection := range found {
+			longest = max(longest, len(connection))
 			if connection[len(connection)-1].Second < 0 {
 				continue
 			}
@@ -119,7 +121,8 @@ func takeCensus(sample []Glimpse, below uint64) census {
 			}
 		}
 	}
-	if c.copies == 0 && !c.complete { // the sample is full of one connection, or of the window before
+	// The sample may be full of one connection, or of the window before, and so say nothing of this window's repeats.
+	if c.copies == 0 && !c.complete && longest != 1 {
 		c.doubts |= flow.RepeatsEstimated
 	}
 	return c
@@ -214,7 +217,8 @@ func dropRepeats(totals *messages.Sums) recount {
 // that no merge changes, makes the parts add up exactly.
 func (r recount) shrink(totals *messages.Sums, places []int, c *census) (whole Counts) {
 	slices.SortFunc(places, func(a, b int) int {
-		return cmp.Or(cmp.Compare(totals.OtherPorts[a], totals.OtherPorts[b]), cmp.Compare(totals.Traits[a], totals.Traits[b]))
+		return cmp.Or(cmp.Compare(totals.OtherPorts[a], totals.OtherPorts[b]),
+			cmp.Compare(totals.Traits[a], totals.Traits[b]))
 	})
 	for _, i := range places {
 		ends := EndsAt(totals.Counts, i)

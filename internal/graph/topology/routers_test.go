@@ -16,7 +16,8 @@ func atRouters(course uint64, sample ...uint32) *messages.Sums {
 	}
 	for _, router := range []uint64{3, 5} {
 		sums.Witnesses = append(sums.Witnesses, &messages.Witness{
-			Vantage: uint32(AtRouter), Observer: router, CallerAddress: 1 << 40, CalleeAddress: course, Connections: sample,
+			Vantage: uint32(AtRouter), Observer: router, CallerAddress: 1 << 40, CalleeAddress: course,
+			Connections: sample,
 		})
 	}
 	return sums

@@ -145,7 +145,7 @@ type Witness struct {
 	// Family is set on the rows of one caller, callee, port and end whose records may repeat each other.
 	Family  uint64
 	Vantage Vantage
-	// Thinned says that a router samples packets.
+	// Thinned says that a router does not show each connection: it samples packets, or exports no ports.
 	Thinned bool
 	Doubts  flow.Doubts
 }

@@ -40,8 +40,9 @@ func (g Glimpse) compare(other Glimpse) int {
 	if g.Connection != other.Connection {
 		return cmp.Compare(g.Connection, other.Connection)
 	}
-	return cmp.Or(cmp.Compare(g.Second, other.Second), cmp.Compare(g.Sensor, other.Sensor), cmp.Compare(g.Part, other.Part),
-		cmp.Compare(g.Counts.Bytes, other.Counts.Bytes), cmp.Compare(g.Counts.Packets, other.Counts.Packets))
+	return cmp.Or(cmp.Compare(g.Second, other.Second), cmp.Compare(g.Sensor, other.Sensor),
+		cmp.Compare(g.Part, other.Part), cmp.Compare(g.Counts.Bytes, other.Counts.Bytes),
+		cmp.Compare(g.Counts.Packets, other.Counts.Packets))
 }
 
 // Samples keeps, for each witness, the glimpses whose connections have the lowest hashes. Every logger of a connection

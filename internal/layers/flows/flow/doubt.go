@@ -15,7 +15,7 @@ const (
 	RepeatsEstimated
 	// RepeatOrReuse is records that are either one connection logged twice, or two connections from one port.
 	RepeatOrReuse
-	// ServiceAndPod is traffic with a Kubernetes Service, which is logged again with a pod that the record does not name.
+	// ServiceAndPod is traffic with a Kubernetes Service, which is logged again with some pod.
 	ServiceAndPod
 	// KeptClientAddress is traffic through a balancer that the backend may have logged as a direct call.
 	KeptClientAddress

@@ -10,7 +10,16 @@ func (s *Summer) noteRouter(row *topology.Row, r *subject) {
 	witness := routerWitness(r.Record)
 	witness.Addresses[1] = s.course(r)
 	row.Witness = s.witnessNumber(r.window, witness)
-	s.dictionary.Samples.Add(row.Witness, topology.Glimpse{Connection: uint32(connection(r.Record))})
+	hash := connection(r.Record)
+	if lacksPorts(r.Record) {
+		hash += r.Observer // it must not pass for a connection that another router saw too
+	}
+	s.dictionary.Samples.Add(row.Witness, topology.Glimpse{Connection: uint32(hash)})
+}
+
+// lacksPorts reports whether a record is a sum of connections. In UDP it may only be fragments.
+func lacksPorts(r *flow.Record) bool {
+	return r.SrcPort|r.DstPort == 0 && (r.Protocol == flow.TCP || r.Protocol == 0)
 }
 
 // fetchRouter asks for the number of a record's witness. Routers have about as many witnesses as rows.
@@ -24,7 +33,8 @@ func (s *Summer) fetchRouter(r *flow.Record) {
 // routerWitness describes the router that logged a record, but for the course.
 func routerWitness(r *flow.Record) topology.Witness {
 	return topology.Witness{
-		Vantage: topology.AtRouter, Observer: r.Observer, Addresses: [2]uint64{path(r)}, Thinned: r.Thinned, Doubts: r.Doubts,
+		Vantage: topology.AtRouter, Observer: r.Observer, Addresses: [2]uint64{path(r)},
+		Thinned: r.Thinned || lacksPorts(r), Doubts: r.Doubts,
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
@@ -18,7 +19,7 @@ import (
 // periodStart is the start of a period, so all records of a test have one verdict.
 const periodStart = 1767247200
 
-// counted sums records in batches, merges those one by one, and returns the one edge that they make.
+// counted sums records in batches, merges and compacts those, and returns the one edge that they make.
 func counted(t require.TestingT, records []flow.Record, batch int) topology.Edge {
 	totals, clues := map[topology.Window][]byte{}, topology.NewClues()
 	summer := summing.New(&inventory.Inventory{})
@@ -35,9 +36,14 @@ func counted(t require.TestingT, records []flow.Record, batch int) topology.Edge
 			clues.Learn(part.Window, sums)
 		})
 	}
-	verdict := topology.Decide([]*topology.Clues{topology.NewClues(), topology.DecodeClues(clues.Encode()), topology.NewClues()})
+	clues = topology.DecodeClues(clues.Encode())
+	verdict := topology.Decide([]*topology.Clues{topology.NewClues(), clues, topology.NewClues()})
 	var flows []topology.Flow
 	for stored := range maps.Values(totals) {
+		packed, err := rollup.PackTotals(stored)
+		require.NoError(t, err)
+		stored, err = rollup.UnpackTotals(packed)
+		require.NoError(t, err)
 		sums, err := topology.DecodeSums(stored)
 		require.NoError(t, err)
 		flows = topology.Settle(flows, sums, verdict)
@@ -61,7 +67,8 @@ func TestObserversGiveTheTrueCountOrAMarkInAnyOrder(t *testing.T) {
 		var truth uint64
 		for i := range connections {
 			record := flow.Record{
-				Src: netip.MustParseAddr("10.0.0.1"), Dst: netip.MustParseAddr("10.0.0.2"), SrcPort: uint16(40000 + i), DstPort: 443,
+				Src: netip.MustParseAddr("10.0.0.1"), Dst: netip.MustParseAddr("10.0.0.2"),
+				SrcPort: uint16(40000 + i), DstPort: 443,
 				Start: periodStart + rapid.Int64Range(280, 320).Draw(t, "start"), Bytes: uint64(100 + i), Packets: 1,
 			}
 			truth += record.Bytes

@@ -112,7 +112,7 @@ func (m *mapping) Map(out *format.Batch) {
 	out.KeepRow(m.src, m.dst)
 }
 
-// countsSwapped reports whether the counts make sense only the other way round, since no packet is less than an IP header.
+// countsSwapped reports whether the counts make sense only the other way round: a packet has an IP header.
 func countsSwapped(record *flow.Record) bool {
 	const ipHeader = 20
 	return record.Bytes > 0 && record.Packets >= ipHeader*record.Bytes
