@@ -242,3 +242,19 @@ func TestARecordAtTheEndOfAWindowLeavesTheRangeAlone(t *testing.T) {
 	m := mapJSON(t, harness.File(t, "conn.log", []byte(line)))
 	assert.EqualValues(t, noon, m.To.Unix())
 }
+
+func TestAnAttemptThatTwoSensorsLogCountsOnce(t *testing.T) {
+	t.Parallel()
+	const attempt = `{"ts":%d.%d,"id.orig_h":%q,"id.orig_p":40000,"id.resp_h":"10.9.0.1","id.resp_p":22,` +
+		`"proto":"tcp","conn_state":"S0","history":"S"}` + "\n"
+	var log []byte
+	for sensor := range 2 {
+		log = fmt.Appendf(log, attempt, tenOClock, sensor, "10.0.0.1")
+		log = fmt.Appendf(log, attempt, tenOClock, sensor, "203.0.113.9")
+	}
+	m := mapJSON(t, harness.File(t, "conn.log", log), "--denied")
+	require.Len(t, m.Denied, 2)
+	for _, denial := range m.Denied {
+		assert.EqualValues(t, 1, denial.Attempts, denial.Source)
+	}
+}

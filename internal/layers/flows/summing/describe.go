@@ -70,6 +70,9 @@ func (s *Summer) describeDenied(row *topology.Row, r *subject) {
 	if s.book.traits[row.Caller].kind == topology.Internet {
 		// Scans would otherwise cost a row for each record.
 		row.Caller, row.Port = s.book.number(topology.WholeInternet), 0
+		if r.Report != 0 {
+			s.witness(row, r) // another sensor may repeat the record
+		}
 	} else {
 		end = s.witness(row, r)
 	}

@@ -181,7 +181,9 @@ func (s *Summer) addWitness(w *window, witness topology.Witness) uint32 {
 }
 
 // Rows is about how many rows the Summer holds; a window costs as much as a few.
-func (s *Summer) Rows() int { return len(s.table.Rows) + s.namings.used/2 + 8*len(s.windows) }
+func (s *Summer) Rows() int {
+	return len(s.table.Rows) + s.namings.used/2 + s.dictionary.Samples.Len()/4 + 8*len(s.windows)
+}
 
 // maxLearned bounds the addresses and interfaces that a Summer remembers.
 const maxLearned = 1 << 20
