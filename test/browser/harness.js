@@ -16,6 +16,9 @@ const binary = process.env.BINARY ?? join(root, "bin/svcmap");
 const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("SVCMAP_")));
 export const skip = !executablePath && process.env.CI !== "true" && "chromium is not on PATH";
 
+/** How long anything may take on a loaded machine, in milliseconds. */
+const patience = 120_000;
+
 export function launch() {
   assert.ok(executablePath, "chromium is not on PATH");
   const args = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
@@ -51,6 +54,7 @@ export const run = (...args) => execFileSync(binary, args, { env, stdio: "pipe" 
 /** Opens a page. `problems` collects its errors, its dialogs, and its requests to anywhere else. */
 export async function open(browser, url, first = url) {
   const context = await browser.newContext({ viewport: { width: 1440, height: 900 }, permissions: ["clipboard-read", "clipboard-write"] });
+  context.setDefaultTimeout(patience);
   const page = await context.newPage();
   const problems = [];
   page.on("console", (message) => message.type() === "error" && problems.push(message.text()));

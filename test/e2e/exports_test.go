@@ -22,8 +22,13 @@ const podInventory = `address,service,kind,pod_labels,routes,cidr
 10.9.0.1,rds,database,,,10.9.0.0/24 fd00::/64
 `
 
+// flowTime puts all the lines of a test in one window.
+var flowTime = time.Now().Unix()
+
 func flowLine(from, to string, port int) string {
-	return fmt.Sprintf(`{"time":%d,"src":%q,"dst":%q,"src_port":40000,"dst_port":%d,"opener":"src","seen_at":"src","bytes":1000,"packets":1}`+"\n", time.Now().Unix(), from, to, port)
+	const line = `{"time":%d,"src":%q,"dst":%q,"src_port":40000,"dst_port":%d,` +
+		`"opener":"src","seen_at":"src","bytes":1000,"packets":1}` + "\n"
+	return fmt.Sprintf(line, flowTime, from, to, port)
 }
 
 func TestKubernetesAcceptsTheDraftedPolicies(t *testing.T) {

@@ -24,7 +24,7 @@ import (
 func TestTheColdTierOnS3(t *testing.T) {
 	t.Parallel()
 	duckdb, bucket := testenv.Require(t, "duckdb"), testenv.StartSeaweed(t)
-	start := time.Now().Add(-72 * time.Hour).Truncate(6 * time.Hour).Add(time.Hour)
+	start := time.Now().Add(-72 * time.Hour).Truncate(24 * time.Hour).Add(time.Hour)
 	fleet, err := simulator.Generate(simulator.Config{
 		Seed: 3, Services: 60, AddressesPerService: 2, Edges: 200, Connections: 3000, Start: start, Duration: time.Hour, Mix: simulator.Mix{OneBackend: 0.2},
 	})
@@ -78,7 +78,9 @@ func TestWhatIsTooOldToKeepIsRefused(t *testing.T) {
 	s := harness.NewServer(t)
 	s.Prepare = func(cmd *exec.Cmd) { cmd.Env = append(cmd.Env, "SVCMAP_RETENTION=") }
 	s.Start()
-	kept, old := time.Now().AddDate(0, -13, 3), time.Now().AddDate(0, -13, -7)
+	const retention, day = 397 * 24 * time.Hour, 24 * time.Hour
+	kept := time.Now().Add(-retention + day)
+	old := time.Now().Add(-retention - 3*day)
 	flow := func(at time.Time) string {
 		return strings.ReplaceAll(exchange("eni-1", "10.0.0.1", "10.0.0.2", 40000, 443), "1767261600 1767261620", fmt.Sprint(at.Unix(), at.Unix()))
 	}

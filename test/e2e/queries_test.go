@@ -24,9 +24,10 @@ const askedInventory = `address,service,kind,owner,tier
 func askedServer(t *testing.T) *harness.Server {
 	server := harness.Serve(t, "--inventory", harness.File(t, "inventory.csv", askedInventory))
 	var log strings.Builder
+	now := time.Now() // one time, so that both hops of a call lie in one window
 	call := func(ago time.Duration, from, to int, denied bool) {
 		fmt.Fprintf(&log, `{"time":%d,"src":"10.0.0.%d","dst":"10.0.0.%d","src_port":40000,"dst_port":80,"opener":"src","seen_at":"src","bytes":1000,"packets":1,"denied":%t}`+"\n",
-			time.Now().Add(-ago).Unix(), from, to, denied)
+			now.Add(-ago).Unix(), from, to, denied)
 	}
 	for _, ago := range []time.Duration{40 * time.Minute, 0} {
 		call(ago, 1, 4, false)

@@ -77,7 +77,7 @@ func TestAClusterFitsAsOneProcessDoes(t *testing.T) {
 	t.Parallel()
 	config := simulator.SharedBalancer(2)
 	config.Callers, config.Backends, config.Windows, config.Moving = 6, 4, 48, 1
-	config.Start = time.Now().Add(-24 * time.Hour).Truncate(6 * time.Hour).Add(-time.Hour)
+	config.Start = time.Now().Add(-24 * time.Hour).Truncate(24 * time.Hour).Add(-time.Hour) // across midnight
 	flows, inventory := filesOf(t, config.Generate())
 	args := []string{"--inventory", inventory, "--consul", testenv.StartConsul(t).Address, "--store", testenv.StartPostgres(t).URL}
 	members := []*harness.Server{harness.Serve(t, args...), harness.Serve(t, args...)}

@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/svcmap/svcmap/internal/servicemap"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 // Server is a real svcmap serve on a free port of loopback. It is killed when the test ends.
@@ -34,6 +35,7 @@ type Server struct {
 	Prepare func(*exec.Cmd)
 
 	t      testing.TB
+	port   int
 	cmd    *exec.Cmd
 	exited chan struct{}
 	log    syncBuffer
@@ -50,8 +52,10 @@ func Serve(t testing.TB, args ...string) *Server {
 // NewServer is Serve without the start.
 func NewServer(t testing.TB, args ...string) *Server {
 	s := &Server{t: t, Announcement: "serving", Args: append([]string{"serve", "--data", t.TempDir()}, args...)}
+	s.port = testenv.FreePort(t) // reserved while the server is down too
 	t.Cleanup(func() {
-		if s.Kill(); t.Failed() {
+		s.Kill()
+		if t.Failed() {
 			log := s.Log()
 			t.Logf("the log of %s ends:\n%s", s.URL, log[max(len(log)-8000, 0):])
 		}
@@ -62,7 +66,7 @@ func NewServer(t testing.TB, args ...string) *Server {
 // Start starts the server, or starts it again after it has ended, and returns once it answers.
 func (s *Server) Start() {
 	s.t.Helper()
-	listen := "127.0.0.1:0"
+	listen := "127.0.0.1:" + strconv.Itoa(s.port)
 	if _, address, ok := strings.Cut(s.URL, "://"); ok {
 		listen = address
 	}

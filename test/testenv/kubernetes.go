@@ -15,7 +15,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -50,17 +49,17 @@ func StartKubernetes(t testing.TB, flags ...string) *Kubernetes {
 	port, folder := FreePort(t), t.TempDir()
 	k := &Kubernetes{URL: fmt.Sprintf("https://127.0.0.1:%d", port), CAFile: filepath.Join(folder, "apiserver.crt"), t: t, folder: folder}
 	clients, peers := fmt.Sprintf("http://127.0.0.1:%d", FreePort(t)), fmt.Sprintf("http://127.0.0.1:%d", FreePort(t))
-	k.start(etcd, "--data-dir", filepath.Join(folder, "etcd"), "--listen-client-urls", clients, "--advertise-client-urls", clients,
+	storage := k.start(etcd, "--data-dir", filepath.Join(folder, "etcd"), "--listen-client-urls", clients, "--advertise-client-urls", clients,
 		"--listen-peer-urls", peers, "--initial-advertise-peer-urls", peers, "--initial-cluster", "default="+peers)
 	key := k.write("accounts.key", signingKey(t))
 	tokens := k.write("tokens.csv", fmt.Sprintf("%s,admin,1,system:masters\n%s,%s,2\n", KubernetesAdminToken, KubernetesUserToken, KubernetesUser))
-	k.start(apiserver, append([]string{
+	server := k.start(apiserver, append([]string{
 		"--etcd-servers", clients, "--cert-dir", folder, "--secure-port", fmt.Sprint(port), "--bind-address=127.0.0.1",
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/16",
 		"--token-auth-file", tokens, "--authorization-mode=RBAC", "--disable-admission-plugins=ServiceAccount", "--allow-privileged",
 		"--service-account-issuer", k.URL, "--service-account-key-file", key, "--service-account-signing-key-file", key,
 	}, flags...)...)
-	require.Eventually(t, k.ready, 3*time.Minute, 100*time.Millisecond, "kube-apiserver did not start")
+	Await(t, k.ready, storage, server)
 	k.Kubeconfig = k.KubeconfigFor(k.URL, KubernetesAdminToken)
 	return k
 }
@@ -121,17 +120,10 @@ func (k *Kubernetes) ready() bool {
 	return true
 }
 
-func (k *Kubernetes) start(program string, args ...string) {
-	var output bytes.Buffer
-	process := exec.CommandContext(k.t.Context(), program, args...) //nolint:gosec // The test's own arguments.
-	process.Env, process.Stderr = []string{}, &output               // so that it finds no cluster round it
-	require.NoError(k.t, process.Start())
-	k.t.Cleanup(func() {
-		_ = process.Wait()
-		if k.t.Failed() && k.Kubeconfig == "" {
-			k.t.Logf("%s said:\n%s", program, output.Bytes()[max(0, output.Len()-4000):])
-		}
-	})
+func (k *Kubernetes) start(program string, args ...string) *Process {
+	command := exec.Command(program, args...) //nolint:gosec // The test's own arguments.
+	command.Env = []string{}                  // so that it finds no cluster round it
+	return StartProcess(k.t, command)
 }
 
 func (k *Kubernetes) write(name, content string) string {

@@ -28,25 +28,26 @@ type Seaweed struct {
 // StartSeaweed returns once the bucket takes objects, and stops the server when the test ends.
 func StartSeaweed(t testing.TB) *Seaweed {
 	t.Helper()
-	program, port := Require(t, "weed"), FreePort(t)
-	address := fmt.Sprint("127.0.0.1:", port)
+	program := Require(t, "weed")
+	port := FreePort(t)
+	address := loopback(port)
 	s := &Seaweed{Endpoint: "http://" + address, Bucket: "test", AccessKey: "key", SecretKey: "secret", t: t}
-	args := []string{
-		"server", "-dir", t.TempDir(), "-ip", "127.0.0.1", "-ip.bind", "127.0.0.1", "-master.volumeSizeLimitMB", "64", "-volume.max", "32",
-		"-master.peers=none", "-master.telemetry=false", "-s3", "-s3.port", fmt.Sprint(port), "-s3.port.iceberg=0",
-	}
-	for _, name := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc"} {
-		args = append(args, "-"+name, fmt.Sprint(FreePort(t)))
-	}
-	process := exec.CommandContext(t.Context(), program, args...) //nolint:gosec // The test's own arguments.
-	process.Dir, process.Env = t.TempDir(), []string{"AWS_ACCESS_KEY_ID=" + s.AccessKey, "AWS_SECRET_ACCESS_KEY=" + s.SecretKey}
-	require.NoError(t, process.Start())
-	t.Cleanup(func() { _ = process.Wait() }) // The end of the test's context has killed it.
+	// Each part serves gRPC on its port plus 10000, the twin that FreePort reserves with it.
+	command := exec.Command(program, "server", "-dir", t.TempDir(), "-ip", "127.0.0.1", "-ip.bind", "127.0.0.1",
+		"-master.port", fmt.Sprint(FreePort(t)), "-master.volumeSizeLimitMB", "64",
+		"-master.peers=none", "-master.telemetry=false",
+		"-volume.port", fmt.Sprint(FreePort(t)), "-volume.max", "32",
+		"-volume.minFreeSpace=0", // by default it takes nothing on a disk that is 99% full
+		"-filer.port", fmt.Sprint(FreePort(t)),
+		"-s3", "-s3.port", fmt.Sprint(port), "-s3.port.iceberg=0")
+	command.Dir = t.TempDir()
+	command.Env = []string{"AWS_ACCESS_KEY_ID=" + s.AccessKey, "AWS_SECRET_ACCESS_KEY=" + s.SecretKey}
+	process := StartProcess(t, command)
 
 	var err error
 	s.Client, err = minio.New(address, &minio.Options{Creds: credentials.NewStaticV4(s.AccessKey, s.SecretKey, ""), Region: seaweedRegion, MaxRetries: 1})
 	require.NoError(t, err)
-	require.Eventually(t, s.takesObjects, 3*time.Minute, 100*time.Millisecond, "SeaweedFS did not start")
+	Await(t, s.takesObjects, process)
 	return s
 }
 
