@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	healthPath = "/healthz"
-	readyPath  = "/readyz"
+	metricsPath = "/metrics"
+	healthPath  = "/healthz"
+	readyPath   = "/readyz"
 	// probeTimeout is how long the store may take to answer a check of readiness.
 	probeTimeout = 2 * time.Second
 )
@@ -41,10 +42,10 @@ func (s *Server) routes() http.Handler {
 	s.registerOTLP(mux)
 	links, _ := page.ParseLinks(s.config.Links) // Validate has refused bad ones
 	page.Register(mux, routes, links)
-	mux.Handle("GET /metrics", promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{}))
+	mux.Handle("GET "+metricsPath, promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET "+healthPath, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET "+readyPath, s.ready)
-	return mux
+	return refuseUnknownParameters(mux, routes.OpenAPI())
 }
 
 // endStreams ends streams of events when the server drains, since they never finish by themselves.

@@ -2,6 +2,7 @@ package export
 
 import (
 	"maps"
+	"time"
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
@@ -20,6 +21,8 @@ type Counters struct {
 	// from is where the sums start, and zero while nothing is counted.
 	from  topology.Window
 	edges map[series]*counter
+	// since is when counting last began. What was reported in the pause before it is missed.
+	since time.Time
 }
 
 type counter struct {
@@ -35,7 +38,8 @@ type Reader func(topology.Span) ([]calls.Edge, error)
 func (c *Counters) Pause() { c.from = 0 }
 
 // Update adds what has been reported since the last one. After an error, the next makes up for it.
-func (c *Counters) Update(now topology.Window, read Reader) error {
+func (c *Counters) Update(at time.Time, read Reader) error {
+	now := topology.WindowAt(at.Unix())
 	from, counting := c.from, c.from != 0 && c.from <= now && now-c.from <= longestPause
 	if !counting {
 		from = now - lateWindows
@@ -43,6 +47,9 @@ func (c *Counters) Update(now topology.Window, read Reader) error {
 	edges, err := read(topology.Span{From: from, To: now + 1})
 	if err != nil {
 		return err
+	}
+	if !counting {
+		c.since = at
 	}
 	c.from = from
 	c.raise(talliesOf(edges), counting)

@@ -35,7 +35,7 @@ func TestCountersCountEachRequestOnceAndNeverFall(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var c Counters
 		now, all, exact, sum := topology.Window(1000), reported{999: 50}, true, 0.0
-		require.NoError(t, c.Update(now, all.read))
+		require.NoError(t, c.Update(now.Start(), all.read))
 		for range rapid.IntRange(1, 60).Draw(t, "scrapes") {
 			now += topology.Window(rapid.IntRange(0, 5).Draw(t, "windows"))
 			n, late := rapid.Uint64Range(1, 100).Draw(t, "requests"), topology.Window(rapid.IntRange(0, lateWindows).Draw(t, "late"))
@@ -47,10 +47,10 @@ func TestCountersCountEachRequestOnceAndNeverFall(t *testing.T) {
 				c.Pause()
 				exact = false
 			case 30:
-				require.Error(t, c.Update(now, func(topology.Span) ([]calls.Edge, error) { return nil, errors.New("unreachable") }))
+				require.Error(t, c.Update(now.Start(), func(topology.Span) ([]calls.Edge, error) { return nil, errors.New("unreachable") }))
 			}
 			before := c.requests()
-			require.NoError(t, c.Update(now, all.read))
+			require.NoError(t, c.Update(now.Start(), all.read))
 			require.GreaterOrEqual(t, c.requests(), before)
 			require.LessOrEqual(t, c.requests(), sum)
 			if exact {
@@ -63,7 +63,7 @@ func TestCountersCountEachRequestOnceAndNeverFall(t *testing.T) {
 func TestAnIdleEdgeIsForgotten(t *testing.T) {
 	var c Counters
 	for now := topology.Window(1000); now < 1040; now++ {
-		require.NoError(t, c.Update(now, reported{1000: 5}.read))
+		require.NoError(t, c.Update(now.Start(), reported{1000: 5}.read))
 		require.Equal(t, now < 1036, len(c.edges) == 1, now)
 	}
 }

@@ -15,7 +15,7 @@ import (
 // WriteMetrics writes the counters in Prometheus's text format, and a gauge for each certain edge of the map.
 func (c *Counters) WriteMetrics(w io.Writer, recent *servicemap.Map) error {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(unchecked(slices.Concat(c.metrics(), presence(recent))))
+	registry.MustRegister(unchecked(append(slices.Concat(c.metrics(), presence(recent)), c.start())))
 	families, err := registry.Gather()
 	for _, family := range families {
 		if _, err := expfmt.MetricFamilyToText(w, family); err != nil {
@@ -64,6 +64,15 @@ func (c *Counters) metrics() (all []prometheus.Metric) {
 		all = append(all, prometheus.MustNewConstHistogram(latency, uint64(math.Round(count)), edge.total[atSeconds], buckets, key.labels()...))
 	}
 	return all
+}
+
+func (c *Counters) start() prometheus.Metric {
+	gauge := prometheus.NewGauge(prometheus.GaugeOpts{
+		Name: "svcmap_service_graph_counted_since_seconds",
+		Help: "When this member last began to count requests. A rate over a range that holds this time is too low.",
+	})
+	gauge.Set(float64(c.since.Unix()))
+	return gauge
 }
 
 func presence(m *servicemap.Map) (all []prometheus.Metric) {

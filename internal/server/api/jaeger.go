@@ -17,6 +17,9 @@ import (
 	"github.com/svcmap/svcmap/internal/query/export"
 )
 
+// JaegerPath is where Jaeger serves its dependencies.
+const JaegerPath = "/api/dependencies"
+
 const defaultLookback = 24 * time.Hour
 
 // jaegerInput has only text, so that every refusal is in Jaeger's own form.
@@ -51,7 +54,7 @@ func (j *jaegerRefusal) Error() string  { return j.Errors[0].Message }
 func (j *jaegerRefusal) GetStatus() int { return j.Errors[0].Code }
 
 func (r *routes) addJaeger() {
-	operation := jsonOperation[export.JaegerAnswer](r, "jaeger-dependencies", "/api/dependencies", "The map as Jaeger gives it")
+	operation := jsonOperation[export.JaegerAnswer](r, "jaeger-dependencies", JaegerPath, "The map as Jaeger gives it")
 	huma.Register(r.api, operation, func(ctx context.Context, in *jaegerInput) (*huma.StreamResponse, error) {
 		response, err := r.respond(ctx, in, jsonType, asJSON(func(ctx context.Context, scope query.Scope) (any, error) {
 			m, err := r.engine.Graph(ctx, scope)

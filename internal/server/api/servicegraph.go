@@ -13,6 +13,9 @@ import (
 	"github.com/svcmap/svcmap/internal/query/export"
 )
 
+// ServiceGraphPath is what Prometheus scrapes.
+const ServiceGraphPath = "/v1/exports/metrics"
+
 const prometheusText = "text/plain; version=0.0.4; charset=utf-8"
 
 // serviceGraph counts as it is scraped. Only one member of a cluster answers with series, so that none is doubled.
@@ -24,7 +27,8 @@ type serviceGraph struct {
 
 func (r *routes) addServiceGraph() {
 	g := &serviceGraph{routes: r, turn: semaphore.NewWeighted(1)}
-	getText(r, "service-graph-metrics", "/v1/exports/metrics", "The map as traces_service_graph_* metrics", prometheusText, g.scrape)
+	getText(r, "service-graph-metrics", ServiceGraphPath, "The map as traces_service_graph_* metrics",
+		prometheusText, g.scrape)
 }
 
 func (g *serviceGraph) scrape(ctx context.Context, _ query.Scope, _ *noInput, w io.Writer) error {
@@ -41,7 +45,9 @@ func (g *serviceGraph) scrape(ctx context.Context, _ query.Scope, _ *noInput, w 
 	within := func(span topology.Span) query.Scope {
 		return query.Scope{Span: span, At: now, View: topology.Resolved, MaxCost: g.limits.MaxCost}
 	}
-	err := g.counters.Update(topology.WindowAt(now.Unix()), func(span topology.Span) ([]calls.Edge, error) { return g.engine.CallTotals(ctx, within(span)) })
+	err := g.counters.Update(now, func(span topology.Span) ([]calls.Edge, error) {
+		return g.engine.CallTotals(ctx, within(span))
+	})
 	if err != nil {
 		return err
 	}
