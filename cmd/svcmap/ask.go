@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -46,6 +47,8 @@ type question[T any, P answer[T]] struct {
 	// arguments names the parameter that each argument gives.
 	arguments  []string
 	parameters []parameter
+	// always holds the parameters that have no flag.
+	always url.Values
 	// usualRange is how long the server makes the range, if not an hour, and tableName names the format of table.
 	usualRange, tableName string
 	// table writes the answer for people, and asMap makes the formats of maps available. One or both are set.
@@ -81,6 +84,7 @@ func (q question[T, P]) command() *cobra.Command {
 			return err
 		}
 		values := query()
+		maps.Copy(values, q.always)
 		for i, name := range q.arguments {
 			values.Set(name, arguments[i])
 		}
@@ -141,7 +145,12 @@ func (q question[T, P]) print(whole P, format string) (err error) {
 	}
 	render.Status(os.Stderr, whole.Standing())
 	if q.verdict != nil {
-		return q.verdict(whole)
+		if err := q.verdict(whole); err != nil {
+			return err
+		}
+	}
+	if whole.Standing().Partial != nil {
+		return errPartial
 	}
 	return nil
 }

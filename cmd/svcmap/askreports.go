@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"io"
+	"net/url"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -40,6 +41,7 @@ func reportQuestions() []*cobra.Command {
 		question[export.Drafts, *export.Drafts]{
 			use: "network-policies", short: "Draft Kubernetes NetworkPolicies that allow the traffic seen", path: "/v1/exports/network-policies",
 			usualRange: "7 days", parameters: []parameter{{"namespace", []string{}, "draft only for this `namespace`; repeatable"}},
+			always:    url.Values{"allow_partial": {"true"}},
 			tableName: "yaml", table: func(w io.Writer, drafts *export.Drafts) error { return drafts.WriteYAML(w) },
 		}.command(),
 	}

@@ -17,7 +17,10 @@ const (
 	exitInconclusive = 3
 )
 
-var errInconclusive = errors.New("the check is inconclusive")
+var (
+	errInconclusive = errors.New("the check is inconclusive")
+	errPartial      = errors.New("the answer is partial")
+)
 
 func main() {
 	command, err := rootCommand().ExecuteC()
@@ -25,7 +28,7 @@ func main() {
 		return
 	}
 	fmt.Fprintln(os.Stderr, "svcmap:", render.Text(oneLine(err)))
-	if errors.Is(err, errInconclusive) {
+	if errors.Is(err, errInconclusive) || errors.Is(err, errPartial) {
 		os.Exit(exitInconclusive)
 	}
 	if errors.As(err, &failure{}) {

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/svcmap/svcmap/internal/base/spelling"
 	"github.com/svcmap/svcmap/internal/inventory"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
@@ -69,6 +71,16 @@ func Policies(hops *servicemap.Map, declared []*inventory.Service, namespaces []
 	for _, p := range passagesOf(slices.DeleteFunc(slices.Clone(hops.Edges), func(e servicemap.Edge) bool { return e.Network == nil }), members) {
 		if passages[p.to.id] = append(passages[p.to.id], p); p.from != nil && p.from != p.to {
 			passages[p.from.id] = append(passages[p.from.id], p)
+		}
+	}
+	if hops.Partial != nil {
+		detail := "the answer is partial, and what is missing is not allowed: " + strings.Join(hops.Partial.Reasons, "; ")
+		d.Limitations = append(d.Limitations, Limitation{Effect: Blocked, Detail: detail})
+	}
+	for _, namespace := range namespaces {
+		if inNamespace[namespace] == nil {
+			hint := spelling.Hint(spelling.Suggest(namespace, maps.Keys(inNamespace)))
+			d.Notes = append(d.Notes, fmt.Sprintf("No node is in the namespace %q%s", namespace, cmp.Or(hint, ".")))
 		}
 	}
 	if len(hops.Gaps) > 0 {
@@ -155,5 +167,22 @@ func (d *Drafts) WriteYAML(w io.Writer) error {
 	if _, err := io.WriteString(w, head.String()); err != nil {
 		return err
 	}
+	if d.Partial != nil {
+		return writeAsComments(w, d.Policies)
+	}
 	return writeDocuments(w, d.Policies)
+}
+
+// writeAsComments keeps policies from being applied by a pipe, which takes no notice of an exit status.
+func writeAsComments(w io.Writer, policies []NetworkPolicy) error {
+	var documents strings.Builder
+	if err := writeDocuments(&documents, policies); err != nil {
+		return err
+	}
+	for line := range strings.Lines(documents.String()) {
+		if _, err := io.WriteString(w, "# "+line); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/query"
 	"github.com/svcmap/svcmap/internal/query/export"
+	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
 // defaultPolicyDays takes in what runs only once a week.
@@ -18,7 +19,8 @@ const defaultPolicyDays = 7
 
 type policiesInput struct {
 	Common
-	Namespace []string `query:"namespace,explode" maxItems:"1000" doc:"Draft only for this Kubernetes namespace. Default: all."`
+	Namespace    []string `query:"namespace,explode" maxItems:"1000" doc:"Draft only for this Kubernetes namespace. Default: all."`
+	AllowPartial bool     `query:"allow_partial" doc:"Answer with partial drafts, which block what is missing, in place of 503."`
 }
 
 func (in *policiesInput) scope(now time.Time, limits Limits) (query.Scope, error) {
@@ -36,7 +38,8 @@ func (r *routes) addExports() {
 			if err != nil {
 				return nil, err
 			}
-			return export.Grafana(m), nil
+			// The panel reads only the frames, and would draw a partial map as a whole one.
+			return export.Grafana(m), requireWhole(&m.Status)
 		})
 	getText(r, "backstage", "/v1/exports/backstage", "The map as a Backstage catalog file", "application/yaml",
 		func(ctx context.Context, scope query.Scope, _ *Filtered, w io.Writer) error {
@@ -56,8 +59,15 @@ func (r *routes) draftPolicies(ctx context.Context, scope query.Scope, in *polic
 	if err != nil {
 		return nil, err
 	}
-	if hops.Partial != nil {
-		return nil, fmt.Errorf("some hops cannot be read now: %s", strings.Join(hops.Partial.Reasons, "; "))
+	if err := requireWhole(&hops.Status); err != nil && !in.AllowPartial {
+		return nil, err
 	}
 	return export.Policies(hops, r.engine.Declared(), strings.Fields(strings.ToLower(strings.ReplaceAll(strings.Join(in.Namespace, " "), ",", " ")))), nil
+}
+
+func requireWhole(status *servicemap.Status) error {
+	if status.Partial == nil {
+		return nil
+	}
+	return fmt.Errorf("a part of the map cannot be read now: %s", strings.Join(status.Partial.Reasons, "; "))
 }

@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
 	"os/exec"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/query/export"
 	"github.com/svcmap/svcmap/internal/server/api"
 	"github.com/svcmap/svcmap/test/testenv"
@@ -74,4 +76,34 @@ func TestServiceGraphMetrics(t *testing.T) {
 	check.Stdin = strings.NewReader(text)
 	output, err := check.CombinedOutput()
 	require.NoError(t, err, "%s", output)
+}
+
+func TestExportsWithNoRoomToSaySoAreNeverPartial(t *testing.T) {
+	s := shop(t, api.Limits{})
+	s.store.fault.Store(new(func(key []byte) error {
+		if bytes.HasPrefix(key, []byte("eweb\x00")) {
+			return fmt.Errorf("%w: a member is down", cluster.ErrUnavailable)
+		}
+		return nil
+	}))
+	s.forget()
+	for _, path := range []string{
+		"/v1/exports/grafana", "/v1/exports/backstage", "/v1/exports/network-policies", api.ServiceGraphPath, api.JaegerPath,
+	} {
+		status, body := s.request(path)
+		assert.Equal(t, http.StatusServiceUnavailable, status, path)
+		assert.Contains(t, body, "a member is down", path)
+	}
+	drafts := get[export.Drafts](s, "/v1/exports/network-policies?allow_partial=true")
+	assert.NotNil(t, drafts.Partial)
+	assert.Equal(t, export.Blocked, drafts.Limitations[0].Effect)
+}
+
+func TestServiceGraphMetricsSaySinceWhenTheyCount(t *testing.T) {
+	s := shop(t, api.Limits{})
+	for _, at := range []struct{ scraped, since int }{{59, 59}, {60, 59}, {600, 600}} {
+		s.setClock(minute(at.scraped))
+		_, body := s.request(api.ServiceGraphPath)
+		assert.Contains(t, body, fmt.Sprintf("counted_since_seconds %g\n", float64(minute(at.since).Unix())))
+	}
 }
