@@ -9,7 +9,6 @@ import (
 
 	"github.com/svcmap/svcmap/internal/render"
 	"github.com/svcmap/svcmap/internal/server/watchapi"
-	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
 func markersCommand() *cobra.Command {
@@ -21,14 +20,15 @@ func markersCommand() *cobra.Command {
 		limitParameter("1000"),
 	})
 	x.RunE = func(command *cobra.Command, _ []string) error {
-		var answer servicemap.Markers
+		var answer watchapi.ListedMarkers
 		if err := x.call(command, http.MethodGet, watchapi.MarkersPath, query(), &answer); err != nil {
 			return err
 		}
+		warn(answer.Warnings)
 		if answer.More {
 			defer fmt.Fprintln(os.Stderr, "There are earlier ones; a higher --limit or an earlier --to shows them.")
 		}
-		return x.print(&answer, func() error { return render.Markers(os.Stdout, answer.Markers...) })
+		return x.print(&answer, func() error { return render.Markers(os.Stdout, answer.Markers.Markers...) })
 	}
 	return x.Command
 }
@@ -39,15 +39,23 @@ func addMarkerCommand() *cobra.Command {
 	var request watchapi.NewMarker
 	x.Flags().StringVar(&request.Time, "time", "", "RFC 3339, Unix seconds, or a `time` ago such as -10m (default: now)")
 	x.Flags().StringVar(&request.URL, "url", "", "`URL` that the page links to")
+	x.Flags().BoolVar(&request.AllowUnknown, "allow-unknown", false, "give no warning if the service does not exist yet")
 	x.RunE = func(_ *cobra.Command, arguments []string) error {
 		if request.Text = arguments[len(arguments)-1]; len(arguments) == 2 {
 			request.Service = arguments[0]
 		}
-		var added servicemap.Marker
+		var added watchapi.AddedMarker
 		if err := x.post(watchapi.MarkersPath, request, &added); err != nil {
 			return err
 		}
-		return x.print(&added, func() error { return render.Markers(os.Stdout, added) })
+		warn(added.Warnings)
+		return x.print(&added, func() error { return render.Markers(os.Stdout, added.Marker) })
 	}
 	return x.Command
+}
+
+func warn(warnings []string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(os.Stderr, "Warning:", render.Text(warning))
+	}
 }

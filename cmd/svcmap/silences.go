@@ -34,6 +34,7 @@ func addSilenceCommand() *cobra.Command {
 	x.Flags().StringVar(&request.To, "for", "1h", "`length` such as 30m or 2d, or the time at which it ends")
 	x.Flags().StringVar(&request.Rule, "rule", "", "silence only this `rule`")
 	x.Flags().StringVar(&request.Comment, "comment", "", "`text` that says why")
+	x.Flags().BoolVar(&request.AllowUnknown, "allow-unknown", false, "take a service that does not exist yet")
 	x.RunE = func(_ *cobra.Command, service []string) error {
 		request.Service = strings.Join(service, "")
 		var added servicemap.Silence

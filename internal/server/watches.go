@@ -3,11 +3,14 @@ package server
 import (
 	"context"
 	"errors"
+	"net/http"
+	"net/url"
 	"time"
 
 	watcher "github.com/svcmap/svcmap/actors/watch"
 	"github.com/svcmap/svcmap/internal/alerts/watch"
 	"github.com/svcmap/svcmap/internal/alerts/webhook"
+	"github.com/svcmap/svcmap/internal/query"
 	"github.com/svcmap/svcmap/internal/server/watchapi"
 )
 
@@ -46,7 +49,8 @@ func (s *Server) addWatches() {
 	config, env := s.config.Watches, s.pipeline.Env
 	receivers, _ := webhook.ParseReceivers(config.Receivers) // Validate has refused bad ones
 	s.watches = &watchapi.Routes{
-		Env: env, Receivers: receivers, Sender: &webhook.Sender{Page: config.Page, Now: env.Now},
+		Env: env, Engine: query.New(env), MayRead: s.mayRead,
+		Receivers: receivers, Sender: &webhook.Sender{Page: config.Page, Now: env.Now},
 		Learn: config.Learn, Off: config.Every == 0 && !config.Driven,
 	}
 	settings := watch.Settings{Learn: config.Learn, Delay: config.Delay, Receivers: map[string]watch.Intake{}}
@@ -54,6 +58,14 @@ func (s *Server) addWatches() {
 		settings.Receivers[receiver.Name] = receiver.Intake()
 	}
 	env.Member.Register(watcher.Kind(env, watcher.Config{Settings: settings, DiskFullAt: s.admin.DiskFullAt}))
+}
+
+// mayRead asks the guard what it would say to a query with the same token.
+func (s *Server) mayRead(authorization string) bool {
+	header := http.Header{"Authorization": {authorization}}
+	request := &http.Request{Method: http.MethodGet, URL: &url.URL{Path: watchapi.MarkersPath}, Header: header}
+	verdict, _ := guard{tokens: s.config.Tokens}.judge(request)
+	return verdict == http.StatusOK
 }
 
 func (s *Server) runWatches(context.Context) (stop, error) {

@@ -11,8 +11,8 @@ import (
 	"github.com/svcmap/svcmap/internal/query"
 )
 
-// unknownNode is the problem document of a 404.
-type unknownNode struct {
+// UnknownNode is the problem document of a 404.
+type UnknownNode struct {
 	huma.ErrorModel
 	Suggestions []string `json:"suggestions"`
 }
@@ -22,7 +22,7 @@ func (r *routes) refusal(ctx context.Context, err error) error {
 	var unknown *query.UnknownError
 	switch {
 	case errors.As(err, &unknown):
-		return &unknownNode{huma.ErrorModel{Status: http.StatusNotFound, Title: "Not Found", Detail: err.Error()}, unknown.Suggestions}
+		return &UnknownNode{huma.ErrorModel{Status: http.StatusNotFound, Title: "Not Found", Detail: err.Error()}, unknown.Suggestions}
 	case errors.Is(err, query.ErrTooCostly):
 		return huma.Error422UnprocessableEntity(err.Error())
 	case ctx.Err() != nil:

@@ -22,9 +22,29 @@ type NewMarker struct {
 	Service string `json:"service,omitempty" maxLength:"255" doc:"The default is all."`
 	Time    string `json:"time,omitempty" maxLength:"64" doc:"RFC 3339, Unix seconds, or a time ago such as -10m. The default is now. With a fixed time, a repeat adds nothing."`
 	URL     string `json:"url,omitempty" maxLength:"2048" doc:"A link for people. The server never calls it."`
+
+	AllowUnknown bool `json:"allow_unknown,omitempty" doc:"Give no warning if the service does not exist yet."`
 }
 
-func (r *Routes) addMarker(ctx context.Context, request *body[NewMarker]) (*body[servicemap.Marker], error) {
+// AddedMarker is the answer to a NewMarker.
+type AddedMarker struct {
+	servicemap.Marker
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// ListedMarkers is the answer to a request for markers.
+type ListedMarkers struct {
+	servicemap.Markers
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+type addMarkerRequest struct {
+	Authorization string `header:"Authorization" hidden:"true"`
+	Body          NewMarker
+}
+
+// addMarker keeps a marker for an unknown service, because a service's first deploy comes before its first traffic.
+func (r *Routes) addMarker(ctx context.Context, request *addMarkerRequest) (*body[AddedMarker], error) {
 	n, now := &request.Body, r.Env.Now()
 	at, err := parseTime("time", n.Time, now)
 	marker := servicemap.Marker{Time: at, Service: strings.TrimSpace(n.Service), Text: strings.TrimSpace(n.Text), URL: strings.TrimSpace(n.URL)}
@@ -43,7 +63,11 @@ func (r *Routes) addMarker(ctx context.Context, request *body[NewMarker]) (*body
 	} else if err != nil {
 		return nil, huma.Error503ServiceUnavailable(err.Error())
 	}
-	return &body[servicemap.Marker]{marker}, nil
+	added := AddedMarker{Marker: marker}
+	if !n.AllowUnknown {
+		added.Warnings = r.warnOfUnknown(ctx, marker.Service, r.MayRead(request.Authorization))
+	}
+	return &body[AddedMarker]{added}, nil
 }
 
 // IsWebURL reports whether a link leads to a web page.
@@ -59,7 +83,7 @@ type markersRequest struct {
 	Limit   int    `query:"limit" default:"1000" minimum:"1" maximum:"10000"`
 }
 
-func (r *Routes) markers(ctx context.Context, request *markersRequest) (*body[*servicemap.Markers], error) {
+func (r *Routes) markers(ctx context.Context, request *markersRequest) (*body[ListedMarkers], error) {
 	from, err := parseTime("from", request.From, r.Env.Now())
 	if err != nil {
 		return nil, err
@@ -71,9 +95,10 @@ func (r *Routes) markers(ctx context.Context, request *markersRequest) (*body[*s
 	if from.After(to) {
 		return nil, huma.Error400BadRequest("from (" + from.Format(time.RFC3339) + ") is after to")
 	}
-	list, err := markers.List(ctx, r.Env.Store, from, to, strings.TrimSpace(request.Service), request.Limit)
+	service := strings.TrimSpace(request.Service)
+	list, err := markers.List(ctx, r.Env.Store, from, to, service, request.Limit)
 	if err != nil {
 		return nil, huma.Error503ServiceUnavailable(err.Error())
 	}
-	return &body[*servicemap.Markers]{list}, nil
+	return &body[ListedMarkers]{ListedMarkers{*list, r.warnOfUnknown(ctx, service, true)}}, nil
 }

@@ -15,6 +15,7 @@ import (
 	watcher "github.com/svcmap/svcmap/actors/watch"
 	"github.com/svcmap/svcmap/internal/alerts/watch"
 	"github.com/svcmap/svcmap/internal/alerts/webhook"
+	"github.com/svcmap/svcmap/internal/query"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -32,7 +33,10 @@ const maxBody = 8 << 10
 
 // Routes is one member's side of the watches.
 type Routes struct {
-	Env       *actors.Env
+	Env    *actors.Env
+	Engine *query.Engine
+	// MayRead reports whether a request with this Authorization header may see the map.
+	MayRead   func(authorization string) bool
 	Receivers []webhook.Receiver
 	Sender    *webhook.Sender
 	// Learn is as in watch.Settings. Off says that the rules are not applied.
@@ -77,6 +81,7 @@ func (r *Routes) alerts(ctx context.Context, _ *struct{}) (*body[*servicemap.Ale
 			answer.Silences = append(answer.Silences, watch.ShowSilence(silence))
 		}
 	}
+	answer.Notes = append(answer.Notes, r.idleSilences(ctx, answer.Silences)...)
 	return &body[*servicemap.Alerts]{answer}, nil
 }
 

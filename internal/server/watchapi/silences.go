@@ -23,6 +23,8 @@ type NewSilence struct {
 	From    string `json:"from,omitempty" maxLength:"64" doc:"RFC 3339, Unix seconds, or from now such as +2h. The default is now."`
 	To      string `json:"to" minLength:"1" maxLength:"64" doc:"RFC 3339, Unix seconds, or from the start such as +2h."`
 	Comment string `json:"comment,omitempty" maxLength:"500"`
+
+	AllowUnknown bool `json:"allow_unknown,omitempty" doc:"Take a service that does not exist yet."`
 }
 
 func (n *NewSilence) parse(now time.Time) (*messages.Silence, error) {
@@ -53,6 +55,11 @@ func (r *Routes) addSilence(ctx context.Context, request *body[NewSilence]) (*bo
 	silence, err := request.Body.parse(r.Env.Now())
 	if err != nil {
 		return nil, err
+	}
+	if !request.Body.AllowUnknown {
+		if err := r.requireKnown(ctx, silence.Service); err != nil {
+			return nil, err
+		}
 	}
 	return &body[servicemap.Silence]{watch.ShowSilence(silence)}, r.change(ctx, silence, huma.Error409Conflict)
 }
