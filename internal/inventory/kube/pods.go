@@ -60,7 +60,8 @@ func (c *Cluster) profileOf(o *Object) *profile {
 		if p.hostNetwork {
 			p.facts = append(p.facts, c.property(p.workload, "host_network", "true")...)
 		}
-		p.facts = append(p.facts, c.about(p.workload, fact.Statement{Role: fact.Labels, Value: lastingLabels(p.labels)}))
+		labels := fact.Statement{Role: fact.Labels, Value: lastingLabels(o, p.workload)}
+		p.facts = append(p.facts, c.about(p.workload, labels))
 		for _, port := range p.ports {
 			p.facts = append(p.facts, c.about(p.workload, fact.Statement{Role: fact.Listens, Port: port.ContainerPort}))
 		}
@@ -69,13 +70,19 @@ func (c *Cluster) profileOf(o *Object) *profile {
 	return c.profiles[key]
 }
 
-// lastingLabels leaves out those that controllers set for each pod, revision or run.
-func lastingLabels(labels map[string]string) string {
+// lastingLabels leaves out those that belong to one pod, node, revision or run.
+func lastingLabels(o *Object, workload string) string {
+	// An operator may copy these names into labels of any key.
+	own := []string{o.Metadata.Name, o.Spec.NodeName, o.Metadata.Labels["pod-template-hash"]}
+	for _, by := range o.Metadata.OwnerReferences {
+		own = append(own, by.Name)
+	}
 	var pairs []string
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		passing := func(end string) bool { return strings.HasSuffix(key, end) }
-		if !slices.ContainsFunc([]string{"-hash", "-uid", "-index", "-generation", "pod-name", "job-name"}, passing) {
-			pairs = append(pairs, key+"="+labels[key])
+	for _, key := range slices.Sorted(maps.Keys(o.Metadata.Labels)) {
+		value := o.Metadata.Labels[key]
+		copied := value != "" && slices.Contains(own, value) && o.Metadata.Namespace+"/"+value != workload
+		if !copied && !fact.IsPassingLabel(workload, key, value) {
+			pairs = append(pairs, key+"="+value)
 		}
 	}
 	return strings.Join(pairs, ",")

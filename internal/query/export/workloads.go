@@ -3,6 +3,7 @@ package export
 import (
 	"maps"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -69,19 +70,25 @@ func newMember(id, kind string, properties map[string][]string) *member {
 		m.variants = append(m.variants, set)
 	}
 	if len(m.variants) > 0 && !m.onHostNetwork() {
-		m.selector = lastingSelector(m.variants)
+		m.selector = lastingSelector(id, m.variants)
 	}
 	return m
 }
 
 func isSeparator(r rune) bool { return r == ',' || r == ';' || r == ' ' }
 
-// lastingSelector keeps the labels that all pods have, without those that the next release changes.
-func lastingSelector(variants []labels.Set) labels.Set {
+// releaseKey matches the labels that are the workload's own, and that its next release changes.
+var releaseKey = regexp.MustCompile(`(?i)(version|revision|chart|commit|sha|build|checksum|digest|timestamp` +
+	`|(build|release|deploy|deployment|commit)[-_.]?(id|number|date|time)|image[-_.]?tag|deployed[-_.]?at)$`)
+
+// lastingSelector keeps the labels that all pods have, and that the next will have too. It cannot leave that to the
+// inventory, which may be written by hand, or hold what an earlier version stored.
+func lastingSelector(workload string, variants []labels.Set) labels.Set {
 	selector := maps.Clone(variants[0])
 	maps.DeleteFunc(selector, func(key, value string) bool {
-		return slices.ContainsFunc([]string{"version", "revision", "chart", "commit", "sha", "build"}, func(end string) bool { return strings.HasSuffix(key, end) }) ||
-			slices.ContainsFunc(variants, func(other labels.Set) bool { return !other.Has(key) || other[key] != value })
+		differs := func(other labels.Set) bool { return !other.Has(key) || other[key] != value }
+		passing := releaseKey.MatchString(key) || fact.IsPassingLabel(workload, key, value)
+		return passing || slices.ContainsFunc(variants, differs)
 	})
 	if len(selector) == 0 {
 		return nil
