@@ -31,7 +31,7 @@ func (w *watcher) look(ctx context.Context, now time.Time) (sight watch.Sight, e
 		w.env.Logger.Warn("the disk is not watched", "error", err)
 	}
 	// What began while the watches were not running is still news.
-	past := over(topology.WindowAt(now.Add(-watch.Memory).Unix()), w.config.ToJudge(time.UnixMilli(w.state.Head.Evaluated)))
+	past := over(topology.WindowAt(now.Add(-watch.Memory).Unix()), w.config.ToJudge(time.UnixMilli(w.state.NewsSince())))
 	sight.SeenBefore = func(source, target string) (bool, error) { return w.seenIn(ctx, past, source, target) }
 	sight.Feeds, err = w.feeds(ctx, topology.Span{From: judged, To: open + 1})
 	return sight, err

@@ -16,6 +16,8 @@ const (
 	// Memory is how long an edge that has gone is remembered, and how far back history is asked. It spans a monthly job.
 	Memory   = 35 * 24 * time.Hour
 	maxEdges = 250_000
+	// longGone is more than any edge is missing before its disappearance has fired and resolved.
+	longGone = 5 * time.Hour
 	// maxLookups bounds the questions to history in one evaluation. Further new edges wait for the next.
 	maxLookups = 20
 	// criticalTier is the highest tier number of a critical service.

@@ -53,7 +53,7 @@ type evaluation struct {
 	*State
 	Settings
 	Sight
-	now            int64
+	now, newsSince int64
 	nodes          map[string]*servicemap.Node
 	intermediaries map[string]bool
 	// settled holds the unmet edges of the judged window.
@@ -72,6 +72,7 @@ func (s *State) Evaluate(settings Settings, sight Sight) {
 	if s.Head.Evaluated > 0 && len(sight.Recent.Edges) > 0 {
 		s.Head.Watched += min(e.now-s.Head.Evaluated, longestStep.Milliseconds())
 	}
+	e.newsSince = s.NewsSince()
 	s.Head.Evaluated, s.Head.Notes = e.now, nil
 	maps := []*servicemap.Map{sight.Recent}
 	if sight.Judged != nil {
@@ -95,6 +96,9 @@ func (s *State) Evaluate(settings Settings, sight Sight) {
 	e.watchDisk()
 	e.expire()
 	e.notify()
+	for i := range sight.Recent.Nodes { // last, so that these crowd out no graver note
+		e.noteUnknownNames(sight.Recent.Nodes[i].ID)
+	}
 }
 
 // since is how long the fleet has been watched after an age.

@@ -28,10 +28,13 @@ func (e *evaluation) established() map[string]layerSet {
 // meet remembers edges, and reports those that are news. A doubtful edge is not, nor is it when it becomes certain.
 func (e *evaluation) meet(unmet []*servicemap.Edge) {
 	sighted := e.sighted
-	if e.sighted = map[string]bool{}; len(unmet) == 0 {
+	e.sighted = map[string]bool{}
+	e.backlogSince = 0
+	if len(unmet) == 0 {
 		return
 	}
 	established := e.established()
+	e.makeRoom(len(unmet))
 	var candidates, inversions []*servicemap.Edge
 	for _, edge := range unmet {
 		switch inverted, _ := e.inverted(edge); {
@@ -50,12 +53,38 @@ func (e *evaluation) meet(unmet []*servicemap.Edge) {
 		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Target, b.Target))
 	})
 	candidates = append(inversions, candidates...)
+	if waiting := len(candidates) - maxLookups; waiting > 0 {
+		e.backlogSince = e.newsSince
+		e.note("%d new edges wait to be looked up in history.", waiting)
+	}
 	for _, edge := range candidates[:min(len(candidates), maxLookups)] {
 		if seen, err := e.SeenBefore(edge.Source, edge.Target); err != nil {
+			e.backlogSince = e.newsSince
 			e.note("Whether %s → %s is new could not be checked: %v", edge.Source, edge.Target, err)
 		} else {
 			e.remember(edge, !seen)
 		}
+	}
+}
+
+// makeRoom forgets the edges that have been gone longest, so that they keep no live one from being watched. If one
+// returns, history tells that it is not new.
+func (e *evaluation) makeRoom(wanted int) {
+	lacking := len(e.Edges.Rows) + wanted - maxEdges
+	if lacking <= 0 {
+		return
+	}
+	var gone []string
+	for key, known := range e.Edges.Rows {
+		if known.MissingSince > 0 && e.since(known.MissingSince) > longGone {
+			gone = append(gone, key)
+		}
+	}
+	slices.SortFunc(gone, func(a, b string) int {
+		return cmp.Or(cmp.Compare(e.Edges.Rows[a].MissingSince, e.Edges.Rows[b].MissingSince), cmp.Compare(a, b))
+	})
+	for _, key := range gone[:min(lacking, len(gone))] {
+		e.Edges.remove(key)
 	}
 }
 

@@ -80,14 +80,26 @@ func (e *evaluation) gravity(edge *messages.WatchedEdge) string {
 	return Warning
 }
 
+// noteUnknownNames tells of a misspelt rule or receiver before an alert goes astray for it.
+func (e *evaluation) noteUnknownNames(id string) {
+	for _, word := range e.words(id, offProperty) {
+		if _, err := ParseRule(word); err != nil && word != "all" {
+			e.note("%s of %s is ignored: %v, or all.", offProperty, id, err)
+		}
+	}
+	for _, name := range e.words(id, contactProperty) {
+		if !e.hasReceiver(name) {
+			e.note("%s of %s names no --receiver: %.40q.", contactProperty, id, name)
+		}
+	}
+}
+
 // turnedOff reports whether either end wants no such alerts.
 func (e *evaluation) turnedOff(alert *messages.Alert) bool {
 	for _, id := range [...]string{alert.Source, alert.Target} {
 		for _, word := range e.words(id, offProperty) {
-			if rule, err := ParseRule(word); word == "all" || rule == alert.Rule {
+			if rule, _ := ParseRule(word); word == "all" || rule == alert.Rule {
 				return true
-			} else if err != nil {
-				e.note("%s of %s is ignored: %v, or all.", offProperty, id, err)
 			}
 		}
 	}
@@ -98,11 +110,6 @@ func (e *evaluation) turnedOff(alert *messages.Alert) bool {
 func (e *evaluation) contacts(alert *messages.Alert) (names []string) {
 	for _, id := range [...]string{alert.Source, alert.Target} {
 		asked := e.words(id, contactProperty)
-		for _, name := range asked {
-			if !e.hasReceiver(name) {
-				e.note("%s of %s names no --receiver: %.40q.", contactProperty, id, name)
-			}
-		}
 		if !slices.ContainsFunc(asked, e.hasReceiver) {
 			asked = nil
 			for _, owner := range e.property(id, "owner") {

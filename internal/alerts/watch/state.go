@@ -3,6 +3,7 @@
 package watch
 
 import (
+	"cmp"
 	"encoding/hex"
 	"strings"
 
@@ -21,7 +22,13 @@ type State struct {
 	Silences         Table[*messages.Silence]
 	// sighted holds the new edges of the last evaluation. It is not stored: its loss only delays them.
 	sighted map[string]bool
+	// backlogSince is the last evaluation that left no new edge waiting, and zero while none waits. It is not stored.
+	backlogSince int64
 }
+
+// NewsSince is the time, in Unix milliseconds, up to which all new edges have been looked up. History must be asked as
+// of then, or an edge that waits would come to count as its own past.
+func (s *State) NewsSince() int64 { return cmp.Or(s.backlogSince, s.Head.Evaluated) }
 
 // NewState returns the state of a first start.
 func NewState() *State {
