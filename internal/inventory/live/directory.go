@@ -68,10 +68,14 @@ func New(config Config) (*Directory, error) {
 	}
 	d := &Directory{changes: make(chan struct{}, 1)}
 	logger := cmp.Or(config.Logger, slog.Default())
-	files, first, err := watchFiles(config.Files, d.takeFiles)
+	files, first, err := watchFiles(config.Files, func(files loaded) {
+		warnOfRoutes(logger, files.inventory)
+		d.takeFiles(files)
+	})
 	if err != nil {
 		return nil, err
 	}
+	warnOfRoutes(logger, first.inventory)
 	d.current.Store(newView(first.inventory, nil))
 	if len(config.Files) > 0 {
 		s := newSource(Status{Source: FileSource, Location: files.location(), LastSuccess: time.Now()}, files.poll, logger)
@@ -89,6 +93,12 @@ func New(config Config) (*Directory, error) {
 		d.addLive(config.Live, first, cmp.Or(config.Poll, DefaultPoll), logger)
 	}
 	return d, nil
+}
+
+func warnOfRoutes(logger *slog.Logger, inv *inventory.Inventory) {
+	for _, doubt := range inv.MisspeltRoutes() {
+		logger.Warn("a route in the inventory may be misspelt", "route", doubt)
+	}
 }
 
 func (d *Directory) takeFiles(files loaded) {

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -16,21 +17,28 @@ import (
 // rereadAfter bounds how long an edit that leaves a file's size and time alone can go unseen.
 const rereadAfter = time.Minute
 
+// longestStall is how long a writer may leave a file open and unchanged before it counts as finished.
+const longestStall = 10 * time.Minute
+
 // fileWatcher reloads the files together, since one may contradict another.
 type fileWatcher struct {
 	paths   []string
 	publish func(loaded)
+	writers *writers
 	// infos are of the files when last read, at readAt. They are nil while the next poll must read again.
 	infos  []os.FileInfo
 	readAt time.Time
 	// The content last read, last parsed (with the outcome verdict), and being served.
 	seen, parsed, served fingerprint
 	verdict              error
+	// servedFiles is in the order of paths.
+	servedFiles []inventory.File
 }
 
 type fingerprint = xxh3.Uint128
 
 func watchFiles(paths []string, publish func(loaded)) (*fileWatcher, loaded, error) {
+	writers := newWriters(paths)
 	files, err := inventory.ReadFiles(paths...)
 	if err != nil {
 		return nil, loaded{}, err
@@ -40,7 +48,7 @@ func watchFiles(paths []string, publish func(loaded)) (*fileWatcher, loaded, err
 		return nil, loaded{}, err
 	}
 	sum := inventory.Fingerprint(files)
-	w := &fileWatcher{publish: publish, seen: sum, parsed: sum, served: sum}
+	w := &fileWatcher{publish: publish, writers: writers, seen: sum, parsed: sum, served: sum, servedFiles: files}
 	for _, path := range paths {
 		// A pipe can be read once, and opening it again would wait for ever.
 		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
@@ -59,6 +67,7 @@ func (w *fileWatcher) poll(context.Context) error {
 	if w.publish == nil {
 		return w.verdict
 	}
+	busy := w.writers.busy(w.paths)
 	infos, err := statAll(w.paths)
 	if err != nil {
 		return err
@@ -75,11 +84,26 @@ func (w *fileWatcher) poll(context.Context) error {
 		w.seen = sum
 		return errUndecided
 	}
+	if path := w.unfinished(files, infos, busy); path != "" {
+		return fmt.Errorf("%s is still being written", path)
+	}
 	w.infos, w.readAt = infos, time.Now()
 	if w.seen != w.parsed {
 		w.parsed, w.verdict = w.seen, w.load(files)
 	}
 	return w.verdict
+}
+
+// unfinished returns a path whose writer has stalled, unless that has only added whole lines.
+func (w *fileWatcher) unfinished(files []inventory.File, infos []os.FileInfo, busy map[string]bool) string {
+	for i, path := range w.paths {
+		added, kept := bytes.CutPrefix(files[i].Content, w.servedFiles[i].Content)
+		onlyGrew := kept && (len(added) == 0 || bytes.HasSuffix(added, []byte("\n")))
+		if busy[path] && !onlyGrew && time.Since(infos[i].ModTime()) < longestStall {
+			return path
+		}
+	}
+	return ""
 }
 
 func (w *fileWatcher) load(files []inventory.File) error {
@@ -91,6 +115,7 @@ func (w *fileWatcher) load(files []inventory.File) error {
 		return err
 	}
 	w.served = w.seen
+	w.servedFiles = files
 	w.publish(loaded{files, inv})
 	return nil
 }
