@@ -17,6 +17,7 @@ type pendingClaim struct {
 
 // claimInterfaces gives AWS's names to whatever the hand-written files, already settled, leave unnamed.
 func (b *builder) claimInterfaces() {
+	b.alignZones()
 	addressed := b.adoptFromInterfaces()
 	names := b.nameNodes(addressed)
 	var pending []pendingClaim
@@ -35,7 +36,7 @@ func (b *builder) claimInterfaces() {
 func (b *builder) claimsOf(eni *networkInterface, address interfaceAddress, name string) (pending []pendingClaim) {
 	network := b.networkOf(eni.network)
 	written := b.written(address.private, eni.network)
-	for _, gap := range gapsIn(written) {
+	for _, gap := range gapsIn(written, eni.from) {
 		holder := b.holderOf(b.draftOfNode(eni, name), eni.zone, eni.network)
 		pending = append(pending, pendingClaim{address.private, claim{span: gap, holder: holder, network: network, origin: eni.origin}})
 	}
@@ -49,7 +50,7 @@ func (b *builder) claimsOf(eni *networkInterface, address interfaceAddress, name
 	} else {
 		holder = pending[len(pending)-1].holder
 	}
-	for _, gap := range gapsIn(b.written(address.public, eni.network)) {
+	for _, gap := range gapsIn(b.written(address.public, eni.network), eni.from) {
 		pending = append(pending, pendingClaim{address.public, claim{span: gap, holder: holder, origin: eni.origin}})
 	}
 	return pending
@@ -70,9 +71,9 @@ func (b *builder) written(prefix netip.Prefix, network string) (found []*claim) 
 	return found
 }
 
-// gapsIn returns the times that no claim covers.
-func gapsIn(claims []*claim) (gaps []span) {
-	rest := always()
+// gapsIn returns the times, from one on, that no claim covers.
+func gapsIn(claims []*claim, from int64) (gaps []span) {
+	rest := span{from, always().until}
 	for _, c := range slices.SortedFunc(slices.Values(claims), func(a, b *claim) int { return cmp.Compare(a.from, b.from) }) {
 		if gap := (span{rest.from, c.from}); gap.from < gap.until {
 			gaps = append(gaps, gap)
