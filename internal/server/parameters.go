@@ -31,7 +31,10 @@ func foreignPaths() []string {
 type accepted map[string]bool
 
 // signature is what a route takes. Keys is nil unless its body is a JSON object.
-type signature struct{ parameters, keys accepted }
+type signature struct {
+	parameters, keys accepted
+	maxBody          int64
+}
 
 // refuseUnknownParameters holds each request to its route's description, since a parameter that is passed over gives
 // the answer to another question. A route with no description takes none.
@@ -57,7 +60,7 @@ func signaturesOf(document *huma.OpenAPI) map[string]signature {
 		for _, operation := range []*huma.Operation{item.Get, item.Head, item.Post, item.Put, item.Patch, item.Delete} {
 			if operation != nil {
 				keys := keysOf(operation.RequestBody, document.Components.Schemas)
-				signatures[operation.Method+" "+path] = signature{parametersOf(operation), keys}
+				signatures[operation.Method+" "+path] = signature{parametersOf(operation), keys, operation.MaxBodyBytes}
 			}
 		}
 	}
@@ -101,7 +104,7 @@ func (s signature) check(r *http.Request) error {
 	if err := s.parameters.check("parameter", given); err != nil {
 		return err
 	}
-	if s.keys == nil {
+	if s.keys == nil || s.maxBody > 0 && r.ContentLength > s.maxBody { // the route refuses that as too large
 		return nil
 	}
 	return s.keys.check("key", peekKeys(r))

@@ -49,7 +49,8 @@ func StartKubernetes(t testing.TB, flags ...string) *Kubernetes {
 	port, folder := FreePort(t), t.TempDir()
 	k := &Kubernetes{URL: fmt.Sprintf("https://127.0.0.1:%d", port), CAFile: filepath.Join(folder, "apiserver.crt"), t: t, folder: folder}
 	clients, peers := fmt.Sprintf("http://127.0.0.1:%d", FreePort(t)), fmt.Sprintf("http://127.0.0.1:%d", FreePort(t))
-	storage := k.start(etcd, "--data-dir", filepath.Join(folder, "etcd"), "--listen-client-urls", clients, "--advertise-client-urls", clients,
+	storage := k.start(etcd, "--data-dir", filepath.Join(folder, "etcd"),
+		"--listen-client-urls", clients, "--advertise-client-urls", clients,
 		"--listen-peer-urls", peers, "--initial-advertise-peer-urls", peers, "--initial-cluster", "default="+peers)
 	key := k.write("accounts.key", signingKey(t))
 	tokens := k.write("tokens.csv", fmt.Sprintf("%s,admin,1,system:masters\n%s,%s,2\n", KubernetesAdminToken, KubernetesUserToken, KubernetesUser))

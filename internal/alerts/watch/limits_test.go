@@ -36,8 +36,8 @@ func TestHistoryStandsStillWhileNewEdgesWait(t *testing.T) {
 func TestMisspeltRulesAndReceiversAreToldOfBeforeAnyAlert(t *testing.T) {
 	w := learned("web>db")
 	w.set("web", "alert_off", "latncy")
-	w.set("db", "alert_contact", "defualt")
+	w.set("db", "alert_contact", "pagr")
 	assert.Empty(t, w.after(1))
 	assert.Contains(t, fmt.Sprint(w.Head.Notes), `"latncy" is not one of the rules`)
-	assert.Contains(t, fmt.Sprint(w.Head.Notes), `names no --receiver: "defualt"`)
+	assert.Contains(t, fmt.Sprint(w.Head.Notes), `names no --receiver: "pagr"`)
 }

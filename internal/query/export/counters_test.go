@@ -47,7 +47,8 @@ func TestCountersCountEachRequestOnceAndNeverFall(t *testing.T) {
 				c.Pause()
 				exact = false
 			case 30:
-				require.Error(t, c.Update(now.Start(), func(topology.Span) ([]calls.Edge, error) { return nil, errors.New("unreachable") }))
+				failing := func(topology.Span) ([]calls.Edge, error) { return nil, errors.New("unreachable") }
+				require.Error(t, c.Update(now.Start(), failing))
 			}
 			before := c.requests()
 			require.NoError(t, c.Update(now.Start(), all.read))

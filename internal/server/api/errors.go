@@ -11,10 +11,15 @@ import (
 	"github.com/svcmap/svcmap/internal/query"
 )
 
-// UnknownNode is the problem document of a 404.
-type UnknownNode struct {
+// unknownNode is the problem document of a 404.
+type unknownNode struct {
 	huma.ErrorModel
 	Suggestions []string `json:"suggestions"`
+}
+
+// NotFound refuses a name that no node has.
+func NotFound(detail string, suggestions []string) error {
+	return &unknownNode{huma.ErrorModel{Status: http.StatusNotFound, Title: "Not Found", Detail: detail}, suggestions}
 }
 
 // refusal gives each of the engine's errors its status.
@@ -22,7 +27,7 @@ func (r *routes) refusal(ctx context.Context, err error) error {
 	var unknown *query.UnknownError
 	switch {
 	case errors.As(err, &unknown):
-		return &UnknownNode{huma.ErrorModel{Status: http.StatusNotFound, Title: "Not Found", Detail: err.Error()}, unknown.Suggestions}
+		return NotFound(err.Error(), unknown.Suggestions)
 	case errors.Is(err, query.ErrTooCostly):
 		return huma.Error422UnprocessableEntity(err.Error())
 	case ctx.Err() != nil:

@@ -20,7 +20,7 @@ const defaultPolicyDays = 7
 type policiesInput struct {
 	Common
 	Namespace    []string `query:"namespace,explode" maxItems:"1000" doc:"Draft only for this Kubernetes namespace. Default: all."`
-	AllowPartial bool     `query:"allow_partial" doc:"Answer with partial drafts, which block what is missing, in place of 503."`
+	AllowPartial bool     `query:"allow_partial" doc:"Give partial drafts in place of 503."`
 }
 
 func (in *policiesInput) scope(now time.Time, limits Limits) (query.Scope, error) {

@@ -3,7 +3,6 @@ package watchapi
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -30,8 +29,7 @@ func (r *Routes) requireKnown(ctx context.Context, name string) error {
 	suggestions := known.Suggest(name)
 	detail := fmt.Sprintf(unknownName+" (for one that is yet to come, give --allow-unknown or allow_unknown)%s",
 		name, spelling.Hint(suggestions))
-	problem := huma.ErrorModel{Status: http.StatusNotFound, Title: "Not Found", Detail: detail}
-	return &api.UnknownNode{ErrorModel: problem, Suggestions: suggestions}
+	return api.NotFound(detail, suggestions)
 }
 
 // warnOfUnknown is for requests that must succeed whatever the name. Suggestions show a part of the map.
