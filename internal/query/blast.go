@@ -76,6 +76,9 @@ func (q *inquiry) affected(steps traverse.Steps) (hits, error) {
 		if unasked(&steps[h.step]) {
 			h.properties, replies = replies[0], replies[1:]
 		}
+		if len(q.Filter) > 0 {
+			q.keep(h.subject)
+		}
 		h.tiers, h.owners = h.property("tier"), h.property("owner")
 	}
 	return slices.DeleteFunc(all, func(h hit) bool { return !h.meetsAll(q.Filter) }), nil

@@ -86,7 +86,6 @@ func (l *edgeList) page(key func(*servicemap.Edge) Key, further ...string) (*ser
 		all[id], shown[id] = true, true
 	}
 	nodes, err := l.describe(shown)
-	l.q.noteUnknownProperties()
 	return &servicemap.Map{
 		From: l.q.Span.From.Start(), To: l.q.Span.To.Start(), Nodes: nodes, Edges: edges,
 		Total: &servicemap.Total{Nodes: len(all), Edges: len(l.edges)}, Status: l.q.status(next),

@@ -3,16 +3,12 @@ package query
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/netip"
-	"slices"
-	"strings"
 
-	"github.com/agnivade/levenshtein"
-
+	"github.com/svcmap/svcmap/internal/base/spelling"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 )
-
-const maxSuggestions = 5
 
 // UnknownError says that no node has an id.
 type UnknownError struct {
@@ -21,11 +17,8 @@ type UnknownError struct {
 }
 
 func (e *UnknownError) Error() string {
-	text := fmt.Sprintf("%q is not in the inventory, and had no traffic in this range", e.ID)
-	if len(e.Suggestions) > 0 {
-		text += "; did you mean " + strings.Join(e.Suggestions, ", ") + "?"
-	}
-	return text
+	hint := spelling.Hint(e.Suggestions)
+	return fmt.Sprintf("%q is not in the inventory, and had no traffic in this range%s", e.ID, hint)
 }
 
 // known returns the nodes that may have had traffic in the range, and those that are described now.
@@ -101,22 +94,5 @@ func (e *Engine) beginBetween(ctx context.Context, scope Scope, source, target s
 
 // suggest returns the ids that are most like a mistyped one.
 func suggest(typed string, kinds map[string]topology.Kind) []string {
-	typed = strings.ToLower(strings.TrimSpace(typed))
-	tolerance := min(len(typed)/4+1, 4)
-	var near []Key
-	for id := range kinds {
-		lower, distance := strings.ToLower(id), tolerance+1
-		if max(len(lower)-len(typed), len(typed)-len(lower)) <= tolerance {
-			distance = min(levenshtein.ComputeDistance(typed, lower), distance)
-		}
-		if distance <= tolerance || len(typed) >= 3 && strings.Contains(lower, typed) {
-			near = append(near, Key{Rank: uint64(distance), First: id})
-		}
-	}
-	slices.SortFunc(near, Key.compare)
-	suggestions := []string{}
-	for _, key := range near[:min(len(near), maxSuggestions)] {
-		suggestions = append(suggestions, key.First)
-	}
-	return suggestions
+	return spelling.Suggest(typed, maps.Keys(kinds))
 }

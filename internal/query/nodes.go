@@ -1,6 +1,7 @@
 package query
 
 import (
+	"fmt"
 	"iter"
 	"maps"
 	"slices"
@@ -61,13 +62,14 @@ func endpointsOf(kinds map[string]topology.Kind) iter.Seq[topology.Endpoint] {
 	}
 }
 
-// noteUnknownProperties warns of a name that is probably mistyped.
-func (q *inquiry) noteUnknownProperties() {
+// unknownProperties warns of a name that is probably mistyped.
+func (q *inquiry) unknownProperties() (notes []string) {
 	for _, name := range slices.Compact(q.propertiesUsed()) {
 		if name != "" && len(q.properties) > 0 && !q.anyHas(name) {
-			q.note("No node here has the property %q.", name)
+			notes = append(notes, fmt.Sprintf("No node here has the property %q.", name))
 		}
 	}
+	return notes
 }
 
 func (q *inquiry) anyHas(property string) bool {

@@ -53,7 +53,6 @@ func (e *Engine) Search(ctx context.Context, scope Scope, text string) (*service
 	}
 	sortByKey(found, (*match).key)
 	page, next := cut(q.Page, found, (*match).key)
-	q.noteUnknownProperties()
 	answer := &servicemap.Matches{
 		Range: q.timeRange(), Total: len(found), Matches: make([]servicemap.Match, len(page)), Suggestions: []string{}, Status: q.status(next),
 	}

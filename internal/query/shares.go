@@ -29,6 +29,10 @@ func (e *Engine) Shares(ctx context.Context, scope Scope, id string, steps int) 
 	}
 	answer := &servicemap.CallerShares{Range: q.timeRange(), Service: id}
 	callers := divide(answer, spans, edges)
+	if answer.Remaining < answer.Total {
+		last := answer.Steps[len(answer.Steps)-1]
+		q.note("A caller that runs less often than every %s may only seem to have left.", last.To.Sub(last.From))
+	}
 	sortByKey(callers, shareKey)
 	callers, next := cut(q.Page, callers, shareKey)
 	for i := range callers {

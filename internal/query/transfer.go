@@ -30,7 +30,6 @@ func (e *Engine) TransferCost(ctx context.Context, scope Scope, prices servicema
 	sortByKey(answer.Hops, dearestFirst)
 	var next string
 	answer.Hops, next = cut(q.Page, answer.Hops, dearestFirst)
-	q.noteUnknownProperties()
 	answer.Status = q.status(next)
 	return answer, err
 }
@@ -63,6 +62,9 @@ func (q *inquiry) eachHop(visit func(servicemap.PricedHop)) error {
 				if link := &flows[i].Link; counts.Bytes > 0 && list.keeps(link) {
 					hop := list.hopOf(link)
 					bytes[hop] = saturate.Add(bytes[hop], counts.Bytes)
+					if !slices.Contains(q.notes, acrossAccountsNote) && mayCrossAccounts(link) {
+						q.note(acrossAccountsNote)
+					}
 				}
 			}
 			if q.GroupBy == "" {
@@ -99,7 +101,7 @@ func (l *edgeList) hopOf(link *topology.Link) servicemap.PricedHop {
 	switch {
 	case outside(link.Caller, hop.SourceZone) || outside(link.Callee, hop.TargetZone):
 		hop.Crossing = servicemap.Outside
-	case hop.SourceZone == "" || hop.TargetZone == "":
+	case hop.SourceZone == "" || hop.TargetZone == "" || incomparableZones(hop.SourceZone, hop.TargetZone):
 		hop.Crossing = servicemap.UnknownZone
 	case hop.SourceZone == hop.TargetZone:
 		hop.Crossing = servicemap.SameZone

@@ -51,7 +51,6 @@ func (e *Engine) Unused(ctx context.Context, scope Scope) (*servicemap.UnusedSer
 		}
 	}
 	q.Filter, q.Hide = scope.Filter, scope.Hide
-	q.noteUnknownProperties()
 	answer.Status = q.status(next)
 	answer.Observed = observedShare(answer.Range, answer.Gaps, e.Now())
 	return answer, nil
