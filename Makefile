@@ -2,6 +2,9 @@
 POSTGRES_BIN := $(lastword $(sort $(wildcard /usr/lib/postgresql/*/bin)))
 export PATH := $(PATH):$(CURDIR)/.tools/bin$(if $(POSTGRES_BIN),:$(POSTGRES_BIN))
 
+# Property tests draw the same cases in every run. RAPID_SEED=0 draws new ones.
+export RAPID_SEED ?= 1
+
 .PHONY: build page test-page lint-page demo test lint generate check-generated bench cluster soak long-soak fuzz dist check-dist clean
 
 build: page

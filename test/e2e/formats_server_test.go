@@ -21,7 +21,9 @@ import (
 
 func fleetJustEnded(t *testing.T) (log *simulator.Log, inventory string) {
 	config := smallFleet(1, simulator.Mix{OneBackend: 0.2, HighPort: 0.1, OneEnd: 0.3})
-	config.Connections, config.Start, config.Duration = 600, time.Now().Add(-10*time.Minute), 5*time.Minute
+	config.Connections = 600
+	config.Start = time.Now().Add(-10 * time.Minute).Truncate(5 * time.Minute)
+	config.Duration = 5 * time.Minute
 	return generate(t, config)
 }
 

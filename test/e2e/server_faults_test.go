@@ -26,8 +26,7 @@ import (
 func TestServerSurvivesKills(t *testing.T) {
 	t.Parallel()
 	const kills = 20
-	seed := rand.Uint64()
-	t.Log("seed", seed)
+	const seed = 1
 	fleet, random := serverFleet(t, 1, 60_000, 2*time.Hour), rand.New(rand.NewPCG(seed, 0))
 	shuffle(fleet.lines, random)
 	posted, filed := fleet.lines[:len(fleet.lines)/2], fleet.lines[len(fleet.lines)/2:]

@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -18,15 +17,7 @@ func StartPrometheus(t testing.TB, configuration string) string {
 	program, folder, address := Require(t, "prometheus"), t.TempDir(), fmt.Sprintf("127.0.0.1:%d", FreePort(t))
 	file := filepath.Join(folder, "prometheus.yml")
 	require.NoError(t, os.WriteFile(file, []byte(configuration), 0o600))
-	process := exec.Command(program, "--config.file", file, "--storage.tsdb.path", filepath.Join(folder, "data"), "--web.listen-address", address)
-	var log strings.Builder
-	process.Stdout, process.Stderr = &log, &log
-	require.NoError(t, process.Start())
-	t.Cleanup(func() {
-		_, _ = process.Process.Kill(), process.Wait()
-		if t.Failed() {
-			t.Log(log.String())
-		}
-	})
+	StartProcess(t, exec.Command(program, "--config.file", file, "--storage.tsdb.path", filepath.Join(folder, "data"),
+		"--web.listen-address", address))
 	return "http://" + address
 }

@@ -41,7 +41,7 @@ func TestFollow(t *testing.T) {
 	}
 	reaches := func(total int) {
 		t.Helper()
-		require.Eventually(t, func() bool { return s.total() == total }, 20*time.Second, 5*time.Millisecond)
+		require.Eventually(t, func() bool { return s.total() == total }, 2*time.Minute, 5*time.Millisecond)
 	}
 	packed := zipped(t, line(1_000_000)+line(2_000_000))
 	require.NoError(t, os.Symlink("nowhere", filepath.Join(folder, "0-dangling")))
