@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -20,6 +21,7 @@ const beatsPerTTL = 6
 // consulProvider is a ClusterProvider that serves one term after another, each under a fresh member id.
 type consulProvider struct {
 	registry *registry
+	vetting  *vetting
 	lookup   *lookup
 	logger   *slog.Logger
 
@@ -29,6 +31,7 @@ type consulProvider struct {
 
 	known   protocluster.Members // the last view, kept between terms
 	joined  chan error           // takes the outcome of the first term
+	ousted  chan error           // takes the reason why there will be no further term
 	ctx     context.Context
 	cancel  context.CancelFunc
 	running sync.WaitGroup
@@ -36,6 +39,8 @@ type consulProvider struct {
 
 func newConsulProvider(registry *registry, lookup *lookup, logger *slog.Logger) *consulProvider {
 	p := &consulProvider{registry: registry, lookup: lookup, logger: logger, joined: make(chan error, 1)}
+	p.ousted = make(chan error, 1)
+	p.vetting = newVetting(lookup.member, registry)
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	return p
 }
@@ -57,6 +62,8 @@ func (p *consulProvider) awaitJoin(ctx context.Context) error {
 	}
 }
 
+func (p *consulProvider) expelled() <-chan error { return p.ousted }
+
 // announce is heard only the first time.
 func (p *consulProvider) announce(outcome error) {
 	select {
@@ -67,15 +74,20 @@ func (p *consulProvider) announce(outcome error) {
 
 func (p *consulProvider) run() {
 	warnings := rate.Sometimes{Interval: 30 * time.Second}
-	for {
-		t := newTerm(p)
-		err := t.serve()
+	for began := clock(); ; {
+		err := p.serveTerm()
 		if p.ctx.Err() != nil {
 			return
 		}
-		t.lease.revoke()
 		p.lookup.update(newLease(), nil)
-		p.announce(err)
+		if !mayPass(err) || clock()-began > electionGrace+p.registry.ttl {
+			p.announce(err)
+		}
+		if errors.Is(err, ErrMismatch) {
+			p.withdraw(p.ctx)
+			p.ousted <- err
+			return
+		}
 		if len(p.known) > 0 {
 			warnings.Do(func() { p.logger.Warn("out of the cluster; dropped all actors, and trying to rejoin", "error", err) })
 		}
@@ -83,6 +95,26 @@ func (p *consulProvider) run() {
 			return
 		}
 	}
+}
+
+// serveTerm waits for a leader before it registers. Without one, a registration would hold the agent's lock for
+// seconds, and with it the heartbeats of any other member on that agent.
+func (p *consulProvider) serveTerm() error {
+	found, err := p.registry.listFromLeader(p.ctx, p.registry.ttl)
+	if err != nil {
+		return err
+	}
+	if err := p.vetting.apply(p.ctx, found.entries); err != nil {
+		return err
+	}
+	t := newTerm(p)
+	defer t.lease.revoke()
+	return t.serve()
+}
+
+// mayPass reports whether a failure to join is worth waiting out, unlike a mistake in the settings.
+func mayPass(err error) bool {
+	return errors.Is(err, errNoLeader) || errors.Is(err, errLapsed) || errors.Is(err, errNoWitness)
 }
 
 func (p *consulProvider) beat() time.Duration { return p.registry.ttl / beatsPerTTL }

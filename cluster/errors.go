@@ -13,6 +13,7 @@ var ErrUnavailable = transport.ErrUnavailable
 var (
 	errViewChanged = fmt.Errorf("%w: the membership changed", ErrUnavailable)
 	errRefused     = fmt.Errorf("%w: a member has another view of the membership", ErrUnavailable)
+	errDisputed    = fmt.Errorf("%w, and is in the cluster", errRefused)
 	errNoMembers   = fmt.Errorf("%w: this member sees no members", ErrUnavailable)
 )
 

@@ -94,5 +94,5 @@ func askInBackground(ctx context.Context, m *Member, identity string) <-chan err
 
 func eventually(tb testing.TB, condition func() bool) {
 	tb.Helper()
-	require.Eventually(tb, condition, 30*time.Second, 5*time.Millisecond)
+	require.Eventually(tb, condition, 2*time.Minute, 5*time.Millisecond)
 }

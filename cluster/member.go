@@ -88,6 +88,17 @@ func (m *Member) Start(ctx context.Context) error {
 	return nil
 }
 
+// Watch returns nil when the context ends, or ErrMismatch if the member has had to give way to an older cluster of the
+// same name. It is called once, after Start.
+func (m *Member) Watch(ctx context.Context) error {
+	select {
+	case err := <-m.provider.expelled():
+		return err
+	case <-ctx.Done():
+		return nil
+	}
+}
+
 // Leave takes this member out of placement for good, and returns once its own view shows that. It can still ask the
 // others. An embedded member has nobody to hand over to, and stays.
 func (m *Member) Leave(ctx context.Context) error {

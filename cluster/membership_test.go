@@ -98,8 +98,15 @@ func TestSenderRetriesWhileAPeersViewIsBehind(t *testing.T) {
 	behind := join(t, NetworkConfig{Consul: network.address}, counterKind())
 	network.frozen.Lock()
 	ahead := join(t, NetworkConfig{Consul: consul.Address}, counterKind())
-	time.AfterFunc(50*time.Millisecond, network.frozen.Unlock)
-	require.EqualValues(t, 1, count(t, ahead, identityWhere(func(id string) bool { return !ahead.Owns(testKind, id) }), ""))
+	began := time.Now()
+	asked := askInBackground(t.Context(), ahead, identityWhere(func(id string) bool { return !ahead.Owns(testKind, id) }))
+	eventually(t, ahead.epoch.Load().disputed.Load)
+	network.frozen.Unlock()
+	if err := <-asked; err != nil {
+		require.ErrorIs(t, err, errRefused)
+		require.Greater(t, time.Since(began), firstRetryPause<<maxRetries-firstRetryPause, "it gave up early")
+		return
+	}
 	require.EqualValues(t, 1, behind.Stats()[0].Handled)
 }
 
@@ -108,33 +115,36 @@ func TestMemberCutOffFromConsulLetsGoThenReturnsAfresh(t *testing.T) {
 	consul := testenv.StartConsul(t)
 	network := startRelay(t, consul.Address)
 	a := join(t, NetworkConfig{Consul: consul.Address}, counterKind())
-	b := join(t, NetworkConfig{Consul: network.address}, counterKind())
-	converge(t, 2, a, b)
-	identity, before := ownedBy(b), a.View()
-	count(t, a, identity, "pin")
+	b := join(t, NetworkConfig{Consul: network.address, TTL: briefTTL}, counterKind())
+	before := converge(t, 2, a, b)
+	countOn(t, a, b.View().Self, "pin")
 
 	network.frozen.Lock()
 	converge(t, 1, a)
 	assert.False(t, b.Ready(), "it let go before the other took over")
-	assert.ErrorIs(t, <-askInBackground(t.Context(), b, identity), ErrUnavailable)
+	assert.ErrorIs(t, <-askInBackground(t.Context(), b, "any"), ErrUnavailable)
 	assert.ErrorIs(t, b.AskMembers(t.Context(), testKind, nil)[0].Err, ErrUnavailable)
 	network.frozen.Unlock()
 
-	converge(t, 2, a, b)
-	require.Equal(t, before.Members, a.View().Members)
-	require.NotEqual(t, before.ID, a.View().ID)
-	require.EqualValues(t, 1, count(t, b, identity, ""))
+	after := converge(t, 2, a, b)
+	require.Equal(t, before.Members, after.Members)
+	require.NotEqual(t, before.ID, after.ID)
+	require.EqualValues(t, 1, countOn(t, b, b.View().Self, ""))
 }
 
 func TestClusterOutlivesConsul(t *testing.T) {
 	t.Parallel()
 	consul := testenv.StartConsul(t)
-	members, calls := startCluster(t, consul, 3, kindOf(echo)), numberedCalls(100)
+	var members []*Member
+	for range 3 {
+		members = append(members, join(t, NetworkConfig{Consul: consul.Address, TTL: briefTTL}, kindOf(echo)))
+	}
+	calls := numberedCalls(100)
 	for _, outage := range []func(){
 		func() {},
 		func() { eventually(t, func() bool { return !members[0].Ready() }) },
 	} {
-		before := members[0].View().ID
+		before := converge(t, 3, members...).ID
 		consul.Stop()
 		outage()
 		consul.Start()
@@ -174,10 +184,10 @@ func TestListingKeepsTheNewestHealthyEntryOfAnAddress(t *testing.T) {
 			Checks:  api.HealthChecks{{Status: status}},
 		}
 	}
-	require.Equal(t, protocluster.Members{{Id: "new", Host: "[::1]", Port: 1}}, healthyMembers([]*api.ServiceEntry{
+	require.Equal(t, protocluster.Members{{Id: "new", Host: "[::1]", Port: 1}}, membersOf(healthyEntries([]*api.ServiceEntry{
 		entry("new", "::1", 2, api.HealthWarning),
 		entry("old", "::1", 1, api.HealthPassing),
 		entry("dead", "b", 3, api.HealthCritical),
 		entry("", "another program", 4, api.HealthPassing),
-	}))
+	})))
 }

@@ -40,6 +40,13 @@ type NetworkConfig struct {
 	TLS TLSFiles
 	// TTL is how long a member may go without reaching Consul, or without answering a peer. The default is 3 seconds.
 	TTL time.Duration
+	// Store keeps out members that use another one. With nil, nobody is kept out.
+	Store SharedStore
+	// Agreed holds, by the names of their flags, the settings in which members of one Store must not differ.
+	Agreed map[string]string
+
+	// patience, if set, takes the place of TTL for peers.
+	patience time.Duration
 }
 
 // TLSFiles names PEM files: Cert, Key and CA.
@@ -54,7 +61,7 @@ func (c NetworkConfig) withDefaults() NetworkConfig {
 
 // transportConfig checks the settings, before anything listens.
 func (c NetworkConfig) transportConfig() (transport.Config, error) {
-	config := transport.Config{Patience: c.TTL}
+	config := transport.Config{Patience: cmp.Or(c.patience, c.TTL)}
 	if c.TTL < shortestTTL {
 		return config, fmt.Errorf("the TTL is %v; it must be at least %v", c.TTL, shortestTTL)
 	}

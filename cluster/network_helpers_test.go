@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net"
@@ -12,16 +13,21 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/svcmap/svcmap/test/testenv"
 )
 
-// testTTL leaves room for a busy machine.
-const testTTL = 2 * time.Second
+const (
+	// endlessTTL keeps a slow machine from changing the membership.
+	endlessTTL = time.Hour
+	// briefTTL is for the members that a test waits out. They may also lapse by accident, and the test must allow for it.
+	briefTTL = 2 * time.Second
+)
 
 func join(tb testing.TB, network NetworkConfig, kinds ...Kind) *Member {
 	tb.Helper()
-	network.TTL = testTTL
+	network.TTL = cmp.Or(network.TTL, endlessTTL)
 	return start(tb, Config{Network: &network}, kinds...)
 }
 
@@ -35,14 +41,28 @@ func startCluster(tb testing.TB, consul *testenv.Consul, size int, kinds ...Kind
 	return members
 }
 
-// converge waits until the members share one view of this size.
-func converge(tb testing.TB, size int, members ...*Member) {
+// converge waits until the members share one view of this size, and returns it.
+func converge(tb testing.TB, size int, members ...*Member) (first View) {
 	tb.Helper()
 	eventually(tb, func() bool {
-		first := members[0].View()
+		first = members[0].View()
 		return len(first.Members) == size &&
 			!slices.ContainsFunc(members, func(m *Member) bool { return m.View().ID != first.ID })
 	})
+	return first
+}
+
+// countOn is count for an actor on a member that may lapse at any time. A try that fails drops the activation.
+func countOn(t *testing.T, asker *Member, address, word string) (seen int64) {
+	t.Helper()
+	calls := []Call{{Identity: "counted", Message: wrapperspb.String(word)}}
+	eventually(t, func() bool {
+		result := asker.routeTo(t.Context(), address, testKind, calls, 0)[0]
+		reply, err := Reply[*wrapperspb.Int64Value](result.Reply, result.Err)
+		seen = reply.GetValue()
+		return err == nil
+	})
+	return seen
 }
 
 func identityWhere(wanted func(identity string) bool) string {

@@ -66,8 +66,11 @@ func TestOnlyHoldersOfAMemberCertificateGetThrough(t *testing.T) {
 	foreign := writeCerts(t)
 	foreign.CA = files.CA
 	var members []*Member
-	for _, own := range []TLSFiles{files, files, foreign, {}} {
-		members = append(members, join(t, NetworkConfig{Consul: consul.Address, TLS: own}, kindOf(echo)))
+	for _, network := range []NetworkConfig{
+		{TLS: files}, {TLS: files}, {TLS: foreign, patience: briefTTL}, {patience: briefTTL},
+	} {
+		network.Consul = consul.Address
+		members = append(members, join(t, network, kindOf(echo)))
 	}
 	converge(t, 4, members...)
 	identity := ownedBy(members[0])

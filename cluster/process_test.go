@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -26,16 +27,19 @@ func TestPausedProcessReturnsAfreshAndKilledOneGoes(t *testing.T) {
 	}
 	t.Parallel()
 	consul := testenv.StartConsul(t)
-	m := start(t, Config{Network: &NetworkConfig{Consul: consul.Address}}, counterKind())
+	m := join(t, NetworkConfig{Consul: consul.Address}, counterKind())
 	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
 	child.Env = append(os.Environ(), childConsulVariable+"="+consul.Address)
 	_, err := child.StdinPipe()
 	require.NoError(t, err)
 	require.NoError(t, child.Start())
 	t.Cleanup(func() { _ = child.Wait() })
-	converge(t, 2, m)
-	identity := identityWhere(func(identity string) bool { return !m.Owns(testKind, identity) })
-	count(t, m, identity, "pin")
+	both := converge(t, 2, m)
+	other := both.Members[1-slices.Index(both.Members, both.Self)]
+	identity := identityWhere(func(identity string) bool {
+		return both.Members[newPlacement(both.Members).owner(testKind, identity)] == other
+	})
+	countOn(t, m, other, "pin")
 	signal := func(signal syscall.Signal, size int) {
 		sent := time.Now()
 		require.NoError(t, child.Process.Signal(signal))
@@ -45,8 +49,8 @@ func TestPausedProcessReturnsAfreshAndKilledOneGoes(t *testing.T) {
 
 	signal(syscall.SIGSTOP, 1)
 	signal(syscall.SIGCONT, 2)
-	require.EqualValues(t, 1, count(t, m, identity, ""))
-	require.False(t, m.Owns(testKind, identity))
+	require.EqualValues(t, 1, countOn(t, m, other, ""))
+	eventually(t, func() bool { return !m.Owns(testKind, identity) })
 	signal(syscall.SIGKILL, 1)
 	require.EqualValues(t, 1, count(t, m, identity, ""))
 }

@@ -13,6 +13,8 @@ type provider interface {
 	// awaitJoin returns once the member is in its own view, or cannot be.
 	awaitJoin(ctx context.Context) error
 	leave(ctx context.Context) error
+	// expelled gives the reason, if the member is ever out of the cluster for good.
+	expelled() <-chan error
 }
 
 var errNoClients = errors.New("every process is a member; there are no clients")
@@ -31,4 +33,5 @@ func (e embedded) StartMember(c *protocluster.Cluster) error {
 func (embedded) StartClient(*protocluster.Cluster) error { return errNoClients }
 func (embedded) Shutdown(bool) error                     { return nil }
 func (embedded) awaitJoin(context.Context) error         { return nil }
+func (embedded) expelled() <-chan error                  { return nil }
 func (embedded) leave(context.Context) error             { return nil }

@@ -4,19 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
-	"slices"
 	"time"
 
-	protocluster "github.com/asynkron/protoactor-go/cluster"
 	"github.com/hashicorp/consul/api"
 )
 
-// memberIDKey is the service metadata that holds the id of one term of membership.
-const memberIDKey = "member"
-
-var errForgotten = errors.New("this member is no longer listed in Consul")
+var (
+	errForgotten = errors.New("this member is no longer listed in Consul")
+	errNoLeader  = errors.New("no leader of Consul's servers answers")
+)
 
 // registry is this member's entry in Consul, and its reading of the others'.
 type registry struct {
@@ -48,14 +45,14 @@ func newRegistry(config NetworkConfig, address string) (*registry, error) {
 // serviceID depends on the address alone, so a member that returns replaces its old entry.
 func (r *registry) serviceID() string { return r.name + "-" + r.address }
 
-func (r *registry) register(ctx context.Context, memberID string) error {
+func (r *registry) register(ctx context.Context, meta map[string]string) error {
 	host, port, err := splitAddress(r.address)
 	if err != nil {
 		return err
 	}
 	return r.client.Agent().ServiceRegisterOpts(&api.AgentServiceRegistration{
 		ID: r.serviceID(), Name: r.name, Address: host, Port: int(port),
-		Meta: map[string]string{memberIDKey: memberID},
+		Meta: meta,
 		Check: &api.AgentServiceCheck{
 			CheckID:                        r.serviceID(),
 			TTL:                            r.ttl.String(),
@@ -81,36 +78,36 @@ func (r *registry) deregister(ctx context.Context) error {
 	return r.client.Agent().ServiceDeregisterOpts(r.serviceID(), (&api.QueryOptions{}).WithContext(ctx))
 }
 
-// members waits until the list differs from the one at an index, or for a while, and returns it with its index.
-func (r *registry) members(ctx context.Context, index uint64, wait time.Duration) (protocluster.Members, uint64, error) {
-	options := &api.QueryOptions{WaitIndex: index, WaitTime: wait}
+// list asks any server, so it needs no leader. It must never be a blocking query: since Consul 1.10 an agent answers
+// those from a copy of its own, even while it is cut off from the servers.
+func (r *registry) list(ctx context.Context) (listing, error) {
+	return r.query(ctx, &api.QueryOptions{AllowStale: true})
+}
+
+// listFromLeader returns the latest listing, or errNoLeader if asking again later may succeed.
+func (r *registry) listFromLeader(ctx context.Context, limit time.Duration) (listing, error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	found, err := r.query(ctx, &api.QueryOptions{RequireConsistent: true})
+	status, _ := errors.AsType[api.StatusError](err)
+	if status.Code >= http.StatusInternalServerError || errors.Is(err, context.DeadlineExceeded) {
+		return found, fmt.Errorf("%w: %w", errNoLeader, err)
+	}
+	return found, err
+}
+
+// awaitChange returns when the listing may have passed an index, or after a while. Its answer proves nothing.
+func (r *registry) awaitChange(ctx context.Context, index uint64, wait time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, wait*3/2)
+	defer cancel()
+	_, err := r.query(ctx, &api.QueryOptions{AllowStale: true, WaitIndex: index, WaitTime: wait})
+	return err
+}
+
+func (r *registry) query(ctx context.Context, options *api.QueryOptions) (listing, error) {
 	entries, meta, err := r.client.Health().Service(r.name, "", false, options.WithContext(ctx))
 	if err != nil {
-		return nil, index, err
+		return listing{}, err
 	}
-	return healthyMembers(entries), meta.LastIndex, nil
-}
-
-// healthyMembers keeps the newest entry for each address: a reused address may still be listed by another agent.
-func healthyMembers(entries []*api.ServiceEntry) protocluster.Members {
-	members, written := map[string]*protocluster.Member{}, map[string]uint64{}
-	for _, entry := range entries {
-		service := entry.Service
-		member := &protocluster.Member{
-			Id:   service.Meta[memberIDKey],
-			Host: bracketed(service.Address),
-			Port: int32(service.Port), //nolint:gosec // A port number.
-		}
-		if address := member.Address(); member.GetId() != "" && healthy(entry) && service.ModifyIndex >= written[address] {
-			members[address], written[address] = member, service.ModifyIndex
-		}
-	}
-	return slices.Collect(maps.Values(members))
-}
-
-// healthy differs from Consul's "passing" filter: a warning about the node, such as a filling disk, evicts nobody.
-func healthy(entry *api.ServiceEntry) bool {
-	return !slices.ContainsFunc(entry.Checks, func(check *api.HealthCheck) bool {
-		return check.Status == api.HealthCritical
-	})
+	return listing{entries: healthyEntries(entries), index: meta.LastIndex, leaderless: meta.LastContact}, nil
 }

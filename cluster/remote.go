@@ -39,6 +39,9 @@ func decodeReply(payload []byte, calls int) ([]Result, error) {
 	if err := proto.Unmarshal(payload, &reply); err != nil {
 		return nil, fmt.Errorf("decode a member's reply: %w", err)
 	}
+	if reply.GetOtherView() {
+		return nil, errDisputed
+	}
 	if reply.GetRefused() {
 		return nil, errRefused
 	}
@@ -71,9 +74,12 @@ func (m *Member) serve(ctx context.Context, payload []byte) []byte {
 
 // answer need not check placement: members with the same view compute the same.
 func (m *Member) answer(ctx context.Context, request *messages.EnvelopeRequest) *messages.EnvelopeReply {
+	if mark := request.GetMark(); mark != "" {
+		return m.witness(ctx, mark)
+	}
 	e := m.epoch.Load()
-	if e.ID != request.GetView() || !e.usable() {
-		return &messages.EnvelopeReply{Refused: true}
+	if usable := e.usable(); e.ID != request.GetView() || !usable {
+		return &messages.EnvelopeReply{Refused: true, OtherView: usable}
 	}
 	if timeout := request.GetTimeoutNanos(); timeout > 0 {
 		var cancel context.CancelFunc

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -30,7 +31,8 @@ func TestAnyMemberReachesTheOneActivation(t *testing.T) {
 		}
 	}
 	for _, m := range members {
-		require.Greater(t, m.Stats()[0].Activations, 50)
+		owned := slices.DeleteFunc(slices.Clone(calls), func(call Call) bool { return !m.Owns(testKind, call.Identity) })
+		require.Len(t, owned, m.Stats()[0].Activations)
 		require.Equal(t, m.View().Self, members[0].cluster.Get(ownedBy(m), testKind).GetAddress())
 	}
 	results := members[0].AskMembers(t.Context(), testKind, wrapperspb.String(""))
@@ -115,8 +117,8 @@ func TestUnreachablePeerFailsAsksThenRecoversWithNoRepeats(t *testing.T) {
 	})
 	consul, listen := testenv.StartConsul(t), freeAddress(t)
 	network := startRelay(t, listen)
-	a := join(t, NetworkConfig{Consul: consul.Address}, kind)
-	b := join(t, NetworkConfig{Consul: consul.Address, Listen: listen, Advertise: network.address}, kind)
+	a := join(t, NetworkConfig{Consul: consul.Address, patience: briefTTL}, kind)
+	b := join(t, NetworkConfig{Consul: consul.Address, Listen: listen, Advertise: network.address, patience: briefTTL}, kind)
 	converge(t, 2, a, b)
 	var serial atomic.Int64
 	works := func(from, to *Member) func() bool {

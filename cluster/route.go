@@ -82,6 +82,9 @@ func (m *Member) askMember(
 		return m.askLocal(ctx, e, kind, calls)
 	}
 	results, err := m.askRemote(ctx, e, e.Members[member], kind, calls)
+	if errors.Is(err, errDisputed) {
+		e.disputed.Store(true)
+	}
 	switch {
 	case err == nil:
 		return results

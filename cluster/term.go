@@ -13,11 +13,17 @@ import (
 	"github.com/svcmap/svcmap/internal/base/pause"
 )
 
-// shortestPoll keeps a listing that changes all the time from making the member spin.
-const shortestPoll = 10 * time.Millisecond
+const (
+	// shortestPoll keeps a listing that changes all the time from making the member spin.
+	shortestPoll = 10 * time.Millisecond
+	// electionGrace is how long Consul may be without a leader. By default a vote begins after 5 to 10 seconds, and
+	// each split vote takes as long again.
+	electionGrace = time.Minute
+)
 
 var (
-	errLapsed    = errors.New("no answer from Consul within the TTL")
+	errLapsed    = errors.New("no answer from Consul's servers within the TTL")
+	errOutvoted  = errors.New("this member's Consul server has no leader, and another member has a different view")
 	errNotListed = errors.New("registered, but not listed as healthy: the ACL token must read the service and its " +
 		"nodes, the node must pass its checks, and no other member may advertise the same address")
 )
@@ -25,7 +31,8 @@ var (
 // term is one unbroken stretch of membership, under one id and one lease.
 //
 // The lease runs from the sending of a heartbeat, so it ends before Consul's TTL does. Renewing it takes a listing
-// too, because an agent that is cut off from its servers still accepts heartbeats.
+// from a server too, because an agent that is cut off from its servers still accepts heartbeats. That server needs no
+// leader for a while: without one, Consul cannot evict anybody.
 type term struct {
 	provider *consulProvider
 	registry *registry
@@ -51,23 +58,42 @@ func (t *term) serve() error {
 	defer cancel()
 	defer context.AfterFunc(t.lease.ctx, cancel)()
 
-	if err := t.provider.unlessLeft(func() error { return t.registry.register(ctx, t.id) }); err != nil {
-		return err
+	meta := t.provider.vetting.describe(t.id)
+	if err := t.provider.unlessLeft(func() error { return t.registry.register(ctx, meta) }); err != nil {
+		return t.explain(ctx, err)
 	}
 	for {
-		wait := shortestPoll
 		err := t.renew(ctx)
-		if errors.Is(err, errForgotten) || errors.Is(err, errNotListed) || errors.Is(err, errLapsed) {
+		if endsTerm(err) {
 			return err
-		} else if err != nil {
+		}
+		if err == nil {
+			err = t.registry.awaitChange(ctx, t.index, t.provider.beat())
+		}
+		wait := shortestPoll
+		if err != nil {
 			wait = t.provider.beat() / 2
 		}
 		if !pause.For(ctx, wait) {
-			if err == nil || errors.Is(err, context.Canceled) {
-				return errLapsed
-			}
-			return fmt.Errorf("%w: %w", errLapsed, err)
+			return t.explain(ctx, err)
 		}
+	}
+}
+
+func endsTerm(err error) bool {
+	causes := []error{errForgotten, errNotListed, errLapsed, errOutvoted, ErrMismatch}
+	return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
+}
+
+// explain names the end of the lease as the cause of a failure, if it is.
+func (t *term) explain(ctx context.Context, err error) error {
+	switch {
+	case ctx.Err() == nil:
+		return err
+	case err == nil || errors.Is(err, context.Canceled):
+		return errLapsed
+	default:
+		return fmt.Errorf("%w: %w", errLapsed, err)
 	}
 }
 
@@ -76,17 +102,45 @@ func (t *term) renew(ctx context.Context) error {
 	if err := t.provider.unlessLeft(func() error { return t.registry.heartbeat(ctx) }); err != nil {
 		return err
 	}
-	members, index, err := t.registry.members(ctx, t.index, t.provider.beat())
+	found, err := t.registry.list(ctx)
 	if err != nil {
 		return err
 	}
-	t.index = index
-	if !t.lease.holds(clock()) {
+	if err := t.extend(sent, found.leaderless); err != nil {
+		return err
+	}
+	// Either this server lags behind the last one, or Consul was restored and counts from an earlier index.
+	if found.index < t.index {
+		if found, err = t.registry.listFromLeader(ctx, t.provider.beat()); err != nil {
+			return err
+		}
+	}
+	t.index = found.index
+	members, err := t.provider.vetting.review(ctx, found.entries, t.id)
+	if errors.Is(err, errNoWitness) && clock()-t.began > electionGrace {
+		return fmt.Errorf("%w: %w", errLapsed, err)
+	}
+	if err != nil {
+		return err
+	}
+	return t.consider(members)
+}
+
+// extend renews the lease on the word of a server that has been without a leader for some time.
+func (t *term) extend(sent, leaderless time.Duration) error {
+	disputed := t.provider.lookup.member.epoch.Load().disputed.Swap(false)
+	switch {
+	case !t.lease.holds(clock()):
 		return errLapsed
+	case leaderless > electionGrace:
+		return errNoLeader
+	case leaderless > t.registry.ttl && disputed:
+		// An election looks the same as a server that is cut off from a majority, which has evicted this member.
+		return errOutvoted
 	}
 	t.lease.expires.Store(int64(sent + t.registry.ttl))
 	t.alarm.Reset(sent + t.registry.ttl - clock())
-	return t.consider(members)
+	return nil
 }
 
 func (t *term) consider(members protocluster.Members) error {
@@ -107,7 +161,9 @@ func (t *term) consider(members protocluster.Members) error {
 	if !t.active && age < t.registry.ttl && !coversAddresses(members, t.provider.known) {
 		return nil
 	}
-	t.active, t.provider.known = true, members
+	t.active = true
+	t.provider.known = members
+	t.provider.vetting.admit()
 	t.provider.lookup.update(t.lease, members)
 	t.provider.announce(nil)
 	return nil

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 )
 
@@ -26,6 +27,8 @@ type epoch struct {
 	ctx       context.Context
 	cancel    context.CancelFunc
 	replaced  chan struct{}
+	// disputed is set when a member with a different view refuses a batch.
+	disputed atomic.Bool
 }
 
 func newEpoch(view View, lease *lease) *epoch {

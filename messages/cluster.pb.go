@@ -246,8 +246,10 @@ type EnvelopeRequest struct {
 	// For each identity, an index into `messages`. A message shared by many calls travels once.
 	MessageIndexes []uint32         `protobuf:"varint,5,rep,packed,name=message_indexes,json=messageIndexes,proto3" json:"message_indexes,omitempty"`
 	Messages       []*EnvelopeValue `protobuf:"bytes,6,rep,name=messages,proto3" json:"messages,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// In place of all the above: a process that wants to join asks whether the receiver's store holds this mark.
+	Mark          string `protobuf:"bytes,7,opt,name=mark,proto3" json:"mark,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *EnvelopeRequest) Reset() {
@@ -322,13 +324,24 @@ func (x *EnvelopeRequest) GetMessages() []*EnvelopeValue {
 	return nil
 }
 
+func (x *EnvelopeRequest) GetMark() string {
+	if x != nil {
+		return x.Mark
+	}
+	return ""
+}
+
 type EnvelopeReply struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The receiver has another view, and delivered nothing.
 	Refused bool `protobuf:"varint,1,opt,name=refused,proto3" json:"refused,omitempty"`
 	// Set if the batch failed as a whole.
-	Failure       *EnvelopeValue   `protobuf:"bytes,2,opt,name=failure,proto3" json:"failure,omitempty"`
-	Results       []*EnvelopeValue `protobuf:"bytes,3,rep,name=results,proto3" json:"results,omitempty"`
+	Failure *EnvelopeValue   `protobuf:"bytes,2,opt,name=failure,proto3" json:"failure,omitempty"`
+	Results []*EnvelopeValue `protobuf:"bytes,3,rep,name=results,proto3" json:"results,omitempty"`
+	// With `refused`: the receiver is a member, and its view is a different one. Otherwise it may have none.
+	OtherView bool `protobuf:"varint,4,opt,name=other_view,json=otherView,proto3" json:"other_view,omitempty"`
+	// Answers a request's `mark`.
+	HasMark       bool `protobuf:"varint,5,opt,name=has_mark,json=hasMark,proto3" json:"has_mark,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -382,6 +395,20 @@ func (x *EnvelopeReply) GetResults() []*EnvelopeValue {
 		return x.Results
 	}
 	return nil
+}
+
+func (x *EnvelopeReply) GetOtherView() bool {
+	if x != nil {
+		return x.OtherView
+	}
+	return false
+}
+
+func (x *EnvelopeReply) GetHasMark() bool {
+	if x != nil {
+		return x.HasMark
+	}
+	return false
 }
 
 // EnvelopeValue is a message, an error, both or neither.
@@ -465,7 +492,7 @@ const file_messages_cluster_proto_rawDesc = "" +
 	"\x04size\x18\x04 \x01(\x04R\x04size\x12\x16\n" +
 	"\x06offset\x18\x05 \x01(\x04R\x06offset\x12\x14\n" +
 	"\x05chunk\x18\x06 \x01(\fR\x05chunk\x12\x10\n" +
-	"\x03ids\x18\a \x03(\x04R\x03ids\"\xda\x01\n" +
+	"\x03ids\x18\a \x03(\x04R\x03ids\"\xee\x01\n" +
 	"\x0fEnvelopeRequest\x12\x12\n" +
 	"\x04view\x18\x01 \x01(\x04R\x04view\x12#\n" +
 	"\rtimeout_nanos\x18\x02 \x01(\x03R\ftimeoutNanos\x12\x12\n" +
@@ -474,11 +501,15 @@ const file_messages_cluster_proto_rawDesc = "" +
 	"identities\x18\x04 \x03(\fR\n" +
 	"identities\x12'\n" +
 	"\x0fmessage_indexes\x18\x05 \x03(\rR\x0emessageIndexes\x121\n" +
-	"\bmessages\x18\x06 \x03(\v2\x15.svcmap.EnvelopeValueR\bmessages\"\x8b\x01\n" +
+	"\bmessages\x18\x06 \x03(\v2\x15.svcmap.EnvelopeValueR\bmessages\x12\x12\n" +
+	"\x04mark\x18\a \x01(\tR\x04mark\"\xc5\x01\n" +
 	"\rEnvelopeReply\x12\x18\n" +
 	"\arefused\x18\x01 \x01(\bR\arefused\x12/\n" +
 	"\afailure\x18\x02 \x01(\v2\x15.svcmap.EnvelopeValueR\afailure\x12/\n" +
-	"\aresults\x18\x03 \x03(\v2\x15.svcmap.EnvelopeValueR\aresults\"\x83\x01\n" +
+	"\aresults\x18\x03 \x03(\v2\x15.svcmap.EnvelopeValueR\aresults\x12\x1d\n" +
+	"\n" +
+	"other_view\x18\x04 \x01(\bR\totherView\x12\x19\n" +
+	"\bhas_mark\x18\x05 \x01(\bR\ahasMark\"\x83\x01\n" +
 	"\rEnvelopeValue\x12\x1b\n" +
 	"\ttype_name\x18\x01 \x01(\tR\btypeName\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12+\n" +

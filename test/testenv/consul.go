@@ -2,17 +2,18 @@ package testenv
 
 import (
 	"fmt"
-	"io"
-	"net/http"
+	"os"
 	"os/exec"
-	"strings"
+	"path/filepath"
 	"testing"
 	"time"
 
+	"github.com/hashicorp/consul/api"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
-// Consul is a development agent on loopback. It keeps its state in memory, so a restart loses everything.
+// Consul is an agent on loopback. That of StartConsul keeps its state in memory, so a restart loses everything.
 type Consul struct {
 	// Address is the host:port of the HTTP API. It stays the same over restarts.
 	Address string
@@ -21,34 +22,64 @@ type Consul struct {
 	program string
 	args    []string
 	process *exec.Cmd
+	client  *api.Client
+	log     string
 }
 
 // StartConsul starts an agent, with any further settings in HCL, and stops it when the test ends.
 func StartConsul(t testing.TB, settings ...string) *Consul {
 	t.Helper()
-	port := FreePort(t)
-	c := &Consul{Address: fmt.Sprintf("127.0.0.1:%d", port), t: t, program: Require(t, "consul")}
-	c.args = []string{"agent", "-dev", "-bind=127.0.0.1", "-client=127.0.0.1", "-node=test", "-log-level=err"}
-	for _, setting := range append([]string{
-		"disable_update_check = true",
-		"connect { enabled = false }",
-		fmt.Sprintf("ports { http = %d, server = %d, serf_lan = %d, serf_wan = -1, dns = -1, grpc = -1 }",
-			port, FreePort(t), FreePort(t)),
-	}, settings...) {
-		c.args = append(c.args, "-hcl", setting)
-	}
-	t.Cleanup(c.Stop)
+	c := newConsul(t, FreePort(t), []string{"-dev", "-node=test"}, settings)
 	c.Start()
 	return c
 }
 
-// Start starts a stopped agent, and waits until it has elected itself.
+func newConsul(t testing.TB, gossipPort int, args, settings []string) *Consul {
+	t.Helper()
+	port := FreePort(t)
+	c := &Consul{Address: fmt.Sprintf("127.0.0.1:%d", port), t: t, program: Require(t, "consul")}
+	c.args = append([]string{"agent", "-bind=127.0.0.1", "-client=127.0.0.1", "-log-level=err"}, args...)
+	for _, setting := range append([]string{
+		"disable_update_check = true",
+		"connect { enabled = false }",
+		fmt.Sprintf("ports { http = %d, server = %d, serf_lan = %d, serf_wan = -1, dns = -1, grpc = -1 }",
+			port, FreePort(t), gossipPort),
+	}, settings...) {
+		c.args = append(c.args, "-hcl", setting)
+	}
+	var err error
+	c.client, err = api.NewClient(&api.Config{Address: c.Address})
+	require.NoError(t, err)
+	t.Cleanup(c.Stop)
+	return c
+}
+
+// Start starts a stopped agent, and waits until it knows a leader.
 func (c *Consul) Start() {
 	c.t.Helper()
+	c.launch()
+	c.awaitLeader()
+}
+
+func (c *Consul) launch() {
+	c.t.Helper()
+	output, err := os.Create(filepath.Join(c.t.TempDir(), "consul.log"))
+	require.NoError(c.t, err)
+	defer func() { _ = output.Close() }()
 	process := exec.CommandContext(c.t.Context(), c.program, c.args...) //nolint:gosec // The test's own arguments.
+	process.Stdout = output
+	process.Stderr = output
 	require.NoError(c.t, process.Start())
 	c.process = process
-	require.Eventually(c.t, c.hasLeader, time.Minute, 20*time.Millisecond, "consul %q did not start", c.args)
+	c.log = output.Name()
+}
+
+func (c *Consul) awaitLeader() {
+	c.t.Helper()
+	if !assert.Eventually(c.t, c.hasLeader, time.Minute, 20*time.Millisecond) {
+		output, _ := os.ReadFile(c.log)
+		c.t.Fatalf("consul %q did not start:\n%s", c.args, output)
+	}
 }
 
 // Stop kills the agent, if it is running.
@@ -68,15 +99,6 @@ func (c *Consul) Restart() {
 }
 
 func (c *Consul) hasLeader() bool {
-	request, err := http.NewRequestWithContext(c.t.Context(), http.MethodGet, "http://"+c.Address+"/v1/status/leader", nil)
-	if err != nil {
-		return false
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return false
-	}
-	defer func() { _ = response.Body.Close() }()
-	leader, err := io.ReadAll(response.Body)
-	return err == nil && strings.Contains(string(leader), "127.0.0.1")
+	leader, err := c.client.Status().Leader()
+	return err == nil && leader != ""
 }

@@ -29,11 +29,17 @@ import (
 
 func echo(_ context.Context, request []byte) []byte { return request }
 
+// listen returns a transport that never ticks by itself, so a slow machine fails no request.
 func listen(t *testing.T, serve func(context.Context, []byte) []byte) *Transport {
+	t.Helper()
+	return listenWithPatience(t, 24*time.Hour, serve)
+}
+
+func listenWithPatience(t *testing.T, patience time.Duration, serve func(context.Context, []byte) []byte) *Transport {
 	t.Helper()
 	logger := slog.New(slog.DiscardHandler)
 	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return logger }))
-	transport, err := Listen(system, Config{Host: "127.0.0.1", Patience: 3 * time.Second, Serve: serve, Logger: logger})
+	transport, err := Listen(system, Config{Host: "127.0.0.1", Patience: patience, Serve: serve, Logger: logger})
 	require.NoError(t, err)
 	t.Cleanup(transport.Close)
 	return transport
@@ -70,7 +76,7 @@ func TestPeerThatReadsNothingExhaustsCreditThenFails(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
 	require.False(t, l.send(ctx, &messages.Envelope{}))
-	_, err = a.Request(t.Context(), l.address, nil)
+	_, err = listenWithPatience(t, time.Second, echo).Request(t.Context(), l.address, nil)
 	require.ErrorIs(t, err, ErrUnavailable)
 }
 
@@ -93,6 +99,7 @@ func holdRequest(t *testing.T) (a, b *Transport, served context.Context, outcome
 func TestLostReplyIsNoticed(t *testing.T) {
 	a, b, _, outcome := holdRequest(t)
 	b.disconnect(a.Address())
+	a.link(b.Address()).tick()
 	err := <-outcome
 	require.ErrorIs(t, err, ErrUnavailable)
 	require.ErrorContains(t, err, errLost.Error())
