@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 
+	"github.com/svcmap/svcmap/internal/base/pause"
 	"github.com/svcmap/svcmap/internal/inventory/streams"
 )
 
@@ -24,6 +25,9 @@ const (
 	timeout = 3 * time.Minute
 	// parallel is far below the 200 connections that an agent allows a client, which rules out a query for each service.
 	parallel = 4
+	// A blocking query whose servers are cut off only stays silent, so they are also asked something that must be answered.
+	probeEvery = 2 * time.Second
+	probeLimit = 5 * time.Second
 )
 
 // Config names a catalog.
@@ -80,12 +84,31 @@ func (w *Watcher) Run(ctx context.Context) {
 			w.Lost(part, nil)
 			group.Go(func() error { return w.follow(ctx, part, ask) })
 		}
+		group.Go(func() error { return w.probe(ctx) })
 		err := group.Wait()
 		if failure, ok := errors.AsType[*url.Error](err); ok {
 			return failure.Err // the wrapper has the index, which would make each failure a new one
 		}
 		return err
 	})
+}
+
+// probe fails once the servers' leader does not answer. It asks for their own service, which is small.
+func (w *Watcher) probe(ctx context.Context) error {
+	for pause.For(ctx, probeEvery) {
+		limited, cancel := context.WithTimeout(ctx, probeLimit)
+		_, _, err := w.client.Catalog().Service("consul", "", fromLeader(limited))
+		cancel()
+		if err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// fromLeader overrides an agent's discovery_max_stale, under which a server that is cut off would answer.
+func fromLeader(ctx context.Context) *api.QueryOptions {
+	return (&api.QueryOptions{RequireConsistent: true}).WithContext(ctx)
 }
 
 func (w *Watcher) follow(ctx context.Context, part int, ask query) (err error) {
@@ -104,7 +127,10 @@ func (w *Watcher) follow(ctx context.Context, part int, ask query) (err error) {
 func next(ctx context.Context, ask query, index uint64) (uint64, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	take, meta, err := ask((&api.QueryOptions{WaitIndex: index, WaitTime: waitTime}).WithContext(ctx))
+	options := fromLeader(ctx)
+	options.WaitIndex = index
+	options.WaitTime = waitTime
+	take, meta, err := ask(options)
 	if err != nil || meta.LastIndex < index {
 		return 0, err
 	}
@@ -147,7 +173,7 @@ func (w *Watcher) instances(ctx context.Context, names []string) ([]*api.Catalog
 	all := make([][]*api.CatalogService, len(names))
 	for i, name := range names {
 		group.Go(func() (err error) {
-			all[i], _, err = w.client.Catalog().Service(name, "", (&api.QueryOptions{}).WithContext(ctx))
+			all[i], _, err = w.client.Catalog().Service(name, "", fromLeader(ctx))
 			return err
 		})
 	}
