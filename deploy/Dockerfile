@@ -18,7 +18,7 @@ FROM gcr.io/distroless/static-debian12:nonroot
 COPY --from=build /out/svcmap /usr/local/bin/svcmap
 COPY --from=build --chown=65532:65532 /out/data /var/lib/svcmap
 USER 65532:65532
-# Off loopback, the server starts only with its three tokens.
+# Off loopback, the server starts only with its three tokens, and with a certificate or --behind-tls-proxy.
 ENV SVCMAP_LISTEN=:7070 SVCMAP_DATA=/var/lib/svcmap
 EXPOSE 7070 7071
 ENTRYPOINT ["svcmap"]

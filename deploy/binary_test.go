@@ -2,6 +2,7 @@ package deploy_test
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/svcmap/svcmap/internal/client"
 	"github.com/svcmap/svcmap/test/harness"
 	"github.com/svcmap/svcmap/test/testenv"
 )
@@ -64,6 +66,9 @@ func mountSecrets(t *testing.T, store string) (root string) {
 		"tokens/read-token":       read(t, made+"/read-token"),
 		"tokens/ingest-token":     read(t, made+"/ingest-token"),
 		"tokens/admin-token":      read(t, made+"/admin-token"),
+		"https/tls.crt":           read(t, made+"/https.pem"),
+		"https/tls.key":           read(t, made+"/https-key.pem"),
+		"https/ca.crt":            read(t, made+"/ca.pem"),
 		"cluster/ca.crt":          read(t, made+"/ca.pem"),
 		"cluster/tls.crt":         read(t, made+"/member.pem"),
 		"cluster/tls.key":         read(t, made+"/member-key.pem"),
@@ -77,7 +82,7 @@ func mountSecrets(t *testing.T, store string) (root string) {
 // startPod runs a member with a container's arguments, but on loopback.
 func startPod(t *testing.T, c container, root, consul string) *harness.Server {
 	local := strings.NewReplacer("/etc/svcmap", root, "$(POD_IP)", "127.0.0.1", "$(NODE_IP):8500", consul,
-		"=:7070", "=127.0.0.1:0", "=:7071", fmt.Sprintf("=127.0.0.1:%d", testenv.FreePort(t)))
+		"$(NODE_IP)", "127.0.0.1", "=:7070", "=127.0.0.1:0", "=:7071", fmt.Sprintf("=127.0.0.1:%d", testenv.FreePort(t)))
 	var args []string
 	for _, arg := range c.Args[1:] {
 		args = append(args, local.Replace(arg))
@@ -93,19 +98,25 @@ func TestTheChartsMembersFormAClusterThatHasEveryMetric(t *testing.T) {
 	record := fmt.Appendf(nil, `{"time":%d,"src":"10.0.1.1","dst":"10.0.2.1","src_port":50000,"dst_port":8080,"protocol":6,"bytes":1,"packets":1}`, time.Now().Unix())
 	require.NoError(t, broker.Client().ProduceSync(t.Context(), &kgo.Record{Topic: "flows", Value: record}).FirstErr())
 
-	reader := http.Header{"Authorization": {"Bearer " + strings.TrimSpace(read(t, root+"/tokens/read-token"))}}
+	reader := read(t, root+"/tokens/read-token")
+	ctx := t.Context()
 	used := found(t, `\b((?:svcmap|process)_\w+)`, read(t, "grafana/dashboard.json")+read(t, "prometheus/alerts.yaml")+read(t, chart+"/templates/autoscaler.yaml"))
 	require.EventuallyWithT(t, func(t *assert.CollectT) {
-		get := func(pod *harness.Server, path string, header http.Header) string {
-			answer, err := pod.Try(http.MethodGet, path, header, nil)
+		get := func(pod *harness.Server, path, token string) string {
+			require.Contains(t, pod.URL, "https://")
+			server, err := client.New(pod.URL, token, root+"/https/ca.crt")
 			require.NoError(t, err)
-			require.Equal(t, http.StatusOK, answer.Status, path)
-			return answer.Body
+			answer, err := server.Open(ctx, http.MethodGet, path, nil, http.Header{"Connection": {"close"}}, nil)
+			require.NoError(t, err, path)
+			defer answer.Close()
+			body, err := io.ReadAll(answer)
+			require.NoError(t, err)
+			return string(body)
 		}
 		var metrics string
 		for _, pod := range pods {
 			for _, p := range []probe{c.StartupProbe, c.LivenessProbe, c.ReadinessProbe} {
-				get(pod, p.HTTPGet.Path, nil)
+				get(pod, p.HTTPGet.Path, "")
 			}
 			assert.Contains(t, get(pod, "/v1/graph", reader), "payments")
 			metrics += get(pod, "/metrics", reader)

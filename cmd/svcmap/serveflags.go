@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/base/cleartext"
 	"github.com/svcmap/svcmap/internal/base/config"
 	"github.com/svcmap/svcmap/internal/feeds/ingest"
 	"github.com/svcmap/svcmap/internal/server"
@@ -34,6 +35,7 @@ func (f *serveFlags) add(flags *pflag.FlagSet) {
 	f.addStorage(flags)
 	f.addLimits(flags)
 	addClusterFlags(flags, &f.Network)
+	addCleartextFlag(flags, &f.Cleartext)
 	f.log.add(flags)
 	config.Secret(flags, "kafka", "properties-url", "properties-token", "consul-token")
 }
@@ -78,6 +80,8 @@ func (f *serveFlags) addAccess(flags *pflag.FlagSet) {
 	flags.StringVar(&f.Tokens.Admin, "admin-token", "", "`token` for everything; required off loopback")
 	flags.StringVar(&f.TLSCert, "tls-cert", "", "PEM `file` of the certificate for HTTPS")
 	flags.StringVar(&f.TLSKey, "tls-key", "", "PEM `file` of its key")
+	flags.BoolVar(&f.BehindTLSProxy, "behind-tls-proxy", false,
+		"serve without TLS off loopback, because a proxy or a mesh encrypts all that comes from other machines")
 	flags.StringArrayVar(&f.Hosts, "allow-host", nil, "`name` under which a proxy asks a server on loopback; repeatable")
 	flags.StringArrayVar(&f.Links, "link", nil, "`NAME=URL` of a link from the web page, with placeholders such as {service}; repeatable")
 	config.Secret(flags, "read-token", "ingest-token", "admin-token")
@@ -92,6 +96,11 @@ func addClusterFlags(flags *pflag.FlagSet, network *cluster.NetworkConfig) {
 	flags.StringVar(&network.Advertise, "cluster-advertise", "", "`host[:port]` at which other members reach this one (default: --cluster-listen)")
 	flags.DurationVar(&network.TTL, "cluster-ttl", 0, "how long a member may be silent before the others take over (default 3s)")
 	addTLSFlags(flags, &network.TLS, "cluster", "other members")
+}
+
+func addCleartextFlag(flags *pflag.FlagSet, allowed *cleartext.Allowed) {
+	flags.StringArrayVar((*[]string)(allowed), "allow-cleartext", nil,
+		"`host` off loopback to which a token or a password may be sent without TLS; repeatable")
 }
 
 func addTLSFlags(flags *pflag.FlagSet, files *cluster.TLSFiles, prefix, peer string) {

@@ -14,13 +14,15 @@ x-member: &member
     SVCMAP_CLUSTER_CA: /run/secrets/ca
     SVCMAP_CLUSTER_CERT: /run/secrets/member
     SVCMAP_CLUSTER_KEY: /run/secrets/member-key
+    SVCMAP_TLS_CERT: /run/secrets/https
+    SVCMAP_TLS_KEY: /run/secrets/https-key
     SVCMAP_STORE_FILE: /run/secrets/store
     SVCMAP_READ_TOKEN_FILE: /run/secrets/read-token
     SVCMAP_INGEST_TOKEN_FILE: /run/secrets/ingest-token
     SVCMAP_ADMIN_TOKEN_FILE: /run/secrets/admin-token
     SVCMAP_INVENTORY: /etc/svcmap/inventory.csv
     SVCMAP_KAFKA: ${SVCMAP_KAFKA:-}
-  secrets: [ca, member, member-key, store, read-token, ingest-token, admin-token]
+  secrets: [ca, member, member-key, https, https-key, store, read-token, ingest-token, admin-token]
   # The folder, because a mounted file would not follow an editor that replaces it.
   volumes: ["./inventory:/etc/svcmap:ro"]
   read_only: true
@@ -65,6 +67,8 @@ secrets:
   ca: {file: ../secrets/ca.pem}
   member: {file: ../secrets/member.pem}
   member-key: {file: ../secrets/member-key.pem}
+  https: {file: ../secrets/https.pem}
+  https-key: {file: ../secrets/https-key.pem}
   store: {file: ../secrets/store}
   read-token: {file: ../secrets/read-token}
   ingest-token: {file: ../secrets/ingest-token}

@@ -1,6 +1,7 @@
 # /etc/svcmap/agent.yaml: the flags of `svcmap agent`. As it stands, it reports to a server on this machine.
 agent:
   server: http://127.0.0.1:7070
+  # A server on another machine needs an https:// URL, and these:
   # token: ...
   # ca: /etc/svcmap/ca.pem
 

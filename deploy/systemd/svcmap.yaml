@@ -8,6 +8,11 @@ memory: 1GiB
 # read-token: ...
 # ingest-token: ...
 # admin-token: ...
+# And TLS, whose key needs this in the unit: LoadCredential=https-key.pem:/etc/svcmap/https-key.pem
+# tls-cert: /etc/svcmap/https.pem
+# tls-key: /run/credentials/svcmap.service/https-key.pem
+# Or, only if a proxy in front provides TLS:
+# behind-tls-proxy: true
 
 # As a member of a cluster. The key needs this in the unit: LoadCredential=member-key.pem:/etc/svcmap/member-key.pem
 # consul: 127.0.0.1:8500

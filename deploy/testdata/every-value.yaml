@@ -1,6 +1,7 @@
 imagePullSecrets: [{name: registry}]
 secrets: {https: https, kafka: kafka, consul: consul}
 kafka: ["kafka://a:9092,b:9092/flows?region=eu&tls-ca=/etc/svcmap/kafka/ca.crt"]
+allowCleartext: [catalog.example]
 network: prod-eu
 inventory: {configMap: inventory, kubernetes: true}
 extraArgs: [--log-level=debug]

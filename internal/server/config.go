@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/netip"
-	"strings"
 	"time"
 
 	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/base/cleartext"
 	"github.com/svcmap/svcmap/internal/feeds/ingest"
 	"github.com/svcmap/svcmap/internal/feeds/kafka"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
@@ -38,7 +37,11 @@ type Config struct {
 	OTLPListen string
 	// TLSCert and TLSKey name PEM files.
 	TLSCert, TLSKey string
-	Tokens          Tokens
+	// BehindTLSProxy says that something else encrypts what reaches Listen and OTLPListen from other machines.
+	BehindTLSProxy bool
+	Tokens         Tokens
+	// Cleartext lists the hosts to which this server may send a secret without TLS.
+	Cleartext cleartext.Allowed
 	// Hosts are the names, besides loopback's, under which a server on loopback may be asked.
 	Hosts []string
 	// Links lead from the web page to logs, dashboards and traces. Each is NAME=URL.
@@ -114,24 +117,13 @@ func (c Config) Validate() error {
 	}
 	_, err := c.namedBlobs()
 	_, _, badFollow := c.followed()
-	return cmp.Or(err, badFollow, c.validateOTLP(), c.IPC.validate(), c.Inventories.validate(), c.Watches.validate(), c.Tokens.validate(!isLoopback(c.Listen)))
+	return cmp.Or(
+		err, badFollow, c.validateOTLP(), c.IPC.validate(), c.Inventories.validate(), c.Watches.validate(),
+		c.Tokens.validate(!cleartext.IsLoopback(c.Listen)), c.validateListenersTLS(), c.validateSecretsSent(),
+	)
 }
 
 func (c Config) clustered() bool { return c.Network.Consul != "" }
-
-// isLoopback takes a host with or without a port. It resolves no name, since an answer can change.
-func isLoopback(address string) bool {
-	host := hostOf(address)
-	ip, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && ip.Unmap().IsLoopback()
-}
-
-func hostOf(address string) string {
-	if host, _, err := net.SplitHostPort(address); err == nil {
-		address = host
-	}
-	return strings.ToLower(strings.Trim(address, "[]."))
-}
 
 // memoryShares divides Config.Memory. What is left of the heap is for work in progress and the collector's slack.
 type memoryShares struct{ storeCache, heap, actors, credit, bodies int64 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/svcmap/svcmap/internal/base/cleartext"
 	"github.com/svcmap/svcmap/internal/feeds/ingest"
 	"github.com/svcmap/svcmap/internal/server/page"
 	"github.com/svcmap/svcmap/internal/server/watchapi"
@@ -58,7 +59,7 @@ func (g guard) protect(next http.Handler) http.Handler {
 
 func (g guard) judge(r *http.Request) (status int, reason string) {
 	switch {
-	case g.checkHost && !isLoopback(r.Host) && !slices.ContainsFunc(g.hosts, func(h string) bool { return hostOf(h) == hostOf(r.Host) }):
+	case g.checkHost && !cleartext.IsLoopback(r.Host) && !cleartext.HasHost(g.hosts, r.Host):
 		return http.StatusForbidden, fmt.Sprintf("the server does not answer to the name %q; see --allow-host", r.Host)
 	case fromAnotherOrigin(r):
 		return http.StatusForbidden, "requests from pages of other origins are refused"

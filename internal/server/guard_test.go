@@ -64,7 +64,7 @@ func TestEachTokenHasItsRoutes(t *testing.T) {
 
 func TestOtherAddressesNeedThreeTokens(t *testing.T) {
 	for _, listen := range []string{":0", "0.0.0.0:0", "[::]:0", "192.0.2.1:0", "map.example:0"} {
-		config := Config{Listen: listen, DataDir: "data", Tokens: Tokens{Read: "r", Admin: "a"}}
+		config := Config{Listen: listen, DataDir: "data", BehindTLSProxy: true, Tokens: Tokens{Read: "r", Admin: "a"}}
 		assert.ErrorContains(t, config.Validate(), "are required", listen)
 		config.Tokens.Ingest = "i"
 		assert.NoError(t, config.Validate(), listen)

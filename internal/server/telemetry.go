@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/svcmap/svcmap/actors/spans"
+	"github.com/svcmap/svcmap/internal/base/cleartext"
 	"github.com/svcmap/svcmap/internal/feeds/metrics"
 	"github.com/svcmap/svcmap/internal/feeds/otlp"
 )
@@ -75,7 +76,7 @@ func (c Config) validateOTLP() error {
 	if _, _, err := net.SplitHostPort(c.OTLPListen); err != nil {
 		return fmt.Errorf("--otlp-grpc-listen must be HOST:PORT: %w", err)
 	}
-	if !isLoopback(c.OTLPListen) && c.Tokens.Ingest == "" {
+	if !cleartext.IsLoopback(c.OTLPListen) && c.Tokens.Ingest == "" {
 		return fmt.Errorf("--otlp-grpc-listen %s is not on loopback, so --ingest-token is required", c.OTLPListen)
 	}
 	return nil

@@ -9,6 +9,8 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/svcmap/svcmap/internal/base/cleartext"
 )
 
 const (
@@ -33,8 +35,6 @@ func (s *Server) listen(ctx context.Context) (stop, error) {
 			return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
 		}
 		scheme, secure.Certificates = "https", []tls.Certificate{certificate}
-	} else if !isLoopback(s.config.Listen) {
-		s.config.Logger.Warn("tokens and data cross the network in the clear; give --tls-cert and --tls-key")
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.config.Listen)
 	if err != nil {
@@ -50,7 +50,7 @@ func (s *Server) listen(ctx context.Context) (stop, error) {
 }
 
 func (s *Server) serveHTTP(context.Context) (stop, error) {
-	guard := guard{tokens: s.config.Tokens, checkHost: isLoopback(s.config.Listen), hosts: s.config.Hosts}
+	guard := guard{tokens: s.config.Tokens, checkHost: cleartext.IsLoopback(s.config.Listen), hosts: s.config.Hosts}
 	server := &http.Server{
 		Handler:           measureHTTP(s.metrics, timeBodies(s.config.BodyTimeout, guard.protect(s.routes()))),
 		ReadHeaderTimeout: headerTimeout, MaxHeaderBytes: maxHeader, IdleTimeout: idleTimeout,

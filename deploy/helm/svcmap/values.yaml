@@ -10,12 +10,17 @@ secrets:
   store: svcmap-store
   # For mTLS between members. Keys: ca.crt, tls.crt, tls.key.
   cluster: svcmap-cluster
-  # Optional, for HTTPS. Keys: tls.crt, tls.key.
-  https: ""
+  # For HTTPS. Keys: tls.crt, tls.key and, for agents, ca.crt. It may be "" only with behindTLSProxy.
+  https: svcmap-https
   # Optional. Mounted at /etc/svcmap/kafka, for the files that Kafka URLs name.
   kafka: ""
   # Optional. Mounted at /etc/svcmap/consul; its key "token" is the ACL token.
   consul: ""
+
+# Says that a mesh or a proxy encrypts all that reaches the members, so that they need no secrets.https.
+behindTLSProxy: false
+# Hosts to which members and agents may send a token or a password without TLS. The pod's own node always is one.
+allowCleartext: []
 
 consul:
   # One agent, never a Service in front of several. The default is the agent on the pod's node; with IPv6, bracket it.
@@ -79,6 +84,7 @@ agent:
   server: ""
   kafka: ""
   # Optional. Mounted at /etc/svcmap/agent, for the files that the Kafka URL or --ca names.
+  # Without it, agents that report to this release's members trust the ca.crt of secrets.https.
   secret: ""
   # Optional. A port of the node on which /metrics is served, with no token.
   metricsPort: 0

@@ -40,6 +40,15 @@ labels:
 {{- if .Values.secrets.https }}
 - --tls-cert=/etc/svcmap/https/tls.crt
 - --tls-key=/etc/svcmap/https/tls.key
+{{- else if .Values.behindTLSProxy }}
+- --behind-tls-proxy
+{{- else }}
+{{- fail "tokens would cross the network in the clear: set secrets.https, or behindTLSProxy if a mesh or a proxy provides TLS" }}
+{{- end }}
+{{- /* What goes to the Consul agent on the pod's node does not leave that node. */}}
+- --allow-cleartext=$(NODE_IP)
+{{- range .Values.allowCleartext }}
+- {{ printf "--allow-cleartext=%s" . | quote }}
 {{- end }}
 {{- if .Values.secrets.consul }}
 - --consul-token-file=/etc/svcmap/consul/token

@@ -57,7 +57,14 @@ spec:
             {{- if $agent.secret }}
             - {name: agent, mountPath: /etc/svcmap/agent, readOnly: true}
             {{- end }}
+            {{- if include "svcmap.agentTrustsMembers" . }}
+            - {name: https, mountPath: /etc/svcmap/https, readOnly: true}
+            {{- end }}
       volumes:
+        {{- if include "svcmap.agentTrustsMembers" . }}
+        - name: https
+          secret: {secretName: {{ quote .Values.secrets.https }}, items: [{key: ca.crt, path: ca.crt}]}
+        {{- end }}
         {{- if not $agent.kafka }}
         - name: token
           secret: {secretName: {{ quote .Values.secrets.tokens }}, items: [{key: ingest-token, path: ingest-token}]}
