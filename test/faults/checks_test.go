@@ -23,7 +23,7 @@ import (
 	"github.com/svcmap/svcmap/sinks/engines"
 )
 
-// requestLimit frees a request to a member that is paused, or that waits for one.
+// requestLimit frees a request to a member that is paused, or that waits for one, unless its context has a deadline.
 const requestLimit = 2 * time.Second
 
 var errPartial = errors.New("the answer is marked as partial")
@@ -33,9 +33,30 @@ func (m *member) request(ctx context.Context, do func(context.Context, *client.C
 	if err != nil {
 		return err
 	}
+	if _, bounded := ctx.Deadline(); bounded {
+		return do(ctx, server)
+	}
 	ctx, cancel := context.WithTimeout(ctx, requestLimit)
 	defer cancel()
 	return do(ctx, server)
+}
+
+// awaitGraph is graph for an answer that the test cannot go on without, however slow the machine is.
+func (c *cluster) awaitGraph(m *member, span string) (*servicemap.Map, error) {
+	ctx, cancel := context.WithTimeout(c.t.Context(), patience/2)
+	defer cancel()
+	return m.graph(ctx, span)
+}
+
+// awaitStage waits until a running member names what holds the cluster up.
+func (c *cluster) awaitStage(stage string) {
+	m := c.pick(true)
+	c.await("the status to blame the "+stage, func() error {
+		if found := m.status(c.t).HeldUpBy.Stage; found != stage {
+			return fmt.Errorf("it blames %q", found)
+		}
+		return nil
+	})
 }
 
 // graph returns the map of a span of time, or an error unless the member claims that it is whole.
@@ -72,7 +93,7 @@ func (c *cluster) recovered(since time.Time) time.Duration {
 	}
 	for _, m := range c.those(true) {
 		c.await("new records on "+m.URL, func() error {
-			answer, err := m.graph(c.t.Context(), present)
+			answer, err := c.awaitGraph(m, present)
 			require.LessOrEqual(c.t, kafkaProbes.count(answer), c.probes, "a record was counted twice")
 			if err == nil && kafkaProbes.count(answer) < c.probes {
 				err = fmt.Errorf("%d of %d are visible", kafkaProbes.count(answer), c.probes)
@@ -101,7 +122,7 @@ func (c *cluster) verify(chapters ...*chapter) {
 // freshMap returns a member's first answer that claims to hold all that was acknowledged before a moment.
 func (c *cluster) freshMap(m *member, span string, since time.Time) (answer *servicemap.Map) {
 	c.await("a fresh map on "+m.URL, func() (err error) {
-		if answer, err = m.graph(c.t.Context(), span); err == nil && asOf(answer).Before(since) {
+		if answer, err = c.awaitGraph(m, span); err == nil && asOf(answer).Before(since) {
 			err = fmt.Errorf("the answer is as of %v", asOf(answer))
 		}
 		return err

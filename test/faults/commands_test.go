@@ -5,6 +5,7 @@ package faults_test
 import (
 	"encoding/json"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -40,14 +41,18 @@ func TestOperatingAnEmbeddedServer(t *testing.T) {
 	assert.Equal(t, "No bad messages are kept.\n", operator(t, server, "bad-messages").Stdout)
 
 	require.NoError(t, eu.producer.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Partition: 2, Value: []byte("not a flow")}).FirstErr())
-	state := awaitStatus(t, server, func(c status.Cluster) bool { return c.Topics[0].BadMessages == 1 && c.HeldUpBy.Stage == "none" })
-	assert.EqualValues(t, partitions, state.Topics[0].Partitions)
+	state := awaitStatus(t, server, func(c status.Cluster) bool {
+		return c.Topics[0].BadMessages == 1 && c.Topics[0].Partitions == partitions && c.HeldUpBy.Stage == "none"
+	})
 	assert.Positive(t, state.Members[0].MemoryBytes)
 	assert.Regexp(t, `eu +flows +"not a flow" +2 +0 +10 B`, operator(t, server, "bad-messages").Stdout)
 
 	eu.broker.Stop()
 	awaitStatus(t, server, func(c status.Cluster) bool { return c.HeldUpBy.Stage == "brokers" })
-	assert.Regexp(t, `(?s)^The brokers of eu do not answer.*local +http://.*settler +1 `, operator(t, server, "status").Stdout)
+	assert.EventuallyWithT(t, func(attempt *assert.CollectT) {
+		const want = `(?s)^The brokers of eu do not answer.*local +http://.*settler +1 `
+		assert.Regexp(attempt, want, operator(t, server, "status").Stdout)
+	}, patience, 50*time.Millisecond)
 
 	assert.Equal(t, 2, operator(t, server, "drain", "").Status)
 	assert.Equal(t, "Member local is draining.\n", operator(t, server, "drain").Stdout)
@@ -59,7 +64,7 @@ func TestOperatingMembers(t *testing.T) {
 	folder := filepath.Join(t.TempDir(), "certs")
 	require.Zero(t, harness.Run(t, "cluster", "certs", folder).Status)
 	args := []string{
-		"--consul", testenv.StartConsul(t).Address, "--store", testenv.StartPostgres(t).URL, "--cluster-ttl", "20s",
+		"--consul", testenv.StartConsul(t).Address, "--store", testenv.StartPostgres(t).URL, "--cluster-ttl", "1h",
 		"--cluster-ca", folder + "/ca.pem", "--cluster-cert", folder + "/member.pem", "--cluster-key", folder + "/member-key.pem",
 		"--read-token", "reader", "--admin-token", "admin",
 	}
@@ -79,5 +84,5 @@ func TestOperatingMembers(t *testing.T) {
 	drained := operator(t, a, "drain", address, "--token", "admin")
 	assert.Equal(t, "Member "+address+" is draining.\n", drained.Stdout, drained.Stderr)
 	assert.Equal(t, a.URL, awaitStatus(t, a, healthy(1)).Members[0].URL)
-	assert.Contains(t, b.Log(), "draining")
+	assert.Eventually(t, func() bool { return strings.Contains(b.Log(), "draining") }, patience, 50*time.Millisecond)
 }

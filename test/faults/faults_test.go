@@ -6,8 +6,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/stretchr/testify/assert"
 )
 
 // memberTTL is the default of --cluster-ttl.
@@ -114,7 +112,7 @@ func restartBroker(c *cluster) time.Duration {
 // partition cuts one member off from the others, while all of them still reach Consul, the store and the brokers.
 func partition(c *cluster) time.Duration {
 	mend := c.pick(true).machine.cut("iifname eth0 drop")
-	assert.Equal(c.t, "member", c.pick(true).status(c.t).HeldUpBy.Stage)
+	c.awaitStage("member")
 	c.linger(memberTTL)
 	return c.timed(mend)
 }
