@@ -99,7 +99,8 @@ func TestSenderRetriesWhileAPeersViewIsBehind(t *testing.T) {
 	network.frozen.Lock()
 	ahead := join(t, NetworkConfig{Consul: consul.Address}, counterKind())
 	began := time.Now()
-	asked := askInBackground(t.Context(), ahead, identityWhere(func(id string) bool { return !ahead.Owns(testKind, id) }))
+	identity := identityWhere(func(id string) bool { return !ahead.Owns(testKind, id) })
+	asked := askInBackground(t.Context(), ahead, identity)
 	eventually(t, ahead.epoch.Load().disputed.Load)
 	network.frozen.Unlock()
 	if err := <-asked; err != nil {
@@ -184,7 +185,8 @@ func TestListingKeepsTheNewestHealthyEntryOfAnAddress(t *testing.T) {
 			Checks:  api.HealthChecks{{Status: status}},
 		}
 	}
-	require.Equal(t, protocluster.Members{{Id: "new", Host: "[::1]", Port: 1}}, membersOf(healthyEntries([]*api.ServiceEntry{
+	want := protocluster.Members{{Id: "new", Host: "[::1]", Port: 1}}
+	require.Equal(t, want, membersOf(healthyEntries([]*api.ServiceEntry{
 		entry("new", "::1", 2, api.HealthWarning),
 		entry("old", "::1", 1, api.HealthPassing),
 		entry("dead", "b", 3, api.HealthCritical),

@@ -21,7 +21,7 @@ import (
 const (
 	// endlessTTL keeps a slow machine from changing the membership.
 	endlessTTL = time.Hour
-	// briefTTL is for the members that a test waits out. They may also lapse by accident, and the test must allow for it.
+	// briefTTL is for the members that a test waits out. It must allow for them to lapse by accident too.
 	briefTTL = 2 * time.Second
 )
 

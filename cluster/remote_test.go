@@ -118,7 +118,9 @@ func TestUnreachablePeerFailsAsksThenRecoversWithNoRepeats(t *testing.T) {
 	consul, listen := testenv.StartConsul(t), freeAddress(t)
 	network := startRelay(t, listen)
 	a := join(t, NetworkConfig{Consul: consul.Address, patience: briefTTL}, kind)
-	b := join(t, NetworkConfig{Consul: consul.Address, Listen: listen, Advertise: network.address, patience: briefTTL}, kind)
+	b := join(t, NetworkConfig{
+		Consul: consul.Address, Listen: listen, Advertise: network.address, patience: briefTTL,
+	}, kind)
 	converge(t, 2, a, b)
 	var serial atomic.Int64
 	works := func(from, to *Member) func() bool {

@@ -23,7 +23,8 @@ func TestTheAgentsReportToTheMembersOrToKafka(t *testing.T) {
 	}
 	assert.Contains(t, args("--set=agent.enabled=true"), "--server=https://svcmap.maps.svc:7070")
 	inTheClear := "--set=agent.enabled=true,secrets.https=,behindTLSProxy=true,allowCleartext={svcmap.maps.svc}"
-	assert.Subset(t, args(inTheClear), []string{"--server=http://svcmap.maps.svc:7070", "--allow-cleartext=svcmap.maps.svc"})
+	assert.Subset(t, args(inTheClear),
+		[]string{"--server=http://svcmap.maps.svc:7070", "--allow-cleartext=svcmap.maps.svc"})
 	assert.Contains(t, args(everyValue), "--server=https://svcmap.maps.svc:7070")
 	viaKafka := strings.Join(args("--set=agent.enabled=true,agent.kafka=kafka://broker:9092/flows"), " ")
 	assert.Contains(t, viaKafka, "--kafka=kafka://broker:9092/flows")

@@ -24,5 +24,6 @@ func TestSecretsGoWithoutTLSOnlyToLoopbackAndAllowedHosts(t *testing.T) {
 	}
 	assert.NoError(t, allowed.CheckURL("--server", "http://map.example", ""))
 	assert.EqualError(t, allowed.CheckURL("--scrape", "http://me:hunter2@web:1/metrics", ""),
-		"the password in --scrape would cross the network in the clear: use https://, or allow that with --allow-cleartext web")
+		"the password in --scrape would cross the network in the clear: "+
+			"use https://, or allow that with --allow-cleartext web")
 }

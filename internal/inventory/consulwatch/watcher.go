@@ -25,7 +25,7 @@ const (
 	timeout = 3 * time.Minute
 	// parallel is far below the 200 connections that an agent allows a client, which rules out a query for each service.
 	parallel = 4
-	// A blocking query whose servers are cut off only stays silent, so they are also asked something that must be answered.
+	// A blocking query whose servers are cut off only stays silent, so a probe asks what they must answer.
 	probeEvery = 2 * time.Second
 	probeLimit = 5 * time.Second
 )
