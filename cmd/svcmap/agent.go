@@ -69,6 +69,9 @@ func (f *agentFlags) resolve(serverGiven bool) (err error) {
 		if err != nil {
 			return fmt.Errorf("--kafka: %w", err)
 		}
+		if err := topic.CheckCleartext(f.server.cleartext); err != nil {
+			return err
+		}
 		f.Kafka = &topic
 	}
 	if f.Observer == "" {

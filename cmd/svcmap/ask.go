@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/svcmap/svcmap/internal/base/cleartext"
 	"github.com/svcmap/svcmap/internal/client"
 	"github.com/svcmap/svcmap/internal/render"
 	"github.com/svcmap/svcmap/internal/server/api"
@@ -25,15 +26,25 @@ import (
 )
 
 // serverFlags says which server to call.
-type serverFlags struct{ server, token, ca string }
+type serverFlags struct {
+	server, token, ca string
+	cleartext         cleartext.Allowed
+}
 
 func (f *serverFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&f.server, "server", "http://127.0.0.1:7070", "the server's `URL`")
 	flags.StringVar(&f.token, "token", "", "bearer `token`; SVCMAP_TOKEN keeps it out of the process list")
 	flags.StringVar(&f.ca, "ca", "", "PEM `file` of the authorities to trust for an https server")
+	addCleartextFlag(flags, &f.cleartext)
 }
 
-func (f *serverFlags) client() (*client.Client, error) { return client.New(f.server, f.token, f.ca) }
+func (f *serverFlags) client() (*client.Client, error) {
+	c, err := client.New(f.server, f.token, f.ca)
+	if err != nil {
+		return nil, err
+	}
+	return c, c.CheckCleartext(f.cleartext)
+}
 
 // answer is a pointer to what a server answers.
 type answer[T any] interface {

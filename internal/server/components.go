@@ -27,7 +27,10 @@ func (s *Server) startPipeline(ctx context.Context) (stop, error) {
 		config.Shards, limits.TempDir = 1, s.config.DataDir
 	}
 	if s.config.clustered() {
-		config.Network = &s.config.Network
+		var err error
+		if config.Network, err = s.clusterNetwork(ctx); err != nil {
+			return nil, err
+		}
 	}
 	s.pipeline = pipeline.New(config)
 	s.receiver = ingest.NewReceiver(s.pipeline, limits)

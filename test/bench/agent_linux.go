@@ -59,7 +59,7 @@ func agentCost(b *bench) error {
 			m.Run("ip link set eth0 mtu 1500")
 			m.Address("eth0", fmt.Sprintf("10.1.0.%d/24", i+1))
 		}
-		to.Start(exec.Command(b.svcmap, "serve", "--listen=10.1.0.2:17070", "--data", t.TempDir(), "--read-token=r", "--ingest-token=i", "--admin-token=a")).Await("serving")
+		to.Start(exec.Command(b.svcmap, "serve", "--listen=10.1.0.2:17070", "--behind-tls-proxy", "--data", t.TempDir(), "--read-token=r", "--ingest-token=i", "--admin-token=a")).Await("serving")
 		to.Serve(":18007", func(net.Conn) {})
 		to.Serve(":18009", func(conn net.Conn) {
 			_, _ = io.CopyBuffer(struct{ io.Writer }{io.Discard}, struct{ io.Reader }{conn}, make([]byte, 256<<10))
@@ -85,7 +85,7 @@ func (b *bench) carry(t testing.TB, l load, from *lab.Machine, watched ...*lab.M
 	var agents []*lab.Process
 	var starting time.Duration
 	for _, m := range watched {
-		agents = append(agents, m.Start(exec.Command(b.svcmap, "agent", "--server=10.1.0.2:17070", "--token=i")))
+		agents = append(agents, m.Start(exec.Command(b.svcmap, "agent", "--server=10.1.0.2:17070", "--token=i", "--allow-cleartext=10.1.0.2")))
 		agents[len(agents)-1].Await("watching")
 		starting += agents[len(agents)-1].CPU()
 	}

@@ -36,6 +36,7 @@ func newSite(t *testing.T, inventory string) *site {
 	t.Parallel()
 	s := &site{t: t, hub: lab.New(t), serverArgs: []string{
 		"serve", "--listen=10.99.0.1:17070", "--data", t.TempDir(), "--read-token=read", "--ingest-token=ingest", "--admin-token=admin",
+		"--behind-tls-proxy",
 		"--inventory", harness.File(t, "inventory.csv", "address,service,kind\n"+inventory),
 	}}
 	s.hub.Run("ip link add name switch up type bridge", "ip link add name reports up address 02:00:00:00:99:01 type bridge")
@@ -74,7 +75,7 @@ func (s *site) agent(m *lab.Machine, args ...string) *lab.Process {
 	s.plug(m, "reports", "reports")
 	m.Address("reports", fmt.Sprintf("10.99.0.%d/24", s.ports+1))
 	args = append([]string{"agent", "--interval=200ms", "--stop-timeout=1m", fmt.Sprint("--observer=machine", s.ports)}, args...)
-	agent := m.Start(harness.Command(s.t, args...))
+	agent := m.Start(harness.Command(s.t, append(args, "--allow-cleartext=10.99.0.1")...))
 	agent.Await("watching")
 	s.agents = append(s.agents, agent)
 	return agent
