@@ -24,46 +24,72 @@ import (
 	"github.com/svcmap/svcmap/test/testenv"
 )
 
-// scrapedApp has made 1000 calls before its first scrape. Then it makes 50, of which 3 fail, restarts, and makes 4.
-func scrapedApp(t *testing.T, labels string) (host string) {
+// scrapedApp has made 1000 calls to cart before its first scrape, and calls probe once for each scrape.
+type scrapedApp struct {
+	host  string
+	phase atomic.Int64
+}
+
+func startScrapedApp(t *testing.T, labels string) *scrapedApp {
+	app := &scrapedApp{}
 	var scrapes atomic.Int64
-	app := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		const series = "http_client_request_duration_seconds_count{%sserver_address=\"cart\",http_response_status_code=\"%d\"} %d\n"
-		n := scrapes.Add(1)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		const series = "http_client_request_duration_seconds_count{%sserver_address=%q,http_response_status_code=\"%d\"} %d\n"
+		phase := app.phase.Load()
 		w.Header().Set("Content-Type", "text/plain; version=0.0.4")
-		fmt.Fprintf(w, "go_threads 9\n"+series, labels, 200, []int{1000, 1047, 4}[min(n/5, 2)])
-		if n/5 == 1 {
-			fmt.Fprintf(w, series, labels, 503, 3)
+		fmt.Fprintf(w, "go_threads 9\n"+series, labels, "probe", 200, scrapes.Add(1))
+		fmt.Fprintf(w, series, labels, "cart", 200, []int{1000, 1047, 4}[phase])
+		if phase == 1 {
+			fmt.Fprintf(w, series, labels, "cart", 503, 3)
 		}
 	}))
-	t.Cleanup(app.Close)
-	return app.Listener.Addr().String()
+	t.Cleanup(server.Close)
+	app.host = server.Listener.Addr().String()
+	return app
+}
+
+// run makes 50 calls, of which 3 fail, restarts, and makes 4. Each step waits until the server has seen the one before.
+func (app *scrapedApp) run(t *testing.T, server *harness.Server, name string) {
+	scraped := func() bool { return ipcCounts(server.Map())[name+">probe"] != "" }
+	require.Eventually(t, scraped, time.Minute, 100*time.Millisecond)
+	for _, want := range []string{"50/3", "54/3"} {
+		app.phase.Add(1)
+		require.EventuallyWithT(t, func(c *assert.CollectT) {
+			assert.Equal(c, want, ipcCounts(server.Map())[name+">cart"])
+		}, time.Minute, 100*time.Millisecond)
+	}
 }
 
 func TestRealPrometheus(t *testing.T) {
 	t.Parallel()
 	testenv.Require(t, "prometheus")
 	server := harness.Serve(t)
+	app := startScrapedApp(t, "")
 	prometheus := testenv.StartPrometheus(t, fmt.Sprintf(`
 scrape_configs: [{job_name: web, scrape_interval: 500ms, static_configs: [{targets: [%q]}]}]
 remote_write: [{url: %q, queue_config: {batch_send_deadline: 200ms, max_samples_per_send: 5, min_shards: 3}}]
-`, scrapedApp(t, ""), server.URL+"/api/v1/write"))
-	want := map[string]string{"web>cart": "54/3"}
-	awaitIPC(t, server, want)
+`, app.host, server.URL+"/api/v1/write"))
+	app.run(t, server, "web")
 
-	response, err := http.Get(prometheus + "/api/v1/query?query=http_client_request_duration_seconds_count[5m]")
+	response, err := http.Get(prometheus + "/api/v1/query?query=http_client_request_duration_seconds_count[1h]")
 	require.NoError(t, err)
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
 	require.NoError(t, err)
-	assert.Equal(t, want, ipcCounts(harness.Pipe(t, answer, "map", "--format", "json", "-").Map(t)))
+	counts := ipcCounts(harness.Pipe(t, answer, "map", "--format", "json", "-").Map(t))
+	delete(counts, "web>probe")
+	assert.Equal(t, map[string]string{"web>cart": "54/3"}, counts)
 }
 
 func TestScraping(t *testing.T) {
 	t.Parallel()
-	server := harness.Serve(t, "--scrape-interval", "250ms", "--scrape", "http://"+scrapedApp(t, "")+"/metrics#job=web",
-		"--scrape", "http://"+scrapedApp(t, `job="own",`)+"/metrics#job=web")
-	awaitIPC(t, server, map[string]string{"web>cart": "54/3", "own>cart": "54/3"})
+	plain := startScrapedApp(t, "")
+	labelled := startScrapedApp(t, `job="own",`)
+	server := harness.Serve(t, "--scrape-interval", "250ms", "--scrape", "http://"+plain.host+"/metrics#job=web",
+		"--scrape", "http://"+labelled.host+"/metrics#job=web")
+	plain.run(t, server, "web")
+	labelled.run(t, server, "own")
+	assert.Equal(t, "54/3", ipcCounts(server.Map())["web>cart"])
 }
 
 func TestAStreamResumesAfterItsLastDurableEvent(t *testing.T) {

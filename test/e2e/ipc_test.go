@@ -75,7 +75,7 @@ func TestOwnMetricsInMapAndIngest(t *testing.T) {
 	early, late, want := scrape(100, 290_000), scrape(107, 305_000), map[string]string{"web>cart": "7/0"}
 	assert.Equal(t, want, ipcCounts(harness.Run(t, "map", "--format", "json", "--metric-mappings", mappings, late, early).Map(t)))
 
-	server := harness.Serve(t, "--metric-mappings", mappings)
+	server := harness.Serve(t, "--metric-mappings", mappings, keepForever)
 	for _, file := range []string{late, early, late} {
 		result := harness.Run(t, "ingest", "--server", server.URL, file)
 		require.Zero(t, result.Status, result.Stderr)

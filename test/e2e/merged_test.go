@@ -28,7 +28,8 @@ type threeLayers struct {
 }
 
 func newThreeLayers(t *testing.T) *threeLayers {
-	from := time.Now().Add(-2 * time.Hour).Truncate(5 * time.Minute)
+	// The shop's traffic follows the time of day. At 06:00 it is least, and each file fits in a message of Kafka.
+	from := time.Date(2026, 1, 1, 6, 0, 0, 0, time.UTC)
 	s := &threeLayers{from: from, incident: from.Add(30 * time.Minute), to: from.Add(time.Hour)}
 	s.shop = simulator.NewShop(s.incident)
 	file := func(name string, write func(io.Writer) error) string {
@@ -96,7 +97,7 @@ func askJSON[T any](t *testing.T, server *harness.Server, args ...string) *T {
 
 func TestServerMergesThreeLayers(t *testing.T) {
 	s := newThreeLayers(t)
-	server := harness.Serve(t, "--inventory", s.inventory)
+	server := harness.Serve(t, "--inventory", s.inventory, keepForever)
 	for range 2 {
 		result := harness.Run(t, append([]string{"ingest", "--server", server.URL}, s.inputs...)...)
 		require.Zero(t, result.Status, result.Stderr)
@@ -184,7 +185,7 @@ func TestOneTopicCarriesThreeLayers(t *testing.T) {
 		require.NoError(t, producer.ProduceSync(t.Context(), &kgo.Record{Value: harness.Gzip(t, input)}).FirstErr())
 	}
 	records := mapJSON(t, s.inputs...).Records.Read
-	server := harness.Serve(t, "--inventory", s.inventory, "--kafka", "kafka://"+broker.Address+"/mixed")
+	server := harness.Serve(t, "--inventory", s.inventory, "--kafka", "kafka://"+broker.Address+"/mixed", keepForever)
 	require.Eventually(t, func() bool { return uint64(server.Metric("svcmap_records_total")) == records }, time.Minute, 50*time.Millisecond)
 	s.check(t, server.Map())
 }

@@ -24,6 +24,9 @@ import (
 	"github.com/svcmap/svcmap/test/testenv"
 )
 
+// keepForever lets a server take inputs with a fixed date, whatever today's is.
+const keepForever = "--retention=forever"
+
 func tracedCounts(m *servicemap.Map) map[string]uint64 {
 	calls := map[string]uint64{}
 	for _, edge := range m.Edges {
@@ -77,7 +80,7 @@ func TestSpansOfATraceComeByEveryWayIn(t *testing.T) {
 	assert.Equal(t, truth, tracedCounts(mapJSON(t, harness.File(t, "a.gz", harness.Gzip(t, slices.Concat(bodies[:2]...))), harness.File(t, "b", slices.Concat(bodies[1:]...)))))
 
 	broker := testenv.StartKafka(t, kfake.SeedTopics(1, "spans"))
-	server := harness.Serve(t, "--kafka", "kafka://"+broker.Address+"/spans")
+	server := harness.Serve(t, "--kafka", "kafka://"+broker.Address+"/spans", keepForever)
 	require.True(t, postSpans(server, bodies[0]))
 	server.Kill()
 	server.Start()
@@ -104,7 +107,7 @@ func TestZipkinRouteAndQuestionsAboutTraces(t *testing.T) {
 func TestDuckDBReadsEachSpanOnce(t *testing.T) {
 	duckdb, folder := testenv.Require(t, "duckdb"), t.TempDir()
 	bodies, _ := scatteredSpans(100, 2)
-	server := harness.NewServer(t, "--blobs", folder)
+	server := harness.NewServer(t, "--blobs", folder, keepForever)
 	for _, body := range [][]byte{bodies[0], slices.Concat(bodies...)} {
 		server.Start()
 		require.True(t, postSpans(server, body))
@@ -120,7 +123,10 @@ func TestDuckDBReadsEachSpanOnce(t *testing.T) {
 }
 
 func TestAcknowledgedSpansCountOnceThoughAMemberIsKilled(t *testing.T) {
-	args := []string{"--consul", testenv.StartConsul(t).Address, "--store", testenv.StartPostgres(t).URL, "--archive-every", "300ms"}
+	args := []string{
+		"--consul", testenv.StartConsul(t).Address, "--store", testenv.StartPostgres(t).URL,
+		"--archive-every", "300ms", keepForever,
+	}
 	members := []*harness.Server{harness.Serve(t, args...), harness.Serve(t, args...), harness.Serve(t, args...)}
 	require.Eventually(t, func() bool {
 		return !slices.ContainsFunc(members, func(m *harness.Server) bool { return m.Metric("svcmap_cluster_members") != 3 })

@@ -34,7 +34,7 @@ func TestEachRecordCountsOnceWhateverFails(t *testing.T) {
 				func() { members = append(members, s.join(b.url(""))) },
 				func() { members = append(members, s.join(b.url(""))); members[0].stop(); members = members[1:] },
 				func() { time.AfterFunc(time.Second, s.store.Stall()) },
-				b.Restart,
+				func() { b.Restart() },
 			}
 			choices, messages := rand.New(rand.NewPCG(uint64(seed), 2)), s.messages(simulator.AWS, 5)
 			for part := range slices.Chunk(messages, len(messages)/10) {
@@ -60,13 +60,14 @@ func TestACommitWhoseAnswersAreLostCountsOnce(t *testing.T) {
 	assert.Equal(t, 2, s.counted())
 	assert.Contains(t, m.Status()[0].LastError, sinktest.ErrInjected.Error())
 	m.await(t, func(s kafka.Status) bool { return !s.Paused && s.Lag == 0 })
-	time.Sleep(1100 * time.Millisecond) // a wait that was left open would show by now
-	assert.False(t, m.Status()[0].Paused)
+	time.Sleep(1100 * time.Millisecond) // a wait that was left open would show from now on
+	m.await(t, func(s kafka.Status) bool { return !s.Paused })
 }
 
 func TestMembersSharePartitionsAndTakeOverFromOneThatLeaves(t *testing.T) {
 	s, b := newSite(t, pipeline.Config{}), startBroker(t)
-	first, second := s.join(b.url("")), s.join(b.url(""))
+	url := b.url("session-timeout=2m") // so that no pause of the machine moves a partition
+	first, second := s.join(url), s.join(url)
 	first.await(t, holding(partitions/2))
 	second.await(t, holding(partitions/2))
 	b.spread(slices.Repeat([][]byte{record(noon)}, 8))
@@ -97,10 +98,15 @@ func TestTheStoredPositionWinsOverKafkas(t *testing.T) {
 
 func TestAStalledStorePausesReadingWhileLagGrows(t *testing.T) {
 	s, b := newSite(t, pipeline.Config{}), startBroker(t)
-	m := s.join(b.url("session-timeout=2s"))
+	m := s.join(b.url("session-timeout=2m"))
 	b.append(record(noon))
 	m.await(t, having(1))
 	generation := b.GroupInfo(kafka.DefaultGroup).Epoch
+	var heartbeats atomic.Int64
+	b.ControlKey(kmsg.Heartbeat.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		heartbeats.Add(1)
+		return nil, nil, false
+	})
 
 	var fetched atomic.Int64
 	b.ControlKey(kmsg.Fetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
@@ -119,7 +125,9 @@ func TestAStalledStorePausesReadingWhileLagGrows(t *testing.T) {
 	}
 	assert.EqualValues(t, 300, sum(t, m.metrics, "svcmap_kafka_lag_messages"))
 	assert.EqualValues(t, 1, sum(t, m.metrics, "svcmap_kafka_paused"))
-	assert.Equal(t, generation, b.GroupInfo(kafka.DefaultGroup).Epoch, "heartbeats went on")
+	before := heartbeats.Load()
+	require.Eventually(t, func() bool { return heartbeats.Load() >= before+2 }, patience, 20*time.Millisecond)
+	assert.Equal(t, generation, b.GroupInfo(kafka.DefaultGroup).Epoch, "it stayed in the group")
 	assert.LessOrEqual(t, fetched.Load(), int64(101), "fetching stopped")
 
 	resume()
