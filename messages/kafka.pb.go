@@ -29,10 +29,20 @@ type KafkaPosition struct {
 	// The latest time in the records so far, in Unix seconds. A gap in collection would start there.
 	RecordTime int64 `protobuf:"varint,2,opt,name=record_time,json=recordTime,proto3" json:"record_time,omitempty"`
 	// Offsets were lost, and no record has come since to say where the gap ends.
-	InGap         bool   `protobuf:"varint,3,opt,name=in_gap,json=inGap,proto3" json:"in_gap,omitempty"`
-	BadMessages   uint64 `protobuf:"varint,4,opt,name=bad_messages,json=badMessages,proto3" json:"bad_messages,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	InGap       bool   `protobuf:"varint,3,opt,name=in_gap,json=inGap,proto3" json:"in_gap,omitempty"`
+	BadMessages uint64 `protobuf:"varint,4,opt,name=bad_messages,json=badMessages,proto3" json:"bad_messages,omitempty"`
+	// Format 1 has none of the rest. The ids are the last that the brokers gave, and empty if they never gave one.
+	ClusterId string `protobuf:"bytes,5,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
+	TopicId   []byte `protobuf:"bytes,6,opt,name=topic_id,json=topicId,proto3" json:"topic_id,omitempty"`
+	Region    string `protobuf:"bytes,7,opt,name=region,proto3" json:"region,omitempty"`
+	// When it was stored, in Unix milliseconds.
+	Written int64 `protobuf:"varint,8,opt,name=written,proto3" json:"written,omitempty"`
+	// The last message that was read, by which the partition is recognised.
+	Last *KafkaLandmark `protobuf:"bytes,9,opt,name=last,proto3" json:"last,omitempty"`
+	// The latest timestamp of any message so far, in Unix milliseconds.
+	LatestTimestamp int64 `protobuf:"varint,10,opt,name=latest_timestamp,json=latestTimestamp,proto3" json:"latest_timestamp,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *KafkaPosition) Reset() {
@@ -93,6 +103,111 @@ func (x *KafkaPosition) GetBadMessages() uint64 {
 	return 0
 }
 
+func (x *KafkaPosition) GetClusterId() string {
+	if x != nil {
+		return x.ClusterId
+	}
+	return ""
+}
+
+func (x *KafkaPosition) GetTopicId() []byte {
+	if x != nil {
+		return x.TopicId
+	}
+	return nil
+}
+
+func (x *KafkaPosition) GetRegion() string {
+	if x != nil {
+		return x.Region
+	}
+	return ""
+}
+
+func (x *KafkaPosition) GetWritten() int64 {
+	if x != nil {
+		return x.Written
+	}
+	return 0
+}
+
+func (x *KafkaPosition) GetLast() *KafkaLandmark {
+	if x != nil {
+		return x.Last
+	}
+	return nil
+}
+
+func (x *KafkaPosition) GetLatestTimestamp() int64 {
+	if x != nil {
+		return x.LatestTimestamp
+	}
+	return 0
+}
+
+// KafkaLandmark identifies a message.
+type KafkaLandmark struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Offset int64                  `protobuf:"varint,1,opt,name=offset,proto3" json:"offset,omitempty"`
+	// In Unix milliseconds.
+	Timestamp int64 `protobuf:"varint,2,opt,name=timestamp,proto3" json:"timestamp,omitempty"`
+	// A hash of its value.
+	Digest        uint64 `protobuf:"fixed64,3,opt,name=digest,proto3" json:"digest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KafkaLandmark) Reset() {
+	*x = KafkaLandmark{}
+	mi := &file_messages_kafka_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KafkaLandmark) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KafkaLandmark) ProtoMessage() {}
+
+func (x *KafkaLandmark) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_kafka_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KafkaLandmark.ProtoReflect.Descriptor instead.
+func (*KafkaLandmark) Descriptor() ([]byte, []int) {
+	return file_messages_kafka_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *KafkaLandmark) GetOffset() int64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *KafkaLandmark) GetTimestamp() int64 {
+	if x != nil {
+		return x.Timestamp
+	}
+	return 0
+}
+
+func (x *KafkaLandmark) GetDigest() uint64 {
+	if x != nil {
+		return x.Digest
+	}
+	return 0
+}
+
 // KafkaBadMessage is a message that could not be read in full.
 type KafkaBadMessage struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -113,7 +228,7 @@ type KafkaBadMessage struct {
 
 func (x *KafkaBadMessage) Reset() {
 	*x = KafkaBadMessage{}
-	mi := &file_messages_kafka_proto_msgTypes[1]
+	mi := &file_messages_kafka_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -125,7 +240,7 @@ func (x *KafkaBadMessage) String() string {
 func (*KafkaBadMessage) ProtoMessage() {}
 
 func (x *KafkaBadMessage) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_kafka_proto_msgTypes[1]
+	mi := &file_messages_kafka_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -138,7 +253,7 @@ func (x *KafkaBadMessage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KafkaBadMessage.ProtoReflect.Descriptor instead.
 func (*KafkaBadMessage) Descriptor() ([]byte, []int) {
-	return file_messages_kafka_proto_rawDescGZIP(), []int{1}
+	return file_messages_kafka_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *KafkaBadMessage) GetRegion() string {
@@ -208,13 +323,25 @@ var File_messages_kafka_proto protoreflect.FileDescriptor
 
 const file_messages_kafka_proto_rawDesc = "" +
 	"\n" +
-	"\x14messages/kafka.proto\x12\x06svcmap\"~\n" +
+	"\x14messages/kafka.proto\x12\x06svcmap\"\xc0\x02\n" +
 	"\rKafkaPosition\x12\x12\n" +
 	"\x04next\x18\x01 \x01(\x03R\x04next\x12\x1f\n" +
 	"\vrecord_time\x18\x02 \x01(\x03R\n" +
 	"recordTime\x12\x15\n" +
 	"\x06in_gap\x18\x03 \x01(\bR\x05inGap\x12!\n" +
-	"\fbad_messages\x18\x04 \x01(\x04R\vbadMessages\"\xe1\x01\n" +
+	"\fbad_messages\x18\x04 \x01(\x04R\vbadMessages\x12\x1d\n" +
+	"\n" +
+	"cluster_id\x18\x05 \x01(\tR\tclusterId\x12\x19\n" +
+	"\btopic_id\x18\x06 \x01(\fR\atopicId\x12\x16\n" +
+	"\x06region\x18\a \x01(\tR\x06region\x12\x18\n" +
+	"\awritten\x18\b \x01(\x03R\awritten\x12)\n" +
+	"\x04last\x18\t \x01(\v2\x15.svcmap.KafkaLandmarkR\x04last\x12)\n" +
+	"\x10latest_timestamp\x18\n" +
+	" \x01(\x03R\x0flatestTimestamp\"]\n" +
+	"\rKafkaLandmark\x12\x16\n" +
+	"\x06offset\x18\x01 \x01(\x03R\x06offset\x12\x1c\n" +
+	"\ttimestamp\x18\x02 \x01(\x03R\ttimestamp\x12\x16\n" +
+	"\x06digest\x18\x03 \x01(\x06R\x06digest\"\xe1\x01\n" +
 	"\x0fKafkaBadMessage\x12\x16\n" +
 	"\x06region\x18\x01 \x01(\tR\x06region\x12\x14\n" +
 	"\x05topic\x18\x02 \x01(\tR\x05topic\x12\x1c\n" +
@@ -238,17 +365,19 @@ func file_messages_kafka_proto_rawDescGZIP() []byte {
 	return file_messages_kafka_proto_rawDescData
 }
 
-var file_messages_kafka_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_messages_kafka_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_messages_kafka_proto_goTypes = []any{
 	(*KafkaPosition)(nil),   // 0: svcmap.KafkaPosition
-	(*KafkaBadMessage)(nil), // 1: svcmap.KafkaBadMessage
+	(*KafkaLandmark)(nil),   // 1: svcmap.KafkaLandmark
+	(*KafkaBadMessage)(nil), // 2: svcmap.KafkaBadMessage
 }
 var file_messages_kafka_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	1, // 0: svcmap.KafkaPosition.last:type_name -> svcmap.KafkaLandmark
+	1, // [1:1] is the sub-list for method output_type
+	1, // [1:1] is the sub-list for method input_type
+	1, // [1:1] is the sub-list for extension type_name
+	1, // [1:1] is the sub-list for extension extendee
+	0, // [0:1] is the sub-list for field type_name
 }
 
 func init() { file_messages_kafka_proto_init() }
@@ -262,7 +391,7 @@ func file_messages_kafka_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_kafka_proto_rawDesc), len(file_messages_kafka_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -49,9 +49,10 @@ func (k *Kafka) Stop() {
 	}
 }
 
-// Restart is Stop and then Start.
-func (k *Kafka) Restart() {
+// Restart is Stop and then Start. The options are added to the earlier ones, as in an upgrade.
+func (k *Kafka) Restart(options ...kfake.Opt) {
 	k.Stop()
+	k.options = append(k.options, options...)
 	k.Start()
 }
 

@@ -62,6 +62,7 @@ func (r *reader) take(p *position, message *kgo.Record) {
 		return
 	}
 	r.open.messages++
+	p.LatestTimestamp = max(p.LatestTimestamp, message.Timestamp.UnixMilli())
 	result := r.layer.add(message.Value)
 	if result.fault != nil {
 		r.keep(p, message, result)

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,10 +19,28 @@ import (
 const askLimit = 5 * time.Second
 
 // identity tells a topic from any other of its name, in another cluster or in its own past.
-// Brokers before Kafka 2.8 give no topic id.
+// Brokers before Kafka 2.8 give no topic id, so during an upgrade it comes and goes with the broker that answers.
 type identity struct {
 	cluster string
 	topic   [16]byte
+}
+
+func (id identity) hasTopic() bool { return id.topic != [16]byte{} }
+
+// contradicts reports whether two identities cannot be one topic's. A part that is unknown fits any.
+func (id identity) contradicts(other identity) bool {
+	return differ(id.cluster, other.cluster) || differ(id.topic, other.topic)
+}
+
+// with fills in the unknown parts from another identity.
+func (id identity) with(other identity) identity {
+	return identity{cluster: cmp.Or(id.cluster, other.cluster), topic: cmp.Or(id.topic, other.topic)}
+}
+
+// differ reports whether both are known, and are not the same.
+func differ[T comparable](a, b T) bool {
+	var unknown T
+	return a != unknown && b != unknown && a != b
 }
 
 // dial returns a client that connects when it is first used.

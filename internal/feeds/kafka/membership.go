@@ -25,12 +25,13 @@ const (
 	stopLimit = 2 * time.Second
 )
 
-var errReplaced = errors.New("the topic was replaced by another of its name, which will be read from its start")
+var errReplaced = errors.New("the topic was replaced by another of its name")
 
 // membership is this member's place in the consumer group of one topic. Its client fetches nothing, so heartbeats go on
 // whatever holds up the readers.
 type membership struct {
 	*feed
+	// id changes only in watch, while rebalancing is held.
 	id identity
 	// life is the parent of the readers' contexts.
 	life context.Context
@@ -132,8 +133,12 @@ func (m *membership) watch(ctx context.Context, admin *kgo.Client) error {
 	for ; ctx.Err() == nil; pause.For(ctx, watchEvery) {
 		var latest map[int32]bounds
 		id, err := m.identify(ctx, admin)
-		if err == nil && id != m.id {
+		if err == nil && id.contradicts(m.id) {
 			return errReplaced
+		}
+		if err == nil && m.id.with(id) != m.id {
+			m.logger.Info("the Kafka topic has gained an id")
+			m.rebalance(func() { m.id = m.id.with(id) })
 		}
 		if err == nil {
 			latest, err = m.listBounds(ctx, admin, (*kadm.Client).ListCommittedOffsets)

@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"context"
-	"fmt"
 
 	"google.golang.org/protobuf/proto"
 
@@ -22,6 +21,10 @@ type position struct {
 	moved bool
 	// behind says that the last fetch left messages waiting.
 	behind bool
+	// id is the topic's, as far as it is stored.
+	id identity
+	// mirrored is the feed's later position in another cluster, until it has been looked for in this one.
+	mirrored *position
 }
 
 // gap is a span of record time, in Unix seconds, in which records were lost.
@@ -31,25 +34,33 @@ type gap struct{ from, to int64 }
 func (r *reader) loadPositions(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, storeLimit)
 	defer cancel()
-	names := make([]string, len(r.share))
-	for i, partition := range r.share {
-		names[i] = fmt.Sprintf("kafka/%s/%s/%x/%d", r.id.cluster, r.Name, r.id.topic, partition)
-	}
-	values, err := r.source.Claimed(ctx, r.Name, names...)
+	stored, err := r.storedPositions(ctx)
 	if err != nil {
 		return err
 	}
 	r.positions = map[int32]*position{}
-	for i, partition := range r.share {
-		p := &position{partition: partition, claim: source.Claim{Name: names[i], Before: values[i]}}
-		if err := proto.Unmarshal(values[i], p); err != nil {
-			return fmt.Errorf("read the position of partition %d: %w", partition, err)
-		}
-		if values[i] == nil {
+	for _, partition := range r.share {
+		p := r.ownPosition(stored, partition)
+		if p == nil {
+			p = &position{partition: partition, claim: source.Claim{Name: r.claimName(partition)}}
 			p.Next = unknownPosition
 		}
+		p.mirrored = r.mirroredPosition(stored, partition)
 		r.positions[partition] = p
 		r.state.stored(partition, p.Next)
+	}
+	return nil
+}
+
+// learnIDs stores the ids that a position lacks, though no message may come. Else it would fit a later topic.
+func (r *reader) learnIDs(ctx context.Context) error {
+	for _, p := range r.positions {
+		if p.Next != unknownPosition && p.id.with(r.id) != p.id {
+			p.moved = true
+			if err := r.begin(ctx); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }
@@ -59,6 +70,11 @@ func (r *reader) claims() (source.Claims, error) {
 	claims := source.Claims{Group: r.Name}
 	for _, partition := range r.share {
 		if p := r.positions[partition]; p.moved {
+			p.id = p.id.with(r.id)
+			p.ClusterId = p.id.cluster
+			p.TopicId = p.id.topic[:]
+			p.Region = r.Region
+			p.Written = max(r.env.Now().UnixMilli(), p.Written+1)
 			var err error
 			if p.claim.After, err = proto.Marshal(p); err != nil {
 				return claims, err
@@ -67,6 +83,14 @@ func (r *reader) claims() (source.Claims, error) {
 		}
 	}
 	return claims, nil
+}
+
+// fetchFrom is the offset of the landmark, if there is one, so that it is checked before anything is read.
+func (p *position) fetchFrom() int64 {
+	if p.Last != nil {
+		return p.Last.Offset
+	}
+	return p.Next
 }
 
 func (p *position) moveTo(next int64) { p.Next, p.moved = next, true }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -35,8 +36,8 @@ type reader struct {
 	positions map[int32]*position
 	// open is nil between batches.
 	open *batch
-	// unsure lists the partitions whose position the brokers have called out of range.
-	unsure map[int32]bool
+	// unsure lists the partitions whose position does not fit their messages.
+	unsure map[int32]misfit
 	// refused says that the last write failed, so that a store which only reads does not end a pause.
 	refused bool
 }
@@ -46,7 +47,7 @@ var errSeek = errors.New("seek")
 
 func (r *reader) run(ctx context.Context) {
 	defer r.state.proceed(r)
-	r.unsure = map[int32]bool{}
+	r.unsure = map[int32]misfit{}
 	r.retry(ctx, func(ctx context.Context) error {
 		err := r.read(ctx)
 		if errors.Is(err, sinks.ErrConflict) || errors.Is(err, errSeek) {
@@ -87,10 +88,13 @@ func (r *reader) connect(ctx context.Context) (*kgo.Client, error) {
 	if err := r.bringInRange(ctx); err != nil {
 		return nil, err
 	}
+	if err := r.learnIDs(ctx); err != nil {
+		return nil, err
+	}
 	offsets := map[int32]kgo.Offset{}
 	for partition, p := range r.positions {
 		if offsets[partition] = kgo.NewOffset().AtStart(); p.Next != unknownPosition {
-			offsets[partition] = kgo.NewOffset().At(p.Next)
+			offsets[partition] = kgo.NewOffset().At(p.fetchFrom())
 		}
 	}
 	return r.dial(
@@ -122,7 +126,7 @@ func (r *reader) poll(ctx, storing context.Context, client *kgo.Client) error {
 			if topic.Topic != r.Name { // the context has ended
 				continue
 			}
-			if none := [16]byte{}; topic.TopicID != r.id.topic && topic.TopicID != none && r.id.topic != none {
+			if differ(topic.TopicID, r.id.topic) {
 				return errReplaced
 			}
 			for i := range topic.Partitions {
@@ -137,15 +141,29 @@ func (r *reader) poll(ctx, storing context.Context, client *kgo.Client) error {
 
 func (r *reader) takeFetched(ctx, storing context.Context, fetched *kgo.FetchPartition) error {
 	p := r.positions[fetched.Partition]
-	if len(fetched.Records) > 0 {
+	records := fetched.Records
+	for ; len(records) > 0 && records[0].Offset < p.Next; records = records[1:] {
+		if p.Last != nil && records[0].Offset == p.Last.Offset && !matches(p.Last, records[0]) {
+			r.unsure[p.partition] = rewritten
+			return errSeek
+		}
+		records[0].Recycle()
+	}
+	if len(records) > 0 {
 		if err := r.begin(ctx); err != nil {
 			return err
 		}
 		// Compaction and aborted transactions leave holes too, but those do not move the start of the log.
-		if start := min(fetched.LogStartOffset, fetched.Records[0].Offset); p.Next != unknownPosition && start > p.Next {
+		if start := min(fetched.LogStartOffset, records[0].Offset); p.Next != unknownPosition && start > p.Next {
 			r.skipTo(p, start)
 		}
-		for _, message := range fetched.Records {
+		for _, message := range slices.Backward(records) {
+			if !message.Attrs.IsControl() {
+				p.Last = landmarkOf(message)
+				break
+			}
+		}
+		for _, message := range records {
 			r.take(p, message)
 			message.Recycle()
 		}
@@ -165,7 +183,7 @@ func (r *reader) takeFetched(ctx, storing context.Context, fetched *kgo.FetchPar
 // mend deals with an error in fetching one partition. The client itself tries most of them again.
 func (r *reader) mend(ctx context.Context, p *position, fetched *kgo.FetchPartition) error {
 	if errors.Is(fetched.Err, kerr.OffsetOutOfRange) {
-		r.unsure[fetched.Partition] = true
+		r.unsure[fetched.Partition] = outOfRange
 		return errSeek
 	}
 	if huge, ok := errors.AsType[*kgo.ErrDecompressTooLarge](fetched.Err); ok {
@@ -174,6 +192,7 @@ func (r *reader) mend(ctx context.Context, p *position, fetched *kgo.FetchPartit
 		}
 		fault := fmt.Errorf("offsets %d to %d expand to over %d MiB", huge.Offset, huge.NextOffset-1, maxProducerBatch>>20)
 		r.keep(p, &kgo.Record{Offset: huge.Offset}, outcome{fault: fault})
+		p.Last = nil // it lies before the batch, which must not be fetched again
 		p.moveTo(huge.NextOffset)
 		return errSeek
 	}
