@@ -69,13 +69,22 @@ func (p *pairer) relate(shapes *Shapes, spans []Span) {
 	p.markRepeats()
 }
 
-// fragment reports whether a shared span with no time of its own is only a late part of the next.
+// fragment reports whether a shared span is only a part of another. A whole one has a time of its own and a duration.
 func (p *pairer) fragment(i int32) bool {
-	if !p.shape(i).is(Shared) || p.spans[i].Instance != 0 || int(i)+1 == len(p.spans) {
+	if !p.shape(i).is(Shared) || p.whole(i) {
 		return false
 	}
-	return p.spans[i+1].ID == p.spans[i].ID && p.shape(i+1).Service == p.shape(i).Service && near(&p.spans[i], &p.spans[i+1])
+	for j := range p.withID(p.spans[i].ID) {
+		sameServer := p.shape(j).is(Shared) && p.shape(j).Service == p.shape(i).Service
+		untimed := p.spans[i].Instance == 0 && j > i
+		if sameServer && (untimed || p.whole(j)) && near(&p.spans[i], &p.spans[j]) {
+			return true
+		}
+	}
+	return false
 }
+
+func (p *pairer) whole(i int32) bool { return p.spans[i].Instance != 0 && p.spans[i].Duration > 0 }
 
 // answers reports whether the child, rather than the parent's peer, tells where the parent's call went.
 func answers(child, parent *Shape) bool {

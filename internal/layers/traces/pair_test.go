@@ -150,6 +150,22 @@ func TestZipkinSharedSpansAndFragments(t *testing.T) {
 	}
 }
 
+func TestALatePartOfASharedSpanMayHaveAnotherTime(t *testing.T) {
+	bodies := []string{
+		zipkin("1", "", "a", `"kind":"CLIENT","timestamp":1000,"duration":90`),
+		zipkin("1", "", "b", `"kind":"SERVER","shared":true,"timestamp":1010,"duration":50`),
+		zipkin("1", "", "b", `"shared":true,"timestamp":1040,"tags":{"late":"tag"}`),
+	}
+	for range 2 {
+		s := newShard(t)
+		for _, body := range bodies {
+			s.addJSON(body)
+		}
+		assert.Equal(t, []string{"a>b 1"}, s.edges())
+		slices.Reverse(bodies)
+	}
+}
+
 func TestJaegerReferences(t *testing.T) {
 	trace := func(child string) string {
 		return `{"data":[{"traceID":"a","spans":[{"traceID":"a","spanID":"1","startTime":5,"processID":"p1"},
