@@ -86,10 +86,12 @@ func (x *SpanShard) GetNextBlock() uint32 {
 
 // SpanTotals is what one shard's spans show of one window.
 type SpanTotals struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Calls         *Calls                 `protobuf:"bytes,1,opt,name=calls,proto3" json:"calls,omitempty"`
-	Spans         uint64                 `protobuf:"varint,2,opt,name=spans,proto3" json:"spans,omitempty"`
-	Unpaired      uint64                 `protobuf:"varint,3,opt,name=unpaired,proto3" json:"unpaired,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Calls    *Calls                 `protobuf:"bytes,1,opt,name=calls,proto3" json:"calls,omitempty"`
+	Spans    uint64                 `protobuf:"varint,2,opt,name=spans,proto3" json:"spans,omitempty"`
+	Unpaired uint64                 `protobuf:"varint,3,opt,name=unpaired,proto3" json:"unpaired,omitempty"`
+	// Spans that were left out, because they may have been counted before their period's spans expired.
+	Uncertain     uint64 `protobuf:"varint,4,opt,name=uncertain,proto3" json:"uncertain,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -145,6 +147,85 @@ func (x *SpanTotals) GetUnpaired() uint64 {
 	return 0
 }
 
+func (x *SpanTotals) GetUncertain() uint64 {
+	if x != nil {
+		return x.Uncertain
+	}
+	return 0
+}
+
+// SpanSummary is what remains of one shard's spans of a period.
+type SpanSummary struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A hash of each span, sorted, unless there were too many.
+	Spans []uint32 `protobuf:"fixed32,1,rep,packed,name=spans,proto3" json:"spans,omitempty"`
+	// If there were: the windows that had spans, and a sorted hash of each service on their edges.
+	Crowded  *Runs    `protobuf:"bytes,2,opt,name=crowded,proto3" json:"crowded,omitempty"`
+	Services []uint32 `protobuf:"fixed32,3,rep,packed,name=services,proto3" json:"services,omitempty"`
+	// The windows whose spans format 1 deleted, and of which nothing is known.
+	Forgotten     *Runs `protobuf:"bytes,4,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SpanSummary) Reset() {
+	*x = SpanSummary{}
+	mi := &file_messages_spans_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SpanSummary) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SpanSummary) ProtoMessage() {}
+
+func (x *SpanSummary) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_spans_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SpanSummary.ProtoReflect.Descriptor instead.
+func (*SpanSummary) Descriptor() ([]byte, []int) {
+	return file_messages_spans_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *SpanSummary) GetSpans() []uint32 {
+	if x != nil {
+		return x.Spans
+	}
+	return nil
+}
+
+func (x *SpanSummary) GetCrowded() *Runs {
+	if x != nil {
+		return x.Crowded
+	}
+	return nil
+}
+
+func (x *SpanSummary) GetServices() []uint32 {
+	if x != nil {
+		return x.Services
+	}
+	return nil
+}
+
+func (x *SpanSummary) GetForgotten() *Runs {
+	if x != nil {
+		return x.Forgotten
+	}
+	return nil
+}
+
 // SpanArchive says which of a shard's blocks are in Parquet.
 type SpanArchive struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -157,7 +238,7 @@ type SpanArchive struct {
 
 func (x *SpanArchive) Reset() {
 	*x = SpanArchive{}
-	mi := &file_messages_spans_proto_msgTypes[2]
+	mi := &file_messages_spans_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -169,7 +250,7 @@ func (x *SpanArchive) String() string {
 func (*SpanArchive) ProtoMessage() {}
 
 func (x *SpanArchive) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_spans_proto_msgTypes[2]
+	mi := &file_messages_spans_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -182,7 +263,7 @@ func (x *SpanArchive) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpanArchive.ProtoReflect.Descriptor instead.
 func (*SpanArchive) Descriptor() ([]byte, []int) {
-	return file_messages_spans_proto_rawDescGZIP(), []int{2}
+	return file_messages_spans_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *SpanArchive) GetDone() uint32 {
@@ -203,17 +284,23 @@ var File_messages_spans_proto protoreflect.FileDescriptor
 
 const file_messages_spans_proto_rawDesc = "" +
 	"\n" +
-	"\x14messages/spans.proto\x12\x06svcmap\x1a\x14messages/calls.proto\"Z\n" +
+	"\x14messages/spans.proto\x12\x06svcmap\x1a\x14messages/calls.proto\x1a\x16messages/history.proto\"Z\n" +
 	"\tSpanShard\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\x04R\x05round\x12\x18\n" +
 	"\awindows\x18\x02 \x03(\rR\awindows\x12\x1d\n" +
 	"\n" +
-	"next_block\x18\x03 \x01(\rR\tnextBlock\"c\n" +
+	"next_block\x18\x03 \x01(\rR\tnextBlock\"\x81\x01\n" +
 	"\n" +
 	"SpanTotals\x12#\n" +
 	"\x05calls\x18\x01 \x01(\v2\r.svcmap.CallsR\x05calls\x12\x14\n" +
 	"\x05spans\x18\x02 \x01(\x04R\x05spans\x12\x1a\n" +
-	"\bunpaired\x18\x03 \x01(\x04R\bunpaired\";\n" +
+	"\bunpaired\x18\x03 \x01(\x04R\bunpaired\x12\x1c\n" +
+	"\tuncertain\x18\x04 \x01(\x04R\tuncertain\"\x93\x01\n" +
+	"\vSpanSummary\x12\x14\n" +
+	"\x05spans\x18\x01 \x03(\aR\x05spans\x12&\n" +
+	"\acrowded\x18\x02 \x01(\v2\f.svcmap.RunsR\acrowded\x12\x1a\n" +
+	"\bservices\x18\x03 \x03(\aR\bservices\x12*\n" +
+	"\tforgotten\x18\x04 \x01(\v2\f.svcmap.RunsR\tforgotten\";\n" +
 	"\vSpanArchive\x12\x12\n" +
 	"\x04done\x18\x01 \x01(\rR\x04done\x12\x18\n" +
 	"\aplanned\x18\x02 \x01(\rR\aplannedB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
@@ -230,20 +317,24 @@ func file_messages_spans_proto_rawDescGZIP() []byte {
 	return file_messages_spans_proto_rawDescData
 }
 
-var file_messages_spans_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_messages_spans_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_messages_spans_proto_goTypes = []any{
 	(*SpanShard)(nil),   // 0: svcmap.SpanShard
 	(*SpanTotals)(nil),  // 1: svcmap.SpanTotals
-	(*SpanArchive)(nil), // 2: svcmap.SpanArchive
-	(*Calls)(nil),       // 3: svcmap.Calls
+	(*SpanSummary)(nil), // 2: svcmap.SpanSummary
+	(*SpanArchive)(nil), // 3: svcmap.SpanArchive
+	(*Calls)(nil),       // 4: svcmap.Calls
+	(*Runs)(nil),        // 5: svcmap.Runs
 }
 var file_messages_spans_proto_depIdxs = []int32{
-	3, // 0: svcmap.SpanTotals.calls:type_name -> svcmap.Calls
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	4, // 0: svcmap.SpanTotals.calls:type_name -> svcmap.Calls
+	5, // 1: svcmap.SpanSummary.crowded:type_name -> svcmap.Runs
+	5, // 2: svcmap.SpanSummary.forgotten:type_name -> svcmap.Runs
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_messages_spans_proto_init() }
@@ -252,13 +343,14 @@ func file_messages_spans_proto_init() {
 		return
 	}
 	file_messages_calls_proto_init()
+	file_messages_history_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_spans_proto_rawDesc), len(file_messages_spans_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -15,7 +15,7 @@ import (
 	"github.com/svcmap/svcmap/sinks"
 )
 
-// expire deletes a shard's spans of some windows, from the store and from Parquet. Their edges stay.
+// expire deletes a shard's spans of some windows, from the store and from Parquet. Their edges stay, and a summary.
 func expire(ctx context.Context, env *actors.Env, shard uint32, m *messages.ExpireSpans) error {
 	from, to := topology.Window(m.Start).Start().UnixMicro(), topology.Window(m.End).Start().UnixMicro()
 	first := layout.SpanKeys(shard, uint32(traces.BucketAt(from)))
@@ -33,6 +33,9 @@ func expire(ctx context.Context, env *actors.Env, shard uint32, m *messages.Expi
 		if err := Archive(env).Expire(limited, shard, slices.Max(slices.Collect(maps.Keys(numbers))), from, to); err != nil {
 			return err
 		}
+	}
+	if err := summarise(ctx, env, shard, m, slices.Sorted(maps.Keys(numbers))); err != nil {
+		return err
 	}
 	writes := []*messages.Write{first.Delete(lists)}
 	for number := range numbers {

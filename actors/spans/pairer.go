@@ -9,6 +9,7 @@ import (
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/persistence"
 	"github.com/svcmap/svcmap/actors/shard"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/traces"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
@@ -23,6 +24,8 @@ type pairer struct {
 	at    *messages.WindowShard
 	state *messages.SpanShard
 	index *index
+	// summaries holds those of the periods that the last merge touched, and nil where no span has expired.
+	summaries map[topology.Period]*traces.Summary
 }
 
 func loadPairer(ctx context.Context, env *actors.Env, at *messages.WindowShard) (*pairer, error) {
@@ -46,6 +49,9 @@ func (p *pairer) merge(ctx context.Context, m *messages.Merge) error {
 	if err != nil {
 		return err
 	}
+	if err := p.screen(ctx, m.Round, merge); err != nil {
+		return err
+	}
 	if err := p.recall(ctx, merge); err != nil {
 		return err
 	}
@@ -57,23 +63,44 @@ func (p *pairer) merge(ctx context.Context, m *messages.Merge) error {
 	return persistence.Stage(ctx, p.env, m.Round, writes...)
 }
 
+// screen keeps the spans that were counted before they expired from counting again.
+func (p *pairer) screen(ctx context.Context, round uint64, merge *traces.Merge) (err error) {
+	needed := map[topology.Period]*traces.Summary{}
+	for _, period := range merge.Periods() {
+		summary, known := p.summaries[period]
+		if !known {
+			if summary, err = readSummary(ctx, p.env, round, p.at.Shard, period); err != nil {
+				return err
+			}
+		}
+		needed[period] = summary
+	}
+	p.summaries = needed
+	merge.Screen(needed)
+	return nil
+}
+
 func (p *pairer) recall(ctx context.Context, merge *traces.Merge) error {
 	numbers, err := p.index.find(ctx, merge)
 	if err != nil {
 		return err
 	}
-	home := layout.State(p.at)
+	return readBlocks(ctx, p.env, p.at.Shard, numbers, merge.Recall)
+}
+
+func readBlocks(ctx context.Context, env *actors.Env, shard uint32, numbers []uint32, visit func([]byte) error) error {
+	home := layout.State(layout.Pairer(shard))
 	for some := range slices.Chunk(numbers, blocksAtOnce) {
 		keys := make([][]byte, len(some))
 		for i, number := range some {
-			keys[i] = layout.SpanBlock(p.at.Shard, number).Key
+			keys[i] = layout.SpanBlock(shard, number).Key
 		}
-		blocks, err := p.env.Store.Get(ctx, home.Namespace, layout.ID(home.Partition), keys...)
+		blocks, err := env.Store.Get(ctx, home.Namespace, layout.ID(home.Partition), keys...)
 		if err != nil {
 			return fmt.Errorf("read spans: %w", err)
 		}
 		for _, block := range blocks {
-			if err := merge.Recall(block); err != nil {
+			if err := visit(block); err != nil {
 				return err
 			}
 		}
@@ -96,7 +123,9 @@ func (p *pairer) record(ctx context.Context, round uint64, merged *traces.Merged
 			return nil, err
 		}
 		totals.Apply(merged.Changes[w])
-		write, err := layout.SpanTotals(p.at.Shard, w).Encode(&messages.SpanTotals{Calls: totals.Calls.Block(), Spans: totals.Spans, Unpaired: totals.Unpaired})
+		write, err := layout.SpanTotals(p.at.Shard, w).Encode(&messages.SpanTotals{
+			Calls: totals.Calls.Block(), Spans: totals.Spans, Unpaired: totals.Unpaired, Uncertain: totals.Uncertain,
+		})
 		if err != nil {
 			return nil, err
 		}

@@ -86,6 +86,9 @@ func (a *actor) derive(ctx context.Context, at *messages.WindowShard, m *message
 		return nil, err
 	}
 	derived.Counters = map[string]uint64{"spans": totals.Spans, "unpaired_spans": totals.Unpaired}
+	if totals.Uncertain > 0 {
+		derived.Counters["uncertain_spans"] = totals.Uncertain
+	}
 	return derived, nil
 }
 
@@ -94,6 +97,8 @@ func readTotals(ctx context.Context, env *actors.Env, shard uint32, w topology.W
 	if err := layout.SpanTotals(shard, w).Read(ctx, env.Store, stored); err != nil {
 		return nil, err
 	}
-	totals := &traces.Totals{Calls: calls.Table{}, Spans: stored.Spans, Unpaired: stored.Unpaired}
+	totals := &traces.Totals{
+		Calls: calls.Table{}, Spans: stored.Spans, Unpaired: stored.Unpaired, Uncertain: stored.Uncertain,
+	}
 	return totals, totals.Calls.AddBlock(stored.Calls, false)
 }

@@ -21,6 +21,8 @@ type Merge struct {
 	// arrived holds the sorted keys of the new spans, which come first in the set. The recalled ones follow.
 	arrived []uint64
 	hashes  []uint32
+	// doubtful holds the new spans that Screen could not judge.
+	doubtful []Span
 }
 
 // Run is the spans of one bucket that a merge found to be new.
@@ -57,13 +59,18 @@ func NewMerge(blocks [][]byte) (*Merge, error) {
 			return nil, err
 		}
 	}
+	m.sortArrived()
+	return m, nil
+}
+
+func (m *Merge) sortArrived() {
 	m.arrived = m.set.sortedKeys(0)
+	m.hashes = m.hashes[:0]
 	for _, key := range m.arrived {
 		if len(m.hashes) == 0 || m.hashes[len(m.hashes)-1] != hashOf(key) {
 			m.hashes = append(m.hashes, hashOf(key))
 		}
 	}
-	return m, nil
 }
 
 // Buckets lists those whose stored spans may bear on the new ones.
@@ -109,6 +116,7 @@ func (m *Merge) Finish(nextBlock uint32) *Merged {
 		retracted.count(&p, before)
 		added.count(&p, after)
 	}
+	m.countDoubtful(w.Changes)
 	for _, run := range w.Runs {
 		w.seal(run)
 	}

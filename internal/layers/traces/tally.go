@@ -14,6 +14,8 @@ import (
 type Totals struct {
 	Calls           calls.Table
 	Spans, Unpaired uint64
+	// Uncertain counts the spans that were left out, because they may have been counted before.
+	Uncertain uint64
 }
 
 // Change is how a merge alters a window.
@@ -22,12 +24,20 @@ type Change struct{ added, retracted Totals }
 // Changes holds those of each window.
 type Changes map[topology.Window]*Change
 
+func (c Changes) at(w topology.Window) *Change {
+	if c[w] == nil {
+		c[w] = &Change{added: Totals{Calls: calls.Table{}}, retracted: Totals{Calls: calls.Table{}}}
+	}
+	return c[w]
+}
+
 // Apply makes the change. Additions come first, since they repeat most of what is retracted.
 func (t *Totals) Apply(c *Change) {
 	for key, stats := range c.added.Calls {
 		t.Calls.At(key).Merge(stats)
 	}
 	t.Calls.Retract(c.retracted.Calls)
+	t.Uncertain += c.added.Uncertain
 	t.Spans, t.Unpaired = t.Spans+c.added.Spans, t.Unpaired+c.added.Unpaired
 	t.Spans, t.Unpaired = t.Spans-min(t.Spans, c.retracted.Spans), t.Unpaired-min(t.Unpaired, c.retracted.Unpaired)
 }
@@ -62,15 +72,14 @@ func (t *tally) count(p *pairer, spans []Span) {
 }
 
 func (t *tally) at(span *Span) *Totals {
-	window := topology.WindowAt(span.Start / 1e6)
+	window := windowOf(span)
 	if t.totals != nil && window == t.window {
 		return t.totals
 	}
-	if t.changes[window] == nil {
-		t.changes[window] = &Change{added: Totals{Calls: calls.Table{}}, retracted: Totals{Calls: calls.Table{}}}
-	}
-	if t.window, t.totals = window, &t.changes[window].added; t.retracting {
-		t.totals = &t.changes[window].retracted
+	t.window = window
+	t.totals = &t.changes.at(window).added
+	if t.retracting {
+		t.totals = &t.changes.at(window).retracted
 	}
 	return t.totals
 }

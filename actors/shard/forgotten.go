@@ -1,0 +1,26 @@
+package shard
+
+import (
+	"context"
+
+	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/storage/catalog"
+)
+
+// Forgotten returns, for a period that has no summary, the windows whose spans or samples format 1 deleted.
+// The shelf shows that only until the period's next record, so the caller must store it.
+func Forgotten(ctx context.Context, env *actors.Env, layer calls.Layer, p topology.Period) (rollup.Runs, error) {
+	shelf, err := catalog.Shelf(ctx, env.Store, layer)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range shelf.Within(p.Span()) {
+		if entry.Held > rollup.Windows || layer == calls.Trace && entry.SpansGone {
+			return shelf.Heard[rollup.AnyFeed].Within(p.Span()), nil
+		}
+	}
+	return nil, nil
+}
