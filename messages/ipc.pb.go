@@ -78,6 +78,110 @@ func (Family_Measure) EnumDescriptor() ([]byte, []int) {
 	return file_messages_ipc_proto_rawDescGZIP(), []int{0, 0}
 }
 
+type Provenance_Way int32
+
+const (
+	// From Prometheus, a file or a stream.
+	Provenance_RELAYED Provenance_Way = 0
+	// From svcmap's own scrape.
+	Provenance_SCRAPED Provenance_Way = 1
+	// By OTLP.
+	Provenance_PUSHED Provenance_Way = 2
+)
+
+// Enum value maps for Provenance_Way.
+var (
+	Provenance_Way_name = map[int32]string{
+		0: "RELAYED",
+		1: "SCRAPED",
+		2: "PUSHED",
+	}
+	Provenance_Way_value = map[string]int32{
+		"RELAYED": 0,
+		"SCRAPED": 1,
+		"PUSHED":  2,
+	}
+)
+
+func (x Provenance_Way) Enum() *Provenance_Way {
+	p := new(Provenance_Way)
+	*p = x
+	return p
+}
+
+func (x Provenance_Way) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Provenance_Way) Descriptor() protoreflect.EnumDescriptor {
+	return file_messages_ipc_proto_enumTypes[1].Descriptor()
+}
+
+func (Provenance_Way) Type() protoreflect.EnumType {
+	return &file_messages_ipc_proto_enumTypes[1]
+}
+
+func (x Provenance_Way) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Provenance_Way.Descriptor instead.
+func (Provenance_Way) EnumDescriptor() ([]byte, []int) {
+	return file_messages_ipc_proto_rawDescGZIP(), []int{1, 0}
+}
+
+type Provenance_HostKind int32
+
+const (
+	Provenance_NONE     Provenance_HostKind = 0
+	Provenance_NAME     Provenance_HostKind = 1
+	Provenance_IP       Provenance_HostKind = 2
+	Provenance_LOOPBACK Provenance_HostKind = 3
+)
+
+// Enum value maps for Provenance_HostKind.
+var (
+	Provenance_HostKind_name = map[int32]string{
+		0: "NONE",
+		1: "NAME",
+		2: "IP",
+		3: "LOOPBACK",
+	}
+	Provenance_HostKind_value = map[string]int32{
+		"NONE":     0,
+		"NAME":     1,
+		"IP":       2,
+		"LOOPBACK": 3,
+	}
+)
+
+func (x Provenance_HostKind) Enum() *Provenance_HostKind {
+	p := new(Provenance_HostKind)
+	*p = x
+	return p
+}
+
+func (x Provenance_HostKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Provenance_HostKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_messages_ipc_proto_enumTypes[2].Descriptor()
+}
+
+func (Provenance_HostKind) Type() protoreflect.EnumType {
+	return &file_messages_ipc_proto_enumTypes[2]
+}
+
+func (x Provenance_HostKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Provenance_HostKind.Descriptor instead.
+func (Provenance_HostKind) EnumDescriptor() ([]byte, []int) {
+	return file_messages_ipc_proto_rawDescGZIP(), []int{1, 1}
+}
+
 // Family is one series of a counter, or all the buckets of one series of a histogram, with what its labels mean.
 type Family struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -86,7 +190,7 @@ type Family struct {
 	// A hash of the labels that say what was scraped.
 	Target  uint64         `protobuf:"fixed64,2,opt,name=target,proto3" json:"target,omitempty"`
 	Measure Family_Measure `protobuf:"varint,3,opt,name=measure,proto3,enum=svcmap.Family_Measure" json:"measure,omitempty"`
-	// The convention, and the replica of Prometheus if there are several. Counts of different reporters never add.
+	// The convention. Counts of different ones never add. In format 1, "@" and a replica of Prometheus may follow.
 	Reporter string `protobuf:"bytes,4,opt,name=reporter,proto3" json:"reporter,omitempty"`
 	AtCallee bool   `protobuf:"varint,5,opt,name=at_callee,json=atCallee,proto3" json:"at_callee,omitempty"`
 	Caller   string `protobuf:"bytes,6,opt,name=caller,proto3" json:"caller,omitempty"`
@@ -101,7 +205,9 @@ type Family struct {
 	// Each sample is an increase.
 	Delta bool `protobuf:"varint,13,opt,name=delta,proto3" json:"delta,omitempty"`
 	// When the counter was zero, in Unix nanoseconds, if that is known.
-	Start         int64 `protobuf:"fixed64,14,opt,name=start,proto3" json:"start,omitempty"`
+	Start int64 `protobuf:"fixed64,14,opt,name=start,proto3" json:"start,omitempty"`
+	// Format 1 has none.
+	Provenance    *Provenance `protobuf:"bytes,15,opt,name=provenance,proto3" json:"provenance,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -234,6 +340,127 @@ func (x *Family) GetStart() int64 {
 	return 0
 }
 
+func (x *Family) GetProvenance() *Provenance {
+	if x != nil {
+		return x.Provenance
+	}
+	return nil
+}
+
+// Provenance is what the labels of a series say of whose counter it is and how it came. Texts are hashed, and zero means
+// unknown.
+type Provenance struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Way   Provenance_Way         `protobuf:"varint,1,opt,name=way,proto3,enum=svcmap.Provenance_Way" json:"way,omitempty"`
+	// The labels that a scraper gives to all the series of a target.
+	Sender uint32 `protobuf:"fixed32,2,opt,name=sender,proto3" json:"sender,omitempty"`
+	// What is counted, by the labels that are the same on every way.
+	Meaning  uint32              `protobuf:"fixed32,3,opt,name=meaning,proto3" json:"meaning,omitempty"`
+	HostKind Provenance_HostKind `protobuf:"varint,4,opt,name=host_kind,json=hostKind,proto3,enum=svcmap.Provenance_HostKind" json:"host_kind,omitempty"`
+	Host     uint32              `protobuf:"fixed32,5,opt,name=host,proto3" json:"host,omitempty"`
+	Port     uint32              `protobuf:"varint,6,opt,name=port,proto3" json:"port,omitempty"`
+	Pod      uint32              `protobuf:"fixed32,7,opt,name=pod,proto3" json:"pod,omitempty"`
+	// Any other name of the process or its machine.
+	Name uint32 `protobuf:"fixed32,8,opt,name=name,proto3" json:"name,omitempty"`
+	// For a series from a replica of Prometheus, the id that it would have without the replica's label.
+	Original      uint64 `protobuf:"fixed64,9,opt,name=original,proto3" json:"original,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Provenance) Reset() {
+	*x = Provenance{}
+	mi := &file_messages_ipc_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Provenance) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Provenance) ProtoMessage() {}
+
+func (x *Provenance) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_ipc_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Provenance.ProtoReflect.Descriptor instead.
+func (*Provenance) Descriptor() ([]byte, []int) {
+	return file_messages_ipc_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Provenance) GetWay() Provenance_Way {
+	if x != nil {
+		return x.Way
+	}
+	return Provenance_RELAYED
+}
+
+func (x *Provenance) GetSender() uint32 {
+	if x != nil {
+		return x.Sender
+	}
+	return 0
+}
+
+func (x *Provenance) GetMeaning() uint32 {
+	if x != nil {
+		return x.Meaning
+	}
+	return 0
+}
+
+func (x *Provenance) GetHostKind() Provenance_HostKind {
+	if x != nil {
+		return x.HostKind
+	}
+	return Provenance_NONE
+}
+
+func (x *Provenance) GetHost() uint32 {
+	if x != nil {
+		return x.Host
+	}
+	return 0
+}
+
+func (x *Provenance) GetPort() uint32 {
+	if x != nil {
+		return x.Port
+	}
+	return 0
+}
+
+func (x *Provenance) GetPod() uint32 {
+	if x != nil {
+		return x.Pod
+	}
+	return 0
+}
+
+func (x *Provenance) GetName() uint32 {
+	if x != nil {
+		return x.Name
+	}
+	return 0
+}
+
+func (x *Provenance) GetOriginal() uint64 {
+	if x != nil {
+		return x.Original
+	}
+	return 0
+}
+
 // Samples is samples of one window, in columns. Times are Unix nanoseconds, and bounds are seconds.
 type Samples struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -247,15 +474,17 @@ type Samples struct {
 	Times  []int64   `protobuf:"fixed64,4,rep,packed,name=times,proto3" json:"times,omitempty"`
 	Values []float64 `protobuf:"fixed64,5,rep,packed,name=values,proto3" json:"values,omitempty"`
 	// Scrapes that succeeded, whatever they held.
-	Targets       []uint64 `protobuf:"fixed64,6,rep,packed,name=targets,proto3" json:"targets,omitempty"`
-	Scraped       []int64  `protobuf:"fixed64,7,rep,packed,name=scraped,proto3" json:"scraped,omitempty"`
+	Targets []uint64 `protobuf:"fixed64,6,rep,packed,name=targets,proto3" json:"targets,omitempty"`
+	Scraped []int64  `protobuf:"fixed64,7,rep,packed,name=scraped,proto3" json:"scraped,omitempty"`
+	// Set, alone, in the block that has the round of a SampleSummary. While it is there, so are the summarised samples.
+	Summarised    bool `protobuf:"varint,9,opt,name=summarised,proto3" json:"summarised,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Samples) Reset() {
 	*x = Samples{}
-	mi := &file_messages_ipc_proto_msgTypes[1]
+	mi := &file_messages_ipc_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -267,7 +496,7 @@ func (x *Samples) String() string {
 func (*Samples) ProtoMessage() {}
 
 func (x *Samples) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_ipc_proto_msgTypes[1]
+	mi := &file_messages_ipc_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -280,7 +509,7 @@ func (x *Samples) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Samples.ProtoReflect.Descriptor instead.
 func (*Samples) Descriptor() ([]byte, []int) {
-	return file_messages_ipc_proto_rawDescGZIP(), []int{1}
+	return file_messages_ipc_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Samples) GetIds() []uint64 {
@@ -339,20 +568,116 @@ func (x *Samples) GetScraped() []int64 {
 	return nil
 }
 
-// ForWindow hands a window's part of a round to the actor that holds all windows of its shard. It has one of the two
+func (x *Samples) GetSummarised() bool {
+	if x != nil {
+		return x.Summarised
+	}
+	return false
+}
+
+// SampleSummary is what remains of one shard's samples of a period: in columns, each unbroken stretch of each series.
+type SampleSummary struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Ids   []uint64               `protobuf:"fixed64,1,rep,packed,name=ids,proto3" json:"ids,omitempty"`
+	// A hash of the process and of what is counted, which is the same by any way. Zero means unknown.
+	Kins       []uint64 `protobuf:"fixed64,2,rep,packed,name=kins,proto3" json:"kins,omitempty"`
+	Firsts     []int64  `protobuf:"fixed64,3,rep,packed,name=firsts,proto3" json:"firsts,omitempty"`
+	Lasts      []int64  `protobuf:"fixed64,4,rep,packed,name=lasts,proto3" json:"lasts,omitempty"`
+	LastValues []uint64 `protobuf:"varint,5,rep,packed,name=last_values,json=lastValues,proto3" json:"last_values,omitempty"`
+	// The windows whose samples format 1 deleted, and of which nothing is known.
+	Forgotten     *Runs `protobuf:"bytes,6,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SampleSummary) Reset() {
+	*x = SampleSummary{}
+	mi := &file_messages_ipc_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SampleSummary) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SampleSummary) ProtoMessage() {}
+
+func (x *SampleSummary) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_ipc_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SampleSummary.ProtoReflect.Descriptor instead.
+func (*SampleSummary) Descriptor() ([]byte, []int) {
+	return file_messages_ipc_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *SampleSummary) GetIds() []uint64 {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
+}
+
+func (x *SampleSummary) GetKins() []uint64 {
+	if x != nil {
+		return x.Kins
+	}
+	return nil
+}
+
+func (x *SampleSummary) GetFirsts() []int64 {
+	if x != nil {
+		return x.Firsts
+	}
+	return nil
+}
+
+func (x *SampleSummary) GetLasts() []int64 {
+	if x != nil {
+		return x.Lasts
+	}
+	return nil
+}
+
+func (x *SampleSummary) GetLastValues() []uint64 {
+	if x != nil {
+		return x.LastValues
+	}
+	return nil
+}
+
+func (x *SampleSummary) GetForgotten() *Runs {
+	if x != nil {
+		return x.Forgotten
+	}
+	return nil
+}
+
+// ForWindow hands a window's part of a round to the actor that holds all windows of its shard. It has one of the three
 // messages, and is answered as that is.
 type ForWindow struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	At            *WindowShard           `protobuf:"bytes,1,opt,name=at,proto3" json:"at,omitempty"`
-	Merge         *Merge                 `protobuf:"bytes,2,opt,name=merge,proto3" json:"merge,omitempty"`
-	Derive        *Derive                `protobuf:"bytes,3,opt,name=derive,proto3" json:"derive,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	At     *WindowShard           `protobuf:"bytes,1,opt,name=at,proto3" json:"at,omitempty"`
+	Merge  *Merge                 `protobuf:"bytes,2,opt,name=merge,proto3" json:"merge,omitempty"`
+	Derive *Derive                `protobuf:"bytes,3,opt,name=derive,proto3" json:"derive,omitempty"`
+	// Summarise the samples of these windows, which are about to expire.
+	Summarise     *ExpireSpans `protobuf:"bytes,4,opt,name=summarise,proto3" json:"summarise,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ForWindow) Reset() {
 	*x = ForWindow{}
-	mi := &file_messages_ipc_proto_msgTypes[2]
+	mi := &file_messages_ipc_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -364,7 +689,7 @@ func (x *ForWindow) String() string {
 func (*ForWindow) ProtoMessage() {}
 
 func (x *ForWindow) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_ipc_proto_msgTypes[2]
+	mi := &file_messages_ipc_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -377,7 +702,7 @@ func (x *ForWindow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForWindow.ProtoReflect.Descriptor instead.
 func (*ForWindow) Descriptor() ([]byte, []int) {
-	return file_messages_ipc_proto_rawDescGZIP(), []int{2}
+	return file_messages_ipc_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ForWindow) GetAt() *WindowShard {
@@ -401,11 +726,18 @@ func (x *ForWindow) GetDerive() *Derive {
 	return nil
 }
 
+func (x *ForWindow) GetSummarise() *ExpireSpans {
+	if x != nil {
+		return x.Summarise
+	}
+	return nil
+}
+
 var File_messages_ipc_proto protoreflect.FileDescriptor
 
 const file_messages_ipc_proto_rawDesc = "" +
 	"\n" +
-	"\x12messages/ipc.proto\x12\x06svcmap\x1a\x15messages/derive.proto\x1a\x15messages/rounds.proto\"\xe0\x03\n" +
+	"\x12messages/ipc.proto\x12\x06svcmap\x1a\x15messages/derive.proto\x1a\x16messages/history.proto\x1a\x15messages/rounds.proto\"\x94\x04\n" +
 	"\x06Family\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\x06R\x06target\x120\n" +
@@ -421,14 +753,38 @@ const file_messages_ipc_proto_rawDesc = "" +
 	"\x06failed\x18\v \x01(\bR\x06failed\x12 \n" +
 	"\vundelivered\x18\f \x01(\bR\vundelivered\x12\x14\n" +
 	"\x05delta\x18\r \x01(\bR\x05delta\x12\x14\n" +
-	"\x05start\x18\x0e \x01(\x10R\x05start\"Y\n" +
+	"\x05start\x18\x0e \x01(\x10R\x05start\x122\n" +
+	"\n" +
+	"provenance\x18\x0f \x01(\v2\x12.svcmap.ProvenanceR\n" +
+	"provenance\"Y\n" +
 	"\aMeasure\x12\f\n" +
 	"\bREQUESTS\x10\x00\x12\n" +
 	"\n" +
 	"\x06ERRORS\x10\x01\x12\x0f\n" +
 	"\vCONNECTIONS\x10\x02\x12\x11\n" +
 	"\rLATENCY_UP_TO\x10\x03\x12\x10\n" +
-	"\fLATENCY_NEAR\x10\x04\"\xc9\x01\n" +
+	"\fLATENCY_NEAR\x10\x04\"\xef\x02\n" +
+	"\n" +
+	"Provenance\x12(\n" +
+	"\x03way\x18\x01 \x01(\x0e2\x16.svcmap.Provenance.WayR\x03way\x12\x16\n" +
+	"\x06sender\x18\x02 \x01(\aR\x06sender\x12\x18\n" +
+	"\ameaning\x18\x03 \x01(\aR\ameaning\x128\n" +
+	"\thost_kind\x18\x04 \x01(\x0e2\x1b.svcmap.Provenance.HostKindR\bhostKind\x12\x12\n" +
+	"\x04host\x18\x05 \x01(\aR\x04host\x12\x12\n" +
+	"\x04port\x18\x06 \x01(\rR\x04port\x12\x10\n" +
+	"\x03pod\x18\a \x01(\aR\x03pod\x12\x12\n" +
+	"\x04name\x18\b \x01(\aR\x04name\x12\x1a\n" +
+	"\boriginal\x18\t \x01(\x06R\boriginal\"+\n" +
+	"\x03Way\x12\v\n" +
+	"\aRELAYED\x10\x00\x12\v\n" +
+	"\aSCRAPED\x10\x01\x12\n" +
+	"\n" +
+	"\x06PUSHED\x10\x02\"4\n" +
+	"\bHostKind\x12\b\n" +
+	"\x04NONE\x10\x00\x12\b\n" +
+	"\x04NAME\x10\x01\x12\x06\n" +
+	"\x02IP\x10\x02\x12\f\n" +
+	"\bLOOPBACK\x10\x03\"\xe9\x01\n" +
 	"\aSamples\x12\x10\n" +
 	"\x03ids\x18\b \x03(\x06R\x03ids\x12\x1a\n" +
 	"\bfamilies\x18\x01 \x03(\fR\bfamilies\x12\x16\n" +
@@ -437,11 +793,23 @@ const file_messages_ipc_proto_rawDesc = "" +
 	"\x05times\x18\x04 \x03(\x10R\x05times\x12\x16\n" +
 	"\x06values\x18\x05 \x03(\x01R\x06values\x12\x18\n" +
 	"\atargets\x18\x06 \x03(\x06R\atargets\x12\x18\n" +
-	"\ascraped\x18\a \x03(\x10R\ascraped\"}\n" +
+	"\ascraped\x18\a \x03(\x10R\ascraped\x12\x1e\n" +
+	"\n" +
+	"summarised\x18\t \x01(\bR\n" +
+	"summarised\"\xb0\x01\n" +
+	"\rSampleSummary\x12\x10\n" +
+	"\x03ids\x18\x01 \x03(\x06R\x03ids\x12\x12\n" +
+	"\x04kins\x18\x02 \x03(\x06R\x04kins\x12\x16\n" +
+	"\x06firsts\x18\x03 \x03(\x10R\x06firsts\x12\x14\n" +
+	"\x05lasts\x18\x04 \x03(\x10R\x05lasts\x12\x1f\n" +
+	"\vlast_values\x18\x05 \x03(\x04R\n" +
+	"lastValues\x12*\n" +
+	"\tforgotten\x18\x06 \x01(\v2\f.svcmap.RunsR\tforgotten\"\xb0\x01\n" +
 	"\tForWindow\x12#\n" +
 	"\x02at\x18\x01 \x01(\v2\x13.svcmap.WindowShardR\x02at\x12#\n" +
 	"\x05merge\x18\x02 \x01(\v2\r.svcmap.MergeR\x05merge\x12&\n" +
-	"\x06derive\x18\x03 \x01(\v2\x0e.svcmap.DeriveR\x06deriveB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
+	"\x06derive\x18\x03 \x01(\v2\x0e.svcmap.DeriveR\x06derive\x121\n" +
+	"\tsummarise\x18\x04 \x01(\v2\x13.svcmap.ExpireSpansR\tsummariseB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
 
 var (
 	file_messages_ipc_proto_rawDescOnce sync.Once
@@ -455,27 +823,38 @@ func file_messages_ipc_proto_rawDescGZIP() []byte {
 	return file_messages_ipc_proto_rawDescData
 }
 
-var file_messages_ipc_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_messages_ipc_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_messages_ipc_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_messages_ipc_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_messages_ipc_proto_goTypes = []any{
-	(Family_Measure)(0), // 0: svcmap.Family.Measure
-	(*Family)(nil),      // 1: svcmap.Family
-	(*Samples)(nil),     // 2: svcmap.Samples
-	(*ForWindow)(nil),   // 3: svcmap.ForWindow
-	(*WindowShard)(nil), // 4: svcmap.WindowShard
-	(*Merge)(nil),       // 5: svcmap.Merge
-	(*Derive)(nil),      // 6: svcmap.Derive
+	(Family_Measure)(0),      // 0: svcmap.Family.Measure
+	(Provenance_Way)(0),      // 1: svcmap.Provenance.Way
+	(Provenance_HostKind)(0), // 2: svcmap.Provenance.HostKind
+	(*Family)(nil),           // 3: svcmap.Family
+	(*Provenance)(nil),       // 4: svcmap.Provenance
+	(*Samples)(nil),          // 5: svcmap.Samples
+	(*SampleSummary)(nil),    // 6: svcmap.SampleSummary
+	(*ForWindow)(nil),        // 7: svcmap.ForWindow
+	(*Runs)(nil),             // 8: svcmap.Runs
+	(*WindowShard)(nil),      // 9: svcmap.WindowShard
+	(*Merge)(nil),            // 10: svcmap.Merge
+	(*Derive)(nil),           // 11: svcmap.Derive
+	(*ExpireSpans)(nil),      // 12: svcmap.ExpireSpans
 }
 var file_messages_ipc_proto_depIdxs = []int32{
-	0, // 0: svcmap.Family.measure:type_name -> svcmap.Family.Measure
-	4, // 1: svcmap.ForWindow.at:type_name -> svcmap.WindowShard
-	5, // 2: svcmap.ForWindow.merge:type_name -> svcmap.Merge
-	6, // 3: svcmap.ForWindow.derive:type_name -> svcmap.Derive
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	0,  // 0: svcmap.Family.measure:type_name -> svcmap.Family.Measure
+	4,  // 1: svcmap.Family.provenance:type_name -> svcmap.Provenance
+	1,  // 2: svcmap.Provenance.way:type_name -> svcmap.Provenance.Way
+	2,  // 3: svcmap.Provenance.host_kind:type_name -> svcmap.Provenance.HostKind
+	8,  // 4: svcmap.SampleSummary.forgotten:type_name -> svcmap.Runs
+	9,  // 5: svcmap.ForWindow.at:type_name -> svcmap.WindowShard
+	10, // 6: svcmap.ForWindow.merge:type_name -> svcmap.Merge
+	11, // 7: svcmap.ForWindow.derive:type_name -> svcmap.Derive
+	12, // 8: svcmap.ForWindow.summarise:type_name -> svcmap.ExpireSpans
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_messages_ipc_proto_init() }
@@ -484,14 +863,15 @@ func file_messages_ipc_proto_init() {
 		return
 	}
 	file_messages_derive_proto_init()
+	file_messages_history_proto_init()
 	file_messages_rounds_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_ipc_proto_rawDesc), len(file_messages_ipc_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   3,
+			NumEnums:      3,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -47,22 +47,27 @@ type book struct {
 	round, turn uint64
 	// needed holds, for each window in memory, the last turn that needed it.
 	needed map[topology.Window]uint64
+	// recalled holds the same for each period whose summaries have been looked for.
+	recalled map[topology.Period]uint64
 }
 
 func (b *book) Handle(ctx context.Context, message proto.Message) (reply proto.Message, err error) {
 	m, ok := message.(*messages.ForWindow)
-	if !ok || m.At == nil || (m.Merge == nil) == (m.Derive == nil) {
+	if !ok || m.At == nil || m.Merge == nil && m.Derive == nil && m.Summarise == nil {
 		return nil, actors.Unexpected(message)
 	}
-	round := max(m.Merge.GetRound(), m.Derive.GetRound())
+	round := max(m.Merge.GetRound(), m.Derive.GetRound(), m.Summarise.GetRound())
 	if round < b.round {
 		return nil, shard.ErrOvertaken
+	}
+	if m.Summarise != nil {
+		return &messages.Chored{}, summarise(ctx, b.env, m.At.Shard, m.Summarise)
 	}
 	b.begin(round)
 	if err = b.load(ctx, m.At); err == nil && m.Merge != nil {
 		reply, err = b.merge(ctx, m.At, m.Merge)
 	} else if err == nil {
-		reply, err = shard.Publish(ctx, b.env, round, m.At, b.Calls(topology.Window(m.At.Window)))
+		reply, err = b.derive(ctx, m.At)
 	}
 	if err != nil {
 		b.Book = nil // it may be ahead of the store
@@ -73,6 +78,7 @@ func (b *book) Handle(ctx context.Context, message proto.Message) (reply proto.M
 func (b *book) begin(round uint64) {
 	if b.Book == nil {
 		b.Book, b.needed = counters.New(b.env.OneRun), map[topology.Window]uint64{}
+		b.recalled = map[topology.Period]uint64{}
 	}
 	if round == b.round {
 		return
@@ -82,6 +88,12 @@ func (b *book) begin(round uint64) {
 		if turn+keptRounds < b.turn && !b.env.OneRun {
 			b.Forget(w)
 			delete(b.needed, w)
+		}
+	}
+	for p, turn := range b.recalled {
+		if turn+keptRounds < b.turn {
+			b.Recall(p, nil)
+			delete(b.recalled, p)
 		}
 	}
 }
@@ -100,8 +112,28 @@ func (b *book) load(ctx context.Context, at *messages.WindowShard) error {
 			}
 		}
 		b.needed[w] = b.turn
+		if _, recalled := b.recalled[w.Period()]; !recalled {
+			summaries, err := readSummaries(ctx, b.env, b.round, at.Shard, w.Period())
+			if err != nil {
+				return err
+			}
+			b.Recall(w.Period(), summaries.expired)
+		}
+		b.recalled[w.Period()] = b.turn
 	}
 	return nil
+}
+
+func (b *book) derive(ctx context.Context, at *messages.WindowShard) (*messages.Derived, error) {
+	w := topology.Window(at.Window)
+	derived, err := shard.Publish(ctx, b.env, b.round, at, b.Calls(w))
+	if err != nil {
+		return nil, err
+	}
+	if n := b.Baselines(w); n > 0 {
+		derived.Counters = map[string]uint64{"baseline_samples": n}
+	}
+	return derived, nil
 }
 
 func (b *book) loadAll(ctx context.Context, at *messages.WindowShard) error {
@@ -156,7 +188,5 @@ func (b *book) merge(ctx context.Context, at *messages.WindowShard, m *messages.
 		return merged, err
 	}
 	b.env.Metrics.Rows.WithLabelValues(BookName).Add(float64(len(fresh.Times)))
-	entry := layout.State(at)
-	entry.Key = binary.BigEndian.AppendUint64(entry.Key, m.Round)
-	return merged, persistence.Stage(ctx, b.env, m.Round, entry.Put(block))
+	return merged, persistence.Stage(ctx, b.env, m.Round, inRound(layout.State(at), m.Round).Put(block))
 }

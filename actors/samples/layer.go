@@ -60,6 +60,8 @@ func (w *window) Handle(ctx context.Context, message proto.Message) (proto.Messa
 		request.Merge = m
 	case *messages.Derive:
 		request.Derive = m
+	case *messages.ExpireSpans:
+		request.Summarise = m
 	default:
 		return nil, actors.Unexpected(message)
 	}

@@ -58,6 +58,8 @@ type Origin struct {
 	Delta bool
 	// Alone says that other series tell nothing of when this one was missing.
 	Alone bool
+	// Pushed says that the series came by OTLP.
+	Pushed bool
 }
 
 // Catalog remembers what series mean, so that their labels are read once. It is safe for concurrent use.
@@ -119,9 +121,10 @@ func (c *Catalog) describe(id uint64, name string, labels mapping.Labels, origin
 	if origin.Alone {
 		family.Target = id
 	}
-	// The replicas of a Prometheus scrape the same counters.
-	if replica := labels.Get("prometheus_replica") + labels.Get("__replica__"); replica != "" {
-		family.Reporter += "@" + strconv.FormatUint(xxh3.HashString(replica)>>32, 36)
+	family.Provenance = provenanceOf(family, labels, origin)
+	if Digest(labels, namesReplica) != 0 {
+		isReplica := func(label mapping.Label) bool { return namesReplica(label.Name) }
+		family.Provenance.Original = identity(name, slices.DeleteFunc(slices.Clone(labels), isReplica), origin)
 	}
 	return Series{family: familyOf(family), unit: unit}
 }

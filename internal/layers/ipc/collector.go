@@ -71,7 +71,7 @@ func (c *Collector) Records() *servicemap.Records {
 // Size is about how many bytes the parts take when stored.
 func (c *Collector) Size() (bytes int) {
 	for _, part := range c.Parts {
-		bytes += 96*len(part.Families) + 26*len(part.Times) + 16*len(part.Targets)
+		bytes += 128*len(part.Families) + 26*len(part.Times) + 16*len(part.Targets)
 	}
 	return bytes
 }

@@ -26,6 +26,12 @@ type Book struct {
 	pages    map[topology.Window]*page
 	// counted lists the windows of a whole book whose calls may have been published. Only they can be out of date.
 	counted []topology.Window
+	// summaries holds what is known of the samples that have expired.
+	summaries map[topology.Period]*Summary
+	// visits numbers the walks over an edge's families, and the calls of Add.
+	visits uint64
+	// candidates is kept between counts for its memory.
+	candidates []member
 }
 
 // page is one window.
@@ -38,15 +44,21 @@ type page struct {
 
 // edge is the families that add up to one key in one window.
 type edge struct {
+	key     calls.Key
 	members []member
-	// stats is nil when it must be counted again.
-	stats *calls.Stats
+	// result is nil when it must be counted again.
+	result *result
+	// changed is the last call of Add that gave it a sample.
+	changed uint64
 }
 
 // New returns an empty book. A whole book is for a run over files: it bridges any gap, and a target that was scraped
 // only once gives its totals.
 func New(whole bool) *Book {
-	return &Book{whole: whole, families: map[uint64]*family{}, targets: map[uint64]*target{}, pages: map[topology.Window]*page{}}
+	return &Book{
+		whole: whole, families: map[uint64]*family{}, targets: map[uint64]*target{},
+		pages: map[topology.Window]*page{}, summaries: map[topology.Period]*Summary{},
+	}
 }
 
 // Reach is the windows that a sample in this one can affect, and those that their counts rest on.
@@ -68,7 +80,8 @@ func (b *Book) Add(w topology.Window, fresh *messages.Samples, blocks ...*messag
 	} else {
 		reserve(fresh, blocks)
 	}
-	entry := &entry{Book: b, page: b.pages[w], fresh: fresh}
+	b.visits++
+	entry := &entry{Book: b, page: b.pages[w], window: w, fresh: fresh}
 	for _, block := range blocks {
 		if !sound(block) {
 			return errDamaged

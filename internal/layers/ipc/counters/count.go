@@ -33,22 +33,57 @@ func (b *Book) Calls(w topology.Window) calls.Table {
 		return table
 	}
 	b.noteCounted(w)
-	for key, e := range b.pages[w].edges {
-		stats := e.stats
-		if stats == nil {
-			c := count{Book: b, window: w, since: b.Reach(w).From}
-			for _, f := range e.members {
-				c.add(f)
-			}
-			if stats = &c.stats; !c.provisional {
-				e.stats = stats
-			}
-		}
-		if stats.Requests|stats.Errors|stats.Connections > 0 {
-			table[key] = stats
-		}
+	for _, e := range b.pages[w].edges {
+		b.resultOf(w, e).addTo(table, e.key)
 	}
 	return table
+}
+
+// Baselines is how many counters began or came back in a window with earlier calls, which are left out.
+func (b *Book) Baselines(w topology.Window) (n uint64) {
+	if b.pages[w] != nil {
+		for _, e := range b.pages[w].edges {
+			n += b.resultOf(w, e).baselines
+		}
+	}
+	return n
+}
+
+func (b *Book) resultOf(w topology.Window, e *edge) *result {
+	if e.result != nil {
+		return e.result
+	}
+	c := count{Book: b, window: w, since: b.Reach(w).From, result: &result{}}
+	c.addEdge(e)
+	if !c.provisional {
+		e.result = c.result
+	}
+	return c.result
+}
+
+// result is the calls of one edge in one window.
+type result struct {
+	stats calls.Stats
+	// uncertain is how far the requests and connections may be off.
+	uncertain uint64
+	baselines uint64
+	// replicated says that a replica of Prometheus sent some of the series.
+	replicated bool
+}
+
+func (r *result) addTo(table calls.Table, key calls.Key) {
+	if r.replicated {
+		key.Reporter += calls.Replicated
+	}
+	if r.stats.Requests+r.stats.Errors+r.stats.Connections > 0 {
+		table[key] = &r.stats
+	}
+	if r.uncertain > 0 {
+		// Only one side's calls will count, so their doubts do not add up.
+		key.Side = calls.InDoubt
+		doubt := table.At(key)
+		doubt.Requests = max(doubt.Requests, r.uncertain)
+	}
 }
 
 func (b *Book) noteCounted(w topology.Window) {
@@ -77,7 +112,7 @@ func keyOf(f *messages.Family) calls.Key {
 type count struct {
 	*Book
 	window, since topology.Window
-	stats         calls.Stats
+	*result
 	// provisional is set if a sample of another series, which tells of another scrape, could change the result.
 	provisional bool
 }
@@ -89,16 +124,8 @@ func (c *count) add(f member) {
 		l := &f.lanes[i]
 		n := c.increase(f, l)
 		switch f.Measure {
-		case messages.Family_REQUESTS:
-			if f.Failed {
-				c.addCounts(f, calls.Counts{Requests: n, Errors: n})
-			} else {
-				c.addCounts(f, calls.Counts{Requests: n})
-			}
-		case messages.Family_ERRORS:
-			c.addCounts(f, calls.Counts{Errors: n})
-		case messages.Family_CONNECTIONS:
-			c.stats.Connections = saturate.Add(c.stats.Connections, n)
+		default:
+			c.addCalls(f, n)
 		case messages.Family_LATENCY_NEAR:
 			c.stats.Latency.AddBucket(duration(l.bound), duration(l.bound), n)
 		case messages.Family_LATENCY_UP_TO:
@@ -117,9 +144,39 @@ func (c *count) add(f member) {
 	}
 }
 
-func (c *count) addCounts(f member, counts calls.Counts) {
-	if counts != (calls.Counts{}) {
-		c.stats.Add(f.Endpoint, counts)
+// addCalls adds the increase of a counter.
+func (c *count) addCalls(f member, n uint64) {
+	switch {
+	case n == 0:
+	case f.Measure == messages.Family_CONNECTIONS:
+		c.stats.Connections += n
+	case f.Measure == messages.Family_ERRORS:
+		c.stats.Add(f.Endpoint, calls.Counts{Errors: n})
+	case f.Failed:
+		c.stats.Add(f.Endpoint, calls.Counts{Requests: n, Errors: n})
+	default:
+		c.stats.Add(f.Endpoint, calls.Counts{Requests: n})
+	}
+}
+
+// countsCalls reports whether a family adds to the requests or the connections.
+func countsCalls(f member) bool {
+	return f.Measure == messages.Family_REQUESTS || f.Measure == messages.Family_CONNECTIONS
+}
+
+func isLatency(f member) bool {
+	return f.Measure == messages.Family_LATENCY_UP_TO || f.Measure == messages.Family_LATENCY_NEAR
+}
+
+func (c *count) doubt(f member, n uint64) {
+	if countsCalls(f) {
+		c.uncertain += n
+	}
+}
+
+func (c *count) noteBaseline(f member, first point) {
+	if countsCalls(f) && first.value > 0 {
+		c.baselines++
 	}
 }
 
@@ -133,11 +190,15 @@ func (c *count) increase(f member, l *lane) (sum uint64) {
 	if from == to {
 		return 0
 	}
+	if past := c.pastOf(f); past.matters() {
+		return c.increaseAfterExpiry(f, l, past)
+	}
 	var last uint64
 	if from > 0 && ipc.WindowOf(l.points[from-1].at) >= c.since {
 		last = l.points[from-1].value
 	} else if !f.Delta && !c.fromZero(f, l.points[from].at) {
 		last = l.points[from].value
+		c.noteBaseline(f, l.points[from])
 	}
 	for _, p := range l.points[from:to] {
 		if f.Delta || p.value < last { // a decrease is a reset
@@ -152,9 +213,14 @@ func (c *count) increase(f member, l *lane) (sum uint64) {
 // fromZero judges a sample that has no predecessor: unless its series is known to be new, it is a baseline.
 func (c *count) fromZero(f member, at int64) bool {
 	own := c.targets[f.own]
-	if f.Start > 0 && f.Start < at && ipc.WindowOf(f.Start) >= c.since || own.scrapedBefore(c.since, at) || c.targets[f.Target].scrapedBefore(c.since, at) {
+	if c.startedBefore(f, at) || own.scrapedBefore(c.since, at) || c.targets[f.Target].scrapedBefore(c.since, at) {
 		return true
 	}
 	c.provisional = true
 	return c.whole && !own.repeated
+}
+
+// startedBefore reports whether the counter is known to have been zero shortly before a time.
+func (c *count) startedBefore(f member, at int64) bool {
+	return f.Start > 0 && f.Start < at && ipc.WindowOf(f.Start) >= c.since
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/ipc"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -14,7 +15,8 @@ import (
 type entry struct {
 	*Book
 	*page
-	fresh *messages.Samples
+	window topology.Window
+	fresh  *messages.Samples
 	// noted is the last scrape noted, which the next sample mostly shares.
 	noted struct {
 		target uint64
@@ -68,10 +70,10 @@ func (e *entry) join(id uint64, encoded []byte) (*family, error) {
 	}
 	key := keyOf(described)
 	if e.edges[key] == nil {
-		e.edges[key] = &edge{}
+		e.edges[key] = &edge{key: key}
 	}
 	f.page, f.edge = e.page, e.edges[key]
-	e.edgeOf[f], f.edge.members = f.edge, append(f.edge.members, member{f, f.described})
+	e.edgeOf[f], f.edge.members = f.edge, append(f.edge.members, member{family: f, Family: f.described})
 	e.list(id, encoded)
 	return f, nil
 }
@@ -88,8 +90,11 @@ func (e *entry) addSample(f *family, bound float64, p point) {
 	if !changed {
 		return
 	}
-	if f.edge.stats = nil; i+1 < len(l.points) {
-		e.pages[ipc.WindowOf(l.points[i+1].at)].edgeOf[f].stats = nil
+	if f.edge.changed != e.visits {
+		e.outdate(f.edge)
+	}
+	if i+1 < len(l.points) {
+		e.pages[ipc.WindowOf(l.points[i+1].at)].edgeOf[f].result = nil
 	}
 	if e.noted.target != f.own || e.noted.at != p.at {
 		e.noted.target, e.noted.at = f.own, p.at
@@ -103,6 +108,17 @@ func (e *entry) addSample(f *family, bound float64, p point) {
 			e.list(f.id, nil)
 		}
 		ipc.Append(e.fresh, uint32(len(e.fresh.Ids)-1), bound, p.at, float64(p.value))
+	}
+}
+
+// outdate has an edge counted again, in the next windows too: there its samples help to tell which series are copies.
+func (e *entry) outdate(changed *edge) {
+	changed.changed = e.visits
+	changed.result = nil
+	for w := e.window + 1; w <= e.window+Lookback; w++ {
+		if later := e.pages[w]; later != nil && later.edges[changed.key] != nil {
+			later.edges[changed.key].result = nil
+		}
 	}
 }
 

@@ -28,12 +28,16 @@ type family struct {
 	edge *edge
 	// next is the lane after the one last used, which is mostly the one wanted.
 	next int
+	// visited is the last walk that came by it.
+	visited uint64
 }
 
 // member is a family with its meaning in one window.
 type member struct {
 	*family
 	*messages.Family
+	// earlier is set, during a count, for a family that has samples only in the windows before.
+	earlier bool
 }
 
 // lane is one series.

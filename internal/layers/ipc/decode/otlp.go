@@ -127,10 +127,10 @@ func (e *export) describe(p point, temporality metrics.AggregationTemporality) (
 	}
 	e.labels = withDefaults(attributes(e.labels[:0], p.GetAttributes()), e.resource)
 	if temporality == metrics.AggregationTemporality_AGGREGATION_TEMPORALITY_DELTA {
-		return ipc.Origin{Target: e.instrument, Delta: true}, true
+		return ipc.Origin{Target: e.instrument, Delta: true, Pushed: true}, true
 	}
 	start := p.GetStartTimeUnixNano()
-	return ipc.Origin{Target: e.instrument + start, Start: int64(start)}, true
+	return ipc.Origin{Target: e.instrument + start, Start: int64(start), Pushed: true}, true
 }
 
 func recorded(p point, value float64) float64 {

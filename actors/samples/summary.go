@@ -1,0 +1,122 @@
+package samples
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/actors/persistence"
+	"github.com/svcmap/svcmap/actors/shard"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/ipc/counters"
+	"github.com/svcmap/svcmap/internal/storage/layout"
+	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/sinks"
+)
+
+// summaries is those of one shard and period. A summary is written some time before its samples are deleted, and must
+// not stand in for them until then. So each has a marker in the log of the period's first window, which goes with them.
+type summaries struct {
+	// expired joins those whose marker is gone, and pending the others.
+	expired, pending *counters.Summary
+	// pendingRounds holds the rounds that wrote the pending ones.
+	pendingRounds []uint64
+}
+
+func inRound(at layout.Location, round uint64) layout.Location {
+	at.Key = binary.BigEndian.AppendUint64(at.Key, round)
+	return at
+}
+
+func markerOf(number uint32, p topology.Period, round uint64) layout.Location {
+	return inRound(layout.State(inWindow(&messages.WindowShard{Shard: number}, p.Span().From)), round)
+}
+
+func readSummaries(
+	ctx context.Context, env *actors.Env, round uint64, number uint32, p topology.Period,
+) (*summaries, error) {
+	all := &summaries{expired: counters.NewSummary(), pending: counters.NewSummary()}
+	home := layout.Summary(calls.IPC, number, p)
+	found := false
+	err := home.Scan(ctx, env.Store, sinks.Prefix(home.Key), func(entry sinks.Entry) error {
+		found = true
+		written := binary.BigEndian.Uint64(bytes.TrimPrefix(entry.Key, home.Key))
+		stored := &messages.SampleSummary{}
+		marker, err := markerOf(number, p, written).Get(ctx, env.Store)
+		if err := errors.Join(err, proto.Unmarshal(entry.Value, stored)); err != nil {
+			return err
+		}
+		if marker == nil {
+			return all.expired.AddStored(stored)
+		}
+		all.pendingRounds = append(all.pendingRounds, written)
+		return all.pending.AddStored(stored)
+	})
+	if err != nil || found {
+		return all, err
+	}
+	forgotten, err := shard.Forgotten(ctx, env, calls.IPC, p)
+	if err != nil || len(forgotten) == 0 {
+		return all, err
+	}
+	stored := &messages.SampleSummary{Forgotten: forgotten.Encode()}
+	return all, errors.Join(all.expired.AddStored(stored), store(ctx, env, round, inRound(home, 0), stored))
+}
+
+func store(
+	ctx context.Context, env *actors.Env, round uint64, at layout.Location, value proto.Message, with ...*messages.Write,
+) error {
+	write, err := at.Encode(value)
+	if err != nil {
+		return err
+	}
+	return persistence.Write(ctx, env, round, append(with, write)...)
+}
+
+// summarise adds some windows of one period to its pending summary.
+func summarise(ctx context.Context, env *actors.Env, number uint32, m *messages.ExpireSpans) error {
+	span := topology.Span{From: topology.Window(m.Start), To: topology.Window(m.End)}
+	period := span.From.Period()
+	all, err := readSummaries(ctx, env, m.Round, number, period)
+	if err != nil {
+		return err
+	}
+	blocks := 0
+	for w := range span.Windows() {
+		log := layout.State(inWindow(&messages.WindowShard{Shard: number}, w))
+		err := log.Scan(ctx, env.Store, sinks.Prefix(log.Key), func(entry sinks.Entry) error {
+			blocks++
+			block := &messages.Samples{}
+			if err := block.UnmarshalVTUnsafe(entry.Value); err != nil {
+				return err
+			}
+			return all.pending.AddSamples(block)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	// The first chore always writes, since a period with no summary passes for one that format 1 expired.
+	if blocks == 0 && span.From != period.Span().From {
+		return nil
+	}
+	if !all.pending.Empty() {
+		marker := &messages.Samples{Summarised: true}
+		if err := store(ctx, env, m.Round, markerOf(number, period, m.Round), marker); err != nil {
+			return err
+		}
+	}
+	home := layout.Summary(calls.IPC, number, period)
+	var replaced []*messages.Write
+	for _, round := range all.pendingRounds {
+		if round != m.Round {
+			replaced = append(replaced, inRound(home, round).Put(nil))
+		}
+	}
+	return store(ctx, env, m.Round, inRound(home, m.Round), all.pending.Encode(), replaced...)
+}
