@@ -48,6 +48,7 @@ func (s *settler) plan() *task {
 		{compacting, s.planCompaction},
 		{coarsening, s.planCoarsening},
 		{expiringSpans, s.planSpans},
+		{summarising, s.planSummaries},
 		{clearing, s.planClearing},
 		{expiring, s.planExpiry},
 		{handingOff, planHandOff},

@@ -77,6 +77,7 @@ func (l *edgeList) list(edges []calls.Edge) ([]*calls.Edge, error) {
 
 func showCalls(edge *calls.Edge) *servicemap.Calls {
 	shown := showCounts(&edge.Stats)
+	shown.UncertainRequests = edge.Uncertain
 	shown.Protocols, shown.Async, shown.CalleeInferred = edge.Protocols, edge.Async, edge.Inferred
 	shown.ExampleTraces, shown.FailedTraces = showTraces(edge.Examples), showTraces(edge.FailedExamples)
 	if !edge.Latency.Empty() {

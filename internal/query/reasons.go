@@ -72,6 +72,9 @@ func sayCalls(say func(string, ...any), layer string, seen *servicemap.Calls) {
 	if seen.Requests > 0 {
 		say("%s show requests: %d, of which %d failed.", layer, seen.Requests, seen.Errors)
 	}
+	if seen.UncertainRequests > 0 {
+		say("That may be off by up to %d: the input cannot tell whether some were counted before.", seen.UncertainRequests)
+	}
 	if seen.Connections > 0 {
 		say("%s show connections: %d.", layer, seen.Connections)
 	}

@@ -28,6 +28,9 @@ func callCells(ipc, trace *servicemap.Calls) []string {
 		if cells[2*i] = Count(seen.Requests); seen.Requests == 0 && seen.Connections > 0 {
 			cells[2*i] = counted(seen.Connections, "connection")
 		}
+		if seen.UncertainRequests > 0 {
+			cells[2*i] += " ±" + Count(seen.UncertainRequests)
+		}
 		if seen.Errors > 0 {
 			cells[2*i+1] = Count(seen.Errors) + " (" + percent(float64(seen.Errors)/float64(max(seen.Requests, 1))) + ")"
 		}

@@ -21,7 +21,13 @@ const (
 	AtCaller
 	// Undelivered is the caller's count of calls that never reached the callee.
 	Undelivered
+	// InDoubt is no count of calls, but how far the other sides' may be off because the input cannot decide.
+	InDoubt
 )
+
+// Replicated ends a Reporter whose calls were counted once across the replicas of a Prometheus. Format 1 counted each
+// replica apart, and put its name after this.
+const Replicated = "@"
 
 // Key tells the edges of a layer apart.
 type Key struct {

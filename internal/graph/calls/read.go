@@ -2,6 +2,7 @@ package calls
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/svcmap/svcmap/internal/base/saturate"
 	"github.com/svcmap/svcmap/internal/graph/topology"
@@ -16,6 +17,8 @@ type Edge struct {
 	Protocols []string
 	// Async and Inferred are set when they hold for all the calls.
 	Async, Inferred bool
+	// Uncertain is how far Requests may be off, either way.
+	Uncertain uint64
 }
 
 // Read returns one edge for each caller and callee, sorted. The table should hold a whole range, since two sides may
@@ -27,19 +30,37 @@ func (t Table) Read() []Edge {
 	samePair := func(a, b Key) bool { return a.Callee.Name() == b.Callee.Name() && a.Caller.Name() == b.Caller.Name() }
 	for pair := range topology.Runs(t.Keys(), samePair) {
 		var best *Edge
+		var uncertain uint64
 		for reported := range topology.Runs(pair, func(a, b Key) bool { return a.Reporter == b.Reporter }) {
-			edge := t.readReporter(reported)
+			edge := t.readReporter(withReplicated(reported, pair))
+			uncertain = max(uncertain, edge.Uncertain)
 			if best == nil || edge.Requests > best.Requests || edge.Requests == best.Requests && edge.Connections > best.Connections {
 				best = edge
 			}
 		}
-		edges = append(edges, *best)
+		best.Uncertain = uncertain
+		// A doubtful span that came without its child may name a callee that does not exist.
+		if !best.Inferred || slices.ContainsFunc(pair, func(key Key) bool { return key.Side != InDoubt }) {
+			edges = append(edges, *best)
+		}
 	}
 	return edges
 }
 
+// withReplicated adds, to a reporter's keys, those of the pair that hold its convention's replicated calls.
+func withReplicated(reported, pair []Key) []Key {
+	convention, _, _ := strings.Cut(reported[0].Reporter, Replicated)
+	for _, key := range pair {
+		name, replicated := strings.CutSuffix(key.Reporter, Replicated)
+		if replicated && name == convention && key.Reporter != reported[0].Reporter {
+			reported = append(slices.Clip(reported), key)
+		}
+	}
+	return reported
+}
+
 func (t Table) readReporter(keys []Key) *Edge {
-	var seen [Undelivered + 1]uint64
+	var seen [InDoubt + 1]uint64
 	for _, key := range keys {
 		seen[key.Side] = saturate.Add(seen[key.Side], saturate.Add(t[key].Requests, t[key].Connections))
 	}
@@ -50,8 +71,11 @@ func (t Table) readReporter(keys []Key) *Edge {
 	}
 	edge := &Edge{Source: keys[0].Caller.Name(), Target: keys[0].Callee.Name(), Protocols: []string{}, Async: true, Inferred: true}
 	edge.Caller, edge.Callee = keys[0].Caller, keys[0].Callee
+	edge.Uncertain = seen[InDoubt]
 	for _, key := range keys {
-		if edge.Async, edge.Inferred = edge.Async && key.Async, edge.Inferred && key.Inferred; key.Side != ignored {
+		edge.Async = edge.Async && key.Async
+		edge.Inferred = edge.Inferred && key.Inferred
+		if key.Side != ignored && key.Side != InDoubt {
 			edge.Stats.Merge(t[key])
 			edge.addProtocols(key.Protocol)
 		}
@@ -62,6 +86,7 @@ func (t Table) readReporter(keys []Key) *Edge {
 // Merge adds the calls of another pair of nodes, as when nodes are grouped.
 func (e *Edge) Merge(other *Edge) {
 	e.Stats.Merge(&other.Stats)
+	e.Uncertain += other.Uncertain
 	e.addProtocols(other.Protocols...)
 	e.Async, e.Inferred = e.Async && other.Async, e.Inferred && other.Inferred
 }

@@ -30,7 +30,7 @@ type Entry struct {
 	// Finest is the finest level that has all its traffic, and Held the finest that may have any. They differ shortly
 	// before a level is deleted, and after a late record for a level that has been.
 	Finest, Held Level
-	// Loose is set until its sheets are in blocks, and SpansGone once its spans have expired.
+	// Loose is set until its sheets are in blocks, and SpansGone once its spans have expired or its samples have a summary.
 	Loose, SpansGone bool
 	// Files is set while the cold tier may have files of it, and Cold once those hold all its five-minute blocks.
 	Files, Cold bool

@@ -111,7 +111,7 @@ func (u *Upkeep) Expired() (Level, topology.Span) {
 
 func (u *Upkeep) deletable(level Level, span topology.Span) bool {
 	return u.aged(span, u.Retention.Keep[u.Layer][level]) && !slices.ContainsFunc(u.Within(span), func(e Entry) bool {
-		return e.Held < level || level < Months && e.Finest <= level || level == Months && e.Files || u.Layer == calls.Trace && !e.SpansGone
+		return e.Held < level || level < Months && e.Finest <= level || level == Months && e.Files || u.Layer != calls.Network && !e.SpansGone
 	})
 }
 
@@ -138,6 +138,13 @@ func (s *Shelf) Expire(level Level, span topology.Span) {
 func (u *Upkeep) SpansExpired() *Entry {
 	return u.first(func(e *Entry) bool {
 		return u.Layer == calls.Trace && !e.SpansGone && u.aged(e.Period.Span(), u.Retention.Spans)
+	})
+}
+
+// SamplesExpired returns the first period whose samples are to be summarised before they are deleted, or nil.
+func (u *Upkeep) SamplesExpired() *Entry {
+	return u.first(func(e *Entry) bool {
+		return u.Layer == calls.IPC && !e.SpansGone && u.aged(e.Period.Span(), u.Retention.Keep[calls.IPC][Windows])
 	})
 }
 

@@ -91,7 +91,9 @@ func appendFlowRows(rows []flowRow, sheet rollup.Sheet) ([]flowRow, error) {
 
 func appendCallRows(rows []callRow, sheet rollup.Sheet) ([]callRow, error) {
 	out, err := calls.SideOf(sheet.Encoded, topology.Out)
-	sides := [...]string{calls.AtCallee: "callee", calls.AtCaller: "caller", calls.Undelivered: "undelivered"}
+	sides := [...]string{
+		calls.AtCallee: "callee", calls.AtCaller: "caller", calls.Undelivered: "undelivered", calls.InDoubt: "in_doubt",
+	}
 	for _, call := range out.GetList() {
 		key := calls.KeyOf(call)
 		rows = append(rows, callRow{

@@ -87,6 +87,7 @@ func Expiring(layer calls.Layer, level rollup.Level, partition, shards int) []Da
 	}
 	if level == rollup.Months {
 		byPeriod(names[catalog], 'f')
+		byPeriod(names[catalog], summaryTag)
 		byPeriod(names[memos], 'c')
 	}
 	if level != rollup.Windows {
