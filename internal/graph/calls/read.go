@@ -86,7 +86,7 @@ func (t Table) readReporter(keys []Key) *Edge {
 // Merge adds the calls of another pair of nodes, as when nodes are grouped.
 func (e *Edge) Merge(other *Edge) {
 	e.Stats.Merge(&other.Stats)
-	e.Uncertain += other.Uncertain
+	e.Uncertain = saturate.Add(e.Uncertain, other.Uncertain)
 	e.addProtocols(other.Protocols...)
 	e.Async, e.Inferred = e.Async && other.Async, e.Inferred && other.Inferred
 }

@@ -75,7 +75,7 @@ func (r *result) addTo(table calls.Table, key calls.Key) {
 	if r.replicated {
 		key.Reporter += calls.Replicated
 	}
-	if r.stats.Requests+r.stats.Errors+r.stats.Connections > 0 {
+	if r.stats.Requests|r.stats.Errors|r.stats.Connections > 0 {
 		table[key] = &r.stats
 	}
 	if r.uncertain > 0 {
@@ -149,7 +149,7 @@ func (c *count) addCalls(f member, n uint64) {
 	switch {
 	case n == 0:
 	case f.Measure == messages.Family_CONNECTIONS:
-		c.stats.Connections += n
+		c.stats.Connections = saturate.Add(c.stats.Connections, n)
 	case f.Measure == messages.Family_ERRORS:
 		c.stats.Add(f.Endpoint, calls.Counts{Errors: n})
 	case f.Failed:
@@ -170,7 +170,7 @@ func isLatency(f member) bool {
 
 func (c *count) doubt(f member, n uint64) {
 	if countsCalls(f) {
-		c.uncertain += n
+		c.uncertain = saturate.Add(c.uncertain, n)
 	}
 }
 

@@ -3,6 +3,7 @@ package counters
 import (
 	"slices"
 
+	"github.com/svcmap/svcmap/internal/base/saturate"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/ipc"
 )
@@ -57,7 +58,7 @@ func (c *count) increaseAfterExpiry(f member, l *lane, past past) (sum uint64) {
 		if past.forgotten || covers(past.own, p.at) || covers(past.kin, p.at) {
 			c.doubt(f, n)
 		} else {
-			sum += n
+			sum = saturate.Add(sum, n)
 		}
 	}
 	return sum

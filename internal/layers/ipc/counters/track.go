@@ -6,6 +6,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/svcmap/svcmap/internal/base/saturate"
 	"github.com/svcmap/svcmap/internal/layers/ipc"
 )
 
@@ -63,7 +64,7 @@ func (t *track) end() int64 { return t.points[len(t.points)-1].at }
 func (t *track) sumUntil(until int64) (sum uint64) {
 	for _, p := range t.points[t.first:] {
 		if p.at <= until {
-			sum += p.value
+			sum = saturate.Add(sum, p.value)
 		}
 	}
 	return sum
@@ -192,8 +193,8 @@ func (c *count) mergedIncrease(copies []*track) (once, apart uint64) {
 		sinceReset[s.copy]++
 		previous[s.copy] = s.at
 		if ipc.WindowOf(s.at) == c.window {
-			once += gain
-			apart += s.increase
+			once = saturate.Add(once, gain)
+			apart = saturate.Add(apart, s.increase)
 		}
 	}
 	return once, apart
