@@ -33,7 +33,7 @@ demo: build
 
 # Without cgo, like the binary, so that the tests and the build share compiled packages.
 test: lint check-generated test-page
-	scripts/install-tools --optional consul postgres kcat prometheus duckdb weed etcd kube-apiserver haproxy nginx
+	scripts/install-tools --optional consul postgres pgbouncer kcat prometheus duckdb weed etcd kube-apiserver haproxy nginx logrotate
 	CGO_ENABLED=0 go test -timeout 15m ./...
 
 lint: lint-page

@@ -53,6 +53,8 @@ func StartPostgres(t testing.TB) *Postgres {
 	}
 	output, err := p.command("initdb", "--username=svcmap", "--auth=trust", "--no-sync", "--no-locale", "--encoding=UTF8").CombinedOutput()
 	require.NoError(t, err, "%s", output)
+	const access = "host all guarded 127.0.0.1/32 scram-sha-256\nhost all all 127.0.0.1/32 trust\n"
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "data", "pg_hba.conf"), []byte(access), 0o600))
 	p.URL = p.urlOf("postgres")
 	p.Start()
 	return p
@@ -70,6 +72,10 @@ func postgresBin(t testing.TB) string {
 
 func (p *Postgres) command(program string, args ...string) *exec.Cmd {
 	command := exec.Command(filepath.Join(p.bin, program), append([]string{"-D", filepath.Join(p.dir, "data")}, args...)...)
+	return p.unprivileged(command)
+}
+
+func (p *Postgres) unprivileged(command *exec.Cmd) *exec.Cmd {
 	command.Dir = p.dir
 	if os.Geteuid() == 0 {
 		command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
@@ -91,10 +97,15 @@ func (p *Postgres) Start() {
 	server.Stderr = log
 	require.NoError(p.t, server.Start())
 	p.server = server
-	for deadline := time.Now().Add(time.Minute); p.exec("SELECT 1") != nil; time.Sleep(20 * time.Millisecond) {
+	p.await(p.URL, log.Name())
+}
+
+func (p *Postgres) await(url, log string) {
+	p.t.Helper()
+	for deadline := time.Now().Add(time.Minute); execute(url, "SELECT 1") != nil; time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			output, _ := os.ReadFile(log.Name())
-			p.t.Fatalf("PostgreSQL did not start:\n%s", output)
+			output, _ := os.ReadFile(log)
+			p.t.Fatalf("%s did not start:\n%s", url, output)
 		}
 	}
 }
@@ -146,14 +157,31 @@ func (p *Postgres) Resume() {
 func (p *Postgres) NewDatabase() string {
 	p.t.Helper()
 	name := fmt.Sprintf("svcmap%d", p.databases.Add(1))
-	require.NoError(p.t, p.exec("CREATE DATABASE "+name+" TEMPLATE template0"))
+	p.Exec("CREATE DATABASE " + name + " TEMPLATE template0")
 	return p.urlOf(name)
 }
 
-func (p *Postgres) exec(sql string) error {
+// NewGuardedDatabase makes an empty database that only the user "guarded" owns, and returns its URL with no password.
+// The last password that was given holds for all such databases.
+func (p *Postgres) NewGuardedDatabase(password string) string {
+	p.t.Helper()
+	name := fmt.Sprintf("svcmap%d", p.databases.Add(1))
+	p.Exec("DO $$ BEGIN CREATE ROLE guarded LOGIN; EXCEPTION WHEN duplicate_object THEN END $$")
+	p.Exec("ALTER ROLE guarded PASSWORD '" + password + "'")
+	p.Exec("CREATE DATABASE " + name + " TEMPLATE template0 OWNER guarded")
+	return strings.Replace(p.urlOf(name), "svcmap@", "guarded@", 1)
+}
+
+// Exec runs a statement as the superuser, in the database of URL.
+func (p *Postgres) Exec(sql string) {
+	p.t.Helper()
+	require.NoError(p.t, execute(p.URL, sql))
+}
+
+func execute(url, sql string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	conn, err := pgx.Connect(ctx, p.URL)
+	conn, err := pgx.Connect(ctx, url)
 	if err != nil {
 		return err
 	}
