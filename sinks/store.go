@@ -12,6 +12,8 @@ var (
 	ErrConflict = errors.New("the stored value is not the expected one")
 	// ErrInvalid means that a call broke this contract, so nothing of it was done and repeating it cannot help.
 	ErrInvalid = errors.New("invalid store request")
+	// ErrNoRoom means that an engine's disk is nearly full or failing, or that it has been made read-only. It may pass.
+	ErrNoRoom = errors.New("the store cannot take new data")
 	// ErrClosed means that the store was used after Close.
 	ErrClosed = errors.New("the store is closed")
 )

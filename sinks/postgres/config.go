@@ -3,7 +3,6 @@ package postgres
 import (
 	"cmp"
 	"context"
-	_ "embed" // for the SQL files
 	"errors"
 	"strings"
 	"time"
@@ -15,10 +14,9 @@ import (
 const (
 	defaultConnections    = 16
 	defaultConnectTimeout = 5 * time.Second
+	// statements is more than this package has.
+	statements = 32
 )
-
-//go:embed session.sql
-var sessionSQL string
 
 // errBadURL says nothing of the URL, because nobody can tell which part of a malformed one is the password.
 var errBadURL = errors.New("the store URL is not valid: write postgres://USER:PASSWORD@HOST:PORT/DATABASE?OPTIONS, " +
@@ -39,11 +37,18 @@ func parseURL(url string) (*pgxpool.Config, error) {
 	connection := config.ConnConfig
 	connection.ConnectTimeout = cmp.Or(connection.ConnectTimeout, defaultConnectTimeout)
 	connection.RuntimeParams["application_name"] = cmp.Or(connection.RuntimeParams["application_name"], "svcmap")
+	// The default is for connections through a pooler: it names no statement, and still takes one round trip.
+	directMode := connection.DefaultQueryExecMode
+	connection.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	connection.DescriptionCacheCapacity = max(connection.DescriptionCacheCapacity, statements)
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-		ctx, cancel := context.WithTimeout(ctx, connection.ConnectTimeout)
+		ctx, cancel := context.WithTimeout(ctx, max(connection.ConnectTimeout, callTimeout))
 		defer cancel()
-		_, err := conn.Exec(ctx, sessionSQL)
-		return err
+		if err := startSession(ctx, conn, directMode); err != nil {
+			return err
+		}
+		// Each connection looks, because a pooler may be put in front of a running member.
+		return createSchema(ctx, conn)
 	}
 	return config, nil
 }

@@ -107,11 +107,10 @@ func scanEntry(row pgx.CollectableRow) (entry sinks.Entry, err error) {
 
 func query[T any](ctx context.Context, call reader, scan pgx.RowToFunc[T], sql string, args ...any) (result []T, err error) {
 	err = call(ctx, func(ctx context.Context, conn *pgx.Conn) error {
-		rows, err := conn.Query(ctx, sql, args...)
-		if err == nil {
+		return read(ctx, conn, sql, args, func(rows pgx.Rows) (err error) {
 			result, err = pgx.CollectRows(rows, scan)
-		}
-		return err
+			return err
+		})
 	})
 	return result, err
 }

@@ -16,7 +16,9 @@ const (
 	holdSQL = `SET LOCAL idle_in_transaction_session_timeout = '10s';
 		SELECT pg_advisory_xact_lock(hashtext('svcmap'), hashtext('writes'))`
 	beginSQL = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
-		SET LOCAL idle_in_transaction_session_timeout = '15min'; SELECT 1`
+		SET LOCAL idle_in_transaction_session_timeout = '15min'`
+	// A transaction's first query fixes its instant.
+	freezeSQL = "SELECT 1"
 )
 
 // Snapshot implements sinks.Engine. It has a connection of its own, which it takes before waiting writers use all.
@@ -27,25 +29,26 @@ func (s *Store) Snapshot(ctx context.Context, whileHeld func() error) (sinks.Vie
 	}
 	frozen := &view{conn: pooled.Hijack(), name: s.name}
 	frozen.reader = frozen.call
-	if whileHeld == nil {
-		err = frozen.call(ctx, begin)
-	} else {
-		err = s.hold(ctx, func() error {
-			if err := frozen.call(ctx, begin); err != nil {
-				return err
-			}
-			return whileHeld()
-		})
-	}
-	if err != nil {
+	if err := s.freeze(ctx, frozen, whileHeld); err != nil {
 		return nil, errors.Join(err, frozen.Close())
 	}
 	return frozen, nil
 }
 
-func begin(ctx context.Context, conn *pgx.Conn) error {
-	_, err := conn.Exec(ctx, beginSQL)
-	return err
+// freeze begins the transaction before it holds writes, because only then does a pooler lend it a server process.
+func (s *Store) freeze(ctx context.Context, frozen *view, whileHeld func() error) error {
+	if err := frozen.exec(ctx, beginSQL); err != nil {
+		return err
+	}
+	if whileHeld == nil {
+		return frozen.exec(ctx, freezeSQL)
+	}
+	return s.hold(ctx, func() error {
+		if err := frozen.exec(ctx, freezeSQL); err != nil {
+			return err
+		}
+		return whileHeld()
+	})
 }
 
 // hold keeps writes out during run. That the transaction commits shows that its lock lasted.
@@ -77,6 +80,13 @@ func (v *view) call(ctx context.Context, run func(context.Context, *pgx.Conn) er
 		return fmt.Errorf("%s: %w", v.name, err)
 	}
 	return nil
+}
+
+func (v *view) exec(ctx context.Context, sql string) error {
+	return v.call(ctx, func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, sql)
+		return err
+	})
 }
 
 func (v *view) Close() error {

@@ -1,10 +1,9 @@
-// Package postgres is the storage engine of a cluster. Every call is one statement and one round trip.
+// Package postgres is the storage engine of a cluster. Every call is one round trip, directly or through a pooler.
 package postgres
 
 import (
 	"cmp"
 	"context"
-	_ "embed" // for the SQL files
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -18,15 +17,14 @@ import (
 // callTimeout ends a call to a server that has silently gone, so that the caller's retry can find its successor.
 const callTimeout = 30 * time.Second
 
-//go:embed schema.sql
-var schemaSQL string
-
 // Store is a sinks.Engine in one PostgreSQL database.
 type Store struct {
 	reader
 	pool   *pgxpool.Pool
 	name   string
 	closed atomic.Bool
+	// refusal is why writes find no room, or nil.
+	refusal atomic.Pointer[error]
 }
 
 // Open connects to a postgres:// URL, and creates the schema if it is missing.
@@ -42,21 +40,11 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	server := config.ConnConfig
 	store := &Store{pool: pool, name: fmt.Sprintf("PostgreSQL %s:%d/%s", server.Host, server.Port, server.Database)}
 	store.reader = store.call
-	if err := store.call(ctx, createSchema); err != nil {
+	if err := store.call(ctx, func(context.Context, *pgx.Conn) error { return nil }); err != nil {
 		pool.Close()
 		return nil, err
 	}
 	return store, nil
-}
-
-// createSchema leaves an existing schema alone, so a joining member needs no right to change it and blocks nobody.
-func createSchema(ctx context.Context, conn *pgx.Conn) error {
-	var exists bool
-	if err := conn.QueryRow(ctx, "SELECT to_regproc('svcmap_write') IS NOT NULL").Scan(&exists); err != nil || exists {
-		return err
-	}
-	_, err := conn.Exec(ctx, schemaSQL)
-	return err
 }
 
 // String names the database, without credentials.
@@ -80,6 +68,10 @@ func (s *Store) call(ctx context.Context, run func(context.Context, *pgx.Conn) e
 		if conn.Conn().IsClosed() && ctx.Err() == nil {
 			// The server has gone, and each of the other connections would fail one more call.
 			s.pool.Reset()
+		}
+		if codeOf(err) == readOnly {
+			// The session stays read-only, while a new one may reach the primary, or find the restriction lifted.
+			_ = conn.Conn().Close(limited)
 		}
 		return err
 	})

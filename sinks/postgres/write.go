@@ -11,7 +11,11 @@ import (
 	"github.com/svcmap/svcmap/sinks/internal/rules"
 )
 
-const writeSQL = "CALL svcmap_write($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, false)"
+const (
+	writeArguments = "($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, false)"
+	writeSQL       = "CALL svcmap_write" + writeArguments
+	pooledWriteSQL = "CALL svcmap_write_pooled" + writeArguments
+)
 
 // Write implements sinks.Store.
 func (s *Store) Write(ctx context.Context, namespace string, batches ...sinks.Batch) error {
@@ -23,13 +27,27 @@ func (s *Store) Write(ctx context.Context, namespace string, batches ...sinks.Ba
 		write.add(rules.SpaceOf(namespace, batch.ID), batch)
 	}
 	var conflicted bool
-	err := s.call(ctx, func(ctx context.Context, conn *pgx.Conn) error {
-		return conn.QueryRow(ctx, writeSQL, write.list()...).Scan(&conflicted)
+	err := s.call(ctx, func(ctx context.Context, conn *pgx.Conn) (err error) {
+		conflicted, err = write.apply(ctx, conn)
+		return explainRefusal(err)
 	})
 	if err == nil && conflicted {
 		return sinks.ErrConflict
 	}
+	s.noteRefusal(err)
 	return err
+}
+
+func (a *arguments) apply(ctx context.Context, conn *pgx.Conn) (conflicted bool, err error) {
+	sql := writeSQL
+	if behindPooler(conn) {
+		sql = pooledWriteSQL
+	}
+	rows, err := send(ctx, conn, sql, a.list())
+	if err != nil {
+		return false, err
+	}
+	return pgx.CollectOneRow(rows, pgx.RowTo[bool])
 }
 
 // arguments are those of svcmap_write.
