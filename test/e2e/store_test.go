@@ -112,10 +112,15 @@ func archivedSpans(t *testing.T, server *harness.Server) uint64 {
 	bodies, truth := scatteredSpans(50, 1)
 	require.True(t, postSpans(server, bodies[0]))
 	require.Eventually(t, func() bool {
-		answer, _ := server.Try(http.MethodGet, admin.StatusPath, nil, nil)
-		return strings.Contains(answer.Body, "span files")
+		return len(spanFiles(server)) > 0
 	}, time.Minute, 100*time.Millisecond)
 	return truth["service-0>db-0"]
+}
+
+// spanFiles looks in the data folder, because the status reuses a slow measurement for a long time.
+func spanFiles(server *harness.Server) []string {
+	files, _ := filepath.Glob(filepath.Join(server.Args[2], "blobs/spans/*/*/*.parquet")) // The pattern is valid.
+	return files
 }
 
 func checkFlows(t *testing.T, fleet served, server *harness.Server) {
@@ -257,4 +262,17 @@ func TestStoreCommandsRefuseClearly(t *testing.T) {
 	assert.Contains(t, harness.Run(t, "serve", "--listen", "127.0.0.1:0", "--data", data).Stderr, "has not finished")
 	assert.Zero(t, harness.Pipe(t, whole, "store", "restore", "-", "--data", data).Status)
 	assert.Contains(t, ask("r", "status", "--format", "json").Stdout, `"retention"`)
+}
+
+func TestVerifyFindsAMissingSpanFile(t *testing.T) {
+	t.Parallel()
+	server := harness.Serve(t, "--archive-every", "200ms")
+	archivedSpans(t, server)
+	require.Zero(t, server.Stop()) // which archives all
+	server.Start()
+	assert.Contains(t, storeCommand(t, server, "verify"), "without fault")
+	require.NoError(t, os.Remove(spanFiles(server)[0]))
+	result := harness.Run(t, "store", "verify", "--server", server.URL)
+	assert.Equal(t, 1, result.Status)
+	assert.Regexp(t, `blobs in spans/date=.* spans is missing`, result.Stdout)
 }

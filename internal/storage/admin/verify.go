@@ -12,7 +12,10 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/svcmap/svcmap/internal/storage/admin/backup"
+	"github.com/svcmap/svcmap/internal/storage/archive"
 	"github.com/svcmap/svcmap/internal/storage/blobs"
+	"github.com/svcmap/svcmap/internal/storage/layout"
+	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
 )
 
@@ -32,7 +35,7 @@ func (v *StoreCheck) note(what string, err error) {
 }
 
 // Verify reads every value and every blob, which checks each checksum on the way, and looks for the cold
-// files that the store refers to.
+// files and span files that the store counts on.
 func (a *Admin) Verify(ctx context.Context) (*StoreCheck, error) {
 	verdict := &StoreCheck{Problems: []string{}}
 	spaces, err := a.config.Store.Router.Spaces(ctx)
@@ -51,7 +54,21 @@ func (a *Admin) Verify(ctx context.Context) (*StoreCheck, error) {
 	for _, name := range names {
 		verdict.note("blob "+name, a.verifyBlob(ctx, name, verdict))
 	}
+	verdict.note("span files", a.verifySpanFiles(ctx, verdict))
 	return verdict, ctx.Err()
+}
+
+func (a *Admin) verifySpanFiles(ctx context.Context, verdict *StoreCheck) error {
+	ledger := &messages.Ledger{}
+	if err := layout.Ledger().Read(ctx, a.config.Store, ledger); err != nil {
+		return err
+	}
+	spans := &archive.Archive{Store: a.config.Store, Blobs: a.files, Shards: int(ledger.Shards)}
+	gaps, err := spans.Gaps(ctx)
+	for _, gap := range gaps {
+		verdict.note("blobs in "+gap.Folder, fmt.Errorf("the file of %d spans is missing; is --blobs right?", gap.Spans))
+	}
+	return err
 }
 
 func (a *Admin) verifySpace(ctx context.Context, space sinks.Space, files []string, verdict *StoreCheck) error {

@@ -14,6 +14,9 @@ import (
 	"github.com/svcmap/svcmap/sinks/engines"
 )
 
+// oldestFormat is the first format of the store whose keys and values this build still reads.
+const oldestFormat = 1
+
 // Contents counts what a backup or a store holds. The bytes are those before compression.
 type Contents struct {
 	Entries    int64 `json:"entries"`
@@ -44,8 +47,9 @@ func Open(in io.Reader) (*Reader, error) {
 		return nil, err
 	case header == nil:
 		return nil, fmt.Errorf("%w: it has no header", ErrDamaged)
-	case header.StoreFormat != engines.FormatVersion:
-		return nil, fmt.Errorf("%w: its store has format %d, and this build reads %d", ErrVersion, header.StoreFormat, engines.FormatVersion)
+	case header.StoreFormat < oldestFormat || header.StoreFormat > engines.FormatVersion:
+		return nil, fmt.Errorf("%w: its store has format %d, and this build reads %d to %d",
+			ErrVersion, header.StoreFormat, oldestFormat, engines.FormatVersion)
 	}
 	r.ID, r.Taken = header.Id, time.UnixMilli(header.TakenUnixMs).UTC()
 	return r, nil
