@@ -118,8 +118,10 @@ type MemberStatus struct {
 	ThrottledSeconds float64        `protobuf:"fixed64,8,opt,name=throttled_seconds,json=throttledSeconds,proto3" json:"throttled_seconds,omitempty"`
 	Kinds            []*KindStatus  `protobuf:"bytes,9,rep,name=kinds,proto3" json:"kinds,omitempty"`
 	Topics           []*TopicStatus `protobuf:"bytes,10,rep,name=topics,proto3" json:"topics,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// Why its store refuses new records, if it does.
+	StoreRefusal  string `protobuf:"bytes,11,opt,name=store_refusal,json=storeRefusal,proto3" json:"store_refusal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MemberStatus) Reset() {
@@ -220,6 +222,13 @@ func (x *MemberStatus) GetTopics() []*TopicStatus {
 		return x.Topics
 	}
 	return nil
+}
+
+func (x *MemberStatus) GetStoreRefusal() string {
+	if x != nil {
+		return x.StoreRefusal
+	}
+	return ""
 }
 
 // KindStatus is a member's actors of one kind.
@@ -408,7 +417,7 @@ const file_messages_status_proto_rawDesc = "" +
 	"\x15messages/status.proto\x12\x06svcmap\"\x11\n" +
 	"\x0fGetMemberStatus\"'\n" +
 	"\vDrainMember\x12\x18\n" +
-	"\aaddress\x18\x01 \x01(\tR\aaddress\"\xd8\x03\n" +
+	"\aaddress\x18\x01 \x01(\tR\aaddress\"\xfd\x03\n" +
 	"\fMemberStatus\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12\x1f\n" +
 	"\vcpu_seconds\x18\x02 \x01(\x01R\n" +
@@ -422,7 +431,8 @@ const file_messages_status_proto_rawDesc = "" +
 	"\x11throttled_seconds\x18\b \x01(\x01R\x10throttledSeconds\x12(\n" +
 	"\x05kinds\x18\t \x03(\v2\x12.svcmap.KindStatusR\x05kinds\x12+\n" +
 	"\x06topics\x18\n" +
-	" \x03(\v2\x13.svcmap.TopicStatusR\x06topics\x1a?\n" +
+	" \x03(\v2\x13.svcmap.TopicStatusR\x06topics\x12#\n" +
+	"\rstore_refusal\x18\v \x01(\tR\fstoreRefusal\x1a?\n" +
 	"\x11PhaseSecondsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"\\\n" +

@@ -42,6 +42,11 @@ type Engine interface {
 	// Sizes estimates the bytes in each span, in a time that does not grow with them.
 	Sizes(ctx context.Context, spans []Span) ([]int64, error)
 	Usage(ctx context.Context) (Usage, error)
+	// Room returns, without waiting, an ErrNoRoom while the engine should be given no new data. It still tries every
+	// write, so that what it holds can be worked off and deleted.
+	Room() error
+	// Purge drops from the disk what was replaced or deleted in a small space, as far as the engine can.
+	Purge(ctx context.Context, space Space) error
 	// Snapshot returns a read-only view of one instant, to be closed. Unless whileHeld is nil, no write of any process
 	// is applied from that instant until whileHeld returns, which must be within seconds.
 	// An engine that has no such instant returns errors.ErrUnsupported, which rules out backups and nothing else.
@@ -56,11 +61,12 @@ func (ReadOnly) Write(context.Context, string, ...Batch) error {
 	return fmt.Errorf("%w: a snapshot cannot be written", ErrInvalid)
 }
 
-// Swap is the batch that changes one key from one value to another; nil is absent. It is written as a deletion that
-// puts only the key of its condition, which an engine accepts even when its disk is nearly full.
+// Swap is the batch that changes one key from one value to another; nil is absent.
 func Swap(id string, key, from, to []byte) Batch {
-	batch := Batch{ID: id, If: []Entry{{Key: key, Value: from}}, Deletes: []Range{Only(key)}}
-	if to != nil {
+	batch := Batch{ID: id, If: []Entry{{Key: key, Value: from}}}
+	if to == nil {
+		batch.Deletes = []Range{Only(key)}
+	} else {
 		batch.Puts = []Entry{{Key: key, Value: to}}
 	}
 	return batch

@@ -2,6 +2,7 @@
 package engines
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,10 @@ type Config struct {
 	URLs []string
 	// CacheBytes bounds Pebble's memory. Zero is its default.
 	CacheBytes int64
+	// Secret, if all members have one, seals the passwords of migrations. So do the passwords of URLs.
+	Secret string
+	// KeyFile is where a member that is alone may keep a secret of its own for that. One in DataDir is not used.
+	KeyFile string
 	// Metrics and Logger may be nil.
 	Metrics prometheus.Registerer
 	Logger  *slog.Logger
@@ -37,9 +42,7 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	router, err := routed.Open(ctx, first, func(ctx context.Context, urls []string) (routed.Engine, error) {
-		return openEngine(ctx, Config{URLs: urls})
-	})
+	router, err := routed.Open(ctx, first, dialer{keysOf(config)}, cmp.Or(config.Logger, slog.Default()))
 	if err != nil {
 		return nil, err
 	}

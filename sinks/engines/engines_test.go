@@ -2,6 +2,7 @@ package engines
 
 import (
 	"context"
+	"log/slog"
 	"strconv"
 	"testing"
 
@@ -55,16 +56,22 @@ func TestANewerFormatIsRefused(t *testing.T) {
 func TestTheMappingOfAFullDiskCanBeChanged(t *testing.T) {
 	full, err := pebblestore.Open(t.TempDir(), pebblestore.Options{ReserveBytes: 1 << 62})
 	require.NoError(t, err)
-	router, err := routed.Open(t.Context(), routed.Engine{Engine: full, Name: "full"}, func(context.Context, []string) (routed.Engine, error) {
-		return routed.Engine{Engine: memory.New(), Name: "new"}, nil
-	})
+	router, err := routed.Open(t.Context(), routed.Engine{Engine: full, Name: "full"}, toMemory{}, slog.Default())
 	require.NoError(t, err)
 	store := Over(router)
 	defer store.Close()
-	require.ErrorIs(t, store.Write(t.Context(), "n", sinks.Batch{Puts: conformance.Pairs("k", "v")}), pebblestore.ErrDiskFull)
+	require.ErrorIs(t, router.Room(), sinks.ErrNoRoom)
 	require.NoError(t, store.Write(t.Context(), "n", sinks.Batch{Deletes: []sinks.Range{{}}}))
 	require.NoError(t, router.Begin(t.Context(), []string{"new"}, nil))
 }
+
+type toMemory struct{}
+
+func (toMemory) Dial(context.Context, []string) (routed.Engine, error) {
+	return routed.Engine{Engine: memory.New(), Name: "new"}, nil
+}
+
+func (toMemory) Conceal(_ context.Context, urls []string) ([]string, error) { return urls, nil }
 
 func BenchmarkPebble(b *testing.B) {
 	conformance.Benchmark(b, open(b, Config{DataDir: b.TempDir()}))

@@ -81,3 +81,9 @@ type snapshot struct{ sinks.View }
 func (snapshot) Write(ctx context.Context, namespace string, batches ...sinks.Batch) error {
 	return sinks.ReadOnly{}.Write(ctx, namespace, batches...)
 }
+
+// Room implements sinks.Engine.
+func (s *Store) Room() error { return nil }
+
+// Purge implements sinks.Engine.
+func (s *Store) Purge(context.Context, sinks.Space) error { return nil }

@@ -16,6 +16,10 @@ import (
 // is compacted away, so only the rest of a larger range gets one.
 const maxPointDeletes = 4096
 
+// fewPointDeletes takes its place on a nearly full disk, because Pebble needs no room to drop the files that a range
+// tombstone covers.
+const fewPointDeletes = 16
+
 func (d *database) applyAll(namespace string, batches []sinks.Batch) error {
 	for _, batch := range batches {
 		// After a failure, all that is applied stays in memory.
@@ -39,6 +43,9 @@ func (d *database) apply(space rules.Space, batch sinks.Batch) (err error) {
 	defer func() { err = cmp.Or(err, changes.Close()) }()
 	if err := d.addDeletes(changes, space, batch.Deletes); err != nil {
 		return err
+	}
+	if d.fuse.short.Load() && !changes.Empty() {
+		d.deleted = append(d.deleted, space.Range(sinks.Range{}))
 	}
 	var key, value []byte
 	for _, put := range batch.Puts {
@@ -90,19 +97,23 @@ func (d *database) addDeletes(changes *pebble.Batch, space rules.Space, deletes 
 	if err != nil {
 		return err
 	}
+	points := maxPointDeletes
+	if d.fuse.short.Load() {
+		points = fewPointDeletes
+	}
 	for _, keys := range ranges {
-		if err = deleteRange(changes, iterator, space.Range(keys)); err != nil {
+		if err = deleteRange(changes, iterator, space.Range(keys), points); err != nil {
 			break
 		}
 	}
 	return cmp.Or(err, iterator.Close())
 }
 
-func deleteRange(changes *pebble.Batch, iterator *pebble.Iterator, keys sinks.Range) error {
+func deleteRange(changes *pebble.Batch, iterator *pebble.Iterator, keys sinks.Range, points int) error {
 	// The limit keeps the iterator from wading through the tombstones that lie beyond the range.
 	state := iterator.SeekGEWithLimit(keys.From, keys.To)
 	for count := 0; state == pebble.IterValid && rules.Contains(keys, iterator.Key()); count++ {
-		if count == maxPointDeletes {
+		if count == points {
 			return changes.DeleteRange(iterator.Key(), keys.To, nil)
 		}
 		if err := changes.Delete(iterator.Key(), nil); err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/sinks/internal/rules"
@@ -27,7 +28,7 @@ func (s *Store) Write(ctx context.Context, namespace string, batches ...sinks.Ba
 	write := &request{namespace: namespace, batches: batches, answer: make(chan error, 1)}
 	select {
 	case s.requests <- write:
-	case <-s.closing:
+	case <-s.closing.Done():
 		return sinks.ErrClosed
 	case <-ctx.Done():
 		return ctx.Err()
@@ -41,9 +42,10 @@ func (s *Store) Write(ctx context.Context, namespace string, batches ...sinks.Ba
 }
 
 func (s *Store) commitLoop() {
-	defer close(s.stopped)
-	for {
+	for checks := time.Tick(checkEvery); ; {
 		select {
+		case <-checks:
+			s.tend()
 		case first := <-s.requests:
 			group := s.gather(first)
 			err := s.commit(group)
@@ -51,7 +53,7 @@ func (s *Store) commitLoop() {
 			for _, write := range group {
 				write.answer <- cmp.Or(err, write.outcome)
 			}
-		case <-s.closing:
+		case <-s.closing.Done():
 			return
 		}
 	}
@@ -74,16 +76,15 @@ func (s *Store) gather(first *request) []*request {
 func (s *Store) commit(group []*request) error {
 	s.committing.Lock()
 	defer s.committing.Unlock()
-	shortage := s.checkSpace()
-	if err := s.recoverIfFailed(); err != nil {
-		return errors.Join(err, shortage)
+	if err := s.checkDisk(); err != nil {
+		return errors.Join(err, s.folder.shortage())
 	}
 	for _, write := range group {
-		if shortage != nil && !onlyDeletes(write.batches) {
-			write.outcome = shortage
-			continue
-		}
 		write.outcome = s.db.applyAll(write.namespace, write.batches)
 	}
-	return s.db.sync()
+	err := s.db.sync()
+	// Only now has the readers' snapshot let go of what was deleted.
+	s.garbage.add(s.db.deleted...)
+	s.db.deleted = nil
+	return err
 }

@@ -17,6 +17,8 @@ import (
 type database struct {
 	pebble *pebble.DB
 	fuse   *fuse
+	// deleted is the committer's own, and covers what it deleted since the last sync while the disk was nearly full.
+	deleted []sinks.Range
 
 	mutex   sync.RWMutex
 	durable *pebble.Snapshot
@@ -24,9 +26,9 @@ type database struct {
 	lent map[*pebble.Snapshot]bool
 }
 
-func openDatabase(dir string, options Options, lock *pebble.Lock) (*database, error) {
-	fuse := newFuse(options.FS, options.Logger)
-	opened, err := pebble.Open(dir, pebbleOptions(options, fuse, lock))
+func (s *Store) openDatabase() (*database, error) {
+	dir, fuse := s.folder.path, newFuse(s.folder, &s.short, s.options.Logger)
+	opened, err := pebble.Open(dir, pebbleOptions(s.options, fuse, s.lock))
 	if err != nil {
 		return nil, fmt.Errorf("open the store in %s: %w", dir, errors.Join(fuse.err(), err))
 	}
@@ -46,14 +48,14 @@ func pebbleOptions(options Options, fuse *fuse, lock *pebble.Lock) *pebble.Optio
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		// Pebble takes its memtables out of the cache's budget.
 		CacheSize:                   options.CacheBytes,
-		MemTableSize:                uint64(min(max(options.CacheBytes/8, 0), 64<<20)),
+		MemTableSize:                options.memTableBytes(),
 		MemTableStopWritesThreshold: 4,
 		L0StopWritesThreshold:       24,
 		EventListener: &pebble.EventListener{
 			WriteStallBegin: func(pebble.WriteStallBeginInfo) { fuse.stalled.Store(true) },
 			WriteStallEnd:   func() { fuse.stalled.Store(false) },
 			BackgroundError: func(err error) {
-				if fuse.err() == nil {
+				if fuse.err() == nil && !errors.Is(err, sinks.ErrNoRoom) {
 					options.Logger.Error("the store's background work failed", "error", err)
 				}
 			},

@@ -135,7 +135,10 @@ func TestADiskThatFailsDuringOpenLosesNothing(t *testing.T) {
 
 // With the fuse blown compactions fail, so level 0 fills up until a write has to wait for one.
 func TestAWriteStallEndsAfterAFailure(t *testing.T) {
-	db := open(t, vfs.NewMem()).db
+	store := open(t, vfs.NewMem())
+	store.committing.Lock() // or it would recover
+	defer store.committing.Unlock()
+	db := store.db
 	db.fuse.attempt(func() error { return syscall.EIO })
 	for n := range 40 {
 		require.NoError(t, db.pebble.Set([]byte("k"), conformance.Noise(byte(n), 1<<20), pebble.NoSync))

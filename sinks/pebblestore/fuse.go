@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/svcmap/svcmap/sinks"
 )
 
 // fuse is the file system that Pebble sees. Pebble panics when its log or manifest cannot be written, so it is never
@@ -16,6 +18,8 @@ import (
 // acknowledged without asking err.
 type fuse struct {
 	vfs.FS
+	folder  folder
+	short   *atomic.Bool // the disk is nearly full
 	scratch *vfs.MemFS
 	logger  *slog.Logger
 	failure atomic.Pointer[error]
@@ -26,10 +30,12 @@ const (
 	compactionCategory vfs.DiskWriteCategory = "pebble-compaction"
 	// compactionPause slows down Pebble, which retries a failed compaction at once.
 	compactionPause = 100 * time.Millisecond
+	// compactionFloor is the free space that compactions leave to the log.
+	compactionFloor = 8 << 20
 )
 
-func newFuse(disk vfs.FS, logger *slog.Logger) *fuse {
-	return &fuse{FS: disk, scratch: vfs.NewMem(), logger: logger}
+func newFuse(folder folder, short *atomic.Bool, logger *slog.Logger) *fuse {
+	return &fuse{FS: folder.disk, folder: folder, short: short, scratch: vfs.NewMem(), logger: logger}
 }
 
 func (f *fuse) err() error {
@@ -62,7 +68,8 @@ func (f *fuse) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (
 func (f *fuse) create(name string, category vfs.DiskWriteCategory, onDisk func() (vfs.File, error)) (vfs.File, error) {
 	var file vfs.File
 	if f.attempt(func() (err error) { file, err = onDisk(); return err }) {
-		return &fusedFile{File: file, fuse: f, isTable: strings.HasSuffix(name, ".sst")}, nil
+		isTable := strings.HasSuffix(name, ".sst")
+		return &fusedFile{File: file, fuse: f, isTable: isTable, compacting: category == compactionCategory}, nil
 	}
 	// Compacting into memory has no bound, so it is allowed only to release a waiting write.
 	if category == compactionCategory && !f.stalled.Load() {
@@ -106,7 +113,8 @@ type fusedFile struct {
 	vfs.File
 	fuse *fuse
 	// A table is read back, so its writes cannot be dropped. Pebble copes with their errors by starting another.
-	isTable bool
+	isTable    bool
+	compacting bool
 }
 
 func (f *fusedFile) change(change func() error) error {
@@ -117,7 +125,20 @@ func (f *fusedFile) change(change func() error) error {
 }
 
 func (f *fusedFile) Write(data []byte) (int, error) {
+	// A compaction that does not fit is given up before it blows the fuse, unless a write waits for it.
+	if f.compacting && f.fuse.short.Load() && !f.fuse.stalled.Load() && f.fuse.folder.free() < compactionFloor {
+		time.Sleep(compactionPause)
+		return 0, sinks.ErrNoRoom
+	}
 	return len(data), f.change(func() error { _, err := f.File.Write(data); return err })
+}
+
+// Preallocate is only a hint, and would take the room that an expiry has just made for a log that stays short.
+func (f *fusedFile) Preallocate(offset, length int64) error {
+	if !f.fuse.folder.ample() {
+		return nil
+	}
+	return f.File.Preallocate(offset, length)
 }
 
 func (f *fusedFile) Sync() error     { return f.change(f.File.Sync) }

@@ -2,38 +2,42 @@ package pebblestore
 
 import (
 	"errors"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
-
-	"github.com/svcmap/svcmap/sinks"
 )
 
-func (s *Store) checkSpace() error {
-	// A file system that cannot tell its free space is still guarded by the fuse.
-	usage, err := s.options.FS.GetDiskUsage(s.dir)
-	if err == nil && usage.TotalBytes > 0 && usage.AvailBytes < s.options.ReserveBytes {
-		return fmt.Errorf("%w: %s has %d MiB free, and writing needs %d MiB",
-			ErrDiskFull, s.dir, usage.AvailBytes>>20, s.options.ReserveBytes>>20)
+// checkEvery is how often an idle store looks at its disk.
+const checkEvery = time.Second
+
+// checkDisk returns nil if the database takes writes. Only the committer calls it.
+func (s *Store) checkDisk() error {
+	short := s.folder.shortage() != nil
+	if short && !s.short.Load() {
+		s.garbage.add(everything())
 	}
+	s.short.Store(short)
+	if err := s.recoverIfFailed(); err != nil {
+		s.failure.Store(&err)
+		return err
+	}
+	s.failure.Store(nil)
 	return nil
 }
 
-// onlyDeletes reports whether each batch deletes, and puts no key but those of its conditions.
-func onlyDeletes(batches []sinks.Batch) bool {
-	for _, batch := range batches {
-		for _, put := range batch.Puts {
-			if !slices.ContainsFunc(batch.If, func(c sinks.Entry) bool { return slices.Equal(c.Key, put.Key) }) {
-				return false
-			}
-		}
-		if len(batch.Deletes) == 0 {
-			return false
-		}
+// tend does for an idle store what writes would, since a refusal may have stopped them all.
+func (s *Store) tend() {
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	if s.checkDisk() == nil {
+		s.restoreBallast()
 	}
-	return true
+}
+
+func (s *Store) restoreBallast() {
+	if err := s.folder.restoreBallast(); err != nil {
+		s.options.Logger.Debug("the store has no ballast", "error", err)
+	}
 }
 
 // recoverIfFailed returns nil if the database takes writes. The failed one serves reads until the disk passes a probe.
@@ -46,14 +50,14 @@ func (s *Store) recoverIfFailed() error {
 		return failure
 	}
 	s.nextRecovery = time.Now().Add(s.options.RetryInterval)
-	if s.checkSpace() != nil || s.probeDisk() != nil {
+	if !s.folder.makeRoomToOpen(ballast[:1]) || s.probeDisk() != nil {
 		return failure
 	}
 	return s.reopen(failure)
 }
 
 func (s *Store) probeDisk() error {
-	name := s.options.FS.PathJoin(s.dir, "probe")
+	name := s.options.FS.PathJoin(s.folder.path, "probe")
 	file, err := s.options.FS.Create(name, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return err
@@ -68,7 +72,7 @@ func (s *Store) reopen(failure error) error {
 	if err := s.dropDatabase(failure); err != nil {
 		s.options.Logger.Warn("closing the failed store", "error", err)
 	}
-	s.db, s.absence = openDatabase(s.dir, s.options, s.lock)
+	s.db, s.absence = s.openDatabase()
 	if s.absence == nil {
 		s.options.Logger.Info("the disk works again, and writes are accepted")
 	}

@@ -3,6 +3,7 @@ package pebblestore
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -85,8 +86,8 @@ func (d *database) count(keys sinks.Range) (size int64, err error) {
 // Usage implements sinks.Engine. The reserve is not free.
 func (s *Store) Usage(context.Context) (sinks.Usage, error) {
 	usage := sinks.Usage{Free: -1}
-	if disk, err := s.options.FS.GetDiskUsage(s.dir); err == nil && disk.TotalBytes > 0 {
-		usage.Free = int64(disk.AvailBytes - min(disk.AvailBytes, s.options.ReserveBytes))
+	if free := s.folder.free(); free != math.MaxUint64 {
+		usage.Free = int64(free - min(free, s.folder.reserve))
 	}
 	err := s.use(func(db *database) error {
 		usage.Used = int64(db.pebble.Metrics().DiskSpaceUsage())

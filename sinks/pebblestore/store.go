@@ -2,17 +2,20 @@
 //
 // One goroutine applies all writes and syncs them in groups. Readers see a snapshot taken after the last good sync, so
 // they never see what a crash could take back. While the disk is full or failing, writes get errors and reads go on;
-// once it works again, the next write reopens the database.
+// once it works again, the database is reopened. Before it is full, Room tells callers to hold back new data, and the
+// space of what they delete is given back at once.
 package pebblestore
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -21,18 +24,14 @@ import (
 	"github.com/svcmap/svcmap/sinks"
 )
 
-var (
-	// ErrInUse means that another process has the folder open.
-	ErrInUse = errors.New("the data folder is in use by another process")
-	// ErrDiskFull means that a write was refused to keep Options.ReserveBytes free.
-	ErrDiskFull = errors.New("the disk is nearly full")
-)
+// ErrInUse means that another process has the folder open.
+var ErrInUse = errors.New("the data folder is in use by another process")
 
 // Options tune a store. The zero value is fit for production.
 type Options struct {
 	// CacheBytes bounds the block cache and the write buffers together. The default is 128 MiB, the least 8 MiB.
 	CacheBytes int64
-	// ReserveBytes is the free space below which only deletions are accepted, since compacting and restarting both
+	// ReserveBytes is the free space below which Room is an error, since deleting, compacting and restarting all
 	// need room. The default is 256 MiB.
 	ReserveBytes uint64
 	// RetryInterval is the least time between attempts to recover from a disk failure. The default is a second.
@@ -51,16 +50,19 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
+func (o Options) memTableBytes() uint64 { return uint64(min(max(o.CacheBytes/8, 0), 64<<20)) }
+
 // Store is a sinks.Engine in a folder.
 type Store struct {
 	reader
-	dir     string
+	folder  folder
 	options Options
 	lock    *pebble.Lock
 
 	requests chan *request
-	closing  chan struct{}
-	stopped  chan struct{}
+	closing  context.Context
+	stop     func()
+	loops    sync.WaitGroup
 	close    func() error
 
 	// committing is held while writes are applied and synced, and by a snapshot to keep them out.
@@ -70,6 +72,11 @@ type Store struct {
 	lifetime sync.RWMutex
 	db       *database // nil when closed, or when reopening failed
 	absence  error     // why db is nil
+
+	// short is whether the disk was nearly full, and failure why writes failed, when the committer last looked.
+	short   atomic.Bool
+	failure atomic.Pointer[error]
+	garbage garbage
 
 	nextRecovery time.Time // the committer's own
 }
@@ -81,16 +88,22 @@ func Open(dir string, options Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	db, err := openDatabase(dir, options, lock)
-	if err != nil {
-		return nil, errors.Join(err, lock.Close())
-	}
 	store := &Store{
-		dir: dir, options: options, lock: lock, db: db,
-		requests: make(chan *request), closing: make(chan struct{}), stopped: make(chan struct{}),
+		folder: folder{
+			disk: options.FS, path: dir, reserve: options.ReserveBytes, opening: options.memTableBytes() + openingSlack,
+		},
+		options: options, lock: lock, requests: make(chan *request), garbage: garbage{added: make(chan struct{}, 1)},
 	}
-	store.reader, store.close = store.read, sync.OnceValue(store.shutDown)
-	go store.commitLoop()
+	store.folder.makeRoomToOpen(ballast) // Less may do.
+	if store.db, err = store.openDatabase(); err != nil {
+		return nil, errors.Join(err, store.folder.shortage(), lock.Close())
+	}
+	store.restoreBallast()
+	store.reader = store.read
+	store.close = sync.OnceValue(store.shutDown)
+	store.closing, store.stop = context.WithCancel(context.Background())
+	store.loops.Go(store.commitLoop)
+	store.loops.Go(store.reclaimLoop)
 	return store, nil
 }
 
@@ -129,8 +142,8 @@ func makeFolder(dir string, disk vfs.FS) error {
 
 // String names the store.
 func (s *Store) String() string {
-	whole, _ := filepath.Abs(s.dir) // It is empty if the working folder is gone.
-	return "the embedded store in " + cmp.Or(whole, s.dir)
+	whole, _ := filepath.Abs(s.folder.path) // It is empty if the working folder is gone.
+	return "the embedded store in " + cmp.Or(whole, s.folder.path)
 }
 
 // Close waits for the calls in progress and releases the folder.
@@ -139,8 +152,8 @@ func (s *Store) Close() error {
 }
 
 func (s *Store) shutDown() error {
-	close(s.closing)
-	<-s.stopped
+	s.stop()
+	s.loops.Wait()
 	s.lifetime.Lock()
 	defer s.lifetime.Unlock()
 	return errors.Join(s.dropDatabase(sinks.ErrClosed), s.lock.Close())

@@ -113,22 +113,31 @@ func (d *sizedDisk) GetDiskUsage(string) (vfs.DiskUsage, error) {
 	return vfs.DiskUsage{TotalBytes: 1 << 40, AvailBytes: d.free.Load()}, nil
 }
 
-func TestANearlyFullDiskTakesOnlyDeletions(t *testing.T) {
+func TestANearlyFullDiskSaysSoAndGivesBackWhatIsDeleted(t *testing.T) {
 	disk := &sizedDisk{FS: vfs.NewMem()}
 	disk.free.Store(1 << 30)
-	store, put := open(t, disk), sinks.Batch{Puts: conformance.Pairs("k", "v")}
-	require.NoError(t, store.Write(t.Context(), "n", put))
+	store := open(t, disk)
+	for i := range byte(100) {
+		put := sinks.Entry{Key: []byte{i}, Value: conformance.Noise(i, 100_000)}
+		require.NoError(t, store.Write(t.Context(), "n", sinks.Batch{ID: fmt.Sprint(i % 10), Puts: []sinks.Entry{put}}))
+	}
+	require.NoError(t, store.Purge(t.Context(), sinks.Space{Namespace: "n", ID: "0"}))
+	require.NoError(t, store.Room())
 
-	disk.free.Store(1 << 20)
-	require.ErrorIs(t, store.Write(t.Context(), "n", put), ErrDiskFull)
+	disk.free.Store(100 << 20)
+	require.ErrorIs(t, store.Room(), sinks.ErrNoRoom)
+	require.NoError(t, store.Write(t.Context(), "n", sinks.Batch{Puts: conformance.Pairs("k", "v")}))
+	for id := range 9 {
+		require.NoError(t, store.Write(t.Context(), "n", sinks.Batch{ID: fmt.Sprint(id), Deletes: []sinks.Range{{}}}))
+	}
+	require.Eventually(t, func() bool {
+		return store.db.pebble.Metrics().Total().TablesSize < 1_200_000
+	}, time.Minute, 10*time.Millisecond)
 	require.Equal(t, "v", get(t, store, "", "k"))
-	require.NoError(t, store.Write(t.Context(), "n", sinks.Batch{
-		If: conformance.Pairs("fence", ""), Deletes: []sinks.Range{{}}, Puts: conformance.Pairs("fence", "1"),
-	}))
-	require.Empty(t, get(t, store, "", "k"))
+	require.Len(t, get(t, store, "9", "\x09"), 100_000)
 
 	disk.free.Store(1 << 30)
-	require.NoError(t, store.Write(t.Context(), "n", put))
+	require.NoError(t, store.Room())
 }
 
 func TestEstimatesAreNearAndASnapshotEndsWithItsStore(t *testing.T) {

@@ -34,10 +34,13 @@ func (s *Store) Begin(ctx context.Context, urls, namespaces []string) error {
 	}
 	target := r.home()
 	if len(urls) > 0 {
-		if target, err = s.engines.dial(ctx, urls); err != nil {
+		if target, err = s.engines.dialer.Dial(ctx, urls); err != nil {
 			return Refusal(strings.Join(strings.Fields(err.Error()), " "))
 		}
 		defer target.Close()
+		if urls, err = s.engines.dialer.Conceal(ctx, urls); err != nil {
+			return Refusal(err.Error())
+		}
 	}
 	if move.To = target.Name; move.To == move.From {
 		return refuse("that is in %s already", target.Label)

@@ -58,6 +58,10 @@ func (c copier) fence(ctx context.Context, engine sinks.Engine) error {
 // copyPage makes the start of the ranges alike, and returns the rest. Its write is conditional on a mark that it read
 // before the page, so a page never replaces one that was read later.
 func (c copier) copyPage(ctx context.Context, space sinks.Space, ranges []sinks.Range) (rest []sinks.Range, page sinks.Page, err error) {
+	// The shadow may be the home, whose last room is needed to end the migration.
+	if err := c.shadow.Room(); err != nil {
+		return nil, page, err
+	}
 	for err = sinks.ErrConflict; errors.Is(err, sinks.ErrConflict); {
 		var mark [][]byte
 		if err = raise(ctx, c.shadow, space, c.Epoch); err != nil {

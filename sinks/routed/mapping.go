@@ -39,7 +39,7 @@ type Mapping struct {
 type Location struct {
 	// Label is for people, and holds no password.
 	Label string
-	// URLs is empty for the first engine, which members know by their flags.
+	// URLs is empty for the first engine, which members know by their flags. They are concealed.
 	URLs []string `json:",omitempty"`
 }
 

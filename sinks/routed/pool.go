@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 
 	"github.com/svcmap/svcmap/sinks"
@@ -16,15 +17,24 @@ type Engine struct {
 	Name, Label string
 }
 
-// Dial opens the engine at some URLs.
-type Dial func(ctx context.Context, urls []string) (Engine, error)
+// Dialer reaches the engines that a mapping names.
+type Dialer interface {
+	// Dial opens the engine at some URLs, which may have been concealed.
+	Dial(ctx context.Context, urls []string) (Engine, error)
+	// Conceal returns URLs for the same engine that may be stored. If these are such already, it returns them at once.
+	Conceal(ctx context.Context, urls []string) ([]string, error)
+}
 
 // pool holds the engines that a member has open.
 type pool struct {
-	dial    Dial
+	dialer  Dialer
+	logger  *slog.Logger
 	mutex   sync.Mutex
 	open    map[string]Engine // nil once closed
 	closing sync.WaitGroup
+	// forgotten holds the engines that have left the mapping, for as long as there are pins.
+	forgotten []Engine
+	pins      int
 }
 
 func (p *pool) get(ctx context.Context, mapping *Mapping, name string) (Engine, error) {
@@ -39,13 +49,14 @@ func (p *pool) get(ctx context.Context, mapping *Mapping, name string) (Engine, 
 		return Engine{}, fmt.Errorf("%w: the store is in %s; start svcmap with that, until a migration of everything has been retired",
 			ErrNotTheStore, at.Label)
 	}
-	engine, err := p.dial(ctx, at.URLs)
+	engine, err := p.dialer.Dial(ctx, at.URLs)
 	if err != nil {
 		return Engine{}, fmt.Errorf("the store has been migrated to %s: %w", at.Label, err)
 	}
 	if engine.Name != name {
 		return Engine{}, errors.Join(fmt.Errorf("%w: %s is not the database that it was migrated to", ErrNotTheStore, at.Label), engine.Close())
 	}
+	p.scrub(ctx, engine)
 	return p.add(engine)
 }
 
@@ -69,9 +80,35 @@ func (p *pool) keepOnly(mapping *Mapping) {
 	for name, engine := range p.open {
 		if _, known := mapping.Engines[name]; !known {
 			delete(p.open, name)
-			p.closing.Go(func() { _ = engine.Close() }) // Nothing of the store depends on it.
+			p.forgotten = append(p.forgotten, engine)
 		}
 	}
+	if p.pins == 0 {
+		p.closeForgotten()
+	}
+}
+
+// pin keeps every engine open until unpin, or until the pool is closed.
+func (p *pool) pin() (unpin func()) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.pins++
+	return sync.OnceFunc(func() {
+		p.mutex.Lock()
+		defer p.mutex.Unlock()
+		p.pins--
+		if p.pins == 0 {
+			p.closeForgotten()
+		}
+	})
+}
+
+// closeForgotten needs the mutex.
+func (p *pool) closeForgotten() {
+	for _, engine := range p.forgotten {
+		p.closing.Go(func() { _ = engine.Close() }) // Nothing of the store depends on it.
+	}
+	p.forgotten = nil
 }
 
 func (p *pool) close() (err error) {
@@ -81,6 +118,7 @@ func (p *pool) close() (err error) {
 		err = errors.Join(err, engine.Close())
 	}
 	p.open = nil
+	p.closeForgotten()
 	p.closing.Wait()
 	return err
 }

@@ -11,7 +11,7 @@ func OpenToRestore(ctx context.Context, engine Engine, backup string, check func
 	if err := markRestoring(ctx, engine, backup, check); err != nil {
 		return nil, errors.Join(err, engine.Close())
 	}
-	return open(ctx, engine, nil, backup)
+	return open(ctx, engine, &pool{}, backup)
 }
 
 // markRestoring raises the epoch, which stops an earlier restore that is still running.

@@ -55,7 +55,7 @@ func (w *world) step(m *member, command func(context.Context) error, until Phase
 }
 
 func TestConformanceWhileShadowing(t *testing.T) {
-	store, err := Open(t.Context(), Engine{Engine: memory.New(), Name: "a"}, nil)
+	store, err := Open(t.Context(), Engine{Engine: memory.New(), Name: "a"}, nil, nil)
 	require.NoError(t, err)
 	require.NoError(t, store.change(t.Context(), store.route.Load(), func(m *Mapping) {
 		m.Move = &Move{From: "a", To: "b"}
@@ -221,6 +221,23 @@ func TestASnapshotOfTwoEnginesShowsOneInstant(t *testing.T) {
 	})
 }
 
+func TestASnapshotOutlastsTheRetirementOfItsEngine(t *testing.T) {
+	scenario(t, func(w *world, m *member) {
+		old := m.router.route.Load().home().Engine.(*link)
+		view, err := m.router.Snapshot(w.Context())
+		require.NoError(w, err)
+		w.begin(m)
+		w.step(m, m.router.Promote, Promoted)
+		w.step(m, m.router.Retire, "")
+		w.put(m, "x", "k", "new")
+		synctest.Wait()
+		require.Equal(w, "old", w.get(chunked.New(view), "x", "k"))
+		require.NoError(w, view.Close())
+		synctest.Wait()
+		require.True(w, old.closed.Load())
+	})
+}
+
 func FuzzNotes(f *testing.F) {
 	f.Add(notesOf(sinks.Batch{Puts: conformance.Pairs("b", "1", "a", "2"), Deletes: []sinks.Range{sinks.Prefix([]byte("a"))}})[0].Value)
 	f.Fuzz(func(t *testing.T, note []byte) {
@@ -234,7 +251,7 @@ func FuzzNotes(f *testing.F) {
 
 // BenchmarkRouting shows what the routing adds to a call while no migration runs.
 func BenchmarkRouting(b *testing.B) {
-	router, err := Open(b.Context(), Engine{Engine: memory.New()}, nil)
+	router, err := Open(b.Context(), Engine{Engine: memory.New()}, nil, nil)
 	require.NoError(b, err)
 	batch := sinks.Batch{Puts: conformance.Pairs("k", "v")}
 	for name, store := range map[string]sinks.Store{"bare": memory.New(), "routed": router} {

@@ -12,6 +12,7 @@ package routed
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"sync/atomic"
 	"time"
 
@@ -37,13 +38,16 @@ type Store struct {
 }
 
 // Open finds the store that an engine belongs to. The engine is closed with the store, or at once if that fails.
-func Open(ctx context.Context, first Engine, dial Dial) (*Store, error) {
-	return open(ctx, first, dial, "")
+func Open(ctx context.Context, first Engine, dialer Dialer, logger *slog.Logger) (*Store, error) {
+	engines := &pool{dialer: dialer, logger: logger}
+	engines.scrub(ctx, first)
+	return open(ctx, first, engines, "")
 }
 
-func open(ctx context.Context, first Engine, dial Dial, restoring string) (*Store, error) {
+func open(ctx context.Context, first Engine, engines *pool, restoring string) (*Store, error) {
+	engines.open = map[string]Engine{first.Name: first}
 	s := &Store{
-		first: first.Name, engines: &pool{dial: dial, open: map[string]Engine{first.Name: first}},
+		first: first.Name, engines: engines,
 		opened: time.Now(), changing: make(chan struct{}, 1), restoring: restoring,
 	}
 	if _, err := s.adopt(ctx, first); err != nil {

@@ -76,8 +76,42 @@ func (s *Store) Usage(ctx context.Context) (map[string]sinks.Usage, error) {
 	})
 }
 
-// Snapshot returns a view of one instant of every namespace, wherever it is.
+// Room is as in sinks.Engine, for the engines that answer. One that only holds the mapping does not count.
+func (s *Store) Room() error {
+	r := s.route.Load()
+	for _, name := range r.inUse() {
+		if name == r.Home && r.Move != nil && r.Move.Promoted && len(r.Move.Namespaces) == 0 {
+			continue
+		}
+		if err := r.engines[name].Room(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Snapshot returns a view of one instant of every namespace, wherever it is. It outlasts the end of a migration.
 func (s *Store) Snapshot(ctx context.Context) (sinks.View, error) {
+	unpin := s.engines.pin()
+	frozen, err := s.latestSnapshot(ctx)
+	if err != nil {
+		unpin()
+		return nil, err
+	}
+	return pinnedView{frozen, unpin}, nil
+}
+
+type pinnedView struct {
+	sinks.View
+	unpin func()
+}
+
+func (v pinnedView) Close() error {
+	defer v.unpin()
+	return v.View.Close()
+}
+
+func (s *Store) latestSnapshot(ctx context.Context) (sinks.View, error) {
 	for r := s.route.Load(); ; {
 		frozen, err := r.snapshot(ctx)
 		if err != nil {

@@ -54,14 +54,23 @@ type member struct {
 
 func (m *member) dead() bool { return m.writesLeft.Load() <= 0 }
 
+// dialer takes an engine's name, and perhaps a password after it.
+type dialer func(urls []string) Engine
+
+func (d dialer) Dial(_ context.Context, urls []string) (Engine, error) { return d(urls), nil }
+
+func (dialer) Conceal(_ context.Context, urls []string) ([]string, error) {
+	return urls[:min(len(urls), 1)], nil
+}
+
 func (w *world) open(first string) (*member, error) {
 	m := &member{stop: func() {}}
 	m.writesLeft.Store(1 << 60)
-	dial := func(_ context.Context, urls []string) (Engine, error) {
-		return Engine{Engine: &link{w.engines[urls[0]], urls[0], w, m}, Name: urls[0], Label: "engine " + urls[0]}, nil
+	var dial dialer = func(urls []string) Engine {
+		way := &link{Engine: w.engines[urls[0]], name: urls[0], world: w, member: m}
+		return Engine{Engine: way, Name: urls[0], Label: "engine " + urls[0]}
 	}
-	engine, _ := dial(w.Context(), []string{first})
-	router, err := Open(w.Context(), engine, dial)
+	router, err := Open(w.Context(), dial([]string{first}), dial, slog.New(slog.DiscardHandler))
 	m.router, m.Store = router, chunked.New(router)
 	return m, err
 }
@@ -102,9 +111,31 @@ type link struct {
 	name   string
 	world  *world
 	member *member
+	closed atomic.Bool
 }
 
-func (l *link) Close() error { return nil }
+func (l *link) Close() error {
+	l.closed.Store(true)
+	return nil
+}
+
+// Snapshot ends with the link, as that of the embedded store does.
+func (l *link) Snapshot(ctx context.Context, whileHeld func() error) (sinks.View, error) {
+	view, err := l.Engine.Snapshot(ctx, whileHeld)
+	return linkedView{view, l}, err
+}
+
+type linkedView struct {
+	sinks.View
+	link *link
+}
+
+func (v linkedView) Get(ctx context.Context, namespace, id string, keys ...[]byte) ([][]byte, error) {
+	if v.link.closed.Load() {
+		return nil, sinks.ErrClosed
+	}
+	return v.View.Get(ctx, namespace, id, keys...)
+}
 
 func (l *link) pass() error {
 	time.Sleep(l.world.delay())

@@ -50,6 +50,21 @@ func (s *Store) Usage(ctx context.Context) (total sinks.Usage, err error) {
 	return total, nil
 }
 
+// Room implements sinks.Engine.
+func (s *Store) Room() error {
+	for _, part := range s.parts {
+		if err := part.Room(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Purge implements sinks.Engine.
+func (s *Store) Purge(ctx context.Context, space sinks.Space) error {
+	return s.partOf(space).Purge(ctx, space)
+}
+
 // Snapshot implements sinks.Engine.
 func (s *Store) Snapshot(ctx context.Context, whileHeld func() error) (sinks.View, error) {
 	views, err := rules.SnapshotAll(ctx, s.parts, whileHeld)

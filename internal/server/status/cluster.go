@@ -15,6 +15,8 @@ type Cluster struct {
 	WaitingWindows int        `json:"waiting_windows"`
 	// StoreError is present when the store does not answer the member that was asked.
 	StoreError string `json:"store_error,omitempty"`
+	// StoreRefusal is present while the store refuses the new records of any member, and says why.
+	StoreRefusal string `json:"store_refusal,omitempty"`
 
 	phaseSeconds     map[string]float64
 	throttledSeconds float64

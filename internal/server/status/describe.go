@@ -1,6 +1,8 @@
 package status
 
 import (
+	"strings"
+
 	"github.com/svcmap/svcmap/actors/persistence"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -8,6 +10,9 @@ import (
 // describe reads the member's own metrics, so that the status and the dashboards cannot disagree.
 func (o *Operator) describe() (*messages.MemberStatus, error) {
 	s := &messages.MemberStatus{Url: o.URL, CreditLimit: uint64(o.Credit), PhaseSeconds: map[string]float64{}, Topics: o.topics()}
+	if err := o.Room(); err != nil {
+		s.StoreRefusal = strings.ToValidUTF8(err.Error(), "?")
+	}
 	families, err := o.Metrics.Gather()
 	for _, family := range families {
 		for _, series := range family.Metric {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/svcmap/svcmap/internal/storage/admin"
 )
 
 const (
@@ -26,6 +28,9 @@ func (c *Cluster) diagnose(inCluster bool) HoldUp {
 	}
 	if c.StoreError != "" {
 		return HoldUp{"store", "The store does not answer: " + c.StoreError}
+	}
+	if c.StoreRefusal != "" {
+		return HoldUp{"store", "New records are refused: " + c.StoreRefusal + ". " + admin.RoomAdvice}
 	}
 	outOfCredit := slices.ContainsFunc(c.Members, func(m Member) bool { return m.CreditUsed >= m.CreditLimit })
 	if outOfCredit || c.AsOf == nil || c.LagSeconds > behindSeconds {

@@ -38,6 +38,8 @@ type Operator struct {
 	Credit int64
 	// Kafka returns nil until the consumer has started, which is before any route is served.
 	Kafka func() *kafka.Consumer
+	// Room returns, at once, why the store refuses new records, or nil.
+	Room func() error
 	// BeginDrain returns at once.
 	BeginDrain func()
 }

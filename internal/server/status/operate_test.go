@@ -56,6 +56,7 @@ func TestDiagnosisNamesTheLastStageInTrouble(t *testing.T) {
 		{"derive", func(c *Cluster) { c.phaseSeconds = map[string]float64{"merge": 0.2, "derive": 0.5, "persist": 0.3} }},
 		{"persist", func(c *Cluster) { c.phaseSeconds["persist"] = 0.9 }},
 		{"throttle", func(c *Cluster) { c.throttledSeconds = 0.8 }},
+		{"store", func(c *Cluster) { c.StoreRefusal = "full" }},
 		{"store", func(c *Cluster) { c.StoreError = "refused" }},
 		{"member", func(c *Cluster) { c.Members = append(c.Members, Member{Address: "b"}) }},
 	}

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -87,6 +88,7 @@ func (c *Cluster) add(address string, then, now *messages.MemberStatus) {
 		m.Actors = append(m.Actors, Kind{Kind: kind.Kind, Active: kind.Activations, MailboxDepth: kind.Waiting})
 	}
 	c.Members = append(c.Members, m)
+	c.StoreRefusal = cmp.Or(c.StoreRefusal, now.StoreRefusal)
 	for phase, seconds := range now.PhaseSeconds {
 		c.phaseSeconds[phase] += rate(then.PhaseSeconds[phase], seconds)
 	}

@@ -62,6 +62,7 @@ func (a *Admin) Blobs() blobs.Store { return a.files }
 func (a *Admin) Run(ctx context.Context) error {
 	var loops sync.WaitGroup
 	loops.Go(func() { a.config.Store.Router.Tend(ctx, a.config.Logger, a.leave) })
+	loops.Go(func() { a.watchRoom(ctx) })
 	loops.Go(func() { a.repeat(ctx, sweepEvery, "deleting blobs that a backup held", a.files.Sweep) })
 	loops.Go(func() {
 		a.repeat(ctx, sweepEvery, "measuring the store", func(ctx context.Context) error {
@@ -90,6 +91,9 @@ func (a *Admin) repeat(ctx context.Context, every time.Duration, what string, do
 
 // DiskFullAt is when the first disk will fill, or zero if that is not known or not in sight.
 func (a *Admin) DiskFullAt(ctx context.Context) (time.Time, error) {
+	if a.Room() != nil {
+		return a.config.Now(), nil
+	}
 	m, err := a.measured(ctx, measureEvery)
 	if err != nil {
 		return time.Time{}, err

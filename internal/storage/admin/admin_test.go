@@ -33,7 +33,7 @@ type fixture struct {
 
 func newFixture(t *testing.T, capacity int64) *fixture {
 	f := &fixture{T: t, engine: memory.New(), now: time.Date(2030, 5, 1, 12, 0, 0, 0, time.UTC)}
-	router, err := routed.Open(t.Context(), routed.Engine{Engine: f.engine, Label: "memory"}, nil)
+	router, err := routed.Open(t.Context(), routed.Engine{Engine: f.engine, Label: "memory"}, nil, nil)
 	require.NoError(t, err)
 	history := retention.New(f.engine, rollup.Policy{}, time.Now, slog.New(slog.DiscardHandler))
 	f.Admin = New(Config{
@@ -95,7 +95,7 @@ func TestGrowthForetellsAFullDisk(t *testing.T) {
 	require.Regexp(t, `2030-06-09 +\+1.0 MB +40 MB`, text)
 	families, err := f.config.Metrics.Gather()
 	require.NoError(t, err)
-	require.Len(t, families, 5)
+	require.Len(t, families, 6)
 
 	f.now = f.now.Add(day)
 	require.NoError(t, f.config.Store.Write(t.Context(), layout.Links, sinks.Batch{ID: "0", Deletes: []sinks.Range{{}}}))

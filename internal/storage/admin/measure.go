@@ -26,6 +26,7 @@ const other, cold, spanFiles = "other", "cold", "span files"
 type measurement struct {
 	Sizes
 	mapping uint64
+	hadRoom bool
 	ended   time.Time
 	took    time.Duration
 }
@@ -38,15 +39,20 @@ func (a *Admin) measured(ctx context.Context, age time.Duration) (*measurement, 
 	if err != nil {
 		return nil, err
 	}
-	if m := a.latest.Load(); m != nil && m.mapping == mapping.Version && time.Since(m.ended) < max(age, min(restFactor*m.took, measureEvery)) {
-		return m, nil
+	hasRoom := a.Room() == nil
+	if m := a.latest.Load(); m != nil && m.mapping == mapping.Version && m.hadRoom == hasRoom {
+		if time.Since(m.ended) < max(age, min(restFactor*m.took, measureEvery)) {
+			return m, nil
+		}
 	}
 	began := time.Now()
 	sizes, err := a.measure(ctx, mapping)
 	if err != nil {
 		return nil, err
 	}
-	m := &measurement{Sizes: sizes, mapping: mapping.Version, ended: time.Now(), took: time.Since(began)}
+	m := &measurement{
+		Sizes: sizes, mapping: mapping.Version, hadRoom: hasRoom, ended: time.Now(), took: time.Since(began),
+	}
 	a.latest.Store(m)
 	return m, nil
 }

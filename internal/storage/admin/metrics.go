@@ -6,6 +6,7 @@ import "github.com/prometheus/client_golang/prometheus"
 type collector struct {
 	admin                          *Admin
 	area, used, free, growth, full *prometheus.Desc
+	refusing                       *prometheus.Desc
 }
 
 func newCollector(a *Admin) *collector {
@@ -19,16 +20,23 @@ func newCollector(a *Admin) *collector {
 		free:   describe("disk_free_bytes", "What an engine may yet take, where that is known.", "engine"),
 		growth: describe("disk_growth_bytes_per_day", "An engine's growth over the last week.", "engine"),
 		full:   describe("disk_full_timestamp_seconds", "When the first disk will fill; absent if that is not known or not in sight."),
+
+		refusing: describe("refusing_records", "1 while the store refuses new records for lack of room, and else 0."),
 	}
 }
 
 func (c *collector) Describe(out chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{c.area, c.used, c.free, c.growth, c.full} {
+	for _, description := range []*prometheus.Desc{c.area, c.used, c.free, c.growth, c.full, c.refusing} {
 		out <- description
 	}
 }
 
 func (c *collector) Collect(out chan<- prometheus.Metric) {
+	refusing := 0.0
+	if c.admin.Room() != nil {
+		refusing = 1
+	}
+	out <- prometheus.MustNewConstMetric(c.refusing, prometheus.GaugeValue, refusing)
 	m := c.admin.latest.Load()
 	if m == nil {
 		return

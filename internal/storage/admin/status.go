@@ -7,6 +7,8 @@ import (
 
 // StoreStatus is the state of the store.
 type StoreStatus struct {
+	// Refusal is present while the store refuses new records, and says why.
+	Refusal string `json:"refusal,omitempty"`
 	Sizes
 	Retention []StoreRule `json:"retention"`
 	// KnownTime is present while the member's clock is in doubt. History then expires by the earlier of the two.
@@ -94,6 +96,9 @@ func (a *Admin) Status(ctx context.Context) (*StoreStatus, error) {
 	status := &StoreStatus{Sizes: m.Sizes, Migrations: *migrations, Retention: a.rules()}
 	if clock := a.config.History().Clock(); clock.Doubted > 0 {
 		status.KnownTime = clock.Known.UTC().Truncate(time.Second)
+	}
+	if err := a.Room(); err != nil {
+		status.Refusal = err.Error()
 	}
 	if after := a.config.History().Policy().ColdAfter; after != 0 {
 		status.ColdAfter = after.String()

@@ -33,7 +33,11 @@ func Describe(c backup.Contents) string {
 
 // WriteText writes the status for people.
 func (s *StoreStatus) WriteText(w io.Writer) error {
-	lines := []string{fmt.Sprintf("The store holds about %s.", size(s.TotalBytes))}
+	var lines []string
+	if s.Refusal != "" {
+		lines = append(lines, "New records are REFUSED: "+s.Refusal+".", RoomAdvice)
+	}
+	lines = append(lines, fmt.Sprintf("The store holds about %s.", size(s.TotalBytes)))
 	for _, engine := range s.Engines {
 		lines = append(lines, engine.describe())
 	}

@@ -39,7 +39,7 @@ func over(t testing.TB, store *engines.Store, files blobs.Store) site {
 }
 
 func inMemory(t testing.TB) site {
-	router, err := routed.Open(t.Context(), routed.Engine{Engine: memory.New()}, nil)
+	router, err := routed.Open(t.Context(), routed.Engine{Engine: memory.New()}, nil, nil)
 	require.NoError(t, err)
 	return over(t, engines.Over(router), nil)
 }
@@ -193,7 +193,10 @@ func forge(t testing.TB, format uint32, records ...*messages.BackupRecord) []byt
 }
 
 func TestRecordsThatSvcmapDoesNotWriteAreRefused(t *testing.T) {
-	require.NoError(t, verify(forge(t, engines.FormatVersion)))
+	for format := uint32(1); format <= engines.FormatVersion; format++ {
+		require.NoError(t, restore(t, forge(t, format), folder(t)))
+	}
+	require.ErrorIs(t, verify(forge(t, 0)), ErrVersion)
 	require.ErrorIs(t, verify(forge(t, engines.FormatVersion+1)), ErrVersion)
 	for _, record := range []*messages.BackupRecord{
 		{},
