@@ -25,6 +25,7 @@ func (s *Server) startPipeline(ctx context.Context) (stop, error) {
 	}
 	if limits.Buffers = shares.bodies; len(s.config.Stores) == 0 {
 		config.Shards, limits.TempDir = 1, s.config.DataDir
+		limits.Room = s.admin.Room
 	}
 	if s.config.clustered() {
 		var err error

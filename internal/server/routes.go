@@ -70,6 +70,9 @@ func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
 		ingest.Refuse(w, http.StatusServiceUnavailable, "not a member of the cluster")
 	case err != nil:
 		ingest.Refuse(w, http.StatusServiceUnavailable, "the store does not answer")
+	case s.admin.Room() != nil:
+		// All members share the store, so a balancer that took them out would only stop the queries too.
+		fmt.Fprintln(w, "ok for queries; the store refuses new records")
 	default:
 		fmt.Fprintln(w, "ok")
 	}

@@ -2,6 +2,8 @@ package server
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 
 	"github.com/svcmap/svcmap/internal/storage/admin"
 	"github.com/svcmap/svcmap/internal/storage/admin/backup"
@@ -18,7 +20,13 @@ type StoreConfig struct {
 }
 
 func (c Config) engine() engines.Config {
-	return engines.Config{DataDir: c.DataDir, URLs: c.Stores, CacheBytes: c.shares().storeCache, Logger: c.Logger}
+	config := engines.Config{
+		DataDir: c.DataDir, URLs: c.Stores, CacheBytes: c.shares().storeCache, Secret: c.Tokens.Admin, Logger: c.Logger,
+	}
+	if folder, err := os.UserConfigDir(); err == nil && !c.clustered() {
+		config.KeyFile = filepath.Join(folder, "svcmap", "migration.key")
+	}
+	return config
 }
 
 // Restore fills the empty store and blobs that the configuration names from a backup.
@@ -56,6 +64,7 @@ func (s *Server) tendStore(ctx context.Context) (stop, error) {
 		History: func() *retention.Settings { return s.pipeline.Env.History },
 	})
 	s.blobs = s.admin.Blobs()
+	s.store = s.admin.Gate(s.store)
 	s.stopAdmin = s.background("store", s.admin.Run)
 	return nothingToStop, s.admin.CheckPlace(ctx, s.config.blobsPlace(), s.config.Storage.AbandonBlobs)
 }

@@ -51,6 +51,8 @@ type Limits struct {
 	// Buffers is how many bytes of bodies are held in memory. The rest wait in files in TempDir.
 	Buffers int64
 	TempDir string
+	// Room, if set, returns an error while those files would take space that the store needs.
+	Room func() error
 	// Patience is how long a request waits for its turn, and StoreTimeout how long for the store.
 	Patience, StoreTimeout time.Duration
 }

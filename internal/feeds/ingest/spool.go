@@ -106,6 +106,11 @@ func (c *chargedFile) Write(p []byte) (int, error) {
 	if c.size+int64(len(p)) > c.spool.limits.MaxBody {
 		return 0, c.spool.tooLarge()
 	}
+	if room := c.spool.limits.Room; room != nil {
+		if err := room(); err != nil {
+			return 0, unavailable(err)
+		}
+	}
 	if !c.spool.disk.TryAcquire(int64(len(p))) {
 		return 0, ErrBusy
 	}
