@@ -844,7 +844,9 @@ type HistorySettings struct {
 	// The latest time, in Unix seconds, that is known to have come.
 	KnownTime int64 `protobuf:"varint,2,opt,name=known_time,json=knownTime,proto3" json:"known_time,omitempty"`
 	// For how many seconds members have run with a clock that is far from that time.
-	Doubted       int64 `protobuf:"varint,3,opt,name=doubted,proto3" json:"doubted,omitempty"`
+	Doubted int64 `protobuf:"varint,3,opt,name=doubted,proto3" json:"doubted,omitempty"`
+	// When an operator last confirmed that what is too old is to go, in Unix seconds.
+	Confirmed     int64 `protobuf:"varint,4,opt,name=confirmed,proto3" json:"confirmed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -896,6 +898,13 @@ func (x *HistorySettings) GetKnownTime() int64 {
 func (x *HistorySettings) GetDoubted() int64 {
 	if x != nil {
 		return x.Doubted
+	}
+	return 0
+}
+
+func (x *HistorySettings) GetConfirmed() int64 {
+	if x != nil {
+		return x.Confirmed
 	}
 	return 0
 }
@@ -969,12 +978,13 @@ const file_messages_history_proto_rawDesc = "" +
 	"\vExpireSpans\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\x04R\x05round\x12\x14\n" +
 	"\x05start\x18\x02 \x01(\rR\x05start\x12\x10\n" +
-	"\x03end\x18\x03 \x01(\rR\x03end\"h\n" +
+	"\x03end\x18\x03 \x01(\rR\x03end\"\x86\x01\n" +
 	"\x0fHistorySettings\x12\x1c\n" +
 	"\tretention\x18\x01 \x03(\x03R\tretention\x12\x1d\n" +
 	"\n" +
 	"known_time\x18\x02 \x01(\x03R\tknownTime\x12\x18\n" +
-	"\adoubted\x18\x03 \x01(\x03R\adoubtedB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
+	"\adoubted\x18\x03 \x01(\x03R\adoubted\x12\x1c\n" +
+	"\tconfirmed\x18\x04 \x01(\x03R\tconfirmedB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
 
 var (
 	file_messages_history_proto_rawDescOnce sync.Once

@@ -3,7 +3,6 @@ package fulldisk
 import (
 	"bytes"
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -27,15 +26,10 @@ func record(client string, at time.Time, size int) string {
 	return fmt.Sprintf("2 123456789010 eni-1 %s 10.9.0.1 40000 443 6 1 %d %d %[3]d ACCEPT OK\n", client, size, at.Unix())
 }
 
-// storeOldHistory runs a server of its own whose clock is three hours behind, since nothing expires within an hour of
-// its arrival.
+// storeOldHistory backfills a server of its own, which compacts at once.
 func storeOldHistory(t *testing.T, data string) {
-	retention, err := rollup.ParseRetention("forever")
-	require.NoError(t, err)
 	earlier, err := server.New(server.Config{
-		Listen: "127.0.0.1:0", DataDir: data, Logger: slog.New(slog.DiscardHandler),
-		History: rollup.Policy{Retention: retention, CompactAfter: time.Nanosecond},
-		Now:     func() time.Time { return time.Now().Add(-3 * time.Hour) },
+		Listen: "127.0.0.1:0", DataDir: data, History: rollup.Policy{CompactAfter: time.Nanosecond},
 	})
 	require.NoError(t, err)
 	require.NoError(t, earlier.Start(t.Context()))
@@ -125,8 +119,9 @@ func TestAShorterRetentionFreesAFullDisk(t *testing.T) {
 	history := compact(t, data)
 	t.Logf("the history takes %d bytes", history)
 	small.leave(reserve - history/2)
-	s.Args = append(s.Args, "--retention", "2h")
 	s.Start()
+	shortened := harness.Run(t, "store", "retention", "30d", "--yes", "--server", s.URL)
+	require.Zero(t, shortened.Status, shortened.Stderr)
 	require.Eventually(t, func() bool {
 		answer, err := s.Try(http.MethodPost, "/v1/ingest", nil, []byte(record("10.2.0.2", time.Now(), 200)))
 		return err == nil && answer.Status == http.StatusOK

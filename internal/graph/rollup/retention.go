@@ -174,6 +174,8 @@ type Policy struct {
 	Retention Retention
 	// RetentionOmitted says that Retention is only the default, for a store that has none yet.
 	RetentionOmitted bool
+	// Confirmed is when an operator last agreed that what is too old is to go. What had come by then has no Grace.
+	Confirmed time.Time
 	// CompactAfter is how long a period that is over must have been left alone before it is compacted. Zero means
 	// never, and then nothing expires either.
 	CompactAfter time.Duration

@@ -50,7 +50,8 @@ func (u *Upkeep) Settled() (due []topology.Period, busy Runs) {
 // aged reports whether a span is older than an age, is compacted, and has had its grace.
 func (u *Upkeep) aged(span topology.Span, age Age) bool {
 	return age.passed(span.To.Start(), u.Trusted) && len(u.Waiting.Within(span)) == 0 && !slices.ContainsFunc(u.Within(span), func(e Entry) bool {
-		return e.Loose || !min(age, Grace).passed(time.Unix(e.Touched, 0), u.Trusted)
+		touched := time.Unix(e.Touched, 0)
+		return e.Loose || touched.After(u.Confirmed) && !min(age, Grace).passed(touched, u.Trusted)
 	})
 }
 

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -40,10 +41,11 @@ func (a *Admin) CheckPlace(ctx context.Context, place string, abandon bool) erro
 		return fmt.Errorf("%s: not %s, since the store's files were %s; give that --blobs again, copy the files, "+
 			"or give them up with --abandon-blobs", missing, place, was)
 	}
-	return a.config.Store.Write(ctx, at.Namespace, sinks.Batch{
-		ID:   layout.ID(at.Partition),
-		Puts: []sinks.Entry{{Key: at.Key, Value: []byte(place)}},
-	})
+	err = at.Swap(ctx, a.config.Store, last, []byte(place))
+	if errors.Is(err, sinks.ErrConflict) {
+		return nil // another member is starting too
+	}
+	return err
 }
 
 // missingFiles names some that the store relies on and the blobs lack, or returns "".

@@ -87,7 +87,7 @@ func (o *RetentionOutcome) WriteText(w io.Writer) error {
 	}
 	heading := "This would delete history:"
 	if o.Applied {
-		heading = "This history goes within minutes, or a day after its last record:"
+		heading = "This history goes within minutes:"
 	}
 	table := render.NewTable(
 		render.Column{Title: "LAYER"}, render.Column{Title: "WHAT"},

@@ -14,7 +14,7 @@ import (
 const roomCheckEvery, roomReminderEvery = time.Second, 10 * time.Minute
 
 // RoomAdvice is what an operator can do while the store refuses new records.
-const RoomAdvice = "Queries go on. Free or add space, or shorten --retention, and ingestion resumes by itself."
+const RoomAdvice = "Queries go on. Free or add space, or shorten the retention with `svcmap store retention`, and ingestion resumes by itself."
 
 // Room returns why the store refuses new records, or nil. It does not wait.
 func (a *Admin) Room() error { return a.config.Store.Router.Room() }

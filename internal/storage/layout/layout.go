@@ -143,11 +143,7 @@ func (l Location) Read(ctx context.Context, store sinks.Store, into proto.Messag
 
 // Swap replaces the value at the location, or fails with sinks.ErrConflict if it is not the expected one. Nil is none.
 func (l Location) Swap(ctx context.Context, store sinks.Store, expected, value []byte) error {
-	return store.Write(ctx, l.Namespace, sinks.Batch{
-		ID:   ID(l.Partition),
-		If:   []sinks.Entry{{Key: l.Key, Value: expected}},
-		Puts: []sinks.Entry{{Key: l.Key, Value: value}},
-	})
+	return store.Write(ctx, l.Namespace, sinks.Swap(ID(l.Partition), l.Key, expected, value))
 }
 
 // Scan visits the entries of the location's partition that are in the range.

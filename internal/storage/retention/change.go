@@ -3,6 +3,7 @@ package retention
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,7 +26,9 @@ func (s *Settings) Open(ctx context.Context) error {
 			return nil, nil
 		}
 		s.logger.Info("the retention is lengthened", "retention", describe(shelves.Cuts(longer, stored.retention, time.Time{})))
-		return &state{longer, stored.clockAt(s.now())}, nil
+		next := stored.at(s.now())
+		next.retention = longer
+		return next, nil
 	})
 	if err != nil {
 		return err
@@ -41,7 +44,7 @@ func (s *Settings) Open(ctx context.Context) error {
 
 // first is the state of a store that is new, or of format 1.
 func (s *Settings) first(shelves rollup.Shelves) *state {
-	first := &state{shelves.Spare(s.given.Retention), rollup.Believe(s.now())}
+	first := &state{retention: shelves.Spare(s.given.Retention), clock: rollup.Believe(s.now())}
 	if last := shelves.LastChange(); !last.IsZero() {
 		first.clock = rollup.Clock{Known: last}.After(0, s.now())
 	}
@@ -78,7 +81,7 @@ func (s *Settings) Apply(ctx context.Context, change Change) (cuts []rollup.Cut,
 		return nil, false, err
 	}
 	err = s.update(ctx, func(stored *view) (*state, error) {
-		next := &state{stored.retention, stored.clockAt(s.now())}
+		next := stored.at(s.now())
 		before := next.clock.Trusted(s.now())
 		if change.Retention != nil {
 			next.retention = *change.Retention
@@ -86,13 +89,13 @@ func (s *Settings) Apply(ctx context.Context, change Change) (cuts []rollup.Cut,
 		if change.TrustClock {
 			next.clock = rollup.Believe(s.now())
 		}
-		cuts = nil
 		now := next.clock.Trusted(s.now())
-		for _, cut := range shelves.Cuts(stored.retention, next.retention, now) {
-			// Under an unchanged rule and clock, what is too old was about to go anyway.
-			if cut.Age < cut.Was || now.Sub(before) > rollup.ClockTolerance {
-				cuts = append(cuts, cut)
-			}
+		cuts = shelves.Cuts(stored.retention, next.retention, now)
+		shortens := slices.ContainsFunc(cuts, func(cut rollup.Cut) bool { return cut.Age < cut.Was })
+		if shortens || now.Sub(before) > rollup.ClockTolerance {
+			next.confirmed = now
+		} else {
+			cuts = nil // what is too old goes no sooner than before
 		}
 		applied = len(cuts) == 0 || change.Confirmed
 		if !applied {

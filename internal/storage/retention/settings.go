@@ -41,6 +41,7 @@ type Settings struct {
 type state struct {
 	retention rollup.Retention
 	clock     rollup.Clock
+	confirmed time.Time
 }
 
 type view struct {
@@ -51,6 +52,13 @@ type view struct {
 	seen time.Time
 }
 
+// at returns the state with its clock moved on.
+func (v *view) at(now time.Time) *state {
+	next := v.state
+	next.clock = v.clockAt(now)
+	return &next
+}
+
 func (v *view) clockAt(now time.Time) rollup.Clock {
 	return v.clock.After(max(now.Sub(v.seen), 0), now)
 }
@@ -59,14 +67,16 @@ func (v *view) clockAt(now time.Time) rollup.Clock {
 func New(store sinks.Store, given rollup.Policy, now func() time.Time, logger *slog.Logger) *Settings {
 	s := &Settings{store: store, given: given, now: now, logger: logger}
 	started := now()
-	s.view.Store(&view{state: state{given.Retention, rollup.Believe(started)}, seen: started})
+	s.view.Store(&view{state: state{retention: given.Retention, clock: rollup.Believe(started)}, seen: started})
 	return s
 }
 
 // Policy is the member's own, with the store's retention.
 func (s *Settings) Policy() *rollup.Policy {
 	policy := s.given
-	policy.Retention = s.view.Load().retention
+	stored := s.view.Load()
+	policy.Retention = stored.retention
+	policy.Confirmed = stored.confirmed
 	return &policy
 }
 
@@ -99,13 +109,13 @@ func (s *Settings) Future(at time.Time) bool {
 // Refresh learns what other members have changed, and stores the known time once a minute.
 func (s *Settings) Refresh(ctx context.Context) error {
 	err := s.update(ctx, func(stored *view) (*state, error) {
-		clock := stored.clockAt(s.now())
+		next := stored.at(s.now())
 		// Doubt must not build up while any member's clock agrees with the store.
-		cleared := stored.clock.Doubted > 0 && clock.Doubted == 0
+		cleared := stored.clock.Doubted > 0 && next.clock.Doubted == 0
 		if !cleared && s.now().Sub(stored.seen) < saveEvery {
 			return nil, nil
 		}
-		return &state{stored.retention, clock}, nil
+		return next, nil
 	})
 	s.logDoubt()
 	return err
@@ -154,7 +164,7 @@ func (s *Settings) see(encoded []byte) error {
 		return err
 	}
 	clock := rollup.Clock{Known: time.Unix(stored.KnownTime, 0), Doubted: time.Duration(stored.Doubted) * time.Second}
-	s.view.Store(&view{state: state{retention, clock}, encoded: encoded, seen: s.now()})
+	s.view.Store(&view{state: state{retention, clock, time.Unix(stored.Confirmed, 0)}, encoded: encoded, seen: s.now()})
 	return nil
 }
 
@@ -162,6 +172,7 @@ func (s *Settings) write(ctx context.Context, next state) error {
 	encoded, err := proto.Marshal(&messages.HistorySettings{
 		Retention: next.retention.Encode(),
 		KnownTime: next.clock.Known.Unix(),
+		Confirmed: next.confirmed.Unix(),
 		Doubted:   int64(next.clock.Doubted / time.Second),
 	})
 	if err != nil {
