@@ -83,6 +83,8 @@ func (g guard) judge(r *http.Request) (status int, reason string) {
 // needs makes any route that is added later, and changes something, an administrator's.
 func (g guard) needs(r *http.Request) (role, token string) {
 	switch {
+	case strings.HasPrefix(r.URL.Path, profilesPath):
+		return "admin", g.tokens.Admin
 	case r.URL.Path == ingest.Path || strings.HasPrefix(r.URL.Path, ingest.Path+"/") || slices.Contains(telemetryPaths(), r.URL.Path):
 		return "ingest", g.tokens.Ingest
 	case r.Method == http.MethodPost && r.URL.Path == watchapi.MarkersPath:

@@ -53,6 +53,7 @@ func TestEachTokenHasItsRoutes(t *testing.T) {
 		"GET /v1/graph":            {401, 401, 200, 403, 200},
 		"POST /v1/ingest":          {401, 401, 403, 200, 200},
 		"GET /v1/ingest/pieces/ab": {401, 401, 403, 200, 200},
+		"GET /debug/pprof/heap":    {401, 401, 403, 403, 200},
 		"POST /v1/cluster/drain":   {401, 401, 403, 403, 200},
 	} {
 		for i, token := range []string{"", "x", "r", "i", "a"} {

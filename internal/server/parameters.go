@@ -43,7 +43,7 @@ func refuseUnknownParameters(mux *http.ServeMux, document *huma.OpenAPI) http.Ha
 	foreign := foreignPaths()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, pattern := mux.Handler(r)
-		if pattern != "" && !slices.Contains(foreign, r.URL.Path) {
+		if pattern != "" && !slices.Contains(foreign, r.URL.Path) && !strings.HasPrefix(r.URL.Path, profilesPath) {
 			if err := signatures[pattern].check(r); err != nil {
 				ingest.Refuse(w, http.StatusBadRequest, err.Error())
 				return

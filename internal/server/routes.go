@@ -43,6 +43,7 @@ func (s *Server) routes() http.Handler {
 	links, _ := page.ParseLinks(s.config.Links) // Validate has refused bad ones
 	page.Register(mux, routes, links)
 	mux.Handle("GET "+metricsPath, promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{}))
+	registerProfiles(mux)
 	mux.HandleFunc("GET "+healthPath, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET "+readyPath, s.ready)
 	return refuseUnknownParameters(mux, routes.OpenAPI())
