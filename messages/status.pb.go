@@ -410,6 +410,60 @@ func (x *TopicStatus) GetLastError() string {
 	return ""
 }
 
+// RosterEntry is what the store remembers of a member that has not drained.
+type RosterEntry struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Url   string                 `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
+	// In Unix milliseconds.
+	LastSeen      int64 `protobuf:"varint,2,opt,name=last_seen,json=lastSeen,proto3" json:"last_seen,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RosterEntry) Reset() {
+	*x = RosterEntry{}
+	mi := &file_messages_status_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RosterEntry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RosterEntry) ProtoMessage() {}
+
+func (x *RosterEntry) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_status_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RosterEntry.ProtoReflect.Descriptor instead.
+func (*RosterEntry) Descriptor() ([]byte, []int) {
+	return file_messages_status_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *RosterEntry) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *RosterEntry) GetLastSeen() int64 {
+	if x != nil {
+		return x.LastSeen
+	}
+	return 0
+}
+
 var File_messages_status_proto protoreflect.FileDescriptor
 
 const file_messages_status_proto_rawDesc = "" +
@@ -455,7 +509,10 @@ const file_messages_status_proto_rawDesc = "" +
 	"\flost_offsets\x18\t \x01(\x04R\vlostOffsets\x12\x1d\n" +
 	"\n" +
 	"last_error\x18\n" +
-	" \x01(\tR\tlastErrorB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
+	" \x01(\tR\tlastError\"<\n" +
+	"\vRosterEntry\x12\x10\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\x12\x1b\n" +
+	"\tlast_seen\x18\x02 \x01(\x03R\blastSeenB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
 
 var (
 	file_messages_status_proto_rawDescOnce sync.Once
@@ -469,17 +526,18 @@ func file_messages_status_proto_rawDescGZIP() []byte {
 	return file_messages_status_proto_rawDescData
 }
 
-var file_messages_status_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_messages_status_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_messages_status_proto_goTypes = []any{
 	(*GetMemberStatus)(nil), // 0: svcmap.GetMemberStatus
 	(*DrainMember)(nil),     // 1: svcmap.DrainMember
 	(*MemberStatus)(nil),    // 2: svcmap.MemberStatus
 	(*KindStatus)(nil),      // 3: svcmap.KindStatus
 	(*TopicStatus)(nil),     // 4: svcmap.TopicStatus
-	nil,                     // 5: svcmap.MemberStatus.PhaseSecondsEntry
+	(*RosterEntry)(nil),     // 5: svcmap.RosterEntry
+	nil,                     // 6: svcmap.MemberStatus.PhaseSecondsEntry
 }
 var file_messages_status_proto_depIdxs = []int32{
-	5, // 0: svcmap.MemberStatus.phase_seconds:type_name -> svcmap.MemberStatus.PhaseSecondsEntry
+	6, // 0: svcmap.MemberStatus.phase_seconds:type_name -> svcmap.MemberStatus.PhaseSecondsEntry
 	3, // 1: svcmap.MemberStatus.kinds:type_name -> svcmap.KindStatus
 	4, // 2: svcmap.MemberStatus.topics:type_name -> svcmap.TopicStatus
 	3, // [3:3] is the sub-list for method output_type
@@ -500,7 +558,7 @@ func file_messages_status_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_status_proto_rawDesc), len(file_messages_status_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

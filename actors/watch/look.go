@@ -30,6 +30,13 @@ func (w *watcher) look(ctx context.Context, now time.Time) (sight watch.Sight, e
 	if sight.DiskFull, err = w.config.DiskFullAt(ctx); err != nil {
 		w.env.Logger.Warn("the disk is not watched", "error", err)
 	}
+	missing, err := w.config.Missing(ctx)
+	if err != nil {
+		return sight, err
+	}
+	for _, member := range missing {
+		sight.Missing = append(sight.Missing, watch.LostMember(member))
+	}
 	// What began while the watches were not running is still news.
 	past := over(topology.WindowAt(now.Add(-watch.Memory).Unix()), w.config.ToJudge(time.UnixMilli(w.state.NewsSince())))
 	sight.SeenBefore = func(source, target string) (bool, error) { return w.seenIn(ctx, past, source, target) }

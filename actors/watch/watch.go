@@ -12,6 +12,7 @@ import (
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/alerts/watch"
 	"github.com/svcmap/svcmap/internal/query"
+	"github.com/svcmap/svcmap/internal/storage/roster"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -26,6 +27,8 @@ type Config struct {
 	watch.Settings
 	// DiskFullAt returns zero if that is not in sight.
 	DiskFullAt func(context.Context) (time.Time, error)
+	// Missing lists the members that have left without draining.
+	Missing func(context.Context) ([]roster.Member, error)
 }
 
 // Kind returns the kind.

@@ -14,6 +14,7 @@ import (
 	"github.com/svcmap/svcmap/internal/alerts/watch"
 	"github.com/svcmap/svcmap/internal/inventory/live"
 	"github.com/svcmap/svcmap/internal/server/pipeline"
+	"github.com/svcmap/svcmap/internal/storage/roster"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/sinks/memory"
@@ -27,6 +28,7 @@ func start(t *testing.T, store sinks.Store) *actors.Env {
 	p.Env.Member.Register(watcher.Kind(p.Env, watcher.Config{
 		Settings:   watch.Settings{Receivers: map[string]watch.Intake{watch.DefaultReceiver: {Batch: 10}}},
 		DiskFullAt: func(context.Context) (time.Time, error) { return time.Now(), nil },
+		Missing:    func(context.Context) ([]roster.Member, error) { return nil, nil },
 	}))
 	require.NoError(t, p.Start(t.Context()))
 	t.Cleanup(func() { assert.NoError(t, p.Stop(context.Background())) })

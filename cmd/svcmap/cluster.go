@@ -19,7 +19,7 @@ func clusterCommand() *cobra.Command {
 	command.AddCommand(
 		reportCommand("status", "Show the members, their load, and what holds them up", status.StatusPath, &status.Cluster{}),
 		reportCommand("bad-messages", "List the kept Kafka messages that could not be read", status.BadMessagesPath, &status.BadMessages{}),
-		drainCommand(), certsCommand(),
+		drainCommand(), dismissCommand(), certsCommand(),
 	)
 	return command
 }
@@ -41,6 +41,26 @@ func drainCommand() *cobra.Command {
 				return err
 			}
 			fmt.Printf("Member %s is draining.\n", render.Text(draining.Member))
+			return nil
+		},
+	}
+	server.add(command.Flags())
+	return command
+}
+
+func dismissCommand() *cobra.Command {
+	var server serverFlags
+	command := &cobra.Command{
+		Use:   "dismiss MEMBER",
+		Short: "Forget a member that has died and will not be back",
+		Long:  "Take the missing member with this address out of `svcmap cluster status`. It needs the admin token.",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, members []string) error {
+			var dismissed status.Dismissed
+			if err := server.call(command, http.MethodPost, status.DismissPath, url.Values{"member": members}, &dismissed); err != nil {
+				return err
+			}
+			fmt.Printf("Member %s is dismissed.\n", render.Text(dismissed.Member))
 			return nil
 		},
 	}

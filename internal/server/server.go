@@ -80,7 +80,7 @@ func (s *Server) Start(ctx context.Context) error {
 	// The port comes first, so that a server which cannot have it disturbs neither the store nor the cluster.
 	components := []component{
 		s.listen, s.openStore, s.watchDirectory, s.openBlobs, s.tendStore, s.startPipeline, s.archiveSpans, s.reviewClaims,
-		s.watchMembership, s.fetchMetrics, s.receiveOTLP, s.consumeKafka, s.followFolders, s.runWatches, s.serveHTTP,
+		s.watchMembership, s.attend, s.fetchMetrics, s.receiveOTLP, s.consumeKafka, s.followFolders, s.runWatches, s.serveHTTP,
 	}
 	for _, start := range components {
 		stop, err := start(ctx)

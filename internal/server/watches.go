@@ -57,7 +57,7 @@ func (s *Server) addWatches() {
 	for _, receiver := range receivers {
 		settings.Receivers[receiver.Name] = receiver.Intake()
 	}
-	env.Member.Register(watcher.Kind(env, watcher.Config{Settings: settings, DiskFullAt: s.admin.DiskFullAt}))
+	env.Member.Register(watcher.Kind(env, watcher.Config{Settings: settings, DiskFullAt: s.admin.DiskFullAt, Missing: s.operator.Missing}))
 }
 
 // mayRead asks the guard what it would say to a query with the same token.

@@ -21,6 +21,7 @@ const (
 	Latency       = "latency"
 	SourceSilent  = "source_silent"
 	DiskFilling   = "disk_filling"
+	MemberMissing = "member_missing"
 )
 
 // The severities.
@@ -40,7 +41,7 @@ const (
 
 // ParseRule returns the rule of a name, as people type it.
 func ParseRule(name string) (string, error) {
-	rules := []string{Appeared, Disappeared, TierInversion, ErrorRate, Latency, SourceSilent, DiskFilling}
+	rules := []string{Appeared, Disappeared, TierInversion, ErrorRate, Latency, SourceSilent, DiskFilling, MemberMissing}
 	if rule := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "-", "_"); slices.Contains(rules, rule) {
 		return rule, nil
 	}

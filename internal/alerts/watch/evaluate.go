@@ -37,6 +37,7 @@ type Sight struct {
 	Feeds map[string]Heard
 	// DiskFull is when the disk will fill, or zero.
 	DiskFull time.Time
+	Missing  []LostMember
 	// SeenBefore asks the stored history about an edge that the watches have not met.
 	SeenBefore func(source, target string) (bool, error)
 }
@@ -94,6 +95,7 @@ func (s *State) Evaluate(settings Settings, sight Sight) {
 	e.hearFeeds()
 	e.watchCalls()
 	e.watchDisk()
+	e.watchMembers()
 	e.expire()
 	e.notify()
 	for i := range sight.Recent.Nodes { // last, so that these crowd out no graver note

@@ -28,12 +28,14 @@ type HoldUp struct {
 	Detail string `json:"detail"`
 }
 
-// Member is one process. If it is unreachable, only its address and the error are known.
+// Member is one process. If it is unreachable, little but its address and the error is known.
 type Member struct {
 	Address   string `json:"address"`
 	Reachable bool   `json:"reachable"`
 	Error     string `json:"error,omitempty"`
 	URL       string `json:"url,omitempty"`
+	// LastSeen is present for one that has left the cluster without draining.
+	LastSeen time.Time `json:"last_seen,omitzero"`
 	// Cores is the CPU that it uses, and LoadShare its part of all members', from 0 to 1.
 	Cores            float64 `json:"cores"`
 	LoadShare        float64 `json:"load_share"`

@@ -22,7 +22,7 @@ func (c *Cluster) diagnose(inCluster bool) HoldUp {
 		return HoldUp{"consul", "This member is out of touch with Consul, so it holds no actors and cannot see the others."}
 	}
 	for _, m := range c.Members {
-		if !m.Reachable {
+		if !m.Reachable && !m.missing() {
 			return HoldUp{"member", fmt.Sprintf("Member %s does not answer. No round can finish until it does, or leaves Consul.", m.Address)}
 		}
 	}
@@ -32,7 +32,7 @@ func (c *Cluster) diagnose(inCluster bool) HoldUp {
 	if c.StoreRefusal != "" {
 		return HoldUp{"store", "New records are refused: " + c.StoreRefusal + ". " + admin.RoomAdvice}
 	}
-	outOfCredit := slices.ContainsFunc(c.Members, func(m Member) bool { return m.CreditUsed >= m.CreditLimit })
+	outOfCredit := slices.ContainsFunc(c.Members, func(m Member) bool { return m.Reachable && m.CreditUsed >= m.CreditLimit })
 	if outOfCredit || c.AsOf == nil || c.LagSeconds > behindSeconds {
 		return c.diagnoseRounds()
 	}

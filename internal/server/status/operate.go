@@ -23,6 +23,7 @@ import (
 const (
 	StatusPath      = "/v1/cluster"
 	DrainPath       = "/v1/cluster/drain"
+	DismissPath     = "/v1/cluster/dismiss"
 	BadMessagesPath = "/v1/cluster/bad-messages"
 )
 
@@ -34,6 +35,8 @@ type Operator struct {
 	Env     *actors.Env
 	Metrics prometheus.Gatherer
 	URL     string
+	// Clustered is false for an embedded server, which keeps no roster.
+	Clustered bool
 	// Credit is the limit on the member's pending bytes.
 	Credit int64
 	// Kafka returns nil until the consumer has started, which is before any route is served.
@@ -73,6 +76,7 @@ func (o *Operator) Register(api huma.API) {
 			return &body[*Cluster]{o.survey(ctx)}, nil
 		})
 	huma.Register(api, operation("drain", http.MethodPost, DrainPath, "Make a member hand over its work and exit", http.StatusAccepted), o.drain)
+	huma.Register(api, operation("dismiss", http.MethodPost, DismissPath, "Forget a member that has died", http.StatusOK), o.dismiss)
 	huma.Register(api, operation("bad-messages", http.MethodGet, BadMessagesPath, "Kafka messages that could not be read", http.StatusOK), o.badMessages)
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/svcmap/svcmap/actors/status"
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/storage/layout"
+	"github.com/svcmap/svcmap/internal/storage/roster"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -23,11 +24,14 @@ func (o *Operator) survey(ctx context.Context) *Cluster {
 	probes.Go(func() { before = o.readMembers(ctx) })
 	probes.Go(func() { storeErr = o.probeStore(ctx) })
 	time.Sleep(sampleLength)
+	var missing []roster.Member
+	probes.Go(func() { missing, _ = o.Missing(ctx) }) // the probe of the store tells of a failure
 	after := o.readMembers(ctx)
 	probes.Wait()
 
 	view, progress := o.Env.Member.View(), o.Env.Progress.Last()
 	c := summarise(before, after)
+	c.addMissing(missing)
 	c.AnsweredBy, c.WaitingWindows = view.Self, int(progress.WaitingWindows)
 	if progress.AsOf > 0 {
 		c.AsOf = new(time.UnixMilli(progress.AsOf).UTC())

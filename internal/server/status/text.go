@@ -19,11 +19,23 @@ func (c *Cluster) WriteText(w io.Writer) error {
 		freshness = fmt.Sprintf("The map is %.1f s behind what was acknowledged; windows waiting: %d.", c.LagSeconds, c.WaitingWindows)
 	}
 	_, err := fmt.Fprintf(w, "%s\n%s\n", render.Text(c.HeldUpBy.Detail), freshness)
+	if answering := c.answering(); err == nil && answering < len(c.Members) {
+		_, err = fmt.Fprintf(w, "%d of %d members answer.\n", answering, len(c.Members))
+	}
 	tables := []*render.Table{c.memberTable(), c.actorTable()}
 	if len(c.Topics) > 0 {
 		tables = append(tables, c.topicTable())
 	}
 	return errors.Join(err, render.Tables(w, tables...))
+}
+
+func (c *Cluster) answering() (n int) {
+	for _, m := range c.Members {
+		if m.Reachable {
+			n++
+		}
+	}
+	return n
 }
 
 // newTable has some columns of text, then some of numbers, and then a note that is left out when no row has one.
@@ -44,7 +56,7 @@ func (c *Cluster) memberTable() *render.Table {
 	table := newTable([]string{"MEMBER", "URL"}, "PROBLEM", "LOAD", "CORES", "MEMORY", "RECORDS/S", "CREDIT")
 	for _, m := range c.Members {
 		if !m.Reachable {
-			table.Add(m.Address, "", "", "", "", "", "", "UNREACHABLE: "+m.Error)
+			table.Add(m.Address, m.URL, "", "", "", "", "", "UNREACHABLE: "+m.Error)
 			continue
 		}
 		table.Add(m.Address, m.URL, fmt.Sprintf("%.0f%%", 100*m.LoadShare), fmt.Sprintf("%.2f", m.Cores), render.Bytes(m.MemoryBytes),
