@@ -32,7 +32,7 @@ func ingestCommand() *cobra.Command {
 		Use:   "ingest INPUT...",
 		Short: "Send flow logs to a server",
 		Long: "Send files, folders or standard input (-) to a server, and wait until queries show them.\n" +
-			"Running it again counts nothing twice, even if a file was renamed, compressed or has grown.",
+			"Running it again counts nothing twice, even if a file was renamed, compressed, joined to others or has grown.",
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, paths []string) error {
 			sender, err := f.sender(paths)
@@ -86,6 +86,9 @@ func (f *ingestFlags) send(ctx context.Context, sender *ingest.Sender, files []r
 	render.Records(os.Stderr, records)
 	if report.Known > 0 {
 		fmt.Fprintf(os.Stderr, "Left out: %s that the server had already\n", render.Bytes(uint64(report.Known)))
+	}
+	if len(report.Waiting) > 0 {
+		fmt.Fprintln(os.Stderr, "Not counted: records too old or in the future; send them again once they are neither")
 	}
 	for _, failure := range report.Failures {
 		fmt.Fprintln(os.Stderr, "Failed:", render.Text(failure.Error()))

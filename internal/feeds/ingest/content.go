@@ -7,12 +7,46 @@ import (
 
 const gzipMagic, parquetMagic = "\x1f\x8b", "PAR1"
 
+// memory is a reader whose bytes can be had without a copy.
+type memory struct {
+	*bytes.Reader
+	data []byte
+}
+
 func fromStart(content *io.SectionReader) *io.SectionReader {
 	return io.NewSectionReader(content, 0, content.Size())
 }
 
+func from(content *io.SectionReader, offset int64) *io.SectionReader {
+	return io.NewSectionReader(content, offset, content.Size()-offset)
+}
+
 func inMemory(data []byte) *io.SectionReader {
-	return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
+	return io.NewSectionReader(memory{bytes.NewReader(data), data}, 0, int64(len(data)))
+}
+
+// heldBytes returns the content if it is in memory.
+func heldBytes(content *io.SectionReader) (data []byte, held bool) {
+	outer, offset, size := content.Outer()
+	switch outer := outer.(type) {
+	case memory:
+		data, held = outer.data, true
+	case *io.SectionReader:
+		data, held = heldBytes(outer)
+	}
+	if !held {
+		return nil, false
+	}
+	return data[offset : offset+size : offset+size], true
+}
+
+func allBytes(content *io.SectionReader) ([]byte, error) {
+	if data, held := heldBytes(content); held {
+		return data, nil
+	}
+	data := make([]byte, content.Size())
+	_, err := io.ReadFull(fromStart(content), data)
+	return data, err
 }
 
 func startsWith(content io.ReaderAt, magic string) bool {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"io"
-	"math/bits"
 
 	"github.com/zeebo/xxh3"
 
@@ -12,52 +11,39 @@ import (
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/format"
 )
 
-const (
-	// markSize is the bytes that the server keeps for each line. Where two inputs part, the first line that differs
-	// passes for the other's once in 65,536 times.
-	markSize = 2
-	// anyMark stands where an old piece has let a mark go.
-	anyMark = 0
-	// longestLine is over the readers' limit, so the rest of a longer line does not matter.
-	longestLine = 64 << 10
-	// witnessSize is how much of a file is compared before going on where it was left.
-	witnessSize = 4 << 10
-)
-
-// chain is a hash of all the lines so far, whatever their line endings. It is stored, so it must never change.
-type chain xxh3.Uint128
-
-// next returns the chain after the first line of data, and what follows that line.
-func (c chain) next(data []byte) (_ chain, rest []byte) {
-	line, rest := format.NextLine(data)
-	hash := xxh3.Hash128Seed(line[:min(len(line), longestLine)], c.Lo)
-	return chain{Lo: hash.Lo, Hi: hash.Hi ^ bits.RotateLeft64(c.Hi, 1)}, rest
-}
-
-func (c chain) mark() uint16 { return max(uint16(c.Lo), anyMark+1) }
+// witnessSize is how much of a file is compared before going on where it was left.
+const witnessSize = 4 << 10
 
 // cursor is a place between two lines of an input, all before which is stored.
 type cursor struct {
-	offset, lines int64
-	chain         chain
+	offset int64
+	chain  chain
+	// Place is that of a piece that would start here.
+	Place
 	// head gives the format of the lines from here on.
-	head []byte
-	// marks is what remains of the stored piece that the last line was in.
-	marks []byte
+	head     []byte
+	isHeader func(line []byte) bool
+	// stored is the piece called After, with the marks that remain of it.
+	stored Stored
 	// unchecked is set if the last line was passed on anyMark.
 	unchecked bool
 	// witness is the bytes before offset. It is empty until some line is known to be stored.
 	witness []byte
 }
 
-// begin passes the preamble at the start of an input.
-func (c *cursor) begin(preamble, start []byte) {
-	for rest := preamble; len(rest) > 0; c.lines++ {
-		c.chain, rest = c.chain.next(rest)
+// begin passes the preamble at the start of an input. Without one, head gives the format.
+func (c *cursor) begin(preamble, head []byte, options readers.Options) {
+	for rest := preamble; len(rest) > 0; c.Line++ {
+		var line []byte
+		line, rest = format.NextLine(rest)
+		c.chain = c.chain.after(line)
 	}
-	if c.offset, c.head = int64(len(preamble)), bytes.Clone(preamble); len(preamble) == 0 {
-		c.head = bytes.Clone(start[:min(len(start), format.HeadSize)])
+	if len(preamble) > 0 {
+		head = preamble
 	}
+	c.offset += int64(len(preamble))
+	c.head = bytes.Clone(head[:min(len(head), format.HeadSize)])
+	c.isHeader = readers.HeaderTest(c.head, options)
 }
 
 // resume seeks to the cursor, if the file is plain and still holds what it held there.
@@ -66,7 +52,10 @@ func (c *cursor) resume(file io.Reader) bool {
 		io.ReaderAt
 		io.Seeker
 	})
-	if !ok || !c.begun() || !startsWith(io.NewSectionReader(seekable, c.offset-int64(len(c.witness)), witnessSize), string(c.witness)) {
+	if !ok || !c.begun() {
+		return false
+	}
+	if !startsWith(io.NewSectionReader(seekable, c.offset-int64(len(c.witness)), witnessSize), string(c.witness)) {
 		return false
 	}
 	_, err := seekable.Seek(c.offset, io.SeekStart)
@@ -77,39 +66,65 @@ func (c *cursor) begun() bool { return len(c.witness) > 0 }
 
 // nextName is the name of a piece that starts here with these lines.
 func (c *cursor) nextName(lines []byte) string {
-	first, _ := c.chain.next(lines)
-	return nameOf(xxh3.Uint128(first))
+	line, _ := format.NextLine(lines)
+	return nameOf(xxh3.Uint128(c.chain.after(line)))
 }
 
-// marksFit reports whether the next mark is that of the first line.
-func (c *cursor) marksFit(lines []byte) bool {
-	first, _ := c.chain.next(lines)
-	return len(c.marks) >= markSize && first.mark() == binary.BigEndian.Uint16(c.marks)
+// enter moves to the start of the piece with this name.
+func (c *cursor) enter(name string, stored Stored) {
+	if c.Input == "" {
+		c.Input = name
+	}
+	c.After = name
+	c.AfterLines = 0
+	c.stored = stored
+}
+
+func (c *cursor) markOf(line []byte) uint16 {
+	if c.isHeader(line) {
+		return headerMark
+	}
+	return markOf(line)
 }
 
 // match returns the cursor after those of the lines that the remaining marks cover, and their size.
 func (c cursor) match(lines []byte) (_ cursor, size int) {
-	for size < len(lines) && len(c.marks) >= markSize {
-		next, rest := c.chain.next(lines[size:])
-		stored := binary.BigEndian.Uint16(c.marks)
-		if stored != next.mark() && stored != anyMark {
-			c.marks = nil
+	for size < len(lines) && len(c.stored.Marks) >= markSize {
+		line, rest := format.NextLine(lines[size:])
+		next := c.chain.after(line)
+		mark := next.mark()
+		if c.stored.Unchained {
+			mark = c.markOf(line)
+		}
+		stored := marks(c.stored.Marks).at(0)
+		if stored != mark && stored != anyMark {
+			c.stored.Marks = nil
 			break
 		}
 		c.unchecked = stored == anyMark
-		c.chain, c.marks, c.lines, size = next, c.marks[markSize:], c.lines+1, len(lines)-len(rest)
+		c.chain = next
+		c.stored.Marks = c.stored.Marks[markSize:]
+		c.Line++
+		c.AfterLines++
+		size = len(lines) - len(rest)
 	}
 	return c, size
 }
 
 // cut returns the cursor after as many of the lines as one piece may have, with their size and marks.
-func (c cursor) cut(lines []byte) (_ cursor, size int, marks []byte) {
+func (c cursor) cut(name string, lines []byte) (_ cursor, size int, _ marks) {
+	c.enter(name, Stored{})
+	var made marks
 	rest := lines
-	for c.marks = nil; len(rest) > 0 && len(marks) < maxPrefix/2; c.lines++ {
-		c.chain, rest = c.chain.next(rest)
-		marks = binary.BigEndian.AppendUint16(marks, c.chain.mark())
+	for len(rest) > 0 && len(made) < maxPrefix/2 {
+		var line []byte
+		line, rest = format.NextLine(rest)
+		c.chain = c.chain.after(line)
+		made = binary.BigEndian.AppendUint16(made, c.markOf(line))
 	}
-	return c, len(lines) - len(rest), marks
+	c.Line += int64(made.lines())
+	c.AfterLines = made.lines()
+	return c, len(lines) - len(rest), made
 }
 
 // pass completes a match or a cut.

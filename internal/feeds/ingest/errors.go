@@ -56,6 +56,11 @@ func usable(records *servicemap.Records) bool {
 	return records.Accepted > 0 || records.Read > 0 && records.Read == sound
 }
 
+// untimely reports whether some records were skipped that may count another time.
+func untimely(records *servicemap.Records) bool {
+	return records.Skipped[string(flow.TooOld)]+records.Skipped[string(flow.Future)] > 0
+}
+
 // unusable names the cause.
 func unusable(records *servicemap.Records) error {
 	if records.Read == 0 {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 	"time"
 )
 
@@ -22,14 +23,19 @@ type feed struct {
 	ended   bool
 	// data is what has been read and not consumed.
 	data, buffer []byte
+	// hole counts the zeros that were passed over at the start. It is set before the first block is sent.
+	hole int64
 }
 
-func newFeed(ctx context.Context, open func() (io.Reader, error)) *feed {
+func newFeed(ctx context.Context, running *sync.WaitGroup, open func() (io.Reader, error)) *feed {
 	blocks := make(chan []byte, blocksAhead)
 	f := &feed{blocks: blocks}
-	go func() {
+	running.Go(func() {
 		defer close(blocks)
 		content, err := open()
+		if holed, is := content.(*afterHole); is {
+			f.hole = holed.size
+		}
 		for buffer := make([]byte, blockSize); err == nil; {
 			var n int
 			n, err = content.Read(buffer)
@@ -42,13 +48,20 @@ func newFeed(ctx context.Context, open func() (io.Reader, error)) *feed {
 		if !errors.Is(err, io.EOF) {
 			f.failure = err
 		}
-	}()
+	})
 	return f
+}
+
+// feedOf returns a feed of content that has been read. It never changes that.
+func feedOf(content []byte) *feed {
+	blocks := make(chan []byte)
+	close(blocks)
+	return &feed{blocks: blocks, data: content, ended: true}
 }
 
 // fill reads until data has the size, the input ends, or lingerTime passes.
 func (f *feed) fill(ctx context.Context, size int) error {
-	if len(f.data) >= size {
+	if len(f.data) >= size || f.ended {
 		return nil
 	}
 	f.data = append(f.buffer[:0], f.data...)

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"io/fs"
+	"math"
 	"os"
 	"time"
 
@@ -19,12 +21,29 @@ const (
 	smallFile   = 1 << 20
 	// unfinishedAfter is how long a file that is cut short may stay unchanged before it is reported.
 	unfinishedAfter = time.Minute
+	// restFactor is how much longer than it took some costly work waits before it is done again.
+	restFactor = 10
 )
 
-// followed is what is remembered of a file, only to save reading it again.
+// followed is what is remembered of a file.
 type followed struct {
+	path string
 	info fs.FileInfo
+	// held keeps the file readable wherever it is moved to. It is nil for a file that has long been idle.
+	held *os.File
+	// left is when it was last seen to change outside the followed folders, and zero while it is in one.
+	left time.Time
+	due  bool
 	at   cursor
+	// header is what gave the format of its lines, and input the name of their first piece.
+	header []byte
+	input  string
+	// waiting has the times of its records that could not count. They are not tried again before rested.
+	waiting Periods
+	rested  time.Time
+	// truncated is the input that the file held before, until a copy of that has been looked for.
+	truncated string
+	looks     int
 	// failure is why the file was not sent to its end, and reported whether that has been logged.
 	failure  error
 	reported bool
@@ -33,78 +52,133 @@ type followed struct {
 // Follow sends the files under the paths, and whatever is added to them, until the context ends or the destination
 // refuses for good.
 func (s *Sender) Follow(ctx context.Context, paths []string) error {
-	var files map[string]*followed
+	files := &followedFiles{roots: paths, logger: s.logger()}
+	defer files.close()
 	for ctx.Err() == nil {
 		began := time.Now()
-		var changed []string
-		files, changed = look(paths, files)
+		files.look()
 		// A folder of very many files is looked at less often.
-		rest := max(cmp.Or(s.Poll, defaultPoll), 10*time.Since(began))
-		group, groupCtx := errgroup.WithContext(ctx)
-		group.SetLimit(filesAtOnce)
-		for _, path := range changed {
-			group.Go(func() error { return s.catchUp(groupCtx, path, files[path]) })
-		}
-		if err := group.Wait(); err != nil && ctx.Err() == nil {
+		rest := max(cmp.Or(s.Poll, defaultPoll), restFactor*time.Since(began))
+		s.wakeWaiting(ctx, files.all)
+		stopWatching := files.holdArrivals(ctx, rest)
+		err := s.sendDue(ctx, files)
+		files.all = append(files.all, stopWatching()...)
+		if err != nil && ctx.Err() == nil {
 			return err
 		}
-		for path, file := range files {
-			s.reportFailure(path, file)
+		for _, file := range files.all {
+			s.reportFailure(file)
 		}
+		files.reportTruncations()
 		pause.For(ctx, rest)
 	}
 	return nil
 }
 
-// look returns the files that there are now, and the paths of those to read.
-func look(paths []string, before map[string]*followed) (now map[string]*followed, changed []string) {
-	now = make(map[string]*followed, len(before))
-	for _, root := range paths {
-		readers.Walk(root, func(path string, info fs.FileInfo, err error) {
-			if now[path] != nil {
-				return
-			}
-			file := cmp.Or(before[path], &followed{})
-			switch now[path] = file; {
-			case err != nil:
-				file.failure = err
-			case file.info == nil || !os.SameFile(file.info, info):
-				*file, changed = followed{}, append(changed, path)
-			case file.info.Size() != info.Size() || !file.info.ModTime().Equal(info.ModTime()) || errors.As(file.failure, new(*fs.PathError)):
-				changed = append(changed, path)
-			}
-			file.info = info
-		})
+func (s *Sender) sendDue(ctx context.Context, files *followedFiles) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(filesAtOnce)
+	headers := files.headers()
+	for _, file := range files.all {
+		if file.due {
+			group.Go(func() error { return s.catchUp(ctx, file, headers.of(file.path)) })
+		}
 	}
-	return now, changed
+	return group.Wait()
 }
 
-func (s *Sender) catchUp(ctx context.Context, path string, file *followed) error {
-	t := &transfer{Sender: s, name: path, patient: true, at: file.at}
-	err := t.sendFile(ctx)
+// wakeWaiting has the files read again from their start in which some waiting records can count by now.
+func (s *Sender) wakeWaiting(ctx context.Context, files []*followed) {
+	var open Period
+	for _, file := range files {
+		if len(file.waiting) == 0 || time.Now().Before(file.rested) {
+			continue
+		}
+		if open.empty() {
+			var err error
+			if open, err = s.openPeriod(ctx); err != nil {
+				return // the next look asks again
+			}
+		}
+		if file.waiting.overlap(open) {
+			file.at = cursor{}
+			file.due = true
+		}
+	}
+}
+
+func (s *Sender) catchUp(ctx context.Context, file *followed, header []byte) error {
+	began := time.Now()
+	t := &transfer{Sender: s, name: file.path, patient: true, at: file.at, lastHead: header}
+	err := t.sendFollowed(ctx, file.held)
 	if err != nil && endsAll(ctx, err) {
 		return err
 	}
-	// A small file is cheap to read again, and a folder may have too many to remember a cursor for each.
-	if file.at, file.failure = t.at, err; file.info.Size() < smallFile || t.at.offset > file.info.Size()+pieceSize {
-		file.at = cursor{}
+	if !file.at.begun() {
+		file.waiting = nil
+		file.rested = time.Now().Add(restFactor * time.Since(began))
 	}
-	if err == nil {
-		file.reported = false
+	file.note(t, err)
+	records := t.report.Records()
+	if records.Read == 0 || err != nil {
+		return nil
 	}
-	if records := t.report.Records(); records.Read > 0 && err == nil {
-		s.logger().Info("sent", "file", path, "read", records.Read, "accepted", records.Accepted)
-		for _, problem := range records.Problems {
-			s.logger().Warn("malformed record", "file", path, "line", problem.Line, "detail", problem.Detail)
-		}
+	s.logger().Info("sent", "file", file.path, "read", records.Read, "accepted", records.Accepted)
+	if untimely(records) {
+		s.logger().Warn(waitingMessage, "file", file.path, "skipped", records.Skipped)
+	}
+	for _, problem := range records.Problems {
+		s.logger().Warn("malformed record", "file", file.path, "line", problem.Line, "detail", problem.Detail)
 	}
 	return nil
 }
 
-func (s *Sender) reportFailure(path string, file *followed) {
-	unfinished := errors.Is(file.failure, readers.ErrTruncated) && time.Since(file.info.ModTime()) < unfinishedAfter
-	if file.failure != nil && !file.reported && !unfinished {
-		file.reported = true
-		s.logger().Warn("passing over a file until it changes", "file", path, "error", file.failure)
+const waitingMessage = "some records are too old or in the future; they will be sent again when they can count"
+
+func (t *transfer) sendFollowed(ctx context.Context, file *os.File) error {
+	if file == nil {
+		return t.sendFile(ctx)
 	}
+	return t.send(ctx, &steady{SectionReader: io.NewSectionReader(file, 0, math.MaxInt64)})
+}
+
+// note remembers how a transfer of the file ended.
+func (f *followed) note(t *transfer, err error) {
+	f.due = errors.Is(err, errRewritten) || errors.As(err, new(*fs.PathError))
+	f.waiting = f.waiting.with(t.report.Waiting...)
+	if errors.Is(err, errRewritten) {
+		err = nil
+	}
+	f.failure = err
+	if err == nil {
+		f.reported = false
+		f.noteInput(t.at.Input)
+	}
+	if header, _ := readers.Preamble(t.at.head, t.Options); len(header) > 0 && f.held != nil {
+		f.header = header
+	}
+	// A small file is cheap to read again, and a folder may have too many to remember a cursor for each.
+	f.at = t.at
+	if f.info.Size() < smallFile || t.at.offset > f.info.Size()+pieceSize {
+		f.at = cursor{}
+	}
+}
+
+func (f *followed) noteInput(input string) {
+	if f.input != "" && f.input != input {
+		f.truncated = f.input
+		f.looks = 0
+	}
+	f.input = input
+}
+
+func (s *Sender) reportFailure(file *followed) {
+	if file.failure == nil || file.reported {
+		return
+	}
+	if errors.Is(file.failure, readers.ErrTruncated) && time.Since(file.info.ModTime()) < unfinishedAfter {
+		return
+	}
+	file.reported = true
+	s.logger().Warn("passing over a file until it changes", "file", file.path, "error", file.failure)
 }

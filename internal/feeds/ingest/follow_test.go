@@ -5,7 +5,9 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -23,9 +25,26 @@ func (c *byteCounter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+type sharedLog struct {
+	mutex sync.Mutex
+	text  strings.Builder
+}
+
+func (l *sharedLog) Write(p []byte) (int, error) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return l.text.Write(p)
+}
+
+func (l *sharedLog) String() string {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return l.text.String()
+}
+
 func TestFollow(t *testing.T) {
 	s, folder := newSite(t, ingest.Limits{}), t.TempDir()
-	var log strings.Builder
+	var log sharedLog
 	var readFromStart byteCounter
 	s.sender.Poll, s.sender.Progress, s.sender.Logger = 5*time.Millisecond, &readFromStart, slog.New(slog.NewTextHandler(&log, nil))
 	ctx, cancel := context.WithCancel(t.Context())
@@ -60,7 +79,41 @@ func TestFollow(t *testing.T) {
 	require.NoError(t, os.Link(filepath.Join(folder, "2.gz"), filepath.Join(folder, "copy")))
 	write("3", header+strings.Repeat(line(2), 30_000), os.O_TRUNC)
 	reaches(3_080_005)
+	require.Eventually(t, func() bool { return strings.Contains(log.String(), "no copy") }, time.Minute, time.Millisecond)
 	cancel()
 	require.NoError(t, <-done)
-	assert.Equal(t, 2, strings.Count(log.String(), "WARN"), log.String())
+	assert.Equal(t, 3, strings.Count(log.String(), "WARN"), log.String())
+}
+
+// A file comes and goes while the server has no room, and so between two looks.
+func TestAFileThatIsRotatedAwayDuringASlowSendCounts(t *testing.T) {
+	s, folder, elsewhere := newSite(t, ingest.Limits{}), t.TempDir(), t.TempDir()
+	server := &crowded{Destination: s.sender.To}
+	s.sender.To = server
+	s.sender.Poll = time.Millisecond
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "first"), []byte(line(1)), 0o600))
+	ctx, cancel := context.WithCancel(t.Context())
+	done := make(chan error)
+	go func() { done <- s.sender.Follow(ctx, []string{folder}) }()
+	require.Eventually(t, func() bool { return server.refusals.Load() > 0 }, time.Minute, time.Millisecond)
+
+	second := filepath.Join(folder, "second")
+	require.NoError(t, os.WriteFile(second, []byte(line(2)), 0o600))
+	require.Eventually(t, func() bool { return isOpen(t, second) }, time.Minute, time.Millisecond)
+	require.NoError(t, os.Rename(second, filepath.Join(elsewhere, "second")))
+	server.open.Store(true)
+	require.Eventually(t, func() bool { return s.total() == 3 }, time.Minute, 5*time.Millisecond)
+	cancel()
+	require.NoError(t, <-done)
+}
+
+func isOpen(t *testing.T, path string) bool {
+	wanted, err := os.Stat(path)
+	assert.NoError(t, err)
+	descriptors, err := filepath.Glob("/dev/fd/*")
+	assert.NoError(t, err)
+	return slices.ContainsFunc(descriptors, func(descriptor string) bool {
+		info, err := os.Stat(descriptor)
+		return err == nil && os.SameFile(wanted, info)
+	})
 }

@@ -30,6 +30,7 @@ type Bucket interface {
 	URL(key string) string
 	Objects(ctx context.Context, folder string, deep bool) iter.Seq2[blobs.Object, error]
 	Download(ctx context.Context, key string, to io.Writer) error
+	IsArchived(ctx context.Context, key string) (bool, error)
 }
 
 // BucketFollower sends each object under a prefix. Every member runs one. The Sender is what makes an object count
@@ -54,6 +55,9 @@ type BucketFollower struct {
 	places  *semaphore.Weighted
 	// expired is the day before which notes have been deleted.
 	expired time.Time
+	// open is the times of the records that the server took at openAsked.
+	open      Period
+	openAsked time.Time
 }
 
 // Run follows the bucket until the context ends. No failure of the bucket or the store ends it.
@@ -75,6 +79,8 @@ func (b *BucketFollower) Look(ctx context.Context) (more bool) {
 	}
 	b.add(b.Bucket.Root())
 	b.expire(ctx)
+	b.wakeWaiting(ctx)
+	defer b.countArchived()
 	began := b.Now()
 	inUse := func(f *folder) bool { return f.age(began) == 0 || f.holdsDays() }
 	b.visitDue(ctx, began, inUse, func() bool { return false })

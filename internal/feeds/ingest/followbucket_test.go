@@ -78,6 +78,8 @@ func (b *bucket) Download(_ context.Context, key string, to io.Writer) error {
 	return err
 }
 
+func (*bucket) IsArchived(context.Context, string) (bool, error) { return false, nil }
+
 func (b *bucket) put(key string, bytes int) { b.objects[key] = zipped(b.t, header+line(bytes)) }
 
 // follower is one of so many members.

@@ -35,6 +35,8 @@ type folder struct {
 	// awaited is an object that was left to another member, and waits counts the visits that found it still unsent.
 	awaited string
 	waits   int
+	// pending is what the last visit left for later.
+	pending pendingObjects
 }
 
 func newFolder(key string) *folder {

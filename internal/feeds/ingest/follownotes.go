@@ -3,6 +3,7 @@ package ingest
 import (
 	"context"
 	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"time"
@@ -33,7 +34,10 @@ type notes struct {
 
 func (b *BucketFollower) notes() notes {
 	options := b.Sender.Options
-	return notes{b.Store, b.Bucket.Host() + b.rootURL(), strconv.FormatUint(xxh3.HashString(fmt.Sprint(options.Format, options.Fields, b.MaxSize)), 16)}
+	// Format 1 had no version here, and noted an object as bad if all its records were too old or in the future.
+	const version = 2
+	reading := xxh3.HashString(fmt.Sprint(options.Format, options.Fields, b.MaxSize, version))
+	return notes{b.Store, b.Bucket.Host() + b.rootURL(), strconv.FormatUint(reading, 16)}
 }
 
 func noteID(f *folder) string { return strconv.FormatUint(xxh3.HashString(f.key)%noteIDs, 10) }
@@ -48,8 +52,13 @@ func (n notes) key(f *folder, kind byte, name, version string) []byte {
 	return append(append(n.dayKey(f.end), kind), hash[:]...)
 }
 
-// unsent returns the objects that no member has dealt with.
-func (n notes) unsent(ctx context.Context, in *folder, objects []blobs.Object) (unsent []blobs.Object, err error) {
+// unsentObject is one that no member has finished with.
+type unsentObject struct {
+	blobs.Object
+	pending
+}
+
+func (n notes) unsent(ctx context.Context, in *folder, objects []blobs.Object) (unsent []unsentObject, err error) {
 	if len(objects) == 0 {
 		return nil, nil
 	}
@@ -59,9 +68,12 @@ func (n notes) unsent(ctx context.Context, in *folder, objects []blobs.Object) (
 	}
 	values, err := n.get(ctx, in, keys...)
 	for i, value := range values {
-		if string(value) != sentValue && string(value) != n.reading {
-			unsent = append(unsent, objects[i])
+		if string(value) == sentValue || string(value) == n.reading {
+			continue
 		}
+		object := unsentObject{Object: objects[i]}
+		_ = json.Unmarshal(value, &object.pending) // any other note is of other settings, and as good as none
+		unsent = append(unsent, object)
 	}
 	return unsent, err
 }
@@ -72,6 +84,14 @@ func (n notes) setDone(ctx context.Context, in *folder, object blobs.Object, bad
 		value = n.reading
 	}
 	return n.put(ctx, in, n.key(in, objectNote, object.Key, object.ETag), []byte(value))
+}
+
+func (n notes) setPending(ctx context.Context, in *folder, object blobs.Object, why pending) error {
+	value, err := json.Marshal(why)
+	if err != nil {
+		return err
+	}
+	return n.put(ctx, in, n.key(in, objectNote, object.Key, object.ETag), value)
 }
 
 // listedAt is the start of the last listing that found nothing left to send, or long ago if that cannot be told.

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +20,10 @@ import (
 const slowestDownload = 256 << 10
 
 // BucketMetrics is shared by a member's followers.
-type BucketMetrics struct{ objects, listed, failures *prometheus.CounterVec }
+type BucketMetrics struct {
+	objects, listed, failures *prometheus.CounterVec
+	archived                  *prometheus.GaugeVec
+}
 
 // NewBucketMetrics registers the metrics, unless the registry is nil.
 func NewBucketMetrics(registry prometheus.Registerer) *BucketMetrics {
@@ -27,58 +31,91 @@ func NewBucketMetrics(registry prometheus.Registerer) *BucketMetrics {
 		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: "svcmap_bucket_" + name, Help: help}, append([]string{"bucket"}, labels...))
 	}
 	return &BucketMetrics{
-		objects:  counter("objects_total", "Objects fetched from a followed bucket, as sent or bad.", "outcome"),
+		objects:  counter("objects_total", "Objects fetched from a followed bucket, as sent, waiting, archived or bad.", "outcome"),
 		listed:   counter("listed_objects_total", "Objects in the listings of a followed bucket."),
 		failures: counter("failures_total", "Visits to a folder in which a listing, a download or the store failed."),
+		archived: promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{
+			Name: "svcmap_bucket_archived_objects", Help: "Objects of a followed bucket that must be restored to be read.",
+		}, []string{"bucket"}),
 	}
 }
 
 // badObject is a fault in an object's content, which trying again cannot mend.
 type badObject struct{ error }
 
-// send fails only if the object is worth another try.
-func (b *BucketFollower) send(ctx context.Context, in *folder, object blobs.Object) error {
+func (b badObject) Unwrap() error { return b.error }
+
+// send returns what is left for later. It fails only if the object is worth another try.
+func (b *BucketFollower) send(ctx context.Context, in *folder, object blobs.Object) (pending, error) {
 	// The wait for a place may have been long.
-	if unsent, err := b.notes().unsent(ctx, in, []blobs.Object{object}); len(unsent) == 0 {
-		return err
+	unsent, err := b.notes().unsent(ctx, in, []blobs.Object{object})
+	if len(unsent) == 0 {
+		return pending{}, err
 	}
-	name, outcome := b.Bucket.URL(object.Key), "sent"
-	err := b.transfer(ctx, object)
-	if errors.As(err, &badObject{}) {
-		outcome = "bad"
+	before := unsent[0].pending
+	if !b.isDue(before) {
+		return before, nil
+	}
+	name := b.Bucket.URL(object.Key)
+	if before.isArchived() {
+		archived, err := b.Bucket.IsArchived(ctx, object.Key)
+		if err != nil {
+			return before, fmt.Errorf("%s: %w", name, err)
+		}
+		if archived {
+			before.Asked = b.Now()
+			return before, b.notes().setPending(ctx, in, object, before)
+		}
+	}
+	waiting, err := b.transfer(ctx, object)
+	count := func(outcome string) { b.Metrics.objects.WithLabelValues(b.rootURL(), outcome).Inc() }
+	var left pending
+	switch {
+	case errors.Is(err, blobs.ErrArchived):
+		count("archived")
+		left = pending{Archived: cmp.Or(before.Archived, b.Now()), Asked: b.Now()}
+	case err != nil && !errors.As(err, &badObject{}):
+		return before, fmt.Errorf("%s: %w", name, err)
+	case len(waiting) > 0 && (err == nil || errors.Is(err, ErrUnusable)):
+		count("waiting")
+		b.Sender.logger().Warn(waitingMessage, "object", name)
+		left = pending{Waiting: waiting}
+	case err != nil:
+		count("bad")
 		b.Sender.logger().Warn("passing over an object until it changes", "object", name, "error", err)
-	} else if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
+		return pending{}, b.notes().setDone(ctx, in, object, true)
+	default:
+		count("sent")
+		return pending{}, b.notes().setDone(ctx, in, object, false)
 	}
-	b.Metrics.objects.WithLabelValues(b.rootURL(), outcome).Inc()
-	return b.notes().setDone(ctx, in, object, err != nil)
+	return left, b.notes().setPending(ctx, in, object, left)
 }
 
 // transfer goes through a file, so that a wait for the server holds no connection open, and a broken connection cannot
 // pass for a damaged object.
-func (b *BucketFollower) transfer(ctx context.Context, object blobs.Object) error {
+func (b *BucketFollower) transfer(ctx context.Context, object blobs.Object) (Periods, error) {
 	if object.Size > b.MaxSize {
-		return badObject{fmt.Errorf("%w: it is over the server's --max-body of %d bytes", readers.ErrTooLarge, b.MaxSize)}
+		return nil, badObject{fmt.Errorf("%w: it is over the server's --max-body of %d bytes", readers.ErrTooLarge, b.MaxSize)}
 	}
 	file, err := tempFile(b.TempDir)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer file.Close()
 	limited, cancel := context.WithTimeout(ctx, time.Minute+time.Duration(object.Size/slowestDownload)*time.Second)
 	defer cancel()
 	if err := b.Bucket.Download(limited, object.Key, file); err != nil {
-		return err
+		return nil, err
 	}
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
-		return err
+		return nil, err
 	}
 	t := &transfer{Sender: b.Sender, name: b.Bucket.URL(object.Key)}
 	if err = t.send(ctx, file); err != nil && !endsAll(ctx, err) && !errors.As(err, new(*fs.PathError)) {
-		return badObject{err}
+		return t.report.Waiting, badObject{err}
 	}
 	if problems := t.report.Records().Problems; len(problems) > 0 {
 		b.Sender.logger().Warn("malformed record", "object", t.name, "line", problems[0].Line, "detail", problems[0].Detail)
 	}
-	return err
+	return t.report.Waiting, err
 }

@@ -29,6 +29,9 @@ type visit struct {
 	sending sync.WaitGroup
 	failed  sync.Once
 	failure error
+	// later is what is left for later, under leaving.
+	later   pendingObjects
+	leaving sync.Mutex
 }
 
 func (v *visit) run(ctx context.Context) {
@@ -83,10 +86,15 @@ func (v *visit) sendNew(ctx context.Context, objects []blobs.Object) error {
 	v.Metrics.listed.WithLabelValues(v.rootURL()).Add(float64(len(objects)))
 	fresh, err := v.notes().unsent(ctx, v.folder, objects)
 	for _, object := range fresh {
+		if !v.isDue(object.pending) {
+			v.leave(object.pending)
+			continue
+		}
 		if v.waits < patience && !v.Mine(object.Key) {
 			if v.left == "" || object.Key == v.awaited {
 				v.left = object.Key
 			}
+			v.leave(object.pending)
 			continue
 		}
 		if v.cutShort = v.outOfTime(); v.cutShort {
@@ -97,10 +105,18 @@ func (v *visit) sendNew(ctx context.Context, objects []blobs.Object) error {
 		}
 		v.sending.Go(func() {
 			defer v.places.Release(1)
-			v.fail(v.send(ctx, v.folder, object))
+			left, err := v.send(ctx, v.folder, object.Object)
+			v.leave(left)
+			v.fail(err)
 		})
 	}
 	return err
+}
+
+func (v *visit) leave(object pending) {
+	v.leaving.Lock()
+	defer v.leaving.Unlock()
+	v.later.add(object, v.Poll)
 }
 
 // conclude says when the folder is due again.
@@ -123,10 +139,18 @@ func (v *visit) conclude(ctx context.Context, began time.Time) {
 		v.forget(v.key)
 	case v.objects == 0 && v.subfolders > 0 && !v.dated():
 		polls = branchPolls
-	case v.isDay && v.age(began) > 0:
+	case v.isDay && v.age(began) > 0 && v.later.none():
 		v.fail(v.notes().setListedAt(ctx, v.folder, began))
 	}
 	v.due = v.after(v.Now(), max(polls, v.objects/objectsPerPoll))
+	if v.later.archived > 0 && v.later.nextAsk.Before(v.due) && v.later.nextAsk.After(began) {
+		v.due = v.later.nextAsk
+	}
+	if v.later.archived > v.pending.archived {
+		v.Sender.logger().Warn("objects are archived, and missing from the map; they will be read once they are restored",
+			"folder", v.Bucket.URL(v.key), "objects", v.later.archived)
+	}
+	v.pending = v.later
 	v.report()
 }
 

@@ -2,8 +2,6 @@ package ingest
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -22,11 +20,6 @@ const (
 	maxName, maxPrefix = 64, 1 << 20
 )
 
-// marksAnswer is the answer to a look-up of a piece.
-type marksAnswer struct {
-	Marks []byte `json:"marks" doc:"Null if there is no such piece."`
-}
-
 func (r *Receiver) postBody(in *http.Request) (any, error) {
 	query := in.URL.Query()
 	wait, err := strconv.ParseBool(cmp.Or(query.Get("wait"), "false"))
@@ -41,31 +34,23 @@ func (r *Receiver) postBody(in *http.Request) (any, error) {
 	return answer, err
 }
 
-func (r *Receiver) storeBody(in *http.Request) (answer Answer, err error) {
-	request := request{feed: httpFeed}
-	if request.options, err = r.optionsOf(in); err != nil {
-		return answer, err
+func (r *Receiver) storeBody(in *http.Request) (Answer, error) {
+	options, err := r.optionsOf(in)
+	if err != nil {
+		return Answer{}, err
 	}
-	var release func()
-	request.content, release, err = r.spool.hold(in.Body, in.ContentLength)
+	content, release, err := r.spool.hold(in.Body, in.ContentLength)
 	defer release()
 	if err != nil {
-		return answer, err
+		return Answer{}, err
 	}
+	posted := body{content: content, options: options}
 	if key := in.Header.Get("Idempotency-Key"); key != "" {
-		digest := xxh3.New()
-		if _, err := io.Copy(digest, fromStart(request.content)); err != nil {
-			return answer, unavailable(err)
+		if err := posted.setKey(key); err != nil {
+			return Answer{}, err
 		}
-		request.claim, request.receipt.Sender = fmt.Sprintf("%s%.16x", keyClaim, sha256.Sum256([]byte(key))), nameOf(digest.Sum128())
 	}
-	switch answer, err = r.take(in.Context(), request); {
-	case errors.Is(err, ErrTaken):
-		return answer, ErrKeyReused
-	case answer.Refused:
-		return answer, unusable(answer.Records)
-	}
-	return answer, err
+	return r.post(in.Context(), posted)
 }
 
 func (r *Receiver) optionsOf(in *http.Request) (readers.Options, error) {
@@ -83,8 +68,7 @@ func (r *Receiver) getPiece(in *http.Request) (any, error) {
 	if len(in.PathValue("name")) > maxName {
 		return nil, fmt.Errorf("a name has at most %d bytes", maxName)
 	}
-	marks, err := r.Local(httpFeed).Marks(in.Context(), in.PathValue("name"))
-	return marksAnswer{marks}, err
+	return r.Local(httpFeed).Find(in.Context(), in.PathValue("name"))
 }
 
 func (r *Receiver) putPiece(in *http.Request) (_ any, err error) {
@@ -92,6 +76,10 @@ func (r *Receiver) putPiece(in *http.Request) (_ any, err error) {
 	piece := Piece{Name: in.PathValue("name"), Attempt: query.Get("attempt"), Keep: query.Get("keep") == "true"}
 	if piece.Attempt == "" || max(len(piece.Name), len(piece.Attempt)) > maxName {
 		return nil, fmt.Errorf("a piece needs a name and an attempt of at most %d bytes", maxName)
+	}
+	piece.Again = query.Get("again") == "true"
+	if piece.Place, err = placeOf(query); err != nil {
+		return nil, err
 	}
 	if piece.Options, err = r.optionsOf(in); err != nil {
 		return nil, err
@@ -107,7 +95,28 @@ func (r *Receiver) putPiece(in *http.Request) (_ any, err error) {
 	if piece.Head, piece.Content, err = cutPrefix(content, query, "head"); err != nil {
 		return nil, err
 	}
+	if piece.hasLines() && piece.Content.Size() > largestBuffer {
+		return nil, fmt.Errorf("%w: a piece of lines has at most %d bytes", readers.ErrTooLarge, largestBuffer)
+	}
 	return r.Local(httpFeed).Put(in.Context(), piece)
+}
+
+func placeOf(query url.Values) (Place, error) {
+	place := Place{Input: query.Get("input"), After: query.Get("after")}
+	if max(len(place.Input), len(place.After)) > maxName {
+		return place, fmt.Errorf("a name has at most %d bytes", maxName)
+	}
+	line, err := strconv.ParseUint(cmp.Or(query.Get("line"), "0"), 10, 48)
+	if err != nil {
+		return place, fmt.Errorf("line: %w", err)
+	}
+	afterLines, err := strconv.ParseUint(cmp.Or(query.Get("after_lines"), "0"), 10, 24)
+	if err != nil {
+		return place, fmt.Errorf("after_lines: %w", err)
+	}
+	place.Line = int64(line)
+	place.AfterLines = int(afterLines)
+	return place, nil
 }
 
 // cutPrefix takes as many bytes from the start of content as a parameter says.

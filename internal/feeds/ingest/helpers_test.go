@@ -32,8 +32,14 @@ import (
 const header = "version account-id interface-id srcaddr dstaddr srcport dstport protocol packets bytes start end action log-status\n"
 
 // line is a record of so many bytes.
-func line(bytes int) string {
-	return fmt.Sprintf("2 123456789010 eni-1 10.0.0.1 10.0.0.2 40000 443 6 1 %d 1767261600 1767261620 ACCEPT OK\n", bytes)
+func line(bytes int) string { return record(40000, bytes, recordTime) }
+
+// recordTime is that of most records.
+const recordTime = 1767261600
+
+func record(port, bytes int, start int64) string {
+	const layout = "2 123456789010 eni-1 10.0.0.1 10.0.0.2 %d 443 6 1 %d %d %d ACCEPT OK\n"
+	return fmt.Sprintf(layout, port, bytes, start, start+20)
 }
 
 // site is a receiver on a store in memory, behind HTTP.

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/svcmap/svcmap/internal/layers/flows/readers"
+	"github.com/svcmap/svcmap/internal/layers/flows/readers/format"
 )
 
 // sendLines sends an input that can be cut after any line.
@@ -14,11 +16,12 @@ import (
 // A piece is named by the hash of the input up to and including its first line, and has a mark for each of its lines.
 // A sender follows stored pieces for as long as their marks match, and only then starts a piece of its own. So every
 // sender of the same beginning meets the same names, and each line is in one piece however the inputs were cut.
+// In a new piece, the server looks for lines that other inputs have after a different beginning.
 func (t *transfer) sendLines(ctx context.Context) error {
 	size := cmp.Or(t.PieceSize, pieceSize)
 	for f := t.feed; ; {
 		lines := wholeLines(f.data, size)
-		if len(lines) == 0 || len(t.at.marks) == 0 {
+		if len(lines) == 0 || len(t.at.stored.Marks) == 0 {
 			if err := t.fillLines(ctx, size); err != nil {
 				return err
 			}
@@ -58,34 +61,52 @@ func (t *transfer) fillLines(ctx context.Context, size int) error {
 func (t *transfer) step(ctx context.Context, lines []byte) (next cursor, passed int, err error) {
 	for at := t.at; ; {
 		if next, passed = at.match(lines); passed > 0 {
-			t.report.Known += int64(passed)
-			return next, passed, nil
+			return next, passed, t.passKnown(ctx, at, lines[:passed])
 		}
 		if at.unchecked {
-			return at, 0, fmt.Errorf("its first %d lines or so are those of a file that was ingested more than a day ago, and then it differs; "+
-				"exactly where is no longer known, so send the new lines as a file of their own", at.lines)
+			return at, 0, fmt.Errorf("its first %d lines or so are those of a file whose marks have been thinned, and "+
+				"then it differs; exactly where is not known, so send the new lines as a file of their own", at.Line)
 		}
 		name := at.nextName(lines)
-		if at.marks, err = t.marks(ctx, name); err != nil {
+		stored, err := t.find(ctx, name)
+		if err != nil {
 			return at, 0, err
 		}
-		if len(at.marks) == 0 {
+		if len(stored.Marks) == 0 {
 			if next, passed, err = t.store(ctx, name, lines); !errors.Is(err, ErrTaken) {
 				return next, passed, err
 			}
-		} else if !at.marksFit(lines) {
+			continue
+		}
+		at.enter(name, stored)
+		if _, fits := at.match(wholeFirstLine(lines)); fits == 0 {
 			return at, 0, fmt.Errorf("the stored piece %s does not fit its name", name)
 		}
 	}
 }
 
+func wholeFirstLine(lines []byte) []byte {
+	_, rest := format.NextLine(lines)
+	return lines[:len(lines)-len(rest)]
+}
+
+// passKnown deals with lines that the piece at the cursor has.
+func (t *transfer) passKnown(ctx context.Context, at cursor, lines []byte) error {
+	return t.known(ctx, at.stored, int64(len(lines)), func() Piece {
+		_, _, marks := at.cut(at.After, lines)
+		return Piece{Name: at.After, Marks: marks, Place: at.Place, Head: at.head, Content: inMemory(lines)}
+	})
+}
+
 // store sends a piece. Once an input has proved usable, even a piece of nothing but bad lines is kept, so that the next
 // has a place to start. Before that it is not, so that the input can be sent again with the right options.
 func (t *transfer) store(ctx context.Context, name string, lines []byte) (next cursor, size int, err error) {
-	next, size, marks := t.at.cut(lines)
+	next, size, marks := t.at.cut(name, lines)
 	finished := lines[len(lines)-1] == '\n'
-	piece := Piece{Name: name, Marks: marks, Head: t.at.head, Content: inMemory(lines[:size]), Keep: t.at.begun() && finished}
-	answer, err := t.put(ctx, piece, t.at.lines)
+	piece := Piece{Name: name, Marks: marks, Place: t.at.Place, Head: t.at.head, Content: inMemory(lines[:size])}
+	piece.Input = next.Input
+	piece.Keep = t.at.begun() && finished
+	answer, err := t.put(ctx, piece)
 	switch {
 	case err != nil:
 		return next, 0, err
@@ -94,9 +115,16 @@ func (t *transfer) store(ctx context.Context, name string, lines []byte) (next c
 	case finished && answer.Records.Read == 0:
 		// Only blank lines or headers so far: they cost nothing to keep, and records may follow.
 		piece.Keep = true
-		_, err = t.put(ctx, piece, t.at.lines)
+		_, err = t.put(ctx, piece)
 		return next, size, err
-	case !finished && t.patient:
+	case len(answer.Waiting) > 0 && (size < len(t.feed.data) || !t.feed.ended):
+		// The options are right, and later lines may be of a time that counts.
+		piece.Keep = true
+		if answer, err = t.put(ctx, piece); err != nil {
+			return next, 0, err
+		}
+		return next, size, t.account(answer)
+	case !finished && t.patient && len(answer.Waiting) == 0:
 		return next, 0, nil
 	}
 	if err = t.account(answer); t.at.begun() {
@@ -105,12 +133,20 @@ func (t *transfer) store(ctx context.Context, name string, lines []byte) (next c
 	return next, 0, err
 }
 
-// sendUnfinished sends a last line that has no newline. Readers take it only if it is evidently whole, and then it has
-// the hash that it will have with its newline. The cursor stays before it.
+// sendUnfinished sends a last line that has no newline. In a file, readers take it only if it is evidently whole, and
+// then it has the hash that it will have with its newline. The cursor stays before it.
 func (t *transfer) sendUnfinished(ctx context.Context) error {
-	if len(t.feed.data) == 0 {
+	line := t.feed.data
+	if t.at.unchecked {
+		t.logger().Warn("a file passes for a shorter copy of one whose marks have been thinned; "+
+			"if its last lines are new, send them as a file of their own", "file", t.name)
+	}
+	if len(line) == 0 {
 		return nil
 	}
-	_, _, err := t.step(ctx, t.feed.data)
+	if t.posted {
+		line = slices.Concat(line, []byte{'\n'})
+	}
+	_, _, err := t.step(ctx, line)
 	return err
 }

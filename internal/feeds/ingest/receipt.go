@@ -4,62 +4,124 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"math"
+	"slices"
 	"time"
 
-	"github.com/svcmap/svcmap/internal/feeds/source"
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
 // The names of claims start with what they are for.
 const (
 	keyClaim   = "http/key/"
-	pieceClaim = "http/piece/"
+	pieceClaim = "http/lines/"
+	entryClaim = "http/entry/"
+	// adoptionClaim says that a request with a key has been taken for lines that came without one.
+	adoptionClaim = "http/adopted/"
+	// format1Claim is a piece in a group of its own. It is only read: a change is stored under pieceClaim.
+	format1Claim = "http/piece/"
 )
 
-// receipt is written together with a request's sums, once. It is stored as a line of JSON, and then the marks.
+// claimGroup is that of all claims that are written, since one request may change any of them.
+const claimGroup = "http"
+
+// receipt is written together with the sums of a request or a piece. It is stored as a line of JSON, and then the marks.
 type receipt struct {
 	// Sender tells a repeat of the request from another: it is the hash of a body, or the attempt of a piece.
-	Sender  string              `json:"sender"`
-	Records *servicemap.Records `json:"records"`
+	Sender  string              `json:"sender,omitempty"`
+	Records *servicemap.Records `json:"records,omitempty"`
 	// At is when it was stored, in Unix seconds.
-	At    int64 `json:"at"`
-	marks []byte
+	At int64 `json:"at"`
+	Place
+	// Keyed is set for a piece that came in a request with an idempotency key.
+	Keyed bool `json:"keyed,omitempty"`
+	// Repeats has the stretches of lines that other pieces had already.
+	Repeats []repeat `json:"repeats,omitempty"`
+	Waits   []wait   `json:"waits,omitempty"`
+	marks   marks
+
+	name string
+	// before is the value in claimGroup, and changed is set if the receipt must be written.
+	before  []byte
+	changed bool
 }
 
-func (r receipt) claims(name string, now time.Time) source.Claims {
-	if name == "" {
-		return source.Claims{}
-	}
-	r.At = now.Unix()
+func (r *receipt) exists() bool { return r.At != 0 }
+
+func (r *receipt) encode() []byte {
 	line, _ := json.Marshal(r) // strings and numbers cannot fail
-	claim := source.Claim{Name: name, After: append(append(line, '\n'), r.marks...), Review: now.Add(exactFor)}
-	return source.Claims{Group: name, Changes: []source.Claim{claim}}
+	return slices.Concat(line, []byte{'\n'}, r.marks)
 }
 
-// lookUp returns the zero receipt if there is none.
-func (r *Receiver) lookUp(ctx context.Context, name string) (found receipt, err error) {
+func (r *receipt) decode(value []byte) error {
+	if value == nil {
+		return nil
+	}
+	var line []byte
+	line, r.marks, _ = bytes.Cut(value, []byte{'\n'})
+	return json.Unmarshal(line, r)
+}
+
+func (r *receipt) waiting() (periods Periods) {
+	for _, waiting := range r.Waits {
+		periods = periods.with(waiting.Period)
+	}
+	return periods
+}
+
+func (r *receipt) stored(open Period) Stored {
+	return Stored{Marks: r.marks, Unchained: r.Input != "", Waiting: r.waiting(), Open: open}
+}
+
+// inferWaits gives a piece of format 1 what its account proves. That did not note the retention, so where some records
+// counted and others were too old, nothing tells which.
+func (r *receipt) inferWaits() {
+	if r.Records == nil {
+		return
+	}
+	latest := r.At + int64(clockSkew/time.Second)
+	if r.Records.Accepted == 0 && r.Records.Skipped[string(flow.TooOld)] > 0 {
+		r.Waits = append(r.Waits, wait{To: r.marks.lines(), Period: Period{1, latest}})
+	}
+	if r.Records.Skipped[string(flow.Future)] > 0 {
+		r.Waits = append(r.Waits, wait{To: r.marks.lines(), Period: Period{latest + 1, math.MaxInt64}})
+	}
+}
+
+func (r *Receiver) claimed(ctx context.Context, group string, names ...string) ([][]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, r.limits.StoreTimeout)
 	defer cancel()
-	values, err := r.pipeline.Source.Claimed(ctx, name, name)
-	if err == nil && values[0] != nil {
-		var line []byte
-		line, found.marks, _ = bytes.Cut(values[0], []byte{'\n'})
-		err = json.Unmarshal(line, &found)
-	}
+	values, err := r.pipeline.Source.Claimed(ctx, group, names...)
 	if err != nil {
-		return receipt{}, unavailable(err)
+		return nil, unavailable(err)
+	}
+	return values, nil
+}
+
+// findReceipt looks for a claim, and then for the one that format 1 would have. It never returns nil.
+func (r *Receiver) findReceipt(ctx context.Context, name, inFormat1 string) (*receipt, error) {
+	found := &receipt{name: name}
+	values, err := r.claimed(ctx, claimGroup, name)
+	if err != nil {
+		return found, err
+	}
+	found.before = values[0]
+	if found.before == nil {
+		if values, err = r.claimed(ctx, inFormat1, inFormat1); err != nil {
+			return found, err
+		}
+	}
+	if err := found.decode(values[0]); err != nil {
+		return found, unavailable(err)
 	}
 	return found, nil
 }
 
-// repeat returns the answer that the request was given before, or the zero Answer if its claim is free.
-func (r *Receiver) repeat(ctx context.Context, request request) (Answer, error) {
-	if request.claim == "" {
-		return Answer{}, nil
+func (r *Receiver) findPiece(ctx context.Context, name string) (*receipt, error) {
+	found, err := r.findReceipt(ctx, pieceClaim+name, format1Claim+name)
+	if found.before == nil {
+		found.inferWaits()
 	}
-	found, err := r.lookUp(ctx, request.claim)
-	if found.Records != nil && found.Sender != request.receipt.Sender {
-		return Answer{}, ErrTaken
-	}
-	return Answer{Records: found.Records}, err
+	return found, err
 }

@@ -14,9 +14,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/svcmap/svcmap/internal/feeds/source"
-	"github.com/svcmap/svcmap/internal/layers/flows/flow"
-	"github.com/svcmap/svcmap/internal/layers/flows/readers"
-	"github.com/svcmap/svcmap/internal/layers/flows/summing"
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/server/pipeline"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/sinks"
@@ -40,6 +38,8 @@ const (
 	clockSkew = time.Hour
 	// Each core serves eight small requests, which mostly wait for the store, or one large one and two small.
 	placesPerCore, placesOfLarge = 8, 6
+	// mostConflicts is how often a request starts again because others stored some of its lines meanwhile.
+	mostConflicts = 8
 	// settleLimit bounds a wait for records to become visible.
 	settleLimit = 30 * time.Second
 )
@@ -77,55 +77,33 @@ func NewReceiver(p *pipeline.Pipeline, limits Limits) *Receiver {
 type Answer struct {
 	Records *servicemap.Records `json:"records"`
 	// Refused is set for a piece with no usable record, which was not stored.
-	Refused bool `json:"refused,omitempty" doc:"Only for a piece: it held no usable record, and was not stored."`
-	Visible bool `json:"visible,omitempty" doc:"With wait=true: queries now show the records."`
+	Refused bool    `json:"refused,omitempty" doc:"Only for a piece: it held no usable record, and was not stored."`
+	Visible bool    `json:"visible,omitempty" doc:"With wait=true: queries now show the records."`
+	Waiting Periods `json:"waiting,omitempty" doc:"Only for a piece: the times of its records that cannot count now."`
 }
 
-// request is records that count wholly or not at all.
-type request struct {
-	feed    string
-	content *io.SectionReader
-	options readers.Options
-	// head is set if content is lines from the middle of an input.
-	head []byte
-	// keep stores the receipt even if no record is usable.
-	keep bool
-	// claim names the receipt. Without one, a repeat counts again.
-	claim   string
-	receipt receipt
-}
-
-// take stores the request unless its claim is taken. Then it gives the first answer to a repeat, and ErrTaken to others.
-func (r *Receiver) take(ctx context.Context, request request) (Answer, error) {
-	if answer, err := r.repeat(ctx, request); err != nil || answer.Records != nil {
-		return answer, err
-	}
-	leave, err := r.admit(ctx, request.content)
+// take has store fill and commit a write, and again for as long as another request gets in between.
+func (r *Receiver) take(
+	ctx context.Context, feed string, content *io.SectionReader, store func(*write) (Answer, error),
+) (Answer, error) {
+	leave, err := r.admit(ctx, content)
 	if err != nil {
 		return Answer{}, err
 	}
 	defer leave()
-	batch := r.pipeline.Source.Begin(summing.Rules{Feed: request.feed, NeedTime: true, Latest: r.pipeline.Env.Now().Add(clockSkew).Unix()})
-	if err := r.decode(ctx, request, batch); err != nil {
-		return Answer{}, err
-	}
-	records := batch.Records()
-	if !usable(records) && !request.keep {
-		return Answer{Records: records, Refused: true}, nil
-	}
-	request.receipt.Records = records
-	limited, cancel := context.WithTimeout(ctx, r.limits.StoreTimeout)
-	defer cancel()
-	switch err := batch.Commit(limited, request.receipt.claims(request.claim, r.pipeline.Env.Now())); {
-	case errors.Is(err, sinks.ErrConflict):
-		if answer, err := r.repeat(ctx, request); err != nil || answer.Records != nil {
+	for range mostConflicts {
+		if answer, err := store(r.newWrite(feed)); !errors.Is(err, sinks.ErrConflict) {
 			return answer, err
 		}
-		return Answer{}, unavailable(err)
-	case err != nil:
-		return Answer{}, unavailable(err)
 	}
-	return Answer{Records: records}, nil
+	return Answer{}, ErrBusy
+}
+
+// openPeriod is the times of the flow records that count now.
+func (r *Receiver) openPeriod() Period {
+	env := r.pipeline.Env
+	earliest := env.History.Retention.Earliest(calls.Network, env.Now())
+	return Period{max(earliest, 1), env.Now().Add(clockSkew).Unix()}
 }
 
 // admit waits briefly for a place among the requests being summed, and for credit.
@@ -144,33 +122,6 @@ func (r *Receiver) admit(ctx context.Context, content *io.SectionReader) (leave 
 		return nil, ErrBusy
 	}
 	return func() { r.places.Release(places) }, nil
-}
-
-func (r *Receiver) decode(ctx context.Context, request request, batch *source.Batch) error {
-	const name = "body"
-	add := func(chunk flow.Chunk) error {
-		if err := chunk.Decode(batch); err != nil {
-			return err
-		}
-		if batch.Rows() > maxRows {
-			return fmt.Errorf("%w: over %d distinct flows; send it in parts", readers.ErrTooLarge, maxRows)
-		}
-		return check(ctx)
-	}
-	content, options := fromStart(request.content), request.options
-	options.Others, options.Divert = r.pipeline.Source.Layers, func(name, format string, content io.Reader) error {
-		return batch.Others.Read(name, format, content, func() error {
-			if batch.Others.Size() > maxOthers {
-				return fmt.Errorf("%w: over %d MiB to store; send it in parts", readers.ErrTooLarge, maxOthers>>20)
-			}
-			return check(ctx)
-		})
-	}
-	if len(request.head) > 0 {
-		return readers.SplitLines(name, request.head, content, options, add)
-	}
-	options.MaxBytes, options.MaxHeld = r.limits.MaxBody, maxHeld
-	return readers.SplitMessage(name, content, options, add)
 }
 
 // check fails once the request has been given up.

@@ -30,18 +30,23 @@ func Remote(c *client.Client) Destination { return remote{c} }
 
 type remote struct{ client *client.Client }
 
-func (r remote) Marks(ctx context.Context, name string) ([]byte, error) {
-	var answer marksAnswer
-	err := r.do(ctx, 0, func(ctx context.Context) error {
-		return r.client.Do(ctx, http.MethodGet, piecesPath+name, nil, nil, nil, &answer)
+func (r remote) Find(ctx context.Context, name string) (stored Stored, err error) {
+	err = r.do(ctx, 0, func(ctx context.Context) error {
+		return r.client.Do(ctx, http.MethodGet, piecesPath+name, nil, nil, nil, &stored)
 	})
-	return answer.Marks, err
+	if err == nil && stored.Open.empty() {
+		// It would take the marks for another kind, and no later run could follow them.
+		err = fmt.Errorf("%w: it is not svcmap, or an older version; upgrade the server first", errWrongServer)
+	}
+	return stored, err
 }
 
 func (r remote) Put(ctx context.Context, piece Piece) (answer Answer, err error) {
 	query := url.Values{
 		"attempt": {piece.Attempt}, "marks": {strconv.Itoa(len(piece.Marks))}, "head": {strconv.Itoa(len(piece.Head))},
 		"keep": {strconv.FormatBool(piece.Keep)}, "format": {piece.Options.Format}, "fields": {strings.Join(piece.Options.Fields, ",")},
+		"input": {piece.Input}, "line": {strconv.FormatInt(piece.Line, 10)}, "again": {strconv.FormatBool(piece.Again)},
+		"after": {piece.After}, "after_lines": {strconv.Itoa(piece.AfterLines)},
 	}
 	body := io.MultiReader(bytes.NewReader(piece.Marks), bytes.NewReader(piece.Head), fromStart(piece.Content))
 	if piece.Content.Size() <= pieceSize {

@@ -10,34 +10,36 @@ import (
 )
 
 const (
-	// exactFor is how long a piece keeps a mark for every line, which is more than all else that is stored of those lines.
-	exactFor = 24 * time.Hour
-	// After that it keeps those of its first lines, of one line in as many, and of its last few.
+	// firstReview is how long after its storing a receipt is first looked at.
+	firstReview = 24 * time.Hour
+	// A thinned piece keeps the marks of its first lines, of one line in as many, and of its last few.
 	thinnedTo, lastMarks = 128, 4
-	// longestWait bounds the time until a key is looked at again, since the retention may have been shortened.
+	// longestWait bounds the time until a receipt is looked at again, since the retention may have been shortened.
 	longestWait = 100 * 24 * time.Hour
 )
 
-// Review thins the marks of old pieces, and forgets the idempotency keys whose records would all be too old by now.
-// A piece is never forgotten: a file that is still growing would then be cut elsewhere, and some of it counted again.
+// Review forgets the idempotency keys, and thins the marks of the pieces, whose records would all be too old by now.
+// Until then every mark is needed to tell where another input parts from the piece.
+// A piece is forgotten only if it is a document that came with a key, as each batch of an agent is. Otherwise a file
+// that is still growing would be cut elsewhere, and some of it counted again.
 func (r *Receiver) Review(ctx context.Context) error {
 	env := r.pipeline.Env
 	now := env.History.Trusted()
 	return r.pipeline.Source.Review(ctx, func(name string, value []byte) ([]byte, time.Time) {
 		line, marks, _ := bytes.Cut(value, []byte{'\n'})
-		if strings.HasPrefix(name, pieceClaim) {
-			return slices.Concat(line, []byte{'\n'}, thin(marks)), time.Time{}
-		}
 		var stored receipt
 		earliest := env.History.EarliestOfAny()
 		if json.Unmarshal(line, &stored) != nil || earliest == 0 {
 			return value, now.Add(longestWait)
 		}
 		left := time.Unix(stored.At, 0).Add(clockSkew).Sub(time.Unix(earliest, 0))
-		if left < 0 {
+		switch {
+		case left >= 0:
+			return value, now.Add(min(left, longestWait))
+		case strings.HasPrefix(name, keyClaim) || stored.Keyed && stored.Input == "":
 			return nil, time.Time{}
 		}
-		return value, now.Add(min(left, longestWait))
+		return slices.Concat(line, []byte{'\n'}, thin(marks)), time.Time{}
 	})
 }
 

@@ -20,7 +20,7 @@ func (s *site) reviewAfter(days time.Duration) {
 	require.NoError(s.t, ingest.NewReceiver(s.pipeline, ingest.Limits{}).Review(s.t.Context()))
 }
 
-func TestThinnedMarksStillCountEachLineOnce(t *testing.T) {
+func TestAFileThatPartsFromAnOldOneCountsItsNewLines(t *testing.T) {
 	s, ones := newSite(t, ingest.Limits{}), func(n int) string { return strings.Repeat(line(1), n) }
 	s.sender.PieceSize = 700 * len(line(1))
 	s.reviewAfter(0)
@@ -31,11 +31,25 @@ func TestThinnedMarksStillCountEachLineOnce(t *testing.T) {
 	assert.Equal(t, 1000, s.total(), "copies")
 	require.Empty(t, s.send(ones(1005), ones(50)+line(7)).Failures)
 	assert.Equal(t, 1012, s.total(), "a file that has grown, and one that differs early")
+	require.Empty(t, s.send(ones(200)+strings.Repeat(line(2), 100), ones(300)+line(9)).Failures)
+	assert.Equal(t, 1221, s.total())
+}
 
-	failures := s.send(ones(200) + strings.Repeat(line(2), 100)).Failures
-	require.Len(t, failures, 1)
-	assert.ErrorContains(t, failures[0], "more than a day ago")
-	assert.Equal(t, 1012, s.total())
+func TestMarksAreThinnedOnceTheirRecordsAreTooOld(t *testing.T) {
+	retention, err := rollup.ParseRetention("30d")
+	require.NoError(t, err)
+	s := newSite(t, ingest.Limits{})
+	s.pipeline.Env.History.Retention = retention
+	s.reviewAfter(0)
+	old := strings.Repeat(line(1), 1000)
+	require.Empty(t, s.send(old).Failures)
+	s.reviewAfter(2)
+	s.reviewAfter(33)
+
+	report := s.send(old+record(40000, 5, s.now.Load()), old[:len(old)/5]+strings.Repeat(line(2), 100))
+	assert.EqualValues(t, 1, report.Accepted, "a file that is still growing")
+	require.Len(t, report.Failures, 1)
+	assert.ErrorContains(t, report.Failures[0], "thinned")
 }
 
 func TestAKeyLastsUntilItsRecordsAreTooOld(t *testing.T) {

@@ -4,16 +4,17 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"sync"
 
 	"github.com/svcmap/svcmap/internal/layers/flows/readers"
 )
 
 // asLines returns a feed of the records in the document that f holds, one on a line. It takes f over.
-func (f *feed) asLines(ctx context.Context, options readers.Options) *feed {
+func (f *feed) asLines(ctx context.Context, options readers.Options, running *sync.WaitGroup) *feed {
 	reader, writer := io.Pipe()
 	context.AfterFunc(ctx, func() { reader.CloseWithError(ctx.Err()) })
-	go func() { writer.CloseWithError(readers.WriteLines(writer, f, options)) }()
-	return newFeed(ctx, func() (io.Reader, error) { return reader, nil })
+	running.Go(func() { writer.CloseWithError(readers.WriteLines(writer, f, options)) })
+	return newFeed(ctx, running, func() (io.Reader, error) { return reader, nil })
 }
 
 // Read consumes the feed.

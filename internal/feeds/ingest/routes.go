@@ -42,13 +42,13 @@ func (r *Receiver) Register(mux *http.ServeMux, document *huma.OpenAPI) {
 		Parameters: []*huma.Param{
 			format, fields,
 			parameter("query", "wait", huma.TypeBoolean, "Also wait, for up to 30 seconds, until queries show the records."),
-			parameter("header", "Idempotency-Key", huma.TypeString, "A repeat with the same key and body counts once. Another body gets 422."),
+			parameter("header", "Idempotency-Key", huma.TypeString, "Equal bodies under different keys each count. Another body under the same key gets 422."),
 		},
 	}, Answer{}, r.postBody)
 	add(huma.Operation{
 		OperationID: "get-piece", Method: http.MethodGet, Path: piecesPath + "{name}", Parameters: []*huma.Param{name},
 		Summary: "Ask how much of a file is stored, as svcmap ingest does",
-	}, marksAnswer{}, r.getPiece)
+	}, Stored{}, r.getPiece)
 	add(huma.Operation{
 		OperationID: "put-piece", Method: http.MethodPut, Path: piecesPath + "{name}", RequestBody: body,
 		Summary: "Store a piece of a file, as svcmap ingest does", Description: "The body is marks, head and records. A name that is taken gets 409.",
@@ -58,6 +58,11 @@ func (r *Receiver) Register(mux *http.ServeMux, document *huma.OpenAPI) {
 			parameter("query", "marks", huma.TypeInteger, "The size of the marks."),
 			parameter("query", "head", huma.TypeInteger, "The size of the head, which gives the format of the lines."),
 			parameter("query", "keep", huma.TypeBoolean, "Store the piece even if no record is usable."),
+			parameter("query", "input", huma.TypeString, "For lines: the name of the input's first piece."),
+			parameter("query", "line", huma.TypeInteger, "How many lines of the input come before."),
+			parameter("query", "after", huma.TypeString, "The name of the piece before."),
+			parameter("query", "after_lines", huma.TypeInteger, "How many lines of that piece the input has."),
+			parameter("query", "again", huma.TypeBoolean, "The piece is stored; count its records that were waiting."),
 		},
 	}, Answer{}, r.putPiece)
 	add(huma.Operation{

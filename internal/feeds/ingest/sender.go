@@ -42,6 +42,8 @@ type Report struct {
 	summing.Tally
 	// Known counts the bytes, after decompression, that the destination had already.
 	Known int64
+	// Waiting has the times of the records that were too old or in the future. They count when they are sent again.
+	Waiting Periods
 	// Failures has an error for each input that could not be sent to its end.
 	Failures []error
 }
@@ -60,6 +62,10 @@ func (s *Sender) Send(ctx context.Context, files []readers.File) (Report, error)
 			defer mutex.Unlock()
 			all.Add(t.report.Records())
 			all.Known += t.report.Known
+			all.Waiting = all.Waiting.with(t.report.Waiting...)
+			if err == nil {
+				err = t.nothingCounted()
+			}
 			if err == nil || endsAll(ctx, err) {
 				return err
 			}
@@ -75,6 +81,12 @@ func (s *Sender) Send(ctx context.Context, files []readers.File) (Report, error)
 // Settle returns once queries show all that has been sent.
 func (s *Sender) Settle(ctx context.Context) error {
 	return s.retry(ctx, func() error { return s.To.Settle(ctx) })
+}
+
+// openPeriod asks for the times of the records that the destination takes now.
+func (s *Sender) openPeriod(ctx context.Context) (Period, error) {
+	stored, err := s.To.Find(ctx, "none")
+	return stored.Open, err
 }
 
 func endsAll(ctx context.Context, err error) bool {

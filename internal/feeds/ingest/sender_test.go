@@ -3,6 +3,7 @@ package ingest_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,28 +19,27 @@ import (
 	"github.com/svcmap/svcmap/test/harness"
 )
 
-// Files grow, shrink and part from each other. A line counts once for each different beginning that leads to it.
+// Files grow, shrink and part from each other. What each adds is its own, and has equal lines that must all count.
 func TestEachLineCountsOnce(t *testing.T) {
 	for seed := range uint64(30) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random, s := rand.New(rand.NewPCG(seed, 0)), newSite(t, ingest.Limits{})
 			preamble := []string{"", header}[seed%2]
-			versions, counted, want := [][]int{{1}}, map[string]bool{}, 0
+			versions := [][]string{{line(1)}}
+			want := 1
 			for range 8 {
 				var files []string
 				for range 1 + random.IntN(3) {
 					old := versions[random.IntN(len(versions))]
-					sizes := append([]int{}, old[:1+random.IntN(len(old))]...)
+					lines := slices.Clone(old[:1+random.IntN(len(old))])
 					for range random.IntN(2) * random.IntN(30) {
-						sizes = append(sizes, random.IntN(4))
+						size := random.IntN(4)
+						added := record(40000+len(versions), size, recordTime)
+						lines = append(lines, map[bool]string{true: added, false: "oops\n"}[size > 0])
+						want += size
 					}
-					content := preamble
-					for _, size := range sizes {
-						if content += map[bool]string{true: line(size), false: "oops\n"}[size > 0]; !counted[content] {
-							counted[content], want = true, want+size
-						}
-					}
-					versions, files = append(versions, sizes), append(files, disguise(t, content, random))
+					versions = append(versions, lines)
+					files = append(files, disguise(t, preamble+strings.Join(lines, ""), random))
 				}
 				s.sender.PieceSize = 1 + random.IntN(1500)
 				require.Empty(t, s.send(files...).Failures)

@@ -16,35 +16,59 @@ import (
 // shortestName is the fewest bytes that a piece of an uncut input is named by.
 const shortestName = 64
 
-// sendWhole sends an input that cannot be cut at lines, as one piece. If it has grown since it was stored, as a file
-// of protobuf or of JSON envelopes can, only what was added is sent.
 func (t *transfer) sendWhole(ctx context.Context) error {
 	content, release, err := t.holdWhole(ctx)
 	if err != nil {
 		return err
 	}
 	defer release()
+	return t.sendDocument(ctx, content)
+}
+
+// sendDocument sends an input that cannot be cut at lines, as one piece. Protobuf and JSON envelopes can grow or be
+// joined, so what it starts with is left out for as long as that is stored.
+func (t *transfer) sendDocument(ctx context.Context, content *io.SectionReader) error {
+	// passed keeps one stored document from standing for two equal ones in this input.
+	passed := map[string]bool{}
 	for offset := int64(0); offset < content.Size(); {
-		stored, free, err := t.findStored(ctx, content, offset)
+		found, err := t.findStored(ctx, content, offset)
+		if err == nil && found.end == 0 && offset > 0 {
+			var joined storedPart
+			joined, err = t.findStored(ctx, from(content, offset), 0)
+			if joined.end > 0 && !passed[joined.name] {
+				content, offset, found = from(content, offset), 0, joined
+			}
+		}
 		if err != nil {
 			return err
 		}
-		if stored > offset {
-			t.report.Known, offset = stored, stored
+		if found.end == 0 {
+			if err := t.storeDocument(ctx, found.name, content, offset); !errors.Is(err, ErrTaken) {
+				return err
+			}
 			continue
 		}
-		marks, err := marksOf(content, content.Size())
-		if err != nil {
+		part := io.NewSectionReader(content, offset, found.end-offset)
+		again := func() Piece { return Piece{Name: found.name, Marks: found.Marks, Content: part} }
+		if err := t.known(ctx, found.Stored, part.Size(), again); err != nil {
 			return err
 		}
-		answer, err := t.put(ctx, Piece{Name: free, Marks: marks, Content: io.NewSectionReader(content, offset, content.Size()-offset)}, 0)
-		if err == nil {
-			return t.account(answer)
-		} else if !errors.Is(err, ErrTaken) {
-			return err
-		}
+		passed[found.name] = true
+		offset = found.end
 	}
 	return nil
+}
+
+func (t *transfer) storeDocument(ctx context.Context, name string, content *io.SectionReader, offset int64) error {
+	marks, err := marksOf(content, content.Size())
+	if err != nil {
+		return err
+	}
+	answer, err := t.put(ctx, Piece{Name: name, Marks: marks, Content: from(content, offset)})
+	if err != nil {
+		return err
+	}
+	return t.account(answer)
 }
 
 // holdWhole returns all of the input, from a file if it is large.
@@ -82,30 +106,48 @@ func (t *transfer) holdWhole(ctx context.Context) (content *io.SectionReader, re
 	return io.NewSectionReader(file, 0, size), func() { _ = file.Close() }, nil
 }
 
-// findStored returns the end of a stored piece that starts at offset and is part of the content, or else a free name.
+// storedPart is a piece that holds a document up to end. If end is zero, there is none, and the name is a free one.
+type storedPart struct {
+	Stored
+	name string
+	end  int64
+}
+
+// findStored looks for a stored piece that starts at offset and is part of the content.
 //
 // A piece is named by the content up to the largest power of two within it, so a longer input meets that name among a
 // few. If another input has the name, it is named by all of its content.
-func (t *transfer) findStored(ctx context.Context, content *io.SectionReader, offset int64) (end int64, free string, err error) {
+func (t *transfer) findStored(ctx context.Context, content *io.SectionReader, offset int64) (storedPart, error) {
 	names, err := namesOf(content, offset)
-	for i := len(names) - 1; i >= 0 && err == nil; i-- {
-		var marks, ours []byte
-		if marks, err = t.marks(ctx, names[i]); len(marks) < 8 {
-			if i >= len(names)-2 {
+	if err != nil {
+		return storedPart{}, err
+	}
+	ownNames := max(len(names)-2, 0)
+	var free string
+	for i := len(names) - 1; i >= 0 && (i >= ownNames || !t.copiesOnly); i-- {
+		stored, err := t.find(ctx, names[i])
+		if err != nil {
+			return storedPart{}, err
+		}
+		if len(stored.Marks) < 8 {
+			if i >= ownNames {
 				free = names[i]
 			}
 			continue
 		}
-		if end = int64(binary.BigEndian.Uint64(marks)); end > offset && end <= content.Size() {
-			if ours, err = marksOf(content, end); bytes.Equal(ours, marks) {
-				return end, "", nil
-			}
+		end := int64(binary.BigEndian.Uint64(stored.Marks))
+		if end <= offset || end > content.Size() {
+			continue
+		}
+		ours, err := marksOf(content, end)
+		if err != nil || bytes.Equal(ours, stored.Marks) {
+			return storedPart{stored, names[i], end}, err
 		}
 	}
-	if err == nil && free == "" {
-		err = errors.New("a stored piece does not fit its name")
+	if free == "" {
+		return storedPart{}, errors.New("a stored piece does not fit its name")
 	}
-	return 0, free, err
+	return storedPart{name: free}, nil
 }
 
 // namesOf lists the names by 64, 128, 256... bytes from offset, and last the name by all.

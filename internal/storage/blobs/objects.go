@@ -2,12 +2,16 @@ package blobs
 
 import (
 	"context"
+	"errors"
 	"io"
 	"iter"
 	"strings"
 
 	"github.com/minio/minio-go/v7"
 )
+
+// ErrArchived is for an object that must be restored before it can be read.
+var ErrArchived = errors.New("the object is archived")
 
 // Object is a file that someone else has put in a bucket, or a folder of them.
 type Object struct {
@@ -46,10 +50,27 @@ func (s *S3) Objects(ctx context.Context, folder string, deep bool) iter.Seq2[Ob
 // Download copies an object as it is stored. It fails if the connection ends early.
 func (s *S3) Download(ctx context.Context, key string, to io.Writer) error {
 	body, _, _, err := minio.Core{Client: s.client}.GetObject(ctx, s.bucket, key, minio.GetObjectOptions{})
+	if minio.ToErrorResponse(err).Code == minio.InvalidObjectState {
+		return ErrArchived
+	}
 	if err != nil {
 		return err
 	}
 	defer body.Close()
 	_, err = io.Copy(to, body)
 	return err
+}
+
+// IsArchived reports whether Download would fail with ErrArchived, without fetching anything.
+func (s *S3) IsArchived(ctx context.Context, key string) (bool, error) {
+	info, err := s.client.StatObject(ctx, s.bucket, key, minio.StatObjectOptions{})
+	if err != nil {
+		return false, err
+	}
+	if info.Restore != nil {
+		return info.Restore.OngoingRestore, nil
+	}
+	// Intelligent-Tiering keeps its class, and names the archive tier in a header of its own.
+	class := info.Headers.Get("X-Amz-Storage-Class")
+	return class == "GLACIER" || class == "DEEP_ARCHIVE" || info.Headers.Get("X-Amz-Archive-Status") != "", nil
 }

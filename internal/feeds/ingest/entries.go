@@ -1,0 +1,95 @@
+package ingest
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/zeebo/xxh3"
+)
+
+// An entry is a claim that leads from some content to the line of a piece that has it. One for each line would cost
+// more than the map, so a piece has them only where another input is likely to look: at its first line, after each
+// header and each repeat, and at runs of lines that are chosen by their hashes, as any other input chooses them.
+const (
+	// anchorEvery is how many lines there are to a chosen run.
+	anchorEvery = 1024
+	// A small piece may have no such run. So it also has entries for its storedRuns lowest hashes, and looks for its
+	// soughtRuns lowest, and for its first soughtLines lines.
+	storedRuns, soughtRuns, soughtLines = 3, 12, 8
+)
+
+// probe is a line at which a piece looks for an entry.
+type probe struct {
+	line int
+	name string
+	// opens is set for the first line of the piece, or one after a header.
+	opens bool
+	// enters is set if the piece is to have this entry itself, should nobody have it.
+	enters bool
+}
+
+func lineProbe(t *text, line int) probe {
+	hash := xxh3.Hash128(clipped(t.line(line)))
+	return probe{line: line, name: entryClaim + "l" + nameOf(hash)}
+}
+
+// probesOf lists where to look for the lines of a piece in other pieces.
+func probesOf(t *text) (probes []probe) {
+	all := t.marks()
+	afterHeader := false
+	for line := range all.lines() {
+		isHeader := all.at(line) == headerMark
+		if !isHeader && (afterHeader || line < soughtLines) {
+			next := lineProbe(t, line)
+			next.opens = afterHeader || line == 0
+			next.enters = next.opens
+			probes = append(probes, next)
+		}
+		afterHeader = isHeader
+	}
+	for rank, run := range lowRuns(all) {
+		name := entryClaim + "r" + strconv.FormatUint(run.hash, 36)
+		probes = append(probes, probe{line: run.line, name: name, enters: rank < storedRuns || run.hash <= anchorHash})
+	}
+	return probes
+}
+
+const anchorHash = math.MaxUint64 / anchorEvery
+
+type hashedRun struct {
+	hash uint64
+	line int
+}
+
+// lowRuns returns the distinct runs that are anchors or among the soughtRuns lowest, the lowest first.
+func lowRuns(all marks) (runs []hashedRun) {
+	// This share of the hashes nearly always holds the lowest, and spares sorting the rest.
+	limit := uint64(math.MaxUint64)
+	if share := all.lines() / (4 * soughtRuns); share > 1 {
+		limit /= uint64(min(share, anchorEvery))
+	}
+	for line := range all.lines() - runLength + 1 {
+		// An odd factor loses no bit, and lets every mark decide the highest ones.
+		if hash := all.run(line) * 0x9e3779b97f4a7c15; hash <= limit {
+			runs = append(runs, hashedRun{hash, line})
+		}
+	}
+	slices.SortStableFunc(runs, func(a, b hashedRun) int { return cmp.Compare(a.hash, b.hash) })
+	runs = slices.CompactFunc(runs, func(a, b hashedRun) bool { return a.hash == b.hash })
+	for len(runs) > soughtRuns && runs[len(runs)-1].hash > anchorHash {
+		runs = runs[:len(runs)-1]
+	}
+	return runs
+}
+
+func encodeEntry(piece string, line int) []byte {
+	return append(binary.AppendUvarint(nil, uint64(line)), piece...)
+}
+
+func decodeEntry(value []byte) (piece string, line int) {
+	number, size := binary.Uvarint(value)
+	return string(value[max(size, 0):]), int(min(number, maxPrefix))
+}

@@ -1,0 +1,98 @@
+package ingest
+
+import (
+	"bytes"
+	"io"
+	"slices"
+
+	"github.com/svcmap/svcmap/internal/layers/flows/readers/format"
+)
+
+// headersKept is how many headers and comments are put before some lines. It covers all of Zeek's.
+const headersKept = 16
+
+// text gives the lines of a piece by number. It reads only as far as it is asked, which is seldom far.
+type text struct {
+	piece Piece
+	// data is the start of the content, and starts has the offset of each line so far.
+	data   []byte
+	starts []int
+	// failure is why the content could not be read. Lines are empty from there on.
+	failure error
+}
+
+func newText(piece Piece) *text {
+	data, _ := heldBytes(piece.Content)
+	return &text{piece: piece, data: data, starts: []int{0}}
+}
+
+// readMore doubles data, and reports whether there was more.
+func (t *text) readMore() bool {
+	size := min(max(2*int64(len(t.data)), longestLine), t.piece.Content.Size())
+	if size == int64(len(t.data)) || t.failure != nil {
+		return false
+	}
+	data, err := allBytes(io.NewSectionReader(t.piece.Content, 0, size))
+	if err != nil {
+		t.failure = unavailable(err)
+		return false
+	}
+	t.data = data
+	return true
+}
+
+// hasLines reports whether the piece has a mark for each line. Otherwise it is taken whole.
+func (p Piece) hasLines() bool { return p.Input != "" }
+
+func (t *text) marks() marks { return t.piece.Marks }
+
+func (t *text) offset(line int) int {
+	for len(t.starts) <= line {
+		_, rest, ended := bytes.Cut(t.data[t.starts[len(t.starts)-1]:], []byte{'\n'})
+		if ended || !t.readMore() {
+			t.starts = append(t.starts, len(t.data)-len(rest))
+		}
+	}
+	return t.starts[line]
+}
+
+func (t *text) span(from, to int) []byte {
+	end := t.offset(to)
+	return t.data[t.offset(from):end]
+}
+
+// line has no line ending.
+func (t *text) line(number int) []byte {
+	line, _ := format.NextLine(t.span(number, number+1))
+	return line
+}
+
+// between returns some lines, after the headers that give their format.
+func (t *text) between(from, to int) *io.SectionReader {
+	if !t.piece.hasLines() {
+		return t.piece.Content
+	}
+	var parts [][]byte
+	for line := from - 1; line >= 0 && len(parts) < headersKept; line-- {
+		if t.marks().at(line) == headerMark {
+			parts = append(parts, t.span(line, line+1))
+		}
+	}
+	slices.Reverse(parts)
+	return inMemory(slices.Concat(append(parts, t.span(from, to))...))
+}
+
+// without has empty lines in place of the repeats, which are in order, so that the others keep their numbers.
+func (t *text) without(repeats []repeat) *io.SectionReader {
+	if len(repeats) == 0 {
+		return t.piece.Content
+	}
+	var kept []byte
+	next := 0
+	for _, lines := range repeats {
+		kept = append(kept, t.span(next, lines.From)...)
+		kept = append(kept, bytes.Repeat([]byte{'\n'}, lines.To-lines.From)...)
+		next = lines.To
+	}
+	return inMemory(append(kept, t.span(next, t.marks().lines())...))
+}

@@ -1,0 +1,71 @@
+package ingest
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+)
+
+// shortestHole is more zeros than any format starts with, and less than any record.
+const shortestHole = 16
+
+var errRewritten = errors.New("it was truncated while it was being read")
+
+// afterHole is content without the zeros at its start. A writer that does not append leaves them, since it goes on at
+// its old offset when its file is truncated.
+type afterHole struct {
+	io.Reader
+	size int64
+}
+
+func skipHole(content io.Reader) io.Reader {
+	buffered := bufio.NewReaderSize(content, 64<<10)
+	var size int64
+	for wanted := shortestHole; ; wanted = buffered.Size() {
+		start, err := buffered.Peek(1)
+		if err == nil && start[0] == 0 {
+			start, err = buffered.Peek(wanted)
+		}
+		zeros := len(start) - len(bytes.TrimLeft(start, "\x00"))
+		if size == 0 && zeros < shortestHole {
+			zeros = 0
+		}
+		_, _ = buffered.Discard(zeros) // they are in the buffer
+		size += int64(zeros)
+		if err != nil {
+			return &afterHole{io.MultiReader(io.LimitReader(buffered, int64(buffered.Buffered())), failing{err}), size}
+		}
+		if zeros < wanted {
+			return &afterHole{buffered, size}
+		}
+	}
+}
+
+// failing gives an error that a bufio.Reader would give only once.
+type failing struct{ err error }
+
+func (f failing) Read([]byte) (int, error) { return 0, f.err }
+
+// steady reads a file that may be truncated and written again at any moment. It fails rather than join what the file
+// held before to what it holds now.
+type steady struct {
+	*io.SectionReader
+	// witness is the last bytes that were read, which end at offset.
+	witness []byte
+	offset  int64
+}
+
+func (s *steady) Read(p []byte) (int, error) {
+	n, err := s.SectionReader.Read(p)
+	if n == 0 {
+		return 0, err
+	}
+	if !startsWith(from(s.SectionReader, s.offset-int64(len(s.witness))), string(s.witness)) {
+		return 0, errRewritten
+	}
+	s.witness = slices.Clone(p[max(n-witnessSize, 0):n])
+	s.offset, _ = s.Seek(0, io.SeekCurrent) // a section always can
+	return n, err
+}
