@@ -32,7 +32,7 @@ func ingestCommand() *cobra.Command {
 		Use:   "ingest INPUT...",
 		Short: "Send flow logs to a server",
 		Long: "Send files, folders or standard input (-) to a server, and wait until queries show them.\n" +
-			"Running it again counts nothing twice, even if a file was renamed, compressed, joined to others or has grown.",
+			"Running it again counts nothing twice, even if files were renamed, compressed, joined or have grown.",
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, paths []string) error {
 			sender, err := f.sender(paths)

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/svcmap/svcmap/test/harness"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 // oneByteLines returns distinct records of one byte each, so that the bytes in a map are the records that counted.
@@ -92,24 +94,39 @@ func TestObjectsCountOnceSinglyAndJoined(t *testing.T) {
 	}
 }
 
+func TestOverlappingBodiesCountOnceOnAnyMember(t *testing.T) {
+	t.Parallel()
+	args := []string{"--consul", testenv.StartConsul(t).Address, "--store", testenv.StartPostgres(t).URL}
+	members := []*harness.Server{harness.Serve(t, args...), harness.Serve(t, args...)}
+	a := awsHeader + oneByteLines(0, 20, newYearNoon)
+	b := awsHeader + oneByteLines(100, 20_000, newYearNoon)
+	var posts sync.WaitGroup
+	for i, body := range []string{a, a, b, a + b, b + a, b} {
+		posts.Go(func() { deliver(t, members[i%2], "", []byte(body)) })
+	}
+	posts.Wait()
+	assert.Equal(t, 20_020, countedLines(members[0]))
+}
+
 func TestRecordsThatWereTooOldCountOnceTheyAreKept(t *testing.T) {
 	t.Parallel()
 	now := time.Now()
 	both := func(first int) string {
-		return oneByteLines(first, 3, now.AddDate(0, 0, -100).Unix()) + oneByteLines(first+10, 5, now.Add(-time.Hour).Unix())
+		old := oneByteLines(first, 3, now.AddDate(0, 0, -100).Unix())
+		return old + oneByteLines(first+10, 9000, now.Add(-time.Hour).Unix())
 	}
 	folder := filepath.Dir(harness.File(t, "followed", both(0)))
 	server := harness.Serve(t, "--follow", folder, "--retention", "30d")
-	ingestContent(t, server, both(100))
-	awaitLines(t, server, 10)
+	ingestContent(t, server, both(10_000))
+	awaitLines(t, server, 18_000)
 
 	require.Zero(t, server.Stop())
 	server.Args = append(server.Args, "--retention", "200d")
 	server.Start()
-	awaitLines(t, server, 13)
+	awaitLines(t, server, 18_003)
 	for range 2 {
-		ingestContent(t, server, both(100))
-		assert.Equal(t, 16, countedLines(server))
+		ingestContent(t, server, both(10_000))
+		assert.Equal(t, 18_006, countedLines(server))
 	}
 }
 

@@ -33,7 +33,8 @@ func followRotated(t *testing.T, directives ...string) *rotatedLog {
 	log.layout = "2 123456789010 eni-1 10.0.0.1 10.0.0.2 %d 443 6 1 1 1767268800 1767268800 ACCEPT OK\n"
 	log.open()
 	log.server = harness.Serve(t, "--follow", filepath.Dir(log.path))
-	settings := harness.File(t, "settings", fmt.Sprintf("%q {\nrotate 9\n%s\n}\n", log.path, strings.Join(directives, "\n")))
+	rule := fmt.Sprintf("%q {\nrotate 9\n%s\n}\n", log.path, strings.Join(directives, "\n"))
+	settings := harness.File(t, "settings", rule)
 	log.rotate = func() {
 		output, err := exec.Command(logrotate, "--force", "--state", settings+".state", settings).CombinedOutput()
 		require.NoError(t, err, string(output))
@@ -60,7 +61,8 @@ func (l *rotatedLog) await() { awaitLines(l.t, l.server, l.written) }
 
 func TestCopyTruncateWithAWriterThatDoesNotAppend(t *testing.T) {
 	t.Parallel()
-	for name, header := range map[string]string{"no header": "", "a header": "srcport srcaddr dstaddr dstport start bytes\n"} {
+	headers := map[string]string{"no header": "", "a header": "srcport srcaddr dstaddr dstport start bytes\n"}
+	for name, header := range headers {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			log := followRotated(t, "copytruncate", "compress", "delaycompress")

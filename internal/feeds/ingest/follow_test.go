@@ -79,7 +79,8 @@ func TestFollow(t *testing.T) {
 	require.NoError(t, os.Link(filepath.Join(folder, "2.gz"), filepath.Join(folder, "copy")))
 	write("3", header+strings.Repeat(line(2), 30_000), os.O_TRUNC)
 	reaches(3_080_005)
-	require.Eventually(t, func() bool { return strings.Contains(log.String(), "no copy") }, time.Minute, time.Millisecond)
+	warned := func() bool { return strings.Contains(log.String(), "no copy") }
+	require.Eventually(t, warned, time.Minute, time.Millisecond)
 	cancel()
 	require.NoError(t, <-done)
 	assert.Equal(t, 3, strings.Count(log.String(), "WARN"), log.String())

@@ -31,11 +31,11 @@ func NewBucketMetrics(registry prometheus.Registerer) *BucketMetrics {
 		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: "svcmap_bucket_" + name, Help: help}, append([]string{"bucket"}, labels...))
 	}
 	return &BucketMetrics{
-		objects:  counter("objects_total", "Objects fetched from a followed bucket, as sent, waiting, archived or bad.", "outcome"),
+		objects:  counter("objects_total", "Objects fetched from a followed bucket, by what became of them.", "outcome"),
 		listed:   counter("listed_objects_total", "Objects in the listings of a followed bucket."),
 		failures: counter("failures_total", "Visits to a folder in which a listing, a download or the store failed."),
 		archived: promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{
-			Name: "svcmap_bucket_archived_objects", Help: "Objects of a followed bucket that must be restored to be read.",
+			Name: "svcmap_bucket_archived_objects", Help: "Followed objects that must be restored to be read.",
 		}, []string{"bucket"}),
 	}
 }
@@ -95,7 +95,8 @@ func (b *BucketFollower) send(ctx context.Context, in *folder, object blobs.Obje
 // pass for a damaged object.
 func (b *BucketFollower) transfer(ctx context.Context, object blobs.Object) (Periods, error) {
 	if object.Size > b.MaxSize {
-		return nil, badObject{fmt.Errorf("%w: it is over the server's --max-body of %d bytes", readers.ErrTooLarge, b.MaxSize)}
+		err := fmt.Errorf("%w: it is over the server's --max-body of %d bytes", readers.ErrTooLarge, b.MaxSize)
+		return nil, badObject{err}
 	}
 	file, err := tempFile(b.TempDir)
 	if err != nil {

@@ -147,7 +147,7 @@ func (v *visit) conclude(ctx context.Context, began time.Time) {
 		v.due = v.later.nextAsk
 	}
 	if v.later.archived > v.pending.archived {
-		v.Sender.logger().Warn("objects are archived, and missing from the map; they will be read once they are restored",
+		v.Sender.logger().Warn("objects are archived, and missing from the map until they are restored",
 			"folder", v.Bucket.URL(v.key), "objects", v.later.archived)
 	}
 	v.pending = v.later

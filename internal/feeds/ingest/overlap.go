@@ -59,7 +59,7 @@ func (w *write) findRepeats(ctx context.Context, t *text) ([]repeat, error) {
 	if err := o.goOn(ctx); err != nil {
 		return nil, err
 	}
-	probes := probesOf(t)
+	probes := t.probes
 	if err := o.follow(ctx, probes); err != nil {
 		return nil, err
 	}

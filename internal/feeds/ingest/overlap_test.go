@@ -85,6 +85,7 @@ func TestKnownLinesAfterAnotherBeginning(t *testing.T) {
 			added  int
 		}{
 			"without the header": {joined(old), 0},
+			"after a hole":       {strings.Repeat("\x00", 100_000) + joined(old), 0},
 			"a line before":      {header + joined(added[:1], old), 1},
 			"lines before":       {joined(added, old), 20},
 			"the tail":           {joined(old[half:]), 0},
@@ -120,7 +121,9 @@ func TestKeysKeepEqualBodiesApart(t *testing.T) {
 	event := fmt.Sprintf(`{"timestamp":1767261600000,"message":%q}`, strings.TrimSpace(line(10)))
 	for kind, body := range map[string]string{"lines": lines, "document": `{"logEvents":[` + event + "]}"} {
 		// A letter is a key, a dot a request without one, and a dash a file.
-		for ways, times := range map[string]int{"..": 1, ".-": 1, "-.": 1, "ab": 2, "a-.": 1, "-a": 1, ".ab": 2, "-aab-c": 3} {
+		for ways, times := range map[string]int{
+			"..": 1, ".-": 1, "-.": 1, "ab": 2, "a-.": 1, "-a": 1, ".ab": 2, "-aab-c": 3,
+		} {
 			t.Run(kind+ways, func(t *testing.T) {
 				s := newSite(t, ingest.Limits{})
 				for _, way := range ways {
@@ -149,7 +152,8 @@ func TestARepeatIsAccountedFor(t *testing.T) {
 func TestJoinedDocumentsCountOnce(t *testing.T) {
 	s := newSite(t, ingest.Limits{})
 	envelope := func(size int) string {
-		return fmt.Sprintf(`{"logEvents":[{"message":%q,"timestamp":1767261600000}]}`, strings.TrimSpace(record(40000+size, size, recordTime)))
+		message := strings.TrimSpace(record(40000+size, size, recordTime))
+		return fmt.Sprintf(`{"logEvents":[{"message":%q,"timestamp":1767261600000}]}`, message)
 	}
 	require.Empty(t, s.send(envelope(1), envelope(2), envelope(4)).Failures)
 	s.mustPost(envelope(4) + envelope(1) + envelope(2) + envelope(8))

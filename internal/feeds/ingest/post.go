@@ -110,7 +110,7 @@ func (w *write) addBody(ctx context.Context, b body) (end string, err error) {
 		// Spans and samples count once by their own identity, and a scrape with no times is a new one each time.
 		return "", w.decode(ctx, Piece{Options: b.options}, b.content, w.batch)
 	}
-	to := &staged{write: w}
+	to := &staged{write: w, hopeful: shape == readers.OnLines}
 	t := &transfer{Sender: &Sender{To: to, Options: b.options, PieceSize: postedPieceSize}, name: "body", posted: true}
 	t.copiesOnly = w.keyed
 	if shape == readers.OnLines {
@@ -128,12 +128,13 @@ func (w *write) addBody(ctx context.Context, b body) (end string, err error) {
 // unpack returns the start of a body's content, and all of it unless that is the body itself.
 func (w *write) unpack(b body) (content io.Reader, head []byte, err error) {
 	head, err = allBytes(io.NewSectionReader(b.content, 0, min(b.content.Size(), format.HeadSize)))
-	if err != nil || !readers.Packed(head) {
+	if err != nil || !readers.Packed(head) && leadingZeros(head) < shortestHole {
 		return nil, head, err
 	}
 	if content, err = readers.Content(fromStart(b.content), w.limits.MaxBody); err != nil {
 		return nil, nil, err
 	}
+	content = skipHole(content)
 	head, err = io.ReadAll(io.LimitReader(content, format.HeadSize))
 	return io.MultiReader(bytes.NewReader(head), content), head, err
 }
@@ -179,10 +180,15 @@ func (t *transfer) sendBody(ctx context.Context, raw *io.SectionReader, unpacked
 // staged is a write as a Destination. Nothing is durable until its commit.
 type staged struct {
 	*write
-	end string
+	// hopeful has Find take a piece for new without asking the store. Put asks anyway, together with its other reads.
+	hopeful bool
+	end     string
 }
 
 func (s *staged) Find(ctx context.Context, name string) (Stored, error) {
+	if s.hopeful && s.pieces[name] == nil {
+		return Stored{}, nil
+	}
 	found, err := s.piece(ctx, name)
 	return found.stored(s.open), err
 }

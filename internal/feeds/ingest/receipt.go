@@ -2,11 +2,14 @@ package ingest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"math"
 	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 	"github.com/svcmap/svcmap/internal/servicemap"
@@ -26,7 +29,7 @@ const (
 // claimGroup is that of all claims that are written, since one request may change any of them.
 const claimGroup = "http"
 
-// receipt is written together with the sums of a request or a piece. It is stored as a line of JSON, and then the marks.
+// receipt is written together with the sums of a request or a piece, as a line of JSON and then the marks.
 type receipt struct {
 	// Sender tells a repeat of the request from another: it is the hash of a body, or the attempt of a piece.
 	Sender  string              `json:"sender,omitempty"`
@@ -99,18 +102,22 @@ func (r *Receiver) claimed(ctx context.Context, group string, names ...string) (
 	return values, nil
 }
 
-// findReceipt looks for a claim, and then for the one that format 1 would have. It never returns nil.
+// findReceipt looks for a claim, or else for the one that format 1 would have. It never returns nil.
 func (r *Receiver) findReceipt(ctx context.Context, name, inFormat1 string) (*receipt, error) {
 	found := &receipt{name: name}
+	var older [][]byte
+	var reads errgroup.Group
+	reads.Go(func() (err error) {
+		older, err = r.claimed(ctx, inFormat1, inFormat1)
+		return err
+	})
 	values, err := r.claimed(ctx, claimGroup, name)
-	if err != nil {
+	if err := cmp.Or(reads.Wait(), err); err != nil {
 		return found, err
 	}
 	found.before = values[0]
 	if found.before == nil {
-		if values, err = r.claimed(ctx, inFormat1, inFormat1); err != nil {
-			return found, err
-		}
+		values = older
 	}
 	if err := found.decode(values[0]); err != nil {
 		return found, unavailable(err)

@@ -42,7 +42,8 @@ func (r *Receiver) Register(mux *http.ServeMux, document *huma.OpenAPI) {
 		Parameters: []*huma.Param{
 			format, fields,
 			parameter("query", "wait", huma.TypeBoolean, "Also wait, for up to 30 seconds, until queries show the records."),
-			parameter("header", "Idempotency-Key", huma.TypeString, "Equal bodies under different keys each count. Another body under the same key gets 422."),
+			parameter("header", "Idempotency-Key", huma.TypeString,
+				"Equal bodies under different keys each count. Another body under the same key gets 422."),
 		},
 	}, Answer{}, r.postBody)
 	add(huma.Operation{

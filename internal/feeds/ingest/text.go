@@ -17,6 +17,8 @@ type text struct {
 	// data is the start of the content, and starts has the offset of each line so far.
 	data   []byte
 	starts []int
+	// probes is set for a new piece.
+	probes []probe
 	// failure is why the content could not be read. Lines are empty from there on.
 	failure error
 }

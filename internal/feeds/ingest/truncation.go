@@ -28,7 +28,7 @@ func skipHole(content io.Reader) io.Reader {
 		if err == nil && start[0] == 0 {
 			start, err = buffered.Peek(wanted)
 		}
-		zeros := len(start) - len(bytes.TrimLeft(start, "\x00"))
+		zeros := leadingZeros(start)
 		if size == 0 && zeros < shortestHole {
 			zeros = 0
 		}
@@ -42,6 +42,8 @@ func skipHole(content io.Reader) io.Reader {
 		}
 	}
 }
+
+func leadingZeros(data []byte) int { return len(data) - len(bytes.TrimLeft(data, "\x00")) }
 
 // failing gives an error that a bufio.Reader would give only once.
 type failing struct{ err error }

@@ -9,6 +9,8 @@ import (
 	"math"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/svcmap/svcmap/internal/feeds/source"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers"
@@ -91,11 +93,16 @@ func (w *write) meet(stored *receipt) { w.metKey = w.metKey || stored.Keyed }
 
 // add counts what is new in a piece.
 func (w *write) add(ctx context.Context, piece Piece) error {
+	text := newText(piece)
+	var reads errgroup.Group
+	if piece.hasLines() && !piece.Again {
+		text.probes = probesOf(text)
+		reads.Go(func() error { return w.loadEntries(ctx, text.probes) })
+	}
 	stored, err := w.piece(ctx, piece.Name)
-	if err != nil {
+	if err := cmp.Or(reads.Wait(), err); err != nil {
 		return err
 	}
-	text := newText(piece)
 	switch {
 	case piece.Again:
 		err = w.addAgain(ctx, stored, text)
