@@ -149,6 +149,12 @@ func TestARepeatIsAccountedFor(t *testing.T) {
 	assert.JSONEq(t, `{"records":{"read":3,"accepted":1,"skipped":{"duplicate":2}}}`, answer)
 }
 
+func TestABodyOfOnlyAHeaderIsEmpty(t *testing.T) {
+	status, answer := newSite(t, ingest.Limits{}).post("", text(header))
+	assert.Equal(t, http.StatusBadRequest, status)
+	assert.Contains(t, answer, "empty")
+}
+
 func TestJoinedDocumentsCountOnce(t *testing.T) {
 	s := newSite(t, ingest.Limits{})
 	envelope := func(size int) string {

@@ -57,6 +57,9 @@ func (r *Receiver) post(ctx context.Context, b body) (Answer, error) {
 		if err != nil {
 			return Answer{}, err
 		}
+		if err := w.begin(ctx); err != nil { // a body may have no piece at all
+			return Answer{}, err
+		}
 		records := w.answer().Records
 		if !w.usable(records) {
 			return Answer{}, unusable(records)
@@ -92,7 +95,7 @@ func (w *write) addBodyOrAdopt(ctx context.Context, b body) (*write, error) {
 	if err != nil || values[0] != nil {
 		return w, err
 	}
-	adopting := w.newWrite(httpFeed)
+	adopting := w.newWrite(httpFeed, w.turn)
 	adopting.claims = []source.Claim{{Name: adoption, After: []byte{1}}}
 	_, err = adopting.addBody(ctx, b)
 	return adopting, err
@@ -107,6 +110,9 @@ func (w *write) addBody(ctx context.Context, b body) (end string, err error) {
 	}
 	shape := readers.ShapeOf(head, b.options)
 	if shape == readers.OtherLayer || len(bytes.TrimSpace(head)) == 0 {
+		if err := w.begin(ctx); err != nil {
+			return "", err
+		}
 		// Spans and samples count once by their own identity, and a scrape with no times is a new one each time.
 		return "", w.decode(ctx, Piece{Options: b.options}, b.content, w.batch)
 	}

@@ -86,13 +86,16 @@ type Answer struct {
 func (r *Receiver) take(
 	ctx context.Context, feed string, content *io.SectionReader, store func(*write) (Answer, error),
 ) (Answer, error) {
-	leave, err := r.admit(ctx, content)
-	if err != nil {
-		return Answer{}, err
+	turn := &turn{receiver: r, content: content}
+	defer turn.end()
+	// A plain body in memory costs little until it is summed, so it need not hold a place while the store is read.
+	if _, held := heldBytes(content); !held || startsWith(content, gzipMagic) {
+		if err := turn.await(ctx); err != nil {
+			return Answer{}, err
+		}
 	}
-	defer leave()
 	for range mostConflicts {
-		if answer, err := store(r.newWrite(feed)); !errors.Is(err, sinks.ErrConflict) {
+		if answer, err := store(r.newWrite(feed, turn)); !errors.Is(err, sinks.ErrConflict) {
 			return answer, err
 		}
 	}
@@ -106,23 +109,37 @@ func (r *Receiver) openPeriod() Period {
 	return Period{max(earliest, 1), env.Now().Add(clockSkew).Unix()}
 }
 
-// admit waits briefly for a place among the requests being summed, and for credit.
-func (r *Receiver) admit(ctx context.Context, content *io.SectionReader) (leave func(), err error) {
+// turn is a request's place among those being summed.
+type turn struct {
+	receiver *Receiver
+	content  *io.SectionReader
+	// places is how many it holds.
+	places int64
+}
+
+// await waits briefly for a place and for credit, unless the request has them.
+func (t *turn) await(ctx context.Context) error {
+	if t.places > 0 {
+		return nil
+	}
+	r := t.receiver
 	ctx, cancel := context.WithTimeout(ctx, r.limits.Patience)
 	defer cancel()
 	places := int64(1)
-	if content.Size() > smallBody || startsWith(content, gzipMagic) {
+	if t.content.Size() > smallBody || startsWith(t.content, gzipMagic) {
 		places = placesOfLarge
 	}
 	if r.places.Acquire(ctx, places) != nil {
-		return nil, ErrBusy
+		return ErrBusy
 	}
+	t.places = places
 	if r.pipeline.Source.AwaitCredit(ctx) != nil {
-		r.places.Release(places)
-		return nil, ErrBusy
+		return ErrBusy
 	}
-	return func() { r.places.Release(places) }, nil
+	return nil
 }
+
+func (t *turn) end() { t.receiver.places.Release(t.places) }
 
 // check fails once the request has been given up.
 func check(ctx context.Context) error {

@@ -26,6 +26,9 @@ const retryOthers = 10 * 60
 // Its commit fails with sinks.ErrConflict if another write has made one of them first.
 type write struct {
 	*Receiver
+	feed string
+	turn *turn
+	// batch is nil until begin.
 	batch *source.Batch
 	open  Period
 	// posted is set for a whole body, whose lines are numbered from its start.
@@ -45,10 +48,23 @@ type write struct {
 	otherLayer bool
 }
 
-func (r *Receiver) newWrite(feed string) *write {
-	open := r.openPeriod()
-	batch := r.pipeline.Source.Begin(summing.Rules{Feed: feed, NeedTime: true, Latest: open.Last})
-	return &write{Receiver: r, batch: batch, open: open, pieces: map[string]*receipt{}, entries: map[string][]byte{}}
+func (r *Receiver) newWrite(feed string, turn *turn) *write {
+	return &write{
+		Receiver: r, feed: feed, turn: turn, open: r.openPeriod(),
+		pieces: map[string]*receipt{}, entries: map[string][]byte{},
+	}
+}
+
+// begin starts the batch, unless it has been started.
+func (w *write) begin(ctx context.Context) error {
+	if w.batch != nil {
+		return nil
+	}
+	if err := w.turn.await(ctx); err != nil {
+		return err
+	}
+	w.batch = w.pipeline.Source.Begin(summing.Rules{Feed: w.feed, NeedTime: true, Latest: w.open.Last})
+	return nil
 }
 
 // piece returns the receipt of a piece, which need not exist.
@@ -101,6 +117,9 @@ func (w *write) add(ctx context.Context, piece Piece) error {
 	}
 	stored, err := w.piece(ctx, piece.Name)
 	if err := cmp.Or(reads.Wait(), err); err != nil {
+		return err
+	}
+	if err := w.begin(ctx); err != nil {
 		return err
 	}
 	switch {
