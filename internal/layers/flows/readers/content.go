@@ -21,10 +21,6 @@ func isUTF16(data []byte) bool {
 	return bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff})
 }
 
-// Decompress returns the content of r, which may be gzip of any number of members. If that is cut short, reading
-// ends with ErrTruncated.
-func Decompress(r io.Reader) (io.Reader, error) { return new(unpacker).decompress(r) }
-
 // unpacker holds the buffers and decompressors for one input at a time.
 type unpacker struct {
 	buffers [gzipLayers + 1]*bufio.Reader

@@ -76,7 +76,7 @@ func TestTextAndJSONAgreeOnRandomRecords(t *testing.T) {
 
 func TestPiecesWithTheirPreamblesEqualTheWhole(t *testing.T) {
 	text, want := joinedLogs()
-	content, err := readers.Decompress(bytes.NewReader(gzipped(t, []byte("\uFEFFA title\n"+text))))
+	content, err := readers.Content(bytes.NewReader(gzipped(t, []byte("\uFEFFA title\n"+text))), 0)
 	require.NoError(t, err)
 	whole, err := io.ReadAll(content)
 	require.NoError(t, err)
