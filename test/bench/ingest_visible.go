@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -81,7 +82,8 @@ func liveBodies(t testing.TB, lines int) (bodies [][]byte) {
 
 func postTenASecond(ctx context.Context, t testing.TB, server *harness.Server, bodies [][]byte) {
 	for i, ticks := 0, time.Tick(time.Second/10); ctx.Err() == nil; i++ {
-		answer, err := server.Try(http.MethodPost, "/v1/ingest", nil, bodies[i%len(bodies)])
+		key := http.Header{"Idempotency-Key": {strconv.Itoa(i)}} // so that a repeated body counts again
+		answer, err := server.Try(http.MethodPost, "/v1/ingest", key, bodies[i%len(bodies)])
 		assert.NoError(t, err)
 		assert.Equal(t, http.StatusOK, answer.Status, answer.Body)
 		<-ticks

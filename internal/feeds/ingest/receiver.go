@@ -105,7 +105,7 @@ func (r *Receiver) take(
 // openPeriod is the times of the flow records that count now.
 func (r *Receiver) openPeriod() Period {
 	env := r.pipeline.Env
-	earliest := env.History.Retention.Earliest(calls.Network, env.Now())
+	earliest := env.History.Earliest(calls.Network)
 	return Period{max(earliest, 1), env.Now().Add(clockSkew).Unix()}
 }
 

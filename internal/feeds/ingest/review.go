@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
 )
 
 const (
@@ -18,25 +21,29 @@ const (
 	longestWait = 100 * 24 * time.Hour
 )
 
-// Review forgets the idempotency keys, and thins the marks of the pieces, whose records would all be too old by now.
-// Until then every mark is needed to tell where another input parts from the piece.
+// Review forgets the idempotency keys whose records would all be too old by now. It thins a piece's marks once the
+// five-minute windows of its time have gone, since marks take more room than the windows do.
 // A piece is forgotten only if it is a document that came with a key, as each batch of an agent is. Otherwise a file
 // that is still growing would be cut elsewhere, and some of it counted again.
 func (r *Receiver) Review(ctx context.Context) error {
-	env := r.pipeline.Env
-	now := env.History.Trusted()
+	history := r.pipeline.Env.History
+	now := history.Trusted()
 	return r.pipeline.Source.Review(ctx, func(name string, value []byte) ([]byte, time.Time) {
 		line, marks, _ := bytes.Cut(value, []byte{'\n'})
 		var stored receipt
-		earliest := env.History.EarliestOfAny()
-		if json.Unmarshal(line, &stored) != nil || earliest == 0 {
+		if json.Unmarshal(line, &stored) != nil {
 			return value, now.Add(longestWait)
+		}
+		forgettable := strings.HasPrefix(name, keyClaim) || stored.Keyed && stored.Input == ""
+		earliest := history.Policy().Retention.Keep[calls.Network][rollup.Windows].Before(now)
+		if forgettable {
+			earliest = history.EarliestOfAny()
 		}
 		left := time.Unix(stored.At, 0).Add(clockSkew).Sub(time.Unix(earliest, 0))
 		switch {
 		case left >= 0:
 			return value, now.Add(min(left, longestWait))
-		case strings.HasPrefix(name, keyClaim) || stored.Keyed && stored.Input == "":
+		case forgettable:
 			return nil, time.Time{}
 		}
 		return slices.Concat(line, []byte{'\n'}, thin(marks)), time.Time{}

@@ -35,11 +35,12 @@ func TestAFileThatPartsFromAnOldOneCountsItsNewLines(t *testing.T) {
 	assert.Equal(t, 1221, s.total())
 }
 
-func TestMarksAreThinnedOnceTheirRecordsAreTooOld(t *testing.T) {
-	retention, err := rollup.ParseRetention("30d")
+func TestMarksAreThinnedOnceTheirWindowsHaveGone(t *testing.T) {
+	year, err := rollup.ParseRetention("1y", "5m=30d")
 	require.NoError(t, err)
 	s := newSite(t, ingest.Limits{})
-	s.pipeline.Env.History.Retention = retention
+	_, _, err = s.pipeline.Env.History.Apply(t.Context(), retention.Change{Retention: &year, Confirmed: true})
+	require.NoError(t, err)
 	s.reviewAfter(0)
 	old := strings.Repeat(line(1), 1000)
 	require.Empty(t, s.send(old).Failures)

@@ -67,6 +67,14 @@ func (a Age) passed(since, now time.Time) bool {
 	return a != 0 && a != Forever && now.Sub(since) >= time.Duration(a)
 }
 
+// Before is the time, in Unix seconds, that is this old now. It is zero if nothing is too old.
+func (a Age) Before(now time.Time) int64 {
+	if a == 0 || a == Forever {
+		return 0
+	}
+	return max(now.Add(-time.Duration(a)).Unix(), 0)
+}
+
 // Retention says how long each resolution of each layer is kept. The zero value keeps everything.
 type Retention struct {
 	Keep [calls.Layers][Levels]Age
@@ -76,10 +84,7 @@ type Retention struct {
 
 // Earliest is the time, in Unix seconds, of the oldest record that a layer takes. Zero means any.
 func (r *Retention) Earliest(layer calls.Layer, now time.Time) int64 {
-	if longest := r.Keep[layer][Months]; longest != 0 && longest != Forever {
-		return max(now.Add(-time.Duration(longest)).Unix(), 0)
-	}
-	return 0
+	return r.Keep[layer][Months].Before(now)
 }
 
 // Rule is one line of a retention. What is a resolution, such as "5m", or "spans".
