@@ -2,6 +2,7 @@ package topology
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 )
 
@@ -33,10 +34,7 @@ type router struct {
 }
 
 func (r *router) add(seen *crossed, period int, own bool) {
-	var active Activity
-	for _, w := range seen.windows.list(Period(period)) {
-		active.Add(w)
-	}
+	active := seen.windows.activity(period)
 	if own {
 		r.own = seen.connections
 		r.ownTimes = active
@@ -44,6 +42,10 @@ func (r *router) add(seen *crossed, period int, own bool) {
 	r.active.Union(active)
 	r.thinned = r.thinned || seen.thinned
 	r.cutoff = min(r.cutoff, cutoff(seen.connections, courseSampleSize))
+	if r.connections == nil {
+		r.connections = slices.Clip(seen.connections) // so that the next period's are added to a copy
+		return
+	}
 	r.connections = append(r.connections, seen.connections...)
 	slices.Sort(r.connections)
 }
@@ -54,6 +56,11 @@ func (r *router) saw(connection uint32) bool {
 }
 
 func (r *router) meets(other *router) bool { return slices.ContainsFunc(r.connections, other.saw) }
+
+// sawAs reports whether two routers logged the same connections in the same windows, as most in series do.
+func (r *router) sawAs(other *router) bool {
+	return r.active == other.active && slices.Equal(r.connections, other.connections)
+}
 
 // beside reports whether two routers are known to carry different connections. Routers that sample packets catch
 // different connections by chance, and a sample proves nothing of hashes above its cutoff.
@@ -102,6 +109,9 @@ func (c cut) explains(other *router) bool {
 // neighbouring periods choose alike, and a connection that two routers stamp in different periods counts once.
 func bestCut(routers []*router) (best cut, whole bool) {
 	const triedRouters = 16
+	if !slices.ContainsFunc(routers[1:], func(r *router) bool { return !r.sawAs(routers[0]) }) {
+		return routers[:1], true
+	}
 	below := uint64(noCutoff)
 	var connections []uint32
 	for _, r := range routers {
@@ -145,13 +155,17 @@ func decideRouters(periods []*Clues) []uint64 {
 	})
 	decided := int32(len(periods)-1) / 2 // the middle one, but for the very first period
 	var standings []uint64
+	var room []router
+	var routers []*router
 	for course := range Runs(entries, func(a, b entry) bool { return a.course == b.course }) {
 		if course[0].router == course[len(course)-1].router {
 			continue
 		}
-		var routers []*router
+		room = slices.Grow(room[:0], len(course))
+		routers = routers[:0]
 		for same := range Runs(course, func(a, b entry) bool { return a.router == b.router }) {
-			r := &router{crossing: same[0].crossing, cutoff: noCutoff}
+			room = append(room, router{crossing: same[0].crossing, cutoff: noCutoff})
+			r := &room[len(room)-1]
 			for _, e := range same {
 				r.add(&periods[e.period].crossings.seen[e.place], int(e.period), e.period == decided)
 			}
@@ -180,11 +194,32 @@ func appendStandings(standings []uint64, routers []*router) []uint64 {
 	return standings
 }
 
+// standingIndex says where the standings with each value of the top bits begin. Hashes are spread evenly, so it leaves
+// a few to search, where a search of all would miss the cache at each step.
+type standingIndex struct {
+	starts []uint32
+	shift  int
+}
+
+func indexStandings(standings []uint64) standingIndex {
+	topBits := bits.Len(uint(len(standings) / 8))
+	index := standingIndex{starts: make([]uint32, 1<<topBits+1), shift: 64 - topBits}
+	for _, key := range standings {
+		index.starts[key>>index.shift+1]++
+	}
+	for i := 1; i < len(index.starts); i++ {
+		index.starts[i] += index.starts[i-1]
+	}
+	return index
+}
+
 func (r *ruling) standing(c crossing) standing {
-	key, standings := c.hash(), r.GetStandings()
-	i, _ := slices.BinarySearch(standings, key)
-	if i == len(standings) || standings[i]-key >= 1<<standingBits {
+	key := c.hash()
+	bounds := r.standings.starts[key>>r.standings.shift:]
+	near := r.GetStandings()[bounds[0]:bounds[1]]
+	i, _ := slices.BinarySearch(near, key)
+	if i == len(near) || near[i]-key >= 1<<standingBits {
 		return 0
 	}
-	return standing(standings[i] - key)
+	return standing(near[i] - key)
 }

@@ -68,6 +68,7 @@ func (t *totals) absorb(sums *messages.Sums) {
 	for i, endpoint := range sums.Endpoints {
 		endpoints[i] = t.Endpoints.ID(Endpoint(endpoint))
 	}
+	t.Witnesses.Reserve(len(sums.Witnesses))
 	witnesses := make([]uint32, 1+len(sums.Witnesses))
 	for i, witness := range sums.Witnesses {
 		witnesses[i+1] = t.Witnesses.ID(decodeWitness(witness))

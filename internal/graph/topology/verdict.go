@@ -59,7 +59,8 @@ func (c *Clues) Touched(p Period, before, after *messages.Verdict) []Window {
 type ruling struct {
 	*messages.Verdict
 	// turned has a bit for each turn, which spares nearly every row the search.
-	turned []uint64
+	turned    []uint64
+	standings standingIndex
 }
 
 type turn struct {
@@ -86,6 +87,7 @@ func turnKey(nodes []uint64, key Key) uint64 {
 
 func newRuling(verdict *messages.Verdict) *ruling {
 	r := &ruling{Verdict: verdict, turned: make([]uint64, 1<<bits.Len(uint(len(verdict.GetTurns())/4)))}
+	r.standings = indexStandings(verdict.GetStandings())
 	for _, key := range verdict.GetTurns() {
 		word, mask := r.bit(key)
 		*word |= mask

@@ -109,6 +109,16 @@ func (s *windowSet) union(other windowSet) {
 	s[1] |= other[1]
 }
 
+// activity places the windows of the period with this index in a horizon.
+func (s *windowSet) activity(period int) (active Activity) {
+	for i, word := range s {
+		for ; word != 0; word &= word - 1 {
+			active.Add(Window(period*WindowsPerPeriod + i*64 + bits.TrailingZeros64(word)))
+		}
+	}
+	return active
+}
+
 func (s *windowSet) list(p Period) []Window {
 	var windows []Window
 	for i, word := range s {
