@@ -148,7 +148,9 @@ type Flow struct {
 	FarSrc []byte `protobuf:"bytes,16,opt,name=far_src,json=farSrc,proto3" json:"far_src,omitempty"`
 	FarDst []byte `protobuf:"bytes,17,opt,name=far_dst,json=farDst,proto3" json:"far_dst,omitempty"`
 	// If set, this is no traffic but a report that so many records or packets of its time were lost. It needs only a time.
-	Lost          uint64 `protobuf:"varint,18,opt,name=lost,proto3" json:"lost,omitempty"`
+	Lost uint64 `protobuf:"varint,18,opt,name=lost,proto3" json:"lost,omitempty"`
+	// The end that seen_at names is a virtual machine of the observer, and may log the same traffic itself.
+	Guest         bool `protobuf:"varint,19,opt,name=guest,proto3" json:"guest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -309,13 +311,20 @@ func (x *Flow) GetLost() uint64 {
 	return 0
 }
 
+func (x *Flow) GetGuest() bool {
+	if x != nil {
+		return x.Guest
+	}
+	return false
+}
+
 var File_messages_flow_proto protoreflect.FileDescriptor
 
 const file_messages_flow_proto_rawDesc = "" +
 	"\n" +
 	"\x13messages/flow.proto\x12\x06svcmap\"0\n" +
 	"\tFlowBatch\x12#\n" +
-	"\x05flows\x18\xff\x0f \x03(\v2\f.svcmap.FlowR\x05flows\"\x95\x04\n" +
+	"\x05flows\x18\xff\x0f \x03(\v2\f.svcmap.FlowR\x05flows\"\xab\x04\n" +
 	"\x04Flow\x12\x12\n" +
 	"\x04time\x18\x01 \x01(\x04R\x04time\x12\x10\n" +
 	"\x03src\x18\x02 \x01(\fR\x03src\x12\x10\n" +
@@ -335,7 +344,8 @@ const file_messages_flow_proto_rawDesc = "" +
 	"\bdst_name\x18\x0f \x01(\tR\adstName\x12\x17\n" +
 	"\afar_src\x18\x10 \x01(\fR\x06farSrc\x12\x17\n" +
 	"\afar_dst\x18\x11 \x01(\fR\x06farDst\x12\x12\n" +
-	"\x04lost\x18\x12 \x01(\x04R\x04lost\"4\n" +
+	"\x04lost\x18\x12 \x01(\x04R\x04lost\x12\x14\n" +
+	"\x05guest\x18\x13 \x01(\bR\x05guest\"4\n" +
 	"\x03End\x12\x13\n" +
 	"\x0fEND_UNSPECIFIED\x10\x00\x12\v\n" +
 	"\aEND_SRC\x10\x01\x12\v\n" +

@@ -185,8 +185,10 @@ type Witness struct {
 	// A sample of the connections that it logged: their lowest hashes, sorted.
 	Connections []uint32 `protobuf:"fixed32,9,rep,packed,name=connections,proto3" json:"connections,omitempty"`
 	// In a family, four words for each of those: 300 more than the second, above two bits for the directions that the
-	// record holds; the sensor; the bytes; the packets.
+	// record holds, and with bit 12 set if it was summed the other way round; the sensor; the bytes; the packets.
 	Glimpses      []uint64 `protobuf:"varint,10,rep,packed,name=glimpses,proto3" json:"glimpses,omitempty"`
+	Unplaced      bool     `protobuf:"varint,11,opt,name=unplaced,proto3" json:"unplaced,omitempty"`
+	Guest         bool     `protobuf:"varint,12,opt,name=guest,proto3" json:"guest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -289,6 +291,20 @@ func (x *Witness) GetGlimpses() []uint64 {
 		return x.Glimpses
 	}
 	return nil
+}
+
+func (x *Witness) GetUnplaced() bool {
+	if x != nil {
+		return x.Unplaced
+	}
+	return false
+}
+
+func (x *Witness) GetGuest() bool {
+	if x != nil {
+		return x.Guest
+	}
+	return false
 }
 
 // Coverage is what one feed reported for one window.
@@ -1144,7 +1160,7 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\n" +
 	"FeedsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
-	"\x05value\x18\x02 \x01(\v2\x10.svcmap.CoverageR\x05value:\x028\x01\"\xa7\x02\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.svcmap.CoverageR\x05value:\x028\x01\"\xd9\x02\n" +
 	"\aWitness\x12\x18\n" +
 	"\avantage\x18\x01 \x01(\rR\avantage\x12\x10\n" +
 	"\x03via\x18\x02 \x01(\tR\x03via\x12\x1a\n" +
@@ -1156,7 +1172,9 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\x06doubts\x18\b \x01(\rR\x06doubts\x12 \n" +
 	"\vconnections\x18\t \x03(\aR\vconnections\x12\x1a\n" +
 	"\bglimpses\x18\n" +
-	" \x03(\x04R\bglimpses\"4\n" +
+	" \x03(\x04R\bglimpses\x12\x1a\n" +
+	"\bunplaced\x18\v \x01(\bR\bunplaced\x12\x14\n" +
+	"\x05guest\x18\f \x01(\bR\x05guest\"4\n" +
 	"\bCoverage\x12\x14\n" +
 	"\x05heard\x18\x01 \x01(\x04R\x05heard\x12\x12\n" +
 	"\x04lost\x18\x02 \x01(\x04R\x04lost\"\x93\x01\n" +

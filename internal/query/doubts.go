@@ -20,6 +20,10 @@ var doubtTexts = []struct {
 		"packets were sampled at a rate that the records do not give, so there was more traffic",
 	},
 	{
+		flow.SampledRecords, servicemap.AboutCounts, "sampled_records",
+		"Google Cloud discards records at a rate that they do not give, so there may have been more traffic",
+	},
+	{
 		flow.RoutersOverlap, servicemap.AboutCounts, "routers_overlap",
 		"no set of routers is known to have seen each connection once, so there may have been more traffic",
 	},

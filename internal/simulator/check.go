@@ -62,8 +62,12 @@ func (t *Truth) checkEdge(found *differences, want Edge, got servicemap.Edge) {
 	if got.Inferred != (want.Certainty == Hidden) {
 		found.add(key, "inferred is %t (via %v)", got.Inferred, want.Via)
 	}
-	if len(got.Uncertain) > 0 {
-		found.add(key, "marked %s, on ports %v", got.Uncertain[0].Reason, got.Ports)
+	var marks []string
+	for _, mark := range got.Uncertain {
+		marks = append(marks, mark.Reason)
+	}
+	if !slices.Equal(marks, t.Marks) {
+		found.add(key, "marked %v on ports %v, want %v", marks, got.Ports, t.Marks)
 	}
 	if got.Confidence < 0 || got.Confidence > 1 || !got.Inferred && got.Confidence != 1 {
 		found.add(key, "confidence %v where inferred is %t", got.Confidence, got.Inferred)

@@ -8,6 +8,9 @@ func (l *Log) TruthAs(format Format) *Truth {
 			truth.Edges[i].Bytes, truth.Edges[i].Packets = 0, 0
 		}
 	}
+	if format == GCP || format == GCPArray {
+		truth.Marks = []string{"sampled_records"}
+	}
 	if e := format.exporter(); e != nil {
 		truth.Records, truth.NoData = 0, 0
 		for v := range l.views(0) {

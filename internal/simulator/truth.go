@@ -24,6 +24,8 @@ type Truth struct {
 	Records, NoData uint64
 	// Windows is the number of five-minute windows that the records touch, at most.
 	Windows uint64
+	// Marks is the reasons for which every edge must be marked as uncertain.
+	Marks []string
 }
 
 // Edge is a true dependency. Bytes and Packets are both directions of the caller's own hop.

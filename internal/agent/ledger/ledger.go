@@ -68,8 +68,10 @@ func (l *Ledger) identify(s *Sighting, h *Host) leg {
 	if !directed { // as a server will presume
 		caller = slices.Index(s.Ends[:], slices.MaxFunc(s.Ends[:], func(a, b netip.AddrPort) int { return cmp.Compare(a.Port(), b.Port()) }))
 	}
+	seat, guest := h.seat(s, caller)
 	made := leg{number: 1, caller: uint8(caller), connection: &connection{call: call{
-		ends: [2]netip.AddrPort{s.Ends[caller], s.Ends[1-caller]}, protocol: s.Protocol, directed: directed, seat: h.seat(s, caller),
+		ends: [2]netip.AddrPort{s.Ends[caller], s.Ends[1-caller]}, protocol: s.Protocol, directed: directed,
+		seat: seat, guest: guest,
 	}}}
 	l.memory.put(s.Tuple, made)
 	return made

@@ -115,6 +115,20 @@ func TestCallsBetweenGuestsAllStandAtTheCaller(t *testing.T) {
 	assert.Equal(t, "10.2.0.4>10.2.0.5:80 at SRC 100B; 10.2.0.6>10.2.0.5:80 at SRC 100B", calls(l))
 }
 
+func TestOnlyAVirtualMachineIsReportedAsAGuest(t *testing.T) {
+	for _, tap := range []bool{false, true} {
+		l, h, call := New("host", "", began, 10), machine(nil), opened("10.2.0.4:40000", "10.3.0.5:80")
+		h.Taps = map[int]bool{7: tap}
+		call.Sent[0].ArrivedOn = 7
+		l.Add([]Sighting{call}, h)
+		records := l.Drain()
+		assert.Len(t, records, 2)
+		for _, record := range records {
+			assert.Equal(t, tap, record.Guest)
+		}
+	}
+}
+
 func TestTheCallerIsRememberedOverSilenceUntilTheTupleIsReopened(t *testing.T) {
 	l, h := New("host", "", began, 10), machine(nil)
 	l.Add([]Sighting{opened("10.0.0.3:999", "10.0.0.2:50000")}, h)

@@ -12,6 +12,8 @@ type call struct {
 	seat             int8
 	protocol         uint8
 	directed, denied bool
+	// guest is set if the end at the seat is a virtual machine.
+	guest bool
 }
 
 // connection is a call that may be seen under several tuples, its legs.

@@ -41,6 +41,7 @@ func (l *Ledger) record(c *call, sender int) *messages.Flow {
 		record.Observer = fmt.Sprintf("%s %s %s", l.observer, pair.Ends[0].Addr(), pair.Ends[1].Addr())
 	} else {
 		record.SeenAt = end(int(c.seat))
+		record.Guest = c.guest
 	}
 	switch {
 	case !c.gateway.IsValid():

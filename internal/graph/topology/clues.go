@@ -108,7 +108,7 @@ func (c *Clues) learnWitness(stored *messages.Witness, windows windowSet) bool {
 		c.sightings[key] = seen
 		return changed
 	}
-	if witness.Via == "" || witness.Via.Kind().Intermediary() {
+	if witness.Via == "" || witness.Vantage == AtRelay || witness.Via.Kind().Intermediary() {
 		return false
 	}
 	known := len(c.gateways)

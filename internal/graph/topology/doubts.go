@@ -8,7 +8,7 @@ import (
 
 // countDoubts are about a link's counts, and so matter only where those are the ones that count.
 const countDoubts = flow.UnknownRate | flow.RoutersOverlap | flow.RepeatsEstimated | flow.RepeatOrReuse |
-	flow.ServiceAndPod
+	flow.ServiceAndPod | flow.SampledRecords
 
 // weighDoubts drops the doubts that a caller's other links dispel, and adds those that they raise.
 func weighDoubts(flows []Flow, counted []Counts) {

@@ -77,7 +77,9 @@ type Link struct {
 }
 
 // detailed reports whether the link has a field that most lack.
-func (l *Link) detailed() bool { return l.Via != "" || l.Observer != 0 || l.Doubts != 0 }
+func (l *Link) detailed() bool {
+	return l.Via != "" || l.Observer != 0 || l.Doubts&^flow.SampledRecords != 0
+}
 
 // Inferred reports whether the link is only a candidate.
 func (l *Link) Inferred() bool { return l.Evidence.estimated() || l.Basis == ByGuess }

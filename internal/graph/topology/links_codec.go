@@ -37,8 +37,19 @@ func AppendLink(block *messages.Links, side Side, link *Link, ends *Ends) {
 	}
 }
 
+// sampledTrait stands for flow.SampledRecords, which would otherwise cost a detail for every link of its log.
+const sampledTrait = 1 << 31
+
 func (l *Link) traits() uint64 {
-	return uint64(l.Port) | uint64(l.Basis)<<16 | uint64(l.Role)<<20 | uint64(l.Evidence)<<24 | uint64(l.Vantage)<<28 | uint64(l.Percent)<<32
+	return uint64(l.Port) | uint64(l.Basis)<<16 | uint64(l.Role)<<20 | uint64(l.Evidence)<<24 | uint64(l.Vantage)<<28 |
+		bit(l.Doubts&flow.SampledRecords != 0)*sampledTrait | uint64(l.Percent)<<32
+}
+
+func doubtsInTraits(traits uint64) flow.Doubts {
+	if traits&sampledTrait != 0 {
+		return flow.SampledRecords
+	}
+	return 0
 }
 
 // Flows yields the links of a block. The flow is reused.
@@ -50,7 +61,8 @@ func Flows(block *messages.Links, side Side) iter.Seq[*Flow] {
 			flow.Link = Link{
 				Caller: Endpoint(block.Selves[traits>>40]), Callee: Endpoint(block.Peers[i]),
 				Port: uint16(traits), Basis: Basis(traits >> 16 & 0xf), Role: Role(traits >> 20 & 0xf),
-				Evidence: Evidence(traits >> 24 & 0xf), Vantage: Vantage(traits >> 28 & 0xf), Percent: uint8(traits >> 32),
+				Evidence: Evidence(traits >> 24 & 0xf), Vantage: Vantage(traits >> 28 & 7), Percent: uint8(traits >> 32),
+				Doubts: doubtsInTraits(traits),
 			}
 			if side == In {
 				flow.Caller, flow.Callee = flow.Callee, flow.Caller

@@ -100,16 +100,20 @@ func (r *renamer) rename(row *Row) {
 	}
 	witness := decodeWitness(r.Witnesses[row.Witness-1])
 	switch {
+	case witness.Guest:
 	case witness.Open(): // its traffic stands at the caller's end, whichever that is
 		slices.Reverse(witness.Addresses[:])
 		slices.Reverse(row.Ends[:])
 	case via == nil:
 	case Endpoint(via.Holder).Kind().Intermediary():
+		witness.Vantage = AtGateway
 		witness.Via = Endpoint(via.Holder)
 	default:
-		witness = Witness{Vantage: AtRelay}
+		witness.Vantage = AtRelay
 	}
-	r.Witnesses = append(r.Witnesses, encodeWitness(witness))
+	stored := &messages.Witness{}
+	encodeWitness(stored, &witness)
+	r.Witnesses = append(r.Witnesses, stored)
 	row.Witness = uint32(len(r.Witnesses))
 }
 

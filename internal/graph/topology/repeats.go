@@ -40,28 +40,35 @@ func (r repeats) takes(g *Glimpse) bool {
 	return i < 0 && gap <= namedSeconds || i >= 0 && r[i] == *g
 }
 
-// traffic is the fullest view of the connection. Where routes differ by direction, that is two halves together.
-func (r repeats) traffic() Counts {
-	var most [parts]Counts
-	for i := range r {
-		if r[i].Counts.exceeds(most[r[i].Part]) {
-			most[r[i].Part] = r[i].Counts
-		}
+// views is the most that any record of a connection holds of each part.
+type views [parts]Counts
+
+func (most *views) add(g *Glimpse) {
+	if g.Counts.exceeds(most[g.Part]) {
+		most[g.Part] = g.Counts
 	}
-	most[FromCaller].Add(most[FromCallee])
-	if most[FromCaller].exceeds(most[BothWays]) {
-		return most[FromCaller]
+}
+
+// traffic is the fullest view. Where routes differ by direction, that is two halves together.
+func (most *views) traffic() Counts {
+	halves := most[FromCaller]
+	halves.Add(most[FromCallee])
+	if halves.exceeds(most[BothWays]) {
+		return halves
 	}
 	return most[BothWays]
 }
 
-// due is the traffic that the window before has not counted.
+// due is the traffic that no other window or family has counted.
 func (r repeats) due() Counts {
-	earlier := 0
-	for earlier < len(r) && r[earlier].Second < 0 {
-		earlier++
+	var all, elsewhere views
+	for i := range r {
+		all.add(&r[i])
+		if r[i].summedElsewhere() {
+			elsewhere.add(&r[i])
+		}
 	}
-	return r.traffic().less(r[:earlier].traffic())
+	return all.traffic().less(elsewhere.traffic())
 }
 
 // unlike reports whether records with no sensor differ so much that they may be two connections after all.
@@ -112,7 +119,7 @@ func takeCensus(sample []Glimpse, below uint64) census {
 		found = connectionsIn(found[:0], glimpses)
 		for i, connection := range found {
 			longest = max(longest, len(connection))
-			if connection[len(connection)-1].Second < 0 {
+			if !slices.ContainsFunc(connection, func(g Glimpse) bool { return !g.summedElsewhere() }) {
 				continue
 			}
 			c.add(connection)
@@ -133,10 +140,11 @@ func (c *census) add(connection repeats) {
 	c.copies = cmp.Or(c.copies, len(connection))
 	c.varies = c.varies || c.copies != len(connection)
 	for _, g := range connection {
-		if g.Second >= 0 {
+		if !g.summedElsewhere() {
 			c.logged.Add(g.Counts)
 		}
-		c.varies = c.varies || g.Second < 0 || g.Part != connection[0].Part || g.Counts != connection[0].Counts
+		differs := g.Part != connection[0].Part || g.Counts != connection[0].Counts
+		c.varies = c.varies || differs || g.summedElsewhere()
 	}
 }
 

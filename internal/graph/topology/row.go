@@ -37,6 +37,11 @@ func (e *Ends) Add(other Ends) {
 	e[AtCallee].Add(other[AtCallee])
 }
 
+func (e *Ends) gatherAtCaller() {
+	e[AtCaller].Add(e[AtCallee])
+	e[AtCallee] = Counts{}
+}
+
 // Basis says how the direction of a row or link was decided. The values are stored.
 type Basis uint8
 
@@ -136,7 +141,8 @@ const (
 
 // Witness says who logged a row. The zero Witness means the ends, each known for which it is.
 type Witness struct {
-	// Via is the intermediary that logged the row and named the far end.
+	// Via is the intermediary that logged the row and named the far end. With AtRelay it is an unnamed address, which
+	// may yet turn out to be one.
 	Via Endpoint
 	// Observer is set while it is open which of Addresses it holds. Its traffic stands at the caller's end meanwhile.
 	// With AtRouter it is the router, and Addresses stands for the path and the course. Format 1 has no course.
@@ -147,7 +153,12 @@ type Witness struct {
 	Vantage Vantage
 	// Thinned says that a router does not show each connection: it samples packets, or exports no ports.
 	Thinned bool
-	Doubts  flow.Doubts
+	// Unplaced says that the records name no end. Their traffic stands at the caller's, whichever that turns out to be.
+	Unplaced bool
+	// Guest says that the host of a virtual machine logged the row. Both Addresses are the guest's, and the traffic
+	// stands at its end.
+	Guest  bool
+	Doubts flow.Doubts
 }
 
 // Open reports whether a verdict must say where the observer stands.

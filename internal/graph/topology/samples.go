@@ -20,10 +20,15 @@ type Glimpse struct {
 	// Sensor is a hash of the logger's name, or zero.
 	Sensor uint32
 	// Second counts from the start of the window. If it is negative, the record was summed in the window before.
-	Second  int16
-	Part    Part
-	witness uint32
+	Second int16
+	Part   Part
+	// Reversed says that the record was summed with its ends the other way round, and so in another family.
+	Reversed bool
+	witness  uint32
 }
+
+// summedElsewhere reports whether the record is in the sample only to be compared with.
+func (g *Glimpse) summedElsewhere() bool { return g.Second < 0 || g.Reversed }
 
 // Part says whose packets a record of both directions holds. The values are stored.
 type Part uint8
@@ -42,7 +47,7 @@ func (g Glimpse) compare(other Glimpse) int {
 	}
 	return cmp.Or(cmp.Compare(g.Second, other.Second), cmp.Compare(g.Sensor, other.Sensor),
 		cmp.Compare(g.Part, other.Part), cmp.Compare(g.Counts.Bytes, other.Counts.Bytes),
-		cmp.Compare(g.Counts.Packets, other.Counts.Packets))
+		cmp.Compare(g.Counts.Packets, other.Counts.Packets), cmp.Compare(bit(g.Reversed), bit(other.Reversed)))
 }
 
 // Samples keeps, for each witness, the glimpses whose connections have the lowest hashes. Every logger of a connection
@@ -132,20 +137,23 @@ func (s *Samples) groupByWitness() []uint32 {
 // wordsInGlimpse is how many words of Witness.glimpses each connection has.
 const wordsInGlimpse = 4
 
-func encodeSample(to *messages.Witness, sample []Glimpse) {
+// reversedBit lies above the second and the part in the first of them.
+const reversedBit = 1 << 12
+
+func (e *SumsEncoder) encodeSample(to *messages.Witness, sample []Glimpse) {
 	if len(sample) == 0 {
 		return
 	}
-	to.Connections = make([]uint32, len(sample))
+	to.Connections = carve(&e.spareConnections, len(sample))
 	for i := range sample {
 		to.Connections[i] = sample[i].Connection
 	}
 	if sample[0].Counts == (Counts{}) {
 		return
 	}
-	to.Glimpses = make([]uint64, 0, wordsInGlimpse*len(sample))
+	to.Glimpses = carve(&e.spareWords, wordsInGlimpse*len(sample))[:0]
 	for _, g := range sample {
-		when := uint64(g.Second+WindowSeconds)<<2 | uint64(g.Part)
+		when := bit(g.Reversed)*reversedBit | uint64(g.Second+WindowSeconds)<<2 | uint64(g.Part)
 		to.Glimpses = append(to.Glimpses, when, uint64(g.Sensor), g.Counts.Bytes, g.Counts.Packets)
 	}
 }
@@ -156,7 +164,8 @@ func glimpsesOf(w *messages.Witness) iter.Seq[Glimpse] {
 			g := Glimpse{Connection: connection}
 			if len(w.Glimpses) > 0 {
 				words := w.Glimpses[wordsInGlimpse*i:]
-				g.Second = int16(words[0]>>2) - WindowSeconds
+				g.Second = int16(words[0]%reversedBit>>2) - WindowSeconds
+				g.Reversed = words[0]&reversedBit != 0
 				g.Part = Part(words[0] & 3)
 				g.Sensor = uint32(words[1])
 				g.Counts = Counts{Bytes: words[2], Packets: words[3]}

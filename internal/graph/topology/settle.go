@@ -32,8 +32,12 @@ func Settle(flows []Flow, totals *messages.Sums, verdict *messages.Verdict) []Fl
 				rows[i].Ends = ends
 			}
 			rows[i].Slot = 0
+			unplaced := rows[i].Witness != 0 && s.stored[rows[i].Witness-1].Unplaced
 			s.seatWitness(&rows[i])
 			s.orient(&rows[i])
+			if unplaced {
+				rows[i].Ends.gatherAtCaller()
+			}
 			s.foldInternet(&rows[i])
 		}
 		settled.AddAll(rows)
@@ -72,6 +76,10 @@ func (s *settler) seatWitness(row *Row) {
 	}
 	witness.Doubts |= s.recount.doubts[witness.Family]
 	witness.Family = 0
+	witness.Unplaced = false
+	if witness.Vantage == AtRelay {
+		witness.Via = ""
+	}
 	if row.Witness = 0; witness != (Witness{}) {
 		row.Witness = s.witnesses.ID(witness)
 	}
@@ -94,6 +102,9 @@ func takeStanding(witness Witness, s standing) Witness {
 
 // takeSeat moves an open observer's traffic to where it belongs, and returns what is left to say of the witness.
 func takeSeat(witness Witness, at seat, ends *Ends) Witness {
+	if witness.Guest && at != between {
+		return Witness{} // the guest logs nothing itself, so its host stands for it
+	}
 	switch at {
 	case atSecond:
 		*ends = Ends{AtCallee: ends[AtCaller]}

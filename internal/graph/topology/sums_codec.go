@@ -18,6 +18,21 @@ type SumsEncoder struct {
 	from                 *Dictionary
 	endpoints, witnesses renumbering
 	names                map[uint32]uint64
+	// Routers and sensors have about as many witnesses as rows, so those are cut from larger allocations.
+	spareWitnesses   []messages.Witness
+	spareConnections []uint32
+	spareWords       []uint64
+}
+
+// carve takes n zero items from the spare ones, making more if need be.
+func carve[T any](spare *[]T, n int) []T {
+	const atOnce = 64
+	if len(*spare) < n {
+		*spare = make([]T, max(n, atOnce))
+	}
+	taken := (*spare)[:n:n]
+	*spare = (*spare)[n:]
+	return taken
 }
 
 // NewSumsEncoder returns an encoder for about this many rows.
@@ -26,7 +41,7 @@ func NewSumsEncoder(from *Dictionary, rows int) *SumsEncoder {
 	return &SumsEncoder{
 		from:      from,
 		endpoints: newRenumbering(len(from.Endpoints.Values), 2*rows),
-		witnesses: renumbering{sparse: map[uint32]uint32{}},
+		witnesses: newRenumbering(len(from.Witnesses.Values), rows),
 		Sums:      reusedSums(rows),
 	}
 }
@@ -114,9 +129,10 @@ func (e *SumsEncoder) witness(id uint32) uint32 {
 	}
 	number, added := e.witnesses.number(id)
 	if added {
-		witness := encodeWitness(e.from.Witnesses.Values[id])
-		encodeSample(witness, e.from.Samples.of(id))
-		e.Sums.Witnesses = append(e.Sums.Witnesses, witness)
+		witness := &carve(&e.spareWitnesses, 1)[0]
+		encodeWitness(witness, &e.from.Witnesses.Values[id])
+		e.encodeSample(witness, e.from.Samples.of(id))
+		e.Sums.Witnesses = append(Roomy(e.Sums.Witnesses), witness)
 	}
 	return number
 }
@@ -152,11 +168,11 @@ func (r *renumbering) number(id uint32) (number uint32, added bool) {
 	return r.dense[id], added
 }
 
-func encodeWitness(w Witness) *messages.Witness {
-	return &messages.Witness{
+func encodeWitness(to *messages.Witness, w *Witness) {
+	*to = messages.Witness{
 		Vantage: uint32(w.Vantage), Via: string(w.Via), Observer: w.Observer,
 		CallerAddress: w.Addresses[AtCaller], CalleeAddress: w.Addresses[AtCallee],
-		Family: w.Family, Thinned: w.Thinned, Doubts: uint32(w.Doubts),
+		Family: w.Family, Thinned: w.Thinned, Unplaced: w.Unplaced, Guest: w.Guest, Doubts: uint32(w.Doubts),
 	}
 }
 
@@ -164,7 +180,7 @@ func decodeWitness(w *messages.Witness) Witness {
 	return Witness{
 		Vantage: Vantage(w.Vantage), Via: Endpoint(w.Via), Observer: w.Observer,
 		Addresses: [2]uint64{w.CallerAddress, w.CalleeAddress},
-		Family:    w.Family, Thinned: w.Thinned, Doubts: flow.Doubts(w.Doubts),
+		Family:    w.Family, Thinned: w.Thinned, Unplaced: w.Unplaced, Guest: w.Guest, Doubts: flow.Doubts(w.Doubts),
 	}
 }
 

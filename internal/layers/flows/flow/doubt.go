@@ -1,7 +1,7 @@
 package flow
 
 // Doubts is a set of things that the input cannot decide. The values are stored.
-type Doubts uint8
+type Doubts uint16
 
 // The doubts.
 const (
@@ -21,4 +21,6 @@ const (
 	KeptClientAddress
 	// SeveralGateways is traffic that more than one gateway may have carried.
 	SeveralGateways
+	// SampledRecords is counts from a log that may discard a share of its records, and does not say which share.
+	SampledRecords
 )

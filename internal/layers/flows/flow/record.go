@@ -62,6 +62,8 @@ type Record struct {
 	// SeenAt is the end at, or nearest to, which the record was logged, where the record says so.
 	SeenAt End
 	Logger Logger
+	// Guest says that the end at SeenAt is a virtual machine of the observer, and may log the same traffic itself.
+	Guest  bool
 	Denied bool
 	// Report is not zero where other loggers may write the same record of both directions, named by Observer or not.
 	// It differs between the records that one logger writes of the same addresses and ports at one time.

@@ -103,6 +103,9 @@ func TestEverySourceGivesTheCall(t *testing.T) {
 			want.Observer, want.Opener, want.SeenAt, want.Logger = got.Observer, got.Opener, got.SeenAt, got.Logger
 			want.Report = got.Report
 			want.Thinned = name == "goflow2 v1"
+			if s.format == "gcp-vpc" {
+				want.Doubts = flow.SampledRecords
+			}
 			if s.format == "hubble" {
 				want.Bytes, want.Packets = 0, 0
 			}

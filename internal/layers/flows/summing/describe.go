@@ -24,6 +24,8 @@ type subject struct {
 	caller int
 	// nameless is set if an end, or the gateway between them, is a private address with no name.
 	nameless bool
+	// namelessRelay is set if only a name could make an intermediary of the address that stood in for an end.
+	namelessRelay bool
 }
 
 // describe fills in the row that a record adds to.
@@ -39,6 +41,7 @@ func (s *Summer) describe(row *topology.Row, r *subject) {
 		from, to = s.book.inside(r.Src), s.book.inside(r.Dst)
 	}
 	r.holders[sender], r.holders[receiver], r.nameless = from, to, fromTraits.nameless || toTraits.nameless
+	r.namelessRelay = false
 
 	caller, basis := index(r.SrcPort < r.DstPort), topology.ByLowerPort
 	if r.Opener != flow.Unknown || r.Denied || r.SrcPort == r.DstPort || fromTraits.declares || toTraits.declares ||

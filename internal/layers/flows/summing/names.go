@@ -9,8 +9,12 @@ import (
 // stamp keeps when a record with a nameless address started, so that the address can be judged later.
 //
 // Slots multiply rows. With no inventory and no names nearly all rows are nameless and will stay so, and they get none.
+// Nor does a relay, which is mostly a machine that keeps its address.
 func (s *Summer) stamp(row *topology.Row, r *subject) {
 	row.Times = topology.OneTime(r.Start)
+	if !r.nameless {
+		return
+	}
 	if len(s.book.inventory.Services()) > 0 || r.Labels != nil && len(r.Labels.SrcName)+len(r.Labels.DstName) > 0 {
 		row.Slot = uint8(1 + topology.SecondOf(r.Start)/topology.SlotSeconds)
 	}

@@ -75,7 +75,8 @@ func (s *Summer) witnessNumber(w *window, witness topology.Witness) uint32 {
 }
 
 func witnessKey(w topology.Window, witness *topology.Witness) uint64 {
-	traits := uint64(w)<<24 | uint64(witness.Doubts)<<16 | uint64(index(witness.Thinned))<<8 | uint64(witness.Vantage)
+	flags := index(witness.Guest)<<2 | index(witness.Unplaced)<<1 | index(witness.Thinned)
+	traits := uint64(w)<<32 | uint64(witness.Doubts)<<16 | uint64(flags)<<8 | uint64(witness.Vantage)
 	key := topology.Mix(witness.Observer+traits, witness.Addresses[0]+witness.Family)
 	if witness.Vantage == topology.AtRouter {
 		// The course leaves the low bits alone, so the slot can be fetched before the course is known.
@@ -89,7 +90,7 @@ func witnessKey(w topology.Window, witness *topology.Witness) uint64 {
 
 // end returns the end at which an open witness has since been found to stand, or -1.
 func (s *Summer) end(witness *topology.Witness, w *window) int {
-	if !witness.Open() {
+	if !witness.Open() || witness.Guest {
 		return -1
 	}
 	known := s.observers.at(inPeriod(witness.Observer, w))

@@ -16,10 +16,8 @@ func connection(r *flow.Record) uint64 {
 func (s *Summer) noteRepeatable(row *topology.Row, r *subject, witness topology.Witness, end int) {
 	// Repeats must meet in one family, so the way round that a record is summed cannot depend on what came before.
 	s.listeners.unused = true
-	endpoints := s.dictionary.Endpoints.Values
-	kind := uint64(row.Port)<<8 | uint64(witness.Vantage)<<2 | uint64(end)<<1 | uint64(index(r.Denied))
-	caller, callee := xxh3.HashString(string(endpoints[row.Caller])), xxh3.HashString(string(endpoints[row.Callee]))
-	witness.Family = topology.Mix(caller+kind, callee) | 1
+	kind := uint64(witness.Vantage)<<2 | uint64(end)<<1 | uint64(index(r.Denied))
+	witness.Family = s.family(row.Caller, row.Callee, row.Port, kind)
 	row.Witness = s.witnessNumber(r.window, witness)
 
 	glimpse := glimpseOf(r)
@@ -27,12 +25,47 @@ func (s *Summer) noteRepeatable(row *topology.Row, r *subject, witness topology.
 		return
 	}
 	s.dictionary.Samples.Add(row.Witness, glimpse)
-	if glimpse.Second+glimpse.Reach() >= topology.WindowSeconds { // a repeat may start in the next window
-		glimpse.Second -= topology.WindowSeconds
-		next := s.witnessNumber(s.window(r.Start+topology.WindowSeconds), witness)
-		s.dictionary.Samples.Add(next, glimpse)
-		s.dictionary.NoteCaller(next, row.Caller)
+	if nearWindowEnd(&glimpse) {
+		s.offer(witness, row.Caller, r.Start, glimpse, 1)
 	}
+	if !witness.Unplaced || row.Basis != topology.ByLowerPort || row.Port < topology.FirstUnprivilegedPort {
+		return
+	}
+	// Another sensor may have seen the handshake, and know that the callee has the higher port.
+	witness.Family = s.family(row.Callee, row.Caller, row.Least, kind)
+	glimpse = reversed(glimpse)
+	s.offer(witness, row.Callee, r.Start, glimpse, 0)
+	if nearWindowEnd(&glimpse) {
+		s.offer(witness, row.Callee, r.Start, glimpse, 1)
+	}
+	if glimpse.Second < glimpse.Reach() && r.Start-topology.WindowSeconds >= max(s.earliest, 1) {
+		s.offer(witness, row.Callee, r.Start, glimpse, -1)
+	}
+}
+
+func (s *Summer) family(caller, callee uint32, port uint16, kind uint64) uint64 {
+	endpoints := s.dictionary.Endpoints.Values
+	from, to := xxh3.HashString(string(endpoints[caller])), xxh3.HashString(string(endpoints[callee]))
+	return topology.Mix(from+uint64(port)<<8+kind, to) | 1
+}
+
+// nearWindowEnd reports whether a repeat may start in the next window.
+func nearWindowEnd(g *topology.Glimpse) bool { return g.Second+g.Reach() >= topology.WindowSeconds }
+
+// offer adds a record to the sample of a family in which it is not summed, so many windows after its own.
+func (s *Summer) offer(witness topology.Witness, caller uint32, start int64, g topology.Glimpse, windows int16) {
+	g.Second -= windows * topology.WindowSeconds
+	number := s.witnessNumber(s.window(start+int64(windows)*topology.WindowSeconds), witness)
+	s.dictionary.Samples.Add(number, g)
+	s.dictionary.NoteCaller(number, caller)
+}
+
+func reversed(g topology.Glimpse) topology.Glimpse {
+	g.Reversed = true
+	if g.Part != topology.BothWays {
+		g.Part = topology.FromCaller + topology.FromCallee - g.Part
+	}
+	return g
 }
 
 func glimpseOf(r *subject) topology.Glimpse {

@@ -121,7 +121,7 @@ func (s *Summer) Accept(records []flow.Record) {
 		r.addresses[sender], r.addresses[receiver] = s.book.at(s.keys[2*i]), s.book.at(s.keys[2*i+1])
 		row := s.table.Next()
 		s.describe(row, &r)
-		if row.Slot, row.Times = 0, (topology.Times{}); r.nameless {
+		if row.Slot, row.Times = 0, (topology.Times{}); r.nameless || r.namelessRelay {
 			s.stamp(row, &r)
 		}
 		if r.Labels != nil {

@@ -23,10 +23,10 @@ func (s *Summer) witness(row *topology.Row, r *subject) int {
 		return at ^ r.caller
 	}
 	if r.Observer == 0 {
-		if r.SeenAt == flow.Unknown {
-			return topology.AtCaller
-		}
-		return int(r.SeenAt-flow.Src) ^ r.caller
+		return s.anonymous(row, r)
+	}
+	if r.Guest && r.SeenAt != flow.Unknown {
+		return s.hosted(row, r)
 	}
 	// An interface has an address of each family.
 	observer := r.Observer + 2*uint64(index(!r.Src.Is4()))
@@ -46,9 +46,31 @@ func (s *Summer) witness(row *topology.Row, r *subject) int {
 	return at ^ r.caller
 }
 
+// anonymous is witness for a record that does not name its logger.
+func (s *Summer) anonymous(row *topology.Row, r *subject) int {
+	witness, end := topology.Witness{Doubts: r.Doubts}, topology.AtCaller
+	if r.SeenAt == flow.Unknown {
+		witness.Unplaced = row.Basis > topology.ByDeclaredPort
+	} else {
+		end = int(r.SeenAt-flow.Src) ^ r.caller
+	}
+	row.Witness = s.witnessNumber(r.window, witness)
+	return end
+}
+
+// hosted is witness for the host of a virtual machine. The verdict says whether the guest logs too. All hosts of a
+// guest are one observer, since it is on one of them at a time.
+func (s *Summer) hosted(row *topology.Row, r *subject) int {
+	at := int(r.SeenAt - flow.Src)
+	guest := s.book.held([2]netip.Addr{sender: r.Src, receiver: r.Dst}[at], r.addresses[at])
+	witness := topology.Witness{Guest: true, Observer: topology.Mix(guest, 0) | 1, Addresses: [2]uint64{guest, guest}}
+	row.Witness = s.witnessNumber(r.window, witness)
+	return at ^ r.caller
+}
+
 // repeatable is witness for a logger whose records others may repeat. Its name does not say where it stands.
 func (s *Summer) repeatable(row *topology.Row, r *subject) int {
-	witness, at := topology.Witness{}, r.caller
+	witness, at := topology.Witness{Unplaced: true}, r.caller
 	if r.Logger == flow.Transit {
 		witness, at = s.relayed(r)
 	}
@@ -70,18 +92,27 @@ func (s *Summer) relayed(r *subject) (witness topology.Witness, at int) {
 		return topology.Witness{Vantage: topology.AtTransit}, at
 	}
 	relays := [2]netip.Addr{r.SrcRelay, r.DstRelay}
+	var standIns [2]topology.Endpoint
 	for _, end := range [2]int{r.caller ^ 1, r.caller} {
-		if via, isGateway := s.gateway(r, relays[end], end); isGateway {
+		via, isGateway := s.gateway(r, relays[end], end)
+		if isGateway {
 			return topology.Witness{Vantage: topology.AtGateway, Via: via}, end
 		}
+		standIns[end] = via
 	}
-	if relays[sender].IsValid() != relays[receiver].IsValid() {
+	single := relays[sender].IsValid() != relays[receiver].IsValid()
+	if single {
 		at = index(relays[receiver].IsValid())
 	}
 	if r.Logger == flow.Host {
 		return topology.Witness{}, at
 	}
-	return topology.Witness{Vantage: topology.AtRelay}, at
+	witness.Vantage = topology.AtRelay
+	if single && standIns[at].Kind() == topology.Address {
+		witness.Via = standIns[at]
+		r.namelessRelay = true
+	}
+	return witness, at
 }
 
 // gateway reports whether the address logged in place of a far end is an intermediary's: a declared one, or an unnamed

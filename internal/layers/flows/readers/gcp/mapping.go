@@ -34,7 +34,8 @@ type mapping struct {
 	src, dst                                                       endpoint
 }
 
-// Map leaves the counts as they are, since Google has scaled them for its sampling of packets.
+// Map leaves the counts as they are, since Google has scaled them for its sampling of packets. It then discards
+// records, by default half of a subnet's, at a rate that no record gives.
 func (m *mapping) Map(out *format.Batch) {
 	r, record := &out.Row, out.Next()
 	record.Start = r.Time(r.Either(m.start, m.logged))
@@ -42,6 +43,7 @@ func (m *mapping) Map(out *format.Batch) {
 	record.SrcPort, record.DstPort = r.Port(m.src.port), r.Port(m.dst.port)
 	record.Protocol = r.Protocol(m.protocol)
 	record.Bytes, record.Packets = r.Uint(m.bytes, row.MaxCount), r.Uint(m.packets, row.MaxCount)
+	record.Doubts = flow.SampledRecords
 	reporter := r.Word(m.reporter, reporters)
 	record.SeenAt = [...]flow.End{flow.Unknown, flow.Src, flow.Dst, flow.Src, flow.Dst}[reporter]
 	record.Logger = [...]flow.Logger{3: flow.Transit, 4: flow.Transit}[reporter]

@@ -32,6 +32,7 @@ const (
 	fieldFarSrc
 	fieldFarDst
 	fieldLost
+	fieldGuest
 	fieldCount
 )
 
@@ -65,6 +66,7 @@ func decodeFlow(message []byte, out *format.Batch) error {
 	record.SeenAt = flow.End(w.number(fieldSeenAt, "seen_at", uint64(flow.Dst)))
 	record.Opener = flow.End(w.number(fieldOpener, "opener", uint64(flow.Dst)))
 	record.Denied = w.numbers[fieldDenied] != 0
+	record.Guest = w.numbers[fieldGuest] != 0
 	record.Labels = out.Labels(w.texts[fieldNetwork], w.texts[fieldNetwork], w.texts[fieldSrcName], w.texts[fieldDstName])
 	format.SetFarEnds(record, w.optionalAddress(fieldFarSrc, "far_src"), w.optionalAddress(fieldFarDst, "far_dst"))
 	if w.fault == nil {
