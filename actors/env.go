@@ -56,6 +56,8 @@ func (e *Env) DocumentLimit(most int) int {
 // Directory says what is known of addresses and services now. No method blocks.
 type Directory interface {
 	Inventory() *inventory.Inventory
+	// Unconfirmed is the Unix seconds for which the inventory may be about to give an address to another holder.
+	Unconfirmed() (from, until int64)
 	// Names lists the services that have properties.
 	Names() []string
 	Properties(service string) map[string][]string

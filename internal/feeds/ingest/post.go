@@ -45,6 +45,9 @@ func (r *Receiver) post(ctx context.Context, b body) (Answer, error) {
 	if answer, err := r.repeatOf(ctx, b); err != nil || answer.Records != nil {
 		return answer, err
 	}
+	if err := r.awaitInventory(ctx, b); err != nil {
+		return Answer{}, err
+	}
 	repeated := false
 	return r.take(ctx, httpFeed, b.content, func(w *write) (Answer, error) {
 		if repeated { // the conflict may have been over the key

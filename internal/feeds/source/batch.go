@@ -34,8 +34,15 @@ func (s *Source) Begin(rules summing.Rules) *Batch {
 	return &Batch{source: s, summer: summer, Others: s.Intakes(rules)}
 }
 
-// Accept adds records.
-func (b *Batch) Accept(records []flow.Record) { b.summer.Accept(records) }
+// Accept adds records. It waits a few seconds if they are newer than a live inventory.
+func (b *Batch) Accept(records []flow.Record) {
+	if fresh := b.source.Fresh(); fresh.Possible() {
+		fresh.Accept(records)
+		fresh.Await(context.Background())
+		b.summer.Use(b.source.env.Directory.Inventory())
+	}
+	b.summer.Accept(records)
+}
 
 // Skip accounts for a record that was not accepted.
 func (b *Batch) Skip(skip flow.Skip) { b.summer.Skip(skip) }

@@ -26,6 +26,8 @@ const (
 
 // A lease's age is how long this member has seen it unchanged, so that clocks need not agree.
 const (
+	// confirmAfter is for the leases of live sources, on which fresh records wait.
+	confirmAfter  = time.Second
 	renewAfter    = 5 * time.Second
 	takeOverAfter = 15 * time.Second
 	abandonAfter  = time.Hour
@@ -91,6 +93,18 @@ func (j *Journal) writeWithLease(ctx context.Context, name string, next *message
 
 func (j *Journal) newLease() *messages.InventoryLease {
 	return &messages.InventoryLease{Member: j.member, Confirmed: j.Now().UnixMilli()}
+}
+
+// Confirmed returns the time up to which the history holds all that the sources have said, as of a Step that succeeded.
+// It leaves out those that were last heard before since, and is zero if none is left.
+func (j *Journal) Confirmed(since time.Time) (oldest time.Time) {
+	for name, l := range j.leases {
+		confirmed := time.UnixMilli(l.Confirmed)
+		if name != filesLease && confirmed.After(since) && (oldest.IsZero() || confirmed.Before(oldest)) {
+			oldest = confirmed
+		}
+	}
+	return oldest
 }
 
 // Release lets other members write for the sources at once.

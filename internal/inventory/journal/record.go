@@ -31,7 +31,7 @@ func (j *Journal) record(ctx context.Context, source Source) error {
 		changes = j.differences(name, facts)
 	}
 	delete(j.written, name)
-	if len(changes) > 0 || !mine || j.age(l) >= renewAfter {
+	if len(changes) > 0 || !mine || j.age(l) >= confirmAfter {
 		if err := j.append(ctx, name, j.newLease(), changes); err != nil {
 			return err
 		}

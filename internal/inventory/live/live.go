@@ -47,6 +47,8 @@ type live struct {
 	// files waits here for the next step.
 	files   atomic.Pointer[loaded]
 	publish func(*inventory.Inventory)
+	// confirmed is in Unix seconds, and is set after the inventory that it speaks of.
+	confirmed atomic.Int64
 }
 
 type loaded struct {
@@ -83,6 +85,9 @@ func (l *live) step(ctx context.Context) error {
 	}
 	err := l.journal.Step(ctx)
 	l.publish(l.journal.Inventory())
+	if err == nil {
+		l.noteConfirmed()
+	}
 	return err
 }
 

@@ -1,0 +1,38 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
+	"github.com/svcmap/svcmap/internal/layers/flows/readers"
+)
+
+var errSeenEnough = errors.New("seen enough")
+
+// awaitInventory lets a request that starts with fresh records wait for a live inventory without a place. Its batch
+// would wait too, but a few agents would then take all the places.
+func (r *Receiver) awaitInventory(ctx context.Context, b body) error {
+	fresh := r.pipeline.Source.Fresh()
+	if !fresh.Possible() {
+		return nil
+	}
+	turn := &turn{receiver: r, content: b.content}
+	if err := turn.await(ctx); err != nil {
+		turn.end()
+		return err
+	}
+	options := b.options
+	options.MaxBytes = r.limits.MaxBody
+	options.MaxHeld = maxHeld
+	options.Others = r.pipeline.Source.Layers
+	options.Divert = func(string, string, io.Reader) error { return errSeenEnough }
+	// A fault in the body is reported when it is summed.
+	_ = readers.SplitMessage("body", fromStart(b.content), options, func(chunk flow.Chunk) error {
+		return errors.Join(chunk.Decode(&fresh), errSeenEnough)
+	})
+	turn.end()
+	fresh.Await(ctx)
+	return nil
+}
