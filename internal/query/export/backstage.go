@@ -28,7 +28,7 @@ type entity struct {
 	Metadata   metadata `yaml:"metadata"`
 	Spec       struct {
 		Type      string   `yaml:"type"`
-		Lifecycle string   `yaml:"lifecycle,omitempty"`
+		Lifecycle freeText `yaml:"lifecycle,omitempty"`
 		Owner     string   `yaml:"owner"`
 		DependsOn []string `yaml:"dependsOn,omitempty"`
 	} `yaml:"spec"`
@@ -46,7 +46,7 @@ func Backstage(w io.Writer, m *servicemap.Map) error {
 		switch caller, callee := byID[edge.Source], byID[edge.Target]; {
 		case caller == nil || caller == callee:
 		case callee == nil:
-			annotate(caller, "svcmap/unnamed-dependencies", validText(edge.Target))
+			annotate(caller, "svcmap/unnamed-dependencies", edge.Target)
 		case edge.Inferred:
 			annotate(caller, "svcmap/possible-dependencies", callee.reference())
 		default:
@@ -60,10 +60,10 @@ func annotate(e *entity, name, value string) {
 	const longest = 4096
 	switch list := e.Metadata.Annotations[name]; {
 	case list == "":
-		e.Metadata.Annotations[name] = value
+		e.Metadata.Annotations[name] = freeText(value)
 	case len(list) < longest:
-		e.Metadata.Annotations[name] = list + ", " + value
-	case !strings.HasSuffix(list, "..."):
+		e.Metadata.Annotations[name] = list + ", " + freeText(value)
+	case !strings.HasSuffix(string(list), "..."):
 		e.Metadata.Annotations[name] = list + ", ..."
 	}
 }
@@ -89,10 +89,10 @@ func entityOf(node *servicemap.Node) *entity {
 		namespace, name = defaultNamespace, node.ID
 	}
 	e := &entity{APIVersion: "backstage.io/v1alpha1", Kind: "Resource"}
-	e.Metadata = metadata{Name: entityName(name), Namespace: namespace, Annotations: map[string]string{"svcmap/id": validText(node.ID)}}
+	e.Metadata = metadata{Name: entityName(name), Namespace: namespace, Annotations: map[string]freeText{"svcmap/id": freeText(node.ID)}}
 	e.Spec.Type, e.Spec.Owner = node.Kind, ownerOf(node)
 	if slices.Contains([]string{topology.Service.String(), servicemap.GroupKind}, node.Kind) {
-		e.Kind, e.Spec.Lifecycle = "Component", validText(cmp.Or(property(node, "lifecycle"), notKnown))
+		e.Kind, e.Spec.Lifecycle = "Component", freeText(cmp.Or(property(node, "lifecycle"), notKnown))
 	}
 	return e
 }

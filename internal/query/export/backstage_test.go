@@ -28,7 +28,7 @@ func documents[T any](t require.TestingT, text io.Reader) (all []T) {
 }
 
 func anyName() *rapid.Generator[string] {
-	return rapid.OneOf(rapid.StringN(1, 80, -1), rapid.SampledFrom([]string{"a", "A", "default/a", "a/b", "no", "1e3", "a\n---\nkind: x", "\xff", "..", "x\u2028y: z"}))
+	return rapid.OneOf(rapid.StringN(1, 80, -1), rapid.SampledFrom([]string{"a", "A", "default/a", "a/b", "no", "1e3", "a\n---\nkind: x", "\xff", "\t\n", " a\n", "..", "x\u2028y: z"}))
 }
 
 func TestAnyNamesMakeValidEntities(t *testing.T) {
@@ -49,7 +49,7 @@ func TestAnyNamesMakeValidEntities(t *testing.T) {
 			require.Regexp(t, backstageName, e.Metadata.Name)
 			require.Regexp(t, dnsLabel, e.Metadata.Namespace)
 			require.Regexp(t, `^(group|user):[-a-z0-9]+/[-\w.]{1,63}$`, e.Spec.Owner)
-			require.Equal(t, validText(m.Nodes[i].ID), e.Metadata.Annotations["svcmap/id"])
+			require.EqualValues(t, validText(m.Nodes[i].ID), e.Metadata.Annotations["svcmap/id"])
 			require.NotContains(t, references, e.reference())
 			references = append(references, e.reference())
 		}
@@ -67,7 +67,7 @@ func TestAnInferredEdgeIsNeverPassedOffAsCertain(t *testing.T) {
 	entities := documents[entity](t, &text)
 	require.Len(t, entities, 2)
 	assert.Empty(t, entities[0].Spec.DependsOn)
-	assert.Equal(t, map[string]string{"svcmap/id": "a", "svcmap/possible-dependencies": "component:default/b", "svcmap/unnamed-dependencies": "10.0.0.1"}, entities[0].Metadata.Annotations)
+	assert.Equal(t, map[string]freeText{"svcmap/id": "a", "svcmap/possible-dependencies": "component:default/b", "svcmap/unnamed-dependencies": "10.0.0.1"}, entities[0].Metadata.Annotations)
 	assert.Equal(t, []JaegerLink{{Parent: "a", Child: "10.0.0.1"}}, Jaeger(m, "").Data)
 	assert.Equal(t, "inferred, 40%", Grafana(m).Edges[0].Confidence)
 }

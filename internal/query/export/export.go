@@ -73,11 +73,23 @@ func property(node *servicemap.Node, name string) string {
 // validText keeps YAML from turning bad bytes into base64, and Prometheus from refusing them.
 func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 
+// freeText is a user's text in YAML.
+type freeText string
+
+// MarshalYAML quotes text of several lines, since the encoder can make an unreadable block of it.
+func (t freeText) MarshalYAML() (any, error) {
+	text := validText(string(t))
+	if !strings.Contains(text, "\n") {
+		return text, nil
+	}
+	return &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: text}, nil
+}
+
 // metadata is the same in Backstage and Kubernetes.
 type metadata struct {
-	Name        string            `json:"name" yaml:"name"`
-	Namespace   string            `json:"namespace" yaml:"namespace"`
-	Annotations map[string]string `json:"annotations,omitempty" yaml:"annotations,omitempty"`
+	Name        string              `json:"name" yaml:"name"`
+	Namespace   string              `json:"namespace" yaml:"namespace"`
+	Annotations map[string]freeText `json:"annotations,omitempty" yaml:"annotations,omitempty"`
 }
 
 // writeDocuments gives each an encoder of its own, because one keeps every event of all that it has written.

@@ -134,7 +134,7 @@ func (d *drafter) draft(passages []passage, neighbours []*member) {
 	if len(spec.PolicyTypes) > 0 {
 		d.Policies = append(d.Policies, NetworkPolicy{
 			APIVersion: "networking.k8s.io/v1", Kind: "NetworkPolicy", Spec: spec,
-			Metadata: metadata{Name: "svcmap-" + labelFor(w.name), Namespace: w.namespace, Annotations: map[string]string{"svcmap/id": validText(w.id)}},
+			Metadata: metadata{Name: "svcmap-" + labelFor(w.name), Namespace: w.namespace, Annotations: map[string]freeText{"svcmap/id": freeText(w.id)}},
 		})
 	}
 }

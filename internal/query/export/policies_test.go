@@ -132,6 +132,6 @@ func TestNamesStayTextInPolicies(t *testing.T) {
 		policies := documents[NetworkPolicy](t, &text)
 		require.Len(t, policies, 1)
 		require.Regexp(t, dnsLabel, strings.TrimPrefix(policies[0].Metadata.Name, "svcmap-"))
-		require.Equal(t, validText(id), policies[0].Metadata.Annotations["svcmap/id"])
+		require.EqualValues(t, validText(id), policies[0].Metadata.Annotations["svcmap/id"])
 	})
 }
