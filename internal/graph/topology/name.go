@@ -1,8 +1,9 @@
 package topology
 
 import (
-	"fmt"
-	"strings"
+	"encoding/binary"
+	"encoding/hex"
+	"unicode/utf8"
 
 	"github.com/zeebo/xxh3"
 )
@@ -16,8 +17,23 @@ func Shorten(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	ending := fmt.Sprintf("~%016x", xxh3.HashString(text))
-	return strings.ToValidUTF8(text[:limit-len(ending)], "") + ending
+	return string(AppendShortened(nil, []byte(text), limit))
+}
+
+// AppendShortened appends text, which must be over the limit, as Shorten gives it.
+func AppendShortened(to, text []byte, limit int) []byte {
+	var hash [8]byte
+	binary.BigEndian.PutUint64(hash[:], xxh3.Hash(text))
+	kept := text[:limit-len("~")-hex.EncodedLen(len(hash))]
+	for len(kept) > 0 { // as bytes.ToValidUTF8, which would allocate
+		letter, size := utf8.DecodeRune(kept)
+		if letter != utf8.RuneError || size > 1 {
+			to = append(to, kept[:size]...)
+		}
+		kept = kept[size:]
+	}
+	to = append(to, '~')
+	return hex.AppendEncode(to, hash[:])
 }
 
 // unstorableName is the length from which a name could keep a sheet from being stored. Format 1 took such names from

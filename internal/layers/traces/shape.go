@@ -129,10 +129,16 @@ func (t *Shapes) finish() uint32 {
 }
 
 func appendText[T string | []byte](key []byte, prefix string, text T) []byte {
+	lengthAt := len(key)
+	key = append(key, 0)
+	key = append(key, prefix...)
 	if limit := maxText - len(prefix); len(text) > limit {
-		text = T(topology.Shorten(string(text), limit))
+		key = topology.AppendShortened(key, []byte(text), limit)
+	} else {
+		key = append(key, text...)
 	}
-	return append(append(append(key, byte(len(prefix)+len(text))), prefix...), text...)
+	key[lengthAt] = byte(len(key) - lengthAt - 1)
+	return key
 }
 
 func (t *Shapes) number(key []byte) (uint32, error) {
