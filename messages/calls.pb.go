@@ -91,8 +91,13 @@ type Call struct {
 	// Trace ids of 16 bytes, end to end.
 	Examples       []byte `protobuf:"bytes,17,opt,name=examples,proto3" json:"examples,omitempty"`
 	FailedExamples []byte `protobuf:"bytes,18,opt,name=failed_examples,json=failedExamples,proto3" json:"failed_examples,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The first window with calls, and the one after the last. Only metrics give them, and format 1 has none.
+	ActiveFrom uint32 `protobuf:"varint,19,opt,name=active_from,json=activeFrom,proto3" json:"active_from,omitempty"`
+	ActiveTo   uint32 `protobuf:"varint,20,opt,name=active_to,json=activeTo,proto3" json:"active_to,omitempty"`
+	// For calls that were counted across a gap in a series, the window in which it began.
+	GapFrom       uint32 `protobuf:"varint,21,opt,name=gap_from,json=gapFrom,proto3" json:"gap_from,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Call) Reset() {
@@ -249,6 +254,27 @@ func (x *Call) GetFailedExamples() []byte {
 		return x.FailedExamples
 	}
 	return nil
+}
+
+func (x *Call) GetActiveFrom() uint32 {
+	if x != nil {
+		return x.ActiveFrom
+	}
+	return 0
+}
+
+func (x *Call) GetActiveTo() uint32 {
+	if x != nil {
+		return x.ActiveTo
+	}
+	return 0
+}
+
+func (x *Call) GetGapFrom() uint32 {
+	if x != nil {
+		return x.GapFrom
+	}
+	return 0
 }
 
 // CallSheet is what one shard knows of one node in one window. The calls in hold only counts.
@@ -479,7 +505,7 @@ const file_messages_calls_proto_rawDesc = "" +
 	"\n" +
 	"\x14messages/calls.proto\x12\x06svcmap\x1a\x15messages/entity.proto\")\n" +
 	"\x05Calls\x12 \n" +
-	"\x04list\x18\x01 \x03(\v2\f.svcmap.CallR\x04list\"\xf9\x03\n" +
+	"\x04list\x18\x01 \x03(\v2\f.svcmap.CallR\x04list\"\xd2\x04\n" +
 	"\x04Call\x12\x16\n" +
 	"\x06caller\x18\x01 \x01(\tR\x06caller\x12\x16\n" +
 	"\x06callee\x18\x02 \x01(\tR\x06callee\x12\x1a\n" +
@@ -499,7 +525,11 @@ const file_messages_calls_proto_rawDesc = "" +
 	"\tendpoints\x18\x0f \x03(\tR\tendpoints\x12'\n" +
 	"\x0fendpoint_counts\x18\x10 \x03(\x04R\x0eendpointCounts\x12\x1a\n" +
 	"\bexamples\x18\x11 \x01(\fR\bexamples\x12'\n" +
-	"\x0ffailed_examples\x18\x12 \x01(\fR\x0efailedExamples\"-\n" +
+	"\x0ffailed_examples\x18\x12 \x01(\fR\x0efailedExamples\x12\x1f\n" +
+	"\vactive_from\x18\x13 \x01(\rR\n" +
+	"activeFrom\x12\x1b\n" +
+	"\tactive_to\x18\x14 \x01(\rR\bactiveTo\x12\x19\n" +
+	"\bgap_from\x18\x15 \x01(\rR\agapFrom\"-\n" +
 	"\tCallSheet\x12\x10\n" +
 	"\x03out\x18\x01 \x01(\fR\x03out\x12\x0e\n" +
 	"\x02in\x18\x02 \x01(\fR\x02in\"g\n" +

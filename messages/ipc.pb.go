@@ -662,6 +662,59 @@ func (x *SampleSummary) GetForgotten() *Runs {
 	return nil
 }
 
+// Sightings is targets and processes that gave samples in one window.
+type Sightings struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Window        uint32                 `protobuf:"varint,1,opt,name=window,proto3" json:"window,omitempty"`
+	Ids           []uint64               `protobuf:"fixed64,2,rep,packed,name=ids,proto3" json:"ids,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sightings) Reset() {
+	*x = Sightings{}
+	mi := &file_messages_ipc_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sightings) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sightings) ProtoMessage() {}
+
+func (x *Sightings) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_ipc_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sightings.ProtoReflect.Descriptor instead.
+func (*Sightings) Descriptor() ([]byte, []int) {
+	return file_messages_ipc_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Sightings) GetWindow() uint32 {
+	if x != nil {
+		return x.Window
+	}
+	return 0
+}
+
+func (x *Sightings) GetIds() []uint64 {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
+}
+
 // ForWindow hands a window's part of a round to the actor that holds all windows of its shard. It has one of the three
 // messages, and is answered as that is.
 type ForWindow struct {
@@ -677,7 +730,7 @@ type ForWindow struct {
 
 func (x *ForWindow) Reset() {
 	*x = ForWindow{}
-	mi := &file_messages_ipc_proto_msgTypes[4]
+	mi := &file_messages_ipc_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -689,7 +742,7 @@ func (x *ForWindow) String() string {
 func (*ForWindow) ProtoMessage() {}
 
 func (x *ForWindow) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_ipc_proto_msgTypes[4]
+	mi := &file_messages_ipc_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -702,7 +755,7 @@ func (x *ForWindow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForWindow.ProtoReflect.Descriptor instead.
 func (*ForWindow) Descriptor() ([]byte, []int) {
-	return file_messages_ipc_proto_rawDescGZIP(), []int{4}
+	return file_messages_ipc_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ForWindow) GetAt() *WindowShard {
@@ -804,7 +857,10 @@ const file_messages_ipc_proto_rawDesc = "" +
 	"\x05lasts\x18\x04 \x03(\x10R\x05lasts\x12\x1f\n" +
 	"\vlast_values\x18\x05 \x03(\x04R\n" +
 	"lastValues\x12*\n" +
-	"\tforgotten\x18\x06 \x01(\v2\f.svcmap.RunsR\tforgotten\"\xb0\x01\n" +
+	"\tforgotten\x18\x06 \x01(\v2\f.svcmap.RunsR\tforgotten\"5\n" +
+	"\tSightings\x12\x16\n" +
+	"\x06window\x18\x01 \x01(\rR\x06window\x12\x10\n" +
+	"\x03ids\x18\x02 \x03(\x06R\x03ids\"\xb0\x01\n" +
 	"\tForWindow\x12#\n" +
 	"\x02at\x18\x01 \x01(\v2\x13.svcmap.WindowShardR\x02at\x12#\n" +
 	"\x05merge\x18\x02 \x01(\v2\r.svcmap.MergeR\x05merge\x12&\n" +
@@ -824,7 +880,7 @@ func file_messages_ipc_proto_rawDescGZIP() []byte {
 }
 
 var file_messages_ipc_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_messages_ipc_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_messages_ipc_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_messages_ipc_proto_goTypes = []any{
 	(Family_Measure)(0),      // 0: svcmap.Family.Measure
 	(Provenance_Way)(0),      // 1: svcmap.Provenance.Way
@@ -833,23 +889,24 @@ var file_messages_ipc_proto_goTypes = []any{
 	(*Provenance)(nil),       // 4: svcmap.Provenance
 	(*Samples)(nil),          // 5: svcmap.Samples
 	(*SampleSummary)(nil),    // 6: svcmap.SampleSummary
-	(*ForWindow)(nil),        // 7: svcmap.ForWindow
-	(*Runs)(nil),             // 8: svcmap.Runs
-	(*WindowShard)(nil),      // 9: svcmap.WindowShard
-	(*Merge)(nil),            // 10: svcmap.Merge
-	(*Derive)(nil),           // 11: svcmap.Derive
-	(*ExpireSpans)(nil),      // 12: svcmap.ExpireSpans
+	(*Sightings)(nil),        // 7: svcmap.Sightings
+	(*ForWindow)(nil),        // 8: svcmap.ForWindow
+	(*Runs)(nil),             // 9: svcmap.Runs
+	(*WindowShard)(nil),      // 10: svcmap.WindowShard
+	(*Merge)(nil),            // 11: svcmap.Merge
+	(*Derive)(nil),           // 12: svcmap.Derive
+	(*ExpireSpans)(nil),      // 13: svcmap.ExpireSpans
 }
 var file_messages_ipc_proto_depIdxs = []int32{
 	0,  // 0: svcmap.Family.measure:type_name -> svcmap.Family.Measure
 	4,  // 1: svcmap.Family.provenance:type_name -> svcmap.Provenance
 	1,  // 2: svcmap.Provenance.way:type_name -> svcmap.Provenance.Way
 	2,  // 3: svcmap.Provenance.host_kind:type_name -> svcmap.Provenance.HostKind
-	8,  // 4: svcmap.SampleSummary.forgotten:type_name -> svcmap.Runs
-	9,  // 5: svcmap.ForWindow.at:type_name -> svcmap.WindowShard
-	10, // 6: svcmap.ForWindow.merge:type_name -> svcmap.Merge
-	11, // 7: svcmap.ForWindow.derive:type_name -> svcmap.Derive
-	12, // 8: svcmap.ForWindow.summarise:type_name -> svcmap.ExpireSpans
+	9,  // 4: svcmap.SampleSummary.forgotten:type_name -> svcmap.Runs
+	10, // 5: svcmap.ForWindow.at:type_name -> svcmap.WindowShard
+	11, // 6: svcmap.ForWindow.merge:type_name -> svcmap.Merge
+	12, // 7: svcmap.ForWindow.derive:type_name -> svcmap.Derive
+	13, // 8: svcmap.ForWindow.summarise:type_name -> svcmap.ExpireSpans
 	9,  // [9:9] is the sub-list for method output_type
 	9,  // [9:9] is the sub-list for method input_type
 	9,  // [9:9] is the sub-list for extension type_name
@@ -871,7 +928,7 @@ func file_messages_ipc_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_ipc_proto_rawDesc), len(file_messages_ipc_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

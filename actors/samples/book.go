@@ -47,7 +47,7 @@ type book struct {
 	round, turn uint64
 	// needed holds, for each window in memory, the last turn that needed it.
 	needed map[topology.Window]uint64
-	// recalled holds the same for each period whose summaries have been looked for.
+	// recalled holds the same for each period whose summaries and sightings have been looked for.
 	recalled map[topology.Period]uint64
 }
 
@@ -93,6 +93,7 @@ func (b *book) begin(round uint64) {
 	for p, turn := range b.recalled {
 		if turn+keptRounds < b.turn {
 			b.Recall(p, nil)
+			b.ForgetSightings(p)
 			delete(b.recalled, p)
 		}
 	}
@@ -106,26 +107,65 @@ func (b *book) load(ctx context.Context, at *messages.WindowShard) error {
 	reach := b.Reach(topology.Window(at.Window))
 	for w := reach.From; w < reach.To; w++ {
 		if _, loaded := b.needed[w]; !loaded {
-			log := layout.State(inWindow(at, w))
-			if err := log.Scan(ctx, b.env.Store, sinks.Prefix(log.Key), func(e sinks.Entry) error { return b.add(w, nil, e.Value) }); err != nil {
+			add := func(block *messages.Samples) error { return b.Add(w, nil, block) }
+			if err := readLog(ctx, b.env, at.Shard, w, add); err != nil {
 				return err
 			}
 		}
 		b.needed[w] = b.turn
-		if _, recalled := b.recalled[w.Period()]; !recalled {
-			summaries, err := readSummaries(ctx, b.env, b.round, at.Shard, w.Period())
-			if err != nil {
+	}
+	horizon := counters.Horizon(topology.Window(at.Window))
+	for p := horizon.From.Period(); p <= (horizon.To - 1).Period(); p++ {
+		if _, recalled := b.recalled[p]; !recalled {
+			if err := b.recall(ctx, at.Shard, p); err != nil {
 				return err
 			}
-			b.Recall(w.Period(), summaries.expired)
 		}
-		b.recalled[w.Period()] = b.turn
+		b.recalled[p] = b.turn
 	}
 	return nil
 }
 
+// recall reads a period's summaries and sightings.
+func (b *book) recall(ctx context.Context, number uint32, p topology.Period) error {
+	summaries, err := readSummaries(ctx, b.env, b.round, number, p)
+	if err != nil {
+		return err
+	}
+	b.Recall(p, summaries.expired)
+	home := layout.Sightings(number, p)
+	return home.Scan(ctx, b.env.Store, sinks.Prefix(home.Key), func(entry sinks.Entry) error {
+		stored := &messages.Sightings{}
+		if err := proto.Unmarshal(entry.Value, stored); err != nil {
+			return err
+		}
+		b.AddSightings(stored)
+		return nil
+	})
+}
+
+// readLog passes each block of a window to visit, in the order of the rounds.
+func readLog(
+	ctx context.Context, env *actors.Env, number uint32, w topology.Window, visit func(*messages.Samples) error,
+) error {
+	log := layout.State(inWindow(&messages.WindowShard{Shard: number}, w))
+	return log.Scan(ctx, env.Store, sinks.Prefix(log.Key), func(entry sinks.Entry) error {
+		block := &messages.Samples{}
+		if err := block.UnmarshalVTUnsafe(entry.Value); err != nil {
+			return err
+		}
+		return visit(block)
+	})
+}
+
 func (b *book) derive(ctx context.Context, at *messages.WindowShard) (*messages.Derived, error) {
 	w := topology.Window(at.Window)
+	err := b.BridgeGaps(w, func(earlier topology.Window, visit func(*messages.Samples) error) error {
+		return readLog(ctx, b.env, at.Shard, earlier, visit)
+	})
+	if err != nil {
+		return nil, err
+	}
 	derived, err := shard.Publish(ctx, b.env, b.round, at, b.Calls(w))
 	if err != nil {
 		return nil, err
@@ -180,6 +220,9 @@ func (b *book) merge(ctx context.Context, at *messages.WindowShard, m *messages.
 	if err := b.add(w, fresh, parts...); err != nil {
 		return nil, err
 	}
+	if err := b.stageSightings(ctx, at, m.Round); err != nil {
+		return nil, err
+	}
 	for _, other := range b.Affected(w) {
 		merged.Stale = append(merged.Stale, inWindow(at, other))
 	}
@@ -189,4 +232,20 @@ func (b *book) merge(ctx context.Context, at *messages.WindowShard, m *messages.
 	}
 	b.env.Metrics.Rows.WithLabelValues(BookName).Add(float64(len(fresh.Times)))
 	return merged, persistence.Stage(ctx, b.env, m.Round, inRound(layout.State(at), m.Round).Put(block))
+}
+
+// stageSightings goes by what the roster lacks and not by the new samples, since either may be durable alone.
+func (b *book) stageSightings(ctx context.Context, at *messages.WindowShard, round uint64) error {
+	w := topology.Window(at.Window)
+	sightings := b.NewSightings(w)
+	if len(sightings.Ids) == 0 {
+		return nil
+	}
+	home := layout.Sightings(at.Shard, w.Period())
+	home.Key = binary.BigEndian.AppendUint32(home.Key, at.Window)
+	write, err := inRound(home, round).Encode(sightings)
+	if err != nil {
+		return err
+	}
+	return persistence.Stage(ctx, b.env, round, write)
 }

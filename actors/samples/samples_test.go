@@ -25,7 +25,7 @@ import (
 
 const (
 	firstWindow = topology.Window(5_890_896)
-	windows     = 12
+	windows     = 24
 )
 
 // truth is the requests and errors of each caller in each window.
@@ -37,13 +37,16 @@ func (t truth) add(w topology.Window, caller string, requests, errors uint64) {
 	}
 }
 
+// pause is the seconds between two scrapes. Some are longer than a book looks back.
+var pause = rapid.OneOf(rapid.Int64Range(100, 700), rapid.Int64Range(100, 700), rapid.Int64Range(700, 3000))
+
 // scrapes simulates pods that restart, and whose series of errors appears only with the first error.
 func scrapes(t *rapid.T) (all []ipctest.Sample, want truth) {
 	want = truth{}
 	for pod := range rapid.IntRange(1, 4).Draw(t, "pods") {
 		caller, counts := fmt.Sprint("web", pod%3), [2]uint64{1000, 0}
 		at := firstWindow.Start().Unix() + rapid.Int64Range(0, 900).Draw(t, "first")
-		for first := true; topology.WindowAt(at) < firstWindow+windows; at, first = at+rapid.Int64Range(100, 700).Draw(t, "pause"), false {
+		for first := true; topology.WindowAt(at) < firstWindow+windows; at, first = at+pause.Draw(t, "pause"), false {
 			grown := [2]uint64{rapid.Uint64Range(1, 50).Draw(t, "ok"), rapid.Uint64Range(0, 1).Draw(t, "failed")}
 			// Only a restart that lowers the counters can be seen.
 			if counts[0] > grown[0] && counts[1] == 0 && rapid.IntRange(0, 4).Draw(t, "restart") == 0 {

@@ -88,13 +88,8 @@ func summarise(ctx context.Context, env *actors.Env, number uint32, m *messages.
 	}
 	blocks := 0
 	for w := range span.Windows() {
-		log := layout.State(inWindow(&messages.WindowShard{Shard: number}, w))
-		err := log.Scan(ctx, env.Store, sinks.Prefix(log.Key), func(entry sinks.Entry) error {
+		err := readLog(ctx, env, number, w, func(block *messages.Samples) error {
 			blocks++
-			block := &messages.Samples{}
-			if err := block.UnmarshalVTUnsafe(entry.Value); err != nil {
-				return err
-			}
 			return all.pending.AddSamples(block)
 		})
 		if err != nil {

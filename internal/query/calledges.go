@@ -76,8 +76,7 @@ func (l *edgeList) list(edges []calls.Edge) ([]*calls.Edge, error) {
 }
 
 func showCalls(edge *calls.Edge) *servicemap.Calls {
-	shown := showCounts(&edge.Stats)
-	shown.UncertainRequests = edge.Uncertain
+	shown := showCounts(edge)
 	shown.Protocols, shown.Async, shown.CalleeInferred = edge.Protocols, edge.Async, edge.Inferred
 	shown.ExampleTraces, shown.FailedTraces = showTraces(edge.Examples), showTraces(edge.FailedExamples)
 	if !edge.Latency.Empty() {
@@ -94,9 +93,11 @@ func showCalls(edge *calls.Edge) *servicemap.Calls {
 	return shown
 }
 
-func showCounts(stats *calls.Stats) *servicemap.Calls {
-	shown := &servicemap.Calls{Requests: stats.Requests, Errors: stats.Errors, Connections: stats.Connections}
-	if estimated, known := stats.Estimated(); known {
+func showCounts(edge *calls.Edge) *servicemap.Calls {
+	shown := &servicemap.Calls{
+		Requests: edge.Requests, Errors: edge.Errors, Connections: edge.Connections, UncertainRequests: edge.Uncertain,
+	}
+	if estimated, known := edge.Estimated(); known {
 		shown.EstimatedRequests = &estimated
 	}
 	return shown

@@ -72,7 +72,9 @@ func (q *inquiry) walkWaiting(start topology.Endpoint, depth int, neighbours tra
 }
 
 // callSeries sums the callers' wanted calls by layer and window, while network reads that layer.
-func (q *inquiry) callSeries(callers []string, cuts []uint32, wanted func(*topology.Link) bool, network func() error) (sums [calls.Layers]map[uint32]*calls.Stats, err error) {
+func (q *inquiry) callSeries(
+	callers []string, cuts []uint32, wanted func(*topology.Link) bool, network func() error,
+) (sums [calls.Layers]map[uint32]*calls.Edge, err error) {
 	err = q.together(network, func(q *inquiry, l calls.Layer) error {
 		request, windows := &messages.GetCallSeries{Layer: uint32(l), Selection: inSteps(q.sumOf(l, topology.Out, 0), cuts)}, map[uint32]calls.Table{}
 		err := read(q, actors.Each(q.names.Stored(l, callers), request), func(replies []*messages.CallSeries) error {
@@ -81,7 +83,7 @@ func (q *inquiry) callSeries(callers []string, cuts []uint32, wanted func(*topol
 					if windows[w] == nil {
 						windows[w] = calls.Table{}
 					}
-					q.addCalls(windows[w], series.Calls[n], q.View)
+					q.addCalls(windows[w], series.Calls[n], q.View, topology.Window(w))
 					maps.DeleteFunc(windows[w], func(key calls.Key, _ *calls.Stats) bool { return !wanted(key.Link()) })
 				}
 			}
@@ -93,14 +95,14 @@ func (q *inquiry) callSeries(callers []string, cuts []uint32, wanted func(*topol
 	return sums, err
 }
 
-func sumWindows(windows map[uint32]calls.Table) map[uint32]*calls.Stats {
-	sums := map[uint32]*calls.Stats{}
+func sumWindows(windows map[uint32]calls.Table) map[uint32]*calls.Edge {
+	sums := map[uint32]*calls.Edge{}
 	for w, table := range windows {
 		for _, edge := range table.Read() {
 			if sums[w] == nil {
-				sums[w] = &calls.Stats{}
+				sums[w] = &calls.Edge{}
 			}
-			sums[w].Merge(&edge.Stats)
+			sums[w].Merge(&edge)
 		}
 	}
 	return sums

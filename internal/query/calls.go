@@ -54,7 +54,7 @@ func (q *inquiry) readCalls(ids []string, side topology.Side, view topology.View
 		all[l] = calls.Table{}
 		return read(q, actors.Each(q.names.Stored(l, ids), request), func(blocks []*messages.Calls) error {
 			for _, block := range blocks {
-				q.addCalls(all[l], block, view)
+				q.addCalls(all[l], block, view, q.Span.From)
 			}
 			return nil
 		})
@@ -63,9 +63,13 @@ func (q *inquiry) readCalls(ids []string, side topology.Side, view topology.View
 }
 
 // addCalls leaves out of the physical view what may have passed an intermediary unseen.
-func (q *inquiry) addCalls(table calls.Table, block *messages.Calls, view topology.View) {
+// The block is the sum of a range that starts at from.
+func (q *inquiry) addCalls(table calls.Table, block *messages.Calls, view topology.View, from topology.Window) {
 	for _, call := range block.GetList() {
 		key := q.names.Rename(calls.KeyOf(call))
+		if key.Settled(from) {
+			continue
+		}
 		if view.Shows(topology.Joined) || view.Shows(topology.Hop) && (key.Caller.Kind().Intermediary() || key.Callee.Kind().Intermediary()) {
 			table.At(key).AddCall(call, false)
 		}

@@ -111,8 +111,8 @@ func (q *inquiry) series(callers []string, peer string, wanted func(*topology.Li
 			point.Network = new(servicemap.Traffic(counts))
 		}
 		for _, layer := range calls.CallLayers() {
-			if stats := seen[layer][w]; stats != nil {
-				*blockOf(layer, &point.IPC, &point.Trace) = showCounts(stats)
+			if sum := seen[layer][w]; sum != nil {
+				*blockOf(layer, &point.IPC, &point.Trace) = showCounts(sum)
 			}
 		}
 		points = append(points, point)

@@ -73,7 +73,8 @@ func sayCalls(say func(string, ...any), layer string, seen *servicemap.Calls) {
 		say("%s show requests: %d, of which %d failed.", layer, seen.Requests, seen.Errors)
 	}
 	if seen.UncertainRequests > 0 {
-		say("That may be off by up to %d: the input cannot tell whether some were counted before.", seen.UncertainRequests)
+		say("That may be off by %d: the input cannot tell whether some are repeats, or when they were made.",
+			seen.UncertainRequests)
 	}
 	if seen.Connections > 0 {
 		say("%s show connections: %d.", layer, seen.Connections)

@@ -6,7 +6,7 @@ type Calls struct {
 	Errors   uint64 `json:"errors"`
 	// EstimatedRequests is weighted for sampling, where that is known.
 	EstimatedRequests *uint64 `json:"estimated_requests,omitempty"`
-	// UncertainRequests is how far Requests may be off, either way, where the input cannot tell a repeat from a new call.
+	// UncertainRequests is how far Requests may be off, either way, where the input cannot decide.
 	UncertainRequests uint64 `json:"uncertain_requests,omitempty"`
 	// Connections counts those of a protocol whose requests are not told apart.
 	Connections uint64   `json:"connections,omitempty"`

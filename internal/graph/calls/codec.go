@@ -24,7 +24,8 @@ func (t Table) Block() *messages.Calls {
 func Encode(key Key, s *Stats) *messages.Call {
 	call := &messages.Call{
 		Caller: string(key.Caller), Callee: string(key.Callee), Protocol: clean(key.Protocol), Reporter: clean(key.Reporter),
-		Side: uint32(key.Side), Async: key.Async, Inferred: key.Inferred,
+		Side: uint32(key.Side), Async: key.Async, Inferred: key.Inferred, GapFrom: uint32(key.GapFrom),
+		ActiveFrom: uint32(s.Active.From), ActiveTo: uint32(s.Active.To),
 		Requests: s.Requests, Errors: s.Errors, Connections: s.Connections, Weighed: s.weighed, Weight: s.weight,
 		FirstBin: uint32(s.Latency.first), Bins: s.Latency.bins, Examples: joinIDs(s.Examples), FailedExamples: joinIDs(s.FailedExamples),
 	}
@@ -47,6 +48,7 @@ func KeyOf(call *messages.Call) Key {
 	return Key{
 		Caller: topology.Endpoint(call.Caller), Callee: topology.Endpoint(call.Callee), Protocol: call.Protocol,
 		Reporter: call.Reporter, Side: Side(call.Side), Async: call.Async, Inferred: call.Inferred,
+		GapFrom: topology.Window(call.GapFrom),
 	}
 }
 
@@ -70,11 +72,12 @@ func (s *Stats) AddCall(call *messages.Call, brief bool) {
 }
 
 // CountsEach is how many numbers AppendCounts adds.
-const CountsEach = 5
+const CountsEach = 6
 
 // AppendCounts adds those of a call to a list.
 func AppendCounts(counts []uint64, call *messages.Call) []uint64 {
-	return append(counts, call.Requests, call.Errors, call.Connections, call.Weighed, call.Weight)
+	active := uint64(call.ActiveFrom)<<32 | uint64(call.ActiveTo)
+	return append(counts, call.Requests, call.Errors, call.Connections, call.Weighed, call.Weight, active)
 }
 
 // AddCounts merges the first call of such a list.
@@ -83,6 +86,7 @@ func (s *Stats) AddCounts(counts []uint64) {
 	s.Connections = saturate.Add(s.Connections, counts[2])
 	s.weighed = saturate.Add(s.weighed, counts[3])
 	s.weight = saturate.Add(s.weight, counts[4])
+	s.Active = s.Active.Union(topology.Span{From: topology.Window(counts[5] >> 32), To: topology.Window(counts[5])})
 }
 
 // AddDetails merges the rest of a call: its latency, endpoints and examples.

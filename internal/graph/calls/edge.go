@@ -23,7 +23,12 @@ const (
 	Undelivered
 	// InDoubt is no count of calls, but how far the other sides' may be off because the input cannot decide.
 	InDoubt
+	// CallerInDoubt is the same for a caller's metrics. Only one end's calls count, so the two doubts do not add up.
+	CallerInDoubt
 )
+
+// IsDoubt reports whether the side holds no count of calls.
+func (s Side) IsDoubt() bool { return s >= InDoubt }
 
 // Replicated ends a Reporter whose calls were counted once across the replicas of a Prometheus. Format 1 counted each
 // replica apart, and put its name after this.
@@ -40,7 +45,12 @@ type Key struct {
 	Async    bool
 	// Inferred is set where the callee is only named by the caller, such as a database.
 	Inferred bool
+	// GapFrom is set, in a doubt, for calls that were made at some time since that window.
+	GapFrom topology.Window
 }
+
+// Settled reports whether a range that starts at a window has no doubt of these calls, since it holds their whole gap.
+func (k *Key) Settled(from topology.Window) bool { return k.GapFrom != 0 && k.GapFrom >= from }
 
 // Link is the two ends, as the network layer gives them.
 func (k *Key) Link() *topology.Link { return &topology.Link{Caller: k.Caller, Callee: k.Callee} }
@@ -69,6 +79,8 @@ type Stats struct {
 	Endpoints   Endpoints
 	// Examples and FailedExamples hold the least ids, sorted.
 	Examples, FailedExamples []TraceID
+	// Active reaches from the first window with calls to the last. It is empty where that is not known.
+	Active topology.Span
 	// weighed counts the requests whose sampling weight is known, and weight sums those weights in thousandths.
 	weighed, weight uint64
 }
@@ -123,6 +135,7 @@ func (s *Stats) Merge(other *Stats) {
 	s.Connections = saturate.Add(s.Connections, other.Connections)
 	s.weighed = saturate.Add(s.weighed, other.weighed)
 	s.weight = saturate.Add(s.weight, other.weight)
+	s.Active = s.Active.Union(other.Active)
 	s.Latency.merge(other.Latency.first, other.Latency.bins)
 	for _, endpoint := range other.Endpoints {
 		s.Endpoints.add(endpoint.Name, endpoint.Counts)
@@ -162,7 +175,9 @@ func (t Table) Keys() []Key {
 		if a.Callee[1:] != b.Callee[1:] {
 			return cmp.Compare(a.Callee[1:], b.Callee[1:])
 		}
-		return cmp.Or(cmp.Compare(a.Reporter, b.Reporter), cmp.Compare(a.Protocol, b.Protocol), cmp.Compare(a.traits(), b.traits()))
+		return cmp.Or(
+			cmp.Compare(a.Reporter, b.Reporter), cmp.Compare(a.Protocol, b.Protocol),
+			cmp.Compare(a.traits(), b.traits()), cmp.Compare(a.GapFrom, b.GapFrom))
 	})
 	return keys
 }

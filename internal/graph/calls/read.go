@@ -25,22 +25,29 @@ type Edge struct {
 // put one call in different windows.
 //
 // Delivered calls count at the callee, and undelivered ones at the caller. Of several reporters, the one that saw most counts.
+// What the others saw at times when that one saw nothing is uncertain.
 func (t Table) Read() []Edge {
 	edges := make([]Edge, 0, len(t))
 	samePair := func(a, b Key) bool { return a.Callee.Name() == b.Callee.Name() && a.Caller.Name() == b.Caller.Name() }
+	var reports []*Edge
 	for pair := range topology.Runs(t.Keys(), samePair) {
 		var best *Edge
 		var uncertain uint64
+		reports = reports[:0]
 		for reported := range topology.Runs(pair, func(a, b Key) bool { return a.Reporter == b.Reporter }) {
 			edge := t.readReporter(withReplicated(reported, pair))
+			reports = append(reports, edge)
 			uncertain = max(uncertain, edge.Uncertain)
 			if best == nil || edge.Requests > best.Requests || edge.Requests == best.Requests && edge.Connections > best.Connections {
 				best = edge
 			}
 		}
+		for _, other := range reports {
+			uncertain = saturate.Add(uncertain, other.activity().missedBy(best.activity()))
+		}
 		best.Uncertain = uncertain
 		// A doubtful span that came without its child may name a callee that does not exist.
-		if !best.Inferred || slices.ContainsFunc(pair, func(key Key) bool { return key.Side != InDoubt }) {
+		if !best.Inferred || slices.ContainsFunc(pair, func(key Key) bool { return !key.Side.IsDoubt() }) {
 			edges = append(edges, *best)
 		}
 	}
@@ -60,22 +67,23 @@ func withReplicated(reported, pair []Key) []Key {
 }
 
 func (t Table) readReporter(keys []Key) *Edge {
-	var seen [InDoubt + 1]uint64
+	var seen [CallerInDoubt + 1]activity
 	for _, key := range keys {
-		seen[key.Side] = saturate.Add(seen[key.Side], saturate.Add(t[key].Requests, t[key].Connections))
+		seen[key.Side].add(t[key].activity())
 	}
-	ignored := AtCaller
+	counted, ignored := AtCallee, AtCaller
 	// A callee that saw less than half is not reporting from all its instances, or not for all of the range.
-	if seen[AtCallee] < seen[AtCaller]-seen[AtCaller]/2 {
-		ignored = AtCallee
+	if seen[AtCallee].calls < seen[AtCaller].calls-seen[AtCaller].calls/2 {
+		counted, ignored = AtCaller, AtCallee
 	}
 	edge := &Edge{Source: keys[0].Caller.Name(), Target: keys[0].Callee.Name(), Protocols: []string{}, Async: true, Inferred: true}
 	edge.Caller, edge.Callee = keys[0].Caller, keys[0].Callee
-	edge.Uncertain = seen[InDoubt]
+	doubt := max(seen[InDoubt].calls, seen[CallerInDoubt].calls)
+	edge.Uncertain = saturate.Add(doubt, seen[ignored].missedBy(seen[counted]))
 	for _, key := range keys {
 		edge.Async = edge.Async && key.Async
 		edge.Inferred = edge.Inferred && key.Inferred
-		if key.Side != ignored && key.Side != InDoubt {
+		if key.Side != ignored && !key.Side.IsDoubt() {
 			edge.Stats.Merge(t[key])
 			edge.addProtocols(key.Protocol)
 		}

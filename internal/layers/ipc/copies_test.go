@@ -98,6 +98,21 @@ func TestCopiesOfACounter(t *testing.T) {
 	}
 }
 
+func TestCopiesAcrossAGap(t *testing.T) {
+	const before = "scrape@0=100 prom@5=100 scrape@15=105 prom@20=110 "
+	for name, c := range map[string]struct{ script, want string }{
+		"one way has it":                {"scrape@900=150 scrape@1800=190 prom@1805=190 prom@1820=191", "91"},
+		"both have it":                  {"prom@3600=500 scrape@3605=510", "410"},
+		"one is back later":             {"prom@3590=500 scrape@3605=510 prom@3610=520", "420"},
+		"one ended later":               {"prom@305=120 scrape@3600=500 prom@3605=510", "410"},
+		"a reset in it":                 {"prom@3600=5 scrape@3605=8", "18"},
+		"a way stood in, and has ended": {"prom@900=200 prom@1800=210 scrape@3600=500", "110±395"},
+		"another process has it too":    {"other@5=100 scrape@3600=130 prom@3601=130 other@3605=130", "60"},
+	} {
+		t.Run(name, func(t *testing.T) { assert.Equal(t, c.want, figure(edges(t, byWays(t, before+c.script), false))) })
+	}
+}
+
 // The samples come in any order, and the calls are read after each, so that a stale count would show.
 func TestEachProcessCountsOnceByAnyWays(t *testing.T) {
 	type sample struct {
@@ -166,7 +181,8 @@ func TestSamplesAfterExpiry(t *testing.T) {
 		"a sample between two":     {"prom@600=100 prom@630=105 prom@720=130", ""},
 		"a sample after the last":  {"prom@780=137", "7"},
 		"samples before the first": {"prom@480=90 prom@540=95 prom@600=100 prom@660=110", "10"},
-		"samples in a gap":         {"prom@4000=200 prom@4060=220", "20"},
+		"samples in a gap":         {"prom@4000=200 prom@4060=220", "0±20"},
+		"after a long gap":         {"prom@20000=900 prom@20060=905", "5±399"},
 		"another process":          {"other@600=100 other@660=110", "10"},
 		"resent by another way":    {"scrape@610=101 scrape@670=111", "0±10"},
 		"the ends of some deltas":  {"delta@600=5 delta@720=5", ""},

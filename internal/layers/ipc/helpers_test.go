@@ -1,6 +1,7 @@
 package ipc_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -16,6 +17,7 @@ import (
 	"github.com/svcmap/svcmap/internal/layers/ipc/counters"
 	"github.com/svcmap/svcmap/internal/layers/ipc/decode"
 	"github.com/svcmap/svcmap/internal/layers/ipc/mapping"
+	"github.com/svcmap/svcmap/messages"
 )
 
 // noon is the start of a window, in Unix seconds.
@@ -30,8 +32,13 @@ func windows(t require.TestingT, c *ipc.Collector, whole bool) map[topology.Wind
 	book, tables := counters.New(whole), map[topology.Window]calls.Table{}
 	for place, part := range c.Parts {
 		require.NoError(t, book.Add(place.Window, nil, part))
+		book.NewSightings(place.Window)
+	}
+	readLog := func(w topology.Window, visit func(*messages.Samples) error) error {
+		return visit(cmp.Or(c.Parts[ipc.Place{Window: w}], &messages.Samples{}))
 	}
 	for place := range c.Parts {
+		require.NoError(t, book.BridgeGaps(place.Window, readLog))
 		tables[place.Window] = book.Calls(place.Window)
 	}
 	return tables
@@ -41,7 +48,9 @@ func read(tables ...calls.Table) []calls.Edge {
 	all := calls.Table{}
 	for _, table := range tables {
 		for key, stats := range table {
-			all.At(key).Merge(stats)
+			if !key.Settled(0) {
+				all.At(key).Merge(stats)
+			}
 		}
 	}
 	return all.Read()

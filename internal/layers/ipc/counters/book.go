@@ -12,7 +12,7 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
-// Lookback is how many windows before its own a sample's predecessor may lie. After a longer gap it is a baseline.
+// Lookback is how many windows before its own a sample's predecessor may lie. A longer gap needs a bridge.
 const Lookback = 3
 
 var errDamaged = errors.New("a block of samples is damaged")
@@ -28,6 +28,9 @@ type Book struct {
 	counted []topology.Window
 	// summaries holds what is known of the samples that have expired.
 	summaries map[topology.Period]*Summary
+	roster    roster
+	// latest is the last window in the roster, which spares live traffic the search for later ones.
+	latest topology.Window
 	// visits numbers the walks over an edge's families, and the calls of Add.
 	visits uint64
 	// candidates is kept between counts for its memory.
@@ -40,6 +43,12 @@ type page struct {
 	// edgeOf holds the families that have samples here.
 	edgeOf  map[*family]*edge
 	targets map[*target]bool
+	// byTarget holds the cumulative families under their own targets.
+	byTarget map[uint64][]member
+	// sighted holds those targets and their processes, and unlisted the ones that the roster may lack.
+	sighted  map[uint64]bool
+	unlisted []uint64
+	bridges  map[*family]*bridge
 }
 
 // edge is the families that add up to one key in one window.
@@ -57,7 +66,7 @@ type edge struct {
 func New(whole bool) *Book {
 	return &Book{
 		whole: whole, families: map[uint64]*family{}, targets: map[uint64]*target{},
-		pages: map[topology.Window]*page{}, summaries: map[topology.Period]*Summary{},
+		pages: map[topology.Window]*page{}, summaries: map[topology.Period]*Summary{}, roster: roster{},
 	}
 }
 
@@ -73,12 +82,16 @@ func (b *Book) Reach(w topology.Window) topology.Span {
 // reads after the window's earlier blocks: it describes only the families that the window lacked.
 func (b *Book) Add(w topology.Window, fresh *messages.Samples, blocks ...*messages.Samples) error {
 	if b.pages[w] == nil {
-		b.pages[w] = &page{edges: map[calls.Key]*edge{}, edgeOf: map[*family]*edge{}, targets: map[*target]bool{}}
+		b.pages[w] = &page{
+			edges: map[calls.Key]*edge{}, edgeOf: map[*family]*edge{}, targets: map[*target]bool{},
+			byTarget: map[uint64][]member{}, sighted: map[uint64]bool{}, bridges: map[*family]*bridge{},
+		}
 	}
 	if fresh == nil {
 		b.noteCounted(w) // it comes from the store
 	} else {
 		reserve(fresh, blocks)
+		b.outdateBridges(w)
 	}
 	b.visits++
 	entry := &entry{Book: b, page: b.pages[w], window: w, fresh: fresh}

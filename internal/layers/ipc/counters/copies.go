@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
-	"github.com/svcmap/svcmap/messages"
 )
 
 // addEdge counts each counter once, though it may have come by several ways, as several series.
@@ -63,9 +62,9 @@ func (c *count) gather(e *edge) []member {
 	return candidates
 }
 
-// isComparable leaves out exponential buckets, which have no total, and what format 1 stored.
+// isComparable leaves out what format 1 stored.
 func isComparable(f member) bool {
-	return f.Provenance != nil && f.Measure != messages.Family_LATENCY_NEAR && len(f.lanes) > 0
+	return f.Provenance != nil && len(f.lanes) > 0
 }
 
 // addAlike counts families of one meaning.
@@ -132,6 +131,7 @@ func (c *count) addCounter(k *counter) {
 		c.add(fullest.member)
 		return
 	}
+	c.reconcileGaps(k.copies)
 	once, apart := c.mergedIncrease(k.copies)
 	c.addCalls(fullest.member, once)
 	if k.guessed {

@@ -22,7 +22,7 @@ func (b *Book) Affected(w topology.Window) (affected []topology.Window) {
 			affected = append(affected, later)
 		}
 	}
-	return affected
+	return append(affected, b.resumedAfter(w)...)
 }
 
 // Calls returns the calls of a window whose Reach is in the book. Only the edges with new samples are counted again.
@@ -55,6 +55,9 @@ func (b *Book) resultOf(w topology.Window, e *edge) *result {
 	}
 	c := count{Book: b, window: w, since: b.Reach(w).From, result: &result{}}
 	c.addEdge(e)
+	if w != 0 { // window 0 holds what has no time
+		c.stats.Active = topology.Span{From: w, To: w + 1}
+	}
 	if !c.provisional {
 		e.result = c.result
 	}
@@ -66,6 +69,8 @@ type result struct {
 	stats calls.Stats
 	// uncertain is how far the requests and connections may be off.
 	uncertain uint64
+	// bridged holds the calls that were counted across gaps, by the window in which each began.
+	bridged   map[topology.Window]uint64
 	baselines uint64
 	// replicated says that a replica of Prometheus sent some of the series.
 	replicated bool
@@ -78,11 +83,21 @@ func (r *result) addTo(table calls.Table, key calls.Key) {
 	if r.stats.Requests|r.stats.Errors|r.stats.Connections > 0 {
 		table[key] = &r.stats
 	}
-	if r.uncertain > 0 {
-		// Only one side's calls will count, so their doubts do not add up.
+	if key.Side == calls.AtCallee {
 		key.Side = calls.InDoubt
-		doubt := table.At(key)
-		doubt.Requests = max(doubt.Requests, r.uncertain)
+	} else {
+		key.Side = calls.CallerInDoubt
+	}
+	addDoubt(table, key, r.uncertain)
+	for from, n := range r.bridged {
+		key.GapFrom = from
+		addDoubt(table, key, n)
+	}
+}
+
+func addDoubt(table calls.Table, key calls.Key, n uint64) {
+	if n > 0 {
+		table.At(key).Add("", calls.Counts{Requests: n})
 	}
 }
 
@@ -175,8 +190,13 @@ func (c *count) doubt(f member, n uint64) {
 }
 
 func (c *count) noteBaseline(f member, first point) {
-	if countsCalls(f) && first.value > 0 {
-		c.baselines++
+	if !countsCalls(f) || first.value == 0 {
+		return
+	}
+	c.baselines++
+	// A summary does not say whether a copy has counted the calls since.
+	if before, _ := c.expiredAround(f); before.at != 0 && ipc.WindowOf(before.at)+LongestGap >= c.window {
+		c.doubt(f, rise(before.value, first.value))
 	}
 }
 
@@ -196,6 +216,9 @@ func (c *count) increase(f member, l *lane) (sum uint64) {
 	var last uint64
 	if from > 0 && ipc.WindowOf(l.points[from-1].at) >= c.since {
 		last = l.points[from-1].value
+	} else if bridge := c.bridgeOf(f, l.points[from]); bridge != nil {
+		last = l.points[from].value
+		sum = c.cross(f, bridge, rise(bridge.last[l.bound].value, last))
 	} else if !f.Delta && !c.fromZero(f, l.points[from].at) {
 		last = l.points[from].value
 		c.noteBaseline(f, l.points[from])

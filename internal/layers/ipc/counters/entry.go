@@ -74,6 +74,9 @@ func (e *entry) join(id uint64, encoded []byte) (*family, error) {
 	}
 	f.page, f.edge = e.page, e.edges[key]
 	e.edgeOf[f], f.edge.members = f.edge, append(f.edge.members, member{family: f, Family: f.described})
+	if !e.whole && !described.Delta {
+		e.sight(member{family: f, Family: f.described})
+	}
 	e.list(id, encoded)
 	return f, nil
 }

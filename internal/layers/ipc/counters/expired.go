@@ -34,7 +34,40 @@ func (c *count) pastOf(f member) (p past) {
 		}
 		p.kin = extendWithin(p.kin, summary.byKin[kinOf(f.Family)], topology.Span{From: c.window, To: c.window + 1})
 	}
+	if gap, found := c.expiredGap(f); found {
+		p.kin = extend(p.kin, gap)
+	}
 	return p
+}
+
+// expiredGap returns the gap round the window, if samples that have expired may have bridged it.
+func (c *count) expiredGap(f member) (gap stretch, found bool) {
+	before, after := c.expiredAround(f)
+	if f.Delta || before.at == 0 || bridged(before.at, after) {
+		return gap, false
+	}
+	gap = stretch{first: before.at, last: point{at: after}}
+	return gap, ipc.WindowOf(after) <= ipc.WindowOf(before.at)+LongestGap
+}
+
+// expiredAround returns where a series' expired samples last ended and next began, near the window. Zero means nowhere.
+func (c *count) expiredAround(f member) (before point, after int64) {
+	horizon := Horizon(c.window)
+	for period := horizon.From.Period(); period <= (horizon.To - 1).Period(); period++ {
+		summary := c.summaries[period]
+		if summary == nil || summary.series[f.id] == nil {
+			continue
+		}
+		for _, each := range summary.series[f.id].stretches {
+			if ipc.WindowOf(each.last.at) <= c.window && each.last.at > before.at {
+				before = each.last
+			}
+			if ipc.WindowOf(each.first) >= c.window && (after == 0 || each.first < after) {
+				after = each.first
+			}
+		}
+	}
+	return before, after
 }
 
 func extendWithin(stretches, more []stretch, span topology.Span) []stretch {
@@ -107,8 +140,5 @@ func (c *count) stepAfterExpiry(f member, l *lane, i int, past past) uint64 {
 	default:
 		return p.value
 	}
-	if p.value < before.value { // a reset
-		return p.value
-	}
-	return p.value - before.value
+	return rise(before.value, p.value)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/svcmap/svcmap/internal/base/saturate"
 	"github.com/svcmap/svcmap/internal/layers/ipc"
+	"github.com/svcmap/svcmap/messages"
 )
 
 const (
@@ -31,11 +32,30 @@ type track struct {
 	zero int64
 	// fromZero says that the first point is no baseline: its calls count, or have been counted in an earlier window.
 	fromZero bool
+	// bridge is set if the series has come back after a gap. Unless that is shared, the first point is from before it.
+	bridge *bridge
 }
 
-// trackOf takes the last bucket of a histogram, which holds all its calls.
+// total returns the series that holds all the calls of a family. Only exponential buckets do not include each other.
+func (f member) total() *lane {
+	if f.Measure != messages.Family_LATENCY_NEAR {
+		return &f.lanes[len(f.lanes)-1]
+	}
+	total := &lane{}
+	for _, bucket := range f.lanes {
+		for _, p := range bucket.points {
+			i, found := slices.BinarySearchFunc(total.points, p, func(a, b point) int { return cmp.Compare(a.at, b.at) })
+			if !found {
+				total.points = slices.Insert(total.points, i, point{at: p.at})
+			}
+			total.points[i].value = saturate.Add(total.points[i].value, p.value)
+		}
+	}
+	return total
+}
+
 func (c *count) trackOf(f member) *track {
-	l := &f.lanes[len(f.lanes)-1]
+	l := f.total()
 	from, to := l.within(c.window)
 	recent, _ := l.within(max(c.window, Lookback) - Lookback)
 	if c.whole {
@@ -49,8 +69,19 @@ func (c *count) trackOf(f member) *track {
 		began := t.points[0].at
 		t.fromZero = ipc.WindowOf(began)+1 < c.window || c.fromZero(f, began)
 	}
+	if t.first == 0 && len(t.points) > 0 && !isLatency(f) {
+		t.bridge = c.bridgeOf(f, t.points[0])
+	}
+	if t.crosses() {
+		t.points = slices.Concat([]point{t.bridge.start(l.bound)}, t.points)
+		t.first = 1
+		t.fromZero = true
+	}
 	return t
 }
+
+// crosses reports whether the track's first step is across a gap.
+func (t *track) crosses() bool { return t.bridge != nil && !t.bridge.shared }
 
 // current is how many points lie in the window.
 func (t *track) current() int { return len(t.points) - t.first }
@@ -115,7 +146,11 @@ func inOneScrape(a, b *track) bool {
 	if a.Provenance.Way != b.Provenance.Way || a.Provenance.Sender != b.Provenance.Sender {
 		return false
 	}
-	return slices.ContainsFunc(a.points, func(p point) bool {
+	sampled := a.points
+	if a.crosses() {
+		sampled = sampled[1:] // the first may only stand for a series that did not exist yet
+	}
+	return slices.ContainsFunc(sampled, func(p point) bool {
 		i := b.search(p.at - oneScrape)
 		return i < len(b.points) && b.points[i].at <= p.at+oneScrape
 	})
@@ -178,6 +213,7 @@ func (c *count) mergedIncrease(copies []*track) (once, apart uint64) {
 	var resetAt int64
 	sinceReset := make([]int, len(copies))
 	previous := make([]int64, len(copies))
+	resumed := false
 	for _, s := range steps {
 		behind := resetAt != 0 && (sinceReset[s.copy] == 0 || previous[s.copy] < resetAt+skew && s.reset)
 		if s.reset && (!behind || previous[s.copy] == resetAt) {
@@ -193,6 +229,10 @@ func (c *count) mergedIncrease(copies []*track) (once, apart uint64) {
 		sinceReset[s.copy]++
 		previous[s.copy] = s.at
 		if ipc.WindowOf(s.at) == c.window {
+			if t := copies[s.copy]; !resumed && t.crosses() {
+				resumed = true
+				c.cross(t.member, t.bridge, gain)
+			}
 			once = saturate.Add(once, gain)
 			apart = saturate.Add(apart, s.increase)
 		}
