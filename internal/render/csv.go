@@ -16,6 +16,7 @@ func writeCSV(w io.Writer, m *servicemap.Map) error {
 	rows = append(rows, []string{
 		"source", "target", "ports", "via", "inferred", "confidence", "bytes", "packets", "denied_attempts",
 		"ipc_requests", "ipc_errors", "ipc_p99_ms", "trace_requests", "trace_errors", "trace_p99_ms", "async",
+		"ipc_uncertain_requests", "trace_uncertain_requests", "uncertain",
 	})
 	for _, edge := range m.Edges {
 		var bytes, packets string
@@ -25,12 +26,14 @@ func writeCSV(w io.Writer, m *servicemap.Map) error {
 		rows = append(rows, slices.Concat([]string{
 			Cell(edge.Source), Cell(edge.Target), strings.Join(portNames(edge.Ports), " "), Cell(strings.Join(edge.Via, " ")),
 			strconv.FormatBool(edge.Inferred), strconv.FormatFloat(edge.Confidence, 'f', -1, 64), bytes, packets, "",
-		}, callFields(edge.IPC), callFields(edge.Trace), []string{strconv.FormatBool(isAsync(&edge))}))
+		}, callFields(edge.IPC), callFields(edge.Trace), []string{
+			strconv.FormatBool(isAsync(&edge)), doubtField(edge.IPC), doubtField(edge.Trace), reasonsField(edge.Uncertain),
+		}))
 	}
 	for _, denial := range m.Denied {
 		rows = append(rows, []string{
 			Cell(denial.Source), Cell(denial.Target), strings.Join(portNames(denial.Ports), " "), "",
-			"", "", "", "", strconv.FormatUint(denial.Attempts, 10), "", "", "", "", "", "", "",
+			"", "", "", "", strconv.FormatUint(denial.Attempts, 10), "", "", "", "", "", "", "", "", "", "",
 		})
 	}
 	return csv.NewWriter(w).WriteAll(rows)
@@ -45,6 +48,21 @@ func callFields(seen *servicemap.Calls) []string {
 		}
 	}
 	return fields
+}
+
+func doubtField(seen *servicemap.Calls) string {
+	if seen == nil {
+		return ""
+	}
+	return strconv.FormatUint(seen.UncertainRequests, 10)
+}
+
+func reasonsField(doubts []servicemap.Uncertainty) string {
+	reasons := make([]string, len(doubts))
+	for i, doubt := range doubts {
+		reasons[i] = doubt.Reason
+	}
+	return strings.Join(reasons, " ")
 }
 
 // Cell makes users' text safe for a spreadsheet, by putting an apostrophe before whatever would start a formula.

@@ -60,10 +60,10 @@ CALLER    CALLEE  PORTS  ATTEMPTS
 internet  orders  22            3
 `,
 		"csv": `
-source,target,ports,via,inferred,confidence,bytes,packets,denied_attempts,ipc_requests,ipc_errors,ipc_p99_ms,trace_requests,trace_errors,trace_p99_ms,async
-checkout,orders,1 2 3 4 5 6 7,,false,1,512,4,,,,,,,,false
-checkout,payments,8080,edge-lb,true,0.625,91234,1280,,,,,,,,false
-internet,orders,22,,,,,,3,,,,,,,
+source,target,ports,via,inferred,confidence,bytes,packets,denied_attempts,ipc_requests,ipc_errors,ipc_p99_ms,trace_requests,trace_errors,trace_p99_ms,async,ipc_uncertain_requests,trace_uncertain_requests,uncertain
+checkout,orders,1 2 3 4 5 6 7,,false,1,512,4,,,,,,,,false,,,
+checkout,payments,8080,edge-lb,true,0.625,91234,1280,,,,,,,,false,,,
+internet,orders,22,,,,,,3,,,,,,,,,,
 `,
 		"dot": `
 digraph svcmap {

@@ -1,5 +1,5 @@
 import type { Calls, Edge, Layers, Node, Point, Status } from "./data/answers";
-import { bytes, percent, short, unix } from "./format";
+import { bytes, percent, short, unix, whole } from "./format";
 
 export const layerNames = ["network", "ipc", "trace"] as const;
 export const layerTitles = { network: "Network", ipc: "IPC", trace: "Traces" };
@@ -31,6 +31,17 @@ export const requestsOf = (calls?: Calls) => calls?.estimated_requests ?? calls?
 
 /** Layers see the same calls, so one is chosen and they are never added. */
 export const callsOf = ({ ipc, trace }: Layers) => ((ipc?.requests ?? -1) >= (trace?.requests ?? 0) ? ipc : trace);
+
+/** All that is uncertain about an edge, in any layer. */
+export function doubtsOf(edge: Edge): { about: string; text: string }[] {
+  const counts = (["ipc", "trace"] as const).flatMap((layer) => {
+    const calls = edge[layer];
+    if (!calls?.uncertain_requests) return [];
+    const text = `the count of ${whole(calls.requests)} may be off by ${whole(calls.uncertain_requests)}`;
+    return [{ about: `requests (${layerTitles[layer]})`, text }];
+  });
+  return [...(edge.uncertain ?? []), ...counts];
+}
 
 export const isAsync = (edge: Edge) => Boolean(edge.async ?? callsOf(edge)?.async);
 export const weight = (edge: Layers) => edge.network?.bytes ?? requestsOf(callsOf(edge)) * 1000;

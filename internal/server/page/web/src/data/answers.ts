@@ -27,6 +27,7 @@ export interface Calls {
   requests: number;
   errors: number;
   estimated_requests?: number;
+  uncertain_requests?: number;
   latency_ms?: { p50: number; p90: number; p99: number };
   endpoints?: Endpoint[];
   async?: boolean;

@@ -8,6 +8,7 @@ function addCalls(a?: Calls, b?: Calls): Calls | undefined {
     requests: a.requests + b.requests,
     errors: a.errors + b.errors,
     estimated_requests: estimated && (a.estimated_requests ?? a.requests) + (b.estimated_requests ?? b.requests),
+    uncertain_requests: (a.uncertain_requests ?? 0) + (b.uncertain_requests ?? 0),
     async: a.async && b.async,
   };
 }

@@ -2,7 +2,7 @@ import { useAnswer, usePage } from "../context";
 import type { Calls } from "../data/answers";
 import { lengthOf } from "../data/source";
 import { latency, percent } from "../format";
-import { byteRate, callsOf, edgeKey, isAsync, layerTitles, requestRate } from "../measures";
+import { byteRate, callsOf, doubtsOf, edgeKey, isAsync, layerTitles, requestRate } from "../measures";
 import { changeLabels } from "../picture/Arrow";
 import type { Line, Scene } from "../scene/scene";
 import { FiringAlerts } from "./alerts";
@@ -28,7 +28,7 @@ function Measured({ line, scene }: { line: Line; scene: Scene }) {
         ["Via", line.via?.join(", ")],
         ["Confidence", line.confidence ? percent(line.confidence) : undefined],
       ]} />
-      <List title="Uncertain" items={line.uncertain ?? []}>
+      <List title="Uncertain" items={doubtsOf(line)}>
         {(doubt) => <span><b>{doubt.about}</b>: {doubt.text}</span>}
       </List>
       <Endpoints edges={[line]} />
@@ -54,7 +54,7 @@ export function EdgePanel({ scene }: { scene: Scene }) {
       <p class="actions">
         {line?.change && <span class={`badge tone-${line.change}`}>{changeLabels[line.change]} {line.detail}</span>}
         {line?.inferred && !scene.affected && <span class="badge">inferred</span>}
-        {!!line?.uncertain?.length && <span class="badge">uncertain</span>}
+        {line && doubtsOf(line).length > 0 && <span class="badge">uncertain</span>}
         {line && isAsync(line) && !scene.affected && <span class="badge">asynchronous</span>}
         {!ofGroups && <Links status={scene.status} values={{ source: state.source, target: state.target }} />}
       </p>

@@ -1,7 +1,7 @@
 import { usePage } from "../context";
 import type { Affected, Node } from "../data/answers";
 import { latency, percent } from "../format";
-import { byteRate, callsOf, errorRate, healthOf, isAsync, isFailing, requestRate, requestsOf } from "../measures";
+import { byteRate, callsOf, doubtsOf, errorRate, healthOf, isAsync, isFailing, requestRate, requestsOf } from "../measures";
 import { nameOf, nodeUrgency, type Line, type Scene } from "../scene/scene";
 import { focusOn, openGroup, selectEdge, selectNode } from "../state";
 import { Table, type Column } from "./Table";
@@ -12,7 +12,7 @@ function healthColumn<Row>(title: string, node: (row: Row) => Node): Column<Row>
 
 function traits(line: Line): string {
   const via = line.via?.length && `via ${line.via.join(", ")}`;
-  return [line.inferred && "inferred", line.uncertain?.length && "uncertain", isAsync(line) && "async", via].filter(Boolean).join(", ");
+  return [line.inferred && "inferred", doubtsOf(line).length && "uncertain", isAsync(line) && "async", via].filter(Boolean).join(", ");
 }
 
 function callColumns(seconds: number): Column<Line>[] {
