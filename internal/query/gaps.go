@@ -95,6 +95,26 @@ func (q *inquiry) whereDataIs() []string {
 		extent.From.Start().Format(time.RFC3339), extent.To.Start().Format(time.RFC3339))}
 }
 
+// lateRecords returns a note if the range holds flow records that could not be compared with the others of their time.
+func (q *inquiry) lateRecords() []string {
+	network := &q.layers[calls.Network]
+	if !network.live {
+		return nil
+	}
+	var late topology.Span
+	for _, entry := range network.shelf.Within(q.Span) {
+		if entry.Late {
+			late = late.Union(entry.Period.Span())
+		}
+	}
+	if late.Empty() {
+		return nil
+	}
+	return []string{fmt.Sprintf("Some flow records of %s to %s came after the others had expired, and were judged apart "+
+		"from them. Network edges of that time are uncertain in their direction, their counts and their ends "+
+		"beyond an intermediary.", late.From.Start().Format(time.RFC3339), late.To.Start().Format(time.RFC3339))}
+}
+
 func freshness(progress *messages.Progress, now time.Time) *servicemap.Freshness {
 	fresh := &servicemap.Freshness{WaitingWindows: int(progress.WaitingWindows)}
 	if progress.AsOf > 0 {

@@ -82,7 +82,8 @@ func (q *inquiry) status(nextPage string) servicemap.Status {
 	now := q.env.Now()
 	status := servicemap.Status{
 		Freshness: freshness(q.progress, now), Gaps: q.coverage.gaps(q.Span, topology.WindowAt(now.Unix())),
-		Notes: slices.Concat(q.notes, q.unknownProperties(), q.misspeltValues(), q.whereDataIs()), NextPageToken: nextPage,
+		Notes:         slices.Concat(q.notes, q.unknownProperties(), q.misspeltValues(), q.whereDataIs(), q.lateRecords()),
+		NextPageToken: nextPage,
 	}
 	if len(q.reasons) > 0 {
 		status.Partial = &servicemap.Partial{Unreached: len(q.unreached), Layers: q.failedLayers(), Reasons: q.reasons}

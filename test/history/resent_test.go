@@ -153,3 +153,33 @@ func TestWhatFormat1ExpiredIsNotCountedAgain(t *testing.T) {
 	assert.NotZero(t, ipcDoubt)
 	assert.NotZero(t, traceDoubt)
 }
+
+func TestAnExpiredGapIsNotCountedAgainWhenItIsFilled(t *testing.T) {
+	t.Parallel()
+	folder := expireInputs(t, [][]byte{counterOf("a", 0, 1, 500, 501)})
+	s := harness.Serve(t, keepDays, "--data", folder)
+	require.Equal(t, map[string]string{"ipc web>cart": "5010±0"}, figures(s.Map()))
+	s.OK(http.MethodPost, "/v1/ingest", counterOf("a", 0, 1, 100, 101, 102, 500, 501))
+	assert.Equal(t, map[string]string{"ipc web>cart": "5010±20"}, figures(s.Map()))
+}
+
+func TestAnAnswerSaysThatFlowsCameAfterTheirWindowExpired(t *testing.T) {
+	t.Parallel()
+	const note = "came after the others had expired"
+	flowFrom := func(caller string, at time.Duration) []byte {
+		const line = "2 1 eni-1 %s 10.0.0.9 50000 443 6 10 1000 %d %[2]d ACCEPT OK\n"
+		return fmt.Appendf(nil, line, caller, tracetest.Epoch().Add(at).Unix())
+	}
+	folder := expireInputs(t, [][]byte{flowFrom("10.0.0.1", 0), flowFrom("10.0.0.1", 2*day)})
+	s := harness.Serve(t, keepDays, "--data", folder)
+	require.NotContains(t, s.OK(http.MethodGet, "/v1/graph?from=0", nil), note)
+
+	s.OK(http.MethodPost, "/v1/ingest", flowFrom("10.0.0.2", 0))
+	require.Len(t, s.Map().Edges, 2)
+	s.Kill()
+	s.Start()
+	assert.Contains(t, s.OK(http.MethodGet, "/v1/graph?from=0", nil), note)
+	later := s.OK(http.MethodGet, fmt.Sprint("/v1/graph?from=", tracetest.Epoch().Add(2*day).Unix()), nil)
+	assert.Contains(t, later, "10.0.0.1")
+	assert.NotContains(t, later, note)
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -126,6 +127,11 @@ func (r *trial) compare(spans int) {
 			span = topology.Span{To: topology.LastWindow}
 		}
 		got := r.tidied.ask(span, view)
+		isLate := func(note string) bool { return strings.Contains(note, "came after the others had expired") }
+		if i := slices.IndexFunc(got.Notes, isLate); i >= 0 {
+			require.NotZero(r.t, r.tidied.config.History.Retention)
+			got.Notes = slices.Concat(got.Notes[:i], got.Notes[i+1:])
+		}
 		if answered := topology.SpanOf(got.From, got.To); answered != span {
 			require.True(r.t, answered.Covers(span))
 			require.Contains(r.t, strings.Join(got.Notes, ""), "widened")
@@ -246,6 +252,11 @@ func TestExpiryWidensRangesAndLosesNoTraffic(t *testing.T) {
 		inventory, inputs := r.fleet(seed, simulator.Mix{OneBackend: 0.2, OneEnd: 0.3, Rejected: 0.02}, 1)
 		if inputs = append(inputs, inputs...); seed%2 == 1 {
 			inventory, inputs = r.shop()
+			// A gap in a series cannot be bridged once one end has expired, so each burst has its own pods.
+			series := regexp.MustCompile(`(?m)^\w+\{`)
+			for i := range inputs {
+				inputs[i] = series.ReplaceAll(inputs[i], fmt.Appendf(nil, `${0}pod="burst-%d",`, i))
+			}
 		}
 		r.begin(inventory, rollup.Policy{Retention: retention, CompactAfter: time.Minute, ColdAfter: rollup.Age(day)})
 		r.run(inputs, 25*time.Hour)

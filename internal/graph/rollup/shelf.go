@@ -34,6 +34,8 @@ type Entry struct {
 	Loose, SpansGone bool
 	// Files is set while the cold tier may have files of it, and Cold once those hold all its five-minute blocks.
 	Files, Cold bool
+	// Late is set once it has had a record after its windows were deleted.
+	Late bool
 }
 
 // The bits of a stored state, above two levels of four bits each.
@@ -42,6 +44,7 @@ const (
 	coldBit
 	spansGoneBit
 	filesBit
+	lateBit
 )
 
 // DecodeShelf reads the stored form. Nil is an empty shelf.
@@ -58,6 +61,7 @@ func DecodeShelf(encoded []byte) (*Shelf, error) {
 		s.Entries[i] = Entry{
 			Period: topology.Period(stored.Periods[i]), Touched: stored.Touched[i], Finest: min(Level(state&0xf), Months), Held: min(Level(state>>4&0xf), Months),
 			Loose: state&looseBit != 0, Cold: state&coldBit != 0, SpansGone: state&spansGoneBit != 0, Files: state&filesBit != 0,
+			Late: state&lateBit != 0,
 		}
 	}
 	for feed, runs := range stored.Heard {
@@ -74,6 +78,7 @@ func (s *Shelf) Encode() *messages.Shelf {
 	stored := &messages.Shelf{Heard: map[string]*messages.Runs{}, Lost: map[string]*messages.Runs{}, NodesRound: s.NodesRound}
 	for _, e := range s.Entries {
 		state := uint32(e.Finest) | uint32(e.Held)<<4 | bit(e.Loose, looseBit) | bit(e.Cold, coldBit) | bit(e.SpansGone, spansGoneBit) | bit(e.Files, filesBit)
+		state |= bit(e.Late, lateBit)
 		stored.Periods, stored.Touched = append(stored.Periods, uint32(e.Period)), append(stored.Touched, e.Touched)
 		stored.States = append(stored.States, state)
 	}
@@ -118,7 +123,8 @@ func (s *Shelf) Touch(p topology.Period, now time.Time, precision time.Duration)
 	if e.Loose && now.Sub(time.Unix(e.Touched, 0)).Abs() < max(precision, time.Second) {
 		return false
 	}
-	*e = Entry{Period: p, Touched: now.Unix(), Finest: e.Finest, Files: e.Files, Loose: true}
+	late := e.Late || e.Held > Windows
+	*e = Entry{Period: p, Touched: now.Unix(), Finest: e.Finest, Files: e.Files, Loose: true, Late: late}
 	return true
 }
 

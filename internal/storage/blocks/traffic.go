@@ -93,6 +93,7 @@ func appendCallRows(rows []callRow, sheet rollup.Sheet) ([]callRow, error) {
 	out, err := calls.SideOf(sheet.Encoded, topology.Out)
 	sides := [...]string{
 		calls.AtCallee: "callee", calls.AtCaller: "caller", calls.Undelivered: "undelivered", calls.InDoubt: "in_doubt",
+		calls.CallerInDoubt: "in_doubt",
 	}
 	for _, call := range out.GetList() {
 		key := calls.KeyOf(call)

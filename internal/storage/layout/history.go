@@ -95,6 +95,9 @@ func Expiring(layer calls.Layer, level rollup.Level, partition, shards int) []Da
 	}
 	byPeriod(names[links], 'c')
 	byPeriod(names[windows], 'c')
+	if layer == calls.IPC {
+		byPeriod(names[windows], sightingsTag)
+	}
 	byWindow(names[windows], 'w')
 	byWindow(names[windows], 'z')
 	for _, tag := range []byte("fpst") {
