@@ -133,12 +133,17 @@ func TestAWatchFiresOnceOnThreeMembersAndOutlivesItsSender(t *testing.T) {
 	members = slices.Delete(members, sender, sender+1)
 	receiver.setDown(false)
 	awaitMembers()
-	receiver.await(t, &receiver.taken, 2)
-	require.Len(t, evaluated(t, members[0]).Alerts, 2)
-	for _, news := range receiver.await(t, &receiver.taken, 2)[1:] {
-		assert.Equal(t, refused[0].ID, news.ID)
-		assert.Equal(t, "web has begun to call cache.", news.Alert.Summary)
+	require.Eventually(t, func() bool { return len(evaluated(t, members[0]).Alerts) >= 3 }, time.Minute, 50*time.Millisecond)
+	require.Len(t, evaluated(t, members[0]).Alerts, 3, "the third is for the dead member")
+	resent := 0
+	for _, news := range receiver.await(t, &receiver.taken, 3)[1:] {
+		if news.Alert.Rule != "member_missing" {
+			resent++
+			assert.Equal(t, refused[0].ID, news.ID)
+			assert.Equal(t, "web has begun to call cache.", news.Alert.Summary)
+		}
 	}
+	assert.NotZero(t, resent)
 	assert.Contains(t, harness.Run(t, "alerts", "--server", members[1].URL).Stdout, "tier_inversion")
 }
 

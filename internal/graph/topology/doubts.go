@@ -3,6 +3,7 @@ package topology
 import (
 	"slices"
 
+	"github.com/svcmap/svcmap/internal/base/saturate"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 )
 
@@ -84,15 +85,15 @@ func keptAddressPairs(flows []Flow, counted []Counts) map[trafficKey]keptAddress
 		pair := pairs[pairOf(&f.Link)]
 		switch {
 		case f.Doubts&flow.KeptClientAddress != 0:
-			pair.balanced += counted[i].Bytes
+			pair.balanced = saturate.Add(pair.balanced, counted[i].Bytes)
 		case f.Role != Direct:
 			continue
 		case f.Vantage == AtEnds && f.Ends[AtCaller] == (Counts{}):
-			pair.direct += counted[i].Bytes
+			pair.direct = saturate.Add(pair.direct, counted[i].Bytes)
 		default:
 			pair.proven = true
 			if f.Vantage == AtEnds {
-				pair.direct += counted[i].less(f.Ends[AtCaller]).Bytes
+				pair.direct = saturate.Add(pair.direct, counted[i].less(f.Ends[AtCaller]).Bytes)
 			}
 		}
 		pairs[pairOf(&f.Link)] = pair
