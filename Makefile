@@ -39,6 +39,7 @@ test: lint check-generated test-page
 lint: lint-page
 	scripts/install-tools golangci-lint
 	CGO_ENABLED=0 golangci-lint run --allow-parallel-runners ./...
+	CGO_ENABLED=0 go test ./test/style
 
 # Through env, because some versions of make look programs up in their original PATH.
 generate:

@@ -58,7 +58,8 @@ func (a *activation) Receive(ctx actor.Context) {
 	defer a.survive(result)
 	a.dropIfStale()
 	if a.grain == nil {
-		a.epoch, a.generation = l.batch.epoch, a.host.generation.Load()
+		a.epoch = l.batch.epoch
+		a.generation = a.host.generation.Load()
 		a.grain = a.host.New(a.identity)
 		a.weighted, _ = a.grain.(Weighted)
 	}
@@ -147,7 +148,9 @@ func (a *activation) shrink() {
 }
 
 func (a *activation) drop() {
-	a.grain, a.weighted, a.epoch = nil, nil, nil
+	a.grain = nil
+	a.weighted = nil
+	a.epoch = nil
 	a.setWeight(0)
 }
 

@@ -62,7 +62,8 @@ func TestBlockingHandlersOfOneBatchRunTogether(t *testing.T) {
 }
 
 func TestStuckHandlerHoldsUpNeitherItsBatchNorItsSender(t *testing.T) {
-	calls, unstick := numberedCalls(500), make(chan struct{})
+	calls := numberedCalls(500)
+	unstick := make(chan struct{})
 	defer close(unstick)
 	m := start(t, Config{}, kindOf(func(_ context.Context, message proto.Message) (proto.Message, error) {
 		if message == calls[0].Message {

@@ -68,7 +68,10 @@ func newBatch(ctx context.Context, e *epoch, h *host, calls []Call) *batch {
 	}
 	for i, call := range calls {
 		l := &b.letters[i]
-		l.batch, l.identity, l.message, l.index = b, call.Identity, call.Message, int32(i)
+		l.batch = b
+		l.identity = call.Identity
+		l.message = call.Message
+		l.index = int32(i)
 	}
 	b.unanswered.Store(int64(len(calls)))
 	return b

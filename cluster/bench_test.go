@@ -47,7 +47,8 @@ func BenchmarkAskAll(b *testing.B) {
 }
 
 func BenchmarkActivateAndDrop(b *testing.B) {
-	m, calls := start(b, Config{}, kindOf(echo)), numberedCalls(5000)
+	m := start(b, Config{}, kindOf(echo))
+	calls := numberedCalls(5000)
 	heap := func() float64 {
 		var stats runtime.MemStats
 		runtime.GC()

@@ -40,10 +40,12 @@ func encodeValue(result Result) *messages.EnvelopeValue {
 		if err != nil {
 			return encodeValue(Result{Err: fmt.Errorf("encode %s: %w", name, err)})
 		}
-		value.TypeName, value.Data = string(name), data
+		value.TypeName = string(name)
+		value.Data = data
 	}
 	if result.Err != nil {
-		value.Cause, value.Error = messages.EnvelopeCause_ENVELOPE_CAUSE_OTHER, []byte(result.Err.Error())
+		value.Cause = messages.EnvelopeCause_ENVELOPE_CAUSE_OTHER
+		value.Error = []byte(result.Err.Error())
 		for _, cause := range causes {
 			if errors.Is(result.Err, cause.err) {
 				value.Cause = cause.code
@@ -96,7 +98,8 @@ func encodeCalls(kind string, calls []Call) *messages.EnvelopeRequest {
 			indexes[call.Message] = index
 			request.Messages = append(request.Messages, encodeValue(Result{Reply: call.Message}))
 		}
-		request.Identities[i], request.MessageIndexes[i] = []byte(call.Identity), index
+		request.Identities[i] = []byte(call.Identity)
+		request.MessageIndexes[i] = index
 	}
 	return request
 }
@@ -108,7 +111,8 @@ func decodeCalls(request *messages.EnvelopeRequest) (share, []Result) {
 		values[i] = decodeValue(value)
 	}
 	var readable share
-	indexes, results := request.GetMessageIndexes(), make([]Result, len(request.GetIdentities()))
+	indexes := request.GetMessageIndexes()
+	results := make([]Result, len(request.GetIdentities()))
 	for i, identity := range request.GetIdentities() {
 		if i >= len(indexes) || int(indexes[i]) >= len(values) {
 			results[i].Err = errors.New("the call has no message")

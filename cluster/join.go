@@ -50,7 +50,8 @@ func (m *Member) listen(network NetworkConfig) error {
 	if err != nil {
 		return err
 	}
-	config.Serve, config.Logger = m.serve, m.logger
+	config.Serve = m.serve
+	config.Logger = m.logger
 	if m.transport, err = transport.Listen(m.cluster.ActorSystem, config); err != nil {
 		return err
 	}

@@ -97,7 +97,9 @@ func (m *mailbox) next(closeIfEmpty bool) *letter {
 	m.lock.Lock()
 	defer m.lock.Unlock()
 	if len(m.queue) == 0 {
-		m.queue, m.running, m.closed = nil, false, closeIfEmpty
+		m.queue = nil
+		m.running = false
+		m.closed = closeIfEmpty
 		return nil
 	}
 	l := m.queue[0]

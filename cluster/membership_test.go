@@ -21,7 +21,8 @@ func TestJoinDropsEvenPinnedActivations(t *testing.T) {
 	consul := testenv.StartConsul(t)
 	a := startCluster(t, consul, 1, counterKind())[0]
 	count(t, a, "x", "pin")
-	changed, before := a.ViewChanged(), a.View()
+	changed := a.ViewChanged()
+	before := a.View()
 	converge(t, 2, a, join(t, NetworkConfig{Consul: consul.Address}, counterKind()))
 	<-changed
 	require.NotEqual(t, before.ID, a.View().ID)
@@ -31,7 +32,8 @@ func TestJoinDropsEvenPinnedActivations(t *testing.T) {
 
 func TestOldActivationFinishesBeforeTheNewOneStarts(t *testing.T) {
 	var births atomic.Int64
-	entered, finish := make(chan struct{}), make(chan struct{})
+	entered := make(chan struct{})
+	finish := make(chan struct{})
 	m := start(t, Config{}, Kind{Name: testKind, New: func(string) Grain {
 		if births.Add(1) > 1 {
 			return grainFunc(echo)
@@ -77,7 +79,8 @@ func TestMemberSeenToLeaveIsNotBlockedForGood(t *testing.T) {
 func TestLeaverHostsNothingButStillAsks(t *testing.T) {
 	t.Parallel()
 	members := startCluster(t, testenv.StartConsul(t), 3, kindOf(echo))
-	leaver, calls := members[0], numberedCalls(100)
+	leaver := members[0]
+	calls := numberedCalls(100)
 	requireEchoes(t, calls, leaver.AskAll(t.Context(), testKind, calls))
 	require.NoError(t, leaver.Leave(t.Context()))
 	require.False(t, leaver.Ready())

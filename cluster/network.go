@@ -69,7 +69,8 @@ func (c NetworkConfig) transportConfig() (transport.Config, error) {
 	if err != nil {
 		return config, fmt.Errorf("the listen address: %w", err)
 	}
-	config.Host, config.Port = bracketed(host), int(port)
+	config.Host = bracketed(host)
+	config.Port = int(port)
 	if c.TLS != (TLSFiles{}) {
 		if config.TLS, err = mutualTLS(c.TLS); err != nil {
 			return config, fmt.Errorf("TLS between members: %w", err)

@@ -62,7 +62,8 @@ func TestStartFailsWithoutConsulOrItsPort(t *testing.T) {
 
 func TestOnlyHoldersOfAMemberCertificateGetThrough(t *testing.T) {
 	t.Parallel()
-	consul, files := testenv.StartConsul(t), writeCerts(t)
+	consul := testenv.StartConsul(t)
+	files := writeCerts(t)
 	foreign := writeCerts(t)
 	foreign.CA = files.CA
 	var members []*Member
@@ -82,7 +83,8 @@ func TestOnlyHoldersOfAMemberCertificateGetThrough(t *testing.T) {
 }
 
 func TestConsulWithACLsAndTLS(t *testing.T) {
-	files, https := writeCerts(t), testenv.FreePort(t)
+	files := writeCerts(t)
+	https := testenv.FreePort(t)
 	t.Setenv(api.HTTPTLSServerName, certs.MemberName)
 	consul := testenv.StartConsul(t,
 		`acl { enabled = true, default_policy = "deny", tokens { master = "root", agent = "root" } }`,

@@ -54,7 +54,8 @@ func (h *host) each(visit func(*activation)) {
 	visited := 0
 	for _, a := range h.table.Range {
 		visit(a.(*activation))
-		if visited++; visited%sweepStride == 0 {
+		visited++
+		if visited%sweepStride == 0 {
 			runtime.Gosched()
 		}
 	}

@@ -28,10 +28,12 @@ func (p placement) owner(kind, identity string) int {
 	if number > 0 {
 		return p.ranked(key)[number%len(p)]
 	}
-	owner, best := 0, uint64(0)
+	owner := 0
+	best := uint64(0)
 	for i, member := range p {
 		if score := mix(key ^ member); score > best {
-			owner, best = i, score
+			owner = i
+			best = score
 		}
 	}
 	return owner

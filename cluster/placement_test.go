@@ -21,8 +21,10 @@ func simulatedPlacement(members int) placement {
 func TestPlacementIsEvenAndAJoinMovesOnlyItsShare(t *testing.T) {
 	const actors = 500_000
 	for _, size := range []int{3, 8, 100} {
-		before, after := simulatedPlacement(size), simulatedPlacement(size+1)
-		load, moved := make([]float64, size), 0.0
+		before := simulatedPlacement(size)
+		after := simulatedPlacement(size + 1)
+		load := make([]float64, size)
+		moved := 0.0
 		for i := range actors {
 			identity := "service-" + strconv.Itoa(i)
 			owner := before.owner("entity", identity)
@@ -46,7 +48,8 @@ func TestNumberedActorsAreDealtInTurn(t *testing.T) {
 	for size := 1; size <= 8; size++ {
 		firsts := map[int]bool{}
 		for window := range 100 {
-			p, load := simulatedPlacement(size), make([]int, size)
+			p := simulatedPlacement(size)
+			load := make([]int, size)
 			for shard := range 6 {
 				load[p.owner("window", fmt.Sprintf("network/%d/%d", window, shard))]++
 			}

@@ -45,7 +45,8 @@ func TestAnyMemberReachesTheOneActivation(t *testing.T) {
 
 func TestOutcomesCrossTheNetwork(t *testing.T) {
 	t.Parallel()
-	entered, ended := make(chan bool, 1), make(chan error, 1)
+	entered := make(chan bool, 1)
+	ended := make(chan error, 1)
 	members := startCluster(t, testenv.StartConsul(t), 2, kindOf(
 		func(ctx context.Context, message proto.Message) (proto.Message, error) {
 			word, _ := message.(*wrapperspb.StringValue)
@@ -115,7 +116,8 @@ func TestUnreachablePeerFailsAsksThenRecoversWithNoRepeats(t *testing.T) {
 		assert.False(t, repeated)
 		return message, nil
 	})
-	consul, listen := testenv.StartConsul(t), freeAddress(t)
+	consul := testenv.StartConsul(t)
+	listen := freeAddress(t)
 	network := startRelay(t, listen)
 	a := join(t, NetworkConfig{Consul: consul.Address, patience: briefTTL}, kind)
 	b := join(t, NetworkConfig{
@@ -153,7 +155,8 @@ func TestReceiverRefusesAnotherViewAndUnknownTypes(t *testing.T) {
 	require.True(t, m.answer(t.Context(), request).GetRefused())
 	require.Zero(t, m.Stats()[0].Handled)
 
-	request.View, request.Messages[0].TypeName = m.View().ID, "svcmap.FromTheFuture"
+	request.View = m.View().ID
+	request.Messages[0].TypeName = "svcmap.FromTheFuture"
 	results := m.answer(t.Context(), request).GetResults()
 	require.ErrorContains(t, decodeValue(results[0]).Err, "unknown message type")
 	require.NoError(t, decodeValue(results[1]).Err)

@@ -22,7 +22,8 @@ type share struct {
 }
 
 func (s *share) add(position int, call Call) {
-	s.calls, s.positions = append(s.calls, call), append(s.positions, position)
+	s.calls = append(s.calls, call)
+	s.positions = append(s.positions, position)
 }
 
 func (s *share) fill(all, own []Result) {

@@ -72,6 +72,7 @@ func (s *shift) report() {
 	if s.handled > 0 {
 		s.host.handled.Add(s.handled)
 		s.host.busy.Add(int64(s.now - s.reported))
-		s.handled, s.reported = 0, s.now
+		s.handled = 0
+		s.reported = s.now
 	}
 }

@@ -11,7 +11,8 @@ import (
 )
 
 func TestAnAPIServerAcceptsTheChart(t *testing.T) {
-	text, cluster := run(t, "helm", "template", "svcmap", chart, "--kube-version=1.30.0", everyValue), testenv.StartKubernetes(t)
+	text := run(t, "helm", "template", "svcmap", chart, "--kube-version=1.30.0", everyValue)
+	cluster := testenv.StartKubernetes(t)
 	paths := map[string]string{
 		"Deployment":         "/apis/apps/v1/namespaces/default/deployments",
 		"DaemonSet":          "/apis/apps/v1/namespaces/default/daemonsets",

@@ -58,7 +58,8 @@ func TestTheSampleFilesStartAServer(t *testing.T) {
 // mountSecrets lays out the files that a pod would see under /etc/svcmap, as README.md has them made.
 func mountSecrets(t *testing.T, store string) (root string) {
 	testenv.Require(t, "openssl")
-	made, root := t.TempDir(), t.TempDir()
+	made := t.TempDir()
+	root = t.TempDir()
 	run(t, "./make-secrets", made)
 	for path, content := range map[string]string{
 		"store/store":             store,
@@ -93,7 +94,8 @@ func startPod(t *testing.T, c container, root, consul string) *harness.Server {
 func TestTheChartsMembersFormAClusterThatHasEveryMetric(t *testing.T) {
 	broker := testenv.StartKafka(t, kfake.SeedTopics(1, "flows"))
 	c := render(t, "--set=inventory.configMap=inventory", "--set=kafka[0]=kafka://"+broker.Address+"/flows?region=eu")["Deployment"].Spec.Template.Spec.Containers[0]
-	root, consul := mountSecrets(t, testenv.StartPostgres(t).URL), testenv.StartConsul(t).Address
+	root := mountSecrets(t, testenv.StartPostgres(t).URL)
+	consul := testenv.StartConsul(t).Address
 	pods := []*harness.Server{startPod(t, c, root, consul), startPod(t, c, root, consul)}
 	record := fmt.Appendf(nil, `{"time":%d,"src":"10.0.1.1","dst":"10.0.2.1","src_port":50000,"dst_port":8080,"protocol":6,"bytes":1,"packets":1}`, time.Now().Unix())
 	require.NoError(t, broker.Client().ProduceSync(t.Context(), &kgo.Record{Topic: "flows", Value: record}).FirstErr())

@@ -24,7 +24,8 @@ func TestTheChartPassesLint(t *testing.T) {
 }
 
 func TestTheChartLeavesReplicasToTheAutoscaler(t *testing.T) {
-	scaled, fixed := render(t, everyValue), render(t, "--set=autoscaling.enabled=false,replicas=5")
+	scaled := render(t, everyValue)
+	fixed := render(t, "--set=autoscaling.enabled=false,replicas=5")
 	assert.ElementsMatch(t, []string{"Deployment", "Service", "PodDisruptionBudget", "HorizontalPodAutoscaler", "PodMonitor", "DaemonSet", "ServiceAccount", "ClusterRole", "ClusterRoleBinding"}, slices.Collect(maps.Keys(scaled)))
 	assert.Nil(t, scaled["Deployment"].Spec.Replicas)
 	assert.NotContains(t, fixed, "HorizontalPodAutoscaler")

@@ -24,7 +24,8 @@ func (s *sums) add(_ topology.Window, sheet *cells) {
 	s.byLink = append(s.byLink, make([]sum, len(s.index.Links)-len(s.byLink))...)
 	for n, link := range sheet.links {
 		if !s.byLink[link].seen {
-			s.byLink[link].seen, s.order = true, append(s.order, link)
+			s.byLink[link].seen = true
+			s.order = append(s.order, link)
 		}
 		if len(sheet.counts) > 0 {
 			s.byLink[link].ends.Add(topology.EndsAt(sheet.counts, n))
@@ -63,11 +64,13 @@ func (e *entity) links(ctx context.Context, m *messages.Selection) (*messages.Li
 }
 
 func (e *entity) series(ctx context.Context, m *messages.GetSeries) (*messages.Series, error) {
-	series, total := &messages.Series{}, sums{index: &e.sheets.links[sideOf(m.Selection)]}
+	series := &messages.Series{}
+	total := sums{index: &e.sheets.links[sideOf(m.Selection)]}
 	var current topology.Window
 	finish := func() {
 		if block := total.take(m.Selection, m.Peer); len(block.Peers) > 0 {
-			series.Windows, series.Links = append(series.Windows, uint32(current)), append(series.Links, block)
+			series.Windows = append(series.Windows, uint32(current))
+			series.Links = append(series.Links, block)
 		}
 	}
 	err := e.eachSheet(ctx, &e.sheets, m.Selection, func(w topology.Window, sheet *cells) {
@@ -82,7 +85,8 @@ func (e *entity) series(ctx context.Context, m *messages.GetSeries) (*messages.S
 }
 
 func (e *entity) peers(ctx context.Context, m *messages.GetPeers) (*messages.Peers, error) {
-	side, view := sideOf(m.Selection), topology.View(m.Selection.GetView())
+	side := sideOf(m.Selection)
+	view := topology.View(m.Selection.GetView())
 	index := &e.sheets.links[side]
 	var seen []bool
 	count := 0
@@ -93,21 +97,24 @@ func (e *entity) peers(ctx context.Context, m *messages.GetPeers) (*messages.Pee
 		seen = append(seen, make([]bool, len(index.Links)-len(seen))...)
 		for _, link := range sheet.links {
 			if !seen[link] {
-				seen[link], count = true, count+1
+				seen[link] = true
+				count++
 			}
 		}
 	})
 	peers := &messages.Peers{Certain: make([]string, 0, count)}
 	for n := range seen {
 		if link := &index.Links[n]; seen[n] && view.Shows(link.Role) {
-			if _, peer := side.Ends(link); link.Inferred() {
+			_, peer := side.Ends(link)
+			if link.Inferred() {
 				peers.Inferred = append(peers.Inferred, string(peer.Bare()))
 			} else {
 				peers.Certain = append(peers.Certain, string(peer.Bare()))
 			}
 		}
 	}
-	peers.Certain, peers.Inferred = slices.Compact(peers.Certain), slices.Compact(peers.Inferred)
+	peers.Certain = slices.Compact(peers.Certain)
+	peers.Inferred = slices.Compact(peers.Inferred)
 	if m.At != nil && err == nil {
 		peers.Properties, err = e.propertiesAt(ctx, *m.At)
 	}

@@ -71,9 +71,11 @@ func (s *sheets) decodeKeys(from *sheet, side topology.Side) error {
 		return err
 	}
 	keys := &s.keys[side]
-	known, decoded := len(keys.Values), &cells{links: make([]uint32, len(block.List)), counts: make([]uint64, 0, calls.CountsEach*len(block.List))}
+	known := len(keys.Values)
+	decoded := &cells{links: make([]uint32, len(block.List)), counts: make([]uint64, 0, calls.CountsEach*len(block.List))}
 	for i, call := range block.List {
-		decoded.links[i], decoded.counts = keys.ID(calls.KeyOf(call)), calls.AppendCounts(decoded.counts, call)
+		decoded.links[i] = keys.ID(calls.KeyOf(call))
+		decoded.counts = calls.AppendCounts(decoded.counts, call)
 		decoded.detailed = decoded.detailed || len(call.Bins)+len(call.Endpoints)+len(call.Examples)+len(call.FailedExamples) > 0
 	}
 	s.keep(from, side, decoded, len(keys.Values)-known)
@@ -88,7 +90,8 @@ func (e *entity) sumCalls(ctx context.Context, m *messages.GetCalls) (*messages.
 	side := sideOf(m.Selection)
 	total := callSums{keys: &s.keys[side]}
 	err = e.eachDecoded(ctx, s, m.Selection, func(at *sheet) error {
-		if total.add(at.sides[side]); m.Brief || !at.sides[side].detailed {
+		total.add(at.sides[side])
+		if m.Brief || !at.sides[side].detailed {
 			return nil
 		}
 		return total.addDetails(at, side)
@@ -101,11 +104,13 @@ func (e *entity) callSeries(ctx context.Context, m *messages.GetCallSeries) (*me
 	if err != nil {
 		return nil, err
 	}
-	series, total := &messages.CallSeries{}, callSums{keys: &s.keys[sideOf(m.Selection)]}
+	series := &messages.CallSeries{}
+	total := callSums{keys: &s.keys[sideOf(m.Selection)]}
 	var current topology.Window
 	finish := func() {
 		if block := total.take(); len(block.List) > 0 {
-			series.Windows, series.Calls = append(series.Windows, uint32(current)), append(series.Calls, block)
+			series.Windows = append(series.Windows, uint32(current))
+			series.Calls = append(series.Calls, block)
 		}
 	}
 	err = e.eachSheet(ctx, s, m.Selection, func(w topology.Window, sheet *cells) {

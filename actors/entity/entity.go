@@ -64,7 +64,10 @@ func (e *entity) Weight() int {
 }
 
 // Shrink keeps the properties and the last answers, which are all that most questions need.
-func (e *entity) Shrink() { e.sheets, e.calls = sheets{}, [calls.Layers]*sheets{} }
+func (e *entity) Shrink() {
+	e.sheets = sheets{}
+	e.calls = [calls.Layers]*sheets{}
+}
 
 func (e *entity) Handle(ctx context.Context, message proto.Message) (proto.Message, error) {
 	switch m := message.(type) {
@@ -106,7 +109,10 @@ func (e *entity) update(m *messages.Update) (*messages.Write, error) {
 	if m.Round > s.round {
 		s.forgetUnasked(e.env.Progress.Settled())
 	}
-	e.round, s.round, e.lastPeers, e.counted = m.Round, m.Round, [2]lastPeers{}, nil
+	e.round = m.Round
+	s.round = m.Round
+	e.lastPeers = [2]lastPeers{}
+	e.counted = nil
 	w := topology.Window(m.Window)
 	s.put(sheet{window: w, origin: m.Origin, round: m.Round, encoded: m.Sheet})
 	s.forgetRolled(func(sum *rolledSum) bool { return sum.span.Contains(w) })

@@ -25,7 +25,8 @@ func (e *entity) rememberedPeers(ctx context.Context, m *messages.GetPeers) (*me
 		if err != nil {
 			return nil, err
 		}
-		peers.Certain, peers.Inferred = packed(peers.Certain), packed(peers.Inferred)
+		peers.Certain = packed(peers.Certain)
+		peers.Inferred = packed(peers.Inferred)
 		*last = lastPeers{selection: m.Selection, peers: peers, weight: peerWeight * (cap(peers.Certain) + cap(peers.Inferred))}
 		return peers, nil
 	}

@@ -30,7 +30,8 @@ func (e *entity) history(ctx context.Context) (*messages.PropertyHistory, error)
 			return err
 		}
 		current = properties.Apply(current, change)
-		history.Times, history.Properties = append(history.Times, layout.TimeOf(entry.Key)), append(history.Properties, current)
+		history.Times = append(history.Times, layout.TimeOf(entry.Key))
+		history.Properties = append(history.Properties, current)
 		return nil
 	})
 	if err != nil {
@@ -62,16 +63,19 @@ func (e *entity) enrich(ctx context.Context, m *messages.Enrich) (*messages.Writ
 	if err != nil {
 		return nil, err
 	}
-	at, last := m.At, len(history.Times)-1
+	at := m.At
+	last := len(history.Times) - 1
 	var current *messages.Properties
 	if last >= 0 {
-		at, current = max(at, history.Times[last]+1), history.Properties[last]
+		at = max(at, history.Times[last]+1)
+		current = history.Properties[last]
 	}
 	change := properties.Diff(current, m.Properties)
 	if len(change.List) == 0 {
 		return &messages.Write{}, nil
 	}
-	e.round, e.enriched = m.Round, m.Round
+	e.round = m.Round
+	e.enriched = m.Round
 	e.properties = &messages.PropertyHistory{
 		Times: append(slices.Clip(history.Times), at), Properties: append(slices.Clip(history.Properties), m.Properties),
 	}

@@ -30,7 +30,8 @@ func (p *Publisher) Replace(w topology.Window, origin string, flows []topology.F
 	r := p.replace(calls.Network, w, origin, before)
 	sheet := &messages.Sheet{}
 	for node, sides := range topology.ByNode(flows) {
-		sheet.Out, sheet.In = sides[topology.Out], sides[topology.In]
+		sheet.Out = sides[topology.Out]
+		sheet.In = sides[topology.In]
 		encoded, err := sheet.MarshalVT()
 		if err != nil {
 			return nil, nil, err
@@ -77,7 +78,8 @@ func (p *Publisher) replace(layer calls.Layer, w topology.Window, origin string,
 
 func (r *replacement) offer(node topology.Endpoint, encoded []byte) {
 	made := offer{node.Node(), xxh3.Hash(encoded)}
-	if r.offered = append(topology.Roomy(r.offered), made); r.before[made.node] != made.hash {
+	r.offered = append(topology.Roomy(r.offered), made)
+	if r.before[made.node] != made.hash {
 		r.queue(node, encoded)
 	}
 }

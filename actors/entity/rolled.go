@@ -40,7 +40,8 @@ func (e *entity) rolled(ctx context.Context, s *sheets, m *messages.Selection) (
 		oldest := s.rolled[0]
 		s.forgetRolled(func(sum *rolledSum) bool { return sum == oldest })
 	}
-	s.rolled, s.weight = append(s.rolled, sum), s.weight+sum.sheet.weight()
+	s.rolled = append(s.rolled, sum)
+	s.weight += sum.sheet.weight()
 	return &sum.sheet, nil
 }
 

@@ -44,7 +44,8 @@ func (e *entity) eachDecoded(ctx context.Context, s *sheets, m *messages.Selecti
 		if err == nil {
 			err = decoded(sum)
 		}
-		if span.From = topology.Window(m.RolledTo); err != nil {
+		span.From = topology.Window(m.RolledTo)
+		if err != nil {
 			return err
 		}
 	}

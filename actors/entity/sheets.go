@@ -58,7 +58,8 @@ func (s *sheet) weight() int {
 }
 
 func (s *sheets) find(w topology.Window, origin string) (int, bool) {
-	low, high := 0, len(s.list)
+	low := 0
+	high := len(s.list)
 	for low < high {
 		middle := (low + high) / 2
 		if at := &s.list[middle]; cmp.Or(cmp.Compare(at.window, w), cmp.Compare(at.origin, origin)) < 0 {
@@ -113,7 +114,8 @@ func (e *entity) load(ctx context.Context, s *sheets, span, stored topology.Span
 		s.forgetUnasked(e.env.Progress.Settled())
 	}
 	// A period is not compacted before it is over.
-	if stored.To = min(stored.To, topology.WindowAt(e.env.Now().Unix()).Period().Span().From); e.env.OneRun {
+	stored.To = min(stored.To, topology.WindowAt(e.env.Now().Unix()).Period().Span().From)
+	if e.env.OneRun {
 		stored = topology.Span{}
 	}
 	for _, missing := range [2]topology.Span{{From: span.From, To: s.loaded.From}, {From: s.loaded.To, To: span.To}} {
@@ -144,7 +146,10 @@ func (s *sheets) decode(from *sheet, side topology.Side) error {
 	}
 	block, _ := spareBlocks.Get().(*messages.Links)
 	defer spareBlocks.Put(block)
-	block.Selves, block.Peers, block.Traits, block.Details = block.Selves[:0], block.Peers[:0], block.Traits[:0], nil
+	block.Selves = block.Selves[:0]
+	block.Peers = block.Peers[:0]
+	block.Traits = block.Traits[:0]
+	block.Details = nil
 	block.Counts = nil
 	// The names share the sheet's bytes, which never change.
 	unmarshal := (&messages.SheetOut{Links: block}).UnmarshalVTUnsafe

@@ -26,7 +26,8 @@ type backlog struct {
 func owedFits() layout.Location { return layout.Plan("", topology.LastWindow.Period()) }
 
 func readBacklog(ctx context.Context, env *actors.Env, changes Changes) (*backlog, error) {
-	b, ledger := &backlog{busy: map[topology.Period]bool{}, owed: &messages.OwedFits{}}, &messages.Ledger{}
+	b := &backlog{busy: map[topology.Period]bool{}, owed: &messages.OwedFits{}}
+	ledger := &messages.Ledger{}
 	if err := owedFits().Read(ctx, env.Store, b.owed); err != nil || len(changes)+len(b.owed.List) == 0 {
 		return b, err
 	}

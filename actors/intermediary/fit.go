@@ -29,13 +29,16 @@ func readMemo(ctx context.Context, store sinks.Store, name string, period topolo
 // replan completes the plan with its fit. It reports whether the period was last resolved by another plan, so that all
 // its windows must be done again.
 func (j *job) replan(ctx context.Context, m *messages.Resolve) (replanned bool, err error) {
-	period, next := topology.Period(m.Period), &messages.PlanMemo{Leader: j.names[0], Fingerprint: j.plan.Fingerprint()}
+	period := topology.Period(m.Period)
+	next := &messages.PlanMemo{Leader: j.names[0], Fingerprint: j.plan.Fingerprint()}
 	for _, name := range j.names {
 		last, err := readMemo(ctx, j.env.Store, name, period)
 		if err != nil {
 			return false, err
 		}
-		if next.Fit, next.Stale = nil, false; name == next.Leader {
+		next.Fit = nil
+		next.Stale = false
+		if name == next.Leader {
 			if err := j.follow(ctx, m, last, next); err != nil {
 				return false, err
 			}
@@ -58,7 +61,8 @@ func (j *job) follow(ctx context.Context, m *messages.Resolve, last, next *messa
 	rhythms := j.plan.Rhythms()
 	if rhythms != nil {
 		outdated := last.Stale || last.Fit.GetBasis() != rhythms.Basis || topology.Window(m.FirstChanged) < rhythms.Span.To
-		next.Fit, next.Stale = last.Fit, outdated && m.Busy && (last.Fit == nil || last.Fit.Shape == rhythms.Shape)
+		next.Fit = last.Fit
+		next.Stale = outdated && m.Busy && (last.Fit == nil || last.Fit.Shape == rhythms.Shape)
 		if outdated && !next.Stale {
 			if next.Fit, err = j.fit(ctx, rhythms); err != nil {
 				return err

@@ -44,7 +44,8 @@ func ResolveAll(ctx context.Context, env *actors.Env, round uint64, hasCalls boo
 		}
 		for _, group := range topology.Groups(p, junctions, changes) {
 			m := request(round, p, group, changes)
-			m.HasCalls, m.Busy = hasCalls, backlog.busy[p]
+			m.HasCalls = hasCalls
+			m.Busy = backlog.busy[p]
 			calls = append(calls, cluster.Call{Identity: group[0].Node(), Message: m})
 		}
 	}
@@ -89,7 +90,8 @@ func connected(ctx context.Context, env *actors.Env, p topology.Period, next []t
 		for _, endpoint := range next {
 			if !seen[endpoint.Node()] {
 				seen[endpoint.Node()] = true
-				level, nodes = append(level, endpoint), append(nodes, endpoint.Node())
+				level = append(level, endpoint)
+				nodes = append(nodes, endpoint.Node())
 			}
 		}
 		outlines, err := actors.AskAll[*messages.Outline](ctx, env, entity.Name, actors.Each(nodes, &messages.GetOutline{Period: uint32(p)}))
@@ -99,14 +101,16 @@ func connected(ctx context.Context, env *actors.Env, p topology.Period, next []t
 		next = nil
 		for i, outline := range outlines {
 			j := newJunction(env, p, level[i], outline)
-			junctions, next = append(junctions, j), append(next, j.Neighbours()...)
+			junctions = append(junctions, j)
+			next = append(next, j.Neighbours()...)
 		}
 	}
 	return junctions, nil
 }
 
 func newJunction(env *actors.Env, p topology.Period, endpoint topology.Endpoint, outline *messages.Outline) *topology.Junction {
-	inventory, routes := env.Directory.Inventory(), map[uint16]topology.Endpoint{}
+	inventory := env.Directory.Inventory()
+	routes := map[uint16]topology.Endpoint{}
 	if service := inventory.Service(endpoint.Node()); service != nil {
 		for port, name := range service.RoutesDuring(p.Span().From.Start().Unix(), p.Span().To.Start().Unix()) {
 			kind := topology.Service

@@ -41,11 +41,13 @@ func readClues(ctx context.Context, store sinks.Store, p topology.Period) (clues
 func (j *judge) save(ctx context.Context, round uint64, changed map[topology.Period]bool) error {
 	memos := map[*layout.Location]proto.Message{}
 	for p, state := range j.periods {
-		if at := layout.Clues(p); changed[p] {
+		at := layout.Clues(p)
+		if changed[p] {
 			memos[&at] = state.clues.Encode()
 		}
 		if at, unnamed := unnamedAt(p), state.clues.Unnamed; unnamed.Changed {
-			memos[&at], unnamed.Changed = unnamed.Encode(), false
+			memos[&at] = unnamed.Encode()
+			unnamed.Changed = false
 		}
 	}
 	var writes []*messages.Write

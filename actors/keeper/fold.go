@@ -59,7 +59,8 @@ func (c *chore) fold(ctx context.Context) (next []byte, err error) {
 
 // collect skips over the busy sheets, which are most of them when only a late record is to be folded.
 func (c *chore) collect(ctx context.Context, home layout.Location) (nodes []*looseNode, next []byte, err error) {
-	busy, rest := rollup.DecodeRuns(c.Busy), sinks.Prefix(home.Key)
+	busy := rollup.DecodeRuns(c.Busy)
+	rest := sinks.Prefix(home.Key)
 	if c.From != nil {
 		rest.From = c.From
 	}
@@ -89,7 +90,8 @@ func (c *chore) collect(ctx context.Context, home layout.Location) (nodes []*loo
 		if len(nodes) == 0 || nodes[len(nodes)-1].node != node {
 			nodes = append(nodes, &looseNode{node: node})
 		}
-		bytes, rest.From = bytes+nodes[len(nodes)-1].add(keys, page.Entries), keys.To
+		bytes += nodes[len(nodes)-1].add(keys, page.Entries)
+		rest.From = keys.To
 	}
 	return nodes, rest.From, nil
 }
@@ -98,7 +100,8 @@ func (l *looseNode) add(keys sinks.Range, entries []sinks.Entry) (bytes int) {
 	l.keys = append(l.keys, keys)
 	for _, entry := range entries {
 		_, sheet := blocks.LooseSheet(entry)
-		l.sheets, bytes = append(l.sheets, sheet), bytes+len(entry.Value)
+		l.sheets = append(l.sheets, sheet)
+		bytes += len(entry.Value)
 	}
 	return bytes
 }

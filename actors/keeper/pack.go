@@ -39,7 +39,8 @@ func (c *chore) packTotals(ctx context.Context) (writes []*messages.Write, err e
 
 // packMemos keeps only whom each intermediary told in the period. If it is ever resolved again, it tells them all anew.
 func (c *chore) packMemos(ctx context.Context) ([]*messages.Write, error) {
-	loose, told := layout.SentMemos(c.partition), map[string]*messages.Sent{}
+	loose := layout.SentMemos(c.partition)
+	told := map[string]*messages.Sent{}
 	err := loose.At(nil).Scan(ctx, c.env.Store, loose.Keys(c.span), func(entry sinks.Entry) error {
 		name := string(loose.Rest(entry.Key))
 		if told[name] == nil {

@@ -59,7 +59,8 @@ func (p *partition) Handle(ctx context.Context, message proto.Message) (proto.Me
 			return nil, err
 		}
 		if m.Memos {
-			p.staged, p.memos = append(p.staged, p.memos...), nil
+			p.staged = append(p.staged, p.memos...)
+			p.memos = nil
 		}
 		return &messages.Done{}, p.flush(ctx)
 	default:
@@ -73,7 +74,10 @@ func (p *partition) enter(round uint64) error {
 		return errOvertaken
 	}
 	if round > p.round {
-		p.round, p.staged, p.memos, p.bytes = round, nil, nil, 0
+		p.round = round
+		p.staged = nil
+		p.memos = nil
+		p.bytes = 0
 	}
 	return nil
 }
@@ -105,7 +109,8 @@ func (p *partition) flush(ctx context.Context) error {
 		}
 		p.staged = slices.DeleteFunc(p.staged, func(w *messages.Write) bool { return w.Namespace == namespace })
 	}
-	p.staged, p.bytes = nil, 0
+	p.staged = nil
+	p.bytes = 0
 	return nil
 }
 

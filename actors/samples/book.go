@@ -77,13 +77,15 @@ func (b *book) Handle(ctx context.Context, message proto.Message) (reply proto.M
 
 func (b *book) begin(round uint64) {
 	if b.Book == nil {
-		b.Book, b.needed = counters.New(b.env.OneRun), map[topology.Window]uint64{}
+		b.Book = counters.New(b.env.OneRun)
+		b.needed = map[topology.Window]uint64{}
 		b.recalled = map[topology.Period]uint64{}
 	}
 	if round == b.round {
 		return
 	}
-	b.round, b.turn = round, b.turn+1
+	b.round = round
+	b.turn++
 	for w, turn := range b.needed {
 		if turn+keptRounds < b.turn && !b.env.OneRun {
 			b.Forget(w)
@@ -216,7 +218,9 @@ func (b *book) merge(ctx context.Context, at *messages.WindowShard, m *messages.
 	if err != nil {
 		return nil, err
 	}
-	w, fresh, merged := topology.Window(at.Window), &messages.Samples{}, &messages.Merged{}
+	w := topology.Window(at.Window)
+	fresh := &messages.Samples{}
+	merged := &messages.Merged{}
 	if err := b.add(w, fresh, parts...); err != nil {
 		return nil, err
 	}

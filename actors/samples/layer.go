@@ -37,7 +37,8 @@ func Layer(env *actors.Env) source.Layer {
 		Begin: func(rules summing.Rules) source.Intake {
 			in := &intake{Collector: catalog().Collect(ipc.Rules{Shards: env.Shards}), feed: rules.Feed, limit: env.DocumentLimit(decode.MaxDocument)}
 			if rules.NeedTime {
-				in.Now, in.Earliest = env.Now().UnixNano(), env.History.Earliest(calls.IPC)
+				in.Now = env.Now().UnixNano()
+				in.Earliest = env.History.Earliest(calls.IPC)
 			}
 			return in
 		},
@@ -75,7 +76,8 @@ type intake struct {
 }
 
 func (in *intake) Read(name, format string, content io.Reader, pause func() error) error {
-	in.Input, in.Line = name, 0
+	in.Input = name
+	in.Line = 0
 	if err := decode.File(format, content, in.limit, in.Collector, pause); err != nil {
 		return fmt.Errorf("read as %s: %w", format, err)
 	}
@@ -91,7 +93,8 @@ func Drain(collector *ipc.Collector, feed string) (encoded source.Encoded, err e
 	for place, part := range collector.Parts {
 		value, failure := part.MarshalVT()
 		at := &messages.WindowShard{Layer: uint32(calls.IPC), Window: uint32(place.Window), Shard: uint32(place.Shard)}
-		encoded.Parts, err = append(encoded.Parts, source.Part{At: at, Value: value}), errors.Join(err, failure)
+		encoded.Parts = append(encoded.Parts, source.Part{At: at, Value: value})
+		err = errors.Join(err, failure)
 	}
 	return encoded, err
 }

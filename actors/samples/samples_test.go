@@ -32,7 +32,8 @@ const (
 type truth map[string][2]uint64
 
 func (t truth) add(w topology.Window, caller string, requests, errors uint64) {
-	if key := fmt.Sprint(w, caller); requests > 0 {
+	key := fmt.Sprint(w, caller)
+	if requests > 0 {
 		t[key] = [2]uint64{t[key][0] + requests, t[key][1] + errors}
 	}
 }
@@ -44,7 +45,8 @@ var pause = rapid.OneOf(rapid.Int64Range(100, 700), rapid.Int64Range(100, 700), 
 func scrapes(t *rapid.T) (all []ipctest.Sample, want truth) {
 	want = truth{}
 	for pod := range rapid.IntRange(1, 4).Draw(t, "pods") {
-		caller, counts := fmt.Sprint("web", pod%3), [2]uint64{1000, 0}
+		caller := fmt.Sprint("web", pod%3)
+		counts := [2]uint64{1000, 0}
 		at := firstWindow.Start().Unix() + rapid.Int64Range(0, 900).Draw(t, "first")
 		for first := true; topology.WindowAt(at) < firstWindow+windows; at, first = at+pause.Draw(t, "pause"), false {
 			grown := [2]uint64{rapid.Uint64Range(1, 50).Draw(t, "ok"), rapid.Uint64Range(0, 1).Draw(t, "failed")}
@@ -73,7 +75,8 @@ func TestCountsDoNotDependOnTheRun(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		ctx := context.Background()
 		all, want := scrapes(t)
-		if all = append(all, rapid.SliceOfN(rapid.SampledFrom(all), 0, 10).Draw(t, "repeats")...); rapid.Bool().Draw(t, "shuffled") {
+		all = append(all, rapid.SliceOfN(rapid.SampledFrom(all), 0, 10).Draw(t, "repeats")...)
+		if rapid.Bool().Draw(t, "shuffled") {
 			all = rapid.Permutation(all).Draw(t, "order")
 		}
 		store := sinktest.Wrap(memory.New())
@@ -108,9 +111,11 @@ func TestCountsDoNotDependOnTheRun(t *testing.T) {
 
 // failRound fails one write of a round, before or after it is applied.
 func failRound(ctx context.Context, t *rapid.T, p *pipeline.Pipeline, store *sinktest.Faulty) {
-	left, fault := rapid.IntRange(1, 20).Draw(t, "write"), rapid.SampledFrom([]sinktest.Fault{sinktest.FailBefore, sinktest.FailAfter}).Draw(t, "fault")
+	left := rapid.IntRange(1, 20).Draw(t, "write")
+	fault := rapid.SampledFrom([]sinktest.Fault{sinktest.FailBefore, sinktest.FailAfter}).Draw(t, "fault")
 	store.FailWrites(func(string, []sinks.Batch) sinktest.Fault {
-		if left--; left == 0 {
+		left--
+		if left == 0 {
 			return fault
 		}
 		return sinktest.None

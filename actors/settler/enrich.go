@@ -19,7 +19,8 @@ func (s *settler) changedProperties() map[string]*messages.Properties {
 			return nil
 		}
 	}
-	current, changed := map[string]*messages.Properties{}, map[string]*messages.Properties{}
+	current := map[string]*messages.Properties{}
+	changed := map[string]*messages.Properties{}
 	for _, name := range s.env.Directory.Names() {
 		current[name] = properties.From(s.env.Directory.Properties(name))
 		if s.told[name] == nil || len(properties.Diff(s.told[name], current[name]).List) > 0 {

@@ -66,7 +66,10 @@ func (l *ledger) save(ctx context.Context) error {
 
 // open fixes the work of the next round.
 func (l *ledger) open(ctx context.Context, segments []*messages.Segment, derive bool) error {
-	l.Round, l.Open, l.Segments, l.Deriving = l.Round+1, true, segments, nil
+	l.Round++
+	l.Open = true
+	l.Segments = segments
+	l.Deriving = nil
 	var parts []*messages.WindowShard
 	for _, segment := range segments {
 		parts = append(parts, segment.Parts...)
@@ -90,7 +93,8 @@ func (l *ledger) postpone(windows []*messages.WindowShard) (added bool) {
 	}
 	for _, w := range windows {
 		if !known[keyOf(w)] {
-			known[keyOf(w)], added = true, true
+			known[keyOf(w)] = true
+			added = true
 			l.Waiting = append(l.Waiting, w)
 		}
 	}
@@ -121,7 +125,9 @@ func (l *ledger) pick() {
 }
 
 func (l *ledger) close(ctx context.Context) error {
-	l.Open, l.Deriving, l.Expiring = false, nil, nil
+	l.Open = false
+	l.Deriving = nil
+	l.Expiring = nil
 	if err := l.save(ctx); err != nil {
 		return err
 	}

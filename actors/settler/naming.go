@@ -26,7 +26,8 @@ type naming struct {
 
 // renamed lists windows that have addresses which the inventory can now name. The judge finds the rest from those.
 func (s *settler) renamed(ctx context.Context) ([]*messages.WindowShard, error) {
-	last, now := s.naming, naming{inventory: s.env.Directory.Inventory(), round: s.ledger.Round, at: s.env.Now()}
+	last := s.naming
+	now := naming{inventory: s.env.Directory.Inventory(), round: s.ledger.Round, at: s.env.Now()}
 	if len(now.inventory.Services()) == 0 || now.inventory == last.inventory && (now.round == last.round || now.at.Sub(last.at) < recheck) {
 		return nil, nil
 	}

@@ -60,7 +60,8 @@ func (r *round) merge(ctx context.Context) error {
 		reference := &messages.Segment{Inbox: segment.Inbox, Id: segment.Id}
 		for _, part := range segment.Parts {
 			if merges[keyOf(part)] == nil {
-				merges[keyOf(part)], shards = &messages.Merge{Round: r.ledger.Round}, append(shards, part)
+				merges[keyOf(part)] = &messages.Merge{Round: r.ledger.Round}
+				shards = append(shards, part)
 			}
 			merges[keyOf(part)].Segments = append(merges[keyOf(part)].Segments, reference)
 		}
@@ -101,7 +102,8 @@ func (r *round) decide(ctx context.Context) error {
 			touched = append(touched, &messages.WindowShard{Window: w, Shard: n})
 		}
 	}
-	r.verdicts, r.postponed = decided.Verdicts, r.ledger.postpone(touched)
+	r.verdicts = decided.Verdicts
+	r.postponed = r.ledger.postpone(touched)
 	return nil
 }
 
@@ -121,7 +123,8 @@ func (r *round) derive(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.junctions, r.shown = intermediary.Changes{}, map[topology.Period]topology.Window{}
+	r.junctions = intermediary.Changes{}
+	r.shown = map[topology.Period]topology.Window{}
 	pages := map[page]map[*messages.WindowShard]*messages.Derived{}
 	for i, derived := range replies {
 		at := r.ledger.Deriving[i]
@@ -133,7 +136,8 @@ func (r *round) derive(ctx context.Context) error {
 		r.touch(p.layer, topology.Window(at.Window))
 		r.hear(p.layer, topology.Window(at.Window), derived.Feeds)
 		r.noteJunctions(topology.Window(at.Window), derived.Junctions)
-		if r.ledger.HasCalls = r.ledger.HasCalls || p.layer != calls.Network; derived.PairsChanged {
+		r.ledger.HasCalls = r.ledger.HasCalls || p.layer != calls.Network
+		if derived.PairsChanged {
 			r.shown[p.period] = topology.Window(at.Window)
 		}
 	}
@@ -159,7 +163,8 @@ func (r *round) notePage(ctx context.Context, p page, derived map[*messages.Wind
 		return err
 	}
 	if len(nodes.Key) > 0 || r.repeat {
-		r.upkeep.shelves[p.layer].NodesRound, r.shelved[p.layer] = r.ledger.Round, true
+		r.upkeep.shelves[p.layer].NodesRound = r.ledger.Round
+		r.shelved[p.layer] = true
 	}
 	return persistence.Stage(ctx, r.env, r.ledger.Round, feeds, nodes)
 }

@@ -63,7 +63,9 @@ func (s *settler) Handle(ctx context.Context, message proto.Message) (reply prot
 		reply, err = s.handle(ctx, message)
 	}
 	if err != nil {
-		s.ledger, s.told, s.naming = nil, nil, naming{}
+		s.ledger = nil
+		s.told = nil
+		s.naming = naming{}
 		s.env.Metrics.FailedRounds.Inc()
 	}
 	return reply, err
@@ -86,8 +88,11 @@ func (s *settler) settle(ctx context.Context, m *messages.Settle) (*messages.Pro
 	if err != nil {
 		return nil, err
 	}
-	r, listed, start := &round{settler: s}, len(segments), time.Now()
-	if s.ledger.earliest = 0; m.Routine && !more {
+	r := &round{settler: s}
+	listed := len(segments)
+	start := time.Now()
+	s.ledger.earliest = 0
+	if m.Routine && !more {
 		s.ledger.earliest = s.backfill.earliest(listed, start, began)
 	} else if listed > 0 {
 		s.backfill.arrived = start
@@ -110,14 +115,17 @@ func (s *settler) settle(ctx context.Context, m *messages.Settle) (*messages.Pro
 			return nil, err
 		}
 		if !m.MergeOnly && s.ledger.earliest == 0 {
-			s.backfill.cost, s.backfill.ended = time.Since(start), time.Now()
+			s.backfill.cost = time.Since(start)
+			s.backfill.ended = time.Now()
 		}
 	}
 	if !more && s.backfill.seen+len(s.ledger.Waiting) == 0 {
 		s.asOf = began.UnixMilli()
 	}
 	report := s.report()
-	report.Windows, report.Enriched, report.Behind = r.changed, r.enriched, more || anyFrom(s.ledger.Waiting, s.ledger.earliest)
+	report.Windows = r.changed
+	report.Enriched = r.enriched
+	report.Behind = more || anyFrom(s.ledger.Waiting, s.ledger.earliest)
 	return report, progress.Announce(ctx, s.env, report)
 }
 

@@ -69,7 +69,8 @@ func (s *settler) plan() *task {
 			}
 			u := &rollup.Upkeep{Shelf: shelf, Policy: policy, Layer: calls.Layer(layer), Now: now, Trusted: trusted, Waiting: waiting[layer]}
 			if t := planner.plan(u); t != nil {
-				t.name, t.layer = planner.name, calls.Layer(layer)
+				t.name = planner.name
+				t.layer = calls.Layer(layer)
 				return t
 			}
 		}
@@ -112,7 +113,8 @@ func (s *settler) planCompaction(u *rollup.Upkeep) *task {
 	t := &task{kind: keeper.Name, periods: map[topology.Period]bool{}, finish: func(e *rollup.Entry) { e.Loose = false }}
 	t.chores = forKeepers(messages.Chore_FOLD, u.Layer, topology.Span{}, func(c *messages.Chore) { c.Busy = busy.Encode() })
 	for _, p := range due {
-		if t.periods[p] = true; u.Layer == calls.Network {
+		t.periods[p] = true
+		if u.Layer == calls.Network {
 			t.chores = append(t.chores, forKeepers(messages.Chore_PACK, u.Layer, p.Span())...)
 		}
 	}

@@ -124,7 +124,8 @@ func (t *task) take(members int) (some []cluster.Call) {
 	if t.name == expiring {
 		n = len(t.chores)
 	}
-	some, t.chores = t.chores[:n:n], t.chores[n:]
+	some = t.chores[:n:n]
+	t.chores = t.chores[n:]
 	return some
 }
 

@@ -19,7 +19,8 @@ import (
 // Publish replaces all that a shard has said of its window with the table, and returns the reply to Derive. The caller
 // may add feeds and counters to that. Call it once for each Derive.
 func Publish(ctx context.Context, env *actors.Env, round uint64, at *messages.WindowShard, table calls.Table) (*messages.Derived, error) {
-	memo, before := layout.Published(at), &messages.Sent{}
+	memo := layout.Published(at)
+	before := &messages.Sent{}
 	if err := memo.Read(ctx, env.Store, before); err != nil {
 		return nil, err
 	}
@@ -71,7 +72,8 @@ func nameAddresses(table calls.Table, known *inventory.Inventory, w topology.Win
 	name := func(node topology.Endpoint) topology.Endpoint {
 		address, err := netip.ParseAddr(node.Name())
 		if withPort, notWithPort := netip.ParseAddrPort(node.Name()); notWithPort == nil {
-			address, err = withPort.Addr(), nil
+			address = withPort.Addr()
+			err = nil
 		}
 		if err != nil {
 			return node
@@ -83,7 +85,8 @@ func nameAddresses(table calls.Table, known *inventory.Inventory, w topology.Win
 	}
 	named := make(calls.Table, len(table))
 	for key, stats := range table {
-		key.Caller, key.Callee = name(key.Caller), name(key.Callee)
+		key.Caller = name(key.Caller)
+		key.Callee = name(key.Callee)
 		named.At(key).Merge(stats)
 	}
 	return named

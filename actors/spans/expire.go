@@ -17,9 +17,11 @@ import (
 
 // expire deletes a shard's spans of some windows, from the store and from Parquet. Their edges stay, and a summary.
 func expire(ctx context.Context, env *actors.Env, shard uint32, m *messages.ExpireSpans) error {
-	from, to := topology.Window(m.Start).Start().UnixMicro(), topology.Window(m.End).Start().UnixMicro()
+	from := topology.Window(m.Start).Start().UnixMicro()
+	to := topology.Window(m.End).Start().UnixMicro()
 	first := layout.SpanKeys(shard, uint32(traces.BucketAt(from)))
-	lists, numbers := sinks.Range{From: first.Key, To: layout.SpanKeys(shard, uint32(traces.BucketAt(to))).Key}, map[uint32]bool{}
+	lists := sinks.Range{From: first.Key, To: layout.SpanKeys(shard, uint32(traces.BucketAt(to))).Key}
+	numbers := map[uint32]bool{}
 	err := first.Scan(ctx, env.Store, lists, func(entry sinks.Entry) error {
 		traces.DecodeKeys(entry.Value).Blocks(numbers)
 		return nil

@@ -31,7 +31,8 @@ func newIndex(env *actors.Env, shard uint32) *index {
 
 // find lists the blocks that may hold the traces of a merge.
 func (x *index) find(ctx context.Context, merge *traces.Merge) ([]uint32, error) {
-	needed, blocks := merge.Buckets(), map[uint32]bool{}
+	needed := merge.Buckets()
+	blocks := map[uint32]bool{}
 	if x.bytes() > x.budget/2 || len(x.buckets) > len(needed)+idleBuckets {
 		maps.DeleteFunc(x.buckets, func(bucket traces.Bucket, _ *traces.Index) bool {
 			_, found := slices.BinarySearch(needed, bucket)
@@ -51,10 +52,13 @@ func (x *index) find(ctx context.Context, merge *traces.Merge) ([]uint32, error)
 }
 
 func (x *index) load(ctx context.Context, bucket traces.Bucket, visit func(traces.Keys)) error {
-	lists, room, at := &traces.Index{}, x.budget-x.bytes(), layout.SpanKeys(x.shard, uint32(bucket))
+	lists := &traces.Index{}
+	room := x.budget - x.bytes()
+	at := layout.SpanKeys(x.shard, uint32(bucket))
 	err := at.Scan(ctx, x.store, sinks.Prefix(at.Key), func(entry sinks.Entry) error {
 		keys := traces.DecodeKeys(entry.Value)
-		if visit(keys); room >= 0 {
+		visit(keys)
+		if room >= 0 {
 			room -= len(entry.Value)
 			lists.Add(keys)
 		}

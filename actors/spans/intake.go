@@ -31,7 +31,9 @@ func newIntake(env *actors.Env) *intake {
 }
 
 func (in *intake) follow(rules summing.Rules) *intake {
-	in.feed, in.decoder.NeedTime, in.decoder.Latest = rules.Feed, rules.NeedTime, rules.Latest
+	in.feed = rules.Feed
+	in.decoder.NeedTime = rules.NeedTime
+	in.decoder.Latest = rules.Latest
 	in.decoder.Earliest = in.env.History.Earliest(calls.Trace)
 	return in
 }
@@ -57,7 +59,8 @@ func (in *intake) Drain() (source.Encoded, error) {
 
 func (in *intake) reset() {
 	in.decoder.Reset()
-	in.decoder.Accepted, in.tally = 0, summing.Tally{}
+	in.decoder.Accepted = 0
+	in.tally = summing.Tally{}
 }
 
 // spansOf goes by the lower half of the hash, as the index takes the upper.

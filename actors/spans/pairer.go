@@ -129,7 +129,8 @@ func (p *pairer) record(ctx context.Context, round uint64, merged *traces.Merged
 		if err != nil {
 			return nil, err
 		}
-		writes, p.state.Windows = append(writes, write), append(p.state.Windows, uint32(w))
+		writes = append(writes, write)
+		p.state.Windows = append(p.state.Windows, uint32(w))
 	}
 	// A paused activation may have read totals that already hold this round, or a later one.
 	if err := p.checkUnchanged(ctx, round); err != nil {

@@ -60,7 +60,8 @@ func (a *actor) Handle(ctx context.Context, message proto.Message) (proto.Messag
 
 func (a *actor) merge(ctx context.Context, at *messages.WindowShard, m *messages.Merge) (_ *messages.Merged, err error) {
 	p := a.pairer
-	if a.pairer = nil; p == nil {
+	a.pairer = nil
+	if p == nil {
 		if p, err = loadPairer(ctx, a.env, at); err != nil {
 			return nil, err
 		}

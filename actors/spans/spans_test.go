@@ -41,7 +41,8 @@ type flaky struct {
 }
 
 func (f *flaky) Write(ctx context.Context, namespace string, batches ...sinks.Batch) error {
-	n, every := f.writes.Add(1), f.every.Load()
+	n := f.writes.Add(1)
+	every := f.every.Load()
 	if every == 0 || n%every != 0 {
 		return f.Store.Write(ctx, namespace, batches...)
 	}
@@ -61,7 +62,9 @@ func start(t *testing.T, config pipeline.Config) member {
 	directory, err := live.New(live.Config{})
 	require.NoError(t, err)
 	store := &flaky{Store: memory.New()}
-	config.Store, config.Directory, config.OnDemand = store, directory, true
+	config.Store = store
+	config.Directory = directory
+	config.OnDemand = true
 	config.Blobs = blobs.InStore{Store: store}
 	p := pipeline.New(config)
 	require.NoError(t, p.Start(t.Context()))
@@ -113,7 +116,8 @@ func (m member) counter(name string) (sum uint64) {
 func TestEverySpanCountsAndIsArchivedOnceThoughTheStoreFails(t *testing.T) {
 	// The second has no room for an index.
 	for seed, config := range []pipeline.Config{{Shards: 3}, {Shards: 1, Memory: 2000}} {
-		fleet, random := tracetest.NewFleet(uint64(seed), 8), rand.New(rand.NewPCG(uint64(seed), 0))
+		fleet := tracetest.NewFleet(uint64(seed), 8)
+		random := rand.New(rand.NewPCG(uint64(seed), 0))
 		var sent []tracetest.Span
 		for trace := range 200 {
 			sent = append(sent, fleet.Trace(time.Duration(trace/20)*5*time.Minute-200*time.Millisecond)...)
@@ -153,7 +157,8 @@ func request(trace uint64, front, route, back string, failed bool) []tracetest.S
 }
 
 func TestRequestPathsAreThoseThatWereTaken(t *testing.T) {
-	m, queue := start(t, pipeline.Config{Shards: 2}), []string{"messaging.destination.name", "jobs"}
+	m := start(t, pipeline.Config{Shards: 2})
+	queue := []string{"messaging.destination.name", "jobs"}
 	m.send(slices.Concat(request(1, "web", "/pay", "bank", true), request(2, "web", "/pay", "bank", false)[:2], request(3, "cron", "/report", "db", false))...)
 	m.settle()
 	m.archive() // so that trace 2 lies half in Parquet and half in the store

@@ -40,7 +40,8 @@ func (d *Driver) Run(ctx context.Context) error {
 	}, []string{"receiver", "outcome"})
 	var loops sync.WaitGroup
 	for _, receiver := range d.Receivers {
-		delivered, failed := requests.WithLabelValues(receiver.Name, "delivered"), requests.WithLabelValues(receiver.Name, "failed")
+		delivered := requests.WithLabelValues(receiver.Name, "delivered")
+		failed := requests.WithLabelValues(receiver.Name, "failed")
 		loops.Go(func() {
 			d.repeat(ctx, poll, func(ctx context.Context) time.Duration { return d.deliver(ctx, receiver, delivered, failed) })
 		})
@@ -55,7 +56,8 @@ func (d *Driver) Run(ctx context.Context) error {
 // repeat takes steps while this member holds the actor. Each returns the pause before the next.
 func (d *Driver) repeat(ctx context.Context, usual time.Duration, step func(context.Context) time.Duration) {
 	for wait := usual; pause.For(ctx, wait); {
-		if wait = usual; d.Env.Member.Owns(Name, Identity) {
+		wait = usual
+		if d.Env.Member.Owns(Name, Identity) {
 			limited, cancel := context.WithTimeout(ctx, askLimit)
 			wait = step(limited)
 			cancel()

@@ -14,7 +14,8 @@ import (
 
 // look fails if any part of the map cannot be had, since what is missing would pass for a change.
 func (w *watcher) look(ctx context.Context, now time.Time) (sight watch.Sight, err error) {
-	open, judged := topology.WindowAt(now.Unix()), w.config.ToJudge(now)
+	open := topology.WindowAt(now.Unix())
+	judged := w.config.ToJudge(now)
 	over := func(from, to topology.Window) query.Scope {
 		return query.Scope{Span: topology.Span{From: from, To: to}, At: now, View: topology.Resolved}
 	}
@@ -66,7 +67,8 @@ func (w *watcher) feeds(ctx context.Context, span topology.Span) (map[string]wat
 	hear := func(name string, at topology.Window, lost bool) {
 		heard := feeds[name]
 		if at == span.From {
-			heard.InJudged, heard.Lost = true, lost
+			heard.InJudged = true
+			heard.Lost = lost
 		} else if span.Contains(at) {
 			heard.Since = true
 		}

@@ -40,7 +40,8 @@ func (w *watcher) load(ctx context.Context) error {
 			return err
 		}
 	}
-	w.state, w.version = state, version[0]
+	w.state = state
+	w.version = version[0]
 	return nil
 }
 
@@ -73,7 +74,8 @@ func restoreRow[M any, Row interface {
 
 // save writes what has changed, on condition that nobody else has written since.
 func (w *watcher) save(ctx context.Context) error {
-	state, version := w.state, []byte(rand.Text())
+	state := w.state
+	version := []byte(rand.Text())
 	w.state = nil
 	head, err := proto.Marshal(state.Head)
 	batch := sinks.Batch{
@@ -86,7 +88,8 @@ func (w *watcher) save(ctx context.Context) error {
 		err = w.env.Store.Write(ctx, Name, batch)
 	}
 	if err == nil {
-		w.state, w.version = state, version
+		w.state = state
+		w.version = version
 	}
 	return err
 }

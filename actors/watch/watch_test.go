@@ -42,8 +42,10 @@ func due(t *testing.T, env *actors.Env) []*messages.Delivery {
 }
 
 func TestTwoActivationsRaiseOneAlert(t *testing.T) {
-	store, now := memory.New(), time.Now()
-	old, current := start(t, store), start(t, store)
+	store := memory.New()
+	now := time.Now()
+	old := start(t, store)
+	current := start(t, store)
 	require.Empty(t, due(t, old))
 	require.NoError(t, watcher.Evaluate(t.Context(), current, now))
 	require.ErrorIs(t, watcher.Evaluate(t.Context(), old, now.Add(time.Second)), sinks.ErrConflict)

@@ -54,7 +54,8 @@ func (w *window) Handle(ctx context.Context, message proto.Message) (reply proto
 	}
 	switch m := message.(type) {
 	case *messages.Merge:
-		reply, err = &messages.Merged{}, w.merge(ctx, m)
+		reply = &messages.Merged{}
+		err = w.merge(ctx, m)
 	case *messages.GetTotals:
 		reply = &messages.Totals{Sums: w.totals}
 	case *messages.Derive:
@@ -63,7 +64,8 @@ func (w *window) Handle(ctx context.Context, message proto.Message) (reply proto
 		return nil, actors.Unexpected(message)
 	}
 	if err != nil {
-		w.totals, w.sent = nil, nil // they may be ahead of the store
+		w.totals = nil
+		w.sent = nil // they may be ahead of the store
 	}
 	return reply, err
 }
@@ -86,7 +88,8 @@ func (w *window) load(ctx context.Context) error {
 		return err
 	}
 	defer topology.Recycle(sums)
-	w.totals, w.round = stored, sums.Round
+	w.totals = stored
+	w.round = sums.Round
 	if len(stored) == 0 {
 		w.sent = entity.Sent{}
 	}

@@ -37,7 +37,8 @@ func Write(dir string) (Files, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return Files{}, err
 	}
-	caCert, caKey := filepath.Join(dir, "ca.pem"), filepath.Join(dir, "ca-key.pem")
+	caCert := filepath.Join(dir, "ca.pem")
+	caKey := filepath.Join(dir, "ca-key.pem")
 	if absent(caCert) && absent(caKey) {
 		if err := issue(authorityTemplate(), nil, caCert, caKey); err != nil {
 			return Files{}, fmt.Errorf("make the certificate authority: %w", err)
@@ -61,7 +62,8 @@ func absent(path string) bool {
 
 func authorityTemplate() *x509.Certificate {
 	certificate := template("svcmap cluster CA", authorityYears)
-	certificate.IsCA, certificate.MaxPathLenZero = true, true
+	certificate.IsCA = true
+	certificate.MaxPathLenZero = true
 	certificate.KeyUsage = x509.KeyUsageCertSign
 	return certificate
 }

@@ -110,7 +110,8 @@ func (q question[T, P]) command() *cobra.Command {
 
 // fetch follows the pages, unless a limit asks for the first alone.
 func (q question[T, P]) fetch(ctx context.Context, c *client.Client, values url.Values) (P, error) {
-	whole, all := P(new(T)), q.extend != nil && !values.Has("limit")
+	whole := P(new(T))
+	all := q.extend != nil && !values.Has("limit")
 	if all { // each page costs the server as much as the whole
 		values.Set("limit", strconv.Itoa(api.MaxPage))
 	}

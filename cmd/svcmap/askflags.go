@@ -32,7 +32,8 @@ func declare(flags *pflag.FlagSet, parameters []parameter) func() url.Values {
 	return func() url.Values {
 		values := url.Values{}
 		for _, p := range parameters {
-			flag, name := flags.Lookup(p.name), strings.ReplaceAll(p.name, "-", "_")
+			flag := flags.Lookup(p.name)
+			name := strings.ReplaceAll(p.name, "-", "_")
 			if list, ok := flag.Value.(pflag.SliceValue); ok {
 				values[name] = list.GetSlice()
 			} else if value := flag.Value.String(); value != flag.DefValue {

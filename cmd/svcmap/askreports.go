@@ -65,10 +65,12 @@ func diffCommand() *cobra.Command {
 }
 
 func judge(diff *servicemap.CheckedDiff) error {
-	if render.Gaps(os.Stderr, diff.BeforeGaps); diff.Verdict == nil {
+	render.Gaps(os.Stderr, diff.BeforeGaps)
+	if diff.Verdict == nil {
 		return nil
 	}
-	switch render.Verdict(os.Stderr, diff.Verdict); diff.Verdict.Outcome {
+	render.Verdict(os.Stderr, diff.Verdict)
+	switch diff.Verdict.Outcome {
 	case servicemap.Passed:
 		return nil
 	case servicemap.Failed:

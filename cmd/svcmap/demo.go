@@ -38,7 +38,8 @@ func demoCommand() *cobra.Command {
 }
 
 func introduce(w io.Writer, url string, incident time.Time) {
-	at, program := incident.UTC().Format(time.RFC3339), os.Args[0]
+	at := incident.UTC().Format(time.RFC3339)
+	program := os.Args[0]
 	fmt.Fprintf(w, "A simulated shop, with a day of history and live traffic, is at %s\n", url)
 	fmt.Fprintf(w, "At %s a deploy made checkout slow. In another terminal, try:\n\n", at)
 	if url != "http://"+server.DefaultListen {

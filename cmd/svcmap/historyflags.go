@@ -25,7 +25,8 @@ func (f *historyFlags) add(flags *pflag.FlagSet) {
 }
 
 func (f *historyFlags) resolve() (policy rollup.Policy, err error) {
-	if policy.CompactAfter = f.compactAfter; f.compactAfter <= 0 {
+	policy.CompactAfter = f.compactAfter
+	if f.compactAfter <= 0 {
 		return policy, errors.New("--compact-after must be above zero")
 	}
 	if policy.Retention, err = rollup.ParseRetention(f.retention...); err != nil {

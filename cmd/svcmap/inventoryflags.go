@@ -56,7 +56,8 @@ func addCheckedList(flags *pflag.FlagSet, name, usage string, add func(string) e
 	flags.StringArray(name, nil, usage)
 	flag := flags.Lookup(name)
 	list, _ := flag.Value.(pflag.SliceValue)
-	flag.Value, flag.DefValue = checkedList{flag.Value, list, add}, ""
+	flag.Value = checkedList{flag.Value, list, add}
+	flag.DefValue = ""
 }
 
 // parseLiveSource reads PLACE[,OPTION=VALUE]...

@@ -94,7 +94,8 @@ func mapWriter(format string, job *oneshot.Job) (func(io.Writer, *servicemap.Map
 		bundle, err := page.Embedded()
 		return bundle.WriteFile, err
 	case policiesFormat:
-		job.Hops, job.Layers = true, nil
+		job.Hops = true
+		job.Layers = nil
 		directory, err := live.New(live.Config{Files: job.Inventories})
 		return func(w io.Writer, m *servicemap.Map) error {
 			drafts := export.Policies(m, directory.Inventory().Services(), nil)

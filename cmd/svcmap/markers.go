@@ -41,7 +41,8 @@ func addMarkerCommand() *cobra.Command {
 	x.Flags().StringVar(&request.URL, "url", "", "`URL` that the page links to")
 	x.Flags().BoolVar(&request.AllowUnknown, "allow-unknown", false, "give no warning if the service does not exist yet")
 	x.RunE = func(_ *cobra.Command, arguments []string) error {
-		if request.Text = arguments[len(arguments)-1]; len(arguments) == 2 {
+		request.Text = arguments[len(arguments)-1]
+		if len(arguments) == 2 {
 			request.Service = arguments[0]
 		}
 		var added watchapi.AddedMarker

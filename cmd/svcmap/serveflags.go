@@ -64,7 +64,8 @@ func (f *serveFlags) addFeeds(flags *pflag.FlagSet) {
 }
 
 func (f *serveFlags) addLimits(flags *pflag.FlagSet) {
-	f.Memory, f.Ingest.MaxBody = server.DefaultMemory, ingest.DefaultMaxBody
+	f.Memory = server.DefaultMemory
+	f.Ingest.MaxBody = ingest.DefaultMaxBody
 	flags.Var((*config.Bytes)(&f.Memory), "memory", "memory to stay within, which sizes all caches and buffers")
 	flags.Var((*config.Bytes)(&f.WriteRate), "write-rate", "most bytes a second of derived data to write to the store (default: no limit)")
 	flags.Var((*config.Bytes)(&f.Ingest.MaxBody), "max-body", "largest body of a request, as sent and decompressed")

@@ -82,7 +82,8 @@ func migrationStep(use, short, method, path string, body func() ([]byte, error))
 		if err != nil {
 			return blame(err)
 		}
-		if err = state.WriteText(os.Stdout); state.Migration != nil && state.Migration.Failure != "" {
+		err = state.WriteText(os.Stdout)
+		if state.Migration != nil && state.Migration.Failure != "" {
 			err = errors.New("the engines were not switched")
 		}
 		return failed(err)
@@ -97,7 +98,9 @@ func awaitMigration(ctx context.Context, c *client.Client, state *admin.Migratio
 	var shownAt time.Time
 	for !state.Resting() {
 		if step := state.Migration.Step(); state.MappingVersion != version || step != shown && time.Since(shownAt) > migrationReport {
-			version, shown, shownAt = state.MappingVersion, step, time.Now()
+			version = state.MappingVersion
+			shown = step
+			shownAt = time.Now()
 			fmt.Fprintln(os.Stderr, render.Text(step))
 		}
 		time.Sleep(migrationPoll)

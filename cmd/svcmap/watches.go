@@ -15,7 +15,9 @@ import (
 )
 
 func watchCommands() []*cobra.Command {
-	alerts, silences, markers := alertsCommand(), silencesCommand(), markersCommand()
+	alerts := alertsCommand()
+	silences := silencesCommand()
+	markers := markersCommand()
 	alerts.AddCommand(testReceiverCommand())
 	silences.AddCommand(addSilenceCommand(), endSilenceCommand())
 	markers.AddCommand(addMarkerCommand())

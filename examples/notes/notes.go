@@ -76,7 +76,8 @@ func (b *board) load(ctx context.Context) error {
 	}
 	values, err := b.store.Get(ctx, Name, b.service, []byte(Name))
 	if err == nil {
-		b.stored, b.loaded = values[0], true
+		b.stored = values[0]
+		b.loaded = true
 	}
 	return err
 }
@@ -94,6 +95,7 @@ func (b *board) add(ctx context.Context, note string) error {
 	err = b.store.Write(ctx, Name, sinks.Batch{
 		ID: b.service, If: []sinks.Entry{{Key: []byte(Name), Value: b.stored}}, Puts: []sinks.Entry{{Key: []byte(Name), Value: next}},
 	})
-	b.stored, b.loaded = next, err == nil // after a failure, only the store knows
+	b.stored = next
+	b.loaded = err == nil // after a failure, only the store knows
 	return err
 }

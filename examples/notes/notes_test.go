@@ -46,7 +46,8 @@ func TestNotesOutliveTheirActor(t *testing.T) {
 
 func TestASecondActivationOverwritesNothing(t *testing.T) {
 	store := memory.New()
-	old, current := start(t, store, nil), start(t, store, nil)
+	old := start(t, store, nil)
+	current := start(t, store, nil)
 	require.NoError(t, notes.Add(t.Context(), old, "checkout", "one"))
 	require.NoError(t, notes.Add(t.Context(), current, "checkout", "two"))
 	require.ErrorIs(t, notes.Add(t.Context(), old, "checkout", "three"), sinks.ErrConflict)
@@ -54,8 +55,10 @@ func TestASecondActivationOverwritesNothing(t *testing.T) {
 }
 
 func TestAnyMemberReachesTheSameActor(t *testing.T) {
-	store, network := memory.New(), &cluster.NetworkConfig{Consul: testenv.StartConsul(t).Address}
-	a, b := start(t, store, network), start(t, store, network)
+	store := memory.New()
+	network := &cluster.NetworkConfig{Consul: testenv.StartConsul(t).Address}
+	a := start(t, store, network)
+	b := start(t, store, network)
 	require.Eventually(t, func() bool { return len(a.Member.View().Members) == 2 }, time.Minute, 10*time.Millisecond)
 	require.NoError(t, notes.Add(t.Context(), a, "checkout", "from a"))
 	require.NoError(t, notes.Add(t.Context(), b, "checkout", "from b"))

@@ -30,7 +30,8 @@ func Run(ctx context.Context, c Config) error {
 
 	sending, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer giveUp()
-	last, sent := make(chan struct{}), make(chan struct{})
+	last := make(chan struct{})
+	sent := make(chan struct{})
 	go func() {
 		defer close(sent)
 		w.spool.Run(sending, to, last, c.Logger)

@@ -30,7 +30,8 @@ type watcher struct {
 }
 
 func newWatcher(c Config, kernel *probe.Probe) *watcher {
-	spool, now := deliver.NewSpool(int(c.Spool)), time.Now()
+	spool := deliver.NewSpool(int(c.Spool))
+	now := time.Now()
 	return &watcher{
 		Config: c, kernel: kernel, ledger: ledger.New(c.Observer, c.Network, now, c.Connections), spool: spool,
 		metrics: newMetrics(spool), lastSweep: now, warned: map[string]time.Time{},
@@ -108,14 +109,16 @@ func (w *watcher) noteMisses() error {
 	if err != nil {
 		return fmt.Errorf("reading the kernel's count of misses: %w", err)
 	}
-	now, uncounted := time.Now(), misses.TableFull-w.misses.TableFull
+	now := time.Now()
+	uncounted := misses.TableFull - w.misses.TableFull
 	if uncounted > 0 {
 		w.spool.Lost(w.lastSweep, now, uncounted)
 		w.warn("packets go uncounted: raise --max-connections", "uncounted_so_far", misses.TableFull)
 	}
 	w.metrics.uncounted.WithLabelValues("table_full").Add(float64(uncounted))
 	w.metrics.uncounted.WithLabelValues("unreadable").Add(float64(misses.Unreadable - w.misses.Unreadable))
-	w.misses, w.lastSweep = misses, now
+	w.misses = misses
+	w.lastSweep = now
 	return nil
 }
 

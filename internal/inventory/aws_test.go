@@ -110,7 +110,8 @@ func TestHandWrittenNamesWin(t *testing.T) {
 }
 
 func TestNetworkOf(t *testing.T) {
-	first, observer := eni("eni-1", "vpc-a", "10.0.0.1", tagged("a")), flow.ObserverID([]byte("eni-1"))
+	first := eni("eni-1", "vpc-a", "10.0.0.1", tagged("a"))
+	observer := flow.ObserverID([]byte("eni-1"))
 	assert.Empty(t, parse(t, listing(first, eni("eni-2", "vpc-b", "10.0.0.2", tagged("b")))).NetworkOf(observer))
 	inv := parse(t, listing(first, eni("eni-2", "vpc-b", "10.0.0.1", tagged("b"))))
 	assert.Equal(t, "vpc-a", inv.NetworkOf(observer))

@@ -107,9 +107,11 @@ func (b *builder) adoptFromInterfaces() map[*draft]bool {
 	kinds := map[*draft]topology.Kind{}
 	for i := range b.inv.claims {
 		c := &b.inv.claims[i]
-		key, kind := b.holderKeys[c.holder], topology.Service
+		key := b.holderKeys[c.holder]
+		kind := topology.Service
 		if eni := matches[c]; eni != nil {
-			kind, c.holder = eni.node.kind, b.holderOf(key.service, cmp.Or(key.zone, eni.zone), eni.network)
+			kind = eni.node.kind
+			c.holder = b.holderOf(key.service, cmp.Or(key.zone, eni.zone), eni.network)
 		}
 		if earlier, found := kinds[key.service]; found && earlier != kind {
 			kind = topology.Service
@@ -118,7 +120,8 @@ func (b *builder) adoptFromInterfaces() map[*draft]bool {
 	}
 	addressed := make(map[*draft]bool, len(kinds))
 	for d, kind := range kinds {
-		if addressed[d] = true; !d.hasKind() {
+		addressed[d] = true
+		if !d.hasKind() {
 			d.Kind = kind
 		}
 	}
@@ -127,7 +130,8 @@ func (b *builder) adoptFromInterfaces() map[*draft]bool {
 
 // nameNodes keeps a managed resource apart from anything else of its name, such as the service behind a balancer.
 func (b *builder) nameNodes(addressed map[*draft]bool) map[awsNode]string {
-	names, users := map[awsNode]string{}, map[string]int{}
+	names := map[awsNode]string{}
+	users := map[string]int{}
 	for _, eni := range b.interfaces {
 		if _, found := names[eni.node]; !found {
 			names[eni.node] = eni.node.name
@@ -146,7 +150,8 @@ func (b *builder) nameNodes(addressed map[*draft]bool) map[awsNode]string {
 func (b *builder) draftOfNode(eni *networkInterface, name string) *draft {
 	d := b.draftOf(name)
 	if !d.hasKind() && eni.node.kind != topology.Service {
-		d.Kind, d.kindAt = eni.node.kind, eni.origin
+		d.Kind = eni.node.kind
+		d.kindAt = eni.origin
 	}
 	for _, p := range eni.properties {
 		d.addProperty(p)

@@ -56,7 +56,8 @@ var awsRules = sync.OnceValue(func() []awsRule {
 })
 
 func nodeOf(entry object, tags map[string]string) awsNode {
-	id, description := textAt(entry, interfaceIDKey), textAt(entry, "Description")
+	id := textAt(entry, interfaceIDKey)
+	description := textAt(entry, "Description")
 	instance := textAt(entry, "Attachment", "InstanceId")
 	rule, found := ruleFor(squeeze(textAt(entry, "InterfaceType")), description, instance != "")
 	if !found {

@@ -46,11 +46,13 @@ func (o *Overlay) claimsOn(socket netip.AddrPort) (settled []claim) {
 }
 
 func (o *Overlay) bidsOn(socket netip.AddrPort) []bid {
-	facts, addr := o.holdings[socket], socket.Addr()
+	facts := o.holdings[socket]
+	addr := socket.Addr()
 	bids := make([]bid, 0, 2*len(facts)+1)
 	if socket.Port() == 0 {
 		for _, c := range o.files.claimsOn(addr, uint8(addr.BitLen())) {
-			if bids = append(bids, bid{claim: c, rank: writtenRank}); c.listed {
+			bids = append(bids, bid{claim: c, rank: writtenRank})
+			if c.listed {
 				bids[len(bids)-1].rank = listingRank
 			}
 		}
@@ -65,10 +67,12 @@ func (o *Overlay) bidsOn(socket netip.AddrPort) []bid {
 		if what.Role == fact.Pod && what.Port == 0 {
 			b.until = min(b.until, handedOn(f, facts[i+1:]))
 		}
-		if bids = append(bids, b); f.From == 0 {
+		bids = append(bids, b)
+		if f.From == 0 {
 			continue
 		}
-		if b.rank += slackRank; b.until == fact.Forever {
+		b.rank += slackRank
+		if b.until == fact.Forever {
 			b.span = span{math.MinInt64, 1} // for records that carry no time
 			bids = append(bids, b)
 		}
@@ -106,7 +110,8 @@ func (o *Overlay) appendWinners(settled []claim, bids []bid, network networkID) 
 		if len(active) > 0 {
 			best := slices.MinFunc(active, o.compareBids)
 			until = min(until, best.until)
-			if best.span = (span{at, until}); best.network == network {
+			best.span = (span{at, until})
+			if best.network == network {
 				settled = appendJoined(settled, best.claim)
 			}
 		}
@@ -117,7 +122,8 @@ func (o *Overlay) appendWinners(settled []claim, bids []bid, network networkID) 
 
 // compareBids prefers the newer holding. Names break ties, so that the order of facts changes no answer.
 func (o *Overlay) compareBids(a, b bid) int {
-	x, y := &o.next.holders[a.holder], &o.next.holders[b.holder]
+	x := &o.next.holders[a.holder]
+	y := &o.next.holders[b.holder]
 	newer := cmp.Compare(b.since, a.since)
 	if a.rank >= slackRank {
 		newer = -newer // the slack of the next holder, not of the one after

@@ -46,7 +46,8 @@ func headerColumns(line []byte, separator rune) []column {
 	if err != nil || len(cells) < 2 {
 		return nil
 	}
-	columns, named := make([]column, len(cells)), false
+	columns := make([]column, len(cells))
+	named := false
 	for i, cell := range cells {
 		columns[i] = columnNamed(cell)
 		named = named || columns[i].field == serviceField
@@ -59,8 +60,10 @@ func headerColumns(line []byte, separator rune) []column {
 
 func newCSVReader(text []byte, separator rune) *csv.Reader {
 	reader := csv.NewReader(bytes.NewReader(text))
-	reader.Comma, reader.Comment = separator, '#'
-	reader.FieldsPerRecord, reader.ReuseRecord = -1, true
+	reader.Comma = separator
+	reader.Comment = '#'
+	reader.FieldsPerRecord = -1
+	reader.ReuseRecord = true
 	// Cells are trimmed later; this slow option matters only for a quote that follows a space.
 	reader.TrimLeadingSpace = separator != '\t' && bytes.IndexByte(text, '"') >= 0
 	return reader

@@ -20,18 +20,22 @@ func kindOf(role fact.Role) topology.Kind {
 
 // describeStale makes anew the services whose facts changed.
 func (o *Overlay) describeStale() {
-	old, merged := o.next.services, make([]*Service, 0, len(o.next.services)+len(o.staleServices))
+	old := o.next.services
+	merged := make([]*Service, 0, len(o.next.services)+len(o.staleServices))
 	for _, name := range slices.Sorted(maps.Keys(o.staleServices)) {
 		i, found := slices.BinarySearchFunc(old, name, func(s *Service, name string) int { return strings.Compare(s.Name, name) })
 		service := o.describe(name)
 		merged = append(merged, old[:i]...)
-		if merged, old = append(merged, service), old[i:]; found {
+		merged = append(merged, service)
+		old = old[i:]
+		if found {
 			old = old[1:]
 		}
 		o.updateHolders(service)
 	}
 	merged = append(merged, old...)
-	o.next.services, o.staleServices = merged, map[string]struct{}{}
+	o.next.services = merged
+	o.staleServices = map[string]struct{}{}
 
 	matched := map[*backstage.Entity]bool{}
 	for _, entity := range o.matches {
@@ -52,9 +56,11 @@ func (o *Overlay) updateHolders(service *Service) {
 			continue
 		}
 		if !o.copied.holders {
-			o.next.holders, o.copied.holders = slices.Clone(o.next.holders), true
+			o.next.holders = slices.Clone(o.next.holders)
+			o.copied.holders = true
 		}
-		o.next.holders[id].Kind, o.next.holders[id].Ports = service.Kind, service.ports
+		o.next.holders[id].Kind = service.Kind
+		o.next.holders[id].Ports = service.ports
 	}
 }
 
@@ -68,19 +74,24 @@ func (o *Overlay) describe(name string) *Service {
 	properties, podLabels := o.takeFacts(s)
 	slices.Sort(s.Aliases)
 	slices.Sort(s.ports)
-	s.Aliases, s.ports, s.Properties = slices.Compact(s.Aliases), slices.Compact(s.ports), groupProperties(properties)
+	s.Aliases = slices.Compact(s.Aliases)
+	s.ports = slices.Compact(s.ports)
+	s.Properties = groupProperties(properties)
 
 	health := s.Properties[fact.Health]
-	if delete(o.matches, name); !o.files.catalog.Empty() {
+	delete(o.matches, name)
+	if !o.files.catalog.Empty() {
 		if entity := o.files.catalog.Match(name, s.Aliases, podLabels); entity != nil {
 			o.matches[name] = entity
 			maps.Copy(s.Properties, o.files.catalog.Properties(entity))
 		}
 	}
-	if maps.Copy(s.Properties, written.Properties); health != nil {
+	maps.Copy(s.Properties, written.Properties)
+	if health != nil {
 		s.Properties[fact.Health] = health
 	}
-	s.Routes, s.writtenRoutes = written.Routes, written.Routes
+	s.Routes = written.Routes
+	s.writtenRoutes = written.Routes
 	s.Routes = s.RoutesDuring(fact.Forever-1, fact.Forever)
 	return s
 }

@@ -50,7 +50,8 @@ func appendUnlessRecent[T comparable](list []T, item T) []T {
 func (b *builder) describe(d *draft, r *row) error {
 	if r.has(kindField) {
 		if !d.hasKind() {
-			d.Kind, d.kindAt = r.kind, b.at
+			d.Kind = r.kind
+			d.kindAt = b.at
 		} else if d.Kind != r.kind {
 			return fmt.Errorf("%q has the kind %s here, but %s at %s", d.Name, r.kind, d.Kind, b.place(d.kindAt))
 		}
@@ -87,7 +88,8 @@ func (b *builder) addAliases(d *draft, aliases []string) error {
 	for _, alias := range aliases {
 		if earlier, found := b.aliases[alias]; !found {
 			b.aliases[alias] = declared[string]{d.Name, b.at}
-			d.Aliases, b.inv.aliases[alias] = append(d.Aliases, alias), true
+			d.Aliases = append(d.Aliases, alias)
+			b.inv.aliases[alias] = true
 		} else if earlier.value != d.Name {
 			return fmt.Errorf("%q is an alias of %q here, but of %q at %s", alias, d.Name, earlier.value, b.place(earlier.at))
 		}
@@ -126,11 +128,14 @@ func groupProperties(properties []property) map[string][]string {
 		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.value, b.value))
 	})
 	properties = slices.Compact(properties)
-	grouped, values, start := map[string][]string{}, make([]string, len(properties)), 0
+	grouped := map[string][]string{}
+	values := make([]string, len(properties))
+	start := 0
 	for i, p := range properties {
 		values[i] = p.value
 		if end := i + 1; end == len(properties) || properties[end].name != p.name {
-			grouped[p.name], start = values[start:end:end], end
+			grouped[p.name] = values[start:end:end]
+			start = end
 		}
 	}
 	return grouped

@@ -149,7 +149,8 @@ func TestLoad(t *testing.T) {
 	require.NoError(t, err)
 	assert.Nil(t, holder(empty, "10.0.0.1", ""))
 
-	first, second := filepath.Join(t.TempDir(), "a.csv"), filepath.Join(t.TempDir(), "b.yaml")
+	first := filepath.Join(t.TempDir(), "a.csv")
+	second := filepath.Join(t.TempDir(), "b.yaml")
 	require.NoError(t, os.WriteFile(first, []byte(cleanCSV), 0o600))
 	_, err = inventory.Load(first, second)
 	require.ErrorIs(t, err, os.ErrNotExist)

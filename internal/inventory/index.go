@@ -90,7 +90,9 @@ func (x *index) groupCount() int { return len(x.groups4) + len(x.groups6) }
 
 // groupOf numbers a prefix, adding it if it is new.
 func (x *index) groupOf(prefix netip.Prefix) uint32 {
-	addr, bits, next := prefix.Addr(), uint8(prefix.Bits()), uint32(x.groupCount())
+	addr := prefix.Addr()
+	bits := uint8(prefix.Bits())
+	next := uint32(x.groupCount())
 	if addr.Is4() {
 		x.lengths4 = withLength(x.lengths4, bits)
 		return numberOf(x.groups4, keyOf4(addr, bits), next)

@@ -44,7 +44,8 @@ func (r *jsonReader) peek() byte {
 	}
 	offset := max(r.counted, len(r.text)-len(rest))
 	r.line += uint32(bytes.Count(r.text[r.counted:offset], []byte("\n")))
-	r.counted, r.at.line = offset, r.line
+	r.counted = offset
+	r.at.line = r.line
 	return rest[0]
 }
 
@@ -83,7 +84,8 @@ func (r *jsonReader) readEntries() error {
 
 // readObject reads a wrapper round the entries, or an entry that stands alone.
 func (r *jsonReader) readObject(depth int) error {
-	start, fields := r.at, object{}
+	start := r.at
+	fields := object{}
 	var wrapper, entry bool
 	for r.decoder.More() {
 		token, err := r.decoder.Token()
@@ -93,7 +95,8 @@ func (r *jsonReader) readObject(depth int) error {
 		key := scalar(token)
 		entry = entry || isEntry(key)
 		if next := r.peek(); !entry && isWrapper(key) && (next == '[' || next == '{') {
-			wrapper, err = true, r.readValue(depth+1)
+			wrapper = true
+			err = r.readValue(depth + 1)
 		} else {
 			var value any
 			err = r.decoder.Decode(&value)
@@ -106,7 +109,8 @@ func (r *jsonReader) readObject(depth int) error {
 	if wrapper || r.peek() == 0 {
 		return nil
 	}
-	if r.at = start; !entry {
+	r.at = start
+	if !entry {
 		return errNotEntry
 	}
 	return r.addEntry(fields)

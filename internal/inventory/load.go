@@ -49,7 +49,9 @@ func Parse(name string, content []byte) (*Inventory, error) {
 func Combine(files ...File) (*Inventory, error) {
 	b := newBuilder(files)
 	for i, file := range files {
-		b.at, b.addressed, b.strayAddress = origin{file: uint32(i)}, false, nil
+		b.at = origin{file: uint32(i)}
+		b.addressed = false
+		b.strayAddress = nil
 		err := b.read(file.Content)
 		if err != nil {
 			return nil, b.errorAt(b.at, err)

@@ -11,7 +11,8 @@ import (
 func (inv *Inventory) Lookup(addr netip.Addr, network string, at int64) (holder *Holder, from, until int64) {
 	addr = addr.Unmap()
 	s := search{at: at, valid: always()}
-	asked, known := noNetwork, true
+	asked := noNetwork
+	known := true
 	if network != "" {
 		asked, known = inv.networks[network]
 	}
@@ -41,7 +42,8 @@ func (inv *Inventory) LookupPort(machine *Holder, addr netip.Addr, port uint16, 
 	if !machine.Shared || port == 0 || inv.sockets == nil {
 		return nil
 	}
-	s, claims := search{at: at}, inv.sockets.claimsOn(addr.Unmap(), port)
+	s := search{at: at}
+	claims := inv.sockets.claimsOn(addr.Unmap(), port)
 	for _, network := range [...]networkID{inv.networks[machine.Network], noNetwork} {
 		if c := s.current(inNetwork(claims, network)); c != nil {
 			return &inv.holders[c.holder]

@@ -160,10 +160,12 @@ func contradictory(rows []modelRow) bool {
 // modelLookup states the rules plainly, for prefixes no shorter than /16.
 func modelLookup(rows []modelRow, addr netip.Addr, network string, at int64) string {
 	best := map[string]modelRow{}
-	known, near := network == "", false
+	known := network == ""
+	near := false
 	for _, r := range rows {
 		if network != "" && r.network == network {
-			known, near = true, near || netip.PrefixFrom(r.prefix.Addr(), 16).Contains(addr)
+			known = true
+			near = near || netip.PrefixFrom(r.prefix.Addr(), 16).Contains(addr)
 		}
 		if r.prefix.Contains(addr) && r.from <= at && at < r.until && r.prefix.Bits() > best[r.network].prefix.Bits() {
 			best[r.network] = r
@@ -173,10 +175,14 @@ func modelLookup(rows []modelRow, addr netip.Addr, network string, at int64) str
 	if r, found := best[network]; found && r.prefix.Bits() >= own.prefix.Bits() {
 		own = r
 	}
-	services, peers, name := map[string]bool{}, 0, own.service
+	services := map[string]bool{}
+	peers := 0
+	name := own.service
 	for _, r := range best {
 		if known && !near && r.prefix.Bits() > own.prefix.Bits() {
-			services[r.service], peers, name = true, peers+1, r.service
+			services[r.service] = true
+			peers++
+			name = r.service
 		}
 	}
 	if len(services) > 1 || peers > 1 && network != "" {
@@ -206,7 +212,9 @@ func TestLookupMatchesAModel(t *testing.T) {
 			return
 		}
 		for range 20 {
-			addr, network, at := addrs.Draw(t, "addr"), networks.Draw(t, "network"), epoch+rapid.Int64Range(-1, 17).Draw(t, "at")
+			addr := addrs.Draw(t, "addr")
+			network := networks.Draw(t, "network")
+			at := epoch + rapid.Int64Range(-1, 17).Draw(t, "at")
 			h, from, until := inv.Lookup(addr, network, at)
 			require.True(t, from <= at && at < until)
 			for other := max(from, epoch-1); other < min(until, epoch+18); other++ {

@@ -29,13 +29,16 @@ type manifest struct {
 // UnmarshalJSON keeps the text.
 func (m *manifest) UnmarshalJSON(text []byte) error {
 	text = bytes.Clone(text)
-	m.decode, m.isList = func(into any) error { return json.Unmarshal(text, into) }, text[0] == '['
+	m.decode = func(into any) error { return json.Unmarshal(text, into) }
+	m.isList = text[0] == '['
 	return nil
 }
 
 // UnmarshalYAML keeps the node.
 func (m *manifest) UnmarshalYAML(node *yaml.Node) error {
-	m.decode, m.line, m.isList = node.Decode, uint32(node.Line), node.Kind == yaml.SequenceNode
+	m.decode = node.Decode
+	m.line = uint32(node.Line)
+	m.isList = node.Kind == yaml.SequenceNode
 	return nil
 }
 
@@ -121,7 +124,8 @@ func (b *builder) readManifests(text []byte, isJSON bool) error {
 	if !b.manifests.recognised {
 		return errNoManifest
 	}
-	if b.at.line = 0; !b.manifests.useful {
+	b.at.line = 0
+	if !b.manifests.useful {
 		return errors.New("it has no Pod, Service, EndpointSlice or Node; list those with kubectl get")
 	}
 	return nil
@@ -133,7 +137,8 @@ func (b *builder) addManifest(m manifest, list manifestHeader, depth int) (err e
 		return nil
 	}
 	var h manifestHeader
-	if b.at.line = m.line; m.isList {
+	b.at.line = m.line
+	if m.isList {
 		err = m.decode(&h.Items)
 	} else {
 		err = m.decode(&h)
@@ -141,7 +146,8 @@ func (b *builder) addManifest(m manifest, list manifestHeader, depth int) (err e
 	if err != nil {
 		return fmt.Errorf("%w: %s", errNoManifest, tidy(err))
 	}
-	h.Kind, h.APIVersion = cmp.Or(h.Kind, strings.TrimSuffix(list.Kind, "List")), cmp.Or(h.APIVersion, list.APIVersion)
+	h.Kind = cmp.Or(h.Kind, strings.TrimSuffix(list.Kind, "List"))
+	h.APIVersion = cmp.Or(h.APIVersion, list.APIVersion)
 	h.Network = cmp.Or(h.Network, list.Network)
 	if h.isProof() {
 		b.manifests.recognised = true
@@ -181,7 +187,8 @@ func (b *builder) addObject(m manifest, h manifestHeader) error {
 			b.clusters[h.Network] = kube.NewCluster("", h.Network)
 		}
 		b.objects = append(b.objects, listedObject{b.clusters[h.Network], h.Kind, &object})
-		b.manifests.recognised, b.manifests.useful = true, true
+		b.manifests.recognised = true
+		b.manifests.useful = true
 		return cmp.Or(checkName(h.Metadata.Name), checkName(object.Metadata.Namespace), checkName(h.Network))
 	}
 	return nil
@@ -196,7 +203,8 @@ type listedObject struct {
 // withManifests lays what they say over the other files. Of two versions of an object, the later one counts.
 func (b *builder) withManifests(inv *Inventory) *Inventory {
 	slices.SortStableFunc(b.objects, func(x, y listedObject) int {
-		a, b := x.Metadata.ResourceVersion, y.Metadata.ResourceVersion
+		a := x.Metadata.ResourceVersion
+		b := y.Metadata.ResourceVersion
 		return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
 	})
 	for _, o := range b.objects {

@@ -37,9 +37,12 @@ type Overlay struct {
 func NewOverlay(inv *Inventory) *Overlay {
 	files := cmp.Or(inv.files, inv)
 	first := *files
-	first.files, first.sockets = files, &sockets{}
-	first.holders, first.anywhere = slices.Clip(first.holders), slices.Clip(first.anywhere)
-	first.lengths4, first.lengths6 = withLength(slices.Clone(first.lengths4), 32), withLength(slices.Clone(first.lengths6), 128)
+	first.files = files
+	first.sockets = &sockets{}
+	first.holders = slices.Clip(first.holders)
+	first.anywhere = slices.Clip(first.anywhere)
+	first.lengths4 = withLength(slices.Clone(first.lengths4), 32)
+	first.lengths6 = withLength(slices.Clone(first.lengths6), 128)
 	o := &Overlay{
 		files: files, current: &first, holdings: map[netip.AddrPort][]fact.Fact{}, descriptions: map[string][]fact.Fact{},
 		staleSockets: map[netip.AddrPort]struct{}{}, staleServices: map[string]struct{}{},
@@ -49,7 +52,8 @@ func NewOverlay(inv *Inventory) *Overlay {
 	for i, h := range files.holders {
 		o.holders[overlayHolder{service: h.Service, zone: h.Zone, network: h.Network}] = uint32(i)
 		o.holdersOf[h.Service] = append(o.holdersOf[h.Service], uint32(i))
-		o.staleServices[h.Service], o.writtenPorts[h.Service] = struct{}{}, h.Ports
+		o.staleServices[h.Service] = struct{}{}
+		o.writtenPorts[h.Service] = h.Ports
 	}
 	for _, f := range files.listed {
 		o.Put(f)
@@ -64,12 +68,15 @@ func (o *Overlay) Put(f fact.Fact) {
 	case !Fit(what):
 	case what.Role.Holds():
 		socket := netip.AddrPortFrom(f.Address, what.Port)
-		o.holdings[socket], o.staleSockets[socket] = withFact(o.holdings[socket], f), struct{}{}
+		o.holdings[socket] = withFact(o.holdings[socket], f)
+		o.staleSockets[socket] = struct{}{}
 		if kind, known := o.kinds[what.Service]; !known || kind < kindOf(what.Role) {
-			o.kinds[what.Service], o.staleServices[what.Service] = kindOf(what.Role), struct{}{}
+			o.kinds[what.Service] = kindOf(what.Role)
+			o.staleServices[what.Service] = struct{}{}
 		}
 	default:
-		o.descriptions[what.Service], o.staleServices[what.Service] = withFact(o.descriptions[what.Service], f), struct{}{}
+		o.descriptions[what.Service] = withFact(o.descriptions[what.Service], f)
+		o.staleServices[what.Service] = struct{}{}
 	}
 }
 
@@ -128,7 +135,9 @@ func (o *Overlay) Inventory() *Inventory {
 		return o.current
 	}
 	next := *o.current
-	o.next, o.copied.holders, o.copied.networks = &next, false, false
+	o.next = &next
+	o.copied.holders = false
+	o.copied.networks = false
 	if first || len(o.staleServices) > 0 {
 		o.describeStale()
 	}
@@ -145,7 +154,8 @@ func (o *Overlay) settleStale() {
 	for socket := range o.staleSockets {
 		changed = append(changed, slot{socket, o.claimsOn(socket)})
 	}
-	o.next.sockets, o.staleSockets = o.next.sockets.with(changed), map[netip.AddrPort]struct{}{}
+	o.next.sockets = o.next.sockets.with(changed)
+	o.staleSockets = map[netip.AddrPort]struct{}{}
 }
 
 type overlayHolder struct {
@@ -165,8 +175,10 @@ func (o *Overlay) holderOf(key overlayHolder) uint32 {
 		anywhere = o.holderOf(plain)
 	}
 	id := uint32(len(o.next.holders))
-	o.next.holders, o.next.anywhere = append(o.next.holders, h), append(o.next.anywhere, anywhere)
-	o.holders[key], o.holdersOf[key.service] = id, append(o.holdersOf[key.service], id)
+	o.next.holders = append(o.next.holders, h)
+	o.next.anywhere = append(o.next.anywhere, anywhere)
+	o.holders[key] = id
+	o.holdersOf[key.service] = append(o.holdersOf[key.service], id)
 	return id
 }
 
@@ -180,7 +192,9 @@ func (o *Overlay) networkOf(name string, addr netip.Addr) networkID {
 		return inv.networks[name]
 	}
 	if !o.copied.networks {
-		inv.networks, inv.blocks, o.copied.networks = maps.Clone(inv.networks), maps.Clone(inv.blocks), true
+		inv.networks = maps.Clone(inv.networks)
+		inv.blocks = maps.Clone(inv.blocks)
+		o.copied.networks = true
 	}
 	id := numberOf(inv.networks, name, networkID(len(inv.networks)+1))
 	inv.blocks[blockOf(id, addr, blockBits(addr))] = struct{}{}

@@ -39,12 +39,14 @@ func TestOverlayMatchesAModelAndLeavesEarlierInventoriesAlone(t *testing.T) {
 		var inventories []*inventory.Inventory
 		for _, from := range starts {
 			f := fact.Statement{Source: "s", Service: rapid.SampledFrom([]string{"a", "b", "c"}).Draw(t, "name")}.Held(addr, from)
-			if overlay.Put(f); rapid.Bool().Draw(t, "ends") {
+			overlay.Put(f)
+			if rapid.Bool().Draw(t, "ends") {
 				overlay.Inventory()
 				f.Until = from + rapid.Int64Range(1, 200).Draw(t, "length")
 				overlay.Put(f)
 			}
-			facts, inventories = append(facts, f), append(inventories, overlay.Inventory())
+			facts = append(facts, f)
+			inventories = append(inventories, overlay.Inventory())
 		}
 		for i, inv := range inventories {
 			known := slices.SortedFunc(slices.Values(facts[:i+1]), func(a, b fact.Fact) int { return int(a.From - b.From) })

@@ -86,9 +86,15 @@ func (r *row) has(f field) bool { return r.given&(1<<f) != 0 }
 
 // reset empties the row and keeps its memory.
 func (r *row) reset() {
-	r.span, r.service, r.network, r.given = always(), "", "", 0
-	r.prefixes, r.ports, r.routes = r.prefixes[:0], r.ports[:0], r.routes[:0]
-	r.aliases, r.properties = r.aliases[:0], r.properties[:0]
+	r.span = always()
+	r.service = ""
+	r.network = ""
+	r.given = 0
+	r.prefixes = r.prefixes[:0]
+	r.ports = r.ports[:0]
+	r.routes = r.routes[:0]
+	r.aliases = r.aliases[:0]
+	r.properties = r.properties[:0]
 }
 
 // set gives a field its value, or one more value if it is a list.
@@ -112,7 +118,8 @@ func (r *row) parse(c column, value string) (err error) {
 	case addressField:
 		r.prefixes, err = appendPrefixes(r.prefixes, value)
 	case serviceField:
-		r.service, err = value, checkServiceName(value)
+		r.service = value
+		err = checkServiceName(value)
 	case kindField:
 		r.kind, err = parseKind(value)
 	case fromField:
@@ -124,11 +131,13 @@ func (r *row) parse(c column, value string) (err error) {
 	case routesField:
 		r.routes, err = appendRoutes(r.routes, value)
 	case networkField:
-		r.network, err = value, checkName(value)
+		r.network = value
+		err = checkName(value)
 	case aliasesField:
 		r.aliases, err = appendEach(r.aliases, value, func(alias string) (string, error) { return alias, checkServiceName(alias) })
 	case propertyField:
-		r.properties, err = append(r.properties, property{c.name, value}), checkName(c.name)
+		r.properties = append(r.properties, property{c.name, value})
+		err = checkName(c.name)
 	}
 	return err
 }

@@ -28,10 +28,12 @@ func (b *builder) finish() (*Inventory, error) {
 		}
 		inv.services = append(inv.services, service)
 	}
-	inv.holders, inv.anywhere = make([]Holder, len(b.holderKeys)), make([]uint32, len(b.holderKeys))
+	inv.holders = make([]Holder, len(b.holderKeys))
+	inv.anywhere = make([]uint32, len(b.holderKeys))
 	for i, key := range b.holderKeys {
 		d := key.service
-		inv.holders[i], inv.anywhere[i] = Holder{Service: d.Name, Kind: d.Kind, Zone: key.zone, Network: key.network, Ports: d.ports}, d.anywhere
+		inv.holders[i] = Holder{Service: d.Name, Kind: d.Kind, Zone: key.zone, Network: key.network, Ports: d.ports}
+		inv.anywhere[i] = d.anywhere
 	}
 	b.indexObservers()
 	return b.withManifests(inv), nil
@@ -74,7 +76,8 @@ func (x *index) groupClaims() {
 	if sorted {
 		return
 	}
-	grouped, next := make([]claim, len(x.claims)), slices.Clone(x.starts)
+	grouped := make([]claim, len(x.claims))
+	next := slices.Clone(x.starts)
 	for _, c := range x.claims {
 		grouped[next[c.group]] = c
 		next[c.group]++
@@ -87,7 +90,8 @@ func (b *builder) compareClaims(x, y claim) int {
 	if order := cmp.Or(cmp.Compare(x.network, y.network), cmp.Compare(x.from, y.from)); order != 0 {
 		return order
 	}
-	kx, ky := b.holderKeys[x.holder], b.holderKeys[y.holder]
+	kx := b.holderKeys[x.holder]
+	ky := b.holderKeys[y.holder]
 	return cmp.Or(cmp.Compare(ky.zone, kx.zone), cmp.Compare(ky.network, kx.network),
 		cmp.Compare(x.origin.file, y.origin.file), cmp.Compare(x.origin.line, y.origin.line))
 }
@@ -103,7 +107,8 @@ func (b *builder) extend(settled []claim, c claim) ([]claim, error) {
 	case c.until <= last.until:
 		return settled, nil
 	case c.holder == last.holder:
-		last.until, last.origin = c.until, c.origin // any later rival overlaps this row
+		last.until = c.until
+		last.origin = c.origin // any later rival overlaps this row
 		return settled, nil
 	}
 	c.from = last.until
@@ -116,7 +121,8 @@ func (b *builder) contradiction(first, second claim) error {
 	var what string
 	for prefix, group := range b.inv.prefixes() {
 		if group == second.group {
-			if what = prefix.String(); prefix.IsSingleIP() {
+			what = prefix.String()
+			if prefix.IsSingleIP() {
 				what = prefix.Addr().String()
 			}
 		}

@@ -49,7 +49,8 @@ func (s *shard) find(socket netip.AddrPort, place uint64) *slot {
 
 func (s *shard) put(entry slot) {
 	if old := s.slots; 3*(s.used+1) > 2*len(old) {
-		s.slots, s.used = make([]slot, max(2*len(old), 4)), 0
+		s.slots = make([]slot, max(2*len(old), 4))
+		s.used = 0
 		for _, kept := range old {
 			if kept.socket.IsValid() {
 				s.put(kept)
@@ -66,11 +67,13 @@ func (s *shard) put(entry slot) {
 
 // with returns a copy that has these slots too.
 func (s *sockets) with(changed []slot) *sockets {
-	next, copied := *s, [shardCount]bool{}
+	next := *s
+	copied := [shardCount]bool{}
 	for _, entry := range changed {
 		i, _ := locate(entry.socket)
 		if !copied[i] {
-			next[i].slots, copied[i] = slices.Clone(next[i].slots), true
+			next[i].slots = slices.Clone(next[i].slots)
+			copied[i] = true
 		}
 		next[i].put(entry)
 	}

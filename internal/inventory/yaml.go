@@ -18,7 +18,8 @@ type yamlReader struct{ *builder }
 
 // yamlDocuments returns a function that gives the root of the next document, or io.EOF. Its errors name their line.
 func yamlDocuments(text []byte) func() (*yaml.Node, error) {
-	decoder, checker := yaml.NewDecoder(bytes.NewReader(text)), yamlcheck.New(1<<16+8*len(text))
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	checker := yamlcheck.New(1<<16 + 8*len(text))
 	return func() (*yaml.Node, error) {
 		var document yaml.Node
 		if err := decoder.Decode(&document); err != nil {
@@ -29,7 +30,8 @@ func yamlDocuments(text []byte) func() (*yaml.Node, error) {
 }
 
 func (b *builder) readYAML(text []byte) error {
-	r, next := yamlReader{b}, yamlDocuments(text)
+	r := yamlReader{b}
+	next := yamlDocuments(text)
 	for {
 		document, err := next()
 		if errors.Is(err, io.EOF) {

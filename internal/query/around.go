@@ -17,10 +17,12 @@ func (q *inquiry) neighbours(side topology.Side, ofIntermediaries topology.View)
 	usual := &messages.GetPeers{Selection: q.selection(side, q.View), At: q.peersAt}
 	special := &messages.GetPeers{Selection: q.selection(side, ofIntermediaries), At: q.peersAt}
 	return func(nodes []topology.Endpoint) ([]*messages.Peers, error) {
-		calls, ids := make([]cluster.Call, len(nodes)), make([]string, len(nodes))
+		calls := make([]cluster.Call, len(nodes))
+		ids := make([]string, len(nodes))
 		for i, node := range nodes {
 			ids[i] = node.Node()
-			if calls[i] = (cluster.Call{Identity: ids[i], Message: usual}); node.Kind().Intermediary() {
+			calls[i] = (cluster.Call{Identity: ids[i], Message: usual})
+			if node.Kind().Intermediary() {
 				calls[i].Message = special
 			}
 		}
@@ -34,7 +36,8 @@ func (q *inquiry) neighbours(side topology.Side, ofIntermediaries topology.View)
 		if err != nil {
 			return nil, err
 		}
-		if q.addCallPeers(ids, side, peers, seen); len(q.Hide) > 0 {
+		q.addCallPeers(ids, side, peers, seen)
+		if len(q.Hide) > 0 {
 			err = q.dropHidden(peers)
 		}
 		return peers, err
@@ -83,7 +86,8 @@ func (e *Engine) Around(ctx context.Context, scope Scope, id string, side topolo
 	}
 	var alone []string
 	if len(list.edges) == 0 {
-		list.kinds[id], alone = start.Kind(), []string{id}
+		list.kinds[id] = start.Kind()
+		alone = []string{id}
 	}
 	page, err := list.page(q.Order.key, alone...)
 	for i, node := range page.Nodes {
@@ -99,7 +103,8 @@ func (e *Engine) Around(ctx context.Context, scope Scope, id string, side topolo
 
 // reach returns each node's least distance, and the nodes whose edges the walk followed.
 func reach(steps traverse.Steps, depth int) (distances map[string]int, expanded map[string]bool) {
-	distances, expanded = make(map[string]int, len(steps)), map[string]bool{}
+	distances = make(map[string]int, len(steps))
+	expanded = map[string]bool{}
 	for _, step := range slices.Backward(steps) {
 		distance := int(step.Distance)
 		distances[step.ID()] = distance

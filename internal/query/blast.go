@@ -59,10 +59,12 @@ type hits []hit
 func (q *inquiry) affected(steps traverse.Steps) (hits, error) {
 	request := &messages.GetProperties{At: q.At.UnixMilli()}
 	unasked := func(step *traverse.Step) bool { return step.Properties == nil && !step.Node.Kind().Unnamed() }
-	all, calls := make(hits, 0, len(steps)), make([]cluster.Call, 0, len(steps))
+	all := make(hits, 0, len(steps))
+	calls := make([]cluster.Call, 0, len(steps))
 	for i := 1; i < len(steps); i++ {
 		if step := &steps[i]; !step.Superseded {
-			if all = append(all, hit{subject: subject{step.Node, step.Properties}, step: i}); unasked(step) {
+			all = append(all, hit{subject: subject{step.Node, step.Properties}, step: i})
+			if unasked(step) {
 				calls = append(calls, cluster.Call{Identity: step.ID(), Message: request})
 			}
 		}
@@ -74,7 +76,8 @@ func (q *inquiry) affected(steps traverse.Steps) (hits, error) {
 	for i := range all {
 		h := &all[i]
 		if unasked(&steps[h.step]) {
-			h.properties, replies = replies[0], replies[1:]
+			h.properties = replies[0]
+			replies = replies[1:]
 		}
 		if len(q.Filter) > 0 {
 			q.keep(h.subject)
@@ -126,16 +129,21 @@ func (all hits) summarise(radius *servicemap.BlastRadius, steps traverse.Steps, 
 
 // tally counts a node under each of its values, since every owner must be told. Tallies are in order of appearance.
 func (all hits) tally(steps traverse.Steps, valuesOf func(*hit) []string) []servicemap.Tally {
-	tallies, places, none, room := []servicemap.Tally{}, map[string]int{}, []string{""}, maxPathNames
+	tallies := []servicemap.Tally{}
+	places := map[string]int{}
+	none := []string{""}
+	room := maxPathNames
 	for i := range all {
-		values, step := valuesOf(&all[i]), &steps[all[i].step]
+		values := valuesOf(&all[i])
+		step := &steps[all[i].step]
 		if len(values) == 0 {
 			values = none
 		}
 		for _, value := range values {
 			place, found := places[value]
 			if !found {
-				place, places[value] = len(tallies), len(tallies)
+				place = len(tallies)
+				places[value] = len(tallies)
 				tallies = append(tallies, servicemap.Tally{Value: value, Path: []string{}})
 			}
 			tally := &tallies[place]
@@ -143,7 +151,8 @@ func (all hits) tally(steps traverse.Steps, valuesOf func(*hit) []string) []serv
 				tally.Path = steps.AppendPath(tally.Path[:0], all[i].step)
 				room -= len(tally.Path)
 			}
-			if tally.Total++; step.Possible {
+			tally.Total++
+			if step.Possible {
 				tally.Possible++
 			}
 		}
@@ -161,9 +170,11 @@ func (all hits) page(page Page, steps traverse.Steps) ([]servicemap.Affected, st
 			break
 		}
 	}
-	affected, paths := make([]servicemap.Affected, len(shown)), make([]string, 0, names)
+	affected := make([]servicemap.Affected, len(shown))
+	paths := make([]string, 0, names)
 	for i, h := range shown {
-		step, from := &steps[h.step], len(paths)
+		step := &steps[h.step]
+		from := len(paths)
 		paths = steps.AppendPath(paths, h.step)
 		affected[i] = servicemap.Affected{
 			ID: step.ID(), Kind: step.Node.Kind().String(), Distance: int(step.Distance), Possible: step.Possible, Async: h.async, Traced: h.traced,

@@ -32,7 +32,8 @@ func (l *edgeList) addCalls(all tables) error {
 				l.edges = append(l.edges, servicemap.Edge{Source: seen.Source, Target: seen.Target, Ports: []int{}, Via: []string{}})
 			}
 			edge := &l.edges[places[pair]]
-			edge.Inferred, edge.Confidence = false, 1
+			edge.Inferred = false
+			edge.Confidence = 1
 			confirmDirection(edge)
 			*blockOf(layer, &edge.IPC, &edge.Trace) = showCalls(seen)
 		}
@@ -58,17 +59,22 @@ func (l *edgeList) list(edges []calls.Edge) ([]*calls.Edge, error) {
 			return nil, err
 		}
 	}
-	listed, ofGroups := make([]*calls.Edge, 0, len(edges)), map[[2]string]*calls.Edge{}
+	listed := make([]*calls.Edge, 0, len(edges))
+	ofGroups := map[[2]string]*calls.Edge{}
 	for i := range edges {
 		edge := &edges[i]
 		if !l.keeps(&topology.Link{Caller: edge.Caller, Callee: edge.Callee}) {
 			continue
 		}
-		edge.Source, edge.Target = l.node(edge.Caller), l.node(edge.Callee)
+		edge.Source = l.node(edge.Caller)
+		edge.Target = l.node(edge.Callee)
 		pair := [2]string{edge.Source, edge.Target}
 		if first := ofGroups[pair]; first != nil {
 			first.Merge(edge)
-		} else if listed = append(listed, edge); l.q.GroupBy != "" {
+			continue
+		}
+		listed = append(listed, edge)
+		if l.q.GroupBy != "" {
 			ofGroups[pair] = edge
 		}
 	}
@@ -77,8 +83,11 @@ func (l *edgeList) list(edges []calls.Edge) ([]*calls.Edge, error) {
 
 func showCalls(edge *calls.Edge) *servicemap.Calls {
 	shown := showCounts(edge)
-	shown.Protocols, shown.Async, shown.CalleeInferred = edge.Protocols, edge.Async, edge.Inferred
-	shown.ExampleTraces, shown.FailedTraces = showTraces(edge.Examples), showTraces(edge.FailedExamples)
+	shown.Protocols = edge.Protocols
+	shown.Async = edge.Async
+	shown.CalleeInferred = edge.Inferred
+	shown.ExampleTraces = showTraces(edge.Examples)
+	shown.FailedTraces = showTraces(edge.FailedExamples)
 	if !edge.Latency.Empty() {
 		at := func(q float64) float64 { return float64(edge.Latency.Quantile(q)/time.Microsecond) / 1000 }
 		shown.Latency = &servicemap.Latency{P50: at(0.5), P90: at(0.9), P99: at(0.99)}

@@ -76,7 +76,8 @@ func (q *inquiry) callSeries(
 	callers []string, cuts []uint32, wanted func(*topology.Link) bool, network func() error,
 ) (sums [calls.Layers]map[uint32]*calls.Edge, err error) {
 	err = q.together(network, func(q *inquiry, l calls.Layer) error {
-		request, windows := &messages.GetCallSeries{Layer: uint32(l), Selection: inSteps(q.sumOf(l, topology.Out, 0), cuts)}, map[uint32]calls.Table{}
+		request := &messages.GetCallSeries{Layer: uint32(l), Selection: inSteps(q.sumOf(l, topology.Out, 0), cuts)}
+		windows := map[uint32]calls.Table{}
 		err := read(q, actors.Each(q.names.Stored(l, callers), request), func(replies []*messages.CallSeries) error {
 			for _, series := range replies {
 				for n, w := range series.GetWindows() {

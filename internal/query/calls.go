@@ -31,7 +31,9 @@ func (q *inquiry) together(network func() error, each func(*inquiry, calls.Layer
 	for _, l := range calls.CallLayers() {
 		if q.layers[l].live {
 			part := *q
-			part.reading, part.unreached, part.reasons = l, map[string]bool{}, nil
+			part.reading = l
+			part.unreached = map[string]bool{}
+			part.reasons = nil
 			parts = append(parts, &part)
 			group.Go(func() { failures[l] = each(&part, l) })
 		}

@@ -43,11 +43,13 @@ func (e *Engine) Subscribe(ctx context.Context) (<-chan Batch, error) {
 	if len(hub.subscribers) == 0 {
 		var watch context.Context
 		watch, hub.stop = context.WithCancel(context.Background())
-		hub.subscribers, hub.watching = map[chan Batch]bool{}, false
+		hub.subscribers = map[chan Batch]bool{}
+		hub.watching = false
 		go (&watcher{engine: e}).run(watch, func(batch Batch) { hub.publish(watch, batch) })
 	}
 	batches := make(chan Batch, backlog)
-	if hub.subscribers[batches] = true; hub.watching {
+	hub.subscribers[batches] = true
+	if hub.watching {
 		batches <- Batch{servicemap.Heartbeat{Freshness: *freshness(e.env.Progress.Last().Progress, e.Now())}}
 	}
 	context.AfterFunc(ctx, func() {
@@ -79,7 +81,8 @@ func (h *changeHub) drop(subscriber chan Batch) {
 		return
 	}
 	close(subscriber)
-	if delete(h.subscribers, subscriber); len(h.subscribers) == 0 {
+	delete(h.subscribers, subscriber)
+	if len(h.subscribers) == 0 {
 		h.stop()
 	}
 }

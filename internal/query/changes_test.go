@@ -7,7 +7,8 @@ import (
 )
 
 func TestSlowSubscriberIsDropped(t *testing.T) {
-	slow, quick := make(chan Batch, backlog), make(chan Batch, backlog)
+	slow := make(chan Batch, backlog)
+	quick := make(chan Batch, backlog)
 	hub := changeHub{subscribers: map[chan Batch]bool{slow: true, quick: true}}
 	for n := range 2 * backlog {
 		hub.publish(t.Context(), Batch{n})

@@ -28,7 +28,8 @@ func (e *Engine) Coverage(ctx context.Context, scope Scope) (*servicemap.Coverag
 	}
 	missed := []servicemap.MissedEdge{}
 	for i := range list.edges {
-		edge, seen := &list.edges[i], list.edges[i].Layers()
+		edge := &list.edges[i]
+		seen := list.edges[i].Layers()
 		if by := slices.DeleteFunc(slices.Clone(expected), func(l string) bool { return slices.Contains(seen, l) }); len(by) > 0 {
 			missed = append(missed, servicemap.MissedEdge{Source: edge.Source, Target: edge.Target, SeenBy: seen, MissedBy: by})
 		}
@@ -79,12 +80,15 @@ func (q *inquiry) coverageOf(l calls.Layer, edges []servicemap.Edge, nodes []str
 	for i := range edges {
 		if layers := edges[i].Layers(); slices.Contains(layers, part.Layer) {
 			part.Edges++
-			if seen[edges[i].Source], seen[edges[i].Target] = true, true; len(layers) == 1 {
+			seen[edges[i].Source] = true
+			seen[edges[i].Target] = true
+			if len(layers) == 1 {
 				part.OnlyHere++
 			}
 		}
 	}
-	if part.Nodes = len(seen); part.Windows > 0 && q.Page.After == nil {
+	part.Nodes = len(seen)
+	if part.Windows > 0 && q.Page.After == nil {
 		part.MissedNodes = slices.DeleteFunc(append(part.MissedNodes, nodes...), func(id string) bool { return seen[id] })
 	}
 	return part

@@ -26,7 +26,8 @@ func (e *Engine) Cycles(ctx context.Context, scope Scope) (*servicemap.Cycles, e
 
 // cyclesOf lists the certain cycles, and then the wider or further ones that uncertain edges would make.
 func cyclesOf(edges []servicemap.Edge, kinds map[string]topology.Kind) []servicemap.Cycle {
-	certain, possible := traverse.Graph{}, traverse.Graph{}
+	certain := traverse.Graph{}
+	possible := traverse.Graph{}
 	for _, edge := range edges {
 		if kinds[edge.Source] != topology.Internet {
 			possible[edge.Source] = append(possible[edge.Source], edge.Target)
@@ -35,7 +36,8 @@ func cyclesOf(edges []servicemap.Edge, kinds map[string]topology.Kind) []service
 			}
 		}
 	}
-	cycles, sizes := []servicemap.Cycle{}, map[string]int{}
+	cycles := []servicemap.Cycle{}
+	sizes := map[string]int{}
 	for pass, graph := range []traverse.Graph{certain, possible} {
 		for _, nodes := range graph.Components() {
 			if sizes[nodes[0]] != len(nodes) {

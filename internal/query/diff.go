@@ -45,8 +45,10 @@ func (e *Engine) Diff(ctx context.Context, scope Scope, baseline Baseline, check
 		return nil, err
 	}
 	diff.ChangedNodes, err = q.changedNodes(earlier, after.kinds)
-	diff.Status, diff.BeforeGaps = q.status(next), earlier.status("").Gaps
-	was, is := side{before.edges, earlier.missingBeside(q, "earlier")}, side{after.edges, q.missingBeside(earlier, "later")}
+	diff.Status = q.status(next)
+	diff.BeforeGaps = earlier.status("").Gaps
+	was := side{before.edges, earlier.missingBeside(q, "earlier")}
+	is := side{after.edges, q.missingBeside(earlier, "later")}
 	diff.Inconclusive = len(was.missing)+len(is.missing) > 0
 	return &servicemap.CheckedDiff{Diff: *diff, Verdict: check.verdict(was, is, all)}, err
 }
@@ -65,16 +67,20 @@ func (l *edgeList) include(other *edgeList) {
 	maps.Copy(other.kinds, l.kinds)
 	maps.Copy(other.grouping.groups, l.grouping.groups)
 	maps.Copy(other.grouping.expanded, l.grouping.expanded)
-	l.kinds, l.grouping = other.kinds, other.grouping
+	l.kinds = other.kinds
+	l.grouping = other.grouping
 }
 
 // fill sorts the differences into the answer's lists, and returns the ends of their edges.
 func fill(diff *servicemap.Diff, page []difference) map[string]bool {
-	diff.Added, diff.Removed, diff.Changed = []servicemap.Edge{}, []servicemap.Edge{}, []servicemap.EdgeChange{}
+	diff.Added = []servicemap.Edge{}
+	diff.Removed = []servicemap.Edge{}
+	diff.Changed = []servicemap.EdgeChange{}
 	ends := map[string]bool{}
 	for _, d := range page {
 		key := d.key()
-		ends[key.First], ends[key.Second] = true, true
+		ends[key.First] = true
+		ends[key.Second] = true
 		switch {
 		case d.before == nil:
 			diff.Added = append(diff.Added, *d.after)
@@ -95,7 +101,8 @@ func (q *inquiry) changedNodes(earlier *inquiry, kinds map[string]topology.Kind)
 	if q.Page.After != nil {
 		return changed, nil
 	}
-	earlier.At, earlier.properties = earlier.Span.To.Start().Add(-time.Millisecond), nil
+	earlier.At = earlier.Span.To.Start().Add(-time.Millisecond)
+	earlier.properties = nil
 	for _, each := range []*inquiry{earlier, q} {
 		if err := each.learn(endpointsOf(kinds)); err != nil {
 			return nil, err

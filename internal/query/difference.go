@@ -27,14 +27,17 @@ func compare(before, after []servicemap.Edge, scale, factor float64) []differenc
 	for len(before)+len(after) > 0 {
 		switch {
 		case len(after) == 0 || len(before) > 0 && nameKey(&before[0]).compare(nameKey(&after[0])) < 0:
-			all, before = append(all, difference{before: &before[0]}), before[1:]
+			all = append(all, difference{before: &before[0]})
+			before = before[1:]
 		case len(before) == 0 || nameKey(&before[0]) != nameKey(&after[0]):
-			all, after = append(all, difference{after: &after[0]}), after[1:]
+			all = append(all, difference{after: &after[0]})
+			after = after[1:]
 		default:
 			if d := differ(&before[0], &after[0], scale, factor); len(d.changes) > 0 {
 				all = append(all, d)
 			}
-			before, after = before[1:], after[1:]
+			before = before[1:]
+			after = after[1:]
 		}
 	}
 	return all
@@ -68,7 +71,8 @@ func (d *difference) compareRates(change string, was, is uint64, scale, factor f
 	}
 	ratio := scale * float64(is) / float64(max(was, 1))
 	if ratio != 1 && (ratio >= factor || ratio <= 1/factor) {
-		d.ratio, d.changes = ratio, append(d.changes, change)
+		d.ratio = ratio
+		d.changes = append(d.changes, change)
 	} else if !slices.Contains(d.changes, "requests") {
 		d.ratio = ratio
 	}
@@ -84,7 +88,8 @@ func (d *difference) compareCalls(before, after *servicemap.Calls, scale, factor
 }
 
 func (d *difference) compareFlows(scale, factor float64) {
-	before, after := d.before, d.after
+	before := d.before
+	after := d.after
 	d.compareRates("traffic", before.Network.Bytes, after.Network.Bytes, scale, factor)
 	if !slices.Equal(before.Ports, after.Ports) {
 		d.changes = append(d.changes, "ports")

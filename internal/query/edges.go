@@ -38,7 +38,8 @@ func (q *inquiry) edgesFrom(callers []string, view topology.View, wanted func(*t
 		Selection: q.selection(topology.Out, view), Places: q.goesBy("zone") || q.goesBy("network"), Addresses: q.OpenInternet || q.goesBy("id"),
 	}
 	seen, err := q.readCalls(callers, topology.Out, view, everything, func() error { return read(q, actors.Each(callers, request), list.add) })
-	if list.merge(); err == nil {
+	list.merge()
+	if err == nil {
 		err = list.addCalls(seen)
 	}
 	sortByKey(list.edges, nameKey)
@@ -98,7 +99,8 @@ func (l *edgeList) addLink(link *topology.Link, counts topology.Counts) {
 
 // merge turns the waiting links into edges.
 func (l *edgeList) merge() {
-	l.merged, l.links = topology.Edges(l.merged[:0], l.links), l.links[:0]
+	l.merged = topology.Edges(l.merged[:0], l.links)
+	l.links = l.links[:0]
 	traffic := make([]servicemap.Traffic, len(l.merged))
 	for i, edge := range l.merged {
 		traffic[i] = servicemap.Traffic(edge.Counts)

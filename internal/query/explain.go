@@ -58,7 +58,8 @@ func (q *inquiry) explainLinks(x *servicemap.Explanation, source, target topolog
 	x.Links = []servicemap.Link{}
 	request := &messages.GetLinks{Selection: q.selection(topology.Out, q.View)}
 	err := read(q, actors.Each([]string{source.Node()}, request), func(blocks []*messages.Links) error {
-		flows, wanted := topology.AppendFlows(nil, blocks[0], topology.Out), between(source, target)
+		flows := topology.AppendFlows(nil, blocks[0], topology.Out)
+		wanted := between(source, target)
 		for i, counts := range topology.CountOnce(flows) {
 			if wanted(&flows[i].Link) {
 				x.Links = append(x.Links, showLink(&flows[i], counts))

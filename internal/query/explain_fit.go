@@ -89,7 +89,8 @@ func showTerm(fit *messages.Fit, term *messages.FitTerm) servicemap.FitTerm {
 	}
 	switch {
 	case !fit.Callers[term.Caller].Placed:
-		shown.Verdict, shown.Confidence = servicemap.Undecided, 0
+		shown.Verdict = servicemap.Undecided
+		shown.Confidence = 0
 	case term.Percent == 0:
 		shown.Verdict = servicemap.RuledOut
 	case term.Percent <= 50:

@@ -26,13 +26,15 @@ func ParseFilter(terms []string) (Filter, error) {
 	for _, term := range terms {
 		name, value, found := strings.Cut(term, "=")
 		name, negated := strings.CutSuffix(name, "!")
-		name, value = strings.TrimSpace(name), strings.TrimSpace(strings.TrimPrefix(value, "="))
+		name = strings.TrimSpace(name)
+		value = strings.TrimSpace(strings.TrimPrefix(value, "="))
 		if !found || name == "" {
 			return nil, fmt.Errorf("%q is not PROPERTY=VALUE or PROPERTY!=VALUE", term)
 		}
 		i := slices.IndexFunc(filter, func(c Condition) bool { return strings.EqualFold(c.Property, name) && c.Negated == negated })
 		if i < 0 {
-			i, filter = len(filter), append(filter, Condition{Property: name, Negated: negated})
+			i = len(filter)
+			filter = append(filter, Condition{Property: name, Negated: negated})
 		}
 		filter[i].Values = append(filter[i].Values, value)
 	}

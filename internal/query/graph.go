@@ -56,7 +56,8 @@ func (e *Engine) Map(ctx context.Context, scope Scope) (*servicemap.Map, error) 
 	}
 	page, err := list.page(q.Order.key)
 	if scope.View == topology.Denials {
-		page.Denied, page.Edges = denials(page.Edges), []servicemap.Edge{}
+		page.Denied = denials(page.Edges)
+		page.Edges = []servicemap.Edge{}
 	} else {
 		page.Unnamed = list.unnamed.report()
 	}
@@ -83,7 +84,8 @@ func (l *edgeList) page(key func(*servicemap.Edge) Key, further ...string) (*ser
 		shown = endsOf(edges)
 	}
 	for _, id := range further {
-		all[id], shown[id] = true, true
+		all[id] = true
+		shown[id] = true
 	}
 	nodes, err := l.describe(shown)
 	return &servicemap.Map{

@@ -18,7 +18,8 @@ const (
 )
 
 func statusOf(counts calls.Counts) (status string, rate float64) {
-	switch rate = float64(counts.Errors) / float64(max(counts.Requests, 1)); {
+	rate = float64(counts.Errors) / float64(max(counts.Requests, 1))
+	switch {
 	case rate >= unhealthyRate:
 		return servicemap.Unhealthy, rate
 	case rate >= degradedRate:
@@ -36,7 +37,8 @@ func (q *inquiry) addHealth(nodes []servicemap.Node) error {
 	places := map[string]*servicemap.Node{}
 	for i := range nodes {
 		if nodes[i].Kind != servicemap.GroupKind {
-			ids, places[nodes[i].ID] = append(ids, nodes[i].ID), &nodes[i]
+			ids = append(ids, nodes[i].ID)
+			places[nodes[i].ID] = &nodes[i]
 		}
 	}
 	q.cost = 0 // these entities have mostly been read for their edges
@@ -83,7 +85,8 @@ func (e *Engine) Unhealthy(ctx context.Context, scope Scope, id string, minRate 
 	for i := range all {
 		all[i].Cause = !above[all[i].ID]
 	}
-	if sortByKey(all, unhealthyKey); len(all) > 0 {
+	sortByKey(all, unhealthyKey)
+	if len(all) > 0 {
 		answer.Deepest = &all[0]
 	}
 	var next string
@@ -110,14 +113,16 @@ func (q *inquiry) judgeSteps(answer *servicemap.UnhealthyDependencies, steps tra
 	var reached []topology.Endpoint
 	for i := 1; i < len(steps); i++ {
 		if !steps[i].Superseded {
-			places, reached = append(places, i), append(reached, steps[i].Node)
+			places = append(places, i)
+			reached = append(reached, steps[i].Node)
 		}
 	}
 	nodes, err := q.show(reached)
 	unwell := Condition{Property: "health", Values: []string{servicemap.Unhealthy, servicemap.Degraded, "down", "critical"}}
 	all := []servicemap.UnhealthyNode{}
 	for n, node := range nodes {
-		described, health := q.subject(reached[n]), node.CallHealth
+		described := q.subject(reached[n])
+		health := node.CallHealth
 		if health == nil && len(described.values("health")) == 0 {
 			answer.Unjudged++
 		}

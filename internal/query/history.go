@@ -47,7 +47,9 @@ func (e *Engine) History(ctx context.Context, scope Scope, source, target string
 	if len(points) > 0 && err == nil {
 		first, errFirst := q.zoom(points[:1], series)
 		last, errLast := q.zoom(points[len(points)-1:], series)
-		history.FirstSeen, history.LastSeen, err = &first[0].Time, new(last[len(last)-1].To), errors.Join(errFirst, errLast)
+		history.FirstSeen = &first[0].Time
+		history.LastSeen = new(last[len(last)-1].To)
+		err = errors.Join(errFirst, errLast)
 		if now := e.Now(); !now.Before(last[len(last)-1].Time) && now.Before(*history.LastSeen) {
 			*history.LastSeen = now.UTC()
 		}
@@ -65,7 +67,8 @@ func (q *inquiry) zoom(point []servicemap.Point, series func(*inquiry) ([]servic
 		return point, nil
 	}
 	points, err := series(&closer)
-	if q.inherit(&closer); len(points) == 0 {
+	q.inherit(&closer)
+	if len(points) == 0 {
 		return point, err
 	}
 	return points, err

@@ -161,7 +161,8 @@ func (q *inquiry) retry(calls []cluster.Call, results []cluster.Result) {
 		var places []int
 		for i := range results {
 			if errors.Is(results[i].Err, cluster.ErrUnavailable) {
-				again, places = append(again, calls[i]), append(places, i)
+				again = append(again, calls[i])
+				places = append(places, i)
 			}
 		}
 		if len(again) == 0 {

@@ -45,7 +45,8 @@ func (q *inquiry) openLayers() error {
 	for l := range q.layers {
 		q.layers[l].heard = q.layers[l].shelf.Heard[rollup.AnyFeed].Within(rollup.Periods(q.Span))
 	}
-	if q.names = (&calls.Names{}); len(q.layers[calls.IPC].heard)+len(q.layers[calls.Trace].heard) > 0 {
+	q.names = (&calls.Names{})
+	if len(q.layers[calls.IPC].heard)+len(q.layers[calls.Trace].heard) > 0 {
 		q.names = q.matchNames(&failures)
 	}
 	for l := range calls.Layer(calls.Layers) {

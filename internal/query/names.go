@@ -34,7 +34,8 @@ func (c *lastFew[K, V]) get(key K, build func() (V, error)) (V, error) {
 		c.mutex.Lock()
 		defer c.mutex.Unlock()
 		old := max(len(c.keys)+1-fewKept, 0)
-		c.keys, c.values = append(slices.Delete(c.keys, 0, old), key), append(slices.Delete(c.values, 0, old), value)
+		c.keys = append(slices.Delete(c.keys, 0, old), key)
+		c.values = append(slices.Delete(c.values, 0, old), value)
 	}
 	return value, err
 }
@@ -63,7 +64,8 @@ func (q *inquiry) nodesOf(l calls.Layer, span topology.Span) (map[string]topolog
 
 // nodes returns those that may have had traffic in the range, in the layers that are shown.
 func (q *inquiry) nodes() (kinds map[string]topology.Kind, err error) {
-	if kinds = map[string]topology.Kind{}; q.layers[calls.Network].live {
+	kinds = map[string]topology.Kind{}
+	if q.layers[calls.Network].live {
 		if kinds, err = q.nodesOf(calls.Network, q.Span); err != nil && q.doWithout(calls.Network, err) {
 			err = nil
 		}
@@ -79,7 +81,8 @@ func (q *inquiry) nodes() (kinds map[string]topology.Kind, err error) {
 
 // matchNames matches those of all the layers, shown or not, so that a node has one id whichever are asked for.
 func (q *inquiry) matchNames(failures *[calls.Layers]error) *calls.Names {
-	span, key := q.Span.Union(q.namedWith), namesKey{inventory: q.env.Directory.Inventory()}
+	span := q.Span.Union(q.namedWith)
+	key := namesKey{inventory: q.env.Directory.Inventory()}
 	for l := range calls.Layer(calls.Layers) {
 		key.nodes[l] = q.nodesKey(l, span)
 	}
@@ -87,7 +90,8 @@ func (q *inquiry) matchNames(failures *[calls.Layers]error) *calls.Names {
 		var seen [calls.Layers]map[string]topology.Kind
 		for l := range calls.Layer(calls.Layers) {
 			kinds, err := q.nodesOf(l, span)
-			if seen[l] = maps.Clone(kinds); err != nil {
+			seen[l] = maps.Clone(kinds)
+			if err != nil {
 				failures[l] = err
 			}
 			if failures[l] != nil {

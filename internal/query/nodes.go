@@ -29,7 +29,8 @@ func (q *inquiry) learn(nodes iter.Seq[topology.Endpoint]) error {
 	for node := range nodes {
 		id := node.Node()
 		if _, known := q.properties[id]; !known && !node.Kind().Unnamed() {
-			q.properties[id], calls = nil, append(calls, cluster.Call{Identity: id, Message: request})
+			q.properties[id] = nil
+			calls = append(calls, cluster.Call{Identity: id, Message: request})
 		}
 	}
 	replies, err := ask[*messages.Properties](q, calls)

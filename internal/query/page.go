@@ -51,7 +51,8 @@ func sortByKey[T any](items []T, key func(*T) Key) {
 		rank uint64
 		item int
 	}
-	keys, places := make([]Key, len(items)), make([]place, len(items))
+	keys := make([]Key, len(items))
+	places := make([]place, len(items))
 	for i := range items {
 		keys[i] = key(&items[i])
 		places[i] = place{keys[i].Rank, i}
@@ -65,7 +66,8 @@ func sortByKey[T any](items []T, key func(*T) Key) {
 	for start := range places { // round each cycle of the permutation, with no second list
 		for i := start; places[i].item != i; {
 			from := places[i].item
-			if places[i].item = i; from != start {
+			places[i].item = i
+			if from != start {
 				items[i], items[from] = items[from], items[i]
 				i = from
 			}

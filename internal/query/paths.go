@@ -30,16 +30,19 @@ func (e *Engine) Paths(ctx context.Context, scope Scope, source, target string, 
 	if err != nil {
 		return nil, err
 	}
-	list.kinds[source], list.kinds[target] = ends[0].Kind(), ends[1].Kind()
+	list.kinds[source] = ends[0].Kind()
+	list.kinds[target] = ends[1].Kind()
 	q.Page = Page{}
 	page, err := list.page(q.Order.key, source, target)
-	page.NextPageToken, page.Total = next, nil
+	page.NextPageToken = next
+	page.Total = nil
 	return &servicemap.Paths{Map: *page, Paths: list.judge(found)}, err
 }
 
 // explore returns a walk from the node, and the calls that it follows.
 func (q *inquiry) explore(start topology.Endpoint, depth int) (traverse.Graph, traverse.Steps, error) {
-	graph, neighbours := traverse.Graph{}, q.neighbours(topology.Out, q.View)
+	graph := traverse.Graph{}
+	neighbours := q.neighbours(topology.Out, q.View)
 	steps, err := traverse.Walk(start, depth, func(nodes []topology.Endpoint) ([]*messages.Peers, error) {
 		level, err := neighbours(nodes)
 		for i, peers := range level {
@@ -83,10 +86,12 @@ func (q *inquiry) search(graph traverse.Graph, source, target string, depth int)
 
 // edgesOn returns the edges along some paths.
 func (q *inquiry) edgesOn(paths [][]string, view topology.View) (*edgeList, error) {
-	callers, pairs := map[string]bool{}, map[[2]string]bool{}
+	callers := map[string]bool{}
+	pairs := map[[2]string]bool{}
 	for _, path := range paths {
 		for i := 1; i < len(path); i++ {
-			callers[path[i-1]], pairs[[2]string{path[i-1], path[i]}] = true, true
+			callers[path[i-1]] = true
+			pairs[[2]string{path[i-1], path[i]}] = true
 		}
 	}
 	return q.edgesFrom(slices.Sorted(maps.Keys(callers)), view, func(link *topology.Link) bool {

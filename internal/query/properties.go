@@ -17,14 +17,16 @@ func (e *Engine) Properties(ctx context.Context, scope Scope) (*servicemap.Prope
 	if err != nil {
 		return nil, err
 	}
-	nodes, values := map[string]int{}, map[string]map[string]int{}
+	nodes := map[string]int{}
+	values := map[string]map[string]int{}
 	for endpoint := range endpointsOf(kinds) {
 		node := q.subject(endpoint)
 		if !q.lists(node) {
 			continue
 		}
 		for _, property := range node.properties.GetList() {
-			if nodes[property.Name]++; values[property.Name] == nil {
+			nodes[property.Name]++
+			if values[property.Name] == nil {
 				values[property.Name] = map[string]int{}
 			}
 			for _, value := range property.Values {

@@ -23,7 +23,8 @@ func (e *Engine) RequestPaths(ctx context.Context, scope Scope, id, endpoint str
 		return nil, err
 	}
 	q.noteSampling(paths.Sampled)
-	paths.Range, paths.Status = q.timeRange(), q.status("")
+	paths.Range = q.timeRange()
+	paths.Status = q.status("")
 	return paths, nil
 }
 
@@ -38,7 +39,8 @@ func (e *Engine) TraceExamples(ctx context.Context, scope Scope, source, target 
 		return nil, err
 	}
 	q.noteSampling(examples.Sampled)
-	examples.Range, examples.Status = q.timeRange(), q.status("")
+	examples.Range = q.timeRange()
+	examples.Status = q.status("")
 	return examples, nil
 }
 

@@ -21,13 +21,15 @@ const (
 
 // widen moves the ends of the range outwards to where the blocks end that are still kept, and says so.
 func (q *inquiry) widen() {
-	asked, by := q.Span, rollup.Windows
+	asked := q.Span
+	by := rollup.Windows
 	for before := (topology.Span{}); before != q.Span; {
 		before = q.Span
 		for l := range calls.Layer(calls.Layers) {
 			if q.shows(l) {
 				wider, level := q.layers[l].shelf.Widen(q.Span)
-				q.Span, by = wider, max(by, level)
+				q.Span = wider
+				by = max(by, level)
 			}
 		}
 	}
@@ -63,9 +65,11 @@ func (q *inquiry) selection(side topology.Side, view topology.View) *messages.Se
 
 // sumOf selects the sum over the range. What is compacted is read from the coarsest blocks that fit.
 func (q *inquiry) sumOf(l calls.Layer, side topology.Side, view topology.View) *messages.Selection {
-	selection, shelf := entity.Select(q.Span, side, view), q.layers[l].shelf
+	selection := entity.Select(q.Span, side, view)
+	shelf := q.layers[l].shelf
 	rest := topology.Span{From: shelf.RolledTo(q.Span), To: q.Span.To}
-	if selection.RolledTo = uint32(rest.From); q.layers[l].heard.Within(rest).Len() > cachedWindows {
+	selection.RolledTo = uint32(rest.From)
+	if q.layers[l].heard.Within(rest).Len() > cachedWindows {
 		selection.RolledTo = selection.To
 	}
 	stored := shelf.Stored()
@@ -73,14 +77,16 @@ func (q *inquiry) sumOf(l calls.Layer, side topology.Side, view topology.View) *
 		stored = topology.Span{}
 	}
 	if selection.RolledTo > selection.From || q.Span.To-q.Span.From > cachedWindows {
-		selection.StoredFrom, selection.StoredTo = uint32(stored.From), uint32(stored.To)
+		selection.StoredFrom = uint32(stored.From)
+		selection.StoredTo = uint32(stored.To)
 	}
 	return selection
 }
 
 // steps cuts the part of the range that has data into the points of a series. It is nil where each is one window.
 func (q *inquiry) steps() (cuts []uint32) {
-	data, level := q.coverage.heard.Within(q.Span).Extent(), rollup.Windows
+	data := q.coverage.heard.Within(q.Span).Extent()
+	level := rollup.Windows
 	if data.To-data.From > seriesOfHours {
 		level = rollup.Days
 	} else if data.To-data.From > seriesOfWindows {
@@ -98,7 +104,9 @@ func (q *inquiry) steps() (cuts []uint32) {
 		if len(cuts) == 0 {
 			cuts = append(cuts, uint32(step.From))
 		}
-		cuts, w, coarse = append(cuts, uint32(step.To)), step.To, coarse || here > rollup.Windows
+		cuts = append(cuts, uint32(step.To))
+		w = step.To
+		coarse = coarse || here > rollup.Windows
 	}
 	if !coarse {
 		return nil
@@ -109,7 +117,8 @@ func (q *inquiry) steps() (cuts []uint32) {
 // inSteps turns the selection of a sum into that of a series.
 func inSteps(selection *messages.Selection, cuts []uint32) *messages.Selection {
 	if selection.From < selection.To {
-		selection.RolledTo, selection.Cuts = 0, cuts
+		selection.RolledTo = 0
+		selection.Cuts = cuts
 	}
 	return selection
 }

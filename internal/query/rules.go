@@ -60,7 +60,8 @@ func parseRule(text string) (rule Rule, err error) {
 	case !slices.Contains([]string{"p50", "p90", "p99"}, rule.measure):
 		err = errors.New("is not one of added, removed, changed, error-rate=N%, p50=TIME, p90=TIME, p99=TIME, or such a measure with -rise")
 	case rule.rise && isPercent:
-		rule.limit, rule.relative = percent/100, true
+		rule.limit = percent / 100
+		rule.relative = true
 	case badDuration == nil && duration >= 0:
 		rule.limit = float64(duration) / float64(time.Millisecond)
 	default:
@@ -100,7 +101,8 @@ func (r Rule) judge(before, after *servicemap.Edge, least uint64) (breach string
 		if is <= r.allowed(was)*(1+1e-9) { // a value at the limit passes, however it was rounded
 			return "", true
 		}
-		if breach = fmt.Sprintf("%s is %s in %d requests", r.measure, r.show(is), seen.Requests); knownBefore {
+		breach = fmt.Sprintf("%s is %s in %d requests", r.measure, r.show(is), seen.Requests)
+		if knownBefore {
 			breach += ", and was " + r.show(was)
 		}
 		return breach, true

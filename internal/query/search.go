@@ -85,10 +85,12 @@ func newMatcher(text string, inventory *inventory.Inventory) *matcher {
 	m := &matcher{text: strings.ToLower(strings.TrimSpace(text)), inventory: inventory}
 	address, err := netip.ParseAddr(m.text)
 	if withPort, invalid := netip.ParseAddrPort(m.text); invalid == nil {
-		address, err = withPort.Addr(), nil
+		address = withPort.Addr()
+		err = nil
 	}
 	if err == nil {
-		m.text, m.holders = address.Unmap().String(), inventory.HoldersOf(address.Unmap())
+		m.text = address.Unmap().String()
+		m.holders = inventory.HoldersOf(address.Unmap())
 	}
 	m.condition, _ = ParseFilter([]string{m.text})
 	return m

@@ -37,18 +37,22 @@ func (e *Engine) Service(ctx context.Context, scope Scope, id string) (*servicem
 	if err != nil {
 		return nil, err
 	}
-	service.Node, service.History, service.Status = shown[0], nodeChanges(id, histories[0], 0), q.status("")
+	service.Node = shown[0]
+	service.History = nodeChanges(id, histories[0], 0)
+	service.Status = q.status("")
 	return service, nil
 }
 
 // side counts a node's peers on one side, and lists the ports of those links.
 func (q *inquiry) side(id string, side topology.Side) (int, []int, error) {
-	peers, ports := map[string]bool{}, []int{}
+	peers := map[string]bool{}
+	ports := []int{}
 	request := &messages.GetLinks{Selection: q.selection(side, q.View)}
 	err := read(q, actors.Each([]string{id}, request), func(blocks []*messages.Links) error {
 		for flow := range topology.Flows(blocks[0], side) {
 			_, peer := side.Ends(&flow.Link)
-			if peers[peer.Node()] = true; flow.Port != 0 {
+			peers[peer.Node()] = true
+			if flow.Port != 0 {
 				ports = append(ports, int(flow.Port))
 			}
 		}

@@ -38,13 +38,15 @@ func (e *Engine) Shares(ctx context.Context, scope Scope, id string, steps int) 
 	for i := range callers {
 		callers[i].Node = q.subject(endpointOf(callers[i].ID, kinds[callers[i].ID])).node()
 	}
-	answer.Callers, answer.Status = callers, q.status(next)
+	answer.Callers = callers
+	answer.Status = q.status(next)
 	return answer, nil
 }
 
 // evenSteps cuts the part of the range that has data into at most n spans, as evenly as the blocks that are kept allow.
 func (q *inquiry) evenSteps(n int) (spans []topology.Span) {
-	data, cuts := q.coverage.heard.Within(q.Span).Extent(), q.steps()
+	data := q.coverage.heard.Within(q.Span).Extent()
+	cuts := q.steps()
 	if cuts != nil {
 		data = topology.Span{From: topology.Window(cuts[0]), To: topology.Window(cuts[len(cuts)-1])}
 	}
@@ -54,7 +56,8 @@ func (q *inquiry) evenSteps(n int) (spans []topology.Span) {
 		if i, exact := slices.BinarySearch(cuts, uint32(from)); cuts != nil && !exact {
 			from = topology.Window(cuts[i-1])
 		}
-		spans, to = append(spans, topology.Span{From: from, To: to}), from
+		spans = append(spans, topology.Span{From: from, To: to})
+		to = from
 	}
 	slices.Reverse(spans)
 	return spans
@@ -66,7 +69,9 @@ func (q *inquiry) edgesInto(node topology.Endpoint, spans []topology.Span) ([][]
 	if err != nil {
 		return nil, nil, err
 	}
-	callers, edges, kinds := idsOf(peers[0]), make([][]servicemap.Edge, len(spans)), map[string]topology.Kind{}
+	callers := idsOf(peers[0])
+	edges := make([][]servicemap.Edge, len(spans))
+	kinds := map[string]topology.Kind{}
 	for i, span := range spans {
 		step := *q
 		step.Span = span
@@ -94,11 +99,15 @@ func measureOf(edges []servicemap.Edge) (string, func(*servicemap.Edge) uint64) 
 // divide fills in the answer's measure, steps and counts, and returns all its callers.
 func divide(answer *servicemap.CallerShares, spans []topology.Span, edges [][]servicemap.Edge) []servicemap.CallerShare {
 	measure, amount := measureOf(slices.Concat(edges...))
-	answer.Measure, answer.Steps = measure, make([]servicemap.ShareStep, len(spans))
-	callers, places := []servicemap.CallerShare{}, map[string]int{}
+	answer.Measure = measure
+	answer.Steps = make([]servicemap.ShareStep, len(spans))
+	callers := []servicemap.CallerShare{}
+	places := map[string]int{}
 	for i, span := range spans {
 		step := &answer.Steps[i]
-		step.From, step.To, answer.Remaining = span.From.Start(), span.To.Start(), len(edges[i])
+		step.From = span.From.Start()
+		step.To = span.To.Start()
+		answer.Remaining = len(edges[i])
 		for _, edge := range edges[i] {
 			step.Amount = saturate.Add(step.Amount, amount(&edge))
 		}
@@ -109,7 +118,8 @@ func divide(answer *servicemap.CallerShares, spans []topology.Span, edges [][]se
 					Node: servicemap.Node{ID: edge.Source}, Inferred: true, Shares: make([]servicemap.Share, len(spans)),
 				})
 			}
-			caller, its := &callers[places[edge.Source]], amount(&edge)
+			caller := &callers[places[edge.Source]]
+			its := amount(&edge)
 			caller.Inferred = caller.Inferred && edge.Inferred
 			caller.Shares[i] = servicemap.Share{Called: true, Amount: its, Share: float64(its) / float64(max(step.Amount, 1))}
 		}

@@ -36,7 +36,8 @@ func (e *Engine) TierInversions(ctx context.Context, scope Scope, maxTier int) (
 	if err != nil {
 		return nil, err
 	}
-	tiers, unranked := make(map[string]int, len(list.kinds)), 0
+	tiers := make(map[string]int, len(list.kinds))
+	unranked := 0
 	for node := range endpointsOf(list.kinds) {
 		if tiers[node.Name()] = tierOf(q.subject(node).property("tier")...); tiers[node.Name()] == noTier {
 			unranked++
@@ -46,7 +47,8 @@ func (e *Engine) TierInversions(ctx context.Context, scope Scope, maxTier int) (
 		q.note("Nodes with no number for a tier were not judged: %d of %d.", unranked, len(tiers))
 	}
 	list.edges = slices.DeleteFunc(list.edges, func(edge servicemap.Edge) bool {
-		caller, callee := tiers[edge.Source], tiers[edge.Target]
+		caller := tiers[edge.Source]
+		callee := tiers[edge.Target]
 		return callee == noTier || callee <= caller || maxTier >= 0 && caller > maxTier
 	})
 	return list.page(func(edge *servicemap.Edge) Key {

@@ -25,7 +25,8 @@ func (e *Engine) TransferCost(ctx context.Context, scope Scope, prices servicema
 	}
 	answer := &servicemap.TransferCost{Range: q.timeRange(), Prices: prices, Hops: []servicemap.PricedHop{}}
 	err = q.eachHop(func(hop servicemap.PricedHop) { charge(answer, hop) })
-	answer.CrossZone.Cost, answer.NAT.Cost = costOf(answer.CrossZone.Bytes, prices.CrossZone), costOf(answer.NAT.Bytes, prices.NAT)
+	answer.CrossZone.Cost = costOf(answer.CrossZone.Bytes, prices.CrossZone)
+	answer.NAT.Cost = costOf(answer.NAT.Bytes, prices.NAT)
 	answer.Cost = answer.CrossZone.Cost + answer.NAT.Cost
 	sortByKey(answer.Hops, dearestFirst)
 	var next string
@@ -40,7 +41,8 @@ func (q *inquiry) eachHop(visit func(servicemap.PricedHop)) error {
 	if err != nil {
 		return err
 	}
-	list, bytes := q.newEdgeList(nil), map[servicemap.PricedHop]uint64{}
+	list := q.newEdgeList(nil)
+	bytes := map[servicemap.PricedHop]uint64{}
 	flush := func() {
 		for hop, n := range bytes {
 			hop.Bytes = n

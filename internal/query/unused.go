@@ -50,7 +50,8 @@ func (e *Engine) Unused(ctx context.Context, scope Scope) (*servicemap.UnusedSer
 			Probes: distinct(now.probes[id]), Unexplained: distinct(now.unexplained[id]), StillCalls: now.callees[id],
 		}
 	}
-	q.Filter, q.Hide = scope.Filter, scope.Hide
+	q.Filter = scope.Filter
+	q.Hide = scope.Hide
 	answer.Status = q.status(next)
 	answer.Observed = observedShare(answer.Range, answer.Gaps, e.Now())
 	return answer, nil
@@ -74,13 +75,16 @@ type lastUse struct {
 // read looks at the edges of some callers or, with none, of all.
 func (s *usageSearch) read(span topology.Span, callers []string) (*inquiry, usage, error) {
 	scope := s.scope
-	scope.Span, scope.Filter, scope.Hide = span, nil, nil
+	scope.Span = span
+	scope.Filter = nil
+	scope.Hide = nil
 	q, err := s.engine.beginStrictly(s.ctx, scope)
 	if err == nil && callers == nil {
 		var known map[string]topology.Kind
 		known, err = q.known()
 		maps.Copy(known, s.kinds)
-		if s.kinds = known; err == nil {
+		s.kinds = known
+		if err == nil {
 			callers, err = q.active()
 		}
 	}
@@ -122,7 +126,8 @@ func (s *usageSearch) narrow(span topology.Span, within usage, ids []string) err
 	if len(ids) == 0 {
 		return nil
 	}
-	first, last := span.From/windowsPerDay, (span.To-1)/windowsPerDay
+	first := span.From / windowsPerDay
+	last := (span.To - 1) / windowsPerDay
 	if first == last {
 		for _, id := range ids {
 			s.last[id] = lastUse{span.From.Start().UTC().Format(time.DateOnly), within.callers[id]}
@@ -161,13 +166,15 @@ func observedShare(whole servicemap.Range, gaps []servicemap.Gap, now time.Time)
 		whole.To = now
 	}
 	length := whole.To.Sub(whole.From)
-	observed, counted := length, whole.From
+	observed := length
+	counted := whole.From
 	for _, gap := range gaps {
 		if gap.From.After(counted) {
 			counted = gap.From
 		}
 		if gap.To.After(counted) {
-			observed, counted = observed-gap.To.Sub(counted), gap.To
+			observed -= gap.To.Sub(counted)
+			counted = gap.To
 		}
 	}
 	return math.Floor(1e4*max(observed, 0).Seconds()/max(length.Seconds(), 1)) / 1e4

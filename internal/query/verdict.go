@@ -122,7 +122,8 @@ func (t *trial) find(proven bool, rule Rule, edge Key, detail string) {
 }
 
 func (t *trial) applyToDifferences(rule Rule, differences []difference) {
-	wholeBefore, wholeAfter := len(t.before.missing) == 0, len(t.after.missing) == 0
+	wholeBefore := len(t.before.missing) == 0
+	wholeAfter := len(t.after.missing) == 0
 	for _, d := range differences {
 		switch {
 		case rule.measure == added && d.before == nil:
@@ -153,7 +154,8 @@ func (t *trial) applyThreshold(rule Rule) {
 		edge := &t.after.edges[i]
 		before := earlier[nameKey(edge)]
 		breach, judged := rule.judge(before, edge, t.MinRequests)
-		if anyJudged = anyJudged || judged; breach != "" {
+		anyJudged = anyJudged || judged
+		if breach != "" {
 			t.find(true, rule, nameKey(edge), breach)
 		} else if _, judgedBefore := rule.judge(before, before, t.MinRequests); judgedBefore && requestsOf(edge) == 0 {
 			t.find(false, rule, nameKey(edge), "the edge has traffic, but its requests are no longer reported")

@@ -35,7 +35,8 @@ type watcher struct {
 }
 
 func (w *watcher) run(ctx context.Context, publish func(Batch)) {
-	report, published := w.engine.env.Progress.Last(), time.Time{}
+	report := w.engine.env.Progress.Last()
+	published := time.Time{}
 	w.enriched = map[string]int{}
 	for ctx.Err() == nil {
 		for last := w.engine.env.Progress.Last(); report != last; {
@@ -49,7 +50,8 @@ func (w *watcher) run(ctx context.Context, publish func(Batch)) {
 		}
 		if w.graph != nil && (len(batch) > 0 || w.changed || time.Since(published) >= heartbeat) {
 			publish(append(batch, servicemap.Heartbeat{Freshness: *freshness(report.Progress, w.engine.Now()), Changed: w.changed || len(batch) > 0}))
-			w.changed, published = false, time.Now()
+			w.changed = false
+			published = time.Now()
 		}
 		select {
 		case <-ctx.Done():
@@ -92,7 +94,9 @@ func (w *watcher) look(ctx context.Context) (Batch, error) {
 		lacking(graph, w.graph, func(pair servicemap.EdgeAdded) { batch = append(batch, pair) })
 		lacking(w.graph, graph, func(pair servicemap.EdgeAdded) { batch = append(batch, servicemap.EdgeRemoved(pair)) })
 	}
-	w.graph, w.span, w.stale = graph, span, false
+	w.graph = graph
+	w.span = span
+	w.stale = false
 	return batch, nil
 }
 

@@ -27,7 +27,8 @@ func writeBlastRadius(p printer, radius *servicemap.BlastRadius) {
 	if radius.Async > 0 {
 		p.printf(", %s only through asynchronous calls", number(radius.Async))
 	}
-	if p.print(".\n"); radius.Total == 0 {
+	p.print(".\n")
+	if radius.Total == 0 {
 		return
 	}
 	writeTallies(p, "DISTANCE", radius.ByDistance)
@@ -85,7 +86,8 @@ func TierInversions(w io.Writer, m *servicemap.Map) error {
 	table := NewTable(Column{Title: "CALLER"}, Column{Title: "TIER"}, Column{Title: "CALLEE"}, Column{Title: "TIER"},
 		Column{Title: "BYTES", Right: true, Optional: true}, Column{Title: "CALLEE OWNER", Optional: true}, Column{Title: "CERTAINTY", Optional: true})
 	for _, edge := range m.Edges {
-		caller, callee := nodes[edge.Source].Properties, nodes[edge.Target].Properties
+		caller := nodes[edge.Source].Properties
+		callee := nodes[edge.Target].Properties
 		table.Add(edge.Source, commas(caller["tier"]), edge.Target, commas(callee["tier"]), volumeOf(&edge), commas(callee["owner"]), certainty(edge.Inferred))
 	}
 	return table.writeOr(w, "No node depends on a less critical tier.")

@@ -21,7 +21,8 @@ func writeCSV(w io.Writer, m *servicemap.Map) error {
 	for _, edge := range m.Edges {
 		var bytes, packets string
 		if edge.Network != nil {
-			bytes, packets = strconv.FormatUint(edge.Network.Bytes, 10), strconv.FormatUint(edge.Network.Packets, 10)
+			bytes = strconv.FormatUint(edge.Network.Bytes, 10)
+			packets = strconv.FormatUint(edge.Network.Packets, 10)
 		}
 		rows = append(rows, slices.Concat([]string{
 			Cell(edge.Source), Cell(edge.Target), strings.Join(portNames(edge.Ports), " "), Cell(strings.Join(edge.Via, " ")),
@@ -42,7 +43,8 @@ func writeCSV(w io.Writer, m *servicemap.Map) error {
 func callFields(seen *servicemap.Calls) []string {
 	fields := make([]string, 3)
 	if seen != nil {
-		fields[0], fields[1] = strconv.FormatUint(seen.Requests, 10), strconv.FormatUint(seen.Errors, 10)
+		fields[0] = strconv.FormatUint(seen.Requests, 10)
+		fields[1] = strconv.FormatUint(seen.Errors, 10)
 		if seen.Latency != nil {
 			fields[2] = strconv.FormatFloat(seen.Latency.P99, 'f', -1, 64)
 		}

@@ -66,7 +66,8 @@ func writeHistory(p printer, h *servicemap.History) {
 	for _, point := range h.Points {
 		cells := []string{Time(point.Time), "", ""}
 		if point.Network != nil {
-			cells[1], cells[2] = Bytes(point.Network.Bytes), Count(point.Network.Packets)
+			cells[1] = Bytes(point.Network.Bytes)
+			cells[2] = Count(point.Network.Packets)
 		}
 		table.Add(append(cells, callCells(point.IPC, point.Trace)...)...)
 	}

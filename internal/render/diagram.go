@@ -59,7 +59,8 @@ func (d *diagram) box(name string, shape shape) string {
 	id, found := d.ids[name]
 	if !found {
 		id = "n" + strconv.Itoa(len(d.boxes))
-		d.ids[name], d.boxes = id, append(d.boxes, box{id, name, shape})
+		d.ids[name] = id
+		d.boxes = append(d.boxes, box{id, name, shape})
 	}
 	return id
 }

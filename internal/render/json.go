@@ -42,7 +42,8 @@ func writeLargeMap(w io.Writer, m *servicemap.Map) error {
 			break
 		}
 		list := bytes.TrimSuffix(some.Bytes(), []byte("]\n"))
-		if list[0] = ','; first == 0 {
+		list[0] = ','
+		if first == 0 {
 			list = list[1:]
 		}
 		_, err = w.Write(list)
@@ -92,7 +93,10 @@ func withoutNulls(m servicemap.Map) *servicemap.Map {
 	m.Nodes = mended(m.Nodes, func(n *servicemap.Node) bool { return n.Properties == nil },
 		func(n *servicemap.Node) { n.Properties = map[string]servicemap.Values{} })
 	m.Edges = mended(m.Edges, func(e *servicemap.Edge) bool { return e.Ports == nil || e.Via == nil },
-		func(e *servicemap.Edge) { e.Ports, e.Via = orEmpty(e.Ports), orEmpty(e.Via) })
+		func(e *servicemap.Edge) {
+			e.Ports = orEmpty(e.Ports)
+			e.Via = orEmpty(e.Via)
+		})
 	if m.Denied != nil {
 		m.Denied = mended(m.Denied, func(d *servicemap.Denial) bool { return d.Ports == nil },
 			func(d *servicemap.Denial) { d.Ports = []int{} })
@@ -114,7 +118,8 @@ func mended[T any](list []T, needs func(*T) bool, mend func(*T)) []T {
 	for i := range list {
 		if needs(&list[i]) {
 			if !copied {
-				list, copied = slices.Clone(list), true
+				list = slices.Clone(list)
+				copied = true
 			}
 			mend(&list[i])
 		}

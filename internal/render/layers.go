@@ -25,7 +25,8 @@ func callCells(ipc, trace *servicemap.Calls) []string {
 		if seen == nil {
 			continue
 		}
-		if cells[2*i] = Count(seen.Requests); seen.Requests == 0 && seen.Connections > 0 {
+		cells[2*i] = Count(seen.Requests)
+		if seen.Requests == 0 && seen.Connections > 0 {
 			cells[2*i] = counted(seen.Connections, "connection")
 		}
 		if seen.UncertainRequests > 0 {
@@ -131,12 +132,15 @@ func unhealthyTable(nodes []servicemap.UnhealthyNode) *Table {
 		Column{Title: "REQUESTS", Right: true, Optional: true}, Column{Title: "HEALTH", Optional: true}, Column{Title: "OWNER", Optional: true},
 		Column{Title: "CERTAINTY", Optional: true}, Column{Title: "PATH"})
 	for _, node := range nodes {
-		role, rate, requests := "symptom", "", ""
+		role := "symptom"
+		rate := ""
+		requests := ""
 		if node.Cause {
 			role = "cause"
 		}
 		if health := node.CallHealth; health != nil {
-			rate, requests = percent(health.ErrorRate), Count(health.Requests)
+			rate = percent(health.ErrorRate)
+			requests = Count(health.Requests)
 		}
 		table.Add(node.ID, role, rate, requests, commas(node.Properties["health"]), commas(node.Properties["owner"]), certainty(node.Possible), arrows(node.Path))
 	}

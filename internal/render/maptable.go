@@ -57,12 +57,14 @@ func edgeTable(m *servicemap.Map, end edgeEnd) *Table {
 	for _, edge := range m.Edges {
 		var distance, bytes, packets, inferred string
 		if edge.Network != nil {
-			bytes, packets = Bytes(edge.Network.Bytes), Count(edge.Network.Packets)
+			bytes = Bytes(edge.Network.Bytes)
+			packets = Count(edge.Network.Packets)
 		}
 		if edge.Inferred {
 			inferred = percent(edge.Confidence) + " confidence"
 		}
-		caller, callee := nodes[edge.Source], nodes[edge.Target]
+		caller := nodes[edge.Source]
+		callee := nodes[edge.Target]
 		described := callee
 		if end == callerEnd {
 			described = caller

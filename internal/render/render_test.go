@@ -111,7 +111,9 @@ Unnamed: <1% of the traffic has an end that no inventory names; the busiest:
 
 func TestJSONHasNoNulls(t *testing.T) {
 	m := shop()
-	m.Records.Skipped, m.Unnamed.Top, m.Denied[0].Ports = nil, nil, nil
+	m.Records.Skipped = nil
+	m.Unnamed.Top = nil
+	m.Denied[0].Ports = nil
 	assert.NotContains(t, rendered(t, "json", m), "null")
 	assert.Nil(t, m.Edges[0].Via, "the caller's map is untouched")
 

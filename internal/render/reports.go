@@ -53,14 +53,16 @@ func writeTransferCost(p printer, report *servicemap.TransferCost) {
 	totals.Add("zone unknown", humanize.IBytes(report.UnknownZone.Bytes), "", "unknown")
 	totals.Add("into NAT gateways", humanize.IBytes(report.NAT.Bytes), fmt.Sprint(report.Prices.NAT), money(report.NAT.Cost))
 	totals.Add("total", "", "", money(report.Cost))
-	if totals.print(p); report.UnknownZone.Bytes > 0 {
+	totals.print(p)
+	if report.UnknownZone.Bytes > 0 {
 		p.print("\nThe total leaves out the traffic of unknown zones. Give the addresses a zone in the inventory.\n")
 	}
 	p.print("\n")
 	table := NewTable(Column{Title: "FROM"}, Column{Title: "ZONE"}, Column{Title: "TO"}, Column{Title: "ZONE"}, Column{Title: "NAT", Optional: true},
 		Column{Title: "BYTES", Right: true}, Column{Title: "COST", Right: true})
 	for _, hop := range report.Hops {
-		nat, cost := "", money(hop.Cost)
+		nat := ""
+		cost := money(hop.Cost)
 		if hop.NAT {
 			nat = "yes"
 		} else if hop.Crossing == servicemap.UnknownZone {

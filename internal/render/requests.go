@@ -33,7 +33,8 @@ func requestSteps(steps []servicemap.Step) string {
 		} else if i > 0 {
 			words = append(words, "->")
 		}
-		if words = append(words, step.Service); step.Endpoint != "" {
+		words = append(words, step.Service)
+		if step.Endpoint != "" {
 			words = append(words, "("+step.Endpoint+")")
 		}
 	}

@@ -20,8 +20,10 @@ func writeShares(p printer, s *servicemap.CallerShares) {
 	}
 	p.printf("%s of %s still called %s since %s.\n", number(s.Remaining), counted(uint64(s.Total), "caller"), Text(s.Service), Time(s.Steps[len(s.Steps)-1].From))
 	p.printf("Shares of its %s, in steps that start at these times (UTC):\n\n", s.Measure)
-	columns, sums := []Column{{Title: "CALLER"}, {Title: "OWNER", Optional: true}}, []string{"(all)", ""}
-	layout, amount := time.DateOnly, Count
+	columns := []Column{{Title: "CALLER"}, {Title: "OWNER", Optional: true}}
+	sums := []string{"(all)", ""}
+	layout := time.DateOnly
+	amount := Count
 	if slices.ContainsFunc(s.Steps, func(step servicemap.ShareStep) bool { return step.To.Sub(step.From) < 48*time.Hour }) {
 		layout = "Jan 2 15:04"
 	}
@@ -29,7 +31,8 @@ func writeShares(p printer, s *servicemap.CallerShares) {
 		amount = Bytes
 	}
 	for _, step := range s.Steps {
-		columns, sums = append(columns, Column{Title: step.From.UTC().Format(layout), Right: true}), append(sums, amount(step.Amount))
+		columns = append(columns, Column{Title: step.From.UTC().Format(layout), Right: true})
+		sums = append(sums, amount(step.Amount))
 	}
 	table := NewTable(append(columns, Column{Title: "CAUTION", Optional: true})...)
 	for _, caller := range s.Callers {

@@ -51,7 +51,8 @@ func writeRecords(p printer, records *servicemap.Records) {
 	var reasons []string
 	for _, reason := range slices.Sorted(maps.Keys(records.Skipped)) {
 		if n := records.Skipped[reason]; n > 0 {
-			skipped, reasons = skipped+n, append(reasons, Count(n)+" "+Text(reason))
+			skipped += n
+			reasons = append(reasons, Count(n)+" "+Text(reason))
 		}
 	}
 	p.printf("Records: %s read, %s accepted, %s skipped", Count(records.Read), Count(records.Accepted), Count(skipped))

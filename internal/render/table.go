@@ -62,7 +62,8 @@ func (t *Table) writeOr(w io.Writer, empty string) error {
 }
 
 func (t *Table) print(p printer) {
-	titles, widths := make([]string, len(t.columns)), make([]int, len(t.columns))
+	titles := make([]string, len(t.columns))
+	widths := make([]int, len(t.columns))
 	for i, column := range t.columns {
 		for _, row := range t.rows {
 			widths[i] = max(widths[i], min(width(row[i]), maxPadding))
@@ -86,7 +87,8 @@ func (t *Table) printRow(p printer, row []string, widths []int) {
 		}
 		padding := max(0, widths[i]-width(cell))
 		if t.columns[i].Right {
-			owed, padding = owed+padding, 0
+			owed += padding
+			padding = 0
 		}
 		if cell != "" {
 			p.print(strings.Repeat(" ", owed))

@@ -17,14 +17,17 @@ const sharedShards = 6
 func nothingToStop(context.Context) error { return nil }
 
 func (s *Server) startPipeline(ctx context.Context) (stop, error) {
-	shares, limits := s.config.shares(), s.config.Ingest
+	shares := s.config.shares()
+	limits := s.config.Ingest
 	config := pipeline.Config{
 		Store: s.store, Directory: s.directory, Metrics: s.metrics, Logger: s.config.Logger, Now: s.config.Now,
 		Shards: sharedShards, Memory: int(shares.actors), Credit: int(shares.credit), WriteRate: int(s.config.WriteRate),
 		Mappings: s.config.IPC.Mappings, Blobs: s.blobs, History: s.config.History,
 	}
-	if limits.Buffers = shares.bodies; len(s.config.Stores) == 0 {
-		config.Shards, limits.TempDir = 1, s.config.DataDir
+	limits.Buffers = shares.bodies
+	if len(s.config.Stores) == 0 {
+		config.Shards = 1
+		limits.TempDir = s.config.DataDir
 		limits.Room = s.admin.Room
 	}
 	if s.config.clustered() {

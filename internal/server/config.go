@@ -83,8 +83,10 @@ type Config struct {
 }
 
 func (c Config) withDefaults() Config {
-	c.Listen, c.Memory = cmp.Or(c.Listen, DefaultListen), cmp.Or(c.Memory, DefaultMemory)
-	c.BodyTimeout, c.StopTimeout = cmp.Or(c.BodyTimeout, DefaultBodyTimeout), cmp.Or(c.StopTimeout, DefaultStopTimeout)
+	c.Listen = cmp.Or(c.Listen, DefaultListen)
+	c.Memory = cmp.Or(c.Memory, DefaultMemory)
+	c.BodyTimeout = cmp.Or(c.BodyTimeout, DefaultBodyTimeout)
+	c.StopTimeout = cmp.Or(c.StopTimeout, DefaultStopTimeout)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	if c.Now == nil {
 		c.Now = time.Now

@@ -68,7 +68,8 @@ func (g guard) judge(r *http.Request) (status int, reason string) {
 	}
 	role, wanted := g.needs(r)
 	scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if given = strings.TrimSpace(given); !strings.EqualFold(scheme, "Bearer") {
+	given = strings.TrimSpace(given)
+	if !strings.EqualFold(scheme, "Bearer") {
 		given = ""
 	}
 	switch {
@@ -97,7 +98,8 @@ func (g guard) needs(r *http.Request) (role, token string) {
 
 // matches compares hashes, so that its time shows neither the token nor its length.
 func matches(given, token string) bool {
-	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(token))
+	a := sha256.Sum256([]byte(given))
+	b := sha256.Sum256([]byte(token))
 	return subtle.ConstantTimeCompare(a[:], b[:]) == 1 && token != ""
 }
 

@@ -61,7 +61,8 @@ func (c InventoryConfig) watchers(now func() time.Time) (all []live.Watcher, err
 		all = append(all, watcher)
 	}
 	for _, config := range c.Consul {
-		config.Token, config.TLS = c.ConsulToken, api.TLSConfig{CAFile: c.ConsulTLS.CA, CertFile: c.ConsulTLS.Cert, KeyFile: c.ConsulTLS.Key}
+		config.Token = c.ConsulToken
+		config.TLS = api.TLSConfig{CAFile: c.ConsulTLS.CA, CertFile: c.ConsulTLS.Cert, KeyFile: c.ConsulTLS.Key}
 		watcher, err := consulwatch.New(config)
 		if err != nil {
 			return nil, fmt.Errorf("--consul-catalog %s: %w", config.Address, err)

@@ -47,7 +47,8 @@ func measureHTTP(registerer prometheus.Registerer, next http.Handler) http.Handl
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		inFlight.Inc()
 		defer inFlight.Dec()
-		began, watched := time.Now(), &watchedWriter{ResponseWriter: w, status: http.StatusOK}
+		began := time.Now()
+		watched := &watchedWriter{ResponseWriter: w, status: http.StatusOK}
 		next.ServeHTTP(watched, r)
 		requests.WithLabelValues(r.Pattern, strconv.Itoa(watched.status)).Inc()
 		seconds.WithLabelValues(r.Pattern).Observe(time.Since(began).Seconds())

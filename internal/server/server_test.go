@@ -38,7 +38,8 @@ import (
 const record = "2 123456789010 eni-1 10.0.0.1 10.0.0.2 40000 443 6 1 100 1767261600 1767261620 ACCEPT OK\n"
 
 func start(t *testing.T, config Config) *Server {
-	config.Listen, config.DataDir = "127.0.0.1:0", t.TempDir()
+	config.Listen = "127.0.0.1:0"
+	config.DataDir = t.TempDir()
 	s, err := New(config)
 	require.NoError(t, err)
 	require.NoError(t, s.Start(t.Context()))
@@ -129,7 +130,10 @@ func liveHeap() uint64 {
 func TestSlowStoreSlowsClientsAndLosesNothing(t *testing.T) {
 	const delay, clients = 50 * time.Millisecond, 16
 	config := simulator.Standard()
-	config.Services, config.AddressesPerService, config.Edges, config.Connections = 100, 3, 400, 250_000
+	config.Services = 100
+	config.AddressesPerService = 3
+	config.Edges = 400
+	config.Connections = 250_000
 	fleet, err := simulator.Generate(config)
 	require.NoError(t, err)
 	lines := slices.Collect(bytes.Lines(harness.Bytes(t, func(w io.Writer) error { return fleet.WriteShuffled(w, simulator.AWS, 1) })))
@@ -154,7 +158,10 @@ func TestSlowStoreSlowsClientsAndLosesNothing(t *testing.T) {
 				var refusal *client.Error
 				if err := c.Do(t.Context(), http.MethodPost, ingest.Path, nil, nil, bytes.NewReader(bytes.Join(batches[i], nil)), nil); err == nil {
 					i = next.Add(1) - 1
-				} else if slowed.Add(1); !assert.ErrorAs(t, err, &refusal) || !assert.Equal(t, http.StatusTooManyRequests, refusal.Status) {
+					continue
+				}
+				slowed.Add(1)
+				if !assert.ErrorAs(t, err, &refusal) || !assert.Equal(t, http.StatusTooManyRequests, refusal.Status) {
 					return
 				}
 			}

@@ -44,7 +44,8 @@ func (s *Server) openStore(ctx context.Context) (_ stop, err error) {
 	if s.engines, err = engines.Open(ctx, config); err != nil {
 		return nil, err
 	}
-	if s.store = s.engines; s.config.WrapStore != nil {
+	s.store = s.engines
+	if s.config.WrapStore != nil {
 		s.store = s.config.WrapStore(s.store)
 	}
 	return func(ctx context.Context) error {

@@ -46,7 +46,8 @@ func (c WatchConfig) validate() error {
 
 // addWatches must come before the pipeline starts, because it adds a kind of actor.
 func (s *Server) addWatches() {
-	config, env := s.config.Watches, s.pipeline.Env
+	config := s.config.Watches
+	env := s.pipeline.Env
 	receivers, _ := webhook.ParseReceivers(config.Receivers) // Validate has refused bad ones
 	s.watches = &watchapi.Routes{
 		Env: env, Engine: query.New(env), MayRead: s.mayRead,

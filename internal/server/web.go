@@ -28,20 +28,24 @@ type web struct {
 }
 
 func (s *Server) listen(ctx context.Context) (stop, error) {
-	scheme, secure := "http", &tls.Config{MinVersion: tls.VersionTLS12}
+	scheme := "http"
+	secure := &tls.Config{MinVersion: tls.VersionTLS12}
 	if s.config.TLSCert != "" {
 		certificate, err := tls.LoadX509KeyPair(s.config.TLSCert, s.config.TLSKey)
 		if err != nil {
 			return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
 		}
-		scheme, secure.Certificates = "https", []tls.Certificate{certificate}
+		scheme = "https"
+		secure.Certificates = []tls.Certificate{certificate}
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.config.Listen)
 	if err != nil {
 		return nil, err
 	}
-	if s.web = (&web{listener: listener, url: scheme + "://" + listener.Addr().String()}); scheme == "https" {
-		s.web.listener, s.web.secure = tls.NewListener(listener, secure), secure
+	s.web = (&web{listener: listener, url: scheme + "://" + listener.Addr().String()})
+	if scheme == "https" {
+		s.web.listener = tls.NewListener(listener, secure)
+		s.web.secure = secure
 	}
 	return func(context.Context) error {
 		_ = listener.Close() // serving has closed it, unless the start failed

@@ -20,13 +20,18 @@ func (s *Status) Join(next *Status) {
 
 // Extend adds the items of the next page.
 func (m *Map) Extend(next *Map) {
-	m.Nodes, m.Edges, m.Denied = joinNodes(m.Nodes, next.Nodes), append(m.Edges, next.Edges...), append(m.Denied, next.Denied...)
+	m.Nodes = joinNodes(m.Nodes, next.Nodes)
+	m.Edges = append(m.Edges, next.Edges...)
+	m.Denied = append(m.Denied, next.Denied...)
 }
 
 // Extend adds the items of the next page.
 func (d *Diff) Extend(next *Diff) {
-	d.Added, d.Removed, d.Changed = append(d.Added, next.Added...), append(d.Removed, next.Removed...), append(d.Changed, next.Changed...)
-	d.Nodes, d.Inconclusive = joinNodes(d.Nodes, next.Nodes), d.Inconclusive || next.Inconclusive
+	d.Added = append(d.Added, next.Added...)
+	d.Removed = append(d.Removed, next.Removed...)
+	d.Changed = append(d.Changed, next.Changed...)
+	d.Nodes = joinNodes(d.Nodes, next.Nodes)
+	d.Inconclusive = d.Inconclusive || next.Inconclusive
 }
 
 // Extend adds the items of the next page.

@@ -53,7 +53,8 @@ func (config Balancer) Generate() *Fleet {
 	b.balancer = nodes.node("shared", kindBalancer, 443, 2)
 	for range b.Backends {
 		backend := nodes.node("backend", kindService, 8080, 2)
-		if b.backends = append(b.backends, backend); b.Compressed {
+		b.backends = append(b.backends, backend)
+		if b.Compressed {
 			b.ratios[backend] = math.Pow(4.5, b.random.Float64()) / 3
 		}
 		if b.HealthChecks > 0 {
@@ -78,7 +79,9 @@ func (config Balancer) Generate() *Fleet {
 // rhythm is a caller's level in each window: the day that all share, a slow swing of its own, and chance.
 func (b *balanced) rhythm() []float64 {
 	const day = 288
-	levels, period, phase := make([]float64, b.Windows), 12+60*b.random.Float64(), b.random.Float64()
+	levels := make([]float64, b.Windows)
+	period := 12 + 60*b.random.Float64()
+	phase := b.random.Float64()
 	for w := range levels {
 		at := 2 * math.Pi * float64(w)
 		levels[w] = math.Exp(0.5*math.Sin(at/day) + 0.4*math.Sin(at/period+2*math.Pi*phase) + 0.35*b.random.NormFloat64())
@@ -98,7 +101,8 @@ func (b *balanced) addCaller(i int, caller *node, levels []float64, size float64
 		path := []*node{caller, b.balancer, b.backends[order[n%b.Backends]]}
 		b.call(path, from, until, func(w int) float64 { return size * share * levels[w] })
 	}
-	first, moves := 1.0, b.Windows
+	first := 1.0
+	moves := b.Windows
 	if b.random.Float64() < 0.4 {
 		first = 0.2 + 0.6*b.random.Float64()
 		route(1, 0, b.Windows, 1-first)
@@ -117,7 +121,8 @@ func (b *balanced) addCaller(i int, caller *node, levels []float64, size float64
 // call adds a route's connections in a range of windows. A level of 1 is about a megabyte in each.
 func (b *balanced) call(path []*node, from, until int, level func(window int) float64) {
 	const megabyte = 1e6
-	seed, volumes := b.random.Uint64(), make([]float64, b.Windows)
+	seed := b.random.Uint64()
+	volumes := make([]float64, b.Windows)
 	for w := from; w < until; w++ {
 		volumes[w] = megabyte * level(w) * math.Exp(b.Jitter*b.random.NormFloat64()) / float64(b.Calls)
 	}

@@ -64,7 +64,9 @@ func (b *builder) freePairs(callerCount, calleeCount int) (callers, callees []*n
 				group = append(group, n)
 			}
 		}
-		if callers, callees = group[:callerCount], group[callerCount:]; b.take(callers, callees) {
+		callers = group[:callerCount]
+		callees = group[callerCount:]
+		if b.take(callers, callees) {
 			return callers, callees
 		}
 	}

@@ -52,7 +52,8 @@ func traffic(e servicemap.Edge) servicemap.Traffic {
 
 func (t *Truth) checkEdge(found *differences, want Edge, got servicemap.Edge) {
 	const roundingPerWindow = 3
-	key, counted := pair{want.Source, want.Target}, traffic(got)
+	key := pair{want.Source, want.Target}
+	counted := traffic(got)
 	if !slices.Equal(got.Ports, want.Ports) {
 		found.add(key, "ports %v, want %v", got.Ports, want.Ports)
 	}
@@ -107,7 +108,8 @@ func (t *Truth) CheckSums(m *servicemap.Map) error {
 }
 
 func (t *Truth) checkSums(found *differences, m *servicemap.Map) {
-	want, got := map[pair]servicemap.Traffic{}, map[pair]servicemap.Traffic{}
+	want := map[pair]servicemap.Traffic{}
+	got := map[pair]servicemap.Traffic{}
 	add := func(sums map[pair]servicemap.Traffic, key pair, bytes, packets uint64) {
 		sums[key] = servicemap.Traffic{Bytes: sums[key].Bytes + bytes, Packets: sums[key].Packets + packets}
 	}

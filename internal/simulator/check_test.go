@@ -30,7 +30,9 @@ func TestCheckFindsEachKindOfFault(t *testing.T) {
 	first := func(c Certainty) int {
 		return slices.IndexFunc(truth.Edges, func(e Edge) bool { return e.Certainty == c })
 	}
-	exact, estimated, hidden := first(Exact), first(Estimated), first(Hidden)
+	exact := first(Exact)
+	estimated := first(Estimated)
+	hidden := first(Hidden)
 
 	for message, spoil := range map[string]func(m *servicemap.Map){
 		"missing: ":         func(m *servicemap.Map) { m.Edges = m.Edges[1:] },
@@ -59,7 +61,8 @@ func TestCheckAllowsACandidatePair(t *testing.T) {
 	truth := small(t, Mix{Shared: 0.1}).Truth()
 	m := perfectMap(truth)
 	candidate := m.Edges[1]
-	candidate.Source, candidate.Network = m.Edges[0].Source, &servicemap.Traffic{Bytes: 100}
+	candidate.Source = m.Edges[0].Source
+	candidate.Network = &servicemap.Traffic{Bytes: 100}
 	m.Edges[0].Network.Bytes -= 100
 	m.Edges = append(m.Edges, candidate)
 	assert.NoError(t, truth.Check(m))

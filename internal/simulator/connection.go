@@ -50,9 +50,11 @@ func (c connection) address(position int) string {
 // clientPort is from Linux's ephemeral range, or for an intermediary from 1024 up. Like a kernel, it passes over the
 // port that the caller listens on.
 func (c connection) clientPort(hop int) uint16 {
-	low, high := 32768, 60999
+	low := 32768
+	high := 60999
 	if c.route.path[hop].relays() {
-		low, high = 1024, 65535
+		low = 1024
+		high = 65535
 	}
 	port := uint16(low + below(c.draw(drawPort, hop), high-low))
 	for port == c.route.serverPort(hop) || port == c.route.path[hop].port {
@@ -92,14 +94,19 @@ func (c connection) volume(hop int, reply bool) (bytes, packets uint64) {
 
 // record fills in one direction of a sighting.
 func (c connection) record(s sighting, reply bool, r *record) {
-	r.observer, r.start, r.outcome = c.host(s.observer).id, c.stamp(s.observer), c.route.outcome
+	r.observer = c.host(s.observer).id
+	r.start = c.stamp(s.observer)
+	r.outcome = c.route.outcome
 	if r.outcome == idle {
 		return
 	}
 	r.bytes, r.packets = c.volume(s.client, reply)
-	r.src, r.dst = c.address(s.client), c.address(s.server)
-	r.farSrc, r.farDst = r.src, c.address(s.farServer)
-	r.srcPort, r.dstPort = c.clientPort(s.client), c.route.serverPort(s.client)
+	r.src = c.address(s.client)
+	r.dst = c.address(s.server)
+	r.farSrc = r.src
+	r.farDst = c.address(s.farServer)
+	r.srcPort = c.clientPort(s.client)
+	r.dstPort = c.route.serverPort(s.client)
 	r.flags = flagsClient
 	if r.outcome == rejected {
 		r.flags = flagsProbe

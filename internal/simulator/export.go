@@ -91,7 +91,8 @@ func (l *Log) eachShuffled(seed uint64, visit func(s *stream, c connection, line
 	for i := range l.records {
 		index := order.at(i)
 		after, _ := slices.BinarySearch(l.offsets, index+1)
-		s, within := &l.streams[after-1], index-l.offsets[after-1]
+		s := &l.streams[after-1]
+		within := index - l.offsets[after-1]
 		if !visit(s, s.connection(within/s.lines()), within%s.lines()) {
 			return
 		}
@@ -101,10 +102,14 @@ func (l *Log) eachShuffled(seed uint64, visit func(s *stream, c connection, line
 func (v *view) of(s *stream, c connection, line int) *view {
 	s.record(c, line, &v.record)
 	seen := s.sightings[line/2]
-	v.from, v.to, v.reply = s.route.path[seen.client], s.route.path[seen.server], line%2 == 1
+	v.from = s.route.path[seen.client]
+	v.to = s.route.path[seen.server]
+	v.reply = line%2 == 1
 	v.atSender = (seen.observer == seen.client) != v.reply
 	v.first = line < 2 || s.sightings[line/2-1].client != seen.client
-	if v.bytesBack, v.packetsBack = 0, 0; v.reply {
+	v.bytesBack = 0
+	v.packetsBack = 0
+	if v.reply {
 		v.from, v.to = v.to, v.from
 	} else if v.outcome == accepted {
 		v.bytesBack, v.packetsBack = c.volume(seen.client, true)

@@ -17,7 +17,8 @@ func pod(n *node, address string) string {
 	}
 	name := []byte(n.name + "-7d9f8b6c5d-")
 	for range 5 {
-		name, id = append(name, alphabet[id%uint64(len(alphabet))]), id/uint64(len(alphabet))
+		name = append(name, alphabet[id%uint64(len(alphabet))])
+		id /= uint64(len(alphabet))
 	}
 	return string(name)
 }
@@ -27,7 +28,8 @@ func (v *view) stamp() string {
 }
 
 func appendHubble(b []byte, v *view, _ int) []byte {
-	stamp, dropped := v.stamp(), v.outcome == rejected
+	stamp := v.stamp()
+	dropped := v.outcome == rejected
 	b = fmt.Appendf(b, `{"flow":{"time":"%s","verdict":"%s","ethernet":{"source":"d2:00:00:00:00:01","destination":"d2:00:00:00:00:02"},`+
 		`"IP":{"source":"%s","destination":"%s","ipVersion":"IPv4"},"l4":{"TCP":{"source_port":%d,"destination_port":%d,"flags":{%s}}}`,
 		stamp, either(dropped, "DROPPED", "FORWARDED"), v.src, v.dst, v.srcPort, v.dstPort, either(v.atSender || dropped, `"SYN":true`+either(v.reply, `,"ACK":true`, ""), `"PSH":true,"ACK":true`))

@@ -39,14 +39,16 @@ func (f *Fleet) WriteInventory(w io.Writer) error { return f.network.writeInvent
 
 // spread places connections evenly, with jitter, over the time in which both ends of the route exist.
 func (f *Fleet) spread(config Config, r *route, count int) {
-	from, until := config.Start.Unix(), config.Start.Add(config.Duration).Unix()
+	from := config.Start.Unix()
+	until := config.Start.Add(config.Duration).Unix()
 	for _, n := range r.path {
 		from = max(from, n.from)
 		if n.until != 0 {
 			until = min(until, n.until)
 		}
 	}
-	seed, seconds := derive(mix(config.Seed), uint64(len(f.streams))), int(until-from)
+	seed := derive(mix(config.Seed), uint64(len(f.streams)))
+	seconds := int(until - from)
 	f.add(r, count, func(i int) (uint64, int64) {
 		id := derive(seed, uint64(i))
 		return id, from + int64((i*seconds+below(id, seconds))/count)
@@ -56,12 +58,15 @@ func (f *Fleet) spread(config Config, r *route, count int) {
 // shareOut gives each route the minimum, and divides the rest of the total by weight.
 func shareOut(total int, routes []*route) []int {
 	spare := float64(max(0, total-minConnections*len(routes)))
-	whole, running, given := totalWeight(routes), 0.0, 0
+	whole := totalWeight(routes)
+	running := 0.0
+	given := 0
 	counts := make([]int, len(routes))
 	for i, r := range routes {
 		running += r.weight
 		due := int(math.Round(spare * running / whole))
-		counts[i], given = minConnections+due-given, due
+		counts[i] = minConnections + due - given
+		given = due
 	}
 	return counts
 }

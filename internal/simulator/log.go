@@ -45,7 +45,8 @@ func (l *Log) add(r *route, count int, at func(int) (uint64, int64)) {
 		return
 	}
 	s := stream{route: r, sightings: r.sightings(), count: count, at: at}
-	l.streams, l.offsets = append(l.streams, s), append(l.offsets, l.records)
+	l.streams = append(l.streams, s)
+	l.offsets = append(l.offsets, l.records)
 	l.records += count * s.lines()
 }
 
@@ -63,7 +64,8 @@ func (l *Log) WriteShuffled(w io.Writer, format Format, seed uint64) error {
 		order := newPermutation(l.records, seed)
 		var r record
 		for i := range l.records {
-			if l.recordAt(order.at(i), &r); !yield(&r) {
+			l.recordAt(order.at(i), &r)
+			if !yield(&r) {
 				return
 			}
 		}
@@ -81,7 +83,8 @@ func (l *Log) inTimeOrder(yield func(*record) bool) {
 	var r record
 	for s, c := range l.connections() {
 		for line := range s.lines() {
-			if s.record(c, line, &r); !yield(&r) {
+			s.record(c, line, &r)
+			if !yield(&r) {
 				return
 			}
 		}

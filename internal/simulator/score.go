@@ -23,8 +23,10 @@ func (s *Score) Add(truth *Truth, m *servicemap.Map) {
 	}
 	s.True += len(truth.Edges)
 	for _, e := range m.Edges {
-		band, n := &s.Bands[min(int(e.Confidence*5), 4)], right[pair{e.Source, e.Target}]
-		s.Drawn, s.Right = s.Drawn+1, s.Right+n
+		band := &s.Bands[min(int(e.Confidence*5), 4)]
+		n := right[pair{e.Source, e.Target}]
+		s.Drawn++
+		s.Right += n
 		*band = Band{band.Drawn + 1, band.Right + n, band.Confidence + e.Confidence}
 	}
 }
@@ -58,7 +60,10 @@ func BalancerCases() []BalancerCase {
 		{"health checks", 0, recall, func(b *Balancer) { b.HealthChecks = 1 }},
 		{"callers 1,000x apart", 0, recall, func(b *Balancer) { b.Spread = 1000 }},
 		{"routes that change midway", 0, recall, func(b *Balancer) { b.Moving = 6 }},
-		{"stamps up to 60 s apart", 0, recall, func(b *Balancer) { b.Lag, b.Calls = 60, 6 }},
+		{"stamps up to 60 s apart", 0, recall, func(b *Balancer) {
+			b.Lag = 60
+			b.Calls = 6
+		}},
 		{"compression", 0, recall, func(b *Balancer) { b.Compressed = true }},
 		{"unseen callers", 0, recall, func(b *Balancer) { b.Unseen = 4 }},
 		{"callers that move together", 0, recall, func(b *Balancer) { b.Twins = 3 }},

@@ -12,7 +12,8 @@ func (b *builder) direct() {
 	callers, callees := b.freePairs(1, 1)
 	style := b.style()
 	if style.ipv6 = b.chance(b.Mix.IPv6); style.ipv6 {
-		callers[0].dualStack, callees[0].dualStack = true, true
+		callers[0].dualStack = true
+		callees[0].dualStack = true
 	}
 	b.connect(style, callers[0], callees[0])
 }
@@ -52,7 +53,8 @@ func (b *builder) inStep(certainty Certainty) route {
 
 func (b *builder) oneCaller() {
 	caller, backends := b.freePairs(1, b.between(2, 4))
-	balancer, style := b.intermediary(kindBalancer), b.inStep(Estimated)
+	balancer := b.intermediary(kindBalancer)
+	style := b.inStep(Estimated)
 	for _, backend := range backends {
 		b.connect(style, caller[0], balancer, backend)
 	}
@@ -60,7 +62,8 @@ func (b *builder) oneCaller() {
 
 func (b *builder) shared() {
 	callers, backends := b.freePairs(b.between(2, 3), 2)
-	balancer, style := b.intermediary(kindBalancer), b.inStep(Hidden)
+	balancer := b.intermediary(kindBalancer)
+	style := b.inStep(Hidden)
 	for i, caller := range callers {
 		b.connect(style, caller, balancer, backends[i%len(backends)])
 	}
@@ -69,7 +72,8 @@ func (b *builder) shared() {
 func (b *builder) routed() {
 	const firstListener = 4430
 	callers, backends := b.freePairs(b.between(2, 3), 2)
-	balancer, style := b.intermediary(kindBalancer), b.style()
+	balancer := b.intermediary(kindBalancer)
+	style := b.style()
 	for i, backend := range backends {
 		balancer.routes = append(balancer.routes, fmt.Sprintf("%d=%s", firstListener+i, backend.name))
 	}
@@ -83,7 +87,8 @@ func (b *builder) routed() {
 // translated puts a few callers behind one gateway. Partners are shared between gateways.
 // A caller keeps its first gateway: with two, the default fields could not tell which one reached a partner.
 func (b *builder) translated() {
-	gateway, style := b.node("nat", kindNAT, 0, 1), b.style()
+	gateway := b.node("nat", kindNAT, 0, 1)
+	style := b.style()
 	for range b.between(2, 6) {
 		if len(b.partners) == 0 || len(b.partners) < maxPublic && b.chance(0.5) {
 			b.partners = append(b.partners, b.node("partner", kindExternal, pick[uint16](b, 443, 443, 8443), 1))
@@ -97,7 +102,8 @@ func (b *builder) translated() {
 
 // handedOver moves an address to a new interface. It has no lag, which would make the holder uncertain.
 func (b *builder) handedOver() {
-	before, after := b.service("old", 1), b.service("new", 1)
+	before := b.service("old", 1)
+	after := b.service("new", 1)
 	after.hosts[0].v4 = before.hosts[0].v4
 	before.until = b.Start.Unix() + int64(b.Duration.Seconds()*(0.2+0.6*b.random.Float64()))
 	after.from = before.until

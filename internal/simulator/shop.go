@@ -46,7 +46,8 @@ func NewShop(incident time.Time) *Shop {
 func (s *Shop) Log(from, to time.Time) *Log {
 	log := &Log{}
 	for i, r := range s.routes {
-		seed, first := derive(0, uint64(i)), from.Unix()
+		seed := derive(0, uint64(i))
+		first := from.Unix()
 		if r == s.deployed {
 			first = max(first, s.incident.Unix())
 		}

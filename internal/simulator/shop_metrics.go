@@ -31,11 +31,13 @@ func (s *Shop) requestsBy(r *route, at time.Time) (succeeded, failed, slow uint6
 		return max(r.weight*requestsPerConnection*(2*seconds+wave)/3, 0)
 	}
 	before := min(total(at), total(s.incident))
-	since, errors := total(at)-before, incidentErrors()[r.callee().name]
+	since := total(at) - before
+	errors := incidentErrors()[r.callee().name]
 	if r == s.deployed {
 		before = 0
 	}
-	succeeded, failed = uint64(before)+uint64(since*(1-errors)), uint64(since*errors)
+	succeeded = uint64(before) + uint64(since*(1-errors))
+	failed = uint64(since * errors)
 	if errors > 0 {
 		slow = succeeded + failed - uint64(before)
 	}
@@ -44,7 +46,8 @@ func (s *Shop) requestsBy(r *route, at time.Time) (succeeded, failed, slow uint6
 
 // WriteMetrics writes one scrape of the mesh, as Istio's metrics in the Prometheus text format. Both ends report.
 func (s *Shop) WriteMetrics(w io.Writer, at time.Time) error {
-	out, stamp := bufio.NewWriter(w), at.UnixMilli()
+	out := bufio.NewWriter(w)
+	stamp := at.UnixMilli()
 	labels := func(r *route, reporter string) string {
 		return fmt.Sprintf(`reporter=%q,source_workload=%q,source_workload_namespace="shop",destination_workload=%q,`+
 			`destination_workload_namespace="shop",request_protocol="http"`, reporter, r.path[0].name, r.callee().name)

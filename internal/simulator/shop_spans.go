@@ -53,7 +53,8 @@ func (s *Shop) Traces(from, to time.Time) *Traces {
 // BadCalls returns one more purchase for each minute of the incident that starts in [from, to). Traces samples by
 // chance, which can leave the bad call with no trace, and so with no endpoint or example, for twenty minutes.
 func (s *Shop) BadCalls(from, to time.Time) *Traces {
-	t, stories := s.noTraces(), shopStories()
+	t := s.noTraces()
+	stories := shopStories()
 	purchase := &stories[slices.IndexFunc(stories, func(s story) bool { return s.route == purchaseRoute })]
 	for second := max(from.Unix(), s.incident.Unix()); second < to.Unix(); second++ {
 		if second%60 == 0 {
@@ -110,7 +111,8 @@ func (r *request) span(service, name string, parent *trace.Span, kind trace.Span
 	}
 	r.now = r.now.Add(time.Duration(500+below(r.draw(), 3000)) * time.Microsecond)
 	failed := work(span)
-	if span.EndTimeUnixNano = uint64(r.now.UnixNano()); failed {
+	span.EndTimeUnixNano = uint64(r.now.UnixNano())
+	if failed {
 		span.Status = &trace.Status{Code: trace.Status_STATUS_CODE_ERROR}
 	}
 	r.spans[service] = append(r.spans[service], span)

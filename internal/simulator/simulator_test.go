@@ -17,7 +17,11 @@ import (
 
 func small(t testing.TB, mix Mix) *Fleet {
 	config := Standard()
-	config.Services, config.AddressesPerService, config.Edges, config.Connections, config.Mix = 60, 3, 300, 4000, mix
+	config.Services = 60
+	config.AddressesPerService = 3
+	config.Edges = 300
+	config.Connections = 4000
+	config.Mix = mix
 	fleet, err := Generate(config)
 	require.NoError(t, err)
 	return fleet
@@ -36,7 +40,8 @@ func ordered(t *testing.T, log *Log, format Format) []string {
 func TestPermutationIsOneToOne(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		size := rapid.IntRange(1, 3000).Draw(t, "size")
-		order, seen := newPermutation(size, rapid.Uint64().Draw(t, "seed")), map[int]bool{}
+		order := newPermutation(size, rapid.Uint64().Draw(t, "seed"))
+		seen := map[int]bool{}
 		for i := range size {
 			require.Less(t, order.at(i), size)
 			seen[order.at(i)] = true
@@ -46,7 +51,8 @@ func TestPermutationIsOneToOne(t *testing.T) {
 }
 
 func TestShufflingKeepsTheRecords(t *testing.T) {
-	fleet, again := small(t, Everything()), small(t, Everything())
+	fleet := small(t, Everything())
+	again := small(t, Everything())
 	truth := fleet.Truth()
 	for format, count := range map[Format]int{AWS: fleet.Len() + 1, AWSExtended: fleet.Len() + 1, JSON: int(truth.Records)} {
 		inOrder := ordered(t, &fleet.Log, format)
@@ -65,7 +71,8 @@ func TestDirectRecordsAddUpToTheTruthTwiceInTimeOrder(t *testing.T) {
 		cells := strings.Split(row, ",")
 		holder[cells[0]] = cells[1]
 	}
-	sums, last := map[pair]uint64{}, int64(0)
+	sums := map[pair]uint64{}
+	last := int64(0)
 	for _, line := range ordered(t, &fleet.Log, JSON) {
 		var r struct {
 			Time     int64
@@ -76,7 +83,8 @@ func TestDirectRecordsAddUpToTheTruthTwiceInTimeOrder(t *testing.T) {
 		}
 		require.NoError(t, json.Unmarshal([]byte(line), &r))
 		require.GreaterOrEqual(t, r.Time, last)
-		if last = r.Time; r.SrcPort < r.DstPort {
+		last = r.Time
+		if r.SrcPort < r.DstPort {
 			r.Src, r.Dst = r.Dst, r.Src
 		}
 		sums[pair{holder[r.Src], holder[r.Dst]}] += r.Bytes

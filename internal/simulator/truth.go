@@ -44,11 +44,13 @@ type pair struct{ source, target string }
 func (l *Log) Truth() *Truth {
 	const window = 300
 	truth := &Truth{}
-	first, last := int64(1<<63-1), int64(0)
+	first := int64(1<<63 - 1)
+	last := int64(0)
 	index := map[pair]int{}
 	for i := range l.streams {
 		s := &l.streams[i]
-		first, last = min(first, s.connection(0).start), max(last, s.connection(s.count-1).start)
+		first = min(first, s.connection(0).start)
+		last = max(last, s.connection(s.count-1).start)
 		truth.Windows = uint64(last/window - first/window + 1)
 		if s.route.outcome == idle {
 			truth.NoData += uint64(s.count)
@@ -93,7 +95,8 @@ func (s *stream) edge(from, to int) Edge {
 		c := s.connection(i)
 		for line := range min(2, s.lines()) {
 			bytes, packets := c.volume(from, line == 1)
-			e.Bytes, e.Packets = e.Bytes+bytes, e.Packets+packets
+			e.Bytes += bytes
+			e.Packets += packets
 		}
 	}
 	return e

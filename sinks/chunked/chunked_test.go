@@ -52,7 +52,8 @@ func TestCompressesOnlyWhereItPays(t *testing.T) {
 }
 
 func TestDamageIsAnError(t *testing.T) {
-	inner, key := memory.New(), []byte("k")
+	inner := memory.New()
+	key := []byte("k")
 	store := New(inner)
 	require.NoError(t, store.Write(t.Context(), "n", sinks.Batch{Puts: []sinks.Entry{{Key: key, Value: conformance.Noise(0, 40_000)}}}))
 	for _, damage := range []sinks.Batch{

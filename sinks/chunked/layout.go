@@ -59,7 +59,8 @@ func pieceCount(head []byte) int {
 func pieceBound(key []byte) []byte {
 	bound := append(make([]byte, 0, len(key)+16), pieceSpace)
 	for _, b := range key {
-		if bound = append(bound, b); b == 0 {
+		bound = append(bound, b)
+		if b == 0 {
 			bound = append(bound, 0xff)
 		}
 	}

@@ -10,7 +10,9 @@ import (
 func FuzzPieceKeysKeepTheOrderOfKeys(f *testing.F) {
 	f.Add([]byte("a"), []byte("a\x00"), uint16(1), uint16(0))
 	f.Fuzz(func(t *testing.T, a, b []byte, i, j uint16) {
-		ofA, ofB, rangeOfA := pieceKey(a, int(i)), pieceKey(b, int(j)), piecesOf(a)
+		ofA := pieceKey(a, int(i))
+		ofB := pieceKey(b, int(j))
+		rangeOfA := piecesOf(a)
 		if order := bytes.Compare(a, b); order != 0 {
 			require.Equal(t, order, bytes.Compare(ofA, ofB))
 		}

@@ -37,7 +37,8 @@ func (s *Store) fetch(ctx context.Context, namespace, id string, keys [][]byte, 
 func raiseCounts(counts []int, heads [][]byte) (raised bool) {
 	for i, head := range heads {
 		if needed := pieceCount(head); needed > counts[i] {
-			counts[i], raised = needed, true
+			counts[i] = needed
+			raised = true
 		}
 	}
 	return raised
@@ -87,7 +88,9 @@ func (s *Store) expand(ctx context.Context, namespace, id string, heads []sinks.
 	for i, head := range heads {
 		entries[i] = sinks.Entry{Key: head.Key[len(s.heads):], Value: head.Value[1:]}
 		if head.Value[0] != tagPlain {
-			keys, places, counts = append(keys, entries[i].Key), append(places, i), append(counts, pieceCount(head.Value))
+			keys = append(keys, entries[i].Key)
+			places = append(places, i)
+			counts = append(counts, pieceCount(head.Value))
 		}
 	}
 	if len(keys) == 0 {

@@ -84,7 +84,8 @@ func crossingWritesDoNotDeadlock(s subject) {
 // A value says what it should be: its one byte gives its length.
 func readsAreNeverTorn(s subject) {
 	valueOf := func(mark byte) []byte { return bytes.Repeat([]byte{mark}, 1+int(mark%4)*200_000) }
-	a, b := []byte("a"), []byte("b")
+	a := []byte("a")
+	b := []byte("b")
 	s.put(sinks.Entry{Key: a, Value: valueOf(0)}, sinks.Entry{Key: b, Value: valueOf(0)})
 	s.together(func(worker, round int) error {
 		if worker < 2 {

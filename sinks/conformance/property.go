@@ -65,13 +65,15 @@ func (t *trial) checkGet(id string) {
 }
 
 func (t *trial) checkScan(id string, keys sinks.Range) {
-	want, limit := t.models[id].scan(keys), 1+t.random.IntN(8)
+	want := t.models[id].scan(keys)
+	limit := 1 + t.random.IntN(8)
 	var got []sinks.Entry
 	for more := true; more; more = keys.From != nil {
 		page, err := t.store.Scan(t.Context(), t.namespace, id, keys, limit)
 		require.NoError(t, err, t.where)
 		require.LessOrEqual(t, len(page.Entries), limit, t.where)
-		got, keys.From = append(got, page.Entries...), page.Next
+		got = append(got, page.Entries...)
+		keys.From = page.Next
 	}
 	require.True(t, slices.EqualFunc(want, got, sameEntry), t.where)
 }
@@ -111,7 +113,8 @@ func (t *trial) key() []byte {
 }
 
 func (t *trial) entry() sinks.Entry {
-	mark, size := pick[byte](t.random, 0, 1, 2, 3), 1+t.random.IntN(3)
+	mark := pick[byte](t.random, 0, 1, 2, 3)
+	size := 1 + t.random.IntN(3)
 	if t.random.IntN(25) == 0 {
 		size = pick(t.random, 16<<10, 16<<10+1, 255<<10, 300<<10)
 	}
@@ -119,7 +122,8 @@ func (t *trial) entry() sinks.Entry {
 }
 
 func (t *trial) keyRange() sinks.Range {
-	from, to := t.key(), t.key()
+	from := t.key()
+	to := t.key()
 	return pick(t.random, sinks.Only(from), sinks.Prefix(from),
 		sinks.Range{From: from, To: to}, sinks.Range{From: from}, sinks.Range{To: to}, sinks.Range{To: []byte{}})
 }

@@ -66,7 +66,8 @@ func (t *table) size(keys sinks.Range) (size int64) {
 func (s *Store) Snapshot(ctx context.Context, whileHeld func() error) (sinks.View, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	frozen, err := New(), s.usable(ctx)
+	frozen := New()
+	err := s.usable(ctx)
 	for space, live := range s.tables {
 		frozen.tables[space] = &table{rows: *live.rows.Copy()}
 	}

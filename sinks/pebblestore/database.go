@@ -27,7 +27,8 @@ type database struct {
 }
 
 func (s *Store) openDatabase() (*database, error) {
-	dir, fuse := s.folder.path, newFuse(s.folder, &s.short, s.options.Logger)
+	dir := s.folder.path
+	fuse := newFuse(s.folder, &s.short, s.options.Logger)
 	opened, err := pebble.Open(dir, pebbleOptions(s.options, fuse, s.lock))
 	if err != nil {
 		return nil, fmt.Errorf("open the store in %s: %w", dir, errors.Join(fuse.err(), err))

@@ -63,7 +63,8 @@ func TestACrashKeepsWhatWasAcknowledgedOrRead(t *testing.T) {
 	}
 	for crash := range 10 {
 		<-progress
-		answered, read := int(acknowledged[1].Load()), get(t, store, "2", "count")
+		answered := int(acknowledged[1].Load())
+		read := get(t, store, "2", "count")
 		survivor := open(t, disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: crash % 2 * 50, RNG: rand.New(rand.NewPCG(1, 0))}))
 		requireSteps(t, survivor, "1", answered)
 		seen, _ := strconv.Atoi(read)
@@ -123,7 +124,8 @@ func TestADiskThatFailsDuringOpenLosesNothing(t *testing.T) {
 	disk := vfs.NewCrashableMem()
 	require.NoError(t, open(t, disk).Write(t.Context(), "n", step("", 1), step("", 2)))
 	for nth, failed := int64(1), true; failed; nth++ {
-		crashed, breaker := disk.CrashClone(vfs.CrashCloneCfg{}), &breakingDisk{}
+		crashed := disk.CrashClone(vfs.CrashCloneCfg{})
+		breaker := &breakingDisk{}
 		breaker.countdown.Store(nth)
 		if store, err := Open("/data/store", testOptions(errorfs.Wrap(crashed, errorfs.InjectorFunc(breaker.inject)))); err == nil {
 			require.NoError(t, store.Close())

@@ -42,7 +42,8 @@ func (s *Store) Sizes(ctx context.Context, spans []sinks.Span) (sizes []int64, e
 }
 
 func (d *database) estimate(spans []sinks.Span) ([]int64, error) {
-	sizes, err := make([]int64, len(spans)), d.flush()
+	sizes := make([]int64, len(spans))
+	err := d.flush()
 	for i := 0; i < len(spans) && err == nil; i++ {
 		if keys := rules.Flat(spans[i]); !rules.IsEmpty(keys) {
 			var size uint64

@@ -20,7 +20,8 @@ func (s *Store) Snapshot(ctx context.Context, whileHeld func() error) (sinks.Vie
 		if err := cmp.Or(ctx.Err(), db.fuse.err()); err != nil {
 			return err
 		}
-		frozen.db, frozen.snapshot = db, db.lend()
+		frozen.db = db
+		frozen.snapshot = db.lend()
 		return nil
 	})
 	if err != nil {

@@ -162,7 +162,8 @@ func (s *Store) shutDown() error {
 // dropDatabase needs the lifetime lock.
 func (s *Store) dropDatabase(reason error) error {
 	db := s.db
-	s.db, s.absence = nil, reason
+	s.db = nil
+	s.absence = reason
 	if db == nil {
 		return nil
 	}

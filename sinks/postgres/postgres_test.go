@@ -83,7 +83,8 @@ func answersOutliveACrash(t *testing.T, server *testenv.Postgres) {
 }
 
 func aPausedServerRespectsDeadlines(t *testing.T, server *testenv.Postgres) {
-	store, batch := open(t, server.URL), sinks.Batch{Puts: conformance.Pairs("k", "v")}
+	store := open(t, server.URL)
+	batch := sinks.Batch{Puts: conformance.Pairs("k", "v")}
 	server.Pause()
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()

@@ -58,7 +58,8 @@ func (s *Store) estimate(ctx context.Context, spans []sinks.Span, share float64)
 	var small []int
 	for i, span := range spans {
 		flat := rules.Flat(span)
-		first, end := before(flat.From), before(flat.To)
+		first := before(flat.From)
+		end := before(flat.To)
 		sizes[i] = int64(float64(max(sums[end]-sums[first], 0)) / share)
 		if share < 1 && end-first < fewRows {
 			small = append(small, i)

@@ -64,7 +64,8 @@ type pairs struct {
 }
 
 func (p *pairs) add(left, right []byte) {
-	p.left, p.right = append(p.left, left), append(p.right, right)
+	p.left = append(p.left, left)
+	p.right = append(p.right, right)
 }
 
 func (a *arguments) sections() []*pairs {

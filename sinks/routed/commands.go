@@ -49,7 +49,8 @@ func (s *Store) Begin(ctx context.Context, urls, namespaces []string) error {
 		return err
 	}
 	return refuseRace(s.change(ctx, r, func(m *Mapping) {
-		if m.Move = move; move.To != m.Home {
+		m.Move = move
+		if move.To != m.Home {
 			m.Engines[move.To] = Location{Label: target.Label, URLs: urls}
 		}
 		m.enter(Announced)

@@ -42,7 +42,8 @@ func differences(a, b []sinks.Entry) (keys []sinks.Range) {
 		if !both || a[0].Token != b[0].Token || !bytes.Equal(a[0].Value, b[0].Value) {
 			keys = append(keys, sinks.Only(a[0].Key))
 		}
-		if a = a[1:]; both {
+		a = a[1:]
+		if both {
 			b = b[1:]
 		}
 	}
@@ -59,7 +60,8 @@ func (c copier) unexplained(ctx context.Context, space sinks.Space, keys []sinks
 		if err != nil {
 			return nil, err
 		}
-		keys, rest.From = slices.DeleteFunc(keys, func(key sinks.Range) bool { return covers(pending, key.From) }), notes.Next
+		keys = slices.DeleteFunc(keys, func(key sinks.Range) bool { return covers(pending, key.From) })
+		rest.From = notes.Next
 	}
 	return keys, nil
 }

@@ -40,7 +40,8 @@ func (s *Store) trusted(r *route) bool {
 
 // refresh returns a mapping that was the latest at some time during the call.
 func (s *Store) refresh(ctx context.Context) (*route, error) {
-	r, began := s.route.Load(), time.Since(s.opened)
+	r := s.route.Load()
+	began := time.Since(s.opened)
 	stored, err := readRecord(ctx, r.home(), mappingKey, nil)
 	if err == nil && bytes.Equal(stored, r.stored) {
 		r.expires.Store(int64(began + lease))

@@ -117,7 +117,8 @@ func (m *Mapping) inUse() []string {
 
 func (m *Mapping) clone() *Mapping {
 	next := *m
-	next.Namespaces, next.Engines = map[string]string{}, maps.Clone(m.Engines)
+	next.Namespaces = map[string]string{}
+	next.Engines = maps.Clone(m.Engines)
 	maps.Copy(next.Namespaces, m.Namespaces)
 	if m.Move != nil {
 		next.Move = new(*m.Move)
@@ -130,7 +131,8 @@ func (m *Mapping) enter(phase Phase) {
 	if m.Move.Phase == Holding || slices.Contains([]Phase{Copying, Holding, Retiring, Cancelling}, phase) {
 		m.Epoch++
 	}
-	m.Move.Phase, m.Move.Since = phase, time.Now()
+	m.Move.Phase = phase
+	m.Move.Since = time.Now()
 }
 
 // rest ends a switch.
@@ -153,8 +155,11 @@ func (m *Mapping) finish() {
 		}
 	}
 	maps.DeleteFunc(m.Namespaces, func(_, engine string) bool { return engine == m.Home })
-	move.From, move.To, move.Since = m.Engines[move.From].Label, m.Engines[move.To].Label, time.Now()
-	m.Move, m.Last = nil, move
+	move.From = m.Engines[move.From].Label
+	move.To = m.Engines[move.To].Label
+	move.Since = time.Now()
+	m.Move = nil
+	m.Last = move
 	used := m.inUse()
 	maps.DeleteFunc(m.Engines, func(name string, _ Location) bool { return !slices.Contains(used, name) })
 }

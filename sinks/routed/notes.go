@@ -42,7 +42,8 @@ func rangesIn(notes []sinks.Entry) ([]sinks.Range, error) {
 				if size < 0 {
 					return nil, errors.New("a note of a write is damaged")
 				}
-				bounds[i], rest = bound, rest[size:]
+				bounds[i] = bound
+				rest = rest[size:]
 			}
 			all = append(all, sinks.Range{From: bounds[0], To: bounds[1]})
 		}

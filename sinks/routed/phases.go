@@ -85,7 +85,10 @@ func (w *work) drainNow(ctx context.Context) error {
 		return err
 	}
 	w.drainAt = time.Now().Add(max(drainEvery, time.Since(began)))
-	w.progress.update(func(p *Progress) { p.ShadowedUpTo, p.Error = began, "" })
+	w.progress.update(func(p *Progress) {
+		p.ShadowedUpTo = began
+		p.Error = ""
+	})
 	return nil
 }
 
@@ -126,7 +129,8 @@ func (w *work) walkSpace(ctx context.Context, space sinks.Space, from []byte, vi
 		if time.Now().After(w.drainAt) {
 			err = w.drainNow(ctx)
 		}
-		if keys.From = page.Next; err != nil || page.Next == nil {
+		keys.From = page.Next
+		if err != nil || page.Next == nil {
 			return err
 		}
 	}
@@ -164,7 +168,8 @@ func (w *work) compare(ctx context.Context) error {
 	}
 	pass := w.progress.get()
 	return w.store.change(ctx, w.route, func(m *Mapping) {
-		m.Move.Compared, m.Move.Repaired = pass.Entries, m.Move.Repaired+pass.Repaired
+		m.Move.Compared = pass.Entries
+		m.Move.Repaired += pass.Repaired
 		if pass.Repaired == 0 {
 			m.enter(Ready)
 		}

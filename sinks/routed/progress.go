@@ -37,7 +37,8 @@ func (p *Progress) pass(space sinks.Space, page sinks.Page) {
 		p.Next.Key = data().To
 	}
 	for _, entry := range page.Entries {
-		p.Entries, p.Bytes = p.Entries+1, p.Bytes+int64(len(entry.Key)+len(entry.Value))
+		p.Entries++
+		p.Bytes += int64(len(entry.Key) + len(entry.Value))
 	}
 }
 

@@ -85,7 +85,8 @@ func (t *trial) revive() {
 				t.deaths[mapping.Move.Phase]++
 			}
 			m.writesLeft.Store(0)
-			if m = t.sleeper("a"); i > 0 {
+			m = t.sleeper("a")
+			if i > 0 {
 				t.tend(m)
 			}
 			m.writesLeft.Store(int64(1 + t.below(400)))
@@ -99,7 +100,8 @@ func (t *trial) someone() *member { return t.members[t.below(len(t.members))].Lo
 
 // operate gives random commands, most of which are refused, until three migrations have ended.
 func (t *trial) operate() {
-	ctx, ended := t.Context(), map[time.Time]bool{}
+	ctx := t.Context()
+	ended := map[time.Time]bool{}
 	for step := 0; ; step++ {
 		if !assert.Less(t, step, 20_000, "the migrations make no progress") {
 			return
@@ -140,7 +142,8 @@ type writer struct {
 const stepsPerID = 25
 
 func (w *writer) batch(n int) sinks.Batch {
-	step, before := n%stepsPerID, ""
+	step := n % stepsPerID
+	before := ""
 	if step > 0 {
 		before = fmt.Sprint(n - 1)
 	}
@@ -184,7 +187,8 @@ func (w *writer) run() {
 
 // check compares with a store that was never moved, and repeats the last batch of each id.
 func (w *writer) check(store sinks.Store) {
-	model, last := newWorld(w.T, 0).engines["a"], map[string]sinks.Batch{}
+	model := newWorld(w.T, 0).engines["a"]
+	last := map[string]sinks.Batch{}
 	require.NoError(w, model.Write(w.Context(), w.namespace, w.sent...))
 	for _, batch := range w.sent {
 		last[batch.ID] = batch

@@ -31,7 +31,9 @@ func markRestoring(ctx context.Context, engine Engine, backup string, check func
 	if err != nil {
 		return err
 	}
-	mapping.Version, mapping.Epoch, mapping.Restoring = mapping.Version+1, mapping.Epoch+1, backup
+	mapping.Version++
+	mapping.Epoch++
+	mapping.Restoring = backup
 	_, err = swapRecord(ctx, engine, mappingKey, stored, mapping)
 	return refuseRace(err)
 }
@@ -40,7 +42,8 @@ func markRestoring(ctx context.Context, engine Engine, backup string, check func
 func (s *Store) FinishRestore(ctx context.Context) error {
 	r := s.route.Load()
 	next := r.clone()
-	next.Version, next.Restoring = next.Version+1, ""
+	next.Version++
+	next.Restoring = ""
 	_, err := swapRecord(ctx, r.home(), mappingKey, r.stored, next)
 	return refuseRace(err)
 }

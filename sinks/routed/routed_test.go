@@ -66,7 +66,9 @@ func TestConformanceWhileShadowing(t *testing.T) {
 
 func TestAMemberThatSleptThroughItAllLosesNoWrite(t *testing.T) {
 	scenario(t, func(w *world, m *member) {
-		reader, writer, newcomer := w.sleeper("a"), w.sleeper("a"), w.sleeper("a")
+		reader := w.sleeper("a")
+		writer := w.sleeper("a")
+		newcomer := w.sleeper("a")
 		w.put(writer, "x", "k", "before")
 		w.begin(m)
 		w.step(m, m.router.Promote, Promoted)

@@ -105,19 +105,22 @@ func (t *tender) claim(ctx context.Context, r *route) (progress Progress, drivin
 		return progress, false, err
 	}
 	if !bytes.Equal(stored, t.heard) {
-		t.heard, t.heardAt = stored, time.Now()
+		t.heard = stored
+		t.heardAt = time.Now()
 	}
 	if stored != nil && progress.Driver != t.name && time.Since(t.heardAt) < takeOverAfter {
 		return progress, false, nil
 	}
 	beat := progress.Beat + 1
-	if progress = progress.of(r.Version); t.job != nil {
+	progress = progress.of(r.Version)
+	if t.job != nil {
 		progress = t.job.progress.get()
 	}
 	if t.shadowed.After(progress.ShadowedUpTo) {
 		progress.ShadowedUpTo = t.shadowed
 	}
-	progress.Driver, progress.Beat = t.name, beat
+	progress.Driver = t.name
+	progress.Beat = beat
 	_, err = swapRecord(ctx, r.home(), progressKey, stored, progress)
 	return progress, err == nil, err
 }
@@ -149,6 +152,7 @@ func (t *tender) stopWork() {
 	if t.job != nil {
 		t.job.cancel()
 		<-t.job.done
-		t.shadowed, t.job = t.job.progress.get().ShadowedUpTo, nil
+		t.shadowed = t.job.progress.get().ShadowedUpTo
+		t.job = nil
 	}
 }

@@ -71,7 +71,8 @@ func (w *world) open(first string) (*member, error) {
 		return Engine{Engine: way, Name: urls[0], Label: "engine " + urls[0]}
 	}
 	router, err := Open(w.Context(), dial([]string{first}), dial, slog.New(slog.DiscardHandler))
-	m.router, m.Store = router, chunked.New(router)
+	m.router = router
+	m.Store = chunked.New(router)
 	return m, err
 }
 

@@ -59,7 +59,8 @@ func (s *Store) write(ctx context.Context, r *route, namespace string, batches [
 	if moving && r.Move.Phase == Holding {
 		return cmp.Or(sleep(ctx, holdPoll), errStale)
 	}
-	engine, guard := r.engineOf(namespace), guardOf(r.Epoch)
+	engine := r.engineOf(namespace)
+	guard := guardOf(r.Epoch)
 	guarded := make([]sinks.Batch, len(batches))
 	for i, batch := range batches {
 		if err := s.prepare(ctx, r, sinks.Space{Namespace: namespace, ID: batch.ID}); err != nil {

@@ -28,7 +28,8 @@ func TestFailures(t *testing.T) {
 
 func TestStallAndSlow(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		store, start := sinktest.Wrap(memory.New()), time.Now()
+		store := sinktest.Wrap(memory.New())
+		start := time.Now()
 		store.Slow(time.Second)
 		time.AfterFunc(time.Minute, store.Stall())
 		require.NoError(t, store.Write(t.Context(), "n"))

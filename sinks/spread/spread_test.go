@@ -33,7 +33,10 @@ func TestPlacesNeverChange(t *testing.T) {
 }
 
 func TestAChangedListIsRefused(t *testing.T) {
-	a, b, fresh, foreign := memory.New(), memory.New(), memory.New(), memory.New()
+	a := memory.New()
+	b := memory.New()
+	fresh := memory.New()
+	foreign := memory.New()
 	open(t, a, b)
 	open(t, memory.New(), foreign)
 	for message, parts := range map[string][]sinks.Engine{
@@ -55,7 +58,8 @@ func TestAChangedListIsRefused(t *testing.T) {
 }
 
 func TestMembersFinishAnInterruptedSetUpTogether(t *testing.T) {
-	first, second := memory.New(), sinktest.WrapEngine(memory.New())
+	first := memory.New()
+	second := sinktest.WrapEngine(memory.New())
 	second.FailWrites(func(string, []sinks.Batch) sinktest.Fault { return sinktest.FailBefore })
 	_, err := Open(t.Context(), first, second)
 	require.ErrorIs(t, err, sinktest.ErrInjected)

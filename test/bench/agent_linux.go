@@ -25,7 +25,8 @@ type load struct {
 func loads() []load {
 	writing := func(network, address string, size int) func(*lab.Machine) func() error {
 		return func(from *lab.Machine) func() error {
-			conn, data := from.Dial(network, address), make([]byte, size)
+			conn := from.Dial(network, address)
+			data := make([]byte, size)
 			return func() error { _, err := conn.Write(data); return err }
 		}
 	}
@@ -53,7 +54,8 @@ func agentCost(b *bench) error {
 		return nil
 	}
 	return once(func(t testing.TB) {
-		from, to := lab.New(t), lab.New(t)
+		from := lab.New(t)
+		to := lab.New(t)
 		from.Wire("eth0", to, "eth0")
 		for i, m := range []*lab.Machine{from, to} {
 			m.Run("ip link set eth0 mtu 1500")
@@ -69,10 +71,12 @@ func agentCost(b *bench) error {
 		for _, l := range loads() {
 			var without, with []usage
 			for range b.runs {
-				without, with = append(without, b.carry(t, l, from)), append(with, b.carry(t, l, from, from, to))
+				without = append(without, b.carry(t, l, from))
+				with = append(with, b.carry(t, l, from, from, to))
 			}
 			for per, seconds := range []func(usage) float64{func(u usage) float64 { return u.Wall }, func(u usage) float64 { return u.CPU }} {
-				plain, watched := 1/median(without, seconds), 1/median(with, seconds)
+				plain := 1 / median(without, seconds)
+				watched := 1 / median(with, seconds)
 				fmt.Printf("  %-16s %7.1f without agents, %7.1f with (%+5.1f%%), %s a %s\n",
 					l.name, plain, watched, 100*(watched/plain-1), l.unit, []string{"second", "CPU-second"}[per])
 			}
@@ -89,14 +93,17 @@ func (b *bench) carry(t testing.TB, l load, from *lab.Machine, watched ...*lab.M
 		agents[len(agents)-1].Await("watching")
 		starting += agents[len(agents)-1].CPU()
 	}
-	step, start, before := l.prepare(from), time.Now(), ownCPU(t)
+	step := l.prepare(from)
+	start := time.Now()
+	before := ownCPU(t)
 	units := lab.Must(from, func() (units float64, err error) {
 		for ; err == nil && time.Since(start) < 2*time.Second; units += l.units {
 			err = step()
 		}
 		return units, err
 	})
-	wall, cpu := time.Since(start), ownCPU(t)-before-starting
+	wall := time.Since(start)
+	cpu := ownCPU(t) - before - starting
 	for _, agent := range agents {
 		require.Zero(t, agent.Stop())
 		require.NotContains(t, agent.Log(), "WARN")

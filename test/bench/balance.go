@@ -26,8 +26,10 @@ const (
 // hotFleet has live traffic's shape: all of it falls into one recent window, so that time cannot even out its placement.
 func hotFleet(records int) simulator.Config {
 	config := standard(records)
-	config.Start, config.Duration = time.Now().Add(-5*time.Minute).Truncate(5*time.Minute), 4*time.Minute
-	config.Mix.Hot, config.Mix.OneBackend = true, 0.05
+	config.Start = time.Now().Add(-5 * time.Minute).Truncate(5 * time.Minute)
+	config.Duration = 4 * time.Minute
+	config.Mix.Hot = true
+	config.Mix.OneBackend = 0.05
 	return config
 }
 
@@ -96,7 +98,8 @@ func reportPhases(members []*harness.Server) {
 }
 
 func produceSteadily(t testing.TB, producer *kgo.Client, log []byte) (messages int) {
-	all, began := slices.Collect(bytes.Lines(log))[1:], time.Now() // without the header
+	all := slices.Collect(bytes.Lines(log))[1:]
+	began := time.Now() // without the header
 	for lines := range slices.Chunk(all, linesPerMessage) {
 		time.Sleep(time.Until(began.Add(time.Duration(messages) * linesPerMessage * time.Second / steadyRate)))
 		producer.Produce(t.Context(), &kgo.Record{Topic: kafkaTopic, Partition: int32(messages % kafkaPartitions), Value: slices.Concat(lines...)}, nil)

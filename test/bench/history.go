@@ -44,7 +44,8 @@ func awaitCompaction(t testing.TB, server *harness.Server) {
 
 // sixHoursOf keeps an hour's rate. The same hour six times over would compress too well.
 func sixHoursOf(hour simulator.Config) simulator.Config {
-	hour.Connections, hour.Duration = 6*hour.Connections, 6*time.Hour
+	hour.Connections = 6 * hour.Connections
+	hour.Duration = 6 * time.Hour
 	return hour
 }
 
@@ -56,13 +57,17 @@ func historySize(b *bench) error {
 		direct := standard(b.ingestRecords)
 		b.storedSize(t, "direct calls", direct)
 		balanced := direct
-		balanced.Mix.OneBackend, balanced.Mix.Routed, balanced.Mix.NAT, balanced.Mix.Lagged = 0.1, 0.05, 0.05, 0.3
+		balanced.Mix.OneBackend = 0.1
+		balanced.Mix.Routed = 0.05
+		balanced.Mix.NAT = 0.05
+		balanced.Mix.Lagged = 0.3
 		b.storedSize(t, "a fifth through intermediaries", balanced)
 	})
 }
 
 func (b *bench) storedSize(t testing.TB, name string, config simulator.Config) {
-	server, start := b.serveHistory(t, config), time.Now().Add(-2*day).Truncate(day)
+	server := b.serveHistory(t, config)
+	start := time.Now().Add(-2 * day).Truncate(day)
 	defer server.Stop()
 	b.sendFleet(t, server, sixHoursOf(config), start)
 	awaitCompaction(t, server)
@@ -75,7 +80,8 @@ func (b *bench) storedSize(t testing.TB, name string, config simulator.Config) {
 	}
 	server.Stop()
 	folder := server.Args[slices.Index(server.Args, "--data")+1]
-	areas, total := liveBytes(t, folder), 0
+	areas := liveBytes(t, folder)
+	total := 0
 	fmt.Printf("  %s: %.0f edges in a window; compaction took %.1f s; bytes for each edge and window:\n   ", name, edges/72, compacting)
 	for _, area := range slices.Sorted(maps.Keys(areas)) {
 		if area != marks {
@@ -171,7 +177,8 @@ func startUp(server *harness.Server, runs int) float64 {
 }
 
 func (b *bench) compareRanges(s *site, name, path string, from, to time.Time, target float64) {
-	hour, all := path+between(to.Add(-time.Hour), to)+"&limit=100000", path+between(from, to)+"&limit=100000"
+	hour := path + between(to.Add(-time.Hour), to) + "&limit=100000"
+	all := path + between(from, to) + "&limit=100000"
 	for _, way := range []struct {
 		name string
 		time func(path string) timings
@@ -179,7 +186,8 @@ func (b *bench) compareRanges(s *site, name, path string, from, to time.Time, ta
 		{"warm", func(path string) timings { return s.warm(path, samplesPerRun*b.runs) }},
 		{"after a restart", func(path string) timings { return s.cold(path, b.runs, false) }},
 	} {
-		short, long := way.time(hour).quantile(0.5), way.time(all).quantile(0.5)
+		short := way.time(hour).quantile(0.5)
+		long := way.time(all).quantile(0.5)
 		b.atMost(fmt.Sprintf("%s, %s: %.1f ms for 90 days over %.1f ms for an hour", name, way.name, long, short), long/short, target)
 	}
 }

@@ -52,7 +52,8 @@ func (b *bench) probes(t testing.TB, d *dataset, rate int) (seconds []float64) {
 	}
 	for i := range 6 * b.runs {
 		time.Sleep(rand.N(time.Second)) // so that probes fall at any point between rounds
-		began, caller := time.Now(), fmt.Sprintf("172.31.%d.%d", i/250, 1+i%250)
+		began := time.Now()
+		caller := fmt.Sprintf("172.31.%d.%d", i/250, 1+i%250)
 		server.OK(http.MethodPost, "/v1/ingest", fmt.Appendf(nil, "2 1 eni-probe %s 172.31.255.1 40000 443 6 1 100 %d %[2]d ACCEPT OK\n", caller, began.Unix()))
 		for ; ; time.Sleep(20 * time.Millisecond) {
 			answer, err := server.Try(http.MethodGet, "/v1/services/"+caller+"/dependencies?from=-10m", nil, nil)
@@ -70,7 +71,8 @@ func (b *bench) probes(t testing.TB, d *dataset, rate int) (seconds []float64) {
 // liveBodies is the fleet's traffic of the last five minutes.
 func liveBodies(t testing.TB, lines int) (bodies [][]byte) {
 	config := standard(million)
-	config.Start, config.Duration = time.Now().Add(-5*time.Minute), 5*time.Minute
+	config.Start = time.Now().Add(-5 * time.Minute)
+	config.Duration = 5 * time.Minute
 	fleet, err := simulator.Generate(config)
 	require.NoError(t, err)
 	log := harness.Bytes(t, func(w io.Writer) error { return fleet.WriteShuffled(w, simulator.AWS, 1) })

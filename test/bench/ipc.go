@@ -65,7 +65,8 @@ func ipcStream(b *bench) error {
 func (b *bench) timeSamples(name string, samples int, args []string, send func(testing.TB, *harness.Server)) error {
 	var runs []usage
 	trial := func(t testing.TB) {
-		server, began := b.newServer(t, args...), time.Now()
+		server := b.newServer(t, args...)
+		began := time.Now()
 		server.Start()
 		send(t, server)
 		server.OK(http.MethodPost, "/v1/ingest/settle", nil)

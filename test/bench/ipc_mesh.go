@@ -37,12 +37,17 @@ func meshSeries() (series []ipctest.Sample) {
 		shared := ipctest.Istio("", "source", caller, callee, "job", "kubernetes-pods", "instance", caller+":15020",
 			"connection_security_policy", "mutual_tls", "destination_service", callee+".shop.svc.cluster.local", "destination_service_name", callee)
 		for end, name := range map[string]string{"source": caller, "destination": callee} {
-			shared[end+"_workload"], shared[end+"_app"], shared[end+"_version"], shared[end+"_cluster"] = name+"-v1", name, "v1", "Kubernetes"
-			shared[end+"_principal"], shared[end+"_canonical_revision"] = "spiffe://cluster.local/ns/shop/sa/"+name, "v1"
+			shared[end+"_workload"] = name + "-v1"
+			shared[end+"_app"] = name
+			shared[end+"_version"] = "v1"
+			shared[end+"_cluster"] = "Kubernetes"
+			shared[end+"_principal"] = "spiffe://cluster.local/ns/shop/sa/" + name
+			shared[end+"_canonical_revision"] = "v1"
 		}
 		add := func(name, bound string, step int) {
 			labels := maps.Clone(shared)
-			if labels["__name__"] = name; bound != "" {
+			labels["__name__"] = name
+			if bound != "" {
 				labels["le"] = bound
 			}
 			series = append(series, ipctest.Sample{Labels: labels, Value: float64(step)})
@@ -64,11 +69,13 @@ func meshWrites(version int) (header http.Header, bodies [][]byte, samples int) 
 	for scrape := range meshScrapes {
 		for batch := range slices.Chunk(slices.Clone(series), samplesPerWrite) {
 			for i := range batch {
-				batch[i].Millis, batch[i].Value = meshTime(scrape), batch[i].Value*float64(1000+scrape)
+				batch[i].Millis = meshTime(scrape)
+				batch[i].Value *= float64(1000 + scrape)
 			}
 			var body []byte
 			header, body = ipctest.Request(version, batch...)
-			bodies, samples = append(bodies, body), samples+len(batch)
+			bodies = append(bodies, body)
+			samples += len(batch)
 		}
 	}
 	return header, bodies, samples

@@ -63,7 +63,8 @@ func batches(t testing.TB, path string, headerLines, lines int) iter.Seq2[[]byte
 		file, err := os.Open(path)
 		require.NoError(t, err)
 		defer file.Close()
-		scanner, buffer := bufio.NewScanner(file), []byte{}
+		scanner := bufio.NewScanner(file)
+		buffer := []byte{}
 		scanner.Buffer(make([]byte, 1<<20), 1<<20)
 		next := func(lines int) []byte {
 			for buffer = buffer[:0]; lines > 0 && scanner.Scan(); lines-- {

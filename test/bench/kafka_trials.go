@@ -23,7 +23,8 @@ func (b *bench) trials(d *dataset, trials ...trial) ([]usage, error) {
 			}
 		}
 	}
-	results, records := make([]usage, len(trials)), float64(d.fleet.Len())
+	results := make([]usage, len(trials))
+	records := float64(d.fleet.Len())
 	for i, s := range samples {
 		u := usage{
 			Wall: median(s, func(u usage) float64 { return u.Wall }), CPU: median(s, func(u usage) float64 { return u.CPU }),

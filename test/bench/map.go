@@ -33,7 +33,8 @@ func (v variant) compare(b *bench) error {
 	if err != nil {
 		return err
 	}
-	theirs, ours := results[0], results[1]
+	theirs := results[0]
+	ours := results[1]
 	b.atLeast("speed over DuckDB's, by wall time", theirs.Wall/ours.Wall, v.speedup)
 	b.atLeast("speed over DuckDB's, by CPU time", theirs.CPU/ours.CPU, v.speedup)
 	b.atMost("memory over DuckDB's", ours.PeakMiB/theirs.PeakMiB, 1)
@@ -43,7 +44,9 @@ func (v variant) compare(b *bench) error {
 func mapSmall(b *bench) error {
 	const noticeable = 0.1
 	config := standard(100)
-	config.Services, config.AddressesPerService, config.Edges = 16, 2, 6
+	config.Services = 16
+	config.AddressesPerService = 2
+	config.Edges = 6
 	d, err := b.dataset(config, plainLog)
 	if err != nil {
 		return err

@@ -39,12 +39,15 @@ func launch() error {
 	}
 	defer output.Close()
 	cmd := exec.Command(os.Args[3], os.Args[4:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, output, os.Stderr
+	cmd.Stdin = os.Stdin
+	cmd.Stdout = output
+	cmd.Stderr = os.Stderr
 	start := time.Now()
 	if err := cmd.Run(); err != nil {
 		return err
 	}
-	wall, state := time.Since(start), cmd.ProcessState
+	wall := time.Since(start)
+	state := cmd.ProcessState
 	peak := float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024
 	if runtime.GOOS == "darwin" { // in bytes, not KiB
 		peak /= 1024
@@ -61,7 +64,8 @@ func (j job) measure() (u usage, err error) {
 	}
 	cmd := exec.Command(self, append([]string{launcherArg, outputFile}, j.args...)...)
 	var stderr bytes.Buffer
-	cmd.Dir, cmd.Stderr = j.dir, &stderr
+	cmd.Dir = j.dir
+	cmd.Stderr = &stderr
 	if j.stdin != nil {
 		reader, writer := io.Pipe()
 		defer reader.Close()

@@ -31,7 +31,8 @@ type namedQuery struct{ name, path string }
 
 // fleetQueries lists the questions about the fleet's hour, the blast radius first.
 func fleetQueries(d *dataset) []namedQuery {
-	start, edge := simulator.Standard().Start, d.truth.Edges[0]
+	start := simulator.Standard().Start
+	edge := d.truth.Edges[0]
 	hour := fmt.Sprintf("from=%d&to=%d", start.Unix(), start.Add(time.Hour).Unix())
 	pair := "source=" + url.QueryEscape(edge.Source) + "&target=" + url.QueryEscape(edge.Target) + "&" + hour
 	half := start.Add(time.Hour / 2).Unix()

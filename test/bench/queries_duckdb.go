@@ -77,7 +77,8 @@ func (b *bench) duckDBBlastRadius(t testing.TB, server *harness.Server, samples 
 		var wall, user, system float64
 		_, err := fmt.Sscanf(timer, "real %f user %f sys %f", &wall, &user, &system)
 		require.NoError(t, err)
-		if took = append(took, wall*1000); i < samples {
+		took = append(took, wall*1000)
+		if i < samples {
 			cpu += (user + system) * 1000 / float64(samples)
 		}
 	}

@@ -52,7 +52,8 @@ type site struct {
 
 func lastWindowBodies(t testing.TB) (bodies [][]byte) {
 	config := standard(million)
-	config.Start, config.Duration = config.Start.Add(55*time.Minute), 4*time.Minute
+	config.Start = config.Start.Add(55 * time.Minute)
+	config.Duration = 4 * time.Minute
 	fleet, err := simulator.Generate(config)
 	require.NoError(t, err)
 	lines := slices.Collect(bytes.Lines(harness.Bytes(t, func(w io.Writer) error { return fleet.Write(w, simulator.AWS) })))

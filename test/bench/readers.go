@@ -87,8 +87,11 @@ func readerBenchmarks() (all []benchmark) {
 }
 
 func (r reader) compare(b *bench) error {
-	config, log := standard(million), string(r.format)+".flows"
-	config.Services, config.Edges, config.Connections = config.Services/10, config.Edges/10, million/r.perConnection
+	config := standard(million)
+	log := string(r.format) + ".flows"
+	config.Services /= 10
+	config.Edges /= 10
+	config.Connections = million / r.perConnection
 	apart := *b // folders are named by the number of records, which another fleet may share
 	apart.data = filepath.Join(b.data, "readers")
 	d, err := apart.dataset(config)

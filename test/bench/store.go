@@ -22,7 +22,8 @@ const storedValues, storedValueSize = 256_000, 1000
 // storeOperations times the status, a backup, restores and a migration.
 func storeOperations(b *bench) error {
 	return once(func(t testing.TB) {
-		postgres, file := testenv.StartPostgres(t), filepath.Join(t.TempDir(), "backup")
+		postgres := testenv.StartPostgres(t)
+		file := filepath.Join(t.TempDir(), "backup")
 		server := b.newServer(t)
 		fillStore(t, server.Args[2])
 		server.Start()
@@ -40,10 +41,12 @@ func storeOperations(b *bench) error {
 			{"backup of PostgreSQL", "backup", file + "2", at},
 		} {
 			command := exec.Command(b.svcmap, append([]string{"store"}, step[1:]...)...)
-			before, began := server.Metric("process_cpu_seconds_total"), time.Now()
+			before := server.Metric("process_cpu_seconds_total")
+			began := time.Now()
 			output, err := command.CombinedOutput()
 			require.NoError(t, err, "%s", output)
-			wall, own := time.Since(began), command.ProcessState.UserTime()+command.ProcessState.SystemTime()
+			wall := time.Since(began)
+			own := command.ProcessState.UserTime() + command.ProcessState.SystemTime()
 			fmt.Printf("  %-24s %7.3f s wall %7.3f s CPU of svcmap, for %d MB\n",
 				step[0], wall.Seconds(), own.Seconds()+server.Metric("process_cpu_seconds_total")-before, storedValues*storedValueSize/million)
 		}
@@ -55,7 +58,8 @@ func fillStore(t testing.TB, folder string) {
 	require.NoError(t, err)
 	const each = storedValues / layout.Partitions
 	for partition := range layout.Partitions {
-		batch, noise := sinks.Batch{ID: layout.ID(partition)}, conformance.Noise(byte(partition), each*storedValueSize)
+		batch := sinks.Batch{ID: layout.ID(partition)}
+		noise := conformance.Noise(byte(partition), each*storedValueSize)
 		for i := range each {
 			batch.Puts = append(batch.Puts, sinks.Entry{Key: fmt.Appendf(nil, "service-%08d", i), Value: noise[i*storedValueSize:][:storedValueSize]})
 		}

@@ -73,7 +73,8 @@ func (b *bench) throughKafka(t testing.TB, in input, count int) (string, []*harn
 		log.pause /= 10
 	}
 	members := b.membersFor(t, in, count, "--kafka", log.url())
-	read, stored := log.feed(members), time.Now()
+	read := log.feed(members)
+	stored := time.Now()
 	settle(t, members[0])
 	return b.absorbed(t, in, members, read+time.Since(stored).Seconds()), members
 }

@@ -40,7 +40,8 @@ func (sc *scene) checkBlastRadius(radius *servicemap.BlastRadius) error {
 	for queue := []string{sc.hub}; len(queue) > 0; queue = queue[1:] {
 		for _, caller := range callers[queue[0]] {
 			if !reached[caller] {
-				reached[caller], queue = true, append(queue, caller)
+				reached[caller] = true
+				queue = append(queue, caller)
 			}
 		}
 	}

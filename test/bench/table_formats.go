@@ -55,7 +55,9 @@ func encodings() []encoding {
 // tableFormats sends the same calls in each format through each way in.
 func tableFormats(b *bench) error {
 	config := standard(400_000)
-	config.Seed, config.Services, config.Edges = 7101, 500, 5000
+	config.Seed = 7101
+	config.Services = 500
+	config.Edges = 5000
 	fleet, err := simulator.Generate(config)
 	if err != nil {
 		return err

@@ -37,12 +37,24 @@ func shapes() []shape {
 
 func (s shape) config() simulator.Config {
 	config := simulator.Standard()
-	config.Seed, config.Services, config.Edges, config.Connections = s.seed, s.services, s.edges, s.connections
+	config.Seed = s.seed
+	config.Services = s.services
+	config.Edges = s.edges
+	config.Connections = s.connections
 	config.Duration = 59 * time.Minute // so that an end which logs late stays in the hour
-	config.AddressesPerService, config.Mix = 1, simulator.Mix{HighPort: 0.05, OneEnd: 0.2, IPv6: s.ipv6, Rejected: 0.001, Idle: 0.001, Hot: true}
-	if m := &config.Mix; s.visitors == 0 {
-		config.AddressesPerService, m.Lagged = 6, 0.2
-		m.OneBackend, m.OneCaller, m.Routed, m.Shared, m.Chained, m.NAT, m.HandedOver = 0.04, 0.01, 0.02, 0.005, 0.005, 0.02, 0.005
+	config.AddressesPerService = 1
+	config.Mix = simulator.Mix{HighPort: 0.05, OneEnd: 0.2, IPv6: s.ipv6, Rejected: 0.001, Idle: 0.001, Hot: true}
+	m := &config.Mix
+	if s.visitors == 0 {
+		config.AddressesPerService = 6
+		m.Lagged = 0.2
+		m.OneBackend = 0.04
+		m.OneCaller = 0.01
+		m.Routed = 0.02
+		m.Shared = 0.005
+		m.Chained = 0.005
+		m.NAT = 0.02
+		m.HandedOver = 0.005
 	}
 	return config
 }
@@ -63,7 +75,8 @@ func (b *bench) scene(t testing.TB, s shape) *scene {
 	fleet, err := simulator.Generate(config)
 	require.NoError(t, err)
 	hub := fleet.AddHub(config, s.hubCallers)
-	if fleet.AddVisitors(config, s.visitors); s.visitors > 0 {
+	fleet.AddVisitors(config, s.visitors)
+	if s.visitors > 0 {
 		fleet.NameByAddress()
 	} else {
 		fleet.NameByNamespace()

@@ -35,7 +35,8 @@ func spanRequests(fleet *tracetest.Fleet, spans int) (requests [][]byte) {
 	for trace := range spans / tracetest.SpansPerTrace {
 		for _, span := range fleet.Trace(time.Duration(trace) * time.Millisecond) {
 			if waiting[span.Service] = append(waiting[span.Service], span); len(waiting[span.Service]) == requestSpans {
-				requests, waiting[span.Service] = append(requests, tracetest.Request(waiting[span.Service]...)), nil
+				requests = append(requests, tracetest.Request(waiting[span.Service]...))
+				waiting[span.Service] = nil
 			}
 		}
 	}
@@ -121,7 +122,8 @@ func (b *bench) serveSpans(t testing.TB, requests [][]byte, truth map[string]uin
 		senders.Go(func() error { return postSpans(server, request) })
 	}
 	require.NoError(t, senders.Wait())
-	if m := server.Map(); truth != nil {
+	m := server.Map()
+	if truth != nil {
 		require.NoError(t, checkTraced(m, truth))
 	}
 	peak := peakMiB(t, server)

@@ -95,7 +95,8 @@ func TestAWrongTokenIsNamedAndUnsentRecordsAreAFailure(t *testing.T) {
 // limited returns the agent's command with only these capabilities.
 func limited(t *testing.T, capabilities string, args ...string) *exec.Cmd {
 	cmd := harness.Command(t, append([]string{"agent"}, args...)...)
-	cmd.Path, cmd.Args = testenv.Require(t, "setpriv"), append([]string{"setpriv", "--inh-caps=-all", "--bounding-set=-all" + capabilities}, cmd.Args...)
+	cmd.Path = testenv.Require(t, "setpriv")
+	cmd.Args = append([]string{"setpriv", "--inh-caps=-all", "--bounding-set=-all" + capabilities}, cmd.Args...)
 	return cmd
 }
 

@@ -37,7 +37,8 @@ func TestBothProtocolsOfBothFamiliesCountOnce(t *testing.T) {
 	exchange(t, client.Dial("udp", "[fd00::3]:65002"), datagrams, size)
 	udp4 := servicemap.Traffic{Packets: 2 * datagrams * 3, Bytes: 2 * datagrams * (size + 8 + 3*20)}
 	udp6 := servicemap.Traffic{Packets: 2 * datagrams * 3, Bytes: 2 * datagrams * (size + 8 + 3*48)}
-	want["client > udp4 [65002]"], want["client > udp6 [65002]"] = udp4.Bytes, udp6.Bytes
+	want["client > udp4 [65002]"] = udp4.Bytes
+	want["client > udp6 [65002]"] = udp6.Bytes
 
 	found := s.finish()
 	found.match(t, want)
@@ -75,7 +76,8 @@ func TestAUDPReplyIsNoRequestThoughTheRequestWasMissed(t *testing.T) {
 			s := newSite(t, pair)
 			s.serve()
 			client, server := s.pair()
-			socket, asking := listenUDP(t, server, ":15353"), client.Dial("udp", "10.1.0.2:15353")
+			socket := listenUDP(t, server, ":15353")
+			asking := client.Dial("udp", "10.1.0.2:15353")
 			_, err := asking.Write([]byte("question"))
 			require.NoError(t, err)
 			_, asker, err := socket.ReadFrom(make([]byte, 100))

@@ -26,7 +26,8 @@ func (s *site) node(number int) node {
 }
 
 func (n node) pod(t *testing.T, number int) *lab.Machine {
-	pod, cable := lab.New(t), fmt.Sprint("veth", number)
+	pod := lab.New(t)
+	cable := fmt.Sprint("veth", number)
 	n.Wire(cable, pod, "eth0")
 	n.Run("ip link set " + cable + " master pods")
 	pod.Address("eth0", fmt.Sprintf("10.2.%d.%d/24", n.number, number))
@@ -47,7 +48,8 @@ func TestPodsCountOnceOverBridgesServicesAndNodes(t *testing.T) {
 10.1.0.2,node2,
 `)
 	s.serve()
-	one, two := s.node(1), s.node(2)
+	one := s.node(1)
+	two := s.node(2)
 	one.Run("nft add table ip services { chain entering { type nat hook prerouting priority dstnat ; " +
 		"ip daddr 10.96.0.14 tcp dport 80 dnat to 10.2.2.14:18080 ; ip daddr 10.96.0.15 tcp dport 80 dnat to 10.2.1.15:18080 ; } ; }")
 	one.Set("bridge/bridge-nf-call-iptables", "1")
@@ -85,7 +87,9 @@ func TestARouterAddsNothingToTheEnds(t *testing.T) {
 		t.Run(fmt.Sprint(watched), func(t *testing.T) {
 			s := newSite(t, "10.1.0.1,client,\n10.3.0.2,server,\n")
 			s.serve()
-			client, router, server := s.machine("10.1.0.1/24"), s.machine("10.1.0.254/24"), lab.New(t)
+			client := s.machine("10.1.0.1/24")
+			router := s.machine("10.1.0.254/24")
+			server := lab.New(t)
 			router.Wire("eth1", server, "eth0")
 			router.Address("eth1", "10.3.0.254/24")
 			router.Set("ipv4/ip_forward", "1")

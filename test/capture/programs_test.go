@@ -70,7 +70,8 @@ func startPostgres(t *testing.T, m *lab.Machine, host, port string) {
 	require.NoError(t, os.Chown(data, nobody, nobody))
 	start := func(program string, args ...string) *lab.Process {
 		cmd := exec.Command(filepath.Join(bin, program), append(args, "-D", data)...)
-		cmd.Dir, cmd.SysProcAttr = data, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+		cmd.Dir = data
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 		return m.Start(cmd)
 	}
 	require.Zero(t, start("initdb", "--username=svcmap", "--auth=trust", "--no-sync", "--no-locale").Wait())

@@ -25,9 +25,14 @@ func TestAShopsMapHasExactlyItsTrueEdges(t *testing.T) {
 203.0.113.9,bank,
 `)
 	s.serve()
-	web, mobile, billing := s.machine("10.1.0.11/24"), s.machine("10.1.0.12/24"), s.machine("10.1.0.13/24")
-	balancer, shop, orders := s.machine("10.1.0.20/24"), s.machine("10.1.0.30/24"), s.machine("10.1.0.40/24")
-	gateway, bank := s.machine("10.1.0.1/24"), lab.New(t)
+	web := s.machine("10.1.0.11/24")
+	mobile := s.machine("10.1.0.12/24")
+	billing := s.machine("10.1.0.13/24")
+	balancer := s.machine("10.1.0.20/24")
+	shop := s.machine("10.1.0.30/24")
+	orders := s.machine("10.1.0.40/24")
+	gateway := s.machine("10.1.0.1/24")
+	bank := lab.New(t)
 	gateway.Wire("wan", bank, "eth0")
 	gateway.Address("wan", "203.0.113.1/24")
 	bank.Address("eth0", "203.0.113.9/24", "203.0.113.10/24")
@@ -46,7 +51,8 @@ func TestAShopsMapHasExactlyItsTrueEdges(t *testing.T) {
 		}
 	}
 	queryPostgres(t, shop, "postgres://svcmap@10.1.0.40:15432/postgres?sslmode=disable")
-	toBank, toInternet := call(t, billing, "203.0.113.9:18443"), call(t, billing, "203.0.113.10:18443")
+	toBank := call(t, billing, "203.0.113.9:18443")
+	toInternet := call(t, billing, "203.0.113.10:18443")
 
 	found := s.finish()
 	want := map[string]uint64{

@@ -30,7 +30,8 @@ func exchange(t *testing.T, conn net.Conn, pieces, size int) {
 // call moves a megabyte each way over a connection of its own, and returns what the caller's eth0 counted of that.
 func call(t *testing.T, from *lab.Machine, address string) uint64 {
 	t.Helper()
-	before, conn := from.Carried("eth0"), from.Dial("tcp", address)
+	before := from.Carried("eth0")
+	conn := from.Dial("tcp", address)
 	exchange(t, conn, 32, 32<<10)
 	require.NoError(t, conn.Close())
 	return from.Carried("eth0") - before

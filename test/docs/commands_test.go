@@ -25,7 +25,8 @@ type reader struct {
 }
 
 func TestTheCommandsOfEachPageRunOrParse(t *testing.T) {
-	p, inputs := readProgram(t), writeInputs(t)
+	p := readProgram(t)
+	inputs := writeInputs(t)
 	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	t.Cleanup(receiver.Close)
 	server := harness.Serve(t, "--inventory", filepath.Join(inputs, "hosts.csv"), "--receiver", "default="+receiver.URL)
@@ -68,7 +69,8 @@ func (r reader) followAll(p program, blocks []string) (skipped []string) {
 // startAndStop shows that a server takes these flags. The lines after it ask the test's server, which has data.
 func (r reader) startAndStop(arguments []string) {
 	server := harness.NewServer(r.t)
-	server.Args, server.Prepare = arguments, r.prepare
+	server.Args = arguments
+	server.Prepare = r.prepare
 	server.Start()
 	server.OK(http.MethodGet, "/healthz", nil)
 	assert.Zero(r.t, server.Stop(), arguments)
@@ -86,7 +88,8 @@ func (r reader) run(line string) {
 
 // prepare leaves out the user's environment, with its settings, proxies and credentials.
 func (r reader) prepare(command *exec.Cmd) {
-	command.Dir, command.Env = r.folder, []string{
+	command.Dir = r.folder
+	command.Env = []string{
 		"PATH=" + filepath.Dir(harness.Binary(r.t)) + ":" + os.Getenv("PATH"), "HOME=" + r.folder,
 		"SVCMAP_SERVER=" + r.server, "SVCMAP_LISTEN=127.0.0.1:0",
 	}

@@ -34,8 +34,10 @@ func wholeText(t *testing.T) (text string) {
 }
 
 func TestEveryCommandAndFlagIsDocumented(t *testing.T) {
-	text, queries := wholeText(t), readPage(t, "docs/queries.md").source
-	anywhere, configured := flagsIn(text), flagsIn(readPage(t, "docs/configuration.md").source)
+	text := wholeText(t)
+	queries := readPage(t, "docs/queries.md").source
+	anywhere := flagsIn(text)
+	configured := flagsIn(readPage(t, "docs/configuration.md").source)
 	for path, help := range readProgram(t) {
 		if strings.HasPrefix(path, "svcmap completion ") { // the library's own, with instructions in their help
 			continue
@@ -68,7 +70,8 @@ func TestCommandsAndFlagsInProseExist(t *testing.T) {
 	anywhere := flagsIn(all)
 	for _, page := range manual(t) {
 		for _, span := range page.spans {
-			words, among := strings.Fields(span), anywhere
+			words := strings.Fields(span)
+			among := anywhere
 			if len(words) > 1 && words[0] == "svcmap" {
 				path, _ := p.find(words[1:])
 				assert.True(t, path != "svcmap" || words[1] != strings.ToLower(words[1]) || words[1][0] == '-', "%s has `%s`", page.name, span)

@@ -20,7 +20,8 @@ func services() []string {
 
 // writeInputs makes a folder with the files that the manual names, holding traffic of the last two hours.
 func writeInputs(t *testing.T) string {
-	now, hosts := time.Now(), "address,service,owner,tier,zone\n"
+	now := time.Now()
+	hosts := "address,service,owner,tier,zone\n"
 	for n, name := range services() {
 		hosts += fmt.Sprintf("10.0.%d.0/24,%s,%s,%d,zone-%d\n", n, name, name, 1+n/4, n%2)
 	}

@@ -88,14 +88,16 @@ func (p program) check(s statement, server string) (local bool, err error) {
 	local = s.plain
 	for _, words := range s.calls {
 		if len(words) > 0 && words[0] == "sudo" {
-			words, local = words[1:], false
+			words = words[1:]
+			local = false
 		}
 		switch {
 		case len(words) == 0:
 			local = false
 		case filepath.Base(words[0]) == "svcmap":
 			path, flags, wrong := p.parse(words[1:])
-			err, local = errors.Join(err, wrong), local && wrong == nil && words[0] == "svcmap" && localCall(path, flags)
+			err = errors.Join(err, wrong)
+			local = local && wrong == nil && words[0] == "svcmap" && localCall(path, flags)
 		default:
 			local = local && words[0] == "curl" && localRequest(words[1:], server)
 		}
@@ -104,7 +106,8 @@ func (p program) check(s statement, server string) (local bool, err error) {
 }
 
 func localCall(path string, flags *pflag.FlagSet) bool {
-	local, paths := listed(localCommands, strings.TrimPrefix(path, "svcmap ")), flags.Args()
+	local := listed(localCommands, strings.TrimPrefix(path, "svcmap "))
+	paths := flags.Args()
 	flags.Visit(func(flag *pflag.Flag) {
 		if values, repeatable := flag.Value.(pflag.SliceValue); repeatable && listed(pathFlags, flag.Name) {
 			paths = append(paths, values.GetSlice()...)

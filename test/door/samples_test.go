@@ -117,7 +117,8 @@ func asProtobuf(message proto.Message) func([]byte) []byte {
 }
 
 func asParquet(text []byte) []byte {
-	columns, record := parquet.Group{}, map[string]any{}
+	columns := parquet.Group{}
+	record := map[string]any{}
 	values := strings.Split(strings.TrimSuffix(string(text), "\n"), " ")
 	for i, field := range strings.Fields(strings.ReplaceAll(awsFields, "-", "_")) {
 		columns[field] = parquet.String()

@@ -237,7 +237,8 @@ status: {podIP: 10.0.0.1}
 	server.Map()
 	drafts, err := json.Marshal(askJSON[export.Drafts](t, server, "network-policies").Policies)
 	require.NoError(t, err)
-	web, db := `"podSelector":{"matchLabels":{"app":"web"}`, `"podSelector":{"matchLabels":{"app":"db"}`
+	web := `"podSelector":{"matchLabels":{"app":"web"}`
+	db := `"podSelector":{"matchLabels":{"app":"db"}`
 	selectors := regexp.MustCompile(`"podSelector":[^}]*}`).FindAllString(string(drafts), -1)
 	assert.ElementsMatch(t, []string{web, web, db, db}, selectors)
 }

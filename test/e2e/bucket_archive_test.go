@@ -39,7 +39,10 @@ func (b *archiveBucket) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	restored := b.restored.Load()
 	if r.Method == http.MethodHead {
 		b.heads.Add(1)
-	} else if b.fetches.Add(1); !restored {
+	} else {
+		b.fetches.Add(1)
+	}
+	if r.Method != http.MethodHead && !restored {
 		http.Error(w, "<Error><Code>InvalidObjectState</Code></Error>", http.StatusForbidden)
 		return
 	}

@@ -100,11 +100,15 @@ func (l flowLog) shuffled(seed uint64) flowLog {
 
 // folder spreads the log over nested files of seven records, every other one compressed.
 func (l flowLog) folder(t *testing.T) string {
-	root, i := t.TempDir(), 0
+	root := t.TempDir()
+	i := 0
 	for lines := range slices.Chunk(l.lines, 7) {
-		path, data := filepath.Join(root, fmt.Sprint(i%3), fmt.Sprintf("%d.log", i)), flowLog{l.header, lines}.bytes()
-		if i++; i%2 == 0 {
-			path, data = path+".gz", harness.Gzip(t, data)
+		path := filepath.Join(root, fmt.Sprint(i%3), fmt.Sprintf("%d.log", i))
+		data := flowLog{l.header, lines}.bytes()
+		i++
+		if i%2 == 0 {
+			path += ".gz"
+			data = harness.Gzip(t, data)
 		}
 		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
 		require.NoError(t, os.WriteFile(path, data, 0o644))
@@ -120,7 +124,8 @@ func TestCases(t *testing.T) {
 		folder := filepath.Dir(path)
 		t.Run(filepath.Base(folder), func(t *testing.T) {
 			t.Parallel()
-			log, inventory := readLog(t, path), "--inventory="+filepath.Join(folder, "inventory.csv")
+			log := readLog(t, path)
+			inventory := "--inventory=" + filepath.Join(folder, "inventory.csv")
 			first := mapJSON(t, path, inventory)
 			readExpectation(t, folder).check(t, first)
 			assert.EqualValues(t, len(log.lines), first.Records.Accepted)

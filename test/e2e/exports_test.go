@@ -66,7 +66,8 @@ func TestOneMemberHasTheServiceGraphMetrics(t *testing.T) {
 			for i, member := range members {
 				answer, _ := member.Try(http.MethodGet, "/v1/exports/metrics", nil, nil)
 				if n := strings.Count(answer.Body, `client="10.0.0.1"`); n > 0 {
-					holder, series = i, series+n
+					holder = i
+					series += n
 				} else if answer.Status != http.StatusOK {
 					return false
 				}

@@ -32,7 +32,8 @@ func checkLog(t *testing.T, log *simulator.Log, inventory string, format simulat
 		}
 		return log.WriteShuffled(w, format, seed)
 	})
-	m, truth := mapJSON(t, harness.File(t, "flows", flows), "--inventory", inventory, "--denied"), log.Truth()
+	m := mapJSON(t, harness.File(t, "flows", flows), "--inventory", inventory, "--denied")
+	truth := log.Truth()
 	assert.NoError(t, truth.Check(m), "as %s", format)
 	assert.Len(t, m.Denied, len(truth.Denied), "as %s", format)
 	assert.Equal(t, truth.Records, m.Records.Accepted, "as %s", format)
@@ -73,7 +74,11 @@ func TestEachDifficulty(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			config := simulator.Standard()
-			config.Services, config.AddressesPerService, config.Edges, config.Connections, config.Mix = 50, 3, 120, 2000, mix
+			config.Services = 50
+			config.AddressesPerService = 3
+			config.Edges = 120
+			config.Connections = 2000
+			config.Mix = mix
 			log, inventory := generate(t, config)
 			for _, format := range formats() {
 				checkLog(t, log, inventory, format, 1)
@@ -97,7 +102,8 @@ func TestRandomFleets(t *testing.T) {
 				Duration: durations[seed%uint64(len(durations))], Mix: simulator.Everything(),
 			})
 			format := formats()[seed%3]
-			inOrder, shuffled := checkLog(t, log, inventory, format, 0), checkLog(t, log, inventory, format, seed+1)
+			inOrder := checkLog(t, log, inventory, format, 0)
+			shuffled := checkLog(t, log, inventory, format, seed+1)
 			for i := range min(len(inOrder.Edges), len(shuffled.Edges)) {
 				require.Equal(t, inOrder.Edges[i], shuffled.Edges[i], "the order of the records changes an edge")
 			}

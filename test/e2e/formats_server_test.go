@@ -51,7 +51,8 @@ func TestEveryFormatByEveryWay(t *testing.T) {
 			return server
 		},
 		"ingest, twice": func(t *testing.T, inputs map[simulator.Format][]byte) *harness.Server {
-			server, folder := harness.Serve(t, "--inventory", inventory), folderOf(t, inputs)
+			server := harness.Serve(t, "--inventory", inventory)
+			folder := folderOf(t, inputs)
 			for range 2 {
 				result := harness.Run(t, "ingest", "--server", server.URL, folder)
 				require.Zero(t, result.Status, result.Stderr)
@@ -108,7 +109,8 @@ func messagesOf(inputs map[simulator.Format][]byte) (messages []*kgo.Record) {
 func TestAnAzureLogThatHasGrownCountsOnce(t *testing.T) {
 	t.Parallel()
 	log, inventory := fleetJustEnded(t)
-	server, whole := harness.Serve(t, "--inventory", inventory), exported(t, log, simulator.AzureBlob, 0)
+	server := harness.Serve(t, "--inventory", inventory)
+	whole := exported(t, log, simulator.AzureBlob, 0)
 	half := bytes.LastIndex(whole[:len(whole)/2], []byte(`,{"time"`))
 	for _, version := range [][]byte{slices.Concat(whole[:half], []byte("]}")), whole} {
 		result := harness.Run(t, "ingest", "--server", server.URL, harness.File(t, "PT1H.json", version))

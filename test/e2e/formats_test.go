@@ -16,7 +16,12 @@ func otherFormats() []simulator.Format { return simulator.Formats()[len(formats(
 
 func smallFleet(seed uint64, mix simulator.Mix) simulator.Config {
 	config := simulator.Standard()
-	config.Seed, config.Services, config.AddressesPerService, config.Edges, config.Connections, config.Mix = seed, 50, 3, 120, 1500, mix
+	config.Seed = seed
+	config.Services = 50
+	config.AddressesPerService = 3
+	config.Edges = 120
+	config.Connections = 1500
+	config.Mix = mix
 	return config
 }
 
@@ -29,12 +34,14 @@ func TestEveryFormatGivesTheTrueEdges(t *testing.T) {
 		t.Run(string(format), func(t *testing.T) {
 			t.Parallel()
 			mix := simulator.Everything()
-			if mix.WideJoin = false; format == simulator.Zeek || format == simulator.ZeekJSON {
+			mix.WideJoin = false
+			if format == simulator.Zeek || format == simulator.ZeekJSON {
 				mix.NAT = 0 // a sensor has no record of the gateway's own for the inner leg
 			}
 			for seed := range *fleets / 4 {
 				log, inventory := generate(t, smallFleet(seed, mix))
-				m, truth := mapJSON(t, harness.File(t, "flows", exported(t, log, format, seed)), "--inventory", inventory, "--denied"), log.TruthAs(format)
+				m := mapJSON(t, harness.File(t, "flows", exported(t, log, format, seed)), "--inventory", inventory, "--denied")
+				truth := log.TruthAs(format)
 				assert.NoError(t, truth.Check(m), "seed %d", seed)
 				assert.Equal(t, truth.Records, m.Records.Accepted, "seed %d", seed)
 			}

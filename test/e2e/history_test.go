@@ -23,7 +23,8 @@ import (
 
 func TestTheColdTierOnS3(t *testing.T) {
 	t.Parallel()
-	duckdb, bucket := testenv.Require(t, "duckdb"), testenv.StartSeaweed(t)
+	duckdb := testenv.Require(t, "duckdb")
+	bucket := testenv.StartSeaweed(t)
 	start := time.Now().Add(-72 * time.Hour).Truncate(24 * time.Hour).Add(time.Hour)
 	fleet, err := simulator.Generate(simulator.Config{
 		Seed: 3, Services: 60, AddressesPerService: 2, Edges: 200, Connections: 3000, Start: start, Duration: time.Hour, Mix: simulator.Mix{OneBackend: 0.2},

@@ -130,7 +130,9 @@ func awaitText(t *testing.T, server *harness.Server, path, text string) {
 func TestLiveInventoriesAcrossMembersAndRestarts(t *testing.T) {
 	t.Parallel()
 	const pods = "/api/v1/namespaces/default/pods"
-	k, consul, now := testenv.StartKubernetes(t), testenv.StartConsul(t), time.Now().Unix()
+	k := testenv.StartKubernetes(t)
+	consul := testenv.StartConsul(t)
+	now := time.Now().Unix()
 	runPod := func(name, addr string, start int64) {
 		k.Must(http.MethodPost, pods, fmt.Sprintf("metadata: {name: %s}\nspec: {containers: [{name: c, image: i}]}", name))
 		k.Must(http.MethodPatch, pods+"/"+name+"/status",

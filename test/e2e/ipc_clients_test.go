@@ -126,7 +126,8 @@ func TestAStreamResumesAfterItsLastDurableEvent(t *testing.T) {
 func TestOpenTelemetryMetrics(t *testing.T) {
 	t.Parallel()
 	grpcAddress := fmt.Sprintf("127.0.0.1:%d", testenv.FreePort(t))
-	server, ctx := harness.Serve(t, "--otlp-grpc-listen", grpcAddress), t.Context()
+	server := harness.Serve(t, "--otlp-grpc-listen", grpcAddress)
+	ctx := t.Context()
 	overHTTP, err := otlpmetrichttp.New(ctx, otlpmetrichttp.WithEndpoint(strings.TrimPrefix(server.URL, "http://")), otlpmetrichttp.WithInsecure(),
 		otlpmetrichttp.WithCompression(otlpmetrichttp.GzipCompression))
 	require.NoError(t, err)

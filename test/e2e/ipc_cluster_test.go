@@ -49,7 +49,8 @@ func TestOneMemberFollowsEachStream(t *testing.T) {
 		}, time.Minute, 50*time.Millisecond)
 		awaitIPC(t, member, want)
 	}
-	first, second := harness.Serve(t, args...), harness.Serve(t, args...)
+	first := harness.Serve(t, args...)
+	second := harness.Serve(t, args...)
 	available.Store(12)
 	awaitAll(second)
 

@@ -51,7 +51,8 @@ func TestPrometheusSamples(t *testing.T) {
 		t.Run(name, func(t *testing.T) { assert.Equal(t, want, ipcCounts(mapOf(t, name))) })
 	}
 	t.Run("istio-1.1-mixer-mesh", func(t *testing.T) {
-		m, calls := mapOf(t, "istio-1.1-mixer-mesh"), map[bool]uint64{}
+		m := mapOf(t, "istio-1.1-mixer-mesh")
+		calls := map[bool]uint64{}
 		for _, e := range m.Edges {
 			calls[e.Target == "istio-system/policy" || e.Target == "istio-system/telemetry"] += e.IPC.Requests
 			assert.Less(t, e.IPC.Latency.P50, 5000.0)
@@ -72,7 +73,9 @@ func TestOwnMetricsInMapAndIngest(t *testing.T) {
 	scrape := func(value, millis int) string {
 		return harness.File(t, "scrape.txt", fmt.Sprintf("calls_total{from=\"web\",to=\"cart\"} %d %d\n", value, 1767268800000+millis))
 	}
-	early, late, want := scrape(100, 290_000), scrape(107, 305_000), map[string]string{"web>cart": "7/0"}
+	early := scrape(100, 290_000)
+	late := scrape(107, 305_000)
+	want := map[string]string{"web>cart": "7/0"}
 	assert.Equal(t, want, ipcCounts(harness.Run(t, "map", "--format", "json", "--metric-mappings", mappings, late, early).Map(t)))
 
 	server := harness.Serve(t, "--metric-mappings", mappings, keepForever)
@@ -84,7 +87,8 @@ func TestOwnMetricsInMapAndIngest(t *testing.T) {
 }
 
 func TestRemoteWrite(t *testing.T) {
-	server, now := harness.Serve(t), time.Now().UnixMilli()
+	server := harness.Serve(t)
+	now := time.Now().UnixMilli()
 	labels := ipctest.Istio("istio_requests_total", "source", "web", "cart")
 	post := func(header http.Header, body []byte) harness.Answer {
 		answer, err := server.Try(http.MethodPost, "/api/v1/write", header, body)

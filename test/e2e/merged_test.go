@@ -48,7 +48,9 @@ func newThreeLayers(t *testing.T) *threeLayers {
 }
 
 func (s *threeLayers) check(t *testing.T, m *servicemap.Map) {
-	ipc, trace, flows := simulator.CallTruth{}, simulator.CallTruth{}, map[string]uint64{}
+	ipc := simulator.CallTruth{}
+	trace := simulator.CallTruth{}
+	flows := map[string]uint64{}
 	for _, e := range m.Edges {
 		pair := e.Source + " " + e.Target
 		if e.IPC != nil {
@@ -104,7 +106,8 @@ func TestServerMergesThreeLayers(t *testing.T) {
 	}
 	server.OK("POST", "/v1/ingest/settle", nil)
 	to := fmt.Sprint("--to=", s.to.Unix())
-	hour, during := fmt.Sprint("--from=", s.from.Unix()), fmt.Sprint("--from=", s.incident.Unix())
+	hour := fmt.Sprint("--from=", s.from.Unix())
+	during := fmt.Sprint("--from=", s.incident.Unix())
 	s.check(t, askJSON[servicemap.Map](t, server, "graph", hour, to))
 
 	t.Run("the deepest unhealthy dependency", func(t *testing.T) {
@@ -150,7 +153,8 @@ func TestServerMergesThreeLayers(t *testing.T) {
 		require.Equal(t, map[string][]string{"web checkout": {"errors"}, "mobile-api checkout": {"errors"}, "newsletter recommendations": {"errors"}}, changes)
 	})
 	t.Run("history and explain", func(t *testing.T) {
-		history, requests := askJSON[servicemap.History](t, server, "history", "checkout", "recommendations", hour, to), uint64(0)
+		history := askJSON[servicemap.History](t, server, "history", "checkout", "recommendations", hour, to)
+		requests := uint64(0)
 		for _, point := range history.Points {
 			requests += point.IPC.Requests
 		}

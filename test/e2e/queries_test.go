@@ -110,7 +110,8 @@ func TestQueryCommands(t *testing.T) {
 func TestDiffGivesAPipelineItsVerdict(t *testing.T) {
 	server := harness.Serve(t)
 	earlier := time.Now().Add(-time.Hour).Truncate(5 * time.Minute)
-	later, flow := earlier.Add(5*time.Minute), `{"time":%d,"src":"10.0.0.1","dst":"10.0.0.%d","src_port":40000,"dst_port":80,"bytes":1000}`+"\n"
+	later := earlier.Add(5 * time.Minute)
+	flow := `{"time":%d,"src":"10.0.0.1","dst":"10.0.0.%d","src_port":40000,"dst_port":80,"bytes":1000}` + "\n"
 	server.OK(http.MethodPost, "/v1/ingest", fmt.Appendf(nil, flow+flow+flow, earlier.Unix(), 2, later.Unix(), 2, later.Unix(), 3))
 	server.Map()
 	for rules, want := range map[string]int{"added": 1, "removed,changed": 0, "removed,error-rate=1%": 3, "": 2} {

@@ -79,8 +79,10 @@ const serviceWithOnePod = `{"apiVersion":"v1","kind":"List","items":[
  "metadata":{"name":"db-0","namespace":"shop","ownerReferences":[{"kind":"StatefulSet","name":"db","controller":true}]}}]}`
 
 func hubbleReports() map[string]report {
-	web, db := hubblePod("10.0.0.1", 40000, "shop", "web-7d9f8b6c5d-x2x4z"), hubblePod("10.0.0.2", 5432, "shop", "db-0")
-	dns, world := hubblePod("10.0.0.3", 53, "kube-system", "dns-x2x4z"), socket{"203.0.113.1", 443, `"labels":["reserved:world"]`}
+	web := hubblePod("10.0.0.1", 40000, "shop", "web-7d9f8b6c5d-x2x4z")
+	db := hubblePod("10.0.0.2", 5432, "shop", "db-0")
+	dns := hubblePod("10.0.0.3", 53, "kube-system", "dns-x2x4z")
+	world := socket{"203.0.113.1", 443, `"labels":["reserved:world"]`}
 	in := func(cluster string, s socket) socket {
 		return socket{s.address, s.port, s.holder + `,"cluster_name":"` + cluster + `"`}
 	}

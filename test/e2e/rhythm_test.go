@@ -30,7 +30,8 @@ func TestRhythmsTellPairsApart(t *testing.T) {
 			for seed := uint64(500); score.True < 50; seed++ {
 				fleet := c.Config(seed).Generate()
 				flows, inventory := filesOf(t, fleet)
-				m, truth := mapJSON(t, harness.File(t, "flows", flows), "--inventory", inventory), fleet.Truth()
+				m := mapJSON(t, harness.File(t, "flows", flows), "--inventory", inventory)
+				truth := fleet.Truth()
 				score.Add(truth, m)
 				assert.NoError(t, truth.CheckSums(m))
 				assert.False(t, slices.ContainsFunc(m.Edges, func(e servicemap.Edge) bool { return !e.Inferred }))
@@ -44,7 +45,9 @@ func TestRhythmsTellPairsApart(t *testing.T) {
 func TestExplainShowsTheFit(t *testing.T) {
 	t.Parallel()
 	config := simulator.SharedBalancer(1)
-	config.Callers, config.Backends, config.Start = 5, 4, time.Now().Add(-24*time.Hour).Truncate(6*time.Hour)
+	config.Callers = 5
+	config.Backends = 4
+	config.Start = time.Now().Add(-24 * time.Hour).Truncate(6 * time.Hour)
 	fleet := config.Generate()
 	flows, inventory := filesOf(t, fleet)
 	server := harness.Serve(t, "--inventory", inventory)
@@ -76,7 +79,10 @@ func TestExplainShowsTheFit(t *testing.T) {
 func TestAClusterFitsAsOneProcessDoes(t *testing.T) {
 	t.Parallel()
 	config := simulator.SharedBalancer(2)
-	config.Callers, config.Backends, config.Windows, config.Moving = 6, 4, 48, 1
+	config.Callers = 6
+	config.Backends = 4
+	config.Windows = 48
+	config.Moving = 1
 	config.Start = time.Now().Add(-24 * time.Hour).Truncate(24 * time.Hour).Add(-time.Hour) // across midnight
 	flows, inventory := filesOf(t, config.Generate())
 	args := []string{"--inventory", inventory, "--consul", testenv.StartConsul(t).Address, "--store", testenv.StartPostgres(t).URL}

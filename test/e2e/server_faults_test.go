@@ -27,10 +27,13 @@ func TestServerSurvivesKills(t *testing.T) {
 	t.Parallel()
 	const kills = 20
 	const seed = 1
-	fleet, random := serverFleet(t, 1, 60_000, 2*time.Hour), rand.New(rand.NewPCG(seed, 0))
+	fleet := serverFleet(t, 1, 60_000, 2*time.Hour)
+	random := rand.New(rand.NewPCG(seed, 0))
 	shuffle(fleet.lines, random)
-	posted, filed := fleet.lines[:len(fleet.lines)/2], fleet.lines[len(fleet.lines)/2:]
-	server, folder := harness.Serve(t, "--inventory", fleet.inventory), t.TempDir()
+	posted := fleet.lines[:len(fleet.lines)/2]
+	filed := fleet.lines[len(fleet.lines)/2:]
+	server := harness.Serve(t, "--inventory", fleet.inventory)
+	folder := t.TempDir()
 
 	var clients sync.WaitGroup
 	for life := range kills {
@@ -64,7 +67,8 @@ func TestServerAcknowledgesNothingFalselyOnAFullDisk(t *testing.T) {
 	require.NoError(t, unix.Prlimit(server.PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: 100 << 10, Max: 100 << 10}, nil))
 
 	batches := slices.Collect(slices.Chunk(fleet.lines, 200))
-	acknowledged, failures := map[int]bool{}, 0
+	acknowledged := map[int]bool{}
+	failures := 0
 	for i := 0; failures < 10; i++ {
 		require.Less(t, i, len(batches), "the disk never filled")
 		answer, err := server.Try(http.MethodPost, "/v1/ingest", keyed(i), fleet.body(batches[i]))

@@ -33,9 +33,15 @@ type served struct {
 func serverFleet(t *testing.T, seed uint64, connections int, duration time.Duration) served {
 	t.Helper()
 	config := simulator.Standard()
-	config.Seed, config.Services, config.AddressesPerService, config.Edges = seed, 50, 3, 100
-	config.Connections, config.Duration, config.Mix = connections, duration, simulator.Everything()
-	config.Mix.WideJoin, config.Mix.Hot = false, false
+	config.Seed = seed
+	config.Services = 50
+	config.AddressesPerService = 3
+	config.Edges = 100
+	config.Connections = connections
+	config.Duration = duration
+	config.Mix = simulator.Everything()
+	config.Mix.WideJoin = false
+	config.Mix.Hot = false
 	log, inventory := generate(t, config)
 	lines := slices.Collect(bytes.Lines(harness.Bytes(t, func(w io.Writer) error { return log.Write(w, simulator.AWSExtended) })))
 	return served{log.Truth(), inventory, lines[0], lines[1:]}
@@ -73,12 +79,14 @@ func TestServerEqualsMap(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			seed := uint64(len(name))
-			fleet, random := serverFleet(t, seed, c.connections, c.duration), rand.New(rand.NewPCG(seed, 0))
+			fleet := serverFleet(t, seed, c.connections, c.duration)
+			random := rand.New(rand.NewPCG(seed, 0))
 			want := mapJSON(t, harness.File(t, "flows", fleet.body(fleet.lines)), "--inventory", fleet.inventory)
 			server := harness.Serve(t, "--inventory", fleet.inventory)
 			c.order(fleet.lines, random)
 			for rest := fleet.lines; len(rest) > 0; {
-				size, path := min(1+random.IntN(c.most), len(rest)), "/v1/ingest"
+				size := min(1+random.IntN(c.most), len(rest))
+				path := "/v1/ingest"
 				// Now and then the map is made from what has come, so that the rest is late and must correct it.
 				if random.IntN(len(fleet.lines)) < 10*size {
 					path += "?wait=true"
@@ -161,8 +169,10 @@ func TestServerFollowsAFolder(t *testing.T) {
 
 func TestDemo(t *testing.T) {
 	t.Parallel()
-	demo, temporary := harness.NewServer(t), t.TempDir()
-	demo.Args, demo.Announcement = []string{"demo"}, "simulated shop"
+	demo := harness.NewServer(t)
+	temporary := t.TempDir()
+	demo.Args = []string{"demo"}
+	demo.Announcement = "simulated shop"
 	demo.Prepare = func(cmd *exec.Cmd) { cmd.Env = append(cmd.Env, "TMPDIR="+temporary) }
 	demo.Start()
 	for query, during := range map[string]bool{"from=-24h&to=-30m": false, "from=-15m&to=-10m": true} {

@@ -64,7 +64,8 @@ const (
 )
 
 func TestTracesSettleASharedBalancer(t *testing.T) {
-	inventory, flows := harness.File(t, "inventory.csv", sharedInventory), harness.File(t, "flows", sharedBalancer())
+	inventory := harness.File(t, "inventory.csv", sharedInventory)
+	flows := harness.File(t, "flows", sharedBalancer())
 	for name, c := range map[string]struct{ traces, want string }{
 		"some are traced": {tracedCalls(0, "a-svc x", "b y"), settled},
 		"all are traced":  {tracedCalls(0, "a x", "b y", "legacy z"), "a>x b>y legacy>z"},
@@ -80,7 +81,9 @@ func TestTracesSettleASharedBalancer(t *testing.T) {
 
 func TestSettlingDoesNotDependOnWhatArrivesFirst(t *testing.T) {
 	inventory := harness.File(t, "inventory.csv", sharedInventory)
-	flows, first, second := sharedBalancer(), tracedCalls(600, "a-svc x"), tracedCalls(7*3600, "b y")
+	flows := sharedBalancer()
+	first := tracedCalls(600, "a-svc x")
+	second := tracedCalls(7*3600, "b y")
 	for _, order := range [][]string{{flows, first, second}, {second, first, flows}, {first, flows, second}} {
 		server := harness.Serve(t, "--inventory", inventory)
 		for _, input := range order {

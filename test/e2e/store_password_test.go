@@ -65,7 +65,8 @@ func TestAMigrationStoresNoPassword(t *testing.T) {
 	t.Parallel()
 	url := withPassword(testenv.StartPostgres(t).NewGuardedDatabase(storePassword)) + "&sslpassword=" + storePassword
 	server := harness.NewServer(t)
-	data, want := server.Args[2], []string{"10.0.0.1 -> 10.0.0.2 [443] 1000"}
+	data := server.Args[2]
+	want := []string{"10.0.0.1 -> 10.0.0.2 [443] 1000"}
 	atHome(server, t.TempDir())
 	server.Start()
 	server.OK(http.MethodPost, "/v1/ingest", []byte(exchange("eni-1", "10.0.0.1", "10.0.0.2", 40000, 443)))

@@ -17,13 +17,16 @@ import (
 
 func TestAClusterWorksBehindPgBouncer(t *testing.T) {
 	t.Parallel()
-	fleet, postgres := serverFleet(t, 24, 300, 20*time.Minute), testenv.StartPostgres(t)
+	fleet := serverFleet(t, 24, 300, 20*time.Minute)
+	postgres := testenv.StartPostgres(t)
 	// With these, a commit that did not wait for the disk is still only in memory when the server crashes.
 	postgres.Exec("ALTER ROLE svcmap SET synchronous_commit = off")
 	postgres.Exec("ALTER SYSTEM SET wal_writer_delay = '10s'")
 	postgres.Exec("SELECT pg_reload_conf()")
 	pooled := postgres.StartPgBouncer()
-	first, second, third := postgres.NewDatabase(), postgres.NewDatabase(), postgres.NewDatabase()
+	first := postgres.NewDatabase()
+	second := postgres.NewDatabase()
+	third := postgres.NewDatabase()
 	args := []string{"--inventory", fleet.inventory, "--store", pooled(postgres.URL)}
 	clustered := slices.Concat(args, []string{"--consul", testenv.StartConsul(t).Address, "--cluster-ttl", "30s"})
 	members := []*harness.Server{harness.Serve(t, clustered...), harness.Serve(t, clustered...)}

@@ -142,9 +142,11 @@ func checkFlows(t *testing.T, fleet served, server *harness.Server) {
 
 func TestStoreMovesToPostgresUnderLoadAndKills(t *testing.T) {
 	t.Parallel()
-	fleet, url := serverFleet(t, 21, 2500, time.Hour), withPassword(testenv.StartPostgres(t).URL)
+	fleet := serverFleet(t, 21, 2500, time.Hour)
+	url := withPassword(testenv.StartPostgres(t).URL)
 	server := harness.Serve(t, "--inventory", fleet.inventory, "--archive-every", "200ms")
-	data, traces := server.Args[2], archivedSpans(t, server)
+	data := server.Args[2]
+	traces := archivedSpans(t, server)
 	traffic := startTraffic(t, fleet, server)
 
 	storeCommand(t, server, "migrate", "start", "--target", url, "--detach")
@@ -164,7 +166,8 @@ func TestStoreMovesToPostgresUnderLoadAndKills(t *testing.T) {
 	// The old flags lead to the new store, and the new ones need nothing of the folder.
 	for _, args := range [][]string{server.Args, {"serve", "--store", url}} {
 		require.Zero(t, server.Stop())
-		if server.Args = args; slices.Contains(args, "--store") {
+		server.Args = args
+		if slices.Contains(args, "--store") {
 			require.NoError(t, os.RemoveAll(data))
 		}
 		server.Start()
@@ -177,7 +180,8 @@ func TestStoreMovesToPostgresUnderLoadAndKills(t *testing.T) {
 
 func TestMembersFollowAMigration(t *testing.T) {
 	t.Parallel()
-	fleet, postgres := serverFleet(t, 22, 2000, time.Hour), testenv.StartPostgres(t)
+	fleet := serverFleet(t, 22, 2000, time.Hour)
+	postgres := testenv.StartPostgres(t)
 	args := []string{"--inventory", fleet.inventory, "--consul", testenv.StartConsul(t).Address, "--cluster-ttl", "30s", "--store", postgres.URL}
 	members := []*harness.Server{harness.Serve(t, args...), harness.Serve(t, args...)}
 	require.Eventually(t, func() bool {
@@ -202,7 +206,8 @@ func TestMembersFollowAMigration(t *testing.T) {
 
 func TestABackupDuringIngestionRestoresAnywhere(t *testing.T) {
 	t.Parallel()
-	fleet, file := serverFleet(t, 23, 400, time.Hour), filepath.Join(t.TempDir(), "backup")
+	fleet := serverFleet(t, 23, 400, time.Hour)
+	file := filepath.Join(t.TempDir(), "backup")
 	server := harness.Serve(t, "--inventory", fleet.inventory, "--archive-every", "200ms")
 	traces := archivedSpans(t, server)
 	traffic := startTraffic(t, fleet, server)
@@ -235,12 +240,14 @@ func TestABackupDuringIngestionRestoresAnywhere(t *testing.T) {
 
 func TestStoreCommandsRefuseClearly(t *testing.T) {
 	t.Parallel()
-	server, folder := harness.Serve(t, "--read-token", "r", "--ingest-token", "i", "--admin-token", "a"), t.TempDir()
+	server := harness.Serve(t, "--read-token", "r", "--ingest-token", "i", "--admin-token", "a")
+	folder := t.TempDir()
 	ask := func(token string, args ...string) harness.Result {
 		return harness.Run(t, slices.Concat([]string{"store"}, args, []string{"--server", server.URL, "--token", token})...)
 	}
 	whole := []byte(ask("a", "backup", "-").Stdout)
-	cut, data := harness.File(t, "cut", whole[:len(whole)-1]), filepath.Join(folder, "data")
+	cut := harness.File(t, "cut", whole[:len(whole)-1])
+	data := filepath.Join(folder, "data")
 	for message, result := range map[string]harness.Result{
 		"needs the admin token":    ask("r", "backup", filepath.Join(folder, "backup")),
 		"exists already":           ask("a", "backup", cut),

@@ -49,7 +49,8 @@ func TestOpenTelemetrySDKOverGRPCAndHTTP(t *testing.T) {
 	}
 	for _, token := range []string{"wrong", "out", "in"} {
 		overGRPC, overHTTP := exporters(token)
-		web, api := tracedService("web", overGRPC), tracedService("api", overHTTP)
+		web := tracedService("web", overGRPC)
+		api := tracedService("api", overHTTP)
 		for i := range 3 {
 			tracedCall(t.Context(), web.Tracer(""), api.Tracer(""), i == 0)
 		}
@@ -74,7 +75,8 @@ func tracedCall(ctx context.Context, caller, callee trace.Tracer, failed bool) {
 	defer served.End()
 	_, query := callee.Start(ctx, "SELECT", trace.WithSpanKind(trace.SpanKindClient),
 		trace.WithAttributes(attribute.String("db.system.name", "postgresql"), attribute.String("server.address", "orders-db"), attribute.Int("server.port", 5432)))
-	if query.End(); failed {
+	query.End()
+	if failed {
 		served.SetStatus(codes.Error, "failed")
 	}
 }

@@ -58,7 +58,8 @@ func TestTraceSamples(t *testing.T) {
 
 // scatteredSpans returns requests that each hold some spans of every trace, and the true edges.
 func scatteredSpans(traces, requests int) (bodies [][]byte, truth map[string]uint64) {
-	fleet, spans := tracetest.NewFleet(1, 12), make([][]tracetest.Span, requests)
+	fleet := tracetest.NewFleet(1, 12)
+	spans := make([][]tracetest.Span, requests)
 	for trace := range traces {
 		for i, span := range fleet.Trace(time.Duration(trace)*time.Second - time.Minute) {
 			spans[(trace+i)%requests] = append(spans[(trace+i)%requests], span)
@@ -91,7 +92,8 @@ func TestSpansOfATraceComeByEveryWayIn(t *testing.T) {
 }
 
 func TestZipkinRouteAndQuestionsAboutTraces(t *testing.T) {
-	server, at := harness.Serve(t), time.Now().UnixMicro()
+	server := harness.Serve(t)
+	at := time.Now().UnixMicro()
 	body := fmt.Sprintf(`[{"traceId":"a1","id":"1","kind":"CLIENT","timestamp":%d,"duration":1500,"localEndpoint":{"serviceName":"web"},"tags":{"error":"500"}},
 		{"traceId":"a1","id":"1","kind":"SERVER","shared":true,"name":"pay","localEndpoint":{"serviceName":"api"}}]`, at)
 	for sent, want := range map[string]int{body: http.StatusAccepted, "[]": http.StatusAccepted, "[": http.StatusBadRequest, `[{"id":"x"}]`: http.StatusBadRequest} {
@@ -105,7 +107,8 @@ func TestZipkinRouteAndQuestionsAboutTraces(t *testing.T) {
 }
 
 func TestDuckDBReadsEachSpanOnce(t *testing.T) {
-	duckdb, folder := testenv.Require(t, "duckdb"), t.TempDir()
+	duckdb := testenv.Require(t, "duckdb")
+	folder := t.TempDir()
 	bodies, _ := scatteredSpans(100, 2)
 	server := harness.NewServer(t, "--blobs", folder, keepForever)
 	for _, body := range [][]byte{bodies[0], slices.Concat(bodies...)} {

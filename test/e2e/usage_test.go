@@ -84,7 +84,8 @@ func TestUnnamedTrafficIsReported(t *testing.T) {
 
 func TestDeniedAttemptsAreListedOnlyOnRequest(t *testing.T) {
 	flows := harness.File(t, "flows.log", oneCall()+"2 1 eni-1 10.0.0.9 10.0.0.1 40000 22 6 1 60 1767261600 1767261620 REJECT OK\n")
-	plain, asked := mapJSON(t, flows), mapJSON(t, flows, "--denied")
+	plain := mapJSON(t, flows)
+	asked := mapJSON(t, flows, "--denied")
 	assert.Nil(t, plain.Denied)
 	assert.Len(t, asked.Denied, 1)
 	assert.Equal(t, []string{"10.0.0.1 -> 10.0.0.2 [5432] 1000"}, edges(asked))
@@ -117,7 +118,9 @@ func TestEveryOutputFormatShowsTheEdge(t *testing.T) {
 func TestMapLeavesNothingBehind(t *testing.T) {
 	folder := t.TempDir()
 	cmd := harness.Command(t, "map", "-")
-	cmd.Stdin, cmd.Dir, cmd.Env = strings.NewReader(oneCall()), folder, append(cmd.Env, "HOME="+folder, "TMPDIR="+folder)
+	cmd.Stdin = strings.NewReader(oneCall())
+	cmd.Dir = folder
+	cmd.Env = append(cmd.Env, "HOME="+folder, "TMPDIR="+folder)
 	require.Zero(t, harness.Finish(t, cmd).Status)
 	left, err := os.ReadDir(folder)
 	require.NoError(t, err)

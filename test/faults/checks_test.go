@@ -148,7 +148,8 @@ func (c *cluster) countRecords(chapters []*chapter) {
 		for w, feeds := range coverage {
 			for _, feed := range feeds {
 				if span.Contains(w) {
-					heard, lost = heard+feed.Heard, lost+feed.Lost
+					heard += feed.Heard
+					lost += feed.Lost
 				}
 			}
 		}

@@ -66,7 +66,8 @@ func newCluster(t *testing.T, seed uint64, more extra) *cluster {
 	services := []string{c.consul.Address, store.Host}
 	for _, name := range []string{"eu", "us"} {
 		r := newRegion(t, name)
-		c.regions, services = append(c.regions, r), append(services, r.broker.Address)
+		c.regions = append(c.regions, r)
+		services = append(services, r.broker.Address)
 		args = append(args, "--kafka", fmt.Sprintf("kafka://%s/%s?region=%s", r.broker.Address, topic, name))
 	}
 	c.addMembers(append(args, more.args...), append(services, more.services...))
@@ -81,14 +82,17 @@ func (c *cluster) addMembers(args, services []string) {
 	var hub *namespace
 	hub, c.shared = newSwitch(c.t)
 	for number := range mostMembers {
-		m, listen := &member{Server: harness.NewServer(c.t, args...)}, fmt.Sprintf("127.0.0.1:%d", testenv.FreePort(c.t))
+		m := &member{Server: harness.NewServer(c.t, args...)}
+		listen := fmt.Sprintf("127.0.0.1:%d", testenv.FreePort(c.t))
 		m.URL = "http://" + listen
 		m.Prepare = func(cmd *exec.Cmd) {
-			if cmd.Path = binary; m.machine != nil {
+			cmd.Path = binary
+			if m.machine != nil {
 				m.machine.enter(cmd)
 			}
 		}
-		if c.members = append(c.members, m); hub == nil {
+		c.members = append(c.members, m)
+		if hub == nil {
 			continue
 		}
 		var address string

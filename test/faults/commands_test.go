@@ -68,7 +68,8 @@ func TestOperatingMembers(t *testing.T) {
 		"--cluster-ca", folder + "/ca.pem", "--cluster-cert", folder + "/member.pem", "--cluster-key", folder + "/member-key.pem",
 		"--read-token", "reader", "--admin-token", "admin",
 	}
-	a, b := harness.Serve(t, args...), harness.Serve(t, args...)
+	a := harness.Serve(t, args...)
+	b := harness.Serve(t, args...)
 	healthy := func(members int) func(status.Cluster) bool {
 		return func(c status.Cluster) bool { return len(c.Members) == members && c.HeldUpBy.Stage == "none" }
 	}

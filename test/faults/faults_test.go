@@ -64,7 +64,8 @@ func pause(c *cluster) time.Duration {
 // without keeps a member away until the others have taken over, so that it returns to actors and partitions that are no
 // longer its own. It gives the slower of the two recoveries.
 func (c *cluster) without(m *member, remove func() (restore func())) time.Duration {
-	began, restore := time.Now(), remove()
+	began := time.Now()
+	restore := remove()
 	m.up = false
 	takeOver := c.recovered(began)
 	time.Sleep(memberTTL + time.Second - time.Since(began))

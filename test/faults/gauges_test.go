@@ -83,7 +83,8 @@ func (g *gauges) follow() (stop func()) {
 				return
 			}
 			g.folded[n][now["process_start_time_seconds"]] = now[keeperRows]
-			if third := min(3*time.Since(began) / *soakFlag, 2); m == g.survivor {
+			third := min(3*time.Since(began) / *soakFlag, 2)
+			if m == g.survivor {
 				g.thirds[third] = append(g.thirds[third], now)
 			}
 		})
@@ -110,7 +111,8 @@ func (g *gauges) assertFlat() {
 		for n, samples := range g.thirds {
 			require.NotEmpty(g.t, samples)
 			least, median, most := r.spread(samples)
-			medians[n], table = median, table+fmt.Sprintf("%24s", fmt.Sprintf("%.1f (%.0f to %.0f)", median, least, most))
+			medians[n] = median
+			table += fmt.Sprintf("%24s", fmt.Sprintf("%.1f (%.0f to %.0f)", median, least, most))
 		}
 		if *soakFlag >= leastFlat {
 			assert.LessOrEqual(g.t, medians[2], medians[1]*mostGrowth, "%s grew", r.name)

@@ -29,7 +29,8 @@ type namespace struct {
 
 // newNamespace fails if this process may not make one.
 func newNamespace(t testing.TB) (*namespace, error) {
-	n, made := &namespace{t: t, work: make(chan func())}, make(chan error)
+	n := &namespace{t: t, work: make(chan func())}
+	made := make(chan error)
 	go func() {
 		runtime.LockOSThread() // never unlocked, so that no other goroutine gets the thread
 		n.thread = syscall.Gettid()

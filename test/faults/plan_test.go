@@ -39,7 +39,8 @@ const recoveryAim = 10 * time.Second
 
 func TestClusterLosesNothing(t *testing.T) {
 	seed := chooseSeed(t)
-	plan, times := planFaults(t, seed, faults(), *faultsFlag), newRecoveries(t, seed)
+	plan := planFaults(t, seed, faults(), *faultsFlag)
+	times := newRecoveries(t, seed)
 	var clusters sync.WaitGroup // t.Parallel would allow only one for each core
 	for n := range *clustersFlag {
 		clusters.Go(func() {

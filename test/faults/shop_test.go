@@ -100,7 +100,8 @@ func (s *shop) sendSpans(p piece) {
 		assert.NoError(s.t, proto.Unmarshal(harness.Bytes(s.t, traces.Write), &some))
 		for _, service := range some.ResourceSpans {
 			for _, span := range service.ScopeSpans[0].Spans {
-				span.StartTimeUnixNano, span.EndTimeUnixNano = span.StartTimeUnixNano-uint64(ahead), span.EndTimeUnixNano-uint64(ahead)
+				span.StartTimeUnixNano -= uint64(ahead)
+				span.EndTimeUnixNano -= uint64(ahead)
 				s.sent.spans.Add(1)
 			}
 		}

@@ -36,13 +36,17 @@ func TestSoak(t *testing.T) {
 		t.Skip("needs -soak, such as -soak 30m")
 	}
 	seed := chooseSeed(t)
-	s, times := newSoak(t, seed), newRecoveries(t, seed)
+	s := newSoak(t, seed)
+	times := newRecoveries(t, seed)
 	deck := append(faults(), fault{name: "kill-compacting", run: s.killCompacting})
 	plan := s.possible(planFaults(t, seed, deck, int(*soakFlag/faultEvery)))
 
 	s.suffer(fault{run: harmless})
 	s.began = time.Now()
-	stopGauges, stopWitness, stopQueries, stopLive := s.gauges.follow(), s.watch(time.Second), s.askAround(), s.shop.goLive()
+	stopGauges := s.gauges.follow()
+	stopWitness := s.watch(time.Second)
+	stopQueries := s.askAround()
+	stopLive := s.shop.goLive()
 	for n, f := range plan {
 		if time.Since(s.began) < *soakFlag {
 			times.add(t, f.name, s.sufferWithBackfill(f))
@@ -62,7 +66,8 @@ func TestSoak(t *testing.T) {
 }
 
 func newSoak(t *testing.T, seed uint64) *soak {
-	bucket, shop := testenv.StartSeaweed(t), newShop()
+	bucket := testenv.StartSeaweed(t)
+	shop := newShop()
 	c := newCluster(t, seed, extra{
 		args: []string{
 			"--inventory", shop.inventory(t), "--retention", "5m=13mo", "--compact-after", "5s", "--cold-after", "2d",
@@ -70,7 +75,8 @@ func newSoak(t *testing.T, seed uint64) *soak {
 		},
 		services: []string{strings.TrimPrefix(bucket.Endpoint, "http://")},
 	})
-	shop.cluster, c.survivor = c, c.members[0]
+	shop.cluster = c
+	c.survivor = c.members[0]
 	c.survivor.start()
 	return &soak{cluster: c, shop: shop, gauges: &gauges{cluster: c}}
 }
@@ -78,10 +84,12 @@ func newSoak(t *testing.T, seed uint64) *soak {
 // sufferWithBackfill lets a fault fall into a chapter, a new episode, and the late piece of an old one.
 func (s *soak) sufferWithBackfill(f fault) time.Duration {
 	next := s.shop.newEpisode(slot(len(s.chapters)))
-	pieces, completed := next.early, []*episode(nil)
+	pieces := next.early
+	completed := []*episode(nil)
 	if s.episodes = append(s.episodes, next); len(s.episodes) > lateBy {
 		old := s.episodes[len(s.episodes)-1-lateBy]
-		pieces, completed = append([]piece{old.late}, pieces...), append(completed, old)
+		pieces = append([]piece{old.late}, pieces...)
+		completed = append(completed, old)
 	}
 	sent := s.shop.backfill(pieces)
 	recovery := s.suffer(fault{name: f.name, run: func(c *cluster) time.Duration {
@@ -106,7 +114,8 @@ func (s *soak) verifyAll(live stretch) {
 	s.awaitColdTier()
 	s.verify(s.chapters...)
 
-	whole, records := totals{}, uint64(0)
+	whole := totals{}
+	records := uint64(0)
 	for _, e := range s.episodes {
 		s.shop.verify(e.stretch)
 		whole.add(e.truth)

@@ -60,7 +60,8 @@ func (c *cluster) produce(place int, message []byte) {
 	r.Lock()
 	defer r.Unlock()
 	record := &kgo.Record{Topic: topic, Partition: int32(place / len(c.regions) % partitions), Value: message}
-	if err := r.producer.ProduceSync(c.t.Context(), record).FirstErr(); c.t.Context().Err() == nil {
+	err := r.producer.ProduceSync(c.t.Context(), record).FirstErr()
+	if c.t.Context().Err() == nil {
 		assert.NoError(c.t, err)
 	}
 }
@@ -109,7 +110,8 @@ type chapter struct {
 
 func (c *cluster) fleet(s slot, connections int) *simulator.Fleet {
 	mix := simulator.Everything()
-	mix.WideJoin, mix.HandedOver = false, 0 // every chapter must fit the one inventory
+	mix.WideJoin = false
+	mix.HandedOver = 0 // every chapter must fit the one inventory
 	fleet, err := simulator.Generate(simulator.Config{
 		Seed: c.seed, Services: 60, AddressesPerService: 3, Edges: 150, Connections: connections, Zipf: 1,
 		Start: s.start().Add(10 * time.Minute), Duration: 10 * time.Minute, Mix: mix,

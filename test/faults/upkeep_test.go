@@ -33,7 +33,8 @@ func (s *soak) killCompacting(*cluster) time.Duration {
 		}
 		return err
 	})
-	killed, recovery := time.Now(), s.kill(m)
+	killed := time.Now()
+	recovery := s.kill(m)
 	left := s.awaitCompaction()
 	s.t.Logf("killed a member %.0f rows into a compaction: uncompacted periods went from %.0f to %.0f in %.0f s without it",
 		now[keeperRows], now[uncompacted], left, time.Since(killed).Seconds())

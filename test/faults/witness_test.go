@@ -34,7 +34,8 @@ type witness struct {
 
 // watch starts a witness, and returns what stops it.
 func (c *cluster) watch(pause time.Duration) (stop func()) {
-	w, turn := &witness{cluster: c, began: time.Now()}, 0
+	w := &witness{cluster: c, began: time.Now()}
+	turn := 0
 	steps := []func(context.Context){func(ctx context.Context) { turn++; w.send(ctx, c.members[turn%len(c.members)]) }}
 	for _, m := range c.members {
 		steps = append(steps, func(ctx context.Context) { w.checkPast(ctx, m); w.checkFreshness(ctx, m) })

@@ -46,7 +46,8 @@ var built = sync.OnceValues(func() (string, error) {
 	}
 	path := filepath.Join(folder, "svcmap")
 	build := exec.Command("go", "build", "-o", path, "./cmd/svcmap")
-	build.Dir, build.Env = Root(), append(os.Environ(), "CGO_ENABLED=0")
+	build.Dir = Root()
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building svcmap: %w\n%s", err, output)
 	}

@@ -71,13 +71,17 @@ func (s *Server) Start() {
 		listen = address
 	}
 	cmd := exec.Command(Binary(s.t), slices.Insert(slices.Clone(s.Args), 1, "--listen", listen)...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = Command(s.t).Env, &s.log, &s.log
+	cmd.Env = Command(s.t).Env
+	cmd.Stdout = &s.log
+	cmd.Stderr = &s.log
 	if s.Prepare != nil {
 		s.Prepare(cmd)
 	}
-	before, exited := len(s.Log()), make(chan struct{})
+	before := len(s.Log())
+	exited := make(chan struct{})
 	require.NoError(s.t, cmd.Start())
-	s.cmd, s.exited = cmd, exited
+	s.cmd = cmd
+	s.exited = exited
 	go func() {
 		defer close(exited)
 		_ = cmd.Wait() // Stop reads the status
@@ -160,7 +164,8 @@ func (s *Server) OK(method, path string, body []byte) string {
 func (s *Server) Map() *servicemap.Map {
 	s.t.Helper()
 	s.OK(http.MethodPost, "/v1/ingest/settle", nil)
-	whole, nodes := &servicemap.Map{}, map[string]servicemap.Node{}
+	whole := &servicemap.Map{}
+	nodes := map[string]servicemap.Node{}
 	// A record stamped a little ahead may lie in the next window.
 	for query := (url.Values{"from": {"0"}, "to": {strconv.FormatInt(time.Now().Add(time.Hour).Unix(), 10)}}); ; {
 		var page struct {
@@ -173,7 +178,8 @@ func (s *Server) Map() *servicemap.Map {
 		for _, node := range page.Nodes {
 			nodes[node.ID] = node
 		}
-		if query.Set("page_token", page.Next); page.Next == "" {
+		query.Set("page_token", page.Next)
+		if page.Next == "" {
 			break
 		}
 	}

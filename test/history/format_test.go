@@ -155,7 +155,9 @@ func requireAllOf(t *testing.T, want, got any, where string) {
 }
 
 func makeSample(t *testing.T, path string) {
-	folder, shop, clock := t.TempDir(), simulator.NewShop(newYear), clockAt(sampleNow.Add(-2*day))
+	folder := t.TempDir()
+	shop := simulator.NewShop(newYear)
+	clock := clockAt(sampleNow.Add(-2 * day))
 	write := func(name string, content []byte) {
 		require.NoError(t, os.WriteFile(filepath.Join(folder, name), content, 0o600))
 	}
@@ -172,7 +174,8 @@ func makeSample(t *testing.T, path string) {
 		if i >= 2 {
 			tidyUntil(sampleNow.Add(time.Duration(i-3) * 10 * time.Minute))
 		}
-		log, key := harness.Bytes(t, func(w io.Writer) error { return shop.Log(at, at.Add(2*time.Minute)).Write(w, simulator.AWS) }), ""
+		log := harness.Bytes(t, func(w io.Writer) error { return shop.Log(at, at.Add(2*time.Minute)).Write(w, simulator.AWS) })
+		key := ""
 		if i == 1 {
 			key = requestKey
 			write(requestFile, log)

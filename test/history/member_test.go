@@ -49,7 +49,8 @@ func start(t *testing.T, inventory []byte, config pipeline.Config) *member {
 	t.Helper()
 	directory, err := live.New(live.Config{Files: []string{harness.File(t, "inventory.csv", inventory)}})
 	require.NoError(t, err)
-	config.Directory, config.OnDemand = directory, true
+	config.Directory = directory
+	config.OnDemand = true
 	m := &member{t: t, config: config}
 	m.restart()
 	t.Cleanup(func() { require.NoError(t, m.Stop(context.Background())) })

@@ -86,7 +86,8 @@ func keptFor(t *testing.T, s *harness.Server, what string) string {
 func TestOnlyAnExplicitStepShortensTheRetention(t *testing.T) {
 	t.Parallel()
 	now := time.Now()
-	old, recent := now.Add(-2*year), now.Add(-20*day)
+	old := now.Add(-2 * year)
+	recent := now.Add(-20 * day)
 	data := livedUntil(t, now, server.Config{History: policyOf(t, "3y", "5m=30d")}, old, recent)
 
 	for _, flags := range [][]string{nil, {"--retention", "3y"}, {"--retention", "7d"}} {
@@ -165,7 +166,8 @@ func TestAnOperatorCanVouchForTheClock(t *testing.T) {
 
 func TestAPlaceForBlobsThatLacksTheColdTierIsRefused(t *testing.T) {
 	t.Parallel()
-	now, folder := time.Now(), t.TempDir()
+	now := time.Now()
+	folder := t.TempDir()
 	record := now.Add(-5 * day)
 	config := server.Config{History: rollup.DefaultPolicy(), Blobs: blobs.Bucket{URL: folder}}
 	config.History.ColdAfter = rollup.Age(day)

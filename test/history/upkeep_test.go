@@ -56,7 +56,8 @@ func newTrial(t *testing.T, seed uint64) *trial {
 }
 
 func (r *trial) begin(inventory []byte, policy rollup.Policy) {
-	shards, budget := 1+r.random.IntN(2), []int{0, 64 << 10}[r.random.IntN(2)]
+	shards := 1 + r.random.IntN(2)
+	budget := []int{0, 64 << 10}[r.random.IntN(2)]
 	r.plain = start(r.t, inventory, pipeline.Config{Store: memory.New(), Now: r.clock.now})
 	r.tidied = start(r.t, inventory, pipeline.Config{Store: r.store, Blobs: r.cold, Now: r.clock.now, History: policy, Shards: shards, Memory: budget})
 }
@@ -114,7 +115,8 @@ func (r *trial) someSpan() topology.Span {
 		bucket := rollup.Level(r.random.IntN(rollup.Levels)).Bucket(near)
 		return []topology.Window{bucket.From, bucket.To}[r.random.IntN(2)]
 	}
-	a, b := end(), end()
+	a := end()
+	b := end()
 	return topology.Span{From: min(a, b), To: max(a, b) + topology.Window(r.random.IntN(2))}
 }
 
@@ -122,7 +124,8 @@ func (r *trial) compare(spans int) {
 	require.NoError(r.t, r.plain.Settle(r.t.Context()))
 	require.NoError(r.t, r.tidied.Settle(r.t.Context()))
 	for n := range spans {
-		span, view := r.someSpan(), []topology.View{topology.Resolved, topology.Resolved, topology.Physical, topology.Denials}[r.random.IntN(4)]
+		span := r.someSpan()
+		view := []topology.View{topology.Resolved, topology.Resolved, topology.Physical, topology.Denials}[r.random.IntN(4)]
 		if n == 0 {
 			span = topology.Span{To: topology.LastWindow}
 		}
@@ -135,7 +138,9 @@ func (r *trial) compare(spans int) {
 		if answered := topology.SpanOf(got.From, got.To); answered != span {
 			require.True(r.t, answered.Covers(span))
 			require.Contains(r.t, strings.Join(got.Notes, ""), "widened")
-			span, got.Notes, r.widened = answered, slices.Concat(got.Notes[1:]), r.widened+1 // nil, unless the range has no data
+			span = answered
+			got.Notes = slices.Concat(got.Notes[1:])
+			r.widened++ // nil, unless the range has no data
 		}
 		require.Equal(r.t, r.plain.ask(span, view), got, "%s to %s", span.From.Start(), span.To.Start())
 		if len(got.Edges) > 0 {
@@ -153,7 +158,8 @@ func (r *trial) compareDetails(span topology.Span, view topology.View, source, t
 		series, err := m.engine.History(r.t.Context(), m.scope(span, view), source, target)
 		require.NoError(r.t, err)
 		require.NotEmpty(r.t, series.Points)
-		if answers[i] = []any{callers.Edges, series.Edge}; r.tidied.config.History.Retention == (rollup.Retention{}) {
+		answers[i] = []any{callers.Edges, series.Edge}
+		if r.tidied.config.History.Retention == (rollup.Retention{}) {
 			answers[i] = append(answers[i], series.Points, series.FirstSeen, series.LastSeen)
 		}
 	}
@@ -231,7 +237,9 @@ func eachSeed(t *testing.T, run func(*trial, uint64)) {
 func TestCompactionRollupAndHandOffChangeNoAnswer(t *testing.T) {
 	eachSeed(t, func(r *trial, seed uint64) {
 		mix := simulator.Everything()
-		mix.WideJoin, mix.HandedOver, mix.Hot = false, 0, false
+		mix.WideJoin = false
+		mix.HandedOver = 0
+		mix.Hot = false
 		inventory, inputs := r.fleet(seed, mix, 2)
 		if seed%2 == 1 {
 			inventory, inputs = r.shop()
@@ -250,7 +258,8 @@ func TestExpiryWidensRangesAndLosesNoTraffic(t *testing.T) {
 		retention, err := rollup.ParseRetention("5m=30d", "1h=50d", "1d=70d", "1w=90d", "2y")
 		require.NoError(r.t, err)
 		inventory, inputs := r.fleet(seed, simulator.Mix{OneBackend: 0.2, OneEnd: 0.3, Rejected: 0.02}, 1)
-		if inputs = append(inputs, inputs...); seed%2 == 1 {
+		inputs = append(inputs, inputs...)
+		if seed%2 == 1 {
 			inventory, inputs = r.shop()
 			// A gap in a series cannot be bridged once one end has expired, so each burst has its own pods.
 			series := regexp.MustCompile(`(?m)^\w+\{`)

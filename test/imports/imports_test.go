@@ -6,8 +6,6 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
-	"io/fs"
-	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -16,6 +14,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/svcmap/svcmap/test/sources"
 )
 
 const root, module = "../..", "github.com/svcmap/svcmap/"
@@ -70,24 +70,13 @@ func parse(t *testing.T, name string, source any) *ast.File {
 	return file
 }
 
-// It reads the files itself: `go list` would miss those of other systems, and hide changes from the cache of test results.
 func TestTheCodeFollowsTheTable(t *testing.T) {
-	rows, files := readTable(t), 0
-	require.NoError(t, fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch base := path.Base(name); {
-		case err != nil || name == ".":
-			return err
-		case entry.IsDir() && (base[0] == '.' || base == "testdata" || base == "node_modules"):
-			return fs.SkipDir
-		case path.Ext(name) == ".go":
-			files++
-			for _, fault := range rows.faults(name, parse(t, name, nil)) {
-				t.Errorf("%s %s; see Packages in docs/architecture.md", name, fault)
-			}
+	rows := readTable(t)
+	for _, file := range sources.All(t) {
+		for _, fault := range rows.faults(file.Name, file.File) {
+			t.Errorf("%s %s; see Packages in docs/architecture.md", file.Name, fault)
 		}
-		return nil
-	}))
-	assert.NotZero(t, files)
+	}
 }
 
 func TestEachKindOfFaultIsFound(t *testing.T) {

@@ -17,7 +17,8 @@ const mebibyte = 1 << 20
 // capMemory makes a process that needs over a gigabyte fail. Only Linux enforces it.
 func capMemory(cmd *exec.Cmd) {
 	if runtime.GOOS == "linux" {
-		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -d 1048576 && exec "$@"`, "sh"}, cmd.Args...)
+		cmd.Path = "/bin/sh"
+		cmd.Args = append([]string{"sh", "-c", `ulimit -d 1048576 && exec "$@"`, "sh"}, cmd.Args...)
 	}
 	cmd.Env = append(cmd.Env, "GOMAXPROCS=2") // the stacks of threads count too
 }

@@ -25,7 +25,8 @@ func TestRequests(t *testing.T) {
 	good := fmt.Sprintf(`{"time":%d,"src":"10.0.0.1","dst":"10.0.0.2","bytes":7}`+"\n", time.Now().Unix())
 	server.OK(http.MethodPost, "/v1/ingest", []byte(good))
 
-	json, protobuf := http.Header{"Content-Type": {"application/json"}}, http.Header{"Content-Type": {"application/x-protobuf"}}
+	json := http.Header{"Content-Type": {"application/json"}}
+	protobuf := http.Header{"Content-Type": {"application/x-protobuf"}}
 	packedJSON := http.Header{"Content-Type": {"application/json"}, "Content-Encoding": {"gzip"}}
 	snappy := http.Header{"Content-Type": {"application/x-protobuf"}, "Content-Encoding": {"snappy"}}
 	emptyPoints := field(1, field(2, field(2, field(9, strings.Repeat(field(1, ""), 8_000_000)))))

@@ -47,7 +47,9 @@ func awaitAlerts(t *testing.T, asked *harness.Server, firing int) {
 func TestADeadMemberIsMissedUntilItIsBackOrDismissed(t *testing.T) {
 	t.Parallel()
 	args := []string{"--consul", testenv.StartConsul(t).Address, "--store", testenv.StartPostgres(t).URL, "--watch-every", "200ms"}
-	a, b, c := harness.Serve(t, args...), harness.Serve(t, args...), harness.Serve(t, args...)
+	a := harness.Serve(t, args...)
+	b := harness.Serve(t, args...)
+	c := harness.Serve(t, args...)
 	awaitSize(t, a, b, c)
 
 	c.Kill()

@@ -54,11 +54,13 @@ func TestTheMapDoesNotDependOnTheRun(t *testing.T) {
 }
 
 func runRoughly(t *testing.T, seed uint64, inventory []byte, log string) *member {
-	random, lines := rand.New(rand.NewPCG(seed, 3)), slices.Collect(strings.Lines(log))
+	random := rand.New(rand.NewPCG(seed, 3))
+	lines := slices.Collect(strings.Lines(log))
 	var inputs []string
 	for head, rest := lines[0], lines[1:]; len(rest) > 0; {
 		n := min(1+random.IntN(400), len(rest))
-		inputs, rest = append(inputs, head+strings.Join(rest[:n], "")), rest[n:]
+		inputs = append(inputs, head+strings.Join(rest[:n], ""))
+		rest = rest[n:]
 	}
 	return commitRoughly(t, seed, inventory, inputs, 150)
 }
@@ -71,7 +73,8 @@ func commitRoughly(t *testing.T, seed uint64, inventory []byte, inputs []string,
 
 // stepRoughly fails one write in so many, and restarts the member now and then.
 func stepRoughly(t *testing.T, seed uint64, inventory []byte, steps, writesPerFault int, commit func(*member, int, source.Claims) error) *member {
-	random, fates := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 2))
+	random := rand.New(rand.NewPCG(seed, 1))
+	fates := rand.New(rand.NewPCG(seed, 2))
 	store := sinktest.Wrap(memory.New())
 	// A budget that is far too small has actors passivated all the time.
 	m := start(t, store, inventory, 1+int(seed%3), []int{0, 64 << 10}[seed/2%2])

@@ -23,7 +23,8 @@ import (
 func tracesOf(truth *simulator.Truth, random *rand.Rand) (traces []string) {
 	const span = `{"traceId":"%016x","id":"%016x",%s"kind":%q,"timestamp":%d,"localEndpoint":{"serviceName":%q}}`
 	for i, edge := range truth.Edges {
-		if at := noon.Add(time.Duration(random.IntN(600)-300) * time.Minute).UnixMicro(); edge.Certainty == simulator.Hidden && random.IntN(4) > 0 {
+		at := noon.Add(time.Duration(random.IntN(600)-300) * time.Minute).UnixMicro()
+		if edge.Certainty == simulator.Hidden && random.IntN(4) > 0 {
 			traces = append(traces, "["+fmt.Sprintf(span, i+1, 1, "", "CLIENT", at, edge.Source)+"]",
 				"["+fmt.Sprintf(span, i+1, 2, `"parentId":"0000000000000001",`, "SERVER", at, edge.Target)+"]")
 		}
@@ -62,7 +63,8 @@ func TestSettledPairsDoNotDependOnTheRun(t *testing.T) {
 				return calm.graph(topology.Resolved)
 			}
 			traces := tracesOf(fleet.Truth(), random)
-			before, after := settle(inputs), settle(traces)
+			before := settle(inputs)
+			after := settle(traces)
 			require.Less(t, inferredIn(after), inferredIn(before))
 
 			inputs = append(inputs, traces...)

@@ -61,7 +61,8 @@ func TestALateInventoryGivesTheSameEdges(t *testing.T) {
 				}
 				return m.accept(batches[i], claims)
 			})
-			want, got := calm.graph(topology.Resolved).Edges, rough.graph(topology.Resolved).Edges
+			want := calm.graph(topology.Resolved).Edges
+			got := rough.graph(topology.Resolved).Edges
 			require.Len(t, got, len(want))
 			for i, edge := range got {
 				// A caller's addresses may be in several shards, whose hops are split and rounded apart.
@@ -83,7 +84,8 @@ func TestNamesFromRecordsDoNotDependOnTheRun(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			inventory, records := simulate(t, seed, simulator.Everything())
-			truth, random := start(t, memory.New(), inventory, 1, 0).edited.Inventory(), rand.New(rand.NewPCG(seed, 4))
+			truth := start(t, memory.New(), inventory, 1, 0).edited.Inventory()
+			random := rand.New(rand.NewPCG(seed, 4))
 			records = records[:min(len(records), 3000)]
 			for i := range records {
 				r := &records[i]

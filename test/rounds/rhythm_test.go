@@ -26,7 +26,11 @@ import (
 
 func smallBalancer(seed uint64) simulator.Balancer {
 	config := simulator.SharedBalancer(seed)
-	config.Callers, config.Backends, config.Calls, config.Windows, config.Start = 5, 4, 1, 48, noon
+	config.Callers = 5
+	config.Backends = 4
+	config.Calls = 1
+	config.Windows = 48
+	config.Start = noon
 	return config
 }
 
@@ -41,7 +45,10 @@ func TestTheFitDoesNotDependOnTheRun(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			config := smallBalancer(seed)
-			config.Start, config.Moving, config.Lag, config.Rare = noon.Add(-2*time.Hour), 1, 20, 1
+			config.Start = noon.Add(-2 * time.Hour)
+			config.Moving = 1
+			config.Lag = 20
+			config.Rare = 1
 			fleet := config.Generate()
 			inventory := harness.Bytes(t, fleet.WriteInventory)
 			log := string(harness.Bytes(t, func(w io.Writer) error { return fleet.WriteShuffled(w, simulator.AWS, seed) }))
@@ -73,7 +80,8 @@ func TestLiveTrafficSeldomRefits(t *testing.T) {
 	store := sinktest.Wrap(memory.New())
 	m := start(t, store, inventory, 1, 0)
 	m.settle(strings.Join(lines[:live], ""))
-	name, period := fleet.Truth().Edges[0].Via[0], topology.WindowAt(noon.Unix()).Period()
+	name := fleet.Truth().Edges[0].Via[0]
+	period := topology.WindowAt(noon.Unix()).Period()
 	replans := countWrites(store, layout.Plan(name, period))
 	for some := range slices.Chunk(lines[live:], perWindow/roundsPerWindow) {
 		m.settle(lines[0] + strings.Join(some, ""))
@@ -97,7 +105,8 @@ func TestABackfillFitsEachPeriodAFewTimes(t *testing.T) {
 	fleet := config.Generate()
 	store := sinktest.Wrap(memory.New())
 	m := start(t, store, harness.Bytes(t, fleet.WriteInventory), 1, 0)
-	name, period := fleet.Truth().Edges[0].Via[0], topology.WindowAt(noon.Unix()).Period()+1
+	name := fleet.Truth().Edges[0].Via[0]
+	period := topology.WindowAt(noon.Unix()).Period() + 1
 	plans := countWrites(store, layout.Plan(name, period))
 	m.settle(string(harness.Bytes(t, func(w io.Writer) error { return fleet.WriteShuffled(w, simulator.AWS, 1) })))
 	assert.LessOrEqual(t, plans.Load(), int32(5), "in 15 rounds")
@@ -139,7 +148,8 @@ func (r *rhythmic) call(from, until int, path ...int) {
 	for w := from; w < until; w++ {
 		size := 100_000 + topology.Mix(uint64(path[0]), uint64(w+1))%900_000
 		for hop := range len(path) - 1 {
-			client, server := fmt.Sprint("10.0.0.", path[hop]), fmt.Sprint("10.0.0.", path[hop+1])
+			client := fmt.Sprint("10.0.0.", path[hop])
+			server := fmt.Sprint("10.0.0.", path[hop+1])
 			port := 40000 + 100*path[0] + w
 			for _, observer := range []string{client, server} {
 				fmt.Fprintln(r, "eni-"+observer, client, server, port, 443, 6, size/1000, size, noon.Unix()+int64(300*w), "ACCEPT", client, server)

@@ -67,7 +67,8 @@ const stranger = "address,service\n192.168.255.255,stranger\n"
 
 // runLate lets the inventory arrive after all the records or half of them, and to actors that are new or not.
 func (s scenario) runLate(t *testing.T, seed uint64) []string {
-	m, records := start(t, memory.New(), []byte(stranger), 1+int(seed), 0), s.shuffled(seed)
+	m := start(t, memory.New(), []byte(stranger), 1+int(seed), 0)
+	records := s.shuffled(seed)
 	early := len(records) >> (seed / 2)
 	m.settleWith(records[:early]...)
 	if seed%2 == 1 {
@@ -143,7 +144,9 @@ func records(t *testing.T, fields []string) []flow.Record {
 	offset, err := time.ParseDuration(fields[1])
 	require.NoError(t, err)
 	ends := [2]netip.AddrPort{netip.MustParseAddrPort(fields[2]), netip.MustParseAddrPort(fields[3])}
-	logged, protocol, action := [2]string{ends[0].Addr().String(), ends[1].Addr().String()}, 6, "ACCEPT"
+	logged := [2]string{ends[0].Addr().String(), ends[1].Addr().String()}
+	protocol := 6
+	action := "ACCEPT"
 	var names [2]string
 	var network string
 	for _, option := range fields[6:] {
@@ -164,7 +167,8 @@ func records(t *testing.T, fields []string) []flow.Record {
 	var all []flow.Record
 	for observer := range strings.SplitSeq(fields[0], ",") {
 		for from, bytes := range fields[4:6] {
-			if to := 1 - from; bytes != "-" {
+			to := 1 - from
+			if bytes != "-" {
 				record := decode(t, header+fmt.Sprintln("eni-"+observer, logged[from], logged[to], ends[from].Port(), ends[to].Port(),
 					protocol, 1, bytes, noon.Add(offset).Unix(), action, ends[from].Addr(), ends[to].Addr()))[0]
 				if labels := (flow.Labels{SrcName: names[from], DstName: names[to], SrcNetwork: network, DstNetwork: network}); labels != (flow.Labels{}) {

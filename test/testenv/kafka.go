@@ -38,7 +38,8 @@ func (k *Kafka) Start() {
 	k.t.Helper()
 	cluster, err := kfake.NewCluster(k.options...)
 	require.NoError(k.t, err)
-	k.Cluster, k.Address = cluster, cluster.ListenAddrs()[0]
+	k.Cluster = cluster
+	k.Address = cluster.ListenAddrs()[0]
 }
 
 // Stop shuts the broker down, if it is running.

@@ -45,10 +45,13 @@ type Kubernetes struct {
 // Services take their addresses from 10.96.0.0/16.
 func StartKubernetes(t testing.TB, flags ...string) *Kubernetes {
 	t.Helper()
-	etcd, apiserver := Require(t, "etcd"), Require(t, "kube-apiserver")
-	port, folder := FreePort(t), t.TempDir()
+	etcd := Require(t, "etcd")
+	apiserver := Require(t, "kube-apiserver")
+	port := FreePort(t)
+	folder := t.TempDir()
 	k := &Kubernetes{URL: fmt.Sprintf("https://127.0.0.1:%d", port), CAFile: filepath.Join(folder, "apiserver.crt"), t: t, folder: folder}
-	clients, peers := fmt.Sprintf("http://127.0.0.1:%d", FreePort(t)), fmt.Sprintf("http://127.0.0.1:%d", FreePort(t))
+	clients := fmt.Sprintf("http://127.0.0.1:%d", FreePort(t))
+	peers := fmt.Sprintf("http://127.0.0.1:%d", FreePort(t))
 	storage := k.start(etcd, "--data-dir", filepath.Join(folder, "etcd"),
 		"--listen-client-urls", clients, "--advertise-client-urls", clients,
 		"--listen-peer-urls", peers, "--initial-advertise-peer-urls", peers, "--initial-cluster", "default="+peers)

@@ -29,7 +29,8 @@ pool_mode = transaction
 // The result turns the URL of one of the server's databases into that through the pooler.
 func (p *Postgres) StartPgBouncer(settings ...string) (pooled func(url string) string) {
 	p.t.Helper()
-	program, port := Require(p.t, "pgbouncer"), FreePort(p.t)
+	program := Require(p.t, "pgbouncer")
+	port := FreePort(p.t)
 	base := filepath.Join(p.dir, fmt.Sprint("pgbouncer-", port))
 	config := fmt.Sprintf(pgBouncerConfig, p.port, port, base+".users", strings.Join(settings, "\n"))
 	require.NoError(p.t, os.WriteFile(base+".users", []byte(`"svcmap" ""`+"\n"), 0o644))

@@ -14,7 +14,9 @@ import (
 // once, before it answers.
 func StartPrometheus(t testing.TB, configuration string) string {
 	t.Helper()
-	program, folder, address := Require(t, "prometheus"), t.TempDir(), fmt.Sprintf("127.0.0.1:%d", FreePort(t))
+	program := Require(t, "prometheus")
+	folder := t.TempDir()
+	address := fmt.Sprintf("127.0.0.1:%d", FreePort(t))
 	file := filepath.Join(folder, "prometheus.yml")
 	require.NoError(t, os.WriteFile(file, []byte(configuration), 0o600))
 	StartProcess(t, exec.Command(program, "--config.file", file, "--storage.tsdb.path", filepath.Join(folder, "data"),

@@ -47,7 +47,8 @@ func (l *link) tick() health {
 	l.lock.Lock()
 	defer l.lock.Unlock()
 	for id, in := range l.serving {
-		if in.unwanted++; in.unwanted > unwantedTicks {
+		in.unwanted++
+		if in.unwanted > unwantedTicks {
 			l.abandon(id)
 		}
 	}

@@ -129,7 +129,8 @@ type assembly struct {
 
 // add returns errLost if a chunk is missing, or does not fit the others.
 func (a *assembly) add(envelope *messages.Envelope) (complete bool, err error) {
-	chunk, have := envelope.GetChunk(), uint64(len(a.payload))
+	chunk := envelope.GetChunk()
+	have := uint64(len(a.payload))
 	if have == 0 {
 		a.size = envelope.GetSize()
 	}

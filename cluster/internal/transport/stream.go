@@ -68,7 +68,8 @@ func (s *lastingStream) connect(l *link) error {
 		cancel()
 		return err
 	}
-	s.ClientStream, s.opened = stream, ctx
+	s.ClientStream = stream
+	s.opened = ctx
 	go func() {
 		var err error
 		for err == nil {

@@ -46,7 +46,8 @@ func listenWithPatience(t *testing.T, patience time.Duration, serve func(context
 }
 
 func TestBurstsAndLargePayloadsArriveWhole(t *testing.T) {
-	a, b := listen(t, echo), listen(t, echo)
+	a := listen(t, echo)
+	b := listen(t, echo)
 	sizes := []int{0, 1, chunkSize - 1, chunkSize, chunkSize + 1, 40 << 20}
 	for range 100 {
 		sizes = append(sizes, 256<<10)
@@ -83,8 +84,10 @@ func TestPeerThatReadsNothingExhaustsCreditThenFails(t *testing.T) {
 // holdRequest returns once the second transport is serving a request from the first, which it does until cancelled.
 func holdRequest(t *testing.T) (a, b *Transport, served context.Context, outcome <-chan error) {
 	t.Helper()
-	entered, failed := make(chan context.Context), make(chan error, 1)
-	a, b = listen(t, echo), listen(t, func(ctx context.Context, _ []byte) []byte {
+	entered := make(chan context.Context)
+	failed := make(chan error, 1)
+	a = listen(t, echo)
+	b = listen(t, func(ctx context.Context, _ []byte) []byte {
 		entered <- ctx
 		<-ctx.Done()
 		return nil
@@ -107,7 +110,8 @@ func TestLostReplyIsNoticed(t *testing.T) {
 
 func TestSlowRequestLivesAsLongAsItsAskerPings(t *testing.T) {
 	a, b, served, outcome := holdRequest(t)
-	asker, server := a.link(b.Address()), b.link(a.Address())
+	asker := a.link(b.Address())
+	server := b.link(a.Address())
 	for range 2 * unwantedTicks {
 		require.False(t, asker.tick().silent())
 		server.tick()
@@ -128,7 +132,8 @@ func TestSlowRequestLivesAsLongAsItsAskerPings(t *testing.T) {
 }
 
 func TestOtherTrafficIsRefusedWithoutACrash(t *testing.T) {
-	a, b := listen(t, echo), listen(t, echo)
+	a := listen(t, echo)
+	b := listen(t, echo)
 	conn, err := grpc.NewClient(b.Address(), grpc.WithTransportCredentials(insecure.NewCredentials()))
 	require.NoError(t, err)
 	defer func() { _ = conn.Close() }()

@@ -43,7 +43,9 @@ func decode(t require.TestingT, body []byte) []*messages.Flow {
 func TestEachRecordIsSentOrReportedLostInItsWindow(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		limit := rapid.IntRange(10, 2000).Draw(t, "limit")
-		s, added, accounted := NewSpool(limit), map[uint64]uint64{}, map[uint64]uint64{}
+		s := NewSpool(limit)
+		added := map[uint64]uint64{}
+		accounted := map[uint64]uint64{}
 		for _, times := range rapid.SliceOf(rapid.SliceOf(rapid.Uint64Range(300, 3000))).Draw(t, "times") {
 			var records []*messages.Flow
 			for _, time := range times {
@@ -57,7 +59,8 @@ func TestEachRecordIsSentOrReportedLostInItsWindow(t *testing.T) {
 		empty(s, taking(func(batch Batch) error {
 			for _, record := range decode(t, batch.Body) {
 				accounted[record.Time/300] += record.Bytes + record.Lost
-				sent, lost = sent+record.Bytes, lost+record.Lost
+				sent += record.Bytes
+				lost += record.Lost
 			}
 			return nil
 		}))
@@ -68,7 +71,8 @@ func TestEachRecordIsSentOrReportedLostInItsWindow(t *testing.T) {
 
 func TestARepeatWaitsAsAskedAndKeepsItsKey(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, start := NewSpool(1000), time.Now()
+		s := NewSpool(1000)
+		start := time.Now()
 		s.Add([]*messages.Flow{{Time: 1}})
 		s.Add([]*messages.Flow{{Time: 1}})
 		var keys []string
@@ -90,7 +94,8 @@ func TestOnlyAFaultInTheBatchIsFinal(t *testing.T) {
 	fake := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		assert.Equal(t, "Bearer secret", r.Header.Get("Authorization"))
 		assert.NotEmpty(t, r.Header.Get("Idempotency-Key"))
-		if last, _ = io.ReadAll(r.Body); len(answers) == 0 {
+		last, _ = io.ReadAll(r.Body)
+		if len(answers) == 0 {
 			_, _ = io.WriteString(w, `{"records":{}}`)
 			return
 		}
@@ -111,7 +116,8 @@ func TestOnlyAFaultInTheBatchIsFinal(t *testing.T) {
 }
 
 func TestTheLargestBatchFitsAKafkaMessage(t *testing.T) {
-	address, name := make([]byte, 16), strings.Repeat("n", MaxName)
+	address := make([]byte, 16)
+	name := strings.Repeat("n", MaxName)
 	records := make([]*messages.Flow, recordsInBatch)
 	for i := range records {
 		records[i] = &messages.Flow{

@@ -36,7 +36,8 @@ func (s *Spool) Run(ctx context.Context, to Destination, last <-chan struct{}, l
 			if err != nil && ctx.Err() != nil {
 				return
 			}
-			if s.settle(batch, err == nil); err != nil {
+			s.settle(batch, err == nil)
+			if err != nil {
 				logger.Error("records dropped", "records", batch.size(), "error", err)
 			}
 			continue

@@ -46,9 +46,11 @@ func parseTranslation(message []byte) (t ledger.Translation, whole bool) {
 }
 
 func parseTuple(tuple attributes) (from, to netip.AddrPort, protocol uint8) {
-	ip, transport := tuple.get(nl.CTA_TUPLE_IP), tuple.get(nl.CTA_TUPLE_PROTO)
+	ip := tuple.get(nl.CTA_TUPLE_IP)
+	transport := tuple.get(nl.CTA_TUPLE_PROTO)
 	end := func(v4, v6, port uint16) netip.AddrPort {
-		bytes, number := ip.get(v4), transport.get(port)
+		bytes := ip.get(v4)
+		number := transport.get(port)
 		if bytes == nil {
 			bytes = ip.get(v6)
 		}

@@ -43,7 +43,8 @@ func Describe(links Links, warn func(what string, err error)) *ledger.Host {
 }
 
 func addresses() (own, broadcasts map[netip.Addr]bool, err error) {
-	own, broadcasts = map[netip.Addr]bool{}, map[netip.Addr]bool{}
+	own = map[netip.Addr]bool{}
+	broadcasts = map[netip.Addr]bool{}
 	all, err := netlink.AddrList(nil, netlink.FAMILY_ALL)
 	for _, a := range all {
 		own[address(a.IP)] = true

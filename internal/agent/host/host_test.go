@@ -47,7 +47,8 @@ func FuzzConntrackEntry(f *testing.F) {
 	entry := make([]byte, nl.SizeofNfgenmsg)
 	for _, kind := range []int{nl.CTA_TUPLE_ORIG, nl.CTA_TUPLE_REPLY} {
 		tuple := nl.NewRtAttr(kind|int(nl.NLA_F_NESTED), nil)
-		ip, transport := tuple.AddRtAttr(nl.CTA_TUPLE_IP, nil), tuple.AddRtAttr(nl.CTA_TUPLE_PROTO, nil)
+		ip := tuple.AddRtAttr(nl.CTA_TUPLE_IP, nil)
+		transport := tuple.AddRtAttr(nl.CTA_TUPLE_PROTO, nil)
 		ip.AddRtAttr(nl.CTA_IP_V4_SRC, []byte{10, 0, 0, 1})
 		ip.AddRtAttr(nl.CTA_IP_V4_DST, []byte{10, 0, 0, 2})
 		transport.AddRtAttr(nl.CTA_PROTO_NUM, []byte{6})

@@ -30,7 +30,8 @@ func (s Sockets) at(end netip.AddrPort) (bound, open bool) {
 			continue
 		}
 		anyone, found := s[netip.AddrPortFrom(address, end.Port())]
-		bound, open = bound || found, open || anyone
+		bound = bound || found
+		open = open || anyone
 	}
 	return bound, open
 }

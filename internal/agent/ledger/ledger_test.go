@@ -37,7 +37,8 @@ func machine(sockets Sockets, translations ...Translation) *Host {
 func heard(protocol uint8, from, to string) Sighting {
 	tuple, sender := NewTuple(protocol, end(from), end(to))
 	s := Sighting{Tuple: tuple, Start: began.Add(time.Hour), Fresh: true}
-	s.Sent[sender], s.Sent[1-sender] = Sent{Counts: Counts{100, 1}, First: true}, Sent{Counts: Counts{10, 1}}
+	s.Sent[sender] = Sent{Counts: Counts{100, 1}, First: true}
+	s.Sent[1-sender] = Sent{Counts: Counts{10, 1}}
 	return s
 }
 
@@ -107,9 +108,11 @@ func TestAnUndecidedConnectionKeepsBothPorts(t *testing.T) {
 }
 
 func TestCallsBetweenGuestsAllStandAtTheCaller(t *testing.T) {
-	l, sightings := New("host", "", began, 10), []Sighting{opened("10.2.0.4:40000", "10.2.0.5:80"), opened("10.2.0.6:40000", "10.2.0.5:80")}
+	l := New("host", "", began, 10)
+	sightings := []Sighting{opened("10.2.0.4:40000", "10.2.0.5:80"), opened("10.2.0.6:40000", "10.2.0.5:80")}
 	for i := range sightings {
-		sightings[i].Sent[0].ArrivedOn, sightings[i].Sent[1].ArrivedOn = 7, 7
+		sightings[i].Sent[0].ArrivedOn = 7
+		sightings[i].Sent[1].ArrivedOn = 7
 	}
 	l.Add(sightings, machine(nil))
 	assert.Equal(t, "10.2.0.4>10.2.0.5:80 at SRC 100B; 10.2.0.6>10.2.0.5:80 at SRC 100B", calls(l))
@@ -117,7 +120,9 @@ func TestCallsBetweenGuestsAllStandAtTheCaller(t *testing.T) {
 
 func TestOnlyAVirtualMachineIsReportedAsAGuest(t *testing.T) {
 	for _, tap := range []bool{false, true} {
-		l, h, call := New("host", "", began, 10), machine(nil), opened("10.2.0.4:40000", "10.3.0.5:80")
+		l := New("host", "", began, 10)
+		h := machine(nil)
+		call := opened("10.2.0.4:40000", "10.3.0.5:80")
 		h.Taps = map[int]bool{7: tap}
 		call.Sent[0].ArrivedOn = 7
 		l.Add([]Sighting{call}, h)
@@ -130,7 +135,8 @@ func TestOnlyAVirtualMachineIsReportedAsAGuest(t *testing.T) {
 }
 
 func TestTheCallerIsRememberedOverSilenceUntilTheTupleIsReopened(t *testing.T) {
-	l, h := New("host", "", began, 10), machine(nil)
+	l := New("host", "", began, 10)
+	h := machine(nil)
 	l.Add([]Sighting{opened("10.0.0.3:999", "10.0.0.2:50000")}, h)
 	l.Add([]Sighting{heard(TCP, "10.0.0.2:50000", "10.0.0.3:999")}, h)
 	assert.Equal(t, "10.0.0.3>10.0.0.2:50000 at UNSPECIFIED 110B", calls(l))
@@ -139,7 +145,8 @@ func TestTheCallerIsRememberedOverSilenceUntilTheTupleIsReopened(t *testing.T) {
 }
 
 func TestManyConnectionsAreOneSumInBoundedMemory(t *testing.T) {
-	l, h := New("host", "", began, 10), machine(nil)
+	l := New("host", "", began, 10)
+	h := machine(nil)
 	for port := range 1000 {
 		l.Add([]Sighting{opened(fmt.Sprint("10.0.0.1:", 40000+port), "10.0.0.2:80")}, h)
 	}
@@ -162,7 +169,8 @@ func TestATranslatedConnectionCountsOnce(t *testing.T) {
 	}
 	for want, known := range cases {
 		rapid.Check(t, func(t *rapid.T) {
-			l, legs := New("host", "", began, 10), known.legs()
+			l := New("host", "", began, 10)
+			legs := known.legs()
 			var sightings []Sighting
 			for _, ends := range rapid.SliceOfNDistinct(rapid.SampledFrom(legs[:]), 1, 2, rapid.ID).Draw(t, "legs") {
 				sightings = append(sightings, opened(ends[0].String(), ends[1].String()))

@@ -51,7 +51,8 @@ func udpOpener(s *Sighting, h *Host, early bool) int {
 	if s.Sent[1].First {
 		first = 1
 	}
-	from, to := s.Ends[first], s.Ends[1-first]
+	from := s.Ends[first]
+	to := s.Ends[1-first]
 	senderCalls, senderServes := udpRole(from, h)
 	receiverCalls, receiverServes := udpRole(to, h)
 	switch {

@@ -16,7 +16,9 @@ func (l *Ledger) Drain() []*messages.Flow {
 		for sender, sent := range total.sent {
 			if sent != (Counts{}) {
 				record := l.record(&c, sender)
-				record.Time, record.Bytes, record.Packets = uint64(total.start.Unix()), sent.Bytes, sent.Packets
+				record.Time = uint64(total.start.Unix())
+				record.Bytes = sent.Bytes
+				record.Packets = sent.Packets
 				records = append(records, record)
 			}
 		}
@@ -26,7 +28,8 @@ func (l *Ledger) Drain() []*messages.Flow {
 }
 
 func (l *Ledger) record(c *call, sender int) *messages.Flow {
-	from, to := c.ends[sender], c.ends[1-sender]
+	from := c.ends[sender]
+	to := c.ends[1-sender]
 	end := func(index int) messages.Flow_End { return messages.Flow_END_SRC + messages.Flow_End(index^sender) }
 	record := &messages.Flow{
 		Src: from.Addr().AsSlice(), Dst: to.Addr().AsSlice(), SrcPort: uint32(from.Port()), DstPort: uint32(to.Port()),

@@ -20,7 +20,8 @@ func (l *Ledger) translate(sightings []Sighting, h *Host) {
 		for _, ends := range t.legs() {
 			tuple, _ := NewTuple(t.Protocol, ends[0], ends[1])
 			if open[tuple] != nil {
-				wanted, seen[tuple] = true, true
+				wanted = true
+				seen[tuple] = true
 			}
 		}
 		if wanted {
@@ -62,13 +63,16 @@ func translated(t *Translation, h *Host) call {
 	switch {
 	case own(t.Callee):
 		// Redirected to this machine, which answers as whatever was dialled.
-		if c.ends[1] = t.Dialled; own(t.Dialled) {
+		c.ends[1] = t.Dialled
+		if own(t.Dialled) {
 			c.seat = 1
 		}
 	case t.Dialled.Addr() != t.Callee.Addr():
-		c.gateway, c.seat = t.Dialled.Addr(), 0
+		c.gateway = t.Dialled.Addr()
+		c.seat = 0
 	case t.Source.Addr() != c.ends[0].Addr():
-		c.gateway, c.seat = t.Source.Addr(), 0
+		c.gateway = t.Source.Addr()
+		c.seat = 0
 	}
 	return c
 }

@@ -44,7 +44,8 @@ func TestAnInterfaceWithNoEthernetHeader(t *testing.T) {
 }
 
 func TestOffloadedPacketsCountAsTheSegmentsThatTCPSent(t *testing.T) {
-	r, peer := newRig(t, 100), lab.New(t)
+	r := newRig(t, 100)
+	peer := lab.New(t)
 	r.machine.Wire("eth0", peer, "eth0")
 	r.machine.Address("eth0", "10.0.0.1/24")
 	peer.Address("eth0", "10.0.0.2/24")

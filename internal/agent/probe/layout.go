@@ -34,7 +34,8 @@ const (
 
 // unanswered reports whether a TCP handshake was begun and got no further.
 func (c *connection) unanswered() bool {
-	a, b := &c.Sides[0], &c.Sides[1]
+	a := &c.Sides[0]
+	b := &c.Sides[1]
 	return a.Syn|b.Syn != 0 && a.SynAck|b.SynAck|a.Ack|b.Ack == 0
 }
 
@@ -48,7 +49,8 @@ func (c *connection) since(earlier [2]ledger.Counts, k *key) ledger.Sighting {
 	for i, s := range c.Sides {
 		sent := &sighting.Sent[i^first]
 		sent.Counts = ledger.Counts{Bytes: s.Bytes - earlier[i].Bytes, Packets: s.Packets - earlier[i].Packets}
-		sent.First, sent.Opened = s.First != 0, s.Syn|c.Sides[1-i].SynAck != 0
+		sent.First = s.First != 0
+		sent.Opened = s.Syn|c.Sides[1-i].SynAck != 0
 		if s.Place%2 == 0 {
 			sent.ArrivedOn = int(s.Place / 2)
 		}

@@ -74,7 +74,8 @@ func TestHeadersAreFoundAndCountedAsOnTheWire(t *testing.T) {
 	datagram := over4(17, 0, udp(9, 53, 2))
 	const one4, tcp4, udp6 = "17 10.0.0.1:9>10.0.0.2:53 ", "6 10.0.0.1:9>10.0.0.2:80 ", "17 [fd00::1]:9>[fd00::2]:53 "
 	unsized := over4(6, 0, tcp(9, 80, ack, 3000))
-	unsized[2], unsized[3] = 0, 0
+	unsized[2] = 0
+	unsized[3] = 0
 
 	r := newRig(t, 100)
 	for name, c := range map[string]struct {

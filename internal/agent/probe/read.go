@@ -43,7 +43,8 @@ func (p *Probe) Read() ([]ledger.Sighting, error) {
 		}
 		if c.counts() != before.reported {
 			sighting := c.since(before.reported, k)
-			if sighting.Start = p.lastRead; sighting.Fresh {
+			sighting.Start = p.lastRead
+			if sighting.Fresh {
 				sighting.Start = now.Add(time.Duration(int64(c.BeganNS) - uptime.Nano()))
 			}
 			sightings = append(sightings, sighting)
@@ -58,7 +59,8 @@ func (p *Probe) Read() ([]ledger.Sighting, error) {
 func (p *Probe) Connections() int { return len(p.tracked) }
 
 func (p *Probe) each(visit func(*key, *connection) error) error {
-	keys, values := make([]key, entriesAtOnce), make([]connection, entriesAtOnce)
+	keys := make([]key, entriesAtOnce)
+	values := make([]connection, entriesAtOnce)
 	var cursor ebpf.MapBatchCursor
 	for last := false; !last; {
 		n, err := p.kernel.Maps["connections"].BatchLookup(&cursor, keys, values, nil)

@@ -33,12 +33,14 @@ func (e *evaluation) judgeAbsences(present map[string]*servicemap.Edge, gap bool
 			continue
 		}
 		if known.MissingSince == 0 {
-			known.MissingSince, e.Edges.Changed[key] = e.Head.Watched, true
+			known.MissingSince = e.Head.Watched
+			e.Edges.Changed[key] = true
 		}
 		if e.since(known.MissingSince) > Memory {
 			e.Edges.remove(key)
 		} else if !gap && known.SteadySince > 0 && known.Missed < patience(irregular) && observed[known.Source].meets(everSeenBy(known)) {
-			if known.Missed++; known.Missed == 1 && known.Longest == 0 {
+			known.Missed++
+			if known.Missed == 1 && known.Longest == 0 {
 				leaving = append(leaving, known)
 			}
 			e.Edges.Changed[key] = true

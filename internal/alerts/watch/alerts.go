@@ -64,7 +64,8 @@ func onEdge(rule string, edge *messages.WatchedEdge) *messages.Alert {
 
 func (e *evaluation) raiseOn(edge *messages.WatchedEdge, rule, severity, summary string) {
 	alert := onEdge(rule, edge)
-	alert.Severity, alert.Summary = severity, summary
+	alert.Severity = severity
+	alert.Summary = summary
 	e.raise(alert)
 }
 
@@ -75,7 +76,9 @@ func (e *evaluation) raise(alert *messages.Alert) {
 	case e.turnedOff(alert):
 		e.resolve(alert, "The rule was turned off.")
 	case firing != nil:
-		firing.Summary, firing.Confirmed, firing.Contacts = alert.Summary, e.now, e.contacts(alert)
+		firing.Summary = alert.Summary
+		firing.Confirmed = e.now
+		firing.Contacts = e.contacts(alert)
 		e.Firing.put(key, firing)
 	case e.firing[alert.Severity] >= maxFiring:
 		e.note("More than %d %s alerts would be firing; the rest are left out.", maxFiring, alert.Severity)
@@ -89,7 +92,8 @@ func (e *evaluation) raise(alert *messages.Alert) {
 // confirm keeps an alert firing, if it is.
 func (e *evaluation) confirm(about *messages.Alert) {
 	if key := subject(about); e.Firing.Rows[key] != nil {
-		e.Firing.Rows[key].Confirmed, e.Firing.Changed[key] = e.now, true
+		e.Firing.Rows[key].Confirmed = e.now
+		e.Firing.Changed[key] = true
 	}
 }
 
@@ -103,7 +107,8 @@ func (e *evaluation) resolve(about *messages.Alert, how string) {
 	if alert == nil {
 		return
 	}
-	alert.Resolved, alert.Resolution = e.now, how
+	alert.Resolved = e.now
+	alert.Resolution = how
 	e.Firing.remove(key)
 	e.Resolved.put(alert.Id, alert)
 	for receiver := range alert.Told {
@@ -146,7 +151,8 @@ func (e *evaluation) notify() {
 				if alert.Told == nil {
 					alert.Told = map[string]int64{}
 				}
-				alert.Told[receiver], e.Firing.Changed[key] = e.now, true
+				alert.Told[receiver] = e.now
+				e.Firing.Changed[key] = true
 				e.enqueue(receiver, alert)
 			}
 		}

@@ -48,7 +48,8 @@ func (e *evaluation) seeEdges(maps []*servicemap.Map) map[string]*servicemap.Edg
 			// An address stands for another thing tomorrow.
 			if edge := &m.Edges[i]; e.named(edge.Source) && e.named(edge.Target) {
 				key := digest(edge.Source, edge.Target)
-				if present[key] = edge; m == e.Judged && e.Edges.Rows[key] == nil {
+				present[key] = edge
+				if m == e.Judged && e.Edges.Rows[key] == nil {
 					e.settled[key] = true
 				}
 			}
@@ -82,22 +83,28 @@ func isIntermediary(node *servicemap.Node) bool {
 func (e *evaluation) see(key string, known *messages.WatchedEdge, edge *servicemap.Edge) {
 	for l, seen := range layersOf(edge) {
 		if seen && known.First[l] == 0 {
-			known.First[l], e.Edges.Changed[key] = e.Head.Watched, true
+			known.First[l] = e.Head.Watched
+			e.Edges.Changed[key] = true
 		}
 	}
 	if known.MissingSince > 0 {
 		e.resolve(onEdge(Disappeared, known), "The calls have resumed.")
 		if known.Longest = max(known.Longest, known.Missed); known.Longest > irregular {
-			known.SteadySince, known.Longest = 0, 0
+			known.SteadySince = 0
+			known.Longest = 0
 		}
-		known.MissingSince, known.Missed, e.Edges.Changed[key] = 0, 0, true
+		known.MissingSince = 0
+		known.Missed = 0
+		e.Edges.Changed[key] = true
 	}
 	doubtful := e.doubtful(edge)
 	switch steady := known.SteadySince > 0; {
 	case doubtful && steady:
-		known.SteadySince, e.Edges.Changed[key] = 0, true
+		known.SteadySince = 0
+		e.Edges.Changed[key] = true
 	case !doubtful && !steady:
-		known.SteadySince, e.Edges.Changed[key] = e.Head.Watched, true
+		known.SteadySince = e.Head.Watched
+		e.Edges.Changed[key] = true
 	}
 	if !doubtful {
 		e.watchTiers(key, known, edge)
@@ -119,7 +126,8 @@ func (e *evaluation) watchTiers(key string, known *messages.WatchedEdge, edge *s
 		callee, _ := query.Tier(e.nodes[edge.Target])
 		e.raiseOn(known, TierInversion, Critical, fmt.Sprintf("%s (tier %d) now depends on %s (tier %d).", edge.Source, caller, edge.Target, callee))
 	case !inverted && !known.KeptTiers:
-		known.KeptTiers, e.Edges.Changed[key] = true, true
+		known.KeptTiers = true
+		e.Edges.Changed[key] = true
 	case !inverted && len(e.Firing.Rows) > 0:
 		e.resolve(onEdge(TierInversion, known), "The tiers have changed.")
 	}

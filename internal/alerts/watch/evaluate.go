@@ -66,7 +66,9 @@ type evaluation struct {
 // Evaluate applies the rules, and queues the news.
 func (s *State) Evaluate(settings Settings, sight Sight) {
 	e := &evaluation{State: s, Settings: settings, Sight: sight, now: sight.Now.UnixMilli(), nodes: map[string]*servicemap.Node{}}
-	e.firing, e.intermediaries, e.settled = map[string]int{}, map[string]bool{}, map[string]bool{}
+	e.firing = map[string]int{}
+	e.intermediaries = map[string]bool{}
+	e.settled = map[string]bool{}
 	for _, alert := range s.Firing.Rows {
 		e.firing[alert.Severity]++
 	}
@@ -74,7 +76,8 @@ func (s *State) Evaluate(settings Settings, sight Sight) {
 		s.Head.Watched += min(e.now-s.Head.Evaluated, longestStep.Milliseconds())
 	}
 	e.newsSince = s.NewsSince()
-	s.Head.Evaluated, s.Head.Notes = e.now, nil
+	s.Head.Evaluated = e.now
+	s.Head.Notes = nil
 	maps := []*servicemap.Map{sight.Recent}
 	if sight.Judged != nil {
 		maps = []*servicemap.Map{sight.Judged, sight.Recent}

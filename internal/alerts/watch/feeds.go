@@ -24,14 +24,16 @@ func (e *evaluation) judgeFeeds() (gap bool) {
 		e.Head.Feeds = map[string]*messages.WatchedFeed{}
 	}
 	for name, heard := range e.Feeds {
-		if gap = gap || heard.Lost; heard.InJudged && e.Head.Feeds[name] == nil && len(e.Head.Feeds) < maxFeeds {
+		gap = gap || heard.Lost
+		if heard.InJudged && e.Head.Feeds[name] == nil && len(e.Head.Feeds) < maxFeeds {
 			e.Head.Feeds[name] = &messages.WatchedFeed{}
 		}
 	}
 	for name, feed := range e.Head.Feeds {
 		switch {
 		case e.Feeds[name].InJudged:
-			feed.Streak, feed.Missed = min(feed.Streak+1, steadyStreak), 0
+			feed.Streak = min(feed.Streak+1, steadyStreak)
+			feed.Missed = 0
 		case feed.Streak < steadyStreak || feed.Missed >= retiredAfter:
 			e.resolve(onFeed(name), "It has been silent for a day, and is no longer expected.")
 			delete(e.Head.Feeds, name)
@@ -48,7 +50,8 @@ func (e *evaluation) hearFeeds() {
 		if alert, heard := onFeed(name), e.Feeds[name]; heard.InJudged || heard.Since {
 			e.resolve(alert, "It reports again.")
 		} else if feed.Missed >= silentAfter {
-			alert.Severity, alert.Summary = Warning, fmt.Sprintf("The source %s has fallen silent, so the map may lack edges.", name)
+			alert.Severity = Warning
+			alert.Summary = fmt.Sprintf("The source %s has fallen silent, so the map may lack edges.", name)
 			e.raise(alert)
 		}
 	}

@@ -61,9 +61,11 @@ func (w *world) set(id, name, value string) {
 }
 
 func (w *world) graph() *servicemap.Map {
-	m, ids := &servicemap.Map{Edges: slices.Collect(maps.Values(w.edges))}, map[string]bool{}
+	m := &servicemap.Map{Edges: slices.Collect(maps.Values(w.edges))}
+	ids := map[string]bool{}
 	for _, edge := range m.Edges {
-		ids[edge.Source], ids[edge.Target] = true, true
+		ids[edge.Source] = true
+		ids[edge.Target] = true
 	}
 	for id := range ids {
 		m.Nodes = append(m.Nodes, servicemap.Node{ID: id, Kind: map[bool]string{true: "load_balancer", false: "service"}[id == "lb"], Properties: w.properties[id]})

@@ -43,7 +43,8 @@ func queueKey(d *messages.Delivery) string { return DeliveryID(d.Alert) + " " + 
 
 func (e *evaluation) enqueue(receiver string, alert *messages.Alert) {
 	d := &messages.Delivery{Receiver: receiver, Alert: proto.CloneOf(alert), Queued: e.now}
-	d.Alert.Told, d.Alert.Contacts = nil, nil
+	d.Alert.Told = nil
+	d.Alert.Contacts = nil
 	if key := queueKey(d); e.Queue.Rows[key] == nil {
 		e.Head.Sequence++
 		d.Sequence = e.Head.Sequence
@@ -100,7 +101,9 @@ func (s *State) Conclude(outcome *messages.DeliveryOutcome, now time.Time) {
 			s.Queue.remove(key)
 		default:
 			backoff := min(firstBackoff<<min(sent.Attempts, 16), longestBackoff)
-			d.Attempts, d.Error, d.Alone = sent.Attempts+1, outcome.Error, d.Alone || outcome.BadContent
+			d.Attempts = sent.Attempts + 1
+			d.Error = outcome.Error
+			d.Alone = d.Alone || outcome.BadContent
 			d.Due = max(now.Add(backoff).UnixMilli(), outcome.NotBefore)
 			s.Queue.put(key, d)
 		}

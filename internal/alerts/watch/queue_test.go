@@ -15,7 +15,8 @@ import (
 
 func TestPropertiesPickAmongTheReceivers(t *testing.T) {
 	w := learned("web>db", "cron>db", "quiet>db")
-	w.settings.Receivers["pager"], w.settings.Receivers["storage"] = watch.Intake{}, watch.Intake{}
+	w.settings.Receivers["pager"] = watch.Intake{}
+	w.settings.Receivers["storage"] = watch.Intake{}
 	w.set("web", "alert_contact", "Pager; http://elsewhere.example/")
 	w.set("cache", "owner", "Storage")
 	w.set("quiet", "alert_off", "latency, Dependency-Appeared")
@@ -59,14 +60,16 @@ func TestTheGravestGoesFirstAndFailuresBackOff(t *testing.T) {
 
 func TestAReceiverThatForgetsIsToldAgain(t *testing.T) {
 	w := newWorld()
-	w.settings.Receivers["default"], w.diskFull = watch.Intake{Repeat: time.Minute}, w.now
+	w.settings.Receivers["default"] = watch.Intake{Repeat: time.Minute}
+	w.diskFull = w.now
 	assert.Len(t, w.after(3), 1)
 	assert.Len(t, w.after(1), 1)
 }
 
 func TestEverySpellArrivesInOrderHoweverSendingFails(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		w, failing := newWorld(), false
+		w := newWorld()
+		failing := false
 		w.set("db", "alert_error_rate", "1%")
 		var want, got []string
 		for _, fails := range rapid.SliceOfN(rapid.Bool(), 1, 40).Draw(t, "fails") {
@@ -79,7 +82,8 @@ func TestEverySpellArrivesInOrderHoweverSendingFails(t *testing.T) {
 			due := w.Due("default", 10, w.now)
 			outcome := &messages.DeliveryOutcome{List: due, Error: rapid.SampledFrom([]string{"", "down", "down"}).Draw(t, "error")}
 			w.Conclude(outcome, w.now)
-			if w.Conclude(outcome, w.now); outcome.Error == "" {
+			w.Conclude(outcome, w.now)
+			if outcome.Error == "" {
 				got = append(got, describe(due)...)
 			}
 		}

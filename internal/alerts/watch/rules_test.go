@@ -112,11 +112,13 @@ func TestAGapInCollectionIsNoDisappearance(t *testing.T) {
 
 func TestEdgesThatComeAndGoByChanceAreSeldomMissed(t *testing.T) {
 	const edges = 200
-	w, random := newWorld("web>db"), rand.New(rand.NewPCG(1, 2))
+	w := newWorld("web>db")
+	random := rand.New(rand.NewPCG(1, 2))
 	w.settings.Learn = 24 * time.Hour
 	for range 5 * 288 {
 		for i := range edges {
-			if name := fmt.Sprint("web>", i); random.Float64() < float64(i+10)/(edges+10) {
+			name := fmt.Sprint("web>", i)
+			if random.Float64() < float64(i+10)/(edges+10) {
 				w.add(name)
 			} else {
 				delete(w.edges, name)

@@ -49,7 +49,10 @@ func newTable[Row any]() Table[Row] {
 	return Table[Row]{Rows: map[string]Row{}, Changed: map[string]bool{}}
 }
 
-func (t Table[Row]) put(key string, row Row) { t.Rows[key], t.Changed[key] = row, true }
+func (t Table[Row]) put(key string, row Row) {
+	t.Rows[key] = row
+	t.Changed[key] = true
+}
 
 func (t Table[Row]) remove(key string) {
 	delete(t.Rows, key)

@@ -49,7 +49,8 @@ func (e *evaluation) watchErrors(key string, known *messages.WatchedEdge, seen *
 		e.confirm(onEdge(ErrorRate, known))
 	case rate <= recovered*limit:
 		if !known.KeptErrors && seen.Requests >= uint64(1/defaultErrorRate) {
-			known.KeptErrors, e.Edges.Changed[key] = true, true
+			known.KeptErrors = true
+			e.Edges.Changed[key] = true
 		}
 		e.resolve(onEdge(ErrorRate, known), "The calls succeed again.")
 	}

@@ -88,7 +88,8 @@ func TestSlackGetsTextWithinItsLimits(t *testing.T) {
 		require.NoError(t, json.Unmarshal(send(t, "slack", nil, slices.Repeat([]*messages.Alert{alertOn(name)}, full)...).body, &message))
 		assert.NotContains(t, message.Text, "<")
 		assert.LessOrEqual(t, len(message.Blocks), 50)
-		section, footer := message.Blocks[0].Text, message.Blocks[1].Elements[0]
+		section := message.Blocks[0].Text
+		footer := message.Blocks[1].Elements[0]
 		assert.Equal(t, "plain_text", section.Type)
 		assert.NotContains(t, section.Text, "<")
 		assert.Regexp(t, "^`error_rate` · a1-firing( · <https://map.example/[^<>|*]+\\|Open in svcmap>)?$", footer.Text)

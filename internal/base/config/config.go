@@ -71,7 +71,8 @@ func fill(command *cobra.Command, file settings) error {
 func settledFlags(flags *pflag.FlagSet) map[string]bool {
 	settled := map[string]bool{"help": true, fileFlag: true}
 	flags.Visit(func(flag *pflag.Flag) {
-		settled[flag.Name], settled[flag.Name+"-file"] = true, true
+		settled[flag.Name] = true
+		settled[flag.Name+"-file"] = true
 		for _, secret := range flag.Annotations[holdsNote] {
 			settled[secret] = true
 		}
@@ -104,7 +105,8 @@ func fromEnvironment(command *cobra.Command, flag *pflag.Flag) setting {
 
 // valuesIn takes a value from each line for a repeatable flag. URLs may also stand between spaces, which paths can hold.
 func valuesIn(text string, flag *pflag.Flag) (values []string) {
-	switch text = strings.TrimSpace(text); {
+	text = strings.TrimSpace(text)
+	switch {
 	case text == "":
 		return nil
 	case !repeatable(flag):
@@ -117,7 +119,8 @@ func valuesIn(text string, flag *pflag.Flag) (values []string) {
 
 func readSecrets(flags *pflag.FlagSet) error {
 	for _, flag := range list(flags) {
-		holds, path := flag.Annotations[holdsNote], flag.Value.String()
+		holds := flag.Annotations[holdsNote]
+		path := flag.Value.String()
 		if holds == nil || path == "" {
 			continue
 		}

@@ -16,13 +16,16 @@ import (
 // commands returns a program whose commands write their flags to seen.
 func commands(seen *string) *cobra.Command {
 	root := &cobra.Command{Use: "svcmap"}
-	serve, send := &cobra.Command{Use: "serve"}, &cobra.Command{Use: "ingest"}
+	serve := &cobra.Command{Use: "serve"}
+	send := &cobra.Command{Use: "ingest"}
 	var memory Bytes
 	serve.Flags().Var(&memory, "memory", "")
-	follow, token := serve.Flags().StringArray("follow", nil, ""), serve.Flags().String("read-token", "", "")
+	follow := serve.Flags().StringArray("follow", nil, "")
+	token := serve.Flags().String("read-token", "", "")
 	Secret(serve.Flags(), "read-token")
 	serve.Run = func(*cobra.Command, []string) { *seen = fmt.Sprintf("%d %q %s", memory, *follow, *token) }
-	keep, server := send.Flags().Bool("follow", false, ""), send.Flags().String("server", "", "")
+	keep := send.Flags().Bool("follow", false, "")
+	server := send.Flags().String("server", "", "")
 	Own(send.Flags(), "follow")
 	send.Run = func(*cobra.Command, []string) { *seen = fmt.Sprint(*keep, " ", *server) }
 	root.AddCommand(serve, send)

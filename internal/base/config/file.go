@@ -81,12 +81,14 @@ func (s settings) addSection(path string, command *cobra.Command, section *yaml.
 	if s[command] == nil {
 		s[command] = map[string]setting{}
 	}
-	flags, sections := flagsUnder(command), map[string]*cobra.Command{}
+	flags := flagsUnder(command)
+	sections := map[string]*cobra.Command{}
 	for _, sub := range command.Commands() {
 		sections[sub.Name()] = sub
 	}
 	for pair := range slices.Chunk(section.Content, 2) {
-		key, value := strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(pair[0].Value, "--"), "_", "-")), resolved(pair[1])
+		key := strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(pair[0].Value, "--"), "_", "-"))
+		value := resolved(pair[1])
 		origin := fmt.Sprintf("%s:%d: %s", path, pair[0].Line, key)
 		var err error
 		switch _, repeated := s[command][key]; {
@@ -109,7 +111,8 @@ func (s settings) addSection(path string, command *cobra.Command, section *yaml.
 
 // settingOf takes values as they are spelled, so that a token such as 0123 is not read as a number.
 func settingOf(value *yaml.Node, origin string) (setting, error) {
-	found, items := setting{origin: origin}, []*yaml.Node{value}
+	found := setting{origin: origin}
+	items := []*yaml.Node{value}
 	if value.Kind == yaml.SequenceNode {
 		items = value.Content
 	}
@@ -146,13 +149,15 @@ func flagsUnder(command *cobra.Command) map[string]bool {
 }
 
 func suggestion(key string, known []string) string {
-	best, least := "", 2+len(key)/4
+	best := ""
+	least := 2 + len(key)/4
 	for _, name := range known {
 		if len(key) > 2*len(name) {
 			continue
 		}
 		if distance := levenshtein.ComputeDistance(key, name); distance < least {
-			best, least = name, distance
+			best = name
+			least = distance
 		}
 	}
 	if best == "" {

@@ -26,7 +26,8 @@ func New(values int) *Checker { return &Checker{left: values, sizes: map[*yaml.N
 
 // Check returns the first fault in a node, with its line.
 func (c *Checker) Check(node *yaml.Node) error {
-	before, size := c.left, 1+len(node.Value)/16
+	before := c.left
+	size := 1 + len(node.Value)/16
 	if node.Kind == yaml.AliasNode {
 		if size = c.sizes[node.Alias]; size == 0 {
 			return fmt.Errorf("line %d: the anchor %.64q contains itself", node.Line, node.Value)

@@ -30,7 +30,8 @@ func heldBytes(content *io.SectionReader) (data []byte, held bool) {
 	outer, offset, size := content.Outer()
 	switch outer := outer.(type) {
 	case memory:
-		data, held = outer.data, true
+		data = outer.data
+		held = true
 	case *io.SectionReader:
 		data, held = heldBytes(outer)
 	}

@@ -69,7 +69,8 @@ func (f *feed) fill(ctx context.Context, size int) error {
 	for linger := time.After(lingerTime); len(f.data) < size && !f.ended; {
 		select {
 		case block, more := <-f.blocks:
-			f.data, f.ended = append(f.data, block...), !more
+			f.data = append(f.data, block...)
+			f.ended = !more
 		case <-linger:
 			return nil
 		case <-ctx.Done():

@@ -43,10 +43,13 @@ func (l *sharedLog) String() string {
 }
 
 func TestFollow(t *testing.T) {
-	s, folder := newSite(t, ingest.Limits{}), t.TempDir()
+	s := newSite(t, ingest.Limits{})
+	folder := t.TempDir()
 	var log sharedLog
 	var readFromStart byteCounter
-	s.sender.Poll, s.sender.Progress, s.sender.Logger = 5*time.Millisecond, &readFromStart, slog.New(slog.NewTextHandler(&log, nil))
+	s.sender.Poll = 5 * time.Millisecond
+	s.sender.Progress = &readFromStart
+	s.sender.Logger = slog.New(slog.NewTextHandler(&log, nil))
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan error)
 	go func() { done <- s.sender.Follow(ctx, []string{folder}) }()
@@ -88,7 +91,9 @@ func TestFollow(t *testing.T) {
 
 // A file comes and goes while the server has no room, and so between two looks.
 func TestAFileThatIsRotatedAwayDuringASlowSendCounts(t *testing.T) {
-	s, folder, elsewhere := newSite(t, ingest.Limits{}), t.TempDir(), t.TempDir()
+	s := newSite(t, ingest.Limits{})
+	folder := t.TempDir()
+	elsewhere := t.TempDir()
 	server := &crowded{Destination: s.sender.To}
 	s.sender.To = server
 	s.sender.Poll = time.Millisecond

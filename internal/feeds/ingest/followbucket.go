@@ -75,7 +75,8 @@ func (b *BucketFollower) Run(ctx context.Context) error {
 // Look visits the folders that are due, the newest first, and reports whether it ran out of time for past ones.
 func (b *BucketFollower) Look(ctx context.Context) (more bool) {
 	if b.folders == nil {
-		b.folders, b.places = map[string]*folder{}, semaphore.NewWeighted(filesAtOnce)
+		b.folders = map[string]*folder{}
+		b.places = semaphore.NewWeighted(filesAtOnce)
 	}
 	b.add(b.Bucket.Root())
 	b.expire(ctx)

@@ -136,7 +136,9 @@ func TestOldDaysAreListedSeldomAndLateObjectsStillCount(t *testing.T) {
 
 func TestABadObjectBlocksNothing(t *testing.T) {
 	b := newBucket(t)
-	b.objects["a-text"], b.objects["b-empty"], b.objects["c-large"] = "hello\n", "", strings.Repeat(line(5), 100)
+	b.objects["a-text"] = "hello\n"
+	b.objects["b-empty"] = ""
+	b.objects["c-large"] = strings.Repeat(line(5), 100)
 	b.put("d-breaks-off", 10)
 	b.put("e-good", 1)
 	b.broken = "d-breaks-off"
@@ -164,7 +166,8 @@ func TestMembersShareTheObjectsAndStandInForOneThatDoesNotFollow(t *testing.T) {
 	for i := range 30 {
 		b.put(fmt.Sprint(region, "2025/12/20/", i), 1+i)
 	}
-	first, second := b.follower(0, 3), b.follower(1, 3)
+	first := b.follower(0, 3)
+	second := b.follower(1, 3)
 	b.poll(1, first, second)
 	assert.InDelta(t, 20, b.fetched.Load(), 8)
 	b.poll(14, first, second)
@@ -210,7 +213,8 @@ func TestABusyServerStopsTheFetching(t *testing.T) {
 	for i := range 30 {
 		b.put(fmt.Sprint(i%3, "/", i), 1+i)
 	}
-	follower, server := b.follower(0, 1), &crowded{Destination: b.sender.To}
+	follower := b.follower(0, 1)
+	server := &crowded{Destination: b.sender.To}
 	follower.Sender.To = server
 	var looking sync.WaitGroup
 	looking.Go(func() { follower.Look(t.Context()) })

@@ -48,7 +48,8 @@ func newFolder(key string) *folder {
 	switch start, err := time.Parse(time.DateOnly, parts[1]+"-"+cmp.Or(parts[2], "01")+"-"+cmp.Or(parts[3], "01")); {
 	case err != nil:
 	case parts[3] != "":
-		f.end, f.isDay = start.Add(day), true
+		f.end = start.Add(day)
+		f.isDay = true
 	case parts[2] != "":
 		f.end = start.AddDate(0, 1, 0)
 	default:

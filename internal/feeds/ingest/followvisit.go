@@ -125,7 +125,8 @@ func (v *visit) conclude(ctx context.Context, began time.Time) {
 		return
 	}
 	if v.left == "" || v.left != v.awaited {
-		v.awaited, v.waits = v.left, 0
+		v.awaited = v.left
+		v.waits = 0
 	} else {
 		v.waits++
 	}
@@ -161,7 +162,8 @@ func (v *visit) report() {
 		return
 	}
 	v.Metrics.failures.WithLabelValues(v.rootURL()).Inc()
-	if v.failures++; v.failures&(v.failures-1) == 0 {
+	v.failures++
+	if v.failures&(v.failures-1) == 0 {
 		v.Sender.logger().Warn("cannot read all of a folder; trying again", "folder", v.Bucket.URL(v.key), "error", v.failure)
 	}
 }

@@ -68,7 +68,8 @@ func newSite(t *testing.T, limits ingest.Limits) *site {
 	t.Cleanup(server.Close)
 	c, err := client.New(server.URL, "", "")
 	require.NoError(t, err)
-	s.url, s.sender = server.URL, &ingest.Sender{To: ingest.Remote(c), Logger: slog.New(slog.DiscardHandler)}
+	s.url = server.URL
+	s.sender = &ingest.Sender{To: ingest.Remote(c), Logger: slog.New(slog.DiscardHandler)}
 	return s
 }
 

@@ -40,7 +40,8 @@ func (t *transfer) sendLines(ctx context.Context) error {
 			return err
 		}
 		next.pass(lines[:passed], t.Options)
-		t.at, f.data = next, f.data[passed:]
+		t.at = next
+		f.data = f.data[passed:]
 	}
 }
 
@@ -127,7 +128,8 @@ func (t *transfer) store(ctx context.Context, name string, lines []byte) (next c
 	case !finished && t.patient && len(answer.Waiting) == 0:
 		return next, 0, nil
 	}
-	if err = t.account(answer); t.at.begun() {
+	err = t.account(answer)
+	if t.at.begun() {
 		err = nil
 	}
 	return next, 0, err

@@ -36,7 +36,8 @@ func (s *site) mustPost(body string, headers ...string) string {
 func TestJoinedObjectsCountOnce(t *testing.T) {
 	for seed := range uint64(40) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			random, s := rand.New(rand.NewPCG(seed, 1)), newSite(t, ingest.Limits{})
+			random := rand.New(rand.NewPCG(seed, 1))
+			s := newSite(t, ingest.Limits{})
 			s.sender.PieceSize = 200 + random.IntN(20_000)
 			var objects []string
 			want := 0
@@ -66,7 +67,9 @@ func TestJoinedObjectsCountOnce(t *testing.T) {
 func TestOverlappingRequestsAtOnce(t *testing.T) {
 	s := newSite(t, ingest.Limits{Patience: time.Minute})
 	s.store.Slow(5 * time.Millisecond)
-	a, b, c := header+joined(distinct(0, 20)), header+joined(distinct(1, 30)), header+joined(distinct(2, 1))
+	a := header + joined(distinct(0, 20))
+	b := header + joined(distinct(1, 30))
+	c := header + joined(distinct(2, 1))
 	var posts sync.WaitGroup
 	for _, body := range []string{a, b, c, a + b + c, c + b + a, b + a, a} {
 		posts.Go(func() { s.mustPost(body) })
@@ -78,7 +81,8 @@ func TestOverlappingRequestsAtOnce(t *testing.T) {
 
 func TestKnownLinesAfterAnotherBeginning(t *testing.T) {
 	for _, size := range []int{40, 600, 20_000} {
-		old, added := distinct(0, size), distinct(1, 20)
+		old := distinct(0, size)
+		added := distinct(1, 20)
 		half := size / 2
 		for name, c := range map[string]struct {
 			second string
@@ -110,7 +114,8 @@ func TestKnownLinesAfterAnotherBeginning(t *testing.T) {
 
 func TestALineThatTwoInputsShareByChanceCountsInEach(t *testing.T) {
 	s := newSite(t, ingest.Limits{})
-	a, b := distinct(0, 30), distinct(1, 30)
+	a := distinct(0, 30)
+	b := distinct(1, 30)
 	s.mustPost(joined(a))
 	s.mustPost(joined(b[:3], a[:1], b[3:], a[10:11]))
 	assert.Equal(t, 62, s.total())

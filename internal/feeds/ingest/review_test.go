@@ -21,7 +21,8 @@ func (s *site) reviewAfter(days time.Duration) {
 }
 
 func TestAFileThatPartsFromAnOldOneCountsItsNewLines(t *testing.T) {
-	s, ones := newSite(t, ingest.Limits{}), func(n int) string { return strings.Repeat(line(1), n) }
+	s := newSite(t, ingest.Limits{})
+	ones := func(n int) string { return strings.Repeat(line(1), n) }
 	s.sender.PieceSize = 700 * len(line(1))
 	s.reviewAfter(0)
 	require.Empty(t, s.send(ones(1000)).Failures)

@@ -21,7 +21,9 @@ func (f *feed) asLines(ctx context.Context, options readers.Options, running *sy
 func (f *feed) Read(p []byte) (int, error) {
 	for len(f.data) == 0 {
 		block, more := <-f.blocks
-		if f.data, f.ended = block, !more; f.ended {
+		f.data = block
+		f.ended = !more
+		if f.ended {
 			return 0, cmp.Or(f.failure, io.EOF)
 		}
 	}

@@ -100,7 +100,8 @@ func (s *Sender) retry(ctx context.Context, try func() error) error {
 	for wait := shortestPause; ; wait = min(2*wait, longestPause) {
 		switch err := try(); {
 		case errors.Is(err, ErrBusy):
-			failingSince, wait = time.Time{}, shortestPause
+			failingSince = time.Time{}
+			wait = shortestPause
 			backOff(ctx, wait, err)
 		case !errors.Is(err, ErrUnavailable):
 			return err

@@ -23,7 +23,8 @@ import (
 func TestEachLineCountsOnce(t *testing.T) {
 	for seed := range uint64(30) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			random, s := rand.New(rand.NewPCG(seed, 0)), newSite(t, ingest.Limits{})
+			random := rand.New(rand.NewPCG(seed, 0))
+			s := newSite(t, ingest.Limits{})
 			preamble := []string{"", header}[seed%2]
 			versions := [][]string{{line(1)}}
 			want := 1
@@ -89,7 +90,8 @@ func TestInputsThatCannotBeCut(t *testing.T) {
 		event := fmt.Sprintf(`{"timestamp":1767261600000,"message":%q}`, strings.TrimSpace(line(size)))
 		return `{"logEvents":[` + strings.Repeat(event+",", events-1) + event + "]}"
 	}
-	small, large := envelope(1, 3), envelope(1, 80_000)
+	small := envelope(1, 3)
+	large := envelope(1, 80_000)
 	for _, files := range [][]string{{small, small}, {zipped(t, small)}, {small + envelope(2, 1)}, {large}, {zipped(t, large), small + envelope(2, 1)}} {
 		require.Empty(t, s.send(files...).Failures)
 	}

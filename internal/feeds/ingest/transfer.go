@@ -65,13 +65,15 @@ func (t *transfer) sendFeed(ctx context.Context) error {
 			return err
 		}
 		// While a pipe is slow, only whole lines are evidence.
-		head, complete := t.feed.data, t.feed.ended || len(t.feed.data) >= format.HeadSize
+		head := t.feed.data
+		complete := t.feed.ended || len(t.feed.data) >= format.HeadSize
 		if !complete {
 			head = wholeLines(head, len(head))
 		}
 		preamble, lineBased := readers.Preamble(head, t.Options)
 		if complete && len(preamble) == 0 && t.hasLostItsHeader(head) {
-			head, lineBased = t.lastHead, true
+			head = t.lastHead
+			lineBased = true
 		}
 		switch {
 		case lineBased:

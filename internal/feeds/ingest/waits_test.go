@@ -18,7 +18,8 @@ func TestRecordsFromTheFutureCountWhenTheyCan(t *testing.T) {
 	const hour = 3600
 	for seed := range uint64(30) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			random, s := rand.New(rand.NewPCG(seed, 2)), newSite(t, ingest.Limits{})
+			random := rand.New(rand.NewPCG(seed, 2))
+			s := newSite(t, ingest.Limits{})
 			starts := map[string]int64{}
 			files := make([][]string, 2)
 			for i := range 60 {

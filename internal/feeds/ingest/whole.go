@@ -36,7 +36,9 @@ func (t *transfer) sendDocument(ctx context.Context, content *io.SectionReader) 
 			var joined storedPart
 			joined, err = t.findStored(ctx, from(content, offset), 0)
 			if joined.end > 0 && !passed[joined.name] {
-				content, offset, found = from(content, offset), 0, joined
+				content = from(content, offset)
+				offset = 0
+				found = joined
 			}
 		}
 		if err != nil {
@@ -97,7 +99,8 @@ func (t *transfer) holdWhole(ctx context.Context) (content *io.SectionReader, re
 	var size int64
 	for err == nil && (len(f.data) > 0 || !f.ended) {
 		_, err = file.Write(f.data)
-		size, f.data = size+int64(len(f.data)), nil
+		size += int64(len(f.data))
+		f.data = nil
 		err = errors.Join(err, f.fill(ctx, blockSize), f.failed())
 	}
 	if err != nil {
@@ -152,7 +155,8 @@ func (t *transfer) findStored(ctx context.Context, content *io.SectionReader, of
 
 // namesOf lists the names by 64, 128, 256... bytes from offset, and last the name by all.
 func namesOf(content *io.SectionReader, offset int64) (names []string, err error) {
-	hash, rest := xxh3.New(), fromStart(content)
+	hash := xxh3.New()
+	rest := fromStart(content)
 	for size, hashed := int64(shortestName), int64(0); offset+size <= content.Size(); size, hashed = 2*size, offset+size {
 		if _, err := io.CopyN(hash, rest, offset+size-hashed); err != nil {
 			return nil, err

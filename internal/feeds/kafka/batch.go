@@ -76,19 +76,22 @@ func (r *reader) take(p *position, message *kgo.Record) {
 // commit stores the open batch, if there is one. After an error the positions must be loaded again.
 func (r *reader) commit(ctx context.Context) error {
 	b := r.open
-	if r.open = nil; b == nil {
+	r.open = nil
+	if b == nil {
 		return nil
 	}
 	r.state.wait(r)
 	err := r.write(ctx, b)
-	if r.refused = err != nil && !errors.Is(err, sinks.ErrConflict); err != nil {
+	r.refused = err != nil && !errors.Is(err, sinks.ErrConflict)
+	if err != nil {
 		return err
 	}
 	r.state.proceed(r)
 	r.state.count(b.counts)
 	for partition, p := range r.positions {
 		if p.moved {
-			p.claim.Before, p.moved = p.claim.After, false
+			p.claim.Before = p.claim.After
+			p.moved = false
 			r.state.stored(partition, p.Next)
 		}
 	}

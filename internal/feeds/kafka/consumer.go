@@ -69,7 +69,8 @@ type feed struct {
 
 // New checks the configuration and reads the files that it names. It connects to nothing.
 func New(config Config) (*Consumer, error) {
-	consumer, seen := &Consumer{env: config.Env}, map[[2]string]bool{}
+	consumer := &Consumer{env: config.Env}
+	seen := map[[2]string]bool{}
 	for _, topic := range config.Topics {
 		name := [2]string{topic.Region, topic.Name}
 		if seen[name] {

@@ -44,7 +44,8 @@ func TestMessagesOfAnySizeAndFormatGiveTheTrueMap(t *testing.T) {
 		"gzip of JSON":    {format: simulator.JSON, lines: 500, gzip: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s, b := newSite(t, pipeline.Config{}), startBroker(t)
+			s := newSite(t, pipeline.Config{})
+			b := startBroker(t)
 			messages := s.messages(c.format, c.lines)
 			for i := 0; c.gzip && i < len(messages); i++ {
 				messages[i] = gzipped(t, messages[i])
@@ -60,7 +61,8 @@ func TestMessagesOfAnySizeAndFormatGiveTheTrueMap(t *testing.T) {
 }
 
 func TestFieldsNameTheColumnsOfBareLines(t *testing.T) {
-	s, b := newSite(t, pipeline.Config{}), startBroker(t)
+	s := newSite(t, pipeline.Config{})
+	b := startBroker(t)
 	b.append([]byte("1700049600 7 1 192.168.0.1 192.168.0.2 50000 443 6"))
 	s.join(b.url("fields=start,bytes,packets,srcaddr,dstaddr,srcport,dstport,protocol")).await(t, having(1))
 	assert.Equal(t, 7, s.counted())
@@ -85,9 +87,11 @@ func (b *broker) offerOldVersions() {
 
 func TestKcatProducesInEachCompression(t *testing.T) {
 	kcat := testenv.Require(t, "kcat")
-	s, b := newSite(t, pipeline.Config{}), startBroker(t)
+	s := newSite(t, pipeline.Config{})
+	b := startBroker(t)
 	b.offerOldVersions()
-	messages, codecs := s.messages(simulator.AWS, 1), []string{"none", "gzip", "snappy", "lz4", "zstd"}
+	messages := s.messages(simulator.AWS, 1)
+	codecs := []string{"none", "gzip", "snappy", "lz4", "zstd"}
 	for i, part := range slices.Collect(slices.Chunk(messages, len(messages)/len(codecs)+1)) {
 		producer := exec.CommandContext(t.Context(), kcat, "-P", "-b", b.Address, "-t", topicName, "-X", "compression.codec="+codecs[i])
 		producer.Stdin = bytes.NewReader(bytes.Join(part, nil))
@@ -100,14 +104,18 @@ func TestKcatProducesInEachCompression(t *testing.T) {
 	// A producer falls back to no compression in silence where it thinks that the broker lacks one.
 	seen := map[uint8]bool{}
 	for reader, read := b.Client(kgo.ConsumeTopics(topicName)), 0; read < len(messages); {
-		reader.PollFetches(t.Context()).EachRecord(func(r *kgo.Record) { read, seen[r.Attrs.CompressionType()] = read+1, true })
+		reader.PollFetches(t.Context()).EachRecord(func(r *kgo.Record) {
+			read++
+			seen[r.Attrs.CompressionType()] = true
+		})
 	}
 	assert.Len(t, seen, len(codecs), "compressions: %v", seen)
 }
 
 func TestARegionThatIsDownHoldsUpNoOther(t *testing.T) {
 	s := newSite(t, pipeline.Config{})
-	east, west := startBroker(t, kfake.ClusterID("east")), startBroker(t, kfake.ClusterID("west"))
+	east := startBroker(t, kfake.ClusterID("east"))
+	west := startBroker(t, kfake.ClusterID("west"))
 	messages := s.messages(simulator.AWS, 10)
 	half := len(messages) / 2
 	east.spread(messages[:half])
@@ -131,7 +139,8 @@ func TestARegionThatIsDownHoldsUpNoOther(t *testing.T) {
 }
 
 func TestOnlyCommittedTransactionsCount(t *testing.T) {
-	s, b := newSite(t, pipeline.Config{}), startBroker(t)
+	s := newSite(t, pipeline.Config{})
+	b := startBroker(t)
 	m := s.join(b.url(""))
 	b.producer = b.Client(kgo.TransactionalID("producer"))
 	for _, commit := range []kgo.TransactionEndTry{kgo.TryAbort, kgo.TryCommit, kgo.TryAbort} {
@@ -146,7 +155,8 @@ func TestOnlyCommittedTransactionsCount(t *testing.T) {
 }
 
 func TestBadMessagesAreKeptAndBlockNothing(t *testing.T) {
-	s, b := newSite(t, pipeline.Config{}), startBroker(t)
+	s := newSite(t, pipeline.Config{})
+	b := startBroker(t)
 	sound := append(record(noon), '\n')
 	packed := gzipped(t, bytes.Repeat(sound, 5000))
 	junk := bytes.Repeat([]byte{0xff, 0, 0x80}, 5000)
@@ -177,7 +187,8 @@ func TestBadMessagesAreKeptAndBlockNothing(t *testing.T) {
 }
 
 func TestAProducerBatchThatExpandsTooFarIsPassedOver(t *testing.T) {
-	s, b := newSite(t, pipeline.Config{}), startBroker(t)
+	s := newSite(t, pipeline.Config{})
+	b := startBroker(t)
 	b.producer = b.Client(kgo.ProducerBatchCompression(kgo.ZstdCompression()), kgo.ProducerBatchMaxBytes(200<<20), kgo.BrokerMaxWriteBytes(201<<20))
 	for _, message := range [][]byte{record(noon), []byte(strings.Repeat(" ", 129<<20)), record(noon)} {
 		b.append(message)

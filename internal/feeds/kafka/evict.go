@@ -21,7 +21,8 @@ func (m *membership) evictDeparted(ctx context.Context, admin *kgo.Client) {
 		// A member that is itself out of the cluster knows nothing of the others.
 		if view := m.env.Member.View(); slices.Contains(view.Members, view.Self) {
 			departed := slices.DeleteFunc(known, func(address string) bool { return slices.Contains(view.Members, address) })
-			if known = view.Members; len(departed) > 0 {
+			known = view.Members
+			if len(departed) > 0 {
 				if err := m.evict(ctx, admin, departed); err != nil {
 					m.logger.Debug("a departed member keeps its partitions until its session ends", "error", err)
 				}
@@ -48,7 +49,9 @@ func (m *membership) evict(ctx context.Context, admin *kgo.Client, addresses []s
 		}
 		// Brokers before Kafka 2.4 read MemberID, and later ones Members.
 		request := kmsg.NewPtrLeaveGroupRequest()
-		request.Group, request.MemberID, request.Members = m.Group, member.MemberID, []kmsg.LeaveGroupRequestMember{{MemberID: member.MemberID}}
+		request.Group = m.Group
+		request.MemberID = member.MemberID
+		request.Members = []kmsg.LeaveGroupRequestMember{{MemberID: member.MemberID}}
 		if _, err := request.RequestWith(ctx, admin); err != nil {
 			return err
 		}

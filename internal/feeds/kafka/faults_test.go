@@ -23,7 +23,8 @@ import (
 func TestEachRecordCountsOnceWhateverFails(t *testing.T) {
 	for seed, name := range []string{"a", "b", "c"} {
 		t.Run(name, func(t *testing.T) {
-			s, b := newSite(t, pipeline.Config{}), startBroker(t)
+			s := newSite(t, pipeline.Config{})
+			b := startBroker(t)
 			fates := rand.New(rand.NewPCG(uint64(seed), 1))
 			s.store.FailWrites(func(string, []sinks.Batch) sinktest.Fault { return sinktest.Fault(fates.IntN(3)) })
 
@@ -36,7 +37,8 @@ func TestEachRecordCountsOnceWhateverFails(t *testing.T) {
 				func() { time.AfterFunc(time.Second, s.store.Stall()) },
 				func() { b.Restart() },
 			}
-			choices, messages := rand.New(rand.NewPCG(uint64(seed), 2)), s.messages(simulator.AWS, 5)
+			choices := rand.New(rand.NewPCG(uint64(seed), 2))
+			messages := s.messages(simulator.AWS, 5)
 			for part := range slices.Chunk(messages, len(messages)/10) {
 				b.spread(part)
 				time.Sleep(time.Duration(choices.IntN(800)) * time.Millisecond)
@@ -51,7 +53,8 @@ func TestEachRecordCountsOnceWhateverFails(t *testing.T) {
 }
 
 func TestACommitWhoseAnswersAreLostCountsOnce(t *testing.T) {
-	s, b := newSite(t, pipeline.Config{}), startBroker(t)
+	s := newSite(t, pipeline.Config{})
+	b := startBroker(t)
 	s.store.FailWrites(func(string, []sinks.Batch) sinktest.Fault { return sinktest.FailAfter })
 	b.append(record(noon), record(noon))
 	m := s.join(b.url(""))
@@ -65,9 +68,11 @@ func TestACommitWhoseAnswersAreLostCountsOnce(t *testing.T) {
 }
 
 func TestMembersSharePartitionsAndTakeOverFromOneThatLeaves(t *testing.T) {
-	s, b := newSite(t, pipeline.Config{}), startBroker(t)
+	s := newSite(t, pipeline.Config{})
+	b := startBroker(t)
 	url := b.url("session-timeout=2m") // so that no pause of the machine moves a partition
-	first, second := s.join(url), s.join(url)
+	first := s.join(url)
+	second := s.join(url)
 	first.await(t, holding(partitions/2))
 	second.await(t, holding(partitions/2))
 	b.spread(slices.Repeat([][]byte{record(noon)}, 8))
@@ -83,7 +88,8 @@ func TestMembersSharePartitionsAndTakeOverFromOneThatLeaves(t *testing.T) {
 }
 
 func TestTheStoredPositionWinsOverKafkas(t *testing.T) {
-	s, b := newSite(t, pipeline.Config{}), startBroker(t)
+	s := newSite(t, pipeline.Config{})
+	b := startBroker(t)
 	for i, misleading := range []int64{2, 0, 6} {
 		b.append(record(noon), record(noon))
 		var offsets kadm.Offsets
@@ -97,7 +103,8 @@ func TestTheStoredPositionWinsOverKafkas(t *testing.T) {
 }
 
 func TestAStalledStorePausesReadingWhileLagGrows(t *testing.T) {
-	s, b := newSite(t, pipeline.Config{}), startBroker(t)
+	s := newSite(t, pipeline.Config{})
+	b := startBroker(t)
 	m := s.join(b.url("session-timeout=2m"))
 	b.append(record(noon))
 	m.await(t, having(1))
@@ -136,7 +143,8 @@ func TestAStalledStorePausesReadingWhileLagGrows(t *testing.T) {
 }
 
 func TestAMemberStopsThoughItsStoreAndBrokerAreAway(t *testing.T) {
-	s, b := newSite(t, pipeline.Config{}), startBroker(t)
+	s := newSite(t, pipeline.Config{})
+	b := startBroker(t)
 	m := s.join(b.url(""))
 	m.await(t, holding(partitions))
 	resume := s.store.Stall()
@@ -152,7 +160,8 @@ func TestAMemberStopsThoughItsStoreAndBrokerAreAway(t *testing.T) {
 }
 
 func TestReadingWaitsForCredit(t *testing.T) {
-	s, b := newSite(t, pipeline.Config{Credit: 1}), startBroker(t)
+	s := newSite(t, pipeline.Config{Credit: 1})
+	b := startBroker(t)
 	s.store.FailWrites(func(namespace string, _ []sinks.Batch) sinktest.Fault {
 		if namespace == layout.Segments {
 			return sinktest.None

@@ -45,7 +45,8 @@ func newFlows(topic Topic, into *source.Source, env *actors.Env) *flows {
 
 func (f *flows) begin() {
 	f.rules.Latest = f.env.Now().Add(clockSlack).Unix()
-	f.batch, f.pending = f.source.Begin(f.rules), f.pending[:0]
+	f.batch = f.source.Begin(f.rules)
+	f.pending = f.pending[:0]
 }
 
 func (f *flows) add(message []byte) outcome {
@@ -84,7 +85,8 @@ func (f *flows) noteTime(start int64) {
 	if start <= 0 || start > f.rules.Latest {
 		return
 	}
-	if f.outcome.last = start; f.outcome.first == 0 {
+	f.outcome.last = start
+	if f.outcome.first == 0 {
 		f.outcome.first = start
 	}
 }

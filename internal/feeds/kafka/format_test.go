@@ -29,7 +29,8 @@ func TestPositionsOfFormat1(t *testing.T) {
 		"of a longer topic with no id":   {[]stored{{"none", 9}}, 5},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s, b := newSite(t, pipeline.Config{}), startBroker(t)
+			s := newSite(t, pipeline.Config{})
+			b := startBroker(t)
 			ids := map[string][16]byte{"own": b.TopicInfo(topicName).TopicID, "earlier": {1}}
 			claims := source.Claims{Group: topicName}
 			for _, each := range c.stored {

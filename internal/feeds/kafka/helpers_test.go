@@ -73,7 +73,9 @@ func newSite(t *testing.T, config pipeline.Config) *site {
 	require.NoError(t, err)
 
 	s := &site{t: t, store: sinktest.Wrap(memory.New()), metrics: prometheus.NewRegistry(), fleet: fleet}
-	config.Store, config.Metrics, config.OnDemand = s.store, s.metrics, true
+	config.Store = s.store
+	config.Metrics = s.metrics
+	config.OnDemand = true
 	s.Pipeline = pipeline.New(config)
 	require.NoError(t, s.Start(t.Context()))
 	t.Cleanup(func() { assert.NoError(t, s.Stop(context.Background())) })

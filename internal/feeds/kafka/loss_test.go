@@ -39,7 +39,8 @@ func (s *site) readOnce(url string, messages int) kafka.Status {
 }
 
 func TestOffsetsLostToRetentionAreAGapInCollection(t *testing.T) {
-	s, b := newSite(t, pipeline.Config{}), startBroker(t)
+	s := newSite(t, pipeline.Config{})
+	b := startBroker(t)
 	b.append(inWindow(0), inWindow(1))
 	s.readOnce(b.url(""), 2)
 	b.append(inWindow(2), inWindow(3), inWindow(4), inWindow(5))
@@ -52,7 +53,8 @@ func TestOffsetsLostToRetentionAreAGapInCollection(t *testing.T) {
 }
 
 func TestAGapWaitsForTheRecordThatEndsIt(t *testing.T) {
-	s, b := newSite(t, pipeline.Config{}), startBroker(t)
+	s := newSite(t, pipeline.Config{})
+	b := startBroker(t)
 	b.append(inWindow(0))
 	s.readOnce(b.url(""), 1)
 	b.append(inWindow(1))
@@ -67,7 +69,8 @@ func TestAGapWaitsForTheRecordThatEndsIt(t *testing.T) {
 }
 
 func TestWhatWasDeletedBeforeTheFirstReadingIsNoGap(t *testing.T) {
-	s, b := newSite(t, pipeline.Config{}), startBroker(t)
+	s := newSite(t, pipeline.Config{})
+	b := startBroker(t)
 	b.append(inWindow(0), inWindow(1))
 	require.NoError(t, b.DeleteRecords(topicName, 0, 1))
 	assert.Zero(t, s.readOnce(b.url(""), 1).LostOffsets)
@@ -75,7 +78,8 @@ func TestWhatWasDeletedBeforeTheFirstReadingIsNoGap(t *testing.T) {
 }
 
 func TestHolesLeftByCompactionAreNoGap(t *testing.T) {
-	s, b := newSite(t, pipeline.Config{}), startBroker(t)
+	s := newSite(t, pipeline.Config{})
+	b := startBroker(t)
 	require.NoError(t, b.CreateTopic("compacted", 1, map[string]string{"cleanup.policy": "compact"}))
 	url := "kafka://" + b.Address + "/compacted?region=" + topicName
 	send := func(keys ...string) {
@@ -94,7 +98,8 @@ func TestHolesLeftByCompactionAreNoGap(t *testing.T) {
 }
 
 func TestARecreatedTopicIsReadFromItsStart(t *testing.T) {
-	s, b := newSite(t, pipeline.Config{}), startBroker(t)
+	s := newSite(t, pipeline.Config{})
+	b := startBroker(t)
 	m := s.join(b.url(""))
 	b.append(record(noon), record(noon))
 	m.await(t, having(2))
@@ -108,7 +113,8 @@ func TestARecreatedTopicIsReadFromItsStart(t *testing.T) {
 }
 
 func TestAPartitionThatLostItsEndIsReadOnFromThere(t *testing.T) {
-	s, b := newSite(t, pipeline.Config{}), startBroker(t)
+	s := newSite(t, pipeline.Config{})
+	b := startBroker(t)
 	b.append(inWindow(0))
 	restore := b.backUp()
 	b.append(inWindow(1), inWindow(1))

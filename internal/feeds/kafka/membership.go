@@ -143,7 +143,8 @@ func (m *membership) watch(ctx context.Context, admin *kgo.Client) error {
 		if err == nil {
 			latest, err = m.listBounds(ctx, admin, (*kadm.Client).ListCommittedOffsets)
 		}
-		if m.state.observe(latest, err == nil); err != nil && ctx.Err() == nil {
+		m.state.observe(latest, err == nil)
+		if err != nil && ctx.Err() == nil {
 			m.state.fail(err)
 		}
 	}

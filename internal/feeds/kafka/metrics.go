@@ -7,7 +7,8 @@ import (
 
 // register shows the Status as metrics. The registerer may be nil.
 func (s *state) register(registerer prometheus.Registerer) {
-	with, labels := promauto.With(registerer), prometheus.Labels{"region": s.shown.Region, "topic": s.shown.Topic}
+	with := promauto.With(registerer)
+	labels := prometheus.Labels{"region": s.shown.Region, "topic": s.shown.Topic}
 	gauge := func(name, help string, value func(Status) float64) {
 		with.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels}, func() float64 { return value(s.status()) })
 	}

@@ -93,7 +93,10 @@ func (p *position) fetchFrom() int64 {
 	return p.Next
 }
 
-func (p *position) moveTo(next int64) { p.Next, p.moved = next, true }
+func (p *position) moveTo(next int64) {
+	p.Next = next
+	p.moved = true
+}
 
 // closeGap returns the gap that ends with a record of this time.
 func (p *position) closeGap(at int64) gap {

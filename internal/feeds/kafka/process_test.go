@@ -16,7 +16,8 @@ func TestRealMembersTakeOverFromOneThatIsFrozenOrKilled(t *testing.T) {
 	t.Parallel()
 	b := startBroker(t)
 	args := []string{"--consul", testenv.StartConsul(t).Address, "--store", testenv.StartPostgres(t).URL, "--kafka", b.url("")}
-	victim, survivor := harness.Serve(t, args...), harness.Serve(t, args...)
+	victim := harness.Serve(t, args...)
+	survivor := harness.Serve(t, args...)
 	awaitShare := func(n float64) {
 		for began := time.Now(); survivor.Metric("svcmap_kafka_partitions") != n; time.Sleep(100 * time.Millisecond) {
 			require.Less(t, time.Since(began), patience)

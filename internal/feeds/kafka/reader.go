@@ -93,7 +93,8 @@ func (r *reader) connect(ctx context.Context) (*kgo.Client, error) {
 	}
 	offsets := map[int32]kgo.Offset{}
 	for partition, p := range r.positions {
-		if offsets[partition] = kgo.NewOffset().AtStart(); p.Next != unknownPosition {
+		offsets[partition] = kgo.NewOffset().AtStart()
+		if p.Next != unknownPosition {
 			offsets[partition] = kgo.NewOffset().At(p.fetchFrom())
 		}
 	}

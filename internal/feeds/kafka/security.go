@@ -105,14 +105,16 @@ func (s SASL) validate() error {
 
 // password names neither the file nor the variable in its errors, in case the password was written in their place.
 func (s SASL) password() (string, error) {
-	password, from := os.Getenv(s.PasswordEnv), "the variable that password-env names"
+	password := os.Getenv(s.PasswordEnv)
+	from := "the variable that password-env names"
 	if s.PasswordFile != "" {
 		content, err := os.ReadFile(s.PasswordFile)
 		if err != nil {
 			return "", fmt.Errorf("password-file: %w", errors.Unwrap(err))
 		}
 		content, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), content) // it replaces what it cannot decode
-		password, from = strings.TrimRight(string(content), "\r\n"), "password-file"
+		password = strings.TrimRight(string(content), "\r\n")
+		from = "password-file"
 	}
 	if password == "" {
 		return "", errors.New(from + " is empty")

@@ -89,7 +89,8 @@ func (s *state) status() Status {
 func (s *state) fail(err error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.shown.LastError, s.shown.LastErrorAt = err.Error(), time.Now()
+	s.shown.LastError = err.Error()
+	s.shown.LastErrorAt = time.Now()
 	if time.Since(s.logged) > logEvery {
 		s.logged = time.Now()
 		s.logger.Warn("Kafka input failed; trying again", "error", err)

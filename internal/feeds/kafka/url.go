@@ -89,7 +89,8 @@ func (t *Topic) setParameters(query string) error {
 	if err != nil {
 		return errors.New("write its parameters as name=value&name=value, with %25 for '%' and %3B for ';'")
 	}
-	setters, seen := t.setters(), map[string]bool{}
+	setters := t.setters()
+	seen := map[string]bool{}
 	for _, written := range slices.Sorted(maps.Keys(values)) {
 		name := strings.ReplaceAll(strings.ToLower(written), "_", "-")
 		switch {

@@ -95,7 +95,8 @@ func (r *Receiver) OTLP() otlp.Signal {
 
 // invalid counts the samples that their sender should hear of. Those that merely say nothing of calls are not among them.
 func invalid(records *servicemap.Records) (n uint64, reason error) {
-	switch n = records.Skipped[string(flow.Malformed)] + records.Skipped[string(flow.Future)]; {
+	n = records.Skipped[string(flow.Malformed)] + records.Skipped[string(flow.Future)]
+	switch {
 	case n == 0:
 		return 0, nil
 	case len(records.Problems) > 0:

@@ -141,9 +141,11 @@ func (f *follower) take(block []byte) int {
 	if f.collector == nil {
 		return 0
 	}
-	f.collector.Now, f.collector.Earliest = f.env.Now().UnixNano(), f.env.History.Earliest(calls.IPC)
+	f.collector.Now = f.env.Now().UnixNano()
+	f.collector.Earliest = f.env.History.Earliest(calls.IPC)
 	f.parser.Feed(block, func(data []byte, err error) {
-		if f.pause = firstPause; err != nil {
+		f.pause = firstPause
+		if err != nil {
 			f.collector.Malformed(err)
 		} else {
 			f.events.Read(data, f.stream.labels, f.collector)
@@ -160,7 +162,8 @@ func (f *follower) flush(ctx context.Context) error {
 	if f.collector == nil {
 		return nil
 	}
-	claims, position := source.Claims{Group: f.claim}, []byte(storedID+f.parser.ID)
+	claims := source.Claims{Group: f.claim}
+	position := []byte(storedID + f.parser.ID)
 	if !bytes.Equal(position, f.stored) {
 		claims.Changes = []source.Claim{{Name: f.claim, Before: f.stored, After: position}}
 	}
@@ -169,7 +172,8 @@ func (f *follower) flush(ctx context.Context) error {
 		f.collector = nil
 		return err
 	}
-	if f.stored = position; records.Read > 0 {
+	f.stored = position
+	if records.Read > 0 {
 		f.failures.note(ctx, "", nil)
 		if _, err := invalid(records); err != nil {
 			f.unsound.note(ctx, "a stream has invalid samples", errors.Unwrap(err))

@@ -25,7 +25,8 @@ var (
 func BorrowBuffer() (buffer *bytes.Buffer, giveBack func()) {
 	buffer, _ = spareBuffers.Get().(*bytes.Buffer)
 	return buffer, func() {
-		if buffer.Reset(); buffer.Cap() <= keptBuffer {
+		buffer.Reset()
+		if buffer.Cap() <= keptBuffer {
 			spareBuffers.Put(buffer)
 		}
 	}

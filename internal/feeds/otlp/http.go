@@ -73,7 +73,8 @@ func refuse(w http.ResponseWriter, err error, json bool) {
 }
 
 func answer(w http.ResponseWriter, status int, json bool, body []byte) {
-	if w.Header().Set("Content-Type", protobufType); json {
+	w.Header().Set("Content-Type", protobufType)
+	if json {
 		w.Header().Set("Content-Type", jsonType)
 	}
 	w.WriteHeader(status)

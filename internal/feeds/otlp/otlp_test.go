@@ -41,7 +41,8 @@ func obeying() *otlp.Receiver {
 }
 
 func post(contentType, encoding string, body []byte) *httptest.ResponseRecorder {
-	mux, answer := http.NewServeMux(), httptest.NewRecorder()
+	mux := http.NewServeMux()
+	answer := httptest.NewRecorder()
 	obeying().Register(mux)
 	request := httptest.NewRequest(http.MethodPost, otlp.Traces.Path, bytes.NewReader(body))
 	request.Header = http.Header{"Content-Type": {contentType}, "Content-Encoding": {encoding}}
@@ -52,7 +53,8 @@ func post(contentType, encoding string, body []byte) *httptest.ResponseRecorder 
 func TestHTTPAnswersInTheRequestsType(t *testing.T) {
 	for contentType, unmarshal := range map[string]func([]byte, proto.Message) error{"application/x-protobuf": proto.Unmarshal, "application/json": protojson.Unmarshal} {
 		for body, rejected := range map[string]int64{"": 0, "part": 2} {
-			answer, response := post(contentType+"; charset=utf-8", "gzip", harness.Gzip(t, []byte(body))), &collector.ExportTraceServiceResponse{}
+			answer := post(contentType+"; charset=utf-8", "gzip", harness.Gzip(t, []byte(body)))
+			response := &collector.ExportTraceServiceResponse{}
 			require.Equal(t, http.StatusOK, answer.Code)
 			assert.Equal(t, contentType, answer.Header().Get("Content-Type"))
 			require.NoError(t, unmarshal(answer.Body.Bytes(), response))
@@ -60,7 +62,8 @@ func TestHTTPAnswersInTheRequestsType(t *testing.T) {
 			assert.Equal(t, rejected, response.GetPartialSuccess().GetRejectedSpans())
 		}
 		for body, want := range map[string]int{"bad": 400, "busy": 429, "down": 503} {
-			answer, failure := post(contentType, "", []byte(body)), &rpc.Status{}
+			answer := post(contentType, "", []byte(body))
+			failure := &rpc.Status{}
 			assert.Equal(t, want, answer.Code)
 			assert.Equal(t, want != 400, answer.Header().Get("Retry-After") != "")
 			require.NoError(t, unmarshal(answer.Body.Bytes(), failure))

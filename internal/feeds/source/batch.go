@@ -62,16 +62,21 @@ func (b *Batch) Rows() int { return b.summer.Rows() }
 
 // Commit is Source.Commit for the sums.
 func (b *Batch) Commit(ctx context.Context, claims Claims) (err error) {
-	encoded, rows := Encoded{Feed: b.Others.rules.Feed, Records: b.Records()}, 0
+	encoded := Encoded{Feed: b.Others.rules.Feed, Records: b.Records()}
+	rows := 0
 	if b.drained != nil {
-		encoded.Parts, err = b.drained.Parts, b.failure
+		encoded.Parts = b.drained.Parts
+		err = b.failure
 	}
-	env, summer := b.source.env, b.summer
+	env := b.source.env
+	summer := b.summer
 	b.summer = nil
 	summer.Drain(env.Shards, func(part summing.Part) {
 		value, failure := part.Sums.MarshalVT()
 		at := &messages.WindowShard{Window: uint32(part.Window), Shard: uint32(part.Shard)}
-		encoded.Parts, rows, err = append(encoded.Parts, Part{At: at, Value: value}), rows+len(part.Sums.Callers), errors.Join(err, failure)
+		encoded.Parts = append(encoded.Parts, Part{At: at, Value: value})
+		rows += len(part.Sums.Callers)
+		err = errors.Join(err, failure)
 	})
 	if err != nil {
 		return err

@@ -20,7 +20,8 @@ import (
 func (s *Source) Commit(ctx context.Context, encoded Encoded, claims Claims) error {
 	segment := &messages.Segment{Id: make([]byte, 16)}
 	_, _ = rand.Read(segment.Id) // it never fails
-	if segment.Inbox = uint32(segment.Id[0] % layout.Inboxes); len(claims.Changes) > 0 {
+	segment.Inbox = uint32(segment.Id[0] % layout.Inboxes)
+	if len(claims.Changes) > 0 {
 		segment.Inbox = uint32(inboxOf(claims.Group))
 	}
 	batch := sinks.Batch{ID: layout.ID(int(segment.Inbox))}

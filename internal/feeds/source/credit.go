@@ -40,7 +40,8 @@ func newCredit(env *actors.Env, limit int) *credit {
 func (c *credit) AwaitCredit(ctx context.Context) error {
 	for {
 		c.mutex.Lock()
-		enough, returned := c.used < c.limit, c.returned
+		enough := c.used < c.limit
+		returned := c.returned
 		c.mutex.Unlock()
 		if enough {
 			return nil
@@ -76,7 +77,8 @@ func (c *credit) take(segment *messages.Segment, bytes int) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	bytes = max(bytes, smallestSegment)
-	c.loans, c.used = append(c.loans, &loan{segment: segment, bytes: bytes}), c.used+bytes
+	c.loans = append(c.loans, &loan{segment: segment, bytes: bytes})
+	c.used += bytes
 	c.env.Metrics.PendingBytes.Set(float64(c.used))
 	c.want()
 }

@@ -51,10 +51,13 @@ func (in *Intakes) Drain() (all Encoded, err error) {
 	var tally summing.Tally
 	for _, intake := range in.open {
 		encoded, failure := intake.Drain()
-		if all.Parts, err = append(all.Parts, encoded.Parts...), errors.Join(err, failure); encoded.Records != nil {
+		all.Parts = append(all.Parts, encoded.Parts...)
+		err = errors.Join(err, failure)
+		if encoded.Records != nil {
 			tally.Add(encoded.Records)
 		}
 	}
-	all.Feed, all.Records = in.rules.Feed, tally.Records()
+	all.Feed = in.rules.Feed
+	all.Records = tally.Records()
 	return all, err
 }

@@ -43,7 +43,8 @@ func (s *Source) review(ctx context.Context, inbox string, due []sinks.Entry, re
 	}
 	batch := sinks.Batch{ID: inbox}
 	for i, entry := range due {
-		if batch.Deletes = append(batch.Deletes, sinks.Only(entry.Key)); values[i] == nil {
+		batch.Deletes = append(batch.Deletes, sinks.Only(entry.Key))
+		if values[i] == nil {
 			continue
 		}
 		name := layout.ReviewOf(entry.Key)

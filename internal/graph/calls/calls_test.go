@@ -26,7 +26,8 @@ type request struct {
 }
 
 func (r request) addTo(table calls.Table) {
-	stats, counts := table.At(calls.Key{Caller: service("a"), Callee: service(fmt.Sprint(r.callee))}), calls.Counts{Requests: 1}
+	stats := table.At(calls.Key{Caller: service("a"), Callee: service(fmt.Sprint(r.callee))})
+	counts := calls.Counts{Requests: 1}
 	if r.failed {
 		counts.Errors = 1
 	}
@@ -44,7 +45,8 @@ func TestOrderAndBatchingChangeNothing(t *testing.T) {
 				time.Duration(rapid.Int64().Draw(t, "duration")), rapid.Float64Range(0, 100).Draw(t, "weight"), rapid.Byte().Draw(t, "trace"),
 			}
 		}), 100, 200).Draw(t, "requests")
-		whole, merged := calls.Table{}, calls.Table{}
+		whole := calls.Table{}
+		merged := calls.Table{}
 		for _, r := range requests {
 			r.addTo(whole)
 		}

@@ -66,7 +66,8 @@ func (t Table) AddBlock(block *messages.Calls, brief bool) error {
 
 // AddCall merges one call of a sound block.
 func (s *Stats) AddCall(call *messages.Call, brief bool) {
-	if s.AddCounts(AppendCounts(make([]uint64, 0, CountsEach), call)); !brief {
+	s.AddCounts(AppendCounts(make([]uint64, 0, CountsEach), call))
+	if !brief {
 		s.AddDetails(call)
 	}
 }
@@ -105,12 +106,15 @@ func (s *Stats) AddDetails(call *messages.Call) {
 
 // Sheets returns each node with its calls out and in.
 func (t Table) Sheets() map[topology.Endpoint]*[2]messages.Calls {
-	kinds, sheets := map[string]topology.Kind{}, map[string]*[2]messages.Calls{}
+	kinds := map[string]topology.Kind{}
+	sheets := map[string]*[2]messages.Calls{}
 	for _, key := range t.Keys() {
-		out, in := Encode(key, t[key]), Encode(key, &Stats{Counts: t[key].Counts, Connections: t[key].Connections})
+		out := Encode(key, t[key])
+		in := Encode(key, &Stats{Counts: t[key].Counts, Connections: t[key].Connections})
 		for side, call := range [2]*messages.Call{topology.Out: out, topology.In: in} {
 			node := [2]topology.Endpoint{key.Caller, key.Callee}[side]
-			if NoteKind(kinds, node); sheets[node.Node()] == nil {
+			NoteKind(kinds, node)
+			if sheets[node.Node()] == nil {
 				sheets[node.Node()] = &[2]messages.Calls{}
 			}
 			sheets[node.Node()][side].List = append(sheets[node.Node()][side].List, call)
@@ -133,7 +137,8 @@ func EncodeSheet(out, in *messages.Calls) ([]byte, error) {
 
 // SideOf decodes one side of a sheet. The names share the sheet's bytes, which must never change.
 func SideOf(sheet []byte, side topology.Side) (*messages.Calls, error) {
-	sides, block := &messages.CallSheet{}, &messages.Calls{}
+	sides := &messages.CallSheet{}
+	block := &messages.Calls{}
 	if err := sides.UnmarshalVTUnsafe(sheet); err != nil {
 		return nil, err
 	}

@@ -42,7 +42,8 @@ func (l *Latency) Add(d time.Duration) {
 // AddBucket spreads n durations evenly from lower to upper. For a bucket with no upper bound, give the lower twice.
 // It rounds, so add each bucket's whole count at once.
 func (l *Latency) AddBucket(lower, upper time.Duration, n uint64) {
-	lower, upper = min(max(lower, 0), longest), min(max(upper, 0), longest)
+	lower = min(max(lower, 0), longest)
+	upper = min(max(upper, 0), longest)
 	last := binOf(max(upper-1, lower))
 	for bin, given := binOf(lower), uint64(0); given < n; bin++ {
 		upTo := n
@@ -62,7 +63,8 @@ func (l *Latency) cover(from, to int) {
 		l.first = from
 	}
 	if from < l.first {
-		l.bins, l.first = slices.Insert(l.bins, 0, make([]uint64, l.first-from)...), from
+		l.bins = slices.Insert(l.bins, 0, make([]uint64, l.first-from)...)
+		l.first = from
 	}
 	if missing := to - l.first - len(l.bins); missing > 0 {
 		l.bins = append(l.bins, make([]uint64, missing)...)

@@ -27,7 +27,8 @@ func NoteKind(kinds map[string]topology.Kind, node topology.Endpoint) {
 // NewNames matches the names that the call layers have seen with the inventory, the network layer and each other.
 func NewNames(declared *inventory.Inventory, seen [Layers]map[string]topology.Kind) *Names {
 	m := newMatcher(declared, seen)
-	names, kinds := &Names{nodes: map[string]topology.Endpoint{}}, map[string]topology.Kind{}
+	names := &Names{nodes: map[string]topology.Endpoint{}}
+	kinds := map[string]topology.Kind{}
 	ids := map[string]string{}
 	for name, kind := range m.called {
 		ids[name] = m.id(name, kind)
@@ -41,7 +42,8 @@ func NewNames(declared *inventory.Inventory, seen [Layers]map[string]topology.Ki
 			kind = onNetwork
 		}
 		node := topology.NewEndpoint(kind, id, "", "")
-		names.nodes[name], names.nodes[id] = node, node
+		names.nodes[name] = node
+		names.nodes[id] = node
 	}
 	for _, layer := range CallLayers() {
 		names.stored[layer] = make(map[string][]string, len(seen[layer]))
@@ -67,7 +69,8 @@ func (n *Names) ID(name string) string {
 
 // Rename gives a key the nodes that its ends belong to.
 func (n *Names) Rename(key Key) Key {
-	key.Caller, key.Callee = n.Node(key.Caller), n.Node(key.Callee)
+	key.Caller = n.Node(key.Caller)
+	key.Callee = n.Node(key.Callee)
 	return key
 }
 

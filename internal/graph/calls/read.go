@@ -71,13 +71,16 @@ func (t Table) readReporter(keys []Key) *Edge {
 	for _, key := range keys {
 		seen[key.Side].add(t[key].activity())
 	}
-	counted, ignored := AtCallee, AtCaller
+	counted := AtCallee
+	ignored := AtCaller
 	// A callee that saw less than half is not reporting from all its instances, or not for all of the range.
 	if seen[AtCallee].calls < seen[AtCaller].calls-seen[AtCaller].calls/2 {
-		counted, ignored = AtCaller, AtCallee
+		counted = AtCaller
+		ignored = AtCallee
 	}
 	edge := &Edge{Source: keys[0].Caller.Name(), Target: keys[0].Callee.Name(), Protocols: []string{}, Async: true, Inferred: true}
-	edge.Caller, edge.Callee = keys[0].Caller, keys[0].Callee
+	edge.Caller = keys[0].Caller
+	edge.Callee = keys[0].Callee
 	doubt := max(seen[InDoubt].calls, seen[CallerInDoubt].calls)
 	edge.Uncertain = saturate.Add(doubt, seen[ignored].missedBy(seen[counted]))
 	for _, key := range keys {
@@ -96,7 +99,8 @@ func (e *Edge) Merge(other *Edge) {
 	e.Stats.Merge(&other.Stats)
 	e.Uncertain = saturate.Add(e.Uncertain, other.Uncertain)
 	e.addProtocols(other.Protocols...)
-	e.Async, e.Inferred = e.Async && other.Async, e.Inferred && other.Inferred
+	e.Async = e.Async && other.Async
+	e.Inferred = e.Inferred && other.Inferred
 }
 
 func (e *Edge) addProtocols(protocols ...string) {

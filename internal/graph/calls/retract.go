@@ -9,7 +9,8 @@ func (t Table) Retract(other Table) {
 		if stats == nil {
 			continue
 		}
-		if stats.retract(gone); stats.Requests == 0 && stats.Connections == 0 {
+		stats.retract(gone)
+		if stats.Requests == 0 && stats.Connections == 0 {
 			delete(t, key)
 		}
 	}
@@ -17,7 +18,8 @@ func (t Table) Retract(other Table) {
 
 func (s *Stats) retract(gone *Stats) {
 	s.Counts.retract(gone.Counts)
-	s.weighed, s.weight = min(less(s.weighed, gone.weighed), s.Requests), less(s.weight, gone.weight)
+	s.weighed = min(less(s.weighed, gone.weighed), s.Requests)
+	s.weight = less(s.weight, gone.weight)
 	s.Latency.retract(&gone.Latency)
 	for _, endpoint := range gone.Endpoints {
 		if i, found := s.Endpoints.find(endpoint.Name); found {
@@ -28,7 +30,8 @@ func (s *Stats) retract(gone *Stats) {
 }
 
 func (c *Counts) retract(gone Counts) {
-	c.Requests, c.Errors = less(c.Requests, gone.Requests), less(c.Errors, gone.Errors)
+	c.Requests = less(c.Requests, gone.Requests)
+	c.Errors = less(c.Errors, gone.Errors)
 }
 
 // retract trims empty bins, so that the result is stored as if the calls had never been added.
@@ -39,7 +42,8 @@ func (l *Latency) retract(gone *Latency) {
 		}
 	}
 	for len(l.bins) > 0 && l.bins[0] == 0 {
-		l.bins, l.first = l.bins[1:], l.first+1
+		l.bins = l.bins[1:]
+		l.first++
 	}
 	for len(l.bins) > 0 && l.bins[len(l.bins)-1] == 0 {
 		l.bins = l.bins[:len(l.bins)-1]

@@ -28,7 +28,8 @@ func usualPeriod(b *testing.B, p topology.Period) (loose []Sheet) {
 			}
 		}
 		for node, sides := range topology.ByNode(flows) {
-			if encoded, err := encodeSides(sides); node == "Aweb" {
+			encoded, err := encodeSides(sides)
+			if node == "Aweb" {
 				require.NoError(b, err)
 				loose = append(loose, Sheet{Place{w, "w0"}, encoded})
 			}
@@ -48,7 +49,8 @@ func usualBlocks(b *testing.B, days int) Blocks {
 }
 
 func BenchmarkFold(b *testing.B) {
-	stored, loose := usualBlocks(b, 25), usualPeriod(b, someDay.Period()+100)
+	stored := usualBlocks(b, 25)
+	loose := usualPeriod(b, someDay.Period()+100)
 	for b.Loop() {
 		_, err := Fold(calls.Network, stored, loose)
 		require.NoError(b, err)
@@ -56,7 +58,8 @@ func BenchmarkFold(b *testing.B) {
 }
 
 func BenchmarkSum(b *testing.B) {
-	stored, to := usualBlocks(b, 105), someDay+103*windowsPerDay+175
+	stored := usualBlocks(b, 105)
+	to := someDay + 103*windowsPerDay + 175
 	for _, windows := range []topology.Window{windowsPerHour, 90 * windowsPerDay} {
 		b.Run(fmt.Sprint(windows, " windows"), func(b *testing.B) {
 			reading := Reading{Sides: Sides{true}, Cuts: []topology.Window{to - windows, to}, Stored: topology.Span{From: someDay, To: to + 100}}

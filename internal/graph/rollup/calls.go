@@ -16,7 +16,8 @@ func packCalls(sheets []Sheet) ([]byte, error) {
 	stored := &messages.CallBlock{}
 	for _, sheet := range sheets {
 		stored.Windows = append(stored.Windows, uint32(sheet.Window))
-		stored.Origins, stored.Sheets = append(stored.Origins, sheet.Origin), append(stored.Sheets, sheet.Encoded)
+		stored.Origins = append(stored.Origins, sheet.Origin)
+		stored.Sheets = append(stored.Sheets, sheet.Encoded)
 	}
 	return stored.MarshalVT()
 }

@@ -33,7 +33,8 @@ func TestAJumpIsDoubtedForAsLongAsItIs(t *testing.T) {
 // Starts with wrong clocks, each for less time than it is wrong by, come between starts with the right one.
 func TestTheTrustedTimeIsNeverAheadOfTheTrueOne(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	truth, clock := someTime, Believe(someTime)
+	truth := someTime
+	clock := Believe(someTime)
 	for start := range 500 {
 		wrong := time.Duration(start%2) * time.Duration(random.IntN(2000)+20) * day
 		if random.IntN(2) == 0 {

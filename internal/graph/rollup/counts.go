@@ -7,8 +7,10 @@ import (
 
 // appendCounts stores the callee's end as a difference, since both ends log nearly the same.
 func appendCounts(columns *messages.CountColumns, ends *topology.Ends) {
-	caller, callee := ends[topology.AtCaller], ends[topology.AtCallee]
-	columns.Bytes, columns.Packets = append(columns.Bytes, caller.Bytes), append(columns.Packets, caller.Packets)
+	caller := ends[topology.AtCaller]
+	callee := ends[topology.AtCallee]
+	columns.Bytes = append(columns.Bytes, caller.Bytes)
+	columns.Packets = append(columns.Packets, caller.Packets)
 	columns.MoreBytes = append(columns.MoreBytes, int64(callee.Bytes-caller.Bytes))
 	columns.MorePackets = append(columns.MorePackets, int64(callee.Packets-caller.Packets))
 }
@@ -18,7 +20,8 @@ func countsAt(columns *messages.CountColumns, i int) topology.Ends {
 	if columns == nil {
 		return topology.Ends{}
 	}
-	bytes, packets := columns.Bytes[i], columns.Packets[i]
+	bytes := columns.Bytes[i]
+	packets := columns.Packets[i]
 	return topology.Ends{
 		topology.AtCaller: {Bytes: bytes, Packets: packets},
 		topology.AtCallee: {Bytes: bytes + uint64(columns.MoreBytes[i]), Packets: packets + uint64(columns.MorePackets[i])},

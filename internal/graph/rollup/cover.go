@@ -49,7 +49,8 @@ func (c *covering) descend(level Level, within topology.Span) {
 func (c *covering) period(unit Unit, part topology.Span, stale bool) {
 	hours := topology.Span{From: Hours.Bucket(part.From + windowsPerHour - 1).From, To: Hours.Bucket(part.To).From}
 	fine := Unit{Windows, unit.Start}
-	if c.add(unit, hours, stale); stale || hours.Empty() {
+	c.add(unit, hours, stale)
+	if stale || hours.Empty() {
 		c.add(fine, part, false)
 		return
 	}

@@ -18,14 +18,17 @@ func indexes(n int) []int {
 
 // sortEndpoints numbers them in order, so that neighbours start alike.
 func sortEndpoints(sums *messages.Sums) {
-	order, endpoints := indexes(len(sums.Endpoints)), slices.Clone(sums.Endpoints)
+	order := indexes(len(sums.Endpoints))
+	endpoints := slices.Clone(sums.Endpoints)
 	slices.SortFunc(order, func(a, b int) int { return strings.Compare(endpoints[a], endpoints[b]) })
 	numbers := make([]uint32, len(order))
 	for number, old := range order {
-		sums.Endpoints[number], numbers[old] = endpoints[old], uint32(number)
+		sums.Endpoints[number] = endpoints[old]
+		numbers[old] = uint32(number)
 	}
 	for i := range sums.Callers {
-		sums.Callers[i], sums.Callees[i] = numbers[sums.Callers[i]], numbers[sums.Callees[i]]
+		sums.Callers[i] = numbers[sums.Callers[i]]
+		sums.Callees[i] = numbers[sums.Callees[i]]
 	}
 }
 
@@ -38,7 +41,9 @@ func cutPrefixes(names []string) (shared []byte) {
 		for n < min(len(name), len(previous), math.MaxUint8) && name[n] == previous[n] && name[n] < 0x80 {
 			n++
 		}
-		previous, names[i], shared = name, name[n:], append(shared, byte(n))
+		previous = name
+		names[i] = name[n:]
+		shared = append(shared, byte(n))
 	}
 	return shared
 }

@@ -36,13 +36,15 @@ func openFlows(plain []byte) (*flowBlock, error) {
 func (b *flowBlock) width() int { return (len(b.windows) + 7) / 8 }
 
 func (b *flowBlock) sound(side *messages.FlowSide) bool {
-	links, cells := len(side.Origins), 0
+	links := len(side.Origins)
+	cells := 0
 	if !topology.SoundLinks(side.Links, links) || len(side.Present) != links*b.width() ||
 		slices.ContainsFunc(side.Origins, func(origin uint32) bool { return int(origin) >= len(b.Origins) }) {
 		return false
 	}
 	for i, present := range side.Present {
-		if cells += bits.OnesCount8(present); i%b.width()*8+bits.Len8(present) > len(b.windows) {
+		cells += bits.OnesCount8(present)
+		if i%b.width()*8+bits.Len8(present) > len(b.windows) {
 			return false
 		}
 	}
@@ -51,7 +53,9 @@ func (b *flowBlock) sound(side *messages.FlowSide) bool {
 
 // each visits the cells of a side, link by link. After the last of a link it calls done, if that is given.
 func (b *flowBlock) each(side topology.Side, visit func(*topology.Link, Place, topology.Ends), done func(*topology.Link)) {
-	columns, row, cell := b.Sides[side], 0, 0
+	columns := b.Sides[side]
+	row := 0
+	cell := 0
 	for flow := range topology.Flows(columns.Links, side) {
 		origin := b.Origins[columns.Origins[row]]
 		for i, present := range columns.Present[row*b.width():][:b.width()] {
@@ -59,7 +63,8 @@ func (b *flowBlock) each(side topology.Side, visit func(*topology.Link, Place, t
 				visit(&flow.Link, Place{b.windows[8*i+bits.TrailingZeros8(present)], origin}, countsAt(columns.Counts, cell))
 			}
 		}
-		if row++; done != nil {
+		row++
+		if done != nil {
 			done(&flow.Link)
 		}
 	}
@@ -103,7 +108,8 @@ func (b *flowBlock) addTo(to sum, wanted func(Place) bool) error {
 			continue
 		}
 		var total topology.Ends
-		found, into := false, &sum.sides[side]
+		found := false
+		into := &sum.sides[side]
 		b.each(side, func(_ *topology.Link, place Place, ends topology.Ends) {
 			if wanted(place) {
 				found = true
@@ -114,7 +120,8 @@ func (b *flowBlock) addTo(to sum, wanted func(Place) bool) error {
 				into.add(link, total)
 				into.counted = into.counted || b.Sides[side].Counts != nil
 			}
-			total, found = topology.Ends{}, false
+			total = topology.Ends{}
+			found = false
 		})
 	}
 	return nil

@@ -16,7 +16,8 @@ func packFlows(sheets []Sheet) ([]byte, error) {
 	var last topology.Window
 	for _, sheet := range sheets {
 		if len(block.Steps) == 0 || sheet.Window != last {
-			block.Steps, last = append(block.Steps, uint32(sheet.Window-last)), sheet.Window
+			block.Steps = append(block.Steps, uint32(sheet.Window-last))
+			last = sheet.Window
 		}
 		sides, err := sidesOf(sheet.Encoded)
 		if err != nil {
@@ -74,7 +75,8 @@ func (p *sidePacker) finish(side topology.Side, buckets int) *messages.FlowSide 
 		packed.Origins = append(packed.Origins, row.origin)
 		for i := range p.cells[n] {
 			cell := &p.cells[n][i]
-			if packed.Present[place*width+cell.bucket/8] |= 1 << (cell.bucket % 8); p.counted {
+			packed.Present[place*width+cell.bucket/8] |= 1 << (cell.bucket % 8)
+			if p.counted {
 				appendCounts(packed.Counts, &cell.ends)
 			}
 		}

@@ -100,7 +100,8 @@ func (f *folding) rollUp(unit Unit) error {
 		if err != nil {
 			return err
 		}
-		children, hadChildren = append(children, opened), hadChildren || f.stored[child] != nil
+		children = append(children, opened)
+		hadChildren = hadChildren || f.stored[child] != nil
 	}
 	old, err := f.open(unit)
 	if err != nil {

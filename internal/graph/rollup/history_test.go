@@ -47,11 +47,14 @@ func TestRunsAreSets(t *testing.T) {
 func TestAFewPiecesCoverEachWindowOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		span := spanIn(t, 200*windowsPerDay)
-		pieces, covered, windows := Cover(span, topology.Span{To: topology.LastWindow}, nil), Runs{}, 0
+		pieces := Cover(span, topology.Span{To: topology.LastWindow}, nil)
+		covered := Runs{}
+		windows := 0
 		for _, piece := range pieces {
 			require.True(t, piece.Span().Covers(piece.Part))
 			require.Equal(t, piece.Part, piece.Level.Widen(piece.Part))
-			covered, windows = covered.With(piece.Part), windows+int(piece.Part.To-piece.Part.From)
+			covered = covered.With(piece.Part)
+			windows += int(piece.Part.To - piece.Part.From)
 		}
 		require.Equal(t, Runs{}.With(span), covered)
 		require.Equal(t, covered.Len(), windows)
@@ -64,8 +67,10 @@ func someSums(t *rapid.T) *messages.Sums {
 	sums.Endpoints = rapid.SliceOfNDistinct(rapid.StringMatching(`A(svc-|é|è)[0-9é]{0,3}`), 1, 9, rapid.ID).Draw(t, "endpoints")
 	endpoint := rapid.Uint32Range(0, uint32(len(sums.Endpoints)-1))
 	for range rapid.IntRange(0, 30).Draw(t, "rows") {
-		sums.Callers, sums.Callees = append(sums.Callers, endpoint.Draw(t, "caller")), append(sums.Callees, endpoint.Draw(t, "callee"))
-		sums.Witness, sums.Traits = append(sums.Witness, rapid.Uint32Range(0, 1).Draw(t, "witness")), append(sums.Traits, rapid.Uint32().Draw(t, "traits"))
+		sums.Callers = append(sums.Callers, endpoint.Draw(t, "caller"))
+		sums.Callees = append(sums.Callees, endpoint.Draw(t, "callee"))
+		sums.Witness = append(sums.Witness, rapid.Uint32Range(0, 1).Draw(t, "witness"))
+		sums.Traits = append(sums.Traits, rapid.Uint32().Draw(t, "traits"))
 		sums.OtherPorts = append(sums.OtherPorts, rapid.Uint64().Draw(t, "ports"))
 		sums.Counts = append(sums.Counts, rapid.SliceOfN(rapid.Uint64(), 4, 4).Draw(t, "counts")...)
 	}

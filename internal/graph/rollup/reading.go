@@ -64,7 +64,8 @@ func (r *Reading) plan(loose []Sheet, reopened Runs) (steps [][]Piece, needs []U
 }
 
 func (r *Reading) add(steps [][]Piece, blocks Blocks, loose []Sheet) (sums []Sheet, err error) {
-	opened, rest := map[Unit]block{}, loose
+	opened := map[Unit]block{}
+	rest := loose
 	for i, pieces := range steps {
 		sum := newSum(r.Layer, r.Sides)
 		for _, piece := range pieces {

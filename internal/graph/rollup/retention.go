@@ -159,7 +159,9 @@ func agesOf(layer calls.Layer, given map[string]Age) (ages [Levels]Age, err erro
 	}
 	ages = defaultAges()
 	if whole := cmp.Or(given[layer.String()], given[""]); whole != 0 {
-		ages[Days], ages[Weeks], set[Months] = whole, whole, cmp.Or(set[Months], whole)
+		ages[Days] = whole
+		ages[Weeks] = whole
+		set[Months] = cmp.Or(set[Months], whole)
 	}
 	var finer Age
 	for level := range Level(Levels) {

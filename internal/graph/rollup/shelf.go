@@ -79,7 +79,8 @@ func (s *Shelf) Encode() *messages.Shelf {
 	for _, e := range s.Entries {
 		state := uint32(e.Finest) | uint32(e.Held)<<4 | bit(e.Loose, looseBit) | bit(e.Cold, coldBit) | bit(e.SpansGone, spansGoneBit) | bit(e.Files, filesBit)
 		state |= bit(e.Late, lateBit)
-		stored.Periods, stored.Touched = append(stored.Periods, uint32(e.Period)), append(stored.Touched, e.Touched)
+		stored.Periods = append(stored.Periods, uint32(e.Period))
+		stored.Touched = append(stored.Touched, e.Touched)
 		stored.States = append(stored.States, state)
 	}
 	for feed, runs := range s.Heard {
@@ -183,7 +184,8 @@ func (s *Shelf) Widen(span topology.Span) (wider topology.Span, by Level) {
 	for _, end := range [2]topology.Window{span.From, span.To - 1} {
 		level := s.FinestAt(end)
 		if bucket := level.Bucket(end); !span.Covers(bucket) {
-			wider, by = wider.Union(bucket), max(by, level)
+			wider = wider.Union(bucket)
+			by = max(by, level)
 		}
 	}
 	return wider, by

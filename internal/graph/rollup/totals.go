@@ -54,7 +54,12 @@ func PackTotals(totals []byte) ([]byte, error) {
 	for _, column := range plain {
 		packed.Columns = append(packed.Columns, compress(column))
 	}
-	sums.Callers, sums.Callees, sums.Witness, sums.Traits, sums.OtherPorts, sums.Counts = nil, nil, nil, nil, nil, nil
+	sums.Callers = nil
+	sums.Callees = nil
+	sums.Witness = nil
+	sums.Traits = nil
+	sums.OtherPorts = nil
+	sums.Counts = nil
 	packed.Shared = compress(cutPrefixes(sums.Endpoints))
 	rest, err := sums.MarshalVT()
 	if err != nil {
@@ -66,7 +71,8 @@ func PackTotals(totals []byte) ([]byte, error) {
 
 // UnpackTotals undoes PackTotals.
 func UnpackTotals(stored []byte) ([]byte, error) {
-	packed, sums := &messages.PackedTotals{}, &messages.Sums{}
+	packed := &messages.PackedTotals{}
+	sums := &messages.Sums{}
 	err := proto.Unmarshal(stored, packed)
 	rest, errRest := expand(packed.Rest)
 	shared, errShared := expand(packed.Shared)
@@ -114,18 +120,24 @@ func newPredictor(sums *messages.Sums) *predictor {
 }
 
 func (p *predictor) encode(sums *messages.Sums, i int) (row totalsRow) {
-	caller, callee, ports, counts := uint64(sums.Callers[i]), uint64(sums.Callees[i]), sums.OtherPorts[i], sums.Counts[4*i:]
+	caller := uint64(sums.Callers[i])
+	callee := uint64(sums.Callees[i])
+	ports := sums.OtherPorts[i]
+	counts := sums.Counts[4*i:]
 	if caller != p.caller {
 		p.callee = 0
 	}
-	least, greatest := uint16(ports), uint16(ports>>16)
+	least := uint16(ports)
+	greatest := uint16(ports >> 16)
 	row = totalsRow{
 		callerStep: caller - p.caller, calleeStep: callee - p.callee, witness: uint64(sums.Witness[i]), newTraits: uint64(sums.Traits[i] ^ p.traits[callee]),
 		leastPort: uint64(least), portRange: uint64(greatest - least), otherSpread: ports>>32 ^ spreadOf(least, greatest),
 		callerBytes: counts[0], callerPackets: counts[1],
 		moreBytes: protowire.EncodeZigZag(int64(counts[2] - counts[0])), morePackets: protowire.EncodeZigZag(int64(counts[3] - counts[1])),
 	}
-	p.caller, p.callee, p.traits[callee] = caller, callee, sums.Traits[i]
+	p.caller = caller
+	p.callee = callee
+	p.traits[callee] = sums.Traits[i]
 	return row
 }
 
@@ -133,14 +145,18 @@ func (p *predictor) decode(sums *messages.Sums, row *totalsRow) bool {
 	if row[callerStep] != 0 {
 		p.callee = 0
 	}
-	p.caller, p.callee = p.caller+row[callerStep], p.callee+row[calleeStep]
+	p.caller += row[callerStep]
+	p.callee += row[calleeStep]
 	if max(p.caller, p.callee) >= uint64(len(p.traits)) || row[witness] > uint64(len(sums.Witnesses)) {
 		return false
 	}
 	p.traits[p.callee] ^= uint32(row[newTraits])
-	least, greatest := uint16(row[leastPort]), uint16(row[leastPort]+row[portRange])
-	sums.Callers, sums.Callees = append(sums.Callers, uint32(p.caller)), append(sums.Callees, uint32(p.callee))
-	sums.Witness, sums.Traits = append(sums.Witness, uint32(row[witness])), append(sums.Traits, p.traits[p.callee])
+	least := uint16(row[leastPort])
+	greatest := uint16(row[leastPort] + row[portRange])
+	sums.Callers = append(sums.Callers, uint32(p.caller))
+	sums.Callees = append(sums.Callees, uint32(p.callee))
+	sums.Witness = append(sums.Witness, uint32(row[witness]))
+	sums.Traits = append(sums.Traits, p.traits[p.callee])
 	sums.OtherPorts = append(sums.OtherPorts, uint64(least)|uint64(greatest)<<16|(row[otherSpread]^spreadOf(least, greatest))<<32)
 	sums.Counts = append(sums.Counts, row[callerBytes], row[callerPackets],
 		row[callerBytes]+uint64(protowire.DecodeZigZag(row[moreBytes])), row[callerPackets]+uint64(protowire.DecodeZigZag(row[morePackets])))

@@ -120,7 +120,8 @@ func (u *Upkeep) deletable(level Level, span topology.Span) bool {
 func (s *Shelf) Expire(level Level, span topology.Span) {
 	entries := s.Within(span)
 	for i := range entries {
-		entries[i].Held, entries[i].Cold = max(entries[i].Held, min(level+1, Months)), false
+		entries[i].Held = max(entries[i].Held, min(level+1, Months))
+		entries[i].Cold = false
 	}
 	if level < Months {
 		return

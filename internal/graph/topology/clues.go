@@ -50,7 +50,8 @@ func (c *Clues) Empty() bool { return c.windows == windowSet{} }
 func (c *Clues) Learn(w Window, sums *messages.Sums) (changed bool) {
 	var only windowSet
 	only.add(w)
-	c.period, changed = w.Period(), widen(&c.windows, only)
+	c.period = w.Period()
+	changed = widen(&c.windows, only)
 	changed = c.Unnamed.learn(w, sums) || changed
 	changed = c.learnNamings(w, sums) || changed
 
@@ -66,7 +67,10 @@ func (c *Clues) Learn(w Window, sums *messages.Sums) (changed bool) {
 		rows = slices.DeleteFunc(rows, func(row Row) bool { return row.Basis == Blocked })
 		for i := range rows {
 			row := &rows[i]
-			row.Caller, row.Callee, row.Witness, row.Slot = nodes[row.Caller], nodes[row.Callee], 0, 0
+			row.Caller = nodes[row.Caller]
+			row.Callee = nodes[row.Callee]
+			row.Witness = 0
+			row.Slot = 0
 			if row.Basis == ByFirstSender {
 				row.Least += uint16(w%WindowsPerPeriod) * WindowSeconds
 			}
@@ -126,7 +130,8 @@ func (c *Clues) learnHolding(observer, address uint64) bool {
 		return !seen
 	}
 	before := len(c.moreHoldings)
-	c.holdings[observer], c.moreHoldings[Holding{observer, max(known, address)}] = min(known, address), struct{}{}
+	c.holdings[observer] = min(known, address)
+	c.moreHoldings[Holding{observer, max(known, address)}] = struct{}{}
 	return len(c.moreHoldings) > before
 }
 
@@ -150,11 +155,15 @@ func (c *Clues) Encode() *messages.Clues {
 		out.Nodes = append(out.Nodes, string(node))
 	}
 	rows := len(c.pairs.Rows)
-	out.Callers, out.Callees, out.Traits = make([]uint32, rows), make([]uint32, rows), make([]uint32, rows)
-	out.OtherPorts, out.Windows = make([]uint64, rows), make([]uint64, 0, 2*rows)
+	out.Callers = make([]uint32, rows)
+	out.Callees = make([]uint32, rows)
+	out.Traits = make([]uint32, rows)
+	out.OtherPorts = make([]uint64, rows)
+	out.Windows = make([]uint64, 0, 2*rows)
 	for i := range c.pairs.Rows {
 		row := &c.pairs.Rows[i]
-		out.Callers[i], out.Callees[i] = row.Caller, row.Callee
+		out.Callers[i] = row.Caller
+		out.Callees[i] = row.Callee
 		out.Traits[i], out.OtherPorts[i] = row.pack()
 		out.Windows = append(out.Windows, c.pairWindows[i][:]...)
 	}

@@ -26,7 +26,8 @@ func CountOnce(flows []Flow) []Counts {
 		}
 		return cmp.Or(cmp.Compare(flows[a.flow].Pair, flows[b.flow].Pair), cmp.Compare(flows[a.flow].Observer, flows[b.flow].Observer))
 	})
-	counted, group := make([]Counts, len(flows)), []int32{}
+	counted := make([]Counts, len(flows))
+	group := []int32{}
 	for run := range Runs(members, func(a, b member) bool { return a.group == b.group }) {
 		group = group[:0]
 		for _, m := range run {
@@ -82,11 +83,13 @@ func countGroup(flows []Flow, group []int32, counted []Counts) {
 		}
 	}
 	sums[AtRouter][AtCaller].Add(sums[AtRouter][AtCallee])
-	vantage, end := AtEnds, AtCaller
+	vantage := AtEnds
+	end := AtCaller
 	for v := range vantages {
 		for e := range sums[v] {
 			if sums[v][e].exceeds(sums[vantage][end]) {
-				vantage, end = v, e
+				vantage = v
+				end = e
 			}
 		}
 	}
@@ -114,7 +117,8 @@ func dropRivals(flows []Flow, group []int32, end int) []int32 {
 				sum.Add(flows[i].Ends[end])
 			}
 			if largest == nil || sum.exceeds(most) {
-				largest, most = observer, sum
+				largest = observer
+				most = sum
 			}
 		}
 		kept = append(kept, largest...)

@@ -24,9 +24,13 @@ func CountedLinks(flows []Flow, detail Detail) *messages.Links {
 	weighDoubts(flows, counted)
 	for i, counts := range counted {
 		flow := &flows[i]
-		flow.Ends, flow.Vantage, flow.Pair, flow.Observer = Ends{AtCaller: counts}, AtEnds, 0, 0
+		flow.Ends = Ends{AtCaller: counts}
+		flow.Vantage = AtEnds
+		flow.Pair = 0
+		flow.Observer = 0
 		if !detail.Places {
-			flow.Caller, flow.Callee = flow.Caller.placeless(), flow.Callee.placeless()
+			flow.Caller = flow.Caller.placeless()
+			flow.Callee = flow.Callee.placeless()
 		}
 	}
 	if flows = mergeEqual(flows); !detail.Addresses && len(flows) > busiestAddresses {
@@ -59,13 +63,15 @@ func Pack(names []string) {
 }
 
 func mergeEqual(flows []Flow) []Flow {
-	places, merged := make(map[uint64]int32), flows[:0]
+	places := make(map[uint64]int32)
+	merged := flows[:0]
 	for i := range flows {
 		hash := flows[i].hash()
 		if place, found := places[hash]; found {
 			merged[place].Ends.Add(flows[i].Ends)
 		} else {
-			places[hash], merged = int32(len(merged)), append(merged, flows[i])
+			places[hash] = int32(len(merged))
+			merged = append(merged, flows[i])
 		}
 	}
 	return merged
@@ -92,7 +98,8 @@ func foldQuietAddresses(flows []Flow) {
 			return cmp.Or(cmp.Compare(a.flow.Caller, b.flow.Caller), cmp.Compare(a.flow.Callee, b.flow.Callee))
 		})
 		for _, quiet := range public[min(len(public), busiestAddresses):] {
-			quiet.flow.Caller, quiet.flow.Callee = quiet.flow.Caller.folded(), quiet.flow.Callee.folded()
+			quiet.flow.Caller = quiet.flow.Caller.folded()
+			quiet.flow.Callee = quiet.flow.Callee.folded()
 		}
 	}
 }

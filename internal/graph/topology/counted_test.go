@@ -21,7 +21,9 @@ func countedBytes(flows []Flow, detail Detail) map[Endpoint]uint64 {
 }
 
 func TestCountedLinksMergeZonesUnlessAsked(t *testing.T) {
-	east, west, db := NewEndpoint(Service, "web", "east", ""), NewEndpoint(Service, "web", "west", ""), NewEndpoint(Service, "db", "", "")
+	east := NewEndpoint(Service, "web", "east", "")
+	west := NewEndpoint(Service, "web", "west", "")
+	db := NewEndpoint(Service, "db", "", "")
 	flows := []Flow{seenAtBothEnds(east, db, 10), seenAtBothEnds(west, db, 20)}
 	require.Equal(t, map[Endpoint]uint64{east.Bare(): 30}, countedBytes(flows, Detail{}))
 	require.Equal(t, map[Endpoint]uint64{east: 10, west: 20}, countedBytes(flows, Detail{Places: true}))

@@ -49,7 +49,8 @@ func (x *LinkIndex) Number(link *Link) uint32 {
 			x.numbers = map[uint64]uint32{}
 		}
 		number = uint32(len(x.Links))
-		x.numbers[hash], x.Links = number, append(Roomy(x.Links), *link)
+		x.numbers[hash] = number
+		x.Links = append(Roomy(x.Links), *link)
 	}
 	return number
 }

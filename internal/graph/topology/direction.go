@@ -51,7 +51,8 @@ func decideDirections(periods []*Clues, holders []*messages.Holders) []uint64 {
 	var turns []uint64
 	for i := range clues.pairs.Rows {
 		row := &clues.pairs.Rows[i]
-		reverse, basis := false, row.Basis
+		reverse := false
+		basis := row.Basis
 		switch row.Basis {
 		case ByLowerPort:
 			reverse, basis = clues.judgePorts(row, listeners)
@@ -84,7 +85,8 @@ func (c *pairClues) judgePorts(row *Row, listeners listeners) (reverse bool, bas
 // eitherMayListen reports whether nothing but their order speaks for the lower of a row's two ports.
 func eitherMayListen(row *Row, listeners listeners) bool {
 	const firstRarePort = 10000 // few servers listen from here up, and balancers and gateways call from there
-	lower, higher := row.Port, row.Least
+	lower := row.Port
+	higher := row.Least
 	switch {
 	case lower < FirstUnprivilegedPort || higher != row.Greatest || usualPort(lower):
 		return false
@@ -108,15 +110,18 @@ func usualPort(port uint16) bool {
 // judgeSenders decides who called when the ports cannot: the end that sent first.
 func (c *pairClues) judgeSenders(row *Row) (reverse bool, basis Basis) {
 	back := row.Key
-	back.Caller, back.Callee = row.Callee, row.Caller
-	sent, answered := c.first[row.Key], c.first[back]
+	back.Caller = row.Callee
+	back.Callee = row.Caller
+	sent := c.first[row.Key]
+	answered := c.first[back]
 	if answered == 0 || back == row.Key {
 		return false, ByFirstSender
 	}
 	if sent != answered {
 		return answered < sent, ByFirstSender
 	}
-	sender, receiver := c.nodes.Values[row.Caller], c.nodes.Values[row.Callee]
+	sender := c.nodes.Values[row.Caller]
+	receiver := c.nodes.Values[row.Callee]
 	if order := cmp.Compare(outwardness(sender.Kind()), outwardness(receiver.Kind())); order != 0 {
 		return order > 0, ByFirstSender
 	}

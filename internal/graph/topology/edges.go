@@ -56,7 +56,8 @@ func mergeLinks(links []Counted) Edge {
 		}
 		edge.Inferred = edge.Inferred && link.Inferred()
 		percent := uint64(link.Confidence()*100 + 0.5)
-		weighted, best = weighted+link.Counts.Bytes*percent, max(best, percent)
+		weighted += link.Counts.Bytes * percent
+		best = max(best, percent)
 	}
 	slices.Sort(edge.Ports)
 	edge.Ports = slices.Compact(edge.Ports)
@@ -68,7 +69,8 @@ func mergeLinks(links []Counted) Edge {
 			}
 		}
 	}
-	if bytes := edge.Counts.Bytes; edge.Inferred {
+	bytes := edge.Counts.Bytes
+	if edge.Inferred {
 		if bytes > 0 {
 			best = (weighted + bytes/2) / bytes
 		}

@@ -22,10 +22,13 @@ func (f *Feeder) Next() *Row { return &f.rows[f.tail%uint(len(f.rows))] }
 // Push queues the row that Next returned.
 func (f *Feeder) Push() {
 	const size = uint(len(f.rows))
-	t, last, middle := f.Table, f.tail%size, (f.tail-feederLead)%size
+	t := f.Table
+	last := f.tail % size
+	middle := (f.tail - feederLead) % size
 	f.hashes[last], f.places[middle] = f.rows[last].hash(), t.guess(f.hashes[middle])
 	prefetch.Both(&t.slots[f.hashes[last]&uint64(len(t.slots)-1)], &t.Rows[:cap(t.Rows)][f.places[middle]])
-	if f.tail++; f.tail-f.head == size {
+	f.tail++
+	if f.tail-f.head == size {
 		f.pop()
 	}
 }
@@ -39,7 +42,9 @@ func (f *Feeder) Flush() {
 
 func (f *Feeder) pop() {
 	first := f.head % uint(len(f.rows))
-	t, row, at := f.Table, &f.rows[first], int(f.places[first])
+	t := f.Table
+	row := &f.rows[first]
+	at := int(f.places[first])
 	if at >= len(t.Rows) || t.Rows[at].Key != row.Key {
 		at = t.index(&row.Key, f.hashes[first])
 	}

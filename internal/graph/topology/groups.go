@@ -16,7 +16,9 @@ func Groups(p Period, junctions []*Junction, changed map[Endpoint][]Window) [][]
 		for queue := []Endpoint{first.Endpoint}; len(queue) > 0; queue = queue[1:] {
 			if j := left[queue[0].Node()]; j != nil {
 				delete(left, j.Endpoint.Node())
-				group, members, queue = append(group, j.Endpoint), append(members, j), append(queue, j.Neighbours()...)
+				group = append(group, j.Endpoint)
+				members = append(members, j)
+				queue = append(queue, j.Neighbours()...)
 			}
 		}
 		near := func(w Window) bool { return w.Near().From.Period() == p || (w+1).Period() == p }

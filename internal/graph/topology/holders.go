@@ -14,7 +14,8 @@ import (
 // for their bytes to count once. Then comes the inventory, and last the names that records gave earlier or later.
 // No record's name makes a workload of an intermediary.
 func decideHolders(periods []*Clues, gateways map[string]struct{}) []*messages.Holders {
-	attributed, claims := map[Endpoint]timeline{}, recordedClaims(periods)
+	attributed := map[Endpoint]timeline{}
+	claims := recordedClaims(periods)
 	for _, clues := range periods {
 		for endpoint, address := range clues.Unnamed.addresses {
 			if len(address.attributed) > 0 || len(claims[endpoint]) > 0 {
@@ -78,7 +79,8 @@ func (p *presence) appendRuns(tenures []*messages.Tenure, holder Endpoint) []*me
 			n++
 		}
 		run := stretch{windows[0].stretch().from, windows[n-1].stretch().until}.within(p.stretch)
-		tenures, windows = append(tenures, &messages.Tenure{From: run.from, Until: run.until, Holder: string(holder)}), windows[n:]
+		tenures = append(tenures, &messages.Tenure{From: run.from, Until: run.until, Holder: string(holder)})
+		windows = windows[n:]
 	}
 	return tenures
 }
@@ -120,9 +122,11 @@ func (c *Clues) renamedWindows(before, after []*messages.Holders) (renamed windo
 // namedPairs yields the pairs with their places, as Rename will leave them. A pair whose address had several holders comes
 // once for each. Before it returns, it has numbered all their nodes. The row is reused.
 func (c *Clues) namedPairs(holders []*messages.Holders, nodes *Interner[Endpoint]) iter.Seq2[int, *Row] {
-	numbers, timelines := make([]uint32, len(c.nodes.Values)), make([]timeline, len(c.nodes.Values))
+	numbers := make([]uint32, len(c.nodes.Values))
+	timelines := make([]timeline, len(c.nodes.Values))
 	for i, node := range c.nodes.Values {
-		numbers[i], timelines[i] = nodes.ID(node.Bare()), holdersOf(holders, node).GetTenures()
+		numbers[i] = nodes.ID(node.Bare())
+		timelines[i] = holdersOf(holders, node).GetTenures()
 		for _, t := range timelines[i] {
 			nodes.ID(Endpoint(t.Holder).Bare())
 		}
@@ -140,7 +144,8 @@ func (c *Clues) namedPairs(holders []*messages.Holders, nodes *Interner[Endpoint
 			for _, caller := range c.heldBy(pair.Caller, timelines, i) {
 				for _, callee := range c.heldBy(pair.Callee, timelines, i) {
 					row = *pair
-					row.Caller, row.Callee = number(pair.Caller, caller), number(pair.Callee, callee)
+					row.Caller = number(pair.Caller, caller)
+					row.Callee = number(pair.Callee, callee)
 					row.heedPorts(caller.GetPorts(), callee.GetPorts())
 					if !yield(i, &row) {
 						return

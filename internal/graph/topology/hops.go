@@ -71,7 +71,8 @@ func (h *Hops) inStep(j *Junction, side Side, w Window) map[Leg]Counts {
 	if volumes, known := h.steps[at]; known {
 		return volumes
 	}
-	flows, end := h.flows[at], [2]int{Out: AtCaller, In: AtCallee}[side]
+	flows := h.flows[at]
+	end := [2]int{Out: AtCaller, In: AtCallee}[side]
 	counted := CountOnce(flows)
 	own := slices.Clone(counted)
 	var all, logged Counts
@@ -82,7 +83,8 @@ func (h *Hops) inStep(j *Junction, side Side, w Window) map[Leg]Counts {
 			logged.Add(own[i])
 		}
 	}
-	if logged.Add(logged); logged.exceeds(all) {
+	logged.Add(logged)
+	if logged.exceeds(all) {
 		counted = own
 	}
 	h.steps[at] = byLeg(side, flows, counted)

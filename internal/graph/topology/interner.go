@@ -20,7 +20,8 @@ func (in *Interner[T]) ID(value T) uint32 {
 	if 3*len(in.Values) >= 2*len(in.slots) {
 		in.index(2 * len(in.Values))
 	}
-	hash, mask := maphash.Comparable(in.seed, value)>>32, uint64(len(in.slots)-1)
+	hash := maphash.Comparable(in.seed, value) >> 32
+	mask := uint64(len(in.slots) - 1)
 	for i := hash; ; i++ {
 		slot := &in.slots[i&mask]
 		if *slot == 0 {
@@ -47,11 +48,13 @@ func (in *Interner[T]) Reserve(values int) {
 }
 
 func (in *Interner[T]) index(values int) {
-	old, size := in.slots, 1<<bits.Len(uint(max(values+values/2, 4)))
+	old := in.slots
+	size := 1 << bits.Len(uint(max(values+values/2, 4)))
 	if size <= len(old) {
 		return
 	}
-	if in.slots = make([]uint64, size); old == nil {
+	in.slots = make([]uint64, size)
+	if old == nil {
 		in.seed = maphash.MakeSeed()
 	}
 	mask := uint64(size - 1)

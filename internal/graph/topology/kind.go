@@ -46,7 +46,8 @@ func (k Kind) Unnamed() bool { return k == Address || k == Internet }
 
 // NoteKind records the kind of an endpoint's node. Where endpoints differ, the more telling kind wins.
 func NoteKind(kinds map[string]Kind, endpoint Endpoint) {
-	node, kind := endpoint.Node(), endpoint.Kind()
+	node := endpoint.Node()
+	kind := endpoint.Kind()
 	if known, seen := kinds[node]; !seen || kind.rank() > known.rank() {
 		kinds[node] = kind
 	}

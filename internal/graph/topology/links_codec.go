@@ -68,7 +68,9 @@ func Flows(block *messages.Links, side Side) iter.Seq[*Flow] {
 				flow.Caller, flow.Callee = flow.Callee, flow.Caller
 			}
 			if len(details) > 0 && int(details[0].Index) == i {
-				flow.Via, flow.Pair, flow.Observer = Path(details[0].Via), details[0].Pair, details[0].Observer
+				flow.Via = Path(details[0].Via)
+				flow.Pair = details[0].Pair
+				flow.Observer = details[0].Observer
 				flow.Doubts = doubtsOf(details[0])
 				details = details[1:]
 			}
@@ -102,8 +104,11 @@ func ByNode(flows []Flow) iter.Seq2[Endpoint, [2]*messages.Links] {
 		blocks := [2]*messages.Links{{}, {}}
 		for n, node := range nodes {
 			for side, block := range blocks {
-				block.Selves, block.Peers, block.Traits = block.Selves[:0], block.Peers[:0], block.Traits[:0]
-				block.Counts, block.Details = block.Counts[:0], block.Details[:0]
+				block.Selves = block.Selves[:0]
+				block.Peers = block.Peers[:0]
+				block.Traits = block.Traits[:0]
+				block.Counts = block.Counts[:0]
+				block.Details = block.Details[:0]
 				counted := Side(side) == Out || node.Kind().Intermediary()
 				for i := first[n][side]; i != 0; i = next[i-1][side] {
 					var ends *Ends
@@ -130,11 +135,13 @@ func chainByNode(flows []Flow) (nodes []Endpoint, first, next [][2]uint32) {
 			node := endpoint.Bare()
 			n := numbers.ID(string(node[1:]))
 			if int(n) == len(nodes) {
-				nodes, first = append(Roomy(nodes), node), append(Roomy(first), [2]uint32{})
+				nodes = append(Roomy(nodes), node)
+				first = append(Roomy(first), [2]uint32{})
 			} else if node.Kind().Intermediary() {
 				nodes[n] = node
 			}
-			next[i][side], first[n][side] = first[n][side], uint32(i+1)
+			next[i][side] = first[n][side]
+			first[n][side] = uint32(i + 1)
 		}
 	}
 	return nodes, first, next

@@ -136,7 +136,8 @@ func TestStoredCluesGiveTheSameVerdict(t *testing.T) {
 			require.True(t, clues.Learn(Window(w), sums))
 			windows = append(windows, sums)
 		}
-		read, backwards := DecodeClues(clues.Encode()), NewClues()
+		read := DecodeClues(clues.Encode())
+		backwards := NewClues()
 		for w, sums := range slices.Backward(windows) {
 			require.False(t, read.Learn(Window(w), sums))
 			backwards.Learn(Window(w), sums)

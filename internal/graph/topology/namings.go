@@ -28,7 +28,8 @@ func (e *SumsEncoder) AddNaming(n Naming) {
 			e.names = map[uint32]uint64{}
 		}
 		name = uint64(len(e.Sums.Names))
-		e.names[n.Holder], e.Sums.Names = name, append(e.Sums.Names, string(e.from.Endpoints.Values[n.Holder]))
+		e.names[n.Holder] = name
+		e.Sums.Names = append(e.Sums.Names, string(e.from.Endpoints.Values[n.Holder]))
 	}
 	e.Sums.Namings = append(appendAddress(e.Sums.Namings, n.Address), (name<<secondBits|uint64(n.Times.left))<<secondBits|uint64(n.Times.until))
 }
@@ -63,7 +64,8 @@ func (c *Clues) learnNamings(w Window, sums *messages.Sums) (changed bool) {
 	for naming := range namingsOf(sums, &c.nodes) {
 		key := named{naming.Address, naming.Holder}
 		if seen := c.namings[key]; seen.add(w, naming.Times) {
-			c.namings[key], changed = seen, true
+			c.namings[key] = seen
+			changed = true
 		}
 	}
 	return changed

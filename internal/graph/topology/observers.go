@@ -134,7 +134,8 @@ func heldAddress(periods []*Clues, sightings []sighting) (address uint64, known 
 func takenAddresses(periods []*Clues, held []uint64, open []sighting, renamed blur) map[uint64]bool {
 	taken := make(map[uint64]bool, 2*len(open))
 	for _, s := range open {
-		taken[s.addresses[0]], taken[s.addresses[1]] = false, false
+		taken[s.addresses[0]] = false
+		taken[s.addresses[1]] = false
 	}
 	take := func(address uint64) {
 		address = renamed.apply(address)

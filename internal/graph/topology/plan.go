@@ -45,7 +45,8 @@ func NewPlan(period Period, group []*Junction) *Plan {
 		trees: map[*entrance]*tree{}, explained: map[exit]bool{}, starts: map[exit]bool{},
 	}
 	for _, j := range group {
-		p.junctions[j.Endpoint.Node()], p.entrances[j.Endpoint.Node()] = j, j.entrances()
+		p.junctions[j.Endpoint.Node()] = j
+		p.entrances[j.Endpoint.Node()] = j.entrances()
 	}
 	p.closeWideJoins()
 	p.explain()

@@ -26,7 +26,9 @@ func Rename(totals *messages.Sums, w Window, verdict *messages.Verdict) {
 	}
 	for i, row := range r.timedRows() {
 		r.rename(row)
-		totals.Callers[i], totals.Callees[i], totals.Witness[i] = row.Caller, row.Callee, row.Witness
+		totals.Callers[i] = row.Caller
+		totals.Callees[i] = row.Callee
+		totals.Witness[i] = row.Witness
 		totals.Traits[i], totals.OtherPorts[i] = row.pack()
 		appendEnds(totals.Counts[:4*i], &row.Ends)
 	}
@@ -92,9 +94,12 @@ func (r *renamer) via(row *Row) timeline {
 func (r *renamer) rename(row *Row) {
 	row.Times.Merge(r.times[pairAndSlot(row)])
 	when := row.Times.in(r.window)
-	caller, callee := r.timelines[row.Caller].throughout(when), r.timelines[row.Callee].throughout(when)
-	row.Caller, row.Callee = r.number(row.Caller, caller), r.number(row.Callee, callee)
-	reversed, via := row.heedPorts(caller.GetPorts(), callee.GetPorts()), r.via(row).throughout(when)
+	caller := r.timelines[row.Caller].throughout(when)
+	callee := r.timelines[row.Callee].throughout(when)
+	row.Caller = r.number(row.Caller, caller)
+	row.Callee = r.number(row.Callee, callee)
+	reversed := row.heedPorts(caller.GetPorts(), callee.GetPorts())
+	via := r.via(row).throughout(when)
 	if row.Witness == 0 || !reversed && via == nil {
 		return
 	}
@@ -124,7 +129,8 @@ func (r *renamer) number(endpoint uint32, t *messages.Tenure) uint32 {
 	number, known := r.numbers[t.Holder]
 	if !known {
 		number = uint32(len(r.Endpoints))
-		r.numbers[t.Holder], r.Endpoints = number, append(r.Endpoints, t.Holder)
+		r.numbers[t.Holder] = number
+		r.Endpoints = append(r.Endpoints, t.Holder)
 	}
 	return number
 }
@@ -134,15 +140,18 @@ func (r *Row) heedPorts(caller, callee []uint32) (reversed bool) {
 	if len(caller)+len(callee) == 0 || r.Basis < ByRepeatedPort || r.Basis > ByFirstSender {
 		return false
 	}
-	least, greatest := r.Least, r.Greatest
+	least := r.Least
+	greatest := r.Greatest
 	if r.Basis == ByFirstSender {
-		least, greatest = r.Port, r.Port
+		least = r.Port
+		greatest = r.Port
 	}
 	reversed = slices.Contains(caller, uint32(least)) && slices.Contains(caller, uint32(greatest))
 	if reversed == slices.Contains(callee, uint32(r.Port)) {
 		return false
 	}
-	if r.Basis = ByDeclaredPort; reversed {
+	r.Basis = ByDeclaredPort
+	if reversed {
 		r.Caller, r.Callee, r.Port = r.Callee, r.Caller, least
 		slices.Reverse(r.Ends[:])
 	}

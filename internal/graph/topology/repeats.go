@@ -74,14 +74,16 @@ func (r repeats) due() Counts {
 // unlike reports whether records with no sensor differ so much that they may be two connections after all.
 func (r repeats) unlike() bool {
 	return slices.ContainsFunc(r, func(g Glimpse) bool {
-		small, large := min(g.Counts.Bytes, r[0].Counts.Bytes), max(g.Counts.Bytes, r[0].Counts.Bytes)
+		small := min(g.Counts.Bytes, r[0].Counts.Bytes)
+		large := max(g.Counts.Bytes, r[0].Counts.Bytes)
 		return g.Sensor == 0 && g.Part == r[0].Part && small < large/2
 	})
 }
 
 // resembles reports whether a later connection may be this one, as a sensor with a wrong clock logged it.
 func (r repeats) resembles(later repeats) bool {
-	a, b := &r[0], &later[0]
+	a := &r[0]
+	b := &later[0]
 	return (a.Sensor == 0 || b.Sensor == 0) && a.Counts == b.Counts && b.Second-a.Second <= suspectSeconds
 }
 

@@ -102,7 +102,8 @@ func (r *resolution) keepUnexplained(flows []Flow, j *Junction) []Flow {
 		if hop.Role != Hop || hop.Evidence == FarEnd || r.explained[at] || r.starts[at] || r.passedOn(j, hop.Port) {
 			continue
 		}
-		hop.Role, hop.Evidence = Joined, evidence
+		hop.Role = Joined
+		hop.Evidence = evidence
 		flows = append(flows, hop)
 	}
 	return flows

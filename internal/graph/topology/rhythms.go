@@ -57,9 +57,11 @@ func (p *Plan) Rhythms() *Rhythms {
 				continue
 			}
 			if _, known := numbers[from]; !known {
-				numbers[from], r.callers = len(r.callers), append(r.callers, from)
+				numbers[from] = len(r.callers)
+				r.callers = append(r.callers, from)
 			}
-			r.in[exit{j, leg}], open = numbers[from], open || !leg.Traced && !p.tree(from.entrance).certain
+			r.in[exit{j, leg}] = numbers[from]
+			open = open || !leg.Traced && !p.tree(from.entrance).certain
 			active.Union(j.Legs[In][leg])
 		}
 	}
@@ -81,7 +83,9 @@ func (p *Plan) fitted(active Activity) Span {
 
 // findBackends lists the ends that some caller's calls may or may not reach. It reports whether the pairs are few enough.
 func (r *Rhythms) findBackends(p *Plan) bool {
-	reach, open, pairs := map[Endpoint][]int{}, map[Endpoint]bool{}, 0
+	reach := map[Endpoint][]int{}
+	open := map[Endpoint]bool{}
+	pairs := 0
 	for i, from := range r.callers {
 		t := p.tree(from.entrance)
 		if pairs += len(t.ends); pairs > maxFitted {

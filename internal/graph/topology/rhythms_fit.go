@@ -18,7 +18,8 @@ func (r *Rhythms) Gather(span Span, hops *Hops) {
 
 // volumes returns a window's bytes, and its packets. It adds whole numbers, whose order does not matter.
 func (r *Rhythms) volumes(w Window, hops *Hops) (both [2]rhythm.Volumes) {
-	in, out := make([]Counts, len(r.callers)), make([]Counts, len(r.backends))
+	in := make([]Counts, len(r.callers))
+	out := make([]Counts, len(r.backends))
 	for _, j := range r.junctions {
 		for side, into := range [2]struct {
 			numbers map[exit]int
@@ -31,16 +32,19 @@ func (r *Rhythms) volumes(w Window, hops *Hops) (both [2]rhythm.Volumes) {
 			}
 		}
 	}
-	both[0].Window, both[1].Window = uint32(w), uint32(w)
+	both[0].Window = uint32(w)
+	both[1].Window = uint32(w)
 	both[0].In, both[1].In = measures(in)
 	both[0].Out, both[1].Out = measures(out)
 	return both
 }
 
 func measures(sums []Counts) (bytes, packets []float64) {
-	bytes, packets = make([]float64, len(sums)), make([]float64, len(sums))
+	bytes = make([]float64, len(sums))
+	packets = make([]float64, len(sums))
 	for i, counts := range sums {
-		bytes[i], packets[i] = float64(counts.Bytes), float64(counts.Packets)
+		bytes[i] = float64(counts.Bytes)
+		packets[i] = float64(counts.Packets)
 	}
 	return bytes, packets
 }
@@ -49,10 +53,14 @@ func measures(sums []Counts) (bytes, packets []float64) {
 func (r *Rhythms) Fit() *messages.Fit {
 	packets := rhythm.Mismatch(r.gathered[1]) < rhythm.Mismatch(r.gathered[0])/4
 	fit := rhythm.Fit(r.gathered[bit(packets)], r.reach)
-	fit.Shape, fit.Basis = r.Shape, r.Basis
-	fit.From, fit.To, fit.Packets = uint32(r.Span.From), uint32(r.Span.To), packets
+	fit.Shape = r.Shape
+	fit.Basis = r.Basis
+	fit.From = uint32(r.Span.From)
+	fit.To = uint32(r.Span.To)
+	fit.Packets = packets
 	for i, caller := range fit.Callers {
-		caller.Node, caller.Junction = r.callers[i].caller.Node(), r.callers[i].entrance.junction.Endpoint.Node()
+		caller.Node = r.callers[i].caller.Node()
+		caller.Junction = r.callers[i].entrance.junction.Endpoint.Node()
 	}
 	for i, backend := range fit.Backends {
 		backend.Node = r.backends[i].Node()
@@ -64,7 +72,8 @@ func (r *Rhythms) Fit() *messages.Fit {
 // fingerprint does not show.
 func (p *Plan) Follow(r *Rhythms, fit *messages.Fit) bool {
 	if slices.ContainsFunc(fit.GetCallers(), (*messages.FitCaller).GetPlaced) {
-		p.rhythms, p.fit = r, fit
+		p.rhythms = r
+		p.fit = fit
 	}
 	return p.fit != nil
 }
@@ -94,12 +103,16 @@ func (r *resolution) followFit(in exit, ways []way) []way {
 	if pairs == nil {
 		return ways
 	}
-	toNode, kept, expected := sharesByNode(ways), make([]way, 0, len(ways)), false
+	toNode := sharesByNode(ways)
+	kept := make([]way, 0, len(ways))
+	expected := false
 	for _, w := range ways {
 		n, fitted := slices.BinarySearch(r.rhythms.backends, w.end.Peer)
 		if pair, judged := pairs[n]; fitted && judged {
 			if w.evidence == Volume {
-				if w.evidence, w.percent = Rhythm, pair.Percent; pair.Percent == 0 {
+				w.evidence = Rhythm
+				w.percent = pair.Percent
+				if pair.Percent == 0 {
 					continue
 				}
 			}

@@ -14,7 +14,8 @@ func Settle(flows []Flow, totals *messages.Sums, verdict *messages.Verdict) []Fl
 	for _, endpoint := range totals.Endpoints {
 		s.endpoints = append(s.endpoints, Endpoint(endpoint))
 	}
-	s.nodes, s.endpoints = nodeHashes(s.endpoints), append(s.endpoints, WholeInternet)
+	s.nodes = nodeHashes(s.endpoints)
+	s.endpoints = append(s.endpoints, WholeInternet)
 	s.kinds = make([]Kind, len(s.endpoints))
 	for i, endpoint := range s.endpoints {
 		if _, found := slices.BinarySearch(verdict.GetGateways(), endpoint.Name()); found {
@@ -80,7 +81,8 @@ func (s *settler) seatWitness(row *Row) {
 	if witness.Vantage == AtRelay {
 		witness.Via = ""
 	}
-	if row.Witness = 0; witness != (Witness{}) {
+	row.Witness = 0
+	if witness != (Witness{}) {
 		row.Witness = s.witnesses.ID(witness)
 	}
 }
@@ -145,7 +147,8 @@ func (s *settler) orient(row *Row) {
 
 // foldInternet keeps a public balancer's hops from growing with the number of its visitors.
 func (s *settler) foldInternet(row *Row) {
-	caller, callee := s.kinds[row.Caller], s.kinds[row.Callee]
+	caller := s.kinds[row.Caller]
+	callee := s.kinds[row.Callee]
 	whole := uint32(len(s.endpoints) - 1)
 	if caller == Internet && callee.Intermediary() {
 		row.Caller = whole
@@ -192,7 +195,9 @@ func appendTraced(flows []Flow, flow Flow, via Endpoint) []Flow {
 			continue
 		}
 		hop := Flow{Link: flow.Link}
-		hop.Role, hop.Evidence, hop.Ends[standsFor] = Hop, FarEnd, counts
+		hop.Role = Hop
+		hop.Evidence = FarEnd
+		hop.Ends[standsFor] = counts
 		if standsFor == AtCallee {
 			hop.Callee = via
 		} else {
@@ -201,7 +206,9 @@ func appendTraced(flows []Flow, flow Flow, via Endpoint) []Flow {
 		flows = append(flows, hop)
 	}
 	if flow.Role == Direct {
-		flow.Role, flow.Evidence, flow.Via = Passing, FarEnd, Path(via.Name())
+		flow.Role = Passing
+		flow.Evidence = FarEnd
+		flow.Via = Path(via.Name())
 	}
 	return append(flows, flow)
 }

@@ -39,7 +39,8 @@ func (p *Plan) undecided(visit func(e *entrance, caller Endpoint, ends map[Endpo
 func (p *Plan) Undecided() (callers, backends []string) {
 	var last *entrance
 	p.undecided(func(e *entrance, caller Endpoint, ends map[Endpoint]struct{}) {
-		if callers = append(callers, caller.Node()); e != last {
+		callers = append(callers, caller.Node())
+		if e != last {
 			last = e
 			for end := range ends {
 				backends = append(backends, end.Node())
@@ -64,7 +65,8 @@ func (p *Plan) Consult(shown Shown) {
 		for end := range ends {
 			switch {
 			case shown.Pairs[[2]string{caller.Node(), end.Node()}] != 0:
-				p.settled[candidate{e, caller, end}], claimed[end] = true, true
+				p.settled[candidate{e, caller, end}] = true
+				claimed[end] = true
 			case shown.Instrumented[end.Node()]&layers != 0:
 				p.settled[candidate{e, caller, end}] = false
 			case caller != end && p.junctions[caller.Node()] == nil:
@@ -88,7 +90,8 @@ func (p *Plan) settle(e *entrance, caller Endpoint, ways []way) []way {
 	kept := make([]way, 0, len(ways))
 	for _, w := range ways {
 		if shown, settled := p.settled[candidate{e, caller, w.end.Peer}]; settled && w.evidence == Volume {
-			if w.evidence = OtherLayer; !shown {
+			w.evidence = OtherLayer
+			if !shown {
 				continue
 			}
 		}

@@ -53,8 +53,12 @@ func reusedSums(rows int) *messages.Sums {
 	s := messages.SumsFromVTPool()
 	if rows > cap(s.Callers) || rows > cap(s.Counts)/4 {
 		rows += rows / 4 // the next may be a little larger
-		s.Callers, s.Callees, s.Witness = make([]uint32, 0, rows), make([]uint32, 0, rows), make([]uint32, 0, rows)
-		s.Traits, s.OtherPorts, s.Counts = make([]uint32, 0, rows), make([]uint64, 0, rows), make([]uint64, 0, 4*rows)
+		s.Callers = make([]uint32, 0, rows)
+		s.Callees = make([]uint32, 0, rows)
+		s.Witness = make([]uint32, 0, rows)
+		s.Traits = make([]uint32, 0, rows)
+		s.OtherPorts = make([]uint64, 0, rows)
+		s.Counts = make([]uint64, 0, 4*rows)
 	}
 	return s
 }
@@ -79,8 +83,11 @@ func rowsOf(sums *messages.Sums) iter.Seq[[]Row] {
 		for first := 0; first < len(sums.Callers); first += len(rows) {
 			some := rows[:min(len(rows), len(sums.Callers)-first)]
 			for n := range some {
-				i, row := first+n, &some[n]
-				row.Caller, row.Callee, row.Witness = sums.Callers[i], sums.Callees[i], sums.Witness[i]
+				i := first + n
+				row := &some[n]
+				row.Caller = sums.Callers[i]
+				row.Callee = sums.Callees[i]
+				row.Witness = sums.Witness[i]
 				row.unpack(sums.Traits[i], sums.OtherPorts[i])
 				row.Ends = EndsAt(sums.Counts, i)
 			}
@@ -190,7 +197,9 @@ func (r *Row) pack() (traits uint32, otherPorts uint64) {
 }
 
 func (r *Row) unpack(traits uint32, otherPorts uint64) {
-	r.Port, r.Basis, r.Slot = uint16(traits), Basis(traits>>16&0xf), uint8(otherPorts>>57)
+	r.Port = uint16(traits)
+	r.Basis = Basis(traits >> 16 & 0xf)
+	r.Slot = uint8(otherPorts >> 57)
 	r.PortUse = PortUse{
 		Least: uint16(otherPorts), Greatest: uint16(otherPorts >> 16), Spread: uint16(otherPorts >> 32), Signs: Signs(traits >> 20 & 7),
 	}

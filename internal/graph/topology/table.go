@@ -92,8 +92,10 @@ func (t *Table) AddAll(rows []Row) {
 // wait for each other.
 func (t *Table) find(rows []Row, places *[batchRows]uint32) {
 	var hashes [batchRows]uint64
-	slots, all := t.slots, t.Rows[:cap(t.Rows)]
-	mask, touched := uint32(len(slots)-1), t.touched
+	slots := t.slots
+	all := t.Rows[:cap(t.Rows)]
+	mask := uint32(len(slots) - 1)
+	touched := t.touched
 	for i := range rows {
 		hashes[i] = rows[i].hash()
 		touched += uint64(slots[uint32(hashes[i])&mask])

@@ -64,7 +64,8 @@ func (t timeline) or(other timeline) timeline {
 	from := int64(math.MinInt64)
 	for _, own := range t {
 		fill(stretch{from, own.From})
-		both, from = both.then(stretchOf(own), own), own.Until
+		both = both.then(stretchOf(own), own)
+		from = own.Until
 	}
 	fill(stretch{from, math.MaxInt64})
 	return both
@@ -81,17 +82,22 @@ func fromRecords(claims []*messages.Tenure) (shown, presumed timeline) {
 		if t.Holder == "" {
 			continue
 		}
-		near, far := stretch{t.From - skewSeconds, t.Until + skewSeconds}, stretch{0, math.MaxInt64}
+		near := stretch{t.From - skewSeconds, t.Until + skewSeconds}
+		far := stretch{0, math.MaxInt64}
 		if i > 0 {
-			near.from, far.from = t.From-min(skewSeconds, (t.From-seen[i-1].Until)/4), t.From
+			near.from = t.From - min(skewSeconds, (t.From-seen[i-1].Until)/4)
+			far.from = t.From
 		}
 		if i+1 < len(seen) {
 			next := seen[i+1]
-			if near.until, far.until = t.Until+min(skewSeconds, (next.From-t.Until)/4), t.Until; next.Holder == t.Holder {
+			near.until = t.Until + min(skewSeconds, (next.From-t.Until)/4)
+			far.until = t.Until
+			if next.Holder == t.Holder {
 				far.until = next.From
 			}
 		}
-		shown, presumed = shown.then(near, t), presumed.then(far, t)
+		shown = shown.then(near, t)
+		presumed = presumed.then(far, t)
 	}
 	return shown, presumed
 }

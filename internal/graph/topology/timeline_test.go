@@ -33,7 +33,8 @@ func claimants(claims []*messages.Tenure, second int64) map[string]bool {
 
 func TestAnAddressIsPresumedOnlyWhereItsNeighboursInTimeAgree(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		claims, second := anyClaims(t, "claims"), rapid.Int64Range(0, 600).Draw(t, "second")
+		claims := anyClaims(t, "claims")
+		second := rapid.Int64Range(0, 600).Draw(t, "second")
 		nearest := map[string]bool{}
 		for _, step := range []int64{-1, 1} {
 			var found map[string]bool

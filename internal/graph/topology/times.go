@@ -26,7 +26,8 @@ func OneTime(start int64) Times {
 
 // Merge widens t by other.
 func (t *Times) Merge(other Times) {
-	t.left, t.until = max(t.left, other.left), max(t.until, other.until)
+	t.left = max(t.left, other.left)
+	t.until = max(t.until, other.until)
 }
 
 func (t Times) in(w Window) stretch {
@@ -53,11 +54,13 @@ type presence struct {
 
 // add reports whether the presence grew.
 func (p *presence) add(w Window, times Times) bool {
-	before, more := *p, times.in(w)
+	before := *p
+	more := times.in(w)
 	if p.windows == (windowSet{}) {
 		p.stretch = more
 	}
-	p.from, p.until = min(p.from, more.from), max(p.until, more.until)
+	p.from = min(p.from, more.from)
+	p.until = max(p.until, more.until)
 	p.windows.add(w)
 	return *p != before
 }

@@ -24,7 +24,8 @@ func Merge(round uint64, stored [][]byte) ([]byte, error) {
 	t := totals{Dictionary: NewDictionary(), feeds: map[string]*messages.Coverage{}, namings: map[named]Times{}}
 	var largest, all int
 	for _, part := range stored {
-		largest, all = max(largest, len(part)), all+len(part)
+		largest = max(largest, len(part))
+		all += len(part)
 	}
 	t.Table = reusedTable(min(all, 3*largest) / storedRowBytes)
 	defer spareTables.Put(t.Table)
@@ -50,7 +51,8 @@ func Merge(round uint64, stored [][]byte) ([]byte, error) {
 	for key, times := range t.namings {
 		encoder.AddNaming(Naming{Address: key.address, Holder: key.holder, Times: times})
 	}
-	encoder.Sums.Feeds, encoder.Sums.Round = t.feeds, round
+	encoder.Sums.Feeds = t.feeds
+	encoder.Sums.Round = round
 	return encoder.Sums.MarshalVT()
 }
 
@@ -79,7 +81,9 @@ func (t *totals) absorb(sums *messages.Sums) {
 	for rows := range rowsOf(sums) {
 		for i := range rows {
 			row := &rows[i]
-			row.Caller, row.Callee, row.Witness = endpoints[row.Caller], endpoints[row.Callee], witnesses[row.Witness]
+			row.Caller = endpoints[row.Caller]
+			row.Callee = endpoints[row.Callee]
+			row.Witness = witnesses[row.Witness]
 		}
 		t.AddAll(rows)
 	}

@@ -42,7 +42,8 @@ func (p *Plan) tree(e *entrance) *tree {
 func (p *Plan) grow(t *tree, e *entrance, trail []*entrance) *fork {
 	f := &fork{entrance: e}
 	t.entrances[e] = struct{}{}
-	if t.forks++; t.forks > maxForks {
+	t.forks++
+	if t.forks > maxForks {
 		t.overgrown = true
 		return f
 	}

@@ -22,10 +22,12 @@ type unnamed struct {
 
 // learn takes in a window's totals, and reports whether an address was new to the window.
 func (u *Unnamed) learn(w Window, sums *messages.Sums) (news bool) {
-	ends, vias := make([]Times, len(sums.Endpoints)), make([]Times, 1+len(sums.Witnesses))
+	ends := make([]Times, len(sums.Endpoints))
+	vias := make([]Times, 1+len(sums.Witnesses))
 	var row Row
 	for i, traits := range sums.Traits {
-		if row.unpack(traits, sums.OtherPorts[i]); row.Times != (Times{}) {
+		row.unpack(traits, sums.OtherPorts[i])
+		if row.Times != (Times{}) {
 			ends[sums.Callers[i]].Merge(row.Times)
 			ends[sums.Callees[i]].Merge(row.Times)
 			vias[sums.Witness[i]].Merge(row.Times)
@@ -75,8 +77,10 @@ func (u *Unnamed) Attribute(lookup Lookup) (latest Window, news bool) {
 			at = max(until, at+1)
 		}
 		if all := address.attributed.or(found); !all.agrees(address.attributed, address.stretch) {
-			address.attributed, u.Changed = all, true
-			latest, news = max(latest, WindowAt(address.until-1)), true
+			address.attributed = all
+			u.Changed = true
+			latest = max(latest, WindowAt(address.until-1))
+			news = true
 		}
 	}
 	return latest, news
@@ -94,7 +98,8 @@ func newTenure(holder Endpoint, ports []uint16) *messages.Tenure {
 func (u *Unnamed) Encode() *messages.Unnamed {
 	out := &messages.Unnamed{}
 	for endpoint, address := range u.addresses {
-		out.Endpoints, out.Times = append(out.Endpoints, string(endpoint)), address.appendTo(out.Times)
+		out.Endpoints = append(out.Endpoints, string(endpoint))
+		out.Times = address.appendTo(out.Times)
 		if len(address.attributed) > 0 {
 			out.Attributed = append(out.Attributed, &messages.Holders{Address: string(endpoint), Tenures: address.attributed})
 		}

@@ -29,7 +29,8 @@ func (c *Clues) Touched(p Period, before, after *messages.Verdict) []Window {
 		return c.windows.list(p)
 	}
 	touched := c.renamedWindows(before.GetHolders(), after.Holders)
-	old, current := newRuling(before), newRuling(after)
+	old := newRuling(before)
+	current := newRuling(after)
 	if !slices.Equal(before.GetTurns(), after.Turns) {
 		var numbered Interner[Endpoint]
 		pairs := c.namedPairs(after.Holders, &numbered)

@@ -66,8 +66,10 @@ func (r *resolution) walk(ways []way, t *tree, f *fork, so way, exclusive bool) 
 			continue
 		}
 		next := so
-		next.end, next.share = f.branches[i].leg, share{so.share.bytes * part.bytes, so.share.packets * part.packets}
-		if next.callee = next.end.Peer; f.branches[i].next == nil {
+		next.end = f.branches[i].leg
+		next.share = share{so.share.bytes * part.bytes, so.share.packets * part.packets}
+		next.callee = next.end.Peer
+		if f.branches[i].next == nil {
 			next.callee = f.junction.placed(next.end)
 			if f.junction.Endpoint.Kind() == LoadBalancer && !r.hops.calleeLogged(f.junction, next.end, r.window) {
 				next.doubts = flow.KeptClientAddress
@@ -145,9 +147,14 @@ func split(flows []Flow, hop *Flow, ways []way) []Flow {
 	for n, w := range ways {
 		running = share{running.bytes + w.share.bytes, running.packets + w.share.packets}
 		flow := Flow{Link: hop.Link}
-		flow.Role, flow.Callee, flow.Port, flow.Via, flow.Evidence = Joined, w.callee, w.end.Port, w.via, w.evidence
+		flow.Role = Joined
+		flow.Callee = w.callee
+		flow.Port = w.end.Port
+		flow.Via = w.via
+		flow.Evidence = w.evidence
 		flow.Doubts |= w.doubts
-		if flow.Percent = w.percent; w.evidence == Volume {
+		flow.Percent = w.percent
+		if w.evidence == Volume {
 			flow.Percent = uint8(min(max(math.Round(100*toNode[w.end.Peer].bytes/total.bytes), 1), 99))
 		}
 		for end, whole := range hop.Ends {

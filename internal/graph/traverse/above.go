@@ -2,7 +2,8 @@ package traverse
 
 // Above returns the nodes that lead to a marked one from which no way leads back to them.
 func (g Graph) Above(marked []string) map[string]bool {
-	cycle, callers := map[string]string{}, Graph{}
+	cycle := map[string]string{}
+	callers := Graph{}
 	for _, nodes := range g.Components() {
 		for _, node := range nodes {
 			cycle[node] = nodes[0]
@@ -29,7 +30,8 @@ func (g Graph) reach(from []string) map[string]bool {
 	reached := map[string]bool{}
 	for queue := from[:len(from):len(from)]; len(queue) > 0; queue = queue[1:] {
 		if !reached[queue[0]] {
-			reached[queue[0]], queue = true, append(queue, g[queue[0]]...)
+			reached[queue[0]] = true
+			queue = append(queue, g[queue[0]]...)
 		}
 	}
 	return reached

@@ -67,7 +67,8 @@ func (g Graph) Loop(component []string) []string {
 			}
 			_, member := slices.BinarySearch(component, next)
 			if _, seen := parents[next]; member && !seen {
-				parents[next], queue = node, append(queue, next)
+				parents[next] = node
+				queue = append(queue, next)
 			}
 		}
 	}

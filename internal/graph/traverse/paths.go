@@ -39,7 +39,8 @@ func (s *pathSearch) extend(path []string, calls int) {
 	for _, next := range s.graph[node] {
 		s.budget--
 		remaining, leadsThere := s.remaining[next]
-		switch s.stopped = s.stopped || s.budget < 0; {
+		s.stopped = s.stopped || s.budget < 0
+		switch {
 		case s.stopped:
 			return
 		case !leadsThere || s.onPath[next]:
@@ -62,7 +63,8 @@ func (g Graph) distancesTo(target string) map[string]int {
 	for queue := []string{target}; len(queue) > 0; queue = queue[1:] {
 		for _, caller := range callers[queue[0]] {
 			if _, seen := distances[caller]; !seen {
-				distances[caller], queue = distances[queue[0]]+1, append(queue, caller)
+				distances[caller] = distances[queue[0]] + 1
+				queue = append(queue, caller)
 			}
 		}
 	}

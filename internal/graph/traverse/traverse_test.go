@@ -23,11 +23,13 @@ func endpoint(id string) topology.Endpoint {
 
 // draw returns a graph, and whether each of its edges is inferred.
 func draw(t *rapid.T) (traverse.Graph, map[[2]string]bool) {
-	graph, inferred := traverse.Graph{}, map[[2]string]bool{}
+	graph := traverse.Graph{}
+	inferred := map[[2]string]bool{}
 	for _, from := range ids {
 		for _, to := range ids {
 			if n := rapid.IntRange(0, 5).Draw(t, from+">"+to); n > 2 {
-				graph[from], inferred[[2]string{from, to}] = append(graph[from], to), n == 5
+				graph[from] = append(graph[from], to)
+				inferred[[2]string{from, to}] = n == 5
 			}
 		}
 	}
@@ -53,7 +55,8 @@ func TestWalkAgreesWithAllPaths(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		graph, inferred := draw(t)
-		start, depth := rapid.SampledFrom(ids).Draw(t, "start"), rapid.IntRange(0, 4).Draw(t, "depth")
+		start := rapid.SampledFrom(ids).Draw(t, "start")
+		depth := rapid.IntRange(0, 4).Draw(t, "depth")
 		judge := func(path []string) arrival {
 			a := arrival{distance: len(path) - 1}
 			for i := 1; i < len(path); i++ {
@@ -64,7 +67,8 @@ func TestWalkAgreesWithAllPaths(t *testing.T) {
 		}
 		want := map[string]arrival{}
 		for _, path := range allPaths(graph, start) {
-			a, end := judge(path), path[len(path)-1]
+			a := judge(path)
+			end := path[len(path)-1]
 			allowed := (depth == 0 || a.distance <= depth) && slices.Index(path[:a.distance], "internet") < 1
 			if known, found := want[end]; allowed && (!found || known.possible && !a.possible) {
 				want[end] = a
@@ -84,7 +88,8 @@ func TestWalkAgreesWithAllPaths(t *testing.T) {
 		require.NoError(t, err)
 		got := map[string]arrival{}
 		for i, step := range steps {
-			if path := steps.AppendPath(nil, i); !step.Superseded {
+			path := steps.AppendPath(nil, i)
+			if !step.Superseded {
 				require.NotContains(t, got, step.ID())
 				got[step.ID()] = arrival{int(step.Distance), step.Possible}
 				slices.Reverse(path)
@@ -127,7 +132,8 @@ func TestPathsAndComponentsAgreeWithAllPaths(t *testing.T) {
 
 func TestPathSearchGivesUp(t *testing.T) {
 	// Every node of the clique leads to the target, but only by way of the source.
-	graph, clique := traverse.Graph{}, []string{"source"}
+	graph := traverse.Graph{}
+	clique := []string{"source"}
 	for n := range 30 {
 		clique = append(clique, strconv.Itoa(n))
 	}

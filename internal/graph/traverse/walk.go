@@ -67,10 +67,12 @@ type walker struct {
 }
 
 func (w *walker) expand(from, to int, neighbours Neighbours) error {
-	parents, nodes := make([]int, 0, to-from), make([]topology.Endpoint, 0, to-from)
+	parents := make([]int, 0, to-from)
+	nodes := make([]topology.Endpoint, 0, to-from)
 	for i := from; i < to; i++ {
 		if node := w.steps[i].Node; i == 0 || node.Kind() != topology.Internet {
-			parents, nodes = append(parents, i), append(nodes, node)
+			parents = append(parents, i)
+			nodes = append(nodes, node)
 		}
 	}
 	peers, err := neighbours(nodes)
@@ -104,7 +106,8 @@ func (w *walker) reserve(level []*messages.Peers) {
 	if room := min(len(w.steps)+mentions, likelyMost); room > 2*cap(w.steps) {
 		certain := make(map[string]bool, room)
 		maps.Copy(certain, w.certain)
-		w.steps, w.certain = slices.Grow(w.steps, room-len(w.steps)), certain
+		w.steps = slices.Grow(w.steps, room-len(w.steps))
+		w.certain = certain
 	}
 }
 

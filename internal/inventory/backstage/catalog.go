@@ -49,9 +49,12 @@ func (c *Catalog) Add(e *Entity) (err error) {
 		return errors.New("it has no metadata.name")
 	}
 	if c.named == nil {
-		c.named, c.identified, c.systems = map[string][]*Entity{}, map[string][]*Entity{}, map[string]*Entity{}
+		c.named = map[string][]*Entity{}
+		c.identified = map[string][]*Entity{}
+		c.systems = map[string]*Entity{}
 	}
-	e.Kind, e.Metadata.Namespace = strings.ToLower(e.Kind), strings.ToLower(cmp.Or(e.Metadata.Namespace, "default"))
+	e.Kind = strings.ToLower(e.Kind)
+	e.Metadata.Namespace = strings.ToLower(cmp.Or(e.Metadata.Namespace, "default"))
 	name := strings.ToLower(e.Metadata.Name)
 	if e.Kind == "system" {
 		c.systems[e.Metadata.Namespace+"/"+name] = e

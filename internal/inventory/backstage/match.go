@@ -15,7 +15,8 @@ import (
 func (c *Catalog) Match(id string, aliases, podLabels []string) *Entity {
 	namespace, name, namespaced := strings.Cut(id, "/")
 	if !namespaced {
-		namespace, name = "", id
+		namespace = ""
+		name = id
 	}
 	if fact.NodeName(name) == id { // a machine is often named after what runs on it
 		name = ""

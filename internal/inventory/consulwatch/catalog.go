@@ -47,7 +47,8 @@ type machine struct {
 }
 
 func (c *catalog) facts() (facts []fact.Fact) {
-	machines, nodes := map[netip.Addr]*machine{}, map[string]*api.Node{}
+	machines := map[netip.Addr]*machine{}
+	nodes := map[string]*api.Node{}
 	for _, node := range c.nodes {
 		nodes[node.Node] = node
 		if address, ok := fact.ParseAddress(node.Address); ok && machines[address] == nil {
@@ -56,7 +57,8 @@ func (c *catalog) facts() (facts []fact.Fact) {
 	}
 	conditions := map[string][]condition{}
 	for _, instance := range c.instances {
-		node, name := nodes[instance.Node], nameOf(instance)
+		node := nodes[instance.Node]
+		name := nameOf(instance)
 		if node == nil {
 			continue
 		}
@@ -75,10 +77,12 @@ func (c *catalog) facts() (facts []fact.Fact) {
 		}
 	}
 	for address, m := range machines {
-		name, role := fact.NodeName(m.node), fact.Host
+		name := fact.NodeName(m.node)
+		role := fact.Host
 		for only := range m.services {
 			if len(m.services) == 1 {
-				name, role = only, fact.Registered
+				name = only
+				role = fact.Registered
 			}
 		}
 		facts = append(facts, c.holding(name, role, 0, m.zone, address))
@@ -133,9 +137,11 @@ func zoneOf(meta map[string]string) string { return cmp.Or(meta["zone"], meta["a
 
 // healthOf is empty where nothing is checked.
 func healthOf(instances []condition) string {
-	best, worst := critical, unchecked
+	best := critical
+	worst := unchecked
 	for _, own := range instances {
-		best, worst = min(best, own), max(worst, own)
+		best = min(best, own)
+		worst = max(worst, own)
 	}
 	switch {
 	case worst == unchecked:

@@ -34,7 +34,8 @@ func says(t *testing.T, w *consulwatch.Watcher, want map[string]string) {
 	require.EventuallyWithT(t, func(t *assert.CollectT) {
 		facts, current := w.Facts()
 		require.True(t, current, w.Err())
-		overlay, got := inventory.NewOverlay(empty), map[string]string{}
+		overlay := inventory.NewOverlay(empty)
+		got := map[string]string{}
 		for _, f := range facts {
 			overlay.Put(f)
 		}
@@ -56,7 +57,8 @@ func says(t *testing.T, w *consulwatch.Watcher, want map[string]string) {
 func register(t *testing.T, admin *api.Client, node, addr string, service api.AgentService, status string) {
 	// Older agents refuse fields that the client's own types for a registration always send.
 	registration := map[string]any{"Node": node, "Address": addr, "Service": &service}
-	if service.ID = service.Service; status != "" {
+	service.ID = service.Service
+	if status != "" {
 		registration["Check"] = map[string]string{"CheckID": service.ID, "Name": "check", "ServiceID": service.ID, "Status": status}
 	}
 	_, err := admin.Raw().Write("/v1/catalog/register", registration, nil, nil)

@@ -26,8 +26,11 @@ func encode(facts []fact.Fact, complete bool) ([]byte, error) {
 		if f.Open() {
 			f.Until = 0
 		}
-		m.Statement, m.Address = append(m.Statement, numbers[f.What]), append(m.Address, f.Address.AsSlice())
-		m.From, m.Until, m.Guessed = append(m.From, f.From), append(m.Until, f.Until), append(m.Guessed, f.Guessed)
+		m.Statement = append(m.Statement, numbers[f.What])
+		m.Address = append(m.Address, f.Address.AsSlice())
+		m.From = append(m.From, f.From)
+		m.Until = append(m.Until, f.Until)
+		m.Guessed = append(m.Guessed, f.Guessed)
 	}
 	return proto.Marshal(m)
 }

@@ -30,7 +30,10 @@ type files struct {
 
 // SetFiles gives this member's files, and their inventory. They count from the next step.
 func (j *Journal) SetFiles(content []inventory.File, inv *inventory.Inventory) {
-	j.own, j.ownDigest, j.parsed, j.announced = content, nil, inv, false
+	j.own = content
+	j.ownDigest = nil
+	j.parsed = inv
+	j.announced = false
 	if len(content) > 0 {
 		digest := inventory.Fingerprint(content).Bytes()
 		j.ownDigest = digest[:]
@@ -61,18 +64,22 @@ func (j *Journal) shareFiles(ctx context.Context) error {
 
 // offerFiles writes this member's files if they are new, or if no member that has the stored ones is left.
 func (j *Journal) offerFiles(ctx context.Context) (err error) {
-	l, next, batch := j.leaseOf(filesLease), j.newLease(), sinks.Batch{}
+	l := j.leaseOf(filesLease)
+	next := j.newLease()
+	batch := sinks.Batch{}
 	next.Digest = j.ownDigest
 	switch same := bytes.Equal(l.Digest, j.ownDigest); {
 	case j.ownDigest == nil && l.stored != nil && j.age(l) >= abandonAfter:
-		next, batch.Deletes = nil, []sinks.Range{sinks.Only([]byte(filesKey))}
+		next = nil
+		batch.Deletes = []sinks.Range{sinks.Only([]byte(filesKey))}
 	case j.ownDigest == nil, same && j.age(l) < renewAfter, !same && j.announced && j.age(l) < takeOverAfter:
 		j.announced = true
 		return nil
 	case !same:
 		m := &messages.InventoryFiles{}
 		for _, file := range j.own {
-			m.Names, m.Contents = append(m.Names, strings.ToValidUTF8(file.Name, "?")), append(m.Contents, file.Content)
+			m.Names = append(m.Names, strings.ToValidUTF8(file.Name, "?"))
+			m.Contents = append(m.Contents, file.Content)
 		}
 		batch.Puts = []sinks.Entry{{Key: []byte(filesKey)}}
 		if batch.Puts[0].Value, err = proto.Marshal(m); err != nil {
@@ -100,7 +107,8 @@ func (j *Journal) adoptFiles(ctx context.Context) error {
 	digest := inventory.Fingerprint(content).Bytes()
 	inv, err := inventory.Combine(content...)
 	if err != nil {
-		j.refused, j.refusal = digest[:], fmt.Errorf("the files of another member: %w", err)
+		j.refused = digest[:]
+		j.refusal = fmt.Errorf("the files of another member: %w", err)
 		return j.refusal
 	}
 	j.useFiles(digest[:], inv)
@@ -108,10 +116,12 @@ func (j *Journal) adoptFiles(ctx context.Context) error {
 }
 
 func (j *Journal) useFiles(digest []byte, inv *inventory.Inventory) {
-	if j.inUse = digest; inv == j.base {
+	j.inUse = digest
+	if inv == j.base {
 		return
 	}
-	if j.base = inv; j.overlay != nil {
+	j.base = inv
+	if j.overlay != nil {
 		old := j.overlay
 		j.overlay = inventory.NewOverlay(inv)
 		for f := range old.Live() {

@@ -54,7 +54,8 @@ type Journal struct {
 
 // New returns a journal that has read nothing.
 func New(config Config, content []inventory.File, inv *inventory.Inventory) *Journal {
-	if config.Limit = cmp.Or(config.Limit, DefaultLimit); config.Now == nil {
+	config.Limit = cmp.Or(config.Limit, DefaultLimit)
+	if config.Now == nil {
 		config.Now = time.Now
 	}
 	j := &Journal{Config: config, member: rand.Text(), written: map[string]uint64{}}

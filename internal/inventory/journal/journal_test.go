@@ -43,7 +43,8 @@ func (w *world) Write(ctx context.Context, namespace string, batches ...sinks.Ba
 		err = w.Store.Write(ctx, namespace, batches...)
 	}
 	if w.fault != 0 {
-		w.fault, err = 0, errFault
+		w.fault = 0
+		err = errFault
 	}
 	return err
 }
@@ -174,7 +175,8 @@ func TestMembersUseTheFilesThatChangedLast(t *testing.T) {
 func TestHistoryIsPrunedByAgeAndByCount(t *testing.T) {
 	w := newWorld(t)
 	w.limit = 2
-	m, reader := w.join(), w.join()
+	m := w.join()
+	reader := w.join()
 	for host := range 4 {
 		m.sees(pod("stays", 9, epoch), pod("brief", host, w.now))
 		reader.step()
@@ -202,14 +204,17 @@ func TestHistoryIsPrunedByAgeAndByCount(t *testing.T) {
 func TestMembersAgreeWhateverFails(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := newWorld(t)
-		members, truth := []*member{w.join(), w.join(), w.join()}, make([]fact.Fact, 3)
+		members := []*member{w.join(), w.join(), w.join()}
+		truth := make([]fact.Fact, 3)
 		for host := range truth {
 			truth[host] = pod("first", host, epoch)
 		}
 		for n := range rapid.IntRange(1, 30).Draw(t, "steps") {
 			w.now += rapid.SampledFrom([]int64{1, 6, 20, 100_000}).Draw(t, "pause")
-			host, i := rapid.IntRange(0, 2).Draw(t, "host"), rapid.IntRange(0, 2).Draw(t, "member")
-			truth[host], w.fault = pod(fmt.Sprint("pod", n), host, w.now*int64(n%2)), rapid.IntRange(0, 2).Draw(t, "fault")
+			host := rapid.IntRange(0, 2).Draw(t, "host")
+			i := rapid.IntRange(0, 2).Draw(t, "member")
+			truth[host] = pod(fmt.Sprint("pod", n), host, w.now*int64(n%2))
+			w.fault = rapid.IntRange(0, 2).Draw(t, "fault")
 			if rapid.Bool().Draw(t, "restart") {
 				members[i] = w.join()
 			}
@@ -240,7 +245,8 @@ func TestMembersAgreeWhateverFails(t *testing.T) {
 // BenchmarkChurn replaces 100 of 100,000 pods in each step. There are 5,000 workloads, each with a Service.
 func BenchmarkChurn(b *testing.B) {
 	const pods, workloads = 100_000, 5000
-	w, cluster := newWorld(b), kube.NewCluster("live", "")
+	w := newWorld(b)
+	cluster := kube.NewCluster("live", "")
 	object := func(format string, args ...any) *kube.Object {
 		var o kube.Object
 		require.NoError(b, json.Unmarshal(fmt.Appendf(nil, format, args...), &o))
@@ -252,7 +258,8 @@ func BenchmarkChurn(b *testing.B) {
 			n, n%workloads, address(n%(pods+4321)).String(), time.Unix(epoch+int64(n/100)-pods/100, 0).Format(time.RFC3339))
 	}
 	for n := range pods {
-		if cluster.Put(kube.PodKind, podOf(n), 0); n < workloads {
+		cluster.Put(kube.PodKind, podOf(n), 0)
+		if n < workloads {
 			cluster.Put(kube.ServiceKind, object(`{"metadata": {"name": "w%d", "namespace": "n"},
 				"spec": {"clusterIP": %q, "selector": {"app": "w%[1]d"}, "ports": [{"port": 80}]}}`, n, address(1<<20+n).String()), 0)
 		}

@@ -73,7 +73,8 @@ func (j *Journal) age(l *lease) time.Duration { return j.Now().Sub(l.seen) }
 // writeWithLease applies a batch, and replaces the lease, if that is still as last read. A nil lease deletes it.
 func (j *Journal) writeWithLease(ctx context.Context, name string, next *messages.InventoryLease, batch sinks.Batch) (err error) {
 	key := []byte(leasePrefix + name)
-	batch.ID, batch.If = id, append(batch.If, sinks.Entry{Key: key, Value: j.leaseOf(name).stored})
+	batch.ID = id
+	batch.If = append(batch.If, sinks.Entry{Key: key, Value: j.leaseOf(name).stored})
 	l := &lease{InventoryLease: next, seen: j.Now()}
 	if next == nil {
 		batch.Deletes = append(batch.Deletes, sinks.Only(key))
@@ -85,7 +86,8 @@ func (j *Journal) writeWithLease(ctx context.Context, name string, next *message
 	if err := j.Store.Write(ctx, namespace, batch); err != nil {
 		return err
 	}
-	if j.leases[name] = l; next == nil {
+	j.leases[name] = l
+	if next == nil {
 		delete(j.leases, name)
 	}
 	return nil

@@ -86,17 +86,23 @@ func (j *Journal) catchUp(ctx context.Context) error {
 }
 
 func (j *Journal) apply(number uint64, facts []fact.Fact, complete bool) {
-	if j.head, j.grown = number, j.grown+len(facts); complete || j.overlay == nil {
-		j.overlay, j.open = inventory.NewOverlay(j.base), map[string]map[identity]*opened{}
-		j.whole, j.grown = len(facts), 0
+	j.head = number
+	j.grown += len(facts)
+	if complete || j.overlay == nil {
+		j.overlay = inventory.NewOverlay(j.base)
+		j.open = map[string]map[identity]*opened{}
+		j.whole = len(facts)
+		j.grown = 0
 	}
 	for _, f := range facts {
 		j.overlay.Put(f)
-		source, key := f.What.Value().Source, identityOf(f)
+		source := f.What.Value().Source
+		key := identityOf(f)
 		if j.open[source] == nil {
 			j.open[source] = map[identity]*opened{}
 		}
-		if known := j.open[source][key]; f.Open() {
+		known := j.open[source][key]
+		if f.Open() {
 			j.open[source][key] = &opened{from: f.From}
 		} else if known != nil && known.from == f.From {
 			delete(j.open[source], key)
@@ -143,7 +149,8 @@ func (j *Journal) compact(ctx context.Context) error {
 
 func (j *Journal) prune(facts []fact.Fact) []fact.Fact {
 	var ends []int64
-	oldest, undescribed := j.horizon(), j.Now().Unix()-describedSeconds
+	oldest := j.horizon()
+	undescribed := j.Now().Unix() - describedSeconds
 	facts = slices.DeleteFunc(facts, func(f fact.Fact) bool {
 		role := f.What.Value().Role
 		if f.Until <= oldest || f.Until <= undescribed && !role.Holds() && role != fact.Route {

@@ -16,7 +16,8 @@ const firstListingSeconds = 3600
 
 // record brings the log up to date with a source, if that is this member's to do.
 func (j *Journal) record(ctx context.Context, source Source) error {
-	name, version := source.Name(), source.Version()
+	name := source.Name()
+	version := source.Version()
 	l := j.leaseOf(name)
 	mine := l.Member == j.member
 	if version == 0 || j.Shared && !mine && l.Member != "" && j.age(l) < takeOverAfter {
@@ -42,13 +43,16 @@ func (j *Journal) record(ctx context.Context, source Source) error {
 
 // differences returns the facts to put, so that the history says of a source what it says now.
 func (j *Journal) differences(name string, facts []fact.Fact) (changes []fact.Fact) {
-	l, now := j.leaseOf(name), j.Now()
-	start, oldest := now.Unix(), j.horizon()
+	l := j.leaseOf(name)
+	now := j.Now()
+	start := now.Unix()
+	oldest := j.horizon()
 	if l.stored == nil {
 		start -= firstListingSeconds
 	}
 	j.round++
-	open, added := j.open[name], map[identity]int{}
+	open := j.open[name]
+	added := map[identity]int{}
 	for _, f := range facts {
 		key := identityOf(f)
 		known := open[key]
@@ -57,14 +61,16 @@ func (j *Journal) differences(name string, facts []fact.Fact) (changes []fact.Fa
 			continue
 		}
 		if f.Guessed {
-			if f.From = start; known != nil {
+			f.From = start
+			if known != nil {
 				f.From = known.from
 			}
 		}
 		if i, repeated := added[key]; repeated {
 			changes[i].Until = max(changes[i].Until, f.Until)
 		} else if known != nil || f.Until > max(oldest, f.From) && inventory.Fit(f.What.Value()) && (f.Open() || !j.ended(f)) {
-			added[key], changes = len(changes), append(changes, f)
+			added[key] = len(changes)
+			changes = append(changes, f)
 		}
 	}
 	// What went unseen is ended when the source was last heard: a gap is better than a wrong name.

@@ -97,7 +97,8 @@ func (c *Cluster) appendEndpoint(facts []fact.Fact, s *slice, zone string, addre
 	what := fact.Statement{Service: s.service, Role: fact.Endpoint, Zone: zone}
 	facts = append(append(facts, c.holding(what, address, 0)), c.describe(s.service, s.namespace, nil)...)
 	for _, port := range s.object.Ports {
-		if what.Port = port.Port; port.Port != 0 {
+		what.Port = port.Port
+		if port.Port != 0 {
 			facts = append(facts, c.holding(what, address, 0), c.about(s.service, fact.Statement{Role: fact.Listens, Port: port.Port}))
 		}
 	}

@@ -52,7 +52,8 @@ func (c *Cluster) Put(kind string, o *Object, at int64) {
 	case PodKind:
 		p := c.newPod(o)
 		if old := c.pods[key]; old != nil && slices.Equal(old.addresses, p.addresses) && p.until > 0 {
-			p.from, p.zone = old.from, old.zone
+			p.from = old.from
+			p.zone = old.zone
 		} else if old != nil {
 			c.end(old, at)
 			if len(old.addresses) > 0 && p.from <= old.from { // its start is that of the earlier address
@@ -129,7 +130,8 @@ func (c *Cluster) Facts() []fact.Fact {
 			backends.addAddresses(p)
 		}
 		if p.round != c.round && (p.until == fact.Forever || c.source == "") {
-			p.round, facts = c.round, append(facts, p.profile.facts...)
+			p.round = c.round
+			facts = append(facts, p.profile.facts...)
 			backends.addProfile(p.profile)
 		}
 	}
@@ -160,12 +162,14 @@ func (c *Cluster) newNode(o *Object) *node {
 }
 
 func (c *Cluster) holding(what fact.Statement, address netip.Addr, from int64) fact.Fact {
-	what.Source, what.Network = c.source, c.network
+	what.Source = c.source
+	what.Network = c.network
 	return what.Held(address, from)
 }
 
 func (c *Cluster) about(name string, what fact.Statement) fact.Fact {
-	what.Source, what.Service = c.source, name
+	what.Source = c.source
+	what.Service = name
 	return what.Always()
 }
 

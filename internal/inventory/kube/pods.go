@@ -94,11 +94,14 @@ func workloadOf(o *Object) string {
 	name := cmp.Or(strings.TrimRight(m.GenerateName, "-"), m.Name)
 	if len(m.OwnerReferences) > 0 {
 		by := m.OwnerReferences[max(0, slices.IndexFunc(m.OwnerReferences, func(o owner) bool { return o.Controller }))]
-		stem, suffix := by.Name, ""
+		stem := by.Name
+		suffix := ""
 		if i := strings.LastIndexByte(by.Name, '-'); i > 0 {
-			stem, suffix = by.Name[:i], by.Name[i+1:]
+			stem = by.Name[:i]
+			suffix = by.Name[i+1:]
 		}
-		switch name = by.Name; {
+		name = by.Name
+		switch {
 		case by.Kind == "ReplicaSet" && m.Labels["pod-template-hash"]+m.Labels["rollouts-pod-template-hash"] != "",
 			by.Kind == "ReplicationController" && m.Labels["deploymentconfig"] == stem,
 			by.Kind == "Job" && len(suffix) >= 8 && strings.Trim(suffix, "0123456789") == "": // a CronJob adds the time
@@ -155,7 +158,8 @@ func (c *Cluster) holdings(p *pod) []fact.Fact {
 	if p.until <= p.from || p.facts != nil && zone == p.zone {
 		return p.facts
 	}
-	p.facts, p.zone = []fact.Fact{}, zone
+	p.facts = []fact.Fact{}
+	p.zone = zone
 	hold := func(address netip.Addr, port uint16) {
 		f := c.holding(fact.Statement{Service: p.workload, Role: fact.Pod, Port: port, Zone: zone}, address, p.from)
 		f.Until = p.until

@@ -49,20 +49,23 @@ func (c *Cluster) newService(o *Object) *service {
 
 // routes says what is behind each port and, if that is one workload, gives it the Service's host names.
 func (c *Cluster) routes(s *service, b *backends) []fact.Fact {
-	selected, ports := b.selected(s), s.ports
+	selected := b.selected(s)
+	ports := s.ports
 	if len(ports) == 0 {
 		ports = []servicePort{{}}
 	}
 	reached := make([][]string, len(ports))
 	for i, port := range ports {
-		if reached[i] = serving(selected, port); len(selected) == 0 {
+		reached[i] = serving(selected, port)
+		if len(selected) == 0 {
 			reached[i] = slices.Sorted(maps.Keys(b.sliced[s.key()]))
 		}
 	}
 	if slices.EqualFunc(reached, s.reached, slices.Equal) {
 		return s.routes
 	}
-	s.routes, s.reached = nil, reached
+	s.routes = nil
+	s.reached = reached
 	for i, port := range s.ports {
 		for _, backend := range reached[i] {
 			if !s.headless {

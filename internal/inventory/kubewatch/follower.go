@@ -63,7 +63,8 @@ func (f *follower) follow(ctx context.Context) (err error) {
 	// 410 is a version that is too old. One that is too new, as after a restore of etcd, gets 504.
 	if refused, ok := errors.AsType[*refusal](err); ok && (refused.Code == http.StatusGone || refused.Code == http.StatusGatewayTimeout) {
 		f.version = ""
-		if f.Lost(f.part, nil); refused.Code == http.StatusGone {
+		f.Lost(f.part, nil)
+		if refused.Code == http.StatusGone {
 			return nil
 		}
 	}
@@ -71,7 +72,8 @@ func (f *follower) follow(ctx context.Context) (err error) {
 }
 
 func (f *follower) list(ctx context.Context) error {
-	keys, names := map[string]bool{}, map[string]bool{}
+	keys := map[string]bool{}
+	names := map[string]bool{}
 	for next := ""; ; {
 		var page struct {
 			Metadata struct{ ResourceVersion, Continue string }
@@ -87,7 +89,8 @@ func (f *follower) list(ctx context.Context) error {
 		f.Change(func() {
 			for i := range page.Items {
 				o := &page.Items[i]
-				keys[o.Key()], names[o.Metadata.Name] = true, true
+				keys[o.Key()] = true
+				names[o.Metadata.Name] = true
 				f.cluster.Put(f.kind, o, 0)
 			}
 		})
@@ -132,7 +135,8 @@ func (f *follower) take(event string, text []byte) error {
 	if err := json.Unmarshal(text, &o); err != nil {
 		return err
 	}
-	switch f.version = o.Metadata.ResourceVersion; event {
+	f.version = o.Metadata.ResourceVersion
+	switch event {
 	case "ADDED", "MODIFIED":
 		f.Change(func() { f.cluster.Put(f.kind, &o, f.now().Unix()) })
 	case "DELETED":

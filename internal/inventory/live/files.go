@@ -87,7 +87,8 @@ func (w *fileWatcher) poll(context.Context) error {
 	if path := w.unfinished(files, infos, busy); path != "" {
 		return fmt.Errorf("%s is still being written", path)
 	}
-	w.infos, w.readAt = infos, time.Now()
+	w.infos = infos
+	w.readAt = time.Now()
 	if w.seen != w.parsed {
 		w.parsed, w.verdict = w.seen, w.load(files)
 	}

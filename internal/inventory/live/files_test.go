@@ -69,7 +69,8 @@ func TestBadStart(t *testing.T) {
 
 func TestEveryWayOfReplacingAFile(t *testing.T) {
 	dir := t.TempDir()
-	target, link := write(t, filepath.Join(dir, "a.csv"), ownedBy("aaa")), filepath.Join(dir, "hosts.csv")
+	target := write(t, filepath.Join(dir, "a.csv"), ownedBy("aaa"))
+	link := filepath.Join(dir, "hosts.csv")
 	require.NoError(t, os.Symlink(target, link))
 	d := newDirectory(t, Config{Files: []string{link}})
 	assert.False(t, poll(t, d, 3))

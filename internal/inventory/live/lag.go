@@ -19,7 +19,8 @@ func (d *Directory) Unconfirmed() (from, until int64) {
 	if d.live == nil {
 		return 0, 0
 	}
-	now, confirmed := d.live.journal.Now(), d.live.confirmed.Load()
+	now := d.live.journal.Now()
+	confirmed := d.live.confirmed.Load()
 	if now.Sub(time.Unix(confirmed, 0)) > silentAfter {
 		return 0, 0
 	}

@@ -53,8 +53,10 @@ func newSource(status Status, poll func(context.Context) error, logger *slog.Log
 
 func (s *source) run(ctx context.Context) {
 	for {
-		began, rest := time.Now(), s.interval
-		if s.step(ctx); s.rests {
+		began := time.Now()
+		rest := s.interval
+		s.step(ctx)
+		if s.rests {
 			rest = max(rest, min(restRatio*time.Since(began), longestRest))
 		}
 		if !pause.For(ctx, rest) {
@@ -74,12 +76,14 @@ func (s *source) step(ctx context.Context) {
 		if status.Error != "" {
 			s.logger.InfoContext(ctx, "enrichment source recovered")
 		}
-		status.LastSuccess, status.Error = time.Now(), ""
+		status.LastSuccess = time.Now()
+		status.Error = ""
 	} else {
 		if status.Error != err.Error() {
 			s.logger.WarnContext(ctx, "enrichment source failed; keeping its last good content", "error", err)
 		}
-		status.LastFailure, status.Error = time.Now(), err.Error()
+		status.LastFailure = time.Now()
+		status.Error = err.Error()
 		status.Failures++
 	}
 	s.status.Store(&status)

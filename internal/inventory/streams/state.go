@@ -105,9 +105,11 @@ func (s *State) Facts() ([]fact.Fact, bool) {
 func (s *State) Repeat(ctx context.Context, part int, attempt func(context.Context) error) {
 	for pause := leastPause; ctx.Err() == nil; {
 		began := time.Now()
-		if err := attempt(ctx); ctx.Err() != nil {
+		err := attempt(ctx)
+		if ctx.Err() != nil {
 			return
-		} else if err != nil {
+		}
+		if err != nil {
 			s.Lost(part, err)
 			pause = min(2*pause, longestPause)
 			if time.Since(began) > longestPause { // it worked for a while

@@ -117,7 +117,10 @@ func (c *Catalog) describe(id uint64, name string, labels mapping.Labels, origin
 	case family.Caller == "" || family.Callee == "":
 		return Series{skipped: Unnamed}
 	}
-	family.Id, family.Target, family.Start, family.Delta = id, TargetOf(labels)+origin.Target, origin.Start, origin.Delta
+	family.Id = id
+	family.Target = TargetOf(labels) + origin.Target
+	family.Start = origin.Start
+	family.Delta = origin.Delta
 	if origin.Alone {
 		family.Target = id
 	}

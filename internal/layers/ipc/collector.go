@@ -62,7 +62,8 @@ func (c *Catalog) Collect(rules Rules) *Collector {
 // Records accounts for the samples so far.
 func (c *Collector) Records() *servicemap.Records {
 	all := summing.Tally{Accepted: c.accepted}
-	if all.Add(c.tally.Records()); c.irrelevant > 0 {
+	all.Add(c.tally.Records())
+	if c.irrelevant > 0 {
 		all.Add(&servicemap.Records{Skipped: map[string]uint64{string(Irrelevant): c.irrelevant}})
 	}
 	return all.Records()
@@ -119,7 +120,8 @@ func (c *Collector) admits(series Series, at int64, value float64) bool {
 		c.Invalid++
 		c.skip(flow.TooOld)
 	case series.family == nil:
-		if c.irrelevant++; value == 1 {
+		c.irrelevant++
+		if value == 1 {
 			c.Scraped(series.target, at)
 		}
 	case !isCount(value):
@@ -149,20 +151,25 @@ func (c *Collector) skip(reason flow.Reason) {
 func (c *Collector) Scraped(target uint64, at int64) {
 	for shard := range c.Shards {
 		part := c.part(Place{WindowOf(at), shard})
-		part.Targets, part.Scraped = append(part.Targets, target), append(part.Scraped, at)
+		part.Targets = append(part.Targets, target)
+		part.Scraped = append(part.Scraped, at)
 	}
 }
 
 func (c *Collector) put(f *family, bound float64, at int64, value float64) {
-	last, place := &c.last, Place{Window: WindowOf(at)}
+	last := &c.last
+	place := Place{Window: WindowOf(at)}
 	if f != last.family || place.Window != last.place.Window {
 		if c.Shards > 1 {
 			place.Shard = topology.Partition(f.application, c.Shards)
 		}
 		if last.part == nil || place != last.place {
-			last.place, last.part = place, c.part(place)
+			last.place = place
+			last.part = c.part(place)
 		}
-		last.family, last.part.Ids, last.part.Families = f, append(last.part.Ids, f.id), append(last.part.Families, f.encoded)
+		last.family = f
+		last.part.Ids = append(last.part.Ids, f.id)
+		last.part.Families = append(last.part.Families, f.encoded)
 	}
 	Append(last.part, uint32(len(last.part.Ids)-1), bound, at, value)
 }

@@ -74,7 +74,8 @@ func TestCounting(t *testing.T) {
 }
 
 func TestAnIncreaseAcrossWindowsCountsOnce(t *testing.T) {
-	tables, first := windows(t, script(t, "ok@280=10 ok@295=11 ok@310=31 ok@325=331"), false), topology.WindowAt(noon)
+	tables := windows(t, script(t, "ok@280=10 ok@295=11 ok@310=31 ok@325=331"), false)
+	first := topology.WindowAt(noon)
 	assert.Equal(t, "shop/web>shop/cart 1/0", brief(read(tables[first])))
 	assert.Equal(t, "shop/web>shop/cart 320/0", brief(read(tables[first+1])))
 }

@@ -93,7 +93,8 @@ func TestNativeHistograms(t *testing.T) {
 }
 
 func TestEvents(t *testing.T) {
-	c, events := collect(), decode.Events{}
+	c := collect()
+	events := decode.Events{}
 	for _, data := range []string{event, event, `{"metrics":[]}`, `{"time":1,"temporality":"rate"}`, `[`} {
 		events.Read([]byte(data), nil, c)
 	}
@@ -105,7 +106,8 @@ func TestEvents(t *testing.T) {
 
 func TestOnlyAnEventThatNamesItsProcessShowsThatASeriesIsNew(t *testing.T) {
 	for labels, want := range map[string]string{`"nf.app":"web"`: "", `"nf.app":"web","nf.node":"i-1"`: "web>pay 900/0"} {
-		c, events := collect(), decode.Events{}
+		c := collect()
+		events := decode.Events{}
 		for i, callee := range []string{"cart", "pay"} {
 			const data = `{"time":%d,"labels":{%s},"metrics":[{"name":"ipc.client.call","labels":{"ipc.server.app":%q},"value":900}]}`
 			events.Read(fmt.Appendf(nil, data, noon+i, labels, callee), nil, c)

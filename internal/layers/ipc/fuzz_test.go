@@ -30,7 +30,8 @@ func FuzzDecoders(f *testing.F) {
 		f.Add([]byte(text))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		c, events := collect(), decode.Events{}
+		c := collect()
+		events := decode.Events{}
 		for _, write := range versions() {
 			_, _ = write(data, c)
 		}

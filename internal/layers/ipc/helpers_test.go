@@ -29,7 +29,8 @@ func collect() *ipc.Collector { return ipc.NewCatalog(builtin()).Collect(ipc.Rul
 
 // windows returns the calls of each window, as a run over files or as a server counts them.
 func windows(t require.TestingT, c *ipc.Collector, whole bool) map[topology.Window]calls.Table {
-	book, tables := counters.New(whole), map[topology.Window]calls.Table{}
+	book := counters.New(whole)
+	tables := map[topology.Window]calls.Table{}
 	for place, part := range c.Parts {
 		require.NoError(t, book.Add(place.Window, nil, part))
 		book.NewSightings(place.Window)

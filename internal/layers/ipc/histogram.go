@@ -77,7 +77,8 @@ func (c *Collector) AddHistogram(series HistogramSeries, at int64, h *Histogram)
 		c.Malformed(errBucket)
 		return
 	}
-	if c.accepted++; series.count.family != nil {
+	c.accepted++
+	if series.count.family != nil {
 		c.put(series.count.family, 0, at, h.Count)
 	}
 	family := series.buckets.family
@@ -99,7 +100,8 @@ func (c *Catalog) exponential(f *family) *family {
 		described := &messages.Family{}
 		_ = described.UnmarshalVT(f.encoded) // it was encoded here
 		// A Prometheus may send both forms of one histogram, which then gives the same quantiles from twice the weight.
-		described.Id, described.Measure = ^f.id, messages.Family_LATENCY_NEAR
+		described.Id = ^f.id
+		described.Measure = messages.Family_LATENCY_NEAR
 		twin.family = familyOf(described)
 		c.families.put(^f.id, twin)
 	}

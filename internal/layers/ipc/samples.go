@@ -35,8 +35,10 @@ func Application(family *messages.Family) string {
 
 // Append adds a sample to the columns.
 func Append(to *messages.Samples, family uint32, bound float64, at int64, value float64) {
-	to.Family, to.Bounds = append(to.Family, family), append(to.Bounds, bound)
-	to.Times, to.Values = append(to.Times, at), append(to.Values, value)
+	to.Family = append(to.Family, family)
+	to.Bounds = append(to.Bounds, bound)
+	to.Times = append(to.Times, at)
+	to.Values = append(to.Values, value)
 }
 
 // StaleMarker is the bits of the NaN with which Prometheus ends a series.

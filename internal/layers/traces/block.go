@@ -38,7 +38,9 @@ type Encoder struct {
 
 // Encode returns the stored form of some spans.
 func (e *Encoder) Encode(shapes *Shapes, spans []Span) []byte {
-	e.numbers, e.used, e.rows = slices.Grow(e.numbers[:0], shapes.Len())[:shapes.Len()], e.used[:0], e.rows[:0]
+	e.numbers = slices.Grow(e.numbers[:0], shapes.Len())[:shapes.Len()]
+	e.used = e.used[:0]
+	e.rows = e.rows[:0]
 	var start int64
 	for trace := range byTrace(spans) {
 		for i := range trace {
@@ -60,7 +62,10 @@ func (e *Encoder) Encode(shapes *Shapes, spans []Span) []byte {
 }
 
 func (e *Encoder) row(trace []Span, i int, previousStart int64) {
-	le, span, rows, head := binary.LittleEndian, &trace[i], e.rows, len(e.rows)
+	le := binary.LittleEndian
+	span := &trace[i]
+	rows := e.rows
+	head := len(e.rows)
 	rows = append(rows, 0)
 	if i == 0 {
 		rows[head] |= hasTrace
@@ -114,7 +119,8 @@ func (s *Set) Decode(block []byte, wanted func(TraceID) bool) error {
 	r := rowReader{rows: block[end:], shapes: shapes, damaged: err != nil}
 	for len(r.rows) > 0 && !r.damaged {
 		first := len(s.Spans)
-		if s.Spans = r.trace(s.Spans); wanted != nil && !wanted(r.span.Trace) {
+		s.Spans = r.trace(s.Spans)
+		if wanted != nil && !wanted(r.span.Trace) {
 			s.Spans = s.Spans[:first]
 		}
 	}
@@ -135,7 +141,8 @@ func (t *Shapes) decode(keys []byte) ([]uint32, error) {
 		if err != nil {
 			return nil, err
 		}
-		numbers, keys = append(numbers, number), keys[end:]
+		numbers = append(numbers, number)
+		keys = keys[end:]
 	}
 	return numbers, nil
 }

@@ -54,7 +54,9 @@ func (p *pairer) observe(observer Observer) {
 
 // incoming reports the call that led to a span.
 func (p *pairer) incoming(i int32, observer Observer) {
-	span, own, parent := &p.spans[i], p.shape(i), p.parents[i]
+	span := &p.spans[i]
+	own := p.shape(i)
+	parent := p.parents[i]
 	if own.Kind == Consumer {
 		p.consumed(i, observer)
 		return
@@ -65,7 +67,8 @@ func (p *pairer) incoming(i int32, observer Observer) {
 		}
 		return
 	}
-	from, above := &p.spans[parent], p.shape(parent)
+	from := &p.spans[parent]
+	above := p.shape(parent)
 	switch {
 	case above.Service == own.Service:
 	case above.Kind == Producer && above.Peer != "":
@@ -81,7 +84,9 @@ func (p *pairer) incoming(i int32, observer Observer) {
 
 // consumed reports a message's delivery. The producer's name for the queue wins, so that the two edges meet.
 func (p *pairer) consumed(i int32, observer Observer) {
-	span, own, parent := &p.spans[i], p.shape(i), p.parents[i]
+	span := &p.spans[i]
+	own := p.shape(i)
+	parent := p.parents[i]
 	if own.is(Linked) && !own.is(Link) || p.notes[i]&answered != 0 {
 		return // its stand-ins or its children count
 	}
@@ -104,7 +109,8 @@ func (p *pairer) consumed(i int32, observer Observer) {
 
 // outgoing reports a call whose callee left no span.
 func (p *pairer) outgoing(i int32, observer Observer) {
-	span, own := &p.spans[i], p.shape(i)
+	span := &p.spans[i]
+	own := p.shape(i)
 	switch {
 	case own.Kind == Producer && own.Peer != "":
 		if !p.forwarded(i) {
@@ -125,7 +131,8 @@ func (p *pairer) forwarded(i int32) bool {
 	if p.parents[i] == none {
 		return false
 	}
-	own, above := p.shape(i), p.shape(p.parents[i])
+	own := p.shape(i)
+	above := p.shape(p.parents[i])
 	return above.Kind == Producer && above.Service == own.Service && above.Peer == own.Peer
 }
 

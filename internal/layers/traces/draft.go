@@ -22,13 +22,18 @@ type Reference struct {
 
 // Reset prepares for the next span of the same service.
 func (d *Draft) Reset() {
-	d.Span, d.Kind, d.Flags, d.Name, d.Links = Span{}, Unspecified, 0, nil, d.Links[:0]
+	d.Span = Span{}
+	d.Kind = Unspecified
+	d.Flags = 0
+	d.Name = nil
+	d.Links = d.Links[:0]
 	d.Attributes.Reset()
 }
 
 // Add adds the span, and a stand-in for each link that may be a call, so that all pairing happens within a trace.
 func (s *Set) Add(d *Draft) {
-	kind, flags := d.kind(), d.Flags
+	kind := d.kind()
+	flags := d.Flags
 	if d.failed() {
 		flags |= Failed
 	}
@@ -40,7 +45,9 @@ func (s *Set) Add(d *Draft) {
 		standIn := span
 		standIn.Shape = d.shape(&s.Shapes, kind, flags|Link)
 		for _, link := range d.Links {
-			standIn.Trace, standIn.Parent, standIn.ID = link.Trace, link.ID, mix(mix(d.Trace.Hash()^d.ID)^link.ID)
+			standIn.Trace = link.Trace
+			standIn.Parent = link.ID
+			standIn.ID = mix(mix(d.Trace.Hash()^d.ID) ^ link.ID)
 			s.Spans = append(s.Spans, standIn)
 		}
 		flags |= Linked
@@ -114,7 +121,8 @@ func (d *Draft) peerOf(kind Kind) (_ PeerKind, prefix string, name []byte) {
 	if kind == Server || kind == Internal {
 		return ServicePeer, "", nil
 	}
-	service, host := d.first(peerService, RemoteService), d.first(serverAddress, RemoteAddress)
+	service := d.first(peerService, RemoteService)
+	host := d.first(serverAddress, RemoteAddress)
 	if name = service; name == nil && !loopback(host) {
 		name = host
 	}
@@ -140,8 +148,10 @@ func (d *Draft) peerOf(kind Kind) (_ PeerKind, prefix string, name []byte) {
 
 // database names one that has no host by both its system and its name, as either alone merges different ones.
 func (d *Draft) database() []byte {
-	system, name := d.get(databaseSystem), d.get(databaseName)
-	if d.peer = append(d.peer[:0], system...); len(system) > 0 && len(name) > 0 {
+	system := d.get(databaseSystem)
+	name := d.get(databaseName)
+	d.peer = append(d.peer[:0], system...)
+	if len(system) > 0 && len(name) > 0 {
 		d.peer = append(d.peer, ':')
 	}
 	d.peer = append(d.peer, name...)

@@ -44,7 +44,8 @@ func (s *Set) sortedKeys(from int) []uint64 {
 // gather appends the spans of the leading keys that have this hash, and returns the other keys.
 func (s *Set) gather(spans []Span, keys []uint64, hash uint32) ([]Span, []uint64) {
 	for len(keys) > 0 && hashOf(keys[0]) == hash {
-		spans, keys = append(spans, s.Spans[uint32(keys[0])]), keys[1:]
+		spans = append(spans, s.Spans[uint32(keys[0])])
+		keys = keys[1:]
 	}
 	return spans, keys
 }
@@ -114,7 +115,8 @@ func (s *Set) Traces() iter.Seq[Paired] {
 		for keys := s.sortedKeys(0); len(keys) > 0; {
 			spans, keys = s.gather(spans[:0], keys, hashOf(keys[0]))
 			for trace := range byTrace(s.distinct(spans)) {
-				if p.relate(&s.Shapes, trace); !yield(Paired{&p}) {
+				p.relate(&s.Shapes, trace)
+				if !yield(Paired{&p}) {
 					return
 				}
 			}

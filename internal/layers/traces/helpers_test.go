@@ -74,7 +74,8 @@ func (s *shard) totals() traces.Totals {
 	all := traces.Totals{Calls: calls.Table{}}
 	for _, totals := range s.windows {
 		require.NoError(s.t, all.Calls.AddBlock(totals.Calls.Block(), false))
-		all.Spans, all.Unpaired = all.Spans+totals.Spans, all.Unpaired+totals.Unpaired
+		all.Spans += totals.Spans
+		all.Unpaired += totals.Unpaired
 	}
 	return all
 }
@@ -106,6 +107,7 @@ func of(service string, kind traces.Kind, id, parent uint64, attributes ...strin
 }
 
 func linked(s span, trace uint64, links ...uint64) span {
-	s.Trace, s.Links = trace, links
+	s.Trace = trace
+	s.Links = links
 	return s
 }

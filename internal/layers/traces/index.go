@@ -36,7 +36,8 @@ func (k Keys) Blocks(blocks map[uint32]bool) {
 // find gallops, so that it is quick both for a few hashes among many keys and for as many as there are keys.
 func (k Keys) find(hashes []uint32, blocks map[uint32]bool) {
 	for _, hash := range hashes {
-		least, bound := uint64(hash)<<32, 1
+		least := uint64(hash) << 32
+		bound := 1
 		for bound < len(k) && k[bound] < least {
 			bound *= 2
 		}
@@ -58,7 +59,8 @@ func (x *Index) Add(keys Keys) {
 	lists := *x
 	for len(lists) > 0 && 2*len(keys) >= len(lists[len(lists)-1]) {
 		last := len(lists) - 1
-		keys, lists = mergeKeys(lists[last], keys), slices.Delete(lists, last, last+1)
+		keys = mergeKeys(lists[last], keys)
+		lists = slices.Delete(lists, last, last+1)
 	}
 	lists = append(lists, keys)
 	*x = lists
@@ -76,9 +78,11 @@ func mergeKeys(a, b Keys) Keys {
 	merged := make(Keys, 0, len(a)+len(b))
 	for len(a) > 0 && len(b) > 0 {
 		if a[0] <= b[0] {
-			merged, a = append(merged, a[0]), a[1:]
+			merged = append(merged, a[0])
+			a = a[1:]
 		} else {
-			merged, b = append(merged, b[0]), b[1:]
+			merged = append(merged, b[0])
+			b = b[1:]
 		}
 	}
 	return append(append(merged, a...), b...)

@@ -46,12 +46,14 @@ type Merged struct {
 
 // NewMerge takes the new spans as blocks.
 func NewMerge(blocks [][]byte) (*Merge, error) {
-	m, spans := &Merge{}, 0
+	m := &Merge{}
+	spans := 0
 	for _, block := range blocks {
 		spans += SpansIn(block)
 	}
 	spare, _ := spareSpans.Get().(*[]Span)
-	if m.set.Spans = (*spare)[:0]; cap(*spare) < spans+spans/4 { // with room for those that are recalled
+	m.set.Spans = (*spare)[:0]
+	if cap(*spare) < spans+spans/4 { // with room for those that are recalled
 		m.set.Spans = hugepage.Make[Span](spans + spans/2)[:0]
 	}
 	for _, block := range blocks {
@@ -75,7 +77,8 @@ func (m *Merge) sortArrived() {
 
 // Buckets lists those whose stored spans may bear on the new ones.
 func (m *Merge) Buckets() []Bucket {
-	buckets, previous := map[Bucket]bool{}, ^Bucket(0)
+	buckets := map[Bucket]bool{}
+	previous := ^Bucket(0)
 	for i := range m.arrived {
 		if bucket := BucketAt(m.set.Spans[i].Start); bucket != previous {
 			for b, last := bucket.Around(); b <= last; b++ {
@@ -102,7 +105,8 @@ func (m *Merge) Recall(block []byte) error {
 func (m *Merge) Finish(nextBlock uint32) *Merged {
 	set := &m.set
 	w := &runWriter{set: set, Merged: Merged{Runs: map[Bucket]*Run{}, Changes: Changes{}, NextBlock: nextBlock}}
-	added, retracted := newTally(&set.Shapes, w.Changes, false), newTally(&set.Shapes, w.Changes, true)
+	added := newTally(&set.Shapes, w.Changes, false)
+	retracted := newTally(&set.Shapes, w.Changes, true)
 	var p pairer
 	var before, after []Span
 	for arrived, recalled := m.arrived, set.sortedKeys(len(m.arrived)); len(arrived) > 0; {
@@ -147,7 +151,8 @@ func (w *runWriter) keepNew(before, after []Span) (found bool) {
 		case before[0] == *span:
 			continue
 		default:
-			amended, shape := *span, *w.set.Shapes.At(span.Shape)
+			amended := *span
+			shape := *w.set.Shapes.At(span.Shape)
 			shape.Flags |= Amends
 			amended.Shape = w.set.Shapes.Add(shape)
 			w.keep(&amended)
@@ -162,7 +167,8 @@ func (w *runWriter) keep(span *Span) {
 		if w.Runs[bucket] == nil {
 			w.Runs[bucket] = &Run{Blocks: map[uint32][]byte{}}
 		}
-		w.run, w.bucket = w.Runs[bucket], bucket
+		w.run = w.Runs[bucket]
+		w.bucket = bucket
 	}
 	run := w.run
 	if len(run.open) == 0 || run.open[len(run.open)-1].Trace != span.Trace {
@@ -179,5 +185,6 @@ func (w *runWriter) keep(span *Span) {
 }
 
 func (w *runWriter) seal(run *Run) {
-	run.Blocks[run.number], run.open = w.encoder.Encode(&w.set.Shapes, run.open), run.open[:0]
+	run.Blocks[run.number] = w.encoder.Encode(&w.set.Shapes, run.open)
+	run.open = run.open[:0]
 }

@@ -39,7 +39,8 @@ func (s *shard) byWindow() map[string]string {
 	for w, totals := range s.windows {
 		block := totals.Calls.Block()
 		for _, call := range block.List {
-			call.Examples, call.FailedExamples = nil, nil // they are never retracted
+			call.Examples = nil
+			call.FailedExamples = nil // they are never retracted
 		}
 		described[fmt.Sprint(w)] = fmt.Sprint(totals.Spans, totals.Unpaired, block)
 	}
@@ -60,7 +61,8 @@ func TestOrderRepeatsAndBatchingChangeNothing(t *testing.T) {
 }
 
 func TestManyTracesOverManyBlocks(t *testing.T) {
-	fleet, rounds := tracetest.NewFleet(1, 20), make([][]span, 5)
+	fleet := tracetest.NewFleet(1, 20)
+	rounds := make([][]span, 5)
 	for trace := range 2000 {
 		for i, s := range fleet.Trace(time.Duration(trace) * time.Second) {
 			rounds[(trace+i)%len(rounds)] = append(rounds[(trace+i)%len(rounds)], s)

@@ -48,10 +48,15 @@ func (p *pairer) shape(i int32) *Shape { return p.shapes.list[p.spans[i].Shape] 
 
 // relate finds each span's parent. The spans are distinct, and in the order of Set.compare.
 func (p *pairer) relate(shapes *Shapes, spans []Span) {
-	p.shapes, p.spans, p.sampled = shapes, spans, nil
-	p.parents, p.notes, p.deliveries = p.parents[:0], append(p.notes[:0], make([]uint8, len(spans))...), p.deliveries[:0]
+	p.shapes = shapes
+	p.spans = spans
+	p.sampled = nil
+	p.parents = p.parents[:0]
+	p.notes = append(p.notes[:0], make([]uint8, len(spans))...)
+	p.deliveries = p.deliveries[:0]
 	for i := range int32(len(spans)) {
-		parent, own := p.parentOf(i), p.shape(i)
+		parent := p.parentOf(i)
+		own := p.shape(i)
 		p.parents = append(p.parents, parent)
 		if own.is(WeighsTrace) && !own.is(Link) && p.sampled == nil {
 			p.sampled = &spans[i]
@@ -106,7 +111,8 @@ const maxHalves = 16
 
 // parentOf never looks past a missing span.
 func (p *pairer) parentOf(i int32) int32 {
-	span, own := &p.spans[i], p.shape(i)
+	span := &p.spans[i]
+	own := p.shape(i)
 	if own.is(Shared) || own.Kind == Server && p.hasTwin(i) {
 		for j := range p.withID(span.ID) {
 			if half := p.shape(j); !half.is(Shared) && half.Kind != Server && near(span, &p.spans[j]) {
@@ -120,10 +126,12 @@ func (p *pairer) parentOf(i int32) int32 {
 	if span.Parent == 0 || span.Parent == span.ID {
 		return none
 	}
-	best, bestRank := int32(none), -1
+	best := int32(none)
+	bestRank := -1
 	for j := range p.withID(span.Parent) {
 		if rank := p.rank(own, j); rank > bestRank && near(span, &p.spans[j]) {
-			best, bestRank = j, rank
+			best = j
+			bestRank = rank
 		}
 	}
 	return best

@@ -77,7 +77,8 @@ func TestScenarios(t *testing.T) {
 		"a link that is no call":           {[]span{of("a", Server, 1, 0), linked(of("b", Internal, 1, 0), 2, 1, 1)}, nil, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			forwards, backwards := newShard(t), newShard(t)
+			forwards := newShard(t)
+			backwards := newShard(t)
 			for i := range scenario.spans {
 				forwards.add(scenario.spans[i])
 				backwards.add(scenario.spans[len(scenario.spans)-1-i])
@@ -92,8 +93,12 @@ func TestScenarios(t *testing.T) {
 }
 
 func TestLatePartnerRetractsTheInferredCalleeAcrossWindows(t *testing.T) {
-	client, server := of("a", Client, 1, 0, "server.address", "api.example.com"), of("b", Server, 2, 1, "http.route", "/pay")
-	client.At, client.Duration, server.At, server.Failed = -time.Second, 80*time.Millisecond, 20*time.Minute, true
+	client := of("a", Client, 1, 0, "server.address", "api.example.com")
+	server := of("b", Server, 2, 1, "http.route", "/pay")
+	client.At = -time.Second
+	client.Duration = 80 * time.Millisecond
+	server.At = 20 * time.Minute
+	server.Failed = true
 	s := newShard(t).add(client)
 	assert.Equal(t, []string{"a?api.example.com 1"}, s.edges())
 	assert.Equal(t, topology.External, s.totals().Calls.Keys()[0].Callee.Kind())

@@ -33,8 +33,12 @@ func (r *rowReader) trace(spans []Span) []Span {
 }
 
 func (r *rowReader) row() {
-	le, span, marks := binary.LittleEndian, &r.span, r.take(1)[0]
-	if span.Parent, span.Instance = 0, 0; marks&hasTrace != 0 {
+	le := binary.LittleEndian
+	span := &r.span
+	marks := r.take(1)[0]
+	span.Parent = 0
+	span.Instance = 0
+	if marks&hasTrace != 0 {
 		id := r.take(16)
 		span.Trace = TraceID{le.Uint64(id), le.Uint64(id[8:])}
 	}
@@ -53,7 +57,8 @@ func (r *rowReader) row() {
 	if shape := r.varint(); shape < uint64(len(r.shapes)) {
 		span.Shape = r.shapes[shape]
 	} else {
-		r.rows, r.damaged = nil, true
+		r.rows = nil
+		r.damaged = true
 	}
 }
 
@@ -61,17 +66,20 @@ var zeros [16]byte
 
 func (r *rowReader) take(n int) (taken []byte) {
 	if len(r.rows) < n {
-		r.rows, r.damaged = nil, true
+		r.rows = nil
+		r.damaged = true
 		return zeros[:]
 	}
-	taken, r.rows = r.rows[:n], r.rows[n:]
+	taken = r.rows[:n]
+	r.rows = r.rows[n:]
 	return taken
 }
 
 func (r *rowReader) varint() uint64 {
 	value, n := binary.Uvarint(r.rows)
 	if n <= 0 {
-		r.rows, r.damaged = nil, true
+		r.rows = nil
+		r.damaged = true
 		return 0
 	}
 	r.rows = r.rows[n:]

@@ -155,13 +155,16 @@ func (t *Shapes) number(key []byte) (uint32, error) {
 		if len(rest) == 0 || int(rest[0]) >= len(rest) {
 			return 0, ErrDamaged
 		}
-		*text, rest = printable(rest[1:1+int(rest[0])]), rest[1+int(rest[0]):]
+		*text = printable(rest[1 : 1+int(rest[0])])
+		rest = rest[1+int(rest[0]):]
 	}
 	if t.numbers == nil {
 		t.numbers = map[string]uint32{}
 	}
 	number := uint32(len(t.list))
-	t.numbers[kept], t.keys, t.list = number, append(t.keys, kept), append(t.list, s)
+	t.numbers[kept] = number
+	t.keys = append(t.keys, kept)
+	t.list = append(t.list, s)
 	return number, nil
 }
 

@@ -73,7 +73,8 @@ const wornShapes = 1 << 15
 
 // Reset empties the set, and keeps its memory.
 func (s *Set) Reset() {
-	if s.Spans = s.Spans[:0]; len(s.Shapes.list) > wornShapes {
+	s.Spans = s.Spans[:0]
+	if len(s.Shapes.list) > wornShapes {
 		s.Shapes = Shapes{}
 	}
 }
@@ -83,13 +84,16 @@ func (s *Set) compare(a, b *Span) int {
 	if a.ID != b.ID {
 		return cmp.Compare(a.ID, b.ID)
 	}
-	x, y := s.Shapes.At(a.Shape), s.Shapes.At(b.Shape)
+	x := s.Shapes.At(a.Shape)
+	y := s.Shapes.At(b.Shape)
 	return cmp.Or(cmp.Compare(x.Flags&(Shared|Link), y.Flags&(Shared|Link)), cmp.Compare(x.Service, y.Service), cmp.Compare(a.Instance, b.Instance))
 }
 
 // join merges two reports of one span. Neither their order nor a repeat changes the result.
 func (s *Set) join(a, b Span) Span {
-	a.Parent, a.Start, a.Duration = max(a.Parent, b.Parent), max(a.Start, b.Start), max(a.Duration, b.Duration)
+	a.Parent = max(a.Parent, b.Parent)
+	a.Start = max(a.Start, b.Start)
+	a.Duration = max(a.Duration, b.Duration)
 	if a.Shape != b.Shape {
 		a.Shape = s.Shapes.Add(s.Shapes.At(a.Shape).join(s.Shapes.At(b.Shape)))
 	}

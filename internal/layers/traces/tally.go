@@ -38,8 +38,10 @@ func (t *Totals) Apply(c *Change) {
 	}
 	t.Calls.Retract(c.retracted.Calls)
 	t.Uncertain += c.added.Uncertain
-	t.Spans, t.Unpaired = t.Spans+c.added.Spans, t.Unpaired+c.added.Unpaired
-	t.Spans, t.Unpaired = t.Spans-min(t.Spans, c.retracted.Spans), t.Unpaired-min(t.Unpaired, c.retracted.Unpaired)
+	t.Spans += c.added.Spans
+	t.Unpaired += c.added.Unpaired
+	t.Spans -= min(t.Spans, c.retracted.Spans)
+	t.Unpaired -= min(t.Unpaired, c.retracted.Unpaired)
 }
 
 // tally is the Observer that counts one half of each Change.
@@ -98,7 +100,8 @@ func (t *tally) Call(call Call) {
 		stats = totals.Calls.At(call.Key(t.shapes))
 		t.edges[edge] = stats
 	}
-	counts, failed := calls.Counts{Requests: 1}, call.Failed(t.shapes)
+	counts := calls.Counts{Requests: 1}
+	failed := call.Failed(t.shapes)
 	if failed {
 		counts.Errors = 1
 	}
@@ -150,7 +153,8 @@ func (c *Call) Key(shapes *Shapes) calls.Key {
 		return calls.Node(topology.Service, shapes.At(span.Shape).Service)
 	}
 	callee := end(c.To)
-	key.Caller, key.Callee = end(c.From), callee
+	key.Caller = end(c.From)
+	key.Callee = callee
 	return key
 }
 

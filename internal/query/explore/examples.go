@@ -33,7 +33,8 @@ func (e *Explorer) Examples(ctx context.Context, source, target string, limit in
 		}
 	}
 	slices.SortFunc(answer.Examples, worstFirst)
-	answer.Traces, answer.Examples = len(answer.Examples), answer.Examples[:min(len(answer.Examples), limit)]
+	answer.Traces = len(answer.Examples)
+	answer.Examples = answer.Examples[:min(len(answer.Examples), limit)]
 	return answer, nil
 }
 

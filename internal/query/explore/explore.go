@@ -61,7 +61,8 @@ func (c *choice) halve() {
 
 // load returns the traces that have a span in the range which matches, and reports whether those are all.
 func (e *Explorer) load(ctx context.Context, rows int, matches func(*traces.Shape) bool) (set *traces.Set, all bool, err error) {
-	c, set := &choice{chosen: map[traces.TraceID]bool{}, ceiling: math.MaxUint64, first: math.MaxInt64}, &traces.Set{}
+	c := &choice{chosen: map[traces.TraceID]bool{}, ceiling: math.MaxUint64, first: math.MaxInt64}
+	set = &traces.Set{}
 	seconds := func(w topology.Window) int64 { return int64(w) * topology.WindowSeconds * 1e6 }
 	scan := archive.Scan{From: seconds(e.Span.From), To: seconds(e.Span.To), MaxRows: rows, Wanted: c.admits, Into: set}
 	scan.Took = func() { e.choose(c, set, matches) }
@@ -69,7 +70,9 @@ func (e *Explorer) load(ctx context.Context, rows int, matches func(*traces.Shap
 	if err != nil || len(c.chosen) == 0 {
 		return set, searched, err
 	}
-	scan.From, scan.To, scan.MaxRows = c.first-margin, c.last+margin, 2*rows
+	scan.From = c.first - margin
+	scan.To = c.last + margin
+	scan.MaxRows = 2 * rows
 	scan.Wanted = func(trace traces.TraceID) bool { return c.chosen[trace] }
 	scan.Took = func() { shed(c, set) }
 	fetched, err := e.Archive.Read(ctx, scan)
@@ -87,7 +90,8 @@ func (e *Explorer) choose(c *choice, set *traces.Set, matches func(*traces.Shape
 		}
 		if match && e.within(span) {
 			c.chosen[span.Trace] = true
-			c.first, c.last = min(c.first, span.Start), max(c.last, span.Start)
+			c.first = min(c.first, span.Start)
+			c.last = max(c.last, span.Start)
 		}
 	}
 	for set.Reset(); len(c.chosen) > maxTraces; {

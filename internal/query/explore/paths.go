@@ -34,7 +34,8 @@ func (e *Explorer) paths(ctx context.Context, rows int, service, endpoint string
 			return cmp.Or(cmp.Compare(a.Service, b.Service), cmp.Compare(a.Endpoint, b.Endpoint))
 		}), cmp.Compare(a.Example, b.Example))
 	})
-	answer.Total, answer.Paths = len(answer.Paths), answer.Paths[:min(len(answer.Paths), limit)]
+	answer.Total = len(answer.Paths)
+	answer.Paths = answer.Paths[:min(len(answer.Paths), limit)]
 	return answer, nil
 }
 

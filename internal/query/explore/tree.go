@@ -60,8 +60,11 @@ func (e *Explorer) grow(set *traces.Set) *tree {
 }
 
 func (t *tree) add(trace traces.Paired, calls callList) {
-	t.number, t.trace, t.visited = t.number+1, trace, t.visited[:0]
-	t.incoming, t.places = map[*traces.Span]*traces.Call{}, map[*traces.Span]*branch{}
+	t.number++
+	t.trace = trace
+	t.visited = t.visited[:0]
+	t.incoming = map[*traces.Span]*traces.Call{}
+	t.places = map[*traces.Span]*branch{}
 	for i := range calls {
 		if call := &calls[i]; call.To != nil {
 			t.incoming[call.To] = call
@@ -88,7 +91,8 @@ func (t *tree) add(trace traces.Paired, calls callList) {
 }
 
 func (t *tree) end(last *branch, trace traces.TraceID) {
-	if last.ended++; last.ended == 1 {
+	last.ended++
+	if last.ended == 1 {
 		last.example = trace
 	}
 	for b := last; b != nil; b = b.before {
@@ -107,7 +111,8 @@ func (t *tree) place(i int) {
 		if _, met := t.places[&spans[i]]; met {
 			break
 		}
-		t.places[&spans[i]], chain = nil, append(chain, i)
+		t.places[&spans[i]] = nil
+		chain = append(chain, i)
 	}
 	for _, i := range slices.Backward(chain) {
 		var above *branch
@@ -119,7 +124,8 @@ func (t *tree) place(i int) {
 }
 
 func (t *tree) enter(above *branch, span *traces.Span) *branch {
-	own, call := t.shapes.At(span.Shape), t.incoming[span]
+	own := t.shapes.At(span.Shape)
+	call := t.incoming[span]
 	step := servicemap.Step{Service: t.name(own.Service), Endpoint: own.Endpoint}
 	switch {
 	case step.Service == "":
@@ -149,7 +155,8 @@ func (t *tree) follow(before *branch, step servicemap.Step) *branch {
 		t.branches[b.fork] = b
 	}
 	if before != nil {
-		b.depth, before.passed = before.depth+1, t.number
+		b.depth = before.depth + 1
+		before.passed = t.number
 	}
 	if b.seen != t.number {
 		b.seen, t.visited = t.number, append(t.visited, b)

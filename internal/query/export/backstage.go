@@ -69,7 +69,8 @@ func annotate(e *entity, name, value string) {
 }
 
 func entitiesOf(nodes []servicemap.Node) (entities []*entity, byID map[string]*entity) {
-	byID, taken := map[string]*entity{}, map[string]bool{}
+	byID = map[string]*entity{}
+	taken := map[string]bool{}
 	for i := range nodes {
 		if nodes[i].Kind == topology.Address.String() || nodes[i].Kind == topology.Internet.String() {
 			continue
@@ -78,7 +79,9 @@ func entitiesOf(nodes []servicemap.Node) (entities []*entity, byID map[string]*e
 		for seed := nodes[i].ID; taken[e.reference()]; seed += "-" { // Backstage ignores letter case
 			e.Metadata.Name = hashedLabel(seed)
 		}
-		entities, byID[nodes[i].ID], taken[e.reference()] = append(entities, e), e, true
+		entities = append(entities, e)
+		byID[nodes[i].ID] = e
+		taken[e.reference()] = true
 	}
 	return entities, byID
 }
@@ -86,13 +89,16 @@ func entitiesOf(nodes []servicemap.Node) (entities []*entity, byID map[string]*e
 func entityOf(node *servicemap.Node) *entity {
 	namespace, name, nested := strings.Cut(node.ID, "/")
 	if !nested || !dnsLabel.MatchString(namespace) {
-		namespace, name = defaultNamespace, node.ID
+		namespace = defaultNamespace
+		name = node.ID
 	}
 	e := &entity{APIVersion: "backstage.io/v1alpha1", Kind: "Resource"}
 	e.Metadata = metadata{Name: entityName(name), Namespace: namespace, Annotations: map[string]freeText{"svcmap/id": freeText(node.ID)}}
-	e.Spec.Type, e.Spec.Owner = node.Kind, ownerOf(node)
+	e.Spec.Type = node.Kind
+	e.Spec.Owner = ownerOf(node)
 	if slices.Contains([]string{topology.Service.String(), servicemap.GroupKind}, node.Kind) {
-		e.Kind, e.Spec.Lifecycle = "Component", freeText(cmp.Or(property(node, "lifecycle"), notKnown))
+		e.Kind = "Component"
+		e.Spec.Lifecycle = freeText(cmp.Or(property(node, "lifecycle"), notKnown))
 	}
 	return e
 }

@@ -40,7 +40,8 @@ func (c *Counters) Pause() { c.from = 0 }
 // Update adds what has been reported since the last one. After an error, the next makes up for it.
 func (c *Counters) Update(at time.Time, read Reader) error {
 	now := topology.WindowAt(at.Unix())
-	from, counting := c.from, c.from != 0 && c.from <= now && now-c.from <= longestPause
+	from := c.from
+	counting := c.from != 0 && c.from <= now && now-c.from <= longestPause
 	if !counting {
 		from = now - lateWindows
 	}
@@ -69,7 +70,8 @@ func (c *Counters) raise(sums map[series]tally, counting bool) {
 		}
 	}
 	for key, edge := range c.edges {
-		if _, edge.present = sums[key]; !counting {
+		_, edge.present = sums[key]
+		if !counting {
 			edge.highest = sums[key]
 		}
 		for i, sum := range sums[key] {

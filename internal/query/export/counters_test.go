@@ -34,15 +34,21 @@ func (c *Counters) requests() float64 {
 func TestCountersCountEachRequestOnceAndNeverFall(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var c Counters
-		now, all, exact, sum := topology.Window(1000), reported{999: 50}, true, 0.0
+		now := topology.Window(1000)
+		all := reported{999: 50}
+		exact := true
+		sum := 0.0
 		require.NoError(t, c.Update(now.Start(), all.read))
 		for range rapid.IntRange(1, 60).Draw(t, "scrapes") {
 			now += topology.Window(rapid.IntRange(0, 5).Draw(t, "windows"))
-			n, late := rapid.Uint64Range(1, 100).Draw(t, "requests"), topology.Window(rapid.IntRange(0, lateWindows).Draw(t, "late"))
-			all[now-late], sum = all[now-late]+n, sum+float64(n)
+			n := rapid.Uint64Range(1, 100).Draw(t, "requests")
+			late := topology.Window(rapid.IntRange(0, lateWindows).Draw(t, "late"))
+			all[now-late] += n
+			sum += float64(n)
 			switch rapid.IntRange(0, 30).Draw(t, "mishap") {
 			case 28:
-				all[now-1], exact = all[now-1]/2, false
+				all[now-1] /= 2
+				exact = false
 			case 29:
 				c.Pause()
 				exact = false

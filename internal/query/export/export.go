@@ -48,7 +48,8 @@ func requestsOf(edge *servicemap.Edge) (most uint64, seen *servicemap.Calls) {
 			requests = *layer.EstimatedRequests
 		}
 		if requests > most {
-			most, seen = requests, layer
+			most = requests
+			seen = layer
 		}
 	}
 	return most, seen

@@ -57,7 +57,8 @@ func loadOf(edge *servicemap.Edge) (l load) {
 		l.bytes = float64(edge.Network.Bytes)
 	}
 	if requests, seen := requestsOf(edge); seen != nil {
-		l.requests, l.failed = float64(requests), float64(requests)*min(float64(seen.Errors)/float64(max(seen.Requests, 1)), 1)
+		l.requests = float64(requests)
+		l.failed = float64(requests) * min(float64(seen.Errors)/float64(max(seen.Requests, 1)), 1)
 	}
 	return l
 }
@@ -78,7 +79,8 @@ func Grafana(m *servicemap.Map) *NodeGraph {
 	received := map[string]load{}
 	for i := range m.Edges {
 		edge := &m.Edges[i]
-		carried, sum := loadOf(edge), received[edge.Target]
+		carried := loadOf(edge)
+		sum := received[edge.Target]
 		received[edge.Target] = load{sum.bytes + carried.bytes, sum.requests + carried.requests, sum.failed + carried.failed}
 		graph.Edges[i] = graphEdge(edge, carried)
 	}
@@ -93,9 +95,11 @@ func graphNode(node *servicemap.Node, received load) GraphNode {
 		ID: node.ID, Title: node.ID, Subtitle: node.Kind, Unknown: 1, SucceededColor: "green", FailedColor: "red", UnknownColor: "gray",
 		Owner: strings.Join(node.Properties["owner"], ", "), Tier: strings.Join(node.Properties["tier"], ", "),
 	}
-	if row.MainStat, row.SecondaryStat = received.stats(); received.requests > 0 {
+	row.MainStat, row.SecondaryStat = received.stats()
+	if received.requests > 0 {
 		row.Failed = received.failed / received.requests
-		row.Succeeded, row.Unknown = 1-row.Failed, 0
+		row.Succeeded = 1 - row.Failed
+		row.Unknown = 0
 	}
 	return row
 }
@@ -110,8 +114,10 @@ func graphEdge(edge *servicemap.Edge, carried load) GraphEdge {
 		ID: fmt.Sprintf("%d:%s>%s", len(edge.Source), edge.Source, edge.Target), Source: edge.Source, Target: edge.Target,
 		Ports: strings.Join(ports, ", "), Via: strings.Join(edge.Via, ", "), Layers: strings.Join(edge.Layers(), ", "), Confidence: "certain",
 	}
-	if row.MainStat, row.SecondaryStat = carried.stats(); edge.Inferred {
-		row.Dashes, row.Confidence = "5,5", fmt.Sprintf("inferred, %.0f%%", 100*edge.Confidence)
+	row.MainStat, row.SecondaryStat = carried.stats()
+	if edge.Inferred {
+		row.Dashes = "5,5"
+		row.Confidence = fmt.Sprintf("inferred, %.0f%%", 100*edge.Confidence)
 	}
 	return row
 }

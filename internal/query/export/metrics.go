@@ -57,7 +57,8 @@ func (c *Counters) metrics() (all []prometheus.Metric) {
 		var count float64
 		buckets := make(map[float64]uint64, len(bucketBounds))
 		for i, n := range edge.total[atBuckets:] {
-			if count += n; i < len(bucketBounds) {
+			count += n
+			if i < len(bucketBounds) {
 				buckets[bucketBounds[i]] = uint64(math.Round(count))
 			}
 		}
@@ -77,11 +78,14 @@ func (c *Counters) start() prometheus.Metric {
 
 func presence(m *servicemap.Map) (all []prometheus.Metric) {
 	info := describe("connection_info", "1 for each edge that any layer saw in the last hour.")
-	nodes, written, queue := nodesByID(m.Nodes), map[series]bool{}, topology.Queue.String()
+	nodes := nodesByID(m.Nodes)
+	written := map[series]bool{}
+	queue := topology.Queue.String()
 	for _, edge := range m.Edges {
 		kind := nodes[edge.Target].Kind
 		if key := seriesOf(edge.Source, edge.Target, kind, kind == queue || nodes[edge.Source].Kind == queue); !edge.Inferred && !written[key] {
-			written[key], all = true, append(all, prometheus.MustNewConstMetric(info, prometheus.GaugeValue, 1, key.labels()...))
+			written[key] = true
+			all = append(all, prometheus.MustNewConstMetric(info, prometheus.GaugeValue, 1, key.labels()...))
 		}
 	}
 	return all

@@ -64,12 +64,14 @@ type policySpec struct {
 func Policies(hops *servicemap.Map, declared []*inventory.Service, namespaces []string) *Drafts {
 	d := &Drafts{Range: servicemap.Range{From: hops.From, To: hops.To}, Policies: []NetworkPolicy{}, Limitations: []Limitation{}, Status: hops.Status}
 	members := membersOf(hops.Nodes, declared)
-	inNamespace, passages := map[string][]*member{}, map[string][]passage{}
+	inNamespace := map[string][]*member{}
+	passages := map[string][]passage{}
 	for _, id := range slices.Sorted(maps.Keys(members)) {
 		inNamespace[members[id].namespace] = append(inNamespace[members[id].namespace], members[id])
 	}
 	for _, p := range passagesOf(slices.DeleteFunc(slices.Clone(hops.Edges), func(e servicemap.Edge) bool { return e.Network == nil }), members) {
-		if passages[p.to.id] = append(passages[p.to.id], p); p.from != nil && p.from != p.to {
+		passages[p.to.id] = append(passages[p.to.id], p)
+		if p.from != nil && p.from != p.to {
 			passages[p.from.id] = append(passages[p.from.id], p)
 		}
 	}
@@ -113,7 +115,8 @@ func (d *drafter) limit(effect, format string, args ...any) {
 		d.said = map[Limitation]bool{}
 	}
 	if l := (Limitation{Effect: effect, Workload: d.workload.id, Detail: fmt.Sprintf(format, args...)}); !d.said[l] {
-		d.said[l], d.Limitations = true, append(d.Limitations, l)
+		d.said[l] = true
+		d.Limitations = append(d.Limitations, l)
 	}
 }
 

@@ -39,7 +39,8 @@ func hopsOf(lines ...string) *servicemap.Map {
 	for _, line := range lines {
 		edge := servicemap.Edge{Ports: []int{0}, Network: &servicemap.Traffic{}}
 		_, _ = fmt.Sscan(line, &edge.Source, &edge.Target, &edge.Ports[0])
-		m.Edges, m.Nodes = append(m.Edges, edge), append(m.Nodes, servicemap.Node{ID: edge.Source}, servicemap.Node{ID: edge.Target})
+		m.Edges = append(m.Edges, edge)
+		m.Nodes = append(m.Nodes, servicemap.Node{ID: edge.Source}, servicemap.Node{ID: edge.Target})
 	}
 	return m
 }
@@ -125,7 +126,8 @@ func TestAPolicyOnEgressAllowsDNS(t *testing.T) {
 
 func TestNamesStayTextInPolicies(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		id, peer := "shop/"+anyName().Draw(t, "name"), anyName().Draw(t, "peer")
+		id := "shop/" + anyName().Draw(t, "name")
+		peer := anyName().Draw(t, "peer")
 		hops := &servicemap.Map{Nodes: []servicemap.Node{{ID: peer}}, Edges: []servicemap.Edge{{Source: id, Target: peer, Ports: []int{80}, Network: &servicemap.Traffic{}}}}
 		var text bytes.Buffer
 		require.NoError(t, Policies(hops, []*inventory.Service{pods(id, "on=no,y=1e3")}, nil).WriteYAML(&text))

@@ -59,14 +59,16 @@ func publicAddresses() []policyPeer {
 
 // rules returns none where the direction is to stay open.
 func (d *drafter) rules(way direction, passages []passage) (rules []policyRule) {
-	before, seen := len(d.Limitations), map[string]bool{}
+	before := len(d.Limitations)
+	seen := map[string]bool{}
 	leaveOpen := func(format string, args ...any) []policyRule {
 		d.Limitations = d.Limitations[:before]
 		d.limit(Unprotected, "%s anywhere stays open: %s", way, fmt.Sprintf(format, args...))
 		return nil
 	}
 	for _, p := range passages {
-		self, other := p.to, p.from
+		self := p.to
+		other := p.from
 		if way == egress {
 			self, other = other, self
 		}
@@ -79,7 +81,8 @@ func (d *drafter) rules(way direction, passages []passage) (rules []policyRule) 
 			return leaveOpen("neither the peer nor the port is known beyond %s", p.through.id)
 		default:
 			if mark := fingerprint(rule); !seen[mark] {
-				seen[mark], rules = true, append(rules, rule)
+				seen[mark] = true
+				rules = append(rules, rule)
 			}
 		}
 	}
@@ -108,11 +111,13 @@ func (d *drafter) rule(way direction, p passage, other *member) (rule policyRule
 	case len(p.ports) == 0:
 		d.limit(Wider, "%s %s is allowed on any port, since the port behind %s was not seen", way, nameOf(other), p.through.id)
 	}
-	if rule.Ports = policyPorts(p.ports, p.to.protocols()); way == egress {
+	rule.Ports = policyPorts(p.ports, p.to.protocols())
+	switch {
+	case way == egress:
 		rule.To = d.peers(way, other)
-	} else if p.through == nil || other != nil && other.selector != nil {
+	case p.through == nil || other != nil && other.selector != nil:
 		rule.From = d.peers(way, other)
-	} else {
+	default:
 		d.limit(Wider, "%s anywhere is allowed, since %s may hide the addresses of callers that are not pods", way, p.through.id)
 	}
 	return rule, true

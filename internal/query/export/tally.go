@@ -38,7 +38,8 @@ func seriesOf(client, server, serverKind string, anyQueue bool) series {
 
 // talliesOf takes the edges of several layers, and keeps for each pair the layer that saw most.
 func talliesOf(edges []calls.Edge) map[series]tally {
-	tallies, middles := make(map[series]tally, len(edges)), binMiddles{}
+	tallies := make(map[series]tally, len(edges))
+	middles := binMiddles{}
 	for i := range edges {
 		edge := &edges[i]
 		queued := edge.Caller.Kind() == topology.Queue || edge.Callee.Kind() == topology.Queue
@@ -53,7 +54,8 @@ func talliesOf(edges []calls.Edge) map[series]tally {
 func tallyOf(stats *calls.Stats, middles binMiddles) (t tally) {
 	estimated, _ := stats.Estimated()
 	weight := float64(estimated) / float64(max(stats.Requests, 1))
-	t[atRequests], t[atFailed] = float64(estimated), weight*float64(stats.Errors)
+	t[atRequests] = float64(estimated)
+	t[atFailed] = weight * float64(stats.Errors)
 	call := calls.Encode(calls.Key{}, stats)
 	for i, n := range call.Bins {
 		seconds := middles.of(call.FirstBin + uint32(i))

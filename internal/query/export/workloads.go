@@ -61,7 +61,8 @@ func newMember(id, kind string, properties map[string][]string) *member {
 	if !nested || !dnsLabel.MatchString(namespace) {
 		return m
 	}
-	m.namespace, m.name = namespace, name
+	m.namespace = namespace
+	m.name = name
 	for _, text := range properties[podLabelsProperty] {
 		set, err := labels.ConvertSelectorToLabelsMap(strings.Join(strings.FieldsFunc(text, isSeparator), ","))
 		if err != nil {
@@ -114,7 +115,8 @@ func (m *member) covers(other *member) bool {
 
 // sharesCluster holds unless both name their networks, and have none in common.
 func (m *member) sharesCluster(other *member) bool {
-	own, others := m.properties[networkProperty], other.properties[networkProperty]
+	own := m.properties[networkProperty]
+	others := other.properties[networkProperty]
 	return len(own) == 0 || len(others) == 0 || slices.ContainsFunc(own, func(network string) bool { return slices.Contains(others, network) })
 }
 

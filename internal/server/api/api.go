@@ -51,7 +51,8 @@ type routes struct {
 
 // Register adds every read route.
 func Register(humaAPI huma.API, engine *query.Engine, limits Limits) {
-	limits.MaxRange, limits.MaxCost = cmp.Or(limits.MaxRange, DefaultMaxRange), cmp.Or(limits.MaxCost, DefaultMaxCost)
+	limits.MaxRange = cmp.Or(limits.MaxRange, DefaultMaxRange)
+	limits.MaxCost = cmp.Or(limits.MaxCost, DefaultMaxCost)
 	limits.Timeout = cmp.Or(limits.Timeout, DefaultTimeout)
 	r := &routes{api: humaAPI, engine: engine, limits: limits, turns: make(chan struct{}, cmp.Or(limits.Concurrent, DefaultConcurrent))}
 	r.buffers.New = func() any { return new(bytes.Buffer) }

@@ -27,7 +27,9 @@ func (in *policiesInput) scope(now time.Time, limits Limits) (query.Scope, error
 	in.startByDefault(defaultPolicyDays, now)
 	scope, err := in.Common.scope(now, limits)
 	// A draft from some of the hops would block the others.
-	scope.View, scope.Layers, scope.Page = topology.Physical, []calls.Layer{calls.Network}, query.Page{}
+	scope.View = topology.Physical
+	scope.Layers = []calls.Layer{calls.Network}
+	scope.Page = query.Page{}
 	return scope, err
 }
 

@@ -50,7 +50,8 @@ func TestPagesKeepTheirRange(t *testing.T) {
 	s := shop(t, api.Limits{})
 	for _, question := range []string{"/v1/graph?order=name", "/v1/graph?order=bytes", "/v1/graph?group_by=tier", "/v1/services/db/callers?depth=0"} {
 		s.setClock(minute(59))
-		want, whole := get[servicemap.Map](s, question), get[servicemap.Map](s, question+"&limit=2")
+		want := get[servicemap.Map](s, question)
+		whole := get[servicemap.Map](s, question+"&limit=2")
 		s.setClock(minute(500))
 		for token := whole.NextPageToken; token != ""; {
 			page := get[servicemap.Map](s, question+"&limit=2&page_token="+token)

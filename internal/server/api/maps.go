@@ -21,7 +21,8 @@ func (r *routes) addMaps() {
 		return r.engine.Map(ctx, scope)
 	})
 	get(r, "top-edges", "/v1/top-edges", "The busiest edges", func(ctx context.Context, scope query.Scope, in *Ordered) (*servicemap.Map, error) {
-		scope.Order, scope.Page.Limit = cmp.Or(scope.Order, query.ByBytes), in.limitOr(defaultTop)
+		scope.Order = cmp.Or(scope.Order, query.ByBytes)
+		scope.Page.Limit = in.limitOr(defaultTop)
 		return r.engine.Map(ctx, scope)
 	})
 	get(r, "denied", "/v1/denied", "Blocked attempts", func(ctx context.Context, scope query.Scope, _ *Ordered) (*servicemap.Map, error) {

@@ -106,7 +106,8 @@ type Viewed struct {
 }
 
 func (v *Viewed) apply(scope *query.Scope) {
-	if scope.OpenInternet = v.OpenInternet; v.Hops {
+	scope.OpenInternet = v.OpenInternet
+	if v.Hops {
 		scope.View = topology.Physical
 	}
 }
@@ -123,7 +124,9 @@ type Mapped struct {
 func (m *Mapped) scope(now time.Time, limits Limits) (query.Scope, error) {
 	scope, err := m.Filtered.scope(now, limits)
 	m.apply(&scope)
-	scope.BothEnds, scope.GroupBy, scope.Expand = m.BothEnds, strings.TrimSpace(m.GroupBy), m.Expand
+	scope.BothEnds = m.BothEnds
+	scope.GroupBy = strings.TrimSpace(m.GroupBy)
+	scope.Expand = m.Expand
 	return scope, err
 }
 

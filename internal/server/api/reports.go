@@ -40,7 +40,8 @@ type costInput struct {
 
 func (in *costInput) scope(now time.Time, limits Limits) (query.Scope, error) {
 	scope, err := in.Filtered.scope(now, limits)
-	if scope.GroupBy = strings.TrimSpace(in.GroupBy); math.IsNaN(in.CrossZonePrice + in.NATPrice) {
+	scope.GroupBy = strings.TrimSpace(in.GroupBy)
+	if math.IsNaN(in.CrossZonePrice + in.NATPrice) {
 		err = errors.New("a price is not a number")
 	}
 	return scope, err

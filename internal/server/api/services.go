@@ -61,7 +61,8 @@ func (r *routes) addServices() {
 	}
 	get(r, "blast-radius", "/v1/services/{id}/blast-radius", "What depends on a service",
 		func(ctx context.Context, scope query.Scope, in *blastInput) (*servicemap.BlastRadius, error) {
-			scope.GroupBy, scope.SkipTraces = in.GroupBy, in.SkipTraces
+			scope.GroupBy = in.GroupBy
+			scope.SkipTraces = in.SkipTraces
 			return r.engine.BlastRadius(ctx, scope, in.id(), in.Depth)
 		})
 	get(r, "unhealthy", "/v1/services/{id}/unhealthy", "A service's unhealthy dependencies, the deepest first",

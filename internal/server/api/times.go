@@ -37,7 +37,8 @@ func parseRange(prefix, fromText, toText string, now time.Time, longest time.Dur
 			return span, to, err
 		}
 	}
-	if span = topology.SpanOf(from, to); relative {
+	span = topology.SpanOf(from, to)
+	if relative {
 		span.To = topology.WindowAt(to.Unix()) + 1
 	}
 	if from.After(to) {

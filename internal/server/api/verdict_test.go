@@ -40,7 +40,8 @@ func (s *server) trace(all ...requests) {
 				span+fmt.Sprintf(`"id":"0000000000000002","parentId":"0000000000000001","kind":"SERVER","localEndpoint":{"serviceName":%q}}`, r.callee))
 		}
 	}
-	into, text := s.pipeline.Source, "["+strings.Join(spans, ",")+"]"
+	into := s.pipeline.Source
+	text := "[" + strings.Join(spans, ",") + "]"
 	batch := into.Begin(summing.Rules{Feed: "files"})
 	require.NoError(s.t, batch.Others.Read("spans", into.Layers.Recognise([]byte(text)), strings.NewReader(text), s.t.Context().Err))
 	require.NoError(s.t, batch.Commit(s.t.Context(), source.Claims{}))

@@ -47,9 +47,12 @@ func Run(ctx context.Context, config server.Config, ready func(url string, incid
 	defer func() { err = errors.Join(err, os.RemoveAll(folder)) }()
 
 	now := time.Now()
-	start, incident := now.Add(-replayed).Truncate(window), now.Add(-incidentAge).Round(window)
+	start := now.Add(-replayed).Truncate(window)
+	incident := now.Add(-incidentAge).Round(window)
 	d := &demo{shop: simulator.NewShop(incident), inventory: filepath.Join(folder, "inventory.csv")}
-	config.DataDir, config.Now, config.Watches = filepath.Join(folder, "data"), d.now, watches()
+	config.DataDir = filepath.Join(folder, "data")
+	config.Now = d.now
+	config.Watches = watches()
 	config.History = rollup.DefaultPolicy()
 	config.Enrich = live.Config{Files: []string{d.inventory}, Poll: 100 * time.Millisecond}
 	if d.server, err = server.New(config); err != nil {
@@ -128,7 +131,8 @@ func (d *demo) live(ctx context.Context, from time.Time) error {
 			if err := d.log(ctx, from, to); err != nil {
 				return err
 			}
-			if from = to; to.Second() == 0 {
+			from = to
+			if to.Second() == 0 {
 				if err := watch.Evaluate(ctx, d.server.Pipeline().Env, to); err != nil {
 					return err
 				}

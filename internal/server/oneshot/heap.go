@@ -32,7 +32,8 @@ func heapGoal(live int) int { return max(comfortableHeap, live+live/5, 2*live-12
 // do: the default doubles the peak, and a low one collects a small heap dozens of times.
 func paceCollector() (stop func()) {
 	var mutex sync.Mutex
-	stopped, before := false, debug.SetGCPercent(400)
+	stopped := false
+	before := debug.SetGCPercent(400)
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	var afterCycle func(struct{})
 	afterCycle = func(struct{}) {

@@ -101,6 +101,7 @@ func ask(ctx context.Context, p *pipeline.Pipeline, job Job) (*servicemap.Map, e
 		}
 	}
 	extent, err := engine.Extent(ctx)
-	graph.From, graph.To = extent.From.Start(), extent.To.Start()
+	graph.From = extent.From.Start()
+	graph.To = extent.To.Start()
 	return graph, err
 }

@@ -29,7 +29,8 @@ func (p *Pipeline) ReadFiles(ctx context.Context, files []readers.File, options 
 		tally.Add(records)
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	options.Others, options.Divert = p.Source.Layers, func(name, format string, content io.Reader) error {
+	options.Others = p.Source.Layers
+	options.Divert = func(name, format string, content io.Reader) error {
 		return p.readOther(ctx, name, format, content, account)
 	}
 	chunks := readers.NewQueue(files, options, progress)

@@ -41,7 +41,8 @@ func diverted(t *testing.T, name string, input []byte) string {
 
 func TestEachInputGoesToItsLayer(t *testing.T) {
 	from := time.Unix(1767261600, 0)
-	shop, to := simulator.NewShop(from), from.Add(10*time.Minute)
+	shop := simulator.NewShop(from)
+	to := from.Add(10 * time.Minute)
 	for _, format := range []simulator.Format{simulator.AWS, simulator.AWSExtended, simulator.JSON} {
 		require.Empty(t, diverted(t, "flows", harness.Bytes(t, func(w io.Writer) error { return shop.Log(from, to).Write(w, format) })))
 	}

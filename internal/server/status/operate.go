@@ -81,7 +81,8 @@ func (o *Operator) Register(api huma.API) {
 }
 
 func (o *Operator) drain(ctx context.Context, request *drainRequest) (*body[Draining], error) {
-	view, address := o.Env.Member.View(), strings.TrimSpace(request.Member)
+	view := o.Env.Member.View()
+	address := strings.TrimSpace(request.Member)
 	if address == "" || address == view.Self {
 		o.BeginDrain()
 		return &body[Draining]{Draining{view.Self}}, nil

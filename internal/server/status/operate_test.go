@@ -29,7 +29,8 @@ func TestRatesComeFromTwoReadings(t *testing.T) {
 
 	var shares, rates []float64
 	for _, m := range c.Members {
-		shares, rates = append(shares, m.LoadShare), append(rates, m.RecordsPerSecond)
+		shares = append(shares, m.LoadShare)
+		rates = append(rates, m.RecordsPerSecond)
 	}
 	assert.Equal(t, []float64{0.75, 0.25, 0, 0, 0}, shares)
 	assert.Equal(t, []float64{300, 100, 0, 0, 0}, rates)
@@ -52,7 +53,10 @@ func TestDiagnosisNamesTheLastStageInTrouble(t *testing.T) {
 		{"store", func(c *Cluster) { c.Topics[0].Paused = 1 }},
 		{"brokers", func(c *Cluster) { c.Topics[0].Disconnected = 1 }},
 		{"rounds", func(c *Cluster) { c.Members[0].CreditUsed = 100 }},
-		{"rounds", func(c *Cluster) { c.Members[0].CreditUsed, c.LagSeconds = 0, 30 }},
+		{"rounds", func(c *Cluster) {
+			c.Members[0].CreditUsed = 0
+			c.LagSeconds = 30
+		}},
 		{"derive", func(c *Cluster) { c.phaseSeconds = map[string]float64{"merge": 0.2, "derive": 0.5, "persist": 0.3} }},
 		{"persist", func(c *Cluster) { c.phaseSeconds["persist"] = 0.9 }},
 		{"throttle", func(c *Cluster) { c.throttledSeconds = 0.8 }},

@@ -29,10 +29,12 @@ func (o *Operator) survey(ctx context.Context) *Cluster {
 	after := o.readMembers(ctx)
 	probes.Wait()
 
-	view, progress := o.Env.Member.View(), o.Env.Progress.Last()
+	view := o.Env.Member.View()
+	progress := o.Env.Progress.Last()
 	c := summarise(before, after)
 	c.addMissing(missing)
-	c.AnsweredBy, c.WaitingWindows = view.Self, int(progress.WaitingWindows)
+	c.AnsweredBy = view.Self
+	c.WaitingWindows = int(progress.WaitingWindows)
 	if progress.AsOf > 0 {
 		c.AsOf = new(time.UnixMilli(progress.AsOf).UTC())
 		c.LagSeconds = float64(max(o.Env.Now().UnixMilli()-progress.AsOf, 0)) / 1000
@@ -99,7 +101,8 @@ func (c *Cluster) add(address string, then, now *messages.MemberStatus) {
 	c.throttledSeconds += rate(then.ThrottledSeconds, now.ThrottledSeconds)
 	for i, share := range now.Topics {
 		topic := c.topic(share)
-		if topic.add(share); i < len(then.Topics) {
+		topic.add(share)
+		if i < len(then.Topics) {
 			topic.MessagesPerSecond += rate(then.Topics[i].Messages, share.Messages)
 		}
 	}
@@ -108,19 +111,23 @@ func (c *Cluster) add(address string, then, now *messages.MemberStatus) {
 func (c *Cluster) topic(share *messages.TopicStatus) *Topic {
 	i := slices.IndexFunc(c.Topics, func(t Topic) bool { return t.Region == share.Region && t.Topic == share.Topic })
 	if i < 0 {
-		i, c.Topics = len(c.Topics), append(c.Topics, Topic{Region: share.Region, Topic: share.Topic})
+		i = len(c.Topics)
+		c.Topics = append(c.Topics, Topic{Region: share.Region, Topic: share.Topic})
 	}
 	return &c.Topics[i]
 }
 
 func (t *Topic) add(share *messages.TopicStatus) {
-	t.Partitions, t.Lag = t.Partitions+share.Partitions, t.Lag+share.Lag
-	t.BadMessages, t.LostOffsets = t.BadMessages+share.BadMessages, t.LostOffsets+share.LostOffsets
+	t.Partitions += share.Partitions
+	t.Lag += share.Lag
+	t.BadMessages += share.BadMessages
+	t.LostOffsets += share.LostOffsets
 	if share.Paused {
 		t.Paused++
 	}
 	if !share.Connected {
-		t.Disconnected, t.Error = t.Disconnected+1, share.LastError
+		t.Disconnected++
+		t.Error = share.LastError
 	}
 }
 

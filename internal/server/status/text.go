@@ -73,7 +73,8 @@ func (c *Cluster) actorTable() *render.Table {
 		addresses = append(addresses, m.Address)
 		for _, kind := range m.Actors {
 			if cells[kind.Kind] == nil {
-				kinds, cells[kind.Kind] = append(kinds, kind.Kind), make([]string, len(c.Members))
+				kinds = append(kinds, kind.Kind)
+				cells[kind.Kind] = make([]string, len(c.Members))
 			}
 			cells[kind.Kind][i] = fmt.Sprintf("%s (%s)", count(kind.Active), count(kind.MailboxDepth))
 		}

@@ -45,7 +45,8 @@ type addMarkerRequest struct {
 
 // addMarker keeps a marker for an unknown service, because a service's first deploy comes before its first traffic.
 func (r *Routes) addMarker(ctx context.Context, request *addMarkerRequest) (*body[AddedMarker], error) {
-	n, now := &request.Body, r.Env.Now()
+	n := &request.Body
+	now := r.Env.Now()
 	at, err := parseTime("time", n.Time, now)
 	marker := servicemap.Marker{Time: at, Service: strings.TrimSpace(n.Service), Text: strings.TrimSpace(n.Text), URL: strings.TrimSpace(n.URL)}
 	switch {

@@ -91,7 +91,8 @@ func (r *Routes) queues(queues []*messages.DeliveryQueue) []servicemap.Receiver 
 		list[i] = servicemap.Receiver{Name: receiver.Name, Format: receiver.Format}
 		for _, queue := range queues {
 			if queue.Receiver == receiver.Name {
-				list[i].Waiting, list[i].Error = int(queue.Waiting), queue.Error
+				list[i].Waiting = int(queue.Waiting)
+				list[i].Error = queue.Error
 			}
 		}
 	}
@@ -100,7 +101,8 @@ func (r *Routes) queues(queues []*messages.DeliveryQueue) []servicemap.Receiver 
 
 func (r *Routes) notes(head *messages.WatchHead) []string {
 	notes := slices.Sorted(slices.Values(head.Notes))
-	if left := r.Learn - time.Duration(head.Watched-1)*time.Millisecond; r.Off {
+	left := r.Learn - time.Duration(head.Watched-1)*time.Millisecond
+	if r.Off {
 		notes = append(notes, "The watches are turned off; see --watch-every.")
 	} else if left > 0 {
 		notes = append(notes, fmt.Sprintf("The watches are learning what is normal: changes of dependencies are news after %.3g more hours of traffic.", left.Hours()))
@@ -116,7 +118,8 @@ func (r *Routes) notes(head *messages.WatchHead) []string {
 func (r *Routes) receiver(name string) (webhook.Receiver, error) {
 	names := make([]string, len(r.Receivers))
 	for i, receiver := range r.Receivers {
-		if names[i] = receiver.Name; strings.EqualFold(receiver.Name, name) {
+		names[i] = receiver.Name
+		if strings.EqualFold(receiver.Name, name) {
 			return receiver, nil
 		}
 	}

@@ -126,7 +126,8 @@ func TestVerifyNamesWhatIsDamaged(t *testing.T) {
 }
 
 func TestBlobsFollowTheStore(t *testing.T) {
-	ctx, outgrown := t.Context(), false
+	ctx := t.Context()
+	outgrown := false
 	files := &followingBlobs{folder: blobs.Folder(t.TempDir()), inStore: blobs.InStore{Store: memory.New()}, outgrown: func() bool { return outgrown }}
 	holds := func(store blobs.Store, want ...string) {
 		names, err := store.List(ctx, "", backup.AfterAllNames)

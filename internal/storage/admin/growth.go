@@ -38,7 +38,8 @@ func dayOf(t time.Time) string { return t.UTC().Format(time.DateOnly) }
 
 // remember returns the stored samples, oldest first, and stores this one if it is the first of its day.
 func (a *Admin) remember(ctx context.Context, now sample) (past []sample, err error) {
-	first, today := []byte(dayOf(now.At.Add(-remembered))), []byte(dayOf(now.At))
+	first := []byte(dayOf(now.At.Add(-remembered)))
+	today := []byte(dayOf(now.At))
 	for entry, err := range sinks.All(ctx, a.config.Store, growthNamespace, growthID, sinks.Range{From: first, To: sinks.Only(today).To}) {
 		var found sample
 		if err == nil {

@@ -103,17 +103,21 @@ func (a *Admin) measureAreas(ctx context.Context, into *sample) (map[string]int6
 	var keys []string
 	areas := layout.Areas()
 	for _, space := range spaces {
-		spans, keys = append(spans, sinks.Span{Space: space}), append(keys, "")
+		spans = append(spans, sinks.Span{Space: space})
+		keys = append(keys, "")
 		for _, area := range areas {
 			if area.Namespace == space.Namespace {
-				spans, keys = append(spans, sinks.Span{Space: space, Keys: area.Keys}), append(keys, areaKey(area.Layer, area.Name))
+				spans = append(spans, sinks.Span{Space: space, Keys: area.Keys})
+				keys = append(keys, areaKey(area.Layer, area.Name))
 			}
 		}
 	}
 	sizes, err := a.config.Store.Sizes(ctx, spans)
-	whole, known := map[string]int64{}, map[string]int64{}
+	whole := map[string]int64{}
+	known := map[string]int64{}
 	for i, size := range sizes {
-		if namespace := spans[i].Namespace; keys[i] == "" {
+		namespace := spans[i].Namespace
+		if keys[i] == "" {
 			whole[namespace] += size
 		} else {
 			known[namespace] += size
@@ -121,7 +125,8 @@ func (a *Admin) measureAreas(ctx context.Context, into *sample) (map[string]int6
 		}
 	}
 	for namespace := range whole {
-		if whole[namespace] = max(whole[namespace], known[namespace]); namespace != blobs.Namespace {
+		whole[namespace] = max(whole[namespace], known[namespace])
+		if namespace != blobs.Namespace {
 			into.Areas[areaKey("", other)] += whole[namespace] - known[namespace]
 		}
 	}
@@ -151,7 +156,8 @@ func (a *Admin) measureBlobs(ctx context.Context, into *sample) (inData int64, e
 func areasOf(now sample, past []sample) []StoreArea {
 	areas := []StoreArea{}
 	for key, size := range now.Areas {
-		if layer, name, _ := strings.Cut(key, "/"); size > 0 {
+		layer, name, _ := strings.Cut(key, "/")
+		if size > 0 {
 			growth := perDay(now, past, func(s sample) (int64, bool) { return s.Areas[key], true })
 			areas = append(areas, StoreArea{Layer: layer, Name: name, Bytes: size, BytesPerDay: growth})
 		}

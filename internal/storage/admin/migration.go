@@ -61,14 +61,18 @@ func (a *Admin) migrations(ctx context.Context) (*Migrations, error) {
 	all := &Migrations{MappingVersion: mapping.Version}
 	if mapping.Last != nil {
 		all.Last = migrationOf(mapping.Last)
-		if all.Last.Phase = Cancelled; all.Last.Promoted {
+		all.Last.Phase = Cancelled
+		if all.Last.Promoted {
 			all.Last.Phase = Retired
 		}
 	}
 	if mapping.Move != nil {
 		m := migrationOf(mapping.Move)
-		m.From, m.To = mapping.Engines[m.From].Label, mapping.Engines[m.To].Label
-		m.DoneBytes, m.TotalBytes, m.Error = progress.Bytes, progress.TotalBytes, progress.Error
+		m.From = mapping.Engines[m.From].Label
+		m.To = mapping.Engines[m.To].Label
+		m.DoneBytes = progress.Bytes
+		m.TotalBytes = progress.TotalBytes
+		m.Error = progress.Error
 		if m.Phase != routed.Announced && m.Phase != routed.Copying {
 			m.ShadowedUpTo = progress.ShadowedUpTo.UTC().Truncate(time.Second)
 		}

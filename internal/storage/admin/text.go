@@ -75,7 +75,8 @@ func (e StoreEngine) describe() string {
 	if e.FreeBytes == nil {
 		return text + "; give the server --store-capacity to learn when it will be full."
 	}
-	switch text += fmt.Sprintf(" and has %s free", size(*e.FreeBytes)); {
+	text += fmt.Sprintf(" and has %s free", size(*e.FreeBytes))
+	switch {
 	case *e.FreeBytes == 0:
 		return text + ": it is FULL."
 	case !e.FullAt.IsZero():
@@ -93,7 +94,8 @@ func (s *StoreStatus) areaTable() *render.Table {
 	for _, area := range s.Areas {
 		var days, each string
 		if area.HistoryDays > 0 {
-			days, each = fmt.Sprint(area.HistoryDays), size(area.BytesPerHistoryDay)
+			days = fmt.Sprint(area.HistoryDays)
+			each = size(area.BytesPerHistoryDay)
 		}
 		table.Add(cmp.Or(area.Layer, "all"), area.Name, size(area.Bytes), days, each, change(area.BytesPerDay))
 	}
@@ -103,12 +105,14 @@ func (s *StoreStatus) areaTable() *render.Table {
 // retentionTable has a row for each layer, and a column for each thing that any of them keeps.
 func retentionTable(rules []StoreRule) *render.Table {
 	var layers []string
-	columns, kept := []render.Column{{Title: "KEPT FOR"}}, map[[2]string]string{}
+	columns := []render.Column{{Title: "KEPT FOR"}}
+	kept := map[[2]string]string{}
 	for _, rule := range rules {
 		if column := (render.Column{Title: rule.Name, Right: true}); !slices.Contains(columns, column) {
 			columns = append(columns, column)
 		}
-		layers, kept[[2]string{rule.Layer, rule.Name}] = append(layers, rule.Layer), rule.Kept
+		layers = append(layers, rule.Layer)
+		kept[[2]string{rule.Layer, rule.Name}] = rule.Kept
 	}
 	table := render.NewTable(columns...)
 	for i, layer := range layers {

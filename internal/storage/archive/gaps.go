@@ -72,7 +72,8 @@ func (a *Archive) countArchived(ctx context.Context, shard uint32) (map[place]in
 	if err != nil {
 		return nil, err
 	}
-	counts, set := map[place]int64{}, new(traces.Set)
+	counts := map[place]int64{}
+	set := new(traces.Set)
 	return counts, a.blocks(ctx, shard, 0, c.Done, func(block []byte) (bool, error) {
 		set.Reset()
 		if err := set.Decode(block, nil); err != nil || len(set.Spans) == 0 {

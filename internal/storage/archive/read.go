@@ -35,7 +35,8 @@ func (a *Archive) Read(ctx context.Context, scan Scan) (whole bool, err error) {
 	whole = true
 	for shard := range uint32(a.Shards) {
 		all, err := a.readRecent(ctx, shard, scan)
-		if whole = whole && all; err != nil {
+		whole = whole && all
+		if err != nil {
 			return false, fmt.Errorf("read spans: %w", err)
 		}
 	}
@@ -80,7 +81,8 @@ func (a *Archive) readRecent(ctx context.Context, shard uint32, scan Scan) (whol
 }
 
 func (a *Archive) list(ctx context.Context, scan Scan) (files []file, err error) {
-	from, to := min(max(scan.From, 0), lastMicros), min(scan.To, lastMicros)
+	from := min(max(scan.From, 0), lastMicros)
+	to := min(scan.To, lastMicros)
 	for _, table := range [...]string{spansTable, extrasTable} {
 		names, err := a.Blobs.List(ctx, partition(table, from), partition(table, max(from, to)+hour))
 		if err != nil {

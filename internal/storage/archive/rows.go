@@ -94,7 +94,8 @@ func encode(shapes *traces.Shapes, spans []traces.Span) ([]byte, error) {
 	file := bytes.NewBuffer(make([]byte, 0, 32*len(spans)+4096))
 	writer := parquet.NewWriter(file, writerOptions()...)
 	known := shapeValuesOf(shapes)
-	values, ids := make([]parquet.Value, rowsAtOnce), make([][16]byte, rowsAtOnce)
+	values := make([]parquet.Value, rowsAtOnce)
+	ids := make([][16]byte, rowsAtOnce)
 	for column, to := range writer.ColumnWriters() {
 		for some := range slices.Chunk(spans, rowsAtOnce) {
 			for i := range some {

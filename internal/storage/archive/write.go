@@ -72,8 +72,10 @@ func (a *Archive) Write(ctx context.Context, shard uint32) error {
 
 // writeBatch records its blocks before it writes a file, so that a repeat writes the same files under the same names.
 func (a *Archive) writeBatch(ctx context.Context, c *cursor, set *traces.Set, shard, end uint32) error {
-	repeat, next := c.Planned > c.Done, c.Done
-	if end = min(end, c.Done+batchBlocks); repeat {
+	repeat := c.Planned > c.Done
+	next := c.Done
+	end = min(end, c.Done+batchBlocks)
+	if repeat {
 		end = c.Planned
 	}
 	set.Spans = slices.Grow(set.Spans, min(int(end-c.Done)*traces.BlockSpans, batchSpans+2*traces.BlockSpans))
@@ -125,9 +127,11 @@ type place struct {
 
 func (a *Archive) writeFiles(ctx context.Context, set *traces.Set, f file) error {
 	for at, spans := range places(set) {
-		f.first, f.last = spans[0].Start/1e6, 0
+		f.first = spans[0].Start / 1e6
+		f.last = 0
 		for i := range spans {
-			f.first, f.last = min(f.first, spans[i].Start/1e6), max(f.last, spans[i].Start/1e6)
+			f.first = min(f.first, spans[i].Start/1e6)
+			f.last = max(f.last, spans[i].Start/1e6)
 		}
 		name := f.named(spansTable)
 		if at.extra {
@@ -149,7 +153,9 @@ func places(set *traces.Set) map[place][]traces.Span {
 	placeOf := func(span *traces.Span) place {
 		return place{set.Shapes.At(span.Shape).Flags&(traces.Link|traces.Amends) != 0, span.Start / hour}
 	}
-	all, usual, kept := map[place][]traces.Span{}, placeOf(&set.Spans[0]), set.Spans[:0]
+	all := map[place][]traces.Span{}
+	usual := placeOf(&set.Spans[0])
+	kept := set.Spans[:0]
 	for _, span := range set.Spans {
 		if at := placeOf(&span); at == usual {
 			kept = append(kept, span)

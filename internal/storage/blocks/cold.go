@@ -92,7 +92,8 @@ func (h HandOff) move(ctx context.Context, s *Store, hot layout.Dated, commit fu
 	current, err := marker.Get(ctx, s.hot)
 	if err == nil && len(values) > 0 {
 		err = h.copy(ctx, s, hot, values, string(current), tables)
-		if current = []byte(h.name(tables[0])); err == nil {
+		current = []byte(h.name(tables[0]))
+		if err == nil {
 			err = commit(hot.Delete(h.Period.Span()), marker.Put(current))
 		}
 	}

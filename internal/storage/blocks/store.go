@@ -47,7 +47,8 @@ func (s *Store) Fetch(ctx context.Context, layer calls.Layer, node string, units
 	home := layout.Blocks(layer, rollup.Windows, layout.Block(layer, node, units[0]).Partition)
 	keys := make([][]byte, len(units), 2*len(units))
 	for i, unit := range units {
-		if keys[i] = layout.Block(layer, node, unit).Key; unit.Level == rollup.Windows {
+		keys[i] = layout.Block(layer, node, unit).Key
+		if unit.Level == rollup.Windows {
 			keys = append(keys, home.Cold(unit.Start.Period()).Key)
 		}
 	}
@@ -55,9 +56,11 @@ func (s *Store) Fetch(ctx context.Context, layer calls.Layer, node string, units
 	if err != nil {
 		return nil, err
 	}
-	blocks, names := make(rollup.Blocks, len(units)), values[len(units):]
+	blocks := make(rollup.Blocks, len(units))
+	names := values[len(units):]
 	for i, unit := range units {
-		if blocks[unit] = values[i]; unit.Level == rollup.Windows {
+		blocks[unit] = values[i]
+		if unit.Level == rollup.Windows {
 			if blocks[unit], err = s.orCold(ctx, values[i], names[0], keys[i]); err != nil {
 				return nil, err
 			}

@@ -79,7 +79,8 @@ func appendFlowRows(rows []flowRow, sheet rollup.Sheet) ([]flowRow, error) {
 	for flow := range topology.Flows(out.Links, topology.Out) {
 		callerZone, _ := flow.Caller.Place()
 		calleeZone, _ := flow.Callee.Place()
-		caller, callee := flow.Ends[topology.AtCaller], flow.Ends[topology.AtCallee]
+		caller := flow.Ends[topology.AtCaller]
+		callee := flow.Ends[topology.AtCallee]
 		rows = append(rows, flowRow{
 			Start: sheet.Window.Start(), Caller: flow.Caller.Name(), Callee: flow.Callee.Name(), CallerZone: callerZone, CalleeZone: calleeZone,
 			Port: int32(flow.Port), Via: flow.Via.Names(), Role: roles[flow.Role], Evidence: flow.Evidence.String(), Confidence: flow.Confidence(),

@@ -60,7 +60,8 @@ func noteFeeds(feeds *messages.Feeds, at *messages.WindowShard, d *messages.Deri
 	}
 	// Merging replaces the entries of maps.
 	update := &messages.WindowFeeds{Feeds: d.Feeds}
-	if delete(feeds.Windows[at.Window].Counters, at.Shard); len(d.Counters) > 0 {
+	delete(feeds.Windows[at.Window].Counters, at.Shard)
+	if len(d.Counters) > 0 {
 		update.Counters = map[uint32]*messages.Counters{at.Shard: {Values: d.Counters}}
 	}
 	proto.Merge(feeds.Windows[at.Window], update)

@@ -17,7 +17,8 @@ import (
 
 // AddNodes returns the write that adds endpoints to a unit's list. It has no key if they are all there.
 func AddNodes(ctx context.Context, store sinks.Store, layer calls.Layer, unit rollup.Unit, endpoints []string) (*messages.Write, error) {
-	at, nodes := layout.Nodes(layer, unit), &messages.Nodes{}
+	at := layout.Nodes(layer, unit)
+	nodes := &messages.Nodes{}
 	if len(endpoints) == 0 {
 		return &messages.Write{}, nil
 	}
@@ -78,7 +79,8 @@ func NodesOf(ctx context.Context, store sinks.Store, layer calls.Layer, span top
 
 // NodesIn returns, by id, the nodes in the lists of some units.
 func NodesIn(ctx context.Context, store sinks.Store, layer calls.Layer, units []rollup.Unit) (map[string]topology.Kind, error) {
-	kinds, note := map[string]topology.Kind{}, calls.NoteKind
+	kinds := map[string]topology.Kind{}
+	note := calls.NoteKind
 	if layer == calls.Network {
 		note = topology.NoteKind
 	}

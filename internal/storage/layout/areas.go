@@ -22,7 +22,8 @@ const Uncompacted = "uncompacted"
 // Areas lists them. No two overlap.
 func Areas() []Area {
 	tagged := func(tag ...byte) sinks.Range { return sinks.Prefix(tag) }
-	network, fine := calls.Network.String(), rollup.Windows.String()
+	network := calls.Network.String()
+	fine := rollup.Windows.String()
 	areas := []Area{
 		{network, Uncompacted, Windows, tagged('w')},
 		{network, fine, Windows, tagged('z')},

@@ -49,7 +49,8 @@ func Add(ctx context.Context, store sinks.Store, marker servicemap.Marker, now t
 	if err := checkRoom(ctx, store, key, marker.Time.Truncate(24*time.Hour)); err != nil {
 		return err
 	}
-	batch, expired := sinks.Batch{ID: id, Puts: []sinks.Entry{{Key: key, Value: value}}}, sinks.Range{From: before(now.Add(-Kept))}
+	batch := sinks.Batch{ID: id, Puts: []sinks.Entry{{Key: key, Value: value}}}
+	expired := sinks.Range{From: before(now.Add(-Kept))}
 	page, err := store.Scan(ctx, Namespace, id, expired, 1)
 	if err != nil {
 		return err

@@ -15,7 +15,8 @@ import (
 )
 
 func TestMarkers(t *testing.T) {
-	store, start := memory.New(), time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	store := memory.New()
+	start := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	add := func(after time.Duration, service, text string) {
 		require.NoError(t, markers.Add(t.Context(), store, servicemap.Marker{Time: start.Add(after), Service: service, Text: text}, start.Add(after)))
 	}
@@ -41,7 +42,8 @@ func TestMarkers(t *testing.T) {
 }
 
 func TestADayTakesOnlySoMany(t *testing.T) {
-	store, day := memory.New(), time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	store := memory.New()
+	day := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	add := func(after time.Duration, text string) error {
 		return markers.Add(t.Context(), store, servicemap.Marker{Time: day.Add(after), Text: text}, day)
 	}

@@ -50,7 +50,8 @@ func SpaceIn(flat []byte) (sinks.Space, error) {
 			return sinks.Space{}, errors.New("a stored key is malformed")
 		}
 		end := 1 + int(flat[0])
-		names[i], flat = string(flat[1:end]), flat[end:]
+		names[i] = string(flat[1:end])
+		flat = flat[end:]
 	}
 	return sinks.Space{Namespace: names[0], ID: names[1]}, nil
 }
@@ -66,7 +67,8 @@ func Spaces(seek func(from []byte) ([]byte, error)) (spaces []sinks.Space, err e
 		if err != nil {
 			return nil, err
 		}
-		spaces, from = append(spaces, space), Flat(sinks.Span{Space: space}).To
+		spaces = append(spaces, space)
+		from = Flat(sinks.Span{Space: space}).To
 	}
 }
 

@@ -34,10 +34,12 @@ func CloseAll[S sinks.Store](stores []S) (err error) {
 
 // SizesBy asks each engine once, for the spans that place gives it.
 func SizesBy(ctx context.Context, spans []sinks.Span, place func(sinks.Space) sinks.Engine) ([]int64, error) {
-	shares, indexes := map[sinks.Engine][]sinks.Span{}, map[sinks.Engine][]int{}
+	shares := map[sinks.Engine][]sinks.Span{}
+	indexes := map[sinks.Engine][]int{}
 	for i, span := range spans {
 		engine := place(span.Space)
-		shares[engine], indexes[engine] = append(shares[engine], span), append(indexes[engine], i)
+		shares[engine] = append(shares[engine], span)
+		indexes[engine] = append(indexes[engine], i)
 	}
 	sizes := make([]int64, len(spans))
 	for engine, share := range shares {

@@ -32,14 +32,16 @@ func (m *Machine) Start(cmd *exec.Cmd) *Process {
 	log, err := os.Create(p.log)
 	require.NoError(m.t, err)
 	defer log.Close()
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Stdout = log
+	cmd.Stderr = log
 	Must(m, func() (any, error) { return nil, cmd.Start() })
 	go func() {
 		defer close(p.exited)
 		_ = cmd.Wait() // Wait reads the status
 	}()
 	m.t.Cleanup(func() {
-		if p.Stop(); m.t.Failed() {
+		p.Stop()
+		if m.t.Failed() {
 			m.t.Logf("%s:\n%s", cmd, p.Log())
 		}
 	})
@@ -55,7 +57,8 @@ func (p *Process) Log() string {
 // Await returns once the log matches the pattern, with the pattern's last group.
 func (p *Process) Await(pattern string) string {
 	p.machine.t.Helper()
-	wanted, deadline := regexp.MustCompile(pattern), time.Now().Add(Patience)
+	wanted := regexp.MustCompile(pattern)
+	deadline := time.Now().Add(Patience)
 	for ended := false; ; {
 		if found := wanted.FindStringSubmatch(p.Log()); found != nil {
 			return found[len(found)-1]

@@ -39,7 +39,8 @@ func main() {
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	ok := harness.Outside(func(t testing.TB) { run(ctx, t, *svcmap) })
-	if stop(); !ok {
+	stop()
+	if !ok {
 		os.Exit(1)
 	}
 }

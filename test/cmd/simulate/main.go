@@ -64,7 +64,8 @@ func (o options) run() error {
 func (o options) build() (log *simulator.Log, inventory func(io.Writer) error, err error) {
 	switch o.fleet {
 	case "shop":
-		start, end := o.config.Start, o.config.Start.Add(o.config.Duration)
+		start := o.config.Start
+		end := o.config.Start.Add(o.config.Duration)
 		shop := simulator.NewShop(start.Add(o.config.Duration / 2).Truncate(time.Second))
 		return shop.Log(start, end), func(w io.Writer) error { return shop.WriteInventory(w, end) }, nil
 	case "mixed":

@@ -29,7 +29,8 @@ func randomLines(template string, count int) []byte {
 	var text []byte
 	for range count {
 		ports := []int{32768 + random.IntN(28000), []int{80, 443, 5432, 8080}[random.IntN(4)]}
-		side, packets := random.IntN(2), 1+random.IntN(1<<random.IntN(12))
+		side := random.IntN(2)
+		packets := 1 + random.IntN(1<<random.IntN(12))
 		text = fmt.Appendf(text, template, random.Uint64(), address(), address(), ports[side], ports[1-side],
 			packets, packets*(40+random.IntN(1400)), 1767261600+random.IntN(3600))
 	}
@@ -69,7 +70,9 @@ func BenchmarkSplit(b *testing.B) {
 
 func BenchmarkFleet(b *testing.B) {
 	config := simulator.Standard()
-	config.Services, config.Edges, config.Connections = 500, 5000, benchLines/4
+	config.Services = 500
+	config.Edges = 5000
+	config.Connections = benchLines / 4
 	fleet, err := simulator.Generate(config)
 	require.NoError(b, err)
 	for _, format := range simulator.Formats() {

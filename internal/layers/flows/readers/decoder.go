@@ -93,7 +93,8 @@ func (d *Decoder) content(message []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if d.unpacked.Reset(); d.unpacked.Cap() > 4*chunkSize {
+	d.unpacked.Reset()
+	if d.unpacked.Cap() > 4*chunkSize {
 		d.unpacked = bytes.Buffer{}
 	}
 	_, err = d.unpacked.ReadFrom(content)

@@ -113,7 +113,8 @@ func TestEmptyInputGivesNothing(t *testing.T) {
 }
 
 func TestSplitStopsAtTheErrorOfYield(t *testing.T) {
-	stop, calls := errors.New("stop"), 0
+	stop := errors.New("stop")
+	calls := 0
 	err := readers.Split("in", strings.NewReader(strings.Repeat(line, 10_000)), readers.Options{}, func(flow.Chunk) error {
 		calls++
 		return stop

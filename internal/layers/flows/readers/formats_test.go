@@ -63,7 +63,9 @@ func TestEverySpellingGivesTheSameRecord(t *testing.T) {
 }
 
 func TestAWSFields(t *testing.T) {
-	a, b, gateway := ip("10.0.0.1"), ip("10.0.0.2"), ip("10.0.0.9")
+	a := ip("10.0.0.1")
+	b := ip("10.0.0.2")
+	gateway := ip("10.0.0.9")
 	for name, test := range map[string]struct {
 		fields, values string
 		want           flow.Record
@@ -88,7 +90,8 @@ func TestAWSFields(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			test.want.Src = a
-			fields, values := test.fields+" dstaddr srcaddr", test.values+" 10.0.0.2 10.0.0.1\n"
+			fields := test.fields + " dstaddr srcaddr"
+			values := test.values + " 10.0.0.2 10.0.0.1\n"
 			want := result{Records: []flow.Record{test.want}}
 			require.Equal(t, want, read(t, fields+"\n"+values))
 			require.Equal(t, want, read(t, values, readers.ParseFields("${"+strings.ReplaceAll(fields, " ", "} ${")+"}")...))
@@ -100,8 +103,12 @@ func TestDefaultTransitLayoutNeedsNoHeader(t *testing.T) {
 	got := read(t, "6 TransitGateway 1 tgw-1 att 1 1 vpc-1 vpc-2 s s e e az az att2 2001:db8::1 2001:db8::2 40000 443 6 3 1200 "+
 		"1767261600 1767261660 OK IPv6 0 0 0 0 2 us-east-1 egress - -\n"+line)
 	want := usual()
-	want.Src, want.Dst, want.Observer = ip("2001:db8::1"), ip("2001:db8::2"), flow.ObserverID([]byte("att"))
-	want.Logger, want.SeenAt, want.Opener = flow.Transit, flow.Dst, flow.Src
+	want.Src = ip("2001:db8::1")
+	want.Dst = ip("2001:db8::2")
+	want.Observer = flow.ObserverID([]byte("att"))
+	want.Logger = flow.Transit
+	want.SeenAt = flow.Dst
+	want.Opener = flow.Src
 	want.Labels = &flow.Labels{SrcNetwork: "vpc-1", DstNetwork: "vpc-2"}
 	require.Equal(t, result{Records: []flow.Record{want, usual()}}, got)
 }

@@ -82,7 +82,8 @@ func (w *Worker) DecodeNext(ctx context.Context, sink flow.Sink) (more bool, err
 func (w *Worker) take(ctx context.Context, s *stream) (flow.Chunk, error) {
 	s.mutex.Lock()
 	if ahead := s.ahead; ahead != nil {
-		if s.mutex.Unlock(); w.helping {
+		s.mutex.Unlock()
+		if w.helping {
 			return nil, nil
 		}
 		return <-ahead, nil
@@ -114,7 +115,8 @@ func (q *Queue) after(finished *stream) (next *stream, helping bool) {
 	defer q.mutex.Unlock()
 	q.open = slices.DeleteFunc(q.open, func(s *stream) bool { return s == finished })
 	if len(q.waiting) > 0 {
-		q.open, q.waiting = append(q.open, q.start(q.waiting[0])), q.waiting[1:]
+		q.open = append(q.open, q.start(q.waiting[0]))
+		q.waiting = q.waiting[1:]
 		return q.open[len(q.open)-1], false
 	}
 	if len(q.open) == 0 {

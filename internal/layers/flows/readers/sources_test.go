@@ -99,15 +99,20 @@ func TestEverySourceGivesTheCall(t *testing.T) {
 	shared := readers.NewDecoder(readers.Options{})
 	for name, s := range sources() {
 		t.Run(name, func(t *testing.T) {
-			got, want := only(t, s.input), usual()
-			want.Observer, want.Opener, want.SeenAt, want.Logger = got.Observer, got.Opener, got.SeenAt, got.Logger
+			got := only(t, s.input)
+			want := usual()
+			want.Observer = got.Observer
+			want.Opener = got.Opener
+			want.SeenAt = got.SeenAt
+			want.Logger = got.Logger
 			want.Report = got.Report
 			want.Thinned = name == "goflow2 v1"
 			if s.format == "gcp-vpc" {
 				want.Doubts = flow.SampledRecords
 			}
 			if s.format == "hubble" {
-				want.Bytes, want.Packets = 0, 0
+				want.Bytes = 0
+				want.Packets = 0
 			}
 			require.Equal(t, want, got)
 			forced, err := split(strings.NewReader(s.input), readers.Options{Format: s.format})
@@ -173,7 +178,8 @@ func TestLargeDocumentsAreCutBetweenRecords(t *testing.T) {
 		"joined Zeek logs": zeekHeader + strings.Repeat(zeekLine, count/3) + edit(zeekHeader, "#fields", "#fields\tuid") + strings.Repeat("C\t"+zeekLine, count/3*2),
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, chunks := read(t, input), 0
+			got := read(t, input)
+			chunks := 0
 			require.Empty(t, got.Skips)
 			require.Len(t, got.Records, count)
 			require.Equal(t, got.Records[0], got.Records[count-1])

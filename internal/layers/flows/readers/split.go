@@ -58,7 +58,8 @@ func (s *splitter) split(r io.Reader, opts Options) error {
 		return err
 	}
 	s.decompressed = unpack.layers > 0
-	if s.fill(); s.ended != nil && blank(s.data) {
+	s.fill()
+	if s.ended != nil && blank(s.data) {
 		return s.failure()
 	}
 	if other := opts.otherFormat(s.data); other != "" {
@@ -101,7 +102,8 @@ func (s *splitter) shortenLine() bool {
 	}
 	for found := false; !found; s.fill() {
 		end := bytes.IndexByte(s.data, '\n')
-		if found = end >= 0 || s.ended != nil; end < 0 {
+		found = end >= 0 || s.ended != nil
+		if end < 0 {
 			end = len(s.data)
 		}
 		s.data = append(s.data[:kept], s.data[end:]...)
@@ -121,7 +123,8 @@ func (s *splitter) fill() {
 	for size < chunkSize && s.ended == nil {
 		var n int
 		n, s.ended = s.content.Read(room[size:chunkSize])
-		size, s.read = size+n, s.read+n
+		size += n
+		s.read += n
 	}
 	s.data = room[:size]
 }
@@ -164,9 +167,11 @@ func (s *splitter) splitStream(reading format.Reading) error {
 
 // emitPiece gives the buffer away with the piece, and carries the rest of data over.
 func (s *splitter) emitPiece(parser format.Parser, piece format.Piece) error {
-	owned, records := s.buffer, s.data[:piece.Size]
+	owned := s.buffer
+	records := s.data[:piece.Size]
 	s.carry = append(s.carry[:0], s.data[piece.Size:]...)
-	if s.data = s.carry; s.rewrite != nil {
+	s.data = s.carry
+	if s.rewrite != nil {
 		return s.rewrite(parser, records)
 	}
 	s.buffer = nil

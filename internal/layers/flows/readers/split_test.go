@@ -20,7 +20,8 @@ func joinedLogs() (string, result) {
 	random := rand.New(rand.NewPCG(3, 4))
 	var text strings.Builder
 	var want result
-	names, values := strings.Fields(header), strings.Fields(line)
+	names := strings.Fields(header)
+	values := strings.Fields(line)
 	for number := int64(1); number < 30_000; number++ {
 		switch {
 		case number == 1 || random.IntN(3000) == 0:
@@ -104,7 +105,9 @@ func TestOnlyLinesCanBeCutAtNewlines(t *testing.T) {
 
 func TestOneLineMessagesAllocateNothing(t *testing.T) {
 	for _, text := range []string{line, object, strings.Replace(record, "10.0.0.1", "2001:db8::1", 1)} {
-		decoder, message, sink := readers.NewDecoder(readers.Options{}), []byte(text), &counter{}
+		decoder := readers.NewDecoder(readers.Options{})
+		message := []byte(text)
+		sink := &counter{}
 		require.Zero(t, testing.AllocsPerRun(100, func() { _ = decoder.Decode("in", message, sink) }))
 		require.Equal(t, 101, sink.accepted)
 	}

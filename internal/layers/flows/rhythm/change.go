@@ -17,7 +17,9 @@ func (r *regression) split() *regression {
 	left := r.residuals()
 	for k := range r.pieces {
 		if at, gain := r.bestCut(k+1, left); gain > most {
-			best, row, most = k, at, gain
+			best = k
+			row = at
+			most = gain
 		}
 	}
 	// The best of all rows is a second choice, which has its price too.
@@ -26,15 +28,18 @@ func (r *regression) split() *regression {
 		return nil
 	}
 	next := &regression{series: r.series, pieces: cut(r.pieces, best, row), memory: r.memory, straddled: r.straddled}
-	if next.fit(); next.loss() >= r.loss() {
+	next.fit()
+	if next.loss() >= r.loss() {
 		return nil
 	}
 	return next
 }
 
 func cut(pieces []piece, k, row int) []piece {
-	before, after := pieces[k], pieces[k]
-	before.to, after.from = row, row
+	before := pieces[k]
+	after := pieces[k]
+	before.to = row
+	after.from = row
 	return slices.Replace(slices.Clone(pieces), k, k+1, before, after)
 }
 
@@ -75,7 +80,8 @@ func (r *regression) bestCut(k int, left []float64) (row int, most float64) {
 			chosen = append(chosen, i)
 		}
 	}
-	p, column := r.pieces[k-1], r.columns[k]
+	p := r.pieces[k-1]
+	column := r.columns[k]
 	for _, walk := range []struct{ first, step, cut int }{{p.from, 1, 1}, {p.to - 1, -1, 0}} {
 		overlaps := make([]float64, len(chosen))
 		for n := range p.to - p.from - minPiece {
@@ -83,14 +89,16 @@ func (r *regression) bestCut(k int, left []float64) (row int, most float64) {
 			for c, other := range chosen {
 				overlaps[c] += column[i] * r.columns[other][i]
 			}
-			from, to := min(i, walk.first), max(i, walk.first)+1
+			from := min(i, walk.first)
+			to := max(i, walk.first) + 1
 			product := floats.Dot(column[from:to], left[from:to])
 			if n+1 < minPiece || product <= 0 {
 				continue
 			}
 			length := floats.Dot(column[from:to], column[from:to]) - r.within(chosen, overlaps)
 			if gain := product * product / length; length > collinear && gain > most {
-				row, most = i+walk.cut, gain
+				row = i + walk.cut
+				most = gain
 			}
 		}
 	}

@@ -7,7 +7,8 @@ import (
 
 // choose solves the non-negative least squares, and keeps of the solution the columns that earn their place.
 func choose(columns [][]float64) *table {
-	cells, rows := products(columns), len(columns[0])
+	cells := products(columns)
+	rows := len(columns[0])
 	t := newTable(cells, rows, nil)
 	t.solve()
 	t = newTable(cells, rows, newTable(cells, rows, t.chosen).prune())
@@ -43,7 +44,8 @@ func (t *table) advance(feasible []float64) (blocked int) {
 	step := 1.0
 	for k := 1; k < len(feasible); k++ {
 		if goal := t.cells[k][t.target]; t.chosen[k] && goal < 0 && feasible[k]/(feasible[k]-goal) < step {
-			blocked, step = k, feasible[k]/(feasible[k]-goal)
+			blocked = k
+			step = feasible[k] / (feasible[k] - goal)
 		}
 	}
 	for k := 1; k < len(feasible); k++ {
@@ -60,7 +62,8 @@ func (t *table) prune() (best []bool) {
 	least := math.Inf(1)
 	for {
 		if cost := t.cost(); t.size <= t.rows/2 && cost <= least {
-			best, least = slices.Clone(t.chosen), cost
+			best = slices.Clone(t.chosen)
+			least = cost
 		}
 		k := t.weakest()
 		if k == 0 {

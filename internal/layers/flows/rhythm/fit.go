@@ -35,9 +35,11 @@ func Fit(windows []Volumes, reach [][]int) *messages.Fit {
 	}
 	callers := make([][]float64, len(windows[0].In))
 	for i := range callers {
-		callers[i], fit.Callers = seriesOf(windows, func(v Volumes) float64 { return v.In[i] }), append(fit.Callers, &messages.FitCaller{})
+		callers[i] = seriesOf(windows, func(v Volumes) float64 { return v.In[i] })
+		fit.Callers = append(fit.Callers, &messages.FitCaller{})
 	}
-	regressions, straddled := make([]*regression, len(reach)), correlation(imbalance(windows)) < -notable
+	regressions := make([]*regression, len(reach))
+	straddled := correlation(imbalance(windows)) < -notable
 	for j, reaching := range reach {
 		if series := seriesOf(windows, func(v Volumes) float64 { return v.Out[j] }); sum(series) > 0 {
 			regressions[j] = regress(series, piecesOf(callers, reaching), straddled)
@@ -47,7 +49,8 @@ func Fit(windows []Volumes, reach [][]int) *messages.Fit {
 	changes := changesIn(regressions)
 	for j, r := range regressions {
 		backend := &messages.FitBackend{}
-		if fit.Backends = append(fit.Backends, backend); r != nil {
+		fit.Backends = append(fit.Backends, backend)
+		if r != nil {
 			regressions[j] = r.knowing(changes)
 			claims = append(claims, regressions[j].describe(backend, windows)...)
 			measureNoise(backend, r.series, windows)
@@ -96,7 +99,8 @@ func piecesOf(callers [][]float64, reaching []int) []piece {
 // describe gives the backend its terms, and returns them for judging.
 func (r *regression) describe(backend *messages.FitBackend, windows []Volumes) (claims []claim) {
 	steady, _ := r.term(0)
-	backend.Steady, backend.Mean = float32(steady), float32(sum(r.series)/float64(len(windows)))
+	backend.Steady = float32(steady)
+	backend.Mean = float32(sum(r.series) / float64(len(windows)))
 	for k, p := range r.pieces {
 		if p.caller == pooled {
 			continue
@@ -109,7 +113,8 @@ func (r *regression) describe(backend *messages.FitBackend, windows []Volumes) (
 		if p.to < len(windows) {
 			term.To = windows[p.to].Window
 		}
-		backend.Terms, claims = append(backend.Terms, term), append(claims, claim{
+		backend.Terms = append(backend.Terms, term)
+		claims = append(claims, claim{
 			FitTerm: term, piece: p, freedom: r.freedom(), explained: r.size > 1, behind: sum(r.series[p.from:p.to]),
 		})
 	}
@@ -120,7 +125,8 @@ func (r *regression) describe(backend *messages.FitBackend, windows []Volumes) (
 func spread(near, mean float64) float64 { return math.Sqrt(near + mean/4) }
 
 func spreads(series []float64) []float64 {
-	mean, all := sum(series)/float64(len(series)), make([]float64, len(series))
+	mean := sum(series) / float64(len(series))
+	all := make([]float64, len(series))
 	for i := range all {
 		near := series[max(i-1, 0):min(i+2, len(series))]
 		all[i] = spread(sum(near)/float64(len(near)), mean)
@@ -134,8 +140,11 @@ func measureNoise(backend *messages.FitBackend, series []float64, windows []Volu
 	var left, whole float64
 	scaled := spreads(series)
 	for i, v := range windows {
-		residual, deviation := series[i]-predict(backend, v), series[i]-float64(backend.Mean)
-		left, whole, scaled[i] = left+residual*residual, whole+deviation*deviation, math.Abs(residual)/scaled[i]
+		residual := series[i] - predict(backend, v)
+		deviation := series[i] - float64(backend.Mean)
+		left += residual * residual
+		whole += deviation * deviation
+		scaled[i] = math.Abs(residual) / scaled[i]
 	}
 	slices.Sort(scaled)
 	backend.Noise = float32(scaled[int(quantile*float64(len(scaled)))] / deviations)

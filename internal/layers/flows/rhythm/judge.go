@@ -44,7 +44,8 @@ func (c claim) found() bool { return c.Chosen && c.Coefficient > found*c.Error &
 // judge places the callers, and gives each term its chance.
 func judge(fit *messages.Fit, callers [][]float64, claims []claim) {
 	// accounted holds, for each caller and window, the volume at backends that is known to be the caller's.
-	accounted, backends := make([][]float64, len(callers)), make([]float64, len(callers))
+	accounted := make([][]float64, len(callers))
+	backends := make([]float64, len(callers))
 	for i := range accounted {
 		accounted[i] = make([]float64, len(callers[i]))
 	}
@@ -93,16 +94,19 @@ func (c claim) percent(ratio, accounted, odds float64) uint32 {
 	own := sum(c.own())
 	// Sizes are fractions of the smaller end's volume.
 	whole := min(ratio, c.behind/own)
-	size, standardError := float64(c.Coefficient)/whole, float64(c.Error)/whole
+	size := float64(c.Coefficient) / whole
+	standardError := float64(c.Error) / whole
 	if own == 0 || math.IsInf(standardError, 1) {
 		return rounded(odds)
 	}
-	if odds *= bayesFactor(size, standardError, c.freedom); c.brief() {
+	odds *= bayesFactor(size, standardError, c.freedom)
+	if c.brief() {
 		odds = min(odds, 0.3)
 	} else if !c.found() {
 		odds = min(odds, 0.5) // real noise has longer tails than the model's
 	}
-	most, missing := max(size, 0)+2*standardError, ratio-accounted/own
+	most := max(size, 0) + 2*standardError
+	missing := ratio - accounted/own
 	if missing > minMissing*ratio && (most+standardError)*whole > missing/2 {
 		return rounded(2 * odds) // some of the caller's volume is found nowhere, and could be here
 	}

@@ -43,7 +43,8 @@ type regression struct {
 // noise of one window runs into the next.
 func regress(series []float64, pieces []piece, straddled bool) *regression {
 	r := &regression{series: series, pieces: pieces, straddled: straddled}
-	if r.fit(); straddled {
+	r.fit()
+	if straddled {
 		r = r.orWith(longMemory)
 	}
 	for range maxChanges {
@@ -66,7 +67,8 @@ func regress(series []float64, pieces []piece, straddled bool) *regression {
 // orWith returns the better of this fit and one with another memory.
 func (r *regression) orWith(memory float64) *regression {
 	other := &regression{series: r.series, pieces: r.pieces, memory: memory, straddled: r.straddled}
-	if other.fit(); other.loss() < r.loss() {
+	other.fit()
+	if other.loss() < r.loss() {
 		return other
 	}
 	return r
@@ -135,7 +137,8 @@ func (r *regression) term(k int) (coefficient, standardError float64) {
 	if math.IsInf(variance, 1) {
 		return 0, variance
 	}
-	noise, alone := r.residual()/r.freedom(), variance
+	noise := r.residual() / r.freedom()
+	alone := variance
 	for rival := 1; r.chosen[k] && rival < len(r.chosen); rival++ {
 		if r.chosen[rival] {
 			continue

@@ -31,7 +31,8 @@ func TestSolveIsOptimal(t *testing.T) {
 		for k := 1; k < r.target; k++ {
 			slope := floats.Dot(columns[k], r.residuals())
 			require.Less(t, slope, 1e-5, "seed %d", seed)
-			if coefficient, _ := r.estimate(k); r.chosen[k] {
+			coefficient, _ := r.estimate(k)
+			if r.chosen[k] {
 				require.GreaterOrEqual(t, coefficient, 0.0, "seed %d", seed)
 				require.InDelta(t, 0, slope, 1e-9, "seed %d", seed)
 			}
@@ -119,7 +120,8 @@ func TestOnlyTheLargestCallersAreFitted(t *testing.T) {
 // Sparse, repeated and extreme volumes give the same finite fit each time.
 func TestAnyVolumes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		callers, backends := rapid.IntRange(1, 30).Draw(t, "callers"), rapid.IntRange(1, 3).Draw(t, "backends")
+		callers := rapid.IntRange(1, 30).Draw(t, "callers")
+		backends := rapid.IntRange(1, 3).Draw(t, "backends")
 		volume := rapid.SampledFrom(rapid.SliceOfN(rapid.SampledFrom([]float64{0, 0, 0, 1, 40, 1e6, 1e19}), 1, 6).Draw(t, "volumes"))
 		windows := make([]Volumes, rapid.IntRange(MinWindows, 40).Draw(t, "windows"))
 		for w := range windows {

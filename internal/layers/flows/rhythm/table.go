@@ -54,7 +54,9 @@ func newTable(products [][]float64, rows int, chosen []bool) *table {
 
 // sweep chooses a column, or gives it up.
 func (t *table) sweep(k int) {
-	pivot, row, sign := t.cells[k][k], t.cells[k], 1
+	pivot := t.cells[k][k]
+	row := t.cells[k]
+	sign := 1
 	if t.chosen[k] {
 		sign = -1
 	}
@@ -66,7 +68,9 @@ func (t *table) sweep(k int) {
 		}
 	}
 	floats.Scale(float64(sign)/pivot, row)
-	row[k], t.chosen[k], t.size = -1/pivot, !t.chosen[k], t.size+sign
+	row[k] = -1 / pivot
+	t.chosen[k] = !t.chosen[k]
+	t.size += sign
 }
 
 // free reports whether the column could be chosen next.
@@ -113,7 +117,8 @@ func (t *table) strongest() (best int) {
 	most := 0.0
 	for k := range t.chosen {
 		if t.free(k) && t.gain(k) > most {
-			best, most = k, t.gain(k)
+			best = k
+			most = t.gain(k)
 		}
 	}
 	return best

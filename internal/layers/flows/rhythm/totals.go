@@ -12,7 +12,8 @@ func Mismatch(windows []Volumes) float64 {
 func imbalance(windows []Volumes) []float64 {
 	in := seriesOf(windows, func(v Volumes) float64 { return sum(v.In) })
 	out := seriesOf(windows, func(v Volumes) float64 { return sum(v.Out) })
-	if normalise(in); normalise(out) == 0 {
+	normalise(in)
+	if normalise(out) == 0 {
 		return []float64{1}
 	}
 	floats.AddScaled(out, -floats.Dot(in, out), in)

@@ -76,7 +76,8 @@ func balanceOf(backend *messages.FitBackend, j int, near [3]Volumes) balance {
 	var volume float64
 	for n, v := range near {
 		if sum(v.In)+sum(v.Out) > 0 {
-			residuals[n], volume = v.Out[j]-predict(backend, v), max(volume, v.Out[j])
+			residuals[n] = v.Out[j] - predict(backend, v)
+			volume = max(volume, v.Out[j])
 		}
 	}
 	return balance{
@@ -91,7 +92,8 @@ type loss struct{ seen, possible float64 }
 func (w *window) lossOf(caller int) (l loss) {
 	for j, b := range w.balances {
 		if w.pairs[caller][j].Percent > 0 {
-			l.seen, l.possible = l.seen+max(-b.residual, 0), l.possible+max(2*b.noise-b.residual, 0)
+			l.seen += max(-b.residual, 0)
+			l.possible += max(2*b.noise-b.residual, 0)
 		}
 	}
 	return loss{l.seen, min(l.possible, w.now.In[caller]*float64(w.fit.Ratio))}
@@ -106,7 +108,8 @@ func (w *window) reopen(backend int, losses []loss) {
 		switch pair, judged := w.pairs[i][backend]; {
 		case !judged || l.possible < surplus/2:
 		case pair.Percent == 0:
-			suspects, volume = append(suspects, i), volume+w.now.In[i]*float64(w.fit.Ratio)
+			suspects = append(suspects, i)
+			volume += w.now.In[i] * float64(w.fit.Ratio)
 		case pair.Percent > 50 && l.seen >= surplus/2: // a known caller only divided its calls otherwise
 			return
 		}

@@ -71,11 +71,16 @@ func newAddressBook(inv *inventory.Inventory, endpoints *topology.Interner[topol
 // use forgets what the last inventory said. The endpoints keep their numbers.
 func (b *addressBook) use(inv *inventory.Inventory) {
 	for _, id := range b.named {
-		b.traits[id].declares, b.traits[id].shared = false, false
+		b.traits[id].declares = false
+		b.traits[id].shared = false
 	}
 	clear(b.slots)
-	b.inventory, b.ambiguous, b.used, b.tenures = inv, inv.Ambiguous(), 0, topology.Interner[tenure]{}
-	b.named, b.machines = map[*inventory.Holder]uint32{}, map[uint32]*inventory.Holder{}
+	b.inventory = inv
+	b.ambiguous = inv.Ambiguous()
+	b.used = 0
+	b.tenures = topology.Interner[tenure]{}
+	b.named = map[*inventory.Holder]uint32{}
+	b.machines = map[uint32]*inventory.Holder{}
 	b.tenures.ID(tenure{})
 }
 
@@ -87,9 +92,11 @@ func (b *addressBook) prepare(keys []uint64, records []flow.Record) []uint64 {
 		r := &records[i]
 		var src, dst uint64
 		if r.Labels != nil || b.ambiguous {
-			src, dst = b.setting(r, flow.Src), b.setting(r, flow.Dst)
+			src = b.setting(r, flow.Src)
+			dst = b.setting(r, flow.Dst)
 		}
-		keys[2*i], keys[2*i+1] = topology.HashAddress(r.Src, src)|1, topology.HashAddress(r.Dst, dst)|1
+		keys[2*i] = topology.HashAddress(r.Src, src) | 1
+		keys[2*i+1] = topology.HashAddress(r.Dst, dst) | 1
 	}
 	for i := range min(len(records), addressLead) {
 		b.fetch(keys[2*i], keys[2*i+1])

@@ -21,7 +21,8 @@ type slot[V any] struct {
 func (c *cache[V]) reserve(more int) {
 	for 3*(c.used+more) > 2*len(c.slots) {
 		old := c.slots
-		c.slots, c.used = hugepage.Make[slot[V]](max(4*len(old), 1024)), 0
+		c.slots = hugepage.Make[slot[V]](max(4*len(old), 1024))
+		c.used = 0
 		for i := range old {
 			if old[i].key != 0 {
 				*c.at(old[i].key) = old[i].value

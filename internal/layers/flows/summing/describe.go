@@ -30,20 +30,28 @@ type subject struct {
 
 // describe fills in the row that a record adds to.
 func (s *Summer) describe(row *topology.Row, r *subject) {
-	from, to := s.book.holder(r.addresses[sender], r.Record, flow.Src), s.book.holder(r.addresses[receiver], r.Record, flow.Dst)
-	fromTraits, toTraits := &s.book.traits[from], &s.book.traits[to]
+	from := s.book.holder(r.addresses[sender], r.Record, flow.Src)
+	to := s.book.holder(r.addresses[receiver], r.Record, flow.Dst)
+	fromTraits := &s.book.traits[from]
+	toTraits := &s.book.traits[to]
 	if fromTraits.shared || toTraits.shared {
-		from, to = s.book.onPort(from, r.Src, r.SrcPort, r.Start), s.book.onPort(to, r.Dst, r.DstPort, r.Start)
-		fromTraits, toTraits = &s.book.traits[from], &s.book.traits[to]
+		from = s.book.onPort(from, r.Src, r.SrcPort, r.Start)
+		to = s.book.onPort(to, r.Dst, r.DstPort, r.Start)
+		fromTraits = &s.book.traits[from]
+		toTraits = &s.book.traits[to]
 	}
 	if fromTraits.kind == topology.Internet && toTraits.kind == topology.Internet {
 		// One of them is the user's own, as with IPv6, and the record does not say which.
-		from, to = s.book.inside(r.Src), s.book.inside(r.Dst)
+		from = s.book.inside(r.Src)
+		to = s.book.inside(r.Dst)
 	}
-	r.holders[sender], r.holders[receiver], r.nameless = from, to, fromTraits.nameless || toTraits.nameless
+	r.holders[sender] = from
+	r.holders[receiver] = to
+	r.nameless = fromTraits.nameless || toTraits.nameless
 	r.namelessRelay = false
 
-	caller, basis := index(r.SrcPort < r.DstPort), topology.ByLowerPort
+	caller := index(r.SrcPort < r.DstPort)
+	basis := topology.ByLowerPort
 	if r.Opener != flow.Unknown || r.Denied || r.SrcPort == r.DstPort || fromTraits.declares || toTraits.declares ||
 		s.book.traits[r.holders[caller]].listens {
 		caller, basis = s.overrule(r, caller)
@@ -55,8 +63,13 @@ func (s *Summer) describe(row *topology.Row, r *subject) {
 	if r.Bytes-1 >= headerBytes*r.Packets || r.Protocol != flow.TCP { // a record with no counts may hold anything
 		signs |= topology.Payload
 	}
-	row.Caller, row.Callee, row.Port, row.Basis = r.holders[caller], r.holders[caller^1], ports[caller^1], basis
-	row.PortUse, row.Witness, row.Ends = topology.OnePort(ports[caller], signs), r.window.atEnds, topology.Ends{}
+	row.Caller = r.holders[caller]
+	row.Callee = r.holders[caller^1]
+	row.Port = ports[caller^1]
+	row.Basis = basis
+	row.PortUse = topology.OnePort(ports[caller], signs)
+	row.Witness = r.window.atEnds
+	row.Ends = topology.Ends{}
 	if r.Denied {
 		s.describeDenied(row, r)
 		return
@@ -72,7 +85,8 @@ func (s *Summer) describeDenied(row *topology.Row, r *subject) {
 	end := topology.AtCallee
 	if s.book.traits[row.Caller].kind == topology.Internet {
 		// Scans would otherwise cost a row for each record.
-		row.Caller, row.Port = s.book.number(topology.WholeInternet), 0
+		row.Caller = s.book.number(topology.WholeInternet)
+		row.Port = 0
 		if r.Report != 0 {
 			s.witness(row, r) // another sensor may repeat the record
 		}

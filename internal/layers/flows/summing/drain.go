@@ -30,7 +30,8 @@ func (s *Summer) Drain(shards int, take func(Part)) {
 		}
 	}
 	s.table.Reset(0)
-	s.namings, s.witnesses = cache[uint32]{}, cache[uint32]{}
+	s.namings = cache[uint32]{}
+	s.witnesses = cache[uint32]{}
 	clear(s.windows)
 	clear(s.recent[:])
 	clear(s.windowOf)
@@ -98,7 +99,8 @@ func (s *Summer) placeOpenRows() {
 			if end := s.end(&s.dictionary.Witnesses.Values[row.Witness], w); end >= 0 {
 				var placed topology.Ends
 				placed[end] = row.Ends[topology.AtCaller]
-				row.Witness, row.Ends = w.atEnds, placed
+				row.Witness = w.atEnds
+				row.Ends = placed
 			}
 		}
 	}

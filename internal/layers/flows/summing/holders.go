@@ -31,9 +31,11 @@ func (b *addressBook) lookUp(a *address, r *flow.Record, end flow.End) uint32 {
 	case r.Labels == nil:
 		network = b.inventory.NetworkOf(r.Observer)
 	case end == flow.Src:
-		network, name = r.Labels.SrcNetwork, r.Labels.SrcName
+		network = r.Labels.SrcNetwork
+		name = r.Labels.SrcName
 	default:
-		network, name = r.Labels.DstNetwork, r.Labels.DstName
+		network = r.Labels.DstNetwork
+		name = r.Labels.DstName
 	}
 	found, from, until := b.inventory.Lookup(addr, network, r.Start)
 	t := tenure{from: clip(from), span: clip(until) - clip(from)}
@@ -42,7 +44,8 @@ func (b *addressBook) lookUp(a *address, r *flow.Record, end flow.End) uint32 {
 		t.holder = b.declared(found)
 	} else {
 		endpoint := undeclared(addr, name, network)
-		t.holder, t.carried = b.number(endpoint), endpoint.Kind() == topology.Service
+		t.holder = b.number(endpoint)
+		t.carried = endpoint.Kind() == topology.Service
 		b.traits[t.holder].nameless = endpoint.Kind() == topology.Address
 	}
 	if int(t.holder) >= known { // so the tenure is new too
@@ -57,11 +60,13 @@ func undeclared(addr netip.Addr, name, network string) topology.Endpoint {
 	kind := topology.Address
 	switch public := isPublic(addr); {
 	case name != "" && public:
-		kind, network = topology.External, ""
+		kind = topology.External
+		network = ""
 	case name != "":
 		kind = topology.Service
 	case public:
-		kind, network = topology.Internet, ""
+		kind = topology.Internet
+		network = ""
 	}
 	if name == "" {
 		name = addr.String()
@@ -73,12 +78,15 @@ func (b *addressBook) declared(h *inventory.Holder) uint32 {
 	id, known := b.named[h]
 	if !known {
 		id = b.number(topology.NewEndpoint(h.Kind, h.Service, h.Zone, h.Network))
-		if b.named[h] = id; len(h.Ports) > 0 {
+		b.named[h] = id
+		if len(h.Ports) > 0 {
 			b.ports = append(b.ports, make([][]uint16, max(int(id)+1-len(b.ports), 0))...)
-			b.ports[id], b.traits[id].declares = h.Ports, true
+			b.ports[id] = h.Ports
+			b.traits[id].declares = true
 		}
 		if h.Shared {
-			b.machines[id], b.traits[id].shared = h, true
+			b.machines[id] = h
+			b.traits[id].shared = true
 		}
 	}
 	return id

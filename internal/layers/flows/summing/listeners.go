@@ -53,7 +53,8 @@ func (l *listeners) noteLower(socket uint64) {
 			proven: map[uint64]struct{}{}, lower: make([]uint64, lowerBits/64),
 		}
 	}
-	word, bit := &l.lower[socket%lowerBits/64], uint64(1)<<(socket%64)
+	word := &l.lower[socket%lowerBits/64]
+	bit := uint64(1) << (socket % 64)
 	*word, l.lowerSet = *word|bit, l.lowerSet+index(*word&bit == 0)
 }
 
@@ -78,7 +79,8 @@ func (l *listeners) proves(row *topology.Row, w *window) bool {
 		l.ports[slot] = append(l.ports[slot][:s.count-1], row.Port)
 		s.count++
 	default:
-		l.proven[higher], *s = struct{}{}, suspect{}
+		l.proven[higher] = struct{}{}
+		*s = suspect{}
 		return true
 	}
 	return false

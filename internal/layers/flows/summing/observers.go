@@ -22,11 +22,13 @@ func inPeriod(id uint64, w *window) uint64 { return id + uint64(w.period)*0x9e37
 // place returns which of a record's addresses its observer holds, narrowing what is known by that record.
 // While that is open, it returns the number of a witness instead.
 func (s *Summer) place(r *subject, id uint64) (at int, witness uint32) {
-	w, addresses := r.window, [2]uint64{s.book.held(r.Src, r.addresses[sender]), s.book.held(r.Dst, r.addresses[receiver])}
+	w := r.window
+	addresses := [2]uint64{s.book.held(r.Src, r.addresses[sender]), s.book.held(r.Dst, r.addresses[receiver])}
 	s.observers.reserve(2)
 	known := s.observers.at(inPeriod(id, w))
 	seen := known.candidates != [2]uint64{}
-	first, second := topology.Which(known.candidates, addresses[0]) >= 0, topology.Which(known.candidates, addresses[1]) >= 0
+	first := topology.Which(known.candidates, addresses[0]) >= 0
+	second := topology.Which(known.candidates, addresses[1]) >= 0
 	switch {
 	case r.SeenAt != flow.Unknown:
 		at = int(r.SeenAt - flow.Src)

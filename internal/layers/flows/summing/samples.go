@@ -45,7 +45,8 @@ func (s *Summer) noteRepeatable(row *topology.Row, r *subject, witness topology.
 
 func (s *Summer) family(caller, callee uint32, port uint16, kind uint64) uint64 {
 	endpoints := s.dictionary.Endpoints.Values
-	from, to := xxh3.HashString(string(endpoints[caller])), xxh3.HashString(string(endpoints[callee]))
+	from := xxh3.HashString(string(endpoints[caller]))
+	to := xxh3.HashString(string(endpoints[callee]))
 	return topology.Mix(from+uint64(port)<<8+kind, to) | 1
 }
 

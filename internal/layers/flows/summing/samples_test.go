@@ -21,7 +21,8 @@ const periodStart = 1767247200
 
 // counted sums records in batches, merges and compacts those, and returns the one edge that they make.
 func counted(t require.TestingT, records []flow.Record, batch int) topology.Edge {
-	totals, clues := map[topology.Window][]byte{}, topology.NewClues()
+	totals := map[topology.Window][]byte{}
+	clues := topology.NewClues()
 	summer := summing.New(&inventory.Inventory{})
 	summer.Follow(summing.Rules{})
 	for some := range slices.Chunk(records, batch) {

@@ -82,8 +82,11 @@ func (s *Summer) Follow(rules Rules) {
 	if rules.Latest == 0 {
 		rules.Latest = math.MaxInt64
 	}
-	if s.rules, s.earliest = rules, rules.Earliest; rules.Earliest <= 0 {
-		if s.earliest = math.MinInt64; rules.NeedTime {
+	s.rules = rules
+	s.earliest = rules.Earliest
+	if rules.Earliest <= 0 {
+		s.earliest = math.MinInt64
+		if rules.NeedTime {
 			s.earliest = 1
 		}
 	}
@@ -112,16 +115,20 @@ func (s *Summer) Accept(records []flow.Record) {
 				s.fetchRouter(next)
 			}
 		}
-		if r.Record = &records[i]; r.Start > s.rules.Latest || r.Start < s.earliest {
+		r.Record = &records[i]
+		if r.Start > s.rules.Latest || r.Start < s.earliest {
 			s.skipUntimely(r.Start)
 			continue
 		}
 		r.window = s.window(r.Start)
 		r.window.heard++
-		r.addresses[sender], r.addresses[receiver] = s.book.at(s.keys[2*i]), s.book.at(s.keys[2*i+1])
+		r.addresses[sender] = s.book.at(s.keys[2*i])
+		r.addresses[receiver] = s.book.at(s.keys[2*i+1])
 		row := s.table.Next()
 		s.describe(row, &r)
-		if row.Slot, row.Times = 0, (topology.Times{}); r.nameless || r.namelessRelay {
+		row.Slot = 0
+		row.Times = (topology.Times{})
+		if r.nameless || r.namelessRelay {
 			s.stamp(row, &r)
 		}
 		if r.Labels != nil {

@@ -20,7 +20,10 @@ func startingAt(start int64, labels *flow.Labels) []flow.Record {
 }
 
 func drainedRows(summer *summing.Summer) (rows, namings int) {
-	summer.Drain(1, func(part summing.Part) { rows, namings = rows+len(part.Sums.Callers), namings+len(part.Sums.Namings)/3 })
+	summer.Drain(1, func(part summing.Part) {
+		rows += len(part.Sums.Callers)
+		namings += len(part.Sums.Namings) / 3
+	})
 	return rows, namings
 }
 

@@ -48,7 +48,8 @@ func (s *Summer) witness(row *topology.Row, r *subject) int {
 
 // anonymous is witness for a record that does not name its logger.
 func (s *Summer) anonymous(row *topology.Row, r *subject) int {
-	witness, end := topology.Witness{Doubts: r.Doubts}, topology.AtCaller
+	witness := topology.Witness{Doubts: r.Doubts}
+	end := topology.AtCaller
 	if r.SeenAt == flow.Unknown {
 		witness.Unplaced = row.Basis > topology.ByDeclaredPort
 	} else {
@@ -70,7 +71,8 @@ func (s *Summer) hosted(row *topology.Row, r *subject) int {
 
 // repeatable is witness for a logger whose records others may repeat. Its name does not say where it stands.
 func (s *Summer) repeatable(row *topology.Row, r *subject) int {
-	witness, at := topology.Witness{Unplaced: true}, r.caller
+	witness := topology.Witness{Unplaced: true}
+	at := r.caller
 	if r.Logger == flow.Transit {
 		witness, at = s.relayed(r)
 	}
@@ -124,7 +126,8 @@ func (s *Summer) gateway(r *subject, relay netip.Addr, end int) (topology.Endpoi
 	standIn := flow.Record{Src: relay, Dst: relay, Labels: networksOnly(r.Labels), Start: r.Start, Observer: r.Observer}
 	side := flow.Src + flow.End(end)
 	held := s.book.holder(s.book.at(topology.HashAddress(relay, s.book.setting(&standIn, side))|1), &standIn, side)
-	via, far := s.dictionary.Endpoints.Values[held], s.book.traits[r.holders[end]].kind
+	via := s.dictionary.Endpoints.Values[held]
+	far := s.book.traits[r.holders[end]].kind
 	outside := far == topology.Internet || far == topology.External
 	suspect := outside && (end != r.caller || r.SrcPort == r.DstPort) && r.Logger != flow.Host && via.Kind() == topology.Address
 	r.nameless = r.nameless || suspect

@@ -110,11 +110,15 @@ func (b *Book) Add(w topology.Window, fresh *messages.Samples, blocks ...*messag
 func reserve(fresh *messages.Samples, blocks []*messages.Samples) {
 	var families, n int
 	for _, block := range blocks {
-		families, n = families+len(block.Ids), n+len(block.Times)
+		families += len(block.Ids)
+		n += len(block.Times)
 	}
-	fresh.Ids, fresh.Families = slices.Grow(fresh.Ids, families), slices.Grow(fresh.Families, families)
-	fresh.Family, fresh.Bounds = slices.Grow(fresh.Family, n), slices.Grow(fresh.Bounds, n)
-	fresh.Times, fresh.Values = slices.Grow(fresh.Times, n), slices.Grow(fresh.Values, n)
+	fresh.Ids = slices.Grow(fresh.Ids, families)
+	fresh.Families = slices.Grow(fresh.Families, families)
+	fresh.Family = slices.Grow(fresh.Family, n)
+	fresh.Bounds = slices.Grow(fresh.Bounds, n)
+	fresh.Times = slices.Grow(fresh.Times, n)
+	fresh.Values = slices.Grow(fresh.Values, n)
 }
 
 func sound(block *messages.Samples) bool {
@@ -138,8 +142,10 @@ func (b *Book) Forget(w topology.Window) {
 	}
 	delete(b.pages, w)
 	for f := range p.edgeOf {
-		f.page, f.edge = nil, nil
-		if f.forget(w); len(f.lanes) == 0 {
+		f.page = nil
+		f.edge = nil
+		f.forget(w)
+		if len(f.lanes) == 0 {
 			delete(b.families, f.id)
 		}
 	}

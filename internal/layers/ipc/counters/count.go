@@ -154,7 +154,8 @@ func (c *count) add(f member) {
 			if upper > 0 { // a lone +Inf says nothing of durations
 				c.stats.Latency.AddBucket(lower, upper, max(n, below)-below)
 			}
-			below, lower = max(n, below), upper
+			below = max(n, below)
+			lower = upper
 		}
 	}
 }

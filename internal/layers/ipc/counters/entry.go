@@ -42,7 +42,8 @@ func (e *entry) add(block *messages.Samples) (err error) {
 	}
 	for i, id := range block.Targets {
 		if e.note(id, block.Scraped[i]) && e.fresh != nil {
-			e.fresh.Targets, e.fresh.Scraped = append(e.fresh.Targets, id), append(e.fresh.Scraped, block.Scraped[i])
+			e.fresh.Targets = append(e.fresh.Targets, id)
+			e.fresh.Scraped = append(e.fresh.Scraped, block.Scraped[i])
 		}
 	}
 	return nil
@@ -66,14 +67,17 @@ func (e *entry) join(id uint64, encoded []byte) (*family, error) {
 		e.families[id] = f
 	}
 	if hash := xxh3.Hash(encoded); hash != f.hash {
-		f.described, f.hash = described, hash
+		f.described = described
+		f.hash = hash
 	}
 	key := keyOf(described)
 	if e.edges[key] == nil {
 		e.edges[key] = &edge{key: key}
 	}
-	f.page, f.edge = e.page, e.edges[key]
-	e.edgeOf[f], f.edge.members = f.edge, append(f.edge.members, member{family: f, Family: f.described})
+	f.page = e.page
+	f.edge = e.edges[key]
+	e.edgeOf[f] = f.edge
+	f.edge.members = append(f.edge.members, member{family: f, Family: f.described})
 	if !e.whole && !described.Delta {
 		e.sight(member{family: f, Family: f.described})
 	}
@@ -83,7 +87,8 @@ func (e *entry) join(id uint64, encoded []byte) (*family, error) {
 
 func (e *entry) list(id uint64, encoded []byte) {
 	if e.fresh != nil {
-		e.fresh.Ids, e.fresh.Families = append(e.fresh.Ids, id), append(e.fresh.Families, encoded)
+		e.fresh.Ids = append(e.fresh.Ids, id)
+		e.fresh.Families = append(e.fresh.Families, encoded)
 	}
 }
 
@@ -100,7 +105,8 @@ func (e *entry) addSample(f *family, bound float64, p point) {
 		e.pages[ipc.WindowOf(l.points[i+1].at)].edgeOf[f].result = nil
 	}
 	if e.noted.target != f.own || e.noted.at != p.at {
-		e.noted.target, e.noted.at = f.own, p.at
+		e.noted.target = f.own
+		e.noted.at = p.at
 		e.note(f.own, p.at)
 	}
 	if e.whole && len(l.points) > 1 {

@@ -20,7 +20,8 @@ const (
 )
 
 func kinshipOf(f, g *messages.Family) kinship {
-	a, b := f.Provenance, g.Provenance
+	a := f.Provenance
+	b := g.Provenance
 	samePod := a.Pod != 0 && a.Pod == b.Pod
 	switch {
 	case a.Original != 0 && a.Original == b.Original:
@@ -39,7 +40,8 @@ func kinshipOf(f, g *messages.Family) kinship {
 
 // areApart judges two series that came the same way.
 func areApart(f, g *messages.Family) bool {
-	a, b := f.Provenance, g.Provenance
+	a := f.Provenance
+	b := g.Provenance
 	switch a.Way {
 	case messages.Provenance_SCRAPED:
 		return a.Sender != b.Sender // one address may serve several processes, at different paths

@@ -79,7 +79,8 @@ func (e *Events) field(d *jx.Decoder, key []byte) (err error) {
 		}
 	case "temporality":
 		text, err = jsonText(d)
-		if e.origin.Delta = text == "delta"; err == nil && text != "delta" && text != "cumulative" {
+		e.origin.Delta = text == "delta"
+		if err == nil && text != "delta" && text != "cumulative" {
 			err = fmt.Errorf("the temporality is delta or cumulative, not %.40q", text)
 		}
 	case "labels":
@@ -149,13 +150,15 @@ func (e *Events) add(m *metric, seed uint64, d *jx.Decoder) (err error) {
 		e.into.Ignore(1)
 		return nil
 	}
-	if e.labels = e.labels[:0]; m.labels != nil {
+	e.labels = e.labels[:0]
+	if m.labels != nil {
 		d.ResetBytes(m.labels)
 		if e.labels, err = jsonLabels(d, e.labels); err != nil {
 			return err
 		}
 	}
-	if e.labels = withDefaults(e.labels, e.common); m.histogram {
+	e.labels = withDefaults(e.labels, e.common)
+	if m.histogram {
 		e.into.AddHistogram(e.into.ResolveHistogram(name, e.labels, e.origin), e.at, e.histogram(m))
 		return nil
 	}

@@ -112,7 +112,9 @@ func splitSample(line string) (name, labels, rest string) {
 	if end < 0 {
 		return "", "", ""
 	}
-	if labels, rest = rest[1:end], rest[end+1:]; name == "" {
+	labels = rest[1:end]
+	rest = rest[end+1:]
+	if name == "" {
 		name, labels, _ = cutQuoted(trim(labels)) // a name with other characters stands in quotes, as the first label
 	}
 	return name, labels, rest
@@ -137,12 +139,15 @@ func trim(text string) string { return strings.TrimLeft(text, " \t") }
 // numbers reads the value and the time that follow the labels.
 func numbers(text string, now int64) (value float64, at int64, err error) {
 	text, _, _ = strings.Cut(text, "#")
-	at, n := now, 0
+	at = now
+	n := 0
 	for field := range strings.FieldsSeq(text) {
 		number, err := strconv.ParseFloat(field, 64)
-		if n++; err != nil || n > 2 {
+		n++
+		if err != nil || n > 2 {
 			return 0, 0, fmt.Errorf("%.40q: %w", field, errSyntax)
-		} else if n == 1 {
+		}
+		if n == 1 {
 			value = number
 		} else {
 			at = fromEpoch(number)
@@ -172,14 +177,16 @@ func parseLabels(labels mapping.Labels, text string) (mapping.Labels, error) {
 		}
 		name, rest, quoted := cutQuoted(text)
 		if !quoted {
-			name, rest = text[:nameEnd(text)], text[nameEnd(text):]
+			name = text[:nameEnd(text)]
+			rest = text[nameEnd(text):]
 		}
 		rest, equals := strings.CutPrefix(trim(rest), "=")
 		value, rest, quoted := cutQuoted(trim(rest))
 		if name == "" || !equals || !quoted {
 			return labels, errSyntax
 		}
-		labels, text = append(labels, mapping.Label{Name: mapping.Normal(name), Value: value}), rest
+		labels = append(labels, mapping.Label{Name: mapping.Normal(name), Value: value})
+		text = rest
 	}
 	return labels, errLabels
 }
@@ -191,7 +198,8 @@ func cutQuoted(text string) (value, rest string, ok bool) {
 	for i := 1; i < len(text) && text[0] == '"'; i++ {
 		switch {
 		case text[i] == '\\':
-			i, escaped = i+1, true
+			i++
+			escaped = true
 		case text[i] == '"' && escaped:
 			return unescaper.Replace(text[1:i]), text[i+1:], true
 		case text[i] == '"':

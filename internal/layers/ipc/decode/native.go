@@ -27,7 +27,8 @@ type native struct {
 func (n *native) read(message []byte) error {
 	n.Reset()
 	*n = native{Histogram: n.Histogram, spans: n.spans[:0], deltas: n.deltas[:0], counts: n.counts[:0], bounds: n.bounds[:0]}
-	sum, f := 0.0, fields{rest: message}
+	sum := 0.0
+	f := fields{rest: message}
 	for f.next() {
 		switch f.number {
 		case 1:
@@ -70,14 +71,16 @@ func (n *native) read(message []byte) error {
 
 // spread gives each count the index that the spans say.
 func (n *native) spread() error {
-	index, counts := 0, n.counts
+	index := 0
+	counts := n.counts
 	custom := make([]float64, len(n.bounds)+1)
 	if n.schema != customSchema {
 		n.AddZero(n.zero)
 	}
 	for _, span := range n.spans {
 		offset, length, err := readSpan(span)
-		if index += offset; err != nil || length > uint64(len(counts)) {
+		index += offset
+		if err != nil || length > uint64(len(counts)) {
 			return errSpans
 		}
 		for _, bits := range counts[:length] {

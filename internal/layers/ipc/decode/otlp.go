@@ -66,7 +66,9 @@ type point interface {
 }
 
 func (e *export) metric(m *metrics.Metric) {
-	sum, explicit, exponential := m.GetSum(), m.GetHistogram(), m.GetExponentialHistogram()
+	sum := m.GetSum()
+	explicit := m.GetHistogram()
+	exponential := m.GetExponentialHistogram()
 	e.Ignore(len(m.GetGauge().GetDataPoints()) + len(m.GetSummary().GetDataPoints()))
 	if sum != nil && !e.Wants(e.name) {
 		e.name += "_total" // as Prometheus would name it

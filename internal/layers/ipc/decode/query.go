@@ -49,7 +49,8 @@ func (q *query) envelope(d *jx.Decoder, key []byte) error {
 
 func (q *query) result(d *jx.Decoder) error {
 	q.Line++
-	q.labels, q.samples = q.labels[:0], q.samples[:0]
+	q.labels = q.labels[:0]
+	q.samples = q.samples[:0]
 	err := d.ObjBytes(func(d *jx.Decoder, key []byte) (err error) {
 		switch string(key) {
 		case "metric":

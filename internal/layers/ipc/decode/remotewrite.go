@@ -55,17 +55,22 @@ func (w *write) eachSeries(body []byte, number protowire.Number, read func([]byt
 		if f.number != number {
 			continue
 		}
-		if w.Line++; len(f.bytes) > maxSeries {
+		w.Line++
+		if len(f.bytes) > maxSeries {
 			return Written{}, errSeries
 		}
-		w.refs, w.labels, w.samples, w.histograms = w.refs[:0], w.labels[:0], w.samples[:0], w.histograms[:0]
+		w.refs = w.refs[:0]
+		w.labels = w.labels[:0]
+		w.samples = w.samples[:0]
+		w.histograms = w.histograms[:0]
 		before := w.Invalid
 		if err := read(f.bytes); err != nil {
 			return Written{}, err
 		}
 		valid := uint64(len(w.samples)+len(w.histograms)) - (w.Invalid - before)
 		histograms := min(valid, uint64(len(w.histograms))) // a series holds one kind or the other
-		w.Samples, w.Histograms = w.Samples+valid-histograms, w.Histograms+histograms
+		w.Samples = w.Samples + valid - histograms
+		w.Histograms += histograms
 	}
 	return w.Written, f.err
 }
@@ -76,7 +81,8 @@ func (w *write) series1(message []byte) (err error) {
 	for f.next() && err == nil {
 		switch f.number {
 		case 1:
-			if labelled = message[:len(message)-len(f.rest)]; name == nil {
+			labelled = message[:len(message)-len(f.rest)]
+			if name == nil {
 				var label, value []byte
 				if label, value, err = pair(f.bytes); string(label) == nameLabel {
 					name = value

@@ -24,7 +24,9 @@ func RemoteWrite2(body []byte, into *ipc.Collector) (Written, error) {
 		if f.number != 4 {
 			continue
 		}
-		if w.symbols, w.hashes = append(w.symbols, view(f.bytes)), append(w.hashes, xxh3.Hash(f.bytes)); len(w.symbols) > maxSymbols {
+		w.symbols = append(w.symbols, view(f.bytes))
+		w.hashes = append(w.hashes, xxh3.Hash(f.bytes))
+		if len(w.symbols) > maxSymbols {
 			return Written{}, errSymbols
 		}
 	}
@@ -32,7 +34,8 @@ func RemoteWrite2(body []byte, into *ipc.Collector) (Written, error) {
 }
 
 func (w *write) series2(message []byte) error {
-	f, irrelevant := fields{rest: message}, false
+	f := fields{rest: message}
+	irrelevant := false
 	for f.next() {
 		switch f.number {
 		case 1:
@@ -72,7 +75,8 @@ func (w *write) identify() (name string, key uint64, err error) {
 		if ref >= uint64(len(w.symbols)) || len(w.refs)%2 != 0 {
 			return "", 0, errSymbol
 		}
-		if key = (key^key>>29)*0x9e3779b97f4a7c15 + w.hashes[ref]; name == "" && i%2 == 1 && w.symbols[w.refs[i-1]] == nameLabel {
+		key = (key^key>>29)*0x9e3779b97f4a7c15 + w.hashes[ref]
+		if name == "" && i%2 == 1 && w.symbols[w.refs[i-1]] == nameLabel {
 			name = w.symbols[ref]
 		}
 	}

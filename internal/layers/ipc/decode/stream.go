@@ -53,35 +53,40 @@ func (s *Stream) Feed(block []byte, take func(data []byte, err error)) {
 			line = s.grow(s.line, line)
 			s.line = line[:0]
 		}
-		s.afterCR, block = block[end] == '\r', block[end+1:]
+		s.afterCR = block[end] == '\r'
+		block = block[end+1:]
 		s.read(line, take)
 	}
 }
 
 func (s *Stream) grow(to, more []byte) []byte {
 	if len(to)+len(more) > maxEvent {
-		s.tooLong, more = true, more[:max(maxEvent-len(to), 0)]
+		s.tooLong = true
+		more = more[:max(maxEvent-len(to), 0)]
 	}
 	return append(to, more...)
 }
 
 func (s *Stream) read(line []byte, take func([]byte, error)) {
 	if !s.begun {
-		s.begun, line = true, bytes.TrimPrefix(line, []byte("\uFEFF"))
+		s.begun = true
+		line = bytes.TrimPrefix(line, []byte("\uFEFF"))
 	}
 	if len(line) == 0 {
 		s.dispatch(take)
 		return
 	}
 	field, value, _ := bytes.Cut(line, []byte(":"))
-	switch value = bytes.TrimPrefix(value, []byte(" ")); string(field) {
+	value = bytes.TrimPrefix(value, []byte(" "))
+	switch string(field) {
 	case "data":
 		s.data = s.grow(s.grow(s.data, value), []byte("\n"))
 	case "event":
 		s.foreign = len(value) > 0 && string(value) != "message" && string(value) != "metrics"
 	case "id":
 		if len(value) <= maxID && !bytes.ContainsFunc(value, unicode.IsControl) { // it must fit a header
-			s.id, s.hasID = string(value), true
+			s.id = string(value)
+			s.hasID = true
 		}
 	case "retry":
 		if millis, err := strconv.ParseUint(string(value), 10, 32); err == nil {
@@ -101,5 +106,8 @@ func (s *Stream) dispatch(take func([]byte, error)) {
 	if s.hasID {
 		s.ID = s.id
 	}
-	s.data, s.hasID, s.foreign, s.tooLong = s.data[:0], false, false, false
+	s.data = s.data[:0]
+	s.hasID = false
+	s.foreign = false
+	s.tooLong = false
 }

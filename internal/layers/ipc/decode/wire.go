@@ -25,8 +25,11 @@ type fields struct {
 func (f *fields) next() bool {
 	// Nearly every field is a label: a short tag and a short length.
 	if b := f.rest; len(b) > 1 && b[0]&0x87 == byte(protowire.BytesType) && b[0] > 7 && b[1] < 0x80 && int(b[1])+2 <= len(b) {
-		f.number, f.kind, f.scalar = protowire.Number(b[0]>>3), protowire.BytesType, 0
-		f.bytes, f.rest = b[2:2+int(b[1])], b[2+int(b[1]):]
+		f.number = protowire.Number(b[0] >> 3)
+		f.kind = protowire.BytesType
+		f.scalar = 0
+		f.bytes = b[2 : 2+int(b[1])]
+		f.rest = b[2+int(b[1]):]
 		return true
 	}
 	if len(f.rest) == 0 {
@@ -38,7 +41,8 @@ func (f *fields) next() bool {
 		n = f.value()
 	}
 	if n < 0 {
-		f.rest, f.err = nil, errWire
+		f.rest = nil
+		f.err = errWire
 		return false
 	}
 	f.rest = f.rest[n:]
@@ -46,7 +50,8 @@ func (f *fields) next() bool {
 }
 
 func (f *fields) value() (n int) {
-	f.bytes, f.scalar = nil, 0
+	f.bytes = nil
+	f.scalar = 0
 	switch f.kind {
 	case protowire.BytesType:
 		f.bytes, n = protowire.ConsumeBytes(f.rest)
@@ -69,15 +74,18 @@ func (f *fields) repeated(to []uint64, kind protowire.Type) []uint64 {
 	}
 	for packed := (fields{rest: f.bytes, kind: kind}); len(packed.rest) > 0; {
 		if b := packed.rest; kind == protowire.VarintType && b[0] < 0x80 {
-			to, packed.rest = append(to, uint64(b[0])), b[1:]
+			to = append(to, uint64(b[0]))
+			packed.rest = b[1:]
 			continue
 		}
 		n := packed.value()
 		if n < 0 {
-			f.rest, f.err = nil, errWire
+			f.rest = nil
+			f.err = errWire
 			break
 		}
-		to, packed.rest = append(to, packed.scalar), packed.rest[n:]
+		to = append(to, packed.scalar)
+		packed.rest = packed.rest[n:]
 	}
 	return to
 }

@@ -43,10 +43,12 @@ func (s Sample) appendTo(series []byte, histograms protowire.Number) []byte {
 
 // Encode returns the protobuf of a request in version 1 or 2, with a series for each sample, as Prometheus sends it.
 func Encode(version int, samples ...Sample) (request []byte) {
-	symbols, refs := Nested(nil, 4, nil), map[string]uint64{"": 0}
+	symbols := Nested(nil, 4, nil)
+	refs := map[string]uint64{"": 0}
 	refer := func(to []byte, text string) []byte {
 		if _, known := refs[text]; !known {
-			refs[text], symbols = uint64(len(refs)), Nested(symbols, 4, []byte(text))
+			refs[text] = uint64(len(refs))
+			symbols = Nested(symbols, 4, []byte(text))
 		}
 		return protowire.AppendVarint(to, refs[text])
 	}

@@ -117,7 +117,8 @@ func (u use) describe(labels Labels) *messages.Family {
 		Failed: u.Failed.any(labels), Undelivered: u.Undelivered.any(labels),
 	}
 	if isLocal(family.Callee) {
-		family.Callee, family.Database = family.Caller, false
+		family.Callee = family.Caller
+		family.Database = false
 	}
 	return family
 }

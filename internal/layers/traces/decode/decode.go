@@ -83,7 +83,9 @@ func Recognise(head []byte) string {
 
 // Message reads a whole message. After an error, the spans before it are in the set.
 func (d *Decoder) Message(name string, json bool, message []byte) error {
-	d.input, d.position, d.line = name, 0, 0
+	d.input = name
+	d.position = 0
+	d.line = 0
 	if json {
 		return d.documents(bytes.TrimPrefix(message, []byte(bom)))
 	}
@@ -130,7 +132,8 @@ func (d *Decoder) malformed(fault error) {
 }
 
 func (d *Decoder) skip(skip flow.Skip) {
-	skip.Input, skip.Line = d.input, cmp.Or(d.line, d.position)
+	skip.Input = d.input
+	skip.Line = cmp.Or(d.line, d.position)
 	d.Skip(skip)
 }
 
@@ -149,7 +152,8 @@ func (d *Decoder) link(to traces.Reference) {
 
 // times takes OTLP's nanoseconds.
 func (d *Decoder) times(start, end uint64) {
-	d.draft.Start, d.draft.Duration = int64(start/1000), int64((max(end, start)-start)/1000)
+	d.draft.Start = int64(start / 1000)
+	d.draft.Duration = int64((max(end, start) - start) / 1000)
 }
 
 func kindNumbered(number uint64) traces.Kind {

@@ -103,7 +103,8 @@ func TestProtobufEqualsJSON(t *testing.T) {
 }
 
 func TestProtobufAllocatesNothingForASpan(t *testing.T) {
-	request, d := tracetest.Request(slices.Repeat(someSpans(), 50)...), decode.Decoder{}
+	request := tracetest.Request(slices.Repeat(someSpans(), 50)...)
+	d := decode.Decoder{}
 	assert.LessOrEqual(t, testing.AllocsPerRun(5, func() {
 		d.Reset()
 		_ = d.Message("test", false, request)
@@ -156,7 +157,8 @@ func FuzzDecode(f *testing.F) {
 
 func BenchmarkProtobuf(b *testing.B) {
 	spans := slices.Repeat(someSpans()[:10], 50)
-	request, d := tracetest.Request(spans...), decode.Decoder{}
+	request := tracetest.Request(spans...)
+	d := decode.Decoder{}
 	for b.Loop() {
 		d.Reset()
 		_ = d.Message("bench", false, request)

@@ -84,7 +84,8 @@ func (d *Decoder) jaegerSpan(in *jx.Decoder, services map[string][]byte) error {
 	if err != nil {
 		return err
 	}
-	if span.Service = service; len(service) == 0 {
+	span.Service = service
+	if len(service) == 0 {
 		span.Service = services[string(process)]
 	}
 	d.refer(references)
@@ -100,7 +101,8 @@ func (d *Decoder) refer(references []jaegerReference) {
 			return r.follows == follows && r.Trace == span.Trace && (span.Parent == 0 || span.Parent == r.ID)
 		})
 		if i >= 0 {
-			if span.Parent = references[i].ID; follows {
+			span.Parent = references[i].ID
+			if follows {
 				span.Flags |= traces.Follows
 			}
 			break

@@ -48,7 +48,8 @@ func (d *Decoder) document(raw []byte) error {
 		case "processes":
 			trace.processes, err = in.Raw()
 		case "traceId":
-			zipkin, err = true, in.Skip()
+			zipkin = true
+			err = in.Skip()
 		default:
 			err = d.envelope(in, key)
 		}
@@ -80,7 +81,8 @@ func (d *Decoder) envelope(in *jx.Decoder, key []byte) error {
 const maxDepth = 6
 
 func (d *Decoder) nested(in *jx.Decoder) error {
-	if d.depth++; d.depth > maxDepth {
+	d.depth++
+	if d.depth > maxDepth {
 		d.depth--
 		return errNoSpans
 	}

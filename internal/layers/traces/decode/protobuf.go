@@ -79,7 +79,8 @@ func (d *Decoder) span(message []byte) (err error) {
 	var start, end uint64
 	for len(message) > 0 && err == nil {
 		tag, value, rest := next(message)
-		switch message = rest; tag {
+		message = rest
+		switch tag {
 		case 0:
 			return errWire
 		case spanAttribute:

@@ -23,7 +23,9 @@ const headSize = 16 << 10
 
 // Stream reads a file. After an error, the spans before it are in the set.
 func (d *Decoder) Stream(name string, json bool, content io.Reader) error {
-	d.input, d.position, d.line = name, 0, 0
+	d.input = name
+	d.position = 0
+	d.line = 0
 	if d.reader == nil {
 		d.reader = bufio.NewReaderSize(nil, headSize)
 	}
@@ -128,9 +130,11 @@ func (d *Decoder) text(end error) error {
 		return err
 	}
 	// They are lines after all, and the first is cut.
-	d.line, err = firstLine-1, nil
+	d.line = firstLine - 1
+	err = nil
 	for line := range bytes.Lines(text) {
-		if d.line++; err == nil {
+		d.line++
+		if err == nil {
 			err = d.oneLine(line)
 		}
 	}
@@ -148,7 +152,8 @@ func (d *Decoder) readLine(before []byte) error {
 	limit := cmp.Or(d.DocumentLimit, MaxDocument)
 	for d.buffer = before; len(d.buffer) <= limit; {
 		part, err := d.reader.ReadSlice('\n')
-		if d.buffer = append(d.buffer, part...); !errors.Is(err, bufio.ErrBufferFull) {
+		d.buffer = append(d.buffer, part...)
+		if !errors.Is(err, bufio.ErrBufferFull) {
 			return err
 		}
 	}

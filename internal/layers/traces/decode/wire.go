@@ -32,7 +32,8 @@ func nextOfAnySize(message []byte) (tag uint64, value, rest []byte) {
 	if n <= 0 || tag>>3 == 0 {
 		return 0, nil, nil
 	}
-	switch message = message[n:]; tag & 7 {
+	message = message[n:]
+	switch tag & 7 {
 	case sized:
 		value, n = protowire.ConsumeBytes(message)
 	case uint64(protowire.StartGroupType):
@@ -52,7 +53,8 @@ func nextOfAnySize(message []byte) (tag uint64, value, rest []byte) {
 func each(message []byte, wanted, former uint64, visit func([]byte) error) error {
 	for len(message) > 0 {
 		tag, value, rest := next(message)
-		if message = rest; tag == 0 {
+		message = rest
+		if tag == 0 {
 			return errWire
 		}
 		if tag == wanted || tag == former {

@@ -40,7 +40,8 @@ func (d *Decoder) zipkin(spans [][]byte) error {
 }
 
 func (d *Decoder) zipkinSpan(raw []byte) error {
-	span, in := d.begin(), jx.DecodeBytes(raw)
+	span := d.begin()
+	in := jx.DecodeBytes(raw)
 	span.Service = nil
 	var shared bool
 	err := object(in, func(key []byte) (err error) {
@@ -78,7 +79,8 @@ func (d *Decoder) zipkinSpan(raw []byte) error {
 				return err
 			})
 		case "binaryAnnotations":
-			d.fault, err = errZipkinV1, in.Skip()
+			d.fault = errZipkinV1
+			err = in.Skip()
 		default:
 			err = in.Skip()
 		}
@@ -86,7 +88,8 @@ func (d *Decoder) zipkinSpan(raw []byte) error {
 	})
 	if shared && (span.Kind == traces.Server || span.Kind == traces.Unspecified) {
 		// Several servers may answer one client, and only their times tell them apart.
-		span.Flags, span.Instance = traces.Shared, uint32(span.Start)
+		span.Flags = traces.Shared
+		span.Instance = uint32(span.Start)
 	}
 	return err
 }

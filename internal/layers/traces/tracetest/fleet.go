@@ -32,7 +32,8 @@ func NewFleet(seed uint64, services int) *Fleet {
 
 // Trace returns the spans of one request, which start within a second.
 func (f *Fleet) Trace(at time.Duration) []Span {
-	trace, service := f.random.Uint64(), f.random.IntN(f.services)
+	trace := f.random.Uint64()
+	service := f.random.IntN(f.services)
 	var spans []Span
 	add := func(parent uint64, kind traces.Kind, name string, attributes ...string) uint64 {
 		spans = append(spans, Span{

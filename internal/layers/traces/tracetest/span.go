@@ -75,7 +75,8 @@ func (s *Span) message() *otlp.Span {
 
 // Message returns the spans by service. On the wire it is the same as an export request.
 func Message(spans ...Span) *otlp.TracesData {
-	byService, data := map[string][]*otlp.Span{}, &otlp.TracesData{}
+	byService := map[string][]*otlp.Span{}
+	data := &otlp.TracesData{}
 	for i := range spans {
 		byService[spans[i].Service] = append(byService[spans[i].Service], spans[i].message())
 	}

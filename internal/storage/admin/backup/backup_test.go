@@ -209,7 +209,8 @@ func TestRecordsThatSvcmapDoesNotWriteAreRefused(t *testing.T) {
 }
 
 func TestAnInterruptedRestoreOpensOnlyWhenFinished(t *testing.T) {
-	source, target := inMemory(t).fill(3, 1000), folder(t)
+	source := inMemory(t).fill(3, 1000)
+	target := folder(t)
 	data := source.backup()
 	for _, size := range []int{100, len(data) / 2, len(data) - 1} {
 		require.ErrorIs(t, restore(t, data[:size], target), ErrCutOff)
@@ -235,10 +236,12 @@ type writerFunc func([]byte)
 func (f writerFunc) Write(p []byte) (int, error) { f(p); return len(p), nil }
 
 func TestABackupThatLostItsHoldFails(t *testing.T) {
-	s, writes := inMemory(t).fill(5, 10), 0
+	s := inMemory(t).fill(5, 10)
+	writes := 0
 	var out bytes.Buffer
 	err := Write(t.Context(), io.MultiWriter(&out, writerFunc(func([]byte) {
-		if writes++; writes == 3 {
+		writes++
+		if writes == 3 {
 			require.NoError(t, s.store.Write(t.Context(), namespace, sinks.Batch{ID: id, Deletes: []sinks.Range{{}}}))
 		}
 	})), s.store, s.files)

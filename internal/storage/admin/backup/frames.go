@@ -86,7 +86,8 @@ func (r *frameReader) begin() error {
 func (r *frameReader) take(size int) ([]byte, error) {
 	r.frame.Reset()
 	n, err := io.CopyN(&r.frame, r.in, int64(size))
-	if r.offset += n; errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+	r.offset += n
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = fmt.Errorf("%w after %d bytes", ErrCutOff, r.offset)
 	}
 	return r.frame.Bytes(), err

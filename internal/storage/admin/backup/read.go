@@ -51,7 +51,8 @@ func Open(in io.Reader) (*Reader, error) {
 		return nil, fmt.Errorf("%w: its store has format %d, and this build reads %d to %d",
 			ErrVersion, header.StoreFormat, oldestFormat, engines.FormatVersion)
 	}
-	r.ID, r.Taken = header.Id, time.UnixMilli(header.TakenUnixMs).UTC()
+	r.ID = header.Id
+	r.Taken = time.UnixMilli(header.TakenUnixMs).UTC()
 	return r, nil
 }
 
@@ -79,7 +80,8 @@ func (r *Reader) CopyTo(ctx context.Context, store sinks.Store, files blobs.Stor
 func (r *Reader) each(write func(string, sinks.Batch) error, put func(string, []byte) error) error {
 	for {
 		record, err := r.next()
-		entries, blob := record.GetEntries(), record.GetBlob()
+		entries := record.GetEntries()
+		blob := record.GetBlob()
 		switch {
 		case err != nil:
 		case record.GetEnd() != nil:
@@ -87,7 +89,8 @@ func (r *Reader) each(write func(string, sinks.Batch) error, put func(string, []
 		case entries != nil && len(entries.Keys) == len(entries.Values) && Holds(string(entries.Namespace)):
 			err = write(string(entries.Namespace), r.batchOf(entries))
 		case blob != nil && fs.ValidPath(blob.Name) && blob.Name != ".":
-			r.Blobs, r.BlobBytes = r.Blobs+1, r.BlobBytes+int64(len(blob.Content))
+			r.Blobs++
+			r.BlobBytes += int64(len(blob.Content))
 			err = put(blob.Name, blob.Content)
 		default:
 			err = fmt.Errorf("%w: svcmap does not write such a record as ends at byte %d", ErrDamaged, r.frames.offset)
@@ -102,7 +105,8 @@ func (r *Reader) batchOf(entries *messages.BackupEntries) sinks.Batch {
 	batch := sinks.Batch{ID: string(entries.Id), Puts: make([]sinks.Entry, len(entries.Keys))}
 	for i, key := range entries.Keys {
 		batch.Puts[i] = sinks.Entry{Key: key, Value: entries.Values[i]}
-		r.Entries, r.EntryBytes = r.Entries+1, r.EntryBytes+int64(len(key)+len(entries.Values[i]))
+		r.Entries++
+		r.EntryBytes += int64(len(key) + len(entries.Values[i]))
 	}
 	return batch
 }

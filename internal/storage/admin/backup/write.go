@@ -86,9 +86,11 @@ func writeSpace(ctx context.Context, w *frameWriter, view sinks.View, space sink
 		}
 		entries := &messages.BackupEntries{Namespace: []byte(space.Namespace), Id: []byte(space.ID)}
 		for _, entry := range page.Entries {
-			entries.Keys, entries.Values = append(entries.Keys, entry.Key), append(entries.Values, entry.Value)
+			entries.Keys = append(entries.Keys, entry.Key)
+			entries.Values = append(entries.Values, entry.Value)
 		}
-		if keys.From = page.Next; len(page.Entries) == 0 {
+		keys.From = page.Next
+		if len(page.Entries) == 0 {
 			continue
 		}
 		if err := w.write(&messages.BackupRecord{Content: &messages.BackupRecord_Entries{Entries: entries}}); err != nil {

@@ -48,8 +48,10 @@ func run(ctx context.Context, path string) error {
 	factory := servicegraphconnector.NewFactory()
 	config := factory.CreateDefaultConfig().(*servicegraphconnector.Config)
 	interval := flushEvery
+	config.MetricsFlushInterval = &interval
 	// With its default of 1,000 waiting spans it would drop calls.
-	config.MetricsFlushInterval, config.Store.MaxItems, config.Store.TTL = &interval, 1_000_000, time.Minute
+	config.Store.MaxItems = 1_000_000
+	config.Store.TTL = time.Minute
 	graph, err := factory.CreateTracesToMetrics(ctx, connectortest.NewNopSettings(factory.Type()), config, next)
 	if err != nil {
 		return err

@@ -21,7 +21,8 @@ type event struct {
 // Map implements table.Mapper.
 func (e event) Map(out *format.Batch) {
 	r := &out.Row
-	logged, message := r.Time(e.timestamp), bytes.TrimSpace(r.Cell(e.message))
+	logged := r.Time(e.timestamp)
+	message := bytes.TrimSpace(r.Cell(e.message))
 	if len(message) == 0 {
 		r.Fail(e.message, "a flow log record")
 	}

@@ -83,7 +83,8 @@ func presumedSchema(l *table.Layout) table.Mapper {
 
 // Map implements table.Mapper.
 func (m *mapping) Map(out *format.Batch) {
-	r, record := &out.Row, out.Next()
+	r := &out.Row
+	record := out.Next()
 	if record.Start = r.Time(m.start); record.Start == 0 {
 		if record.Start = r.Time(m.logged); record.Start == 0 {
 			record.Start = out.EnvelopeTime
@@ -93,10 +94,13 @@ func (m *mapping) Map(out *format.Batch) {
 		skip(out, status, record.Start)
 		return
 	}
-	record.Src, record.Dst = r.Addr(m.src), r.Addr(m.dst)
-	record.SrcPort, record.DstPort = r.Port(m.srcPort), r.Port(m.dstPort)
+	record.Src = r.Addr(m.src)
+	record.Dst = r.Addr(m.dst)
+	record.SrcPort = r.Port(m.srcPort)
+	record.DstPort = r.Port(m.dstPort)
 	record.Protocol = r.Protocol(m.protocol)
-	record.Packets, record.Bytes = r.Uint(m.packets, row.MaxCount), r.Uint(m.bytes, row.MaxCount)
+	record.Packets = r.Uint(m.packets, row.MaxCount)
+	record.Bytes = r.Uint(m.bytes, row.MaxCount)
 	if m.presumed && countsSwapped(record) {
 		record.Packets, record.Bytes = record.Bytes, record.Packets
 	}
@@ -129,14 +133,16 @@ func skip(out *format.Batch, status int, start int64) {
 func (c *customColumns) add(record *flow.Record, out *format.Batch) {
 	r := &out.Row
 	format.SetFarEnds(record, r.Addr(c.packetSrc), r.Addr(c.packetDst))
-	if flags := r.Uint(c.flags, math.MaxUint16); record.Protocol == flow.TCP {
+	flags := r.Uint(c.flags, math.MaxUint16)
+	if record.Protocol == flow.TCP {
 		record.Opener = format.OpenerByFlags(flags) // AWS logs ACK only along with SYN
 	}
 	c.addObserver(record, r)
 	srcNetwork := r.Text(c.vpc)
 	dstNetwork := srcNetwork
 	if record.Logger == flow.Transit {
-		srcNetwork, dstNetwork = r.Text(c.srcVPC), r.Text(c.dstVPC)
+		srcNetwork = r.Text(c.srcVPC)
+		dstNetwork = r.Text(c.dstVPC)
 	}
 	names := [3][]byte{flow.Src: serviceName(r.Text(c.srcService)), flow.Dst: serviceName(r.Text(c.dstService))}
 	c.nameTask(&names, record, out)

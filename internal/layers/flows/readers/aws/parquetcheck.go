@@ -59,7 +59,8 @@ func checkPages(data []byte, meta *layout.ColumnMetaData, rows int64) error {
 			return err
 		}
 		data = data[headerSize:]
-		stored, size := int(page.CompressedPageSize), int64(page.UncompressedPageSize)
+		stored := int(page.CompressedPageSize)
+		size := int64(page.UncompressedPageSize)
 		values := int64(max(page.DataPageHeader.V.NumValues, page.DataPageHeaderV2.V.NumValues, page.DataPageHeaderV2.V.NumNulls))
 		if stored < 0 || stored > len(data) || size < 0 || size > min(unclaimed, maxPageSize) ||
 			values > min(rows, maxPageValues) || int64(page.DictionaryPageHeader.V.NumValues) > size {
@@ -68,7 +69,8 @@ func checkPages(data []byte, meta *layout.ColumnMetaData, rows int64) error {
 		if meta.Codec == layout.Snappy && snappySize(&page, data[:stored]) > uint64(size) {
 			return errPageSize
 		}
-		data, unclaimed = data[stored:], unclaimed-size
+		data = data[stored:]
+		unclaimed -= size
 	}
 	return nil
 }

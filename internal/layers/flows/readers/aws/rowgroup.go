@@ -103,7 +103,8 @@ func (c *column) refill() (err error) {
 		c.values = c.page.Values()
 	}
 	n, err := c.values.ReadValues(c.buffer[:])
-	if c.unread = c.buffer[:n]; errors.Is(err, io.EOF) || n == 0 && err == nil {
+	c.unread = c.buffer[:n]
+	if errors.Is(err, io.EOF) || n == 0 && err == nil {
 		c.values = nil
 		return nil
 	}

@@ -38,7 +38,8 @@ func Text(fields []string) (*table.Format, error) {
 	text := &table.Format{Title: "aws-vpc", Headerless: defaultLayouts()}
 	text.Advice = "records with no header are not in a default AWS layout; pass the flow log's format with --fields"
 	if len(fields) > 0 {
-		text.Headerless, text.Advice = layouts(schema, fields), "the records do not match --fields"
+		text.Headerless = layouts(schema, fields)
+		text.Advice = "the records do not match --fields"
 	}
 	if slices.Contains(text.Headerless, nil) {
 		return nil, errors.New("--fields must name srcaddr and dstaddr, or their pkt- forms, among fewer than 250 fields")

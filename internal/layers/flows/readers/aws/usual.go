@@ -27,7 +27,8 @@ func readUsualLine(text []byte, out *format.Batch) bool {
 	if len(text) < len(usualHead+usualTimes+acceptedTail) || len(text) > row.MaxSize {
 		return false
 	}
-	line, record := out.Row.Line(text), out.Next()
+	line := out.Row.Line(text)
+	record := out.Next()
 	at := line.Cursor(uint16(len(usualHead)))
 	record.Src, at = line.IPv4(at)
 	record.Dst, at = line.IPv4(at)
@@ -46,7 +47,10 @@ func readUsualLine(text []byte, out *format.Batch) bool {
 	if record.Denied = string(tail) == rejectedTail; !record.Denied && string(tail) != acceptedTail {
 		return false
 	}
-	record.SrcPort, record.DstPort, record.Protocol, record.Start = uint16(srcPort), uint16(dstPort), uint8(protocol), int64(start)
+	record.SrcPort = uint16(srcPort)
+	record.DstPort = uint16(dstPort)
+	record.Protocol = uint8(protocol)
+	record.Start = int64(start)
 	record.Observer = flow.ObserverID(text[interfaceAt : len(usualHead)-1])
 	out.Keep()
 	return true

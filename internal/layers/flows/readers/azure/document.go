@@ -82,7 +82,8 @@ func (d *document) passBracket(data []byte) (size int) {
 func (d *document) runs(data []byte, visit func(run []byte)) (size int) {
 	for {
 		run, n := d.next(data[size:])
-		if size += n; n == 0 {
+		size += n
+		if n == 0 {
 			return size
 		}
 		visit(run)
@@ -92,7 +93,8 @@ func (d *document) runs(data []byte, visit func(run []byte)) (size int) {
 // Cut implements format.Parser.
 func (d document) Cut(data []byte, last bool) (piece format.Piece, err error) {
 	piece.Size = d.runs(data, func(run []byte) { piece.Lines += int64(bytes.Count(run, []byte(`"`))+1) / 2 })
-	if piece.Next = d; last && (d.inList || d.depth != 0 || len(bytes.TrimSpace(data[piece.Size:])) > 0) {
+	piece.Next = d
+	if last && (d.inList || d.depth != 0 || len(bytes.TrimSpace(data[piece.Size:])) > 0) {
 		err = fmt.Errorf("%w: the JSON has no end", format.ErrTruncated)
 	}
 	return piece, err

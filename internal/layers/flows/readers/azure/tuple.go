@@ -40,7 +40,8 @@ var (
 
 // decodeTuple makes one record of both directions. The counts are increments, whatever the state.
 func decodeTuple(tuple []byte, out *format.Batch) {
-	r, record := &out.Row, out.Next()
+	r := &out.Row
+	record := out.Next()
 	if len(tuple) > row.MaxSize {
 		out.Malformed(format.LineTooLong)
 		return
@@ -51,11 +52,14 @@ func decodeTuple(tuple []byte, out *format.Batch) {
 		return
 	}
 	record.Start = r.Time(start)
-	record.Src, record.Dst = r.Addr(src), r.Addr(dst)
-	record.SrcPort, record.DstPort = r.Port(srcPort), r.Port(dstPort)
+	record.Src = r.Addr(src)
+	record.Dst = r.Addr(dst)
+	record.SrcPort = r.Port(srcPort)
+	record.DstPort = r.Port(dstPort)
 	if letter := r.Cell(protocol); len(letter) == 1 && letter[0] > '9' {
 		// An NSG is a further view, so that traffic which the logs of its VNet show too counts once.
-		record.Protocol, record.Logger = [...]uint8{0, flow.TCP, flow.UDP}[r.Word(protocol, nsgProtocols)], flow.Transit
+		record.Protocol = [...]uint8{0, flow.TCP, flow.UDP}[r.Word(protocol, nsgProtocols)]
+		record.Logger = flow.Transit
 	} else {
 		record.Protocol = r.Protocol(protocol)
 	}
@@ -73,7 +77,8 @@ func decodeTuple(tuple []byte, out *format.Batch) {
 		record.Report = r.Cell(state)[0]
 	}
 	format.Believe(record, flow.Src)
-	if out.KeepRow(src, dst); r.Failed() {
+	out.KeepRow(src, dst)
+	if r.Failed() {
 		out.Malformed(r.Fault(names))
 	}
 }

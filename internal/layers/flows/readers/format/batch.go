@@ -35,19 +35,25 @@ type Batch struct {
 
 // Begin directs the batch to a sink. The first record will be on the line after the given one.
 func (b *Batch) Begin(input string, line int64, sink flow.Sink) {
-	b.input, b.Line, b.sink, b.count, b.MayBeCut = input, line, sink, 0, false
+	b.input = input
+	b.Line = line
+	b.sink = sink
+	b.count = 0
+	b.MayBeCut = false
 }
 
 // Next returns a zero record to fill in. It counts only once it is kept.
 func (b *Batch) Next() *flow.Record {
 	record := &b.records[b.count%batchSize]
-	*record, b.joined = flow.Record{}, b.joined[:0]
+	*record = flow.Record{}
+	b.joined = b.joined[:0]
 	return record
 }
 
 // Keep accepts the record that Next returned.
 func (b *Batch) Keep() {
-	if b.count++; b.count == batchSize {
+	b.count++
+	if b.count == batchSize {
 		b.Flush()
 	}
 }
@@ -111,5 +117,6 @@ type verdict struct {
 func (v *verdict) Accept([]flow.Record) { v.wellFormed = true }
 
 func (v *verdict) Skip(skip flow.Skip) {
-	v.fault, v.wellFormed = cmp.Or(v.fault, skip.Detail), v.wellFormed || skip.Reason != flow.Malformed
+	v.fault = cmp.Or(v.fault, skip.Detail)
+	v.wellFormed = v.wellFormed || skip.Reason != flow.Malformed
 }

@@ -70,7 +70,8 @@ func (c *labelCache) share(records []flow.Record) {
 		w := &c.wanted[i]
 		slot := c.find(w.hash)
 		if slot.hash == 0 {
-			slot.hash, c.used = w.hash, c.used+1
+			slot.hash = w.hash
+			c.used++
 			slot.labels = &flow.Labels{SrcNetwork: c.text(w.texts[0]), DstNetwork: c.text(w.texts[1]), SrcName: c.text(w.texts[2]), DstName: c.text(w.texts[3])}
 		}
 		records[i].Labels = slot.labels
@@ -80,12 +81,15 @@ func (c *labelCache) share(records []flow.Record) {
 
 func (c *labelCache) restart() {
 	c.slots = make([]labelSlot, min(max(4*len(c.slots), minLabelSlots), maxLabelSlots))
-	c.used, c.texts, c.textBytes = 0, map[string]string{}, 0
+	c.used = 0
+	c.texts = map[string]string{}
+	c.textBytes = 0
 }
 
 // hash adds a text to the hash of those before it.
 func (c *labelCache) hash(before uint64, text []byte) uint64 {
-	if before *= 0x9e3779b97f4a7c15; len(text) == 0 {
+	before *= 0x9e3779b97f4a7c15
+	if len(text) == 0 {
 		return before
 	}
 	return before + maphash.Bytes(c.seed, text)
@@ -105,7 +109,8 @@ func (c *labelCache) text(written []byte) string {
 	text, known := c.texts[string(written)]
 	if !known {
 		text = validText(written)
-		c.texts[string(written)], c.textBytes = text, c.textBytes+2*len(written)+entryOverhead
+		c.texts[string(written)] = text
+		c.textBytes = c.textBytes + 2*len(written) + entryOverhead
 	}
 	return text
 }

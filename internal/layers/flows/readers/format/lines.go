@@ -20,7 +20,8 @@ func CutLines(data []byte, last bool, next Parser) Piece {
 func NextLine(data []byte) (line, rest []byte) {
 	line = data
 	if end := bytes.IndexByte(data, '\n'); end >= 0 {
-		line, rest = data[:end], data[end+1:]
+		line = data[:end]
+		rest = data[end+1:]
 	}
 	if len(line) > 0 && line[len(line)-1] == '\r' {
 		line = line[:len(line)-1]
@@ -48,7 +49,8 @@ func (l *Lines) Parse(piece []byte, out *Batch) {
 	for len(piece) > 0 {
 		var line []byte
 		line, piece = NextLine(piece)
-		switch out.Line++; {
+		out.Line++
+		switch {
 		case len(line) == 0 || line[0] <= ' ' && len(bytes.TrimSpace(line)) == 0:
 		case unfinished && len(piece) == 0:
 			out.Malformed("the last line may be cut short: end it with a newline if it is whole")

@@ -46,7 +46,8 @@ func OpenerByFlags(flags uint64) flow.End {
 // connection, or meets it half-way, takes the next packet for the first, and so a reply for a call to an ephemeral port.
 func Believe(record *flow.Record, claimed flow.End) {
 	const firstEphemeral = 32768
-	from, to := record.SrcPort, record.DstPort
+	from := record.SrcPort
+	to := record.DstPort
 	if claimed == flow.Dst {
 		from, to = to, from
 	}
@@ -58,6 +59,7 @@ func Believe(record *flow.Record, claimed flow.End) {
 // DropICMPPorts clears the ports of a log that puts the types and codes of ICMP there.
 func DropICMPPorts(record *flow.Record) {
 	if record.Protocol == flow.ICMP || record.Protocol == flow.ICMPv6 {
-		record.SrcPort, record.DstPort = 0, 0
+		record.SrcPort = 0
+		record.DstPort = 0
 	}
 }

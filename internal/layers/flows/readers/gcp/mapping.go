@@ -37,12 +37,16 @@ type mapping struct {
 // Map leaves the counts as they are, since Google has scaled them for its sampling of packets. It then discards
 // records, by default half of a subnet's, at a rate that no record gives.
 func (m *mapping) Map(out *format.Batch) {
-	r, record := &out.Row, out.Next()
+	r := &out.Row
+	record := out.Next()
 	record.Start = r.Time(r.Either(m.start, m.logged))
-	record.Src, record.Dst = r.Addr(m.src.address), r.Addr(m.dst.address)
-	record.SrcPort, record.DstPort = r.Port(m.src.port), r.Port(m.dst.port)
+	record.Src = r.Addr(m.src.address)
+	record.Dst = r.Addr(m.dst.address)
+	record.SrcPort = r.Port(m.src.port)
+	record.DstPort = r.Port(m.dst.port)
 	record.Protocol = r.Protocol(m.protocol)
-	record.Bytes, record.Packets = r.Uint(m.bytes, row.MaxCount), r.Uint(m.packets, row.MaxCount)
+	record.Bytes = r.Uint(m.bytes, row.MaxCount)
+	record.Packets = r.Uint(m.packets, row.MaxCount)
 	record.Doubts = flow.SampledRecords
 	reporter := r.Word(m.reporter, reporters)
 	record.SeenAt = [...]flow.End{flow.Unknown, flow.Src, flow.Dst, flow.Src, flow.Dst}[reporter]
@@ -59,7 +63,8 @@ type endpoint struct {
 }
 
 func newEndpoint(key func(string) row.Column, end string) endpoint {
-	instance, gke := end+"_instance/", end+"_gke_details/"
+	instance := end + "_instance/"
+	gke := end + "_gke_details/"
 	return endpoint{
 		address: key("connection/" + end + "_ip"), port: key("connection/" + end + "_port"),
 		vpc: key(end + "_vpc/vpc_name"), vpcProject: key(end + "_vpc/project_id"),

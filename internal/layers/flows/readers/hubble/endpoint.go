@@ -38,7 +38,9 @@ func (e *endpoint) network(r *row.Row) []byte {
 // name falls back on the pod's name, since only a pod's own node knows its workload.
 func (e *endpoint) name(out *format.Batch) []byte {
 	r := &out.Row
-	namespace, pod, workload := r.Text(e.namespace), r.Text(e.pod), r.Text(e.workload)
+	namespace := r.Text(e.namespace)
+	pod := r.Text(e.pod)
+	workload := r.Text(e.workload)
 	if pod != nil || workload != nil {
 		return kube.Workload(out, namespace, workload, r.Text(e.kind), pod)
 	}
@@ -98,7 +100,8 @@ func stringsOf(array []byte) iter.Seq[[]byte] {
 		for {
 			_, rest, _ := bytes.Cut(array, []byte(`"`))
 			text, rest, closed := bytes.Cut(rest, []byte(`"`))
-			if array = rest; !closed || !yield(text) {
+			array = rest
+			if !closed || !yield(text) {
 				return
 			}
 		}

@@ -59,15 +59,20 @@ func (m *mapping) marked(r *row.Row) bool {
 
 // Map gives no counts: a flow is an event, which is repeated at each point, node and layer that sees the packet.
 func (m *mapping) Map(out *format.Batch) {
-	r, record := &out.Row, out.Next()
-	if record.Start = r.Time(m.time); !r.Empty(m.lost) {
+	r := &out.Row
+	record := out.Next()
+	record.Start = r.Time(m.time)
+	if !r.Empty(m.lost) {
 		out.SkipRow(flow.Lost, record.Start)
 		return
 	}
-	record.Src, record.Dst = r.Addr(m.src.address), r.Addr(m.dst.address)
-	srcName, dstName := m.src.name(out), m.dst.name(out)
+	record.Src = r.Addr(m.src.address)
+	record.Dst = r.Addr(m.dst.address)
+	srcName := m.src.name(out)
+	dstName := m.dst.name(out)
 	if !record.Src.IsValid() || !record.Dst.IsValid() {
-		record.Src, record.Dst = orStandIn(record.Src, srcName), orStandIn(record.Dst, dstName)
+		record.Src = orStandIn(record.Src, srcName)
+		record.Dst = orStandIn(record.Dst, dstName)
 		if (!record.Src.IsValid() || !record.Dst.IsValid()) && m.marked(r) {
 			out.SkipRow(flow.NotTraffic, record.Start)
 			return
@@ -75,7 +80,9 @@ func (m *mapping) Map(out *format.Batch) {
 	}
 	for _, t := range m.transports {
 		if !r.Empty(t.present) {
-			record.Protocol, record.SrcPort, record.DstPort = t.number, r.Port(t.srcPort), r.Port(t.dstPort)
+			record.Protocol = t.number
+			record.SrcPort = r.Port(t.srcPort)
+			record.DstPort = r.Port(t.dstPort)
 			break
 		}
 	}

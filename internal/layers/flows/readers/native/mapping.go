@@ -28,15 +28,20 @@ func newMapping(find func(name string) row.Column) *mapping {
 
 // Map implements table.Mapper.
 func (m *mapping) Map(out *format.Batch) {
-	r, record := &out.Row, out.Next()
+	r := &out.Row
+	record := out.Next()
 	record.Start = r.Time(m.time)
-	record.Src, record.Dst = r.Addr(m.src), r.Addr(m.dst)
-	record.SrcPort, record.DstPort = r.Port(m.srcPort), r.Port(m.dstPort)
+	record.Src = r.Addr(m.src)
+	record.Dst = r.Addr(m.dst)
+	record.SrcPort = r.Port(m.srcPort)
+	record.DstPort = r.Port(m.dstPort)
 	record.Protocol = r.Protocol(m.protocol)
-	record.Bytes, record.Packets = r.Uint(m.bytes, row.MaxCount), r.Uint(m.packets, row.MaxCount)
+	record.Bytes = r.Uint(m.bytes, row.MaxCount)
+	record.Packets = r.Uint(m.packets, row.MaxCount)
 	record.Observer = format.Observer(r.Text(m.observer))
 	if !r.Empty(m.seenAt) || !r.Empty(m.opener) || !r.Empty(m.denied) {
-		record.SeenAt, record.Opener = flow.End(r.Word(m.seenAt, ends)), flow.End(r.Word(m.opener, ends))
+		record.SeenAt = flow.End(r.Word(m.seenAt, ends))
+		record.Opener = flow.End(r.Word(m.opener, ends))
 		record.Denied = r.Truth(m.denied)
 	}
 	if !r.Empty(m.farSrc) || !r.Empty(m.farDst) {

@@ -57,11 +57,13 @@ func decodeFlow(message []byte, out *format.Batch) error {
 	}
 	record := out.Next()
 	record.Start = row.Seconds(w.number(fieldTime, "time", math.MaxInt64))
-	record.Src, record.Dst = w.address(fieldSrc, "src"), w.address(fieldDst, "dst")
+	record.Src = w.address(fieldSrc, "src")
+	record.Dst = w.address(fieldDst, "dst")
 	record.SrcPort = uint16(w.number(fieldSrcPort, "src_port", math.MaxUint16))
 	record.DstPort = uint16(w.number(fieldDstPort, "dst_port", math.MaxUint16))
 	record.Protocol = uint8(w.number(fieldProtocol, "protocol", math.MaxUint8))
-	record.Bytes, record.Packets = w.number(fieldBytes, "bytes", row.MaxCount), w.number(fieldPackets, "packets", row.MaxCount)
+	record.Bytes = w.number(fieldBytes, "bytes", row.MaxCount)
+	record.Packets = w.number(fieldPackets, "packets", row.MaxCount)
 	record.Observer = format.Observer(w.texts[fieldObserver])
 	record.SeenAt = flow.End(w.number(fieldSeenAt, "seen_at", uint64(flow.Dst)))
 	record.Opener = flow.End(w.number(fieldOpener, "opener", uint64(flow.Dst)))
@@ -82,7 +84,8 @@ func (w *wireFlow) read(message []byte) error {
 		if size < 0 {
 			return protowire.ParseError(size)
 		}
-		switch message = message[size:]; {
+		message = message[size:]
+		switch {
 		case field < fieldCount && kind == protowire.VarintType:
 			w.numbers[field], size = protowire.ConsumeVarint(message)
 		case field < fieldCount && kind == protowire.BytesType:

@@ -37,7 +37,8 @@ func (m *mapping) fromAgent(record *flow.Record, r *row.Row) *endpoint {
 		return &m.dst
 	}
 	// A reply may carry the translation of its request, whose source is then another.
-	newSrc, newDst := r.Addr(m.newSrc.address), r.Addr(m.newDst.address)
+	newSrc := r.Addr(m.newSrc.address)
+	newDst := r.Addr(m.newDst.address)
 	if !newDst.IsValid() || newDst.IsUnspecified() || newDst == record.Dst || newSrc.IsValid() && newSrc != record.Src {
 		return &m.dst
 	}
@@ -86,7 +87,8 @@ func newEndpoint(key func(string) row.Column, end string) endpoint {
 
 func (e *endpoint) name(out *format.Batch) []byte {
 	r := &out.Row
-	object, owner := r.Either(e.object, e.oldPod), r.Either(e.owner, e.oldOwner)
+	object := r.Either(e.object, e.oldPod)
+	owner := r.Either(e.owner, e.oldOwner)
 	switch namespace := r.Text(r.Either(e.namespace, e.oldNamespace)); {
 	case r.Empty(object) && r.Empty(owner):
 		return nil

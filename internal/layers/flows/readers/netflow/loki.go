@@ -80,7 +80,8 @@ func readStream(d *jx.Decoder) (labels []byte, lines [][]byte, err error) {
 	entry := func(d *jx.Decoder) error {
 		position := 0
 		return d.Arr(func(d *jx.Decoder) error {
-			if position++; position != 2 { // the line follows its time
+			position++
+			if position != 2 { // the line follows its time
 				return d.Skip()
 			}
 			line, err := d.StrAppend(nil)

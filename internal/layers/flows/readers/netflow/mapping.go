@@ -70,7 +70,8 @@ func (m *mapping) start(r *row.Row) int64 {
 
 // Map implements objects.Shape.Map.
 func (m *mapping) Map(out *format.Batch) {
-	r, record := &out.Row, out.Next()
+	r := &out.Row
+	record := out.Next()
 	record.Start = m.start(r)
 	switch {
 	case !m.marked(r):
@@ -83,11 +84,14 @@ func (m *mapping) Map(out *format.Batch) {
 		out.SkipRow(flow.NotTraffic, record.Start)
 		return
 	}
-	record.Src, record.Dst = r.Addr(m.src.address), r.Addr(m.dst.address)
-	record.SrcPort, record.DstPort = r.Port(m.src.port), r.Port(m.dst.port)
+	record.Src = r.Addr(m.src.address)
+	record.Dst = r.Addr(m.dst.address)
+	record.SrcPort = r.Port(m.src.port)
+	record.DstPort = r.Port(m.dst.port)
 	record.Protocol = r.AnyProtocol(m.protocol)
 	rate := max(r.Uint(r.Either(m.samplingRate, m.sampling), math.MaxUint32), 1)
-	record.Bytes, record.Packets = scaled(r, m.bytes, rate), scaled(r, m.packets, rate)
+	record.Bytes = scaled(r, m.bytes, rate)
+	record.Packets = scaled(r, m.packets, rate)
 	dst := &m.dst
 	if !r.Empty(m.sampler) {
 		m.fromRouter(record, r)

@@ -25,5 +25,6 @@ func (m *mapping) fromRouter(record *flow.Record, r *row.Row) {
 		record.Doubts = flow.UnknownRate
 	}
 	// An exporter may report a packet both as it comes in and as it goes out.
-	record.Logger, record.Observer = flow.Router, xxh3.HashSeed(r.Cell(m.sampler), r.Uint(m.direction, math.MaxUint8))|1
+	record.Logger = flow.Router
+	record.Observer = xxh3.HashSeed(r.Cell(m.sampler), r.Uint(m.direction, math.MaxUint8)) | 1
 }

@@ -23,7 +23,8 @@ func (f *Format) Name() string { return f.Title }
 
 // Recognise implements format.Format.
 func (f *Format) Recognise(head []byte, scratch *format.Batch) (format.Reading, error) {
-	r, starts := &scratch.Row, Starts(head)
+	r := &scratch.Row
+	starts := Starts(head)
 	inArray := starts && bytes.TrimLeft(head, format.BOM+" \t\r\n")[0] == '['
 	for rest, others := head, 0; len(rest) > 0 && !inArray && others < maxTitleLines; {
 		var line []byte
@@ -42,7 +43,8 @@ func (f *Format) Recognise(head []byte, scratch *format.Batch) (format.Reading, 
 		if f.split(object, r) && f.Marked(r) {
 			return format.Reading{Parser: f.Shape.Parser()}, nil
 		}
-		head, starts = head[size:], object != nil
+		head = head[size:]
+		starts = object != nil
 	}
 	return format.Reading{}, format.ErrUnknown
 }

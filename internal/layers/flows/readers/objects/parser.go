@@ -25,9 +25,14 @@ type Shape struct {
 func (s *Shape) Decode(object []byte, out *format.Batch) {
 	if len(object) > row.MaxSize {
 		out.Malformed(format.LineTooLong)
-	} else if err := out.Row.SplitJSON(object, s.Keys); err != nil {
+		return
+	}
+	if err := out.Row.SplitJSON(object, s.Keys); err != nil {
 		out.Malformed(fmt.Sprintf("%v: %s", err, row.Quote(object)))
-	} else if s.Map(out); out.Row.Failed() {
+		return
+	}
+	s.Map(out)
+	if out.Row.Failed() {
 		out.Malformed(out.Row.Fault(s.Keys.Names))
 	}
 }
@@ -45,7 +50,8 @@ func (s scanner) Cut(data []byte, last bool) (format.Piece, error) {
 	var piece format.Piece
 	for {
 		object, size := s.next(data[piece.Size:], last)
-		if piece.Size += size; object == nil {
+		piece.Size += size
+		if object == nil {
 			break
 		}
 		piece.Lines++
@@ -65,7 +71,8 @@ func (s scanner) Parse(piece []byte, out *format.Batch) {
 			return
 		}
 		if object == nil { // a damaged object, which Cut saw give way to the next
-			object, size = piece[size:], len(piece)
+			object = piece[size:]
+			size = len(piece)
 		}
 		out.Line++
 		s.shape.Decode(object, out)

@@ -30,7 +30,8 @@ type scanner struct {
 func (s *scanner) next(data []byte, last bool) (record []byte, size int) {
 	for size < len(data) {
 		record, n := s.step(data[size:], last)
-		if size += n; n == 0 || record != nil && !s.muted {
+		size += n
+		if n == 0 || record != nil && !s.muted {
 			return record, size
 		}
 	}
@@ -48,7 +49,8 @@ func (s *scanner) step(data []byte, last bool) (record []byte, size int) {
 	case char == '{':
 		return s.object(data)
 	case char == ']' && s.place == inList:
-		s.place, s.muted = afterList, false
+		s.place = afterList
+		s.muted = false
 	case char == ']':
 		s.arrays--
 	case char == '[' && s.place == outside:
@@ -71,10 +73,12 @@ func (s *scanner) object(data []byte) (record []byte, size int) {
 	if size == 0 {
 		return nil, 0
 	}
-	if size++; !listOpened {
+	size++
+	if !listOpened {
 		return data[:size], size
 	}
-	s.place, s.muted = inList, s.shape.Mute != "" && bytes.Contains(data[:size], []byte(s.shape.Mute))
+	s.place = inList
+	s.muted = s.shape.Mute != "" && bytes.Contains(data[:size], []byte(s.shape.Mute))
 	return nil, size
 }
 
@@ -97,17 +101,20 @@ func plainObjectEnd(data []byte, mayBeEnvelope bool) (size int) {
 		if skipped < 0 {
 			return 0
 		}
-		switch size += skipped + 1; data[size-1] {
+		size += skipped + 1
+		switch data[size-1] {
 		case '[':
 			if depth == 1 && mayBeEnvelope {
 				return 0
 			}
 		case '{':
-			if depth++; depth > 1 && !endsWithOneOf(data[:size-1], ":[,") {
+			depth++
+			if depth > 1 && !endsWithOneOf(data[:size-1], ":[,") {
 				return 0
 			}
 		case '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return size
 			}
 		}
@@ -124,7 +131,8 @@ func objectEnd(data []byte, lists []string) (size int, listOpened bool) {
 		switch data[at] {
 		case '"':
 			end := at + 1 + stringSize(data[at+1:])
-			text, at = data[at+1:end], end
+			text = data[at+1 : end]
+			at = end
 		case '[':
 			if depth == 1 && slices.Contains(lists, string(text)) {
 				return at + 1, true
@@ -135,7 +143,8 @@ func objectEnd(data []byte, lists []string) (size int, listOpened bool) {
 			}
 			depth++
 		case '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return at + 1, false
 			}
 		}

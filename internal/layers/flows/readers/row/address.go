@@ -58,7 +58,10 @@ func (w *window) ipv4(at uint16, stops uint64, terminator byte) (address uint32,
 	fourth := w.quad(at + pastFirst(stops))
 	stops &= stops - 1
 	fourth ^= ^fourth >> 4 & 0x01010101 * uint32(terminator^'.') // the terminator becomes a dot
-	a, b, c, d := &octets[octetPlace(first)], &octets[octetPlace(second)], &octets[octetPlace(third)], &octets[octetPlace(fourth)]
+	a := &octets[octetPlace(first)]
+	b := &octets[octetPlace(second)]
+	c := &octets[octetPlace(third)]
+	d := &octets[octetPlace(fourth)]
 	bad = (first&a.mask ^ a.text) | (second&b.mask ^ b.text) | (third&c.mask ^ c.text) | (fourth&d.mask ^ d.text)
 	return uint32(a.value<<24 | b.value<<16 | c.value<<8 | d.value), pastFirst(stops), bad
 }

@@ -12,7 +12,8 @@ func NextBracket(json []byte) int {
 	for at := 0; at < len(json); at++ {
 		for ; at+8 <= len(json); at += 8 {
 			word := binary.LittleEndian.Uint64(json[at:])
-			folded, quoted := word&(0x5f*eachByte), equal(word, '"')
+			folded := word & (0x5f * eachByte)
+			quoted := equal(word, '"')
 			if stops := (folded + 0x25*eachByte) &^ (folded + 0x22*eachByte) & highBits; stops != 0 { // [ \ ] { | }
 				quotes ^= quoted & (stops ^ (stops - 1))
 				at += bits.TrailingZeros64(stops) >> 3

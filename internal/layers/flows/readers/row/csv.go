@@ -18,11 +18,16 @@ func (r *Row) SplitCSV(line []byte, separator byte) int {
 				return -1
 			}
 		}
-		cell, rest, more := line, line, false
+		cell := line
+		rest := line
+		more := false
 		if end := bytes.IndexByte(line, separator); end >= 0 {
-			cell, rest, more = line[:end], line[end+1:], true
+			cell = line[:end]
+			rest = line[end+1:]
+			more = true
 		}
-		if cell = bytes.TrimSpace(cell); !quoted {
+		cell = bytes.TrimSpace(cell)
+		if !quoted {
 			r.put(c, cell)
 		} else if len(cell) > 0 {
 			return -1
@@ -43,12 +48,14 @@ func (r *Row) putQuoted(c Column, text []byte) (rest []byte, closed bool) {
 		if end < 0 {
 			return nil, false
 		}
-		cell, text = append(cell, text[:end]...), text[end+1:]
+		cell = append(cell, text[:end]...)
+		text = text[end+1:]
 		if len(text) == 0 || text[0] != '"' {
 			r.put(c, bytes.TrimSpace(cell))
 			return text, true
 		}
-		cell, text = append(cell, '"'), text[1:]
+		cell = append(cell, '"')
+		text = text[1:]
 	}
 }
 

@@ -17,7 +17,8 @@ const invalid = MaxSize + 1
 func (r *Row) SplitJSON(object []byte, keys *Keys) error {
 	r.point(object)
 	copy(r.starts[2*2:], keys.empty)
-	r.size, r.escaped = uint16(len(object)), r.escaped[:0]
+	r.size = uint16(len(object))
+	r.escaped = r.escaped[:0]
 	at := r.text.skipSpace(0, r.size)
 	if r.text[at] != '{' || r.text.skipSpace(r.scanObject(r.scopeOf(keys), at+1), r.size) != r.size {
 		return errNotObject
@@ -30,7 +31,8 @@ func (r *Row) SplitJSON(object []byte, keys *Keys) error {
 
 // scanObject starts after the opening brace. Like the other scans it returns the end, which on a fault is past r.size.
 func (r *Row) scanObject(in *scope, at uint16) uint16 {
-	text, size := r.text, r.size
+	text := r.text
+	size := r.size
 	for previous := &in.start; at < size; {
 		m := previous.next
 		if m.headDiffers(text, at) != 0 || m.size > 16 && (m.size > comparedSize || m.tailDiffers(text, at+m.size) != 0) {
@@ -38,21 +40,27 @@ func (r *Row) scanObject(in *scope, at uint16) uint16 {
 				break
 			}
 		}
-		if previous, at = m, at+m.size; m.closes {
+		previous = m
+		at += m.size
+		if m.closes {
 			return at
 		}
 		if at >= size {
 			break
 		}
-		from, to := at, at
+		from := at
+		to := at
 		switch char := text[at]; {
 		case char == '"':
-			if from, to = at+1, text.stringEnd(at+1, size); text[to] != '"' {
+			from = at + 1
+			to = text.stringEnd(at+1, size)
+			if text[to] != '"' {
 				to = r.scanEscaped(m.column, from)
 			}
 			at = to + 1
 		case uint16(text.word(at)) == '0'|','<<8: // exporters write dozens of fields that they do not fill
-			to, at = to+1, at+1
+			to++
+			at++
 		case char > ' ' && char|0x20 != '{':
 			if to = text.numberEnd(at, size); text[to] != ',' {
 				to = text.literalEnd(to, size)
@@ -74,8 +82,10 @@ func (r *Row) scanObject(in *scope, at uint16) uint16 {
 
 // scanValue takes any value. It returns the span of its cell too.
 func (r *Row) scanValue(m *member, at uint16) (from, to, end uint16) {
-	text, size := r.text, r.size
-	switch from = text.skipSpace(at, size); {
+	text := r.text
+	size := r.size
+	from = text.skipSpace(at, size)
+	switch {
 	case text[from] == '"':
 		to = r.scanEscaped(m.column, from+1)
 		return from + 1, to, to + 1
@@ -177,7 +187,8 @@ func (w *window) literalEnd(at, size uint16) uint16 {
 	for at < size {
 		word := w.word(at)
 		stops := (below(word, '-') | below(word&(0x59*eachByte)^0x59*eachByte, 1)) & highBits
-		if at += uint16(bits.TrailingZeros64(stops) >> 3); stops != 0 {
+		at += uint16(bits.TrailingZeros64(stops) >> 3)
+		if stops != 0 {
 			if w[at] != '+' {
 				break
 			}
@@ -202,7 +213,10 @@ func (w *window) nestedEnd(at, size uint16) uint16 {
 		}
 		if at += uint16(end); w[at]|0x20 == '{' {
 			depth++
-		} else if depth--; depth == 0 {
+			continue
+		}
+		depth--
+		if depth == 0 {
 			return at + 1
 		}
 	}

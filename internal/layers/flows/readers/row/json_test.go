@@ -38,7 +38,8 @@ func valueAt(value any, path string) any {
 
 // One Row reads all the objects, so that what it has learned from some is tried on others.
 func TestPathsFindWhatWasEncoded(t *testing.T) {
-	keys, r := NewKeys(), new(Row)
+	keys := NewKeys()
+	r := new(Row)
 	columns := map[string]Column{}
 	for _, path := range []string{"a", "a/b", "b/a/c", "c/a_key_of_over_16_bytes_x", "a_key_of_over_16_bytes_y", longKey} {
 		columns[path] = keys.Add(path)
@@ -68,7 +69,8 @@ func TestPathsFindWhatWasEncoded(t *testing.T) {
 }
 
 func TestEndlessNewKeysTakeBoundedMemory(t *testing.T) {
-	keys, r := NewKeys("a"), new(Row)
+	keys := NewKeys("a")
+	r := new(Row)
 	for i := range 20_000 {
 		require.NoError(t, r.SplitJSON(fmt.Appendf(nil, `{"k%d":0,"a":%[1]d}`, i), keys))
 		require.EqualValues(t, i, r.Uint(keys.Column("a"), MaxCount))

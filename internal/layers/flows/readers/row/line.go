@@ -64,7 +64,8 @@ func (l Line) Uint(c Cursor) (uint64, Cursor) {
 // Seconds reads the 10 digits of a Unix time.
 func (l Line) Seconds(at uint16) uint64 {
 	low, bad := l.text.digits(at+2, 8)
-	first, second := uint64(l.text[at]-'0'), uint64(l.text[at+1]-'0')
+	first := uint64(l.text[at] - '0')
+	second := uint64(l.text[at+1] - '0')
 	if bad != 0 || first > 9 || second > 9 {
 		return Invalid
 	}

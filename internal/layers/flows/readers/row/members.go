@@ -56,13 +56,16 @@ func (m *member) standsAt(text *window, at uint16) bool {
 // scopeOf returns the outermost scope.
 func (r *Row) scopeOf(keys *Keys) *scope {
 	if r.scopes == nil || r.learned > maxLearned {
-		r.scopes, r.learned, r.keys = map[*Keys]*scope{}, 0, nil
+		r.scopes = map[*Keys]*scope{}
+		r.learned = 0
+		r.keys = nil
 	}
 	if r.keys != keys {
 		if r.scopes[keys] == nil {
 			r.scopes[keys] = newScope(keys.top)
 		}
-		r.keys, r.top = keys, r.scopes[keys]
+		r.keys = keys
+		r.top = r.scopes[keys]
 	}
 	return r.top
 }
@@ -97,7 +100,9 @@ func (r *Row) readMember(in *scope, first bool, from uint16) *member {
 		if text[at] != '"' || end >= r.size {
 			return nil
 		}
-		if key, at = text[at:end+1], text.skipSpace(end+1, r.size); text[at] != ':' {
+		key = text[at : end+1]
+		at = text.skipSpace(end+1, r.size)
+		if text[at] != ':' {
 			return nil
 		}
 		if text[at+1] == ' ' {
@@ -124,10 +129,12 @@ func (r *Row) learn(in *scope, at, size uint16, key []byte) *member {
 	}
 	if name, err := jx.DecodeBytes(key).Str(); err == nil && in.wanted.member(name) != nil {
 		wanted := in.wanted.member(name)
-		if m.column = wanted.column; wanted.members != nil {
+		m.column = wanted.column
+		if wanted.members != nil {
 			m.inner = newScope(wanted)
 		}
 	}
-	in.known[m.text], r.learned = m, r.learned+int(size)+overhead
+	in.known[m.text] = m
+	r.learned = r.learned + int(size) + overhead
 	return m
 }

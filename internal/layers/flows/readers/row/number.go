@@ -75,14 +75,16 @@ func parseNumber(text []byte) (whole uint64, fraction, ok bool) {
 
 // parseGrouped reads digits, which may be grouped in threes.
 func parseGrouped(text []byte) (value uint64, ok bool) {
-	run, grouped := 0, false
+	run := 0
+	grouped := false
 	for _, char := range string(text) {
 		switch {
 		case '0' <= char && char <= '9' && value < math.MaxUint64/10:
 			value = value*10 + uint64(char-'0')
 			run++
 		case strings.ContainsRune(", '\u00a0\u202f", char) && value > 0 && (run == 3 || run < 3 && !grouped):
-			run, grouped = 0, true
+			run = 0
+			grouped = true
 		default:
 			return 0, false
 		}

@@ -66,7 +66,9 @@ func (r *Row) reset() {
 	if r.scratch == nil {
 		r.scratch = new(window)
 	}
-	r.text, r.filled, r.want = r.scratch, 0, ""
+	r.text = r.scratch
+	r.filled = 0
+	r.want = ""
 	r.setStart(0, -1)
 	r.setStart(1, 0)
 }
@@ -144,7 +146,8 @@ func missing(cell []byte) bool {
 // Fail records that a cell does not hold what is wanted, unless the row already has a fault.
 func (r *Row) Fail(c Column, want string) {
 	if r.want == "" {
-		r.faulty, r.want = c, want
+		r.faulty = c
+		r.want = want
 	}
 }
 

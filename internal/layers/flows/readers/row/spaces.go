@@ -47,12 +47,15 @@ func (r *Row) SplitSpaces(line []byte, expected int) int {
 // markSeparators starts a cell after each separator, and reports whether the expected cell ends the line.
 // It runs past the end in long strides, which keeps the number of strides predictable. It refuses all but ASCII.
 func (r *Row) markSeparators(size, expected int) bool {
-	text, next := r.text, uint(2)
+	text := r.text
+	next := uint(2)
 	var base, seen uint64
 	for at := 0; at <= size; at += 32 {
 		stride := (*[32]byte)(text[uint16(at):])
-		a, b := binary.LittleEndian.Uint64(stride[0:]), binary.LittleEndian.Uint64(stride[8:])
-		c, d := binary.LittleEndian.Uint64(stride[16:]), binary.LittleEndian.Uint64(stride[24:])
+		a := binary.LittleEndian.Uint64(stride[0:])
+		b := binary.LittleEndian.Uint64(stride[8:])
+		c := binary.LittleEndian.Uint64(stride[16:])
+		d := binary.LittleEndian.Uint64(stride[24:])
 		seen |= a | b | c | d
 		next = r.mark(next, base, aboveSpace(a), &cellStarts[0])
 		next = r.mark(next, base, aboveSpace(b), &cellStarts[1])
@@ -99,7 +102,8 @@ func (r *Row) splitRuns(line []byte) int {
 		if at == from {
 			continue
 		}
-		if cells++; cells > MaxCells {
+		cells++
+		if cells > MaxCells {
 			break
 		}
 		r.put(Column(cells), line[from:at])

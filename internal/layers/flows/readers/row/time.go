@@ -52,7 +52,9 @@ func (r *Row) preciseTime(c Column) int64 {
 		r.day = day{[date]byte(text), midnight.Unix()}
 	}
 	t := [clock]byte(text[date:])
-	hour, minute, second := twoDigits(t[0], t[1]), twoDigits(t[3], t[4]), twoDigits(t[6], t[7])
+	hour := twoDigits(t[0], t[1])
+	minute := twoDigits(t[3], t[4])
+	second := twoDigits(t[6], t[7])
 	if t[2] != ':' || t[5] != ':' || hour > 23 || minute > 59 || second > 59 || r.day.start <= 0 {
 		return 0
 	}

@@ -12,10 +12,12 @@ const Spaces = ' '
 
 // separatorOf returns the commonest CSV separator in a line, or Spaces if it has none.
 func separatorOf(line []byte) byte {
-	separator, most := byte(Spaces), 0
+	separator := byte(Spaces)
+	most := 0
 	for _, candidate := range []byte(",;\t|") {
 		if count := bytes.Count(line, []byte{candidate}); count > most {
-			separator, most = candidate, count
+			separator = candidate
+			most = count
 		}
 	}
 	return separator
@@ -44,7 +46,8 @@ func (f *Format) header(line []byte) *Parser {
 	separator := separatorOf(line)
 	if f.isComment(line) {
 		mark, rest, _ := bytes.Cut(line, []byte{separator})
-		if line = rest; string(bytes.Trim(mark, `" `)) != "#fields" {
+		line = rest
+		if string(bytes.Trim(mark, `" `)) != "#fields" {
 			return nil
 		}
 	}
@@ -89,7 +92,9 @@ func (f *Format) lastHeader(data []byte) (line []byte, parser *Parser) {
 			start := bytes.LastIndexByte(data[:at+skipped], '\n') + 1
 			candidate, rest := format.NextLine(data[start:])
 			if below := f.header(candidate); below != nil && start > found {
-				found, line, parser = start, data[start:len(data)-len(rest)], below
+				found = start
+				line = data[start : len(data)-len(rest)]
+				parser = below
 			}
 			at = len(data) - len(rest)
 		}

@@ -68,7 +68,8 @@ func (l *Layout) Uses(c row.Column) bool { return slices.Contains(l.used, c) }
 
 // Emit turns out.Row into a record or a skip.
 func (l *Layout) Emit(out *format.Batch) {
-	if l.mapper.Map(out); out.Row.Failed() {
+	l.mapper.Map(out)
+	if out.Row.Failed() {
 		out.Malformed(out.Row.Fault(l.Names))
 	}
 }

@@ -55,7 +55,8 @@ func (p *Parser) Parse(piece []byte, out *format.Batch) {
 			return
 		}
 		if layout != nil {
-			if layout.mapper.Map(out); !out.Row.Failed() {
+			layout.mapper.Map(out)
+			if !out.Row.Failed() {
 				continue
 			}
 		}

@@ -57,10 +57,13 @@ func newMapping(find func(name string) row.Column) *mapping {
 
 // Map makes one record of both directions of a connection.
 func (m *mapping) Map(out *format.Batch) {
-	r, record := &out.Row, out.Next()
+	r := &out.Row
+	record := out.Next()
 	record.Start = r.Time(m.time)
-	record.Src, record.Dst = r.Addr(m.src), r.Addr(m.dst)
-	record.SrcPort, record.DstPort = r.Port(m.srcPort), r.Port(m.dstPort)
+	record.Src = r.Addr(m.src)
+	record.Dst = r.Addr(m.dst)
+	record.SrcPort = r.Port(m.srcPort)
+	record.DstPort = r.Port(m.dstPort)
 	if record.Protocol = r.AnyProtocol(m.protocol); record.Protocol == 0 {
 		record.Protocol = r.AnyProtocol(m.number)
 	}
@@ -76,7 +79,8 @@ func (m *mapping) Map(out *format.Batch) {
 		if r.Text(bytes) == nil {
 			bytes = m.payload[side]
 		}
-		size, packets := r.Uint(bytes, row.MaxCount), r.Uint(m.packets[side], row.MaxCount)
+		size := r.Uint(bytes, row.MaxCount)
+		packets := r.Uint(m.packets[side], row.MaxCount)
 		record.Bytes += size
 		record.Packets += packets
 		sent[side] = size+packets > 0
@@ -86,7 +90,8 @@ func (m *mapping) Map(out *format.Batch) {
 		return
 	}
 	origin := record.Src
-	if history := r.Text(m.history); record.Protocol == flow.TCP {
+	history := r.Text(m.history)
+	if record.Protocol == flow.TCP {
 		judgeTCP(record, r.Cell(m.state), history)
 	} else {
 		judgeDatagrams(record, history)
