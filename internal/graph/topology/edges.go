@@ -43,7 +43,8 @@ func Edges(edges []Edge, links []Counted) []Edge {
 func mergeLinks(links []Counted) Edge {
 	edge := Edge{Source: links[0].Source, Target: links[0].Target, Ports: []int{}, Via: []string{}, Inferred: true, Confidence: 1}
 	// Whole numbers, so that the order of the links cannot change the rounding.
-	var weighted, best uint64
+	var weighted float64
+	var best uint64
 	var paths []Path
 	for _, link := range links {
 		edge.Counts.Add(link.Counts)
@@ -56,7 +57,7 @@ func mergeLinks(links []Counted) Edge {
 		}
 		edge.Inferred = edge.Inferred && link.Inferred()
 		percent := uint64(link.Confidence()*100 + 0.5)
-		weighted += link.Counts.Bytes * percent
+		weighted += float64(link.Counts.Bytes) * float64(percent)
 		best = max(best, percent)
 	}
 	slices.Sort(edge.Ports)
@@ -72,7 +73,7 @@ func mergeLinks(links []Counted) Edge {
 	bytes := edge.Counts.Bytes
 	if edge.Inferred {
 		if bytes > 0 {
-			best = (weighted + bytes/2) / bytes
+			best = min(uint64(weighted/float64(bytes)+0.5), best)
 		}
 		edge.Confidence = float64(best) / 100
 	}
