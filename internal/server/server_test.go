@@ -156,7 +156,8 @@ func TestSlowStoreSlowsClientsAndLosesNothing(t *testing.T) {
 		senders.Go(func() {
 			for i := next.Add(1) - 1; i < int64(len(batches)); {
 				var refusal *client.Error
-				if err := c.Do(t.Context(), http.MethodPost, ingest.Path, nil, nil, bytes.NewReader(bytes.Join(batches[i], nil)), nil); err == nil {
+				err := c.Do(t.Context(), http.MethodPost, ingest.Path, nil, nil, bytes.NewReader(bytes.Join(batches[i], nil)), nil)
+				if err == nil {
 					i = next.Add(1) - 1
 					continue
 				}
