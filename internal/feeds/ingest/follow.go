@@ -159,9 +159,19 @@ func (f *followed) note(t *transfer, err error) {
 	}
 	// A small file is cheap to read again, and a folder may have too many to remember a cursor for each.
 	f.at = t.at
-	if f.info.Size() < smallFile || t.at.offset > f.info.Size()+pieceSize {
+	if size := f.sizeNow(); size < smallFile || t.at.offset > size+pieceSize {
 		f.at = cursor{}
 	}
+}
+
+// sizeNow counts what was written since the last look, which the transfer may have read.
+func (f *followed) sizeNow() int64 {
+	if f.held != nil {
+		if info, err := f.held.Stat(); err == nil {
+			return info.Size()
+		}
+	}
+	return f.info.Size()
 }
 
 func (f *followed) noteInput(input string) {

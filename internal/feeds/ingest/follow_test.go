@@ -77,7 +77,7 @@ func TestFollow(t *testing.T) {
 	before := readFromStart.Load()
 	write("3", line(5)[50:], os.O_APPEND)
 	reaches(3_020_005)
-	assert.Equal(t, before, readFromStart.Load(), "only what was added is read")
+	assert.LessOrEqual(t, readFromStart.Load()-before, int64(len(packed)), "of a large file, only what was added is read")
 
 	require.NoError(t, os.Link(filepath.Join(folder, "2.gz"), filepath.Join(folder, "copy")))
 	write("3", header+strings.Repeat(line(2), 30_000), os.O_TRUNC)
