@@ -3,7 +3,6 @@ package kafka_test
 import (
 	"bytes"
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -41,9 +40,9 @@ const (
 	noon = 1_700_049_600
 )
 
-// TestMain runs more tests at once than there are cores, because they mostly wait. It also seeds the properties.
+// TestMain runs more tests at once than there are cores, because they mostly wait.
 func TestMain(m *testing.M) {
-	if err := errors.Join(flag.Set("test.parallel", "12"), flag.Set("rapid.seed", "1")); err != nil {
+	if err := flag.Set("test.parallel", "12"); err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())
