@@ -6,7 +6,6 @@ import (
 	"io"
 
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
-	"github.com/svcmap/svcmap/internal/layers/flows/readers"
 )
 
 var errSeenEnough = errors.New("seen enough")
@@ -24,12 +23,10 @@ func (r *Receiver) awaitInventory(ctx context.Context, b body) error {
 		return err
 	}
 	options := b.options
-	options.MaxBytes = r.limits.MaxBody
-	options.MaxHeld = maxHeld
 	options.Others = r.pipeline.Source.Layers
 	options.Divert = func(string, string, io.Reader) error { return errSeenEnough }
 	// A fault in the body is reported when it is summed.
-	_ = readers.SplitMessage("body", fromStart(b.content), options, func(chunk flow.Chunk) error {
+	_ = r.splitWhole(b.content, options, func(chunk flow.Chunk) error {
 		return errors.Join(chunk.Decode(&fresh), errSeenEnough)
 	})
 	turn.end()

@@ -120,7 +120,7 @@ func (w *write) addBody(ctx context.Context, b body) (end string, err error) {
 		return "", w.decode(ctx, Piece{Options: b.options}, b.content, w.batch)
 	}
 	to := &staged{write: w, hopeful: shape == readers.OnLines}
-	t := &transfer{Sender: &Sender{To: to, Options: b.options, PieceSize: postedPieceSize}, name: "body", posted: true}
+	t := &transfer{Sender: &Sender{To: to, Options: b.options, PieceSize: postedPieceSize}, name: bodyName, posted: true}
 	t.copiesOnly = w.keyed
 	if shape == readers.OnLines {
 		err = t.sendBody(ctx, b.content, content)

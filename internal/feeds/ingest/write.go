@@ -218,7 +218,6 @@ func (w *write) sinkFor(piece Piece) *timely {
 
 // decode reads content, which is all or part of the piece's.
 func (w *write) decode(ctx context.Context, piece Piece, content *io.SectionReader, sink flow.Sink) error {
-	const name = "body"
 	add := func(chunk flow.Chunk) error {
 		if err := chunk.Decode(sink); err != nil {
 			return err
@@ -240,11 +239,19 @@ func (w *write) decode(ctx context.Context, piece Piece, content *io.SectionRead
 		})
 	}
 	if len(piece.Head) > 0 {
-		return readers.SplitLines(name, piece.Head, fromStart(content), options, add)
+		return readers.SplitLines(bodyName, piece.Head, fromStart(content), options, add)
 	}
-	options.MaxBytes = w.limits.MaxBody
+	return w.splitWhole(content, options, add)
+}
+
+// bodyName stands for a request's content in messages.
+const bodyName = "body"
+
+// splitWhole reads content that stands alone, within the limits of a request.
+func (r *Receiver) splitWhole(content *io.SectionReader, options readers.Options, add func(flow.Chunk) error) error {
+	options.MaxBytes = r.limits.MaxBody
 	options.MaxHeld = maxHeld
-	return readers.SplitMessage(name, fromStart(content), options, add)
+	return readers.SplitMessage(bodyName, fromStart(content), options, add)
 }
 
 // answer accounts for the write. Nothing may be added afterwards.
