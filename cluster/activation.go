@@ -17,6 +17,8 @@ type activation struct {
 	identity string
 	pid      *actor.PID
 	lastUsed atomic.Int64
+	// outdated has the grain dropped before its next message.
+	outdated atomic.Bool
 
 	// Whoever has acquired the mailbox owns the rest.
 	grain      Grain
@@ -39,7 +41,9 @@ func (a *activation) run(l *letter, s *shift) bool {
 	}
 	a.mailbox.invoker.InvokeUserMessage(l)
 	s.count()
-	a.lastUsed.Store(int64(s.now))
+	if !b.informing {
+		a.lastUsed.Store(int64(s.now))
+	}
 	// A handler that outlived its epoch may have answered from stale state.
 	if !b.epoch.live(s.now) {
 		return false
@@ -63,7 +67,11 @@ func (a *activation) Receive(ctx actor.Context) {
 		a.grain = a.host.New(a.identity)
 		a.weighted, _ = a.grain.(Weighted)
 	}
-	result.Reply, result.Err = a.grain.Handle(l.batch.ctx, l.message)
+	if gathering, ok := a.grain.(Gathering); ok {
+		a.gather(gathering, l)
+	} else {
+		result.Reply, result.Err = a.grain.Handle(l.batch.ctx, l.message)
+	}
 	if a.weighted != nil {
 		a.setWeight(a.weighted.Weight())
 	}
@@ -118,10 +126,11 @@ func (a *activation) whenIdle(do func(*activation)) {
 }
 
 func (a *activation) dropIfStale() {
+	outdated := a.outdated.Swap(false)
 	if a.grain == nil {
 		return
 	}
-	if a.epoch.ctx.Err() != nil {
+	if outdated || a.epoch.ctx.Err() != nil {
 		a.drop()
 	} else if generation := a.host.generation.Load(); generation != a.generation {
 		a.generation = generation

@@ -21,6 +21,8 @@ type batch struct {
 	host    *host
 	letters []letter
 	results []Result
+	// informing is set if nobody waits for the answers.
+	informing bool
 
 	next       atomic.Int64
 	unanswered atomic.Int64

@@ -24,8 +24,8 @@ type Weighted interface {
 	Weight() int
 }
 
-// Shrinking is a Weighted grain that can give up the bulk of its weight. Unless it is Pinned, it is asked to before any
-// is passivated for room.
+// Shrinking is a Weighted grain that can give up the bulk of its weight. It is asked to before any is passivated for
+// room.
 type Shrinking interface {
 	// Shrink drops what is cheapest to load again for its weight.
 	Shrink()
@@ -35,6 +35,12 @@ type Shrinking interface {
 type Pinned interface {
 	// Pinned reports whether the activation holds something that the store may not have yet.
 	Pinned() bool
+}
+
+// Gathering is a Grain that takes all its waiting messages at once, as for a group commit. Handle is never called.
+type Gathering interface {
+	// HandleAll returns a result for each message, in order. Its context ends only when the membership changes.
+	HandleAll(ctx context.Context, all []proto.Message) []Result
 }
 
 // Kind describes a type of virtual actor.
@@ -48,6 +54,8 @@ type Kind struct {
 	Idle time.Duration
 	// Budget is the total Weight on one member above which the least recently used are passivated. Zero means none.
 	Budget int
+	// Beside, if set, names the actor on whose member this one lives, so that messages between the two stay local.
+	Beside func(identity string) (kind, itsIdentity string)
 }
 
 // Call is a message for the actor with this identity.

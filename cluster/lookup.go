@@ -34,7 +34,7 @@ func (l *lookup) Get(id *protocluster.ClusterIdentity) *actor.PID {
 	if !e.usable() {
 		return nil
 	}
-	return actor.NewPID(e.Members[e.placement.owner(id.Kind, id.Identity)], transport.Gateway)
+	return actor.NewPID(e.Members[l.member.owner(e, id.Kind, id.Identity)], transport.Gateway)
 }
 
 // RemovePid has nothing to forget: placement is computed, not stored.

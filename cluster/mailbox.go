@@ -35,6 +35,7 @@ const (
 	acquired admission = iota // the actor was idle: the caller runs the letter, then releases
 	admitted                  // the letter is queued, or its sender is held back
 	closed                    // the actor was passivated: the caller needs a new one
+	full                      // there is no room for a letter whose sender cannot be held back
 )
 
 func (m *mailbox) offer(l *letter) admission {
@@ -49,6 +50,8 @@ func (m *mailbox) offer(l *letter) admission {
 	case len(m.queue) < m.host.Mailbox:
 		m.queue = append(m.queue, l)
 		m.host.queued.Add(1)
+	case l.batch.informing:
+		return full
 	default:
 		m.holdBack(l)
 	}
@@ -111,6 +114,19 @@ func (m *mailbox) next(closeIfEmpty bool) *letter {
 		m.host.queued.Add(-1)
 	}
 	return l
+}
+
+// takeAll returns the queued letters to the holder of the mailbox. Senders that were held back take their places.
+func (m *mailbox) takeAll() []*letter {
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	taken := m.queue
+	m.queue = nil
+	for m.held != nil && m.held.Len() > 0 && len(m.queue) < m.host.Mailbox {
+		m.queue = append(m.queue, m.letGo(m.held.Front()))
+	}
+	m.host.queued.Add(int64(len(m.queue) - len(taken)))
+	return taken
 }
 
 func (m *mailbox) isClosed() bool {

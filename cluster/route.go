@@ -47,11 +47,11 @@ func (m *Member) route(ctx context.Context, kind string, calls []Call, retries i
 	case len(e.Members) == 1:
 		return askOwner(0, calls)
 	case len(calls) == 1:
-		return askOwner(e.placement.owner(kind, calls[0].Identity), calls)
+		return askOwner(m.owner(e, kind, calls[0].Identity), calls)
 	}
 	shares := make([]share, len(e.Members))
 	for i, call := range calls {
-		shares[e.placement.owner(kind, call.Identity)].add(i, call)
+		shares[m.owner(e, kind, call.Identity)].add(i, call)
 	}
 	results := make([]Result, len(calls))
 	var owners sync.WaitGroup
@@ -62,6 +62,14 @@ func (m *Member) route(ctx context.Context, kind string, calls []Call, retries i
 	}
 	owners.Wait()
 	return results
+}
+
+// owner returns the index of the member on which an actor lives.
+func (m *Member) owner(e *epoch, kind, identity string) int {
+	if h := m.hosts[kind]; h != nil && h.Beside != nil {
+		kind, identity = h.Beside(identity)
+	}
+	return e.placement.owner(kind, identity)
 }
 
 // routeTo makes calls on one member, whoever owns the identities.

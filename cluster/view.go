@@ -89,5 +89,5 @@ func (m *Member) Ready() bool {
 // Owns reports whether the current view places an actor on this member.
 func (m *Member) Owns(kind, identity string) bool {
 	e := m.epoch.Load()
-	return e.usable() && e.placement.owner(kind, identity) == e.self
+	return e.usable() && m.owner(e, kind, identity) == e.self
 }

@@ -3,6 +3,8 @@ package topology
 import (
 	"net/netip"
 	"strings"
+
+	"github.com/zeebo/xxh3"
 )
 
 // InternetNode stands for all public addresses that nothing names.
@@ -43,6 +45,9 @@ func (e Endpoint) Addr() netip.Addr {
 
 // Node is the node on the map that the endpoint belongs to.
 func (e Endpoint) Node() string { return string(e.Bare()[1:]) }
+
+// NodeHash stands for the endpoint's node in notices. It is stored, so it must never change.
+func NodeHash(e Endpoint) uint64 { return xxh3.HashString(e.Node()) }
 
 // Bare is the endpoint that stands for the whole node.
 func (e Endpoint) Bare() Endpoint {
