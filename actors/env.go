@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/inventory"
 	"github.com/svcmap/svcmap/internal/layers/ipc/mapping"
@@ -32,7 +33,7 @@ type Env struct {
 	// Blocks reads compacted history from Store and Blobs, and History says how long that is kept, and where.
 	Blocks  *blocks.Store
 	History *retention.Settings
-	// Shards is how many actors share a window. It is fixed when a store is made.
+	// Shards is how many lanes a layer has at most. It is fixed when a store is made.
 	Shards int
 	// Memory is about how many bytes the member's actors may cache.
 	Memory int
@@ -43,6 +44,9 @@ type Env struct {
 	// OneRun says that the actors will see all their input before they are asked, as in a run over files.
 	OneRun bool
 }
+
+// Lanes is how many lanes a stage has.
+func (e *Env) Lanes(stage layout.Stage) int { return stage.Lanes(e.Shards) }
 
 // DocumentLimit is the most bytes of an input that may be read whole: a server must not let a small gzip file fill its memory.
 func (e *Env) DocumentLimit(most int) int {

@@ -16,6 +16,14 @@ type Metrics struct {
 	Phases       *prometheus.HistogramVec
 	FailedRounds prometheus.Counter
 	WriteBatches prometheus.Histogram
+	Uncompacted  prometheus.Gauge
+	Cooling      prometheus.Gauge
+}
+
+// Phase returns a function that ends the timing of a phase.
+func (m *Metrics) Phase(name string) (end func()) {
+	began := time.Now()
+	return func() { m.Phases.WithLabelValues(name).Observe(time.Since(began).Seconds()) }
 }
 
 // NewMetrics registers the metrics. The registerer may be nil.
@@ -28,12 +36,16 @@ func NewMetrics(registerer prometheus.Registerer, progress *Progress, now func()
 		Name: "svcmap_waiting_windows", Help: "Shards of windows whose edges are out of date.",
 	}, func() float64 { return float64(progress.Last().WaitingWindows) })
 	with.NewGaugeFunc(prometheus.GaugeOpts{
-		Name: "svcmap_uncompacted_periods", Help: "Six-hour periods of all layers that are not yet compacted, the current ones included.",
-	}, func() float64 { return float64(progress.Last().LoosePeriods) })
-	with.NewGaugeFunc(prometheus.GaugeOpts{
-		Name: "svcmap_cooling_periods", Help: "Periods that are old enough for the cold tier, and not yet wholly in it.",
-	}, func() float64 { return float64(progress.Last().CoolingPeriods) })
+		Name: "svcmap_segments_set_aside", Help: "Segments that lanes could not merge, counted once for each lane.",
+	}, func() float64 { return float64(progress.Last().SetAside) })
 	return &Metrics{
+		Uncompacted: with.NewGauge(prometheus.GaugeOpts{
+			Name: "svcmap_uncompacted_periods",
+			Help: "Six-hour periods of all layers that are not yet compacted, the current ones included.",
+		}),
+		Cooling: with.NewGauge(prometheus.GaugeOpts{
+			Name: "svcmap_cooling_periods", Help: "Periods that are old enough for the cold tier, and not yet wholly in it.",
+		}),
 		Records: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "svcmap_records_total", Help: "Records in stored segments, as accepted or by the reason for skipping them.",
 		}, []string{"feed", "outcome"}),

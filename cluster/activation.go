@@ -25,7 +25,6 @@ type activation struct {
 	weighted   Weighted
 	weight     int
 	epoch      *epoch
-	generation uint64
 }
 
 func newActivation(h *host, identity string) *activation {
@@ -63,7 +62,6 @@ func (a *activation) Receive(ctx actor.Context) {
 	a.dropIfStale()
 	if a.grain == nil {
 		a.epoch = l.batch.epoch
-		a.generation = a.host.generation.Load()
 		a.grain = a.host.New(a.identity)
 		a.weighted, _ = a.grain.(Weighted)
 	}
@@ -127,30 +125,13 @@ func (a *activation) whenIdle(do func(*activation)) {
 
 func (a *activation) dropIfStale() {
 	outdated := a.outdated.Swap(false)
-	if a.grain == nil {
-		return
-	}
-	if outdated || a.epoch.ctx.Err() != nil {
-		a.drop()
-	} else if generation := a.host.generation.Load(); generation != a.generation {
-		a.generation = generation
-		a.dropUnlessPinned()
-	}
-}
-
-func (a *activation) pinned() bool {
-	grain, ok := a.grain.(Pinned)
-	return ok && grain.Pinned()
-}
-
-func (a *activation) dropUnlessPinned() {
-	if !a.pinned() {
+	if a.grain != nil && (outdated || a.epoch.ctx.Err() != nil) {
 		a.drop()
 	}
 }
 
 func (a *activation) shrink() {
-	if grain, ok := a.weighted.(Shrinking); ok && !a.pinned() {
+	if grain, ok := a.weighted.(Shrinking); ok {
 		grain.Shrink()
 		a.setWeight(a.weighted.Weight())
 	}

@@ -3,7 +3,6 @@ package cluster
 import (
 	"log/slog"
 	"sync"
-	"sync/atomic"
 
 	"github.com/asynkron/protoactor-go/actor"
 	protocluster "github.com/asynkron/protoactor-go/cluster"
@@ -19,7 +18,6 @@ type host struct {
 	props  *actor.Props
 
 	table      sync.Map      // identity to *activation
-	generation atomic.Uint64 // rises with each Drop
 	wake       chan struct{}
 
 	spawnLock sync.Mutex

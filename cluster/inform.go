@@ -33,9 +33,16 @@ func (m *Member) Inform(kind string, calls []Call) {
 	}
 }
 
-// DropWhere drops some of this member's activations of a kind. A busy one goes after its current message.
+// Drop drops this member's activations of a kind. A busy one goes after its current message.
+func (m *Member) Drop(kind string) { m.DropWhere(kind, func(string) bool { return true }) }
+
+// DropWhere drops some of them.
 func (m *Member) DropWhere(kind string, chosen func(identity string) bool) {
-	m.hosts[kind].each(func(a *activation) {
+	h := m.hosts[kind]
+	if h == nil {
+		return
+	}
+	h.each(func(a *activation) {
 		if chosen(a.identity) {
 			a.outdated.Store(true)
 			a.whenIdle((*activation).dropIfStale)

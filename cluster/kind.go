@@ -31,12 +31,6 @@ type Shrinking interface {
 	Shrink()
 }
 
-// Pinned is a Grain that can refuse passivation. Its method runs between messages.
-type Pinned interface {
-	// Pinned reports whether the activation holds something that the store may not have yet.
-	Pinned() bool
-}
-
 // Gathering is a Grain that takes all its waiting messages at once, as for a group commit. Handle is never called.
 type Gathering interface {
 	// HandleAll returns a result for each message, in order. Its context ends only when the membership changes.

@@ -134,10 +134,3 @@ func (m *Member) awaitHandlers(ctx context.Context) error {
 	return nil
 }
 
-// Drop drops this member's activations of a kind, except Pinned ones. A busy one goes after its current message.
-func (m *Member) Drop(kind string) {
-	if h := m.hosts[kind]; h != nil {
-		h.generation.Add(1)
-		h.dropStale()
-	}
-}

@@ -33,7 +33,7 @@ func (h *host) passivate(ctx context.Context) {
 		start := clock()
 		h.dropIdle(start)
 		h.dropToBudget()
-		// Pinned activations can keep a kind over its budget. Sweeping then takes at most a fifth of a core.
+		// Busy activations can keep a kind over its budget. Sweeping then takes at most a fifth of a core.
 		pause.For(ctx, max(shortestSweepGap, 4*(clock()-start)))
 		if h.overBudget() {
 			h.wakeSweeper()
@@ -69,7 +69,7 @@ func (h *host) dropIdle(now time.Duration) {
 	check := func(a *activation) {
 		a.dropIfStale()
 		if h.Idle > 0 && now-time.Duration(a.lastUsed.Load()) >= h.Idle {
-			a.dropUnlessPinned()
+			a.drop()
 		}
 	}
 	h.each(func(a *activation) { a.whenIdle(check) })
@@ -87,7 +87,7 @@ func (h *host) dropToBudget() {
 	var uses []use
 	h.each(func(a *activation) { uses = append(uses, use{a, a.lastUsed.Load()}) })
 	slices.SortFunc(uses, func(a, b use) int { return cmp.Compare(a.at, b.at) })
-	for _, lighten := range []func(*activation){(*activation).shrink, (*activation).dropUnlessPinned} {
+	for _, lighten := range []func(*activation){(*activation).shrink, (*activation).drop} {
 		for _, u := range uses {
 			if h.weight.Load() <= int64(h.Budget-h.Budget/10) {
 				return

@@ -4,11 +4,11 @@ package entity
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/svcmap/svcmap/actors/persistence"
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/graph/calls"
@@ -20,21 +20,19 @@ import (
 // Name is the kind's name.
 const Name = "entity"
 
-var errOvertaken = errors.New("a later round has been here")
-
-// Kind returns the kind. Its identity is a node's id.
+// Kind returns the kind. Its identity is a node's id. An entity lives beside the persistence actors of its partition,
+// which tell it what they have written.
 func Kind(env *actors.Env) cluster.Kind {
 	return cluster.Kind{
 		Name: Name, Mailbox: 64, Idle: 10 * time.Minute, Budget: env.Memory * 3 / 4,
 		New: func(node string) cluster.Grain { return &entity{env: env, node: node} },
+		Beside: func(node string) (string, string) { return persistence.Place(topology.Partition(node, layout.Partitions)) },
 	}
 }
 
 type entity struct {
 	env  *actors.Env
 	node string
-	// round is the last one that changed the entity, and enriched the last that changed its properties.
-	round, enriched uint64
 	sheets          sheets
 	// calls holds the sheets of the other layers, once there are any.
 	calls      [calls.Layers]*sheets
@@ -43,9 +41,6 @@ type entity struct {
 	// counted has the most recently used last.
 	counted []counted
 }
-
-// Pinned keeps the entity until its changes are durable; a new activation would cache the store without them.
-func (e *entity) Pinned() bool { return e.round > e.env.Progress.Settled() }
 
 func (e *entity) Weight() int {
 	weight := 2048 + e.sheets.weight + 512*len(e.properties.GetTimes())
@@ -72,7 +67,10 @@ func (e *entity) Shrink() {
 func (e *entity) Handle(ctx context.Context, message proto.Message) (proto.Message, error) {
 	switch m := message.(type) {
 	case *messages.Update:
-		return e.update(m)
+		return &messages.Done{}, e.update(m)
+	case *messages.PropertiesChanged:
+		e.propertiesChanged(m)
+		return &messages.Done{}, nil
 	case *messages.Enrich:
 		return e.enrich(ctx, m)
 	case *messages.GetLinks:
@@ -98,27 +96,18 @@ func (e *entity) Handle(ctx context.Context, message proto.Message) (proto.Messa
 	}
 }
 
-func (e *entity) update(m *messages.Update) (*messages.Write, error) {
-	if m.Round < e.round {
-		return nil, errOvertaken
-	}
+// update keeps the cache in step with the store.
+func (e *entity) update(m *messages.Update) error {
 	s, err := e.sheetsOf(m.Layer)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if m.Round > s.round {
-		s.forgetUnasked(e.env.Progress.Settled())
-	}
-	e.round = m.Round
-	s.round = m.Round
 	e.lastPeers = [2]lastPeers{}
 	e.counted = nil
 	w := topology.Window(m.Window)
-	s.put(sheet{window: w, origin: m.Origin, round: m.Round, encoded: m.Sheet})
-	s.forgetRolled(func(sum *rolledSum) bool { return sum.span.Contains(w) })
-	at := layout.Sheet(s.layer, e.node, w, m.Origin)
-	if len(m.Sheet) == 0 {
-		return at.Put([]byte(layout.Retracted)), nil
+	if s.loaded.Contains(w) {
+		s.put(sheet{window: w, origin: m.Origin, encoded: m.Sheet})
 	}
-	return at.Put(m.Sheet), nil
+	s.forgetRolled(func(sum *rolledSum) bool { return sum.span.Contains(w) })
+	return nil
 }

@@ -51,33 +51,39 @@ func (e *entity) propertiesAt(ctx context.Context, at int64) (*messages.Properti
 	return history.Properties[max(later-1, 0)], nil
 }
 
+// enrich returns the write that brings the stored properties up to date. It has no key if they are.
 func (e *entity) enrich(ctx context.Context, m *messages.Enrich) (*messages.Write, error) {
-	if m.Round < e.round {
-		return nil, errOvertaken
-	}
-	if e.enriched == m.Round {
-		// The round is being repeated, and only the store knows whether the change was lost with it.
-		e.properties = nil
-	}
 	history, err := e.history(ctx)
 	if err != nil {
 		return nil, err
 	}
-	at := m.At
-	last := len(history.Times) - 1
-	var current *messages.Properties
-	if last >= 0 {
-		at = max(at, history.Times[last]+1)
-		current = history.Properties[last]
-	}
+	current, since := latest(history)
 	change := properties.Diff(current, m.Properties)
 	if len(change.List) == 0 {
 		return &messages.Write{}, nil
 	}
-	e.round = m.Round
-	e.enriched = m.Round
-	e.properties = &messages.PropertyHistory{
-		Times: append(slices.Clip(history.Times), at), Properties: append(slices.Clip(history.Properties), m.Properties),
+	return layout.PropertyChange(e.node, max(m.At, since+1)).Encode(change)
+}
+
+func latest(history *messages.PropertyHistory) (current *messages.Properties, since int64) {
+	last := len(history.Times) - 1
+	if last < 0 {
+		return nil, -1
 	}
-	return layout.PropertyChange(e.node, at).Encode(change)
+	return history.Properties[last], history.Times[last]
+}
+
+func (e *entity) propertiesChanged(m *messages.PropertiesChanged) {
+	history := e.properties
+	e.properties = nil
+	change := &messages.Properties{}
+	if history == nil || proto.Unmarshal(m.Change, change) != nil {
+		return
+	}
+	if current, since := latest(history); m.At > since {
+		e.properties = &messages.PropertyHistory{
+			Times:      append(slices.Clip(history.Times), m.At),
+			Properties: append(slices.Clip(history.Properties), properties.Apply(current, change)),
+		}
+	}
 }

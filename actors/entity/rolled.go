@@ -59,17 +59,11 @@ func (s *sheets) forgetRolled(stale func(*rolledSum) bool) {
 func (e *entity) sumSteps(ctx context.Context, s *sheets, m *messages.Selection, cuts []topology.Window) ([]rollup.Sheet, error) {
 	reading := rollup.Reading{Layer: s.layer, Cuts: cuts, Stored: storedOf(m)}
 	reading.Sides[sideOf(m)] = true
-	var staged []rollup.Sheet
-	for _, at := range s.within(reading.Span()) {
-		if at.round > e.env.Progress.Settled() {
-			staged = append(staged, rollup.Sheet{Place: rollup.Place{Window: at.window, Origin: at.origin}, Encoded: at.encoded})
-		}
-	}
 	loose, err := e.env.Blocks.Loose(ctx, s.layer, e.node, reading.Span())
 	if err != nil {
 		return nil, err
 	}
-	return reading.Sum(rollup.Overlay(loose, staged), func(units []rollup.Unit) (rollup.Blocks, error) {
+	return reading.Sum(loose, func(units []rollup.Unit) (rollup.Blocks, error) {
 		return e.env.Blocks.Fetch(ctx, s.layer, e.node, units)
 	})
 }

@@ -11,11 +11,9 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
-// sheets caches an entity's stored sheets: all of those in one span, and any that may not be durable yet.
+// sheets caches an entity's stored sheets of one span.
 type sheets struct {
 	layer calls.Layer
-	// round is the last one that changed them.
-	round uint64
 	// list is sorted by window and origin.
 	list   []sheet
 	loaded topology.Span
@@ -30,8 +28,6 @@ type sheets struct {
 type sheet struct {
 	window topology.Window
 	origin string
-	// round is zero for a sheet that came from the store.
-	round   uint64
 	encoded []byte
 	// sides holds each side once a query has needed it.
 	sides [2]*cells
@@ -71,30 +67,24 @@ func (s *sheets) find(w topology.Window, origin string) (int, bool) {
 	return low, low < len(s.list) && s.list[low].window == w && s.list[low].origin == origin
 }
 
-// put adds a sheet. One from the store never replaces one in memory, which is at least as new.
+// put adds a sheet, or replaces the one in its place.
 func (s *sheets) put(next sheet) {
-	i, found := s.find(next.window, next.origin)
-	switch {
-	case !found:
-		s.list = slices.Insert(s.list, i, next)
-	case next.round == 0:
-		return
-	default:
+	if i, found := s.find(next.window, next.origin); found {
 		s.weight -= s.list[i].weight()
 		s.list[i] = next
+	} else {
+		s.list = slices.Insert(s.list, i, next)
 	}
 	s.weight += next.weight()
 }
 
-// forgetUnasked drops the durable sheets that no query has asked for.
-func (s *sheets) forgetUnasked(settled uint64) {
-	s.list = slices.DeleteFunc(s.list, func(old sheet) bool {
-		forget := old.round <= settled && !s.loaded.Contains(old.window)
-		if forget {
-			s.weight -= old.weight()
-		}
-		return forget
-	})
+// restart drops the cached sheets, so that another span can be loaded.
+func (s *sheets) restart(at topology.Window) {
+	for i := range s.list {
+		s.weight -= s.list[i].weight()
+	}
+	s.list = nil
+	s.loaded = topology.Span{From: at, To: at}
 }
 
 // within returns the cached sheets of a span.
@@ -110,8 +100,7 @@ func (e *entity) load(ctx context.Context, s *sheets, span, stored topology.Span
 		return nil
 	}
 	if span.To < s.loaded.From || span.From > s.loaded.To || s.loaded.Empty() {
-		s.loaded = topology.Span{From: span.From, To: span.From}
-		s.forgetUnasked(e.env.Progress.Settled())
+		s.restart(span.From)
 	}
 	// A period is not compacted before it is over.
 	stored.To = min(stored.To, topology.WindowAt(e.env.Now().Unix()).Period().Span().From)
@@ -124,6 +113,7 @@ func (e *entity) load(ctx context.Context, s *sheets, span, stored topology.Span
 		}
 		found, err := e.env.Blocks.Windows(ctx, s.layer, e.node, missing, stored)
 		if err != nil {
+			s.restart(span.From) // a sheet outside the loaded span would miss its updates
 			return err
 		}
 		for _, at := range found {

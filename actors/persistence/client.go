@@ -2,6 +2,7 @@ package persistence
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/cluster"
@@ -9,55 +10,66 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
-// Stage hands writes to the actors of their partitions. They are durable after the round's next Flush.
-// A round must write each key at most once.
-func Stage(ctx context.Context, env *actors.Env, round uint64, writes ...*messages.Write) error {
-	return stage(ctx, env, round, false, writes)
+// Write returns once the writes are durable. Those to one partition of one namespace are written together or not at
+// all. After an error the lane must begin a new epoch, because they may still be on their way.
+func Write(ctx context.Context, env *actors.Env, turn *messages.Turn, writes ...*messages.Write) error {
+	return WriteAs(ctx, env, turn, messages.Commit_PLAIN, writes...)
 }
 
-// Write returns once the writes are durable. Those to one partition of one namespace are written together or not at all.
-func Write(ctx context.Context, env *actors.Env, round uint64, writes ...*messages.Write) error {
-	return stage(ctx, env, round, true, writes)
-}
-
-// Claim returns once no earlier round can write to a partition of these namespaces.
-func Claim(ctx context.Context, env *actors.Env, round uint64, partition int, namespaces ...string) error {
-	var writes []*messages.Write
-	for _, namespace := range namespaces {
-		// Every write moves the fence, and this one does no more, since deletes come before puts.
-		writes = append(writes, layout.Location{Namespace: namespace, Partition: partition, Key: layout.Fence()}.Put(nil))
+// WriteAs is Write in another mode.
+func WriteAs(
+	ctx context.Context, env *actors.Env, turn *messages.Turn, mode messages.Commit_Mode, writes ...*messages.Write,
+) error {
+	type place struct {
+		namespace string
+		partition uint32
 	}
-	return Write(ctx, env, round, writes...)
-}
-
-func stage(ctx context.Context, env *actors.Env, round uint64, atOnce bool, writes []*messages.Write) error {
-	var stages [layout.Partitions]*messages.Stage
+	commits := map[place]*messages.Commit{}
 	var calls []cluster.Call
 	for _, write := range writes {
 		if len(write.Key) == 0 {
 			continue
 		}
-		if stages[write.Partition] == nil {
-			stages[write.Partition] = &messages.Stage{Round: round, AtOnce: atOnce}
-			calls = append(calls, cluster.Call{Identity: layout.ID(int(write.Partition)), Message: stages[write.Partition]})
+		at := place{write.Namespace, write.Partition}
+		commit := commits[at]
+		if commit == nil {
+			commit = &messages.Commit{Turn: turn, Mode: mode}
+			commits[at] = commit
+			calls = append(calls, call(at.namespace, int(at.partition), commit))
 		}
-		stages[write.Partition].Writes = append(stages[write.Partition].Writes, write)
+		commit.Writes = append(commit.Writes, write)
+	}
+	return send(ctx, env, calls)
+}
+
+// Claim returns once no earlier epoch of the lane can write to these namespaces.
+func Claim(ctx context.Context, env *actors.Env, turn *messages.Turn, namespaces ...string) error {
+	var calls []cluster.Call
+	for _, namespace := range namespaces {
+		for partition := range layout.Partitions {
+			calls = append(calls, call(namespace, partition, &messages.Commit{Turn: turn}))
+		}
+	}
+	return send(ctx, env, calls)
+}
+
+// Reserve is Claim for one partition. It must come before the reads on which a write in the mode UNLESS_CHANGED rests.
+func Reserve(ctx context.Context, env *actors.Env, turn *messages.Turn, partition int, namespaces ...string) error {
+	var calls []cluster.Call
+	for _, namespace := range namespaces {
+		calls = append(calls, call(namespace, partition, &messages.Commit{Turn: turn, Mode: messages.Commit_RESERVE}))
+	}
+	return send(ctx, env, calls)
+}
+
+func call(namespace string, partition int, commit *messages.Commit) cluster.Call {
+	return cluster.Call{Identity: fmt.Sprint(namespace, "/", partition), Message: commit}
+}
+
+func send(ctx context.Context, env *actors.Env, calls []cluster.Call) error {
+	if len(calls) == 0 {
+		return nil
 	}
 	_, err := actors.AskAll[*messages.Done](ctx, env, Name, calls)
 	return err
-}
-
-// Flush returns once every partition has written what was staged.
-func Flush(ctx context.Context, env *actors.Env, flush *messages.Flush) error {
-	_, err := actors.AskAll[*messages.Done](ctx, env, Name, actors.Each(Partitions(), flush))
-	return err
-}
-
-// Partitions lists the identities of the actors that there is one of for each partition.
-func Partitions() []string {
-	partitions := make([]string, layout.Partitions)
-	for i := range partitions {
-		partitions[i] = layout.ID(i)
-	}
-	return partitions
 }

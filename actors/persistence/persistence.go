@@ -1,12 +1,12 @@
-// Package persistence is the actor that batches, throttles and fences the writes to one partition of the store.
+// Package persistence is the actor that batches, throttles and fences the writes to one partition of one namespace.
+// It commits for all its waiting senders at once, and answers only then.
 package persistence
 
 import (
 	"context"
-	"encoding/binary"
-	"errors"
 	"fmt"
-	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -22,144 +22,155 @@ import (
 // Name is the kind's name.
 const Name = "persistence"
 
-// fullBatch is how many staged bytes are written without waiting for a flush, which holds the senders back.
-const fullBatch = 512 << 10
+// Follower keeps caches on this member in step with a partition. Its methods must not wait.
+type Follower interface {
+	// Written is called once writes are durable, and before their sender is answered.
+	Written(namespace string, writes []*messages.Write)
+	// Forget is called when the partition may have changed in ways that Written has not told.
+	Forget(namespace string, partition int)
+}
 
-var errOvertaken = errors.New("a later round has written here")
+// Place is for Kind.Beside: it names where the actors of a partition live, whatever their namespace.
+func Place(partition int) (kind, identity string) { return Name, layout.ID(partition) }
 
-// Kind returns the kind. Its identity is a partition. It is never passivated, because it holds staged writes.
-func Kind(env *actors.Env) cluster.Kind {
+// Kind returns the kind. Its identity is a namespace and a partition.
+func Kind(env *actors.Env, follower Follower) cluster.Kind {
 	throttle := rate.NewLimiter(rate.Inf, 0)
 	if env.WriteRate > 0 {
 		throttle = rate.NewLimiter(rate.Limit(env.WriteRate), max(env.WriteRate/4, 1))
 	}
-	return cluster.Kind{Name: Name, Mailbox: 32, New: func(id string) cluster.Grain {
-		return &partition{env: env, id: id, throttle: throttle, fences: map[string][]byte{}}
-	}}
+	return cluster.Kind{
+		Name: Name, Mailbox: 32,
+		New: func(identity string) cluster.Grain {
+			namespace, number := parse(identity)
+			return &partition{env: env, follower: follower, throttle: throttle, namespace: namespace, number: number}
+		},
+		Beside: func(identity string) (string, string) {
+			_, number := parse(identity)
+			return Place(number)
+		},
+	}
+}
+
+func parse(identity string) (namespace string, number int) {
+	namespace, digits, _ := strings.Cut(identity, "/")
+	number, _ = strconv.Atoi(digits)
+	return namespace, number
 }
 
 type partition struct {
-	env      *actors.Env
-	id       string
-	throttle *rate.Limiter
-	round    uint64
-	staged   []*messages.Write
-	bytes    int
-	memos    []*messages.Write
-	// fences caches the stored fence of each namespace.
-	fences map[string][]byte
+	env       *actors.Env
+	follower  Follower
+	throttle  *rate.Limiter
+	namespace string
+	number    int
+	// fence is nil until it is read, and again after a failed write.
+	fence       *fence
+	reservation *reservation
 }
 
 func (p *partition) Handle(ctx context.Context, message proto.Message) (proto.Message, error) {
-	switch m := message.(type) {
-	case *messages.Stage:
-		return &messages.Done{}, p.stage(ctx, m)
-	case *messages.Flush:
-		if err := p.enter(m.Round); err != nil {
-			return nil, err
+	result := p.HandleAll(ctx, []proto.Message{message})[0]
+	return result.Reply, result.Err
+}
+
+func (p *partition) HandleAll(ctx context.Context, all []proto.Message) []cluster.Result {
+	results := make([]cluster.Result, len(all))
+	err := p.commit(ctx, all, results)
+	if err != nil {
+		p.fence = nil
+		p.reservation = nil
+		err = fmt.Errorf("write %s: %w", p.namespace, err)
+	}
+	for i := range results {
+		if results[i].Err == nil {
+			results[i] = cluster.Result{Reply: &messages.Done{}, Err: err}
 		}
-		if m.Memos {
-			p.staged = append(p.staged, p.memos...)
-			p.memos = nil
+	}
+	return results
+}
+
+// commit writes what it admits in one batch, and notes in the results what it refuses.
+func (p *partition) commit(ctx context.Context, all []proto.Message, results []cluster.Result) (err error) {
+	forget := p.fence == nil // another activation, or a write that seemed to fail, may have been here
+	if p.fence == nil {
+		if p.fence, err = readFence(ctx, p.env.Store, p.namespace, layout.ID(p.number)); err != nil {
+			return err
 		}
-		return &messages.Done{}, p.flush(ctx)
-	default:
+	}
+	var writes []*messages.Write
+	for i, message := range all {
+		commit, err := p.admit(message)
+		if err != nil {
+			results[i].Err = err
+			continue
+		}
+		writes = append(writes, commit.Writes...)
+		forget = forget || commit.Mode == messages.Commit_EXPIRE
+	}
+	if err := p.write(ctx, writes); err != nil {
+		return err
+	}
+	if forget {
+		p.follower.Forget(p.namespace, p.number)
+	} else {
+		p.follower.Written(p.namespace, writes)
+	}
+	return nil
+}
+
+func (p *partition) admit(message proto.Message) (*messages.Commit, error) {
+	commit, ok := message.(*messages.Commit)
+	if !ok || commit.Turn == nil {
 		return nil, actors.Unexpected(message)
 	}
-}
-
-// enter drops what an earlier round left staged. That can only be from an actor whose round went on without it.
-func (p *partition) enter(round uint64) error {
-	if round < p.round {
-		return errOvertaken
+	if err := p.fence.admit(commit.Turn); err != nil {
+		return nil, err
 	}
-	if round > p.round {
-		p.round = round
-		p.staged = nil
-		p.memos = nil
-		p.bytes = 0
-	}
-	return nil
-}
-
-func (p *partition) stage(ctx context.Context, m *messages.Stage) error {
-	if err := p.enter(m.Round); err != nil {
-		return err
-	}
-	for _, write := range m.Writes {
-		if write.Memo {
-			p.memos = append(p.memos, write)
-			continue
+	switch commit.Mode {
+	case messages.Commit_RESERVE:
+		p.reservation = &reservation{}
+	case messages.Commit_UNLESS_CHANGED:
+		held := p.reservation
+		p.reservation = nil
+		if !held.allows(commit.Writes) {
+			return nil, errChanged
 		}
-		p.staged = append(p.staged, write)
-		p.bytes += len(write.Key) + len(write.Value)
+	default:
+		p.reservation = p.reservation.note(commit.Writes)
 	}
-	if p.bytes < fullBatch && !m.AtOnce {
-		return nil
-	}
-	return p.flush(ctx)
+	return commit, nil
 }
 
-func (p *partition) flush(ctx context.Context) error {
-	for len(p.staged) > 0 {
-		namespace := p.staged[0].Namespace
-		if err := p.write(ctx, namespace); err != nil {
-			clear(p.fences)
-			return fmt.Errorf("write %s: %w", namespace, err)
-		}
-		p.staged = slices.DeleteFunc(p.staged, func(w *messages.Write) bool { return w.Namespace == namespace })
-	}
-	p.staged = nil
-	p.bytes = 0
-	return nil
-}
-
-// write stores the staged writes of one namespace, unless a later round has been there. That keeps a member that was
-// paused or cut off from undoing newer work.
-func (p *partition) write(ctx context.Context, namespace string) error {
-	stored, err := p.fence(ctx, namespace)
-	if err != nil {
-		return err
-	}
-	fence := binary.BigEndian.AppendUint64(nil, p.round)
-	if string(stored) > string(fence) {
-		return errOvertaken
-	}
-	batch := sinks.Batch{
-		ID: p.id, If: []sinks.Entry{{Key: layout.Fence(), Value: stored}},
-		Puts: append(make([]sinks.Entry, 0, len(p.staged)+1), sinks.Entry{Key: layout.Fence(), Value: fence}),
-	}
+func (p *partition) write(ctx context.Context, writes []*messages.Write) error {
+	batch := sinks.Batch{ID: layout.ID(p.number), Puts: make([]sinks.Entry, 0, len(writes)+2)}
 	bytes := 0
-	for _, write := range p.staged {
-		switch {
-		case write.Namespace != namespace:
-			continue
-		case write.Until != nil:
-			batch.Deletes = append(batch.Deletes, sinks.Range{From: write.Key, To: write.Until})
-		case len(write.Value) == 0:
-			batch.Deletes = append(batch.Deletes, sinks.Only(write.Key))
-		default:
+	for _, write := range writes {
+		if keys, deletes := deleted(write); deletes {
+			batch.Deletes = append(batch.Deletes, keys)
+		} else {
 			batch.Puts = append(batch.Puts, sinks.Entry{Key: write.Key, Value: write.Value})
 		}
 		bytes += len(write.Key) + len(write.Value)
 	}
+	if err := p.fence.guard(&batch); err != nil {
+		return err
+	}
 	if err := p.wait(ctx, bytes); err != nil {
 		return err
 	}
-	p.env.Metrics.WriteBatches.Observe(float64(len(batch.Puts) + len(batch.Deletes)))
-	p.fences[namespace] = fence
-	return p.env.Store.Write(ctx, namespace, batch)
+	p.env.Metrics.WriteBatches.Observe(float64(len(writes)))
+	return p.env.Store.Write(ctx, p.namespace, batch)
 }
 
-func (p *partition) fence(ctx context.Context, namespace string) ([]byte, error) {
-	if fence, cached := p.fences[namespace]; cached {
-		return fence, nil
+func deleted(write *messages.Write) (keys sinks.Range, deletes bool) {
+	switch {
+	case write.Until != nil:
+		return sinks.Range{From: write.Key, To: write.Until}, true
+	case len(write.Value) == 0:
+		return sinks.Only(write.Key), true
 	}
-	values, err := p.env.Store.Get(ctx, namespace, p.id, layout.Fence())
-	if err != nil {
-		return nil, err
-	}
-	return values[0], nil
+	return sinks.Range{}, false
 }
 
 func (p *partition) wait(ctx context.Context, bytes int) error {

@@ -1,164 +1,189 @@
-// Package window is the actor for one shard of one five-minute window: it merges segments into totals, and turns the
-// totals into links.
+// Package window is the actor for one shard of one five-minute window of flows: it merges segments into totals, and
+// turns what has changed in those into sheets.
 package window
 
 import (
 	"context"
-	"strconv"
-	"sync"
+	"fmt"
+	"math"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/svcmap/svcmap/actors"
-	"github.com/svcmap/svcmap/actors/entity"
+	"github.com/svcmap/svcmap/actors/lane"
 	"github.com/svcmap/svcmap/actors/persistence"
-	"github.com/svcmap/svcmap/actors/shard"
 	"github.com/svcmap/svcmap/cluster"
-	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/storage/inbox"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/sinks"
 )
 
 // Name is the kind's name.
-const Name = shard.NetworkKind
+const Name = "window"
 
-var spareFlows = sync.Pool{New: func() any { return new([]topology.Flow) }}
+// The log is folded into the base once it is logPerBase times as large. That bounds both the bytes that are written
+// for each byte merged, and the time to load. A short log is not worth it.
+const (
+	logPerBase = 2
+	shortLog   = 256 << 10
+	// entryBytes is what an entry of the log costs besides its value.
+	entryBytes = 256
+)
 
-// Kind returns the kind.
+// Kind returns the kind. A window lives beside its lane.
 func Kind(env *actors.Env) cluster.Kind {
 	return cluster.Kind{
-		Name: Name, Mailbox: 8, Idle: 2 * time.Minute, Budget: env.Memory / 4,
-		New: func(identity string) cluster.Grain { return &window{env: env, identity: identity} },
+		Name: Name, Mailbox: 8, Idle: 2 * time.Minute, Budget: env.Memory / 2,
+		New:    func(identity string) cluster.Grain { return &window{env: env, at: parse(identity)} },
+		Beside: func(identity string) (string, string) { return lane.Place(layout.LaneAt(parse(identity))) },
 	}
+}
+
+func identityOf(at *messages.WindowShard) string { return fmt.Sprint(at.Window, "/", at.Shard) }
+
+func parse(identity string) *messages.WindowShard {
+	at := &messages.WindowShard{}
+	_, _ = fmt.Sscanf(identity, "%d/%d", &at.Window, &at.Shard) // only identityOf makes one
+	return at
 }
 
 type window struct {
-	env      *actors.Env
-	identity string
-	at       *messages.WindowShard
-	// totals is the stored form, which is a third of the size of any other and quick to read. It is nil until loaded.
-	totals []byte
-	// round is the last one merged.
-	round uint64
-	// sent is nil while it is not known what an earlier activation has sent.
-	sent entity.Sent
+	env *actors.Env
+	at  *messages.WindowShard
+	state
 }
 
-func (w *window) Weight() int { return len(w.totals) + 48*len(w.sent) }
+// state holds within one epoch of the lane.
+type state struct {
+	epoch uint64
+	// underived is set while the window is known never to have sent a sheet.
+	underived bool
+	// baseBytes and logBytes are the sizes of what is stored, as far as they are known.
+	baseBytes, logBytes int
+	// loaded is nil until it is needed, and when memory is short.
+	*loaded
+}
+
+type loaded struct {
+	totals    *topology.Totals
+	decisions *topology.Decisions
+	// round is the last one merged.
+	round uint64
+	// sent is as in publish.Origin, and nil until the first derive.
+	sent map[string]uint64
+}
+
+func (w *window) Weight() int {
+	if w.loaded == nil {
+		return 256
+	}
+	return w.totals.Bytes() + w.decisions.Bytes() + 48*len(w.sent)
+}
+
+// Shrink costs no merge anything, since those only append.
+func (w *window) Shrink() { w.loaded = nil }
 
 func (w *window) Handle(ctx context.Context, message proto.Message) (reply proto.Message, err error) {
-	if err := w.load(ctx); err != nil {
-		return nil, err
-	}
 	switch m := message.(type) {
 	case *messages.Merge:
-		reply = &messages.Merged{}
+		reply = &messages.Done{}
 		err = w.merge(ctx, m)
-	case *messages.GetTotals:
-		reply = &messages.Totals{Sums: w.totals}
 	case *messages.Derive:
 		reply, err = w.derive(ctx, m)
 	default:
 		return nil, actors.Unexpected(message)
 	}
 	if err != nil {
-		w.totals = nil
-		w.sent = nil // they may be ahead of the store
+		w.state = state{}
 	}
 	return reply, err
 }
 
-func (w *window) load(ctx context.Context) error {
-	if w.totals != nil {
-		return nil
-	}
-	at, err := shard.Parse(calls.Network, w.identity)
-	if err != nil {
-		return err
-	}
-	w.at = at
-	stored, err := w.env.Blocks.Totals(ctx, at)
-	if err != nil {
-		return err
-	}
-	sums, err := topology.DecodeSums(stored)
-	if err != nil {
-		return err
-	}
-	defer topology.Recycle(sums)
-	w.totals = stored
-	w.round = sums.Round
-	if len(stored) == 0 {
-		w.sent = entity.Sent{}
-	}
-	return nil
-}
-
-// merge adds the round's segments once: the stored totals carry the number of the round.
 func (w *window) merge(ctx context.Context, m *messages.Merge) error {
-	switch {
-	case m.Round == w.round:
+	if w.epoch != m.Turn.Epoch {
+		stored, err := w.env.Blocks.MayHaveTotals(ctx, w.at)
+		if err != nil {
+			return err
+		}
+		w.state = state{epoch: m.Turn.Epoch, underived: !stored}
+		if !stored {
+			w.loaded = newLoaded()
+		}
+	}
+	writes, err := w.fold(ctx, m.Turn.Round)
+	if err != nil {
+		return err
+	}
+	parts, err := inbox.ReadParts(ctx, w.env.Store, m)
+	if err != nil || len(parts) == 0 {
+		return err
+	}
+	if err := w.take(parts, m.Turn.Round); err != nil {
+		return err
+	}
+	entry, err := (&messages.MergedParts{Parts: parts}).MarshalVT()
+	if err != nil {
+		return err
+	}
+	w.logBytes += entryBytes + len(entry)
+	writes = append(writes, layout.InRound(layout.State(w.at), m.Turn.Round).Put(entry))
+	return persistence.Write(ctx, w.env, m.Turn, writes...)
+}
+
+// take refuses a damaged part while its segment can still be set aside.
+func (w *window) take(parts [][]byte, round uint64) error {
+	if w.loaded == nil {
+		return topology.CheckSums(parts)
+	}
+	w.round = round
+	return w.totals.Add(parts)
+}
+
+// fold returns the writes that make one base of all that came before a round, if that is due. The round itself stays
+// out of it, since it may yet be undone.
+func (w *window) fold(ctx context.Context, round uint64) ([]*messages.Write, error) {
+	if w.loaded != nil {
+		w.baseBytes = w.totals.StoredBytes()
+	}
+	if w.logBytes < max(logPerBase*w.baseBytes, shortLog) {
+		return nil, nil
+	}
+	if err := w.load(ctx, round-1); err != nil {
+		return nil, err
+	}
+	base, err := w.totals.Encode(w.round)
+	w.baseBytes = len(base)
+	w.logBytes = 0
+	home := layout.State(w.at)
+	log := sinks.Range{From: sinks.Only(home.Key).To, To: layout.InRound(home, round).Key}
+	return []*messages.Write{home.Delete(log), home.Put(base)}, err
+}
+
+func newLoaded() *loaded {
+	return &loaded{totals: topology.NewTotals(), decisions: &topology.Decisions{}}
+}
+
+func (w *window) load(ctx context.Context, lastRound uint64) error {
+	if w.loaded != nil {
 		return nil
-	case m.Round < w.round:
-		return shard.ErrOvertaken
 	}
-	parts, err := shard.ReadParts(ctx, w.env, w.at, m.Segments)
+	stored, err := w.env.Blocks.Unpacked(ctx, w.at, lastRound)
 	if err != nil {
 		return err
 	}
-	if w.totals, err = topology.Merge(m.Round, append([][]byte{w.totals}, parts...)); err != nil {
+	if err := w.env.Blocks.Complete(ctx, w.at, stored); err != nil {
 		return err
 	}
-	w.round = m.Round
-	return persistence.Stage(ctx, w.env, m.Round, layout.State(w.at).Put(w.totals))
+	w.loaded = newLoaded()
+	w.round = stored.Round
+	w.logBytes = stored.LogBytes + entryBytes*len(stored.Keys)
+	err = w.totals.Add(stored.Parts)
+	w.baseBytes = w.totals.StoredBytes()
+	return err
 }
 
-func (w *window) derive(ctx context.Context, m *messages.Derive) (*messages.Derived, error) {
-	if m.Round < w.round {
-		return nil, shard.ErrOvertaken
-	}
-	totals, err := topology.DecodeSums(w.totals)
-	if err != nil {
-		return nil, err
-	}
-	defer topology.Recycle(totals)
-	before := w.sent
-	if before == nil {
-		before = perhapsSent(totals, m.Verdict)
-	}
-	topology.Rename(totals, topology.Window(w.at.Window), m.Verdict)
-	spare, _ := spareFlows.Get().(*[]topology.Flow)
-	defer spareFlows.Put(spare)
-	flows := topology.Settle((*spare)[:0], totals, m.Verdict)
-	*spare = flows
-	w.env.Metrics.Rows.WithLabelValues(Name).Add(float64(len(flows)))
-	publisher := entity.Publisher{Env: w.env, Round: m.Round}
-	sent, changed, err := publisher.Replace(topology.Window(w.at.Window), "w"+strconv.Itoa(int(w.at.Shard)), flows, before)
-	if err != nil {
-		return nil, err
-	}
-	derived := &messages.Derived{Feeds: totals.Feeds}
-	for _, node := range changed {
-		_, known := w.sent[node.Node()]
-		if _, still := sent[node.Node()]; still && !known {
-			derived.Nodes = append(derived.Nodes, string(node))
-		}
-		if node.Kind().Intermediary() {
-			derived.Junctions = append(derived.Junctions, string(node))
-		}
-	}
-	w.sent = sent
-	return derived, publisher.Send(ctx)
-}
-
-// perhapsSent stands in for what an earlier activation has sent. Only renaming takes a node out of a window, so it lists
-// the nodes that renaming involves, with a hash that no sheet has: each is sent its sheet or has it retracted.
-func perhapsSent(totals *messages.Sums, verdict *messages.Verdict) entity.Sent {
-	sent := entity.Sent{}
-	for node := range topology.Renamable(totals, verdict) {
-		sent[node] = 0
-	}
-	return sent
-}
+// anyRound is past all rounds.
+const anyRound = math.MaxUint64

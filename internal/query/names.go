@@ -43,7 +43,7 @@ func (c *lastFew[K, V]) get(key K, build func() (V, error)) (V, error) {
 type nodesKey struct {
 	layer   calls.Layer
 	periods topology.Span
-	round   uint64
+	version uint64
 }
 
 type namesKey struct {
@@ -52,7 +52,7 @@ type namesKey struct {
 }
 
 func (q *inquiry) nodesKey(l calls.Layer, span topology.Span) nodesKey {
-	return nodesKey{l, rollup.Periods(span), q.layers[l].shelf.NodesRound}
+	return nodesKey{l, rollup.Periods(span), q.layers[l].shelf.NodesVersion}
 }
 
 // nodesOf returns those of a layer that had traffic in the periods that a span touches. The map must not be changed.

@@ -18,8 +18,16 @@ type Shelf struct {
 	Entries []Entry
 	// Heard holds, by feed, the windows on which it reported, and Lost those in which it dropped records.
 	Heard, Lost map[string]Runs
-	// NodesRound is the last round that added to a list of nodes.
-	NodesRound uint64
+	// Gateways holds the endpoints of NAT and transit gateways, whose hops any window's direct links may explain.
+	Gateways []string
+	// Task names the maintenance that is under way. Unchanged holds those of its periods that have had no sheet since.
+	Task      uint64
+	Unchanged []topology.Period
+	// Expiry is set while lanes stand still for one. Expiries counts those that were done.
+	Expiry   *messages.Expiry
+	Expiries uint64
+	// NodesVersion changes with the lists of nodes. It is stored beside the shelf.
+	NodesVersion uint64
 }
 
 // Entry is the state of a period that has data.
@@ -56,7 +64,13 @@ func DecodeShelf(encoded []byte) (*Shelf, error) {
 	if len(stored.Touched) != len(stored.Periods) || len(stored.States) != len(stored.Periods) {
 		return nil, ErrDamaged
 	}
-	s := &Shelf{Entries: make([]Entry, len(stored.Periods)), Heard: map[string]Runs{}, Lost: map[string]Runs{}, NodesRound: stored.NodesRound}
+	s := &Shelf{
+		Entries: make([]Entry, len(stored.Periods)), Heard: map[string]Runs{}, Lost: map[string]Runs{},
+		Gateways: stored.Gateways, Task: stored.Task, Expiry: stored.Expiry, Expiries: stored.Expiries,
+	}
+	for _, p := range stored.Unchanged {
+		s.Unchanged = append(s.Unchanged, topology.Period(p))
+	}
 	for i, state := range stored.States {
 		s.Entries[i] = Entry{
 			Period: topology.Period(stored.Periods[i]), Touched: stored.Touched[i], Finest: min(Level(state&0xf), Months), Held: min(Level(state>>4&0xf), Months),
@@ -75,7 +89,13 @@ func DecodeShelf(encoded []byte) (*Shelf, error) {
 
 // Encode returns the stored form.
 func (s *Shelf) Encode() *messages.Shelf {
-	stored := &messages.Shelf{Heard: map[string]*messages.Runs{}, Lost: map[string]*messages.Runs{}, NodesRound: s.NodesRound}
+	stored := &messages.Shelf{
+		Heard: map[string]*messages.Runs{}, Lost: map[string]*messages.Runs{},
+		Gateways: s.Gateways, Task: s.Task, Expiry: s.Expiry, Expiries: s.Expiries,
+	}
+	for _, p := range s.Unchanged {
+		stored.Unchanged = append(stored.Unchanged, uint32(p))
+	}
 	for _, e := range s.Entries {
 		state := uint32(e.Finest) | uint32(e.Held)<<4 | bit(e.Loose, looseBit) | bit(e.Cold, coldBit) | bit(e.SpansGone, spansGoneBit) | bit(e.Files, filesBit)
 		state |= bit(e.Late, lateBit)
@@ -121,12 +141,40 @@ func (s *Shelf) Touch(p topology.Period, now time.Time, precision time.Duration)
 		s.Entries = slices.Insert(s.Entries, i, Entry{Period: p})
 	}
 	e := &s.Entries[i]
-	if e.Loose && now.Sub(time.Unix(e.Touched, 0)).Abs() < max(precision, time.Second) {
+	interrupted := s.interrupt(p)
+	if e.Loose && !interrupted && now.Sub(time.Unix(e.Touched, 0)).Abs() < max(precision, time.Second) {
 		return false
 	}
 	late := e.Late || e.Held > Windows
 	*e = Entry{Period: p, Touched: now.Unix(), Finest: e.Finest, Files: e.Files, Loose: true, Late: late}
 	return true
+}
+
+// interrupt takes a period off the maintenance that is under way, and reports whether it was on.
+func (s *Shelf) interrupt(p topology.Period) bool {
+	calledOff := !s.Expiry.GetBegun() && ExpirySpan(s.Expiry).Contains(p.Span().From)
+	if calledOff {
+		s.Expiry = nil
+	}
+	i := slices.Index(s.Unchanged, p)
+	if i >= 0 {
+		s.Unchanged = slices.Delete(s.Unchanged, i, i+1)
+	}
+	return calledOff || i >= 0
+}
+
+// ExpirySpan is the windows that an expiry deletes. That of nil is empty.
+func ExpirySpan(e *messages.Expiry) topology.Span {
+	return topology.Span{From: topology.Window(e.GetStart()), To: topology.Window(e.GetEnd())}
+}
+
+// NoteGateway reports whether the gateway was new.
+func (s *Shelf) NoteGateway(endpoint string) bool {
+	known := slices.Contains(s.Gateways, endpoint)
+	if !known {
+		s.Gateways = append(s.Gateways, endpoint)
+	}
+	return !known
 }
 
 // Hear notes that a feed reported on a window, and reports whether that changed the shelf.

@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"bytes"
 	"context"
 	"slices"
 	"time"
@@ -38,8 +37,7 @@ func (g gate) Write(ctx context.Context, namespace string, batches ...sinks.Batc
 }
 
 func addsSegment(batch sinks.Batch) bool {
-	pending := layout.Pending(0).Key
-	return slices.ContainsFunc(batch.Puts, func(put sinks.Entry) bool { return bytes.HasPrefix(put.Key, pending) })
+	return slices.ContainsFunc(batch.Puts, func(put sinks.Entry) bool { return layout.IsPart(put.Key) })
 }
 
 // watchRoom logs when refusals begin and end, and now and then while they last.

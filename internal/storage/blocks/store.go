@@ -11,10 +11,8 @@ import (
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
-	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/storage/blobs"
 	"github.com/svcmap/svcmap/internal/storage/layout"
-	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
 )
 
@@ -68,24 +66,6 @@ func (s *Store) Fetch(ctx context.Context, layer calls.Layer, node string, units
 		}
 	}
 	return blocks, nil
-}
-
-// Totals returns the encoded messages.Sums of a shard of a window, or nil if it has none.
-func (s *Store) Totals(ctx context.Context, at *messages.WindowShard) ([]byte, error) {
-	packedAt := layout.Packed(at)
-	home := layout.PackedTotals(packedAt.Partition)
-	values, err := s.get(ctx, home, layout.State(at).Key, packedAt.Key, home.Cold(topology.Window(at.Window).Period()).Key)
-	if err != nil {
-		return nil, err
-	}
-	if values[0] != nil {
-		return values[0], nil
-	}
-	packed, err := s.orCold(ctx, values[1], values[2], packedAt.Key)
-	if err != nil || packed == nil {
-		return nil, err
-	}
-	return rollup.UnpackTotals(packed)
 }
 
 func (s *Store) get(ctx context.Context, home layout.Dated, keys ...[]byte) ([][]byte, error) {

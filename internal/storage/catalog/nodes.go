@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -15,57 +14,8 @@ import (
 	"github.com/svcmap/svcmap/sinks"
 )
 
-// AddNodes returns the write that adds endpoints to a unit's list. It has no key if they are all there.
-func AddNodes(ctx context.Context, store sinks.Store, layer calls.Layer, unit rollup.Unit, endpoints []string) (*messages.Write, error) {
-	at := layout.Nodes(layer, unit)
-	nodes := &messages.Nodes{}
-	if len(endpoints) == 0 {
-		return &messages.Write{}, nil
-	}
-	if err := at.Read(ctx, store, nodes); err != nil {
-		return nil, err
-	}
-	known := nodes.Endpoints
-	for _, endpoint := range endpoints {
-		if _, found := slices.BinarySearch(known, endpoint); !found {
-			nodes.Endpoints = append(nodes.Endpoints, endpoint)
-		}
-	}
-	if len(nodes.Endpoints) == len(known) {
-		return &messages.Write{}, nil
-	}
-	slices.Sort(nodes.Endpoints)
-	nodes.Endpoints = slices.Compact(nodes.Endpoints)
-	return at.Encode(nodes)
-}
-
-// RollUp returns the writes that add the nodes of some periods to the lists of their days, weeks and months.
-func RollUp(ctx context.Context, store sinks.Store, layer calls.Layer, periods []topology.Period) (writes []*messages.Write, err error) {
-	added := map[rollup.Unit]*topology.Interner[string]{}
-	for _, p := range periods {
-		nodes := &messages.Nodes{}
-		if err := layout.Nodes(layer, rollup.Hours.Unit(p.Span().From)).Read(ctx, store, nodes); err != nil {
-			return nil, err
-		}
-		for level := rollup.Days; level <= rollup.Months; level++ {
-			unit := level.Unit(p.Span().From)
-			if added[unit] == nil {
-				added[unit] = &topology.Interner[string]{}
-			}
-			for _, endpoint := range nodes.Endpoints {
-				added[unit].ID(endpoint)
-			}
-		}
-	}
-	for unit, endpoints := range added {
-		write, err := AddNodes(ctx, store, layer, unit, endpoints.Values)
-		if err != nil {
-			return nil, err
-		}
-		writes = append(writes, write)
-	}
-	return writes, nil
-}
+// longList is the size in bytes from which comparing a list with the others costs less than reading it.
+const longList = 4 << 10
 
 // Nodes returns, by id, the nodes that had traffic in the periods that a short span touches.
 func Nodes(ctx context.Context, store sinks.Store, span topology.Span) (map[string]topology.Kind, error) {
@@ -84,30 +34,26 @@ func NodesIn(ctx context.Context, store sinks.Store, layer calls.Layer, units []
 	if layer == calls.Network {
 		note = topology.NoteKind
 	}
-	if len(units) == 0 {
-		return kinds, nil
-	}
-	var at layout.Location
-	keys := make([][]byte, len(units))
-	for i, unit := range units {
-		at = layout.Nodes(layer, unit)
-		keys[i] = at.Key
-	}
-	lists, err := store.Get(ctx, at.Namespace, layout.ID(at.Partition), keys...)
-	if err != nil {
-		return kinds, fmt.Errorf("read %s: %w", at.Namespace, err)
-	}
-	for i, list := range lists {
-		// A steady fleet has the same list every time.
-		if slices.ContainsFunc(lists[:i], func(earlier []byte) bool { return slices.Equal(earlier, list) }) {
-			continue
-		}
-		nodes := &messages.Nodes{}
-		if err := proto.Unmarshal(list, nodes); err != nil {
+	var lists [][]byte
+	for _, unit := range units {
+		at := layout.Nodes(layer, unit)
+		err := at.Scan(ctx, store, sinks.Prefix(at.Key), func(entry sinks.Entry) error {
+			// A steady fleet has the same list every time.
+			if len(entry.Value) >= longList {
+				if slices.ContainsFunc(lists, func(earlier []byte) bool { return slices.Equal(earlier, entry.Value) }) {
+					return nil
+				}
+				lists = append(lists, entry.Value)
+			}
+			nodes := &messages.Nodes{}
+			err := proto.Unmarshal(entry.Value, nodes)
+			for _, node := range nodes.Endpoints {
+				note(kinds, topology.Endpoint(node))
+			}
+			return err
+		})
+		if err != nil {
 			return kinds, err
-		}
-		for _, node := range nodes.Endpoints {
-			note(kinds, topology.Endpoint(node))
 		}
 	}
 	return kinds, nil

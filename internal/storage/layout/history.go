@@ -103,7 +103,7 @@ func Expiring(layer calls.Layer, level rollup.Level, partition, shards int) []Da
 	for _, tag := range []byte("fpst") {
 		byWindow(names[memos], tag)
 	}
-	for shard := range uint32(shards) {
+	for shard := range uint32(Stage(calls.Trace).Lanes(shards)) {
 		if at := SpanTotals(shard, 0); layer == calls.Trace && at.Partition == partition {
 			byWindow(at.Namespace, at.Key[:len(at.Key)-4]...)
 		}

@@ -40,6 +40,16 @@ func (s Stage) Layer() calls.Layer {
 	return calls.Network
 }
 
+// Lanes is how many the stage has in a store with this many shards. Each lane of traces sends each node a sheet of its
+// own, so there are few of those.
+func (s Stage) Lanes(shards int) int {
+	const mostForTraces = 6
+	if s == Stage(calls.Trace) {
+		return min(shards, mostForTraces)
+	}
+	return shards
+}
+
 // Lane is one shard of one stage.
 type Lane uint16
 
@@ -48,6 +58,11 @@ func LaneOf(stage Stage, shard int) Lane { return Lane(stage)<<8 | Lane(shard) }
 
 // LaneAt is the lane that a shard of a window belongs to.
 func LaneAt(at *messages.WindowShard) Lane { return LaneOf(Stage(at.Layer), int(at.Shard)) }
+
+// LaneOfJunction is the lane that hears of changes to an intermediary's hops.
+func LaneOfJunction(junction topology.Endpoint, shards int) Lane {
+	return LaneOf(Intermediaries, topology.Partition(junction.Node(), Intermediaries.Lanes(shards)))
+}
 
 // ParseLane reads what String wrote.
 func ParseLane(name string) (Lane, error) {
@@ -116,9 +131,6 @@ func (l Lane) Aside() sinks.Range { return sinks.Prefix(l.key(asideTag)) }
 
 // AsideKey is what a pending key becomes when its segment is set aside.
 func AsideKey(pending []byte) []byte { return append([]byte{asideTag}, pending[1:]...) }
-
-// PendingAgain undoes AsideKey.
-func PendingAgain(aside []byte) []byte { return append([]byte{laneTag}, aside[1:]...) }
 
 // AllLanes is the range, in any inbox, of the ledgers and pending keys of all lanes, after those of format 1.
 func AllLanes() sinks.Range { return sinks.Range{From: []byte{'p'}, To: []byte{laneTag + 1}} }

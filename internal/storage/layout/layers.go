@@ -1,6 +1,9 @@
 package layout
 
 import (
+	"encoding/binary"
+	"slices"
+
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -21,6 +24,25 @@ var namespaces = [calls.Layers][4]string{
 
 // State is where a shard keeps what it has merged. It may append to the key, to keep several values.
 func State(at *messages.WindowShard) Location { return ofShard(windows, 'w', at) }
+
+// InRound is where one round's addition to a location is kept.
+func InRound(at Location, round uint64) Location {
+	at.Key = binary.BigEndian.AppendUint64(slices.Clip(at.Key), round)
+	return at
+}
+
+// Namespaces lists those of a layer.
+func Namespaces(layer calls.Layer) []string { return slices.Clone(namespaces[layer][:]) }
+
+// LayerOfLinks reports whether a namespace holds sheets, and of which layer.
+func LayerOfLinks(namespace string) (calls.Layer, bool) {
+	for layer, names := range namespaces {
+		if names[links] == namespace {
+			return calls.Layer(layer), true
+		}
+	}
+	return 0, false
+}
 
 // Published is where a shard keeps which entities it told of its window.
 func Published(at *messages.WindowShard) Location { return ofShard(memos, 'p', at) }

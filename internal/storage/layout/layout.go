@@ -2,6 +2,7 @@
 package layout
 
 import (
+	"slices"
 	"bytes"
 	"context"
 	"encoding/binary"
@@ -44,10 +45,17 @@ type Location struct {
 // ID is the store's id for a partition or an inbox.
 func ID(partition int) string { return strconv.Itoa(partition) }
 
-// Fence is the key, in each partition, of the last round that wrote there. No other key starts with a zero.
-func Fence() []byte { return []byte{0} }
+// The keys by which a persistence actor guards its partition. No other key starts with a zero.
+const (
+	// Format1Fence holds the last round of format 1 that wrote there.
+	Format1Fence = "\x00"
+	// Stamp changes with each write.
+	Stamp = "\x00\x01"
+	// Fence holds the latest epoch of each lane.
+	Fence = "\x00\x02"
+)
 
-// Ledger is where the settler keeps its state.
+// Ledger is where a store's number of shards is.
 func Ledger() Location { return Location{Namespace: Control, Key: []byte("ledger")} }
 
 // HistorySettings is where the retention and the known time are.
@@ -79,6 +87,12 @@ func PropertyChange(node string, at int64) Location {
 	return location
 }
 
+// NodeOf reads the node from the key of a sheet or of a property change.
+func NodeOf(key []byte) string { return string(key[1:bytes.IndexByte(key, 0)]) }
+
+// IsSheet reports whether a key among a layer's links is that of a sheet.
+func IsSheet(key []byte) bool { return key[0] == 'e' }
+
 // TimeOf reads the time from the key of a property change.
 func TimeOf(key []byte) int64 { return int64(binary.BigEndian.Uint64(key[len(key)-8:])) }
 
@@ -100,14 +114,28 @@ func Told(node string, p topology.Period) Location {
 	return dated(Memos, []byte{'t'}, p.Span().From, node)
 }
 
-// Nodes is where a layer's nodes are listed: those of a period under its unit of hours, and those of coarser units.
+// Nodes is the prefix of the entries that together list a layer's nodes: those of a period under its unit of hours, and
+// those of coarser units.
 func Nodes(layer calls.Layer, unit rollup.Unit) Location {
-	return Location{namespaces[layer][catalog], 0, number([]byte{'n', byte(unit.Level)}, uint32(unit.Start))}
+	key := number([]byte{'n', byte(unit.Level)}, uint32(unit.Start))
+	return Location{namespaces[layer][catalog], 0, slices.Clip(key)}
 }
 
-// Feeds is where a layer's coverage of a period is kept.
+// NodesVersion changes with any of a layer's lists of nodes.
+func NodesVersion(layer calls.Layer) Location {
+	return Location{namespaces[layer][catalog], 0, []byte{'v'}}
+}
+
+// Feeds is the prefix of a layer's coverage of a period. Format 1 kept all of it under that very key.
 func Feeds(layer calls.Layer, p topology.Period) Location {
 	return Location{namespaces[layer][catalog], 1, number([]byte{'f'}, uint32(p))}
+}
+
+// FeedsOfLane is where one lane keeps its part of that.
+func FeedsOfLane(lane Lane, p topology.Period) Location {
+	at := Feeds(lane.Stage().Layer(), p)
+	at.Key = append(at.Key, byte(lane.Shard()))
+	return at
 }
 
 func named(namespace string, tag byte, node string, room int) Location {

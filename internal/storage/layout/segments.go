@@ -8,16 +8,16 @@ import (
 	"github.com/svcmap/svcmap/sinks"
 )
 
-// Pending is the prefix, in each inbox, of the marks of segments that are not yet merged.
-func Pending(inbox int) Location { return Location{Segments, inbox, []byte{'p'}} }
-
-// Mark is the key that makes a segment pending.
-func Mark(segment *messages.Segment) []byte { return append([]byte{'p'}, segment.Id...) }
+// Format1Pending is the key that made a segment pending in format 1, for all its shards at once.
+func Format1Pending(id []byte) []byte { return append([]byte{'p'}, id...) }
 
 // Part is the key of a segment's sums for one shard of one window.
-func Part(segment *messages.Segment, part *messages.WindowShard) []byte {
-	return number(number(append([]byte{'d', byte(part.Layer)}, segment.Id...), part.Window), part.Shard)
+func Part(id []byte, part *messages.WindowShard) []byte {
+	return number(number(append([]byte{'d', byte(part.Layer)}, id...), part.Window), part.Shard)
 }
+
+// IsPart reports whether a key in an inbox is that of a Part.
+func IsPart(key []byte) bool { return key[0] == 'd' }
 
 // Claim is the key of a source's position, or of an idempotency key.
 func Claim(name string) []byte { return append([]byte{'c'}, name...) }

@@ -1,7 +1,6 @@
 package layout
 
 import (
-	"encoding/binary"
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
@@ -31,13 +30,6 @@ func SpanBlock(shard, block uint32) Location { return ofPairer(shard, 'b', block
 
 // SpanKeys is the prefix of the lists that say which blocks hold the traces of a bucket of time.
 func SpanKeys(shard, bucket uint32) Location { return ofPairer(shard, 'k', bucket) }
-
-// SpanKeysOfRound is where one such list is.
-func SpanKeysOfRound(shard, bucket uint32, round uint64) Location {
-	at := SpanKeys(shard, bucket)
-	at.Key = binary.BigEndian.AppendUint64(at.Key, round)
-	return at
-}
 
 // SpanArchive is where a shard's progress into Parquet is kept.
 func SpanArchive(shard uint32) Location { return Location{SpanArchives, int(shard), []byte{'a'}} }

@@ -1,19 +1,18 @@
-package shard
+package catalog
 
 import (
 	"context"
 
-	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/graph/topology"
-	"github.com/svcmap/svcmap/internal/storage/catalog"
 )
 
 // Forgotten returns, for a period that has no summary, the windows whose spans or samples format 1 deleted.
 // The shelf shows that only until the period's next record, so the caller must store it.
-func Forgotten(ctx context.Context, env *actors.Env, layer calls.Layer, p topology.Period) (rollup.Runs, error) {
-	shelf, err := catalog.Shelf(ctx, env.Store, layer)
+func Forgotten(ctx context.Context, store sinks.Store, layer calls.Layer, p topology.Period) (rollup.Runs, error) {
+	shelf, err := Shelf(ctx, store, layer)
 	if err != nil {
 		return nil, err
 	}

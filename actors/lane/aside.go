@@ -1,0 +1,126 @@
+package lane
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/storage/inbox"
+	"github.com/svcmap/svcmap/internal/storage/layout"
+	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/sinks"
+)
+
+// retriesPerRound bounds how long live traffic waits for segments that were set aside.
+const retriesPerRound = 64
+
+// aside paces the new tries of segments that were set aside. They take turns, so that one which can never be merged
+// does not keep back the others.
+type aside struct {
+	rest
+	// after is the key of the last one that failed.
+	after []byte
+}
+
+// setAside lets the lane go on without a segment. The ledger comes first, so that no answer misses both.
+func (s *shell) setAside(ctx context.Context, segment inbox.Item, failure error) error {
+	s.env.Logger.Error("a segment that keeps failing is set aside", "lane", s.lane, "error", failure)
+	s.ledger.Aside = s.withAside(s.ledger.Aside, segment)
+	s.ledger.Aside.Why = reason(failure)
+	if err := s.save(ctx); err != nil {
+		return err
+	}
+	s.aside.failed(time.Now(), longestAsideRest)
+	return inbox.SetAside(ctx, s.env.Store, segment)
+}
+
+func (s *shell) withAside(sum *messages.SetAside, segment inbox.Item) *messages.SetAside {
+	return &messages.SetAside{
+		Segments:    sum.GetSegments() + 1,
+		Windows:     rollup.DecodeRuns(sum.GetWindows()).Union(Windows(segment)).Encode(),
+		OldestCause: min(cmp.Or(sum.GetOldestCause(), inbox.Never), segment.Cause),
+		Why:         sum.GetWhy(),
+	}
+}
+
+// Windows returns those that lack a piece of pending work.
+func Windows(item inbox.Item) (windows rollup.Runs) {
+	numbers := item.Windows
+	switch {
+	case item.Notice != nil:
+		numbers = []uint32{item.Notice.GetAt().GetWindow()}
+	case item.Lane.Stage() == layout.Stage(calls.Trace):
+		// Its part does not say when its spans began. Most are of the minutes before they were stored.
+		return rollup.Runs{topology.WindowAt(item.Cause / 1000).Near()}
+	}
+	for _, w := range numbers {
+		windows = windows.With(topology.Span{From: topology.Window(w), To: topology.Window(w) + 1})
+	}
+	return windows
+}
+
+// sumUpAside makes the ledger say what the inboxes hold.
+func (s *shell) sumUpAside(ctx context.Context) error {
+	if s.ledger.Aside == nil {
+		return nil
+	}
+	var sum *messages.SetAside
+	for number := range layout.Inboxes {
+		for entry, err := range sinks.All(ctx, s.env.Store, layout.Segments, layout.ID(number), s.lane.Aside()) {
+			if err != nil {
+				return err
+			}
+			segment, err := inbox.ReadItem(number, entry)
+			if err != nil {
+				return err
+			}
+			sum = s.withAside(sum, segment)
+			sum.Why = s.ledger.Aside.Why
+		}
+	}
+	s.ledger.Aside = sum
+	return nil
+}
+
+// retryAside merges segments that were set aside, one at a time. Unless it is told to, it stops at the first failure.
+func (r *round) retryAside(ctx context.Context) error {
+	if r.ledger.Aside == nil || !r.Retry && r.aside.resting(time.Now()) {
+		return nil
+	}
+	r.unsaved = true
+	keys := r.lane.Aside()
+	limit := itemsPerInbox
+	if !r.Retry && r.aside.after != nil {
+		keys.From = sinks.Only(r.aside.after).To
+	}
+	if !r.Retry {
+		limit = retriesPerRound / layout.Inboxes
+	}
+	r.aside.after = nil
+	segments, _, err := inbox.List(ctx, r.env.Store, inbox.Every, keys, limit)
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(segments, func(a, b inbox.Item) int { return bytes.Compare(a.Key, b.Key) })
+	for _, segment := range segments {
+		failure, err := r.merge(ctx, []inbox.Item{segment})
+		if err != nil {
+			return err
+		}
+		if failure == nil {
+			r.aside.rest = rest{}
+			continue
+		}
+		r.aside.failed(time.Now(), longestAsideRest)
+		r.aside.after = segment.Key
+		if !r.Retry {
+			break
+		}
+	}
+	return r.sumUpAside(ctx)
+}

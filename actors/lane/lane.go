@@ -1,0 +1,192 @@
+package lane
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/actors/persistence"
+	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/storage/catalog"
+	"github.com/svcmap/svcmap/internal/storage/inbox"
+	"github.com/svcmap/svcmap/internal/storage/layout"
+	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/sinks"
+)
+
+// Name is the kind's name.
+const Name = "lane"
+
+// Kind returns the kind. Its identity is a layout.Lane.
+func Kind(env *actors.Env, stages ...Stage) cluster.Kind {
+	return cluster.Kind{Name: Name, Mailbox: 16, Idle: 10 * time.Minute, New: func(identity string) cluster.Grain {
+		lane, err := layout.ParseLane(identity)
+		s := &shell{env: env, lane: lane, rests: map[topology.Period]*rest{}}
+		for _, stage := range stages {
+			if err == nil && stage.Stage == lane.Stage() {
+				s.stage = stage
+			}
+		}
+		return s
+	}}
+}
+
+// Place is for Kind.Beside: it names where a lane lives.
+func Place(lane layout.Lane) (kind, identity string) { return Name, lane.String() }
+
+// Call addresses a message to a lane.
+func Call(lane layout.Lane, message proto.Message) cluster.Call {
+	return cluster.Call{Identity: lane.String(), Message: message}
+}
+
+type shell struct {
+	env   *actors.Env
+	lane  layout.Lane
+	stage Stage
+
+	// core is nil until the lane is taken over, and again after a failure. The ledger, the waiting windows and the lists
+	// hold only while it is set.
+	core    Core
+	ledger  *inbox.Ledger
+	waiting *waiting
+	lists   nodeLists
+	// expiries is the shelf's count when the epoch began.
+	expiries uint64
+
+	// These outlast an epoch, because they say what to try next.
+	suspicion suspicion
+	aside     aside
+	rests     map[topology.Period]*rest
+	backfill  backfill
+}
+
+func (s *shell) Handle(ctx context.Context, message proto.Message) (reply proto.Message, err error) {
+	if s.stage.New == nil {
+		return nil, actors.Unexpected(message)
+	}
+	switch m := message.(type) {
+	case *messages.Advance:
+		reply, err = s.advance(ctx, m)
+	case *messages.ExpireDetail:
+		reply, err = s.expireDetail(ctx, m)
+	case *messages.Barrier:
+		reply, err = s.barrier(ctx)
+	default:
+		return nil, actors.Unexpected(message)
+	}
+	if err != nil {
+		s.fail(ctx, err)
+	}
+	return reply, err
+}
+
+// fail ends the epoch, and tries to tell queries why the lane stands still.
+func (s *shell) fail(ctx context.Context, err error) {
+	s.core = nil
+	s.env.Metrics.FailedRounds.Inc()
+	if s.ledger == nil || ctx.Err() != nil || errors.Is(err, sinks.ErrConflict) {
+		return
+	}
+	s.ledger.LaneLedger = s.ledger.Saved()
+	if s.ledger.Failure == "" {
+		s.ledger.Failure = reason(err)
+		_ = s.ledger.Save(ctx, sinks.Batch{}) // the sender is told in any case
+	}
+}
+
+// reason is short, because every member reads it often.
+func reason(err error) string { return fmt.Sprintf("%.300s", err) }
+
+func (s *shell) advance(ctx context.Context, m *messages.Advance) (*messages.Advanced, error) {
+	shelf, err := catalog.Shelf(ctx, s.env.Store, s.stage.Layer())
+	if err := errors.Join(err, s.resume(ctx, shelf, m.Version)); err != nil {
+		return nil, err
+	}
+	advanced := &messages.Advanced{Held: shelf.Expiry != nil}
+	if !advanced.Held {
+		r := &round{shell: s, Advance: m, shelf: shelf, advanced: advanced}
+		if err := r.run(ctx); err != nil {
+			return nil, err
+		}
+	}
+	advanced.Ledger = s.ledger.Saved()
+	return advanced, nil
+}
+
+// resume takes the lane over, unless all that it has cached still holds.
+func (s *shell) resume(ctx context.Context, shelf *rollup.Shelf, seen uint64) (err error) {
+	current := s.core != nil && s.expiries == shelf.Expiries
+	if current && seen != s.ledger.Version {
+		// Another activation has been at work, or the store has gone back in time, or the sender's survey is old.
+		if current, err = s.ledger.Current(ctx); err != nil {
+			return err
+		}
+	}
+	if current {
+		return nil
+	}
+	s.expiries = shelf.Expiries
+	s.lists = nil
+	return s.takeOver(ctx)
+}
+
+// takeOver begins an epoch, and clears up after the last.
+func (s *shell) takeOver(ctx context.Context) (err error) {
+	s.core = nil
+	if s.ledger, err = inbox.TakeOver(ctx, s.env.Store, s.lane); err != nil {
+		s.ledger = nil
+		return err
+	}
+	s.waiting = newWaiting(s.lane)
+	if !s.ledger.New {
+		if err := s.clearUp(ctx); err != nil {
+			return fmt.Errorf("take over: %w", err)
+		}
+	}
+	s.core = s.stage.New(s.lane)
+	return nil
+}
+
+func (s *shell) clearUp(ctx context.Context) error {
+	if err := persistence.Claim(ctx, s.env, s.ledger.Turn(0), layout.WrittenBy(s.stage.Stage)...); err != nil {
+		return err
+	}
+	if err := s.endMerge(ctx); err != nil {
+		return err
+	}
+	if err := s.waiting.read(ctx, s.env.Store); err != nil {
+		return err
+	}
+	return s.sumUpAside(ctx)
+}
+
+// barrier is answered once all that the lane began before is over, in whichever activation.
+func (s *shell) barrier(ctx context.Context) (*messages.LaneLedger, error) {
+	if s.core == nil {
+		if err := s.takeOver(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return s.ledger.Saved(), nil
+}
+
+func (s *shell) expireDetail(ctx context.Context, m *messages.ExpireDetail) (*messages.Chored, error) {
+	if _, err := s.barrier(ctx); err != nil {
+		return nil, err
+	}
+	expirer, ok := s.core.(Expirer)
+	if !ok {
+		return nil, actors.Unexpected(m)
+	}
+	if err := s.ledger.Save(ctx, sinks.Batch{}); err != nil { // for a round of its own
+		return nil, err
+	}
+	span := topology.Span{From: topology.Window(m.Start), To: topology.Window(m.End)}
+	return &messages.Chored{}, expirer.ExpireDetail(ctx, s.ledger.Turn(0), span)
+}

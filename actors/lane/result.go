@@ -1,0 +1,176 @@
+package lane
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/svcmap/svcmap/actors/publish"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/storage/catalog"
+	"github.com/svcmap/svcmap/internal/storage/layout"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// result is what the catalog and other lanes must learn from the windows of one period that were derived.
+type result struct {
+	period topology.Period
+	// changed holds the windows in which sheets changed, which may lie in the periods on either side.
+	changed []topology.Window
+	nodes   []string
+	reports []*messages.WindowReport
+	// junctions holds, by window, the intermediaries whose hops changed, and outward the windows whose direct links may
+	// explain a gateway's.
+	junctions map[topology.Window][]string
+	outward   []topology.Window
+	// paired holds a window in which a call layer's pairs changed, if any.
+	paired []topology.Window
+}
+
+func (r *result) add(derived *messages.Derived) {
+	r.nodes = append(r.nodes, derived.Nodes...)
+	if derived.Report != nil {
+		r.reports = append(r.reports, derived.Report)
+	}
+	for _, number := range derived.Windows {
+		w := topology.Window(number)
+		r.changed = append(r.changed, w)
+		if len(derived.Junctions) > 0 {
+			if r.junctions == nil {
+				r.junctions = map[topology.Window][]string{}
+			}
+			r.junctions[w] = append(r.junctions[w], derived.Junctions...)
+		}
+		if derived.Outward {
+			r.outward = append(r.outward, w)
+		}
+		if derived.PairsChanged {
+			r.paired = []topology.Window{w}
+		}
+	}
+}
+
+// record writes the sheets, and then the catalog by which queries and maintenance find them.
+func (r *round) record(ctx context.Context, publisher *publish.Publisher, result *result) (err error) {
+	if len(result.reports) > 0 {
+		write, err := catalog.NoteReports(ctx, r.env.Store, r.lane, result.period, result.reports)
+		if err != nil {
+			return err
+		}
+		if err := publisher.Add(ctx, &messages.Output{Sheets: []*messages.Write{write}}); err != nil {
+			return err
+		}
+	}
+	if err := publisher.Flush(ctx); err != nil {
+		return err
+	}
+	if err := r.listNodes(ctx, result); err != nil {
+		return err
+	}
+	if len(result.changed)+len(result.reports) == 0 {
+		return nil
+	}
+	r.ledger.Changes++
+	shelf, err := catalog.Update(ctx, r.env.Store, r.stage.Layer(), func(shelf *rollup.Shelf) bool {
+		return r.shelve(shelf, result)
+	})
+	if err == nil {
+		r.shelf = shelf
+	}
+	return err
+}
+
+// shelve reports whether the result was news to the shelf.
+func (r *round) shelve(shelf *rollup.Shelf, result *result) (news bool) {
+	touch := func(w topology.Window) {
+		news = shelf.Touch(w.Period(), r.env.Now(), r.env.History.Policy().CompactAfter/2) || news
+	}
+	for _, w := range result.changed {
+		touch(w)
+	}
+	for _, report := range result.reports {
+		w := topology.Window(report.Window)
+		touch(w)
+		if len(report.Feeds) > 0 || r.stage.Layer() != calls.Network {
+			news = shelf.Hear(rollup.AnyFeed, w, false) || news
+		}
+		for feed, reported := range report.Feeds {
+			news = shelf.Hear(feed, w, reported.Lost > 0) || news
+		}
+	}
+	for _, junctions := range result.junctions {
+		for _, junction := range junctions {
+			if topology.Endpoint(junction).Kind().Forwards() {
+				news = shelf.NoteGateway(junction) || news
+			}
+		}
+	}
+	return news
+}
+
+// keptLists is how many periods' lists of nodes a lane keeps open.
+const keptLists = 3
+
+type nodeLists map[topology.Period]*catalog.NodeList
+
+func (r *round) listNodes(ctx context.Context, result *result) error {
+	if len(result.nodes) == 0 {
+		return nil
+	}
+	if r.lists[result.period] == nil {
+		list, err := catalog.OpenNodeList(ctx, r.env.Store, r.stage.Layer(), rollup.Hours.Unit(result.period.Span().From))
+		if err != nil {
+			return err
+		}
+		if r.lists == nil {
+			r.lists = nodeLists{}
+		}
+		if len(r.lists) == keptLists {
+			delete(r.lists, slices.Min(slices.Collect(maps.Keys(r.lists))))
+		}
+		r.lists[result.period] = list
+	}
+	return r.lists[result.period].Add(ctx, result.nodes)
+}
+
+// noticesFor returns those for the lanes of intermediaries.
+func (r *round) noticesFor(ctx context.Context, result *result) ([]*messages.Notice, error) {
+	type place struct {
+		lane   layout.Lane
+		window topology.Window
+	}
+	notices := map[place]*messages.Notice{}
+	notice := func(lane layout.Lane, w topology.Window) *messages.Notice {
+		if notices[place{lane, w}] == nil {
+			notices[place{lane, w}] = &messages.Notice{At: lane.At(w)}
+		}
+		return notices[place{lane, w}]
+	}
+	tell := func(w topology.Window, junctions []string) {
+		for _, junction := range junctions {
+			n := notice(layout.LaneOfJunction(topology.Endpoint(junction), r.env.Shards), w)
+			n.Junctions = append(n.Junctions, junction)
+		}
+	}
+	for w, junctions := range result.junctions {
+		tell(w, junctions)
+	}
+	for _, w := range result.outward {
+		tell(w, r.shelf.Gateways)
+	}
+	for _, w := range result.paired {
+		flows, err := catalog.Shelf(ctx, r.env.Store, calls.Network)
+		if err != nil {
+			return nil, err
+		}
+		if len(flows.Within(w.Period().Horizon())) == 0 {
+			continue
+		}
+		for shard := range r.env.Lanes(layout.Intermediaries) {
+			notice(layout.LaneOf(layout.Intermediaries, shard), w).Whole = true
+		}
+	}
+	return slices.AppendSeq(result.forwarded, maps.Values(notices)), nil
+}

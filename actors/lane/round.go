@@ -1,0 +1,106 @@
+package lane
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/storage/inbox"
+	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/sinks"
+)
+
+// itemsPerInbox bounds the pending work that one round takes on.
+const itemsPerInbox = 512
+
+// round is the work on one Advance.
+type round struct {
+	*shell
+	*messages.Advance
+	shelf    *rollup.Shelf
+	advanced *messages.Advanced
+	// notices holds those that were taken in, and onward those for other lanes.
+	notices []inbox.Item
+	onward  []sinks.Entry
+	// unsaved is set once the ledger must be saved at the end.
+	unsaved bool
+}
+
+func (r *round) run(ctx context.Context) error {
+	items, more, err := inbox.List(ctx, r.env.Store, r.Inboxes, r.lane.Pending(), itemsPerInbox)
+	if err != nil {
+		return err
+	}
+	r.advanced.Behind = more
+	slices.SortStableFunc(items, func(a, b inbox.Item) int { return cmp.Compare(a.Cause, b.Cause) })
+	var segments []inbox.Item
+	for _, item := range items {
+		if item.Notice == nil {
+			segments = append(segments, item)
+		} else {
+			r.notices = append(r.notices, item)
+		}
+	}
+	if err := r.mergePending(ctx, segments); err != nil {
+		return err
+	}
+	if err := r.retryAside(ctx); err != nil {
+		return err
+	}
+	for _, item := range r.notices {
+		r.waiting.notice(item.Cause, item.Notice)
+	}
+	failed := false
+	if r.Pace != messages.Advance_MERGE_ONLY {
+		failed = r.deriveDue(ctx, r.earliest(len(items) > 0))
+	}
+	if err := r.finish(ctx); err != nil {
+		return err
+	}
+	if failed {
+		r.core = nil
+	}
+	return nil
+}
+
+// earliest is the first window that the round is to derive.
+func (r *round) earliest(arrived bool) topology.Window {
+	earliest := r.backfill.earliest(arrived, time.Now(), r.env.Now())
+	if r.Pace == messages.Advance_AWAITED {
+		return 0
+	}
+	return earliest
+}
+
+// finish stores what is left to do and what others must do, and only then deletes what led to it.
+func (r *round) finish(ctx context.Context) error {
+	if !r.unsaved && len(r.notices) == 0 && r.ledger.Failure == "" {
+		return nil
+	}
+	r.ledger.Failure = ""
+	r.noteFailing()
+	if err := r.save(ctx, r.onward...); err != nil {
+		return err
+	}
+	done := make([]*messages.PendingSegment, len(r.notices))
+	for i, item := range r.notices {
+		done[i] = item.Segment()
+	}
+	return inbox.Delete(ctx, r.env.Store, done)
+}
+
+// save stores the ledger with the waiting windows.
+func (s *shell) save(ctx context.Context, with ...sinks.Entry) error {
+	batch, err := s.waiting.changes()
+	if err != nil {
+		return err
+	}
+	batch.Puts = append(batch.Puts, with...)
+	windows, oldest := s.waiting.summary()
+	s.ledger.Waiting = windows.Encode()
+	s.ledger.OldestCause = oldest
+	return s.ledger.Save(ctx, batch)
+}

@@ -1,0 +1,135 @@
+package publish
+
+import (
+	"iter"
+	"maps"
+
+	"github.com/zeebo/xxh3"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/storage/layout"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// Origin is a shard or an intermediary, as the sender of sheets for one window.
+type Origin struct {
+	Layer  calls.Layer
+	Window topology.Window
+	Name   string
+	// Sent holds a hash of the sheet that each node has, or zero if it may have any.
+	Sent map[string]uint64
+
+	// Writes holds the sheets that have changed, and Changed their nodes. New holds those that are not known to have
+	// had one.
+	Writes       []*messages.Write
+	Changed, New []topology.Endpoint
+}
+
+// Offer gives a node its sheet, unless it has it.
+func (o *Origin) Offer(node topology.Endpoint, sheet []byte) {
+	name := node.Node()
+	hash := xxh3.Hash(sheet) | 1
+	before := o.Sent[name]
+	if before == hash {
+		return
+	}
+	if before == 0 {
+		o.New = append(topology.Roomy(o.New), node)
+	}
+	o.Sent[name] = hash
+	o.write(node, sheet)
+}
+
+// Retract takes back a node's sheet, if it may have one.
+func (o *Origin) Retract(name string) {
+	if _, sent := o.Sent[name]; sent {
+		delete(o.Sent, name)
+		o.write(topology.NewEndpoint(topology.Service, name, "", ""), []byte(layout.Retracted))
+	}
+}
+
+func (o *Origin) write(node topology.Endpoint, value []byte) {
+	o.Changed = append(topology.Roomy(o.Changed), node)
+	o.Writes = append(topology.Roomy(o.Writes), layout.Sheet(o.Layer, node.Node(), o.Window, o.Name).Put(value))
+}
+
+// Sheets yields nodes with their encoded sheets.
+type Sheets = iter.Seq2[topology.Endpoint, []byte]
+
+// FlowSheets yields the sheets that flows make for the wanted nodes.
+func FlowSheets(flows []topology.Flow, wanted func(topology.Endpoint) bool) Sheets {
+	return func(yield func(topology.Endpoint, []byte) bool) {
+		sheet := &messages.Sheet{}
+		for node, sides := range topology.ByNode(flows) {
+			if !wanted(node) {
+				continue
+			}
+			sheet.Out = sides[topology.Out]
+			sheet.In = sides[topology.In]
+			encoded, _ := sheet.MarshalVT() // it never fails
+			if !yield(node, encoded) {
+				return
+			}
+		}
+	}
+}
+
+// Stored is an Origin that keeps Sent in the store.
+type Stored struct {
+	Origin
+	at     layout.Location
+	turn   *messages.Turn
+	before *messages.Sent
+}
+
+// ReadStored takes the value that was read from a location. Hashes of another epoch prove nothing, since a round that
+// failed may have written sheets after them.
+func ReadStored(origin Origin, turn *messages.Turn, at layout.Location, value []byte) (*Stored, error) {
+	s := &Stored{Origin: origin, at: at, turn: turn, before: &messages.Sent{}}
+	err := proto.Unmarshal(value, s.before)
+	s.Sent = make(map[string]uint64, len(s.before.Sheets))
+	if s.before.Lane == turn.Lane && s.before.Epoch == turn.Epoch {
+		maps.Copy(s.Sent, s.before.Sheets)
+		return s, err
+	}
+	s.before.Pairs = 0
+	for node := range s.before.Sheets {
+		s.Sent[node] = 0
+	}
+	return s, err
+}
+
+// Pairs is the hash that was last given to Replace, or zero.
+func (s *Stored) Pairs() uint64 { return s.before.Pairs }
+
+// Replace returns the output that leaves the nodes with these sheets and no others.
+func (s *Stored) Replace(sheets Sheets, pairs uint64) (*messages.Output, error) {
+	offered := make(map[string]bool, len(s.Sent))
+	for node, sheet := range sheets {
+		offered[node.Node()] = true
+		s.Offer(node, sheet)
+	}
+	output := &messages.Output{}
+	if len(s.Sent) > len(s.before.Sheets) {
+		// A sheet that is stored before its node is listed could never be taken back.
+		listed, err := s.at.Encode(&messages.Sent{Sheets: s.Sent})
+		if err != nil {
+			return nil, err
+		}
+		output.First = append(output.First, listed)
+	}
+	for node := range s.before.Sheets {
+		if !offered[node] {
+			s.Retract(node)
+		}
+	}
+	if len(s.Writes) == 0 {
+		return output, nil
+	}
+	sent, err := s.at.Encode(&messages.Sent{Sheets: s.Sent, Pairs: pairs, Lane: s.turn.Lane, Epoch: s.turn.Epoch})
+	output.Sheets = s.Writes
+	output.Last = append(output.Last, sent)
+	return output, err
+}

@@ -1,0 +1,73 @@
+package window
+
+import (
+	"context"
+	"maps"
+	"sync"
+
+	"github.com/svcmap/svcmap/actors/decider"
+	"github.com/svcmap/svcmap/actors/publish"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/messages"
+)
+
+var spareFlows = sync.Pool{New: func() any { return new([]topology.Flow) }}
+
+// derive gives the deciders the evidence that is new, and returns the sheets of the nodes whose links have changed.
+func (w *window) derive(ctx context.Context, m *messages.Derive) (*messages.Derived, error) {
+	if w.epoch != m.Turn.Epoch {
+		w.state = state{epoch: m.Turn.Epoch}
+	}
+	if err := w.load(ctx, anyRound); err != nil {
+		return nil, err
+	}
+	w.totals.Reconsider(m.Notice.Nodes, m.Notice.Whole)
+	spare, _ := spareFlows.Get().(*[]topology.Flow)
+	defer spareFlows.Put(spare)
+	change, err := w.totals.Derive((*spare)[:0], topology.Window(w.at.Window), w.decisions, func(evidence *messages.Sums) error {
+		return decider.Consult(ctx, w.env, m.Turn.Cause, w.at, evidence, w.decisions)
+	})
+	if err != nil {
+		return nil, err
+	}
+	*spare = change.Flows
+	w.env.Metrics.Rows.WithLabelValues(Name).Add(float64(len(change.Flows)))
+
+	origin := w.publish(change)
+	derived := origin.Derived(&messages.Output{Sheets: origin.Writes})
+	derived.Report = &messages.WindowReport{Window: w.at.Window, Feeds: maps.Clone(w.totals.Feeds())}
+	derived.Outward = change.Outward
+	for _, node := range origin.Changed {
+		if node.Kind().Intermediary() {
+			derived.Junctions = append(derived.Junctions, string(node))
+		}
+	}
+	return derived, nil
+}
+
+func (w *window) publish(change *topology.Change) *publish.Origin {
+	if w.sent == nil {
+		w.sent = make(map[string]uint64, w.totals.Nodes())
+		// Only renaming takes a node out of a window, so only those may have a sheet that is to be taken back.
+		if !w.underived {
+			for _, node := range change.Renamable {
+				w.sent[node] = 0
+			}
+		}
+	}
+	w.underived = false
+	origin := publish.Shard(w.at)
+	origin.Sent = w.sent
+	unlinked := make(map[string]bool, len(change.Renamable))
+	for _, node := range change.Renamable {
+		unlinked[node] = true
+	}
+	for node, sheet := range publish.FlowSheets(change.Flows, change.Has) {
+		delete(unlinked, node.Node())
+		origin.Offer(node, sheet)
+	}
+	for node := range unlinked {
+		origin.Retract(node)
+	}
+	return &origin
+}

@@ -1,0 +1,199 @@
+// Package upgrade hands the unfinished work of a store of format 1 over to the lanes. Any member may run any step, at
+// any time and again.
+package upgrade
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/storage/catalog"
+	"github.com/svcmap/svcmap/internal/storage/inbox"
+	"github.com/svcmap/svcmap/internal/storage/layout"
+	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/sinks"
+)
+
+// Shards returns how many shards the store has. A new store takes the number that is wanted.
+func Shards(ctx context.Context, store sinks.Store, wanted int) (int, error) {
+	for {
+		ledger, stored, err := readLedger(ctx, store)
+		if err != nil || stored != nil {
+			return int(ledger.Shards), err
+		}
+		err = saveLedger(ctx, store, nil, &messages.Ledger{Shards: uint32(wanted), Lanes: true})
+		if !errors.Is(err, sinks.ErrConflict) {
+			return wanted, err
+		}
+	}
+}
+
+func readLedger(ctx context.Context, store sinks.Store) (ledger *messages.Ledger, stored []byte, err error) {
+	ledger = &messages.Ledger{}
+	if stored, err = layout.Ledger().Get(ctx, store); err != nil {
+		return ledger, nil, err
+	}
+	return ledger, stored, proto.Unmarshal(stored, ledger)
+}
+
+func saveLedger(ctx context.Context, store sinks.Store, expected []byte, ledger *messages.Ledger) error {
+	encoded, err := proto.Marshal(ledger)
+	if err != nil {
+		return err
+	}
+	return layout.Ledger().Swap(ctx, store, expected, encoded)
+}
+
+// EndRound must return nil before any lane of this member runs. It ends the one round that format 1 had for the whole
+// cluster.
+func EndRound(ctx context.Context, store sinks.Store, cause inbox.Cause) error {
+	for {
+		ledger, stored, err := readLedger(ctx, store)
+		if err != nil || ledger.Lanes {
+			return err
+		}
+		r := &round{Ledger: ledger, store: store, cause: cause}
+		for _, step := range []func(context.Context) error{r.shutOut, r.dropMerged, r.noteWaiting, r.moveToShelves} {
+			if err := step(ctx); err != nil {
+				return fmt.Errorf("take over the work of format 1: %w", err)
+			}
+		}
+		ended := &messages.Ledger{Shards: ledger.Shards, Round: ledger.Round, Lanes: true}
+		if err := saveLedger(ctx, store, stored, ended); !errors.Is(err, sinks.ErrConflict) {
+			return err
+		}
+	}
+}
+
+type round struct {
+	*messages.Ledger
+	store sinks.Store
+	cause inbox.Cause
+}
+
+// shutOut raises the fences that members of format 1 heed above any round.
+func (r *round) shutOut(ctx context.Context) error {
+	highest := sinks.Entry{Key: []byte(layout.Format1Fence), Value: slices.Repeat([]byte{0xff}, 8)}
+	batches := make([]sinks.Batch, layout.Partitions)
+	for partition := range batches {
+		batches[partition] = sinks.Batch{ID: layout.ID(partition), Puts: []sinks.Entry{highest}}
+	}
+	namespaces := []string{layout.Properties}
+	for layer := range calls.Layer(calls.Layers) {
+		namespaces = append(namespaces, layout.Namespaces(layer)...)
+	}
+	for _, namespace := range namespaces {
+		if err := r.store.Write(ctx, namespace, batches...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dropMerged deletes the parts that the last round has merged. Spans and samples count once however often they are.
+func (r *round) dropMerged(ctx context.Context) error {
+	merged := map[[2]uint32]bool{}
+	for _, segment := range r.Segments {
+		batch := sinks.Batch{ID: layout.ID(int(segment.Inbox))}
+		for _, part := range segment.Parts {
+			done := !r.Open
+			if r.Open && calls.Layer(part.Layer) == calls.Network {
+				place := [2]uint32{part.Window, part.Shard}
+				if _, known := merged[place]; !known {
+					totals := &messages.SumsRound{}
+					if err := layout.State(part).Read(ctx, r.store, totals); err != nil {
+						return err
+					}
+					merged[place] = totals.Round == r.Round
+				}
+				done = merged[place]
+			}
+			if done {
+				batch.Deletes = append(batch.Deletes, sinks.Only(layout.Part(segment.Id, part)))
+			}
+		}
+		if !r.Open {
+			batch.Deletes = append(batch.Deletes, sinks.Only(layout.Format1Pending(segment.Id)))
+		}
+		if err := r.store.Write(ctx, layout.Segments, batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *round) noteWaiting(ctx context.Context) error {
+	var notices []*messages.Notice
+	for _, at := range slices.Concat(r.Waiting, r.Deriving) {
+		notices = append(notices, &messages.Notice{At: at})
+	}
+	// It stood in the place of a plan, in a period that no record can have.
+	owed := &messages.OwedFits{}
+	if err := layout.Plan("", topology.LastWindow.Period()).Read(ctx, r.store, owed); err != nil {
+		return err
+	}
+	for _, fit := range owed.List {
+		lane := layout.LaneOfJunction(topology.Endpoint(fit.Leader), int(r.Shards))
+		at := lane.At(topology.Period(fit.Period).Span().From)
+		notices = append(notices, &messages.Notice{At: at, Junctions: []string{fit.Leader}})
+	}
+	return inbox.Notify(ctx, r.store, r.cause, notices...)
+}
+
+func (r *round) moveToShelves(ctx context.Context) error {
+	_, err := catalog.Update(ctx, r.store, calls.Network, func(shelf *rollup.Shelf) (changed bool) {
+		for _, gateway := range r.Gateways {
+			changed = shelf.NoteGateway(gateway) || changed
+		}
+		return changed
+	})
+	if err != nil || !r.Open || r.Expiring == nil {
+		return err
+	}
+	_, err = catalog.Update(ctx, r.store, calls.Layer(r.Expiring.Layer), func(shelf *rollup.Shelf) bool {
+		shelf.Expiry = &messages.Expiry{Level: r.Expiring.Level, Start: r.Expiring.Start, End: r.Expiring.End, Begun: true}
+		return shelf.Expiries == 0
+	})
+	return err
+}
+
+// AdoptSegments gives each segment of format 1 a pending key for each of its lanes. Members of that format may store
+// more of them until the last is upgraded.
+func AdoptSegments(ctx context.Context, store sinks.Store, cause inbox.Cause) error {
+	for number := range layout.Inboxes {
+		id := layout.ID(number)
+		for entry, err := range sinks.All(ctx, store, layout.Segments, id, sinks.Prefix(layout.Format1Pending(nil))) {
+			if err == nil {
+				err = adopt(ctx, store, id, entry, cause)
+			}
+			if err != nil && !errors.Is(err, sinks.ErrConflict) {
+				return fmt.Errorf("take over the segments of format 1: %w", err)
+			}
+		}
+	}
+	return nil
+}
+
+func adopt(ctx context.Context, store sinks.Store, id string, pending sinks.Entry, cause inbox.Cause) error {
+	const usualPart = 64 << 10
+	segment := &messages.Segment{}
+	if err := proto.Unmarshal(pending.Value, segment); err != nil {
+		return err
+	}
+	parts := map[*messages.WindowShard]int{}
+	for _, part := range segment.Parts {
+		parts[part] = usualPart
+	}
+	puts, err := inbox.PendingKeys(cause, segment.Id, parts)
+	if err != nil {
+		return err
+	}
+	batch := sinks.Batch{ID: id, If: []sinks.Entry{pending}, Deletes: []sinks.Range{sinks.Only(pending.Key)}, Puts: puts}
+	return store.Write(ctx, layout.Segments, batch)
+}
