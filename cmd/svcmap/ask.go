@@ -6,12 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"net/http"
 	"net/url"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -46,47 +43,47 @@ func (f *serverFlags) client() (*client.Client, error) {
 	return c, c.CheckCleartext(f.cleartext)
 }
 
-// answer is a pointer to what a server answers.
-type answer[T any] interface {
-	*T
-	Standing() *servicemap.Status
-}
-
-// question describes a command that asks a server.
-type question[T any, P answer[T]] struct {
-	use, short, path string
-	// arguments names the parameter that each argument gives.
-	arguments  []string
-	parameters []parameter
-	// always holds the parameters that have no flag.
-	always url.Values
-	// usualRange is how long the server makes the range, if not an hour, and tableName names the format of table.
-	usualRange, tableName string
-	// table writes the answer for people, and asMap makes the formats of maps available. One or both are set.
-	table func(io.Writer, P) error
-	asMap func(P) *servicemap.Map
-	// extend, if set, adds a page to the answer. Without it only the first page is fetched.
-	extend func(whole, page P)
-	// verdict, if set, may fail the command once the answer is printed.
-	verdict func(P) error
-}
-
-func (q question[T, P]) command() *cobra.Command {
-	var server serverFlags
-	var format string
-	q.tableName = cmp.Or(q.tableName, "table")
-	formats := []string{q.tableName, "json"}
-	if q.asMap != nil {
-		formats = mapFormats()
+// queryCommands returns a command for each query of a group.
+func queryCommands(group api.Group) (commands []*cobra.Command) {
+	for _, q := range api.Queries() {
+		if q.Command.Group == group {
+			commands = append(commands, question{q}.command())
+		}
 	}
-	command := &cobra.Command{Use: q.use, Short: q.short, Args: cobra.ExactArgs(len(q.arguments))}
+	return commands
+}
+
+// question is a query as the CLI asks it.
+type question struct{ api.Query }
+
+// mapped is an answer that can be written in the formats of maps.
+type mapped interface{ AsMap() *servicemap.Map }
+
+func (q question) tableName() string { return cmp.Or(q.Command.TableName, "table") }
+
+func (q question) formats() []string {
+	if _, hasMap := q.NewAnswer().(mapped); hasMap {
+		return mapFormats()
+	}
+	return []string{q.tableName(), "json"}
+}
+
+func (q question) command() *cobra.Command {
+	command := &cobra.Command{
+		Use: q.Command.Name, Short: q.Command.Short, Args: cobra.ExactArgs(len(q.Arguments())),
+		Example: "  " + strings.Join(q.Command.Examples, "\n  "),
+	}
+	for _, argument := range q.Arguments() {
+		command.Use += " " + argument.Argument
+	}
+	var server serverFlags
 	flags := command.Flags()
 	flags.SortFlags = false
-	query := declare(flags, slices.Concat(timeParameters(cmp.Or(q.usualRange, "an hour")), q.parameters))
-	flags.StringVar(&format, "format", q.tableName, "output: "+strings.Join(formats, ", "))
+	declare(flags, q.Flags())
+	typedFormat := flags.String("format", q.tableName(), "output: "+strings.Join(q.formats(), ", "))
 	server.add(flags)
 	command.RunE = func(command *cobra.Command, arguments []string) error {
-		format, err := chooseFormat(format, formats)
+		format, err := chooseFormat(*typedFormat, q.formats())
 		if err != nil {
 			return err
 		}
@@ -94,33 +91,43 @@ func (q question[T, P]) command() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		values := query()
-		maps.Copy(values, q.always)
-		for i, name := range q.arguments {
-			values.Set(name, arguments[i])
-		}
-		whole, err := q.fetch(command.Context(), c, values)
+		whole, err := q.fetch(command.Context(), c, q.values(flags, arguments))
 		if err != nil {
 			return blame(err)
 		}
-		return failed(q.print(whole, format))
+		if err := q.print(whole, format); err != nil {
+			return failed(err)
+		}
+		return failed(conclude(whole))
 	}
 	return command
 }
 
+func (q question) values(flags *pflag.FlagSet, arguments []string) url.Values {
+	values := given(flags, q.Flags())
+	for _, name := range q.Command.Always {
+		values.Set(name, "true")
+	}
+	for i, argument := range q.Arguments() {
+		values.Set(argument.Name, arguments[i])
+	}
+	return values
+}
+
 // fetch follows the pages, unless a limit asks for the first alone.
-func (q question[T, P]) fetch(ctx context.Context, c *client.Client, values url.Values) (P, error) {
-	whole := P(new(T))
-	all := q.extend != nil && !values.Has("limit")
+func (q question) fetch(ctx context.Context, c *client.Client, values url.Values) (api.Answer, error) {
+	path := strings.Replace(q.Path, "{id}", "-", 1) // the id goes in a parameter, where no proxy changes it
+	whole := q.NewAnswer()
+	all := q.Extend != nil && !values.Has("limit")
 	if all { // each page costs the server as much as the whole
 		values.Set("limit", strconv.Itoa(api.MaxPage))
 	}
-	err := c.Do(ctx, http.MethodGet, q.path, values, nil, nil, whole)
+	err := c.Do(ctx, http.MethodGet, path, values, nil, nil, whole)
 	for status := whole.Standing(); err == nil && status.NextPageToken != "" && all; {
 		values.Set("page_token", status.NextPageToken)
-		page := P(new(T))
-		err = c.Do(ctx, http.MethodGet, q.path, values, nil, nil, page)
-		q.extend(whole, page)
+		page := q.NewAnswer()
+		err = c.Do(ctx, http.MethodGet, path, values, nil, nil, page)
+		q.Extend(whole, page)
 		status.Join(page.Standing())
 	}
 	return whole, err
@@ -139,25 +146,27 @@ func blame(err error) error {
 	return failed(err)
 }
 
-func (q question[T, P]) print(whole P, format string) (err error) {
+func (q question) print(whole api.Answer, format string) (err error) {
 	out := bufio.NewWriterSize(os.Stdout, 64<<10)
-	switch _, isMap := any(whole).(*servicemap.Map); {
-	case format == q.tableName && q.table != nil:
-		err = q.table(out, whole)
+	switch _, isMap := whole.(*servicemap.Map); {
+	case format == q.tableName() && q.Table != nil:
+		err = q.Table(out, whole)
 	case format == "json" && !isMap:
 		err = render.JSON(out, whole)
 	default:
-		err = writeMap(out, format, q.asMap(whole))
+		err = writeMap(out, format, whole.(mapped).AsMap())
 	}
-	if err := errors.Join(err, out.Flush()); err != nil {
-		return err
-	}
+	return errors.Join(err, out.Flush())
+}
+
+// conclude says how far the answer can be trusted, and returns the error that gives the exit status.
+func conclude(whole api.Answer) error {
 	if whole.Standing().NextPageToken != "" {
 		fmt.Fprintln(os.Stderr, "There is more; a higher --limit shows it.")
 	}
 	render.Status(os.Stderr, whole.Standing())
-	if q.verdict != nil {
-		if err := q.verdict(whole); err != nil {
+	if diff, isDiff := whole.(*servicemap.CheckedDiff); isDiff {
+		if err := judge(diff); err != nil {
 			return err
 		}
 	}
@@ -165,4 +174,19 @@ func (q question[T, P]) print(whole P, format string) (err error) {
 		return errPartial
 	}
 	return nil
+}
+
+func judge(diff *servicemap.CheckedDiff) error {
+	render.Gaps(os.Stderr, diff.BeforeGaps)
+	if diff.Verdict == nil {
+		return nil
+	}
+	render.Verdict(os.Stderr, diff.Verdict)
+	switch diff.Verdict.Outcome {
+	case servicemap.Passed:
+		return nil
+	case servicemap.Failed:
+		return errors.New("the check failed")
+	}
+	return errInconclusive
 }

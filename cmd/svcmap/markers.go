@@ -4,24 +4,27 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"reflect"
 
 	"github.com/spf13/cobra"
 
 	"github.com/svcmap/svcmap/internal/render"
+	"github.com/svcmap/svcmap/internal/server/api"
 	"github.com/svcmap/svcmap/internal/server/watchapi"
 )
 
 func markersCommand() *cobra.Command {
 	x := newExchange("markers", "List and add the deploys on the time line", cobra.NoArgs)
-	query := declare(x.Flags(), []parameter{
-		{"from", "", "start `time`: RFC 3339, Unix seconds, or a time ago such as -6h (default: -7d)"},
-		{"to", "", "end `time` (default: now)"},
-		{"service", "", "list only the markers of the service with this `name`, and those of all"},
-		limitParameter("1000"),
-	})
+	parameters := []api.Parameter{
+		{Name: "from", Help: "start {time}: RFC 3339, Unix seconds, or a time ago such as -6h (default: -7d)"},
+		{Name: "to", Help: "end {time} (default: now)"},
+		{Name: "service", Help: "list only the markers of the service with this {name}, and those of all"},
+		{Name: "limit", Kind: reflect.Int, Help: "show only the first {N} (default: 1000)"},
+	}
+	declare(x.Flags(), parameters)
 	x.RunE = func(command *cobra.Command, _ []string) error {
 		var answer watchapi.ListedMarkers
-		if err := x.call(command, http.MethodGet, watchapi.MarkersPath, query(), &answer); err != nil {
+		if err := x.call(command, http.MethodGet, watchapi.MarkersPath, given(x.Flags(), parameters), &answer); err != nil {
 			return err
 		}
 		warn(answer.Warnings)

@@ -1,9 +1,9 @@
 package main
 
 import (
-	"slices"
-
 	"github.com/spf13/cobra"
+
+	"github.com/svcmap/svcmap/internal/server/api"
 )
 
 func rootCommand() *cobra.Command {
@@ -25,9 +25,9 @@ func rootCommand() *cobra.Command {
 		root.AddCommand(commands...)
 	}
 	group("Make a map", demoCommand(), mapCommand(), serveCommand(), ingestCommand(), agentCommand())
-	group("Ask a server about the whole map", append(mapQuestions(), diffCommand())...)
-	group("Ask about a service or an edge", slices.Concat(serviceQuestions(), pairQuestions(), traceQuestions())...)
-	group("Reports", reportQuestions()...)
+	for _, title := range []api.Group{api.WholeMap, api.ServiceOrEdge, api.Reports} {
+		group(string(title), queryCommands(title)...)
+	}
 	group("Operate", append(watchCommands(), clusterCommand(), storeCommand())...)
 	root.AddCommand(versionCommand())
 	configure(root)

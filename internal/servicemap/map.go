@@ -23,6 +23,9 @@ type Map struct {
 	Status
 }
 
+// AsMap gives the map of any answer that embeds one.
+func (m *Map) AsMap() *Map { return m }
+
 // Total is the size of a whole map.
 type Total struct {
 	Nodes int `json:"nodes"`

@@ -1,4 +1,4 @@
-// Package api serves the queries over HTTP. The OpenAPI document comes from the handlers' types.
+// Package api defines the queries, and serves them over HTTP. The OpenAPI document comes from the handlers' types.
 package api
 
 import (
@@ -57,12 +57,9 @@ func Register(humaAPI huma.API, engine *query.Engine, limits Limits) {
 	r := &routes{api: humaAPI, engine: engine, limits: limits, turns: make(chan struct{}, cmp.Or(limits.Concurrent, DefaultConcurrent))}
 	r.buffers.New = func() any { return new(bytes.Buffer) }
 	humaAPI.OpenAPI().Components.Schemas.RegisterTypeAlias(reflect.TypeFor[servicemap.Values](), reflect.TypeFor[valuesSchema]())
-	r.addMaps()
-	r.addServices()
-	r.addPairs()
-	r.addRequests()
-	r.addLookups()
-	r.addReports()
+	for _, q := range Queries() {
+		q.register(r)
+	}
 	r.addExports()
 	r.addChanges()
 }
@@ -77,56 +74,70 @@ func (valuesSchema) Schema(huma.Registry) *huma.Schema {
 
 // question is a route's parameters.
 type question interface {
-	scope(now time.Time, limits Limits) (query.Scope, error)
+	scope(terms) (query.Scope, error)
+}
+
+type pointerTo[In any] interface {
+	*In
+	question
+}
+
+// terms is what a scope depends on besides the parameters.
+type terms struct {
+	Limits
+	now time.Time
+	// days and limit are as in Query.
+	days, limit int
 }
 
 // get adds a route. It encodes the answer itself, because huma's encoder and transformers would take longer than the query.
-func get[In any, P interface {
-	*In
-	question
-}, Out any](r *routes, id, path, summary string, answer func(context.Context, query.Scope, P) (*Out, error)) {
-	huma.Register(r.api, jsonOperation[Out](r, id, path, summary), func(ctx context.Context, in *In) (*huma.StreamResponse, error) {
-		return r.respond(ctx, P(in), jsonType, asJSON(func(ctx context.Context, scope query.Scope) (any, error) { return answer(ctx, scope, in) }))
+func get[In, Out any, I pointerTo[In]](r *routes, q Query, answer func(request[In]) (*Out, error)) {
+	add[In, I](r, q, jsonType, schemaOf[Out](r), func(asked request[In], w io.Writer) error {
+		value, err := answer(asked)
+		if err != nil {
+			return err
+		}
+		return json.NewEncoder(w).Encode(value)
 	})
 }
 
 // getText adds a route whose answer is not JSON.
-func getText[In any, P interface {
-	*In
-	question
-}](r *routes, id, path, summary, contentType string, write func(context.Context, query.Scope, P, io.Writer) error) {
-	huma.Register(r.api, operation(id, path, summary, contentType, &huma.Schema{Type: huma.TypeString}), func(ctx context.Context, in *In) (*huma.StreamResponse, error) {
-		return r.respond(ctx, P(in), contentType, func(ctx context.Context, scope query.Scope, w io.Writer) error { return write(ctx, scope, in, w) })
-	})
+func getText[In any, I pointerTo[In]](r *routes, q Query, contentType string, write func(request[In], io.Writer) error) {
+	add[In, I](r, q, contentType, &huma.Schema{Type: huma.TypeString}, write)
+}
+
+func add[In any, I pointerTo[In]](
+	r *routes, q Query, contentType string, schema *huma.Schema, write func(request[In], io.Writer) error,
+) {
+	handle := func(ctx context.Context, in *In) (*huma.StreamResponse, error) {
+		return r.respond(ctx, q, I(in), contentType, func(ctx context.Context, scope query.Scope, w io.Writer) error {
+			return write(request[In]{ctx: ctx, engine: r.engine, scope: scope, in: in}, w)
+		})
+	}
+	huma.Register(r.api, q.operation(contentType, schema), handle)
+	q.input = reflect.TypeFor[In]()
+	q.describe(r.api.OpenAPI().Paths[q.Path].Get)
 }
 
 const jsonType = "application/json"
 
-func jsonOperation[Out any](r *routes, id, path, summary string) huma.Operation {
-	return operation(id, path, summary, jsonType, r.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Out](), true, ""))
+func schemaOf[Out any](r *routes) *huma.Schema {
+	return r.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Out](), true, "")
 }
 
-func operation(id, path, summary, contentType string, schema *huma.Schema) huma.Operation {
+func (q Query) operation(contentType string, schema *huma.Schema) huma.Operation {
 	return huma.Operation{
-		OperationID: id, Method: http.MethodGet, Path: path, Summary: summary, Tags: []string{"queries"},
+		OperationID: q.ID, Method: http.MethodGet, Path: q.Path, Summary: q.Summary, Tags: []string{"queries"},
 		Responses: map[string]*huma.Response{"200": {Content: map[string]*huma.MediaType{contentType: {Schema: schema}}}},
 	}
 }
 
 type answerWriter func(context.Context, query.Scope, io.Writer) error
 
-func asJSON(answer func(context.Context, query.Scope) (any, error)) answerWriter {
-	return func(ctx context.Context, scope query.Scope, w io.Writer) error {
-		value, err := answer(ctx, scope)
-		if err != nil {
-			return err
-		}
-		return json.NewEncoder(w).Encode(value)
-	}
-}
-
-func (r *routes) respond(ctx context.Context, in question, contentType string, write answerWriter) (*huma.StreamResponse, error) {
-	scope, err := in.scope(r.engine.Now(), r.limits)
+func (r *routes) respond(
+	ctx context.Context, q Query, in question, contentType string, write answerWriter,
+) (*huma.StreamResponse, error) {
+	scope, err := in.scope(terms{Limits: r.limits, now: r.engine.Now(), days: q.Days, limit: q.Limit})
 	if err != nil {
 		return nil, huma.Error400BadRequest(err.Error())
 	}

@@ -1,11 +1,9 @@
 package api
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
@@ -14,18 +12,54 @@ import (
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
-// defaultPolicyDays takes in what runs only once a week.
-const defaultPolicyDays = 7
+func (r *routes) addExports() {
+	get(r, Query{ID: "grafana", Path: "/v1/exports/grafana", Summary: "The map as the frames of Grafana's node graph"},
+		grafana)
+	getText(r, Query{ID: "backstage", Path: "/v1/exports/backstage", Summary: "The map as a Backstage catalog file"},
+		"application/yaml", backstage)
+	r.addJaeger()
+	r.addServiceGraph()
+}
+
+func grafana(r request[Ordered]) (*export.NodeGraph, error) {
+	m, err := r.engine.Map(r.ctx, r.scope)
+	if err != nil {
+		return nil, err
+	}
+	// The panel reads only the frames, and would draw a partial map as a whole one.
+	return export.Grafana(m), requireWhole(&m.Status)
+}
+
+func backstage(r request[Filtered], w io.Writer) error {
+	m, err := r.engine.Graph(r.ctx, r.scope)
+	if err != nil {
+		return err
+	}
+	return export.Backstage(w, m)
+}
+
+func policiesQuery() Query {
+	return define(Query{
+		ID: "network-policies", Path: "/v1/exports/network-policies",
+		Summary: "Draft Kubernetes NetworkPolicies, by default from seven days",
+		Days:    7, // to take in what runs only once a week
+		Command: Command{
+			Name: "network-policies", Group: Reports,
+			Short:    "Draft Kubernetes NetworkPolicies that allow the traffic seen",
+			Examples: []string{"svcmap network-policies --namespace shop > policies.yaml"},
+			Without:  []string{"limit"}, Always: []string{"allow_partial"}, TableName: "yaml",
+		},
+	}, draftPolicies, func(w io.Writer, drafts *export.Drafts) error { return drafts.WriteYAML(w) })
+}
 
 type policiesInput struct {
 	Common
-	Namespace    []string `query:"namespace,explode" maxItems:"1000" doc:"Draft only for this Kubernetes namespace. Default: all."`
+	Namespace    []string `query:"namespace,explode" maxItems:"1000" help:"draft only for this {namespace}; repeatable"`
 	AllowPartial bool     `query:"allow_partial" doc:"Give partial drafts in place of 503."`
 }
 
-func (in *policiesInput) scope(now time.Time, limits Limits) (query.Scope, error) {
-	in.startByDefault(defaultPolicyDays, now)
-	scope, err := in.Common.scope(now, limits)
+func (in *policiesInput) scope(t terms) (query.Scope, error) {
+	scope, err := in.Common.scope(t)
 	// A draft from some of the hops would block the others.
 	scope.View = topology.Physical
 	scope.Layers = []calls.Layer{calls.Network}
@@ -33,38 +67,16 @@ func (in *policiesInput) scope(now time.Time, limits Limits) (query.Scope, error
 	return scope, err
 }
 
-func (r *routes) addExports() {
-	get(r, "grafana", "/v1/exports/grafana", "The map as the frames of Grafana's node graph",
-		func(ctx context.Context, scope query.Scope, _ *Ordered) (*export.NodeGraph, error) {
-			m, err := r.engine.Map(ctx, scope)
-			if err != nil {
-				return nil, err
-			}
-			// The panel reads only the frames, and would draw a partial map as a whole one.
-			return export.Grafana(m), requireWhole(&m.Status)
-		})
-	getText(r, "backstage", "/v1/exports/backstage", "The map as a Backstage catalog file", "application/yaml",
-		func(ctx context.Context, scope query.Scope, _ *Filtered, w io.Writer) error {
-			m, err := r.engine.Graph(ctx, scope)
-			if err != nil {
-				return err
-			}
-			return export.Backstage(w, m)
-		})
-	get(r, "network-policies", "/v1/exports/network-policies", "Draft Kubernetes NetworkPolicies, by default from seven days", r.draftPolicies)
-	r.addJaeger()
-	r.addServiceGraph()
-}
-
-func (r *routes) draftPolicies(ctx context.Context, scope query.Scope, in *policiesInput) (*export.Drafts, error) {
-	hops, err := r.engine.Map(ctx, scope)
+func draftPolicies(r request[policiesInput]) (*export.Drafts, error) {
+	hops, err := r.engine.Map(r.ctx, r.scope)
 	if err != nil {
 		return nil, err
 	}
-	if err := requireWhole(&hops.Status); err != nil && !in.AllowPartial {
+	if err := requireWhole(&hops.Status); err != nil && !r.in.AllowPartial {
 		return nil, err
 	}
-	return export.Policies(hops, r.engine.Declared(), strings.Fields(strings.ToLower(strings.ReplaceAll(strings.Join(in.Namespace, " "), ",", " ")))), nil
+	namespaces := strings.Fields(strings.ToLower(strings.ReplaceAll(strings.Join(r.in.Namespace, " "), ",", " ")))
+	return export.Policies(hops, r.engine.Declared(), namespaces), nil
 }
 
 func requireWhole(status *servicemap.Status) error {

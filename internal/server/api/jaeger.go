@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strconv"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/goccy/go-json"
 
 	"github.com/svcmap/svcmap/internal/base/typedtime"
 	"github.com/svcmap/svcmap/internal/graph/topology"
@@ -29,12 +31,12 @@ type jaegerInput struct {
 	Service  string `query:"service" doc:"Keep the edges with this node at either end."`
 }
 
-func (in *jaegerInput) scope(now time.Time, limits Limits) (query.Scope, error) {
-	end, err := milliseconds("endTs", in.EndTs, now.UnixMilli(), typedtime.LastSecond*1000)
-	lookback, badLookback := milliseconds("lookback", in.Lookback, 0, limits.MaxRange.Milliseconds())
+func (in *jaegerInput) scope(t terms) (query.Scope, error) {
+	end, err := milliseconds("endTs", in.EndTs, t.now.UnixMilli(), typedtime.LastSecond*1000)
+	lookback, badLookback := milliseconds("lookback", in.Lookback, 0, t.MaxRange.Milliseconds())
 	to := time.UnixMilli(end)
 	span := topology.SpanOf(to.Add(-cmp.Or(time.Duration(lookback)*time.Millisecond, defaultLookback)), to)
-	return query.Scope{Span: span, At: to, View: topology.Resolved, MaxCost: limits.MaxCost}, cmp.Or(err, badLookback)
+	return query.Scope{Span: span, At: to, View: topology.Resolved, MaxCost: t.MaxCost}, cmp.Or(err, badLookback)
 }
 
 func milliseconds(name, text string, usual, most int64) (int64, error) {
@@ -54,15 +56,16 @@ func (j *jaegerRefusal) Error() string  { return j.Errors[0].Message }
 func (j *jaegerRefusal) GetStatus() int { return j.Errors[0].Code }
 
 func (r *routes) addJaeger() {
-	operation := jsonOperation[export.JaegerAnswer](r, "jaeger-dependencies", JaegerPath, "The map as Jaeger gives it")
+	q := Query{ID: "jaeger-dependencies", Path: JaegerPath, Summary: "The map as Jaeger gives it"}
+	operation := q.operation(jsonType, schemaOf[export.JaegerAnswer](r))
 	huma.Register(r.api, operation, func(ctx context.Context, in *jaegerInput) (*huma.StreamResponse, error) {
-		response, err := r.respond(ctx, in, jsonType, asJSON(func(ctx context.Context, scope query.Scope) (any, error) {
+		response, err := r.respond(ctx, q, in, jsonType, func(ctx context.Context, scope query.Scope, w io.Writer) error {
 			m, err := r.engine.Graph(ctx, scope)
 			if err != nil {
-				return nil, err
+				return err
 			}
-			return export.Jaeger(m, in.Service), nil
-		}))
+			return json.NewEncoder(w).Encode(export.Jaeger(m, in.Service))
+		})
 		if err == nil {
 			return response, nil
 		}

@@ -2,92 +2,113 @@ package api
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"math"
-	"time"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/query"
+	"github.com/svcmap/svcmap/internal/render"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
-const defaultTop = 20
+func mapQueries() []Query {
+	return []Query{
+		define(Query{
+			ID: "graph", Path: "/v1/graph", Summary: "The map",
+			Command: Command{
+				Name: "graph", Group: WholeMap, Short: "Print a server's map",
+				Examples: []string{
+					"svcmap graph --from -24h --group-by owner",
+					"svcmap graph --filter owner=shop --format mermaid",
+				},
+			},
+		}, byScope[Ordered]((*query.Engine).Map), nil),
+		define(Query{
+			ID: "top-edges", Path: "/v1/top-edges", Summary: "The busiest edges",
+			Limit: 20,
+			Command: Command{
+				Name: "top", Group: WholeMap, Short: "List the busiest edges",
+				Examples: []string{"svcmap top --order requests --limit 10"},
+			},
+		}, topEdges, nil),
+		define(Query{
+			ID: "denied", Path: "/v1/denied", Summary: "Blocked attempts",
+			Command: Command{
+				Name: "denied", Group: WholeMap, Short: "List blocked attempts",
+				Examples: []string{"svcmap denied --from -24h"},
+			},
+		}, denied, render.Denied),
+		define(Query{
+			ID: "tier-inversions", Path: "/v1/tier-inversions",
+			Summary: "Nodes that depend on a less critical tier",
+			Command: Command{
+				Name: "tier-inversions", Group: WholeMap,
+				Short:    "List the services that depend on a less critical tier",
+				Examples: []string{"svcmap tier-inversions --max-tier 1"},
+			},
+		}, tierInversions, render.TierInversions),
+		define(Query{
+			ID: "cycles", Path: "/v1/cycles", Summary: "Nodes that depend on each other",
+			Command: Command{
+				Name: "cycles", Group: WholeMap, Short: "List the services that depend on each other",
+				Examples: []string{"svcmap cycles --from -7d"},
+			},
+		}, byScope[Mapped]((*query.Engine).Cycles), render.Cycles),
+		define(Query{
+			ID: "coverage", Path: "/v1/coverage", Summary: "What each layer sees and misses",
+			Command: Command{
+				Name: "coverage", Group: WholeMap, Short: "Say what each layer sees and misses",
+				Examples: []string{"svcmap coverage --from -24h"},
+			},
+		}, byScope[Filtered]((*query.Engine).Coverage), render.Coverage),
+		define(Query{
+			ID: "search", Path: "/v1/search", Summary: "Find nodes",
+			Command: Command{
+				Name: "search", Group: WholeMap, Short: "Find services by name, address or property",
+				Examples: []string{"svcmap search 10.0.1.7"},
+			},
+		}, search, render.Matches),
+		define(Query{
+			ID: "properties", Path: "/v1/properties", Summary: "The properties that exist",
+			Command: Command{
+				Name: "properties", Group: WholeMap, Short: "List the properties that services have",
+				Examples: []string{"svcmap properties"},
+				Without:  []string{"limit"},
+			},
+		}, byScope[Filtered]((*query.Engine).Properties), render.Properties),
+		define(Query{
+			ID: "extent", Path: "/v1/extent", Summary: "The range that has data",
+		}, extent, nil),
+		diffQuery(),
+	}
+}
 
-func (r *routes) addMaps() {
-	get(r, "graph", "/v1/graph", "The map", func(ctx context.Context, scope query.Scope, _ *Ordered) (*servicemap.Map, error) {
-		return r.engine.Map(ctx, scope)
-	})
-	get(r, "top-edges", "/v1/top-edges", "The busiest edges", func(ctx context.Context, scope query.Scope, in *Ordered) (*servicemap.Map, error) {
-		scope.Order = cmp.Or(scope.Order, query.ByBytes)
-		scope.Page.Limit = in.limitOr(defaultTop)
-		return r.engine.Map(ctx, scope)
-	})
-	get(r, "denied", "/v1/denied", "Blocked attempts", func(ctx context.Context, scope query.Scope, _ *Ordered) (*servicemap.Map, error) {
-		scope.View = topology.Denials
-		return r.engine.Map(ctx, scope)
-	})
-	get(r, "cycles", "/v1/cycles", "Nodes that depend on each other", func(ctx context.Context, scope query.Scope, _ *Mapped) (*servicemap.Cycles, error) {
-		return r.engine.Cycles(ctx, scope)
-	})
-	get(r, "coverage", "/v1/coverage", "What each layer sees and misses", func(ctx context.Context, scope query.Scope, _ *Filtered) (*servicemap.Coverage, error) {
-		return r.engine.Coverage(ctx, scope)
-	})
-	get(r, "tier-inversions", "/v1/tier-inversions", "Nodes that depend on a less critical tier",
-		func(ctx context.Context, scope query.Scope, in *tierInput) (*servicemap.Map, error) {
-			return r.engine.TierInversions(ctx, scope, in.MaxTier)
-		})
-	get(r, "diff", "/v1/diff", "How the map changed", func(ctx context.Context, scope query.Scope, in *diffInput) (*servicemap.CheckedDiff, error) {
-		check := query.Check{Service: in.Service, Rules: in.rules, MinRequests: in.MinRequests}
-		return r.engine.Diff(ctx, scope, query.Baseline{Span: in.mark.Before, Factor: in.Factor}, check)
-	})
+func topEdges(r request[Ordered]) (*servicemap.Map, error) {
+	r.scope.Order = cmp.Or(r.scope.Order, query.ByBytes)
+	return r.engine.Map(r.ctx, r.scope)
+}
+
+func denied(r request[Ordered]) (*servicemap.Map, error) {
+	r.scope.View = topology.Denials
+	return r.engine.Map(r.ctx, r.scope)
 }
 
 type tierInput struct {
 	Filtered
-	MaxTier int `query:"max_tier" default:"-1" doc:"Only callers whose tier number is at most this; -1 for all."`
+	MaxTier int `query:"max_tier" default:"-1" help:"only callers whose tier number is at most {N}; -1 for all"`
 }
 
-type diffInput struct {
-	Mapped
-	BeforeFrom string  `query:"before_from" doc:"Default: as long before before_to as from is before to."`
-	BeforeTo   string  `query:"before_to" doc:"Default: from."`
-	Factor     float64 `query:"factor" default:"2" minimum:"1" doc:"How many times higher or lower the rate of bytes or requests must be for an edge to have changed."`
-
-	Service     string   `query:"service" maxLength:"4096" doc:"Only the edges to, from or through this node."`
-	FailOn      []string `query:"fail_on,explode" maxItems:"100" doc:"Rules for a verdict, with commas: added, removed, changed, error-rate=5%, error-rate-rise=1%, p99=500ms, p99-rise=100ms or 50%, and likewise p50 and p90."`
-	MinRequests uint64   `query:"min_requests" default:"20" doc:"The fewest requests on which an edge is judged by a threshold."`
-	rules       []query.Rule
+func tierInversions(r request[tierInput]) (*servicemap.Map, error) {
+	return r.engine.TierInversions(r.ctx, r.scope, r.in.MaxTier)
 }
 
-// Resolve implements huma.Resolver. Huma passes over an empty fail_on, which would then check nothing.
-func (in *diffInput) Resolve(ctx huma.Context) []error {
-	address := ctx.URL()
-	in.FailOn = address.Query()["fail_on"]
-	return in.Mapped.Resolve(ctx)
+type searchInput struct {
+	Filtered
+	Text string `query:"q" maxLength:"4096" argument:"TEXT" doc:"Part of a name, alias or property value; an address; or PROPERTY=VALUE. Empty finds all."`
 }
 
-func (in *diffInput) scope(now time.Time, limits Limits) (query.Scope, error) {
-	scope, err := in.Mapped.scope(now, limits)
-	if math.IsNaN(in.Factor) { // it passes for at least the minimum
-		return scope, errors.New("factor is not a number")
-	}
-	if err == nil {
-		in.rules, err = query.ParseRules(in.FailOn)
-	}
-	if err != nil || in.PageToken != "" {
-		return scope, err
-	}
-	to := cmp.Or(in.BeforeTo, scope.Span.From.Start().Format(time.RFC3339))
-	before, _, err := parseRange("before_", in.BeforeFrom, to, now, limits.MaxRange)
-	if in.BeforeFrom == "" {
-		before.From = before.To - min(scope.Span.To-scope.Span.From, before.To)
-	}
-	if err == nil && before.From == before.To {
-		err = errors.New("the earlier range is empty; give before_from and before_to")
-	}
-	in.mark.Before = before
-	return scope, err
+func search(r request[searchInput]) (*servicemap.Matches, error) {
+	return r.engine.Search(r.ctx, r.scope, r.in.Text)
+}
+
+func extent(r request[noInput]) (*servicemap.Extent, error) {
+	return r.engine.Stored(r.ctx)
 }

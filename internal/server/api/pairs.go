@@ -1,18 +1,56 @@
 package api
 
 import (
-	"context"
-
-	"github.com/svcmap/svcmap/internal/query"
+	"github.com/svcmap/svcmap/internal/render"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
-const defaultPaths = 10
+func pairQueries() []Query {
+	return []Query{
+		define(Query{
+			ID: "paths", Path: "/v1/paths", Summary: "How one node reaches another",
+			Limit: 10,
+			Command: Command{
+				Name: "path", Group: ServiceOrEdge, Short: "List the ways from one service to another, shortest first",
+				Examples: []string{"svcmap path web payments"},
+			},
+		}, paths, render.Paths),
+		define(Query{
+			ID: "explain", Path: "/v1/explain", Summary: "Why an edge exists",
+			Command: Command{
+				Name: "explain", Group: ServiceOrEdge, Short: "Say why an edge exists, or what there is in its place",
+				Examples: []string{"svcmap explain checkout payments"},
+				Without:  []string{"limit"},
+			},
+		}, explain, render.Explanation),
+		define(Query{
+			ID: "history", Path: "/v1/history", Summary: "An edge over time",
+			Command: Command{
+				Name: "history", Group: ServiceOrEdge,
+				Short:    "Print an edge's traffic over time, with first and last seen",
+				Examples: []string{"svcmap history checkout payments --from -7d"},
+				Without:  []string{"limit"},
+			},
+		}, history, render.History),
+	}
+}
 
 // Pair is the parameters that name two nodes.
 type Pair struct {
-	Source string `query:"source" required:"true" maxLength:"4096" doc:"The caller's id."`
-	Target string `query:"target" required:"true" maxLength:"4096" doc:"The callee's id."`
+	Source string `query:"source" required:"true" maxLength:"4096" argument:"CALLER" doc:"The caller's id."`
+	Target string `query:"target" required:"true" maxLength:"4096" argument:"CALLEE" doc:"The callee's id."`
+}
+
+type pathsInput struct {
+	Pair
+	Hiding
+	Hops  bool `query:"hops" help:"use the physical hops, with intermediaries as nodes"`
+	Depth int  `query:"depth" minimum:"0" help:"how many calls to follow; 0 for all"`
+}
+
+func paths(r request[pathsInput]) (*servicemap.Paths, error) {
+	(&Viewed{Hops: r.in.Hops}).apply(&r.scope)
+	return r.engine.Paths(r.ctx, r.scope, r.in.Source, r.in.Target, r.in.Depth)
 }
 
 type edgeInput struct {
@@ -21,25 +59,12 @@ type edgeInput struct {
 	Viewed
 }
 
-type pathsInput struct {
-	Pair
-	Hiding
-	Hops  bool `query:"hops" doc:"Follow the physical hops."`
-	Depth int  `query:"depth" minimum:"0" doc:"The most calls on a path; 0, the default, for any number."`
+func explain(r request[edgeInput]) (*servicemap.Explanation, error) {
+	r.in.apply(&r.scope)
+	return r.engine.Explain(r.ctx, r.scope, r.in.Source, r.in.Target)
 }
 
-func (r *routes) addPairs() {
-	get(r, "paths", "/v1/paths", "How one node reaches another", func(ctx context.Context, scope query.Scope, in *pathsInput) (*servicemap.Paths, error) {
-		(&Viewed{Hops: in.Hops}).apply(&scope)
-		scope.Page.Limit = in.limitOr(defaultPaths)
-		return r.engine.Paths(ctx, scope, in.Source, in.Target, in.Depth)
-	})
-	get(r, "history", "/v1/history", "An edge over time", func(ctx context.Context, scope query.Scope, in *edgeInput) (*servicemap.History, error) {
-		in.apply(&scope)
-		return r.engine.History(ctx, scope, in.Source, in.Target)
-	})
-	get(r, "explain", "/v1/explain", "Why an edge exists", func(ctx context.Context, scope query.Scope, in *edgeInput) (*servicemap.Explanation, error) {
-		in.apply(&scope)
-		return r.engine.Explain(ctx, scope, in.Source, in.Target)
-	})
+func history(r request[edgeInput]) (*servicemap.History, error) {
+	r.in.apply(&r.scope)
+	return r.engine.History(r.ctx, r.scope, r.in.Source, r.in.Target)
 }

@@ -16,11 +16,11 @@ const MaxPage, usualPage = 1_000_000, 100_000
 
 // Common is the parameters of every query. Huma reads only exported types that are embedded.
 type Common struct {
-	From      string `query:"from" doc:"RFC 3339, Unix seconds, or a time ago such as -1h. Default: an hour before to."`
-	To        string `query:"to" doc:"The end, which is left out. Default: now, with the open window."`
-	At        string `query:"at" doc:"When properties are read. Default: to."`
-	Layers    string `query:"layers" doc:"Some of network, ipc and trace, with commas. Default: all."`
-	Limit     int    `query:"limit" minimum:"0" doc:"The most items on a page, up to a million. Default: 100,000."`
+	From      string `query:"from" help:"start {time}: RFC 3339, Unix seconds, or a time ago such as -6h"`
+	To        string `query:"to" help:"end {time} (default: now)"`
+	At        string `query:"at" help:"{time} at which properties are read (default: --to)"`
+	Layers    string `query:"layers" help:"{list} of layers: network, ipc, trace (default: all)"`
+	Limit     int    `query:"limit" minimum:"0" help:"show only the first {N}"`
 	PageToken string `query:"page_token" doc:"The next_page_token of the page before."`
 
 	question uint64
@@ -33,12 +33,15 @@ func (c *Common) Resolve(ctx huma.Context) []error {
 	return nil
 }
 
-func (c *Common) scope(now time.Time, limits Limits) (scope query.Scope, err error) {
-	if err := c.pin(now, limits); err != nil {
+func (c *Common) scope(t terms) (scope query.Scope, err error) {
+	if t.days > 0 {
+		c.startByDefault(t.days, t.now)
+	}
+	if err := c.pin(t.now, t.Limits); err != nil {
 		return scope, err
 	}
-	scope = query.Scope{Span: c.mark.Span, At: time.UnixMilli(c.mark.At), View: topology.Resolved, MaxCost: limits.MaxCost}
-	scope.Page = query.Page{Limit: c.limitOr(usualPage), Token: func(last query.Key) string {
+	scope = query.Scope{Span: c.mark.Span, At: time.UnixMilli(c.mark.At), View: topology.Resolved, MaxCost: t.MaxCost}
+	scope.Page = query.Page{Limit: min(cmp.Or(c.Limit, t.limit, usualPage), MaxPage), Token: func(last query.Key) string {
 		next := c.mark
 		next.Last = last
 		return next.token()
@@ -57,8 +60,6 @@ func (c *Common) startByDefault(days int, now time.Time) {
 	}
 }
 
-func (c *Common) limitOr(usual int) int { return min(cmp.Or(c.Limit, usual), MaxPage) }
-
 // pin fixes the times, from the token if there is one.
 func (c *Common) pin(now time.Time, limits Limits) (err error) {
 	if c.PageToken != "" {
@@ -73,14 +74,19 @@ func (c *Common) pin(now time.Time, limits Limits) (err error) {
 	return err
 }
 
+// noInput is the parameters of a query that takes none.
+type noInput struct{}
+
+func (*noInput) scope(terms) (query.Scope, error) { return query.Scope{}, nil }
+
 // Hiding is the parameters of a query that can leave nodes out.
 type Hiding struct {
 	Common
-	Hide []string `query:"hide,explode" maxItems:"100" doc:"PROPERTY=VALUE. Takes the matching nodes off the map, so that no walk passes them."`
+	Hide []string `query:"hide,explode" maxItems:"100" help:"take the nodes with {PROPERTY=VALUE} off the map; repeatable"`
 }
 
-func (h *Hiding) scope(now time.Time, limits Limits) (scope query.Scope, err error) {
-	if scope, err = h.Common.scope(now, limits); err == nil {
+func (h *Hiding) scope(t terms) (scope query.Scope, err error) {
+	if scope, err = h.Common.scope(t); err == nil {
 		scope.Hide, err = query.ParseFilter(h.Hide)
 	}
 	return scope, err
@@ -89,11 +95,11 @@ func (h *Hiding) scope(now time.Time, limits Limits) (scope query.Scope, err err
 // Filtered is the parameters of a query that picks nodes by their properties.
 type Filtered struct {
 	Hiding
-	Filter []string `query:"filter,explode" maxItems:"100" doc:"PROPERTY=VALUE or PROPERTY!=VALUE. Values of one property are alternatives; different properties must all match."`
+	Filter []string `query:"filter,explode" maxItems:"100" help:"keep only {PROPERTY=VALUE} or PROPERTY!=VALUE; repeatable"`
 }
 
-func (f *Filtered) scope(now time.Time, limits Limits) (scope query.Scope, err error) {
-	if scope, err = f.Hiding.scope(now, limits); err == nil {
+func (f *Filtered) scope(t terms) (scope query.Scope, err error) {
+	if scope, err = f.Hiding.scope(t); err == nil {
 		scope.Filter, err = query.ParseFilter(f.Filter)
 	}
 	return scope, err
@@ -101,8 +107,8 @@ func (f *Filtered) scope(now time.Time, limits Limits) (scope query.Scope, err e
 
 // Viewed is the parameters that say what counts as a node and an edge.
 type Viewed struct {
-	Hops         bool `query:"hops" doc:"Show the physical hops, with intermediaries as nodes."`
-	OpenInternet bool `query:"open_internet" doc:"Show each unnamed public address as a node."`
+	Hops         bool `query:"hops" help:"use the physical hops, with intermediaries as nodes"`
+	OpenInternet bool `query:"open_internet" help:"show each unnamed public address as a node"`
 }
 
 func (v *Viewed) apply(scope *query.Scope) {
@@ -116,13 +122,13 @@ func (v *Viewed) apply(scope *query.Scope) {
 type Mapped struct {
 	Filtered
 	Viewed
-	BothEnds bool     `query:"both_ends" doc:"Keep an edge only if both its ends match the filter, and not just one."`
-	GroupBy  string   `query:"group_by" doc:"Merge the nodes that share this property."`
-	Expand   []string `query:"expand,explode" maxItems:"100" doc:"A value of group_by whose nodes are shown one by one."`
+	BothEnds bool     `query:"both_ends" help:"keep an edge only if both its ends match --filter"`
+	GroupBy  string   `query:"group_by" help:"merge the nodes that share a {property}"`
+	Expand   []string `query:"expand,explode" maxItems:"100" help:"show the nodes of the group with this {value} one by one; repeatable"`
 }
 
-func (m *Mapped) scope(now time.Time, limits Limits) (query.Scope, error) {
-	scope, err := m.Filtered.scope(now, limits)
+func (m *Mapped) scope(t terms) (query.Scope, error) {
+	scope, err := m.Filtered.scope(t)
 	m.apply(&scope)
 	scope.BothEnds = m.BothEnds
 	scope.GroupBy = strings.TrimSpace(m.GroupBy)
@@ -133,11 +139,11 @@ func (m *Mapped) scope(now time.Time, limits Limits) (query.Scope, error) {
 // Ordered is the parameters of a query that is answered with a map.
 type Ordered struct {
 	Mapped
-	Order string `query:"order" enum:"name,bytes,packets,requests" doc:"The order of the edges: by source and target, or the busiest first."`
+	Order string `query:"order" enum:"name,bytes,packets,requests" help:"order of the edges: {name}, bytes, packets or requests"`
 }
 
-func (o *Ordered) scope(now time.Time, limits Limits) (query.Scope, error) {
-	scope, err := o.Mapped.scope(now, limits)
+func (o *Ordered) scope(t terms) (query.Scope, error) {
+	scope, err := o.Mapped.scope(t)
 	scope.Order = query.Order(o.Order)
 	return scope, err
 }

@@ -1,45 +1,73 @@
 package api
 
 import (
-	"context"
 	"errors"
 	"math"
 	"strings"
-	"time"
 
 	"github.com/svcmap/svcmap/internal/query"
+	"github.com/svcmap/svcmap/internal/render"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
-const defaultIdleDays, defaultShareDays = 90, 30
+func reportQueries() []Query {
+	return []Query{
+		define(Query{
+			ID: "unused", Path: "/v1/reports/unused",
+			Summary: "Nodes that nobody has called, by default in 90 days",
+			Days:    90,
+			Help: map[string]string{
+				"filter": "list only the nodes with {PROPERTY=VALUE} or PROPERTY!=VALUE; repeatable",
+				"hide": "take the callers with {PROPERTY=VALUE} for probes, " +
+					"as those with role=monitoring or role=probe are; repeatable",
+			},
+			Command: Command{
+				Name: "unused", Group: Reports,
+				Short:    "List the services that nobody has called for a time, probes aside",
+				Examples: []string{"svcmap unused --from -30d"},
+			},
+		}, byScope[Filtered]((*query.Engine).Unused), render.Unused),
+		define(Query{
+			ID: "shares", Path: "/v1/services/{id}/shares",
+			Summary: "Each caller's share over time, by default in 30 days",
+			Days:    30,
+			Command: Command{
+				Name: "shares", Group: Reports,
+				Short:    "Print each caller's share of a service over time, and who still calls it",
+				Examples: []string{"svcmap shares legacy-api --from -90d --hide role=monitoring"},
+			},
+		}, shares, render.Shares),
+		define(Query{
+			ID: "transfer-cost", Path: "/v1/reports/cost",
+			Summary: "Bytes and cost across zones and NAT gateways",
+			Command: Command{
+				Name: "cost", Group: Reports, Short: "Price the traffic across zones and through NAT gateways",
+				Examples: []string{"svcmap cost --from -30d --group-by owner"},
+			},
+		}, transferCost, render.TransferCost),
+		policiesQuery(),
+	}
+}
 
 type sharesInput struct {
 	Named
 	Hiding
-	Steps int `query:"steps" default:"6" minimum:"1" maximum:"100" doc:"The most steps of time."`
+	Steps int `query:"steps" default:"6" minimum:"1" maximum:"100" help:"cut the time into {N} steps"`
 }
 
-func (in *sharesInput) scope(now time.Time, limits Limits) (query.Scope, error) {
-	in.startByDefault(defaultShareDays, now)
-	return in.Hiding.scope(now, limits)
-}
-
-type unusedInput struct{ Filtered }
-
-func (in *unusedInput) scope(now time.Time, limits Limits) (query.Scope, error) {
-	in.startByDefault(defaultIdleDays, now)
-	return in.Filtered.scope(now, limits)
+func shares(r request[sharesInput]) (*servicemap.CallerShares, error) {
+	return r.engine.Shares(r.ctx, r.scope, r.in.id(), r.in.Steps)
 }
 
 type costInput struct {
 	Filtered
-	GroupBy        string  `query:"group_by" doc:"Merge the nodes that share this property."`
-	CrossZonePrice float64 `query:"cross_zone_price" default:"0.02" minimum:"0" maximum:"1000000" doc:"For 2^30 bytes between zones, with what both ends pay."`
-	NATPrice       float64 `query:"nat_price" default:"0.045" minimum:"0" maximum:"1000000" doc:"For 2^30 bytes through a NAT gateway."`
+	GroupBy        string  `query:"group_by" help:"merge the nodes that share a {property}"`
+	CrossZonePrice float64 `query:"cross_zone_price" default:"0.02" minimum:"0" maximum:"1000000" help:"{price} of a GiB between zones, with what both ends pay"`
+	NATPrice       float64 `query:"nat_price" default:"0.045" minimum:"0" maximum:"1000000" help:"{price} of a GiB through a NAT gateway"`
 }
 
-func (in *costInput) scope(now time.Time, limits Limits) (query.Scope, error) {
-	scope, err := in.Filtered.scope(now, limits)
+func (in *costInput) scope(t terms) (query.Scope, error) {
+	scope, err := in.Filtered.scope(t)
 	scope.GroupBy = strings.TrimSpace(in.GroupBy)
 	if math.IsNaN(in.CrossZonePrice + in.NATPrice) {
 		err = errors.New("a price is not a number")
@@ -47,17 +75,7 @@ func (in *costInput) scope(now time.Time, limits Limits) (query.Scope, error) {
 	return scope, err
 }
 
-func (r *routes) addReports() {
-	get(r, "unused", "/v1/reports/unused", "Nodes that nobody has called, by default in 90 days",
-		func(ctx context.Context, scope query.Scope, _ *unusedInput) (*servicemap.UnusedServices, error) {
-			return r.engine.Unused(ctx, scope)
-		})
-	get(r, "shares", "/v1/services/{id}/shares", "Each caller's share over time, by default in 30 days",
-		func(ctx context.Context, scope query.Scope, in *sharesInput) (*servicemap.CallerShares, error) {
-			return r.engine.Shares(ctx, scope, in.id(), in.Steps)
-		})
-	get(r, "transfer-cost", "/v1/reports/cost", "Bytes and cost across zones and NAT gateways",
-		func(ctx context.Context, scope query.Scope, in *costInput) (*servicemap.TransferCost, error) {
-			return r.engine.TransferCost(ctx, scope, servicemap.Prices{CrossZone: in.CrossZonePrice, NAT: in.NATPrice})
-		})
+func transferCost(r request[costInput]) (*servicemap.TransferCost, error) {
+	prices := servicemap.Prices{CrossZone: r.in.CrossZonePrice, NAT: r.in.NATPrice}
+	return r.engine.TransferCost(r.ctx, r.scope, prices)
 }

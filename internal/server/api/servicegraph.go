@@ -27,11 +27,11 @@ type serviceGraph struct {
 
 func (r *routes) addServiceGraph() {
 	g := &serviceGraph{routes: r, turn: semaphore.NewWeighted(1)}
-	getText(r, "service-graph-metrics", ServiceGraphPath, "The map as traces_service_graph_* metrics",
-		prometheusText, g.scrape)
+	q := Query{ID: "service-graph-metrics", Path: ServiceGraphPath, Summary: "The map as traces_service_graph_* metrics"}
+	getText(r, q, prometheusText, func(asked request[noInput], w io.Writer) error { return g.scrape(asked.ctx, w) })
 }
 
-func (g *serviceGraph) scrape(ctx context.Context, _ query.Scope, _ *noInput, w io.Writer) error {
+func (g *serviceGraph) scrape(ctx context.Context, w io.Writer) error {
 	if err := g.turn.Acquire(ctx, 1); err != nil {
 		return err
 	}

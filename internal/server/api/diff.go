@@ -1,0 +1,77 @@
+package api
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"math"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/svcmap/svcmap/internal/query"
+	"github.com/svcmap/svcmap/internal/render"
+	"github.com/svcmap/svcmap/internal/servicemap"
+)
+
+func diffQuery() Query {
+	return define(Query{
+		ID: "diff", Path: "/v1/diff", Summary: "How the map changed",
+		Command: Command{
+			Name: "diff", Group: WholeMap, Short: "Compare the map with that of an earlier range",
+			Examples: []string{
+				"svcmap diff --from -1h --before-to -24h",
+				"svcmap diff --from -15m --before-to -1h --service checkout --fail-on added,error-rate=2%,p99-rise=50%",
+			},
+			Without: []string{"limit"},
+		},
+	}, diff, func(w io.Writer, checked *servicemap.CheckedDiff) error { return render.Diff(w, &checked.Diff) })
+}
+
+func diff(r request[diffInput]) (*servicemap.CheckedDiff, error) {
+	baseline := query.Baseline{Span: r.in.mark.Before, Factor: r.in.Factor}
+	check := query.Check{Service: r.in.Service, Rules: r.in.rules, MinRequests: r.in.MinRequests}
+	return r.engine.Diff(r.ctx, r.scope, baseline, check)
+}
+
+type diffInput struct {
+	Mapped
+	BeforeFrom string  `query:"before_from" help:"start {time} of the earlier range (default: one as long as the later range)"`
+	BeforeTo   string  `query:"before_to" help:"end {time} of the earlier range (default: --from)"`
+	Factor     float64 `query:"factor" default:"2" minimum:"1" help:"how many {times} higher or lower a rate of bytes or requests must be to count as changed"`
+
+	Service     string   `query:"service" maxLength:"4096" help:"only the edges to, from or through this {node}"`
+	FailOn      []string `query:"fail_on,explode" maxItems:"100" help:"{rules} that fail the check (from the CLI, exit status 1, or 3 if data is missing): added, removed, changed, error-rate=5%, error-rate-rise=1%, p99=500ms, p99-rise=100ms or 50%, and likewise p50 and p90"`
+	MinRequests uint64   `query:"min_requests" default:"20" help:"the fewest requests on which an edge is judged by a threshold"`
+	rules       []query.Rule
+}
+
+// Resolve implements huma.Resolver. Huma passes over an empty fail_on, which would then check nothing.
+func (in *diffInput) Resolve(ctx huma.Context) []error {
+	address := ctx.URL()
+	in.FailOn = address.Query()["fail_on"]
+	return in.Mapped.Resolve(ctx)
+}
+
+func (in *diffInput) scope(t terms) (query.Scope, error) {
+	scope, err := in.Mapped.scope(t)
+	if math.IsNaN(in.Factor) { // it passes for at least the minimum
+		return scope, errors.New("factor is not a number")
+	}
+	if err == nil {
+		in.rules, err = query.ParseRules(in.FailOn)
+	}
+	if err != nil || in.PageToken != "" {
+		return scope, err
+	}
+	to := cmp.Or(in.BeforeTo, scope.Span.From.Start().Format(time.RFC3339))
+	before, _, err := parseRange("before_", in.BeforeFrom, to, t.now, t.MaxRange)
+	if in.BeforeFrom == "" {
+		before.From = before.To - min(scope.Span.To-scope.Span.From, before.To)
+	}
+	if err == nil && before.From == before.To {
+		err = errors.New("the earlier range is empty; give before_from and before_to")
+	}
+	in.mark.Before = before
+	return scope, err
+}
