@@ -1,145 +1,41 @@
-// The parts of the API's answers that the page reads. internal/servicemap defines them.
+// The page's names for the API's answers. schema.ts holds those that are named here; make generate renews it.
+import type { components } from "./schema";
 
-export interface Gap { from: string; to: string; reason: string }
+type Schemas = components["schemas"];
 
-export interface Status {
-  from: string;
-  to: string;
-  freshness?: { lag_seconds: number };
-  gaps?: Gap[];
-  partial?: { reasons: string[] };
-  notes?: string[];
-}
+/** An answer of which the page also makes its own, with only some of the fields. */
+type AtLeast<Answer, Always extends keyof Answer> = Pick<Answer, Always> & Partial<Answer>;
 
-export interface Node {
-  id: string;
-  kind: string;
-  properties: Record<string, string | string[]>;
-  members?: number;
-  health?: Record<string, number>;
-  call_health?: { status: string; error_rate: number; requests: number; layer: string };
-  group?: string;
-}
+export type Node = Schemas["Node"];
+export type Endpoint = Schemas["Endpoint"];
+export type Calls = Schemas["Calls"];
+export type Edge = AtLeast<Schemas["Edge"], "source" | "target"> & { async?: boolean };
+export type Layers = Pick<Edge, "network" | "ipc" | "trace">;
+export type Graph = Omit<Schemas["Map"], "edges"> & { edges: Edge[] };
+export type Status = Pick<Graph, "from" | "to" | "freshness" | "gaps" | "partial" | "notes">;
 
-export interface Endpoint { name: string; requests: number; errors: number }
+export type NodeChange = Schemas["NodeChange"];
+export type Diff = Schemas["CheckedDiff"];
+export type Affected = Omit<Schemas["Affected"], "traced">;
+export type Blast = Status & { affected: Affected[] };
+export type Service = AtLeast<Schemas["Service"], "node" | "callers" | "dependencies">;
+export type Matches = AtLeast<Omit<Schemas["Matches"], "matches">, "total"> & { matches: Node[] };
+export type Properties = Schemas["PropertyList"];
+export type Point = Schemas["Point"];
+export type Traffic = Schemas["ServiceTraffic"];
+export type History = Schemas["History"];
+export type Unhealthy = Schemas["UnhealthyDependencies"];
+export type Explanation = Schemas["Explanation"];
+export type Extent = Schemas["Extent"];
 
-export interface Calls {
-  requests: number;
-  errors: number;
-  estimated_requests?: number;
-  uncertain_requests?: number;
-  latency_ms?: { p50: number; p90: number; p99: number };
-  endpoints?: Endpoint[];
-  async?: boolean;
-  example_traces?: string[];
-  failed_traces?: string[];
-}
+export type Settings = Schemas["PageSettings"];
+export type LinkTemplate = Schemas["LinkTemplate"];
+export type Marker = Schemas["Marker"];
+export type Markers = Schemas["ListedMarkers"];
+export type Alert = Schemas["Alert"];
+export type Alerts = Schemas["Alerts"];
 
-export interface Layers { network?: { bytes: number }; ipc?: Calls; trace?: Calls }
-
-export interface Edge extends Layers {
-  source: string;
-  target: string;
-  ports?: number[];
-  via?: string[];
-  inferred?: boolean;
-  confidence?: number;
-  uncertain?: { about: string; reason: string; text: string }[];
-  async?: boolean;
-}
-
-export interface Graph extends Status {
-  nodes: Node[];
-  edges: Edge[];
-  total?: { edges: number };
-  unnamed?: { share: number };
-}
-
-export interface NodeChange {
-  id: string;
-  time: string;
-  changes: { name: string; before: string[] | null; after: string[] | null }[];
-}
-
-export interface Diff extends Status {
-  added: Edge[];
-  removed: Edge[];
-  changed: { changes: string[]; ratio: number; before: Edge; after: Edge }[];
-  nodes: Node[];
-  changed_nodes: NodeChange[];
-  inconclusive: boolean;
-  next_page_token?: string;
-}
-
-export interface Affected {
-  id: string;
-  kind: string;
-  distance: number;
-  possible: boolean;
-  async?: boolean;
-  tiers: string[];
-  owners: string[];
-  path: string[];
-}
-
-export interface Blast extends Status { affected: Affected[] }
-export interface Service { node: Node; aliases?: string[]; ports?: number[]; callers: number; dependencies: number; history?: NodeChange[] }
-export interface Matches { total: number; matches: Node[]; suggestions?: string[] }
-export interface Point extends Layers { time: string; to: string }
-export interface Traffic extends Status { in: Point[]; out: Point[] }
-export interface History extends Status { edge?: Edge; points: Point[] }
-export interface Unhealthy { unhealthy: Node[] }
-export interface Explanation { summary: string[] }
-export interface Extent extends Status { now: string }
-export interface LinkTemplate { name: string; url: string }
-
-export interface Marker { time: string; service?: string; text: string; url?: string }
-export interface Markers { markers: Marker[]; more: boolean }
-
-export interface Alert {
-  rule: string;
-  severity: string;
-  summary: string;
-  source?: string;
-  target?: string;
-  started: string;
-  resolved?: string;
-  resolution?: string;
-  silenced?: boolean;
-  receivers?: string[];
-}
-
-export interface Alerts {
-  alerts: Alert[];
-  silences: { service?: string; rule?: string; from: string; to: string; comment?: string }[];
-  receivers: { name: string; format: string; waiting: number; error?: string }[];
-  evaluated?: string;
-  dropped: number;
-  notes?: string[];
-}
-
-export interface Actors { kind: string; active: number; mailbox_depth: number }
-
-export interface Member {
-  address: string;
-  reachable: boolean;
-  error?: string;
-  cores: number;
-  load_share: number;
-  memory_bytes: number;
-  records_per_second: number;
-  credit_used_bytes: number;
-  credit_limit_bytes: number;
-  actors: Actors[] | null;
-}
-
-export interface Topic { region: string; topic: string; partitions: number; lag_messages: number; messages_per_second: number; bad_messages: number; error?: string }
-
-export interface Cluster {
-  held_up_by: { stage: string; detail: string };
-  members: Member[];
-  kafka: Topic[] | null;
-  lag_seconds: number;
-  waiting_windows: number;
-  store_error?: string;
-}
+export type Actors = Schemas["Kind"];
+export type Member = Schemas["Member"];
+export type Topic = Schemas["Topic"];
+export type Cluster = Schemas["Cluster"];

@@ -1,16 +1,20 @@
-import { edgeKey, values } from "../measures";
+import { edgeKey, requestsOf, values } from "../measures";
 import type { Calls, Edge, Graph, Node } from "./answers";
+
+/** Adds every counter of two blocks of a layer. The rest, such as latency, cannot be added and is left out. */
+function addCounters<Block extends object>(a?: Block, b?: Block): Block | undefined {
+  if (!a || !b) return a ?? b;
+  const sums: Record<string, number> = {};
+  for (const [name, value] of [...Object.entries(a), ...Object.entries(b)]) {
+    if (typeof value === "number") sums[name] = (sums[name] ?? 0) + value;
+  }
+  return sums as Block;
+}
 
 function addCalls(a?: Calls, b?: Calls): Calls | undefined {
   if (!a || !b) return a ?? b;
-  const estimated = a.estimated_requests || b.estimated_requests;
-  return {
-    requests: a.requests + b.requests,
-    errors: a.errors + b.errors,
-    estimated_requests: estimated && (a.estimated_requests ?? a.requests) + (b.estimated_requests ?? b.requests),
-    uncertain_requests: (a.uncertain_requests ?? 0) + (b.uncertain_requests ?? 0),
-    async: a.async && b.async,
-  };
+  const estimated = (a.estimated_requests || b.estimated_requests) && requestsOf(a) + requestsOf(b);
+  return { ...addCounters(a, b)!, estimated_requests: estimated, async: a.async && b.async };
 }
 
 function addEdges(a: Edge, b: Edge): Edge {
@@ -19,7 +23,7 @@ function addEdges(a: Edge, b: Edge): Edge {
     target: a.target,
     inferred: a.inferred && b.inferred,
     uncertain: [...new Map([...(a.uncertain ?? []), ...(b.uncertain ?? [])].map((doubt) => [doubt.reason, doubt])).values()],
-    network: a.network && b.network ? { bytes: a.network.bytes + b.network.bytes } : (a.network ?? b.network),
+    network: addCounters(a.network, b.network),
     ipc: addCalls(a.ipc, b.ipc),
     trace: addCalls(a.trace, b.trace),
   };

@@ -1,3 +1,4 @@
+import type { Properties, Settings } from "./answers";
 import { lengthOf, Refusal, searchLimit, type Scope, type Source } from "./source";
 
 type Parameters = Record<string, string | number | boolean | string[]>;
@@ -39,8 +40,8 @@ export const serverSource: Source = {
   blast: (scope, service) => get("services/-/blast-radius", { ...shown(scope), service }),
   search: (scope, q) => get("search", { ...shown(scope), q, limit: searchLimit }),
   service: (scope, service) => get("services/-", { ...when(scope), service }),
-  properties: async (scope) => (await get<{ properties: { name: string }[] }>("properties", when(scope))).properties.map((p) => p.name),
-  links: async () => (await get<{ links: [] }>("page")).links,
+  properties: async (scope) => (await get<Properties>("properties", when(scope))).properties.map((p) => p.name),
+  links: async () => (await get<Settings>("page")).links,
   extent: () => get("extent"),
   diff: (scope, before) => get("diff", { ...mapped(scope), before_from: before - lengthOf(scope), before_to: before }),
   traffic: (scope, service) => get("services/-/traffic", { ...when(scope), service }),
