@@ -10,7 +10,12 @@ import (
 
 // sums adds up sheets, link by link.
 type sums struct {
-	index  *topology.LinkIndex
+	index *topology.LinkIndex
+	side  topology.Side
+	view  topology.View
+	// peer, if set, keeps only the links that are needed to count its traffic.
+	peer string
+
 	byLink []sum
 	order  []uint32
 }
@@ -20,7 +25,12 @@ type sum struct {
 	seen bool
 }
 
-func (s *sums) add(_ topology.Window, sheet *cells) {
+func (e *entity) newSums(m *messages.Selection, peer string) *sums {
+	return &sums{index: &e.sheets.links[sideOf(m)], side: sideOf(m), view: topology.View(m.GetView()), peer: peer}
+}
+
+func (s *sums) add(at *sheet) error {
+	sheet := at.sides[s.side]
 	s.byLink = append(s.byLink, make([]sum, len(s.index.Links)-len(s.byLink))...)
 	for n, link := range sheet.links {
 		if !s.byLink[link].seen {
@@ -31,57 +41,39 @@ func (s *sums) add(_ topology.Window, sheet *cells) {
 			s.byLink[link].ends.Add(topology.EndsAt(sheet.counts, n))
 		}
 	}
+	return nil
 }
 
-// take returns the selected links and starts again. With a peer it returns only those that are needed to count its traffic.
-func (s *sums) take(m *messages.Selection, peer string) *messages.Links {
+func (s *sums) take() (*messages.Links, bool) {
 	var wanted func(*topology.Link) bool
-	if peer != "" {
+	if s.peer != "" {
 		links := make([]topology.Link, len(s.order))
 		for i, n := range s.order {
 			links[i] = s.index.Links[n]
 		}
-		wanted = topology.SharesTrafficWith(peer, links)
+		wanted = topology.SharesTrafficWith(s.peer, links)
 	}
 	block := &messages.Links{}
 	if wanted == nil {
 		block = topology.NewLinks(len(s.order))
 	}
 	for _, n := range s.order {
-		if link := &s.index.Links[n]; topology.View(m.GetView()).Shows(link.Role) && (wanted == nil || wanted(link)) {
-			topology.AppendLink(block, sideOf(m), link, &s.byLink[n].ends)
+		if link := &s.index.Links[n]; s.view.Shows(link.Role) && (wanted == nil || wanted(link)) {
+			topology.AppendLink(block, s.side, link, &s.byLink[n].ends)
 		}
 		s.byLink[n] = sum{}
 	}
 	s.order = s.order[:0]
-	return block
+	return block, len(block.Peers) > 0
 }
 
 func (e *entity) links(ctx context.Context, m *messages.Selection) (*messages.Links, error) {
-	total := sums{index: &e.sheets.links[sideOf(m)]}
-	err := e.eachSheet(ctx, &e.sheets, m, total.add)
-	return total.take(m, ""), err
+	return sumRange(ctx, e, &e.sheets, m, e.newSums(m, ""))
 }
 
 func (e *entity) series(ctx context.Context, m *messages.GetSeries) (*messages.Series, error) {
-	series := &messages.Series{}
-	total := sums{index: &e.sheets.links[sideOf(m.Selection)]}
-	var current topology.Window
-	finish := func() {
-		if block := total.take(m.Selection, m.Peer); len(block.Peers) > 0 {
-			series.Windows = append(series.Windows, uint32(current))
-			series.Links = append(series.Links, block)
-		}
-	}
-	err := e.eachSheet(ctx, &e.sheets, m.Selection, func(w topology.Window, sheet *cells) {
-		if w != current {
-			finish()
-			current = w
-		}
-		total.add(w, sheet)
-	})
-	finish()
-	return series, err
+	sums, err := sumSeries(ctx, e, &e.sheets, m.Selection, e.newSums(m.Selection, m.Peer))
+	return &messages.Series{Windows: sums.windows, Links: sums.blocks}, err
 }
 
 func (e *entity) peers(ctx context.Context, m *messages.GetPeers) (*messages.Peers, error) {

@@ -24,45 +24,67 @@ func (e *entity) sheetsOf(layer uint32) (*sheets, error) {
 
 // callSums adds up one side of a call layer's sheets, key by key.
 type callSums struct {
-	keys  *topology.Interner[calls.Key]
-	byKey []*calls.Stats
+	keys *topology.Interner[calls.Key]
+	side topology.Side
+	// brief leaves out latency, endpoints and examples.
+	brief bool
+
+	byKey []callSum
 }
 
-func (s *callSums) at(n uint32) *calls.Stats {
-	if int(n) >= len(s.byKey) {
-		s.byKey = append(s.byKey, make([]*calls.Stats, len(s.keys.Values)-len(s.byKey))...)
-	}
-	if s.byKey[n] == nil {
-		s.byKey[n] = &calls.Stats{}
-	}
-	return s.byKey[n]
+type callSum struct {
+	row calls.Row
+	// details is nil until there are any.
+	details *calls.Stats
+	seen    bool
 }
 
-func (s *callSums) add(sheet *cells) {
+func (s *sheets) newCallSums(m *messages.Selection, brief bool) *callSums {
+	return &callSums{keys: &s.keys[sideOf(m)], side: sideOf(m), brief: brief}
+}
+
+func (s *callSums) add(at *sheet) error {
+	sheet := at.sides[s.side]
+	s.byKey = append(s.byKey, make([]callSum, len(s.keys.Values)-len(s.byKey))...)
 	for i, n := range sheet.links {
-		s.at(n).AddCounts(sheet.counts[i*calls.CountsEach:])
+		s.byKey[n].seen = true
+		s.byKey[n].row.Add((*calls.Row)(sheet.counts[i*calls.RowLength:]))
 	}
+	if s.brief || !sheet.detailed {
+		return nil
+	}
+	return s.addDetails(at)
 }
 
 // addDetails decodes the sheet again, since its histograms would take several times its size in the cache.
-func (s *callSums) addDetails(at *sheet, side topology.Side) error {
-	block, err := calls.SideOf(at.encoded, side)
+func (s *callSums) addDetails(at *sheet) error {
+	block, err := calls.SideOf(at.encoded, s.side)
 	for i, call := range block.GetList() {
-		s.at(at.sides[side].links[i]).AddDetails(call)
+		sum := &s.byKey[at.sides[s.side].links[i]]
+		if sum.details == nil {
+			sum.details = &calls.Stats{}
+		}
+		sum.details.AddDetails(call)
 	}
 	return err
 }
 
-// take returns the sums and starts again.
-func (s *callSums) take() *messages.Calls {
+func (s *callSums) take() (*messages.Calls, bool) {
 	block := &messages.Calls{}
-	for n, stats := range s.byKey {
-		if stats != nil {
-			block.List = append(block.List, calls.Encode(s.keys.Values[n], stats))
+	for n := range s.byKey {
+		sum := &s.byKey[n]
+		if !sum.seen {
+			continue
 		}
+		var stats calls.Stats
+		if sum.details != nil {
+			stats = *sum.details
+		}
+		stats.AddRow(&sum.row)
+		block.List = append(block.List, calls.Encode(s.keys.Values[n], &stats))
+		*sum = callSum{}
 	}
-	clear(s.byKey)
-	return block
+	return block, len(block.List) > 0
 }
 
 func (s *sheets) decodeKeys(from *sheet, side topology.Side) error {
@@ -72,10 +94,11 @@ func (s *sheets) decodeKeys(from *sheet, side topology.Side) error {
 	}
 	keys := &s.keys[side]
 	known := len(keys.Values)
-	decoded := &cells{links: make([]uint32, len(block.List)), counts: make([]uint64, 0, calls.CountsEach*len(block.List))}
+	decoded := &cells{links: make([]uint32, len(block.List)), counts: make([]uint64, 0, calls.RowLength*len(block.List))}
 	for i, call := range block.List {
 		decoded.links[i] = keys.ID(calls.KeyOf(call))
-		decoded.counts = calls.AppendCounts(decoded.counts, call)
+		row := calls.RowOf(call)
+		decoded.counts = append(decoded.counts, row[:]...)
 		decoded.detailed = decoded.detailed || len(call.Bins)+len(call.Endpoints)+len(call.Examples)+len(call.FailedExamples) > 0
 	}
 	s.keep(from, side, decoded, len(keys.Values)-known)
@@ -87,16 +110,7 @@ func (e *entity) sumCalls(ctx context.Context, m *messages.GetCalls) (*messages.
 	if err != nil {
 		return nil, err
 	}
-	side := sideOf(m.Selection)
-	total := callSums{keys: &s.keys[side]}
-	err = e.eachDecoded(ctx, s, m.Selection, func(at *sheet) error {
-		total.add(at.sides[side])
-		if m.Brief || !at.sides[side].detailed {
-			return nil
-		}
-		return total.addDetails(at, side)
-	})
-	return total.take(), err
+	return sumRange(ctx, e, s, m.Selection, s.newCallSums(m.Selection, m.Brief))
 }
 
 func (e *entity) callSeries(ctx context.Context, m *messages.GetCallSeries) (*messages.CallSeries, error) {
@@ -104,22 +118,6 @@ func (e *entity) callSeries(ctx context.Context, m *messages.GetCallSeries) (*me
 	if err != nil {
 		return nil, err
 	}
-	series := &messages.CallSeries{}
-	total := callSums{keys: &s.keys[sideOf(m.Selection)]}
-	var current topology.Window
-	finish := func() {
-		if block := total.take(); len(block.List) > 0 {
-			series.Windows = append(series.Windows, uint32(current))
-			series.Calls = append(series.Calls, block)
-		}
-	}
-	err = e.eachSheet(ctx, s, m.Selection, func(w topology.Window, sheet *cells) {
-		if w != current {
-			finish()
-			current = w
-		}
-		total.add(sheet)
-	})
-	finish()
-	return series, err
+	sums, err := sumSeries(ctx, e, s, m.Selection, s.newCallSums(m.Selection, true))
+	return &messages.CallSeries{Windows: sums.windows, Calls: sums.blocks}, err
 }

@@ -28,11 +28,11 @@ func (e *entity) count(ctx context.Context, m *messages.GetCounted) (*messages.L
 		e.counted = append(slices.Delete(e.counted, i, i+1), answer)
 		return answer.links, nil
 	}
-	total := sums{index: &e.sheets.links[topology.Out]}
-	if err := e.eachSheet(ctx, &e.sheets, m.Selection, total.add); err != nil {
+	total := e.newSums(m.Selection, "")
+	if err := e.eachDecoded(ctx, &e.sheets, m.Selection, total.add); err != nil {
 		return nil, err
 	}
-	links := topology.CountedLinks(total.flows(topology.View(m.Selection.GetView())), topology.Detail{Places: m.Places, Addresses: m.Addresses})
+	links := topology.CountedLinks(total.flows(), topology.Detail{Places: m.Places, Addresses: m.Addresses})
 	if !m.Addresses { // with which it is no smaller than the sheets
 		const fixed, perLink = 256, 56
 		answer := counted{m, links, fixed + perLink*len(links.Peers) + links.SizeVT()}
@@ -41,10 +41,10 @@ func (e *entity) count(ctx context.Context, m *messages.GetCounted) (*messages.L
 	return links, nil
 }
 
-func (s *sums) flows(view topology.View) []topology.Flow {
+func (s *sums) flows() []topology.Flow {
 	flows := make([]topology.Flow, 0, len(s.order))
 	for _, n := range s.order {
-		if link := &s.index.Links[n]; view.Shows(link.Role) {
+		if link := &s.index.Links[n]; s.view.Shows(link.Role) {
 			flows = append(flows, topology.Flow{Link: *link, Ends: s.byLink[n].ends})
 		}
 	}

@@ -13,7 +13,7 @@ import (
 
 // addCalls gives the edges the blocks of the call layers, and adds those that only they saw.
 func (l *edgeList) addCalls(all tables) error {
-	if len(all[calls.IPC])+len(all[calls.Trace]) == 0 {
+	if !slices.ContainsFunc(all[:], func(table calls.Table) bool { return len(table) > 0 }) {
 		return nil
 	}
 	places := make(map[[2]string]int, len(l.edges))
@@ -82,7 +82,7 @@ func (l *edgeList) list(edges []calls.Edge) ([]*calls.Edge, error) {
 }
 
 func showCalls(edge *calls.Edge) *servicemap.Calls {
-	shown := showCounts(edge)
+	shown := edge.ShowCounts()
 	shown.Protocols = edge.Protocols
 	shown.Async = edge.Async
 	shown.CalleeInferred = edge.Inferred
@@ -102,16 +102,6 @@ func showCalls(edge *calls.Edge) *servicemap.Calls {
 	return shown
 }
 
-func showCounts(edge *calls.Edge) *servicemap.Calls {
-	shown := &servicemap.Calls{
-		Requests: edge.Requests, Errors: edge.Errors, Connections: edge.Connections, UncertainRequests: edge.Uncertain,
-	}
-	if estimated, known := edge.Estimated(); known {
-		shown.EstimatedRequests = &estimated
-	}
-	return shown
-}
-
 func showTraces(ids []calls.TraceID) (shown []string) {
 	for _, id := range ids {
 		shown = append(shown, hex.EncodeToString(id[:]))
@@ -120,15 +110,7 @@ func showTraces(ids []calls.TraceID) (shown []string) {
 }
 
 // requestsOf is the most requests that any layer saw.
-func requestsOf(edge *servicemap.Edge) (most uint64) {
-	for _, seen := range [...]*servicemap.Calls{edge.IPC, edge.Trace} {
-		if seen != nil {
-			most = max(most, estimateOf(seen))
-		}
-	}
+func requestsOf(edge *servicemap.Edge) uint64 {
+	most, _ := edge.Calls().Busiest()
 	return most
-}
-
-func estimateOf(seen *servicemap.Calls) uint64 {
-	return *cmp.Or(seen.EstimatedRequests, &seen.Requests)
 }

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/graph/traverse"
@@ -69,44 +68,6 @@ func (q *inquiry) walkWaiting(start topology.Endpoint, depth int, neighbours tra
 		delete(async, waiting[i].ID())
 	}
 	return steps, async, err
-}
-
-// callSeries sums the callers' wanted calls by layer and window, while network reads that layer.
-func (q *inquiry) callSeries(
-	callers []string, cuts []uint32, wanted func(*topology.Link) bool, network func() error,
-) (sums [calls.Layers]map[uint32]*calls.Edge, err error) {
-	err = q.together(network, func(q *inquiry, l calls.Layer) error {
-		request := &messages.GetCallSeries{Layer: uint32(l), Selection: inSteps(q.sumOf(l, topology.Out, 0), cuts)}
-		windows := map[uint32]calls.Table{}
-		err := read(q, actors.Each(q.names.Stored(l, callers), request), func(replies []*messages.CallSeries) error {
-			for _, series := range replies {
-				for n, w := range series.GetWindows() {
-					if windows[w] == nil {
-						windows[w] = calls.Table{}
-					}
-					q.addCalls(windows[w], series.Calls[n], q.View, topology.Window(w))
-					maps.DeleteFunc(windows[w], func(key calls.Key, _ *calls.Stats) bool { return !wanted(key.Link()) })
-				}
-			}
-			return nil
-		})
-		sums[l] = sumWindows(windows)
-		return err
-	})
-	return sums, err
-}
-
-func sumWindows(windows map[uint32]calls.Table) map[uint32]*calls.Edge {
-	sums := map[uint32]*calls.Edge{}
-	for w, table := range windows {
-		for _, edge := range table.Read() {
-			if sums[w] == nil {
-				sums[w] = &calls.Edge{}
-			}
-			sums[w].Merge(&edge)
-		}
-	}
-	return sums
 }
 
 // upstream returns the nodes from which a traced request reached the node, or nil if traces cannot tell.

@@ -2,6 +2,7 @@ package query
 
 import (
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/svcmap/svcmap/actors"
@@ -21,7 +22,12 @@ const (
 // tables holds the calls of each call layer, between the nodes that their ends belong to.
 type tables [calls.Layers]calls.Table
 
-func (q *inquiry) hasCalls() bool { return q.layers[calls.IPC].live || q.layers[calls.Trace].live }
+func (q *inquiry) hasCalls() bool { return hasCalls(&q.layers) }
+
+func hasCalls(layers *[calls.Layers]layer) bool {
+	all := calls.CallLayers()
+	return slices.ContainsFunc(all[:], func(l calls.Layer) bool { return layers[l].live })
+}
 
 // together reads the network layer, if that is given, and each call layer that has data, all at once.
 func (q *inquiry) together(network func() error, each func(*inquiry, calls.Layer) error) error {

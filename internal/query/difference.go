@@ -79,12 +79,17 @@ func (d *difference) compareRates(change string, was, is uint64, scale, factor f
 }
 
 func (d *difference) compareCalls(before, after *servicemap.Calls, scale, factor float64) {
-	d.compareRates("requests", estimateOf(before), estimateOf(after), scale, factor)
-	was, _ := statusOf(calls.Counts{Requests: before.Requests, Errors: before.Errors})
-	is, _ := statusOf(calls.Counts{Requests: after.Requests, Errors: after.Errors})
-	if (was == servicemap.Unhealthy) != (is == servicemap.Unhealthy) {
-		d.changes = append(d.changes, "errors")
+	d.compareRates("requests", before.Estimate(), after.Estimate(), scale, factor)
+	for _, counter := range servicemap.FailureCounters {
+		if isUnhealthy(counter, before) != isUnhealthy(counter, after) {
+			d.changes = append(d.changes, counter.Name)
+		}
 	}
+}
+
+func isUnhealthy(counter servicemap.FailureCounter, seen *servicemap.Calls) bool {
+	status, _ := statusOf(calls.Counts{Requests: seen.Requests, Errors: counter.Of(seen)})
+	return status == servicemap.Unhealthy
 }
 
 func (d *difference) compareFlows(scale, factor float64) {

@@ -10,7 +10,8 @@ import (
 
 // CallTotals returns the edges of each call layer with their whole histograms, and fails as Graph does.
 func (e *Engine) CallTotals(ctx context.Context, scope Scope) (edges []calls.Edge, err error) {
-	scope.Layers = []calls.Layer{calls.IPC, calls.Trace}
+	layers := calls.CallLayers()
+	scope.Layers = layers[:]
 	q, err := e.beginStrictly(ctx, scope)
 	if err != nil {
 		return nil, err
@@ -20,7 +21,10 @@ func (e *Engine) CallTotals(ctx context.Context, scope Scope) (edges []calls.Edg
 		return nil, err
 	}
 	seen, err := q.readCalls(callers, topology.Out, topology.Resolved, everything, nil)
-	return append(seen[calls.IPC].Read(), seen[calls.Trace].Read()...), err
+	for _, layer := range layers {
+		edges = append(edges, seen[layer].Read()...)
+	}
+	return edges, err
 }
 
 // Leads reports whether this is the one member of its cluster that does a task.

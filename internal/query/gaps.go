@@ -32,7 +32,7 @@ func coverageOf(layers *[calls.Layers]layer, span topology.Span) coverage {
 	for l := range calls.Layer(calls.Layers) {
 		if layers[l].live {
 			c.heard = c.heard.Union(layers[l].heard)
-			if layers[calls.IPC].live || layers[calls.Trace].live {
+			if hasCalls(layers) {
 				c.steady[layerFeed+l.String()] = layers[l].heard
 			}
 		}

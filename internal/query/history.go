@@ -3,14 +3,9 @@ package query
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 
-	"github.com/svcmap/svcmap/actors"
-	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/messages"
 )
 
 // between picks the links from one located node to another.
@@ -92,54 +87,4 @@ func (e *Engine) Traffic(ctx context.Context, scope Scope, id string) (*servicem
 	answer.Out, err = q.series([]string{id}, "", func(*topology.Link) bool { return true })
 	answer.Status = q.status("")
 	return answer, err
-}
-
-// series sums the callers' wanted links and calls by step of time. They all lead to peer, unless that is empty.
-func (q *inquiry) series(callers []string, peer string, wanted func(*topology.Link) bool) ([]servicemap.Point, error) {
-	var flows map[uint32]topology.Counts
-	cuts := q.steps()
-	seen, err := q.callSeries(callers, cuts, wanted, func() (err error) {
-		flows, err = q.flowSeries(callers, cuts, peer, wanted)
-		return err
-	})
-	windows := slices.AppendSeq(slices.AppendSeq(slices.Collect(maps.Keys(flows)), maps.Keys(seen[calls.IPC])), maps.Keys(seen[calls.Trace]))
-	slices.Sort(windows)
-	points := make([]servicemap.Point, 0, len(windows))
-	for _, w := range slices.Compact(windows) {
-		point := servicemap.Point{Time: topology.Window(w).Start(), To: topology.Window(w + 1).Start()}
-		if i, found := slices.BinarySearch(cuts, w); found {
-			point.To = topology.Window(cuts[i+1]).Start()
-		}
-		if counts, found := flows[w]; found {
-			point.Network = new(servicemap.Traffic(counts))
-		}
-		for _, layer := range calls.CallLayers() {
-			if sum := seen[layer][w]; sum != nil {
-				*blockOf(layer, &point.IPC, &point.Trace) = showCounts(sum)
-			}
-		}
-		points = append(points, point)
-	}
-	return points, err
-}
-
-func (q *inquiry) flowSeries(callers []string, cuts []uint32, peer string, wanted func(*topology.Link) bool) (map[uint32]topology.Counts, error) {
-	request := &messages.GetSeries{Selection: inSteps(q.selection(topology.Out, q.View), cuts), Peer: peer}
-	sums := map[uint32]topology.Counts{}
-	var flows []topology.Flow
-	err := read(q, actors.Each(callers, request), func(replies []*messages.Series) error {
-		for _, series := range replies {
-			for n, w := range series.GetWindows() {
-				flows = topology.AppendFlows(flows[:0], series.Links[n], topology.Out)
-				for i, counts := range topology.CountOnce(flows) {
-					if wanted(&flows[i].Link) {
-						counts.Add(sums[w])
-						sums[w] = counts
-					}
-				}
-			}
-		}
-		return nil
-	})
-	return sums, err
 }

@@ -91,8 +91,8 @@ func (r Rule) read(seen *servicemap.Calls, least uint64) (value float64, known b
 
 // judge takes metrics before traces, and compares a layer only with itself. Either edge may be nil.
 func (r Rule) judge(before, after *servicemap.Edge, least uint64) (breach string, judged bool) {
-	earlier := callsOf(before)
-	for layer, seen := range callsOf(after) {
+	earlier := before.Calls()
+	for layer, seen := range after.Calls() {
 		is, known := r.read(seen, least)
 		was, knownBefore := r.read(earlier[layer], least)
 		if !known || r.rise && !knownBefore {
@@ -125,11 +125,4 @@ func (r Rule) show(value float64) string {
 		return fmt.Sprintf("%.3g%%", 100*value)
 	}
 	return fmt.Sprintf("%.1f ms", value)
-}
-
-func callsOf(edge *servicemap.Edge) [2]*servicemap.Calls {
-	if edge == nil {
-		return [2]*servicemap.Calls{}
-	}
-	return [2]*servicemap.Calls{edge.IPC, edge.Trace}
 }

@@ -78,7 +78,7 @@ func (u usage) behind(id string) []string {
 
 // onlyProbes reports whether requests were seen, and all of them went to the routes of probes.
 func onlyProbes(edge *servicemap.Edge) bool {
-	for _, seen := range callsOf(edge) {
+	for _, seen := range edge.Calls() {
 		if seen == nil {
 			continue
 		}

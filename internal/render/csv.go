@@ -28,7 +28,7 @@ func writeCSV(w io.Writer, m *servicemap.Map) error {
 			Cell(edge.Source), Cell(edge.Target), strings.Join(portNames(edge.Ports), " "), Cell(strings.Join(edge.Via, " ")),
 			strconv.FormatBool(edge.Inferred), strconv.FormatFloat(edge.Confidence, 'f', -1, 64), bytes, packets, "",
 		}, callFields(edge.IPC), callFields(edge.Trace), []string{
-			strconv.FormatBool(isAsync(&edge)), doubtField(edge.IPC), doubtField(edge.Trace), reasonsField(edge.Uncertain),
+			strconv.FormatBool(edge.Calls().Async()), doubtField(edge.IPC), doubtField(edge.Trace), reasonsField(edge.Uncertain),
 		}))
 	}
 	for _, denial := range m.Denied {

@@ -69,7 +69,7 @@ func writeHistory(p printer, h *servicemap.History) {
 			cells[1] = Bytes(point.Network.Bytes)
 			cells[2] = Count(point.Network.Packets)
 		}
-		table.Add(append(cells, callCells(point.IPC, point.Trace)...)...)
+		table.Add(append(cells, callCells(point.Calls())...)...)
 	}
 	table.print(p)
 }

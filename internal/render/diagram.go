@@ -83,7 +83,7 @@ func edgeLabel(edge servicemap.Edge) []string {
 	if volume := volumeOf(&edge); volume != "" {
 		lines = append(lines, volume)
 	}
-	if isAsync(&edge) {
+	if edge.Calls().Async() {
 		lines = append(lines, "async")
 	}
 	if len(edge.Via) > 0 {

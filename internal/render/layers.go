@@ -10,36 +10,58 @@ import (
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
-// callColumns show the blocks of the call layers, where any row has them. The latency is that of metrics, or else of traces.
-func callColumns() []Column {
-	var columns []Column
-	for _, title := range []string{"IPC REQUESTS", "IPC ERRORS", "TRACED", "TRACED ERRORS", "P99"} {
-		columns = append(columns, Column{Title: title, Right: true, Optional: true})
+// callTitles holds, for each of servicemap.CallBlocks, the title of its requests and the start of its other titles.
+var callTitles = [...]struct{ requests, prefix string }{{"IPC REQUESTS", "IPC "}, {"TRACED", "TRACED "}}
+
+// callColumns show the blocks of the call layers, where any row has them.
+func callColumns() (columns []Column) {
+	add := func(title string) { columns = append(columns, Column{Title: title, Right: true, Optional: true}) }
+	for _, titles := range callTitles {
+		add(titles.requests)
+		for _, counter := range servicemap.FailureCounters {
+			add(titles.prefix + strings.ToUpper(counter.Name))
+		}
 	}
+	add("P99")
 	return columns
 }
 
-func callCells(ipc, trace *servicemap.Calls) []string {
-	cells := make([]string, 5)
-	for i, seen := range [...]*servicemap.Calls{ipc, trace} {
+// callCells gives the latency of metrics, or else of traces.
+func callCells(blocks servicemap.CallBlocks) []string {
+	each := 1 + len(servicemap.FailureCounters)
+	cells := make([]string, len(blocks)*each+1)
+	latency := &cells[len(cells)-1]
+	for i, seen := range blocks {
 		if seen == nil {
 			continue
 		}
-		cells[2*i] = Count(seen.Requests)
-		if seen.Requests == 0 && seen.Connections > 0 {
-			cells[2*i] = counted(seen.Connections, "connection")
+		cells[i*each] = requestsCell(seen)
+		for n, counter := range servicemap.FailureCounters {
+			cells[i*each+1+n] = failuresCell(counter.Of(seen), seen.Requests)
 		}
-		if seen.UncertainRequests > 0 {
-			cells[2*i] += " ±" + Count(seen.UncertainRequests)
-		}
-		if seen.Errors > 0 {
-			cells[2*i+1] = Count(seen.Errors) + " (" + percent(float64(seen.Errors)/float64(max(seen.Requests, 1))) + ")"
-		}
-		if seen.Latency != nil && cells[4] == "" {
-			cells[4] = milliseconds(seen.Latency.P99)
+		if seen.Latency != nil && *latency == "" {
+			*latency = milliseconds(seen.Latency.P99)
 		}
 	}
 	return cells
+}
+
+func requestsCell(seen *servicemap.Calls) string {
+	cell := Count(seen.Requests)
+	if seen.Requests == 0 && seen.Connections > 0 {
+		cell = counted(seen.Connections, "connection")
+	}
+	if seen.UncertainRequests > 0 {
+		cell += " ±" + Count(seen.UncertainRequests)
+	}
+	return cell
+}
+
+func failuresCell(failures, requests uint64) string {
+	if failures == 0 {
+		return ""
+	}
+	return Count(failures) + " (" + percent(float64(failures)/float64(max(requests, 1))) + ")"
 }
 
 func milliseconds(ms float64) string {
@@ -47,11 +69,6 @@ func milliseconds(ms float64) string {
 		return Count(uint64(ms+0.5)) + " ms"
 	}
 	return strconv.FormatFloat(ms, 'g', 2, 64) + " ms"
-}
-
-// isAsync reports whether each call layer that saw the edge says that nobody waits for it.
-func isAsync(edge *servicemap.Edge) bool {
-	return (edge.IPC != nil || edge.Trace != nil) && (edge.IPC == nil || edge.IPC.Async) && (edge.Trace == nil || edge.Trace.Async)
 }
 
 func wordIf(set bool, word string) string {

@@ -72,8 +72,8 @@ func edgeTable(m *servicemap.Map, end edgeEnd) *Table {
 		if caller.Distance+callee.Distance > 0 {
 			distance = number(max(caller.Distance, callee.Distance))
 		}
-		table.Add(slices.Concat([]string{distance, edge.Source, edge.Target, Ports(edge.Ports), bytes, packets}, callCells(edge.IPC, edge.Trace), []string{
-			wordIf(isAsync(&edge), "async"), shortList(edge.Via, 4), inferred, commas(uncertainties(&edge)),
+		table.Add(slices.Concat([]string{distance, edge.Source, edge.Target, Ports(edge.Ports), bytes, packets}, callCells(edge.Calls()), []string{
+			wordIf(edge.Calls().Async(), "async"), shortList(edge.Via, 4), inferred, commas(uncertainties(&edge)),
 			notableKind(described), shortList(described.Properties["owner"], 3), shortList(described.Properties["tier"], 3),
 		})...)
 	}

@@ -1,5 +1,10 @@
 package servicemap
 
+import (
+	"cmp"
+	"slices"
+)
+
 // Calls is what the IPC or the trace layer saw of an edge.
 type Calls struct {
 	Requests uint64 `json:"requests"`
@@ -20,6 +25,52 @@ type Calls struct {
 	CalleeInferred bool     `json:"callee_inferred,omitempty"`
 	ExampleTraces  []string `json:"example_traces,omitempty"`
 	FailedTraces   []string `json:"failed_traces,omitempty"`
+}
+
+// FailureCounter is a counter of the requests that went wrong in some way.
+type FailureCounter struct {
+	Name string
+	Of   func(*Calls) uint64
+}
+
+// FailureCounters lists those of Calls. Tables show each with its share of the requests, and a diff names each whose
+// share has become unhealthy or ceased to be.
+var FailureCounters = []FailureCounter{
+	{"errors", func(c *Calls) uint64 { return c.Errors }},
+}
+
+// Estimate is the number of requests before sampling where that is known, and else the number seen.
+func (c *Calls) Estimate() uint64 { return *cmp.Or(c.EstimatedRequests, &c.Requests) }
+
+// CallBlocks holds the block of each call layer, or nil where it saw nothing: that of metrics, and then that of traces.
+type CallBlocks [2]*Calls
+
+// Calls returns the blocks of the call layers. A nil edge has none.
+func (e *Edge) Calls() CallBlocks {
+	if e == nil {
+		return CallBlocks{}
+	}
+	return CallBlocks{e.IPC, e.Trace}
+}
+
+// Calls returns the blocks of the call layers.
+func (p *Point) Calls() CallBlocks { return CallBlocks{p.IPC, p.Trace} }
+
+// Busiest returns the highest Estimate, and the block that it is from. That is nil if none has any requests.
+func (b CallBlocks) Busiest() (most uint64, busiest *Calls) {
+	for _, seen := range b {
+		if seen != nil && seen.Estimate() > most {
+			most = seen.Estimate()
+			busiest = seen
+		}
+	}
+	return most, busiest
+}
+
+// Async reports whether some layer saw the calls, and each that did says that nobody waits for them.
+func (b CallBlocks) Async() bool {
+	waited := func(seen *Calls) bool { return seen != nil && !seen.Async }
+	return b != CallBlocks{} && !slices.ContainsFunc(b[:], waited)
 }
 
 // Latency is quantiles in milliseconds.

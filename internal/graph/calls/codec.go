@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/svcmap/svcmap/internal/base/saturate"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -26,9 +25,10 @@ func Encode(key Key, s *Stats) *messages.Call {
 		Caller: string(key.Caller), Callee: string(key.Callee), Protocol: clean(key.Protocol), Reporter: clean(key.Reporter),
 		Side: uint32(key.Side), Async: key.Async, Inferred: key.Inferred, GapFrom: uint32(key.GapFrom),
 		ActiveFrom: uint32(s.Active.From), ActiveTo: uint32(s.Active.To),
-		Requests: s.Requests, Errors: s.Errors, Connections: s.Connections, Weighed: s.weighed, Weight: s.weight,
+		Weighed: s.weighed, Weight: s.weight,
 		FirstBin: uint32(s.Latency.first), Bins: s.Latency.bins, Examples: joinIDs(s.Examples), FailedExamples: joinIDs(s.FailedExamples),
 	}
+	storedCounters(call).add(s.counters())
 	for _, endpoint := range s.Endpoints {
 		call.Endpoints = append(call.Endpoints, endpoint.Name)
 		call.EndpointCounts = append(call.EndpointCounts, endpoint.Requests, endpoint.Errors)
@@ -66,28 +66,11 @@ func (t Table) AddBlock(block *messages.Calls, brief bool) error {
 
 // AddCall merges one call of a sound block.
 func (s *Stats) AddCall(call *messages.Call, brief bool) {
-	s.AddCounts(AppendCounts(make([]uint64, 0, CountsEach), call))
+	row := RowOf(call)
+	s.AddRow(&row)
 	if !brief {
 		s.AddDetails(call)
 	}
-}
-
-// CountsEach is how many numbers AppendCounts adds.
-const CountsEach = 6
-
-// AppendCounts adds those of a call to a list.
-func AppendCounts(counts []uint64, call *messages.Call) []uint64 {
-	active := uint64(call.ActiveFrom)<<32 | uint64(call.ActiveTo)
-	return append(counts, call.Requests, call.Errors, call.Connections, call.Weighed, call.Weight, active)
-}
-
-// AddCounts merges the first call of such a list.
-func (s *Stats) AddCounts(counts []uint64) {
-	s.Counts.Add(Counts{counts[0], counts[1]})
-	s.Connections = saturate.Add(s.Connections, counts[2])
-	s.weighed = saturate.Add(s.weighed, counts[3])
-	s.weight = saturate.Add(s.weight, counts[4])
-	s.Active = s.Active.Union(topology.Span{From: topology.Window(counts[5] >> 32), To: topology.Window(counts[5])})
 }
 
 // AddDetails merges the rest of a call: its latency, endpoints and examples.
@@ -110,7 +93,8 @@ func (t Table) Sheets() map[topology.Endpoint]*[2]messages.Calls {
 	sheets := map[string]*[2]messages.Calls{}
 	for _, key := range t.Keys() {
 		out := Encode(key, t[key])
-		in := Encode(key, &Stats{Counts: t[key].Counts, Connections: t[key].Connections})
+		in := Encode(key, &Stats{})
+		storedCounters(in).add(t[key].counters())
 		for side, call := range [2]*messages.Call{topology.Out: out, topology.In: in} {
 			node := [2]topology.Endpoint{key.Caller, key.Callee}[side]
 			NoteKind(kinds, node)

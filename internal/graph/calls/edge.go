@@ -70,21 +70,6 @@ type TraceID = [16]byte
 // MaxExamples is how many trace ids an edge keeps of calls that succeeded, and again of calls that failed.
 const MaxExamples = 3
 
-// Stats is what is known of some calls. Whatever the order of additions and merges, the result is the same.
-type Stats struct {
-	Counts
-	// Connections counts those of a protocol whose requests cannot be told apart.
-	Connections uint64
-	Latency     Latency
-	Endpoints   Endpoints
-	// Examples and FailedExamples hold the least ids, sorted.
-	Examples, FailedExamples []TraceID
-	// Active reaches from the first window with calls to the last. It is empty where that is not known.
-	Active topology.Span
-	// weighed counts the requests whose sampling weight is known, and weight sums those weights in thousandths.
-	weighed, weight uint64
-}
-
 // Add counts requests to an endpoint, which may be empty.
 func (s *Stats) Add(endpoint string, counts Counts) {
 	s.Counts.Add(counts)
@@ -131,8 +116,7 @@ func keepLeast(ids []TraceID, id TraceID) []TraceID {
 
 // Merge adds other calls.
 func (s *Stats) Merge(other *Stats) {
-	s.Counts.Add(other.Counts)
-	s.Connections = saturate.Add(s.Connections, other.Connections)
+	s.counters().add(other.counters())
 	s.weighed = saturate.Add(s.weighed, other.weighed)
 	s.weight = saturate.Add(s.weight, other.weight)
 	s.Active = s.Active.Union(other.Active)

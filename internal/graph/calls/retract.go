@@ -17,7 +17,10 @@ func (t Table) Retract(other Table) {
 }
 
 func (s *Stats) retract(gone *Stats) {
-	s.Counts.retract(gone.Counts)
+	taken := gone.counters()
+	for i, counter := range s.counters() {
+		*counter = less(*counter, *taken[i])
+	}
 	s.weighed = min(less(s.weighed, gone.weighed), s.Requests)
 	s.weight = less(s.weight, gone.weight)
 	s.Latency.retract(&gone.Latency)

@@ -37,24 +37,6 @@ func hashedLabel(text string) string {
 	return strings.TrimLeft(strings.TrimRight(spelled[:min(len(spelled), maxName-len(hash))], "-")+hash, "-")
 }
 
-// requestsOf is the count of the layer that saw most, weighted for sampling, and the block that it is from.
-func requestsOf(edge *servicemap.Edge) (most uint64, seen *servicemap.Calls) {
-	for _, layer := range []*servicemap.Calls{edge.IPC, edge.Trace} {
-		if layer == nil {
-			continue
-		}
-		requests := layer.Requests
-		if layer.EstimatedRequests != nil {
-			requests = *layer.EstimatedRequests
-		}
-		if requests > most {
-			most = requests
-			seen = layer
-		}
-	}
-	return most, seen
-}
-
 func nodesByID(nodes []servicemap.Node) map[string]*servicemap.Node {
 	byID := make(map[string]*servicemap.Node, len(nodes))
 	for i := range nodes {

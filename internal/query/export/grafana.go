@@ -56,7 +56,7 @@ func loadOf(edge *servicemap.Edge) (l load) {
 	if edge.Network != nil {
 		l.bytes = float64(edge.Network.Bytes)
 	}
-	if requests, seen := requestsOf(edge); seen != nil {
+	if requests, seen := edge.Calls().Busiest(); seen != nil {
 		l.requests = float64(requests)
 		l.failed = float64(requests) * min(float64(seen.Errors)/float64(max(seen.Requests, 1)), 1)
 	}

@@ -30,7 +30,7 @@ func Jaeger(m *servicemap.Map, service string) *JaegerAnswer {
 	answer := &JaegerAnswer{Data: []JaegerLink{}}
 	for i := range m.Edges {
 		if edge := &m.Edges[i]; !edge.Inferred && (service == "" || service == edge.Source || service == edge.Target) {
-			requests, _ := requestsOf(edge)
+			requests, _ := edge.Calls().Busiest()
 			answer.Data = append(answer.Data, JaegerLink{Parent: edge.Source, Child: edge.Target, CallCount: requests})
 		}
 	}

@@ -1,0 +1,55 @@
+package calls_test
+
+import (
+	"reflect"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// It finds the counters by reflection, so that one which is added to Stats and not to the lists fails here.
+func TestEveryCounterIsStoredMergedRetractedAndShown(t *testing.T) {
+	key := calls.Key{Caller: calls.Node(topology.Service, "a"), Callee: calls.Node(topology.Service, "b")}
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[calls.Stats]()) {
+		if !field.IsExported() || field.Type.Kind() != reflect.Uint64 {
+			continue
+		}
+		of := func(holder any) reflect.Value { return reflect.ValueOf(holder).Elem().FieldByName(field.Name) }
+		one := calls.Table{key: {Counts: calls.Counts{Requests: 100}}}
+		of(one[key]).SetUint(7)
+		sheets := one.Sheets()
+		sum := calls.Table{}
+		require.NoError(t, sum.AddBlock(&sheets[key.Caller][topology.Out], false))
+		require.NoError(t, sum.AddBlock(&sheets[key.Callee][topology.In], false))
+		sum[key].Merge(one[key])
+		require.EqualValues(t, 21, of(sum.Read()[0].ShowCounts()).Uint(), field.Name)
+		sum.Retract(one)
+		require.EqualValues(t, 14, of(sum[key]).Uint(), field.Name)
+	}
+}
+
+func TestRowsAddUpAsCallsDo(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var row calls.Row
+		var want, got calls.Stats
+		for range rapid.IntRange(1, 5).Draw(t, "calls") {
+			call := &messages.Call{}
+			for _, count := range []*uint64{&call.Requests, &call.Errors, &call.Connections, &call.Weighed, &call.Weight} {
+				*count = rapid.Uint64().Draw(t, "count")
+			}
+			if rapid.Bool().Draw(t, "active") {
+				call.ActiveFrom = rapid.Uint32Range(0, 50).Draw(t, "from")
+				call.ActiveTo = call.ActiveFrom + rapid.Uint32Range(1, 5).Draw(t, "windows")
+			}
+			want.AddCall(call, true)
+			row.Add(new(calls.RowOf(call)))
+		}
+		got.AddRow(&row)
+		require.Equal(t, want, got)
+	})
+}
