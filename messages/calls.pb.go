@@ -23,8 +23,10 @@ const (
 
 // Calls is a block of edges of the IPC or the trace layer.
 type Calls struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	List          []*Call                `protobuf:"bytes,1,rep,name=list,proto3" json:"list,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	List  []*Call                `protobuf:"bytes,1,rep,name=list,proto3" json:"list,omitempty"`
+	// In an answer to a query, the stored bytes that it was made from.
+	ReadBytes     uint64 `protobuf:"varint,2,opt,name=read_bytes,json=readBytes,proto3" json:"read_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -64,6 +66,13 @@ func (x *Calls) GetList() []*Call {
 		return x.List
 	}
 	return nil
+}
+
+func (x *Calls) GetReadBytes() uint64 {
+	if x != nil {
+		return x.ReadBytes
+	}
+	return 0
 }
 
 // Call is what one side reported of the calls from one node to another.
@@ -448,9 +457,11 @@ func (x *GetCallSeries) GetSelection() *Selection {
 
 // CallSeries holds the calls of each window that has any, in order.
 type CallSeries struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Windows       []uint32               `protobuf:"varint,1,rep,packed,name=windows,proto3" json:"windows,omitempty"`
-	Calls         []*Calls               `protobuf:"bytes,2,rep,name=calls,proto3" json:"calls,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Windows []uint32               `protobuf:"varint,1,rep,packed,name=windows,proto3" json:"windows,omitempty"`
+	Calls   []*Calls               `protobuf:"bytes,2,rep,name=calls,proto3" json:"calls,omitempty"`
+	// The stored bytes that it was made from.
+	ReadBytes     uint64 `protobuf:"varint,3,opt,name=read_bytes,json=readBytes,proto3" json:"read_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -499,13 +510,22 @@ func (x *CallSeries) GetCalls() []*Calls {
 	return nil
 }
 
+func (x *CallSeries) GetReadBytes() uint64 {
+	if x != nil {
+		return x.ReadBytes
+	}
+	return 0
+}
+
 var File_messages_calls_proto protoreflect.FileDescriptor
 
 const file_messages_calls_proto_rawDesc = "" +
 	"\n" +
-	"\x14messages/calls.proto\x12\x06svcmap\x1a\x15messages/entity.proto\")\n" +
+	"\x14messages/calls.proto\x12\x06svcmap\x1a\x15messages/entity.proto\"H\n" +
 	"\x05Calls\x12 \n" +
-	"\x04list\x18\x01 \x03(\v2\f.svcmap.CallR\x04list\"\xd2\x04\n" +
+	"\x04list\x18\x01 \x03(\v2\f.svcmap.CallR\x04list\x12\x1d\n" +
+	"\n" +
+	"read_bytes\x18\x02 \x01(\x04R\treadBytes\"\xd2\x04\n" +
 	"\x04Call\x12\x16\n" +
 	"\x06caller\x18\x01 \x01(\tR\x06caller\x12\x16\n" +
 	"\x06callee\x18\x02 \x01(\tR\x06callee\x12\x1a\n" +
@@ -539,11 +559,13 @@ const file_messages_calls_proto_rawDesc = "" +
 	"\x05brief\x18\x03 \x01(\bR\x05brief\"V\n" +
 	"\rGetCallSeries\x12\x14\n" +
 	"\x05layer\x18\x01 \x01(\rR\x05layer\x12/\n" +
-	"\tselection\x18\x02 \x01(\v2\x11.svcmap.SelectionR\tselection\"K\n" +
+	"\tselection\x18\x02 \x01(\v2\x11.svcmap.SelectionR\tselection\"j\n" +
 	"\n" +
 	"CallSeries\x12\x18\n" +
 	"\awindows\x18\x01 \x03(\rR\awindows\x12#\n" +
-	"\x05calls\x18\x02 \x03(\v2\r.svcmap.CallsR\x05callsB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
+	"\x05calls\x18\x02 \x03(\v2\r.svcmap.CallsR\x05calls\x12\x1d\n" +
+	"\n" +
+	"read_bytes\x18\x03 \x01(\x04R\treadBytesB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
 
 var (
 	file_messages_calls_proto_rawDescOnce sync.Once

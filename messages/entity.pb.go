@@ -289,9 +289,11 @@ func (x *GetSeries) GetPeer() string {
 
 // Series holds the links of each window or step that has any, in order.
 type Series struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Windows       []uint32               `protobuf:"varint,1,rep,packed,name=windows,proto3" json:"windows,omitempty"`
-	Links         []*Links               `protobuf:"bytes,2,rep,name=links,proto3" json:"links,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Windows []uint32               `protobuf:"varint,1,rep,packed,name=windows,proto3" json:"windows,omitempty"`
+	Links   []*Links               `protobuf:"bytes,2,rep,name=links,proto3" json:"links,omitempty"`
+	// The stored bytes that it was made from.
+	ReadBytes     uint64 `protobuf:"varint,3,opt,name=read_bytes,json=readBytes,proto3" json:"read_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -338,6 +340,13 @@ func (x *Series) GetLinks() []*Links {
 		return x.Links
 	}
 	return nil
+}
+
+func (x *Series) GetReadBytes() uint64 {
+	if x != nil {
+		return x.ReadBytes
+	}
+	return 0
 }
 
 // GetPeers is answered with Peers.
@@ -399,8 +408,10 @@ type Peers struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Certain []string               `protobuf:"bytes,1,rep,name=certain,proto3" json:"certain,omitempty"`
 	// Those that inferred links lead to.
-	Inferred      []string    `protobuf:"bytes,2,rep,name=inferred,proto3" json:"inferred,omitempty"`
-	Properties    *Properties `protobuf:"bytes,3,opt,name=properties,proto3" json:"properties,omitempty"`
+	Inferred   []string    `protobuf:"bytes,2,rep,name=inferred,proto3" json:"inferred,omitempty"`
+	Properties *Properties `protobuf:"bytes,3,opt,name=properties,proto3" json:"properties,omitempty"`
+	// The stored bytes that it was made from.
+	ReadBytes     uint64 `protobuf:"varint,4,opt,name=read_bytes,json=readBytes,proto3" json:"read_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -454,6 +465,13 @@ func (x *Peers) GetProperties() *Properties {
 		return x.Properties
 	}
 	return nil
+}
+
+func (x *Peers) GetReadBytes() uint64 {
+	if x != nil {
+		return x.ReadBytes
+	}
+	return 0
 }
 
 // GetOutline asks an intermediary's entity when each of its hops had traffic, around a period.
@@ -917,20 +935,24 @@ const file_messages_entity_proto_rawDesc = "" +
 	"\taddresses\x18\x03 \x01(\bR\taddresses\"P\n" +
 	"\tGetSeries\x12/\n" +
 	"\tselection\x18\x01 \x01(\v2\x11.svcmap.SelectionR\tselection\x12\x12\n" +
-	"\x04peer\x18\x02 \x01(\tR\x04peer\"G\n" +
+	"\x04peer\x18\x02 \x01(\tR\x04peer\"f\n" +
 	"\x06Series\x12\x18\n" +
 	"\awindows\x18\x01 \x03(\rR\awindows\x12#\n" +
-	"\x05links\x18\x02 \x03(\v2\r.svcmap.LinksR\x05links\"W\n" +
+	"\x05links\x18\x02 \x03(\v2\r.svcmap.LinksR\x05links\x12\x1d\n" +
+	"\n" +
+	"read_bytes\x18\x03 \x01(\x04R\treadBytes\"W\n" +
 	"\bGetPeers\x12/\n" +
 	"\tselection\x18\x01 \x01(\v2\x11.svcmap.SelectionR\tselection\x12\x13\n" +
 	"\x02at\x18\x02 \x01(\x03H\x00R\x02at\x88\x01\x01B\x05\n" +
-	"\x03_at\"q\n" +
+	"\x03_at\"\x90\x01\n" +
 	"\x05Peers\x12\x18\n" +
 	"\acertain\x18\x01 \x03(\tR\acertain\x12\x1a\n" +
 	"\binferred\x18\x02 \x03(\tR\binferred\x122\n" +
 	"\n" +
 	"properties\x18\x03 \x01(\v2\x12.svcmap.PropertiesR\n" +
-	"properties\"$\n" +
+	"properties\x12\x1d\n" +
+	"\n" +
+	"read_bytes\x18\x04 \x01(\x04R\treadBytes\"$\n" +
 	"\n" +
 	"GetOutline\x12\x16\n" +
 	"\x06period\x18\x01 \x01(\rR\x06period\"4\n" +

@@ -68,12 +68,14 @@ func (s *sums) take() (*messages.Links, bool) {
 }
 
 func (e *entity) links(ctx context.Context, m *messages.Selection) (*messages.Links, error) {
-	return sumRange(ctx, e, &e.sheets, m, e.newSums(m, ""))
+	links, read, err := sumRange(ctx, e, &e.sheets, m, e.newSums(m, ""))
+	links.ReadBytes = read
+	return links, err
 }
 
 func (e *entity) series(ctx context.Context, m *messages.GetSeries) (*messages.Series, error) {
 	sums, err := sumSeries(ctx, e, &e.sheets, m.Selection, e.newSums(m.Selection, m.Peer))
-	return &messages.Series{Windows: sums.windows, Links: sums.blocks}, err
+	return &messages.Series{Windows: sums.windows, Links: sums.blocks, ReadBytes: sums.read}, err
 }
 
 func (e *entity) peers(ctx context.Context, m *messages.GetPeers) (*messages.Peers, error) {
@@ -82,19 +84,20 @@ func (e *entity) peers(ctx context.Context, m *messages.GetPeers) (*messages.Pee
 	index := &e.sheets.links[side]
 	var seen []bool
 	count := 0
-	err := e.eachSheet(ctx, &e.sheets, m.Selection, func(_ topology.Window, sheet *cells) {
+	read, err := e.eachDecoded(ctx, &e.sheets, m.Selection, func(at *sheet) error {
 		if count == len(index.Links) { // reading a sheet costs a cache miss, and this one has nothing new
-			return
+			return nil
 		}
 		seen = append(seen, make([]bool, len(index.Links)-len(seen))...)
-		for _, link := range sheet.links {
+		for _, link := range at.sides[side].links {
 			if !seen[link] {
 				seen[link] = true
 				count++
 			}
 		}
+		return nil
 	})
-	peers := &messages.Peers{Certain: make([]string, 0, count)}
+	peers := &messages.Peers{Certain: make([]string, 0, count), ReadBytes: read}
 	for n := range seen {
 		if link := &index.Links[n]; seen[n] && view.Shows(link.Role) {
 			_, peer := side.Ends(link)

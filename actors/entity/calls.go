@@ -110,7 +110,9 @@ func (e *entity) sumCalls(ctx context.Context, m *messages.GetCalls) (*messages.
 	if err != nil {
 		return nil, err
 	}
-	return sumRange(ctx, e, s, m.Selection, s.newCallSums(m.Selection, m.Brief))
+	block, read, err := sumRange(ctx, e, s, m.Selection, s.newCallSums(m.Selection, m.Brief))
+	block.ReadBytes = read
+	return block, err
 }
 
 func (e *entity) callSeries(ctx context.Context, m *messages.GetCallSeries) (*messages.CallSeries, error) {
@@ -119,5 +121,5 @@ func (e *entity) callSeries(ctx context.Context, m *messages.GetCallSeries) (*me
 		return nil, err
 	}
 	sums, err := sumSeries(ctx, e, s, m.Selection, s.newCallSums(m.Selection, true))
-	return &messages.CallSeries{Windows: sums.windows, Calls: sums.blocks}, err
+	return &messages.CallSeries{Windows: sums.windows, Calls: sums.blocks, ReadBytes: sums.read}, err
 }

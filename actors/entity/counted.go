@@ -29,10 +29,12 @@ func (e *entity) count(ctx context.Context, m *messages.GetCounted) (*messages.L
 		return answer.links, nil
 	}
 	total := e.newSums(m.Selection, "")
-	if err := e.eachDecoded(ctx, &e.sheets, m.Selection, total.add); err != nil {
+	read, err := e.eachDecoded(ctx, &e.sheets, m.Selection, total.add)
+	if err != nil {
 		return nil, err
 	}
 	links := topology.CountedLinks(total.flows(), topology.Detail{Places: m.Places, Addresses: m.Addresses})
+	links.ReadBytes = read
 	if !m.Addresses { // with which it is no smaller than the sheets
 		const fixed, perLink = 256, 56
 		answer := counted{m, links, fixed + perLink*len(links.Peers) + links.SizeVT()}

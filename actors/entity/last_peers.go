@@ -38,7 +38,10 @@ func (e *entity) rememberedPeers(ctx context.Context, m *messages.GetPeers) (*me
 		}
 	}
 	if properties != last.peers.Properties {
-		last.peers = &messages.Peers{Certain: last.peers.Certain, Inferred: last.peers.Inferred, Properties: properties}
+		last.peers = &messages.Peers{
+			Certain: last.peers.Certain, Inferred: last.peers.Inferred, ReadBytes: last.peers.ReadBytes,
+			Properties: properties,
+		}
 	}
 	return last.peers, nil
 }

@@ -22,13 +22,18 @@ func storedOf(m *messages.Selection) topology.Span {
 
 // eachSheet visits the selected side of each sheet, in the order of time.
 func (e *entity) eachSheet(ctx context.Context, s *sheets, m *messages.Selection, visit func(topology.Window, *cells)) error {
-	return e.eachDecoded(ctx, s, m, func(at *sheet) error {
+	_, err := e.eachDecoded(ctx, s, m, func(at *sheet) error {
 		visit(at.window, at.sides[sideOf(m)])
 		return nil
 	})
+	return err
 }
 
-func (e *entity) eachDecoded(ctx context.Context, s *sheets, m *messages.Selection, visit func(*sheet) error) error {
+// eachDecoded also returns the stored bytes behind the sheets. Those that are cached count too, so that whether a query
+// is refused does not depend on the queries before it.
+func (e *entity) eachDecoded(
+	ctx context.Context, s *sheets, m *messages.Selection, visit func(*sheet) error,
+) (read uint64, err error) {
 	decoded := func(at *sheet) error {
 		if err := s.decode(at, sideOf(m)); err != nil {
 			return err
@@ -42,21 +47,32 @@ func (e *entity) eachDecoded(ctx context.Context, s *sheets, m *messages.Selecti
 	if m.GetRolledTo() > m.GetFrom() {
 		sum, err := e.rolled(ctx, s, m)
 		if err == nil {
-			err = decoded(sum)
+			err = decoded(&sum.sheet)
 		}
-		span.From = topology.Window(m.RolledTo)
 		if err != nil {
-			return err
+			return 0, err
 		}
+		read = sum.read
+		span.From = topology.Window(m.RolledTo)
 	}
 	if err := e.load(ctx, s, span, storedOf(m)); err != nil {
-		return err
+		return 0, err
 	}
 	list := s.within(span)
 	for i := range list {
 		if err := decoded(&list[i]); err != nil {
-			return err
+			return 0, err
 		}
+		read += storedBytes(list[i].encoded)
 	}
-	return nil
+	return read, nil
+}
+
+// storedBytes is what reading a sheet or a block counts as: its size, and about that of its key.
+func storedBytes(value []byte) uint64 {
+	const key = 64
+	if len(value) == 0 {
+		return 0
+	}
+	return key + uint64(len(value))
 }

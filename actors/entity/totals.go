@@ -14,19 +14,20 @@ type total[Block any] interface {
 	take() (Block, bool)
 }
 
-// sumRange returns the sum of the selected sheets.
+// sumRange returns the sum of the selected sheets, and the stored bytes behind them.
 func sumRange[Block any](
 	ctx context.Context, e *entity, s *sheets, m *messages.Selection, sum total[Block],
-) (Block, error) {
-	err := e.eachDecoded(ctx, s, m, sum.add)
+) (Block, uint64, error) {
+	read, err := e.eachDecoded(ctx, s, m, sum.add)
 	block, _ := sum.take()
-	return block, err
+	return block, read, err
 }
 
 // series holds the sum of each window or step that has any, in order.
 type series[Block any] struct {
 	windows []uint32
 	blocks  []Block
+	read    uint64
 }
 
 func sumSeries[Block any](
@@ -39,7 +40,7 @@ func sumSeries[Block any](
 			sums.blocks = append(sums.blocks, block)
 		}
 	}
-	err = e.eachDecoded(ctx, s, m, func(at *sheet) error {
+	sums.read, err = e.eachDecoded(ctx, s, m, func(at *sheet) error {
 		if at.window != current {
 			finish()
 			current = at.window

@@ -76,7 +76,6 @@ func (e *Engine) Around(ctx context.Context, scope Scope, id string, side topolo
 	if side == topology.Out {
 		callers = slices.Sorted(maps.Keys(expanded))
 	}
-	q.cost = 0 // the same entities are read again
 	list, err := q.edgesFrom(callers, q.View, func(link *topology.Link) bool {
 		near, _ := side.Ends(link)
 		return expanded[near.Node()]

@@ -50,7 +50,11 @@ func (q *inquiry) together(network func() error, each func(*inquiry, calls.Layer
 	group.Wait()
 	for _, part := range parts {
 		q.inherit(part)
-		q.cost = max(q.cost, part.cost)
+	}
+	for _, failure := range failures {
+		if errors.Is(failure, ErrTooCostly) { // the layers share an allowance, so each may say the same
+			return failure
+		}
 	}
 	return errors.Join(failures[:]...)
 }

@@ -41,7 +41,6 @@ func (q *inquiry) addHealth(nodes []servicemap.Node) error {
 			places[nodes[i].ID] = &nodes[i]
 		}
 	}
-	q.cost = 0 // these entities have mostly been read for their edges
 	all, err := q.readCalls(ids, topology.In, topology.Resolved, countsOnly, nil)
 	for _, layer := range calls.CallLayers() {
 		sums := map[string]calls.Counts{}

@@ -28,9 +28,6 @@ const (
 	maxReasons = 5
 )
 
-// ErrTooCostly is wrapped by the refusal of a question that would read more than Scope.MaxCost.
-var ErrTooCostly = errors.New("the query is too large")
-
 // inquiry is the answering of one question. It lives no longer than its context.
 type inquiry struct {
 	Scope
@@ -44,7 +41,6 @@ type inquiry struct {
 	progress *messages.Progress
 	coverage coverage
 	windows  int
-	cost     int
 
 	layers [calls.Layers]layer
 	names  *calls.Names
@@ -109,18 +105,28 @@ func (q *inquiry) inherit(other *inquiry) {
 	}
 }
 
+// reply is an entity's answer about its traffic.
+type reply interface {
+	proto.Message
+	GetReadBytes() uint64
+}
+
 // read makes calls that read the range, a few at a time so that what the entities load fits their memory budget.
-func read[T proto.Message](q *inquiry, calls []cluster.Call, visit func([]T) error) error {
-	if q.cost += len(calls) * q.windows; q.MaxCost > 0 && q.cost > q.MaxCost {
-		return fmt.Errorf("%w: it would read %d nodes over %d windows, and the limit on their product is %d; ask for a shorter range or less depth",
-			ErrTooCostly, q.cost/q.windows, q.windows, q.MaxCost)
-	}
+// It stops after the few that exhaust the allowance.
+func read[T reply](q *inquiry, calls []cluster.Call, visit func([]T) error) error {
 	for some := range slices.Chunk(calls, max(q.env.Memory/2/(min(q.windows, cachedWindows)*sheetBytes), 1)) {
 		replies, err := ask[T](q, some)
-		if err == nil {
-			err = visit(replies)
-		}
 		if err != nil {
+			return err
+		}
+		var bytes uint64
+		for _, answer := range replies {
+			bytes += answer.GetReadBytes()
+		}
+		if err := q.Allowance.spend(bytes); err != nil {
+			return err
+		}
+		if err := visit(replies); err != nil {
 			return err
 		}
 	}

@@ -31,8 +31,8 @@ type Scope struct {
 	Hide  Filter
 	Order Order
 	Page  Page
-	// MaxCost is the most that a question may read, in nodes times windows with data. Zero means any.
-	MaxCost int
+	// Allowance must not be shared with another question.
+	Allowance *Allowance
 
 	// namedWith is a range that the answer is compared with, so that both must name a node alike.
 	namedWith topology.Span

@@ -4,8 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/graph/calls"
@@ -79,7 +77,7 @@ func sumEdges(edges []calls.Edge) *calls.Edge {
 
 // seriesReply is an entity's series in any layer.
 type seriesReply interface {
-	proto.Message
+	reply
 	GetWindows() []uint32
 }
 

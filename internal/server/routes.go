@@ -36,7 +36,7 @@ func (s *Server) routes() http.Handler {
 	config.Security = []map[string][]string{{"token": {}}, {}}
 	routes := humago.New(mux, config)
 	routes.UseMiddleware(s.endStreams)
-	api.Register(routes, query.New(s.pipeline.Env), api.Limits{})
+	api.Register(routes, query.New(s.pipeline.Env), api.Limits{MaxRead: s.config.MaxQueryRead})
 	s.operator.Register(routes)
 	s.watches.Register(routes)
 	s.admin.Register(routes)

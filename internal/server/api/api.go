@@ -21,10 +21,10 @@ import (
 
 // The defaults of Limits.
 const (
-	// DefaultMaxRange admits from=0: windows with no data cost nothing, so it is MaxCost that bounds the work.
+	// DefaultMaxRange admits from=0: windows with no data cost nothing, so it is MaxRead that bounds the work.
 	DefaultMaxRange = 200 * 365 * 24 * time.Hour
-	// DefaultMaxCost is the whole map of 5,000 services over three and a half days that are not yet compacted.
-	DefaultMaxCost    = 5_000_000
+	// DefaultMaxRead is five million sheets of 800 bytes: 5,000 services over three and a half days not yet compacted.
+	DefaultMaxRead    = 4 << 30
 	DefaultTimeout    = time.Minute
 	DefaultConcurrent = 16
 )
@@ -33,13 +33,15 @@ const (
 type Limits struct {
 	// MaxRange is the longest range of time.
 	MaxRange time.Duration
-	// MaxCost is the most that one query reads, in nodes times five-minute windows with data.
-	MaxCost int
+	// MaxRead is the most stored bytes that one query reads.
+	MaxRead int64
 	// Timeout bounds one query, with its wait for a turn.
 	Timeout time.Duration
 	// Concurrent is how many queries run at once.
 	Concurrent int
 }
+
+func (l Limits) allowance() *query.Allowance { return query.NewAllowance(uint64(l.MaxRead)) }
 
 type routes struct {
 	api     huma.API
@@ -52,7 +54,7 @@ type routes struct {
 // Register adds every read route.
 func Register(humaAPI huma.API, engine *query.Engine, limits Limits) {
 	limits.MaxRange = cmp.Or(limits.MaxRange, DefaultMaxRange)
-	limits.MaxCost = cmp.Or(limits.MaxCost, DefaultMaxCost)
+	limits.MaxRead = cmp.Or(limits.MaxRead, DefaultMaxRead)
 	limits.Timeout = cmp.Or(limits.Timeout, DefaultTimeout)
 	r := &routes{api: humaAPI, engine: engine, limits: limits, turns: make(chan struct{}, cmp.Or(limits.Concurrent, DefaultConcurrent))}
 	r.buffers.New = func() any { return new(bytes.Buffer) }

@@ -36,7 +36,7 @@ func (in *jaegerInput) scope(t terms) (query.Scope, error) {
 	lookback, badLookback := milliseconds("lookback", in.Lookback, 0, t.MaxRange.Milliseconds())
 	to := time.UnixMilli(end)
 	span := topology.SpanOf(to.Add(-cmp.Or(time.Duration(lookback)*time.Millisecond, defaultLookback)), to)
-	return query.Scope{Span: span, At: to, View: topology.Resolved, MaxCost: t.MaxCost}, cmp.Or(err, badLookback)
+	return query.Scope{Span: span, At: to, View: topology.Resolved, Allowance: t.allowance()}, cmp.Or(err, badLookback)
 }
 
 func milliseconds(name, text string, usual, most int64) (int64, error) {

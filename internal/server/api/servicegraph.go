@@ -43,7 +43,7 @@ func (g *serviceGraph) scrape(ctx context.Context, w io.Writer) error {
 	}
 	now := g.engine.Now()
 	within := func(span topology.Span) query.Scope {
-		return query.Scope{Span: span, At: now, View: topology.Resolved, MaxCost: g.limits.MaxCost}
+		return query.Scope{Span: span, At: now, View: topology.Resolved, Allowance: g.limits.allowance()}
 	}
 	err := g.counters.Update(now, func(span topology.Span) ([]calls.Edge, error) {
 		return g.engine.CallTotals(ctx, within(span))

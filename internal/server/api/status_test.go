@@ -70,7 +70,7 @@ func TestUnreachableEntities(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	s := shop(t, api.Limits{MaxCost: 12, MaxRange: 24 * time.Hour})
+	s := shop(t, api.Limits{MaxRead: 1000, MaxRange: 24 * time.Hour})
 	for path, want := range map[string]string{
 		"graph":                          "422 the query is too large",
 		"graph?from=-25h":                "400 longer than the limit",
