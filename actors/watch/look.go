@@ -8,7 +8,6 @@ import (
 	"github.com/svcmap/svcmap/internal/alerts/watch"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
-	"github.com/svcmap/svcmap/internal/query"
 	"github.com/svcmap/svcmap/internal/storage/catalog"
 )
 
@@ -16,15 +15,14 @@ import (
 func (w *watcher) look(ctx context.Context, now time.Time) (sight watch.Sight, err error) {
 	open := topology.WindowAt(now.Unix())
 	judged := w.config.ToJudge(now)
-	over := func(from, to topology.Window) query.Scope {
-		return query.Scope{Span: topology.Span{From: from, To: to}, At: now, View: topology.Resolved}
-	}
 	sight.Now = now
-	if sight.Recent, err = w.engine.Graph(ctx, over(open-1, open+1)); err != nil {
+	recent := topology.Span{From: open - 1, To: open + 1}
+	if sight.Recent, err = w.config.Map.Resolved(ctx, recent, now); err != nil {
 		return sight, err
 	}
 	if uint32(judged) > w.state.Head.Judged {
-		if sight.Judged, err = w.engine.Graph(ctx, over(judged, judged+1)); err != nil {
+		window := topology.Span{From: judged, To: judged + 1}
+		if sight.Judged, err = w.config.Map.Resolved(ctx, window, now); err != nil {
 			return sight, err
 		}
 	}
@@ -39,26 +37,18 @@ func (w *watcher) look(ctx context.Context, now time.Time) (sight watch.Sight, e
 		sight.Missing = append(sight.Missing, watch.LostMember(member))
 	}
 	// What began while the watches were not running is still news.
-	past := over(topology.WindowAt(now.Add(-watch.Memory).Unix()), w.config.ToJudge(time.UnixMilli(w.state.NewsSince())))
-	sight.SeenBefore = func(source, target string) (bool, error) { return w.seenIn(ctx, past, source, target) }
+	past := topology.Span{
+		From: topology.WindowAt(now.Add(-watch.Memory).Unix()),
+		To:   w.config.ToJudge(time.UnixMilli(w.state.NewsSince())),
+	}
+	sight.SeenBefore = func(source, target string) (bool, error) {
+		if past.Empty() {
+			return false, nil
+		}
+		return w.config.Map.HasEdge(ctx, past, source, target)
+	}
 	sight.Feeds, err = w.feeds(ctx, topology.Span{From: judged, To: open + 1})
 	return sight, err
-}
-
-func (w *watcher) seenIn(ctx context.Context, scope query.Scope, source, target string) (bool, error) {
-	if scope.Span.From >= scope.Span.To {
-		return false, nil
-	}
-	history, err := w.engine.History(ctx, scope, source, target)
-	switch unknown := (*query.UnknownError)(nil); {
-	case errors.As(err, &unknown):
-		return false, nil
-	case err != nil:
-		return false, err
-	case history.Partial != nil:
-		return false, errors.New(history.Partial.Reasons[0])
-	}
-	return history.Edge != nil, nil
 }
 
 // feeds says what reported in the first window of the span, and in the rest. Each call layer counts as one feed.

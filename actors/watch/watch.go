@@ -11,7 +11,8 @@ import (
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/alerts/watch"
-	"github.com/svcmap/svcmap/internal/query"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/storage/roster"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -22,9 +23,18 @@ const (
 	Identity = "0"
 )
 
+// Map is what the watches ask about the resolved map. Both methods fail if any part of the answer cannot be had.
+type Map interface {
+	// Resolved returns the map of a span, with the properties at a time.
+	Resolved(ctx context.Context, span topology.Span, at time.Time) (*servicemap.Map, error)
+	// HasEdge is false also where a node is unknown.
+	HasEdge(ctx context.Context, span topology.Span, source, target string) (bool, error)
+}
+
 // Config is what the actor needs besides its member.
 type Config struct {
 	watch.Settings
+	Map Map
 	// DiskFullAt returns zero if that is not in sight.
 	DiskFullAt func(context.Context) (time.Time, error)
 	// Missing lists the members that have left without draining.
@@ -34,7 +44,7 @@ type Config struct {
 // Kind returns the kind.
 func Kind(env *actors.Env, config Config) cluster.Kind {
 	return cluster.Kind{Name: Name, Mailbox: 64, New: func(string) cluster.Grain {
-		return &watcher{env: env, config: config, engine: query.New(env)}
+		return &watcher{env: env, config: config}
 	}}
 }
 
@@ -52,7 +62,6 @@ func Evaluate(ctx context.Context, env *actors.Env, at time.Time) error {
 type watcher struct {
 	env    *actors.Env
 	config Config
-	engine *query.Engine
 	// state is nil until it is loaded, and after a failed write. Version is that of the store's copy.
 	state   *watch.State
 	version []byte

@@ -13,6 +13,7 @@ import (
 	watcher "github.com/svcmap/svcmap/actors/watch"
 	"github.com/svcmap/svcmap/internal/alerts/watch"
 	"github.com/svcmap/svcmap/internal/inventory/live"
+	"github.com/svcmap/svcmap/internal/query"
 	"github.com/svcmap/svcmap/internal/server/pipeline"
 	"github.com/svcmap/svcmap/internal/storage/roster"
 	"github.com/svcmap/svcmap/messages"
@@ -26,6 +27,7 @@ func start(t *testing.T, store sinks.Store) *actors.Env {
 	require.NoError(t, err)
 	p := pipeline.New(pipeline.Config{Store: store, Directory: directory, OnDemand: true})
 	p.Env.Member.Register(watcher.Kind(p.Env, watcher.Config{
+		Map:        query.New(p.Env),
 		Settings:   watch.Settings{Receivers: map[string]watch.Intake{watch.DefaultReceiver: {Batch: 10}}},
 		DiskFullAt: func(context.Context) (time.Time, error) { return time.Now(), nil },
 		Missing:    func(context.Context) ([]roster.Member, error) { return nil, nil },

@@ -115,7 +115,9 @@ func (all hits) summarise(radius *servicemap.BlastRadius, steps traverse.Steps, 
 		radius.Possible += tally.Possible
 	}
 	radius.ByTier = all.tally(steps, func(h *hit) []string { return h.tiers })
-	slices.SortStableFunc(radius.ByTier, func(a, b servicemap.Tally) int { return cmp.Compare(tierOf(a.Value), tierOf(b.Value)) })
+	slices.SortStableFunc(radius.ByTier, func(a, b servicemap.Tally) int {
+		return cmp.Compare(servicemap.TierOf(a.Value), servicemap.TierOf(b.Value))
+	})
 	largestFirst := func(a, b servicemap.Tally) int {
 		return cmp.Or(cmp.Compare(b.Total, a.Total), cmp.Compare(a.Value, b.Value))
 	}

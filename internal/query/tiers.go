@@ -2,29 +2,10 @@ package query
 
 import (
 	"context"
-	"math"
 	"slices"
-	"strconv"
-	"strings"
-	"unicode"
 
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
-
-// noTier sorts after every tier.
-const noTier = math.MaxInt32
-
-// tierOf reads the number in values such as "1", "T1" and "tier-1". Of several, the most critical counts.
-func tierOf(values ...string) int {
-	tier := noTier
-	for _, value := range values {
-		number, _, _ := strings.Cut(strings.TrimFunc(value, func(r rune) bool { return !unicode.IsDigit(r) }), ".")
-		if n, err := strconv.Atoi(number); err == nil {
-			tier = min(tier, n)
-		}
-	}
-	return tier
-}
 
 // TierInversions returns the edges on which a node depends on one of a higher tier number, the most critical callers
 // first. Only callers up to maxTier count, unless that is negative.
@@ -39,7 +20,8 @@ func (e *Engine) TierInversions(ctx context.Context, scope Scope, maxTier int) (
 	tiers := make(map[string]int, len(list.kinds))
 	unranked := 0
 	for node := range endpointsOf(list.kinds) {
-		if tiers[node.Name()] = tierOf(q.subject(node).property("tier")...); tiers[node.Name()] == noTier {
+		tiers[node.Name()] = servicemap.TierOf(q.subject(node).property("tier")...)
+		if tiers[node.Name()] == servicemap.NoTier {
 			unranked++
 		}
 	}
@@ -49,7 +31,7 @@ func (e *Engine) TierInversions(ctx context.Context, scope Scope, maxTier int) (
 	list.edges = slices.DeleteFunc(list.edges, func(edge servicemap.Edge) bool {
 		caller := tiers[edge.Source]
 		callee := tiers[edge.Target]
-		return callee == noTier || callee <= caller || maxTier >= 0 && caller > maxTier
+		return callee == servicemap.NoTier || callee <= caller || maxTier >= 0 && caller > maxTier
 	})
 	return list.page(func(edge *servicemap.Edge) Key {
 		return Key{Rank: uint64(tiers[edge.Source]), First: edge.Source, Second: edge.Target}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
-	"github.com/svcmap/svcmap/internal/query"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -113,8 +112,8 @@ func (e *evaluation) see(key string, known *messages.WatchedEdge, edge *servicem
 
 // inverted reports whether a critical service depends on a less critical one, if both have a tier.
 func (e *evaluation) inverted(edge *servicemap.Edge) (inverted, known bool) {
-	caller, ranked := query.Tier(e.nodes[edge.Source])
-	callee, alsoRanked := query.Tier(e.nodes[edge.Target])
+	caller, ranked := e.nodes[edge.Source].Tier()
+	callee, alsoRanked := e.nodes[edge.Target].Tier()
 	return ranked && alsoRanked && caller <= criticalTier && callee > max(caller, criticalTier), ranked && alsoRanked
 }
 
@@ -122,8 +121,8 @@ func (e *evaluation) watchTiers(key string, known *messages.WatchedEdge, edge *s
 	switch inverted, ranked := e.inverted(edge); {
 	case !ranked: // tiers that are given or lost are no change in the fleet
 	case inverted && known.KeptTiers:
-		caller, _ := query.Tier(e.nodes[edge.Source])
-		callee, _ := query.Tier(e.nodes[edge.Target])
+		caller, _ := e.nodes[edge.Source].Tier()
+		callee, _ := e.nodes[edge.Target].Tier()
 		e.raiseOn(known, TierInversion, Critical, fmt.Sprintf("%s (tier %d) now depends on %s (tier %d).", edge.Source, caller, edge.Target, callee))
 	case !inverted && !known.KeptTiers:
 		known.KeptTiers = true

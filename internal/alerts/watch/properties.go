@@ -8,7 +8,6 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/svcmap/svcmap/internal/query"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -74,7 +73,7 @@ func parseLatency(text string) (time.Duration, error) {
 }
 
 func (e *evaluation) gravity(edge *messages.WatchedEdge) string {
-	if tier, known := query.Tier(e.nodes[edge.Source]); known && tier <= criticalTier {
+	if tier, known := e.nodes[edge.Source].Tier(); known && tier <= criticalTier {
 		return Critical
 	}
 	return Warning
