@@ -15,6 +15,7 @@ import (
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/inventory/names"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -43,7 +44,7 @@ type inquiry struct {
 	windows  int
 
 	layers [calls.Layers]layer
-	names  *calls.Names
+	names  *names.Names
 	// reading is the layer that this inquiry reads: a copy is made for each call layer.
 	reading calls.Layer
 	// async holds the pairs of node and peer that a walk found in a call layer, and whether nobody waits for their calls.

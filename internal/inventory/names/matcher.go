@@ -1,9 +1,10 @@
-package calls
+package names
 
 import (
 	"slices"
 	"strings"
 
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory"
 )
@@ -33,17 +34,17 @@ func (c choices) only(way string) (string, bool) {
 	return "", false
 }
 
-func newMatcher(declared *inventory.Inventory, seen [Layers]map[string]topology.Kind) *matcher {
+func newMatcher(declared *inventory.Inventory, seen [calls.Layers]map[string]topology.Kind) *matcher {
 	m := &matcher{fixed: map[string]bool{}, called: map[string]topology.Kind{}, spelled: choices{}, namespaced: choices{}}
 	for _, service := range declared.Services() {
 		m.fix(service.Name, service.Aliases...)
 	}
-	for id := range seen[Network] {
+	for id := range seen[calls.Network] {
 		m.fix(id)
 	}
-	for _, layer := range CallLayers() {
+	for _, layer := range calls.CallLayers() {
 		for name, kind := range seen[layer] {
-			NoteKind(m.called, topology.NewEndpoint(kind, name, "", ""))
+			calls.NoteKind(m.called, topology.NewEndpoint(kind, name, "", ""))
 		}
 	}
 	for name, kind := range m.called {

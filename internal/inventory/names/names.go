@@ -1,6 +1,8 @@
-package calls
+// Package names matches the names that the layers and the inventory give to one service.
+package names
 
 import (
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory"
 )
@@ -10,42 +12,31 @@ import (
 type Names struct {
 	nodes map[string]topology.Endpoint
 	// stored holds, by id, the names under which each layer keeps a node.
-	stored [Layers]map[string][]string
+	stored [calls.Layers]map[string][]string
 }
 
-// NoteKind is topology.NoteKind for a call layer, where a node is external only until it reports for itself.
-func NoteKind(kinds map[string]topology.Kind, node topology.Endpoint) {
-	known, seen := kinds[node.Node()]
-	switch {
-	case known == topology.External && node.Kind() == topology.Service:
-		kinds[node.Node()] = topology.Service
-	case !seen || known != topology.Service || node.Kind() != topology.External:
-		topology.NoteKind(kinds, node)
-	}
-}
-
-// NewNames matches the names that the call layers have seen with the inventory, the network layer and each other.
-func NewNames(declared *inventory.Inventory, seen [Layers]map[string]topology.Kind) *Names {
+// New matches the names that the call layers have seen with the inventory, the network layer and each other.
+func New(declared *inventory.Inventory, seen [calls.Layers]map[string]topology.Kind) *Names {
 	m := newMatcher(declared, seen)
 	names := &Names{nodes: map[string]topology.Endpoint{}}
 	kinds := map[string]topology.Kind{}
 	ids := map[string]string{}
 	for name, kind := range m.called {
 		ids[name] = m.id(name, kind)
-		NoteKind(kinds, topology.NewEndpoint(kind, ids[name], "", ""))
+		calls.NoteKind(kinds, topology.NewEndpoint(kind, ids[name], "", ""))
 	}
 	for name, id := range ids {
 		kind := kinds[id]
 		if service := declared.Service(id); service != nil {
 			kind = service.Kind
-		} else if onNetwork, found := seen[Network][id]; found && onNetwork != topology.Service {
+		} else if onNetwork, found := seen[calls.Network][id]; found && onNetwork != topology.Service {
 			kind = onNetwork
 		}
 		node := topology.NewEndpoint(kind, id, "", "")
 		names.nodes[name] = node
 		names.nodes[id] = node
 	}
-	for _, layer := range CallLayers() {
+	for _, layer := range calls.CallLayers() {
 		names.stored[layer] = make(map[string][]string, len(seen[layer]))
 		for name := range seen[layer] {
 			names.stored[layer][ids[name]] = append(names.stored[layer][ids[name]], name)
@@ -68,14 +59,14 @@ func (n *Names) ID(name string) string {
 }
 
 // Rename gives a key the nodes that its ends belong to.
-func (n *Names) Rename(key Key) Key {
+func (n *Names) Rename(key calls.Key) calls.Key {
 	key.Caller = n.Node(key.Caller)
 	key.Callee = n.Node(key.Callee)
 	return key
 }
 
 // Stored lists the names under which a layer keeps the calls of these nodes.
-func (n *Names) Stored(layer Layer, ids []string) (names []string) {
+func (n *Names) Stored(layer calls.Layer, ids []string) (names []string) {
 	for _, id := range ids {
 		names = append(names, n.stored[layer][id]...)
 	}
@@ -83,11 +74,11 @@ func (n *Names) Stored(layer Layer, ids []string) (names []string) {
 }
 
 // AddNodes adds a layer's nodes to the kinds.
-func (n *Names) AddNodes(layer Layer, kinds map[string]topology.Kind) {
+func (n *Names) AddNodes(layer calls.Layer, kinds map[string]topology.Kind) {
 	for id := range n.stored[layer] {
 		kinds[id] = n.nodes[id].Kind()
 	}
 }
 
 // Has reports whether a call layer has any node.
-func (n *Names) Has(layer Layer) bool { return len(n.stored[layer]) > 0 }
+func (n *Names) Has(layer calls.Layer) bool { return len(n.stored[layer]) > 0 }

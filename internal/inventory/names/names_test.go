@@ -1,4 +1,4 @@
-package calls_test
+package names_test
 
 import (
 	"testing"
@@ -8,6 +8,7 @@ import (
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory"
+	"github.com/svcmap/svcmap/internal/inventory/names"
 )
 
 func TestOneNodeForOneService(t *testing.T) {
@@ -20,7 +21,7 @@ func TestOneNodeForOneService(t *testing.T) {
 `))
 	require.NoError(t, err)
 	const service = topology.Service
-	names := calls.NewNames(declared, [calls.Layers]map[string]topology.Kind{
+	matched := names.New(declared, [calls.Layers]map[string]topology.Kind{
 		calls.Network: {"shop/search": service},
 		calls.IPC: {
 			"shop/checkout-svc": service, "shop/web": service, "staging/web": service, "shop/stock": service, "shop/cache": service,
@@ -34,9 +35,9 @@ func TestOneNodeForOneService(t *testing.T) {
 		// These could be either of two services, or are no service.
 		"shop/web": "shop/web", "staging/web": "staging/web", "mail": "mail", "kafka/orders": "kafka/orders",
 	} {
-		require.Equal(t, id, names.ID(name), name)
+		require.Equal(t, id, matched.ID(name), name)
 	}
-	require.Equal(t, calls.Node(topology.Database, "cache"), names.Node(calls.Node(service, "shop/cache")))
-	require.Equal(t, calls.Node(service, "shop/stock"), names.Node(calls.Node(topology.External, "stock.shop.svc.cluster.local")))
-	require.ElementsMatch(t, []string{"shop/stock", "stock.shop.svc.cluster.local"}, names.Stored(calls.IPC, []string{"shop/stock"}))
+	require.Equal(t, calls.Node(topology.Database, "cache"), matched.Node(calls.Node(service, "shop/cache")))
+	require.Equal(t, calls.Node(service, "shop/stock"), matched.Node(calls.Node(topology.External, "stock.shop.svc.cluster.local")))
+	require.ElementsMatch(t, []string{"shop/stock", "stock.shop.svc.cluster.local"}, matched.Stored(calls.IPC, []string{"shop/stock"}))
 }
