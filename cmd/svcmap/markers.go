@@ -10,7 +10,6 @@ import (
 
 	"github.com/svcmap/svcmap/internal/render"
 	"github.com/svcmap/svcmap/internal/server/api"
-	"github.com/svcmap/svcmap/internal/server/watchapi"
 )
 
 func markersCommand() *cobra.Command {
@@ -23,8 +22,8 @@ func markersCommand() *cobra.Command {
 	}
 	declare(x.Flags(), parameters)
 	x.RunE = func(command *cobra.Command, _ []string) error {
-		var answer watchapi.ListedMarkers
-		if err := x.call(command, http.MethodGet, watchapi.MarkersPath, given(x.Flags(), parameters), &answer); err != nil {
+		var answer api.ListedMarkers
+		if err := x.call(command, http.MethodGet, api.MarkersPath, given(x.Flags(), parameters), &answer); err != nil {
 			return err
 		}
 		warn(answer.Warnings)
@@ -39,7 +38,7 @@ func markersCommand() *cobra.Command {
 func addMarkerCommand() *cobra.Command {
 	x := newExchange("add [SERVICE] TEXT", "Mark a deploy of a service, or an event that concerns all", cobra.MatchAll(cobra.RangeArgs(1, 2), noneEmpty))
 	x.Example = `  svcmap markers add checkout "Deployed v2.14.0" --url https://ci.example.com/runs/812`
-	var request watchapi.NewMarker
+	var request api.NewMarker
 	x.Flags().StringVar(&request.Time, "time", "", "RFC 3339, Unix seconds, or a `time` ago such as -10m (default: now)")
 	x.Flags().StringVar(&request.URL, "url", "", "`URL` that the page links to")
 	x.Flags().BoolVar(&request.AllowUnknown, "allow-unknown", false, "give no warning if the service does not exist yet")
@@ -48,8 +47,8 @@ func addMarkerCommand() *cobra.Command {
 		if len(arguments) == 2 {
 			request.Service = arguments[0]
 		}
-		var added watchapi.AddedMarker
-		if err := x.post(watchapi.MarkersPath, request, &added); err != nil {
+		var added api.AddedMarker
+		if err := x.post(api.MarkersPath, request, &added); err != nil {
 			return err
 		}
 		warn(added.Warnings)

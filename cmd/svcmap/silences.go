@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/svcmap/svcmap/internal/render"
-	"github.com/svcmap/svcmap/internal/server/watchapi"
+	"github.com/svcmap/svcmap/internal/server/api"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
@@ -19,7 +19,7 @@ func silencesCommand() *cobra.Command {
 		var answer struct {
 			Silences []servicemap.Silence `json:"silences"`
 		}
-		if err := x.call(command, http.MethodGet, watchapi.AlertsPath, nil, &answer); err != nil {
+		if err := x.call(command, http.MethodGet, api.AlertsPath, nil, &answer); err != nil {
 			return err
 		}
 		return x.print(&answer, func() error { return render.Silences(os.Stdout, answer.Silences...) })
@@ -29,7 +29,7 @@ func silencesCommand() *cobra.Command {
 
 func addSilenceCommand() *cobra.Command {
 	x := newExchange("add [SERVICE]", "Silence the alerts about a service or a source, or else all", cobra.MatchAll(cobra.MaximumNArgs(1), noneEmpty))
-	var request watchapi.NewSilence
+	var request api.NewSilence
 	x.Flags().StringVar(&request.From, "start", "", "`time`: RFC 3339, Unix seconds, or from now such as +2h (default: now)")
 	x.Flags().StringVar(&request.To, "for", "1h", "`length` such as 30m or 2d, or the time at which it ends")
 	x.Flags().StringVar(&request.Rule, "rule", "", "silence only this `rule`")
@@ -38,7 +38,7 @@ func addSilenceCommand() *cobra.Command {
 	x.RunE = func(_ *cobra.Command, service []string) error {
 		request.Service = strings.Join(service, "")
 		var added servicemap.Silence
-		if err := x.post(watchapi.SilencesPath, request, &added); err != nil {
+		if err := x.post(api.SilencesPath, request, &added); err != nil {
 			return err
 		}
 		return x.print(&added, func() error { return render.Silences(os.Stdout, added) })
@@ -51,7 +51,7 @@ func endSilenceCommand() *cobra.Command {
 	command := &cobra.Command{Use: "end ID", Short: "End a maintenance window", Args: cobra.MatchAll(cobra.ExactArgs(1), noneEmpty)}
 	server.add(command.Flags())
 	command.RunE = func(command *cobra.Command, id []string) error {
-		return server.call(command, http.MethodDelete, watchapi.SilencesPath+"/"+url.PathEscape(id[0]), nil, nil)
+		return server.call(command, http.MethodDelete, api.SilencesPath+"/"+url.PathEscape(id[0]), nil, nil)
 	}
 	return command
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/svcmap/svcmap/internal/render"
-	"github.com/svcmap/svcmap/internal/server/watchapi"
+	"github.com/svcmap/svcmap/internal/server/api"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
@@ -29,7 +29,7 @@ func alertsCommand() *cobra.Command {
 	resolved := x.Flags().Bool("resolved", false, "list the latest resolved alerts too")
 	x.RunE = func(command *cobra.Command, _ []string) error {
 		var answer servicemap.Alerts
-		if err := x.call(command, http.MethodGet, watchapi.AlertsPath, nil, &answer); err != nil {
+		if err := x.call(command, http.MethodGet, api.AlertsPath, nil, &answer); err != nil {
 			return err
 		}
 		answer.Alerts = slices.DeleteFunc(answer.Alerts, func(alert servicemap.Alert) bool { return !*resolved && !alert.Resolved.IsZero() })
@@ -44,7 +44,7 @@ func testReceiverCommand() *cobra.Command {
 	command := &cobra.Command{Use: "test RECEIVER", Short: "Have the server send a receiver a test alert", Args: cobra.ExactArgs(1)}
 	server.add(command.Flags())
 	command.RunE = func(command *cobra.Command, names []string) error {
-		err := server.call(command, http.MethodPost, watchapi.TestPath, url.Values{"receiver": names}, nil)
+		err := server.call(command, http.MethodPost, api.TestReceiverPath, url.Values{"receiver": names}, nil)
 		if err == nil {
 			fmt.Printf("%s took the test alert.\n", render.Text(names[0]))
 		}

@@ -17,8 +17,8 @@ type unknownNode struct {
 	Suggestions []string `json:"suggestions"`
 }
 
-// NotFound refuses a name that no node has.
-func NotFound(detail string, suggestions []string) error {
+// notFound refuses a name that no node has.
+func notFound(detail string, suggestions []string) error {
 	return &unknownNode{huma.ErrorModel{Status: http.StatusNotFound, Title: "Not Found", Detail: detail}, suggestions}
 }
 
@@ -27,7 +27,7 @@ func (r *routes) refusal(ctx context.Context, err error) error {
 	var unknown *query.UnknownError
 	switch {
 	case errors.As(err, &unknown):
-		return NotFound(err.Error(), unknown.Suggestions)
+		return notFound(err.Error(), unknown.Suggestions)
 	case errors.Is(err, query.ErrTooCostly):
 		return huma.Error422UnprocessableEntity(err.Error())
 	case ctx.Err() != nil:

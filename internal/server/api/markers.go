@@ -1,4 +1,4 @@
-package watchapi
+package api
 
 import (
 	"context"
@@ -44,10 +44,10 @@ type addMarkerRequest struct {
 }
 
 // addMarker keeps a marker for an unknown service, because a service's first deploy comes before its first traffic.
-func (r *Routes) addMarker(ctx context.Context, request *addMarkerRequest) (*body[AddedMarker], error) {
+func (r *Watches) addMarker(ctx context.Context, request *addMarkerRequest) (*body[AddedMarker], error) {
 	n := &request.Body
 	now := r.Env.Now()
-	at, err := parseTime("time", n.Time, now)
+	at, err := parseInstant("time", n.Time, now)
 	marker := servicemap.Marker{Time: at, Service: strings.TrimSpace(n.Service), Text: strings.TrimSpace(n.Text), URL: strings.TrimSpace(n.URL)}
 	switch {
 	case err != nil:
@@ -84,12 +84,12 @@ type markersRequest struct {
 	Limit   int    `query:"limit" default:"1000" minimum:"1" maximum:"10000"`
 }
 
-func (r *Routes) markers(ctx context.Context, request *markersRequest) (*body[ListedMarkers], error) {
-	from, err := parseTime("from", request.From, r.Env.Now())
+func (r *Watches) markers(ctx context.Context, request *markersRequest) (*body[ListedMarkers], error) {
+	from, err := parseInstant("from", request.From, r.Env.Now())
 	if err != nil {
 		return nil, err
 	}
-	to, err := parseTime("to", request.To, r.Env.Now())
+	to, err := parseInstant("to", request.To, r.Env.Now())
 	if err != nil {
 		return nil, err
 	}

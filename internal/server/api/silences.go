@@ -1,4 +1,4 @@
-package watchapi
+package api
 
 import (
 	"context"
@@ -28,11 +28,11 @@ type NewSilence struct {
 }
 
 func (n *NewSilence) parse(now time.Time) (*messages.Silence, error) {
-	from, err := parseTime("from", n.From, now)
+	from, err := parseInstant("from", n.From, now)
 	if err != nil {
 		return nil, err
 	}
-	to, err := parseTime("to", n.To, from)
+	to, err := parseInstant("to", n.To, from)
 	switch {
 	case err != nil:
 		return nil, err
@@ -51,7 +51,7 @@ func (n *NewSilence) parse(now time.Time) (*messages.Silence, error) {
 	return silence, nil
 }
 
-func (r *Routes) addSilence(ctx context.Context, request *body[NewSilence]) (*body[servicemap.Silence], error) {
+func (r *Watches) addSilence(ctx context.Context, request *body[NewSilence]) (*body[servicemap.Silence], error) {
 	silence, err := request.Body.parse(r.Env.Now())
 	if err != nil {
 		return nil, err
@@ -68,11 +68,11 @@ type silenceID struct {
 	ID string `path:"id" pattern:"^[0-9a-f]{1,64}$"`
 }
 
-func (r *Routes) endSilence(ctx context.Context, request *silenceID) (*struct{}, error) {
+func (r *Watches) endSilence(ctx context.Context, request *silenceID) (*struct{}, error) {
 	return nil, r.change(ctx, &messages.EndSilence{Id: request.ID}, huma.Error404NotFound)
 }
 
-func (r *Routes) change(ctx context.Context, message proto.Message, refuse func(string, ...error) huma.StatusError) error {
+func (r *Watches) change(ctx context.Context, message proto.Message, refuse func(string, ...error) huma.StatusError) error {
 	refusal, err := watcher.Ask[*messages.WatchRefusal](ctx, r.Env, message)
 	if err != nil {
 		return huma.Error503ServiceUnavailable(err.Error())

@@ -1,4 +1,4 @@
-package watchapi
+package api
 
 import (
 	"context"
@@ -8,14 +8,13 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/svcmap/svcmap/internal/base/spelling"
-	"github.com/svcmap/svcmap/internal/server/api"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
 const unknownName = "%q is not in the inventory, and has had no traffic"
 
 // requireKnown refuses a name that no node or source has. The empty name stands for all.
-func (r *Routes) requireKnown(ctx context.Context, name string) error {
+func (r *Watches) requireKnown(ctx context.Context, name string) error {
 	if name == "" {
 		return nil
 	}
@@ -29,11 +28,11 @@ func (r *Routes) requireKnown(ctx context.Context, name string) error {
 	suggestions := known.Suggest(name)
 	detail := fmt.Sprintf(unknownName+" (for one that is yet to come, give --allow-unknown or allow_unknown)%s",
 		name, spelling.Hint(suggestions))
-	return api.NotFound(detail, suggestions)
+	return notFound(detail, suggestions)
 }
 
 // warnOfUnknown is for requests that must succeed whatever the name. Suggestions show a part of the map.
-func (r *Routes) warnOfUnknown(ctx context.Context, name string, suggest bool) []string {
+func (r *Watches) warnOfUnknown(ctx context.Context, name string, suggest bool) []string {
 	if name == "" {
 		return nil
 	}
@@ -52,7 +51,7 @@ func (r *Routes) warnOfUnknown(ctx context.Context, name string, suggest bool) [
 }
 
 // idleSilences has a note for each silence whose service does not exist.
-func (r *Routes) idleSilences(ctx context.Context, silences []servicemap.Silence) (notes []string) {
+func (r *Watches) idleSilences(ctx context.Context, silences []servicemap.Silence) (notes []string) {
 	if !slices.ContainsFunc(silences, func(s servicemap.Silence) bool { return s.Service != "" }) {
 		return nil
 	}

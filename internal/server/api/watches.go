@@ -1,5 +1,4 @@
-// Package watchapi serves alerts, silences and markers over HTTP.
-package watchapi
+package api
 
 import (
 	"context"
@@ -22,17 +21,17 @@ import (
 
 // The routes.
 const (
-	AlertsPath   = "/v1/alerts"
-	TestPath     = "/v1/alerts/test"
-	SilencesPath = "/v1/silences"
-	MarkersPath  = "/v1/markers"
+	AlertsPath       = "/v1/alerts"
+	TestReceiverPath = "/v1/alerts/test"
+	SilencesPath     = "/v1/silences"
+	MarkersPath      = "/v1/markers"
 )
 
 // maxBody is small because a refusal repeats the whole body for each unknown key in it.
 const maxBody = 8 << 10
 
-// Routes is one member's side of the watches.
-type Routes struct {
+// Watches serves alerts, silences and markers.
+type Watches struct {
 	Env    *actors.Env
 	Engine *query.Engine
 	// MayRead reports whether a request with this Authorization header may see the map.
@@ -47,19 +46,19 @@ type Routes struct {
 type body[T any] struct{ Body T }
 
 // Register adds the routes.
-func (r *Routes) Register(api huma.API) {
+func (r *Watches) Register(api huma.API) {
 	operation := func(id, method, path, summary string) huma.Operation {
 		return huma.Operation{OperationID: id, Method: method, Path: path, Summary: summary, Tags: []string{"watches"}, MaxBodyBytes: maxBody}
 	}
 	huma.Register(api, operation("alerts", http.MethodGet, AlertsPath, "The alerts, the silences and the receivers"), r.alerts)
-	huma.Register(api, operation("test-receiver", http.MethodPost, TestPath, "Send a receiver a test alert"), r.test)
+	huma.Register(api, operation("test-receiver", http.MethodPost, TestReceiverPath, "Send a receiver a test alert"), r.test)
 	huma.Register(api, operation("add-silence", http.MethodPost, SilencesPath, "Add a maintenance window"), r.addSilence)
 	huma.Register(api, operation("end-silence", http.MethodDelete, SilencesPath+"/{id}", "End a maintenance window"), r.endSilence)
 	huma.Register(api, operation("markers", http.MethodGet, MarkersPath, "The deploys and other events of a range"), r.markers)
 	huma.Register(api, operation("add-marker", http.MethodPost, MarkersPath, "Put a deploy or another event on the time line"), r.addMarker)
 }
 
-func (r *Routes) alerts(ctx context.Context, _ *struct{}) (*body[*servicemap.Alerts], error) {
+func (r *Watches) alerts(ctx context.Context, _ *struct{}) (*body[*servicemap.Alerts], error) {
 	report, err := watcher.Ask[*messages.Watches](ctx, r.Env, &messages.GetWatches{})
 	if err != nil {
 		return nil, huma.Error503ServiceUnavailable(err.Error())
@@ -85,7 +84,7 @@ func (r *Routes) alerts(ctx context.Context, _ *struct{}) (*body[*servicemap.Ale
 	return &body[*servicemap.Alerts]{answer}, nil
 }
 
-func (r *Routes) queues(queues []*messages.DeliveryQueue) []servicemap.Receiver {
+func (r *Watches) queues(queues []*messages.DeliveryQueue) []servicemap.Receiver {
 	list := make([]servicemap.Receiver, len(r.Receivers))
 	for i, receiver := range r.Receivers {
 		list[i] = servicemap.Receiver{Name: receiver.Name, Format: receiver.Format}
@@ -99,7 +98,7 @@ func (r *Routes) queues(queues []*messages.DeliveryQueue) []servicemap.Receiver 
 	return list
 }
 
-func (r *Routes) notes(head *messages.WatchHead) []string {
+func (r *Watches) notes(head *messages.WatchHead) []string {
 	notes := slices.Sorted(slices.Values(head.Notes))
 	left := r.Learn - time.Duration(head.Watched-1)*time.Millisecond
 	if r.Off {
@@ -115,7 +114,7 @@ func (r *Routes) notes(head *messages.WatchHead) []string {
 	return notes
 }
 
-func (r *Routes) receiver(name string) (webhook.Receiver, error) {
+func (r *Watches) receiver(name string) (webhook.Receiver, error) {
 	names := make([]string, len(r.Receivers))
 	for i, receiver := range r.Receivers {
 		names[i] = receiver.Name
@@ -131,7 +130,7 @@ type testRequest struct {
 }
 
 // test passes the queue by, so that the caller learns the outcome.
-func (r *Routes) test(ctx context.Context, request *testRequest) (*struct{}, error) {
+func (r *Watches) test(ctx context.Context, request *testRequest) (*struct{}, error) {
 	to, err := r.receiver(request.Receiver)
 	if err != nil {
 		return nil, err

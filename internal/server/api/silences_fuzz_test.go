@@ -1,4 +1,4 @@
-package watchapi
+package api
 
 import (
 	"testing"
