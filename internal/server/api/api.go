@@ -1,4 +1,5 @@
-// Package api defines the queries, and serves them over HTTP. The OpenAPI document comes from the handlers' types.
+// Package api defines the queries, and serves them and the watches over HTTP.
+// The OpenAPI document comes from the handlers' types.
 package api
 
 import (

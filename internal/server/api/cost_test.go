@@ -66,8 +66,10 @@ func TestARefusalDoesNotDependOnTheLayerOrOnWhatIsCached(t *testing.T) {
 				assert.Equal(t, http.StatusUnprocessableEntity, status, path+from)
 				assert.Contains(t, body, "--max-query-read")
 			}
-			status, body := s.request(path + "-70m")
-			assert.Equal(t, http.StatusOK, status, body)
+			if route != "reports/unused?" { // it also reads all earlier time, for the last day of use
+				status, body := s.request(path + "-70m")
+				assert.Equal(t, http.StatusOK, status, body)
+			}
 		}
 	}
 }
