@@ -121,5 +121,6 @@ func (q *inquiry) callSeries(l calls.Layer, of seriesOf) (map[uint32]calls.Table
 		q.addCalls(tables[w], block, q.View, topology.Window(w))
 		maps.DeleteFunc(tables[w], func(key calls.Key, _ *calls.Stats) bool { return !of.wanted(key.Link()) })
 	}
-	return tables, readSeries(q, actors.Each(q.names.Stored(l, of.callers), request), (*messages.CallSeries).GetCalls, add)
+	asked := actors.Each(q.names.Stored(l, of.callers), request)
+	return tables, readSeries(q, asked, (*messages.CallSeries).GetCalls, add)
 }

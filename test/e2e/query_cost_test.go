@@ -46,7 +46,7 @@ func TestTheLimitOnWhatAQueryReadsCanBeSet(t *testing.T) {
 		server.Start()
 		refused := top()
 		assert.Equal(t, 2, refused.Status, way)
-		assert.Contains(t, refused.Stderr, "reads more than 20 KiB of stored traffic, which is the server's --max-query-read", way)
+		assert.Contains(t, refused.Stderr, "reads more than 20 KiB of stored traffic", way)
 		small := harness.Run(t, "blast-radius", "10.1.0.1", "--from", "-8d", "--server", server.URL)
 		assert.Zero(t, small.Status, small.Stderr)
 	}

@@ -39,7 +39,8 @@ func TestRowsAddUpAsCallsDo(t *testing.T) {
 		var want, got calls.Stats
 		for range rapid.IntRange(1, 5).Draw(t, "calls") {
 			call := &messages.Call{}
-			for _, count := range []*uint64{&call.Requests, &call.Errors, &call.Connections, &call.Weighed, &call.Weight} {
+			counts := []*uint64{&call.Requests, &call.Errors, &call.Connections, &call.Weighed, &call.Weight}
+			for _, count := range counts {
 				*count = rapid.Uint64().Draw(t, "count")
 			}
 			if rapid.Bool().Draw(t, "active") {

@@ -93,7 +93,8 @@ type terms struct {
 	days, limit int
 }
 
-// get adds a route. It encodes the answer itself, because huma's encoder and transformers would take longer than the query.
+// get adds a route. It encodes the answer itself, because huma's encoder and transformers would take longer than
+// the query.
 func get[In, Out any, I pointerTo[In]](r *routes, q Query, answer func(request[In]) (*Out, error)) {
 	add[In, I](r, q, jsonType, schemaOf[Out](r), func(asked request[In], w io.Writer) error {
 		value, err := answer(asked)
@@ -105,7 +106,9 @@ func get[In, Out any, I pointerTo[In]](r *routes, q Query, answer func(request[I
 }
 
 // getText adds a route whose answer is not JSON.
-func getText[In any, I pointerTo[In]](r *routes, q Query, contentType string, write func(request[In], io.Writer) error) {
+func getText[In any, I pointerTo[In]](
+	r *routes, q Query, contentType string, write func(request[In], io.Writer) error,
+) {
 	add[In, I](r, q, contentType, &huma.Schema{Type: huma.TypeString}, write)
 }
 

@@ -59,13 +59,14 @@ func (r *routes) addJaeger() {
 	q := Query{ID: "jaeger-dependencies", Path: JaegerPath, Summary: "The map as Jaeger gives it"}
 	operation := q.operation(jsonType, schemaOf[export.JaegerAnswer](r))
 	huma.Register(r.api, operation, func(ctx context.Context, in *jaegerInput) (*huma.StreamResponse, error) {
-		response, err := r.respond(ctx, q, in, jsonType, func(ctx context.Context, scope query.Scope, w io.Writer) error {
+		write := func(ctx context.Context, scope query.Scope, w io.Writer) error {
 			m, err := r.engine.Graph(ctx, scope)
 			if err != nil {
 				return err
 			}
 			return json.NewEncoder(w).Encode(export.Jaeger(m, in.Service))
-		})
+		}
+		response, err := r.respond(ctx, q, in, jsonType, write)
 		if err == nil {
 			return response, nil
 		}

@@ -40,8 +40,10 @@ func (c *Common) scope(t terms) (scope query.Scope, err error) {
 	if err := c.pin(t.now, t.Limits); err != nil {
 		return scope, err
 	}
-	scope = query.Scope{Span: c.mark.Span, At: time.UnixMilli(c.mark.At), View: topology.Resolved, Allowance: t.allowance()}
-	scope.Page = query.Page{Limit: min(cmp.Or(c.Limit, t.limit, usualPage), MaxPage), Token: func(last query.Key) string {
+	scope = query.Scope{Span: c.mark.Span, At: time.UnixMilli(c.mark.At), View: topology.Resolved}
+	scope.Allowance = t.allowance()
+	limit := min(cmp.Or(c.Limit, t.limit, usualPage), MaxPage)
+	scope.Page = query.Page{Limit: limit, Token: func(last query.Key) string {
 		next := c.mark
 		next.Last = last
 		return next.token()
