@@ -29,26 +29,27 @@ type callSums struct {
 	// brief leaves out latency, endpoints and examples.
 	brief bool
 
-	byKey []callSum
-}
-
-type callSum struct {
-	row calls.Row
-	// details is nil until there are any.
-	details *calls.Stats
-	seen    bool
+	byKey []*calls.Stats
 }
 
 func (s *sheets) newCallSums(m *messages.Selection, brief bool) *callSums {
 	return &callSums{keys: &s.keys[sideOf(m)], side: sideOf(m), brief: brief}
 }
 
+func (s *callSums) at(n uint32) *calls.Stats {
+	if int(n) >= len(s.byKey) {
+		s.byKey = append(s.byKey, make([]*calls.Stats, len(s.keys.Values)-len(s.byKey))...)
+	}
+	if s.byKey[n] == nil {
+		s.byKey[n] = &calls.Stats{}
+	}
+	return s.byKey[n]
+}
+
 func (s *callSums) add(at *sheet) error {
 	sheet := at.sides[s.side]
-	s.byKey = append(s.byKey, make([]callSum, len(s.keys.Values)-len(s.byKey))...)
 	for i, n := range sheet.links {
-		s.byKey[n].seen = true
-		s.byKey[n].row.Add((*calls.Row)(sheet.counts[i*calls.RowLength:]))
+		s.at(n).AddCounts(sheet.counts[i*calls.CountsEach:])
 	}
 	if s.brief || !sheet.detailed {
 		return nil
@@ -60,30 +61,19 @@ func (s *callSums) add(at *sheet) error {
 func (s *callSums) addDetails(at *sheet) error {
 	block, err := calls.SideOf(at.encoded, s.side)
 	for i, call := range block.GetList() {
-		sum := &s.byKey[at.sides[s.side].links[i]]
-		if sum.details == nil {
-			sum.details = &calls.Stats{}
-		}
-		sum.details.AddDetails(call)
+		s.at(at.sides[s.side].links[i]).AddDetails(call)
 	}
 	return err
 }
 
 func (s *callSums) take() (*messages.Calls, bool) {
 	block := &messages.Calls{}
-	for n := range s.byKey {
-		sum := &s.byKey[n]
-		if !sum.seen {
-			continue
+	for n, stats := range s.byKey {
+		if stats != nil {
+			block.List = append(block.List, calls.Encode(s.keys.Values[n], stats))
 		}
-		var stats calls.Stats
-		if sum.details != nil {
-			stats = *sum.details
-		}
-		stats.AddRow(&sum.row)
-		block.List = append(block.List, calls.Encode(s.keys.Values[n], &stats))
-		*sum = callSum{}
 	}
+	clear(s.byKey)
 	return block, len(block.List) > 0
 }
 
@@ -94,11 +84,10 @@ func (s *sheets) decodeKeys(from *sheet, side topology.Side) error {
 	}
 	keys := &s.keys[side]
 	known := len(keys.Values)
-	decoded := &cells{links: make([]uint32, len(block.List)), counts: make([]uint64, 0, calls.RowLength*len(block.List))}
+	decoded := &cells{links: make([]uint32, len(block.List)), counts: make([]uint64, 0, calls.CountsEach*len(block.List))}
 	for i, call := range block.List {
 		decoded.links[i] = keys.ID(calls.KeyOf(call))
-		row := calls.RowOf(call)
-		decoded.counts = append(decoded.counts, row[:]...)
+		decoded.counts = calls.AppendCounts(decoded.counts, call)
 		decoded.detailed = decoded.detailed || len(call.Bins)+len(call.Endpoints)+len(call.Examples)+len(call.FailedExamples) > 0
 	}
 	s.keep(from, side, decoded, len(keys.Values)-known)

@@ -66,8 +66,7 @@ func (t Table) AddBlock(block *messages.Calls, brief bool) error {
 
 // AddCall merges one call of a sound block.
 func (s *Stats) AddCall(call *messages.Call, brief bool) {
-	row := RowOf(call)
-	s.AddRow(&row)
+	s.AddCounts(AppendCounts(make([]uint64, 0, CountsEach), call))
 	if !brief {
 		s.AddDetails(call)
 	}

@@ -22,8 +22,8 @@ type Stats struct {
 	weighed, weight uint64
 }
 
-// counters points at the counters of an edge in one of its three forms, always in the same order. All that merges,
-// retracts, stores or shows them goes through these lists.
+// counters points at the counters of an edge in one of its three forms, always in the same order. Outside this file,
+// all that merges, retracts or stores them goes through these lists.
 type counters [3]*uint64
 
 func (s *Stats) counters() counters {
@@ -42,6 +42,25 @@ func (c counters) add(other counters) {
 	for i := range c {
 		*c[i] = saturate.Add(*c[i], *other[i])
 	}
+}
+
+// CountsEach is how many numbers AppendCounts adds.
+const CountsEach = 6
+
+// AppendCounts adds those of a call to a list.
+func AppendCounts(counts []uint64, call *messages.Call) []uint64 {
+	active := uint64(call.ActiveFrom)<<32 | uint64(call.ActiveTo)
+	return append(counts, call.Requests, call.Errors, call.Connections, call.Weighed, call.Weight, active)
+}
+
+// AddCounts merges the first call of such a list. It is the inner loop of a query, where going through the
+// pointers would take four times as long.
+func (s *Stats) AddCounts(counts []uint64) {
+	s.Counts.Add(Counts{counts[0], counts[1]})
+	s.Connections = saturate.Add(s.Connections, counts[2])
+	s.weighed = saturate.Add(s.weighed, counts[3])
+	s.weight = saturate.Add(s.weight, counts[4])
+	s.Active = s.Active.Union(topology.Span{From: topology.Window(counts[5] >> 32), To: topology.Window(counts[5])})
 }
 
 // ShowCounts returns the edge's counters as users see them.

@@ -5,11 +5,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
-	"github.com/svcmap/svcmap/messages"
 )
 
 // It finds the counters by reflection, so that one which is added to Stats and not to the lists fails here.
@@ -31,26 +29,4 @@ func TestEveryCounterIsStoredMergedRetractedAndShown(t *testing.T) {
 		sum.Retract(one)
 		require.EqualValues(t, 14, of(sum[key]).Uint(), field.Name)
 	}
-}
-
-func TestRowsAddUpAsCallsDo(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		var row calls.Row
-		var want, got calls.Stats
-		for range rapid.IntRange(1, 5).Draw(t, "calls") {
-			call := &messages.Call{}
-			counts := []*uint64{&call.Requests, &call.Errors, &call.Connections, &call.Weighed, &call.Weight}
-			for _, count := range counts {
-				*count = rapid.Uint64().Draw(t, "count")
-			}
-			if rapid.Bool().Draw(t, "active") {
-				call.ActiveFrom = rapid.Uint32Range(0, 50).Draw(t, "from")
-				call.ActiveTo = call.ActiveFrom + rapid.Uint32Range(1, 5).Draw(t, "windows")
-			}
-			want.AddCall(call, true)
-			row.Add(new(calls.RowOf(call)))
-		}
-		got.AddRow(&row)
-		require.Equal(t, want, got)
-	})
 }
