@@ -42,11 +42,12 @@ lint: lint-page
 	CGO_ENABLED=0 go test ./test/style
 
 # Through env, because some versions of make look programs up in their original PATH.
-generate:
+generate: $(WEB)/node_modules/.package-lock.json
 	scripts/install-tools buf
 	env buf generate
+	scripts/page-schema > $(WEB)/src/data/schema.ts
 
-check-generated:
+check-generated: $(WEB)/node_modules/.package-lock.json
 	scripts/install-tools buf
 	scripts/check-generated
 

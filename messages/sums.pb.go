@@ -370,8 +370,10 @@ type Links struct {
 	Peers  []string `protobuf:"bytes,2,rep,name=peers,proto3" json:"peers,omitempty"`
 	Traits []uint64 `protobuf:"varint,3,rep,packed,name=traits,proto3" json:"traits,omitempty"`
 	// Four for each link as in Sums, or none at all.
-	Counts        []uint64      `protobuf:"varint,4,rep,packed,name=counts,proto3" json:"counts,omitempty"`
-	Details       []*LinkDetail `protobuf:"bytes,5,rep,name=details,proto3" json:"details,omitempty"`
+	Counts  []uint64      `protobuf:"varint,4,rep,packed,name=counts,proto3" json:"counts,omitempty"`
+	Details []*LinkDetail `protobuf:"bytes,5,rep,name=details,proto3" json:"details,omitempty"`
+	// In an answer to a query, the stored bytes that it was made from.
+	ReadBytes     uint64 `protobuf:"varint,6,opt,name=read_bytes,json=readBytes,proto3" json:"read_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -439,6 +441,13 @@ func (x *Links) GetDetails() []*LinkDetail {
 		return x.Details
 	}
 	return nil
+}
+
+func (x *Links) GetReadBytes() uint64 {
+	if x != nil {
+		return x.ReadBytes
+	}
+	return 0
 }
 
 // LinkDetail holds the fields that most links lack.
@@ -1177,13 +1186,15 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\x05guest\x18\f \x01(\bR\x05guest\"4\n" +
 	"\bCoverage\x12\x14\n" +
 	"\x05heard\x18\x01 \x01(\x04R\x05heard\x12\x12\n" +
-	"\x04lost\x18\x02 \x01(\x04R\x04lost\"\x93\x01\n" +
+	"\x04lost\x18\x02 \x01(\x04R\x04lost\"\xb2\x01\n" +
 	"\x05Links\x12\x16\n" +
 	"\x06selves\x18\x01 \x03(\tR\x06selves\x12\x14\n" +
 	"\x05peers\x18\x02 \x03(\tR\x05peers\x12\x16\n" +
 	"\x06traits\x18\x03 \x03(\x04R\x06traits\x12\x16\n" +
 	"\x06counts\x18\x04 \x03(\x04R\x06counts\x12,\n" +
-	"\adetails\x18\x05 \x03(\v2\x12.svcmap.LinkDetailR\adetails\"|\n" +
+	"\adetails\x18\x05 \x03(\v2\x12.svcmap.LinkDetailR\adetails\x12\x1d\n" +
+	"\n" +
+	"read_bytes\x18\x06 \x01(\x04R\treadBytes\"|\n" +
 	"\n" +
 	"LinkDetail\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\rR\x05index\x12\x10\n" +

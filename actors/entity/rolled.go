@@ -16,6 +16,8 @@ const keptSums = 4
 type rolledSum struct {
 	rolledKey
 	sheet sheet
+	// read is the stored bytes that it was made from.
+	read uint64
 }
 
 type rolledKey struct {
@@ -23,16 +25,16 @@ type rolledKey struct {
 	side         topology.Side
 }
 
-func (e *entity) rolled(ctx context.Context, s *sheets, m *messages.Selection) (*sheet, error) {
+func (e *entity) rolled(ctx context.Context, s *sheets, m *messages.Selection) (*rolledSum, error) {
 	key := rolledKey{topology.Span{From: topology.Window(m.From), To: topology.Window(m.RolledTo)}, storedOf(m), sideOf(m)}
 	if i := slices.IndexFunc(s.rolled, func(sum *rolledSum) bool { return sum.rolledKey == key }); i >= 0 {
-		return &s.rolled[i].sheet, nil
+		return s.rolled[i], nil
 	}
-	sums, err := e.sumSteps(ctx, s, m, []topology.Window{key.span.From, key.span.To})
+	sums, read, err := e.sumSteps(ctx, s, m, []topology.Window{key.span.From, key.span.To})
 	if err != nil {
 		return nil, err
 	}
-	sum := &rolledSum{key, sheet{window: key.span.From}}
+	sum := &rolledSum{key, sheet{window: key.span.From}, read}
 	if len(sums) > 0 {
 		sum.sheet.encoded = sums[0].Encoded
 	}
@@ -42,7 +44,7 @@ func (e *entity) rolled(ctx context.Context, s *sheets, m *messages.Selection) (
 	}
 	s.rolled = append(s.rolled, sum)
 	s.weight += sum.sheet.weight()
-	return &sum.sheet, nil
+	return sum, nil
 }
 
 func (s *sheets) forgetRolled(stale func(*rolledSum) bool) {
@@ -55,8 +57,10 @@ func (s *sheets) forgetRolled(stale func(*rolledSum) bool) {
 	})
 }
 
-// sumSteps returns a sheet for each step that has traffic, from the coarsest blocks that fit.
-func (e *entity) sumSteps(ctx context.Context, s *sheets, m *messages.Selection, cuts []topology.Window) ([]rollup.Sheet, error) {
+// sumSteps returns a sheet for each step that has traffic, from the coarsest blocks that fit, and the bytes read.
+func (e *entity) sumSteps(
+	ctx context.Context, s *sheets, m *messages.Selection, cuts []topology.Window,
+) (sums []rollup.Sheet, read uint64, err error) {
 	reading := rollup.Reading{Layer: s.layer, Cuts: cuts, Stored: storedOf(m)}
 	reading.Sides[sideOf(m)] = true
 	var staged []rollup.Sheet
@@ -67,20 +71,31 @@ func (e *entity) sumSteps(ctx context.Context, s *sheets, m *messages.Selection,
 	}
 	loose, err := e.env.Blocks.Loose(ctx, s.layer, e.node, reading.Span())
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	return reading.Sum(rollup.Overlay(loose, staged), func(units []rollup.Unit) (rollup.Blocks, error) {
-		return e.env.Blocks.Fetch(ctx, s.layer, e.node, units)
+	loose = rollup.Overlay(loose, staged)
+	for _, at := range loose {
+		read += storedBytes(at.Encoded)
+	}
+	sums, err = reading.Sum(loose, func(units []rollup.Unit) (rollup.Blocks, error) {
+		blocks, err := e.env.Blocks.Fetch(ctx, s.layer, e.node, units)
+		for _, block := range blocks {
+			read += storedBytes(block)
+		}
+		return blocks, err
 	})
+	return sums, read, err
 }
 
 // eachStep visits the sum of each of the selection's steps. They are not cached.
-func (e *entity) eachStep(ctx context.Context, s *sheets, m *messages.Selection, visit func(*sheet) error) error {
+func (e *entity) eachStep(
+	ctx context.Context, s *sheets, m *messages.Selection, visit func(*sheet) error,
+) (uint64, error) {
 	cuts := make([]topology.Window, len(m.Cuts))
 	for i, cut := range m.Cuts {
 		cuts[i] = topology.Window(cut)
 	}
-	sums, err := e.sumSteps(ctx, s, m, cuts)
+	sums, read, err := e.sumSteps(ctx, s, m, cuts)
 	for _, sum := range sums {
 		at := &sheet{window: sum.Window, encoded: sum.Encoded}
 		s.weight += at.weight()
@@ -89,5 +104,5 @@ func (e *entity) eachStep(ctx context.Context, s *sheets, m *messages.Selection,
 		}
 		s.weight -= at.weight()
 	}
-	return err
+	return read, err
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/svcmap/svcmap/actors/entity"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/inventory/names"
 	"github.com/svcmap/svcmap/internal/storage/catalog"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -24,7 +25,7 @@ func (j *job) consult(ctx context.Context, period topology.Period) error {
 			return err
 		}
 	}
-	r := reading{env: j.env, names: calls.NewNames(j.env.Directory.Inventory(), seen), span: period.Horizon()}
+	r := reading{env: j.env, names: names.New(j.env.Directory.Inventory(), seen), span: period.Horizon()}
 	shown := topology.Shown{Pairs: map[[2]string]uint8{}, Instrumented: map[string]uint8{}}
 	for _, layer := range calls.CallLayers() {
 		if err := r.add(ctx, shown, layer, callers, backends); err != nil {
@@ -37,7 +38,7 @@ func (j *job) consult(ctx context.Context, period topology.Period) error {
 
 type reading struct {
 	env   *actors.Env
-	names *calls.Names
+	names *names.Names
 	span  topology.Span
 }
 

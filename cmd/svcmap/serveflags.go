@@ -13,6 +13,7 @@ import (
 	"github.com/svcmap/svcmap/internal/base/config"
 	"github.com/svcmap/svcmap/internal/feeds/ingest"
 	"github.com/svcmap/svcmap/internal/server"
+	"github.com/svcmap/svcmap/internal/server/api"
 )
 
 type serveFlags struct {
@@ -66,9 +67,11 @@ func (f *serveFlags) addFeeds(flags *pflag.FlagSet) {
 func (f *serveFlags) addLimits(flags *pflag.FlagSet) {
 	f.Memory = server.DefaultMemory
 	f.Ingest.MaxBody = ingest.DefaultMaxBody
+	f.MaxQueryRead = api.DefaultMaxRead
 	flags.Var((*config.Bytes)(&f.Memory), "memory", "memory to stay within, which sizes all caches and buffers")
 	flags.Var((*config.Bytes)(&f.WriteRate), "write-rate", "most bytes a second of derived data to write to the store (default: no limit)")
 	flags.Var((*config.Bytes)(&f.Ingest.MaxBody), "max-body", "largest body of a request, as sent and decompressed")
+	flags.Var((*config.Bytes)(&f.MaxQueryRead), "max-query-read", "most stored traffic that one query may read")
 	flags.DurationVar(&f.BodyTimeout, "body-timeout", server.DefaultBodyTimeout, "longest time for a body to arrive")
 	flags.DurationVar(&f.StopTimeout, "stop-timeout", server.DefaultStopTimeout, "longest time to drain")
 }

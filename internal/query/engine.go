@@ -9,6 +9,7 @@ import (
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/inventory/names"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/storage/catalog"
 )
@@ -18,7 +19,7 @@ type Engine struct {
 	env     *actors.Env
 	changes changeHub
 	nodes   lastFew[nodesKey, map[string]topology.Kind]
-	names   lastFew[namesKey, *calls.Names]
+	names   lastFew[namesKey, *names.Names]
 }
 
 // New returns an engine that asks through this member.

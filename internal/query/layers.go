@@ -8,6 +8,7 @@ import (
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/inventory/names"
 	"github.com/svcmap/svcmap/internal/storage/catalog"
 )
 
@@ -45,7 +46,7 @@ func (q *inquiry) openLayers() error {
 	for l := range q.layers {
 		q.layers[l].heard = q.layers[l].shelf.Heard[rollup.AnyFeed].Within(rollup.Periods(q.Span))
 	}
-	q.names = (&calls.Names{})
+	q.names = (&names.Names{})
 	if len(q.layers[calls.IPC].heard)+len(q.layers[calls.Trace].heard) > 0 {
 		q.names = q.matchNames(&failures)
 	}

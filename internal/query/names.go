@@ -9,6 +9,7 @@ import (
 	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory"
+	"github.com/svcmap/svcmap/internal/inventory/names"
 	"github.com/svcmap/svcmap/internal/storage/catalog"
 )
 
@@ -80,13 +81,13 @@ func (q *inquiry) nodes() (kinds map[string]topology.Kind, err error) {
 }
 
 // matchNames matches those of all the layers, shown or not, so that a node has one id whichever are asked for.
-func (q *inquiry) matchNames(failures *[calls.Layers]error) *calls.Names {
+func (q *inquiry) matchNames(failures *[calls.Layers]error) *names.Names {
 	span := q.Span.Union(q.namedWith)
 	key := namesKey{inventory: q.env.Directory.Inventory()}
 	for l := range calls.Layer(calls.Layers) {
 		key.nodes[l] = q.nodesKey(l, span)
 	}
-	names, _ := q.engine.names.get(key, func() (_ *calls.Names, failed error) {
+	names, _ := q.engine.names.get(key, func() (_ *names.Names, failed error) {
 		var seen [calls.Layers]map[string]topology.Kind
 		for l := range calls.Layer(calls.Layers) {
 			kinds, err := q.nodesOf(l, span)
@@ -98,7 +99,7 @@ func (q *inquiry) matchNames(failures *[calls.Layers]error) *calls.Names {
 				failed = failures[l]
 			}
 		}
-		return calls.NewNames(key.inventory, seen), failed
+		return names.New(key.inventory, seen), failed
 	})
 	return names
 }

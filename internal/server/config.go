@@ -75,6 +75,8 @@ type Config struct {
 	// Ingest's Buffers and TempDir follow from Memory and DataDir.
 	Ingest                   ingest.Limits
 	BodyTimeout, StopTimeout time.Duration
+	// MaxQueryRead is as MaxRead in api.Limits.
+	MaxQueryRead int64
 
 	Logger *slog.Logger
 	Now    func() time.Time

@@ -12,8 +12,8 @@ import (
 
 	"github.com/svcmap/svcmap/internal/base/cleartext"
 	"github.com/svcmap/svcmap/internal/feeds/ingest"
+	"github.com/svcmap/svcmap/internal/server/api"
 	"github.com/svcmap/svcmap/internal/server/page"
-	"github.com/svcmap/svcmap/internal/server/watchapi"
 )
 
 // Tokens are the bearer tokens. With none, anyone who can connect may do anything. Admin may always do everything.
@@ -88,7 +88,7 @@ func (g guard) needs(r *http.Request) (role, token string) {
 		return "admin", g.tokens.Admin
 	case r.URL.Path == ingest.Path || strings.HasPrefix(r.URL.Path, ingest.Path+"/") || slices.Contains(telemetryPaths(), r.URL.Path):
 		return "ingest", g.tokens.Ingest
-	case r.Method == http.MethodPost && r.URL.Path == watchapi.MarkersPath:
+	case r.Method == http.MethodPost && r.URL.Path == api.MarkersPath:
 		return "ingest", g.tokens.Ingest
 	case r.Method == http.MethodGet || r.Method == http.MethodHead:
 		return "read", g.tokens.Read

@@ -19,9 +19,9 @@ import (
 	"github.com/svcmap/svcmap/internal/feeds/metrics"
 	"github.com/svcmap/svcmap/internal/feeds/otlp"
 	"github.com/svcmap/svcmap/internal/inventory/live"
+	"github.com/svcmap/svcmap/internal/server/api"
 	"github.com/svcmap/svcmap/internal/server/pipeline"
 	"github.com/svcmap/svcmap/internal/server/status"
-	"github.com/svcmap/svcmap/internal/server/watchapi"
 	"github.com/svcmap/svcmap/internal/storage/admin"
 	"github.com/svcmap/svcmap/internal/storage/blobs"
 	"github.com/svcmap/svcmap/sinks"
@@ -44,7 +44,7 @@ type Server struct {
 	spans     *spans.Receiver
 	samples   *metrics.Receiver
 	operator  *status.Operator
-	watches   *watchapi.Routes
+	watches   *api.Watches
 	engines   *engines.Store
 	admin     *admin.Admin
 	// stopAdmin is nil until the admin runs.

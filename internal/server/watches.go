@@ -11,7 +11,7 @@ import (
 	"github.com/svcmap/svcmap/internal/alerts/watch"
 	"github.com/svcmap/svcmap/internal/alerts/webhook"
 	"github.com/svcmap/svcmap/internal/query"
-	"github.com/svcmap/svcmap/internal/server/watchapi"
+	"github.com/svcmap/svcmap/internal/server/api"
 )
 
 // WatchConfig says what is watched, and who is told. The zero value applies no rules.
@@ -37,7 +37,7 @@ func (c WatchConfig) validate() error {
 		return errors.New("--watch-every must be from 0 to 5m")
 	case c.Learn < 0 || c.Delay < 0 || c.Delay > 24*time.Hour:
 		return errors.New("--watch-learn cannot be negative, and --watch-delay must be from 0 to 24h")
-	case c.Page != "" && !watchapi.IsWebURL(c.Page):
+	case c.Page != "" && !api.IsWebURL(c.Page):
 		return errors.New("--public-url must start with http:// or https://")
 	}
 	_, err := webhook.ParseReceivers(c.Receivers)
@@ -49,7 +49,7 @@ func (s *Server) addWatches() {
 	config := s.config.Watches
 	env := s.pipeline.Env
 	receivers, _ := webhook.ParseReceivers(config.Receivers) // Validate has refused bad ones
-	s.watches = &watchapi.Routes{
+	s.watches = &api.Watches{
 		Env: env, Engine: query.New(env), MayRead: s.mayRead,
 		Receivers: receivers, Sender: &webhook.Sender{Page: config.Page, Now: env.Now},
 		Learn: config.Learn, Off: config.Every == 0 && !config.Driven,
@@ -58,13 +58,15 @@ func (s *Server) addWatches() {
 	for _, receiver := range receivers {
 		settings.Receivers[receiver.Name] = receiver.Intake()
 	}
-	env.Member.Register(watcher.Kind(env, watcher.Config{Settings: settings, DiskFullAt: s.admin.DiskFullAt, Missing: s.operator.Missing}))
+	env.Member.Register(watcher.Kind(env, watcher.Config{
+		Settings: settings, Map: s.watches.Engine, DiskFullAt: s.admin.DiskFullAt, Missing: s.operator.Missing,
+	}))
 }
 
 // mayRead asks the guard what it would say to a query with the same token.
 func (s *Server) mayRead(authorization string) bool {
 	header := http.Header{"Authorization": {authorization}}
-	request := &http.Request{Method: http.MethodGet, URL: &url.URL{Path: watchapi.MarkersPath}, Header: header}
+	request := &http.Request{Method: http.MethodGet, URL: &url.URL{Path: api.MarkersPath}, Header: header}
 	verdict, _ := guard{tokens: s.config.Tokens}.judge(request)
 	return verdict == http.StatusOK
 }

@@ -84,7 +84,7 @@ func TestEachKindOfFaultIsFound(t *testing.T) {
 	for _, c := range []struct{ folder, code, fault string }{
 		{"sinks/memory", `import "` + module + `actors"`, "sinks may not import actors"},
 		{"cluster", `import "` + module + `internal/graph/topology"`, "cluster may not import map"},
-		{"actors/entity", `import "` + module + `actors/watch"`, "actors may not import queries"},
+		{"actors/entity", `import "` + module + `internal/query"`, "actors may not import queries"},
 		{"internal/server", `import "` + module + `test/testenv"`, "program may not import tests"},
 		{"internal/graph/topology", `import "os"`, "imports os"},
 		{"internal/graph/calls", `var now = time.Now()`, "uses time.Now"},
