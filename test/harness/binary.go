@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"syscall"
@@ -18,9 +17,17 @@ import (
 
 // Root is the repository's folder.
 func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(file, "..", "..", "..")
+	return root
 }
+
+// Found before any test can change the working folder. The path of this file would not do: -trimpath hides it.
+var root = func() string {
+	module, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		panic(fmt.Sprintf("finding the repository: %v", err))
+	}
+	return filepath.Dir(strings.TrimSpace(string(module)))
+}()
 
 // Binary is the path of svcmap, built from the current source.
 func Binary(t testing.TB) string {
