@@ -4,24 +4,26 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"reflect"
 
 	"github.com/spf13/cobra"
 
 	"github.com/svcmap/svcmap/internal/render"
-	"github.com/svcmap/svcmap/internal/server/watchapi"
+	"github.com/svcmap/svcmap/internal/server/api"
 )
 
 func markersCommand() *cobra.Command {
 	x := newExchange("markers", "List and add the deploys on the time line", cobra.NoArgs)
-	query := declare(x.Flags(), []parameter{
-		{"from", "", "start `time`: RFC 3339, Unix seconds, or a time ago such as -6h (default: -7d)"},
-		{"to", "", "end `time` (default: now)"},
-		{"service", "", "list only the markers of the service with this `name`, and those of all"},
-		limitParameter("1000"),
-	})
+	parameters := []api.Parameter{
+		{Name: "from", Help: "start {time}: RFC 3339, Unix seconds, or a time ago such as -6h (default: -7d)"},
+		{Name: "to", Help: "end {time} (default: now)"},
+		{Name: "service", Help: "list only the markers of the service with this {name}, and those of all"},
+		{Name: "limit", Kind: reflect.Int, Help: "show only the first {N} (default: 1000)"},
+	}
+	declare(x.Flags(), parameters)
 	x.RunE = func(command *cobra.Command, _ []string) error {
-		var answer watchapi.ListedMarkers
-		if err := x.call(command, http.MethodGet, watchapi.MarkersPath, query(), &answer); err != nil {
+		var answer api.ListedMarkers
+		if err := x.call(command, http.MethodGet, api.MarkersPath, given(x.Flags(), parameters), &answer); err != nil {
 			return err
 		}
 		warn(answer.Warnings)
@@ -36,7 +38,7 @@ func markersCommand() *cobra.Command {
 func addMarkerCommand() *cobra.Command {
 	x := newExchange("add [SERVICE] TEXT", "Mark a deploy of a service, or an event that concerns all", cobra.MatchAll(cobra.RangeArgs(1, 2), noneEmpty))
 	x.Example = `  svcmap markers add checkout "Deployed v2.14.0" --url https://ci.example.com/runs/812`
-	var request watchapi.NewMarker
+	var request api.NewMarker
 	x.Flags().StringVar(&request.Time, "time", "", "RFC 3339, Unix seconds, or a `time` ago such as -10m (default: now)")
 	x.Flags().StringVar(&request.URL, "url", "", "`URL` that the page links to")
 	x.Flags().BoolVar(&request.AllowUnknown, "allow-unknown", false, "give no warning if the service does not exist yet")
@@ -45,8 +47,8 @@ func addMarkerCommand() *cobra.Command {
 		if len(arguments) == 2 {
 			request.Service = arguments[0]
 		}
-		var added watchapi.AddedMarker
-		if err := x.post(watchapi.MarkersPath, request, &added); err != nil {
+		var added api.AddedMarker
+		if err := x.post(api.MarkersPath, request, &added); err != nil {
 			return err
 		}
 		warn(added.Warnings)
