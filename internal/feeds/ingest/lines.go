@@ -135,8 +135,8 @@ func (t *transfer) store(ctx context.Context, name string, lines []byte) (next c
 	return next, 0, err
 }
 
-// sendUnfinished sends a last line that has no newline. In a file, readers take it only if it is evidently whole, and
-// then it has the hash that it will have with its newline. The cursor stays before it.
+// sendUnfinished sends a last line that has no newline. If the input may go on, readers take it only if it is evidently
+// whole, and then it has the hash that it will have with its newline. The cursor stays before it.
 func (t *transfer) sendUnfinished(ctx context.Context) error {
 	line := t.feed.data
 	if t.at.unchecked {
@@ -146,7 +146,7 @@ func (t *transfer) sendUnfinished(ctx context.Context) error {
 	if len(line) == 0 {
 		return nil
 	}
-	if t.posted {
+	if t.posted || !t.patient && !readers.EndsWithBlock(t.at.offset+int64(len(line))) {
 		line = slices.Concat(line, []byte{'\n'})
 	}
 	_, _, err := t.step(ctx, line)

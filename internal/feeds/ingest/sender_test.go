@@ -62,9 +62,11 @@ func disguise(t *testing.T, content string, random *rand.Rand) string {
 
 func TestLastLineThatMayBeCutWaitsForItsNewline(t *testing.T) {
 	s := newSite(t, ingest.Limits{})
-	const file = "srcaddr dstaddr srcport dstport start bytes\n10.0.0.1 10.0.0.2 40000 443 1767261600 5\n10.0.0.1 10.0.0.2 40000 443 1767261600 1"
+	const first = "srcaddr dstaddr srcport dstport start bytes\n10.0.0.1 10.0.0.2 40000 443 1767261600 5\n"
+	const last = "10.0.0.1 10.0.0.2 40000 443 1767261600 1"
+	file := first + strings.Repeat("\n", 4096-len(first+last)) + last
 	assert.Len(t, s.send(file).Problems, 1)
-	assert.Len(t, s.send(file+"0").Problems, 1)
+	assert.Empty(t, s.send(file+"0").Problems)
 	assert.Empty(t, s.send(file+"0\n").Problems)
 	assert.Equal(t, 15, s.total())
 }

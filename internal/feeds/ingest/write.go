@@ -239,6 +239,7 @@ func (w *write) decode(ctx context.Context, piece Piece, content *io.SectionRead
 		})
 	}
 	if len(piece.Head) > 0 {
+		options.Growing = true // a sender adds the last newline of a finished input
 		return readers.SplitLines(bodyName, piece.Head, fromStart(content), options, add)
 	}
 	return w.splitWhole(content, options, add)

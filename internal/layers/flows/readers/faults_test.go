@@ -65,7 +65,7 @@ func TestACutInputNeverGivesAWrongRecord(t *testing.T) {
 	inputs["ends in a number, with spaces"] = strings.ReplaceAll(inputs["ends in a number"], " ", ", ")
 	for name, input := range inputs {
 		for size := range len(input) {
-			got, _ := split(strings.NewReader(input[:size]), readers.Options{})
+			got, _ := split(strings.NewReader(input[:size]), readers.Options{Growing: true})
 			for _, record := range got.Records {
 				require.Equal(t, usual(), record, "%s cut at %d", name, size)
 			}

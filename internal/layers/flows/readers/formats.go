@@ -39,6 +39,8 @@ type Options struct {
 	MaxBytes int64
 	// MaxHeld limits Parquet or an answer of Loki that is held in memory, because it is piped or gzipped. Zero means 1 GiB.
 	MaxHeld int64
+	// Growing says that the input may go on, so that a last line with no newline counts only if it is evidently whole.
+	Growing bool
 	// Others, if set, picks out the inputs that are no flow logs. They go to Divert, or without it are passed over.
 	Others Others
 	Divert func(name, format string, content io.Reader) error

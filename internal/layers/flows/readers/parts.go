@@ -7,6 +7,13 @@ import (
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 )
 
+// writeBlock divides the sizes of the buffers through which programs write files, and of a disk's blocks.
+const writeBlock = 4096
+
+// EndsWithBlock reports whether a file of this size ends where a buffered writer or a full disk would leave it. A last
+// line with no newline is then more likely cut short than whole.
+func EndsWithBlock(size int64) bool { return size%writeBlock == 0 }
+
 // SplitMessage is Split for an input that is known to be whole, so that its last line needs no newline.
 func SplitMessage(name string, r io.Reader, opts Options, yield func(flow.Chunk) error) error {
 	s := splitter{name: name, yield: yield, buffer: take[buffer](&buffers), message: true}
@@ -20,7 +27,7 @@ func SplitLines(name string, head []byte, r io.Reader, opts Options, yield func(
 	if !reading.LineBased {
 		return named(name, fmt.Errorf("%w: its beginning is not that of records on lines", ErrUnknownFormat))
 	}
-	s := splitter{name: name, yield: yield, buffer: take[buffer](&buffers), content: r}
+	s := splitter{name: name, yield: yield, buffer: take[buffer](&buffers), content: r, growing: opts.Growing}
 	s.fill()
 	reading.Preamble = 0
 	return s.finish(s.splitStream(reading))

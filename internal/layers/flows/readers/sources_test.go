@@ -161,7 +161,7 @@ func TestACutSourceNeverGivesAWrongRecord(t *testing.T) {
 	for name, s := range sources() {
 		want := only(t, s.input)
 		for size := range len(s.input) {
-			got, _ := split(strings.NewReader(s.input[:size]), readers.Options{})
+			got, _ := split(strings.NewReader(s.input[:size]), readers.Options{Growing: true})
 			for _, record := range got.Records {
 				require.Equal(t, want, record, "%s cut at %d", name, size)
 			}

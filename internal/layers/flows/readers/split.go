@@ -14,7 +14,7 @@ import (
 // Split cuts an input into chunks of whole records, which need r no longer. It stops at the first error of yield, and
 // returns that unchanged. Its own errors start with the name; the records before such an error have been yielded.
 func Split(name string, r io.Reader, opts Options, yield func(flow.Chunk) error) error {
-	s := splitter{name: name, yield: yield}
+	s := splitter{name: name, yield: yield, growing: opts.Growing}
 	return s.finish(s.split(r, opts))
 }
 
@@ -33,6 +33,7 @@ type splitter struct {
 	yield   func(flow.Chunk) error
 	refusal error // from yield
 	message bool  // the input is known to be whole
+	growing bool  // see Options
 	// rewrite, if set, takes the pieces in place of yield.
 	rewrite func(parser format.Parser, piece []byte) error
 
@@ -175,8 +176,9 @@ func (s *splitter) emitPiece(parser format.Parser, piece format.Piece) error {
 		return s.rewrite(parser, records)
 	}
 	s.buffer = nil
+	mayBeCut := s.growing || !s.message && EndsWithBlock(int64(s.read))
 	return s.emit(func(out *format.Batch) error {
-		out.MayBeCut = !s.message
+		out.MayBeCut = mayBeCut
 		parser.Parse(records, out)
 		buffers.Put(owned)
 		return nil

@@ -15,7 +15,7 @@ type Batch struct {
 	Row row.Row
 	// Line is the number of that record's line.
 	Line int64
-	// MayBeCut says that the input is a file or stream, whose last line may be incomplete, and not a whole message.
+	// MayBeCut says that a last line with no newline may be incomplete.
 	MayBeCut bool
 	// EnvelopeTime is the Unix time of the event that wraps the record, while there is one.
 	EnvelopeTime int64
