@@ -106,7 +106,7 @@ func TestCopiesAcrossAGap(t *testing.T) {
 		"one is back later":             {"prom@3590=500 scrape@3605=510 prom@3610=520", "420"},
 		"one ended later":               {"prom@305=120 scrape@3600=500 prom@3605=510", "410"},
 		"a reset in it":                 {"prom@3600=5 scrape@3605=8", "18"},
-		"a way stood in, and has ended": {"prom@900=200 prom@1800=210 scrape@3600=500", "110±395"},
+		"a way stood in, and has ended": {"prom@900=200 prom@1800=210 scrape@3600=500", "110±390"},
 		"another process has it too":    {"other@5=100 scrape@3600=130 prom@3601=130 other@3605=130", "60"},
 	} {
 		t.Run(name, func(t *testing.T) { assert.Equal(t, c.want, figure(edges(t, byWays(t, before+c.script), false))) })

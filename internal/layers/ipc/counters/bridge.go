@@ -18,19 +18,19 @@ func Horizon(w topology.Window) topology.Span {
 	return topology.Span{From: max(w, reach) - reach, To: w + reach + 1}
 }
 
-// gap is a time, longer than Lookback, in which a target gave no sample.
-type gap struct {
-	// from is the target's last window before it.
+// bridge is what a family had counted before a gap: a time, longer than Lookback, in which its target gave no sample.
+type bridge struct {
+	// from is the target's last window before the gap.
 	from topology.Window
 	// shared says that its process was seen meanwhile by another way, which may have counted the calls.
 	shared bool
-}
-
-// bridge is what a family had counted before a gap.
-type bridge struct {
-	gap
-	// last holds the last sample of each bound. It is empty for a family that began during the gap.
+	// last holds the last sample of each bound, or a later one of a copy. It is empty for a family that began during
+	// the gap.
 	last map[float64]point
+	// copiesIn holds the targets of the copies that it had before the gap.
+	copiesIn []uint64
+	// guessed is the calls that are left to copies which only their values show to be such.
+	guessed uint64
 	// founded is false if the samples before the gap have expired.
 	founded bool
 }
@@ -63,14 +63,13 @@ func (b *Book) BridgeGaps(w topology.Window, read ReadLog) error {
 			continue
 		}
 		for _, f := range families {
-			gap := gap{from: from, shared: b.seenBetween(f, from, w)}
-			if built := p.bridges[f.family]; built != nil && built.gap == gap {
+			if built := p.bridges[f.family]; built != nil && built.from == from {
 				continue
 			}
 			if wanted[from] == nil {
 				wanted[from] = map[uint64]*bridge{}
 			}
-			p.bridges[f.family] = &bridge{gap: gap, last: map[float64]point{}}
+			p.bridges[f.family] = &bridge{from: from, last: map[float64]point{}}
 			p.edgeOf[f.family].result = nil
 			wanted[from][f.id] = p.bridges[f.family]
 		}
@@ -80,46 +79,32 @@ func (b *Book) BridgeGaps(w topology.Window, read ReadLog) error {
 			return err
 		}
 	}
+	if len(p.bridges) > 0 {
+		b.noteShared(w)
+	}
 	return nil
 }
 
-// seenBetween reports whether a family's process gave samples after one window and before another.
-func (b *Book) seenBetween(f member, from, to topology.Window) bool {
-	for _, process := range processesOf(f.Family) {
-		if last, _ := b.roster.before(process, to); last > from {
-			return true
+func (b *Book) noteShared(w topology.Window) {
+	p := b.pages[w]
+	for _, families := range p.byTarget {
+		for _, f := range families {
+			if bridge := p.bridges[f.family]; bridge != nil && bridge.shared != b.seenDuring(bridge, f, w) {
+				bridge.shared = !bridge.shared
+				p.edgeOf[f.family].result = nil
+			}
 		}
 	}
-	return false
 }
 
-// findLast also reads the windows just before the target's last, since its series need not have stopped together.
-func findLast(from topology.Window, bridges map[uint64]*bridge, read ReadLog) error {
-	for back := topology.Window(0); back <= min(Lookback, from) && len(bridges) > 0; back++ {
-		kept := false
-		err := read(from-back, func(block *messages.Samples) error {
-			if !sound(block) {
-				return errDamaged
-			}
-			kept = kept || len(block.Times) > 0
-			for i, index := range block.Family {
-				// A log holds a time again only with a larger value, and after the smaller.
-				found := bridges[block.Ids[index]]
-				if found != nil && block.Times[i] >= found.last[block.Bounds[i]].at {
-					found.last[block.Bounds[i]] = point{block.Times[i], uint64(block.Values[i])}
-				}
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-		for _, each := range bridges {
-			each.founded = each.founded || kept
-		}
-		maps.DeleteFunc(bridges, func(_ uint64, b *bridge) bool { return len(b.last) > 0 })
+// seenDuring reports whether a family's process, or the target of a copy, gave samples in a gap that ends in a window.
+func (b *Book) seenDuring(gap *bridge, f member, end topology.Window) bool {
+	seen := func(id uint64) bool {
+		last, _ := b.roster.before(id, end)
+		return last > gap.from
 	}
-	return nil
+	processes := processesOf(f.Family)
+	return slices.ContainsFunc(processes[:], seen) || slices.ContainsFunc(gap.copiesIn, seen)
 }
 
 func (p *page) dropBridge(f *family) {
@@ -143,18 +128,26 @@ func (b *Book) outdateBridges(w topology.Window) {
 	}
 }
 
-// resumedAfter lists the windows, beyond Lookback, in which a target or a process of this one next ends a gap.
+// resumedAfter lists the windows, beyond Lookback, that end a gap which a sample of this one may shorten. Its copy may
+// have stopped a little earlier, so the targets and processes of those windows are looked at too.
 func (b *Book) resumedAfter(w topology.Window) (resumed []topology.Window) {
-	if b.pages[w] == nil || b.latest <= w+Lookback {
+	if b.latest <= w+Lookback {
 		return nil
 	}
-	for id := range b.pages[w].sighted {
-		for last := w; last <= w+Lookback; {
+	ids := map[uint64]bool{}
+	for earlier := b.Reach(w).From; earlier <= w; earlier++ {
+		if p := b.pages[earlier]; p != nil {
+			maps.Copy(ids, p.sighted)
+		}
+	}
+	for id := range ids {
+		last, _ := b.roster.before(id, w+1)
+		for last <= w+Lookback {
 			next, found := b.roster.after(id, last)
 			if !found {
 				break
 			}
-			if next > last+Lookback && !slices.Contains(resumed, next) {
+			if next > max(last, w)+Lookback && !slices.Contains(resumed, next) {
 				resumed = append(resumed, next)
 			}
 			last = next
@@ -178,13 +171,20 @@ func (c *count) cross(f member, bridge *bridge, n uint64) uint64 {
 		c.doubt(f, n)
 		return 0
 	}
-	if countsCalls(f) {
-		if c.bridged == nil {
-			c.bridged = map[topology.Window]uint64{}
-		}
-		c.bridged[bridge.from] = saturate.Add(c.bridged[bridge.from], n)
-	}
+	c.doubt(f, bridge.guessed)
+	c.noteGap(f, bridge.from, n)
 	return n
+}
+
+// noteGap notes calls that count in this window, if they may have been made in a whole window before it.
+func (c *count) noteGap(f member, from topology.Window, n uint64) {
+	if from == 0 || from+1 >= c.window || n == 0 || !countsCalls(f) {
+		return
+	}
+	if c.bridged == nil {
+		c.bridged = map[topology.Window]uint64{}
+	}
+	c.bridged[from] = saturate.Add(c.bridged[from], n)
 }
 
 // reconcileGaps leaves the copies of a counter their bridges only if all of them had a gap.

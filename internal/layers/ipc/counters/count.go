@@ -39,14 +39,34 @@ func (b *Book) Calls(w topology.Window) calls.Table {
 	return table
 }
 
-// Baselines is how many counters began or came back in a window with earlier calls, which are left out.
-func (b *Book) Baselines(w topology.Window) (n uint64) {
-	if b.pages[w] != nil {
-		for _, e := range b.pages[w].edges {
-			n += b.resultOf(w, e).baselines
+// The names of a window's totals.
+const (
+	// Baselines counts the counters that began or came back with earlier calls, which are left out.
+	Baselines = "baseline_samples"
+	// ShortGaps counts, for each edge, the gaps that end in the window and began within Lookback. LongGaps has the rest.
+	ShortGaps, LongGaps = "short_gaps", "long_gaps"
+)
+
+// Totals returns those of a window that are not zero.
+func (b *Book) Totals(w topology.Window) map[string]uint64 {
+	if b.pages[w] == nil {
+		return nil
+	}
+	totals := map[string]uint64{}
+	for _, e := range b.pages[w].edges {
+		result := b.resultOf(w, e)
+		if result.baselines > 0 {
+			totals[Baselines] += result.baselines
+		}
+		for from := range result.bridged {
+			if from+Lookback < w {
+				totals[LongGaps]++
+			} else {
+				totals[ShortGaps]++
+			}
 		}
 	}
-	return n
+	return totals
 }
 
 func (b *Book) resultOf(w topology.Window, e *edge) *result {
@@ -56,7 +76,7 @@ func (b *Book) resultOf(w topology.Window, e *edge) *result {
 	c := count{Book: b, window: w, since: b.Reach(w).From, result: &result{}}
 	c.addEdge(e)
 	if w != 0 { // window 0 holds what has no time
-		c.stats.Active = topology.Span{From: w, To: w + 1}
+		c.stats.Active.Span = topology.Span{From: w, To: w + 1}
 	}
 	if !c.provisional {
 		e.result = c.result
@@ -217,6 +237,9 @@ func (c *count) increase(f member, l *lane) (sum uint64) {
 	var last uint64
 	if from > 0 && ipc.WindowOf(l.points[from-1].at) >= c.since {
 		last = l.points[from-1].value
+		if !f.Delta {
+			c.noteGap(f, ipc.WindowOf(l.points[from-1].at), rise(last, l.points[from].value))
+		}
 	} else if bridge := c.bridgeOf(f, l.points[from]); bridge != nil {
 		last = l.points[from].value
 		sum = c.cross(f, bridge, rise(bridge.last[l.bound].value, last))

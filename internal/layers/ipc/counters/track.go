@@ -214,7 +214,7 @@ func (c *count) mergedIncrease(copies []*track) (once, apart uint64) {
 	sinceReset := make([]int, len(copies))
 	previous := make([]int64, len(copies))
 	resumed := false
-	for _, s := range steps {
+	for i, s := range steps {
 		behind := resetAt != 0 && (sinceReset[s.copy] == 0 || previous[s.copy] < resetAt+skew && s.reset)
 		if s.reset && (!behind || previous[s.copy] == resetAt) {
 			level = 0
@@ -232,6 +232,8 @@ func (c *count) mergedIncrease(copies []*track) (once, apart uint64) {
 			if t := copies[s.copy]; !resumed && t.crosses() {
 				resumed = true
 				c.cross(t.member, t.bridge, gain)
+			} else if i > 0 {
+				c.noteGap(t.member, ipc.WindowOf(steps[i-1].at), gain)
 			}
 			once = saturate.Add(once, gain)
 			apart = saturate.Add(apart, s.increase)
