@@ -12,7 +12,8 @@ import (
 
 // An entry is a claim that leads from some content to the line of a piece that has it. One for each line would cost
 // more than the map, so a piece has them only where another input is likely to look: at its first line, after each
-// header and each repeat, and at runs of lines that are chosen by their hashes, as any other input chooses them.
+// header and each repeat, near its ends, and at runs of lines that are chosen by their hashes, as any other input
+// chooses them.
 const (
 	// anchorEvery is how many lines there are to a chosen run.
 	anchorEvery = 1024
@@ -32,9 +33,12 @@ type probe struct {
 }
 
 func lineProbe(t *text, line int) probe {
-	hash := xxh3.Hash128(clipped(t.line(line)))
-	return probe{line: line, name: entryClaim + "l" + nameOf(hash)}
+	return probe{line: line, name: lineEntry(t.line(line))}
 }
+
+func lineEntry(line []byte) string { return entryClaim + "l" + nameOf(xxh3.Hash128(clipped(line))) }
+
+func runEntry(hash uint64) string { return entryClaim + "r" + strconv.FormatUint(hash, 36) }
 
 // probesOf lists where to look for the lines of a piece in other pieces.
 func probesOf(t *text) (probes []probe) {
@@ -51,11 +55,43 @@ func probesOf(t *text) (probes []probe) {
 		afterHeader = isHeader
 	}
 	for rank, run := range lowRuns(all) {
-		name := entryClaim + "r" + strconv.FormatUint(run.hash, 36)
-		probes = append(probes, probe{line: run.line, name: name, enters: rank < storedRuns || run.hash <= anchorHash})
+		enters := rank < storedRuns || run.hash <= anchorHash
+		probes = append(probes, probe{line: run.line, name: runEntry(run.hash), enters: enters})
 	}
 	return probes
 }
+
+// probesAtEnds finds an input that ends with the lines with which this one starts, or the reverse, however few they
+// are: exports of ranges that overlap.
+//
+// The lowest run in that stretch is lower than all before it in the one input, and than all after it in the other. So
+// both choose it by taking each run that is the lowest so far, from their ends inwards. That makes about seven.
+func probesAtEnds(t *text) (probes []probe) {
+	all := t.marks()
+	inwards := func(line, step int) {
+		lowest := uint64(math.MaxUint64)
+		for ; line >= 0 && line <= all.lines()-runLength && lowest > anchorHash; line += step {
+			if hash := runHash(all, line); hash < lowest {
+				lowest = hash
+				probes = append(probes, probe{line: line, name: runEntry(hash), enters: true})
+			}
+		}
+	}
+	if t.piece.After == "" {
+		inwards(0, 1)
+	}
+	inwards(all.lines()-runLength, -1)
+	// A stretch that is shorter than a run has the first line of one input and the last of the other.
+	for back, content := range t.lastLines(min(runLength-1, all.lines())) {
+		if line := all.lines() - 1 - back; all.at(line) != headerMark {
+			probes = append(probes, probe{line: line, name: lineEntry(content), enters: back == 0})
+		}
+	}
+	return probes
+}
+
+// runHash has an odd factor, which loses no bit and lets every mark decide the highest ones.
+func runHash(all marks, line int) uint64 { return all.run(line) * 0x9e3779b97f4a7c15 }
 
 const anchorHash = math.MaxUint64 / anchorEvery
 
@@ -72,8 +108,7 @@ func lowRuns(all marks) (runs []hashedRun) {
 		limit /= uint64(min(share, anchorEvery))
 	}
 	for line := range all.lines() - runLength + 1 {
-		// An odd factor loses no bit, and lets every mark decide the highest ones.
-		if hash := all.run(line) * 0x9e3779b97f4a7c15; hash <= limit {
+		if hash := runHash(all, line); hash <= limit {
 			runs = append(runs, hashedRun{hash, line})
 		}
 	}

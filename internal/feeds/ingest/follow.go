@@ -34,7 +34,9 @@ type followed struct {
 	// left is when it was last seen to change outside the followed folders, and zero while it is in one.
 	left time.Time
 	due  bool
+	// at is where to go on, and sent when the file last had a new record.
 	at   cursor
+	sent time.Time
 	// header is what gave the format of its lines, and input the name of their first piece.
 	header []byte
 	input  string
@@ -109,6 +111,10 @@ func (s *Sender) wakeWaiting(ctx context.Context, files []*followed) {
 
 func (s *Sender) catchUp(ctx context.Context, file *followed, header []byte) error {
 	began := time.Now()
+	// By the wall clock, which goes on while a machine sleeps.
+	if began.Round(0).Sub(file.sent) > CursorLife {
+		file.at = cursor{}
+	}
 	t := &transfer{Sender: s, name: file.path, patient: true, at: file.at, lastHead: header}
 	err := t.sendFollowed(ctx, file.held)
 	if err != nil && endsAll(ctx, err) {
@@ -158,6 +164,9 @@ func (f *followed) note(t *transfer, err error) {
 		f.header = header
 	}
 	// A small file is cheap to read again, and a folder may have too many to remember a cursor for each.
+	if t.report.Records().Accepted > 0 {
+		f.sent = time.Now()
+	}
 	f.at = t.at
 	if size := f.sizeNow(); size < smallFile || t.at.offset > size+pieceSize {
 		f.at = cursor{}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 )
 
 const (
@@ -83,8 +84,8 @@ func (w *write) findRepeats(ctx context.Context, t *text) ([]repeat, error) {
 		}
 	}
 	for _, next := range probes {
-		if next.enters && !o.known[next.line] {
-			w.enter(next.name, encodeEntry(t.piece.Name, next.line))
+		if next.enters && !o.known[next.line] && w.enter(next.name, encodeEntry(t.piece.Name, next.line)) {
+			t.entered = append(t.entered, strings.TrimPrefix(next.name, entryClaim))
 		}
 	}
 	slices.SortFunc(o.repeats, func(a, b repeat) int { return cmp.Compare(a.From, b.From) })
@@ -209,7 +210,7 @@ func (o *overlap) same(line int, in *original, theirs int) bool {
 }
 
 // extend takes the equal lines around a pair as a repeat. A few may be equal by chance, so they must be expected at
-// this place, or be all that the original has between its headers.
+// this place, be all that the original has between its headers, or end one input and start the other.
 func (o *overlap) extend(line int, in *original, theirs int, expected bool) {
 	if !o.same(line, in, theirs) {
 		return
@@ -221,8 +222,10 @@ func (o *overlap) extend(line int, in *original, theirs int, expected bool) {
 	for o.same(lines.To, in, lines.To+lines.Shift) {
 		lines.To++
 	}
-	whole := in.isEdge(lines.From+lines.Shift-1) && in.isEdge(lines.To+lines.Shift)
-	if !expected && !whole && lines.To-lines.From < runLength {
+	opens := in.isEdge(lines.From + lines.Shift - 1)
+	closes := in.isEdge(lines.To + lines.Shift)
+	bounded := opens && closes || closes && lines.From == 0 || opens && lines.To == len(o.known)
+	if !expected && !bounded && lines.To-lines.From < runLength {
 		return
 	}
 	in.use(lines.From+lines.Shift, lines.To+lines.Shift)

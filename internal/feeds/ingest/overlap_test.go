@@ -170,3 +170,19 @@ func TestJoinedDocumentsCountOnce(t *testing.T) {
 	s.mustPost(envelope(4) + envelope(1) + envelope(2) + envelope(8))
 	assert.Equal(t, 15, s.total())
 }
+
+func TestFilesThatOverlapAtTheirEnds(t *testing.T) {
+	for seed := range uint64(30) {
+		random := rand.New(rand.NewPCG(seed, 2))
+		s := newSite(t, ingest.Limits{})
+		s.sender.PieceSize = (100 + random.IntN(3000)) * len(line(1))
+		lines := distinct(int(seed), 4000)
+		from := 500 + random.IntN(2000)
+		to := from + 1 + random.IntN(1<<random.IntN(11))
+		files := []string{header + joined(lines[:to]), header + joined(lines[from:])}
+		for _, i := range random.Perm(2) {
+			require.Empty(t, s.send(files[i]).Failures)
+		}
+		assert.Equal(t, len(lines), s.total(), "seed %d", seed)
+	}
+}

@@ -29,7 +29,8 @@ type Piece struct {
 	Again bool
 }
 
-// Place says where a piece of lines stands in its input. It is zero for a document, and in format 1.
+// Place says where a piece of lines stands in its input. It is zero in format 1. A part that was
+// added to a document has only After, which names the first part.
 type Place struct {
 	// Input is the name of the input's first piece.
 	Input string `json:"input,omitempty"`
@@ -67,7 +68,7 @@ type local struct {
 }
 
 func (l local) Find(ctx context.Context, name string) (Stored, error) {
-	found, err := l.findPiece(ctx, name)
+	found, _, err := l.findPiece(ctx, name)
 	return found.stored(l.openPeriod()), err
 }
 

@@ -42,36 +42,47 @@ func (b *body) setKey(key string) error {
 // A key says that the body is not that of any other key, so it counts even if its lines are known. The exception is the
 // first key to bring nothing but lines that came without one: it adopts those, as the same delivery by another way.
 func (r *Receiver) post(ctx context.Context, b body) (Answer, error) {
-	if answer, err := r.repeatOf(ctx, b); err != nil || answer.Records != nil {
-		return answer, err
+	// A small body with new lines nearly always has a new key, and its commit fails if not. That saves a read.
+	if b.content.Size() > smallBody || r.mayHaveFormat1(ctx) {
+		if answer, err := r.repeatOf(ctx, b); err != nil || answer.Records != nil {
+			return answer, err
+		}
 	}
-	if err := r.awaitInventory(ctx, b); err != nil {
+	err := r.awaitInventory(ctx, b)
+	var answer Answer
+	if err == nil {
+		answer, err = r.take(ctx, httpFeed, b.content, func(w *write) (Answer, error) { return w.commitBody(ctx, b) })
+	}
+	if err != nil && !errors.Is(err, ErrUnavailable) {
+		// A repeat gets its first answer, though its records may be too old by now.
+		if first, failure := r.repeatOf(ctx, b); failure != nil || first.Records != nil {
+			return first, failure
+		}
+	}
+	return answer, err
+}
+
+func (w *write) commitBody(ctx context.Context, b body) (Answer, error) {
+	w, err := w.addBodyOrAdopt(ctx, b)
+	if err != nil {
 		return Answer{}, err
 	}
-	repeated := false
-	return r.take(ctx, httpFeed, b.content, func(w *write) (Answer, error) {
-		if repeated { // the conflict may have been over the key
-			if answer, err := r.repeatOf(ctx, b); err != nil || answer.Records != nil {
-				return answer, err
-			}
+	if !w.fresh || w.turn.conflicts > 0 { // a conflict may have been over the key
+		if answer, err := w.repeatOf(ctx, b); err != nil || answer.Records != nil {
+			return answer, err
 		}
-		repeated = true
-		w, err := w.addBodyOrAdopt(ctx, b)
-		if err != nil {
-			return Answer{}, err
-		}
-		if err := w.begin(ctx); err != nil { // a body may have no piece at all
-			return Answer{}, err
-		}
-		records := w.answer().Records
-		if !w.usable(records) {
-			return Answer{}, unusable(records)
-		}
-		if b.key != "" {
-			w.claims = append(w.claims, w.claimOf(&receipt{name: b.key, Sender: b.digest, Records: records}))
-		}
-		return Answer{Records: records}, w.commit(ctx)
-	})
+	}
+	if err := w.begin(ctx); err != nil { // a body may have no piece at all
+		return Answer{}, err
+	}
+	records := w.answer().Records
+	if !w.usable(records) {
+		return Answer{}, unusable(records)
+	}
+	if b.key != "" {
+		w.claims = append(w.claims, w.claimOf(&receipt{name: b.key, Sender: b.digest, Records: records}))
+	}
+	return Answer{Records: records}, w.commit(ctx)
 }
 
 // repeatOf returns the answer that the body's key was given before, or the zero Answer.
@@ -79,7 +90,7 @@ func (r *Receiver) repeatOf(ctx context.Context, b body) (Answer, error) {
 	if b.key == "" {
 		return Answer{}, nil
 	}
-	found, err := r.findReceipt(ctx, b.key, b.key)
+	found, _, err := r.findReceipt(ctx, b.key, b.key)
 	if found.Records != nil && found.Sender != b.digest {
 		return Answer{}, ErrKeyReused
 	}
@@ -99,7 +110,7 @@ func (w *write) addBodyOrAdopt(ctx context.Context, b body) (*write, error) {
 		return w, err
 	}
 	adopting := w.newWrite(httpFeed, w.turn)
-	adopting.claims = []source.Claim{{Name: adoption, After: []byte{1}}}
+	adopting.claims = []source.Claim{adopting.claimOf(&receipt{name: adoption})}
 	_, err = adopting.addBody(ctx, b)
 	return adopting, err
 }

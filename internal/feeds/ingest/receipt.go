@@ -11,22 +11,28 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/svcmap/svcmap/internal/feeds/source"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
 // The names of claims start with what they are for.
 const (
+	claimPrefix = "http/"
+
 	keyClaim   = "http/key/"
 	pieceClaim = "http/lines/"
 	entryClaim = "http/entry/"
 	// adoptionClaim says that a request with a key has been taken for lines that came without one.
 	adoptionClaim = "http/adopted/"
+	// growthClaim says that an input got a further piece on some day, which keeps its earlier ones from being forgotten.
+	growthClaim = "http/grown/"
 	// format1Claim is a piece in a group of its own. It is only read: a change is stored under pieceClaim.
 	format1Claim = "http/piece/"
 )
 
-// claimGroup is that of all claims that are written, since one request may change any of them.
+// claimGroup is that of all claims that are written, since one request may change any of them. A request with new
+// lines only adds keys, which an engine can do beside other such requests.
 const claimGroup = "http"
 
 // receipt is written together with the sums of a request or a piece, as a line of JSON and then the marks.
@@ -42,6 +48,8 @@ type receipt struct {
 	// Repeats has the stretches of lines that other pieces had already.
 	Repeats []repeat `json:"repeats,omitempty"`
 	Waits   []wait   `json:"waits,omitempty"`
+	// Entries names those that lead to the piece, without entryClaim, so that they can go with it.
+	Entries []string `json:"entries,omitempty"`
 	marks   marks
 
 	name string
@@ -103,32 +111,38 @@ func (r *Receiver) claimed(ctx context.Context, group string, names ...string) (
 }
 
 // findReceipt looks for a claim, or else for the one that format 1 would have. It never returns nil.
-func (r *Receiver) findReceipt(ctx context.Context, name, inFormat1 string) (*receipt, error) {
+// It reads other claims too, which saves a round trip.
+func (r *Receiver) findReceipt(
+	ctx context.Context, name, inFormat1 string, others ...string,
+) (*receipt, [][]byte, error) {
 	found := &receipt{name: name}
-	var older [][]byte
+	older := [][]byte{nil}
 	var reads errgroup.Group
-	reads.Go(func() (err error) {
-		older, err = r.claimed(ctx, inFormat1, inFormat1)
-		return err
-	})
-	values, err := r.claimed(ctx, claimGroup, name)
+	if source.Together(inFormat1, claimGroup) || r.mayHaveFormat1(ctx) {
+		reads.Go(func() (err error) {
+			older, err = r.claimed(ctx, inFormat1, inFormat1)
+			return err
+		})
+	}
+	values, err := r.claimed(ctx, claimGroup, append([]string{name}, others...)...)
 	if err := cmp.Or(reads.Wait(), err); err != nil {
-		return found, err
+		return found, nil, err
 	}
 	found.before = values[0]
-	if found.before == nil {
-		values = older
+	value := found.before
+	if value == nil {
+		value = older[0]
 	}
-	if err := found.decode(values[0]); err != nil {
-		return found, unavailable(err)
+	if err := found.decode(value); err != nil {
+		return found, nil, unavailable(err)
 	}
-	return found, nil
+	return found, values[1:], nil
 }
 
-func (r *Receiver) findPiece(ctx context.Context, name string) (*receipt, error) {
-	found, err := r.findReceipt(ctx, pieceClaim+name, format1Claim+name)
+func (r *Receiver) findPiece(ctx context.Context, name string, others ...string) (*receipt, [][]byte, error) {
+	found, values, err := r.findReceipt(ctx, pieceClaim+name, format1Claim+name, others...)
 	if found.before == nil {
 		found.inferWaits()
 	}
-	return found, err
+	return found, values, err
 }

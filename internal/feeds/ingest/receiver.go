@@ -63,6 +63,7 @@ type Receiver struct {
 	limits   Limits
 	spool    *spool
 	places   *semaphore.Weighted
+	format1  format1Check
 }
 
 // NewReceiver returns a receiver that feeds the pipeline.
@@ -94,7 +95,7 @@ func (r *Receiver) take(
 			return Answer{}, err
 		}
 	}
-	for range mostConflicts {
+	for ; turn.conflicts < mostConflicts; turn.conflicts++ {
 		if answer, err := store(r.newWrite(feed, turn)); !errors.Is(err, sinks.ErrConflict) {
 			return answer, err
 		}
@@ -115,6 +116,8 @@ type turn struct {
 	content  *io.SectionReader
 	// places is how many it holds.
 	places int64
+	// conflicts is how often the request has started again.
+	conflicts int
 }
 
 // await waits briefly for a place and for credit, unless the request has them.

@@ -3,11 +3,11 @@ package ingest
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/svcmap/svcmap/internal/feeds/source"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
 )
@@ -21,33 +21,55 @@ const (
 	longestWait = 100 * 24 * time.Hour
 )
 
-// Review forgets the idempotency keys whose records would all be too old by now. It thins a piece's marks once the
-// five-minute windows of its time have gone, since marks take more room than the windows do.
-// A piece is forgotten only if it is a document that came with a key, as each batch of an agent is. Otherwise a file
-// that is still growing would be cut elsewhere, and some of it counted again.
+// Review forgets the receipts whose records would all be too old by now, with their entries. Before that it thins a
+// piece's marks, once the five-minute windows of its time have gone, since marks take more room than the windows do.
 func (r *Receiver) Review(ctx context.Context) error {
+	return r.pipeline.Source.Review(ctx, r.review)
+}
+
+func (r *Receiver) review(ctx context.Context, name string, value []byte) (source.Reviewed, error) {
 	history := r.pipeline.Env.History
 	now := history.Trusted()
-	return r.pipeline.Source.Review(ctx, func(name string, value []byte) ([]byte, time.Time) {
-		line, marks, _ := bytes.Cut(value, []byte{'\n'})
-		var stored receipt
-		if json.Unmarshal(line, &stored) != nil {
-			return value, now.Add(longestWait)
+	kept := source.Reviewed{Value: value, Again: now.Add(longestWait)}
+	stored := &receipt{name: name}
+	if stored.decode(value) != nil {
+		return kept, nil //nolint:nilerr // it stays as it is, and must not hold up the others
+	}
+	// outlives reports whether records that came at a time are newer than another, and if so waits for that to end.
+	outlives := func(at, earliest int64) bool {
+		left := time.Unix(at, 0).Add(clockSkew).Sub(time.Unix(earliest, 0))
+		kept.Again = now.Add(min(left, longestWait))
+		return left >= 0
+	}
+	// The marks of waiting lines must stay, to find those when they are sent again.
+	if len(stored.marks) > 0 && len(stored.Waits) == 0 {
+		if outlives(stored.At, history.Policy().Retention.Keep[calls.Network][rollup.Windows].Before(now)) {
+			return kept, nil
 		}
-		forgettable := strings.HasPrefix(name, keyClaim) || stored.Keyed && stored.Input == ""
-		earliest := history.Policy().Retention.Keep[calls.Network][rollup.Windows].Before(now)
-		if forgettable {
-			earliest = history.EarliestOfAny()
-		}
-		left := time.Unix(stored.At, 0).Add(clockSkew).Sub(time.Unix(earliest, 0))
-		switch {
-		case left >= 0:
-			return value, now.Add(min(left, longestWait))
-		case forgettable:
-			return nil, time.Time{}
-		}
-		return slices.Concat(line, []byte{'\n'}, thin(marks)), time.Time{}
-	})
+		kept.Value = slices.Concat(value[:len(value)-len(stored.marks)], thin(stored.marks))
+	}
+	if stored.isOfFormat1() {
+		// Nothing tells whether its file is still growing.
+		return source.Reviewed{Value: kept.Value}, nil
+	}
+	if outlives(stored.At, history.EarliestOfAny()) {
+		return kept, nil
+	}
+	grown, err := r.lastGrowth(ctx, stored)
+	if err != nil || grown != 0 && outlives(grown, history.EarliestOfAny()) {
+		return kept, err
+	}
+	var gone source.Reviewed
+	for _, entry := range stored.Entries {
+		gone.Forget = append(gone.Forget, entryClaim+entry)
+	}
+	return gone, nil
+}
+
+// isOfFormat1 reports whether it is a piece that does not name its input.
+func (r *receipt) isOfFormat1() bool {
+	name, isPiece := strings.CutPrefix(r.name, pieceClaim)
+	return strings.HasPrefix(r.name, format1Claim) || isPiece && r.Input == "" && !isDocument(name)
 }
 
 // thin puts anyMark in place of most marks, which the store then compresses away.

@@ -74,3 +74,48 @@ func TestAKeyLastsUntilItsRecordsAreTooOld(t *testing.T) {
 	assert.Contains(t, answer, "no usable record: 1 too_old")
 	assert.Equal(t, 5, s.total())
 }
+
+func keepingAMonth(t *testing.T) *site {
+	month, err := rollup.ParseRetention("30d")
+	require.NoError(t, err)
+	s := newSite(t, ingest.Limits{})
+	_, _, err = s.pipeline.Env.History.Apply(t.Context(), retention.Change{Retention: &month, Confirmed: true})
+	require.NoError(t, err)
+	s.reviewAfter(0)
+	return s
+}
+
+func (s *site) claims() int {
+	claims, err := s.pipeline.Source.ClaimedUnder(s.t.Context(), "http", "http/")
+	require.NoError(s.t, err)
+	return len(claims)
+}
+
+func TestReceiptsAndEntriesGoWithTheirRecords(t *testing.T) {
+	s := keepingAMonth(t)
+	s.sender.PieceSize = 700 * len(line(1))
+	s.send(joined(distinct(0, 2000)), line(1)+record(40000, 1, 1000))
+	s.mustPost(joined(distinct(1, 10)))
+	s.mustPost(joined(distinct(1, 10)), "Idempotency-Key", "adopts")
+	s.reviewAfter(2)
+	stored := s.claims()
+	s.reviewAfter(29)
+	assert.Equal(t, stored, s.claims())
+	s.reviewAfter(32)
+	assert.Zero(t, s.claims())
+}
+
+func TestAFileThatStillGrowsIsRememberedWhole(t *testing.T) {
+	s := keepingAMonth(t)
+	file := joined(distinct(0, 100))
+	for day := time.Duration(0); day <= 60; day += 20 {
+		s.reviewAfter(day)
+		file += record(40000, 1, s.now.Load()+1)
+		s.send(file)
+		s.reviewAfter(day + 15)
+		report := s.send(file)
+		assert.Zero(t, report.Records().Read, "day %d", day)
+	}
+	s.reviewAfter(93)
+	assert.Zero(t, s.claims())
+}

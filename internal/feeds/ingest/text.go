@@ -17,8 +17,9 @@ type text struct {
 	// data is the start of the content, and starts has the offset of each line so far.
 	data   []byte
 	starts []int
-	// probes is set for a new piece.
-	probes []probe
+	// probes is set for a new piece, and entered lists the entries that it adds.
+	probes  []probe
+	entered []string
 	// failure is why the content could not be read. Lines are empty from there on.
 	failure error
 }
@@ -67,6 +68,23 @@ func (t *text) span(from, to int) []byte {
 func (t *text) line(number int) []byte {
 	line, _ := format.NextLine(t.span(number, number+1))
 	return line
+}
+
+// lastLines returns up to so many lines, the last first, without reading those before them.
+func (t *text) lastLines(count int) (lines [][]byte) {
+	start := max(t.piece.Content.Size()-int64(count*longestLine), 0)
+	data, err := allBytes(from(t.piece.Content, start))
+	if err != nil {
+		t.failure = unavailable(err)
+		return nil
+	}
+	for len(data) > 0 && len(lines) < count {
+		first := bytes.LastIndexByte(data[:len(data)-1], '\n') + 1
+		line, _ := format.NextLine(data[first:])
+		lines = append(lines, line)
+		data = data[:first]
+	}
+	return lines
 }
 
 // between returns some lines, after the headers that give their format.

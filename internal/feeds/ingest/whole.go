@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 
@@ -15,6 +16,13 @@ import (
 
 // shortestName is the fewest bytes that a piece of an uncut input is named by.
 const shortestName = 64
+
+// The names of a document's pieces start with one of these.
+const startName, wholeName = "start-", "all-"
+
+func isDocument(name string) bool {
+	return strings.HasPrefix(name, startName) || strings.HasPrefix(name, wholeName)
+}
 
 func (t *transfer) sendWhole(ctx context.Context) error {
 	content, release, err := t.holdWhole(ctx)
@@ -30,6 +38,8 @@ func (t *transfer) sendWhole(ctx context.Context) error {
 func (t *transfer) sendDocument(ctx context.Context, content *io.SectionReader) error {
 	// passed keeps one stored document from standing for two equal ones in this input.
 	passed := map[string]bool{}
+	// first names the part at which content starts, once that is passed.
+	var first string
 	for offset := int64(0); offset < content.Size(); {
 		found, err := t.findStored(ctx, content, offset)
 		if err == nil && found.end == 0 && offset > 0 {
@@ -45,7 +55,7 @@ func (t *transfer) sendDocument(ctx context.Context, content *io.SectionReader) 
 			return err
 		}
 		if found.end == 0 {
-			if err := t.storeDocument(ctx, found.name, content, offset); !errors.Is(err, ErrTaken) {
+			if err := t.storeDocument(ctx, found.name, first, content, offset); !errors.Is(err, ErrTaken) {
 				return err
 			}
 			continue
@@ -56,17 +66,22 @@ func (t *transfer) sendDocument(ctx context.Context, content *io.SectionReader) 
 			return err
 		}
 		passed[found.name] = true
+		if offset == 0 {
+			first = found.name
+		}
 		offset = found.end
 	}
 	return nil
 }
 
-func (t *transfer) storeDocument(ctx context.Context, name string, content *io.SectionReader, offset int64) error {
+func (t *transfer) storeDocument(
+	ctx context.Context, name, first string, content *io.SectionReader, offset int64,
+) error {
 	marks, err := marksOf(content, content.Size())
 	if err != nil {
 		return err
 	}
-	answer, err := t.put(ctx, Piece{Name: name, Marks: marks, Content: from(content, offset)})
+	answer, err := t.put(ctx, Piece{Name: name, Marks: marks, Place: Place{After: first}, Content: from(content, offset)})
 	if err != nil {
 		return err
 	}
@@ -161,10 +176,10 @@ func namesOf(content *io.SectionReader, offset int64) (names []string, err error
 		if _, err := io.CopyN(hash, rest, offset+size-hashed); err != nil {
 			return nil, err
 		}
-		names = append(names, "start-"+nameOf(hash.Sum128()))
+		names = append(names, startName+nameOf(hash.Sum128()))
 	}
 	_, err = io.Copy(hash, rest)
-	return append(names, "all-"+nameOf(hash.Sum128())), err
+	return append(names, wholeName+nameOf(hash.Sum128())), err
 }
 
 // marksOf is the size and the hash of the content up to end.

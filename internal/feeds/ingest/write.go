@@ -7,9 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/svcmap/svcmap/internal/feeds/source"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
@@ -67,41 +64,53 @@ func (w *write) begin(ctx context.Context) error {
 	return nil
 }
 
-// piece returns the receipt of a piece, which need not exist.
-func (w *write) piece(ctx context.Context, name string) (*receipt, error) {
+// piece returns the receipt of a piece, which need not exist. It loads the probes' entries in the same read.
+func (w *write) piece(ctx context.Context, name string, probes ...probe) (*receipt, error) {
 	if found := w.pieces[name]; found != nil {
-		return found, nil
+		return found, w.loadEntries(ctx, probes)
 	}
-	found, err := w.findPiece(ctx, name)
+	names := w.unloaded(probes)
+	found, values, err := w.findPiece(ctx, name, names...)
 	if err == nil {
 		w.pieces[name] = found
+		w.noteEntries(names, values)
 	}
 	return found, err
 }
 
 func (w *write) loadEntries(ctx context.Context, probes []probe) error {
-	var names []string
+	names := w.unloaded(probes)
+	if len(names) == 0 {
+		return nil
+	}
+	values, err := w.claimed(ctx, claimGroup, names...)
+	w.noteEntries(names, values)
+	return err
+}
+
+func (w *write) unloaded(probes []probe) (names []string) {
 	for _, next := range probes {
 		if _, loaded := w.entries[next.name]; !loaded {
 			names = append(names, next.name)
 		}
 	}
-	if len(names) == 0 {
-		return nil
-	}
-	values, err := w.claimed(ctx, claimGroup, names...)
+	return names
+}
+
+func (w *write) noteEntries(names []string, values [][]byte) {
 	for i, value := range values {
 		w.entries[names[i]] = value
 	}
-	return err
 }
 
-// enter adds an entry that has been looked for, unless there is one.
-func (w *write) enter(name string, value []byte) {
-	if w.entries[name] == nil {
-		w.entries[name] = value
-		w.claims = append(w.claims, source.Claim{Name: name, After: value})
+// enter adds an entry that has been looked for, unless there is one, and reports whether it did.
+func (w *write) enter(name string, value []byte) bool {
+	if w.entries[name] != nil {
+		return false
 	}
+	w.entries[name] = value
+	w.claims = append(w.claims, source.Claim{Name: name, After: value})
+	return true
 }
 
 // meet notes that the request has lines of a stored piece.
@@ -110,13 +119,14 @@ func (w *write) meet(stored *receipt) { w.metKey = w.metKey || stored.Keyed }
 // add counts what is new in a piece.
 func (w *write) add(ctx context.Context, piece Piece) error {
 	text := newText(piece)
-	var reads errgroup.Group
 	if piece.hasLines() && !piece.Again {
 		text.probes = probesOf(text)
-		reads.Go(func() error { return w.loadEntries(ctx, text.probes) })
+		if !w.keyed { // whose sender tells its requests apart by their keys
+			text.probes = append(text.probes, probesAtEnds(text)...)
+		}
 	}
-	stored, err := w.piece(ctx, piece.Name)
-	if err := cmp.Or(reads.Wait(), err); err != nil {
+	stored, err := w.piece(ctx, piece.Name, text.probes...)
+	if err != nil {
 		return err
 	}
 	if err := w.begin(ctx); err != nil {
@@ -163,7 +173,7 @@ func (w *write) addNew(ctx context.Context, stored *receipt, text *text) (err er
 	w.fresh = w.fresh || !piece.hasLines() || repeated < text.marks().records()
 	*stored = receipt{
 		Sender: piece.Attempt, At: w.pipeline.Env.Now().Unix(), Place: piece.Place, Keyed: w.keyed,
-		Repeats: repeats, Waits: waits, marks: piece.Marks,
+		Repeats: repeats, Waits: waits, Entries: text.entered, marks: piece.Marks,
 		name: stored.name, changed: true,
 	}
 	return nil
@@ -284,22 +294,23 @@ func (w *write) commit(ctx context.Context) error {
 			claims.Changes = append(claims.Changes, w.claimOf(stored))
 		}
 	}
+	growth, err := w.growthClaims(ctx)
+	if err != nil {
+		return err
+	}
+	claims.Changes = append(claims.Changes, growth...)
 	ctx, cancel := context.WithTimeout(ctx, w.limits.StoreTimeout)
 	defer cancel()
-	err := w.batch.Commit(ctx, claims)
+	err = w.batch.Commit(ctx, claims)
 	if err != nil && !errors.Is(err, sinks.ErrConflict) {
 		return unavailable(err)
 	}
 	return err
 }
 
-// claimOf has a receipt reviewed only once it can change no more, since a review would undo a change beside it.
+// claimOf dates a receipt anew with each change, since records that waited may be as late as now.
 func (w *write) claimOf(stored *receipt) source.Claim {
-	var review time.Time
-	if len(stored.Waits) == 0 {
-		// Records that waited may be as late as now.
-		stored.At = w.pipeline.Env.Now().Unix()
-		review = w.pipeline.Env.Now().Add(firstReview)
-	}
-	return source.Claim{Name: stored.name, Before: stored.before, After: stored.encode(), Review: review}
+	now := w.pipeline.Env.Now()
+	stored.At = now.Unix()
+	return source.Claim{Name: stored.name, Before: stored.before, After: stored.encode(), Review: now.Add(firstReview)}
 }

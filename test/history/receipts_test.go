@@ -1,0 +1,34 @@
+package history_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/svcmap/svcmap/internal/feeds/ingest"
+	"github.com/svcmap/svcmap/internal/server"
+	"github.com/svcmap/svcmap/test/harness"
+)
+
+func TestAFileIsForgottenWithItsRecords(t *testing.T) {
+	t.Parallel()
+	then := time.Now().Add(-40 * day)
+	file := recordsFrom(then.Add(-time.Hour), 100)
+	clock := clockAt(then)
+	config := server.Config{DataDir: t.TempDir(), Now: clock.now, History: policyOf(t, "30d")}
+	s := serveInProcess(t, config)
+	s.post("/v1/ingest", "", file)
+	for range 40 {
+		clock.advance(day)
+		require.NoError(t, s.Pipeline().Env.History.Refresh(t.Context()))
+	}
+	require.NoError(t, ingest.NewReceiver(s.Pipeline(), ingest.Limits{}).Review(t.Context()))
+	require.NoError(t, s.Drain())
+
+	later := harness.Serve(t, "--data", config.DataDir)
+	sent := harness.Run(t, "ingest", harness.File(t, "flows.jsonl", file), "--server", later.URL)
+	assert.Contains(t, sent.Stderr, "100 too_old")
+	assert.NotContains(t, sent.Stderr, "had already")
+}
