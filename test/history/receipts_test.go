@@ -12,6 +12,11 @@ import (
 	"github.com/svcmap/svcmap/test/harness"
 )
 
+func (s *sampleServer) reviewReceipts() {
+	member := ingest.Member{Env: s.Pipeline().Env, Source: s.Pipeline().Source}
+	require.NoError(s.t, ingest.NewReceiver(member, ingest.Limits{}).Review(s.t.Context()))
+}
+
 func TestAFileIsForgottenWithItsRecords(t *testing.T) {
 	t.Parallel()
 	then := time.Now().Add(-40 * day)
@@ -24,7 +29,7 @@ func TestAFileIsForgottenWithItsRecords(t *testing.T) {
 		clock.advance(day)
 		require.NoError(t, s.Pipeline().Env.History.Refresh(t.Context()))
 	}
-	require.NoError(t, ingest.NewReceiver(s.Pipeline(), ingest.Limits{}).Review(t.Context()))
+	s.reviewReceipts()
 	require.NoError(t, s.Drain())
 
 	later := harness.Serve(t, "--data", config.DataDir)

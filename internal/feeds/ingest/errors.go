@@ -9,19 +9,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/svcmap/svcmap/internal/feeds/admit"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
-// The reasons for which a request does not count. Any other error is a fault in the request itself.
+// Reasons for which a request does not count, besides those of package admit.
 var (
-	ErrBusy        = errors.New("the server is taking records as fast as it can store them")
-	ErrUnavailable = errors.New("the records cannot be stored now")
-	ErrKeyReused   = errors.New("the Idempotency-Key was used before with another body")
-	ErrTaken       = errors.New("another sender has stored this piece")
-	ErrUnusable    = errors.New("no usable record")
-	errEncoding    = errors.New("unsupported Content-Encoding")
+	ErrKeyReused = errors.New("the Idempotency-Key was used before with another body")
+	ErrTaken     = errors.New("another sender has stored this piece")
+	ErrUnusable  = errors.New("no usable record")
+	errEncoding  = errors.New("unsupported Content-Encoding")
 )
 
 // statusOf is the one place where errors become HTTP statuses.
@@ -30,8 +29,8 @@ func statusOf(err error) int {
 		err    error
 		status int
 	}{
-		{ErrBusy, http.StatusTooManyRequests},
-		{ErrUnavailable, http.StatusServiceUnavailable},
+		{admit.ErrBusy, http.StatusTooManyRequests},
+		{admit.ErrUnavailable, http.StatusServiceUnavailable},
 		{ErrKeyReused, http.StatusUnprocessableEntity},
 		{ErrTaken, http.StatusConflict},
 		{errEncoding, http.StatusUnsupportedMediaType},
@@ -44,8 +43,6 @@ func statusOf(err error) int {
 	}
 	return http.StatusBadRequest
 }
-
-func unavailable(err error) error { return fmt.Errorf("%w: %w", ErrUnavailable, err) }
 
 // usable reports whether some records count, or else all are sound and only have nothing to add.
 func usable(records *servicemap.Records) bool {

@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/zeebo/xxh3"
 
+	"github.com/svcmap/svcmap/internal/feeds/admit"
 	"github.com/svcmap/svcmap/internal/feeds/ingest"
 	"github.com/svcmap/svcmap/internal/storage/blobs"
 	"github.com/svcmap/svcmap/sinks"
@@ -203,7 +204,7 @@ type crowded struct {
 func (c *crowded) Put(ctx context.Context, piece ingest.Piece) (ingest.Answer, error) {
 	if !c.open.Load() {
 		c.refusals.Add(1)
-		return ingest.Answer{}, ingest.ErrBusy
+		return ingest.Answer{}, admit.ErrBusy
 	}
 	return c.Destination.Put(ctx, piece)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/svcmap/svcmap/internal/feeds/admit"
 	"github.com/svcmap/svcmap/internal/storage/blobs"
 	"github.com/svcmap/svcmap/sinks"
 )
@@ -118,7 +119,7 @@ func (n notes) deleteUpTo(ctx context.Context, horizon time.Time) error {
 }
 
 func (n notes) get(ctx context.Context, f *folder, keys ...[]byte) ([][]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, DefaultStoreTimeout)
+	ctx, cancel := context.WithTimeout(ctx, admit.DefaultStoreTimeout)
 	defer cancel()
 	return n.store.Get(ctx, FollowedNamespace, noteID(f), keys...)
 }
@@ -128,7 +129,7 @@ func (n notes) put(ctx context.Context, f *folder, key, value []byte) error {
 }
 
 func (n notes) write(ctx context.Context, batches ...sinks.Batch) error {
-	ctx, cancel := context.WithTimeout(ctx, DefaultStoreTimeout)
+	ctx, cancel := context.WithTimeout(ctx, admit.DefaultStoreTimeout)
 	defer cancel()
 	return n.store.Write(ctx, FollowedNamespace, batches...)
 }

@@ -22,9 +22,9 @@ func (r *Receiver) mayHaveFormat1(ctx context.Context) bool {
 	now := time.Now()
 	due := check.due.Load()
 	if now.UnixNano() >= due && check.due.CompareAndSwap(due, now.Add(format1Life/2).UnixNano()) {
-		ctx, cancel := context.WithTimeout(ctx, r.limits.Patience)
+		ctx, cancel := context.WithTimeout(ctx, r.gate.Patience)
 		defer cancel()
-		if found, err := r.pipeline.Source.ClaimedElsewhere(ctx, claimGroup, claimPrefix); err == nil && !found {
+		if found, err := r.member.Source.ClaimedElsewhere(ctx, claimGroup, claimPrefix); err == nil && !found {
 			check.noneUntil.Store(now.Add(format1Life).UnixNano())
 		}
 	}

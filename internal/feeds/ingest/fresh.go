@@ -13,7 +13,7 @@ var errSeenEnough = errors.New("seen enough")
 // awaitInventory lets a request that starts with fresh records wait for a live inventory without a place. Its batch
 // would wait too, but a few agents would then take all the places.
 func (r *Receiver) awaitInventory(ctx context.Context, b body) error {
-	fresh := r.pipeline.Source.Fresh()
+	fresh := r.member.Source.Fresh()
 	if !fresh.Possible() {
 		return nil
 	}
@@ -23,7 +23,7 @@ func (r *Receiver) awaitInventory(ctx context.Context, b body) error {
 		return err
 	}
 	options := b.options
-	options.Others = r.pipeline.Source.Layers
+	options.Others = r.member.Source.Layers
 	options.Divert = func(string, string, io.Reader) error { return errSeenEnough }
 	// A fault in the body is reported when it is summed.
 	_ = r.splitWhole(b.content, options, func(chunk flow.Chunk) error {

@@ -26,7 +26,7 @@ func (r *receipt) growthPrefix() string {
 
 // growthClaims returns those that the write's pieces need and the store lacks.
 func (w *write) growthClaims(ctx context.Context) (claims []source.Claim, err error) {
-	day := w.pipeline.Env.Now().Unix() / secondsPerDay
+	day := w.member.Env.Now().Unix() / secondsPerDay
 	var names []string
 	for _, stored := range w.pieces {
 		if stored.changed && stored.After != "" {
@@ -53,7 +53,7 @@ func (r *Receiver) lastGrowth(ctx context.Context, stored *receipt) (last int64,
 	if !strings.HasPrefix(stored.name, pieceClaim) {
 		return 0, nil
 	}
-	claims, err := r.pipeline.Source.ClaimedUnder(ctx, claimGroup, stored.growthPrefix())
+	claims, err := r.member.Source.ClaimedUnder(ctx, claimGroup, stored.growthPrefix())
 	for _, claim := range claims {
 		var growth receipt
 		if err := growth.decode(claim.Before); err != nil {

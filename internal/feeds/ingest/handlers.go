@@ -11,6 +11,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/svcmap/svcmap/internal/feeds/admit"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers"
 )
 
@@ -60,7 +61,7 @@ func (r *Receiver) optionsOf(in *http.Request) (readers.Options, error) {
 		return readers.Options{}, fmt.Errorf("%w %q: use gzip or none", errEncoding, encoding)
 	}
 	query := in.URL.Query()
-	options := readers.Options{Format: query.Get("format"), Fields: readers.ParseFields(query.Get("fields")), Others: r.pipeline.Source.Layers}
+	options := readers.Options{Format: query.Get("format"), Fields: readers.ParseFields(query.Get("fields")), Others: r.member.Source.Layers}
 	return options, options.Validate()
 }
 
@@ -127,7 +128,7 @@ func cutPrefix(content *io.SectionReader, query url.Values, parameter string) (p
 	}
 	prefix = make([]byte, size)
 	if _, err := io.ReadFull(content, prefix); err != nil {
-		return nil, nil, unavailable(err)
+		return nil, nil, admit.Unavailable(err)
 	}
 	return prefix, io.NewSectionReader(content, size, content.Size()-size), nil
 }

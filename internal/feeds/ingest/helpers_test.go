@@ -63,7 +63,7 @@ func newSite(t *testing.T, limits ingest.Limits) *site {
 	t.Cleanup(func() { assert.NoError(t, s.pipeline.Stop(context.Background())) })
 
 	mux := http.NewServeMux()
-	ingest.NewReceiver(s.pipeline, limits).Register(mux, huma.DefaultConfig("", "").OpenAPI)
+	ingest.NewReceiver(s.member(), limits).Register(mux, huma.DefaultConfig("", "").OpenAPI)
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
 	c, err := client.New(server.URL, "", "")
@@ -71,6 +71,10 @@ func newSite(t *testing.T, limits ingest.Limits) *site {
 	s.url = server.URL
 	s.sender = &ingest.Sender{To: ingest.Remote(c), Logger: slog.New(slog.DiscardHandler)}
 	return s
+}
+
+func (s *site) member() ingest.Member {
+	return ingest.Member{Env: s.pipeline.Env, Source: s.pipeline.Source, Settle: s.pipeline.Settle}
 }
 
 // total is the bytes in the map.

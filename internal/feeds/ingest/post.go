@@ -10,6 +10,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/svcmap/svcmap/internal/feeds/admit"
 	"github.com/svcmap/svcmap/internal/feeds/source"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/format"
@@ -30,7 +31,7 @@ type body struct {
 func (b *body) setKey(key string) error {
 	digest := xxh3.New()
 	if _, err := io.Copy(digest, fromStart(b.content)); err != nil {
-		return unavailable(err)
+		return admit.Unavailable(err)
 	}
 	b.key = fmt.Sprintf("%s%.16x", keyClaim, sha256.Sum256([]byte(key)))
 	b.digest = nameOf(digest.Sum128())
@@ -53,7 +54,7 @@ func (r *Receiver) post(ctx context.Context, b body) (Answer, error) {
 	if err == nil {
 		answer, err = r.take(ctx, httpFeed, b.content, func(w *write) (Answer, error) { return w.commitBody(ctx, b) })
 	}
-	if err != nil && !errors.Is(err, ErrUnavailable) {
+	if err != nil && !errors.Is(err, admit.ErrUnavailable) {
 		// A repeat gets its first answer, though its records may be too old by now.
 		if first, failure := r.repeatOf(ctx, b); failure != nil || first.Records != nil {
 			return first, failure
@@ -192,7 +193,7 @@ func (t *transfer) sendBody(ctx context.Context, raw *io.SectionReader, unpacked
 	}
 	err := t.sendFeed(ctx)
 	if errors.Is(err, context.Canceled) {
-		return unavailable(err)
+		return admit.Unavailable(err)
 	}
 	return err
 }

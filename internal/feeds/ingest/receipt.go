@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/svcmap/svcmap/internal/feeds/admit"
 	"github.com/svcmap/svcmap/internal/feeds/source"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 	"github.com/svcmap/svcmap/internal/servicemap"
@@ -91,7 +92,7 @@ func (r *receipt) inferWaits() {
 	if r.Records == nil {
 		return
 	}
-	latest := r.At + int64(clockSkew/time.Second)
+	latest := r.At + int64(admit.ClockSkew/time.Second)
 	if r.Records.Accepted == 0 && r.Records.Skipped[string(flow.TooOld)] > 0 {
 		r.Waits = append(r.Waits, wait{To: r.marks.lines(), Period: Period{1, latest}})
 	}
@@ -100,14 +101,12 @@ func (r *receipt) inferWaits() {
 	}
 }
 
-func (r *Receiver) claimed(ctx context.Context, group string, names ...string) ([][]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, r.limits.StoreTimeout)
-	defer cancel()
-	values, err := r.pipeline.Source.Claimed(ctx, group, names...)
-	if err != nil {
-		return nil, unavailable(err)
-	}
-	return values, nil
+func (r *Receiver) claimed(ctx context.Context, group string, names ...string) (values [][]byte, err error) {
+	err = r.gate.Store(ctx, func(ctx context.Context) error {
+		values, err = r.member.Source.Claimed(ctx, group, names...)
+		return err
+	})
+	return values, err
 }
 
 // findReceipt looks for a claim, or else for the one that format 1 would have. It never returns nil.
@@ -134,7 +133,7 @@ func (r *Receiver) findReceipt(
 		value = older[0]
 	}
 	if err := found.decode(value); err != nil {
-		return found, nil, unavailable(err)
+		return found, nil, admit.Unavailable(err)
 	}
 	return found, values[1:], nil
 }

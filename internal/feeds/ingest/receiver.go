@@ -8,24 +8,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
+	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/internal/feeds/admit"
 	"github.com/svcmap/svcmap/internal/feeds/source"
 	"github.com/svcmap/svcmap/internal/graph/calls"
-	"github.com/svcmap/svcmap/internal/server/pipeline"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/sinks"
 )
 
-// The defaults of Limits.
-const (
-	DefaultMaxBody      = 2 << 30
-	DefaultPatience     = time.Second
-	DefaultStoreTimeout = 15 * time.Second
-)
+// DefaultMaxBody is that of Limits.
+const DefaultMaxBody = 2 << 30
 
 const (
 	// maxRows bounds the memory of one request, whose sums are held until they are stored.
@@ -34,10 +28,8 @@ const (
 	maxOthers = 16 * source.FullBytes
 	// maxHeld bounds Parquet or an answer of Loki inside gzip, which can only be read from memory.
 	maxHeld = 64 << 20
-	// clockSkew is how far ahead of the server's clock a record may start.
-	clockSkew = time.Hour
-	// Each core serves eight small requests, which mostly wait for the store, or one large one and two small.
-	placesPerCore, placesOfLarge = 8, 6
+	// placesOfLarge leaves a core to one large request and two small.
+	placesOfLarge = admit.PlacesPerCore - 2
 	// mostConflicts is how often a request starts again because others stored some of its lines meanwhile.
 	mostConflicts = 8
 	// settleLimit bounds a wait for records to become visible.
@@ -57,21 +49,29 @@ type Limits struct {
 	Patience, StoreTimeout time.Duration
 }
 
-// Receiver stores requests. It is safe for concurrent use.
-type Receiver struct {
-	pipeline *pipeline.Pipeline
-	limits   Limits
-	spool    *spool
-	places   *semaphore.Weighted
-	format1  format1Check
+// Member is what a receiver needs of the member that it feeds.
+type Member struct {
+	Env    *actors.Env
+	Source *source.Source
+	// Settle returns once queries show all that has been committed.
+	Settle func(context.Context) error
 }
 
-// NewReceiver returns a receiver that feeds the pipeline.
-func NewReceiver(p *pipeline.Pipeline, limits Limits) *Receiver {
+// Receiver stores requests. It is safe for concurrent use.
+type Receiver struct {
+	member  Member
+	limits  Limits
+	gate    *admit.Gate
+	spool   *spool
+	format1 format1Check
+}
+
+// NewReceiver returns a receiver that has started nothing.
+func NewReceiver(member Member, limits Limits) *Receiver {
 	limits.MaxBody = cmp.Or(limits.MaxBody, DefaultMaxBody)
-	limits.Patience = cmp.Or(limits.Patience, DefaultPatience)
-	limits.StoreTimeout = cmp.Or(limits.StoreTimeout, DefaultStoreTimeout)
-	return &Receiver{pipeline: p, limits: limits, spool: newSpool(limits), places: semaphore.NewWeighted(int64(placesPerCore * runtime.GOMAXPROCS(0)))}
+	waits := admit.Limits{Patience: limits.Patience, StoreTimeout: limits.StoreTimeout}
+	gate := admit.NewGate(waits, member.Source.AwaitCredit)
+	return &Receiver{member: member, limits: limits, gate: gate, spool: newSpool(limits)}
 }
 
 // Answer says what became of a request.
@@ -100,14 +100,14 @@ func (r *Receiver) take(
 			return answer, err
 		}
 	}
-	return Answer{}, ErrBusy
+	return Answer{}, admit.ErrBusy
 }
 
 // openPeriod is the times of the flow records that count now.
 func (r *Receiver) openPeriod() Period {
-	env := r.pipeline.Env
+	env := r.member.Env
 	earliest := env.History.Earliest(calls.Network)
-	return Period{max(earliest, 1), env.Now().Add(clockSkew).Unix()}
+	return Period{max(earliest, 1), env.Now().Add(admit.ClockSkew).Unix()}
 }
 
 // turn is a request's place among those being summed.
@@ -125,29 +125,23 @@ func (t *turn) await(ctx context.Context) error {
 	if t.places > 0 {
 		return nil
 	}
-	r := t.receiver
-	ctx, cancel := context.WithTimeout(ctx, r.limits.Patience)
-	defer cancel()
 	places := int64(1)
 	if t.content.Size() > smallBody || startsWith(t.content, gzipMagic) {
 		places = placesOfLarge
 	}
-	if r.places.Acquire(ctx, places) != nil {
-		return ErrBusy
+	if err := t.receiver.gate.Enter(ctx, places); err != nil {
+		return err
 	}
 	t.places = places
-	if r.pipeline.Source.AwaitCredit(ctx) != nil {
-		return ErrBusy
-	}
 	return nil
 }
 
-func (t *turn) end() { t.receiver.places.Release(t.places) }
+func (t *turn) end() { t.receiver.gate.Leave(t.places) }
 
 // check fails once the request has been given up.
 func check(ctx context.Context) error {
 	if ctx.Err() != nil {
-		return unavailable(ctx.Err())
+		return admit.Unavailable(ctx.Err())
 	}
 	return nil
 }
@@ -156,8 +150,8 @@ func check(ctx context.Context) error {
 func (r *Receiver) Settle(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, settleLimit)
 	defer cancel()
-	if err := r.pipeline.Settle(ctx); err != nil {
-		return fmt.Errorf("%w: the map is not yet up to date: %w", ErrUnavailable, err)
+	if err := r.member.Settle(ctx); err != nil {
+		return fmt.Errorf("%w: the map is not yet up to date: %w", admit.ErrUnavailable, err)
 	}
 	return nil
 }

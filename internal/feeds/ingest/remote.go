@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/svcmap/svcmap/internal/client"
+	"github.com/svcmap/svcmap/internal/feeds/admit"
 )
 
 const (
@@ -84,15 +85,15 @@ func (r remote) do(ctx context.Context, size int64, call func(context.Context) e
 	case errors.As(err, &untrusted) || errors.Is(err, http.ErrSchemeMismatch):
 		return fmt.Errorf("%w: %w", errWrongServer, err)
 	case !errors.As(err, &refusal):
-		return unavailable(err)
+		return admit.Unavailable(err)
 	}
 	switch status := refusal.Status; {
 	case status == http.StatusConflict:
 		return ErrTaken
 	case status == http.StatusTooManyRequests:
-		return refused{ErrBusy, refusal}
+		return refused{admit.ErrBusy, refusal}
 	case status >= http.StatusInternalServerError || status == http.StatusRequestTimeout:
-		return refused{ErrUnavailable, refusal}
+		return refused{admit.ErrUnavailable, refusal}
 	case status == http.StatusBadRequest || status == http.StatusRequestEntityTooLarge:
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/svcmap/svcmap/internal/feeds/admit"
 	"github.com/svcmap/svcmap/internal/feeds/source"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
@@ -24,11 +25,11 @@ const (
 // Review forgets the receipts whose records would all be too old by now, with their entries. Before that it thins a
 // piece's marks, once the five-minute windows of its time have gone, since marks take more room than the windows do.
 func (r *Receiver) Review(ctx context.Context) error {
-	return r.pipeline.Source.Review(ctx, r.review)
+	return r.member.Source.Review(ctx, r.review)
 }
 
 func (r *Receiver) review(ctx context.Context, name string, value []byte) (source.Reviewed, error) {
-	history := r.pipeline.Env.History
+	history := r.member.Env.History
 	now := history.Trusted()
 	kept := source.Reviewed{Value: value, Again: now.Add(longestWait)}
 	stored := &receipt{name: name}
@@ -37,7 +38,7 @@ func (r *Receiver) review(ctx context.Context, name string, value []byte) (sourc
 	}
 	// outlives reports whether records that came at a time are newer than another, and if so waits for that to end.
 	outlives := func(at, earliest int64) bool {
-		left := time.Unix(at, 0).Add(clockSkew).Sub(time.Unix(earliest, 0))
+		left := time.Unix(at, 0).Add(admit.ClockSkew).Sub(time.Unix(earliest, 0))
 		kept.Again = now.Add(min(left, longestWait))
 		return left >= 0
 	}

@@ -17,7 +17,7 @@ import (
 // reviewAfter sets the site's clock to some days after the time of its records.
 func (s *site) reviewAfter(days time.Duration) {
 	s.now.Store(1767261600 + int64(days*24*60*60))
-	require.NoError(s.t, ingest.NewReceiver(s.pipeline, ingest.Limits{}).Review(s.t.Context()))
+	require.NoError(s.t, ingest.NewReceiver(s.member(), ingest.Limits{}).Review(s.t.Context()))
 }
 
 func TestAFileThatPartsFromAnOldOneCountsItsNewLines(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/svcmap/svcmap/internal/base/pause"
+	"github.com/svcmap/svcmap/internal/feeds/admit"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers"
 	"github.com/svcmap/svcmap/internal/layers/flows/summing"
 )
@@ -90,7 +91,7 @@ func (s *Sender) openPeriod(ctx context.Context) (Period, error) {
 }
 
 func endsAll(ctx context.Context, err error) bool {
-	return ctx.Err() != nil || errors.Is(err, ErrUnavailable) || errors.Is(err, errWrongServer)
+	return ctx.Err() != nil || errors.Is(err, admit.ErrUnavailable) || errors.Is(err, errWrongServer)
 }
 
 func (s *Sender) logger() *slog.Logger { return cmp.Or(s.Logger, slog.New(slog.DiscardHandler)) }
@@ -99,11 +100,11 @@ func (s *Sender) retry(ctx context.Context, try func() error) error {
 	var failingSince time.Time
 	for wait := shortestPause; ; wait = min(2*wait, longestPause) {
 		switch err := try(); {
-		case errors.Is(err, ErrBusy):
+		case errors.Is(err, admit.ErrBusy):
 			failingSince = time.Time{}
 			wait = shortestPause
 			backOff(ctx, wait, err)
-		case !errors.Is(err, ErrUnavailable):
+		case !errors.Is(err, admit.ErrUnavailable):
 			return err
 		case failingSince.IsZero() && ctx.Err() == nil:
 			failingSince = time.Now()

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/svcmap/svcmap/internal/feeds/admit"
 	"github.com/svcmap/svcmap/internal/feeds/ingest"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers"
 	"github.com/svcmap/svcmap/sinks"
@@ -122,5 +123,5 @@ func TestSenderRetriesAndThenGivesUp(t *testing.T) {
 	s.store.FailWrites(func(string, []sinks.Batch) sinktest.Fault { return sinktest.FailBefore })
 	s.sender.RetryFor = time.Millisecond
 	_, err := s.sender.Send(t.Context(), []readers.File{{Name: harness.File(t, "flows", line(2))}})
-	assert.ErrorIs(t, err, ingest.ErrUnavailable)
+	assert.ErrorIs(t, err, admit.ErrUnavailable)
 }

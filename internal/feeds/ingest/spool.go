@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/svcmap/svcmap/internal/feeds/admit"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers"
 )
 
@@ -85,7 +86,7 @@ func readOn(body io.Reader, buffer []byte) (_ []byte, err error) {
 func (s *spool) onDisk(body io.Reader) (content *io.SectionReader, release func(), err error) {
 	file, err := tempFile(s.limits.TempDir)
 	if err != nil {
-		return nil, func() {}, unavailable(err)
+		return nil, func() {}, admit.Unavailable(err)
 	}
 	charged := &chargedFile{spool: s, file: file}
 	_, err = io.Copy(charged, body)
@@ -108,15 +109,15 @@ func (c *chargedFile) Write(p []byte) (int, error) {
 	}
 	if room := c.spool.limits.Room; room != nil {
 		if err := room(); err != nil {
-			return 0, unavailable(err)
+			return 0, admit.Unavailable(err)
 		}
 	}
 	if !c.spool.disk.TryAcquire(int64(len(p))) {
-		return 0, ErrBusy
+		return 0, admit.ErrBusy
 	}
 	c.size += int64(len(p))
 	if n, err := c.file.Write(p); err != nil {
-		return n, unavailable(err)
+		return n, admit.Unavailable(err)
 	}
 	return len(p), nil
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/svcmap/svcmap/internal/feeds/admit"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/format"
 )
 
@@ -37,7 +38,7 @@ func (t *text) readMore() bool {
 	}
 	data, err := allBytes(io.NewSectionReader(t.piece.Content, 0, size))
 	if err != nil {
-		t.failure = unavailable(err)
+		t.failure = admit.Unavailable(err)
 		return false
 	}
 	t.data = data
@@ -75,7 +76,7 @@ func (t *text) lastLines(count int) (lines [][]byte) {
 	start := max(t.piece.Content.Size()-int64(count*longestLine), 0)
 	data, err := allBytes(from(t.piece.Content, start))
 	if err != nil {
-		t.failure = unavailable(err)
+		t.failure = admit.Unavailable(err)
 		return nil
 	}
 	for len(data) > 0 && len(lines) < count {

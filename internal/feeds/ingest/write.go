@@ -3,7 +3,6 @@ package ingest
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -13,7 +12,6 @@ import (
 	"github.com/svcmap/svcmap/internal/layers/flows/readers"
 	"github.com/svcmap/svcmap/internal/layers/flows/summing"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/sinks"
 )
 
 // retryOthers is how far time must move before spans or samples that were in the future are worth sending again.
@@ -60,7 +58,7 @@ func (w *write) begin(ctx context.Context) error {
 	if err := w.turn.await(ctx); err != nil {
 		return err
 	}
-	w.batch = w.pipeline.Source.Begin(summing.Rules{Feed: w.feed, NeedTime: true, Latest: w.open.Last})
+	w.batch = w.member.Source.Begin(summing.Rules{Feed: w.feed, NeedTime: true, Latest: w.open.Last})
 	return nil
 }
 
@@ -172,7 +170,7 @@ func (w *write) addNew(ctx context.Context, stored *receipt, text *text) (err er
 	waits = append(waits, sink.waits(next, text.marks().lines())...)
 	w.fresh = w.fresh || !piece.hasLines() || repeated < text.marks().records()
 	*stored = receipt{
-		Sender: piece.Attempt, At: w.pipeline.Env.Now().Unix(), Place: piece.Place, Keyed: w.keyed,
+		Sender: piece.Attempt, At: w.member.Env.Now().Unix(), Place: piece.Place, Keyed: w.keyed,
 		Repeats: repeats, Waits: waits, Entries: text.entered, marks: piece.Marks,
 		name: stored.name, changed: true,
 	}
@@ -238,7 +236,7 @@ func (w *write) decode(ctx context.Context, piece Piece, content *io.SectionRead
 		return check(ctx)
 	}
 	options := piece.Options
-	options.Others = w.pipeline.Source.Layers
+	options.Others = w.member.Source.Layers
 	options.Divert = func(name, format string, content io.Reader) error {
 		w.otherLayer = true
 		return w.batch.Others.Read(name, format, content, func() error {
@@ -299,18 +297,12 @@ func (w *write) commit(ctx context.Context) error {
 		return err
 	}
 	claims.Changes = append(claims.Changes, growth...)
-	ctx, cancel := context.WithTimeout(ctx, w.limits.StoreTimeout)
-	defer cancel()
-	err = w.batch.Commit(ctx, claims)
-	if err != nil && !errors.Is(err, sinks.ErrConflict) {
-		return unavailable(err)
-	}
-	return err
+	return w.gate.Store(ctx, func(ctx context.Context) error { return w.batch.Commit(ctx, claims) })
 }
 
 // claimOf dates a receipt anew with each change, since records that waited may be as late as now.
 func (w *write) claimOf(stored *receipt) source.Claim {
-	now := w.pipeline.Env.Now()
+	now := w.member.Env.Now()
 	stored.At = now.Unix()
 	return source.Claim{Name: stored.name, Before: stored.before, After: stored.encode(), Review: now.Add(firstReview)}
 }

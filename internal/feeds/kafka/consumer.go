@@ -21,7 +21,6 @@ import (
 	"github.com/svcmap/svcmap/internal/base/pause"
 	"github.com/svcmap/svcmap/internal/feeds/source"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers"
-	"github.com/svcmap/svcmap/internal/server/pipeline"
 )
 
 // DefaultGroup is the consumer group where none is configured.
@@ -94,7 +93,7 @@ func newFeed(topic Topic, config Config) (*feed, error) {
 		topic.Options = config.Options
 	}
 	topic.Options.MaxBytes = cmp.Or(config.Options.MaxBytes, maxMessage)
-	topic.Options.Others = pipeline.Formats()
+	topic.Options.Others = config.Source.Layers
 	if err := topic.Options.Validate(); err != nil {
 		return nil, err
 	}

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"time"
 
 	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/internal/feeds/admit"
 	"github.com/svcmap/svcmap/internal/feeds/source"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
@@ -15,12 +15,8 @@ import (
 	"github.com/svcmap/svcmap/internal/layers/flows/summing"
 )
 
-const (
-	// clockSlack is how far in the future a record may start.
-	clockSlack = time.Hour
-	// gathered is how many records of small messages are summed at once, so that their cache misses overlap.
-	gathered = 256
-)
+// gathered is how many records of small messages are summed at once, so that their cache misses overlap.
+const gathered = 256
 
 // flows reads flow records, and diverts the messages of other layers. It stands between the decoder and the batch, as a flow.Sink.
 type flows struct {
@@ -35,7 +31,7 @@ type flows struct {
 }
 
 func newFlows(topic Topic, into *source.Source, env *actors.Env) *flows {
-	f := &flows{source: into, env: env, rules: summing.Rules{Feed: topic.Feed(), NeedTime: true}}
+	f := &flows{source: into, env: env, rules: admit.Rules(topic.Feed(), env.Now())}
 	topic.Options.Divert = func(name, format string, content io.Reader) error {
 		return f.batch.Others.Read(name, format, content, func() error { return nil })
 	}
@@ -44,7 +40,7 @@ func newFlows(topic Topic, into *source.Source, env *actors.Env) *flows {
 }
 
 func (f *flows) begin() {
-	f.rules.Latest = f.env.Now().Add(clockSlack).Unix()
+	f.rules = admit.Rules(f.rules.Feed, f.env.Now())
 	f.batch = f.source.Begin(f.rules)
 	f.pending = f.pending[:0]
 }

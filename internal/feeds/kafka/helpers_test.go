@@ -151,7 +151,7 @@ func (s *site) join(urls ...string) *member {
 	m := &member{metrics: prometheus.NewRegistry()}
 	config := kafka.Config{Source: s.Source, Env: s.Env, Metrics: m.metrics}
 	for _, url := range urls {
-		topic, err := kafka.ParseURL(url)
+		topic, err := kafka.ParseURL(url, pipeline.Formats())
 		require.NoError(s.t, err)
 		config.Topics = append(config.Topics, topic)
 	}

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/svcmap/svcmap/internal/layers/flows/readers"
-	"github.com/svcmap/svcmap/internal/server/pipeline"
 )
 
 const urlForm = "kafka://HOST:PORT[,HOST:PORT]/TOPIC?region=R"
@@ -41,8 +40,12 @@ type Topic struct {
 func (t Topic) Feed() string { return "kafka:" + cmp.Or(t.Region, t.Name) }
 
 // ParseURL reads a URL as docs/kafka.md describes it. Its errors repeat no part that could be a password.
-func ParseURL(text string) (Topic, error) {
+// Its format may be that of a flow log, or one of the others.
+func ParseURL(text string, others readers.Others) (Topic, error) {
 	topic, err := parseURL(strings.TrimSpace(text))
+	if err == nil {
+		err = readers.Options{Format: topic.Options.Format, Fields: topic.Options.Fields, Others: others}.Validate()
+	}
 	if err != nil {
 		return Topic{}, fmt.Errorf("Kafka URL: %w", err) //nolint:staticcheck // Kafka is a name
 	}
@@ -110,7 +113,7 @@ func (t *Topic) setParameters(query string) error {
 		}
 		t.TLS.Enabled = true
 	}
-	return readers.Options{Format: t.Options.Format, Fields: t.Options.Fields, Others: pipeline.Formats()}.Validate()
+	return nil
 }
 
 func (t *Topic) setters() map[string]func(string) error {

@@ -14,8 +14,8 @@ import (
 )
 
 func TestParseURL(t *testing.T) {
-	topic, err := kafka.ParseURL(" Kafka://a:9092, [::1]:9093/vpc.flows/?Region=eu-west-1&tls_ca=/ca.pem&sasl=scram-sha-512" +
-		"&user=me%40example&password-env=SECRET&session-timeout=10s&readers=2&group=g\r\n")
+	topic, err := kafka.ParseURL(" Kafka://a:9092, [::1]:9093/vpc.flows/?Region=eu-west-1&tls_ca=/ca.pem&sasl=scram-sha-512"+
+		"&user=me%40example&password-env=SECRET&session-timeout=10s&readers=2&group=g\r\n", pipeline.Formats())
 	require.NoError(t, err)
 	assert.Equal(t, kafka.Topic{
 		Brokers: []string{"a:9092", "[::1]:9093"}, Name: "vpc.flows", Region: "eu-west-1", Group: "g",
@@ -47,7 +47,7 @@ func TestMistakesInAURLAreNamedWithoutItsSecrets(t *testing.T) {
 		"kafka://a:1/t?session-timeout=6000": "duration",
 		"kafka://a:1/t?readers=0":            "above 0",
 	} {
-		_, err := kafka.ParseURL(text)
+		_, err := kafka.ParseURL(text, pipeline.Formats())
 		require.ErrorContains(t, err, want, text)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
@@ -59,7 +59,7 @@ func TestNewRefusesWhatCouldNeverWork(t *testing.T) {
 	start := func(parameters ...string) error {
 		config := kafka.Config{Source: p.Source, Env: p.Env}
 		for _, query := range parameters {
-			topic, err := kafka.ParseURL("kafka://127.0.0.1:1/t?" + query)
+			topic, err := kafka.ParseURL("kafka://127.0.0.1:1/t?"+query, pipeline.Formats())
 			require.NoError(t, err)
 			config.Topics = append(config.Topics, topic)
 		}
@@ -80,7 +80,7 @@ func TestNewRefusesWhatCouldNeverWork(t *testing.T) {
 func TestAnyTextSurvivesAsAParameter(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		group := rapid.StringN(1, 40, -1).Draw(t, "group")
-		topic, err := kafka.ParseURL("kafka://a:1/t?group=" + url.QueryEscape(group))
+		topic, err := kafka.ParseURL("kafka://a:1/t?group="+url.QueryEscape(group), pipeline.Formats())
 		require.NoError(t, err)
 		assert.Equal(t, group, topic.Group)
 	})
@@ -89,7 +89,7 @@ func TestAnyTextSurvivesAsAParameter(t *testing.T) {
 func FuzzParseURL(f *testing.F) {
 	f.Add("kafka://a:1,[::1]:2/t?region=r&tls=true&sasl=plain&user=u&password-env=P&fields=srcaddr,dstaddr")
 	f.Fuzz(func(t *testing.T, text string) {
-		if topic, err := kafka.ParseURL(text); err == nil {
+		if topic, err := kafka.ParseURL(text, pipeline.Formats()); err == nil {
 			assert.NotEmpty(t, topic.Brokers)
 			assert.NotEmpty(t, topic.Name)
 		}

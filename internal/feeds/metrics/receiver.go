@@ -12,6 +12,7 @@ import (
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/samples"
+	"github.com/svcmap/svcmap/internal/feeds/admit"
 	"github.com/svcmap/svcmap/internal/feeds/otlp"
 	"github.com/svcmap/svcmap/internal/feeds/source"
 	"github.com/svcmap/svcmap/internal/graph/calls"
@@ -26,8 +27,6 @@ const (
 	maxBody = 64 << 20
 	// patience is how long a request waits for its turn before it is told to come again.
 	patience = 2 * time.Second
-	// Requests mostly wait for the store or the network, so a core serves several.
-	placesPerCore = 8
 )
 
 // Receiver stores the samples that reach one member. It is safe for concurrent use.
@@ -35,16 +34,18 @@ type Receiver struct {
 	env     *actors.Env
 	source  *source.Source
 	catalog *ipc.Catalog
-	// writes bounds the remote writes under way, and scrapes the scrapes.
-	writes, scrapes *semaphore.Weighted
+	gate    *admit.Gate
+	// scrapes bounds those under way.
+	scrapes *semaphore.Weighted
 }
 
 // New returns a receiver that has started nothing.
 func New(env *actors.Env, source *source.Source) *Receiver {
-	places := int64(placesPerCore * runtime.GOMAXPROCS(0))
+	places := int64(admit.PlacesPerCore * runtime.GOMAXPROCS(0))
 	return &Receiver{
 		env: env, source: source, catalog: ipc.NewCatalog(env.Mappings),
-		writes: semaphore.NewWeighted(places), scrapes: semaphore.NewWeighted(2 * places),
+		gate:    admit.NewGate(admit.Limits{Patience: patience}, source.AwaitCredit),
+		scrapes: semaphore.NewWeighted(2 * places),
 	}
 }
 
@@ -59,24 +60,23 @@ func (r *Receiver) commit(ctx context.Context, collector *ipc.Collector, feed st
 	if err == nil {
 		err = r.source.Commit(ctx, encoded, claims)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", otlp.ErrUnavailable, err)
-	}
-	return encoded.Records, nil
+	return encoded.Records, err
 }
 
-// take stores the samples of one request. An error is the request's own fault unless it is one of otlp's.
-func (r *Receiver) take(ctx context.Context, feed string, read func(*ipc.Collector) error) (*servicemap.Records, error) {
-	waiting, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	if r.source.AwaitCredit(waiting) != nil {
-		return nil, otlp.ErrBusy
+// take stores the samples of one request.
+func (r *Receiver) take(
+	ctx context.Context, feed string, read func(*ipc.Collector) error,
+) (records *servicemap.Records, err error) {
+	var collector *ipc.Collector
+	decode := func() error {
+		collector = r.collect("request")
+		return read(collector)
 	}
-	collector := r.collect("request")
-	if err := read(collector); err != nil {
-		return nil, err
-	}
-	return r.commit(ctx, collector, feed, source.Claims{})
+	err = r.gate.Take(ctx, decode, func(ctx context.Context) error {
+		records, err = r.commit(ctx, collector, feed, source.Claims{})
+		return err
+	})
+	return records, err
 }
 
 // OTLP is the signal of metrics.

@@ -2,7 +2,6 @@ package metrics
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/klauspost/compress/s2"
 
+	"github.com/svcmap/svcmap/internal/feeds/admit"
 	"github.com/svcmap/svcmap/internal/feeds/otlp"
 	"github.com/svcmap/svcmap/internal/layers/ipc"
 	"github.com/svcmap/svcmap/internal/layers/ipc/decode"
@@ -36,7 +36,7 @@ func (r *Receiver) RemoteWrite(w http.ResponseWriter, in *http.Request) {
 	switch {
 	case err == nil:
 		w.WriteHeader(http.StatusNoContent)
-	case errors.Is(err, otlp.ErrBusy), errors.Is(err, otlp.ErrUnavailable):
+	case errors.Is(err, admit.ErrBusy), errors.Is(err, admit.ErrUnavailable):
 		// Not 429, on which Prometheus drops the samples unless it is told otherwise.
 		w.Header().Set("Retry-After", "1")
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
@@ -71,20 +71,13 @@ func (r *Receiver) write(in *http.Request) (written decode.Written, err error) {
 	if read == nil {
 		return written, errUnsupported
 	}
-	waiting, cancel := context.WithTimeout(in.Context(), patience)
-	defer cancel()
-	if r.writes.Acquire(waiting, 1) != nil {
-		return written, otlp.ErrBusy
-	}
-	defer r.writes.Release(1)
 	buffer, giveBack := otlp.BorrowBuffer()
 	defer giveBack()
-	body, err := unpack(in, buffer)
-	if err != nil {
-		return written, err
-	}
-	records, err := r.take(in.Context(), "remote-write", func(into *ipc.Collector) (err error) {
-		written, err = read(body, into)
+	records, err := r.take(in.Context(), "remote-write", func(into *ipc.Collector) error {
+		body, err := unpack(in, buffer)
+		if err == nil {
+			written, err = read(body, into)
+		}
 		return err
 	})
 	if err != nil {
@@ -99,7 +92,7 @@ func unpack(in *http.Request, buffer *bytes.Buffer) ([]byte, error) {
 	if err := readLimited(in.Body, buffer); errors.Is(err, errTooLarge) {
 		return nil, err
 	} else if err != nil {
-		return nil, fmt.Errorf("%w: %w", otlp.ErrUnavailable, err) // the next attempt may get through
+		return nil, admit.Unavailable(err) // the next attempt may get through
 	}
 	size, err := s2.DecodedLen(buffer.Bytes())
 	if err == nil && size > maxBody {

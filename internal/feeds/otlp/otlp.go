@@ -8,28 +8,24 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"runtime"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc/codes"
+
+	"github.com/svcmap/svcmap/internal/feeds/admit"
 )
 
 // MaxBody is the most bytes of a request, both as sent and decompressed.
 const MaxBody = 64 << 20
 
-const (
-	// retryAfter is the pause that a refused sender is asked for, and patience how long it first waits for its turn.
-	retryAfter = time.Second
-	patience   = time.Second
-	// Requests mostly wait for the store, so a core serves several.
-	placesPerCore = 8
-)
+// retryAfter is the pause that a refused sender is asked for.
+const retryAfter = time.Second
 
 // Export wraps one of these to make the sender try again. Any other error means bad data, which is never sent again.
 var (
-	ErrBusy        = errors.New("the server is taking data as fast as it can store it")
-	ErrUnavailable = errors.New("the data cannot be stored now")
+	ErrBusy        = admit.ErrBusy
+	ErrUnavailable = admit.ErrUnavailable
 )
 
 var (
@@ -76,25 +72,23 @@ type Signal struct {
 // Receiver serves some signals. It is safe for concurrent use.
 type Receiver struct {
 	signals []Signal
-	places  *semaphore.Weighted
+	gate    *admit.Gate
 	// buffers bounds the bytes of the bodies that are being read or exported.
 	buffers *semaphore.Weighted
 }
 
 // NewReceiver returns a receiver that listens nowhere yet.
 func NewReceiver(signals ...Signal) *Receiver {
-	places := int64(placesPerCore * runtime.GOMAXPROCS(0))
-	return &Receiver{signals: signals, places: semaphore.NewWeighted(places), buffers: semaphore.NewWeighted(2 * MaxBody)}
+	gate := admit.NewGate(admit.Limits{}, nil)
+	return &Receiver{signals: signals, gate: gate, buffers: semaphore.NewWeighted(2 * MaxBody)}
 }
 
 // export waits briefly for a place among the requests being worked on.
 func (r *Receiver) export(ctx context.Context, export Export, request Request) (Partial, error) {
-	waiting, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	if r.places.Acquire(waiting, 1) != nil {
-		return Partial{}, ErrBusy
+	if err := r.gate.Enter(ctx, 1); err != nil {
+		return Partial{}, err
 	}
-	defer r.places.Release(1)
+	defer r.gate.Leave(1)
 	return export(ctx, request)
 }
 
