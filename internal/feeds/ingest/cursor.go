@@ -23,9 +23,9 @@ type cursor struct {
 	// head gives the format of the lines from here on.
 	head     []byte
 	isHeader func(line []byte) bool
-	// stored is the piece called After, with the marks that remain of it.
+	// stored is the piece called After, with the line hashes that remain of it.
 	stored Stored
-	// unchecked is set if the last line was passed on anyMark.
+	// unchecked is set if the last line was passed on anyHash.
 	unchecked bool
 	// witness is the bytes before offset. It is empty until some line is known to be stored.
 	witness []byte
@@ -80,30 +80,30 @@ func (c *cursor) enter(name string, stored Stored) {
 	c.stored = stored
 }
 
-func (c *cursor) markOf(line []byte) uint16 {
+func (c *cursor) hashOf(line []byte) uint16 {
 	if c.isHeader(line) {
-		return headerMark
+		return headerHash
 	}
-	return markOf(line)
+	return hashOf(line)
 }
 
-// match returns the cursor after those of the lines that the remaining marks cover, and their size.
+// match returns the cursor after those of the lines that the remaining line hashes cover, and their size.
 func (c cursor) match(lines []byte) (_ cursor, size int) {
-	for size < len(lines) && len(c.stored.Marks) >= markSize {
+	for size < len(lines) && len(c.stored.Hashes) >= hashSize {
 		line, rest := format.NextLine(lines[size:])
 		next := c.chain.after(line)
-		mark := next.mark()
+		hash := next.short()
 		if c.stored.Unchained {
-			mark = c.markOf(line)
+			hash = c.hashOf(line)
 		}
-		stored := marks(c.stored.Marks).at(0)
-		if stored != mark && stored != anyMark {
-			c.stored.Marks = nil
+		stored := lineHashes(c.stored.Hashes).at(0)
+		if stored != hash && stored != anyHash {
+			c.stored.Hashes = nil
 			break
 		}
-		c.unchecked = stored == anyMark
+		c.unchecked = stored == anyHash
 		c.chain = next
-		c.stored.Marks = c.stored.Marks[markSize:]
+		c.stored.Hashes = c.stored.Hashes[hashSize:]
 		c.Line++
 		c.AfterLines++
 		size = len(lines) - len(rest)
@@ -111,16 +111,16 @@ func (c cursor) match(lines []byte) (_ cursor, size int) {
 	return c, size
 }
 
-// cut returns the cursor after as many of the lines as one piece may have, with their size and marks.
-func (c cursor) cut(name string, lines []byte) (_ cursor, size int, _ marks) {
+// cut returns the cursor after as many of the lines as one piece may have, with their size and line hashes.
+func (c cursor) cut(name string, lines []byte) (_ cursor, size int, _ lineHashes) {
 	c.enter(name, Stored{})
-	var made marks
+	var made lineHashes
 	rest := lines
 	for len(rest) > 0 && len(made) < maxPrefix/2 {
 		var line []byte
 		line, rest = format.NextLine(rest)
 		c.chain = c.chain.after(line)
-		made = binary.BigEndian.AppendUint16(made, c.markOf(line))
+		made = binary.BigEndian.AppendUint16(made, c.hashOf(line))
 	}
 	c.Line += int64(made.lines())
 	c.AfterLines = made.lines()

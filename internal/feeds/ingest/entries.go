@@ -42,10 +42,10 @@ func runEntry(hash uint64) string { return entryClaim + "r" + strconv.FormatUint
 
 // probesOf lists where to look for the lines of a piece in other pieces.
 func probesOf(t *text) (probes []probe) {
-	all := t.marks()
+	all := t.hashes()
 	afterHeader := false
 	for line := range all.lines() {
-		isHeader := all.at(line) == headerMark
+		isHeader := all.at(line) == headerHash
 		if !isHeader && (afterHeader || line < soughtLines) {
 			next := lineProbe(t, line)
 			next.opens = afterHeader || line == 0
@@ -67,7 +67,7 @@ func probesOf(t *text) (probes []probe) {
 // The lowest run in that stretch is lower than all before it in the one input, and than all after it in the other. So
 // both choose it by taking each run that is the lowest so far, from their ends inwards. That makes about seven.
 func probesAtEnds(t *text) (probes []probe) {
-	all := t.marks()
+	all := t.hashes()
 	inwards := func(line, step int) {
 		lowest := uint64(math.MaxUint64)
 		for ; line >= 0 && line <= all.lines()-runLength && lowest > anchorHash; line += step {
@@ -83,15 +83,15 @@ func probesAtEnds(t *text) (probes []probe) {
 	inwards(all.lines()-runLength, -1)
 	// A stretch that is shorter than a run has the first line of one input and the last of the other.
 	for back, content := range t.lastLines(min(runLength-1, all.lines())) {
-		if line := all.lines() - 1 - back; all.at(line) != headerMark {
+		if line := all.lines() - 1 - back; all.at(line) != headerHash {
 			probes = append(probes, probe{line: line, name: lineEntry(content), enters: back == 0})
 		}
 	}
 	return probes
 }
 
-// runHash has an odd factor, which loses no bit and lets every mark decide the highest ones.
-func runHash(all marks, line int) uint64 { return all.run(line) * 0x9e3779b97f4a7c15 }
+// runHash has an odd factor, which loses no bit and lets every line hash decide the highest ones.
+func runHash(all lineHashes, line int) uint64 { return all.run(line) * 0x9e3779b97f4a7c15 }
 
 const anchorHash = math.MaxUint64 / anchorEvery
 
@@ -101,7 +101,7 @@ type hashedRun struct {
 }
 
 // lowRuns returns the distinct runs that are anchors or among the soughtRuns lowest, the lowest first.
-func lowRuns(all marks) (runs []hashedRun) {
+func lowRuns(all lineHashes) (runs []hashedRun) {
 	// This share of the hashes nearly always holds the lowest, and spares sorting the rest.
 	limit := uint64(math.MaxUint64)
 	if share := all.lines() / (4 * soughtRuns); share > 1 {

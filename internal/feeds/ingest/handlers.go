@@ -17,7 +17,7 @@ import (
 
 const (
 	httpFeed = "http"
-	// maxName bounds the name and the attempt of a piece, and maxPrefix its marks and its head.
+	// maxName bounds the name and the attempt of a piece, and maxPrefix its line hashes and its head.
 	maxName, maxPrefix = 64, 1 << 20
 )
 
@@ -90,7 +90,7 @@ func (r *Receiver) putPiece(in *http.Request) (_ any, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if piece.Marks, content, err = cutPrefix(content, query, "marks"); err != nil {
+	if piece.Hashes, content, err = cutPrefix(content, query, "marks"); err != nil {
 		return nil, err
 	}
 	if piece.Head, piece.Content, err = cutPrefix(content, query, "head"); err != nil {

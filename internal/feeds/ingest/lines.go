@@ -13,15 +13,15 @@ import (
 
 // sendLines sends an input that can be cut after any line.
 //
-// A piece is named by the hash of the input up to and including its first line, and has a mark for each of its lines.
-// A sender follows stored pieces for as long as their marks match, and only then starts a piece of its own. So every
+// A piece is named by the hash of the input up to and including its first line, and has a hash for each of its lines.
+// A sender follows stored pieces for as long as their hashes match, and only then starts a piece of its own. So every
 // sender of the same beginning meets the same names, and each line is in one piece however the inputs were cut.
 // In a new piece, the server looks for lines that other inputs have after a different beginning.
 func (t *transfer) sendLines(ctx context.Context) error {
 	size := cmp.Or(t.PieceSize, pieceSize)
 	for f := t.feed; ; {
 		lines := wholeLines(f.data, size)
-		if len(lines) == 0 || len(t.at.stored.Marks) == 0 {
+		if len(lines) == 0 || len(t.at.stored.Hashes) == 0 {
 			if err := t.fillLines(ctx, size); err != nil {
 				return err
 			}
@@ -65,15 +65,16 @@ func (t *transfer) step(ctx context.Context, lines []byte) (next cursor, passed 
 			return next, passed, t.passKnown(ctx, at, lines[:passed])
 		}
 		if at.unchecked {
-			return at, 0, fmt.Errorf("its first %d lines or so are those of a file whose marks have been thinned, and "+
-				"then it differs; exactly where is not known, so send the new lines as a file of their own", at.Line)
+			return at, 0, fmt.Errorf("its first %d lines or so are those of a file whose line hashes have been "+
+				"thinned, and then it differs; exactly where is not known, so send the new lines as a file of their "+
+				"own", at.Line)
 		}
 		name := at.nextName(lines)
 		stored, err := t.find(ctx, name)
 		if err != nil {
 			return at, 0, err
 		}
-		if len(stored.Marks) == 0 {
+		if len(stored.Hashes) == 0 {
 			if next, passed, err = t.store(ctx, name, lines); !errors.Is(err, ErrTaken) {
 				return next, passed, err
 			}
@@ -94,17 +95,17 @@ func wholeFirstLine(lines []byte) []byte {
 // passKnown deals with lines that the piece at the cursor has.
 func (t *transfer) passKnown(ctx context.Context, at cursor, lines []byte) error {
 	return t.known(ctx, at.stored, int64(len(lines)), func() Piece {
-		_, _, marks := at.cut(at.After, lines)
-		return Piece{Name: at.After, Marks: marks, Place: at.Place, Head: at.head, Content: inMemory(lines)}
+		_, _, hashes := at.cut(at.After, lines)
+		return Piece{Name: at.After, Hashes: hashes, Place: at.Place, Head: at.head, Content: inMemory(lines)}
 	})
 }
 
 // store sends a piece. Once an input has proved usable, even a piece of nothing but bad lines is kept, so that the next
 // has a place to start. Before that it is not, so that the input can be sent again with the right options.
 func (t *transfer) store(ctx context.Context, name string, lines []byte) (next cursor, size int, err error) {
-	next, size, marks := t.at.cut(name, lines)
+	next, size, hashes := t.at.cut(name, lines)
 	finished := lines[len(lines)-1] == '\n'
-	piece := Piece{Name: name, Marks: marks, Place: t.at.Place, Head: t.at.head, Content: inMemory(lines[:size])}
+	piece := Piece{Name: name, Hashes: hashes, Place: t.at.Place, Head: t.at.head, Content: inMemory(lines[:size])}
 	piece.Input = next.Input
 	piece.Keep = t.at.begun() && finished
 	answer, err := t.put(ctx, piece)
@@ -140,7 +141,7 @@ func (t *transfer) store(ctx context.Context, name string, lines []byte) (next c
 func (t *transfer) sendUnfinished(ctx context.Context) error {
 	line := t.feed.data
 	if t.at.unchecked {
-		t.logger().Warn("a file passes for a shorter copy of one whose marks have been thinned; "+
+		t.logger().Warn("a file passes for a shorter copy of one whose line hashes have been thinned; "+
 			"if its last lines are new, send them as a file of their own", "file", t.name)
 	}
 	if len(line) == 0 {

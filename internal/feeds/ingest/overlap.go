@@ -11,7 +11,8 @@ const (
 	// closeSearch is how many lines before and after each repeat are looked for one by one, and mostSought how many
 	// in all. An input that repeats something is likely to repeat more.
 	closeSearch, mostSought = 2048, 16384
-	// longestWalk bounds the bytes of marks that are read to go back along an input. A piece costs at least lookUpCost.
+	// longestWalk bounds the bytes of line hashes that are read to go back along an input.
+	// A piece costs at least lookUpCost.
 	longestWalk, lookUpCost = 16 << 20, 32 << 10
 )
 
@@ -37,9 +38,9 @@ type original struct {
 
 // overlap finds the lines of a new piece that other pieces have, whatever comes before them in either input.
 type overlap struct {
-	write *write
-	text  *text
-	marks marks
+	write  *write
+	text   *text
+	hashes lineHashes
 
 	originals map[string]*original
 	// order has the originals as they were met.
@@ -54,7 +55,7 @@ type overlap struct {
 // findRepeats returns the repeats in order, and enters the other lines for later pieces to find.
 func (w *write) findRepeats(ctx context.Context, t *text) ([]repeat, error) {
 	o := &overlap{
-		write: w, text: t, marks: t.marks(), known: make([]bool, t.marks().lines()),
+		write: w, text: t, hashes: t.hashes(), known: make([]bool, t.hashes().lines()),
 		originals: map[string]*original{}, passed: map[string]bool{}, sought: map[int]bool{},
 	}
 	if err := o.goOn(ctx); err != nil {
@@ -93,7 +94,7 @@ func (w *write) findRepeats(ctx context.Context, t *text) ([]repeat, error) {
 }
 
 func (o *overlap) isNew(line int) bool {
-	return line < len(o.known) && !o.known[line] && o.marks.at(line) != headerMark
+	return line < len(o.known) && !o.known[line] && o.hashes.at(line) != headerHash
 }
 
 // original returns a piece with no lines if the one of this name cannot be compared.
@@ -107,7 +108,7 @@ func (o *overlap) original(ctx context.Context, name string) (*original, error) 
 	}
 	found := &original{receipt: stored, piece: name}
 	if stored.Input != "" {
-		found.used = make([]bool, stored.marks.lines())
+		found.used = make([]bool, stored.hashes.lines())
 	}
 	// Lines are only ever matched with the piece that counted them.
 	for _, lines := range stored.Repeats {
@@ -140,7 +141,7 @@ func (o *overlap) ownLines(ctx context.Context, in *original) (int, error) {
 			return 0, err
 		}
 		place = before.Place
-		cost += max(len(before.marks), lookUpCost)
+		cost += max(len(before.hashes), lookUpCost)
 	}
 	// In doubt they are, since that drops no record.
 	return int(o.text.piece.Line - in.Line), nil
@@ -205,8 +206,8 @@ func (o *overlap) same(line int, in *original, theirs int) bool {
 	if line < 0 || line >= len(o.known) || theirs < 0 || theirs >= len(in.used) || o.known[line] || in.used[theirs] {
 		return false
 	}
-	mark := o.marks.at(line)
-	return mark > headerMark && mark == in.marks.at(theirs)
+	hash := o.hashes.at(line)
+	return hash > headerHash && hash == in.hashes.at(theirs)
 }
 
 // extend takes the equal lines around a pair as a repeat. A few may be equal by chance, so they must be expected at
@@ -242,7 +243,7 @@ func (o *overlap) take(lines repeat) {
 }
 
 func (s *original) isEdge(line int) bool {
-	return line < 0 || line >= len(s.used) || s.marks.at(line) == headerMark
+	return line < 0 || line >= len(s.used) || s.hashes.at(line) == headerHash
 }
 
 // searchOriginals looks for the remaining lines anywhere in the pieces that have been met, and in their neighbours.
@@ -263,7 +264,7 @@ func (o *overlap) searchOriginals(ctx context.Context) error {
 		if o.known[line] {
 			continue
 		}
-		if at, found := runs[o.marks.run(line)]; found {
+		if at, found := runs[o.hashes.run(line)]; found {
 			o.extend(line, at.in, at.line, false)
 		}
 	}
@@ -297,7 +298,7 @@ type position struct {
 func (s *original) addRuns(runs map[uint64]position) {
 	for line := len(s.used) - runLength; line >= 0; line-- {
 		if !s.used[line] {
-			runs[s.marks.run(line)] = position{s, line}
+			runs[s.hashes.run(line)] = position{s, line}
 		}
 	}
 }
@@ -308,13 +309,13 @@ func (o *overlap) bridgeGaps() {
 		lines := o.repeats[i]
 		in := o.originals[lines.In]
 		if in != nil {
-			o.extend(pastHeaders(o.marks, lines.To), in, pastHeaders(in.marks, lines.To+lines.Shift), true)
+			o.extend(pastHeaders(o.hashes, lines.To), in, pastHeaders(in.hashes, lines.To+lines.Shift), true)
 		}
 	}
 }
 
-func pastHeaders(all marks, line int) int {
-	for line < all.lines() && all.at(line) == headerMark {
+func pastHeaders(all lineHashes, line int) int {
+	for line < all.lines() && all.at(line) == headerHash {
 		line++
 	}
 	return line
@@ -324,7 +325,7 @@ func pastHeaders(all marks, line int) int {
 func (o *overlap) probesNearRepeats() (probes []probe) {
 	add := func(line, step, count int) {
 		for ; count > 0 && line >= 0 && line < len(o.known) && !o.known[line]; count-- {
-			if !o.sought[line] && o.marks.at(line) != headerMark {
+			if !o.sought[line] && o.hashes.at(line) != headerHash {
 				o.sought[line] = true
 				probes = append(probes, lineProbe(o.text, line))
 			}

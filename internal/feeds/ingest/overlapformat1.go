@@ -7,10 +7,10 @@ import (
 )
 
 // followFormat1 finds, after each header, a file that was stored in format 1. That made no entries, but the name and
-// the marks of such a file follow from its header and its lines.
+// the line hashes of such a file follow from its header and its lines.
 func (o *overlap) followFormat1(ctx context.Context, probes []probe) error {
 	for _, next := range probes {
-		if next.line == 0 || o.marks.at(next.line-1) != headerMark || o.known[next.line] {
+		if next.line == 0 || o.hashes.at(next.line-1) != headerHash || o.known[next.line] {
 			continue
 		}
 		if err := o.passFormat1(ctx, next.line); err != nil {
@@ -34,15 +34,15 @@ func (o *overlap) passFormat1(ctx context.Context, line int) error {
 		}
 		o.passed[name] = true
 		lines := repeat{From: line, To: line, In: name, Shift: -line}
-		for ; o.isNew(line) && line-lines.From < stored.marks.lines(); line++ {
+		for ; o.isNew(line) && line-lines.From < stored.hashes.lines(); line++ {
 			next := before.after(o.text.line(line))
-			mark := stored.marks.at(line - lines.From)
-			if mark != anyMark && mark != next.mark() {
+			hash := stored.hashes.at(line - lines.From)
+			if hash != anyHash && hash != next.short() {
 				break
 			}
 			before = next
-			// A mark vouches for all the lines before it, whose own may have been let go.
-			if mark != anyMark {
+			// A line hash vouches for all the lines before it, whose own may have been let go.
+			if hash != anyHash {
 				lines.To = line + 1
 			}
 		}

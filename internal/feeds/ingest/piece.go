@@ -15,8 +15,8 @@ type Piece struct {
 	Name string
 	// Attempt is random, and the same when the piece is sent again because its answer was lost.
 	Attempt string
-	// Marks let a later sender tell how much of its own input the piece covers.
-	Marks []byte
+	// Hashes let a later sender tell how much of its own input the piece covers.
+	Hashes []byte
 	Place
 	// Head gives the format of Content if that is lines, as in readers.SplitLines. Otherwise Content stands alone.
 	Head    []byte
@@ -43,15 +43,15 @@ type Place struct {
 
 // Stored is what a server tells of a piece.
 type Stored struct {
-	Marks     []byte  `json:"marks" doc:"Null if there is no such piece."`
-	Unchained bool    `json:"unchained,omitempty" doc:"Each mark is a hash of its own line, not of all lines so far."`
+	Hashes    []byte  `json:"marks" doc:"Null if there is no such piece."`
+	Unchained bool    `json:"unchained,omitempty" doc:"Each hash is of its own line, not of all lines so far."`
 	Waiting   Periods `json:"waiting,omitempty" doc:"The times of its records that were too old or in the future."`
 	Open      Period  `json:"open" doc:"The times of the records that the server takes now."`
 }
 
 // Destination is a server, near or far.
 type Destination interface {
-	// Find tells of the piece with this name, which has no marks if there is no such piece.
+	// Find tells of the piece with this name, which has no line hashes if there is no such piece.
 	Find(ctx context.Context, name string) (Stored, error)
 	// Put returns once the piece is durable. It fails with ErrTaken if another attempt has the name.
 	Put(ctx context.Context, piece Piece) (Answer, error)

@@ -215,7 +215,7 @@ func (s *staged) Find(ctx context.Context, name string) (Stored, error) {
 }
 
 func (s *staged) Put(ctx context.Context, piece Piece) (Answer, error) {
-	lines := marks(piece.Marks).lines()
+	lines := lineHashes(piece.Hashes).lines()
 	if piece.Again {
 		lines += piece.AfterLines
 	}

@@ -36,7 +36,7 @@ const (
 // lines only adds keys, which an engine can do beside other such requests.
 const claimGroup = "http"
 
-// receipt is written together with the sums of a request or a piece, as a line of JSON and then the marks.
+// receipt is written together with the sums of a request or a piece, as a line of JSON and then the line hashes.
 type receipt struct {
 	// Sender tells a repeat of the request from another: it is the hash of a body, or the attempt of a piece.
 	Sender  string              `json:"sender,omitempty"`
@@ -51,7 +51,7 @@ type receipt struct {
 	Waits   []wait   `json:"waits,omitempty"`
 	// Entries names those that lead to the piece, without entryClaim, so that they can go with it.
 	Entries []string `json:"entries,omitempty"`
-	marks   marks
+	hashes  lineHashes
 
 	name string
 	// before is the value in claimGroup, and changed is set if the receipt must be written.
@@ -63,7 +63,7 @@ func (r *receipt) exists() bool { return r.At != 0 }
 
 func (r *receipt) encode() []byte {
 	line, _ := json.Marshal(r) // strings and numbers cannot fail
-	return slices.Concat(line, []byte{'\n'}, r.marks)
+	return slices.Concat(line, []byte{'\n'}, r.hashes)
 }
 
 func (r *receipt) decode(value []byte) error {
@@ -71,7 +71,7 @@ func (r *receipt) decode(value []byte) error {
 		return nil
 	}
 	var line []byte
-	line, r.marks, _ = bytes.Cut(value, []byte{'\n'})
+	line, r.hashes, _ = bytes.Cut(value, []byte{'\n'})
 	return json.Unmarshal(line, r)
 }
 
@@ -83,7 +83,7 @@ func (r *receipt) waiting() (periods Periods) {
 }
 
 func (r *receipt) stored(open Period) Stored {
-	return Stored{Marks: r.marks, Unchained: r.Input != "", Waiting: r.waiting(), Open: open}
+	return Stored{Hashes: r.hashes, Unchained: r.Input != "", Waiting: r.waiting(), Open: open}
 }
 
 // inferWaits gives a piece of format 1 what its account proves. That did not note the retention, so where some records
@@ -94,10 +94,10 @@ func (r *receipt) inferWaits() {
 	}
 	latest := r.At + int64(admit.ClockSkew/time.Second)
 	if r.Records.Accepted == 0 && r.Records.Skipped[string(flow.TooOld)] > 0 {
-		r.Waits = append(r.Waits, wait{To: r.marks.lines(), Period: Period{1, latest}})
+		r.Waits = append(r.Waits, wait{To: r.hashes.lines(), Period: Period{1, latest}})
 	}
 	if r.Records.Skipped[string(flow.Future)] > 0 {
-		r.Waits = append(r.Waits, wait{To: r.marks.lines(), Period: Period{latest + 1, math.MaxInt64}})
+		r.Waits = append(r.Waits, wait{To: r.hashes.lines(), Period: Period{latest + 1, math.MaxInt64}})
 	}
 }
 

@@ -36,7 +36,7 @@ func (r remote) Find(ctx context.Context, name string) (stored Stored, err error
 		return r.client.Do(ctx, http.MethodGet, piecesPath+name, nil, nil, nil, &stored)
 	})
 	if err == nil && stored.Open.empty() {
-		// It would take the marks for another kind, and no later run could follow them.
+		// It would take the line hashes for another kind, and no later run could follow them.
 		err = fmt.Errorf("%w: it is not svcmap, or an older version; upgrade the server first", errWrongServer)
 	}
 	return stored, err
@@ -44,15 +44,15 @@ func (r remote) Find(ctx context.Context, name string) (stored Stored, err error
 
 func (r remote) Put(ctx context.Context, piece Piece) (answer Answer, err error) {
 	query := url.Values{
-		"attempt": {piece.Attempt}, "marks": {strconv.Itoa(len(piece.Marks))}, "head": {strconv.Itoa(len(piece.Head))},
+		"attempt": {piece.Attempt}, "marks": {strconv.Itoa(len(piece.Hashes))}, "head": {strconv.Itoa(len(piece.Head))},
 		"keep": {strconv.FormatBool(piece.Keep)}, "format": {piece.Options.Format}, "fields": {strings.Join(piece.Options.Fields, ",")},
 		"input": {piece.Input}, "line": {strconv.FormatInt(piece.Line, 10)}, "again": {strconv.FormatBool(piece.Again)},
 		"after": {piece.After}, "after_lines": {strconv.Itoa(piece.AfterLines)},
 	}
-	body := io.MultiReader(bytes.NewReader(piece.Marks), bytes.NewReader(piece.Head), fromStart(piece.Content))
+	body := io.MultiReader(bytes.NewReader(piece.Hashes), bytes.NewReader(piece.Head), fromStart(piece.Content))
 	if piece.Content.Size() <= pieceSize {
 		// A copy has a known length, and the transport may go on reading it after an early answer.
-		whole := make([]byte, len(piece.Marks)+len(piece.Head)+int(piece.Content.Size()))
+		whole := make([]byte, len(piece.Hashes)+len(piece.Head)+int(piece.Content.Size()))
 		if _, err := io.ReadFull(body, whole); err != nil {
 			return answer, err
 		}

@@ -16,14 +16,14 @@ import (
 const (
 	// firstReview is how long after its storing a receipt is first looked at.
 	firstReview = 24 * time.Hour
-	// A thinned piece keeps the marks of its first lines, of one line in as many, and of its last few.
-	thinnedTo, lastMarks = 128, 4
+	// A thinned piece keeps the line hashes of its first lines, of one line in as many, and of its last few.
+	thinnedTo, lastHashes = 128, 4
 	// longestWait bounds the time until a receipt is looked at again, since the retention may have been shortened.
 	longestWait = 100 * 24 * time.Hour
 )
 
 // Review forgets the receipts whose records would all be too old by now, with their entries. Before that it thins a
-// piece's marks, once the five-minute windows of its time have gone, since marks take more room than the windows do.
+// piece's line hashes, once the five-minute windows of its time have gone, since they take more room than those.
 func (r *Receiver) Review(ctx context.Context) error {
 	return r.member.Source.Review(ctx, r.review)
 }
@@ -42,12 +42,12 @@ func (r *Receiver) review(ctx context.Context, name string, value []byte) (sourc
 		kept.Again = now.Add(min(left, longestWait))
 		return left >= 0
 	}
-	// The marks of waiting lines must stay, to find those when they are sent again.
-	if len(stored.marks) > 0 && len(stored.Waits) == 0 {
+	// The line hashes of waiting lines must stay, to find those when they are sent again.
+	if len(stored.hashes) > 0 && len(stored.Waits) == 0 {
 		if outlives(stored.At, history.Policy().Retention.Keep[calls.Network][rollup.Windows].Before(now)) {
 			return kept, nil
 		}
-		kept.Value = slices.Concat(value[:len(value)-len(stored.marks)], thin(stored.marks))
+		kept.Value = slices.Concat(value[:len(value)-len(stored.hashes)], thin(stored.hashes))
 	}
 	if stored.isOfFormat1() {
 		// Nothing tells whether its file is still growing.
@@ -73,13 +73,13 @@ func (r *receipt) isOfFormat1() bool {
 	return strings.HasPrefix(r.name, format1Claim) || isPiece && r.Input == "" && !isDocument(name)
 }
 
-// thin puts anyMark in place of most marks, which the store then compresses away.
-func thin(marks []byte) []byte {
-	marks = bytes.Clone(marks)
-	for line := thinnedTo; line < len(marks)/markSize-lastMarks; line++ {
+// thin puts anyHash in place of most line hashes, which the store then compresses away.
+func thin(hashes []byte) []byte {
+	hashes = bytes.Clone(hashes)
+	for line := thinnedTo; line < len(hashes)/hashSize-lastHashes; line++ {
 		if line%thinnedTo != 0 {
-			clear(marks[line*markSize:][:markSize])
+			clear(hashes[line*hashSize:][:hashSize])
 		}
 	}
-	return marks
+	return hashes
 }

@@ -36,7 +36,7 @@ func TestAFileThatPartsFromAnOldOneCountsItsNewLines(t *testing.T) {
 	assert.Equal(t, 1221, s.total())
 }
 
-func TestMarksAreThinnedOnceTheirWindowsHaveGone(t *testing.T) {
+func TestLineHashesAreThinnedOnceTheirWindowsHaveGone(t *testing.T) {
 	year, err := rollup.ParseRetention("1y", "5m=30d")
 	require.NoError(t, err)
 	s := newSite(t, ingest.Limits{})

@@ -52,11 +52,12 @@ func (r *Receiver) Register(mux *http.ServeMux, document *huma.OpenAPI) {
 	}, Stored{}, r.getPiece)
 	add(huma.Operation{
 		OperationID: "put-piece", Method: http.MethodPut, Path: piecesPath + "{name}", RequestBody: body,
-		Summary: "Store a piece of a file, as svcmap ingest does", Description: "The body is marks, head and records. A name that is taken gets 409.",
+		Summary:     "Store a piece of a file, as svcmap ingest does",
+		Description: "The body is line hashes, head and records. A name that is taken gets 409.",
 		Parameters: []*huma.Param{
 			name, format, fields,
 			parameter("query", "attempt", huma.TypeString, "Random, and the same in a repeat."),
-			parameter("query", "marks", huma.TypeInteger, "The size of the marks."),
+			parameter("query", "marks", huma.TypeInteger, "The size of the line hashes."),
 			parameter("query", "head", huma.TypeInteger, "The size of the head, which gives the format of the lines."),
 			parameter("query", "keep", huma.TypeBoolean, "Store the piece even if no record is usable."),
 			parameter("query", "input", huma.TypeString, "For lines: the name of the input's first piece."),

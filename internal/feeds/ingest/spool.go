@@ -17,7 +17,7 @@ import (
 const (
 	// smallBody is what any connection may hold in memory.
 	smallBody = 64 << 10
-	// largestBuffer takes a piece with its head and marks. A body of unknown size gets one of usualBuffer.
+	// largestBuffer takes a piece with its head and line hashes. A body of unknown size gets one of usualBuffer.
 	largestBuffer, usualBuffer = 32 << 20, 8 << 20
 	// bodiesOnDisk is how many of the largest bodies may wait in files.
 	bodiesOnDisk = 2

@@ -45,10 +45,10 @@ func (t *text) readMore() bool {
 	return true
 }
 
-// hasLines reports whether the piece has a mark for each line. Otherwise it is taken whole.
+// hasLines reports whether the piece has a hash for each line. Otherwise it is taken whole.
 func (p Piece) hasLines() bool { return p.Input != "" }
 
-func (t *text) marks() marks { return t.piece.Marks }
+func (t *text) hashes() lineHashes { return t.piece.Hashes }
 
 func (t *text) offset(line int) int {
 	for len(t.starts) <= line {
@@ -95,7 +95,7 @@ func (t *text) between(from, to int) *io.SectionReader {
 	}
 	var parts [][]byte
 	for line := from - 1; line >= 0 && len(parts) < headersKept; line-- {
-		if t.marks().at(line) == headerMark {
+		if t.hashes().at(line) == headerHash {
 			parts = append(parts, t.span(line, line+1))
 		}
 	}
@@ -115,5 +115,5 @@ func (t *text) without(repeats []repeat) *io.SectionReader {
 		kept = append(kept, bytes.Repeat([]byte{'\n'}, lines.To-lines.From)...)
 		next = lines.To
 	}
-	return inMemory(append(kept, t.span(next, t.marks().lines())...))
+	return inMemory(append(kept, t.span(next, t.hashes().lines())...))
 }

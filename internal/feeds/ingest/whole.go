@@ -61,7 +61,7 @@ func (t *transfer) sendDocument(ctx context.Context, content *io.SectionReader) 
 			continue
 		}
 		part := io.NewSectionReader(content, offset, found.end-offset)
-		again := func() Piece { return Piece{Name: found.name, Marks: found.Marks, Content: part} }
+		again := func() Piece { return Piece{Name: found.name, Hashes: found.Hashes, Content: part} }
 		if err := t.known(ctx, found.Stored, part.Size(), again); err != nil {
 			return err
 		}
@@ -77,11 +77,12 @@ func (t *transfer) sendDocument(ctx context.Context, content *io.SectionReader) 
 func (t *transfer) storeDocument(
 	ctx context.Context, name, first string, content *io.SectionReader, offset int64,
 ) error {
-	marks, err := marksOf(content, content.Size())
+	hashes, err := fingerprintOf(content, content.Size())
 	if err != nil {
 		return err
 	}
-	answer, err := t.put(ctx, Piece{Name: name, Marks: marks, Place: Place{After: first}, Content: from(content, offset)})
+	piece := Piece{Name: name, Hashes: hashes, Place: Place{After: first}, Content: from(content, offset)}
+	answer, err := t.put(ctx, piece)
 	if err != nil {
 		return err
 	}
@@ -147,18 +148,18 @@ func (t *transfer) findStored(ctx context.Context, content *io.SectionReader, of
 		if err != nil {
 			return storedPart{}, err
 		}
-		if len(stored.Marks) < 8 {
+		if len(stored.Hashes) < 8 {
 			if i >= ownNames {
 				free = names[i]
 			}
 			continue
 		}
-		end := int64(binary.BigEndian.Uint64(stored.Marks))
+		end := int64(binary.BigEndian.Uint64(stored.Hashes))
 		if end <= offset || end > content.Size() {
 			continue
 		}
-		ours, err := marksOf(content, end)
-		if err != nil || bytes.Equal(ours, stored.Marks) {
+		ours, err := fingerprintOf(content, end)
+		if err != nil || bytes.Equal(ours, stored.Hashes) {
 			return storedPart{stored, names[i], end}, err
 		}
 	}
@@ -182,8 +183,8 @@ func namesOf(content *io.SectionReader, offset int64) (names []string, err error
 	return append(names, wholeName+nameOf(hash.Sum128())), err
 }
 
-// marksOf is the size and the hash of the content up to end.
-func marksOf(content *io.SectionReader, end int64) ([]byte, error) {
+// fingerprintOf is the size and the hash of the content up to end.
+func fingerprintOf(content *io.SectionReader, end int64) ([]byte, error) {
 	hash := xxh3.New()
 	_, err := io.Copy(hash, io.NewSectionReader(content, 0, end))
 	sum := hash.Sum128().Bytes()

@@ -167,11 +167,11 @@ func (w *write) addNew(ctx context.Context, stored *receipt, text *text) (err er
 		}
 		waits = append(waits, waitsOfRepeat(lines, original)...)
 	}
-	waits = append(waits, sink.waits(next, text.marks().lines())...)
-	w.fresh = w.fresh || !piece.hasLines() || repeated < text.marks().records()
+	waits = append(waits, sink.waits(next, text.hashes().lines())...)
+	w.fresh = w.fresh || !piece.hasLines() || repeated < text.hashes().records()
 	*stored = receipt{
 		Sender: piece.Attempt, At: w.member.Env.Now().Unix(), Place: piece.Place, Keyed: w.keyed,
-		Repeats: repeats, Waits: waits, Entries: text.entered, marks: piece.Marks,
+		Repeats: repeats, Waits: waits, Entries: text.entered, hashes: piece.Hashes,
 		name: stored.name, changed: true,
 	}
 	return nil
@@ -179,7 +179,7 @@ func (w *write) addNew(ctx context.Context, stored *receipt, text *text) (err er
 
 func (w *write) addAgain(ctx context.Context, stored *receipt, text *text) error {
 	w.meet(stored)
-	return w.addKnown(ctx, stored, text, repeat{To: text.marks().lines(), Shift: text.piece.AfterLines})
+	return w.addKnown(ctx, stored, text, repeat{To: text.hashes().lines(), Shift: text.piece.AfterLines})
 }
 
 // addKnown deals with lines that a stored piece has.
@@ -203,7 +203,7 @@ func (w *write) addKnown(ctx context.Context, stored *receipt, text *text, lines
 
 func (w *write) countRecords(ctx context.Context, text *text, lines repeat) (uint64, error) {
 	if text.piece.hasLines() {
-		return text.marks()[lines.From*markSize : lines.To*markSize].records(), nil
+		return text.hashes()[lines.From*hashSize : lines.To*hashSize].records(), nil
 	}
 	var count counter
 	err := w.decode(ctx, text.piece, text.piece.Content, &count)
