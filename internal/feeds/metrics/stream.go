@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/svcmap/svcmap/internal/base/pause"
 	"github.com/svcmap/svcmap/internal/feeds/source"
 	"github.com/svcmap/svcmap/internal/graph/calls"
@@ -35,7 +37,8 @@ const (
 func (r *Receiver) Follow(ctx context.Context, stream Remote) {
 	f := &follower{
 		Receiver: r, stream: stream, claim: fmt.Sprintf("sse/%.16x", sha256.Sum256([]byte(stream.identity))),
-		failures: complaints{logger: r.env.Logger.With("stream", stream.shown)}, pause: firstPause,
+		failures: complaints{logger: r.env.Logger.With("stream", stream.shown)},
+		pauses:   backoff.ExponentialBackOff{InitialInterval: firstPause, MaxInterval: longestPause, Multiplier: 2},
 	}
 	f.unsound = f.failures
 	for ctx.Err() == nil {
@@ -44,8 +47,7 @@ func (r *Receiver) Follow(ctx context.Context, stream Remote) {
 			continue
 		}
 		f.failures.note(ctx, "a stream of metrics broke off; connecting again", f.follow(ctx))
-		pause.For(ctx, max(f.pause, min(f.parser.Retry, longestPause)))
-		f.pause = min(2*f.pause, longestPause)
+		pause.For(ctx, max(f.pauses.NextBackOff(), min(f.parser.Retry, longestPause)))
 	}
 }
 
@@ -54,7 +56,7 @@ type follower struct {
 	stream            Remote
 	claim             string
 	failures, unsound complaints
-	pause             time.Duration
+	pauses            backoff.ExponentialBackOff
 	parser            decode.Stream
 	events            decode.Events
 
@@ -144,7 +146,7 @@ func (f *follower) take(block []byte) int {
 	f.collector.Now = f.env.Now().UnixNano()
 	f.collector.Earliest = f.env.History.Earliest(calls.IPC)
 	f.parser.Feed(block, func(data []byte, err error) {
-		f.pause = firstPause
+		f.pauses.Reset()
 		if err != nil {
 			f.collector.Malformed(err)
 		} else {
