@@ -45,7 +45,8 @@ func ingestCommand() *cobra.Command {
 			}
 			if f.follow {
 				sender.RetryFor = 0
-				return failed(sender.Follow(untilSignal(command.Context()), paths))
+				folders := &ingest.Folders{Sender: sender, Paths: paths}
+				return failed(folders.Run(untilSignal(command.Context())))
 			}
 			return failed(f.send(untilSignal(command.Context()), sender, files))
 		},

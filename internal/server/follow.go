@@ -71,7 +71,8 @@ func (s *Server) followFolders(context.Context) (stop, error) {
 			group.Go(func() error { return s.follower(bucket, metrics).Run(ctx) })
 		}
 		if len(folders) > 0 {
-			group.Go(func() error { return s.sender("folder").Follow(ctx, folders) })
+			follower := &ingest.Folders{Sender: s.sender("folder"), Paths: folders}
+			group.Go(func() error { return follower.Run(ctx) })
 		}
 		return group.Wait()
 	}), nil

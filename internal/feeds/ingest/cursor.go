@@ -14,8 +14,8 @@ import (
 // witnessSize is how much of a file is compared before going on where it was left.
 const witnessSize = 4 << 10
 
-// cursor is a place between two lines of an input, all before which is stored.
-type cursor struct {
+// Cursor is a place between two lines of an input, all before which is stored. The zero value is the start.
+type Cursor struct {
 	offset int64
 	chain  chain
 	// Place is that of a piece that would start here.
@@ -32,7 +32,7 @@ type cursor struct {
 }
 
 // begin passes the preamble at the start of an input. Without one, head gives the format.
-func (c *cursor) begin(preamble, head []byte, options readers.Options) {
+func (c *Cursor) begin(preamble, head []byte, options readers.Options) {
 	for rest := preamble; len(rest) > 0; c.Line++ {
 		var line []byte
 		line, rest = format.NextLine(rest)
@@ -47,12 +47,12 @@ func (c *cursor) begin(preamble, head []byte, options readers.Options) {
 }
 
 // resume seeks to the cursor, if the file is plain and still holds what it held there.
-func (c *cursor) resume(file io.Reader) bool {
+func (c *Cursor) resume(file io.Reader) bool {
 	seekable, ok := file.(interface {
 		io.ReaderAt
 		io.Seeker
 	})
-	if !ok || !c.begun() {
+	if !ok || !c.Begun() {
 		return false
 	}
 	if !startsWith(io.NewSectionReader(seekable, c.offset-int64(len(c.witness)), witnessSize), string(c.witness)) {
@@ -62,16 +62,23 @@ func (c *cursor) resume(file io.Reader) bool {
 	return err == nil
 }
 
-func (c *cursor) begun() bool { return len(c.witness) > 0 }
+// Offset is how many bytes of the content come before.
+func (c *Cursor) Offset() int64 { return c.offset }
+
+// Head gives the format of the lines from here on.
+func (c *Cursor) Head() []byte { return c.head }
+
+// Begun reports whether some line is known to be stored.
+func (c *Cursor) Begun() bool { return len(c.witness) > 0 }
 
 // nextName is the name of a piece that starts here with these lines.
-func (c *cursor) nextName(lines []byte) string {
+func (c *Cursor) nextName(lines []byte) string {
 	line, _ := format.NextLine(lines)
 	return nameOf(xxh3.Uint128(c.chain.after(line)))
 }
 
 // enter moves to the start of the piece with this name.
-func (c *cursor) enter(name string, stored Stored) {
+func (c *Cursor) enter(name string, stored Stored) {
 	if c.Input == "" {
 		c.Input = name
 	}
@@ -80,7 +87,7 @@ func (c *cursor) enter(name string, stored Stored) {
 	c.stored = stored
 }
 
-func (c *cursor) hashOf(line []byte) uint16 {
+func (c *Cursor) hashOf(line []byte) uint16 {
 	if c.isHeader(line) {
 		return headerHash
 	}
@@ -88,7 +95,7 @@ func (c *cursor) hashOf(line []byte) uint16 {
 }
 
 // match returns the cursor after those of the lines that the remaining line hashes cover, and their size.
-func (c cursor) match(lines []byte) (_ cursor, size int) {
+func (c Cursor) match(lines []byte) (_ Cursor, size int) {
 	for size < len(lines) && len(c.stored.Hashes) >= hashSize {
 		line, rest := format.NextLine(lines[size:])
 		next := c.chain.after(line)
@@ -112,11 +119,11 @@ func (c cursor) match(lines []byte) (_ cursor, size int) {
 }
 
 // cut returns the cursor after as many of the lines as one piece may have, with their size and line hashes.
-func (c cursor) cut(name string, lines []byte) (_ cursor, size int, _ lineHashes) {
+func (c Cursor) cut(name string, lines []byte) (_ Cursor, size int, _ lineHashes) {
 	c.enter(name, Stored{})
 	var made lineHashes
 	rest := lines
-	for len(rest) > 0 && len(made) < maxPrefix/2 {
+	for len(rest) > 0 && len(made) < MaxPrefix/2 {
 		var line []byte
 		line, rest = format.NextLine(rest)
 		c.chain = c.chain.after(line)
@@ -128,7 +135,7 @@ func (c cursor) cut(name string, lines []byte) (_ cursor, size int, _ lineHashes
 }
 
 // pass completes a match or a cut.
-func (c *cursor) pass(lines []byte, options readers.Options) {
+func (c *Cursor) pass(lines []byte, options readers.Options) {
 	c.offset += int64(len(lines))
 	c.head = readers.NextPreamble(c.head, lines, options)
 	c.witness = append(bytes.Clone(c.witness), lines[max(len(lines)-witnessSize, 0):]...)

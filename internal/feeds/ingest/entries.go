@@ -126,5 +126,5 @@ func encodeEntry(piece string, line int) []byte {
 
 func decodeEntry(value []byte) (piece string, line int) {
 	number, size := binary.Uvarint(value)
-	return string(value[max(size, 0):]), int(min(number, maxPrefix))
+	return string(value[max(size, 0):]), int(min(number, MaxPrefix))
 }

@@ -4,14 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
-	"os"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/svcmap/svcmap/internal/feeds/admit"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
-	"github.com/svcmap/svcmap/internal/layers/flows/readers"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
@@ -20,29 +17,20 @@ var (
 	ErrKeyReused = errors.New("the Idempotency-Key was used before with another body")
 	ErrTaken     = errors.New("another sender has stored this piece")
 	ErrUnusable  = errors.New("no usable record")
-	errEncoding  = errors.New("unsupported Content-Encoding")
+	// ErrWrongServer is a refusal that every other input would meet too.
+	ErrWrongServer = errors.New("the server takes no records")
 )
 
-// statusOf is the one place where errors become HTTP statuses.
-func statusOf(err error) int {
-	for _, known := range []struct {
-		err    error
-		status int
-	}{
-		{admit.ErrBusy, http.StatusTooManyRequests},
-		{admit.ErrUnavailable, http.StatusServiceUnavailable},
-		{ErrKeyReused, http.StatusUnprocessableEntity},
-		{ErrTaken, http.StatusConflict},
-		{errEncoding, http.StatusUnsupportedMediaType},
-		{readers.ErrTooLarge, http.StatusRequestEntityTooLarge},
-		{os.ErrDeadlineExceeded, http.StatusRequestTimeout},
-	} {
-		if errors.Is(err, known.err) {
-			return known.status
-		}
-	}
-	return http.StatusBadRequest
+// Refusal is a server's own words for one of these errors, or of those of package admit.
+type Refusal struct {
+	Kind error
+	Text string
+	// RetryAfter is the pause that it asked for.
+	RetryAfter time.Duration
 }
+
+func (r Refusal) Error() string { return r.Text }
+func (r Refusal) Unwrap() error { return r.Kind }
 
 // usable reports whether some records count, or else all are sound and only have nothing to add.
 func usable(records *servicemap.Records) bool {
@@ -53,8 +41,8 @@ func usable(records *servicemap.Records) bool {
 	return records.Accepted > 0 || records.Read > 0 && records.Read == sound
 }
 
-// untimely reports whether some records were skipped that may count another time.
-func untimely(records *servicemap.Records) bool {
+// Untimely reports whether some records were skipped that may count another time.
+func Untimely(records *servicemap.Records) bool {
 	return records.Skipped[string(flow.TooOld)]+records.Skipped[string(flow.Future)] > 0
 }
 

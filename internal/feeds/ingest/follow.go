@@ -35,7 +35,7 @@ type followed struct {
 	left time.Time
 	due  bool
 	// at is where to go on, and sent when the file last had a new record.
-	at   cursor
+	at   Cursor
 	sent time.Time
 	// header is what gave the format of its lines, and input the name of their first piece.
 	header []byte
@@ -51,10 +51,17 @@ type followed struct {
 	reported bool
 }
 
-// Follow sends the files under the paths, and whatever is added to them, until the context ends or the destination
-// refuses for good.
-func (s *Sender) Follow(ctx context.Context, paths []string) error {
-	files := &followedFiles{roots: paths, logger: s.logger()}
+// Folders sends the files under some paths, and whatever is added to them.
+type Folders struct {
+	*Sender
+	Paths []string
+	// Poll is the time between looks. Zero is the default.
+	Poll time.Duration
+}
+
+// Run returns when the context ends, or the destination refuses for good.
+func (s *Folders) Run(ctx context.Context) error {
+	files := &followedFiles{roots: s.Paths, logger: s.Log()}
 	defer files.close()
 	for ctx.Err() == nil {
 		began := time.Now()
@@ -77,9 +84,9 @@ func (s *Sender) Follow(ctx context.Context, paths []string) error {
 	return nil
 }
 
-func (s *Sender) sendDue(ctx context.Context, files *followedFiles) error {
+func (s *Folders) sendDue(ctx context.Context, files *followedFiles) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(filesAtOnce)
+	group.SetLimit(FilesAtOnce)
 	headers := files.headers()
 	for _, file := range files.all {
 		if file.due {
@@ -90,86 +97,82 @@ func (s *Sender) sendDue(ctx context.Context, files *followedFiles) error {
 }
 
 // wakeWaiting has the files read again from their start in which some waiting records can count by now.
-func (s *Sender) wakeWaiting(ctx context.Context, files []*followed) {
+func (s *Folders) wakeWaiting(ctx context.Context, files []*followed) {
 	var open Period
 	for _, file := range files {
 		if len(file.waiting) == 0 || time.Now().Before(file.rested) {
 			continue
 		}
-		if open.empty() {
+		if open.Empty() {
 			var err error
-			if open, err = s.openPeriod(ctx); err != nil {
+			if open, err = s.OpenPeriod(ctx); err != nil {
 				return // the next look asks again
 			}
 		}
-		if file.waiting.overlap(open) {
-			file.at = cursor{}
+		if file.waiting.Overlap(open) {
+			file.at = Cursor{}
 			file.due = true
 		}
 	}
 }
 
-func (s *Sender) catchUp(ctx context.Context, file *followed, header []byte) error {
+func (s *Folders) catchUp(ctx context.Context, file *followed, header []byte) error {
 	began := time.Now()
 	// By the wall clock, which goes on while a machine sleeps.
 	if began.Round(0).Sub(file.sent) > CursorLife {
-		file.at = cursor{}
+		file.at = Cursor{}
 	}
-	t := &transfer{Sender: s, name: file.path, patient: true, at: file.at, lastHead: header}
-	err := t.sendFollowed(ctx, file.held)
-	if err != nil && endsAll(ctx, err) {
+	input := Input{Name: file.path, Growing: true, From: file.at, LastHead: header}
+	if file.held != nil {
+		input.Content = &steady{SectionReader: io.NewSectionReader(file.held, 0, math.MaxInt64)}
+	}
+	report, at, err := s.SendInput(ctx, input)
+	if err != nil && EndsAll(ctx, err) {
 		return err
 	}
-	if !file.at.begun() {
+	if !file.at.Begun() {
 		file.waiting = nil
 		file.rested = time.Now().Add(restFactor * time.Since(began))
 	}
-	file.note(t, err)
-	records := t.report.Records()
+	file.note(report, at, s.Options, err)
+	records := report.Records()
 	if records.Read == 0 || err != nil {
 		return nil
 	}
-	s.logger().Info("sent", "file", file.path, "read", records.Read, "accepted", records.Accepted)
-	if untimely(records) {
-		s.logger().Warn(waitingMessage, "file", file.path, "skipped", records.Skipped)
+	s.Log().Info("sent", "file", file.path, "read", records.Read, "accepted", records.Accepted)
+	if Untimely(records) {
+		s.Log().Warn(waitingMessage, "file", file.path, "skipped", records.Skipped)
 	}
 	for _, problem := range records.Problems {
-		s.logger().Warn("malformed record", "file", file.path, "line", problem.Line, "detail", problem.Detail)
+		s.Log().Warn("malformed record", "file", file.path, "line", problem.Line, "detail", problem.Detail)
 	}
 	return nil
 }
 
 const waitingMessage = "some records are too old or in the future; they will be sent again when they can count"
 
-func (t *transfer) sendFollowed(ctx context.Context, file *os.File) error {
-	if file == nil {
-		return t.sendFile(ctx)
-	}
-	return t.send(ctx, &steady{SectionReader: io.NewSectionReader(file, 0, math.MaxInt64)})
-}
-
 // note remembers how a transfer of the file ended.
-func (f *followed) note(t *transfer, err error) {
+func (f *followed) note(report Report, at Cursor, options readers.Options, err error) {
 	f.due = errors.Is(err, errRewritten) || errors.As(err, new(*fs.PathError))
-	f.waiting = f.waiting.with(t.report.Waiting...)
+	f.waiting = f.waiting.With(report.Waiting...)
 	if errors.Is(err, errRewritten) {
 		err = nil
 	}
 	f.failure = err
 	if err == nil {
 		f.reported = false
-		f.noteInput(t.at.Input)
+		f.noteInput(at.Input)
 	}
-	if header, _ := readers.Preamble(t.at.head, t.Options); len(header) > 0 && f.held != nil {
+	if header, _ := readers.Preamble(at.Head(), options); len(header) > 0 && f.held != nil {
 		f.header = header
 	}
 	// A small file is cheap to read again, and a folder may have too many to remember a cursor for each.
-	if t.report.Records().Accepted > 0 {
+	if report.Records().Accepted > 0 {
 		f.sent = time.Now()
 	}
-	f.at = t.at
-	if size := f.sizeNow(); size < smallFile || t.at.offset > size+pieceSize {
-		f.at = cursor{}
+	f.at = at
+	if size := f.sizeNow(); size < smallFile || at.Offset() > size+DefaultPieceSize {
+		f.at = Cursor{}
 	}
 }
 
@@ -191,7 +194,7 @@ func (f *followed) noteInput(input string) {
 	f.input = input
 }
 
-func (s *Sender) reportFailure(file *followed) {
+func (s *Folders) reportFailure(file *followed) {
 	if file.failure == nil || file.reported {
 		return
 	}
@@ -199,5 +202,5 @@ func (s *Sender) reportFailure(file *followed) {
 		return
 	}
 	file.reported = true
-	s.logger().Warn("passing over a file until it changes", "file", file.path, "error", file.failure)
+	s.Log().Warn("passing over a file until it changes", "file", file.path, "error", file.failure)
 }

@@ -47,12 +47,12 @@ func TestFollow(t *testing.T) {
 	folder := t.TempDir()
 	var log sharedLog
 	var readFromStart byteCounter
-	s.sender.Poll = 5 * time.Millisecond
+	folders := &ingest.Folders{Sender: s.sender, Paths: []string{folder}, Poll: 5 * time.Millisecond}
 	s.sender.Progress = &readFromStart
 	s.sender.Logger = slog.New(slog.NewTextHandler(&log, nil))
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan error)
-	go func() { done <- s.sender.Follow(ctx, []string{folder}) }()
+	go func() { done <- folders.Run(ctx) }()
 
 	write := func(name, content string, flag int) {
 		file, err := os.OpenFile(filepath.Join(folder, name), os.O_CREATE|os.O_WRONLY|flag, 0o600)
@@ -96,11 +96,11 @@ func TestAFileThatIsRotatedAwayDuringASlowSendCounts(t *testing.T) {
 	elsewhere := t.TempDir()
 	server := &crowded{Destination: s.sender.To}
 	s.sender.To = server
-	s.sender.Poll = time.Millisecond
+	folders := &ingest.Folders{Sender: s.sender, Paths: []string{folder}, Poll: time.Millisecond}
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "first"), []byte(line(1)), 0o600))
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan error)
-	go func() { done <- s.sender.Follow(ctx, []string{folder}) }()
+	go func() { done <- folders.Run(ctx) }()
 	require.Eventually(t, func() bool { return server.refusals.Load() > 0 }, time.Minute, time.Millisecond)
 
 	second := filepath.Join(folder, "second")

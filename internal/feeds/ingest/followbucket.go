@@ -62,7 +62,7 @@ type BucketFollower struct {
 
 // Run follows the bucket until the context ends. No failure of the bucket or the store ends it.
 func (b *BucketFollower) Run(ctx context.Context) error {
-	b.Sender.logger().Info("following", "bucket", b.rootURL(), "dated_folders_from", b.horizon().Format(time.DateOnly))
+	b.Sender.Log().Info("following", "bucket", b.rootURL(), "dated_folders_from", b.horizon().Format(time.DateOnly))
 	for ctx.Err() == nil {
 		if !b.Look(ctx) {
 			// Folders fall due at any moment, and a look at none costs nothing.
@@ -76,7 +76,7 @@ func (b *BucketFollower) Run(ctx context.Context) error {
 func (b *BucketFollower) Look(ctx context.Context) (more bool) {
 	if b.folders == nil {
 		b.folders = map[string]*folder{}
-		b.places = semaphore.NewWeighted(filesAtOnce)
+		b.places = semaphore.NewWeighted(FilesAtOnce)
 	}
 	b.add(b.Bucket.Root())
 	b.expire(ctx)

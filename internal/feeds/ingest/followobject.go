@@ -78,11 +78,11 @@ func (b *BucketFollower) send(ctx context.Context, in *folder, object blobs.Obje
 		return before, fmt.Errorf("%s: %w", name, err)
 	case len(waiting) > 0 && (err == nil || errors.Is(err, ErrUnusable)):
 		count("waiting")
-		b.Sender.logger().Warn(waitingMessage, "object", name)
+		b.Sender.Log().Warn(waitingMessage, "object", name)
 		left = pending{Waiting: waiting}
 	case err != nil:
 		count("bad")
-		b.Sender.logger().Warn("passing over an object until it changes", "object", name, "error", err)
+		b.Sender.Log().Warn("passing over an object until it changes", "object", name, "error", err)
 		return pending{}, b.notes().setDone(ctx, in, object, true)
 	default:
 		count("sent")
@@ -98,7 +98,7 @@ func (b *BucketFollower) transfer(ctx context.Context, object blobs.Object) (Per
 		err := fmt.Errorf("%w: it is over the server's --max-body of %d bytes", readers.ErrTooLarge, b.MaxSize)
 		return nil, badObject{err}
 	}
-	file, err := tempFile(b.TempDir)
+	file, err := TempFile(b.TempDir)
 	if err != nil {
 		return nil, err
 	}
@@ -111,12 +111,13 @@ func (b *BucketFollower) transfer(ctx context.Context, object blobs.Object) (Per
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return nil, err
 	}
-	t := &transfer{Sender: b.Sender, name: b.Bucket.URL(object.Key)}
-	if err = t.send(ctx, file); err != nil && !endsAll(ctx, err) && !errors.As(err, new(*fs.PathError)) {
-		return t.report.Waiting, badObject{err}
+	name := b.Bucket.URL(object.Key)
+	report, _, err := b.Sender.SendInput(ctx, Input{Name: name, Content: file})
+	if err != nil && !EndsAll(ctx, err) && !errors.As(err, new(*fs.PathError)) {
+		return report.Waiting, badObject{err}
 	}
-	if problems := t.report.Records().Problems; len(problems) > 0 {
-		b.Sender.logger().Warn("malformed record", "object", t.name, "line", problems[0].Line, "detail", problems[0].Detail)
+	if problems := report.Records().Problems; len(problems) > 0 {
+		b.Sender.Log().Warn("malformed record", "object", name, "line", problems[0].Line, "detail", problems[0].Detail)
 	}
-	return t.report.Waiting, err
+	return report.Waiting, err
 }

@@ -30,7 +30,7 @@ func (b *BucketFollower) isDue(p pending) bool {
 	case p.isArchived():
 		return !b.Now().Before(p.nextAsk(b.Poll))
 	case len(p.Waiting) > 0:
-		return p.Waiting.overlap(b.open)
+		return p.Waiting.Overlap(b.open)
 	}
 	return true
 }
@@ -43,7 +43,7 @@ type pendingObjects struct {
 }
 
 func (all *pendingObjects) add(p pending, poll time.Duration) {
-	all.waiting = all.waiting.with(p.Waiting...)
+	all.waiting = all.waiting.With(p.Waiting...)
 	if !p.isArchived() {
 		return
 	}
@@ -60,14 +60,14 @@ func (b *BucketFollower) wakeWaiting(ctx context.Context) {
 	if b.Now().Before(b.openAsked.Add(b.Poll)) {
 		return
 	}
-	open, err := b.Sender.openPeriod(ctx)
+	open, err := b.Sender.OpenPeriod(ctx)
 	if err != nil {
 		return // the next look asks again
 	}
 	b.open = open
 	b.openAsked = b.Now()
 	for _, f := range b.folders {
-		if f.pending.waiting.overlap(open) {
+		if f.pending.waiting.Overlap(open) {
 			f.due = time.Time{}
 		}
 	}

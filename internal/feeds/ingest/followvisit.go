@@ -148,7 +148,7 @@ func (v *visit) conclude(ctx context.Context, began time.Time) {
 		v.due = v.later.nextAsk
 	}
 	if v.later.archived > v.pending.archived {
-		v.Sender.logger().Warn("objects are archived, and missing from the map until they are restored",
+		v.Sender.Log().Warn("objects are archived, and missing from the map until they are restored",
 			"folder", v.Bucket.URL(v.key), "objects", v.later.archived)
 	}
 	v.pending = v.later
@@ -164,6 +164,6 @@ func (v *visit) report() {
 	v.Metrics.failures.WithLabelValues(v.rootURL()).Inc()
 	v.failures++
 	if v.failures&(v.failures-1) == 0 {
-		v.Sender.logger().Warn("cannot read all of a folder; trying again", "folder", v.Bucket.URL(v.key), "error", v.failure)
+		v.Sender.Log().Warn("cannot read all of a folder; trying again", "folder", v.Bucket.URL(v.key), "error", v.failure)
 	}
 }

@@ -9,19 +9,17 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/svcmap/svcmap/internal/feeds/admit"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers"
 )
 
-const (
-	httpFeed = "http"
-	// maxName bounds the name and the attempt of a piece, and maxPrefix its line hashes and its head.
-	maxName, maxPrefix = 64, 1 << 20
-)
+// maxName bounds the name and the attempt of a piece.
+const maxName = 64
 
-func (r *Receiver) postBody(in *http.Request) (any, error) {
+// handler serves the routes.
+type handler struct{ *Receiver }
+
+func (r handler) postBody(in *http.Request) (any, error) {
 	query := in.URL.Query()
 	wait, err := strconv.ParseBool(cmp.Or(query.Get("wait"), "false"))
 	if err != nil {
@@ -35,44 +33,38 @@ func (r *Receiver) postBody(in *http.Request) (any, error) {
 	return answer, err
 }
 
-func (r *Receiver) storeBody(in *http.Request) (Answer, error) {
+func (r handler) storeBody(in *http.Request) (Answer, error) {
 	options, err := r.optionsOf(in)
 	if err != nil {
 		return Answer{}, err
 	}
-	content, release, err := r.spool.hold(in.Body, in.ContentLength)
+	content, release, err := r.Hold(in.Body, in.ContentLength)
 	defer release()
 	if err != nil {
 		return Answer{}, err
 	}
-	posted := body{content: content, options: options}
-	if key := in.Header.Get("Idempotency-Key"); key != "" {
-		if err := posted.setKey(key); err != nil {
-			return Answer{}, err
-		}
-	}
-	return r.post(in.Context(), posted)
+	return r.Post(in.Context(), content, options, in.Header.Get("Idempotency-Key"))
 }
 
-func (r *Receiver) optionsOf(in *http.Request) (readers.Options, error) {
+func (r handler) optionsOf(in *http.Request) (readers.Options, error) {
 	switch encoding := strings.ToLower(in.Header.Get("Content-Encoding")); encoding {
 	case "", "identity", "gzip", "x-gzip": // readers know gzip by its content
 	default:
 		return readers.Options{}, fmt.Errorf("%w %q: use gzip or none", errEncoding, encoding)
 	}
 	query := in.URL.Query()
-	options := readers.Options{Format: query.Get("format"), Fields: readers.ParseFields(query.Get("fields")), Others: r.member.Source.Layers}
+	options := readers.Options{Format: query.Get("format"), Fields: readers.ParseFields(query.Get("fields")), Others: r.Layers()}
 	return options, options.Validate()
 }
 
-func (r *Receiver) getPiece(in *http.Request) (any, error) {
+func (r handler) getPiece(in *http.Request) (any, error) {
 	if len(in.PathValue("name")) > maxName {
 		return nil, fmt.Errorf("a name has at most %d bytes", maxName)
 	}
-	return r.Local(httpFeed).Find(in.Context(), in.PathValue("name"))
+	return r.Local(HTTPFeed).Find(in.Context(), in.PathValue("name"))
 }
 
-func (r *Receiver) putPiece(in *http.Request) (_ any, err error) {
+func (r handler) putPiece(in *http.Request) (_ any, err error) {
 	query := in.URL.Query()
 	piece := Piece{Name: in.PathValue("name"), Attempt: query.Get("attempt"), Keep: query.Get("keep") == "true"}
 	if piece.Attempt == "" || max(len(piece.Name), len(piece.Attempt)) > maxName {
@@ -85,7 +77,7 @@ func (r *Receiver) putPiece(in *http.Request) (_ any, err error) {
 	if piece.Options, err = r.optionsOf(in); err != nil {
 		return nil, err
 	}
-	content, release, err := r.spool.hold(in.Body, in.ContentLength)
+	content, release, err := r.Hold(in.Body, in.ContentLength)
 	defer release()
 	if err != nil {
 		return nil, err
@@ -96,10 +88,10 @@ func (r *Receiver) putPiece(in *http.Request) (_ any, err error) {
 	if piece.Head, piece.Content, err = cutPrefix(content, query, "head"); err != nil {
 		return nil, err
 	}
-	if piece.hasLines() && piece.Content.Size() > largestBuffer {
-		return nil, fmt.Errorf("%w: a piece of lines has at most %d bytes", readers.ErrTooLarge, largestBuffer)
+	if piece.HasLines() && piece.Content.Size() > LargestBuffer {
+		return nil, fmt.Errorf("%w: a piece of lines has at most %d bytes", readers.ErrTooLarge, LargestBuffer)
 	}
-	return r.Local(httpFeed).Put(in.Context(), piece)
+	return r.Local(HTTPFeed).Put(in.Context(), piece)
 }
 
 func placeOf(query url.Values) (Place, error) {
@@ -123,7 +115,7 @@ func placeOf(query url.Values) (Place, error) {
 // cutPrefix takes as many bytes from the start of content as a parameter says.
 func cutPrefix(content *io.SectionReader, query url.Values, parameter string) (prefix []byte, rest *io.SectionReader, err error) {
 	size, err := strconv.ParseInt(query.Get(parameter), 10, 64)
-	if most := min(content.Size(), maxPrefix); err != nil || size < 0 || size > most {
+	if most := min(content.Size(), MaxPrefix); err != nil || size < 0 || size > most {
 		return nil, nil, fmt.Errorf("%s must be a size from 0 to %d", parameter, most)
 	}
 	prefix = make([]byte, size)
@@ -133,8 +125,6 @@ func cutPrefix(content *io.SectionReader, query url.Values, parameter string) (p
 	return prefix, io.NewSectionReader(content, size, content.Size()-size), nil
 }
 
-func (r *Receiver) postSettle(in *http.Request) (any, error) {
+func (r handler) postSettle(in *http.Request) (any, error) {
 	return struct{}{}, r.Settle(in.Context())
 }
-
-func nameOf(hash xxh3.Uint128) string { return fmt.Sprintf("%x", hash.Bytes()) }

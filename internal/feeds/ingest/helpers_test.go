@@ -63,7 +63,7 @@ func newSite(t *testing.T, limits ingest.Limits) *site {
 	t.Cleanup(func() { assert.NoError(t, s.pipeline.Stop(context.Background())) })
 
 	mux := http.NewServeMux()
-	ingest.NewReceiver(s.member(), limits).Register(mux, huma.DefaultConfig("", "").OpenAPI)
+	ingest.Register(mux, huma.DefaultConfig("", "").OpenAPI, ingest.NewReceiver(s.member(), limits))
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
 	c, err := client.New(server.URL, "", "")

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"encoding/binary"
+	"fmt"
 	"math/bits"
 
 	"github.com/zeebo/xxh3"
@@ -55,3 +56,5 @@ func (c chain) after(line []byte) chain {
 
 // short is what a piece of format 1 keeps for a line.
 func (c chain) short() uint16 { return max(uint16(c.Lo), anyHash+1) }
+
+func nameOf(hash xxh3.Uint128) string { return fmt.Sprintf("%x", hash.Bytes()) }

@@ -18,7 +18,7 @@ import (
 // sender of the same beginning meets the same names, and each line is in one piece however the inputs were cut.
 // In a new piece, the server looks for lines that other inputs have after a different beginning.
 func (t *transfer) sendLines(ctx context.Context) error {
-	size := cmp.Or(t.PieceSize, pieceSize)
+	size := cmp.Or(t.PieceSize, DefaultPieceSize)
 	for f := t.feed; ; {
 		lines := wholeLines(f.data, size)
 		if len(lines) == 0 || len(t.at.stored.Hashes) == 0 {
@@ -59,7 +59,7 @@ func (t *transfer) fillLines(ctx context.Context, size int) error {
 }
 
 // step passes some of the lines, by finding them stored or by storing them. It passes none if they are refused.
-func (t *transfer) step(ctx context.Context, lines []byte) (next cursor, passed int, err error) {
+func (t *transfer) step(ctx context.Context, lines []byte) (next Cursor, passed int, err error) {
 	for at := t.at; ; {
 		if next, passed = at.match(lines); passed > 0 {
 			return next, passed, t.passKnown(ctx, at, lines[:passed])
@@ -93,7 +93,7 @@ func wholeFirstLine(lines []byte) []byte {
 }
 
 // passKnown deals with lines that the piece at the cursor has.
-func (t *transfer) passKnown(ctx context.Context, at cursor, lines []byte) error {
+func (t *transfer) passKnown(ctx context.Context, at Cursor, lines []byte) error {
 	return t.known(ctx, at.stored, int64(len(lines)), func() Piece {
 		_, _, hashes := at.cut(at.After, lines)
 		return Piece{Name: at.After, Hashes: hashes, Place: at.Place, Head: at.head, Content: inMemory(lines)}
@@ -102,12 +102,12 @@ func (t *transfer) passKnown(ctx context.Context, at cursor, lines []byte) error
 
 // store sends a piece. Once an input has proved usable, even a piece of nothing but bad lines is kept, so that the next
 // has a place to start. Before that it is not, so that the input can be sent again with the right options.
-func (t *transfer) store(ctx context.Context, name string, lines []byte) (next cursor, size int, err error) {
+func (t *transfer) store(ctx context.Context, name string, lines []byte) (next Cursor, size int, err error) {
 	next, size, hashes := t.at.cut(name, lines)
 	finished := lines[len(lines)-1] == '\n'
 	piece := Piece{Name: name, Hashes: hashes, Place: t.at.Place, Head: t.at.head, Content: inMemory(lines[:size])}
 	piece.Input = next.Input
-	piece.Keep = t.at.begun() && finished
+	piece.Keep = t.at.Begun() && finished
 	answer, err := t.put(ctx, piece)
 	switch {
 	case err != nil:
@@ -130,7 +130,7 @@ func (t *transfer) store(ctx context.Context, name string, lines []byte) (next c
 		return next, 0, nil
 	}
 	err = t.account(answer)
-	if t.at.begun() {
+	if t.at.Begun() {
 		err = nil
 	}
 	return next, 0, err
@@ -141,7 +141,7 @@ func (t *transfer) store(ctx context.Context, name string, lines []byte) (next c
 func (t *transfer) sendUnfinished(ctx context.Context) error {
 	line := t.feed.data
 	if t.at.unchecked {
-		t.logger().Warn("a file passes for a shorter copy of one whose line hashes have been thinned; "+
+		t.Log().Warn("a file passes for a shorter copy of one whose line hashes have been thinned; "+
 			"if its last lines are new, send them as a file of their own", "file", t.name)
 	}
 	if len(line) == 0 {

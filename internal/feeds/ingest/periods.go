@@ -14,14 +14,15 @@ type Period struct {
 	Last  int64 `json:"last"`
 }
 
-func (p Period) empty() bool { return p == Period{} }
+// Empty reports whether it is the zero value.
+func (p Period) Empty() bool { return p == Period{} }
 
 func (p Period) holds(second int64) bool { return p.First <= second && second <= p.Last }
 
 func (p Period) overlaps(other Period) bool { return p.First <= other.Last && other.First <= p.Last }
 
 func (p *Period) include(second int64) {
-	if p.empty() {
+	if p.Empty() {
 		*p = Period{second, second}
 	}
 	p.First = min(p.First, second)
@@ -31,10 +32,11 @@ func (p *Period) include(second int64) {
 // Periods is in order of time.
 type Periods []Period
 
-func (all Periods) overlap(other Period) bool { return slices.ContainsFunc(all, other.overlaps) }
+// Overlap reports whether any shares a second with another period.
+func (all Periods) Overlap(other Period) bool { return slices.ContainsFunc(all, other.overlaps) }
 
-// with returns periods that cover both. Where they would be too many, it joins the closest.
-func (all Periods) with(others ...Period) Periods {
+// With returns periods that cover both. Where they would be too many, it joins the closest.
+func (all Periods) With(others ...Period) Periods {
 	sorted := slices.Concat(all, others)
 	slices.SortFunc(sorted, func(a, b Period) int { return cmp.Compare(a.First, b.First) })
 	var joined Periods

@@ -7,8 +7,11 @@ import (
 	"github.com/svcmap/svcmap/internal/layers/flows/readers"
 )
 
-// pieceSize is the most bytes of lines in a piece. The larger it is, the more records share each stored row.
-const pieceSize = 28 << 20
+// DefaultPieceSize is the most bytes of lines in a piece. The larger it is, the more records share each stored row.
+const DefaultPieceSize = 28 << 20
+
+// MaxPrefix bounds the bytes of the line hashes of a piece, and of its head.
+const MaxPrefix = 1 << 20
 
 // Piece is a part of an input, which is stored under a name that only its first sender gets.
 type Piece struct {

@@ -17,6 +17,9 @@ import (
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
+// HTTPFeed names the feed of requests.
+const HTTPFeed = "http"
+
 // postedPieceSize bounds the memory in which a body is unpacked.
 const postedPieceSize = 4 << 20
 
@@ -38,11 +41,19 @@ func (b *body) setKey(key string) error {
 	return nil
 }
 
-// post stores a body.
+// Post stores a body, whose idempotency key may be empty.
 //
 // A key says that the body is not that of any other key, so it counts even if its lines are known. The exception is the
 // first key to bring nothing but lines that came without one: it adopts those, as the same delivery by another way.
-func (r *Receiver) post(ctx context.Context, b body) (Answer, error) {
+func (r *Receiver) Post(
+	ctx context.Context, content *io.SectionReader, options readers.Options, key string,
+) (Answer, error) {
+	b := body{content: content, options: options}
+	if key != "" {
+		if err := b.setKey(key); err != nil {
+			return Answer{}, err
+		}
+	}
 	// A small body with new lines nearly always has a new key, and its commit fails if not. That saves a read.
 	if b.content.Size() > smallBody || r.mayHaveFormat1(ctx) {
 		if answer, err := r.repeatOf(ctx, b); err != nil || answer.Records != nil {
@@ -52,7 +63,7 @@ func (r *Receiver) post(ctx context.Context, b body) (Answer, error) {
 	err := r.awaitInventory(ctx, b)
 	var answer Answer
 	if err == nil {
-		answer, err = r.take(ctx, httpFeed, b.content, func(w *write) (Answer, error) { return w.commitBody(ctx, b) })
+		answer, err = r.take(ctx, HTTPFeed, b.content, func(w *write) (Answer, error) { return w.commitBody(ctx, b) })
 	}
 	if err != nil && !errors.Is(err, admit.ErrUnavailable) {
 		// A repeat gets its first answer, though its records may be too old by now.
@@ -110,7 +121,7 @@ func (w *write) addBodyOrAdopt(ctx context.Context, b body) (*write, error) {
 	if err != nil || values[0] != nil {
 		return w, err
 	}
-	adopting := w.newWrite(httpFeed, w.turn)
+	adopting := w.newWrite(HTTPFeed, w.turn)
 	adopting.claims = []source.Claim{adopting.claimOf(&receipt{name: adoption})}
 	_, err = adopting.addBody(ctx, b)
 	return adopting, err

@@ -77,7 +77,7 @@ func (r *receipt) decode(value []byte) error {
 
 func (r *receipt) waiting() (periods Periods) {
 	for _, waiting := range r.Waits {
-		periods = periods.with(waiting.Period)
+		periods = periods.With(waiting.Period)
 	}
 	return periods
 }

@@ -74,6 +74,14 @@ func NewReceiver(member Member, limits Limits) *Receiver {
 	return &Receiver{member: member, limits: limits, gate: gate, spool: newSpool(limits)}
 }
 
+// Hold reads a body of the given size, which is negative if unknown. Call release even after an error.
+func (r *Receiver) Hold(body io.Reader, size int64) (content *io.SectionReader, release func(), err error) {
+	return r.spool.hold(body, size)
+}
+
+// Layers returns those whose inputs it takes besides flow logs.
+func (r *Receiver) Layers() source.Layers { return r.member.Source.Layers }
+
 // Answer says what became of a request.
 type Answer struct {
 	Records *servicemap.Records `json:"records"`

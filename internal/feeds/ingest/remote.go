@@ -23,9 +23,6 @@ const (
 	slowestRate    = 32 << 10
 )
 
-// errWrongServer is a refusal that every other input would meet too.
-var errWrongServer = errors.New("the server takes no records")
-
 // Remote returns a server as a Destination.
 func Remote(c *client.Client) Destination { return remote{c} }
 
@@ -35,9 +32,9 @@ func (r remote) Find(ctx context.Context, name string) (stored Stored, err error
 	err = r.do(ctx, 0, func(ctx context.Context) error {
 		return r.client.Do(ctx, http.MethodGet, piecesPath+name, nil, nil, nil, &stored)
 	})
-	if err == nil && stored.Open.empty() {
+	if err == nil && stored.Open.Empty() {
 		// It would take the line hashes for another kind, and no later run could follow them.
-		err = fmt.Errorf("%w: it is not svcmap, or an older version; upgrade the server first", errWrongServer)
+		err = fmt.Errorf("%w: it is not svcmap, or an older version; upgrade the server first", ErrWrongServer)
 	}
 	return stored, err
 }
@@ -49,8 +46,9 @@ func (r remote) Put(ctx context.Context, piece Piece) (answer Answer, err error)
 		"input": {piece.Input}, "line": {strconv.FormatInt(piece.Line, 10)}, "again": {strconv.FormatBool(piece.Again)},
 		"after": {piece.After}, "after_lines": {strconv.Itoa(piece.AfterLines)},
 	}
-	body := io.MultiReader(bytes.NewReader(piece.Hashes), bytes.NewReader(piece.Head), fromStart(piece.Content))
-	if piece.Content.Size() <= pieceSize {
+	content := io.NewSectionReader(piece.Content, 0, piece.Content.Size())
+	body := io.MultiReader(bytes.NewReader(piece.Hashes), bytes.NewReader(piece.Head), content)
+	if piece.Content.Size() <= DefaultPieceSize {
 		// A copy has a known length, and the transport may go on reading it after an early answer.
 		whole := make([]byte, len(piece.Hashes)+len(piece.Head)+int(piece.Content.Size()))
 		if _, err := io.ReadFull(body, whole); err != nil {
@@ -62,7 +60,7 @@ func (r remote) Put(ctx context.Context, piece Piece) (answer Answer, err error)
 		return r.client.Do(ctx, http.MethodPut, piecesPath+piece.Name, query, nil, body, &answer)
 	})
 	if err == nil && answer.Records == nil {
-		err = fmt.Errorf("%w: its answer is not one of svcmap's", errWrongServer)
+		err = fmt.Errorf("%w: its answer is not one of svcmap's", ErrWrongServer)
 	}
 	return answer, err
 }
@@ -83,7 +81,7 @@ func (r remote) do(ctx context.Context, size int64, call func(context.Context) e
 	case err == nil:
 		return nil
 	case errors.As(err, &untrusted) || errors.Is(err, http.ErrSchemeMismatch):
-		return fmt.Errorf("%w: %w", errWrongServer, err)
+		return fmt.Errorf("%w: %w", ErrWrongServer, err)
 	case !errors.As(err, &refusal):
 		return admit.Unavailable(err)
 	}
@@ -91,20 +89,15 @@ func (r remote) do(ctx context.Context, size int64, call func(context.Context) e
 	case status == http.StatusConflict:
 		return ErrTaken
 	case status == http.StatusTooManyRequests:
-		return refused{admit.ErrBusy, refusal}
+		return refused(admit.ErrBusy, refusal)
 	case status >= http.StatusInternalServerError || status == http.StatusRequestTimeout:
-		return refused{admit.ErrUnavailable, refusal}
+		return refused(admit.ErrUnavailable, refusal)
 	case status == http.StatusBadRequest || status == http.StatusRequestEntityTooLarge:
 		return err
 	}
-	return refused{errWrongServer, refusal}
+	return refused(ErrWrongServer, refusal)
 }
 
-// refused is the server's own words for one of this package's errors.
-type refused struct {
-	kind    error
-	refusal *client.Error
+func refused(kind error, refusal *client.Error) error {
+	return Refusal{Kind: kind, Text: refusal.Error(), RetryAfter: refusal.RetryAfter}
 }
-
-func (r refused) Error() string { return r.refusal.Error() }
-func (r refused) Unwrap() error { return r.kind }

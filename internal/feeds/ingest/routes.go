@@ -18,7 +18,8 @@ const (
 
 // Register adds the routes to the mux, and their descriptions to the document. They bypass huma, which would read
 // each body into memory.
-func (r *Receiver) Register(mux *http.ServeMux, document *huma.OpenAPI) {
+func Register(mux *http.ServeMux, document *huma.OpenAPI, receiver *Receiver) {
+	r := handler{receiver}
 	add := func(operation huma.Operation, answer any, handle func(*http.Request) (any, error)) {
 		content := func(mediaType string, value any) map[string]*huma.MediaType {
 			return map[string]*huma.MediaType{mediaType: {Schema: document.Components.Schemas.Schema(reflect.TypeOf(value), true, "Done")}}

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/svcmap/svcmap/internal/base/pause"
@@ -19,10 +20,10 @@ import (
 	"github.com/svcmap/svcmap/internal/layers/flows/summing"
 )
 
-const (
-	filesAtOnce                 = 4
-	shortestPause, longestPause = 50 * time.Millisecond, 5 * time.Second
-)
+// FilesAtOnce is how many inputs are worth sending side by side.
+const FilesAtOnce = 4
+
+const shortestPause, longestPause = 50 * time.Millisecond, 5 * time.Second
 
 // Sender sends inputs so that what the destination has already is left out. It keeps no state between runs.
 type Sender struct {
@@ -33,8 +34,7 @@ type Sender struct {
 	// Progress, if set, is given a copy of the bytes as they are read. It must be safe for concurrent use.
 	Progress io.Writer
 	Logger   *slog.Logger
-	// Poll is the time between looks at followed folders, and PieceSize the most bytes in a piece. Zero is the default.
-	Poll      time.Duration
+	// PieceSize is the most bytes in a piece. Zero is the default.
 	PieceSize int
 }
 
@@ -54,7 +54,7 @@ func (s *Sender) Send(ctx context.Context, files []readers.File) (Report, error)
 	var mutex sync.Mutex
 	var all Report
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(filesAtOnce)
+	group.SetLimit(FilesAtOnce)
 	for _, file := range files {
 		group.Go(func() error {
 			t := &transfer{Sender: s, name: file.Name}
@@ -63,11 +63,11 @@ func (s *Sender) Send(ctx context.Context, files []readers.File) (Report, error)
 			defer mutex.Unlock()
 			all.Add(t.report.Records())
 			all.Known += t.report.Known
-			all.Waiting = all.Waiting.with(t.report.Waiting...)
+			all.Waiting = all.Waiting.With(t.report.Waiting...)
 			if err == nil {
 				err = t.nothingCounted()
 			}
-			if err == nil || endsAll(ctx, err) {
+			if err == nil || EndsAll(ctx, err) {
 				return err
 			}
 			all.Failures = append(all.Failures, fmt.Errorf("%s: %w", file.Name, err))
@@ -79,53 +79,73 @@ func (s *Sender) Send(ctx context.Context, files []readers.File) (Report, error)
 	return all, err
 }
 
+// Input is one that a follower sends.
+type Input struct {
+	// Name is that of a file, which is opened if Content is nil.
+	Name    string
+	Content io.Reader
+	// Growing is set if it is sent again when it changes, so that what is unfinished in it can wait.
+	Growing bool
+	// From is where it was left, and LastHead the format that it had before it was truncated, which took its header.
+	From     Cursor
+	LastHead []byte
+}
+
+// SendInput returns where to go on, after an error too.
+func (s *Sender) SendInput(ctx context.Context, input Input) (Report, Cursor, error) {
+	t := &transfer{Sender: s, name: input.Name, patient: input.Growing, at: input.From, lastHead: input.LastHead}
+	var err error
+	if input.Content == nil {
+		err = t.sendFile(ctx)
+	} else {
+		err = t.send(ctx, input.Content)
+	}
+	return t.report, t.at, err
+}
+
 // Settle returns once queries show all that has been sent.
 func (s *Sender) Settle(ctx context.Context) error {
 	return s.retry(ctx, func() error { return s.To.Settle(ctx) })
 }
 
-// openPeriod asks for the times of the records that the destination takes now.
-func (s *Sender) openPeriod(ctx context.Context) (Period, error) {
+// OpenPeriod asks for the times of the records that the destination takes now.
+func (s *Sender) OpenPeriod(ctx context.Context) (Period, error) {
 	stored, err := s.To.Find(ctx, "none")
 	return stored.Open, err
 }
 
-func endsAll(ctx context.Context, err error) bool {
-	return ctx.Err() != nil || errors.Is(err, admit.ErrUnavailable) || errors.Is(err, errWrongServer)
+// EndsAll reports whether an error is not about one input, so that every other would meet it too.
+func EndsAll(ctx context.Context, err error) bool {
+	return ctx.Err() != nil || errors.Is(err, admit.ErrUnavailable) || errors.Is(err, ErrWrongServer)
 }
 
-func (s *Sender) logger() *slog.Logger { return cmp.Or(s.Logger, slog.New(slog.DiscardHandler)) }
+// Log returns the Logger, or one that discards.
+func (s *Sender) Log() *slog.Logger { return cmp.Or(s.Logger, slog.New(slog.DiscardHandler)) }
 
+// retry waits out a busy destination, and an unavailable one for RetryFor.
 func (s *Sender) retry(ctx context.Context, try func() error) error {
+	pauses := backoff.ExponentialBackOff{
+		InitialInterval: shortestPause, MaxInterval: longestPause, Multiplier: 2,
+		RandomizationFactor: backoff.DefaultRandomizationFactor,
+	}
 	var failingSince time.Time
-	for wait := shortestPause; ; wait = min(2*wait, longestPause) {
-		switch err := try(); {
+	for {
+		err := try()
+		switch {
 		case errors.Is(err, admit.ErrBusy):
 			failingSince = time.Time{}
-			wait = shortestPause
-			backOff(ctx, wait, err)
+			pauses.Reset()
 		case !errors.Is(err, admit.ErrUnavailable):
 			return err
 		case failingSince.IsZero() && ctx.Err() == nil:
 			failingSince = time.Now()
-			s.logger().Warn("trying again", "error", err)
-			fallthrough
-		case s.RetryFor == 0 || time.Since(failingSince) < s.RetryFor:
-			backOff(ctx, wait, err)
-		default:
+			s.Log().Warn("trying again", "error", err)
+		case s.RetryFor != 0 && time.Since(failingSince) >= s.RetryFor:
 			return err
 		}
-		if ctx.Err() != nil {
+		asked, _ := errors.AsType[Refusal](err)
+		if !pause.For(ctx, asked.RetryAfter+pauses.NextBackOff()) || ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}
-}
-
-// backOff waits for at least as long as a refusal asks.
-func backOff(ctx context.Context, wait time.Duration, cause error) {
-	wait = pause.Spread(wait)
-	if asked, is := errors.AsType[refused](cause); is {
-		wait += asked.refusal.RetryAfter
-	}
-	pause.For(ctx, wait)
 }

@@ -17,8 +17,9 @@ import (
 const (
 	// smallBody is what any connection may hold in memory.
 	smallBody = 64 << 10
-	// largestBuffer takes a piece with its head and line hashes. A body of unknown size gets one of usualBuffer.
-	largestBuffer, usualBuffer = 32 << 20, 8 << 20
+	// LargestBuffer takes a piece with its head and line hashes. A body of unknown size gets one of usualBuffer.
+	LargestBuffer = 32 << 20
+	usualBuffer   = 8 << 20
 	// bodiesOnDisk is how many of the largest bodies may wait in files.
 	bodiesOnDisk = 2
 )
@@ -50,7 +51,7 @@ func (s *spool) hold(body io.Reader, size int64) (content *io.SectionReader, rel
 	if size < 0 {
 		class = bits.Len(usualBuffer - 1)
 	}
-	if err == nil && size < largestBuffer && s.memory.TryAcquire(1<<class) {
+	if err == nil && size < LargestBuffer && s.memory.TryAcquire(1<<class) {
 		buffer, spare := s.buffers[class].Get().(*[]byte)
 		if !spare {
 			buffer = new(make([]byte, 1<<class))
@@ -84,7 +85,7 @@ func readOn(body io.Reader, buffer []byte) (_ []byte, err error) {
 }
 
 func (s *spool) onDisk(body io.Reader) (content *io.SectionReader, release func(), err error) {
-	file, err := tempFile(s.limits.TempDir)
+	file, err := TempFile(s.limits.TempDir)
 	if err != nil {
 		return nil, func() {}, admit.Unavailable(err)
 	}
@@ -122,8 +123,8 @@ func (c *chargedFile) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// tempFile has no name, so that not even a killed process leaves it behind.
-func tempFile(folder string) (*os.File, error) {
+// TempFile has no name, so that not even a killed process leaves it behind.
+func TempFile(folder string) (*os.File, error) {
 	file, err := os.CreateTemp(folder, ".svcmap-body-")
 	if err != nil {
 		return nil, err

@@ -45,8 +45,8 @@ func (t *text) readMore() bool {
 	return true
 }
 
-// hasLines reports whether the piece has a hash for each line. Otherwise it is taken whole.
-func (p Piece) hasLines() bool { return p.Input != "" }
+// HasLines reports whether the piece has a hash for each line. Otherwise it is taken whole.
+func (p Piece) HasLines() bool { return p.Input != "" }
 
 func (t *text) hashes() lineHashes { return t.piece.Hashes }
 
@@ -90,7 +90,7 @@ func (t *text) lastLines(count int) (lines [][]byte) {
 
 // between returns some lines, after the headers that give their format.
 func (t *text) between(from, to int) *io.SectionReader {
-	if !t.piece.hasLines() {
+	if !t.piece.HasLines() {
 		return t.piece.Content
 	}
 	var parts [][]byte

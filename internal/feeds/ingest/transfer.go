@@ -24,7 +24,7 @@ type transfer struct {
 	// lastHead is the format that the input had before it was truncated, which took its header.
 	lastHead []byte
 	// at is where to begin, and afterwards where to go on.
-	at     cursor
+	at     Cursor
 	feed   *feed
 	report Report
 	// reading has the goroutines of the feeds.
@@ -53,7 +53,7 @@ func (t *transfer) send(ctx context.Context, file io.Reader) error {
 		t.feed = newFeed(ctx, &t.reading, func() (io.Reader, error) { return file, nil })
 		return t.sendLines(ctx)
 	}
-	t.at = cursor{}
+	t.at = Cursor{}
 	t.feed = newFeed(ctx, &t.reading, func() (io.Reader, error) { return t.content(file) })
 	return t.sendFeed(ctx)
 }
@@ -143,8 +143,8 @@ func (t *transfer) put(ctx context.Context, piece Piece) (answer Answer, err err
 // known passes so many bytes of a stored piece, and sends them again if some of its records can count by now.
 func (t *transfer) known(ctx context.Context, stored Stored, size int64, again func() Piece) error {
 	t.report.Known += size
-	if !t.posted && !stored.Waiting.overlap(stored.Open) {
-		t.report.Waiting = t.report.Waiting.with(stored.Waiting...)
+	if !t.posted && !stored.Waiting.Overlap(stored.Open) {
+		t.report.Waiting = t.report.Waiting.With(stored.Waiting...)
 		return nil
 	}
 	piece := again()
@@ -161,7 +161,7 @@ func (t *transfer) known(ctx context.Context, stored Stored, size int64, again f
 // account adds an answer to the report, and returns why its piece was refused.
 func (t *transfer) account(answer Answer) error {
 	t.report.Add(answer.Records)
-	t.report.Waiting = t.report.Waiting.with(answer.Waiting...)
+	t.report.Waiting = t.report.Waiting.With(answer.Waiting...)
 	if answer.Refused && answer.Records.Read > 0 {
 		return unusable(answer.Records)
 	}
@@ -171,7 +171,7 @@ func (t *transfer) account(answer Answer) error {
 // nothingCounted fails for an input that was stored only for its records to count later.
 func (t *transfer) nothingCounted() error {
 	records := t.report.Records()
-	if t.report.Known > 0 || usable(records) || !untimely(records) {
+	if t.report.Known > 0 || usable(records) || !Untimely(records) {
 		return nil
 	}
 	return unusable(records)

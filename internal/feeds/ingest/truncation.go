@@ -3,15 +3,11 @@ package ingest
 import (
 	"bufio"
 	"bytes"
-	"errors"
 	"io"
-	"slices"
 )
 
 // shortestHole is more zeros than any format starts with, and less than any record.
 const shortestHole = 16
-
-var errRewritten = errors.New("it was truncated while it was being read")
 
 // afterHole is content without the zeros at its start. A writer that does not append leaves them, since it goes on at
 // its old offset when its file is truncated.
@@ -49,25 +45,3 @@ func leadingZeros(data []byte) int { return len(data) - len(bytes.TrimLeft(data,
 type failing struct{ err error }
 
 func (f failing) Read([]byte) (int, error) { return 0, f.err }
-
-// steady reads a file that may be truncated and written again at any moment. It fails rather than join what the file
-// held before to what it holds now.
-type steady struct {
-	*io.SectionReader
-	// witness is the last bytes that were read, which end at offset.
-	witness []byte
-	offset  int64
-}
-
-func (s *steady) Read(p []byte) (int, error) {
-	n, err := s.SectionReader.Read(p)
-	if n == 0 {
-		return 0, err
-	}
-	if !startsWith(from(s.SectionReader, s.offset-int64(len(s.witness))), string(s.witness)) {
-		return 0, errRewritten
-	}
-	s.witness = slices.Clone(p[max(n-witnessSize, 0):n])
-	s.offset, _ = s.Seek(0, io.SeekCurrent) // a section always can
-	return n, err
-}

@@ -91,11 +91,11 @@ type timely struct {
 	tooOld, future Period
 }
 
-func (t *timely) wanted(start int64) bool { return t.only.empty() || t.only.holds(start) }
+func (t *timely) wanted(start int64) bool { return t.only.Empty() || t.only.holds(start) }
 
 // Accept implements flow.Sink.
 func (t *timely) Accept(records []flow.Record) {
-	if t.only.empty() && allWithin(records, t.open) {
+	if t.only.Empty() && allWithin(records, t.open) {
 		t.Sink.Accept(records)
 		return
 	}
@@ -144,7 +144,7 @@ func (t *timely) Skip(skip flow.Skip) {
 
 func (t *timely) waits(from, to int) (waits []wait) {
 	for _, period := range []Period{t.tooOld, t.future} {
-		if !period.empty() && from < to {
+		if !period.Empty() && from < to {
 			waits = append(waits, wait{From: from, To: to, Period: period})
 		}
 	}

@@ -92,8 +92,8 @@ func (t *transfer) storeDocument(
 // holdWhole returns all of the input, from a file if it is large.
 func (t *transfer) holdWhole(ctx context.Context) (content *io.SectionReader, release func(), err error) {
 	f := t.feed
-	for !f.ended && len(f.data) < pieceSize {
-		if err := f.fill(ctx, pieceSize); err != nil {
+	for !f.ended && len(f.data) < DefaultPieceSize {
+		if err := f.fill(ctx, DefaultPieceSize); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -108,7 +108,7 @@ func (t *transfer) holdWhole(ctx context.Context) (content *io.SectionReader, re
 	if f.ended {
 		return inMemory(f.data), func() {}, nil
 	}
-	file, err := tempFile("")
+	file, err := TempFile("")
 	if err != nil {
 		return nil, nil, err
 	}

@@ -117,7 +117,7 @@ func (w *write) meet(stored *receipt) { w.metKey = w.metKey || stored.Keyed }
 // add counts what is new in a piece.
 func (w *write) add(ctx context.Context, piece Piece) error {
 	text := newText(piece)
-	if piece.hasLines() && !piece.Again {
+	if piece.HasLines() && !piece.Again {
 		text.probes = probesOf(text)
 		if !w.keyed { // whose sender tells its requests apart by their keys
 			text.probes = append(text.probes, probesAtEnds(text)...)
@@ -138,14 +138,14 @@ func (w *write) add(ctx context.Context, piece Piece) error {
 	default:
 		err = w.addNew(ctx, stored, text)
 	}
-	w.waiting = w.waiting.with(stored.waiting()...)
+	w.waiting = w.waiting.With(stored.waiting()...)
 	return cmp.Or(text.failure, err)
 }
 
 func (w *write) addNew(ctx context.Context, stored *receipt, text *text) (err error) {
 	piece := text.piece
 	var repeats []repeat
-	if piece.hasLines() {
+	if piece.HasLines() {
 		if repeats, err = w.findRepeats(ctx, text); err != nil {
 			return err
 		}
@@ -168,7 +168,7 @@ func (w *write) addNew(ctx context.Context, stored *receipt, text *text) (err er
 		waits = append(waits, waitsOfRepeat(lines, original)...)
 	}
 	waits = append(waits, sink.waits(next, text.hashes().lines())...)
-	w.fresh = w.fresh || !piece.hasLines() || repeated < text.hashes().records()
+	w.fresh = w.fresh || !piece.HasLines() || repeated < text.hashes().records()
 	*stored = receipt{
 		Sender: piece.Attempt, At: w.member.Env.Now().Unix(), Place: piece.Place, Keyed: w.keyed,
 		Repeats: repeats, Waits: waits, Entries: text.entered, hashes: piece.Hashes,
@@ -202,7 +202,7 @@ func (w *write) addKnown(ctx context.Context, stored *receipt, text *text, lines
 }
 
 func (w *write) countRecords(ctx context.Context, text *text, lines repeat) (uint64, error) {
-	if text.piece.hasLines() {
+	if text.piece.HasLines() {
 		return text.hashes()[lines.From*hashSize : lines.To*hashSize].records(), nil
 	}
 	var count counter
@@ -271,12 +271,12 @@ func (w *write) answer() Answer {
 		records.Skipped[string(flow.Duplicate)] += w.duplicates
 	}
 	if w.otherLayer && records.Skipped[string(flow.TooOld)] > 0 && w.open.First > 1 {
-		w.waiting = w.waiting.with(Period{1, w.open.First - 1})
+		w.waiting = w.waiting.With(Period{1, w.open.First - 1})
 	}
 	if w.otherLayer && records.Skipped[string(flow.Future)] > 0 {
-		w.waiting = w.waiting.with(Period{w.open.Last + retryOthers, math.MaxInt64})
+		w.waiting = w.waiting.With(Period{w.open.Last + retryOthers, math.MaxInt64})
 	}
-	if w.otherLayer && untimely(records) {
+	if w.otherLayer && Untimely(records) {
 		// Spans and samples count once by their own identity, so all of the input can simply be sent again.
 		clear(w.pieces)
 	}
