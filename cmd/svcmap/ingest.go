@@ -13,7 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/svcmap/svcmap/internal/base/config"
-	"github.com/svcmap/svcmap/internal/feeds/ingest"
+	"github.com/svcmap/svcmap/internal/feeds/follow"
+	httpfeed "github.com/svcmap/svcmap/internal/feeds/http"
+	"github.com/svcmap/svcmap/internal/feeds/upload"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers"
 	"github.com/svcmap/svcmap/internal/render"
 )
@@ -45,7 +47,7 @@ func ingestCommand() *cobra.Command {
 			}
 			if f.follow {
 				sender.RetryFor = 0
-				folders := &ingest.Folders{Sender: sender, Paths: paths}
+				folders := &follow.Folders{Sender: sender, Paths: paths}
 				return failed(folders.Run(untilSignal(command.Context())))
 			}
 			return failed(f.send(untilSignal(command.Context()), sender, files))
@@ -62,7 +64,7 @@ func ingestCommand() *cobra.Command {
 	return command
 }
 
-func (f *ingestFlags) sender(paths []string) (_ *ingest.Sender, err error) {
+func (f *ingestFlags) sender(paths []string) (_ *upload.Sender, err error) {
 	if f.format, err = chooseFormat(f.format, []string{"table", "json"}); err != nil {
 		return nil, err
 	}
@@ -72,10 +74,11 @@ func (f *ingestFlags) sender(paths []string) (_ *ingest.Sender, err error) {
 	options, badInput := f.input.options()
 	server, err := f.server.client()
 	logger := slog.New(slog.NewTextHandler(os.Stderr, nil))
-	return &ingest.Sender{To: ingest.Remote(server), Options: options, RetryFor: f.retryFor, Logger: logger}, errors.Join(badInput, err)
+	sender := &upload.Sender{To: httpfeed.Remote(server), Options: options, RetryFor: f.retryFor, Logger: logger}
+	return sender, errors.Join(badInput, err)
 }
 
-func (f *ingestFlags) send(ctx context.Context, sender *ingest.Sender, files []readers.File) error {
+func (f *ingestFlags) send(ctx context.Context, sender *upload.Sender, files []readers.File) error {
 	var finish func()
 	sender.Progress, finish = progressBar(files)
 	report, err := sender.Send(ctx, files)

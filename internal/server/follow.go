@@ -9,7 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/svcmap/svcmap/internal/feeds/ingest"
+	"github.com/svcmap/svcmap/internal/feeds/follow"
+	"github.com/svcmap/svcmap/internal/feeds/upload"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers"
 	"github.com/svcmap/svcmap/internal/storage/blobs"
 )
@@ -64,30 +65,30 @@ func (s *Server) followFolders(context.Context) (stop, error) {
 	if _, err := readers.Files(folders); len(folders) > 0 && err != nil {
 		return nil, fmt.Errorf("--follow: %w", err)
 	}
-	metrics := ingest.NewBucketMetrics(s.metrics)
+	metrics := follow.NewBucketMetrics(s.metrics)
 	return s.background("follow", func(ctx context.Context) error {
 		group, ctx := errgroup.WithContext(ctx)
 		for _, bucket := range buckets {
 			group.Go(func() error { return s.follower(bucket, metrics).Run(ctx) })
 		}
 		if len(folders) > 0 {
-			follower := &ingest.Folders{Sender: s.sender("folder"), Paths: folders}
+			follower := &follow.Folders{Sender: s.sender("folder"), Paths: folders}
 			group.Go(func() error { return follower.Run(ctx) })
 		}
 		return group.Wait()
 	}), nil
 }
 
-func (s *Server) sender(feed string) *ingest.Sender {
-	return &ingest.Sender{To: s.receiver.Local(feed), Options: s.config.Input, Logger: s.config.Logger}
+func (s *Server) sender(feed string) *upload.Sender {
+	return &upload.Sender{To: s.receiver.Local(feed), Options: s.config.Input, Logger: s.config.Logger}
 }
 
-func (s *Server) follower(bucket *blobs.S3, metrics *ingest.BucketMetrics) *ingest.BucketFollower {
-	follower := &ingest.BucketFollower{
+func (s *Server) follower(bucket *blobs.S3, metrics *follow.BucketMetrics) *follow.BucketFollower {
+	follower := &follow.BucketFollower{
 		Bucket: bucket, Sender: s.sender("s3"), Store: s.store, Metrics: metrics, Now: time.Now,
 		Mine: func(key string) bool { return s.pipeline.Env.Member.Owns("follow", key) },
 		Poll: cmp.Or(s.config.Following.Poll, DefaultFollowPoll), Days: cmp.Or(s.config.Following.Days, DefaultFollowDays),
-		MaxSize: cmp.Or(s.config.Ingest.MaxBody, ingest.DefaultMaxBody),
+		MaxSize: cmp.Or(s.config.Ingest.MaxBody, upload.DefaultMaxBody),
 	}
 	if len(s.config.Stores) == 0 {
 		follower.TempDir = s.config.DataDir

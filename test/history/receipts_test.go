@@ -7,14 +7,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/svcmap/svcmap/internal/feeds/ingest"
+	"github.com/svcmap/svcmap/internal/feeds/upload"
 	"github.com/svcmap/svcmap/internal/server"
 	"github.com/svcmap/svcmap/test/harness"
 )
 
 func (s *sampleServer) reviewReceipts() {
-	member := ingest.Member{Env: s.Pipeline().Env, Source: s.Pipeline().Source}
-	require.NoError(s.t, ingest.NewReceiver(member, ingest.Limits{}).Review(s.t.Context()))
+	member := upload.Member{Env: s.Pipeline().Env, Source: s.Pipeline().Source}
+	require.NoError(s.t, upload.NewReceiver(member, upload.Limits{}).Review(s.t.Context()))
 }
 
 func TestAFileIsForgottenWithItsRecords(t *testing.T) {
