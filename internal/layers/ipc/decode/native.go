@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/svcmap/svcmap/internal/base/wire"
 	"github.com/svcmap/svcmap/internal/layers/ipc"
 )
 
@@ -28,38 +29,38 @@ func (n *native) read(message []byte) error {
 	n.Reset()
 	*n = native{Histogram: n.Histogram, spans: n.spans[:0], deltas: n.deltas[:0], counts: n.counts[:0], bounds: n.bounds[:0]}
 	sum := 0.0
-	f := fields{rest: message}
-	for f.next() {
-		switch f.number {
+	f := wire.Fields{Rest: message}
+	for f.Next() {
+		switch f.Number {
 		case 1:
-			n.Count = float64(f.scalar)
+			n.Count = float64(f.Scalar)
 		case 2:
-			n.Count = f.double()
+			n.Count = f.Double()
 		case 3:
-			sum = f.double()
+			sum = f.Double()
 		case 4:
-			n.schema = protowire.DecodeZigZag(f.scalar)
+			n.schema = protowire.DecodeZigZag(f.Scalar)
 		case 6:
-			n.zero = float64(f.scalar)
+			n.zero = float64(f.Scalar)
 		case 7:
-			n.zero = f.double()
+			n.zero = f.Double()
 		case 11:
-			n.spans = append(n.spans, f.bytes)
+			n.spans = append(n.spans, f.Bytes)
 		case 12:
-			n.deltas = f.repeated(n.deltas, protowire.VarintType)
+			n.deltas = f.Repeated(n.deltas, protowire.VarintType)
 		case 13:
-			n.counts = f.repeated(n.counts, protowire.Fixed64Type)
+			n.counts = f.Repeated(n.counts, protowire.Fixed64Type)
 		case 15:
-			n.millis = int64(f.scalar)
+			n.millis = int64(f.Scalar)
 		case 16:
-			n.bounds = f.repeated(n.bounds, protowire.Fixed64Type)
+			n.bounds = f.Repeated(n.bounds, protowire.Fixed64Type)
 		}
 	}
 	if ipc.IsStale(sum) {
 		n.Count = sum
 	}
-	if f.err != nil {
-		return f.err
+	if f.Err != nil {
+		return f.Err
 	}
 	var count int64
 	for _, delta := range n.deltas {
@@ -105,14 +106,14 @@ func (n *native) spread() error {
 }
 
 func readSpan(message []byte) (offset int, length uint64, err error) {
-	f := fields{rest: message}
-	for f.next() {
-		switch f.number {
+	f := wire.Fields{Rest: message}
+	for f.Next() {
+		switch f.Number {
 		case 1:
-			offset = int(protowire.DecodeZigZag(f.scalar))
+			offset = int(protowire.DecodeZigZag(f.Scalar))
 		case 2:
-			length = f.scalar
+			length = f.Scalar
 		}
 	}
-	return offset, length, f.err
+	return offset, length, f.Err
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/zeebo/xxh3"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/svcmap/svcmap/internal/base/wire"
 	"github.com/svcmap/svcmap/internal/layers/ipc"
 	"github.com/svcmap/svcmap/internal/layers/ipc/mapping"
 )
@@ -50,13 +51,13 @@ func RemoteWrite1(body []byte, into *ipc.Collector) (Written, error) {
 }
 
 func (w *write) eachSeries(body []byte, number protowire.Number, read func([]byte) error) (Written, error) {
-	f := fields{rest: body}
-	for f.next() {
-		if f.number != number {
+	f := wire.Fields{Rest: body}
+	for f.Next() {
+		if f.Number != number {
 			continue
 		}
 		w.Line++
-		if len(f.bytes) > maxSeries {
+		if len(f.Bytes) > maxSeries {
 			return Written{}, errSeries
 		}
 		w.refs = w.refs[:0]
@@ -64,7 +65,7 @@ func (w *write) eachSeries(body []byte, number protowire.Number, read func([]byt
 		w.samples = w.samples[:0]
 		w.histograms = w.histograms[:0]
 		before := w.Invalid
-		if err := read(f.bytes); err != nil {
+		if err := read(f.Bytes); err != nil {
 			return Written{}, err
 		}
 		valid := uint64(len(w.samples)+len(w.histograms)) - (w.Invalid - before)
@@ -72,38 +73,38 @@ func (w *write) eachSeries(body []byte, number protowire.Number, read func([]byt
 		w.Samples = w.Samples + valid - histograms
 		w.Histograms += histograms
 	}
-	return w.Written, f.err
+	return w.Written, f.Err
 }
 
 func (w *write) series1(message []byte) (err error) {
 	var name, labelled []byte
-	f := fields{rest: message}
-	for f.next() && err == nil {
-		switch f.number {
+	f := wire.Fields{Rest: message}
+	for f.Next() && err == nil {
+		switch f.Number {
 		case 1:
-			labelled = message[:len(message)-len(f.rest)]
+			labelled = message[:len(message)-len(f.Rest)]
 			if name == nil {
 				var label, value []byte
-				if label, value, err = pair(f.bytes); string(label) == nameLabel {
+				if label, value, err = pair(f.Bytes); string(label) == nameLabel {
 					name = value
 				}
 			}
 		case 2:
-			w.samples = append(w.samples, f.bytes)
+			w.samples = append(w.samples, f.Bytes)
 		case 4:
-			w.histograms = append(w.histograms, f.bytes)
+			w.histograms = append(w.histograms, f.Bytes)
 		}
 	}
-	if err = cmp.Or(err, f.err); err != nil || !w.wanted(view(name)) {
+	if err = cmp.Or(err, f.Err); err != nil || !w.wanted(view(name)) {
 		return err
 	}
 	return w.add(view(name), xxh3.Hash(labelled), func() error { return w.labels1(labelled) })
 }
 
 func (w *write) labels1(labelled []byte) error {
-	for f := (fields{rest: labelled}); f.next() && len(w.labels) <= maxLabels; {
-		if f.number == 1 {
-			name, value, err := pair(f.bytes)
+	for f := (wire.Fields{Rest: labelled}); f.Next() && len(w.labels) <= maxLabels; {
+		if f.Number == 1 {
+			name, value, err := pair(f.Bytes)
 			if err != nil {
 				return err
 			}
@@ -149,17 +150,17 @@ func (w *write) add(name string, key uint64, readLabels func() error) error {
 	for _, sample := range w.samples {
 		var value float64
 		var millis int64
-		f := fields{rest: sample}
-		for f.next() {
-			switch f.number {
+		f := wire.Fields{Rest: sample}
+		for f.Next() {
+			switch f.Number {
 			case 1:
-				value = f.double()
+				value = f.Double()
 			case 2:
-				millis = int64(f.scalar)
+				millis = int64(f.Scalar)
 			}
 		}
-		if f.err != nil {
-			return f.err
+		if f.Err != nil {
+			return f.Err
 		}
 		w.Add(series, ipc.FromMillis(millis), value)
 	}
@@ -171,7 +172,7 @@ func (w *write) add(name string, key uint64, readLabels func() error) error {
 
 func (w *write) addHistograms(series ipc.HistogramSeries) error {
 	for _, message := range w.histograms {
-		if err := w.native.read(message); errors.Is(err, errWire) {
+		if err := w.native.read(message); errors.Is(err, wire.ErrDamaged) {
 			return err
 		} else if err != nil {
 			w.Malformed(err)

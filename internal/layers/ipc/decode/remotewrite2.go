@@ -6,6 +6,7 @@ import (
 	"github.com/zeebo/xxh3"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/svcmap/svcmap/internal/base/wire"
 	"github.com/svcmap/svcmap/internal/layers/ipc"
 	"github.com/svcmap/svcmap/internal/layers/ipc/mapping"
 )
@@ -20,12 +21,12 @@ var (
 // RemoteWrite2 reads an io.prometheus.write.v2.Request. After an error, nothing of it should count.
 func RemoteWrite2(body []byte, into *ipc.Collector) (Written, error) {
 	w := &write{Collector: into}
-	for f := (fields{rest: body}); f.next(); {
-		if f.number != 4 {
+	for f := (wire.Fields{Rest: body}); f.Next(); {
+		if f.Number != 4 {
 			continue
 		}
-		w.symbols = append(w.symbols, view(f.bytes))
-		w.hashes = append(w.hashes, xxh3.Hash(f.bytes))
+		w.symbols = append(w.symbols, view(f.Bytes))
+		w.hashes = append(w.hashes, xxh3.Hash(f.Bytes))
 		if len(w.symbols) > maxSymbols {
 			return Written{}, errSymbols
 		}
@@ -34,23 +35,23 @@ func RemoteWrite2(body []byte, into *ipc.Collector) (Written, error) {
 }
 
 func (w *write) series2(message []byte) error {
-	f := fields{rest: message}
+	f := wire.Fields{Rest: message}
 	irrelevant := false
-	for f.next() {
-		switch f.number {
+	for f.Next() {
+		switch f.Number {
 		case 1:
-			if irrelevant = irrelevant || len(w.refs) == 0 && w.startsUnwanted(f.bytes); !irrelevant {
-				w.refs = f.repeated(w.refs, protowire.VarintType)
+			if irrelevant = irrelevant || len(w.refs) == 0 && w.startsUnwanted(f.Bytes); !irrelevant {
+				w.refs = f.Repeated(w.refs, protowire.VarintType)
 			}
 		case 2:
-			w.samples = append(w.samples, f.bytes)
+			w.samples = append(w.samples, f.Bytes)
 		case 3:
-			w.histograms = append(w.histograms, f.bytes)
+			w.histograms = append(w.histograms, f.Bytes)
 		}
 	}
-	if f.err != nil || irrelevant {
+	if f.Err != nil || irrelevant {
 		w.Ignore(len(w.samples) + len(w.histograms))
-		return f.err
+		return f.Err
 	}
 	name, key, err := w.identify()
 	if err != nil {

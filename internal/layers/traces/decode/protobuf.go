@@ -5,37 +5,38 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/svcmap/svcmap/internal/base/wire"
 	"github.com/svcmap/svcmap/internal/layers/traces"
 )
 
 // The tags of opentelemetry.proto.trace.v1, named after their message and field.
 const (
-	requestResources   = 1<<3 | sized
-	resourcesResource  = 1<<3 | sized
-	resourcesScopes    = 2<<3 | sized
-	resourcesLibraries = 1000<<3 | sized
-	resourceAttribute  = 1<<3 | sized
-	scopeSpan          = 2<<3 | sized
+	requestResources   = 1<<3 | wire.Sized
+	resourcesResource  = 1<<3 | wire.Sized
+	resourcesScopes    = 2<<3 | wire.Sized
+	resourcesLibraries = 1000<<3 | wire.Sized
+	resourceAttribute  = 1<<3 | wire.Sized
+	scopeSpan          = 2<<3 | wire.Sized
 
-	spanTrace     = 1<<3 | sized
-	spanID        = 2<<3 | sized
-	spanState     = 3<<3 | sized
-	spanParent    = 4<<3 | sized
-	spanName      = 5<<3 | sized
-	spanKind      = 6<<3 | varint
-	spanStart     = 7<<3 | fixed64
-	spanEnd       = 8<<3 | fixed64
-	spanAttribute = 9<<3 | sized
-	spanLink      = 13<<3 | sized
-	spanStatus    = 15<<3 | sized
-	statusCode    = 3<<3 | varint
+	spanTrace     = 1<<3 | wire.Sized
+	spanID        = 2<<3 | wire.Sized
+	spanState     = 3<<3 | wire.Sized
+	spanParent    = 4<<3 | wire.Sized
+	spanName      = 5<<3 | wire.Sized
+	spanKind      = 6<<3 | wire.Varint
+	spanStart     = 7<<3 | wire.Fixed64
+	spanEnd       = 8<<3 | wire.Fixed64
+	spanAttribute = 9<<3 | wire.Sized
+	spanLink      = 13<<3 | wire.Sized
+	spanStatus    = 15<<3 | wire.Sized
+	statusCode    = 3<<3 | wire.Varint
 
-	attributeKey   = 1<<3 | sized
-	attributeValue = 2<<3 | sized
-	valueString    = 1<<3 | sized
-	valueBool      = 2<<3 | varint
-	valueInteger   = 3<<3 | varint
-	valueDouble    = 4<<3 | fixed64
+	attributeKey   = 1<<3 | wire.Sized
+	attributeValue = 2<<3 | wire.Sized
+	valueString    = 1<<3 | wire.Sized
+	valueBool      = 2<<3 | wire.Varint
+	valueInteger   = 3<<3 | wire.Varint
+	valueDouble    = 4<<3 | wire.Fixed64
 )
 
 const statusError = 2
@@ -45,13 +46,13 @@ func looksLikeProtobuf(head []byte) bool {
 	if len(head) == 0 || head[0] != requestResources {
 		return false
 	}
-	resources := first(head, requestResources)
-	scope := first(resources, resourcesScopes)
+	resources := wire.First(head, requestResources)
+	scope := wire.First(resources, resourcesScopes)
 	if scope == nil {
-		scope = first(resources, resourcesLibraries)
+		scope = wire.First(resources, resourcesLibraries)
 	}
-	span := first(scope, scopeSpan)
-	return len(first(span, spanTrace)) == 16 && len(first(span, spanID)) == 8 && len(first(span, spanStart)) == 8
+	span := wire.First(scope, scopeSpan)
+	return len(wire.First(span, spanTrace)) == 16 && len(wire.First(span, spanID)) == 8 && len(wire.First(span, spanStart)) == 8
 }
 
 // framed recognises what the Collector's file exporter writes: each request after its length in four bytes.
@@ -60,29 +61,29 @@ func framed(head []byte) bool {
 }
 
 func (d *Decoder) request(message []byte) error {
-	return each(message, requestResources, 0, d.resources)
+	return wire.Each(message, requestResources, 0, d.resources)
 }
 
 func (d *Decoder) resources(message []byte) error {
 	d.resource.Reset()
-	err := each(first(message, resourcesResource), resourceAttribute, 0, func(pair []byte) error { return attribute(pair, &d.resource) })
+	err := wire.Each(wire.First(message, resourcesResource), resourceAttribute, 0, func(pair []byte) error { return attribute(pair, &d.resource) })
 	if err != nil {
 		return err
 	}
 	d.service = d.resource.AppendService(d.service[:0])
 	d.draft.Service = d.service
-	return each(message, resourcesScopes, resourcesLibraries, func(scope []byte) error { return each(scope, scopeSpan, 0, d.span) })
+	return wire.Each(message, resourcesScopes, resourcesLibraries, func(scope []byte) error { return wire.Each(scope, scopeSpan, 0, d.span) })
 }
 
 func (d *Decoder) span(message []byte) (err error) {
 	span := d.begin()
 	var start, end uint64
 	for len(message) > 0 && err == nil {
-		tag, value, rest := next(message)
+		tag, value, rest := wire.Next(message)
 		message = rest
 		switch tag {
 		case 0:
-			return errWire
+			return wire.ErrDamaged
 		case spanAttribute:
 			err = attribute(value, &span.Attributes)
 		case spanTrace:
@@ -96,15 +97,15 @@ func (d *Decoder) span(message []byte) (err error) {
 		case spanName:
 			span.Name = value
 		case spanKind:
-			span.Kind = kindNumbered(number(value))
+			span.Kind = kindNumbered(wire.Number(value))
 		case spanStart:
 			start = binary.LittleEndian.Uint64(value)
 		case spanEnd:
 			end = binary.LittleEndian.Uint64(value)
 		case spanLink:
-			d.link(traces.Reference{Trace: traceID(first(value, spanTrace)), ID: id(first(value, spanID))})
+			d.link(traces.Reference{Trace: traceID(wire.First(value, spanTrace)), ID: id(wire.First(value, spanID))})
 		case spanStatus:
-			if number(first(value, statusCode)) == statusError {
+			if wire.Number(wire.First(value, statusCode)) == statusError {
 				span.Flags |= traces.Failed
 			}
 		}
@@ -118,24 +119,24 @@ func (d *Decoder) span(message []byte) (err error) {
 
 // attribute looks at a value only if its key is wanted.
 func attribute(pair []byte, into *traces.Attributes) error {
-	tag, key, _ := next(pair)
+	tag, key, _ := wire.Next(pair)
 	if tag == 0 && len(pair) > 0 {
-		return errWire
+		return wire.ErrDamaged
 	}
 	if tag != attributeKey {
-		key = first(pair, attributeKey)
+		key = wire.First(pair, attributeKey)
 	}
 	wanted := traces.AttributeOf(key)
 	if wanted == traces.Ignored {
 		return nil
 	}
-	switch tag, value, _ := next(first(pair, attributeValue)); tag {
+	switch tag, value, _ := wire.Next(wire.First(pair, attributeValue)); tag {
 	case valueString:
 		into.Set(wanted, value)
 	case valueBool:
-		into.Set(wanted, boolText(number(value) != 0))
+		into.Set(wanted, boolText(wire.Number(value) != 0))
 	case valueInteger:
-		into.Set(wanted, strconv.AppendInt(nil, int64(number(value)), 10))
+		into.Set(wanted, strconv.AppendInt(nil, int64(wire.Number(value)), 10))
 	case valueDouble:
 		into.Set(wanted, strconv.AppendFloat(nil, math.Float64frombits(binary.LittleEndian.Uint64(value)), 'g', -1, 64))
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-faster/jx"
 
+	"github.com/svcmap/svcmap/internal/base/wire"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/format"
 )
 
@@ -54,7 +55,7 @@ func (d *Decoder) fieldSize() (uint64, error) {
 		return 0, err
 	}
 	if tag != requestResources {
-		return 0, errWire
+		return 0, wire.ErrDamaged
 	}
 	size, err := binary.ReadUvarint(d.reader)
 	if errors.Is(err, io.EOF) {

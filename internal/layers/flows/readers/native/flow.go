@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/svcmap/svcmap/internal/base/wire"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/format"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/row"
@@ -79,26 +80,17 @@ func decodeFlow(message []byte, out *format.Batch) error {
 
 // read passes over fields that it does not know, as protobuf requires.
 func (w *wireFlow) read(message []byte) error {
-	for len(message) > 0 {
-		field, kind, size := protowire.ConsumeTag(message)
-		if size < 0 {
-			return protowire.ParseError(size)
-		}
-		message = message[size:]
+	f := wire.Fields{Rest: message}
+	for f.Next() {
 		switch {
-		case field < fieldCount && kind == protowire.VarintType:
-			w.numbers[field], size = protowire.ConsumeVarint(message)
-		case field < fieldCount && kind == protowire.BytesType:
-			w.texts[field], size = protowire.ConsumeBytes(message)
-		default:
-			size = protowire.ConsumeFieldValue(field, kind, message)
+		case f.Number >= fieldCount:
+		case f.Kind == wire.Varint:
+			w.numbers[f.Number] = f.Scalar
+		case f.Kind == wire.Sized:
+			w.texts[f.Number] = f.Bytes
 		}
-		if size < 0 {
-			return protowire.ParseError(size)
-		}
-		message = message[size:]
 	}
-	return nil
+	return f.Err
 }
 
 func (w *wireFlow) number(field protowire.Number, name string, limit uint64) uint64 {

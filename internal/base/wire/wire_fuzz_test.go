@@ -1,0 +1,44 @@
+package wire_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/svcmap/svcmap/internal/base/wire"
+)
+
+// Both ways of walking find the fields that the library finds, and stop where it does.
+func FuzzWalk(f *testing.F) {
+	for _, seed := range []string{
+		"\x0a\x02ab\x10\x96\x01\x19abcdefgh\x25abcd", "\x0a\x05ab", "\x02\x00", "\x0b\x08\x01\x0c\xc2\x3e\x01\xff", "\x0f",
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, message []byte) {
+		fields := wire.Fields{Rest: message}
+		for len(message) > 0 {
+			number, kind, size := protowire.ConsumeField(message)
+			tag, value, rest := wire.Next(message)
+			if size < 0 || !number.IsValid() {
+				require.Zero(t, tag)
+				require.False(t, fields.Next())
+				require.ErrorIs(t, fields.Err, wire.ErrDamaged)
+				return
+			}
+			require.Equal(t, protowire.EncodeTag(number, kind), tag)
+			require.Equal(t, message[size:], rest)
+			require.True(t, fields.Next())
+			require.Equal(t, number, fields.Number)
+			if kind == wire.Varint {
+				require.Equal(t, wire.Number(value), fields.Scalar)
+			} else if kind == wire.Sized {
+				require.Equal(t, value, fields.Bytes)
+			}
+			message = rest
+		}
+		require.False(t, fields.Next())
+		require.NoError(t, fields.Err)
+	})
+}
