@@ -95,7 +95,9 @@ type Call struct {
 	ActiveFrom uint32 `protobuf:"varint,19,opt,name=active_from,json=activeFrom,proto3" json:"active_from,omitempty"`
 	ActiveTo   uint32 `protobuf:"varint,20,opt,name=active_to,json=activeTo,proto3" json:"active_to,omitempty"`
 	// For calls that were counted across a gap in a series, the window in which it began.
-	GapFrom       uint32 `protobuf:"varint,21,opt,name=gap_from,json=gapFrom,proto3" json:"gap_from,omitempty"`
+	GapFrom uint32 `protobuf:"varint,21,opt,name=gap_from,json=gapFrom,proto3" json:"gap_from,omitempty"`
+	// Two for each stretch of active windows that had no calls: its first window, and the one after its last.
+	Pauses        []uint32 `protobuf:"varint,22,rep,packed,name=pauses,proto3" json:"pauses,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -275,6 +277,13 @@ func (x *Call) GetGapFrom() uint32 {
 		return x.GapFrom
 	}
 	return 0
+}
+
+func (x *Call) GetPauses() []uint32 {
+	if x != nil {
+		return x.Pauses
+	}
+	return nil
 }
 
 // CallSheet is what one shard knows of one node in one window. The calls in hold only counts.
@@ -505,7 +514,7 @@ const file_messages_calls_proto_rawDesc = "" +
 	"\n" +
 	"\x14messages/calls.proto\x12\x06svcmap\x1a\x15messages/entity.proto\")\n" +
 	"\x05Calls\x12 \n" +
-	"\x04list\x18\x01 \x03(\v2\f.svcmap.CallR\x04list\"\xd2\x04\n" +
+	"\x04list\x18\x01 \x03(\v2\f.svcmap.CallR\x04list\"\xea\x04\n" +
 	"\x04Call\x12\x16\n" +
 	"\x06caller\x18\x01 \x01(\tR\x06caller\x12\x16\n" +
 	"\x06callee\x18\x02 \x01(\tR\x06callee\x12\x1a\n" +
@@ -529,7 +538,8 @@ const file_messages_calls_proto_rawDesc = "" +
 	"\vactive_from\x18\x13 \x01(\rR\n" +
 	"activeFrom\x12\x1b\n" +
 	"\tactive_to\x18\x14 \x01(\rR\bactiveTo\x12\x19\n" +
-	"\bgap_from\x18\x15 \x01(\rR\agapFrom\"-\n" +
+	"\bgap_from\x18\x15 \x01(\rR\agapFrom\x12\x16\n" +
+	"\x06pauses\x18\x16 \x03(\rR\x06pauses\"-\n" +
 	"\tCallSheet\x12\x10\n" +
 	"\x03out\x18\x01 \x01(\fR\x03out\x12\x0e\n" +
 	"\x02in\x18\x02 \x01(\fR\x02in\"g\n" +

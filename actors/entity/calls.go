@@ -39,8 +39,9 @@ func (s *callSums) at(n uint32) *calls.Stats {
 }
 
 func (s *callSums) add(sheet *cells) {
-	for i, n := range sheet.links {
-		s.at(n).AddCounts(sheet.counts[i*calls.CountsEach:])
+	counts := sheet.counts
+	for _, n := range sheet.links {
+		counts = s.at(n).AddCounts(counts)
 	}
 }
 

@@ -172,9 +172,7 @@ func (b *book) derive(ctx context.Context, at *messages.WindowShard) (*messages.
 	if err != nil {
 		return nil, err
 	}
-	if n := b.Baselines(w); n > 0 {
-		derived.Counters = map[string]uint64{"baseline_samples": n}
-	}
+	derived.Counters = b.Totals(w)
 	return derived, nil
 }
 

@@ -90,6 +90,9 @@ func (q *inquiry) callSeries(
 			}
 			return nil
 		})
+		if err == nil && l == calls.IPC {
+			err = q.markPointsInGaps(windows, cuts, callers, wanted)
+		}
 		sums[l] = sumWindows(windows)
 		return err
 	})

@@ -40,6 +40,9 @@ func (q *inquiry) edgesFrom(callers []string, view topology.View, wanted func(*t
 	seen, err := q.readCalls(callers, topology.Out, view, everything, func() error { return read(q, actors.Each(callers, request), list.add) })
 	list.merge()
 	if err == nil {
+		err = q.addOpenGaps(&seen, callers, wanted == nil, topology.Out, view)
+	}
+	if err == nil {
 		err = list.addCalls(seen)
 	}
 	sortByKey(list.edges, nameKey)

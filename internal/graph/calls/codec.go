@@ -25,7 +25,7 @@ func Encode(key Key, s *Stats) *messages.Call {
 	call := &messages.Call{
 		Caller: string(key.Caller), Callee: string(key.Callee), Protocol: clean(key.Protocol), Reporter: clean(key.Reporter),
 		Side: uint32(key.Side), Async: key.Async, Inferred: key.Inferred, GapFrom: uint32(key.GapFrom),
-		ActiveFrom: uint32(s.Active.From), ActiveTo: uint32(s.Active.To),
+		ActiveFrom: uint32(s.Active.From), ActiveTo: uint32(s.Active.To), Pauses: s.Active.pauses,
 		Requests: s.Requests, Errors: s.Errors, Connections: s.Connections, Weighed: s.weighed, Weight: s.weight,
 		FirstBin: uint32(s.Latency.first), Bins: s.Latency.bins, Examples: joinIDs(s.Examples), FailedExamples: joinIDs(s.FailedExamples),
 	}
@@ -72,22 +72,33 @@ func (s *Stats) AddCall(call *messages.Call, brief bool) {
 	}
 }
 
-// CountsEach is how many numbers AppendCounts adds.
-const CountsEach = 6
+// CountsEach is how many numbers AppendCounts adds, and one more for each pause.
+const CountsEach = 7
 
 // AppendCounts adds those of a call to a list.
 func AppendCounts(counts []uint64, call *messages.Call) []uint64 {
 	active := uint64(call.ActiveFrom)<<32 | uint64(call.ActiveTo)
-	return append(counts, call.Requests, call.Errors, call.Connections, call.Weighed, call.Weight, active)
+	pauses := uint64(len(call.Pauses) / 2)
+	counts = append(counts, call.Requests, call.Errors, call.Connections, call.Weighed, call.Weight, active, pauses)
+	for i := range pauses {
+		counts = append(counts, uint64(call.Pauses[2*i])<<32|uint64(call.Pauses[2*i+1]))
+	}
+	return counts
 }
 
-// AddCounts merges the first call of such a list.
-func (s *Stats) AddCounts(counts []uint64) {
+// AddCounts merges the first call of such a list, and returns the rest.
+func (s *Stats) AddCounts(counts []uint64) []uint64 {
 	s.Counts.Add(Counts{counts[0], counts[1]})
 	s.Connections = saturate.Add(s.Connections, counts[2])
 	s.weighed = saturate.Add(s.weighed, counts[3])
 	s.weight = saturate.Add(s.weight, counts[4])
-	s.Active = s.Active.Union(topology.Span{From: topology.Window(counts[5] >> 32), To: topology.Window(counts[5])})
+	active := Active{Span: topology.Span{From: topology.Window(counts[5] >> 32), To: topology.Window(counts[5])}}
+	end := CountsEach + counts[6]
+	for _, pause := range counts[CountsEach:end] {
+		active.pauses = append(active.pauses, uint32(pause>>32), uint32(pause))
+	}
+	s.Active.merge(active)
+	return counts[end:]
 }
 
 // AddDetails merges the rest of a call: its latency, endpoints and examples.

@@ -52,6 +52,9 @@ type Key struct {
 // Settled reports whether a range that starts at a window has no doubt of these calls, since it holds their whole gap.
 func (k *Key) Settled(from topology.Window) bool { return k.GapFrom != 0 && k.GapFrom >= from }
 
+// Straddles reports whether the gap of these calls had begun a whole window before a time.
+func (k *Key) Straddles(at topology.Window) bool { return k.GapFrom != 0 && k.GapFrom+1 < at }
+
 // Link is the two ends, as the network layer gives them.
 func (k *Key) Link() *topology.Link { return &topology.Link{Caller: k.Caller, Callee: k.Callee} }
 
@@ -79,8 +82,7 @@ type Stats struct {
 	Endpoints   Endpoints
 	// Examples and FailedExamples hold the least ids, sorted.
 	Examples, FailedExamples []TraceID
-	// Active reaches from the first window with calls to the last. It is empty where that is not known.
-	Active topology.Span
+	Active                   Active
 	// weighed counts the requests whose sampling weight is known, and weight sums those weights in thousandths.
 	weighed, weight uint64
 }
@@ -135,7 +137,7 @@ func (s *Stats) Merge(other *Stats) {
 	s.Connections = saturate.Add(s.Connections, other.Connections)
 	s.weighed = saturate.Add(s.weighed, other.weighed)
 	s.weight = saturate.Add(s.weight, other.weight)
-	s.Active = s.Active.Union(other.Active)
+	s.Active.merge(other.Active)
 	s.Latency.merge(other.Latency.first, other.Latency.bins)
 	for _, endpoint := range other.Endpoints {
 		s.Endpoints.add(endpoint.Name, endpoint.Counts)
