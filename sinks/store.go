@@ -39,6 +39,9 @@ type Store interface {
 }
 
 // Batch is a set of changes under one id. Deletes apply before Puts, and of two puts of a key the later wins.
+//
+// A batch that requires a key to be absent, and puts only absent keys, may be applied beside others of its id that do
+// the same or only delete. The Deletes of each may then miss what the others put.
 type Batch struct {
 	ID string
 	// Token lets a conditional batch be sent again when its answer was lost: if it was applied, and the key of its

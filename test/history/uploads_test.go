@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/svcmap/svcmap/internal/feeds/ingest"
 	"github.com/svcmap/svcmap/internal/server"
 	"github.com/svcmap/svcmap/test/harness"
 )
@@ -28,7 +27,7 @@ func serveAfterPosting(t *testing.T, then time.Time, body []byte) *harness.Serve
 	s := serveInProcess(t, config)
 	s.post("/v1/ingest", "", body)
 	clock.advance(2 * day)
-	require.NoError(t, ingest.NewReceiver(s.Pipeline(), ingest.Limits{}).Review(t.Context()))
+	s.reviewReceipts()
 	require.NoError(t, s.Pipeline().Env.History.Refresh(t.Context()))
 	require.NoError(t, s.Drain())
 	return harness.Serve(t, "--data", config.DataDir)

@@ -1,7 +1,9 @@
 package source
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -12,10 +14,18 @@ import (
 // reviewsAtOnce bounds the memory of claims, which may be large.
 const reviewsAtOnce = 64
 
-// Reviewer says what becomes of a claim: its new value, or nil to forget it, and when to look at it again, if ever.
-type Reviewer func(name string, value []byte) (kept []byte, again time.Time)
+// Reviewer says what becomes of a claim.
+type Reviewer func(ctx context.Context, name string, value []byte) (Reviewed, error)
 
-// Review goes through the claims whose Claim.Review has come. Nothing else may change such a claim.
+// Reviewed is a claim's new value, or nil to forget it, and when to look at it again, if ever.
+type Reviewed struct {
+	Value []byte
+	Again time.Time
+	// Forget names other claims of its group that go at the same time.
+	Forget []string
+}
+
+// Review goes through the claims whose Claim.Review has come. Those that change meanwhile are left for the next time.
 func (s *Source) Review(ctx context.Context, reviewer Reviewer) error {
 	for inbox := range layout.Inboxes {
 		for due := layout.ReviewsBefore(s.env.History.Trusted()); due.From != nil; {
@@ -48,14 +58,28 @@ func (s *Source) review(ctx context.Context, inbox string, due []sinks.Entry, re
 			continue
 		}
 		name := layout.ReviewOf(entry.Key)
-		kept, again := reviewer(name, values[i])
-		if kept == nil {
-			batch.Deletes = append(batch.Deletes, sinks.Only(keys[i]))
+		reviewed, err := reviewer(ctx, name, values[i])
+		if err != nil {
+			return err
+		}
+		batch.Puts = appendReview(batch.Puts, name, reviewed.Again)
+		if bytes.Equal(reviewed.Value, values[i]) {
 			continue
 		}
-		batch.Puts = appendReview(append(batch.Puts, sinks.Entry{Key: keys[i], Value: kept}), name, again)
+		batch.If = append(batch.If, sinks.Entry{Key: keys[i], Value: values[i]})
+		if reviewed.Value == nil {
+			batch.Deletes = append(batch.Deletes, sinks.Only(keys[i]))
+		} else {
+			batch.Puts = append(batch.Puts, sinks.Entry{Key: keys[i], Value: reviewed.Value})
+		}
+		for _, other := range reviewed.Forget {
+			batch.Deletes = append(batch.Deletes, sinks.Only(layout.Claim(other)))
+		}
 	}
-	return s.env.Store.Write(ctx, layout.Segments, batch)
+	if err := s.env.Store.Write(ctx, layout.Segments, batch); !errors.Is(err, sinks.ErrConflict) {
+		return err
+	}
+	return nil
 }
 
 func appendReview(puts []sinks.Entry, name string, at time.Time) []sinks.Entry {
