@@ -12,6 +12,7 @@ import (
 	"github.com/svcmap/svcmap/internal/agent"
 	"github.com/svcmap/svcmap/internal/base/config"
 	"github.com/svcmap/svcmap/internal/feeds/kafka"
+	"github.com/svcmap/svcmap/internal/server/pipeline"
 )
 
 type agentFlags struct {
@@ -65,7 +66,7 @@ func (f *agentFlags) resolve(serverGiven bool) (err error) {
 		if serverGiven {
 			return errors.New("give --server or --kafka, not both")
 		}
-		topic, err := kafka.ParseURL(f.topic)
+		topic, err := kafka.ParseURL(f.topic, pipeline.Formats())
 		if err != nil {
 			return fmt.Errorf("--kafka: %w", err)
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/svcmap/svcmap/internal/feeds/kafka"
 	"github.com/svcmap/svcmap/internal/server"
+	"github.com/svcmap/svcmap/internal/server/pipeline"
 )
 
 func serveCommand() *cobra.Command {
@@ -49,7 +50,7 @@ func serveCommand() *cobra.Command {
 func (f *serveFlags) resolve() (_ server.Config, err error) {
 	config := f.Config
 	for _, url := range f.topics {
-		topic, err := kafka.ParseURL(url)
+		topic, err := kafka.ParseURL(url, pipeline.Formats())
 		if err != nil {
 			return config, fmt.Errorf("--kafka: %w", err)
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/base/cleartext"
 	"github.com/svcmap/svcmap/internal/base/config"
-	"github.com/svcmap/svcmap/internal/feeds/ingest"
+	"github.com/svcmap/svcmap/internal/feeds/upload"
 	"github.com/svcmap/svcmap/internal/server"
 )
 
@@ -65,7 +65,7 @@ func (f *serveFlags) addFeeds(flags *pflag.FlagSet) {
 
 func (f *serveFlags) addLimits(flags *pflag.FlagSet) {
 	f.Memory = server.DefaultMemory
-	f.Ingest.MaxBody = ingest.DefaultMaxBody
+	f.Ingest.MaxBody = upload.DefaultMaxBody
 	flags.Var((*config.Bytes)(&f.Memory), "memory", "memory to stay within, which sizes all caches and buffers")
 	flags.Var((*config.Bytes)(&f.WriteRate), "write-rate", "most bytes a second of derived data to write to the store (default: no limit)")
 	flags.Var((*config.Bytes)(&f.Ingest.MaxBody), "max-body", "largest body of a request, as sent and decompressed")

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/svcmap/svcmap/actors/settler"
-	"github.com/svcmap/svcmap/internal/feeds/ingest"
 	"github.com/svcmap/svcmap/internal/feeds/kafka"
+	"github.com/svcmap/svcmap/internal/feeds/upload"
 	"github.com/svcmap/svcmap/internal/server/pipeline"
 )
 
@@ -37,7 +37,8 @@ func (s *Server) startPipeline(ctx context.Context) (stop, error) {
 		}
 	}
 	s.pipeline = pipeline.New(config)
-	s.receiver = ingest.NewReceiver(s.pipeline, limits)
+	member := upload.Member{Env: s.pipeline.Env, Source: s.pipeline.Source, Settle: s.pipeline.Settle}
+	s.receiver = upload.NewReceiver(member, limits)
 	s.addOperator()
 	s.addWatches()
 	return s.stopPipeline, s.pipeline.Start(ctx)

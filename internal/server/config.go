@@ -10,8 +10,8 @@ import (
 
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/base/cleartext"
-	"github.com/svcmap/svcmap/internal/feeds/ingest"
 	"github.com/svcmap/svcmap/internal/feeds/kafka"
+	"github.com/svcmap/svcmap/internal/feeds/upload"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/inventory/live"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers"
@@ -73,7 +73,7 @@ type Config struct {
 	// Memory is the bytes that all caches and buffers are sized from. WriteRate is as in actors.Env.
 	Memory, WriteRate int64
 	// Ingest's Buffers and TempDir follow from Memory and DataDir.
-	Ingest                   ingest.Limits
+	Ingest                   upload.Limits
 	BodyTimeout, StopTimeout time.Duration
 
 	Logger *slog.Logger

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/svcmap/svcmap/internal/base/cleartext"
-	"github.com/svcmap/svcmap/internal/feeds/ingest"
+	httpfeed "github.com/svcmap/svcmap/internal/feeds/http"
 	"github.com/svcmap/svcmap/internal/server/page"
 	"github.com/svcmap/svcmap/internal/server/watchapi"
 )
@@ -53,7 +53,7 @@ func (g guard) protect(next http.Handler) http.Handler {
 		if status == http.StatusUnauthorized {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 		}
-		ingest.Refuse(w, status, reason)
+		httpfeed.Refuse(w, status, reason)
 	})
 }
 
@@ -86,7 +86,7 @@ func (g guard) needs(r *http.Request) (role, token string) {
 	switch {
 	case strings.HasPrefix(r.URL.Path, profilesPath):
 		return "admin", g.tokens.Admin
-	case r.URL.Path == ingest.Path || strings.HasPrefix(r.URL.Path, ingest.Path+"/") || slices.Contains(telemetryPaths(), r.URL.Path):
+	case r.URL.Path == httpfeed.Path || strings.HasPrefix(r.URL.Path, httpfeed.Path+"/") || slices.Contains(telemetryPaths(), r.URL.Path):
 		return "ingest", g.tokens.Ingest
 	case r.Method == http.MethodPost && r.URL.Path == watchapi.MarkersPath:
 		return "ingest", g.tokens.Ingest

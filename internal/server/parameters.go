@@ -14,7 +14,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/svcmap/svcmap/internal/base/spelling"
-	"github.com/svcmap/svcmap/internal/feeds/ingest"
+	httpfeed "github.com/svcmap/svcmap/internal/feeds/http"
 	"github.com/svcmap/svcmap/internal/server/api"
 	"github.com/svcmap/svcmap/internal/server/page"
 )
@@ -45,7 +45,7 @@ func refuseUnknownParameters(mux *http.ServeMux, document *huma.OpenAPI) http.Ha
 		_, pattern := mux.Handler(r)
 		if pattern != "" && !slices.Contains(foreign, r.URL.Path) && !strings.HasPrefix(r.URL.Path, profilesPath) {
 			if err := signatures[pattern].check(r); err != nil {
-				ingest.Refuse(w, http.StatusBadRequest, err.Error())
+				httpfeed.Refuse(w, http.StatusBadRequest, err.Error())
 				return
 			}
 		}

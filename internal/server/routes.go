@@ -10,7 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/svcmap/svcmap/internal/feeds/ingest"
+	httpfeed "github.com/svcmap/svcmap/internal/feeds/http"
 	"github.com/svcmap/svcmap/internal/query"
 	"github.com/svcmap/svcmap/internal/server/api"
 	"github.com/svcmap/svcmap/internal/server/page"
@@ -40,7 +40,7 @@ func (s *Server) routes() http.Handler {
 	s.operator.Register(routes)
 	s.watches.Register(routes)
 	s.admin.Register(routes)
-	s.receiver.Register(mux, routes.OpenAPI())
+	httpfeed.Register(mux, routes.OpenAPI(), s.receiver)
 	s.registerOTLP(mux)
 	links, _ := page.ParseLinks(s.config.Links) // Validate has refused bad ones
 	page.Register(mux, routes, links)
@@ -68,11 +68,11 @@ func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
 	defer cancel()
 	switch _, err := layout.Ledger().Get(ctx, s.store); {
 	case s.draining.Err() != nil:
-		ingest.Refuse(w, http.StatusServiceUnavailable, "draining")
+		httpfeed.Refuse(w, http.StatusServiceUnavailable, "draining")
 	case !s.pipeline.Env.Member.Ready():
-		ingest.Refuse(w, http.StatusServiceUnavailable, "not a member of the cluster")
+		httpfeed.Refuse(w, http.StatusServiceUnavailable, "not a member of the cluster")
 	case err != nil:
-		ingest.Refuse(w, http.StatusServiceUnavailable, "the store does not answer")
+		httpfeed.Refuse(w, http.StatusServiceUnavailable, "the store does not answer")
 	case s.admin.Room() != nil:
 		// All members share the store, so a balancer that took them out would only stop the queries too.
 		fmt.Fprintln(w, "ok for queries; the store refuses new records")

@@ -14,10 +14,10 @@ import (
 
 	"github.com/svcmap/svcmap/actors/spans"
 	"github.com/svcmap/svcmap/internal/base/version"
-	"github.com/svcmap/svcmap/internal/feeds/ingest"
 	"github.com/svcmap/svcmap/internal/feeds/kafka"
 	"github.com/svcmap/svcmap/internal/feeds/metrics"
 	"github.com/svcmap/svcmap/internal/feeds/otlp"
+	"github.com/svcmap/svcmap/internal/feeds/upload"
 	"github.com/svcmap/svcmap/internal/inventory/live"
 	"github.com/svcmap/svcmap/internal/server/pipeline"
 	"github.com/svcmap/svcmap/internal/server/status"
@@ -37,7 +37,7 @@ type Server struct {
 	store     sinks.Store
 	directory *live.Directory
 	pipeline  *pipeline.Pipeline
-	receiver  *ingest.Receiver
+	receiver  *upload.Receiver
 	web       *web
 	blobs     blobs.Store
 	otlp      *otlp.Receiver

@@ -26,7 +26,8 @@ import (
 
 	"github.com/svcmap/svcmap/cluster/certs"
 	"github.com/svcmap/svcmap/internal/client"
-	"github.com/svcmap/svcmap/internal/feeds/ingest"
+	httpfeed "github.com/svcmap/svcmap/internal/feeds/http"
+	"github.com/svcmap/svcmap/internal/feeds/upload"
 	"github.com/svcmap/svcmap/internal/inventory/live"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/simulator"
@@ -141,7 +142,7 @@ func TestSlowStoreSlowsClientsAndLosesNothing(t *testing.T) {
 
 	var store *sinktest.Faulty
 	s := start(t, Config{
-		Memory: leastMemory, Ingest: ingest.Limits{Patience: 50 * time.Millisecond},
+		Memory: leastMemory, Ingest: upload.Limits{Patience: 50 * time.Millisecond},
 		Enrich:    live.Config{Files: []string{harness.File(t, "i.csv", harness.Bytes(t, fleet.WriteInventory))}},
 		WrapStore: func(inner sinks.Store) sinks.Store { store = sinktest.Wrap(inner); return store },
 	})
@@ -156,7 +157,7 @@ func TestSlowStoreSlowsClientsAndLosesNothing(t *testing.T) {
 		senders.Go(func() {
 			for i := next.Add(1) - 1; i < int64(len(batches)); {
 				var refusal *client.Error
-				err := c.Do(t.Context(), http.MethodPost, ingest.Path, nil, nil, bytes.NewReader(bytes.Join(batches[i], nil)), nil)
+				err := c.Do(t.Context(), http.MethodPost, httpfeed.Path, nil, nil, bytes.NewReader(bytes.Join(batches[i], nil)), nil)
 				if err == nil {
 					i = next.Add(1) - 1
 					continue

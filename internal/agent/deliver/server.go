@@ -12,7 +12,8 @@ import (
 	"time"
 
 	"github.com/svcmap/svcmap/internal/client"
-	"github.com/svcmap/svcmap/internal/feeds/ingest"
+	httpfeed "github.com/svcmap/svcmap/internal/feeds/http"
+	"github.com/svcmap/svcmap/internal/feeds/upload"
 )
 
 const requestTimeout = 30 * time.Second
@@ -30,8 +31,8 @@ func (s server) Send(ctx context.Context, batch Batch) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { s.dialled(got.Conn) }})
-	var answer ingest.Answer
-	err := s.client.Do(ctx, http.MethodPost, ingest.Path, url.Values{"format": {"native-protobuf"}},
+	var answer upload.Answer
+	err := s.client.Do(ctx, http.MethodPost, httpfeed.Path, url.Values{"format": {"native-protobuf"}},
 		http.Header{"Idempotency-Key": {batch.Key}, "Content-Type": {"application/x-protobuf"}}, bytes.NewReader(batch.Body), &answer)
 	final := []int{http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}
 	if refusal, is := errors.AsType[*client.Error](err); is && slices.Contains(final, refusal.Status) {
