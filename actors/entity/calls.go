@@ -24,8 +24,16 @@ func (e *entity) sheetsOf(layer uint32) (*sheets, error) {
 
 // callSums adds up one side of a call layer's sheets, key by key.
 type callSums struct {
-	keys  *topology.Interner[calls.Key]
+	keys *topology.Interner[calls.Key]
+	side topology.Side
+	// brief leaves out latency, endpoints and examples.
+	brief bool
+
 	byKey []*calls.Stats
+}
+
+func (s *sheets) newCallSums(m *messages.Selection, brief bool) *callSums {
+	return &callSums{keys: &s.keys[sideOf(m)], side: sideOf(m), brief: brief}
 }
 
 func (s *callSums) at(n uint32) *calls.Stats {
@@ -38,24 +46,28 @@ func (s *callSums) at(n uint32) *calls.Stats {
 	return s.byKey[n]
 }
 
-func (s *callSums) add(sheet *cells) {
+func (s *callSums) add(at *sheet) error {
+	sheet := at.sides[s.side]
 	counts := sheet.counts
 	for _, n := range sheet.links {
 		counts = s.at(n).AddCounts(counts)
 	}
+	if s.brief || !sheet.detailed {
+		return nil
+	}
+	return s.addDetails(at)
 }
 
 // addDetails decodes the sheet again, since its histograms would take several times its size in the cache.
-func (s *callSums) addDetails(at *sheet, side topology.Side) error {
-	block, err := calls.SideOf(at.encoded, side)
+func (s *callSums) addDetails(at *sheet) error {
+	block, err := calls.SideOf(at.encoded, s.side)
 	for i, call := range block.GetList() {
-		s.at(at.sides[side].links[i]).AddDetails(call)
+		s.at(at.sides[s.side].links[i]).AddDetails(call)
 	}
 	return err
 }
 
-// take returns the sums and starts again.
-func (s *callSums) take() *messages.Calls {
+func (s *callSums) take() (*messages.Calls, bool) {
 	block := &messages.Calls{}
 	for n, stats := range s.byKey {
 		if stats != nil {
@@ -63,7 +75,7 @@ func (s *callSums) take() *messages.Calls {
 		}
 	}
 	clear(s.byKey)
-	return block
+	return block, len(block.List) > 0
 }
 
 func (s *sheets) decodeKeys(from *sheet, side topology.Side) error {
@@ -88,16 +100,9 @@ func (e *entity) sumCalls(ctx context.Context, m *messages.GetCalls) (*messages.
 	if err != nil {
 		return nil, err
 	}
-	side := sideOf(m.Selection)
-	total := callSums{keys: &s.keys[side]}
-	err = e.eachDecoded(ctx, s, m.Selection, func(at *sheet) error {
-		total.add(at.sides[side])
-		if m.Brief || !at.sides[side].detailed {
-			return nil
-		}
-		return total.addDetails(at, side)
-	})
-	return total.take(), err
+	block, read, err := sumRange(ctx, e, s, m.Selection, s.newCallSums(m.Selection, m.Brief))
+	block.ReadBytes = read
+	return block, err
 }
 
 func (e *entity) callSeries(ctx context.Context, m *messages.GetCallSeries) (*messages.CallSeries, error) {
@@ -105,22 +110,6 @@ func (e *entity) callSeries(ctx context.Context, m *messages.GetCallSeries) (*me
 	if err != nil {
 		return nil, err
 	}
-	series := &messages.CallSeries{}
-	total := callSums{keys: &s.keys[sideOf(m.Selection)]}
-	var current topology.Window
-	finish := func() {
-		if block := total.take(); len(block.List) > 0 {
-			series.Windows = append(series.Windows, uint32(current))
-			series.Calls = append(series.Calls, block)
-		}
-	}
-	err = e.eachSheet(ctx, s, m.Selection, func(w topology.Window, sheet *cells) {
-		if w != current {
-			finish()
-			current = w
-		}
-		total.add(sheet)
-	})
-	finish()
-	return series, err
+	sums, err := sumSeries(ctx, e, s, m.Selection, s.newCallSums(m.Selection, true))
+	return &messages.CallSeries{Windows: sums.windows, Calls: sums.blocks, ReadBytes: sums.read}, err
 }

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
@@ -55,10 +56,10 @@ func (q *inquiry) openGaps(ids []string, everyNode bool, side topology.Side, vie
 
 // unlessPartial returns a failure of the IPC layer, unless the answer can do without that and says so.
 func (q *inquiry) unlessPartial(err error) error {
-	if err == nil || q.doWithout(calls.IPC, err) {
-		return nil
+	if err == nil || errors.Is(err, ErrTooCostly) || !q.doWithout(calls.IPC, err) {
+		return err
 	}
-	return err
+	return nil
 }
 
 // addOpenGaps adds those doubts to the calls of the range.
@@ -75,18 +76,16 @@ func (q *inquiry) addOpenGaps(all *tables, ids []string, everyNode bool, side to
 }
 
 // markPointsInGaps gives each point of a series the doubts about the gaps that are open at its end.
-func (q *inquiry) markPointsInGaps(
-	points map[uint32]calls.Table, cuts []uint32, callers []string, wanted func(*topology.Link) bool,
-) error {
-	open, err := q.openGaps(callers, false, topology.Out, q.View)
+func (q *inquiry) markPointsInGaps(points map[uint32]calls.Table, of seriesOf) error {
+	open, err := q.openGaps(of.callers, false, topology.Out, q.View)
 	if open == nil {
 		open = calls.Table{}
 	}
-	maps.DeleteFunc(open, func(key calls.Key, _ *calls.Stats) bool { return !wanted(key.Link()) })
+	maps.DeleteFunc(open, func(key calls.Key, _ *calls.Stats) bool { return !of.wanted(key.Link()) })
 	for _, start := range slices.Backward(slices.Sorted(maps.Keys(points))) {
 		end := start + 1
-		if next, _ := slices.BinarySearch(cuts, end); next < len(cuts) {
-			end = cuts[next]
+		if next, _ := slices.BinarySearch(of.cuts, end); next < len(of.cuts) {
+			end = of.cuts[next]
 		}
 		maps.DeleteFunc(open, func(key calls.Key, _ *calls.Stats) bool { return !key.Straddles(topology.Window(end)) })
 		point := points[start]
