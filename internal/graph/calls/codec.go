@@ -24,7 +24,7 @@ func Encode(key Key, s *Stats) *messages.Call {
 	call := &messages.Call{
 		Caller: string(key.Caller), Callee: string(key.Callee), Protocol: clean(key.Protocol), Reporter: clean(key.Reporter),
 		Side: uint32(key.Side), Async: key.Async, Inferred: key.Inferred, GapFrom: uint32(key.GapFrom),
-		ActiveFrom: uint32(s.Active.From), ActiveTo: uint32(s.Active.To),
+		ActiveFrom: uint32(s.Active.From), ActiveTo: uint32(s.Active.To), Pauses: s.Active.pauses,
 		Weighed: s.weighed, Weight: s.weight,
 		FirstBin: uint32(s.Latency.first), Bins: s.Latency.bins, Examples: joinIDs(s.Examples), FailedExamples: joinIDs(s.FailedExamples),
 	}

@@ -16,8 +16,7 @@ type Stats struct {
 	Endpoints   Endpoints
 	// Examples and FailedExamples hold the least ids, sorted.
 	Examples, FailedExamples []TraceID
-	// Active reaches from the first window with calls to the last. It is empty where that is not known.
-	Active topology.Span
+	Active                   Active
 	// weighed counts the requests whose sampling weight is known, and weight sums those weights in thousandths.
 	weighed, weight uint64
 }
@@ -44,23 +43,34 @@ func (c counters) add(other counters) {
 	}
 }
 
-// CountsEach is how many numbers AppendCounts adds.
-const CountsEach = 6
+// CountsEach is how many numbers AppendCounts adds, and one more for each pause.
+const CountsEach = 7
 
 // AppendCounts adds those of a call to a list.
 func AppendCounts(counts []uint64, call *messages.Call) []uint64 {
 	active := uint64(call.ActiveFrom)<<32 | uint64(call.ActiveTo)
-	return append(counts, call.Requests, call.Errors, call.Connections, call.Weighed, call.Weight, active)
+	pauses := uint64(len(call.Pauses) / 2)
+	counts = append(counts, call.Requests, call.Errors, call.Connections, call.Weighed, call.Weight, active, pauses)
+	for i := range pauses {
+		counts = append(counts, uint64(call.Pauses[2*i])<<32|uint64(call.Pauses[2*i+1]))
+	}
+	return counts
 }
 
-// AddCounts merges the first call of such a list. It is the inner loop of a query, where going through the
-// pointers would take four times as long.
-func (s *Stats) AddCounts(counts []uint64) {
+// AddCounts merges the first call of such a list, and returns the rest. It is the inner loop of a query, where going
+// through the pointers would take four times as long.
+func (s *Stats) AddCounts(counts []uint64) []uint64 {
 	s.Counts.Add(Counts{counts[0], counts[1]})
 	s.Connections = saturate.Add(s.Connections, counts[2])
 	s.weighed = saturate.Add(s.weighed, counts[3])
 	s.weight = saturate.Add(s.weight, counts[4])
-	s.Active = s.Active.Union(topology.Span{From: topology.Window(counts[5] >> 32), To: topology.Window(counts[5])})
+	active := Active{Span: topology.Span{From: topology.Window(counts[5] >> 32), To: topology.Window(counts[5])}}
+	end := CountsEach + counts[6]
+	for _, pause := range counts[CountsEach:end] {
+		active.pauses = append(active.pauses, uint32(pause>>32), uint32(pause))
+	}
+	s.Active.merge(active)
+	return counts[end:]
 }
 
 // ShowCounts returns the edge's counters as users see them.
