@@ -27,6 +27,11 @@ func benchmarks() []benchmark {
 		{"ingest-cpu", ingestCPU},
 		{"ingest-visible", ingestVisible},
 		{"ingest-day", ingestDay},
+		{"growth-edges", liveEdges().compare},
+		{"growth-names", churningNames().compare},
+		{"growth-addresses", unnamedAddresses().compare},
+		{"steady-embedded", steadyEmbedded},
+		{"steady-cluster", steadyCluster},
 		{"history-size", historySize},
 		{"history-queries", historyQueries},
 		{"ipc-write", ipcWrite},
@@ -39,6 +44,9 @@ func benchmarks() []benchmark {
 		{"traces-cpu", tracesCPU},
 		{"traces-memory", tracesMemory},
 		{"cluster-balance", clusterBalance},
+		{"cluster-http", clusterHTTP},
+		{"cluster-spread", clusterSpread},
+		{"cluster-processes", clusterProcesses},
 		{"cluster-queries", clusterQueries},
 		{"shared-balancer", sharedBalancer},
 		{"store-operations", storeOperations},
@@ -48,6 +56,12 @@ func benchmarks() []benchmark {
 	}...)
 }
 
+// The bounds of -edges.
+const (
+	defaultEdges = 50_000
+	fewestEdges  = 1000
+)
+
 // bench is what all benchmarks share.
 type bench struct {
 	members                         string
@@ -56,7 +70,10 @@ type bench struct {
 	runs                            int
 	kafkaRecords                    int
 	ingestRecords, hours, memoryMiB int
+	edgeInterval                    time.Duration
 	tableTime                       time.Duration
+	edges                           int
+	profiles                        string
 	missed                          int
 }
 
@@ -84,6 +101,11 @@ func benchmarkAll() error {
 	flag.IntVar(&b.memoryMiB, "memory", 1024, "the server's --memory in ingest-day, in MiB")
 	flag.StringVar(&b.members, "members", "", "`URLs`, with commas, of running members with the fleet's inventory, for queries to send records to and ask")
 	flag.DurationVar(&b.tableTime, "table-time", time.Hour, "how long table-fleets goes on starting fleets and queries")
+	flag.IntVar(&b.edges, "edges", defaultEdges,
+		"live edges in steady-* and cluster-http, -spread and -processes; growth-* scale with it")
+	flag.DurationVar(&b.edgeInterval, "edge-interval", 2*time.Second,
+		"time between two connections on each edge of steady traffic, which sets its rate")
+	flag.StringVar(&b.profiles, "profiles", "", "`folder` for the server's CPU profiles in those benchmarks")
 	rows := flag.String("rows", "", "in a table, measure only the formats or fleets that match this `pattern`")
 	only := flag.String("run", "", "run only the benchmarks that match this `pattern`")
 	flag.Parse()
@@ -97,6 +119,12 @@ func benchmarkAll() error {
 	}
 	if b.runs < 1 {
 		return errors.New("-runs must be at least 1")
+	}
+	if b.edgeInterval <= 0 {
+		return errors.New("-edge-interval must be positive")
+	}
+	if b.edges < fewestEdges {
+		return fmt.Errorf("-edges must be at least %d", fewestEdges)
 	}
 	if b.svcmap, err = filepath.Abs(b.svcmap); err != nil {
 		return err
