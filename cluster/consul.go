@@ -23,13 +23,14 @@ type consulProvider struct {
 	registry *registry
 	vetting  *vetting
 	lookup   *lookup
+	reach    reach
 	logger   *slog.Logger
 
 	// writing keeps a registration or a heartbeat from overtaking a deregistration.
 	writing sync.Mutex
 	left    atomic.Bool
 
-	known   protocluster.Members // the last view, kept between terms
+	known   protocluster.Members // the last listing, kept between terms
 	joined  chan error           // takes the outcome of the first term
 	ousted  chan error           // takes the reason why there will be no further term
 	ctx     context.Context
@@ -40,6 +41,7 @@ type consulProvider struct {
 func newConsulProvider(registry *registry, lookup *lookup, logger *slog.Logger) *consulProvider {
 	p := &consulProvider{registry: registry, lookup: lookup, logger: logger, joined: make(chan error, 1)}
 	p.ousted = make(chan error, 1)
+	p.reach.ttl = registry.ttl
 	p.vetting = newVetting(lookup.member, registry)
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	return p

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	protocluster "github.com/asynkron/protoactor-go/cluster"
@@ -19,6 +20,8 @@ const (
 	storeKey    = "store"
 	// sinceKey is set only by a member that returns. It holds when it first joined, in Unix milliseconds.
 	sinceKey = "since"
+	// unreachableKey is set while a member gets no answers from some of those that are listed.
+	unreachableKey = "unreachable"
 	// agreedPrefix comes before the name of each setting in NetworkConfig.Agreed.
 	agreedPrefix = "agreed-"
 )
@@ -42,6 +45,8 @@ type entry struct {
 	// store is empty for a member that announces none.
 	store string
 	since int64
+	// unreachable holds the digests of the addresses that the member cannot reach.
+	unreachable []string
 	// written is Consul's index of the registration.
 	written uint64
 }
@@ -76,6 +81,7 @@ func entryOf(service *api.AgentService) entry {
 	}
 	return entry{
 		member: member, meta: service.Meta, store: service.Meta[storeKey], since: since, written: service.ModifyIndex,
+		unreachable: strings.Fields(service.Meta[unreachableKey]),
 	}
 }
 

@@ -32,6 +32,7 @@ type Member struct {
 	logger *slog.Logger
 	hosts  map[string]*host
 	epoch  atomic.Pointer[epoch]
+	cutOff atomic.Pointer[[]string]
 
 	cluster   *protocluster.Cluster
 	lookup    *lookup

@@ -173,7 +173,7 @@ func TestFirstMemberBackWaitsForTheOthers(t *testing.T) {
 	p := newConsulProvider(&registry{ttl: time.Hour}, m.lookup, m.logger)
 	p.known = protocluster.Members{{Id: "old", Host: "a", Port: 1}, {Id: "other", Host: "b", Port: 1}}
 	term := newTerm(p)
-	alone := protocluster.Members{{Id: term.id, Host: "a", Port: 1}}
+	alone := []entry{{member: &protocluster.Member{Id: term.id, Host: "a", Port: 1}}}
 	require.NoError(t, term.consider(alone))
 	require.Empty(t, m.View().Members)
 	term.began -= time.Hour

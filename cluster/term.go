@@ -10,6 +10,7 @@ import (
 
 	protocluster "github.com/asynkron/protoactor-go/cluster"
 
+	"github.com/svcmap/svcmap/cluster/internal/transport"
 	"github.com/svcmap/svcmap/internal/base/pause"
 )
 
@@ -19,6 +20,8 @@ const (
 	// electionGrace is how long Consul may be without a leader. By default a vote begins after 5 to 10 seconds, and
 	// each split vote takes as long again.
 	electionGrace = time.Minute
+	// unsent equals no list of unreachable members. It stands for a registration whose outcome is unknown.
+	unsent = "?"
 )
 
 var (
@@ -42,6 +45,8 @@ type term struct {
 	began    time.Duration
 	index    uint64
 	active   bool // a view has been adopted
+	// unreachable is the value of unreachableKey in the registration.
+	unreachable string
 }
 
 func newTerm(p *consulProvider) *term {
@@ -58,8 +63,7 @@ func (t *term) serve() error {
 	defer cancel()
 	defer context.AfterFunc(t.lease.ctx, cancel)()
 
-	meta := t.provider.vetting.describe(t.id)
-	if err := t.provider.unlessLeft(func() error { return t.registry.register(ctx, meta) }); err != nil {
+	if err := t.register(ctx, ""); err != nil {
 		return t.explain(ctx, err)
 	}
 	for {
@@ -78,6 +82,18 @@ func (t *term) serve() error {
 			return t.explain(ctx, err)
 		}
 	}
+}
+
+func (t *term) register(ctx context.Context, unreachable string) error {
+	meta := t.provider.vetting.describe(t.id)
+	if unreachable != "" {
+		meta[unreachableKey] = unreachable
+	}
+	if err := t.provider.unlessLeft(func() error { return t.registry.register(ctx, meta) }); err != nil {
+		return err
+	}
+	t.unreachable = unreachable
+	return nil
 }
 
 func endsTerm(err error) bool {
@@ -116,14 +132,35 @@ func (t *term) renew(ctx context.Context) error {
 		}
 	}
 	t.index = found.index
-	members, err := t.provider.vetting.review(ctx, found.entries, t.id)
+	entries, err := t.provider.vetting.review(ctx, found.entries, t.id)
 	if errors.Is(err, errNoWitness) && clock()-t.began > electionGrace {
 		return fmt.Errorf("%w: %w", errLapsed, err)
 	}
 	if err != nil {
 		return err
 	}
-	return t.consider(members)
+	if err := t.consider(entries); err != nil {
+		return err
+	}
+	return t.probe(ctx, entries, found.leaderless)
+}
+
+// probe keeps up a ping to every listed member, this one too, and tells the others through Consul which do not answer.
+func (t *term) probe(ctx context.Context, entries []entry, leaderless time.Duration) error {
+	contacts := map[string]transport.Contact{}
+	for _, e := range entries {
+		address := e.member.Address()
+		contacts[address] = t.provider.lookup.member.transport.Probe(address)
+	}
+	unreachable := nameUnreachable(t.provider.reach.observe(clock(), contacts))
+	// Without a leader, a registration would hold up the agent's heartbeats.
+	if unreachable == t.unreachable || leaderless > t.registry.ttl/2 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, t.registry.ttl/3) // the next heartbeat waits for this
+	defer cancel()
+	t.unreachable = unsent
+	return t.register(ctx, unreachable)
 }
 
 // extend renews the lease on the word of a server that has been without a leader for some time.
@@ -143,7 +180,8 @@ func (t *term) extend(sent, leaderless time.Duration) error {
 	return nil
 }
 
-func (t *term) consider(members protocluster.Members) error {
+func (t *term) consider(entries []entry) error {
+	members := membersOf(entries)
 	age := clock() - t.began
 	listed := slices.ContainsFunc(members, func(m *protocluster.Member) bool { return m.GetId() == t.id })
 	if !listed && !t.provider.left.Load() {
@@ -164,7 +202,10 @@ func (t *term) consider(members protocluster.Members) error {
 	t.active = true
 	t.provider.known = members
 	t.provider.vetting.admit()
-	t.provider.lookup.update(t.lease, members)
+	aside := cutOff(entries)
+	placed := entriesWhere(entries, func(e entry) bool { return !slices.Contains(aside, e.member.Address()) })
+	t.provider.lookup.member.noteCutOff(aside)
+	t.provider.lookup.update(t.lease, membersOf(placed))
 	t.provider.announce(nil)
 	return nil
 }

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"time"
-
-	protocluster "github.com/asynkron/protoactor-go/cluster"
 )
 
 // ErrMismatch means that the cluster's name belongs to members that use another store, or differ in an agreed setting.
@@ -83,10 +81,10 @@ func (a *vetting) apply(ctx context.Context, entries []entry) error {
 	return a.conclude(others[0], shared, err)
 }
 
-// review returns the members of a listing that belong in this one's view. It fails if this one must give way.
-func (a *vetting) review(ctx context.Context, entries []entry, id string) (protocluster.Members, error) {
+// review returns the entries of a listing that belong in this one's view. It fails if this one must give way.
+func (a *vetting) review(ctx context.Context, entries []entry, id string) ([]entry, error) {
 	if a.store == nil {
-		return membersOf(entries), nil
+		return entries, nil
 	}
 	rank := slices.IndexFunc(entries, func(e entry) bool { return e.member.GetId() == id })
 	seniors := entriesWhere(entries[:max(rank, 0)], announcesStore)
@@ -97,7 +95,7 @@ func (a *vetting) review(ctx context.Context, entries []entry, id string) (proto
 			return nil, err
 		}
 	}
-	return membersOf(entriesWhere(entries, a.belongs)), nil
+	return entriesWhere(entries, a.belongs), nil
 }
 
 func announcesStore(e entry) bool { return e.store != "" }

@@ -12,7 +12,7 @@ type View struct {
 	// ID is equal on members that see the same membership. It changes when a member joins, leaves or returns. A join
 	// that is undone brings the earlier ID back, so use ViewChanged to learn whether anything happened.
 	ID uint64
-	// Self is this member's address. It is not among Members after Leave.
+	// Self is this member's address. It is not among Members after Leave, or while it is cut off from its peers.
 	Self string
 	// Members are sorted addresses. There are none while this member is out of touch with Consul.
 	Members []string

@@ -112,10 +112,8 @@ func restartBroker(c *cluster) time.Duration {
 
 // partition cuts one member off from the others, while all of them still reach Consul, the store and the brokers.
 func partition(c *cluster) time.Duration {
-	mend := c.pick(true).machine.cut("iifname eth0 drop")
-	c.awaitStage("member")
-	c.linger(memberTTL)
-	return c.timed(mend)
+	m := c.pick(true)
+	return c.without(m, func() func() { return m.machine.cut("iifname eth0 drop") })
 }
 
 // isolate cuts one member off from everything but its users, with its connections left open.

@@ -15,14 +15,63 @@ const (
 	maxPingIDs = chunkSize / 10
 )
 
-// health is what has happened since the peer was last heard.
+// Contact is how a peer has been answering.
+type Contact int
+
+// The kinds of Contact.
+const (
+	// Untried is a peer that has neither answered nor had the time to.
+	Untried Contact = iota
+	Answering
+	// Late is a peer that has not answered for half of the patience.
+	Late
+	Silent
+)
+
+// health is what has happened since the peer last answered.
 type health struct {
+	answered   bool // it has done so at all
 	expecting  bool // something was sent that needs an answer
 	unanswered int  // ticks spent expecting
-	quiet      int  // all ticks
+	quiet      int  // ticks since anything came from it
 }
 
 func (h health) silent() bool { return h.unanswered > patienceTicks }
+
+func (h health) contact() Contact {
+	switch {
+	case h.silent():
+		return Silent
+	case h.unanswered > patienceTicks/2:
+		return Late
+	case h.answered:
+		return Answering
+	default:
+		return Untried
+	}
+}
+
+// hear takes only replies and pongs for answers. A peer's own requests and pings come on another connection, and go on
+// arriving when nothing gets through to it.
+func (h *health) hear(envelopeType messages.EnvelopeType) {
+	h.quiet = 0
+	if envelopeType == messages.EnvelopeType_ENVELOPE_TYPE_REPLY ||
+		envelopeType == messages.EnvelopeType_ENVELOPE_TYPE_PONG {
+		*h = health{answered: true}
+	}
+}
+
+// Probe returns how a peer has been answering, and has it pinged until it answers again. It does not wait.
+func (t *Transport) Probe(address string) Contact {
+	l := t.link(address)
+	if l == nil {
+		return Untried
+	}
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	l.health.expecting = true
+	return l.health.contact()
+}
 
 // watch pings while anything is awaited, and goes on pinging a silent peer to learn when it is back.
 func (l *link) watch() {

@@ -105,7 +105,7 @@ func (l *link) returnCredit(envelopes int) {
 func (l *link) receive(envelope *messages.Envelope) {
 	l.lock.Lock()
 	defer l.lock.Unlock()
-	l.health = health{}
+	l.health.hear(envelope.GetType())
 	switch envelope.GetType() {
 	case messages.EnvelopeType_ENVELOPE_TYPE_REQUEST:
 		l.onRequest(envelope)
