@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/asynkron/protoactor-go/actor"
 	protocluster "github.com/asynkron/protoactor-go/cluster"
@@ -17,6 +18,8 @@ type lookup struct {
 	cluster *protocluster.Cluster
 	self    string
 	lease   *lease
+	// replacing keeps Reset and a change of view apart.
+	replacing sync.Mutex
 }
 
 func (l *lookup) Setup(c *protocluster.Cluster, _ []string, _ bool) {
@@ -57,17 +60,29 @@ func (l *lookup) adopt(topology *protocluster.ClusterTopology) {
 	}
 	slices.Sort(view.Members)
 
-	// Old handlers are cancelled first, so that none of them can ask anything in the new epoch.
-	old := l.member.epoch.Load()
-	old.cancel()
-	l.member.epoch.Store(newEpoch(view, l.lease))
-	close(old.replaced)
+	l.replaceEpoch(func(*epoch) *epoch { return newEpoch(view, l.lease) })
 	if l.self != embeddedAddress {
 		l.member.logger.Info("membership changed", "members", view.Members)
 	}
+}
+
+func (l *lookup) replaceEpoch(successor func(old *epoch) *epoch) {
+	l.replacing.Lock()
+	defer l.replacing.Unlock()
+	// Old handlers are cancelled first, so that none of them can ask anything in the new epoch.
+	old := l.member.epoch.Load()
+	old.cancel()
+	l.member.epoch.Store(successor(old))
+	close(old.replaced)
 	for _, h := range l.member.hosts {
 		h.wakeSweeper()
 	}
+}
+
+// Reset does to this member what a change of view does, and keeps the view: it cancels all handlers and asks, drops
+// every activation, and closes the channel of ViewChanged.
+func (m *Member) Reset() {
+	m.lookup.replaceEpoch(func(old *epoch) *epoch { return newEpoch(old.View, old.lease) })
 }
 
 func addressOf(member *protocluster.Member) string {
