@@ -18,8 +18,7 @@ import (
 )
 
 const (
-	// A migration moves this namespace, and a backup leaves it out, so a restored store gets an id of its own.
-	namespace = "_cluster"
+	namespace = layout.Cluster
 	space     = "0"
 
 	idKey      = "id"

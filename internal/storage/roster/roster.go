@@ -8,12 +8,12 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
 )
 
-// Backups leave this namespace out, so a restored store misses nobody.
-const namespace, id = "_cluster", "members"
+const id = "members"
 
 // Member is an entry of the roster.
 type Member struct {
@@ -29,17 +29,18 @@ func Put(ctx context.Context, store sinks.Store, member Member) error {
 	if err != nil {
 		return err
 	}
-	return store.Write(ctx, namespace, sinks.Batch{ID: id, Puts: []sinks.Entry{{Key: []byte(member.Address), Value: value}}})
+	entry := sinks.Entry{Key: []byte(member.Address), Value: value}
+	return store.Write(ctx, layout.Cluster, sinks.Batch{ID: id, Puts: []sinks.Entry{entry}})
 }
 
 // Remove forgets a member.
 func Remove(ctx context.Context, store sinks.Store, address string) error {
-	return store.Write(ctx, namespace, sinks.Batch{ID: id, Deletes: []sinks.Range{sinks.Only([]byte(address))}})
+	return store.Write(ctx, layout.Cluster, sinks.Batch{ID: id, Deletes: []sinks.Range{sinks.Only([]byte(address))}})
 }
 
 // List returns the members in order of address.
 func List(ctx context.Context, store sinks.Store) (members []Member, err error) {
-	for entry, err := range sinks.All(ctx, store, namespace, id, sinks.Range{}) {
+	for entry, err := range sinks.All(ctx, store, layout.Cluster, id, sinks.Range{}) {
 		var stored messages.RosterEntry
 		if err == nil {
 			err = proto.Unmarshal(entry.Value, &stored)
