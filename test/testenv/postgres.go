@@ -39,6 +39,19 @@ const nobody = 65534
 // StartPostgres returns once the server takes connections.
 func StartPostgres(t testing.TB) *Postgres {
 	t.Helper()
+	p := newPostgres(t)
+	output, err := p.command("initdb", "--username=svcmap", "--auth=trust", "--no-sync", "--no-locale", "--encoding=UTF8").CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	const access = "host all guarded 127.0.0.1/32 scram-sha-256\nhost all all 127.0.0.1/32 trust\n" +
+		"host replication all 127.0.0.1/32 trust\n"
+	require.NoError(t, os.WriteFile(filepath.Join(p.dir, "data", "pg_hba.conf"), []byte(access), 0o600))
+	p.Start()
+	return p
+}
+
+// newPostgres reserves a port and a folder.
+func newPostgres(t testing.TB) *Postgres {
+	t.Helper()
 	p := &Postgres{t: t, bin: postgresBin(t), port: FreePort(t)}
 	// The parent of t.TempDir is closed to other users.
 	dir, err := os.MkdirTemp("", "svcmap-postgres-")
@@ -51,12 +64,7 @@ func StartPostgres(t testing.TB) *Postgres {
 	if os.Geteuid() == 0 {
 		require.NoError(t, os.Chown(dir, nobody, nobody))
 	}
-	output, err := p.command("initdb", "--username=svcmap", "--auth=trust", "--no-sync", "--no-locale", "--encoding=UTF8").CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	const access = "host all guarded 127.0.0.1/32 scram-sha-256\nhost all all 127.0.0.1/32 trust\n"
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "data", "pg_hba.conf"), []byte(access), 0o600))
 	p.URL = p.urlOf("postgres")
-	p.Start()
 	return p
 }
 
@@ -67,7 +75,10 @@ func postgresBin(t testing.TB) string {
 	if _, err := exec.LookPath(initdb); err != nil && len(debian) > 0 {
 		initdb = debian[len(debian)-1]
 	}
-	return filepath.Dir(Require(t, initdb))
+	// A link to initdb may have none to the other programs beside it.
+	path, err := filepath.EvalSymlinks(Require(t, initdb))
+	require.NoError(t, err)
+	return filepath.Dir(path)
 }
 
 func (p *Postgres) command(program string, args ...string) *exec.Cmd {
