@@ -81,7 +81,7 @@ func writesCommitSynchronously(t *testing.T, url string, stores ...*Store) {
 		CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$
 			BEGIN INSERT INTO commits VALUES (current_setting('synchronous_commit')); RETURN NULL; END $$;
 		CREATE CONSTRAINT TRIGGER note AFTER INSERT OR UPDATE ON svcmap_entries INITIALLY DEFERRED
-			FOR EACH ROW EXECUTE FUNCTION note()`)
+			FOR EACH ROW WHEN (position('receipt/' IN NEW.key) = 0) EXECUTE FUNCTION note()`)
 	require.NoError(t, err)
 	for _, store := range stores {
 		writeAndRead(t, store)

@@ -74,13 +74,14 @@ func (r reader) Export(ctx context.Context, at sinks.Space, ranges []sinks.Range
 
 // Spaces implements sinks.View.
 func (r reader) Spaces(ctx context.Context) ([]sinks.Space, error) {
-	return query(ctx, r, func(row pgx.CollectableRow) (sinks.Space, error) {
+	spaces, err := query(ctx, r, func(row pgx.CollectableRow) (sinks.Space, error) {
 		var key []byte
 		if err := row.Scan(&key); err != nil {
 			return sinks.Space{}, err
 		}
 		return rules.SpaceIn(key)
 	}, spacesSQL)
+	return withoutReceipts(spaces), err
 }
 
 func pageOf(space rules.Space, entries []sinks.Entry, limit int) sinks.Page {

@@ -1,4 +1,5 @@
-// Package postgres is the storage engine of a cluster. Every call is one round trip, directly or through a pooler.
+// Package postgres is the storage engine of a cluster. A call is one round trip, directly or through a pooler.
+// Only a write whose condition fails takes a second.
 package postgres
 
 import (
@@ -24,7 +25,8 @@ type Store struct {
 	name   string
 	closed atomic.Bool
 	// refusal is why writes find no room, or nil.
-	refusal atomic.Pointer[error]
+	refusal  atomic.Pointer[error]
+	receipts receipts
 }
 
 // Open connects to a postgres:// URL, and creates the schema if it is missing.
@@ -40,6 +42,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	server := config.ConnConfig
 	store := &Store{pool: pool, name: fmt.Sprintf("PostgreSQL %s:%d/%s", server.Host, server.Port, server.Database)}
 	store.reader = store.call
+	store.receipts.opened = time.Now()
 	if err := store.call(ctx, func(context.Context, *pgx.Conn) error { return nil }); err != nil {
 		pool.Close()
 		return nil, err
@@ -52,7 +55,9 @@ func (s *Store) String() string { return s.name }
 
 // Close waits for the calls in progress and closes the connections.
 func (s *Store) Close() error {
-	s.closed.Store(true)
+	if !s.closed.Swap(true) {
+		s.dropReceipts()
+	}
 	s.pool.Close()
 	return nil
 }

@@ -70,3 +70,8 @@ func (s *Store) Snapshot(ctx context.Context, whileHeld func() error) (sinks.Vie
 	views, err := rules.SnapshotAll(ctx, s.parts, whileHeld)
 	return divided[sinks.View]{views}, err
 }
+
+// Rewinds implements sinks.Rewindable.
+func (s *Store) Rewinds(ctx context.Context) ([]sinks.Rewind, error) {
+	return sinks.RewindsOf(ctx, s.parts...)
+}
