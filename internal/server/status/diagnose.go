@@ -22,8 +22,14 @@ func (c *Cluster) diagnose(inCluster bool) HoldUp {
 		return HoldUp{"consul", "This member is out of touch with Consul, so it holds no actors and cannot see the others."}
 	}
 	for _, m := range c.Members {
-		if !m.Reachable && !m.missing() {
-			return HoldUp{"member", fmt.Sprintf("Member %s does not answer. No round can finish until it does, or leaves Consul.", m.Address)}
+		if m.CutOff && m.Address == c.AnsweredBy {
+			return HoldUp{"member", "This member is cut off from its peers. They have its work until it can reach them again."}
+		}
+	}
+	for _, m := range c.Members {
+		if !m.Reachable && !m.missing() && !m.CutOff {
+			detail := fmt.Sprintf("Member %s does not answer. Its work waits until it does, or is taken over.", m.Address)
+			return HoldUp{"member", detail}
 		}
 	}
 	if c.StoreError != "" {

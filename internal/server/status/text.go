@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/svcmap/svcmap/internal/render"
 )
@@ -18,15 +19,30 @@ func (c *Cluster) WriteText(w io.Writer) error {
 	if c.AsOf != nil {
 		freshness = fmt.Sprintf("The map is %.1f s behind what was acknowledged; windows waiting: %d.", c.LagSeconds, c.WaitingWindows)
 	}
-	_, err := fmt.Fprintf(w, "%s\n%s\n", render.Text(c.HeldUpBy.Detail), freshness)
-	if answering := c.answering(); err == nil && answering < len(c.Members) {
-		_, err = fmt.Fprintf(w, "%d of %d members answer.\n", answering, len(c.Members))
-	}
+	lines := append([]string{render.Text(c.HeldUpBy.Detail), freshness}, c.warnings()...)
+	_, err := fmt.Fprintln(w, strings.Join(lines, "\n"))
 	tables := []*render.Table{c.memberTable(), c.actorTable()}
 	if len(c.Topics) > 0 {
 		tables = append(tables, c.topicTable())
 	}
 	return errors.Join(err, render.Tables(w, tables...))
+}
+
+// warnings tells of what is wrong, though it may hold nothing up.
+func (c *Cluster) warnings() (lines []string) {
+	if answering := c.answering(); answering < len(c.Members) {
+		lines = append(lines, fmt.Sprintf("%d of %d members answer.", answering, len(c.Members)))
+	}
+	for _, m := range c.Members {
+		if m.CutOff {
+			lines = append(lines, fmt.Sprintf("Member %s is cut off from its peers.", render.Text(m.Address)))
+		}
+	}
+	for _, rewind := range c.StoreRewinds {
+		const format = "The store went back in time: records acknowledged from %s to %s may be lost."
+		lines = append(lines, fmt.Sprintf(format, render.Time(rewind.From), render.Time(rewind.To)))
+	}
+	return lines
 }
 
 func (c *Cluster) answering() (n int) {
