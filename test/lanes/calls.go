@@ -4,6 +4,7 @@ package lanes
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/svcmap/svcmap/internal/servicemap"
@@ -24,7 +25,8 @@ const (
 	flowFormat = `{"time":%d,"src":"10.0.0.1","dst":"10.0.0.2","src_port":%d,"dst_port":443,"protocol":6,` +
 		`"bytes":100,"packets":1,"opener":"src","src_name":%q,"dst_name":"backend"}` + "\n"
 	sampleFormat = `istio_requests_total{instance="proxy-%d",reporter="source",response_code="200",` +
-		`source_workload=%q,destination_workload="backend"} %d %d` + "\n"
+		`source_workload_namespace="shop",source_app=%q,` +
+		`destination_workload_namespace="shop",destination_app="backend"} %d %d` + "\n"
 	spansFormat = `[{"traceId":"%032[1]x","id":"0000000000000001","kind":"CLIENT","name":"get",` +
 		`"timestamp":%[2]d,"duration":2000,"localEndpoint":{"serviceName":%[3]q}},` +
 		`{"traceId":"%032[1]x","id":"0000000000000002","parentId":"0000000000000001","kind":"SERVER","name":"get",` +
@@ -47,14 +49,15 @@ func (c Call) request(serial int, at time.Time) (path string, body []byte) {
 func countsOf(m *servicemap.Map) Counts {
 	counts := Counts{}
 	for _, edge := range m.Edges {
+		caller := strings.TrimPrefix(edge.Source, "shop/")
 		if edge.Network != nil {
-			counts[Call{Network, edge.Source}] += edge.Network.Packets
+			counts[Call{Network, caller}] += edge.Network.Packets
 		}
 		if edge.IPC != nil {
-			counts[Call{IPC, edge.Source}] += edge.IPC.Requests
+			counts[Call{IPC, caller}] += edge.IPC.Requests
 		}
 		if edge.Trace != nil {
-			counts[Call{Trace, edge.Source}] += edge.Trace.Requests
+			counts[Call{Trace, caller}] += edge.Trace.Requests
 		}
 	}
 	return counts
