@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	protocluster "github.com/asynkron/protoactor-go/cluster"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"google.golang.org/protobuf/proto"
 	"pgregory.net/rapid"
 
 	"github.com/svcmap/svcmap/cluster/internal/transport"
@@ -158,19 +156,15 @@ func TestMemberThatNobodyReachesGivesUpItsWorkAndReturns(t *testing.T) {
 func TestAskEndsThoughTheUnreachablePeerIsHeard(t *testing.T) {
 	t.Parallel()
 	network := NetworkConfig{Consul: testenv.StartConsul(t).Address, patience: briefTTL}
-	never := kindOf(func(ctx context.Context, _ proto.Message) (proto.Message, error) {
-		<-ctx.Done()
-		return nil, ctx.Err()
-	})
-	asker := join(t, network, never)
-	hidden, way := joinBehindRelay(t, network, never)
+	asker := join(t, network, kindOf(echo))
+	hidden, way := joinBehindRelay(t, network, kindOf(echo))
 	converge(t, 2, asker, hidden)
+	eventually(t, func() bool { return <-askInBackground(t.Context(), asker, ownedBy(hidden)) == nil })
 
 	way.frozen.Lock()
 	defer way.frozen.Unlock()
 	back := askInBackground(t.Context(), hidden, ownedBy(asker))
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	require.ErrorIs(t, <-askInBackground(ctx, asker, ownedBy(hidden)), ErrUnavailable)
+	require.ErrorIs(t, <-askInBackground(t.Context(), asker, ownedBy(hidden)), ErrUnavailable)
 	require.ErrorIs(t, <-back, ErrUnavailable)
+	eventually(t, func() bool { return asker.transport.Probe(way.address) == transport.Silent })
 }
