@@ -28,6 +28,21 @@ func nameUnreachable(addresses []string) string {
 	return strings.Join(digests, " ")
 }
 
+// complaint is what a member's registration says of its peers.
+type complaint struct {
+	unreachable string
+	cutOff      bool
+}
+
+func (c complaint) addTo(meta map[string]string) {
+	if c.unreachable != "" {
+		meta[unreachableKey] = c.unreachable
+	}
+	if c.cutOff {
+		meta[cutOffKey] = "true"
+	}
+}
+
 // suspect is a member that says it cannot reach some.
 type suspect struct {
 	entry
@@ -97,9 +112,23 @@ func (s *suspect) openCuts() (count int) {
 	return count
 }
 
+// urgency is zero for a member that need not be removed. One that has given up its work comes first, so that the choice
+// does not swing while complaints come and go.
+func (s *suspect) urgency() int {
+	switch {
+	case s.openCuts() == 0:
+		return 0
+	case s.cutOff:
+		return 2
+	default:
+		return 1
+	}
+}
+
 // byBlame puts last the member to remove first. Where nothing else tells two apart, the junior goes.
 func byBlame(a, b *suspect) int {
 	return cmp.Or(
+		cmp.Compare(a.urgency(), b.urgency()),
 		cmp.Compare(a.openCuts(), b.openCuts()),
 		cmp.Compare(a.complaints, b.complaints),
 		cmp.Compare(a.since, b.since),

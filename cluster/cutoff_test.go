@@ -52,6 +52,24 @@ func TestWhoIsCutOff(t *testing.T) {
 	}
 }
 
+// As a cut mends, the complaints are withdrawn one at a time. Whoever has left must not be swapped for a peer meanwhile.
+func TestWithdrawnComplaintsMoveNobodyOut(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		entries := listingOf(rapid.SliceOfN(rapid.StringMatching("a?b?c?d?e?"), 2, 5).Draw(t, "complaints")...)
+		aside := cutOff(entries)
+		for i := range entries {
+			entries[i].cutOff = slices.Contains(aside, entries[i].member.Address())
+		}
+		require.Equal(t, aside, cutOff(entries))
+		for i := range entries {
+			entries[i].unreachable = slices.DeleteFunc(entries[i].unreachable, func(string) bool {
+				return rapid.Bool().Draw(t, "withdrawn")
+			})
+		}
+		require.Subset(t, aside, cutOff(entries))
+	})
+}
+
 func TestThePlacedReachEachOtherAndNobodyLeavesWithoutCause(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		complaints := rapid.SliceOfN(rapid.StringMatching("a?b?c?d?e?f?"), 1, 6).Draw(t, "complaints")

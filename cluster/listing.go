@@ -22,6 +22,8 @@ const (
 	sinceKey = "since"
 	// unreachableKey is set while a member gets no answers from some of those that are listed.
 	unreachableKey = "unreachable"
+	// cutOffKey is set while a member has given up its work for that reason.
+	cutOffKey = "cut-off"
 	// agreedPrefix comes before the name of each setting in NetworkConfig.Agreed.
 	agreedPrefix = "agreed-"
 )
@@ -47,6 +49,7 @@ type entry struct {
 	since int64
 	// unreachable holds the digests of the addresses that the member cannot reach.
 	unreachable []string
+	cutOff      bool
 	// written is Consul's index of the registration.
 	written uint64
 }
@@ -81,7 +84,7 @@ func entryOf(service *api.AgentService) entry {
 	}
 	return entry{
 		member: member, meta: service.Meta, store: service.Meta[storeKey], since: since, written: service.ModifyIndex,
-		unreachable: strings.Fields(service.Meta[unreachableKey]),
+		unreachable: strings.Fields(service.Meta[unreachableKey]), cutOff: service.Meta[cutOffKey] != "",
 	}
 }
 

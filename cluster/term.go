@@ -20,8 +20,6 @@ const (
 	// electionGrace is how long Consul may be without a leader. By default a vote begins after 5 to 10 seconds, and
 	// each split vote takes as long again.
 	electionGrace = time.Minute
-	// unsent equals no list of unreachable members. It stands for a registration whose outcome is unknown.
-	unsent = "?"
 )
 
 var (
@@ -45,8 +43,8 @@ type term struct {
 	began    time.Duration
 	index    uint64
 	active   bool // a view has been adopted
-	// unreachable is the value of unreachableKey in the registration.
-	unreachable string
+	// registered is nil while the outcome of a registration is unknown.
+	registered *complaint
 }
 
 func newTerm(p *consulProvider) *term {
@@ -63,7 +61,7 @@ func (t *term) serve() error {
 	defer cancel()
 	defer context.AfterFunc(t.lease.ctx, cancel)()
 
-	if err := t.register(ctx, ""); err != nil {
+	if err := t.register(ctx, complaint{}); err != nil {
 		return t.explain(ctx, err)
 	}
 	for {
@@ -84,15 +82,14 @@ func (t *term) serve() error {
 	}
 }
 
-func (t *term) register(ctx context.Context, unreachable string) error {
+func (t *term) register(ctx context.Context, c complaint) error {
 	meta := t.provider.vetting.describe(t.id)
-	if unreachable != "" {
-		meta[unreachableKey] = unreachable
-	}
+	c.addTo(meta)
+	t.registered = nil
 	if err := t.provider.unlessLeft(func() error { return t.registry.register(ctx, meta) }); err != nil {
 		return err
 	}
-	t.unreachable = unreachable
+	t.registered = &c
 	return nil
 }
 
@@ -147,20 +144,23 @@ func (t *term) renew(ctx context.Context) error {
 
 // probe keeps up a ping to every listed member, this one too, and tells the others through Consul which do not answer.
 func (t *term) probe(ctx context.Context, entries []entry, leaderless time.Duration) error {
+	member := t.provider.lookup.member
 	contacts := map[string]transport.Contact{}
 	for _, e := range entries {
 		address := e.member.Address()
-		contacts[address] = t.provider.lookup.member.transport.Probe(address)
+		contacts[address] = member.transport.Probe(address)
 	}
-	unreachable := nameUnreachable(t.provider.reach.observe(clock(), contacts))
+	c := complaint{
+		unreachable: nameUnreachable(t.provider.reach.observe(clock(), contacts)),
+		cutOff:      slices.Contains(member.CutOff(), t.registry.address),
+	}
 	// Without a leader, a registration would hold up the agent's heartbeats.
-	if unreachable == t.unreachable || leaderless > t.registry.ttl/2 {
+	if t.registered != nil && *t.registered == c || leaderless > t.registry.ttl/2 {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, t.registry.ttl/3) // the next heartbeat waits for this
 	defer cancel()
-	t.unreachable = unsent
-	return t.register(ctx, unreachable)
+	return t.register(ctx, c)
 }
 
 // extend renews the lease on the word of a server that has been without a leader for some time.

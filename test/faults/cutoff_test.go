@@ -3,6 +3,7 @@
 package faults_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -48,7 +49,21 @@ func (c *cluster) awaitWhole() {
 	}
 }
 
-// The first member is the senior, and so the last to leave on a tie. The last is the junior of the one cut link.
+// awaitUnready returns the first of the members that fails its check of readiness.
+func (c *cluster) awaitUnready(members []*member) (unready *member) {
+	c.await("a member to give up its work", func() error {
+		for _, unready = range members {
+			answer, err := unready.Try(http.MethodGet, "/readyz", nil, nil)
+			if err == nil && strings.Contains(answer.Body, "not a member") {
+				return nil
+			}
+		}
+		return errors.New("all are ready")
+	})
+	return unready
+}
+
+// The first member is the senior, and so would be the last to leave on a tie.
 func TestAMemberCutOffFromItsPeersGivesUpItsWork(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 1, extra{})
@@ -61,28 +76,27 @@ func TestAMemberCutOffFromItsPeersGivesUpItsWork(t *testing.T) {
 		m.start()
 	}
 	for _, cut := range []struct {
-		name  string
-		lone  *member
+		name string
+		// The rules are for the first of the ends, and one of the ends must leave.
+		ends  []*member
 		rules string
 	}{
-		{"no peer gets in", members[0], "iifname eth0 tcp dport 17000 drop"},
-		{"one link, one way", members[2], "ip saddr " + members[1].peerHost() + " tcp sport 17000 drop"},
+		{"no peer gets in", members[:1], "iifname eth0 tcp dport 17000 drop"},
+		{"one link, one way", members[1:], "ip saddr " + members[2].peerHost() + " tcp sport 17000 drop"},
 	} {
 		c.awaitWhole()
 		c.recovered(time.Now())
 		began := time.Now()
-		mend := cut.lone.machine.cut(cut.rules)
-		cut.lone.up = false
+		mend := cut.ends[0].machine.cut(cut.rules)
+		lone := c.awaitUnready(cut.ends)
+		lone.up = false
 		t.Logf("%s: new records showed after %v", cut.name, c.recovered(began))
-		c.awaitCutOff(cut.lone, members...)
+		c.awaitCutOff(lone, members...)
 
 		other := c.pick(true)
-		assert.Contains(t, operator(t, other.Server, "status").Stdout, "Member "+cut.lone.peerAddress()+" is cut off")
-		assert.Contains(t, cut.lone.status(t).HeldUpBy.Detail, "This member is cut off")
-		ready, err := cut.lone.Try(http.MethodGet, "/readyz", nil, nil)
-		require.NoError(t, err)
-		assert.Equal(t, http.StatusServiceUnavailable, ready.Status)
+		assert.Contains(t, operator(t, other.Server, "status").Stdout, "Member "+lone.peerAddress()+" is cut off")
+		assert.Contains(t, lone.status(t).HeldUpBy.Detail, "This member is cut off")
 		mend()
-		cut.lone.up = true
+		lone.up = true
 	}
 }
