@@ -15,6 +15,7 @@ import (
 	"github.com/svcmap/svcmap/internal/storage/blobs"
 	"github.com/svcmap/svcmap/internal/storage/blocks"
 	"github.com/svcmap/svcmap/internal/storage/retention"
+	"github.com/svcmap/svcmap/internal/storage/rewinds"
 	"github.com/svcmap/svcmap/sinks"
 )
 
@@ -32,6 +33,8 @@ type Env struct {
 	// Blocks reads compacted history from Store and Blobs, and History says how long that is kept, and where.
 	Blocks  *blocks.Store
 	History *retention.Settings
+	// Rewinds says when the store lost writes. It is nil where that cannot happen.
+	Rewinds *rewinds.Log
 	// Shards is how many actors share a window. It is fixed when a store is made.
 	Shards int
 	// Memory is about how many bytes the member's actors may cache.

@@ -81,7 +81,7 @@ func (q *inquiry) timeRange() servicemap.Range {
 func (q *inquiry) status(nextPage string) servicemap.Status {
 	now := q.env.Now()
 	status := servicemap.Status{
-		Freshness: freshness(q.progress, now), Gaps: q.coverage.gaps(q.Span, topology.WindowAt(now.Unix())),
+		Freshness: freshness(q.progress, now), Gaps: q.withRewinds(q.coverage.gaps(q.Span, topology.WindowAt(now.Unix()))),
 		Notes:         slices.Concat(q.notes, q.unknownProperties(), q.misspeltValues(), q.whereDataIs(), q.lateRecords()),
 		NextPageToken: nextPage,
 	}

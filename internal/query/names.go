@@ -44,6 +44,8 @@ type nodesKey struct {
 	layer   calls.Layer
 	periods topology.Span
 	round   uint64
+	// rewinds tells apart two rounds of one number.
+	rewinds int
 }
 
 type namesKey struct {
@@ -52,7 +54,7 @@ type namesKey struct {
 }
 
 func (q *inquiry) nodesKey(l calls.Layer, span topology.Span) nodesKey {
-	return nodesKey{l, rollup.Periods(span), q.layers[l].shelf.NodesRound}
+	return nodesKey{l, rollup.Periods(span), q.layers[l].shelf.NodesRound, q.env.Rewinds.Count()}
 }
 
 // nodesOf returns those of a layer that had traffic in the periods that a span touches. The map must not be changed.

@@ -37,6 +37,7 @@ func (s *Server) startPipeline(ctx context.Context) (stop, error) {
 		}
 	}
 	s.pipeline = pipeline.New(config)
+	s.pipeline.Env.Rewinds = &s.rewinds.log
 	s.receiver = ingest.NewReceiver(s.pipeline, limits)
 	s.addOperator()
 	s.addWatches()
@@ -78,5 +79,5 @@ func (s *Server) consumeKafka(context.Context) (stop, error) {
 		return nil, err
 	}
 	s.consumer.Store(consumer)
-	return s.background("kafka", consumer.Run), nil
+	return s.background("kafka", s.rewinds.restarting(consumer.Run)), nil
 }

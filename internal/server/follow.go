@@ -65,7 +65,7 @@ func (s *Server) followFolders(context.Context) (stop, error) {
 		return nil, fmt.Errorf("--follow: %w", err)
 	}
 	metrics := ingest.NewBucketMetrics(s.metrics)
-	return s.background("follow", func(ctx context.Context) error {
+	return s.background("follow", s.rewinds.restarting(func(ctx context.Context) error {
 		group, ctx := errgroup.WithContext(ctx)
 		for _, bucket := range buckets {
 			group.Go(func() error { return s.follower(bucket, metrics).Run(ctx) })
@@ -74,7 +74,7 @@ func (s *Server) followFolders(context.Context) (stop, error) {
 			group.Go(func() error { return s.sender("folder").Follow(ctx, folders) })
 		}
 		return group.Wait()
-	}), nil
+	})), nil
 }
 
 func (s *Server) sender(feed string) *ingest.Sender {

@@ -49,6 +49,7 @@ type Server struct {
 	admin     *admin.Admin
 	// stopAdmin is nil until the admin runs.
 	stopAdmin stop
+	rewinds   rewindWatch
 	consumer  atomic.Pointer[kafka.Consumer]
 
 	stops []stop
@@ -79,7 +80,8 @@ func New(config Config) (*Server, error) {
 func (s *Server) Start(ctx context.Context) error {
 	// The port comes first, so that a server which cannot have it disturbs neither the store nor the cluster.
 	components := []component{
-		s.listen, s.openStore, s.watchDirectory, s.openBlobs, s.tendStore, s.startPipeline, s.archiveSpans, s.reviewClaims,
+		s.listen, s.openStore, s.loadRewinds, s.watchDirectory, s.openBlobs, s.tendStore, s.startPipeline,
+		s.watchRewinds, s.archiveSpans, s.reviewClaims,
 		s.watchMembership, s.attend, s.fetchMetrics, s.receiveOTLP, s.consumeKafka, s.followFolders, s.runWatches, s.serveHTTP,
 	}
 	for _, start := range components {

@@ -22,13 +22,9 @@ func (s *Store) Write(ctx context.Context, namespace string, batches ...sinks.Ba
 	if err := rules.ValidateWrite(namespace, batches); err != nil || len(batches) == 0 {
 		return err
 	}
-	var write arguments
-	for _, batch := range batches {
-		write.add(rules.SpaceOf(namespace, batch.ID), batch)
-	}
 	var conflicted bool
 	err := s.call(ctx, func(ctx context.Context, conn *pgx.Conn) (err error) {
-		conflicted, err = write.apply(ctx, conn)
+		conflicted, err = s.applyWithReceipt(ctx, conn, namespace, batches)
 		return explainRefusal(err)
 	})
 	if err == nil && conflicted {

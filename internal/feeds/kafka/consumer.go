@@ -116,7 +116,7 @@ func newFeed(topic Topic, config Config) (*feed, error) {
 }
 
 // Run reads until the context ends, then stores what it holds, leaves its groups and returns nil. A broker or a store
-// that fails is tried again for ever. Call it once, after the pipeline has started.
+// that fails is tried again for ever. Call it after the pipeline has started, and again only after it returns.
 func (c *Consumer) Run(ctx context.Context) error {
 	var feeds sync.WaitGroup
 	for _, f := range c.feeds {

@@ -49,6 +49,8 @@ type live struct {
 	publish func(*inventory.Inventory)
 	// confirmed is in Unix seconds, and is set after the inventory that it speaks of.
 	confirmed atomic.Int64
+	// rewound asks the next step to read the log afresh.
+	rewound atomic.Bool
 }
 
 type loaded struct {
@@ -82,6 +84,9 @@ func (l *live) step(ctx context.Context) error {
 	defer cancel()
 	if files := l.files.Swap(nil); files != nil {
 		l.journal.SetFiles(files.content, files.inventory)
+	}
+	if err := l.rereadIfAsked(ctx); err != nil {
+		return err
 	}
 	err := l.journal.Step(ctx)
 	l.publish(l.journal.Inventory())

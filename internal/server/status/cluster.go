@@ -17,6 +17,8 @@ type Cluster struct {
 	StoreError string `json:"store_error,omitempty"`
 	// StoreRefusal is present while the store refuses the new records of any member, and says why.
 	StoreRefusal string `json:"store_refusal,omitempty"`
+	// StoreRewinds lists those of the last day.
+	StoreRewinds []Rewind `json:"store_rewinds,omitempty"`
 
 	phaseSeconds     map[string]float64
 	throttledSeconds float64
@@ -34,6 +36,8 @@ type Member struct {
 	Reachable bool   `json:"reachable"`
 	Error     string `json:"error,omitempty"`
 	URL       string `json:"url,omitempty"`
+	// CutOff says that it runs, but hosts nothing, because it and other members cannot reach each other.
+	CutOff bool `json:"cut_off,omitempty"`
 	// LastSeen is present for one that has left the cluster without draining.
 	LastSeen time.Time `json:"last_seen,omitzero"`
 	// Cores is the CPU that it uses, and LoadShare its part of all members', from 0 to 1.

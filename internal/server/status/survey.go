@@ -33,6 +33,8 @@ func (o *Operator) survey(ctx context.Context) *Cluster {
 	progress := o.Env.Progress.Last()
 	c := summarise(before, after)
 	c.addMissing(missing)
+	c.markCutOff(o.Env.Member.CutOff())
+	c.StoreRewinds = o.recentRewinds()
 	c.AnsweredBy = view.Self
 	c.WaitingWindows = int(progress.WaitingWindows)
 	if progress.AsOf > 0 {
