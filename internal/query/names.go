@@ -44,7 +44,7 @@ func (c *lastFew[K, V]) get(key K, build func() (V, error)) (V, error) {
 type nodesKey struct {
 	layer   calls.Layer
 	periods topology.Span
-	version uint64
+	version, expiries uint64
 }
 
 type namesKey struct {
@@ -53,7 +53,8 @@ type namesKey struct {
 }
 
 func (q *inquiry) nodesKey(l calls.Layer, span topology.Span) nodesKey {
-	return nodesKey{l, rollup.Periods(span), q.layers[l].shelf.NodesVersion}
+	shelf := q.layers[l].shelf
+	return nodesKey{l, rollup.Periods(span), shelf.NodesVersion, shelf.Expiries}
 }
 
 // nodesOf returns those of a layer that had traffic in the periods that a span touches. The map must not be changed.

@@ -66,7 +66,7 @@ func (s *Server) followFolders(context.Context) (stop, error) {
 		return nil, fmt.Errorf("--follow: %w", err)
 	}
 	metrics := follow.NewBucketMetrics(s.metrics)
-	return s.background("follow", func(ctx context.Context) error {
+	return s.background("follow", s.rewinds.restarting(func(ctx context.Context) error {
 		group, ctx := errgroup.WithContext(ctx)
 		for _, bucket := range buckets {
 			group.Go(func() error { return s.follower(bucket, metrics).Run(ctx) })
@@ -76,7 +76,7 @@ func (s *Server) followFolders(context.Context) (stop, error) {
 			group.Go(func() error { return follower.Run(ctx) })
 		}
 		return group.Wait()
-	}), nil
+	})), nil
 }
 
 func (s *Server) sender(feed string) *upload.Sender {
