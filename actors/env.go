@@ -48,8 +48,14 @@ type Env struct {
 	OneRun bool
 }
 
-// Lanes is how many lanes a stage has.
-func (e *Env) Lanes(stage layout.Stage) int { return stage.Lanes(e.Shards) }
+// Lanes lists those of a stage.
+func (e *Env) Lanes(stage layout.Stage) []layout.Lane {
+	lanes := make([]layout.Lane, stage.Lanes(e.Shards))
+	for shard := range lanes {
+		lanes[shard] = layout.LaneOf(stage, shard)
+	}
+	return lanes
+}
 
 // DocumentLimit is the most bytes of an input that may be read whole: a server must not let a small gzip file fill its memory.
 func (e *Env) DocumentLimit(most int) int {

@@ -37,7 +37,7 @@ func NewMetrics(registerer prometheus.Registerer, progress *Progress, now func()
 	}, func() float64 { return float64(progress.Last().WaitingWindows) })
 	with.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "svcmap_segments_set_aside", Help: "Segments that lanes could not merge, counted once for each lane.",
-	}, func() float64 { return float64(progress.Last().SetAside) })
+	}, func() float64 { return float64(progress.Last().SetAside()) })
 	return &Metrics{
 		Uncompacted: with.NewGauge(prometheus.GaugeOpts{
 			Name: "svcmap_uncompacted_periods",

@@ -1,7 +1,9 @@
-// Package keeper is the actor that looks after one partition of history: it compacts, rolls up, hands off and expires.
-package keeper
+// Package compactor is the actor that looks after one partition of history: it compacts, rolls up, hands off and expires.
+package compactor
 
 import (
+	"path"
+	"fmt"
 	"context"
 	"strconv"
 	"time"
@@ -20,43 +22,60 @@ import (
 )
 
 // Name is the kind's name.
-const Name = "keeper"
+const Name = "compactor"
 
-// Kind returns the kind. Its identity is a partition. It keeps nothing between chores, and each can be done again.
+// Kind returns the kind. Its identity is a layer and a partition, and it lives beside that partition's persistence
+// actors. It keeps nothing between steps, and each can be done again.
 func Kind(env *actors.Env) cluster.Kind {
-	return cluster.Kind{Name: Name, Mailbox: 4, Idle: time.Minute, New: func(id string) cluster.Grain { return &keeper{env, id} }}
+	return cluster.Kind{
+		Name: Name, Mailbox: 4, Idle: time.Minute,
+		New:    func(identity string) cluster.Grain { return &compactor{env, partitionOf(identity)} },
+		Beside: func(identity string) (string, string) { return persistence.Place(partitionOf(identity)) },
+	}
 }
 
-type keeper struct {
-	env *actors.Env
-	id  string
+// Calls gives a step to each compactor of its layer.
+func Calls(m *messages.Step) []cluster.Call {
+	all := make([]cluster.Call, layout.Partitions)
+	for partition := range all {
+		all[partition] = cluster.Call{Identity: fmt.Sprint(calls.Layer(m.Layer), "/", partition), Message: m}
+	}
+	return all
 }
 
-// chore is the work on one message.
-type chore struct {
-	*messages.Chore
+func partitionOf(identity string) int {
+	partition, _ := strconv.Atoi(path.Base(identity)) // only Calls makes one
+	return partition
+}
+
+type compactor struct {
 	env       *actors.Env
-	layer     calls.Layer
 	partition int
-	span      topology.Span
 }
 
-func (k *keeper) Handle(ctx context.Context, message proto.Message) (proto.Message, error) {
-	m, ok := message.(*messages.Chore)
-	partition, err := strconv.Atoi(k.id)
-	if !ok || err != nil || m.Layer >= calls.Layers || m.Level >= rollup.Levels {
+// step is the work on one message.
+type step struct {
+	*messages.Step
+	*compactor
+	layer calls.Layer
+	span  topology.Span
+}
+
+func (own *compactor) Handle(ctx context.Context, message proto.Message) (_ proto.Message, err error) {
+	m, ok := message.(*messages.Step)
+	if !ok || m.Turn == nil || m.Layer >= calls.Layers || m.Level >= rollup.Levels {
 		return nil, actors.Unexpected(message)
 	}
-	c := &chore{m, k.env, calls.Layer(m.Layer), partition, topology.Span{From: topology.Window(m.Start), To: topology.Window(m.End)}}
-	done := &messages.Chored{}
+	c := &step{m, own, calls.Layer(m.Layer), topology.Span{From: topology.Window(m.Start), To: topology.Window(m.End)}}
+	done := &messages.Stepped{}
 	switch m.Task {
-	case messages.Chore_FOLD:
+	case messages.Step_FOLD:
 		done.Next, err = c.fold(ctx)
-	case messages.Chore_PACK:
+	case messages.Step_PACK:
 		err = c.pack(ctx)
-	case messages.Chore_HAND_OFF:
+	case messages.Step_HAND_OFF:
 		err = c.handOff(ctx)
-	case messages.Chore_EXPIRE:
+	case messages.Step_EXPIRE:
 		err = c.expire(ctx)
 	default:
 		err = actors.Unexpected(message)
@@ -64,28 +83,33 @@ func (k *keeper) Handle(ctx context.Context, message proto.Message) (proto.Messa
 	return done, err
 }
 
-// claim must come before the reads on which a write rests. Else a keeper that was paused in an earlier round could
-// write between the two.
-func (c *chore) claim(ctx context.Context, namespaces ...string) error {
-	return persistence.Claim(ctx, c.env, c.Round, c.partition, namespaces...)
+// reserve must come before the reads on which a write rests. It shuts out a compactor that was paused, and has the
+// partition note what the lanes write meanwhile.
+func (c *step) reserve(ctx context.Context, namespaces ...string) error {
+	return persistence.Reserve(ctx, c.env, c.Turn, c.partition, namespaces...)
 }
 
-func (c *chore) write(ctx context.Context, writes ...*messages.Write) error {
-	return persistence.Write(ctx, c.env, c.Round, writes...)
+// replace fails if a lane has written, since the reservation, any key that would be deleted.
+func (c *step) replace(ctx context.Context, writes ...*messages.Write) error {
+	return persistence.WriteAs(ctx, c.env, c.Turn, messages.Commit_UNLESS_CHANGED, writes...)
 }
 
-func (c *chore) handOff(ctx context.Context) error {
-	if err := c.claim(ctx, layout.Sheets(c.layer, c.partition).Namespace, layout.Windows); err != nil {
+func (c *step) handOff(ctx context.Context) error {
+	namespaces := []string{layout.Sheets(c.layer, c.partition).Namespace}
+	if c.layer == calls.Network {
+		namespaces = append(namespaces, layout.Windows)
+	}
+	if err := c.reserve(ctx, namespaces...); err != nil {
 		return err
 	}
-	move := blocks.HandOff{Layer: c.layer, Period: c.span.From.Period(), Partition: c.partition, Round: c.Round}
-	return move.Run(ctx, c.env.Blocks, func(writes ...*messages.Write) error { return c.write(ctx, writes...) })
+	move := blocks.HandOff{Layer: c.layer, Period: c.span.From.Period(), Partition: c.partition, Round: c.Turn.Round}
+	return move.Run(ctx, c.env.Blocks, func(writes ...*messages.Write) error { return c.replace(ctx, writes...) })
 }
 
-func (c *chore) expire(ctx context.Context) error {
+func (c *step) expire(ctx context.Context) error {
 	var writes []*messages.Write
 	for _, keys := range layout.Expiring(c.layer, rollup.Level(c.Level), c.partition, c.env.Shards) {
 		writes = append(writes, keys.Delete(c.span))
 	}
-	return c.write(ctx, writes...)
+	return persistence.WriteAs(ctx, c.env, c.Turn, messages.Commit_EXPIRE, writes...)
 }

@@ -1,4 +1,4 @@
-package keeper
+package compactor
 
 import (
 	"context"
@@ -12,7 +12,7 @@ import (
 	"github.com/svcmap/svcmap/sinks"
 )
 
-// The most that one chore reads, which bounds how long live traffic waits for it.
+// The most that one step reads, which bounds its memory, and what it loses to a late record.
 const (
 	bytesAtOnce = 4 << 20
 	scansAtOnce = 512
@@ -27,9 +27,9 @@ type looseNode struct {
 }
 
 // fold moves loose sheets into blocks, and returns where to go on, or nil at the end of the partition.
-func (c *chore) fold(ctx context.Context) (next []byte, err error) {
+func (c *step) fold(ctx context.Context) (next []byte, err error) {
 	home := layout.Sheets(c.layer, c.partition)
-	if err := c.claim(ctx, home.Namespace); err != nil {
+	if err := c.reserve(ctx, home.Namespace); err != nil {
 		return nil, err
 	}
 	nodes, next, err := c.collect(ctx, home)
@@ -54,11 +54,11 @@ func (c *chore) fold(ctx context.Context) (next []byte, err error) {
 		}
 		c.env.Metrics.Rows.WithLabelValues(Name).Add(float64(len(loose.sheets)))
 	}
-	return next, c.write(ctx, writes...)
+	return next, c.replace(ctx, writes...)
 }
 
 // collect skips over the busy sheets, which are most of them when only a late record is to be folded.
-func (c *chore) collect(ctx context.Context, home layout.Location) (nodes []*looseNode, next []byte, err error) {
+func (c *step) collect(ctx context.Context, home layout.Location) (nodes []*looseNode, next []byte, err error) {
 	busy := rollup.DecodeRuns(c.Busy)
 	rest := sinks.Prefix(home.Key)
 	if c.From != nil {

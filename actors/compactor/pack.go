@@ -1,4 +1,4 @@
-package keeper
+package compactor
 
 import (
 	"context"
@@ -9,11 +9,13 @@ import (
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/storage/inbox"
 )
 
 // pack shrinks what only a late record will need of a period: the windows' totals and the intermediaries' memos.
-func (c *chore) pack(ctx context.Context) error {
-	if err := c.claim(ctx, layout.Windows, layout.Memos); err != nil {
+func (c *step) pack(ctx context.Context) error {
+	if err := c.reserve(ctx, layout.Windows, layout.Memos); err != nil {
 		return err
 	}
 	totals, err := c.packTotals(ctx)
@@ -24,21 +26,50 @@ func (c *chore) pack(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.write(ctx, append(totals, memos...)...)
+	return c.replace(ctx, append(totals, memos...)...)
 }
 
-func (c *chore) packTotals(ctx context.Context) (writes []*messages.Write, err error) {
-	loose := layout.States(c.layer, c.partition)
-	err = loose.At(nil).Scan(ctx, c.env.Store, loose.Keys(c.span), func(entry sinks.Entry) error {
-		packed, err := rollup.PackTotals(entry.Value)
-		writes = append(writes, layout.Packed(layout.ShardOf(entry.Key)).Put(packed), loose.At(entry.Key).Put(nil))
-		return err
-	})
-	return writes, err
+func (c *step) packTotals(ctx context.Context) (writes []*messages.Write, err error) {
+	for _, lane := range c.env.Lanes(layout.Stage(c.layer)) {
+		ledger, err := inbox.ReadLedger(ctx, c.env.Store, lane)
+		if err != nil {
+			return nil, err
+		}
+		for w := range c.span.Windows() {
+			if layout.State(lane.At(w)).Partition != c.partition {
+				continue
+			}
+			if writes, err = c.packWindow(ctx, lane.At(w), ledger.Closed(), writes); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return writes, nil
+}
+
+// packWindow leaves out the rounds that may yet be undone.
+func (c *step) packWindow(
+	ctx context.Context, at *messages.WindowShard, closed uint64, writes []*messages.Write,
+) ([]*messages.Write, error) {
+	totals, err := c.env.Blocks.Unpacked(ctx, at, closed)
+	if err != nil || len(totals.Keys) == 0 {
+		return writes, err
+	}
+	if err := c.env.Blocks.Complete(ctx, at, totals); err != nil {
+		return nil, err
+	}
+	merged, err := topology.Merge(totals.Round, totals.Parts)
+	if err != nil {
+		return nil, err
+	}
+	packed, err := rollup.PackTotals(merged)
+	home := layout.State(at)
+	all := sinks.Range{From: home.Key, To: sinks.Only(totals.Keys[len(totals.Keys)-1]).To}
+	return append(writes, layout.Packed(at).Put(packed), home.Delete(all)), err
 }
 
 // packMemos keeps only whom each intermediary told in the period. If it is ever resolved again, it tells them all anew.
-func (c *chore) packMemos(ctx context.Context) ([]*messages.Write, error) {
+func (c *step) packMemos(ctx context.Context) ([]*messages.Write, error) {
 	loose := layout.SentMemos(c.partition)
 	told := map[string]*messages.Sent{}
 	err := loose.At(nil).Scan(ctx, c.env.Store, loose.Keys(c.span), func(entry sinks.Entry) error {
@@ -59,6 +90,8 @@ func (c *chore) packMemos(ctx context.Context) ([]*messages.Write, error) {
 		for node := range sent.Sheets {
 			sent.Sheets[node] = 0
 		}
+		sent.Lane = 0
+		sent.Epoch = 0
 		write, err := layout.Told(name, c.span.From.Period()).Encode(sent)
 		if err != nil {
 			return nil, err

@@ -26,52 +26,50 @@ func readMemo(ctx context.Context, store sinks.Store, name string, period topolo
 	return memo, layout.Plan(name, period).Read(ctx, store, memo)
 }
 
-// replan completes the plan with its fit. It reports whether the period was last resolved by another plan, so that all
-// its windows must be done again.
-func (j *job) replan(ctx context.Context, m *messages.Resolve) (replanned bool, err error) {
-	period := topology.Period(m.Period)
-	next := &messages.PlanMemo{Leader: j.names[0], Fingerprint: j.plan.Fingerprint()}
-	for _, name := range j.names {
-		last, err := readMemo(ctx, j.env.Store, name, period)
-		if err != nil {
-			return false, err
+// replan completes the plan with its fit, and returns the writes of the memos. It reports whether the period was last
+// resolved by another plan, so that all its windows must be done again.
+func (j *job) replan(ctx context.Context) (memos *messages.Output, replanned bool, err error) {
+	next := &messages.PlanMemo{Leader: j.names[0], Fingerprint: j.plan.Fingerprint(), Lane: j.Turn.Lane}
+	if err := j.follow(ctx, j.memos[0], next); err != nil {
+		return nil, false, err
+	}
+	memos = &messages.Output{}
+	for i, last := range j.memos {
+		if i > 0 {
+			next.Fit = nil
 		}
-		next.Fit = nil
-		next.Stale = false
-		if name == next.Leader {
-			if err := j.follow(ctx, m, last, next); err != nil {
-				return false, err
-			}
-		}
-		if last.Fingerprint == next.Fingerprint && last.Fit == next.Fit && last.Stale == next.Stale {
+		if last.Fingerprint == next.Fingerprint && last.Fit == next.Fit && last.Lane == next.Lane && !last.Stale {
 			continue
 		}
-		write, err := layout.Plan(name, period).Encode(next)
-		if err != nil {
-			return false, err
+		at := layout.Plan(j.names[i], j.period)
+		if last.Fingerprint != next.Fingerprint {
+			replanned = true
+			// Until all windows are done, the period matches neither plan.
+			between, err := at.Encode(&messages.PlanMemo{Leader: last.Leader, Fit: last.Fit, Stale: true, Lane: next.Lane})
+			if err != nil {
+				return nil, false, err
+			}
+			memos.First = append(memos.First, between)
 		}
-		j.remember(write)
-		replanned = replanned || last.Fingerprint != next.Fingerprint
+		write, err := at.Encode(next)
+		if err != nil {
+			return nil, false, err
+		}
+		memos.Last = append(memos.Last, write)
 	}
-	return replanned, nil
+	return memos, replanned, nil
 }
 
 // follow gives the plan and its memo a fit: the last one, unless the windows that it rests on have changed.
-func (j *job) follow(ctx context.Context, m *messages.Resolve, last, next *messages.PlanMemo) (err error) {
+func (j *job) follow(ctx context.Context, last, next *messages.PlanMemo) (err error) {
 	rhythms := j.plan.Rhythms()
 	if rhythms != nil {
-		outdated := last.Stale || last.Fit.GetBasis() != rhythms.Basis || topology.Window(m.FirstChanged) < rhythms.Span.To
 		next.Fit = last.Fit
-		next.Stale = outdated && m.Busy && (last.Fit == nil || last.Fit.Shape == rhythms.Shape)
-		if outdated && !next.Stale {
+		if last.Stale || last.Fit.GetBasis() != rhythms.Basis || topology.Window(j.FirstChanged) < rhythms.Span.To {
 			if next.Fit, err = j.fit(ctx, rhythms); err != nil {
 				return err
 			}
 		}
-	}
-	// A debt stands until its payment is read back, because this round's memos may become durable only in part.
-	if last.Stale || next.Stale {
-		j.owed = &messages.OwedFit{Leader: m.Group[0], Period: m.Period}
 	}
 	if !j.plan.Follow(rhythms, next.Fit) {
 		return nil

@@ -2,83 +2,12 @@ package intermediary
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/entity"
-	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/messages"
 )
-
-// WindowsPerRound is the most windows that the settler picks for one round.
-const WindowsPerRound = 16
-
-// Changes lists the windows in which the hops of each intermediary changed.
-type Changes map[topology.Endpoint][]topology.Window
-
-// ResolveAll brings up to date the edges that the changes bear on, and returns the windows whose edges changed.
-// Intermediaries that call each other form a group, which the first by name resolves, so loops need no protocol.
-func ResolveAll(ctx context.Context, env *actors.Env, round uint64, hasCalls bool, changes Changes) ([]uint32, error) {
-	seeds := map[topology.Period][]topology.Endpoint{}
-	for endpoint, windows := range changes {
-		for _, w := range windows {
-			for _, p := range w.Period().Around() {
-				if n := len(seeds[p]); n == 0 || seeds[p][n-1] != endpoint {
-					seeds[p] = append(seeds[p], endpoint)
-				}
-			}
-		}
-	}
-	backlog, err := readBacklog(ctx, env, changes)
-	if err != nil {
-		return nil, err
-	}
-	backlog.addDue(seeds)
-	var calls []cluster.Call
-	for _, p := range slices.Sorted(maps.Keys(seeds)) {
-		junctions, err := connected(ctx, env, p, seeds[p])
-		if err != nil {
-			return nil, err
-		}
-		for _, group := range topology.Groups(p, junctions, changes) {
-			m := request(round, p, group, changes)
-			m.HasCalls = hasCalls
-			m.Busy = backlog.busy[p]
-			calls = append(calls, cluster.Call{Identity: group[0].Node(), Message: m})
-		}
-	}
-	replies, err := actors.AskAll[*messages.Resolved](ctx, env, Name, calls)
-	if err != nil {
-		return nil, err
-	}
-	var windows []uint32
-	for _, reply := range replies {
-		windows = append(windows, reply.Windows...)
-	}
-	return windows, backlog.note(ctx, env, round, replies)
-}
-
-func request(round uint64, p topology.Period, group []topology.Endpoint, changes Changes) *messages.Resolve {
-	m := &messages.Resolve{Round: round, Period: uint32(p), FirstChanged: uint32(topology.LastWindow)}
-	for _, endpoint := range group {
-		m.Group = append(m.Group, string(endpoint))
-		for _, changed := range changes[endpoint] {
-			if p.Horizon().Contains(changed) {
-				m.FirstChanged = min(m.FirstChanged, uint32(changed))
-			}
-			for w := range changed.Near().Windows() {
-				if w.Period() == p {
-					m.Windows = append(m.Windows, uint32(w))
-				}
-			}
-		}
-	}
-	slices.Sort(m.Windows)
-	m.Windows = slices.Compact(m.Windows)
-	return m
-}
 
 // connected returns the outlines of these intermediaries, and of all that they lead to or are reached from.
 func connected(ctx context.Context, env *actors.Env, p topology.Period, next []topology.Endpoint) ([]*topology.Junction, error) {

@@ -2,6 +2,7 @@
 package intermediary
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -10,11 +11,12 @@ import (
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/entity"
-	"github.com/svcmap/svcmap/actors/persistence"
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/actors/lane"
+	"github.com/svcmap/svcmap/actors/publish"
 )
 
 // Name is the kind's name.
@@ -25,70 +27,119 @@ const spanAtOnce = 12
 
 // Kind returns the kind. Its identity is the intermediary's id. The hops themselves are cached by its entity.
 func Kind(env *actors.Env) cluster.Kind {
-	return cluster.Kind{Name: Name, Mailbox: 16, Idle: time.Minute, New: func(string) cluster.Grain { return &intermediary{env: env} }}
+	return cluster.Kind{
+		Name: Name, Mailbox: 16, Idle: time.Minute,
+		New: func(string) cluster.Grain { return &intermediary{env: env} },
+		Beside: func(node string) (string, string) {
+			return lane.Place(layout.LaneOfJunction(topology.NewEndpoint(topology.Service, node, "", ""), env.Shards))
+		},
+	}
 }
 
 type intermediary struct{ env *actors.Env }
 
 // job is the work on one Resolve.
 type job struct {
+	*messages.Resolve
 	env       *actors.Env
-	plan      *topology.Plan
+	period    topology.Period
+	junctions []*topology.Junction
+	// names and memos go by the junctions.
 	names     []string
-	publisher entity.Publisher
-	memos     []*messages.Write
+	memos     []*messages.PlanMemo
+	plan      *topology.Plan
+	publisher *publish.Publisher
 	changed   []uint32
-	owed      *messages.OwedFit
 }
 
 func (i *intermediary) Handle(ctx context.Context, message proto.Message) (proto.Message, error) {
 	m, ok := message.(*messages.Resolve)
-	if !ok {
+	if !ok || m.Turn == nil {
 		return nil, actors.Unexpected(message)
 	}
-	period := topology.Period(m.Period)
-	var group []topology.Endpoint
-	for _, endpoint := range m.Group {
-		group = append(group, topology.Endpoint(endpoint))
-	}
-	junctions, err := connected(ctx, i.env, period, group)
-	if err != nil {
+	j := &job{Resolve: m, env: i.env, period: topology.Period(m.Period)}
+	j.publisher = &publish.Publisher{Env: i.env, Turn: m.Turn}
+	if err := j.readGroup(ctx); err != nil {
 		return nil, err
 	}
-	j := &job{env: i.env, plan: topology.NewPlan(period, junctions), publisher: entity.Publisher{Env: i.env, Round: m.Round}}
-	for _, junction := range junctions {
-		j.names = append(j.names, junction.Endpoint.Node())
+	if refusal := j.claim(); refusal != nil {
+		return refusal, nil
 	}
-	if m.HasCalls {
-		if err := j.consult(ctx, period); err != nil {
-			return nil, err
+	if err := j.run(ctx); err != nil {
+		return nil, err
+	}
+	return &messages.Resolved{Derived: &messages.Derived{Output: j.publisher.Take(), Windows: j.changed}}, nil
+}
+
+func (j *job) readGroup(ctx context.Context) (err error) {
+	group := make([]topology.Endpoint, len(j.Group))
+	for i, endpoint := range j.Group {
+		group[i] = topology.Endpoint(endpoint)
+	}
+	if j.junctions, err = connected(ctx, j.env, j.period, group); err != nil {
+		return err
+	}
+	for _, junction := range j.junctions {
+		memo, err := readMemo(ctx, j.env.Store, junction.Endpoint.Node(), j.period)
+		if err != nil {
+			return err
+		}
+		j.names = append(j.names, junction.Endpoint.Node())
+		j.memos = append(j.memos, memo)
+	}
+	return nil
+}
+
+// claim returns nil if the sender's lane may resolve the group now. A group belongs to the lowest lane that any of its
+// members has or has had in the period, so that two lanes never write the edges of one intermediary at once.
+func (j *job) claim() *messages.Resolved {
+	var others []uint32
+	for i, junction := range j.junctions {
+		last := cmp.Or(j.memos[i].Lane, uint32(layout.LaneOfJunction(junction.Endpoint, j.env.Shards)))
+		if last != j.Turn.Lane && !slices.Contains(j.Awaited, last) {
+			others = append(others, last)
 		}
 	}
-	windows := topology.ActiveWindows(period, junctions)
-	replanned, err := j.replan(ctx, m)
-	if err != nil {
-		return nil, err
+	slices.Sort(others)
+	switch {
+	case len(others) == 0:
+		return nil
+	case others[0] < j.Turn.Lane:
+		return &messages.Resolved{Owner: others[0]}
 	}
-	if !replanned {
-		windows = nil
+	return &messages.Resolved{Rivals: slices.Compact(others)}
+}
+
+func (j *job) run(ctx context.Context) error {
+	j.plan = topology.NewPlan(j.period, j.junctions)
+	if j.HasCalls {
+		if err := j.consult(ctx, j.period); err != nil {
+			return err
+		}
+	}
+	memos, replanned, err := j.replan(ctx)
+	if err != nil {
+		return err
+	}
+	if err := j.publisher.Add(ctx, &messages.Output{First: memos.First}); err != nil {
+		return err
+	}
+	var windows []topology.Window
+	if replanned {
+		windows = topology.ActiveWindows(j.period, j.junctions)
 	}
 	// A window whose hops were all renamed is not active, but its edges must be retracted.
-	for _, w := range m.Windows {
+	for _, w := range j.Windows {
 		windows = append(windows, topology.Window(w))
 	}
 	slices.Sort(windows)
 	windows = slices.Compact(windows)
 	for near := range topology.Runs(windows, func(first, w topology.Window) bool { return w < first+spanAtOnce }) {
 		if err := j.resolve(ctx, near); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return &messages.Resolved{Windows: j.changed, Owed: j.owed}, persistence.Stage(ctx, i.env, m.Round, j.memos...)
-}
-
-func (j *job) remember(write *messages.Write) {
-	write.Memo = true
-	j.memos = append(j.memos, write)
+	return j.publisher.Add(ctx, &messages.Output{Last: memos.Last})
 }
 
 func (j *job) resolve(ctx context.Context, windows []topology.Window) error {
@@ -104,12 +155,12 @@ func (j *job) resolve(ctx context.Context, windows []topology.Window) error {
 	}
 	for n, w := range windows {
 		for name, flows := range j.plan.Resolve(w, hops) {
-			if err := j.publish(name, w, flows, sent[name][n]); err != nil {
+			if err := j.publish(ctx, name, w, flows, sent[name][n]); err != nil {
 				return err
 			}
 		}
 	}
-	return j.publisher.Send(ctx)
+	return nil
 }
 
 // lastSent gives a window that is compacted all whom the intermediary told in its period.
@@ -131,20 +182,20 @@ func (j *job) lastSent(ctx context.Context, name string, windows []topology.Wind
 	return values[1:], nil
 }
 
-func (j *job) publish(name string, w topology.Window, flows []topology.Flow, lastSent []byte) error {
-	before := &messages.Sent{}
-	if err := proto.Unmarshal(lastSent, before); err != nil {
+func (j *job) publish(ctx context.Context, name string, w topology.Window, flows []topology.Flow, sent []byte) error {
+	origin, err := publish.ReadStored(publish.Origin{Window: w, Name: "i" + name}, j.Turn, layout.Sent(name, w), sent)
+	if err != nil {
 		return err
 	}
 	j.env.Metrics.Rows.WithLabelValues(Name).Add(float64(len(flows)))
-	after, changed, err := j.publisher.Replace(w, "i"+name, flows, before.Sheets)
-	if err != nil || len(changed) == 0 {
+	output, err := origin.Replace(publish.FlowSheets(flows, func(topology.Endpoint) bool { return true }), 0)
+	if err != nil {
 		return err
 	}
-	write, err := layout.Sent(name, w).Encode(&messages.Sent{Sheets: after})
-	j.remember(write)
-	j.changed = append(j.changed, uint32(w))
-	return err
+	if len(output.Sheets) > 0 {
+		j.changed = append(j.changed, uint32(w))
+	}
+	return j.publisher.Add(ctx, output)
 }
 
 func (j *job) fetch(ctx context.Context, span topology.Span, witnesses []string) (*topology.Hops, error) {

@@ -14,10 +14,15 @@ import (
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
+	"github.com/svcmap/svcmap/internal/storage/catalog"
 )
 
-// retriesPerRound bounds how long live traffic waits for segments that were set aside.
-const retriesPerRound = 64
+const (
+	// retriesPerRound bounds how long live traffic waits for segments that were set aside.
+	retriesPerRound = 64
+	// discardedFeed stands in a gap for the feed, where an operator has given up segments.
+	discardedFeed = "discarded"
+)
 
 // aside paces the new tries of segments that were set aside. They take turns, so that one which can never be merged
 // does not keep back the others.
@@ -116,6 +121,12 @@ func (r *round) retryAside(ctx context.Context) error {
 			r.aside.rest = rest{}
 			continue
 		}
+		if r.Discard {
+			if err := r.discard(ctx, segment); err != nil {
+				return err
+			}
+			continue
+		}
 		r.aside.failed(time.Now(), longestAsideRest)
 		r.aside.after = segment.Key
 		if !r.Retry {
@@ -123,4 +134,17 @@ func (r *round) retryAside(ctx context.Context) error {
 		}
 	}
 	return r.sumUpAside(ctx)
+}
+
+// discard gives up a segment for good. Answers keep a gap for its windows.
+func (r *round) discard(ctx context.Context, segment inbox.Item) error {
+	_, err := catalog.Update(ctx, r.env.Store, r.stage.Layer(), func(shelf *rollup.Shelf) bool {
+		shelf.Lost[discardedFeed] = shelf.Lost[discardedFeed].Union(Windows(segment))
+		return true
+	})
+	if err != nil {
+		return err
+	}
+	r.env.Logger.Warn("a segment that was set aside is discarded", "lane", r.lane)
+	return inbox.Delete(ctx, r.env.Store, []*messages.PendingSegment{segment.Segment()})
 }

@@ -19,9 +19,6 @@ type Stage struct {
 	layout.Stage
 	// New returns the core for one epoch of a lane. It does no I/O.
 	New func(layout.Lane) Core
-	// Undo, if set, returns the write that takes back what a round has merged into a window. A stage that counts a
-	// repeated part once needs none.
-	Undo func(at *messages.WindowShard, round uint64) *messages.Write
 	// ColdReach, if set, says which windows deriving a period may read from the cold tier.
 	ColdReach func(topology.Period) topology.Span
 	// WindowsPerRound bounds how long live traffic waits for a backfill.
@@ -46,6 +43,19 @@ type Work struct {
 type Merger interface {
 	// Merge returns once the parts are durable, with the windows that they have put out of date.
 	Merge(ctx context.Context, merges []*messages.Merge) ([]topology.Window, error)
+}
+
+// Recoverer is a Merger that has something to clear up after a merge that may be durable in part. Its segments will
+// be merged again, in another round.
+type Recoverer interface {
+	// Recover returns the windows that are out of date all the same.
+	Recover(ctx context.Context, turn *messages.Turn, round uint64, windows []topology.Window) ([]topology.Window, error)
+}
+
+// Cache is a core that keeps some of the store in memory.
+type Cache interface {
+	Bytes() int
+	Forget()
 }
 
 // Expirer is a core whose spans or samples expire before its edges do.

@@ -117,9 +117,6 @@ func (r *round) notify(ctx context.Context, cause inbox.Cause, result *result) e
 	if err != nil {
 		return err
 	}
-	for _, notice := range notices {
-		r.advanced.Notified = append(r.advanced.Notified, uint32(layout.LaneAt(notice.At)))
-	}
 	entries, err := inbox.Notices(cause, notices)
 	r.onward = append(r.onward, entries...)
 	return err

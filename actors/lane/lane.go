@@ -37,12 +37,21 @@ func Kind(env *actors.Env, stages ...Stage) cluster.Kind {
 	}}
 }
 
+// Await returns the ledgers of some lanes, once all that those began before the call is over.
+func Await(ctx context.Context, env *actors.Env, lanes []layout.Lane) ([]*messages.LaneLedger, error) {
+	return actors.AskAll[*messages.LaneLedger](ctx, env, Name, Calls(lanes, &messages.Barrier{}))
+}
+
 // Place is for Kind.Beside: it names where a lane lives.
 func Place(lane layout.Lane) (kind, identity string) { return Name, lane.String() }
 
-// Call addresses a message to a lane.
-func Call(lane layout.Lane, message proto.Message) cluster.Call {
-	return cluster.Call{Identity: lane.String(), Message: message}
+// Calls addresses one message to some lanes.
+func Calls(lanes []layout.Lane, message proto.Message) []cluster.Call {
+	calls := make([]cluster.Call, len(lanes))
+	for i, lane := range lanes {
+		calls[i] = cluster.Call{Identity: lane.String(), Message: message}
+	}
+	return calls
 }
 
 type shell struct {
@@ -64,6 +73,24 @@ type shell struct {
 	aside     aside
 	rests     map[topology.Period]*rest
 	backfill  backfill
+}
+
+func (s *shell) Weight() (bytes int) {
+	if cache, ok := s.core.(Cache); ok {
+		bytes = cache.Bytes()
+	}
+	for _, list := range s.lists {
+		bytes += list.Bytes()
+	}
+	return bytes
+}
+
+// Shrink keeps the epoch, which is costly to begin.
+func (s *shell) Shrink() {
+	if cache, ok := s.core.(Cache); ok {
+		cache.Forget()
+	}
+	s.lists = nil
 }
 
 func (s *shell) Handle(ctx context.Context, message proto.Message) (reply proto.Message, err error) {
@@ -132,24 +159,26 @@ func (s *shell) resume(ctx context.Context, shelf *rollup.Shelf, seen uint64) (e
 		return nil
 	}
 	s.expiries = shelf.Expiries
-	s.lists = nil
 	return s.takeOver(ctx)
 }
 
 // takeOver begins an epoch, and clears up after the last.
 func (s *shell) takeOver(ctx context.Context) (err error) {
 	s.core = nil
+	s.lists = nil
 	if s.ledger, err = inbox.TakeOver(ctx, s.env.Store, s.lane); err != nil {
 		s.ledger = nil
 		return err
 	}
-	s.waiting = newWaiting(s.lane)
-	if !s.ledger.New {
-		if err := s.clearUp(ctx); err != nil {
-			return fmt.Errorf("take over: %w", err)
-		}
-	}
 	s.core = s.stage.New(s.lane)
+	s.waiting = newWaiting(s.lane)
+	if s.ledger.New {
+		return nil
+	}
+	if err := s.clearUp(ctx); err != nil {
+		s.core = nil
+		return fmt.Errorf("take over: %w", err)
+	}
 	return nil
 }
 
@@ -157,10 +186,10 @@ func (s *shell) clearUp(ctx context.Context) error {
 	if err := persistence.Claim(ctx, s.env, s.ledger.Turn(0), layout.WrittenBy(s.stage.Stage)...); err != nil {
 		return err
 	}
-	if err := s.endMerge(ctx); err != nil {
+	if err := s.waiting.read(ctx, s.env.Store); err != nil {
 		return err
 	}
-	if err := s.waiting.read(ctx, s.env.Store); err != nil {
+	if err := s.endMerge(ctx); err != nil {
 		return err
 	}
 	return s.sumUpAside(ctx)
@@ -176,7 +205,7 @@ func (s *shell) barrier(ctx context.Context) (*messages.LaneLedger, error) {
 	return s.ledger.Saved(), nil
 }
 
-func (s *shell) expireDetail(ctx context.Context, m *messages.ExpireDetail) (*messages.Chored, error) {
+func (s *shell) expireDetail(ctx context.Context, m *messages.ExpireDetail) (*messages.Stepped, error) {
 	if _, err := s.barrier(ctx); err != nil {
 		return nil, err
 	}
@@ -188,5 +217,5 @@ func (s *shell) expireDetail(ctx context.Context, m *messages.ExpireDetail) (*me
 		return nil, err
 	}
 	span := topology.Span{From: topology.Window(m.Start), To: topology.Window(m.End)}
-	return &messages.Chored{}, expirer.ExpireDetail(ctx, s.ledger.Turn(0), span)
+	return &messages.Stepped{}, expirer.ExpireDetail(ctx, s.ledger.Turn(0), span)
 }

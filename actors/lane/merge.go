@@ -9,12 +9,12 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/svcmap/svcmap/actors/persistence"
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/storage/inbox"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
+	"github.com/svcmap/svcmap/internal/storage/layout"
 )
 
 const (
@@ -118,9 +118,7 @@ func (s *shell) merge(ctx context.Context, segments []inbox.Item) (failure, err 
 		s.env.Metrics.FailedRounds.Inc()
 		return fmt.Errorf("merge: %w", failure), s.takeOver(ctx)
 	}
-	for _, w := range stale {
-		s.waiting.add(cause, &messages.Notice{At: s.lane.At(w)})
-	}
+	s.noteStale(cause, stale)
 	s.ledger.OpenRound = 0
 	if err := s.save(ctx); err != nil {
 		return nil, err
@@ -160,15 +158,24 @@ func (s *shell) endMerge(ctx context.Context) error {
 	if s.ledger.OpenRound == 0 {
 		return inbox.Delete(ctx, s.env.Store, listed.List)
 	}
-	if s.stage.Undo != nil {
-		var writes []*messages.Write
+	if recoverer, ok := s.core.(Recoverer); ok {
+		var windows []topology.Window
 		for _, merge := range byWindow(nil, listed) {
-			writes = append(writes, s.stage.Undo(s.lane.At(topology.Window(merge.Window)), s.ledger.OpenRound))
+			windows = append(windows, topology.Window(merge.Window))
 		}
-		if err := persistence.Write(ctx, s.env, s.ledger.Turn(0), writes...); err != nil {
+		cause := layout.ReadLaneKey(listed.List[0].Key).Cause
+		stale, err := recoverer.Recover(ctx, s.ledger.Turn(cause), s.ledger.OpenRound, windows)
+		if err != nil {
 			return err
 		}
+		s.noteStale(cause, stale)
 	}
 	s.ledger.OpenRound = 0
-	return s.ledger.Save(ctx, sinks.Batch{Deletes: []sinks.Range{sinks.Only(s.lane.RoundSegments().Key)}})
+	return s.saveWith(ctx, sinks.Batch{Deletes: []sinks.Range{sinks.Only(s.lane.RoundSegments().Key)}})
+}
+
+func (s *shell) noteStale(cause inbox.Cause, windows []topology.Window) {
+	for _, w := range windows {
+		s.waiting.add(cause, &messages.Notice{At: s.lane.At(w)})
+	}
 }

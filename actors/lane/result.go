@@ -26,11 +26,13 @@ type result struct {
 	junctions map[topology.Window][]string
 	outward   []topology.Window
 	// paired holds a window in which a call layer's pairs changed, if any.
-	paired []topology.Window
+	paired    []topology.Window
+	forwarded []*messages.Notice
 }
 
 func (r *result) add(derived *messages.Derived) {
 	r.nodes = append(r.nodes, derived.Nodes...)
+	r.forwarded = append(r.forwarded, derived.Forwarded...)
 	if derived.Report != nil {
 		r.reports = append(r.reports, derived.Report)
 	}
@@ -168,8 +170,8 @@ func (r *round) noticesFor(ctx context.Context, result *result) ([]*messages.Not
 		if len(flows.Within(w.Period().Horizon())) == 0 {
 			continue
 		}
-		for shard := range r.env.Lanes(layout.Intermediaries) {
-			notice(layout.LaneOf(layout.Intermediaries, shard), w).Whole = true
+		for _, lane := range r.env.Lanes(layout.Intermediaries) {
+			notice(lane, w).Whole = true
 		}
 	}
 	return slices.AppendSeq(result.forwarded, maps.Values(notices)), nil

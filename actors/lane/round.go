@@ -27,6 +27,8 @@ type round struct {
 	onward  []sinks.Entry
 	// unsaved is set once the ledger must be saved at the end.
 	unsaved bool
+	// probed holds the outcome of the round's one look at the cold tier.
+	probed *error
 }
 
 func (r *round) run(ctx context.Context) error {
@@ -80,6 +82,7 @@ func (r *round) finish(ctx context.Context) error {
 	if !r.unsaved && len(r.notices) == 0 && r.ledger.Failure == "" {
 		return nil
 	}
+	r.advanced.Notified = len(r.onward) > 0
 	r.ledger.Failure = ""
 	r.noteFailing()
 	if err := r.save(ctx, r.onward...); err != nil {
@@ -92,13 +95,15 @@ func (r *round) finish(ctx context.Context) error {
 	return inbox.Delete(ctx, r.env.Store, done)
 }
 
-// save stores the ledger with the waiting windows.
 func (s *shell) save(ctx context.Context, with ...sinks.Entry) error {
-	batch, err := s.waiting.changes()
-	if err != nil {
+	return s.saveWith(ctx, sinks.Batch{Puts: with})
+}
+
+// saveWith stores the ledger, the waiting windows and a batch together.
+func (s *shell) saveWith(ctx context.Context, batch sinks.Batch) error {
+	if err := s.waiting.addChanges(&batch); err != nil {
 		return err
 	}
-	batch.Puts = append(batch.Puts, with...)
 	windows, oldest := s.waiting.summary()
 	s.ledger.Waiting = windows.Encode()
 	s.ledger.OldestCause = oldest

@@ -76,14 +76,14 @@ func (w *waiting) done(notices []*messages.Notice) {
 	}
 }
 
-// changes returns the batch that brings the stored keys up to date.
-func (w *waiting) changes() (batch sinks.Batch, err error) {
+// addChanges makes a batch bring the stored keys up to date.
+func (w *waiting) addChanges(batch *sinks.Batch) error {
 	for window := range w.unsaved {
 		key := w.lane.WaitingWindow(window).Key
 		if notice := w.notices[window]; notice != nil {
 			value, err := proto.Marshal(notice)
 			if err != nil {
-				return batch, err
+				return err
 			}
 			batch.Puts = append(batch.Puts, sinks.Entry{Key: key, Value: value})
 			w.stored[window] = true
@@ -93,7 +93,7 @@ func (w *waiting) changes() (batch sinks.Batch, err error) {
 		}
 	}
 	clear(w.unsaved)
-	return batch, nil
+	return nil
 }
 
 // summary returns the windows and their oldest cause, which is zero if there are none.

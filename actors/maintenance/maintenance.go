@@ -1,167 +1,267 @@
-package settler
+// Package maintenance is the actor that keeps one layer's history: it finds what is due on the shelf, and hands the
+// steps to compactors and lanes. Records go on being merged meanwhile, and call off the work on their periods.
+package maintenance
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/svcmap/svcmap/actors"
-	"github.com/svcmap/svcmap/actors/persistence"
-	"github.com/svcmap/svcmap/actors/progress"
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/storage/catalog"
+	"github.com/svcmap/svcmap/internal/storage/inbox"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/sinks"
 )
 
-// A task that failed rests, so that one which cannot be done, as with a bucket that is down, does not disturb every round.
-// The rest doubles with each failure in a row.
-const shortestRest, longestTaskRest = 5 * time.Second, 5 * time.Minute
+// Name is the kind's name.
+const Name = "maintenance"
+
+// A task that failed rests, so that one which cannot be done, as with a bucket that is down, does not keep back the
+// others. The rest doubles with each failure in a row.
+const shortestRest, longestRest = 5 * time.Second, 5 * time.Minute
+
+var errOvertaken = errors.New("another member has taken over the maintenance")
+
+// Kind returns the kind. Its identity is a layer's name.
+func Kind(env *actors.Env) cluster.Kind {
+	return cluster.Kind{Name: Name, Mailbox: 16, New: func(identity string) cluster.Grain {
+		m := &maintainer{env: env, resting: map[string]rest{}}
+		m.coarsened = env.Now() // the last activation may just have done so
+		for layer := range calls.Layer(calls.Layers) {
+			if layer.String() == identity {
+				m.layer = layer
+			}
+		}
+		return m
+	}}
+}
+
+// Tidy does one step of a layer's maintenance, and reports whether there may be more.
+func Tidy(ctx context.Context, env *actors.Env, layer calls.Layer) (more bool, err error) {
+	reply, err := cluster.Reply[*messages.Tidied](env.Member.Ask(ctx, Name, layer.String(), &messages.Tidy{}))
+	return reply.GetMore(), err
+}
 
 type rest struct {
 	length time.Duration
 	until  time.Time
 }
 
-// upkeep is the settler's part in keeping history. All of it can be found again from the shelves.
-type upkeep struct {
-	shelves rollup.Shelves
+type maintainer struct {
+	env   *actors.Env
+	layer calls.Layer
+	// ledger is nil until there is work, and again after a failure. Its version names the task.
+	ledger *inbox.Ledger
 	// task is the one under way, or nil.
-	task *task
+	task    *task
+	resting map[string]rest
 	// coarsened is when queries were last told of a level that expired.
 	coarsened time.Time
 }
 
-// task is work that takes several rounds, between which records are merged as usual.
+// task is work that takes several steps.
 type task struct {
-	name  string
-	layer calls.Layer
-	// kind is that of the actors that the chores go to.
-	kind   string
-	chores []cluster.Call
-	// periods are those that it is for. One that changes meanwhile is taken off.
-	periods map[topology.Period]bool
-	// finish, if set, changes the entry of each period that is left.
-	finish func(*rollup.Entry)
-	// last, if set, is called after the chores, and may return writes.
-	last func(context.Context) ([]*messages.Write, error)
+	name string
+	// first, if set, is called before the steps, and last after them.
+	first, last func(context.Context) error
+	// kind is that of the actors that the steps go to.
+	kind  string
+	steps []cluster.Call
+	// periods are those that it is for. One that changes meanwhile is taken off, and finish is given the others.
+	periods []topology.Period
+	finish  func(*rollup.Entry)
 	// done, if set, is called once all of it is durable.
 	done func()
 }
 
-func readUpkeep(ctx context.Context, env *actors.Env) (u upkeep, err error) {
-	u.coarsened = env.Now() // the last settler may just have done so
-	u.shelves, err = catalog.Shelves(ctx, env.Store)
-	return u, err
-}
-
-// tidy does one step of upkeep, in a round of its own, and reports whether there was any to do.
-func (s *settler) tidy(ctx context.Context) (worked bool, err error) {
-	if s.upkeep.task == nil {
-		s.upkeep.task = s.plan()
+func (m *maintainer) Handle(ctx context.Context, message proto.Message) (proto.Message, error) {
+	if _, ok := message.(*messages.Tidy); !ok {
+		return nil, actors.Unexpected(message)
 	}
-	t := s.upkeep.task
-	if t == nil {
-		return false, nil
-	}
-	began := time.Now()
-	if err = s.step(ctx, t); err != nil {
-		length := min(max(2*s.resting[t.name].length, shortestRest), longestTaskRest)
-		s.resting[t.name] = rest{length, s.env.Now().Add(length)}
-		return false, fmt.Errorf("round %d, %s of the %s layer: %w", s.ledger.Round, t.name, t.layer, err)
-	}
-	if len(t.chores) == 0 {
-		delete(s.resting, t.name)
-	}
-	s.env.Metrics.Phases.WithLabelValues(t.name).Observe(time.Since(began).Seconds())
-	return true, nil
-}
-
-func (s *settler) step(ctx context.Context, t *task) error {
-	some := t.take(len(s.env.Member.View().Members))
-	if t.name == expiring {
-		s.ledger.Expiring, _ = some[0].Message.(*messages.Chore)
-	}
-	if err := s.ledger.open(ctx, nil, false); err != nil {
-		return err
-	}
-	return s.finishStep(ctx, t, some)
-}
-
-// finishStep does the open round's chores.
-func (s *settler) finishStep(ctx context.Context, t *task, some []cluster.Call) error {
-	if err := s.doChores(ctx, t, some); err != nil {
-		return err
-	}
-	if len(t.chores) == 0 {
-		s.upkeep.task = nil
-		if err := s.finishTask(ctx, t); err != nil {
-			return err
+	if m.task == nil {
+		if err := m.begin(ctx); err != nil || m.task == nil {
+			return &messages.Tidied{}, err
 		}
 	}
-	if err := s.ledger.close(ctx); err != nil {
-		return err
+	t := m.task
+	defer m.env.Metrics.Phase(t.name)()
+	if err := m.step(ctx, t); err != nil {
+		m.task = nil
+		m.ledger = nil
+		length := min(max(2*m.resting[t.name].length, shortestRest), longestRest)
+		m.resting[t.name] = rest{length, m.env.Now().Add(length)}
+		return nil, fmt.Errorf("%s of the %s layer: %w", t.name, m.layer, err)
 	}
-	report := s.report()
-	// Windows and entities may have cached what is gone, and a late record would then count it again.
-	report.ResetCaches = t.name == expiring
-	return progress.Announce(ctx, s.env, report)
+	return &messages.Tidied{More: true}, nil
 }
 
-// take returns a chore for each member, all for different actors. An expiry is done whole.
-func (t *task) take(members int) (some []cluster.Call) {
-	n := min(max(members, 1), len(t.chores))
-	for i := 1; i < n; i++ {
-		for _, earlier := range t.chores[:i] {
-			if earlier.Identity == t.chores[i].Identity {
-				n = i
+// begin notes the most pressing task on the shelf, if there is one.
+func (m *maintainer) begin(ctx context.Context) error {
+	// Mostly nothing is due, and one read shows that.
+	shelf, err := catalog.Shelf(ctx, m.env.Store, m.layer)
+	if err != nil || m.plan(shelf, nil) == nil {
+		return err
+	}
+	waiting, err := m.waitingPeriods(ctx)
+	if err != nil {
+		return err
+	}
+	if shelf, err = catalog.Shelf(ctx, m.env.Store, m.layer); err != nil || m.plan(shelf, waiting) == nil {
+		return err
+	}
+	if err := m.nextVersion(ctx); err != nil {
+		return err
+	}
+	var t *task
+	_, err = catalog.Update(ctx, m.env.Store, m.layer, func(shelf *rollup.Shelf) bool {
+		t = nil
+		if shelf.Task < m.ledger.Version {
+			t = m.plan(shelf, waiting)
+		}
+		if t == nil {
+			return false
+		}
+		shelf.Task = m.ledger.Version
+		shelf.Unchanged = slices.Clone(t.periods)
+		return true
+	})
+	if err == nil {
+		m.task = t
+	}
+	return err
+}
+
+func (m *maintainer) nextVersion(ctx context.Context) (err error) {
+	if m.ledger == nil {
+		m.ledger, err = inbox.TakeOver(ctx, m.env.Store, layout.LaneOf(layout.Maintenance, int(m.layer)))
+	} else {
+		err = m.ledger.Save(ctx, sinks.Batch{})
+	}
+	if err != nil {
+		m.ledger = nil
+	}
+	return err
+}
+
+// lanes lists those that write the layer's sheets.
+func (m *maintainer) lanes() []layout.Lane {
+	lanes := m.env.Lanes(layout.Stage(m.layer))
+	if m.layer == layout.Intermediaries.Layer() {
+		lanes = append(lanes, m.env.Lanes(layout.Intermediaries)...)
+	}
+	return lanes
+}
+
+func (m *maintainer) waitingPeriods(ctx context.Context) (periods rollup.Runs, err error) {
+	survey, err := inbox.Take(ctx, m.env.Store)
+	if err != nil {
+		return nil, err
+	}
+	for _, lane := range m.lanes() {
+		if state := survey.Lanes[lane]; state != nil {
+			for _, run := range rollup.DecodeRuns(state.Ledger.Waiting) {
+				periods = periods.With(rollup.Periods(run))
 			}
 		}
 	}
-	if t.name == expiring {
-		n = len(t.chores)
+	return periods, nil
+}
+
+func (m *maintainer) step(ctx context.Context, t *task) error {
+	if first := t.first; first != nil {
+		t.first = nil
+		if err := first(ctx); err != nil {
+			return err
+		}
 	}
-	some = t.chores[:n:n]
-	t.chores = t.chores[n:]
+	if err := m.do(ctx, t, t.take(len(m.env.Member.View().Members))); err != nil || len(t.steps) > 0 {
+		return err
+	}
+	m.task = nil
+	return m.end(ctx, t)
+}
+
+// take returns a step for each member, all for different actors. An expiry is done whole, since lanes wait for it.
+func (t *task) take(members int) (some []cluster.Call) {
+	if t.name == expiring {
+		members = len(t.steps)
+	}
+	for _, call := range t.steps[:min(max(members, 1), len(t.steps))] {
+		if slices.ContainsFunc(some, func(earlier cluster.Call) bool { return earlier.Identity == call.Identity }) {
+			break
+		}
+		some = append(some, call)
+	}
+	t.steps = t.steps[len(some):]
 	return some
 }
 
-func (s *settler) doChores(ctx context.Context, t *task, some []cluster.Call) error {
-	for i := range some {
-		some[i].Message = inRound(some[i].Message, s.ledger.Round)
+func (m *maintainer) do(ctx context.Context, t *task, some []cluster.Call) error {
+	if len(some) == 0 {
+		return nil
 	}
-	replies, err := actors.AskAll[*messages.Chored](ctx, s.env, t.kind, some)
+	for i := range some {
+		if step, ok := some[i].Message.(*messages.Step); ok {
+			step = proto.CloneOf(step)
+			step.Turn = m.ledger.Turn(0)
+			some[i].Message = step
+		}
+	}
+	replies, err := actors.AskAll[*messages.Stepped](ctx, m.env, t.kind, some)
 	for i, reply := range replies {
-		if chore, folding := some[i].Message.(*messages.Chore); folding && reply.Next != nil {
-			t.chores = append(t.chores, cluster.Call{Identity: some[i].Identity, Message: &messages.Chore{Layer: chore.Layer, Busy: chore.Busy, From: reply.Next}})
+		if step, ok := some[i].Message.(*messages.Step); ok && reply.Next != nil {
+			next := &messages.Step{Layer: step.Layer, Busy: step.Busy, From: reply.Next}
+			t.steps = append(t.steps, cluster.Call{Identity: some[i].Identity, Message: next})
 		}
 	}
 	return err
 }
 
-func (s *settler) finishTask(ctx context.Context, t *task) (err error) {
-	var writes []*messages.Write
+func (m *maintainer) end(ctx context.Context, t *task) error {
 	if t.last != nil {
-		if writes, err = t.last(ctx); err != nil {
+		if err := t.last(ctx); err != nil {
 			return err
 		}
 	}
-	shelf := s.upkeep.shelves[t.layer]
-	for i := range shelf.Entries {
-		if t.periods[shelf.Entries[i].Period] {
-			t.finish(&shelf.Entries[i])
+	if len(t.periods) > 0 {
+		err := m.update(ctx, func(shelf *rollup.Shelf) {
+			for _, p := range shelf.Unchanged {
+				t.finish(&shelf.Within(p.Span())[0])
+			}
+			shelf.Unchanged = nil
+		})
+		if err != nil {
+			return err
 		}
 	}
-	write, err := layout.Shelf(t.layer).Encode(shelf.Encode())
-	if err != nil {
-		return err
-	}
-	err = persistence.Write(ctx, s.env, s.ledger.Round, append(writes, write)...)
-	if err == nil && t.done != nil {
+	delete(m.resting, t.name)
+	if t.done != nil {
 		t.done()
+	}
+	return nil
+}
+
+// update changes the shelf, unless another activation has begun a task since.
+func (m *maintainer) update(ctx context.Context, change func(*rollup.Shelf)) error {
+	shelf, err := catalog.Update(ctx, m.env.Store, m.layer, func(shelf *rollup.Shelf) bool {
+		current := shelf.Task == m.ledger.Version
+		if current {
+			change(shelf)
+		}
+		return current
+	})
+	if err == nil && shelf.Task != m.ledger.Version {
+		return errOvertaken
 	}
 	return err
 }

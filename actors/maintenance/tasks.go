@@ -1,17 +1,10 @@
-package settler
+package maintenance
 
 import (
 	"context"
-	"maps"
-	"slices"
-	"time"
 
-	"google.golang.org/protobuf/proto"
-
-	"github.com/svcmap/svcmap/actors"
-	"github.com/svcmap/svcmap/actors/keeper"
-	"github.com/svcmap/svcmap/actors/persistence"
-	"github.com/svcmap/svcmap/actors/shard"
+	"github.com/svcmap/svcmap/actors/compactor"
+	"github.com/svcmap/svcmap/actors/lane"
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
@@ -28,192 +21,148 @@ const (
 	compacting    = "compact"
 	coarsening    = "coarsen"
 	expiringSpans = "expire_spans"
+	summarising   = "summarise_samples"
 	expiring      = "expire"
 	handingOff    = "hand_off"
 	clearing      = "clear_cold"
 )
 
-const deletedMessage = "expired history is deleted"
+// summarisedAtOnce is how many windows one step reads, which bounds how long a lane's live traffic waits for it.
+const summarisedAtOnce = topology.WindowsPerPeriod / 6
 
-// queriesEnd is how long after queries were told of an expiry the blocks are deleted. No query runs that long.
-const queriesEnd = 2 * time.Minute
-
-// plan returns the most pressing task, or nil.
-func (s *settler) plan() *task {
-	planners := []struct {
+// plan returns the most pressing task, or nil. It may change the shelf, which must then be stored before the task runs.
+func (m *maintainer) plan(shelf *rollup.Shelf, waiting rollup.Runs) *task {
+	if shelf.Expiry != nil {
+		return m.expiry(shelf.Expiry)
+	}
+	u := &rollup.Upkeep{
+		Shelf: shelf, Policy: m.env.History.Policy(), Layer: m.layer,
+		Now: m.env.Now(), Trusted: m.env.History.Trusted(), Waiting: waiting,
+	}
+	for _, planner := range []struct {
 		name string
 		plan func(*rollup.Upkeep) *task
 	}{
-		{redating, s.planRedating},
-		{compacting, s.planCompaction},
-		{coarsening, s.planCoarsening},
-		{expiringSpans, s.planSpans},
-		{summarising, s.planSummaries},
-		{clearing, s.planClearing},
-		{expiring, s.planExpiry},
-		{handingOff, planHandOff},
-	}
-	now := s.env.Now()
-	policy := s.env.History.Policy()
-	trusted := s.env.History.Trusted()
-	var waiting [calls.Layers]rollup.Runs
-	for _, at := range s.ledger.Waiting {
-		if w := topology.Window(at.Window); !waiting[at.Layer].Has(w) {
-			waiting[at.Layer] = waiting[at.Layer].With(w.Period().Span())
+		{redating, m.planRedating},
+		{compacting, m.planCompaction},
+		{coarsening, m.planCoarsening},
+		{expiringSpans, m.planSpans},
+		{summarising, m.planSummaries},
+		{clearing, m.planClearing},
+		{expiring, m.planExpiry},
+		{handingOff, m.planHandOff},
+	} {
+		if u.Now.Before(m.resting[planner.name].until) {
+			continue
 		}
-	}
-	for _, planner := range planners {
-		for layer, shelf := range s.upkeep.shelves {
-			if now.Before(s.resting[planner.name].until) {
-				break
-			}
-			u := &rollup.Upkeep{Shelf: shelf, Policy: policy, Layer: calls.Layer(layer), Now: now, Trusted: trusted, Waiting: waiting[layer]}
-			if t := planner.plan(u); t != nil {
-				t.name = planner.name
-				t.layer = calls.Layer(layer)
-				return t
-			}
+		if t := planner.plan(u); t != nil {
+			t.name = planner.name
+			return t
 		}
 	}
 	return nil
 }
 
-func forKeepers(task messages.Chore_Task, layer calls.Layer, span topology.Span, change ...func(*messages.Chore)) []cluster.Call {
-	chore := &messages.Chore{Task: task, Layer: uint32(layer), Start: uint32(span.From), End: uint32(span.To)}
-	for _, each := range change {
-		each(chore)
-	}
-	return actors.Each(persistence.Partitions(), chore)
+func (m *maintainer) forCompactors(kind messages.Step_Task, span topology.Span) []cluster.Call {
+	return compactor.Calls(&messages.Step{Task: kind, Layer: uint32(m.layer), Start: uint32(span.From), End: uint32(span.To)})
 }
 
-func inRound(message proto.Message, round uint64) proto.Message {
-	switch m := proto.Clone(message).(type) {
-	case *messages.Chore:
-		m.Round = round
-		return m
-	case *messages.ExpireSpans:
-		m.Round = round
-		return m
-	}
-	return message
+func (m *maintainer) forLanes(span topology.Span) []cluster.Call {
+	request := &messages.ExpireDetail{Start: uint32(span.From), End: uint32(span.To)}
+	return lane.Calls(m.env.Lanes(layout.Stage(m.layer)), request)
 }
 
-func (s *settler) planRedating(u *rollup.Upkeep) *task {
-	if !u.Redate(s.env.History.Future) {
+func (m *maintainer) planRedating(u *rollup.Upkeep) *task {
+	if !u.Redate(m.env.History.Future) {
 		return nil
 	}
 	return &task{}
 }
 
-func (s *settler) planCompaction(u *rollup.Upkeep) *task {
+func (m *maintainer) planCompaction(u *rollup.Upkeep) *task {
 	due, busy := u.Settled()
 	if len(due) == 0 {
 		return nil
 	}
-	t := &task{kind: keeper.Name, periods: map[topology.Period]bool{}, finish: func(e *rollup.Entry) { e.Loose = false }}
-	t.chores = forKeepers(messages.Chore_FOLD, u.Layer, topology.Span{}, func(c *messages.Chore) { c.Busy = busy.Encode() })
+	t := &task{kind: compactor.Name, periods: due, finish: func(e *rollup.Entry) { e.Loose = false }}
+	t.steps = compactor.Calls(&messages.Step{Task: messages.Step_FOLD, Layer: uint32(m.layer), Busy: busy.Encode()})
 	for _, p := range due {
-		t.periods[p] = true
-		if u.Layer == calls.Network {
-			t.chores = append(t.chores, forKeepers(messages.Chore_PACK, u.Layer, p.Span())...)
+		if m.layer == calls.Network {
+			t.steps = append(t.steps, m.forCompactors(messages.Step_PACK, p.Span())...)
 		}
 	}
-	t.last = func(ctx context.Context) ([]*messages.Write, error) {
-		return catalog.RollUp(ctx, s.env.Store, u.Layer, slices.Collect(maps.Keys(t.periods)))
-	}
+	t.last = func(ctx context.Context) error { return catalog.RollUp(ctx, m.env.Store, m.layer, due) }
 	return t
 }
 
-func (s *settler) planCoarsening(u *rollup.Upkeep) *task {
+func (m *maintainer) planCoarsening(u *rollup.Upkeep) *task {
 	expired := u.Coarsen()
 	if len(expired) == 0 {
 		return nil
 	}
-	s.upkeep.coarsened = u.Now
 	return &task{done: func() {
+		m.coarsened = m.env.Now()
 		for level, span := range expired {
-			s.logExpiry("history has expired", u.Layer, level.String(), span, u.Retention.Keep[u.Layer][level])
+			m.logExpiry("history has expired", level.String(), span, u.Retention.Keep[m.layer][level])
 		}
 	}}
 }
 
-func (s *settler) logExpiry(message string, layer calls.Layer, what string, span topology.Span, retention rollup.Age) {
-	s.env.Logger.Info(message, "layer", layer.String(), "what", what,
-		"from", span.From.Start(), "to", span.To.Start(), "retention", retention.String())
-}
-
-func (s *settler) planSpans(u *rollup.Upkeep) *task {
+func (m *maintainer) planSpans(u *rollup.Upkeep) *task {
 	entry := u.SpansExpired()
 	if entry == nil {
 		return nil
 	}
-	t := &task{kind: shard.KindName(calls.Trace), periods: map[topology.Period]bool{entry.Period: true}, finish: func(e *rollup.Entry) { e.SpansGone = true }}
 	span := entry.Period.Span()
-	t.done = func() { s.logExpiry(deletedMessage, calls.Trace, "spans", span, u.Retention.Spans) }
-	for n := range uint32(s.env.Shards) {
-		t.chores = append(t.chores, shard.Call(layout.Pairer(n), &messages.ExpireSpans{Start: uint32(span.From), End: uint32(span.To)}))
+	return &task{
+		first: m.env.Blocks.ProbeCold, // the lanes would wait for it
+		kind:  lane.Name, steps: m.forLanes(span),
+		periods: []topology.Period{entry.Period}, finish: func(e *rollup.Entry) { e.SpansGone = true },
+		done: func() { m.logExpiry(deletedMessage, "spans", span, u.Retention.Spans) },
+	}
+}
+
+// planSummaries has each lane note which samples it has counted, before they expire.
+func (m *maintainer) planSummaries(u *rollup.Upkeep) *task {
+	entry := u.SamplesExpired()
+	if entry == nil {
+		return nil
+	}
+	t := &task{kind: lane.Name, periods: []topology.Period{entry.Period}}
+	t.finish = func(e *rollup.Entry) { e.SpansGone = true }
+	span := entry.Period.Span()
+	for from := span.From; from < span.To; from += summarisedAtOnce {
+		t.steps = append(t.steps, m.forLanes(topology.Span{From: from, To: from + summarisedAtOnce})...)
 	}
 	return t
 }
 
-func (s *settler) planExpiry(u *rollup.Upkeep) *task {
-	level, span := u.Expired()
-	if span.Empty() || u.Now.Sub(s.upkeep.coarsened) < queriesEnd {
-		return nil
-	}
-	return s.expiry(u.Layer, level, span)
-}
-
-func (s *settler) expiry(layer calls.Layer, level rollup.Level, span topology.Span) *task {
-	return &task{
-		name: expiring, layer: layer, kind: keeper.Name,
-		chores: forKeepers(messages.Chore_EXPIRE, layer, span, func(c *messages.Chore) { c.Level = uint32(level) }),
-		last: func(context.Context) ([]*messages.Write, error) {
-			s.upkeep.shelves[layer].Expire(level, span)
-			return nil, nil
-		},
-		done: func() {
-			s.logExpiry(deletedMessage, layer, level.String(), span, s.env.History.Policy().Retention.Keep[layer][level])
-		},
-	}
-}
-
-// resumeExpiry finishes one that was cut short. A window whose totals and blocks did not go together would be miscounted.
-func (s *settler) resumeExpiry(ctx context.Context) error {
-	c := s.ledger.Expiring
-	t := s.expiry(calls.Layer(c.Layer), rollup.Level(c.Level), topology.Span{From: topology.Window(c.Start), To: topology.Window(c.End)})
-	return s.finishStep(ctx, t, t.take(1))
-}
-
 // planClearing deletes cold files after the expiry, and apart from it, so that a bucket that is down holds up no record.
-func (s *settler) planClearing(u *rollup.Upkeep) *task {
+func (m *maintainer) planClearing(u *rollup.Upkeep) *task {
 	entry := u.Stranded()
 	if entry == nil {
 		return nil
 	}
 	span := entry.Period.Span()
 	return &task{
-		periods: map[topology.Period]bool{entry.Period: true}, finish: func(e *rollup.Entry) { e.Files = false },
-		last: func(ctx context.Context) ([]*messages.Write, error) {
+		periods: []topology.Period{entry.Period}, finish: func(e *rollup.Entry) { e.Files = false },
+		last: func(ctx context.Context) error {
 			limited, cancel := context.WithTimeout(ctx, blocks.ColdTimeout)
 			defer cancel()
-			return nil, s.env.Blocks.RemoveCold(limited, u.Layer, span)
+			return m.env.Blocks.RemoveCold(limited, m.layer, span)
 		},
 	}
 }
 
 // planHandOff first notes that the period may have files, so that they are cleared whatever becomes of the hand-off.
-func planHandOff(u *rollup.Upkeep) *task {
+func (m *maintainer) planHandOff(u *rollup.Upkeep) *task {
 	entry := u.Cooled()
-	switch {
-	case entry == nil:
+	if entry == nil {
 		return nil
-	case !entry.Files:
-		entry.Files = true
-		return &task{}
 	}
+	entry.Files = true
 	return &task{
-		kind: keeper.Name, chores: forKeepers(messages.Chore_HAND_OFF, u.Layer, entry.Period.Span()),
-		periods: map[topology.Period]bool{entry.Period: true}, finish: func(e *rollup.Entry) { e.Cold = true },
+		kind: compactor.Name, steps: m.forCompactors(messages.Step_HAND_OFF, entry.Period.Span()),
+		periods: []topology.Period{entry.Period}, finish: func(e *rollup.Entry) { e.Cold = true },
 	}
 }

@@ -3,45 +3,34 @@ package samples
 import (
 	"context"
 	"encoding/binary"
-	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/persistence"
-	"github.com/svcmap/svcmap/actors/shard"
-	"github.com/svcmap/svcmap/cluster"
-	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/ipc/counters"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
+	"github.com/svcmap/svcmap/actors/lane"
+	"github.com/svcmap/svcmap/actors/publish"
+	"github.com/svcmap/svcmap/internal/storage/inbox"
 )
-
-// BookName is the name of the kind that holds the samples. Its identity is a shard.
-const BookName = "samples"
 
 const (
+	// rowsName is the stage as the metrics give it.
+	rowsName = "samples"
 	// keptRounds is how many of a book's rounds a window stays in memory without being needed.
 	keptRounds = 8
-	// idle outlasts any round, so that no book is read from the store while it has writes staged.
-	idle = 10 * time.Minute
 )
 
-// BookKind returns the kind. It has no budget, since it needs all the live series in each round.
-func BookKind(env *actors.Env) cluster.Kind {
-	kind := cluster.Kind{Name: BookName, Mailbox: 8, Idle: idle, New: func(string) cluster.Grain { return &book{env: env} }}
-	if env.OneRun {
-		kind.Idle = 0
-	}
-	return kind
-}
-
-// book stores each window as a log: a block for each round, of the samples that were new in it. A repeat of a round
-// finds either all of its samples new or none.
+// book is the core of a lane of samples. It stores each window as a log: a block for each round, of the samples that
+// were new in it. A sample counts once however often it is merged, so a failed round leaves nothing to undo.
 type book struct {
-	env *actors.Env
+	env  *actors.Env
+	lane layout.Lane
+	// Book is nil until it is needed, and when memory is short.
 	*counters.Book
 	// round is the last one seen, and turn counts those seen.
 	round, turn uint64
@@ -51,28 +40,52 @@ type book struct {
 	recalled map[topology.Period]uint64
 }
 
-func (b *book) Handle(ctx context.Context, message proto.Message) (reply proto.Message, err error) {
-	m, ok := message.(*messages.ForWindow)
-	if !ok || m.At == nil || m.Merge == nil && m.Derive == nil && m.Summarise == nil {
-		return nil, actors.Unexpected(message)
+func (b *book) Bytes() int {
+	if b.Book == nil || b.env.OneRun {
+		return 0
 	}
-	round := max(m.Merge.GetRound(), m.Derive.GetRound(), m.Summarise.GetRound())
-	if round < b.round {
-		return nil, shard.ErrOvertaken
+	return b.Book.Bytes()
+}
+
+func (b *book) Forget() {
+	if !b.env.OneRun {
+		b.Book = nil
 	}
-	if m.Summarise != nil {
-		return &messages.Chored{}, summarise(ctx, b.env, m.At.Shard, m.Summarise)
+}
+
+func (b *book) Merge(ctx context.Context, merges []*messages.Merge) (stale []topology.Window, err error) {
+	turn := merges[0].Turn
+	b.begin(turn.Round)
+	var writes []*messages.Write
+	for _, m := range merges {
+		w := topology.Window(m.Window)
+		if err := b.load(ctx, turn, w); err != nil {
+			return nil, err
+		}
+		if writes, err = b.merge(ctx, m, writes); err != nil {
+			return nil, err
+		}
+		stale = append(append(stale, w), b.Affected(w)...)
 	}
-	b.begin(round)
-	if err = b.load(ctx, m.At); err == nil && m.Merge != nil {
-		reply, err = b.merge(ctx, m.At, m.Merge)
-	} else if err == nil {
-		reply, err = b.derive(ctx, m.At)
+	return stale, persistence.Write(ctx, b.env, turn, writes...)
+}
+
+func (b *book) Derive(ctx context.Context, work *lane.Work, emit func(*messages.Derived) error) error {
+	b.begin(max(b.round, work.Turn.Round-1)) // a round's merge and its derive are one turn
+	for _, notice := range work.Notices {
+		derived, err := b.derive(ctx, work.Turn, topology.Window(notice.At.Window))
+		if err != nil {
+			return err
+		}
+		if err := emit(derived); err != nil {
+			return err
+		}
 	}
-	if err != nil {
-		b.Book = nil // it may be ahead of the store
-	}
-	return reply, err
+	return nil
+}
+
+func (b *book) ExpireDetail(ctx context.Context, turn *messages.Turn, span topology.Span) error {
+	return summarise(ctx, b.env, turn, span)
 }
 
 func (b *book) begin(round uint64) {
@@ -88,7 +101,7 @@ func (b *book) begin(round uint64) {
 	b.turn++
 	for w, turn := range b.needed {
 		if turn+keptRounds < b.turn && !b.env.OneRun {
-			b.Forget(w)
+			b.Book.Forget(w)
 			delete(b.needed, w)
 		}
 	}
@@ -102,24 +115,24 @@ func (b *book) begin(round uint64) {
 }
 
 // load reads the windows within reach of this one that are not in memory.
-func (b *book) load(ctx context.Context, at *messages.WindowShard) error {
+func (b *book) load(ctx context.Context, turn *messages.Turn, window topology.Window) error {
 	if b.env.OneRun {
-		return b.loadAll(ctx, at)
+		return b.loadAll(ctx)
 	}
-	reach := b.Reach(topology.Window(at.Window))
+	reach := b.Reach(window)
 	for w := reach.From; w < reach.To; w++ {
 		if _, loaded := b.needed[w]; !loaded {
 			add := func(block *messages.Samples) error { return b.Add(w, nil, block) }
-			if err := readLog(ctx, b.env, at.Shard, w, add); err != nil {
+			if err := readLog(ctx, b.env, b.lane.At(w), add); err != nil {
 				return err
 			}
 		}
 		b.needed[w] = b.turn
 	}
-	horizon := counters.Horizon(topology.Window(at.Window))
+	horizon := counters.Horizon(window)
 	for p := horizon.From.Period(); p <= (horizon.To - 1).Period(); p++ {
 		if _, recalled := b.recalled[p]; !recalled {
-			if err := b.recall(ctx, at.Shard, p); err != nil {
+			if err := b.recall(ctx, turn, p); err != nil {
 				return err
 			}
 		}
@@ -129,13 +142,13 @@ func (b *book) load(ctx context.Context, at *messages.WindowShard) error {
 }
 
 // recall reads a period's summaries and sightings.
-func (b *book) recall(ctx context.Context, number uint32, p topology.Period) error {
-	summaries, err := readSummaries(ctx, b.env, b.round, number, p)
+func (b *book) recall(ctx context.Context, turn *messages.Turn, p topology.Period) error {
+	summaries, err := readSummaries(ctx, b.env, turn, p)
 	if err != nil {
 		return err
 	}
 	b.Recall(p, summaries.expired)
-	home := layout.Sightings(number, p)
+	home := layout.Sightings(uint32(b.lane.Shard()), p)
 	return home.Scan(ctx, b.env.Store, sinks.Prefix(home.Key), func(entry sinks.Entry) error {
 		stored := &messages.Sightings{}
 		if err := proto.Unmarshal(entry.Value, stored); err != nil {
@@ -147,10 +160,8 @@ func (b *book) recall(ctx context.Context, number uint32, p topology.Period) err
 }
 
 // readLog passes each block of a window to visit, in the order of the rounds.
-func readLog(
-	ctx context.Context, env *actors.Env, number uint32, w topology.Window, visit func(*messages.Samples) error,
-) error {
-	log := layout.State(inWindow(&messages.WindowShard{Shard: number}, w))
+func readLog(ctx context.Context, env *actors.Env, at *messages.WindowShard, visit func(*messages.Samples) error) error {
+	log := layout.State(at)
 	return log.Scan(ctx, env.Store, sinks.Prefix(log.Key), func(entry sinks.Entry) error {
 		block := &messages.Samples{}
 		if err := block.UnmarshalVTUnsafe(entry.Value); err != nil {
@@ -160,27 +171,30 @@ func readLog(
 	})
 }
 
-func (b *book) derive(ctx context.Context, at *messages.WindowShard) (*messages.Derived, error) {
-	w := topology.Window(at.Window)
+func (b *book) derive(ctx context.Context, turn *messages.Turn, w topology.Window) (*messages.Derived, error) {
+	if err := b.load(ctx, turn, w); err != nil {
+		return nil, err
+	}
 	err := b.BridgeGaps(w, func(earlier topology.Window, visit func(*messages.Samples) error) error {
-		return readLog(ctx, b.env, at.Shard, earlier, visit)
+		return readLog(ctx, b.env, b.lane.At(earlier), visit)
 	})
 	if err != nil {
 		return nil, err
 	}
-	derived, err := shard.Publish(ctx, b.env, b.round, at, b.Calls(w))
+	derived, err := publish.Calls(ctx, b.env, turn, w, b.Calls(w))
 	if err != nil {
 		return nil, err
 	}
-	derived.Counters = b.Totals(w)
+	derived.Report.Counters = b.Totals(w)
 	return derived, nil
 }
 
-func (b *book) loadAll(ctx context.Context, at *messages.WindowShard) error {
+func (b *book) loadAll(ctx context.Context) error {
 	if len(b.needed) > 0 {
 		return nil
 	}
 	b.needed[0] = b.turn
+	at := b.lane.At(0)
 	logs := layout.State(at)
 	for logs.Partition = range layout.Partitions {
 		err := logs.Scan(ctx, b.env.Store, sinks.Prefix(logs.Key[:1]), func(e sinks.Entry) error {
@@ -196,10 +210,6 @@ func (b *book) loadAll(ctx context.Context, at *messages.WindowShard) error {
 	return nil
 }
 
-func inWindow(at *messages.WindowShard, w topology.Window) *messages.WindowShard {
-	return &messages.WindowShard{Layer: uint32(calls.IPC), Window: uint32(w), Shard: at.Shard}
-}
-
 func (b *book) add(w topology.Window, fresh *messages.Samples, encoded ...[]byte) error {
 	blocks := make([]*messages.Samples, len(encoded))
 	for i, value := range encoded {
@@ -211,43 +221,31 @@ func (b *book) add(w topology.Window, fresh *messages.Samples, encoded ...[]byte
 	return b.Add(w, fresh, blocks...)
 }
 
-func (b *book) merge(ctx context.Context, at *messages.WindowShard, m *messages.Merge) (*messages.Merged, error) {
-	parts, err := shard.ReadParts(ctx, b.env, at, m.Segments)
+// merge appends the writes that make a window's new samples durable.
+func (b *book) merge(ctx context.Context, m *messages.Merge, writes []*messages.Write) ([]*messages.Write, error) {
+	parts, err := inbox.ReadParts(ctx, b.env.Store, m)
 	if err != nil {
 		return nil, err
 	}
-	w := topology.Window(at.Window)
+	w := topology.Window(m.Window)
 	fresh := &messages.Samples{}
-	merged := &messages.Merged{}
 	if err := b.add(w, fresh, parts...); err != nil {
 		return nil, err
 	}
-	if err := b.stageSightings(ctx, at, m.Round); err != nil {
-		return nil, err
-	}
-	for _, other := range b.Affected(w) {
-		merged.Stale = append(merged.Stale, inWindow(at, other))
+	// Sightings go by what the roster lacks and not by the new samples, since either may be durable alone.
+	if sightings := b.NewSightings(w); len(sightings.Ids) > 0 {
+		home := layout.Sightings(uint32(b.lane.Shard()), w.Period())
+		home.Key = binary.BigEndian.AppendUint32(home.Key, m.Window)
+		write, err := layout.InRound(home, m.Turn.Round).Encode(sightings)
+		if err != nil {
+			return nil, err
+		}
+		writes = append(writes, write)
 	}
 	block, err := fresh.MarshalVT()
 	if err != nil || len(block) == 0 {
-		return merged, err
+		return writes, err
 	}
-	b.env.Metrics.Rows.WithLabelValues(BookName).Add(float64(len(fresh.Times)))
-	return merged, persistence.Stage(ctx, b.env, m.Round, inRound(layout.State(at), m.Round).Put(block))
-}
-
-// stageSightings goes by what the roster lacks and not by the new samples, since either may be durable alone.
-func (b *book) stageSightings(ctx context.Context, at *messages.WindowShard, round uint64) error {
-	w := topology.Window(at.Window)
-	sightings := b.NewSightings(w)
-	if len(sightings.Ids) == 0 {
-		return nil
-	}
-	home := layout.Sightings(at.Shard, w.Period())
-	home.Key = binary.BigEndian.AppendUint32(home.Key, at.Window)
-	write, err := inRound(home, round).Encode(sightings)
-	if err != nil {
-		return err
-	}
-	return persistence.Stage(ctx, b.env, round, write)
+	b.env.Metrics.Rows.WithLabelValues(rowsName).Add(float64(len(fresh.Times)))
+	return append(writes, layout.InRound(layout.State(b.lane.At(w)), m.Turn.Round).Put(block)), nil
 }

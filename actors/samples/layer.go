@@ -1,36 +1,32 @@
-// Package samples holds the actors of the IPC layer. A sample's worth depends on its neighbours in other windows, so
-// one actor keeps all the windows of a shard of the applications, and the actors of the windows pass their work to it.
+// Package samples is the core of the IPC layer's lanes, and its way in. A sample's worth depends on its neighbours in
+// other windows, so a lane itself keeps all the windows of its shard of the applications.
 package samples
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"sync"
-	"time"
 
-	"google.golang.org/protobuf/proto"
 
 	"github.com/svcmap/svcmap/actors"
-	"github.com/svcmap/svcmap/actors/shard"
-	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/feeds/source"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/layers/flows/summing"
 	"github.com/svcmap/svcmap/internal/layers/ipc"
 	"github.com/svcmap/svcmap/internal/layers/ipc/decode"
 	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/actors/lane"
+	"github.com/svcmap/svcmap/internal/storage/layout"
 )
 
-// Layer returns the IPC layer. It needs BookKind beside it.
+// Layer returns the IPC layer.
 func Layer(env *actors.Env) source.Layer {
 	catalog := sync.OnceValue(func() *ipc.Catalog { return ipc.NewCatalog(env.Mappings) })
 	return source.Layer{
-		Kind: cluster.Kind{
-			Name: shard.KindName(calls.IPC), Mailbox: 8, Idle: time.Minute,
-			New: func(identity string) cluster.Grain { return &window{env, identity} },
+		Stage: lane.Stage{
+			Stage: layout.Stage(calls.IPC), WindowsPerRound: 16,
+			New: func(own layout.Lane) lane.Core { return &book{env: env, lane: own} },
 		},
 		Formats:   []string{decode.ExpositionFormat, decode.QueryFormat, decode.OTLPFormat},
 		Recognise: decode.Recognise,
@@ -43,30 +39,6 @@ func Layer(env *actors.Env) source.Layer {
 			return in
 		},
 	}
-}
-
-type window struct {
-	env      *actors.Env
-	identity string
-}
-
-func (w *window) Handle(ctx context.Context, message proto.Message) (proto.Message, error) {
-	at, err := shard.Parse(calls.IPC, w.identity)
-	if err != nil {
-		return nil, err
-	}
-	request := &messages.ForWindow{At: at}
-	switch m := message.(type) {
-	case *messages.Merge:
-		request.Merge = m
-	case *messages.Derive:
-		request.Derive = m
-	case *messages.ExpireSpans:
-		request.Summarise = m
-	default:
-		return nil, actors.Unexpected(message)
-	}
-	return w.env.Member.Ask(ctx, BookName, strconv.Itoa(int(at.Shard)), request)
 }
 
 type intake struct {

@@ -10,13 +10,13 @@ import (
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/persistence"
-	"github.com/svcmap/svcmap/actors/shard"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/ipc/counters"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
+	"github.com/svcmap/svcmap/internal/storage/catalog"
 )
 
 // summaries is those of one shard and period. A summary is written some time before its samples are deleted, and must
@@ -28,26 +28,23 @@ type summaries struct {
 	pendingRounds []uint64
 }
 
-func inRound(at layout.Location, round uint64) layout.Location {
-	at.Key = binary.BigEndian.AppendUint64(at.Key, round)
-	return at
+func markerOf(turn *messages.Turn, p topology.Period, round uint64) layout.Location {
+	return layout.InRound(layout.State(layout.Lane(turn.Lane).At(p.Span().From)), round)
 }
 
-func markerOf(number uint32, p topology.Period, round uint64) layout.Location {
-	return inRound(layout.State(inWindow(&messages.WindowShard{Shard: number}, p.Span().From)), round)
+func homeOf(turn *messages.Turn, p topology.Period) layout.Location {
+	return layout.Summary(calls.IPC, uint32(layout.Lane(turn.Lane).Shard()), p)
 }
 
-func readSummaries(
-	ctx context.Context, env *actors.Env, round uint64, number uint32, p topology.Period,
-) (*summaries, error) {
+func readSummaries(ctx context.Context, env *actors.Env, turn *messages.Turn, p topology.Period) (*summaries, error) {
 	all := &summaries{expired: counters.NewSummary(), pending: counters.NewSummary()}
-	home := layout.Summary(calls.IPC, number, p)
+	home := homeOf(turn, p)
 	found := false
 	err := home.Scan(ctx, env.Store, sinks.Prefix(home.Key), func(entry sinks.Entry) error {
 		found = true
 		written := binary.BigEndian.Uint64(bytes.TrimPrefix(entry.Key, home.Key))
 		stored := &messages.SampleSummary{}
-		marker, err := markerOf(number, p, written).Get(ctx, env.Store)
+		marker, err := markerOf(turn, p, written).Get(ctx, env.Store)
 		if err := errors.Join(err, proto.Unmarshal(entry.Value, stored)); err != nil {
 			return err
 		}
@@ -60,35 +57,35 @@ func readSummaries(
 	if err != nil || found {
 		return all, err
 	}
-	forgotten, err := shard.Forgotten(ctx, env, calls.IPC, p)
+	forgotten, err := catalog.Forgotten(ctx, env.Store, calls.IPC, p)
 	if err != nil || len(forgotten) == 0 {
 		return all, err
 	}
 	stored := &messages.SampleSummary{Forgotten: forgotten.Encode()}
-	return all, errors.Join(all.expired.AddStored(stored), store(ctx, env, round, inRound(home, 0), stored))
+	return all, errors.Join(all.expired.AddStored(stored), store(ctx, env, turn, layout.InRound(home, 0), stored))
 }
 
 func store(
-	ctx context.Context, env *actors.Env, round uint64, at layout.Location, value proto.Message, with ...*messages.Write,
+	ctx context.Context, env *actors.Env, turn *messages.Turn,
+	at layout.Location, value proto.Message, with ...*messages.Write,
 ) error {
 	write, err := at.Encode(value)
 	if err != nil {
 		return err
 	}
-	return persistence.Write(ctx, env, round, append(with, write)...)
+	return persistence.Write(ctx, env, turn, append(with, write)...)
 }
 
 // summarise adds some windows of one period to its pending summary.
-func summarise(ctx context.Context, env *actors.Env, number uint32, m *messages.ExpireSpans) error {
-	span := topology.Span{From: topology.Window(m.Start), To: topology.Window(m.End)}
+func summarise(ctx context.Context, env *actors.Env, turn *messages.Turn, span topology.Span) error {
 	period := span.From.Period()
-	all, err := readSummaries(ctx, env, m.Round, number, period)
+	all, err := readSummaries(ctx, env, turn, period)
 	if err != nil {
 		return err
 	}
 	blocks := 0
 	for w := range span.Windows() {
-		err := readLog(ctx, env, number, w, func(block *messages.Samples) error {
+		err := readLog(ctx, env, layout.Lane(turn.Lane).At(w), func(block *messages.Samples) error {
 			blocks++
 			return all.pending.AddSamples(block)
 		})
@@ -96,22 +93,22 @@ func summarise(ctx context.Context, env *actors.Env, number uint32, m *messages.
 			return err
 		}
 	}
-	// The first chore always writes, since a period with no summary passes for one that format 1 expired.
+	// The first step always writes, since a period with no summary passes for one that format 1 expired.
 	if blocks == 0 && span.From != period.Span().From {
 		return nil
 	}
 	if !all.pending.Empty() {
 		marker := &messages.Samples{Summarised: true}
-		if err := store(ctx, env, m.Round, markerOf(number, period, m.Round), marker); err != nil {
+		if err := store(ctx, env, turn, markerOf(turn, period, turn.Round), marker); err != nil {
 			return err
 		}
 	}
-	home := layout.Summary(calls.IPC, number, period)
+	home := homeOf(turn, period)
 	var replaced []*messages.Write
 	for _, round := range all.pendingRounds {
-		if round != m.Round {
-			replaced = append(replaced, inRound(home, round).Put(nil))
+		if round != turn.Round {
+			replaced = append(replaced, layout.InRound(home, round).Put(nil))
 		}
 	}
-	return store(ctx, env, m.Round, inRound(home, m.Round), all.pending.Encode(), replaced...)
+	return store(ctx, env, turn, layout.InRound(home, turn.Round), all.pending.Encode(), replaced...)
 }

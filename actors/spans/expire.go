@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/persistence"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/traces"
@@ -15,10 +14,13 @@ import (
 	"github.com/svcmap/svcmap/sinks"
 )
 
-// expire deletes a shard's spans of some windows, from the store and from Parquet. Their edges stay, and a summary.
-func expire(ctx context.Context, env *actors.Env, shard uint32, m *messages.ExpireSpans) error {
-	from := topology.Window(m.Start).Start().UnixMicro()
-	to := topology.Window(m.End).Start().UnixMicro()
+// ExpireDetail deletes the lane's spans of a period, from the store and from Parquet. Their edges stay, and a summary.
+func (p *pairer) ExpireDetail(ctx context.Context, turn *messages.Turn, span topology.Span) error {
+	p.Forget() // the index leads to the blocks that go
+	env := p.env
+	shard := p.at.Shard
+	from := span.From.Start().UnixMicro()
+	to := span.To.Start().UnixMicro()
 	first := layout.SpanKeys(shard, uint32(traces.BucketAt(from)))
 	lists := sinks.Range{From: first.Key, To: layout.SpanKeys(shard, uint32(traces.BucketAt(to))).Key}
 	numbers := map[uint32]bool{}
@@ -36,12 +38,12 @@ func expire(ctx context.Context, env *actors.Env, shard uint32, m *messages.Expi
 			return err
 		}
 	}
-	if err := summarise(ctx, env, shard, m, slices.Sorted(maps.Keys(numbers))); err != nil {
+	if err := summarise(ctx, env, turn, shard, span.From.Period(), slices.Sorted(maps.Keys(numbers))); err != nil {
 		return err
 	}
 	writes := []*messages.Write{first.Delete(lists)}
 	for number := range numbers {
 		writes = append(writes, layout.SpanBlock(shard, number).Put(nil))
 	}
-	return persistence.Write(ctx, env, m.Round, writes...)
+	return persistence.Write(ctx, env, turn, writes...)
 }

@@ -25,7 +25,7 @@ type index struct {
 
 func newIndex(env *actors.Env, shard uint32) *index {
 	members := max(len(env.Member.View().Members), 1)
-	perMember := (env.Shards + members - 1) / members
+	perMember := (stage.Lanes(env.Shards) + members - 1) / members
 	return &index{store: env.Store, shard: shard, budget: env.Memory / 4 / perMember, buckets: map[traces.Bucket]*traces.Index{}}
 }
 

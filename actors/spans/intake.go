@@ -16,6 +16,7 @@ import (
 // intake shuffles spans by their trace.
 type intake struct {
 	env     *actors.Env
+	lanes   uint32
 	feed    string
 	decoder decode.Decoder
 	encoder traces.Encoder
@@ -24,7 +25,7 @@ type intake struct {
 }
 
 func newIntake(env *actors.Env) *intake {
-	in := &intake{env: env}
+	in := &intake{env: env, lanes: uint32(stage.Lanes(env.Shards))}
 	in.decoder.DocumentLimit = env.DocumentLimit(decode.MaxDocument)
 	in.decoder.Skip = func(skip flow.Skip) { in.tally.Skip(skip) }
 	return in
@@ -48,7 +49,7 @@ func (in *intake) Size() int { return in.decoder.Size() }
 func (in *intake) Drain() (source.Encoded, error) {
 	in.tally.Accepted = in.decoder.Accepted
 	encoded := source.Encoded{Feed: in.feed, Records: in.tally.Records()}
-	for shard := range uint32(in.env.Shards) {
+	for shard := range in.lanes {
 		if spans := in.spansOf(shard); len(spans) > 0 {
 			encoded.Parts = append(encoded.Parts, source.Part{At: layout.Pairer(shard), Value: in.encoder.Encode(&in.decoder.Shapes, spans)})
 		}
@@ -65,12 +66,12 @@ func (in *intake) reset() {
 
 // spansOf goes by the lower half of the hash, as the index takes the upper.
 func (in *intake) spansOf(shard uint32) []traces.Span {
-	if in.env.Shards == 1 {
+	if in.lanes == 1 {
 		return in.decoder.Spans
 	}
 	in.shuffle = in.shuffle[:0]
 	for _, span := range in.decoder.Spans {
-		if uint32(span.Trace.Hash())%uint32(in.env.Shards) == shard {
+		if uint32(span.Trace.Hash())%in.lanes == shard {
 			in.shuffle = append(in.shuffle, span)
 		}
 	}

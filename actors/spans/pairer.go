@@ -8,68 +8,101 @@ import (
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/persistence"
-	"github.com/svcmap/svcmap/actors/shard"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/traces"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/internal/storage/inbox"
 )
 
 // blocksAtOnce bounds the memory of reading stored spans back.
 const blocksAtOnce = 32
 
-// pairer adds spans to one shard. It holds none between rounds, only the index that finds them in the store.
+// pairer is the core of a lane of traces. It holds no span between rounds, only the index that finds them in the store.
+// A span counts once however often it is merged.
 type pairer struct {
-	env   *actors.Env
-	at    *messages.WindowShard
+	env *actors.Env
+	at  *messages.WindowShard
+	// state is nil until it is read.
 	state *messages.SpanShard
 	index *index
 	// summaries holds those of the periods that the last merge touched, and nil where no span has expired.
 	summaries map[topology.Period]*traces.Summary
 }
 
-func loadPairer(ctx context.Context, env *actors.Env, at *messages.WindowShard) (*pairer, error) {
-	p := &pairer{env: env, at: at, state: &messages.SpanShard{}, index: newIndex(env, at.Shard)}
-	return p, layout.State(at).Read(ctx, env.Store, p.state)
+func newPairer(env *actors.Env, own layout.Lane) *pairer {
+	at := layout.Pairer(uint32(own.Shard()))
+	return &pairer{env: env, at: at, index: newIndex(env, at.Shard)}
 }
 
-// merge adds the round's segments once: the stored state carries the number of the round.
-func (p *pairer) merge(ctx context.Context, m *messages.Merge) error {
-	switch {
-	case m.Round == p.state.Round:
+func (p *pairer) Bytes() int { return p.index.bytes() }
+
+func (p *pairer) Forget() {
+	clear(p.index.buckets)
+	p.summaries = nil
+}
+
+func (p *pairer) load(ctx context.Context) error {
+	if p.state != nil {
 		return nil
-	case m.Round < p.state.Round:
-		return shard.ErrOvertaken
 	}
-	parts, err := shard.ReadParts(ctx, p.env, p.at, m.Segments)
+	p.state = &messages.SpanShard{}
+	return layout.State(p.at).Read(ctx, p.env.Store, p.state)
+}
+
+// Merge is given one window, since spans cross windows and all their parts go by the first.
+func (p *pairer) Merge(ctx context.Context, merges []*messages.Merge) ([]topology.Window, error) {
+	turn := merges[0].Turn
+	if err := p.load(ctx); err != nil {
+		return nil, err
+	}
+	parts, err := inbox.ReadParts(ctx, p.env.Store, merges[0])
 	if err != nil {
-		return err
+		return nil, err
 	}
 	merge, err := traces.NewMerge(parts)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := p.screen(ctx, m.Round, merge); err != nil {
-		return err
+	if err := p.screen(ctx, turn, merge); err != nil {
+		return nil, err
 	}
 	if err := p.recall(ctx, merge); err != nil {
-		return err
+		return nil, err
 	}
-	writes, err := p.record(ctx, m.Round, merge.Finish(p.state.NextBlock))
+	writes, err := p.record(ctx, turn.Round, merge.Finish(p.state.NextBlock))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	// They go to one partition in one message, and so are written together or not at all.
-	return persistence.Stage(ctx, p.env, m.Round, writes...)
+	// They go to one partition, and so are written together or not at all.
+	return p.changed(), persistence.Write(ctx, p.env, turn, writes...)
+}
+
+// Recover returns the windows that the round changed, since merging its spans again will change none.
+func (p *pairer) Recover(
+	ctx context.Context, _ *messages.Turn, round uint64, _ []topology.Window,
+) ([]topology.Window, error) {
+	if err := p.load(ctx); err != nil || p.state.Round != round {
+		return nil, err
+	}
+	return p.changed(), nil
+}
+
+func (p *pairer) changed() []topology.Window {
+	windows := make([]topology.Window, len(p.state.Windows))
+	for i, w := range p.state.Windows {
+		windows[i] = topology.Window(w)
+	}
+	return windows
 }
 
 // screen keeps the spans that were counted before they expired from counting again.
-func (p *pairer) screen(ctx context.Context, round uint64, merge *traces.Merge) (err error) {
+func (p *pairer) screen(ctx context.Context, turn *messages.Turn, merge *traces.Merge) (err error) {
 	needed := map[topology.Period]*traces.Summary{}
 	for _, period := range merge.Periods() {
 		summary, known := p.summaries[period]
 		if !known {
-			if summary, err = readSummary(ctx, p.env, round, p.at.Shard, period); err != nil {
+			if summary, err = readSummary(ctx, p.env, turn, p.at.Shard, period); err != nil {
 				return err
 			}
 		}
@@ -132,18 +165,6 @@ func (p *pairer) record(ctx context.Context, round uint64, merged *traces.Merged
 		writes = append(writes, write)
 		p.state.Windows = append(p.state.Windows, uint32(w))
 	}
-	// A paused activation may have read totals that already hold this round, or a later one.
-	if err := p.checkUnchanged(ctx, round); err != nil {
-		return nil, err
-	}
 	write, err := layout.State(p.at).Encode(p.state)
 	return append(writes, write), err
-}
-
-func (p *pairer) checkUnchanged(ctx context.Context, round uint64) error {
-	stored := &messages.SpanShard{}
-	if err := layout.State(p.at).Read(ctx, p.env.Store, stored); err != nil || stored.Round < round {
-		return err
-	}
-	return shard.ErrOvertaken
 }

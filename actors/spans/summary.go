@@ -7,17 +7,17 @@ import (
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/persistence"
-	"github.com/svcmap/svcmap/actors/shard"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/traces"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/internal/storage/catalog"
 )
 
 // readSummary returns nil if none of the period's spans has expired.
 func readSummary(
-	ctx context.Context, env *actors.Env, round uint64, number uint32, p topology.Period,
+	ctx context.Context, env *actors.Env, turn *messages.Turn, number uint32, p topology.Period,
 ) (*traces.Summary, error) {
 	value, err := layout.Summary(calls.Trace, number, p).Get(ctx, env.Store)
 	if err != nil {
@@ -28,28 +28,29 @@ func readSummary(
 		err := proto.Unmarshal(value, stored)
 		return traces.DecodeSummary(stored), err
 	}
-	forgotten, err := shard.Forgotten(ctx, env, calls.Trace, p)
+	forgotten, err := catalog.Forgotten(ctx, env.Store, calls.Trace, p)
 	if err != nil || len(forgotten) == 0 {
 		return nil, err
 	}
 	summary := &traces.Summary{Forgotten: forgotten}
-	return summary, writeSummary(ctx, env, round, number, p, summary)
+	return summary, writeSummary(ctx, env, turn, number, p, summary)
 }
 
 func writeSummary(
-	ctx context.Context, env *actors.Env, round uint64, number uint32, p topology.Period, summary *traces.Summary,
+	ctx context.Context, env *actors.Env, turn *messages.Turn, number uint32, p topology.Period, summary *traces.Summary,
 ) error {
 	write, err := layout.Summary(calls.Trace, number, p).Encode(summary.Encode())
 	if err != nil {
 		return err
 	}
-	return persistence.Write(ctx, env, round, write)
+	return persistence.Write(ctx, env, turn, write)
 }
 
 // summarise adds the spans that are about to expire to their period's summary. A repeat changes nothing.
-func summarise(ctx context.Context, env *actors.Env, number uint32, m *messages.ExpireSpans, blocks []uint32) error {
-	period := topology.Window(m.Start).Period()
-	summary, err := readSummary(ctx, env, m.Round, number, period)
+func summarise(
+	ctx context.Context, env *actors.Env, turn *messages.Turn, number uint32, period topology.Period, blocks []uint32,
+) error {
+	summary, err := readSummary(ctx, env, turn, number, period)
 	if err != nil {
 		return err
 	}
@@ -71,5 +72,5 @@ func summarise(ctx context.Context, env *actors.Env, number uint32, m *messages.
 	} else if len(blocks) > 0 {
 		summary.AddCrowd(all)
 	}
-	return writeSummary(ctx, env, m.Round, number, period, summary)
+	return writeSummary(ctx, env, turn, number, period, summary)
 }

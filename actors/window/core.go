@@ -12,6 +12,7 @@ import (
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/actors/persistence"
 )
 
 // Stage returns that of the network layer.
@@ -19,9 +20,6 @@ func Stage(env *actors.Env) lane.Stage {
 	return lane.Stage{
 		Stage: layout.Stage(calls.Network), WindowsPerRound: 16, ColdReach: topology.Period.Span,
 		New:   func(own layout.Lane) lane.Core { return &core{env: env, lane: own} },
-		Undo: func(at *messages.WindowShard, round uint64) *messages.Write {
-			return layout.InRound(layout.State(at), round).Put(nil)
-		},
 	}
 }
 
@@ -45,6 +43,17 @@ func (c *core) Merge(ctx context.Context, merges []*messages.Merge) (stale []top
 		}
 	}
 	return stale, nil
+}
+
+// Recover takes back the round's entries of the windows' logs, since sums count each time that they are added.
+func (c *core) Recover(
+	ctx context.Context, turn *messages.Turn, round uint64, windows []topology.Window,
+) ([]topology.Window, error) {
+	writes := make([]*messages.Write, len(windows))
+	for i, w := range windows {
+		writes[i] = layout.InRound(layout.State(c.lane.At(w)), round).Put(nil)
+	}
+	return nil, persistence.Write(ctx, c.env, turn, writes...)
 }
 
 func (c *core) Derive(ctx context.Context, work *lane.Work, emit func(*messages.Derived) error) error {

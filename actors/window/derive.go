@@ -21,12 +21,16 @@ func (w *window) derive(ctx context.Context, m *messages.Derive) (*messages.Deri
 	if err := w.load(ctx, anyRound); err != nil {
 		return nil, err
 	}
+	if w.totals.Empty() {
+		return &messages.Derived{}, nil // a decider's notice may come for a shard with no traffic, or after it has expired
+	}
 	w.totals.Reconsider(m.Notice.Nodes, m.Notice.Whole)
 	spare, _ := spareFlows.Get().(*[]topology.Flow)
 	defer spareFlows.Put(spare)
-	change, err := w.totals.Derive((*spare)[:0], topology.Window(w.at.Window), w.decisions, func(evidence *messages.Sums) error {
-		return decider.Consult(ctx, w.env, m.Turn.Cause, w.at, evidence, w.decisions)
-	})
+	consult := func(evidence *messages.Sums, rowsOf topology.RowsOf) error {
+		return decider.Consult(ctx, w.env, m.Turn.Cause, w.at, evidence, rowsOf, w.decisions)
+	}
+	change, err := w.totals.Derive((*spare)[:0], topology.Window(w.at.Window), w.decisions, consult)
 	if err != nil {
 		return nil, err
 	}

@@ -2,41 +2,38 @@ package source
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"time"
 
-	"google.golang.org/protobuf/proto"
 
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
+	"github.com/svcmap/svcmap/internal/storage/inbox"
 )
 
 // Commit stores the parts and the claims in one write, and returns nil once they are durable. After an error other than
 // sinks.ErrConflict, only the stored claims tell whether it happened. It takes credit but does not wait for any.
 func (s *Source) Commit(ctx context.Context, encoded Encoded, claims Claims) error {
-	segment := &messages.Segment{Id: make([]byte, 16)}
-	_, _ = rand.Read(segment.Id) // it never fails
-	segment.Inbox = uint32(segment.Id[0] % layout.Inboxes)
+	id := inbox.NewID()
+	segment := &loan{inbox: int(id[0] % layout.Inboxes), cause: inbox.CauseAt(s.env.Now())}
 	if len(claims.Changes) > 0 {
-		segment.Inbox = uint32(inboxOf(claims.Group))
+		segment.inbox = inboxOf(claims.Group)
 	}
-	batch := sinks.Batch{ID: layout.ID(int(segment.Inbox))}
+	batch := sinks.Batch{ID: layout.ID(segment.inbox)}
 	for _, claim := range claims.Changes {
-		batch.Token = hex.EncodeToString(segment.Id)
+		batch.Token = hex.EncodeToString(id)
 		batch.If = append(batch.If, sinks.Entry{Key: layout.Claim(claim.Name), Value: claim.Before})
 		batch.Puts = appendReview(append(batch.Puts, sinks.Entry{Key: layout.Claim(claim.Name), Value: claim.After}), claim.Name, claim.Review)
 	}
-	bytes, err := addSegment(&batch, segment, encoded.Parts)
-	if err != nil {
+	if err := addSegment(&batch, id, segment, encoded.Parts); err != nil {
 		return err
 	}
-	err = s.write(ctx, batch)
-	if bytes > 0 && !errors.Is(err, sinks.ErrConflict) {
-		s.take(segment, bytes)
+	err := s.write(ctx, batch)
+	if len(encoded.Parts) > 0 && !errors.Is(err, sinks.ErrConflict) {
+		s.take(segment)
 	}
 	if err != nil {
 		return fmt.Errorf("store the records: %w", err)
@@ -50,21 +47,21 @@ func (s *Source) Commit(ctx context.Context, encoded Encoded, claims Claims) err
 	return nil
 }
 
-func addSegment(batch *sinks.Batch, segment *messages.Segment, parts []Part) (bytes int, err error) {
-	if len(parts) == 0 {
-		return 0, nil
-	}
-	put := func(key, value []byte) {
-		batch.Puts = append(batch.Puts, sinks.Entry{Key: key, Value: value})
-		bytes += len(key) + len(value)
-	}
+// addSegment puts the parts in the batch, with a pending key for each of their lanes.
+func addSegment(batch *sinks.Batch, id []byte, segment *loan, parts []Part) error {
+	sizes := make(map[*messages.WindowShard]int, len(parts))
 	for _, part := range parts {
-		segment.Parts = append(segment.Parts, part.At)
-		put(layout.Part(segment, part.At), part.Value)
+		key := layout.Part(id, part.At)
+		batch.Puts = append(batch.Puts, sinks.Entry{Key: key, Value: part.Value})
+		sizes[part.At] = len(part.Value)
+		segment.bytes += len(key) + len(part.Value)
 	}
-	mark, err := proto.Marshal(segment)
-	put(layout.Mark(segment), mark)
-	return bytes, err
+	pending, err := inbox.PendingKeys(segment.cause, id, sizes)
+	for _, entry := range pending {
+		segment.lanes = append(segment.lanes, layout.ReadLaneKey(entry.Key).Lane)
+	}
+	batch.Puts = append(batch.Puts, pending...)
+	return err
 }
 
 // write tries a conditional batch twice, because a connection may have gone stale. Its token makes that safe.

@@ -8,13 +8,17 @@ import (
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/internal/storage/layout"
-	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/internal/storage/inbox"
 )
 
-// smallestSegment is the least credit that a segment takes, which bounds their number as well as their bytes.
-const smallestSegment = 8 << 10
+const (
+	// smallestSegment is the least credit that a segment takes, which bounds their number as well as their bytes.
+	smallestSegment = 8 << 10
+	// writeOff is how long a lane that fails keeps the credit of a segment. After that it would only hold up the others.
+	writeOff = 5 * time.Second
+)
 
-// credit bounds the segments that this member has stored and the settler has not yet merged.
+// credit bounds the segments that this member has stored and the lanes have not yet merged.
 type credit struct {
 	env   *actors.Env
 	limit int
@@ -27,9 +31,13 @@ type credit struct {
 	returned chan struct{}
 }
 
+// loan is the credit of one segment.
 type loan struct {
-	segment *messages.Segment
-	bytes   int
+	inbox int
+	cause inbox.Cause
+	lanes []layout.Lane
+	bytes int
+	taken time.Time
 }
 
 func newCredit(env *actors.Env, limit int) *credit {
@@ -59,11 +67,11 @@ func (c *credit) AwaitCredit(ctx context.Context) error {
 	}
 }
 
-// Exhausted reports whether AwaitCredit would wait.
-func (c *credit) Exhausted() bool {
+// Short reports whether so much credit is in use that segments should be merged at once.
+func (c *credit) Short() bool {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	return c.used >= c.limit
+	return c.used >= c.limit/2
 }
 
 func (c *credit) want() {
@@ -73,57 +81,40 @@ func (c *credit) want() {
 	}
 }
 
-func (c *credit) take(segment *messages.Segment, bytes int) {
+func (c *credit) take(l *loan) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	bytes = max(bytes, smallestSegment)
-	c.loans = append(c.loans, &loan{segment: segment, bytes: bytes})
-	c.used += bytes
+	l.bytes = max(l.bytes, smallestSegment)
+	l.taken = time.Now()
+	c.loans = append(c.loans, l)
+	c.used += l.bytes
 	c.env.Metrics.PendingBytes.Set(float64(c.used))
 	c.want()
 }
 
-// Reclaim returns the credit of the segments that are no longer pending. It asks the store rather than the settler,
-// so that a lost message loses no credit.
-func (c *credit) Reclaim(ctx context.Context) error {
-	c.mutex.Lock()
-	var loans [layout.Inboxes][]*loan
-	for _, l := range c.loans {
-		loans[l.segment.Inbox] = append(loans[l.segment.Inbox], l)
-	}
-	c.mutex.Unlock()
-
-	merged := map[*loan]bool{}
-	for inbox, loans := range loans {
-		if len(loans) == 0 {
-			continue
-		}
-		marks := make([][]byte, len(loans))
-		for i, l := range loans {
-			marks[i] = layout.Mark(l.segment)
-		}
-		values, err := c.env.Store.Get(ctx, layout.Segments, layout.ID(inbox), marks...)
-		if err != nil {
-			return err
-		}
-		for i, value := range values {
-			merged[loans[i]] = value == nil
-		}
-	}
-	c.repay(merged)
-	return nil
-}
-
-func (c *credit) repay(merged map[*loan]bool) {
+// Repay returns the credit of the segments that a survey, begun at a time, shows to be merged. It goes by the store
+// rather than by the lanes' word, so that a lost message loses no credit.
+func (c *credit) Repay(survey *inbox.Survey, began time.Time) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	c.loans = slices.DeleteFunc(c.loans, func(l *loan) bool {
-		if merged[l] {
+		repaid := l.taken.Before(began) && !l.pending(survey, began)
+		if repaid {
 			c.used -= l.bytes
 		}
-		return merged[l]
+		return repaid
 	})
 	c.env.Metrics.PendingBytes.Set(float64(c.used))
 	close(c.returned)
 	c.returned = make(chan struct{})
+}
+
+func (l *loan) pending(survey *inbox.Survey, now time.Time) bool {
+	return slices.ContainsFunc(l.lanes, func(lane layout.Lane) bool {
+		state := survey.Lanes[lane]
+		if state == nil || state.Inboxes&(1<<l.inbox) == 0 || state.Oldest[l.inbox] > l.cause {
+			return false
+		}
+		return state.Ledger.Failure == "" || now.Sub(l.taken) < writeOff
+	})
 }

@@ -4,10 +4,10 @@ import (
 	"io"
 	"slices"
 
-	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/layers/flows/summing"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/actors/lane"
 )
 
 // HeadSize is the most bytes from which an input's format is recognised.
@@ -15,8 +15,8 @@ const HeadSize = 16 << 10
 
 // Layer is all that a pipeline knows of a layer other than the network's.
 type Layer struct {
-	// Kind is that of the layer's shards, and is named by shard.KindName.
-	Kind cluster.Kind
+	// Stage describes the layer's lanes.
+	Stage lane.Stage
 	// Formats lists the names of the layer's formats, in lower case.
 	Formats []string
 	// Recognise names the format of an input from its first bytes, or returns "". It must refuse flow logs.

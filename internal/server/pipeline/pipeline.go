@@ -1,11 +1,11 @@
-// Package pipeline wires one member's actors together, and keeps the rounds going.
+// Package pipeline wires one member's actors together.
 package pipeline
 
 import (
+	"errors"
 	"cmp"
 	"context"
 	"log/slog"
-	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -13,12 +13,8 @@ import (
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/entity"
 	"github.com/svcmap/svcmap/actors/intermediary"
-	"github.com/svcmap/svcmap/actors/judge"
-	"github.com/svcmap/svcmap/actors/keeper"
 	"github.com/svcmap/svcmap/actors/persistence"
-	"github.com/svcmap/svcmap/actors/progress"
 	"github.com/svcmap/svcmap/actors/samples"
-	"github.com/svcmap/svcmap/actors/settler"
 	"github.com/svcmap/svcmap/actors/spans"
 	"github.com/svcmap/svcmap/actors/window"
 	"github.com/svcmap/svcmap/cluster"
@@ -29,6 +25,13 @@ import (
 	"github.com/svcmap/svcmap/internal/storage/blocks"
 	"github.com/svcmap/svcmap/internal/storage/retention"
 	"github.com/svcmap/svcmap/sinks"
+	"github.com/svcmap/svcmap/actors/lane"
+	"github.com/svcmap/svcmap/actors/decider"
+	"github.com/svcmap/svcmap/actors/enricher"
+	"github.com/svcmap/svcmap/actors/maintenance"
+	"github.com/svcmap/svcmap/actors/compactor"
+	"github.com/svcmap/svcmap/internal/server/driver"
+	"github.com/svcmap/svcmap/internal/storage/upgrade"
 )
 
 // layers lists the layers besides the network's, in the order in which they are offered an input.
@@ -45,23 +48,21 @@ func Formats() source.Layers { return layers(&actors.Env{}) }
 
 // kinds lists every kind of actor. A new kind is one more line here.
 func kinds(env *actors.Env, layers []source.Layer) []cluster.Kind {
-	// These hold state that a failed round may have put ahead of the store.
-	caches := []cluster.Kind{
-		window.Kind(env),
-		judge.Kind(env),
-		entity.Kind(env),
-		persistence.Kind(env),
-		samples.BookKind(env),
-	}
+	stages := []lane.Stage{window.Stage(env), intermediary.Stage(env)}
 	for _, layer := range layers {
-		caches = append(caches, layer.Kind)
+		stages = append(stages, layer.Stage)
 	}
-	return append(caches,
+	return []cluster.Kind{
+		lane.Kind(env, stages...),
+		window.Kind(env),
+		decider.Kind(env),
 		intermediary.Kind(env),
-		keeper.Kind(env),
-		settler.Kind(env),
-		progress.Kind(env, caches...),
-	)
+		persistence.Kind(env, entity.Follower{Env: env}),
+		entity.Kind(env),
+		enricher.Kind(env),
+		maintenance.Kind(env),
+		compactor.Kind(env),
+	}
 }
 
 // The defaults of Config.
@@ -98,13 +99,7 @@ type Pipeline struct {
 	Source *source.Source
 
 	config Config
-	stop   context.CancelFunc
-	// stopping is closed by Stop.
-	stopping <-chan struct{}
-	loops    sync.WaitGroup
-	// waiters takes, from each caller of Settle, where to send the outcome.
-	waiters chan chan<- error
-	limit   roundLimit
+	driver *driver.Driver
 }
 
 // New returns a pipeline that has started nothing.
@@ -123,17 +118,15 @@ func New(config Config) *Pipeline {
 	env.Metrics = actors.NewMetrics(config.Metrics, env.Progress, env.Now)
 	env.Member = cluster.New(cluster.Config{Logger: env.Logger, Metrics: config.Metrics, Network: config.Network})
 	p := &Pipeline{Env: env, Source: source.New(env, cmp.Or(config.Credit, DefaultCredit), layers(env)...), config: config}
-	p.waiters = make(chan chan<- error)
-	if config.Network != nil {
-		p.limit.first = firstRoundLimit
-	}
+	p.driver = driver.New(env, p.Source, config.OnDemand)
+	env.Member.Register(p.driver.Doorbell())
 	env.Member.Register(kinds(env, p.Source.Layers)...)
 	return p
 }
 
 // Start joins the cluster and starts the rounds. The context bounds only the start.
 func (p *Pipeline) Start(ctx context.Context) (err error) {
-	if p.Env.Shards, err = settler.Shards(ctx, p.Env.Store, cmp.Or(p.config.Shards, 1)); err != nil {
+	if p.Env.Shards, err = upgrade.Shards(ctx, p.Env.Store, cmp.Or(p.config.Shards, 1)); err != nil {
 		return err
 	}
 	if err := p.Env.History.Open(ctx); err != nil {
@@ -142,19 +135,30 @@ func (p *Pipeline) Start(ctx context.Context) (err error) {
 	if err := p.Env.Member.Start(ctx); err != nil {
 		return err
 	}
-	ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
-	p.stopping = ctx.Done()
-	p.loops.Go(func() { p.drive(ctx) })
-	p.loops.Go(func() { p.serveWaiters(ctx) })
-	p.loops.Go(func() { p.followRetention(ctx) })
+	// Only now, because a member that joins those of format 1 proves its store by their round.
+	if err := upgrade.EndRound(ctx, p.Env.Store, 1); err != nil {
+		return errors.Join(err, p.Env.Member.Stop(ctx))
+	}
+	p.driver.Start(ctx)
 	return nil
 }
 
+// Settle returns once all that was acknowledged before the call is in the map. The context ends only the wait.
+func (p *Pipeline) Settle(ctx context.Context) error { return p.driver.Settle(ctx, driver.Leave) }
+
+// Retry is Settle that also tries at once what has failed before. It may be told to give up what fails again.
+func (p *Pipeline) Retry(ctx context.Context, discard bool) error {
+	if discard {
+		return p.driver.Settle(ctx, driver.Discard)
+	}
+	return p.driver.Settle(ctx, driver.Retry)
+}
+
+// Tidy returns once all the maintenance that is due has been done.
+func (p *Pipeline) Tidy(ctx context.Context) error { return p.driver.Tidy(ctx) }
+
 // Stop ends the rounds and leaves the cluster. What is still pending stays in the store for whoever comes next.
 func (p *Pipeline) Stop(ctx context.Context) error {
-	if p.stop != nil {
-		p.stop()
-		p.loops.Wait()
-	}
+	p.driver.Stop()
 	return p.Env.Member.Stop(ctx)
 }

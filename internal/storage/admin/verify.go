@@ -17,6 +17,7 @@ import (
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
+	"github.com/svcmap/svcmap/internal/graph/calls"
 )
 
 const maxProblems, parquetSuffix = 100, ".parquet"
@@ -63,7 +64,7 @@ func (a *Admin) verifySpanFiles(ctx context.Context, verdict *StoreCheck) error 
 	if err := layout.Ledger().Read(ctx, a.config.Store, ledger); err != nil {
 		return err
 	}
-	spans := &archive.Archive{Store: a.config.Store, Blobs: a.files, Shards: int(ledger.Shards)}
+	spans := &archive.Archive{Store: a.config.Store, Blobs: a.files, Shards: layout.Stage(calls.Trace).Lanes(int(ledger.Shards))}
 	gaps, err := spans.Gaps(ctx)
 	for _, gap := range gaps {
 		verdict.note("blobs in "+gap.Folder, fmt.Errorf("the file of %d spans is missing; is --blobs right?", gap.Spans))

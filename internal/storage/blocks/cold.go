@@ -16,8 +16,11 @@ import (
 	"github.com/svcmap/svcmap/sinks"
 )
 
-// ColdTimeout bounds one piece of work in the cold tier, which may be holding up a round.
-const ColdTimeout = 20 * time.Second
+const (
+	// ColdTimeout bounds one piece of work in the cold tier.
+	ColdTimeout  = 20 * time.Second
+	probeTimeout = 2 * time.Second
+)
 
 // The tables of a layer. Traffic is for people: it has the content of the blocks, with a row for each link and window.
 const (
@@ -27,6 +30,19 @@ const (
 )
 
 var errNoColdTier = errors.New("there is no cold tier")
+
+// ProbeCold fails quickly if the cold tier does not answer. A lane asks before work that would wait for it.
+func (s *Store) ProbeCold(ctx context.Context) error {
+	if s.cold == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	if _, err := s.cold.List(ctx, "cold/probe/", "cold/probe0"); err != nil {
+		return fmt.Errorf("the cold tier does not answer: %w", err)
+	}
+	return nil
+}
 
 func (s *Store) load(ctx context.Context, name string) (file, error) {
 	if s.cold == nil {

@@ -73,6 +73,14 @@ func (l *Ledger) Current(ctx context.Context) (bool, error) {
 	return bytes.Equal(stored, l.stored), err
 }
 
+// Closed is the last round that can no longer be undone.
+func (l *Ledger) Closed() uint64 {
+	if l.OpenRound != 0 {
+		return l.OpenRound - 1
+	}
+	return l.Version
+}
+
 // Saved returns a copy of the ledger as it was last saved.
 func (l *Ledger) Saved() *messages.LaneLedger {
 	saved := &messages.LaneLedger{}

@@ -34,6 +34,8 @@ type LaneState struct {
 	// Newest is the latest cause that was seen, and Seen the work that was.
 	Newest Cause
 	Seen   []sinks.Entry
+	// Cut is set if there may be more.
+	Cut bool
 }
 
 // Pending is the oldest cause of the lane's pending work.
@@ -55,6 +57,12 @@ func (s *LaneState) Unfinished() Cause {
 	return min(s.Pending(), s.Ledger.OldestCause)
 }
 
+// Idle reports whether a round would have nothing to do.
+func (s *LaneState) Idle() bool {
+	l := s.Ledger
+	return s.Unfinished() == Never && l.OpenRound == 0 && l.Failure == "" && l.Aside == nil
+}
+
 // Take reads all the inboxes at once. Work that moves from one to another meanwhile can be missed.
 func Take(ctx context.Context, store sinks.Store) (*Survey, error) {
 	var found [layout.Inboxes][]sinks.Entry
@@ -74,6 +82,9 @@ func Take(ctx context.Context, store sinks.Store) (*Survey, error) {
 			if err := s.add(inbox, entry); err != nil {
 				return nil, fmt.Errorf("survey the inboxes: %w", err)
 			}
+		}
+		for _, lane := range s.Lanes {
+			lane.Cut = lane.Cut || len(entries) >= surveyPage && lane.Inboxes&(1<<inbox) != 0
 		}
 	}
 	return s, nil

@@ -34,6 +34,17 @@ func InRound(at Location, round uint64) Location {
 // Namespaces lists those of a layer.
 func Namespaces(layer calls.Layer) []string { return slices.Clone(namespaces[layer][:]) }
 
+// WrittenBy lists the namespaces that a stage's lanes write through the persistence actors.
+func WrittenBy(stage Stage) []string {
+	switch stage {
+	case Intermediaries:
+		return []string{Links, Memos}
+	case Stage(calls.Network):
+		return []string{Windows, Links, Catalog}
+	}
+	return Namespaces(stage.Layer())
+}
+
 // LayerOfLinks reports whether a namespace holds sheets, and of which layer.
 func LayerOfLinks(namespace string) (calls.Layer, bool) {
 	for layer, names := range namespaces {

@@ -133,6 +133,18 @@ func (r *round) noteWaiting(ctx context.Context) error {
 	for _, at := range slices.Concat(r.Waiting, r.Deriving) {
 		notices = append(notices, &messages.Notice{At: at})
 	}
+	// An open round may have merged spans without yet noting their windows.
+	for shard := range uint32(layout.Stage(calls.Trace).Lanes(int(r.Shards))) {
+		state := &messages.SpanShard{}
+		if err := layout.State(layout.Pairer(shard)).Read(ctx, r.store, state); err != nil {
+			return err
+		}
+		for _, w := range state.Windows {
+			if r.Open && state.Round == r.Round {
+				notices = append(notices, &messages.Notice{At: layout.LaneAt(layout.Pairer(shard)).At(topology.Window(w))})
+			}
+		}
+	}
 	// It stood in the place of a plan, in a period that no record can have.
 	owed := &messages.OwedFits{}
 	if err := layout.Plan("", topology.LastWindow.Period()).Read(ctx, r.store, owed); err != nil {

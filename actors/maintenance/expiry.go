@@ -1,0 +1,80 @@
+package maintenance
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/svcmap/svcmap/actors/compactor"
+	"github.com/svcmap/svcmap/actors/lane"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/messages"
+)
+
+const deletedMessage = "expired history is deleted"
+
+// queriesEnd is how long after queries were told of an expiry the blocks are deleted. No query runs that long.
+const queriesEnd = 2 * time.Minute
+
+func (m *maintainer) planExpiry(u *rollup.Upkeep) *task {
+	level, span := u.Expired()
+	if span.Empty() || u.Now.Sub(m.coarsened) < queriesEnd {
+		return nil
+	}
+	u.Expiry = &messages.Expiry{Level: uint32(level), Start: uint32(span.From), End: uint32(span.To)}
+	return m.expiry(u.Expiry)
+}
+
+// expiry is the one task for which the layer's lanes stand still: a window whose totals and blocks did not go together
+// would be miscounted. Once it has begun, it is finished before anything else.
+func (m *maintainer) expiry(e *messages.Expiry) *task {
+	level := rollup.Level(e.Level)
+	span := rollup.ExpirySpan(e)
+	step := &messages.Step{Task: messages.Step_EXPIRE, Layer: uint32(m.layer), Start: e.Start, End: e.End, Level: e.Level}
+	t := &task{name: expiring, kind: compactor.Name, steps: compactor.Calls(step)}
+	t.last = func(ctx context.Context) error {
+		return m.update(ctx, func(shelf *rollup.Shelf) {
+			shelf.Expire(level, span)
+			shelf.Expiry = nil
+			shelf.Expiries++
+		})
+	}
+	t.done = func() {
+		m.logExpiry(deletedMessage, level.String(), span, m.env.History.Policy().Retention.Keep[m.layer][level])
+	}
+	if !e.Begun {
+		t.first = func(ctx context.Context) error {
+			begun, err := m.stopLanes(ctx, span)
+			if !begun {
+				*t = task{name: expiring}
+			}
+			return err
+		}
+	}
+	return t
+}
+
+// stopLanes waits for the rounds that began before the shelf showed the expiry. It calls the expiry off if a lane cannot
+// be reached, or has merged a late record that the blocks do not yet hold.
+func (m *maintainer) stopLanes(ctx context.Context, span topology.Span) (begun bool, err error) {
+	ledgers, failure := lane.Await(ctx, m.env, m.lanes())
+	idle := failure == nil
+	for _, ledger := range ledgers {
+		idle = idle && len(rollup.DecodeRuns(ledger.Waiting).Within(span)) == 0
+	}
+	err = m.update(ctx, func(shelf *rollup.Shelf) {
+		begun = idle && shelf.Expiry != nil
+		if begun {
+			shelf.Expiry.Begun = true
+		} else {
+			shelf.Expiry = nil
+		}
+	})
+	return begun && err == nil, errors.Join(failure, err)
+}
+
+func (m *maintainer) logExpiry(message, what string, span topology.Span, retention rollup.Age) {
+	m.env.Logger.Info(message, "layer", m.layer.String(), "what", what,
+		"from", span.From.Start(), "to", span.To.Start(), "retention", retention.String())
+}
