@@ -1043,10 +1043,10 @@ type Verdict struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Overruled directions, sorted: a hash of the nodes, the port and the basis, with the outcome in its low bits.
 	Turns []uint64 `protobuf:"fixed64,1,rep,packed,name=turns,proto3" json:"turns,omitempty"`
-	// Sorted observers, and the address that each holds.
+	// Sorted observers, and the address that each holds. One with several addresses is listed by a hash with each pair.
 	Observers []uint64 `protobuf:"fixed64,2,rep,packed,name=observers,proto3" json:"observers,omitempty"`
 	Addresses []uint64 `protobuf:"fixed64,3,rep,packed,name=addresses,proto3" json:"addresses,omitempty"`
-	// Observers that share their one pair of addresses with another that is as open. Sorted.
+	// Observers that share a pair of addresses with another that is as open, listed likewise. Sorted.
 	Rivals   []uint64 `protobuf:"fixed64,4,rep,packed,name=rivals,proto3" json:"rivals,omitempty"`
 	Gateways []string `protobuf:"bytes,5,rep,name=gateways,proto3" json:"gateways,omitempty"`
 	// Who held the addresses that had no name, sorted by address.

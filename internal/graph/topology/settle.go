@@ -119,6 +119,10 @@ func takeSeat(witness Witness, at seat, ends *Ends) Witness {
 		witness.Addresses = ascending(witness.Addresses)
 		ends[AtCallee] = ends[AtCaller]
 		return witness
+	case rivalledBetween, rivalledAtFirst, rivalledAtSecond:
+		witness.Vantage = takeSeat(witness, at-rivalledAtFirst, ends).Vantage
+		witness.Addresses = ascending(witness.Addresses)
+		return witness
 	}
 	return Witness{}
 }

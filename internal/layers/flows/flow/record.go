@@ -62,6 +62,8 @@ type Record struct {
 	// SeenAt is the end at, or nearest to, which the record was logged, where the record says so.
 	SeenAt End
 	Logger Logger
+	// Primary says that the log shows the observer under one address only, however many it has.
+	Primary bool
 	// Guest says that the end at SeenAt is a virtual machine of the observer, and may log the same traffic itself.
 	Guest  bool
 	Denied bool

@@ -55,8 +55,15 @@ type result struct {
 	Skips   []flow.Skip
 }
 
-func (r *result) Accept(records []flow.Record) { r.Records = append(r.Records, records...) }
-func (r *result) Skip(skip flow.Skip)          { r.Skips = append(r.Skips, skip) }
+// Accept leaves out Primary, which describes the log and so differs between spellings of one record.
+func (r *result) Accept(records []flow.Record) {
+	for _, record := range records {
+		record.Primary = false
+		r.Records = append(r.Records, record)
+	}
+}
+
+func (r *result) Skip(skip flow.Skip) { r.Skips = append(r.Skips, skip) }
 
 // split decodes only after Split has returned, as a slow worker would.
 func split(r io.Reader, opts readers.Options) (got result, err error) {

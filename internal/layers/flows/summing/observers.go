@@ -23,7 +23,7 @@ func inPeriod(id uint64, w *window) uint64 { return id + uint64(w.period)*0x9e37
 // While that is open, it returns the number of a witness instead.
 func (s *Summer) place(r *subject, id uint64) (at int, witness uint32) {
 	w := r.window
-	addresses := [2]uint64{s.book.held(r.Src, r.addresses[sender]), s.book.held(r.Dst, r.addresses[receiver])}
+	addresses := s.heldAddresses(r)
 	s.observers.reserve(2)
 	known := s.observers.at(inPeriod(id, w))
 	seen := known.candidates != [2]uint64{}
@@ -54,6 +54,20 @@ func (s *Summer) place(r *subject, id uint64) (at int, witness uint32) {
 		w.holdings = append(w.holdings, topology.Holding{Observer: id, Address: own[0]})
 	}
 	return at, 0
+}
+
+// leaveOpen returns the witness of an observer that may have several addresses. What its records have had in common so
+// far says nothing of the next, so only a verdict can seat it.
+func (s *Summer) leaveOpen(r *subject, id uint64) uint32 {
+	addresses := s.heldAddresses(r)
+	return s.witnessNumber(r.window, topology.Witness{
+		Observer:  topology.WithSeveralAddresses(id),
+		Addresses: [2]uint64{addresses[r.caller], addresses[r.caller^1]},
+	})
+}
+
+func (s *Summer) heldAddresses(r *subject) [2]uint64 {
+	return [2]uint64{s.book.held(r.Src, r.addresses[sender]), s.book.held(r.Dst, r.addresses[receiver])}
 }
 
 // openWitness numbers a witness. Most observers are placed by their second record, so the first is not worth indexing.
@@ -92,7 +106,7 @@ func witnessKey(w topology.Window, witness *topology.Witness) uint64 {
 
 // end returns the end at which an open witness has since been found to stand, or -1.
 func (s *Summer) end(witness *topology.Witness, w *window) int {
-	if !witness.Open() || witness.Guest {
+	if !witness.Open() || witness.Guest || topology.MayHoldSeveral(witness.Observer) {
 		return -1
 	}
 	known := s.observers.at(inPeriod(witness.Observer, w))

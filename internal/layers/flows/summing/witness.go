@@ -28,8 +28,12 @@ func (s *Summer) witness(row *topology.Row, r *subject) int {
 	if r.Guest && r.SeenAt != flow.Unknown {
 		return s.hosted(row, r)
 	}
-	// An interface has an address of each family.
+	// Each family has its own common address.
 	observer := r.Observer + 2*uint64(index(!r.Src.Is4()))
+	if !r.Primary && r.SeenAt == flow.Unknown && r.Src != r.Dst {
+		row.Witness = s.leaveOpen(r, observer)
+		return topology.AtCaller
+	}
 	owner := inPeriod(observer, r.window)
 	at := index(r.addresses[receiver].ownedBy(owner))
 	if r.SeenAt != flow.Unknown {

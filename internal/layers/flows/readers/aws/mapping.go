@@ -30,6 +30,8 @@ type mapping struct {
 	hasCustom                                            bool
 	// presumed is set if neither a header nor the user gave the layout.
 	presumed bool
+	// packetAddresses is set if a pkt- field stands in for srcaddr or dstaddr.
+	packetAddresses bool
 }
 
 // customColumns are the fields that the default layout lacks.
@@ -59,6 +61,7 @@ func schema(l *table.Layout) table.Mapper {
 	custom := &m.custom
 	custom.transit = custom.attachment|custom.srcVPC|custom.dstVPC != 0 || l.Find("tgwid") != 0
 	m.hasCustom = *custom != customColumns{}
+	m.packetAddresses = m.src == 0 || m.dst == 0
 	if m.src == 0 {
 		m.src = custom.packetSrc
 	}
@@ -106,6 +109,8 @@ func (m *mapping) Map(out *format.Batch) {
 	}
 	record.Denied = r.Word(m.action, actions) == actionReject
 	record.Observer = format.Observer(r.Text(m.observer))
+	// AWS puts an interface's primary IPv4 address in place of its others. It promises nothing of the kind for IPv6.
+	record.Primary = record.Observer != 0 && record.Src.Is4() && !m.packetAddresses
 	if m.hasCustom {
 		m.custom.add(record, out)
 	}

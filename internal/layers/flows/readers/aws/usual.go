@@ -52,6 +52,7 @@ func readUsualLine(text []byte, out *format.Batch) bool {
 	record.Protocol = uint8(protocol)
 	record.Start = int64(start)
 	record.Observer = flow.ObserverID(text[interfaceAt : len(usualHead)-1])
+	record.Primary = true
 	out.Keep()
 	return true
 }

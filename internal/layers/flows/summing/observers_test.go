@@ -1,0 +1,78 @@
+package summing_test
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
+)
+
+// logger is a host, or a router that sees the traffic of some addresses.
+type logger struct {
+	name      string
+	addresses []netip.Addr
+	// tells says that its records name its end.
+	tells bool
+}
+
+func anyHosts(t *rapid.T, service string, subnet byte) (hosts []logger, addresses []netip.Addr) {
+	for host := range rapid.IntRange(1, 3).Draw(t, "hosts") {
+		l := logger{name: fmt.Sprint(service, host), tells: rapid.IntRange(0, 3).Draw(t, "tells") == 0}
+		for address := range rapid.IntRange(1, 3).Draw(t, "addresses") {
+			l.addresses = append(l.addresses, netip.AddrFrom4([4]byte{10, subnet, byte(host), byte(address)}))
+		}
+		hosts = append(hosts, l)
+		addresses = append(addresses, l.addresses...)
+	}
+	return hosts, addresses
+}
+
+func (l *logger) appendRecord(records []flow.Record, record flow.Record, omitsEnd bool) []flow.Record {
+	end := flow.Src
+	if !slices.Contains(l.addresses, record.Src) {
+		end = flow.Dst
+		if !slices.Contains(l.addresses, record.Dst) {
+			return records
+		}
+	}
+	record.Observer = flow.ObserverID([]byte(l.name))
+	if l.tells && !omitsEnd {
+		record.SeenAt = end
+	}
+	return append(records, record)
+}
+
+func TestHostsWithSeveralAddressesCountOnceInAnyOrder(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		loggers, clients := anyHosts(t, "web", 1)
+		more, servers := anyHosts(t, "db", 2)
+		loggers = append(loggers, more...)
+		for router := range rapid.IntRange(0, 2).Draw(t, "routers") {
+			loggers = append(loggers, logger{name: fmt.Sprint("router", router), addresses: clients})
+		}
+		var records []flow.Record
+		var truth uint64
+		for i := range rapid.IntRange(1, 12).Draw(t, "connections") {
+			record := flow.Record{
+				Src: rapid.SampledFrom(clients).Draw(t, "client"), Dst: rapid.SampledFrom(servers).Draw(t, "server"),
+				SrcPort: uint16(40000 + i), DstPort: 443, Bytes: 100 << i, Packets: 1,
+				Start:  periodStart + rapid.Int64Range(0, 900).Draw(t, "start"),
+				Labels: &flow.Labels{SrcName: "web", DstName: "db"},
+			}
+			truth += record.Bytes
+			omitsEnd := rapid.Bool().Draw(t, "omits end")
+			for _, l := range loggers {
+				records = l.appendRecord(records, record, omitsEnd)
+			}
+		}
+		edge := counted(t, records, len(records))
+		require.Equal(t, truth, edge.Counts.Bytes)
+		shuffled := rapid.Permutation(records).Draw(t, "order")
+		require.Equal(t, edge, counted(t, shuffled, rapid.IntRange(1, len(records)).Draw(t, "batch")))
+	})
+}
