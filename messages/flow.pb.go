@@ -149,7 +149,7 @@ type Flow struct {
 	FarDst []byte `protobuf:"bytes,17,opt,name=far_dst,json=farDst,proto3" json:"far_dst,omitempty"`
 	// If set, this is no traffic but a report that so many records or packets of its time were lost. It needs only a time.
 	Lost uint64 `protobuf:"varint,18,opt,name=lost,proto3" json:"lost,omitempty"`
-	// The end that seen_at names is a virtual machine of the observer, and may log the same traffic itself.
+	// The end that seen_at names is a container or virtual machine of the observer, and may log the same traffic itself.
 	Guest         bool `protobuf:"varint,19,opt,name=guest,proto3" json:"guest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

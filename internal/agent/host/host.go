@@ -23,7 +23,6 @@ func Describe(links Links, warn func(what string, err error)) *ledger.Host {
 	warn("cannot list addresses", err)
 	h.Guests, err = links.guests()
 	warn("cannot list routes", err)
-	h.Taps = links.taps(h.Guests)
 	h.Ephemeral, err = ephemeralPorts()
 	warn("cannot read the range of ephemeral ports", err)
 

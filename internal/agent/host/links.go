@@ -64,16 +64,6 @@ func (links Links) guests() (map[int]bool, error) {
 	return guests, err
 }
 
-func (links Links) taps(guests map[int]bool) map[int]bool {
-	taps := map[int]bool{}
-	for _, link := range links {
-		if index := link.Attrs().Index; guests[index] && link.Type() == "tuntap" {
-			taps[index] = true
-		}
-	}
-	return taps
-}
-
 // defaultRoutes returns the indexes of the interfaces that they take.
 func defaultRoutes() (map[int]bool, error) {
 	outward := map[int]bool{}

@@ -8,8 +8,6 @@ type Host struct {
 	Addresses, Broadcasts map[netip.Addr]bool
 	// Guests holds the indexes of interfaces that lead to containers or virtual machines.
 	Guests map[int]bool
-	// Taps holds those of them that lead to virtual machines, which may have agents of their own.
-	Taps map[int]bool
 	// Tunnels holds the UDP ports that carry packets which are counted on a tunnel's own interface.
 	Tunnels map[uint16]bool
 	// Ephemeral is the first and last port that the kernel gives to callers.
@@ -63,11 +61,14 @@ func (h *Host) noise(t *Tuple) bool {
 
 // seat returns 0 if this machine is or houses the caller, and otherwise 1 if the callee. A server adds up each end by
 // itself, so calls that stay inside a machine must all stand at the same one. It also reports whether that end is a
-// virtual machine.
+// container or a virtual machine, which may have an agent of its own.
 func (h *Host) seat(s *Sighting, caller int) (seat int8, guest bool) {
 	for seat, i := range [2]int{caller, 1 - caller} {
-		if h.Addresses[s.Ends[i].Addr()] || h.Guests[s.Sent[i].ArrivedOn] {
-			return int8(seat), h.Taps[s.Sent[i].ArrivedOn]
+		if h.Addresses[s.Ends[i].Addr()] {
+			return int8(seat), false
+		}
+		if h.Guests[s.Sent[i].ArrivedOn] {
+			return int8(seat), true
 		}
 	}
 	return neither, false

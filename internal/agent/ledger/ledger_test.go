@@ -118,18 +118,19 @@ func TestCallsBetweenGuestsAllStandAtTheCaller(t *testing.T) {
 	assert.Equal(t, "10.2.0.4>10.2.0.5:80 at SRC 100B; 10.2.0.6>10.2.0.5:80 at SRC 100B", calls(l))
 }
 
-func TestOnlyAVirtualMachineIsReportedAsAGuest(t *testing.T) {
-	for _, tap := range []bool{false, true} {
+func TestOnlyAnEndBehindAGuestsInterfaceIsReportedAsAGuest(t *testing.T) {
+	for _, guest := range []bool{false, true} {
 		l := New("host", "", began, 10)
-		h := machine(nil)
-		call := opened("10.2.0.4:40000", "10.3.0.5:80")
-		h.Taps = map[int]bool{7: tap}
-		call.Sent[0].ArrivedOn = 7
-		l.Add([]Sighting{call}, h)
+		call := opened("10.0.0.1:40000", "10.3.0.5:80")
+		if guest {
+			call = opened("10.2.0.4:40000", "10.3.0.5:80")
+			call.Sent[0].ArrivedOn = 7
+		}
+		l.Add([]Sighting{call}, machine(nil))
 		records := l.Drain()
 		assert.Len(t, records, 2)
 		for _, record := range records {
-			assert.Equal(t, tap, record.Guest)
+			assert.Equal(t, guest, record.Guest)
 		}
 	}
 }

@@ -12,7 +12,7 @@ type call struct {
 	seat             int8
 	protocol         uint8
 	directed, denied bool
-	// guest is set if the end at the seat is a virtual machine.
+	// guest is set if the end at the seat is a container or a virtual machine.
 	guest bool
 }
 

@@ -64,7 +64,7 @@ type Record struct {
 	Logger Logger
 	// Primary says that the log shows the observer under one address only, however many it has.
 	Primary bool
-	// Guest says that the end at SeenAt is a virtual machine of the observer, and may log the same traffic itself.
+	// Guest says that the end at SeenAt is a container or virtual machine of the observer, and may log for itself too.
 	Guest  bool
 	Denied bool
 	// Report is not zero where other loggers may write the same record of both directions, named by Observer or not.
