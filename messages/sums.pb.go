@@ -26,11 +26,12 @@ const (
 type Sums struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Endpoints []string               `protobuf:"bytes,1,rep,name=endpoints,proto3" json:"endpoints,omitempty"`
-	Witnesses []*Witness             `protobuf:"bytes,2,rep,name=witnesses,proto3" json:"witnesses,omitempty"`
+	// Format 1 has these in place of witness_words.
+	Format1Witnesses []*Witness `protobuf:"bytes,2,rep,name=format1_witnesses,json=format1Witnesses,proto3" json:"format1_witnesses,omitempty"`
 	// Indexes into endpoints: the presumed caller and callee.
 	Callers []uint32 `protobuf:"varint,3,rep,packed,name=callers,proto3" json:"callers,omitempty"`
 	Callees []uint32 `protobuf:"varint,4,rep,packed,name=callees,proto3" json:"callees,omitempty"`
-	// One more than an index into witnesses; 0 for traffic logged at a known end.
+	// The number of a witness, from 1; 0 for traffic logged at a known end.
 	Witness    []uint32 `protobuf:"varint,5,rep,packed,name=witness,proto3" json:"witness,omitempty"`
 	Traits     []uint32 `protobuf:"fixed32,6,rep,packed,name=traits,proto3" json:"traits,omitempty"`
 	OtherPorts []uint64 `protobuf:"fixed64,7,rep,packed,name=other_ports,json=otherPorts,proto3" json:"other_ports,omitempty"`
@@ -45,7 +46,15 @@ type Sums struct {
 	Names []string `protobuf:"bytes,12,rep,name=names,proto3" json:"names,omitempty"`
 	// Three words for each address that had one of them: the halves of the address, then an index into names above the
 	// times of its first and last record.
-	Namings       []uint64 `protobuf:"varint,13,rep,packed,name=namings,proto3" json:"namings,omitempty"`
+	Namings []uint64 `protobuf:"varint,13,rep,packed,name=namings,proto3" json:"namings,omitempty"`
+	// A witness says who logged a row, where that was not a known end. Each has four words: its traits, its observer or
+	// family, and two addresses.
+	WitnessWords []uint64 `protobuf:"fixed64,14,rep,packed,name=witness_words,json=witnessWords,proto3" json:"witness_words,omitempty"`
+	// The intermediaries that the traits of witnesses refer to.
+	Vias []string `protobuf:"bytes,15,rep,name=vias,proto3" json:"vias,omitempty"`
+	// The samples of connections that the witnesses logged, one after another, and where that of each ends.
+	Samples       []uint32 `protobuf:"fixed32,16,rep,packed,name=samples,proto3" json:"samples,omitempty"`
+	SampleEnds    []uint32 `protobuf:"fixed32,17,rep,packed,name=sample_ends,json=sampleEnds,proto3" json:"sample_ends,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -87,9 +96,9 @@ func (x *Sums) GetEndpoints() []string {
 	return nil
 }
 
-func (x *Sums) GetWitnesses() []*Witness {
+func (x *Sums) GetFormat1Witnesses() []*Witness {
 	if x != nil {
-		return x.Witnesses
+		return x.Format1Witnesses
 	}
 	return nil
 }
@@ -171,7 +180,35 @@ func (x *Sums) GetNamings() []uint64 {
 	return nil
 }
 
-// Witness says who logged a row, where that was not a known end.
+func (x *Sums) GetWitnessWords() []uint64 {
+	if x != nil {
+		return x.WitnessWords
+	}
+	return nil
+}
+
+func (x *Sums) GetVias() []string {
+	if x != nil {
+		return x.Vias
+	}
+	return nil
+}
+
+func (x *Sums) GetSamples() []uint32 {
+	if x != nil {
+		return x.Samples
+	}
+	return nil
+}
+
+func (x *Sums) GetSampleEnds() []uint32 {
+	if x != nil {
+		return x.SampleEnds
+	}
+	return nil
+}
+
+// Witness is a witness as format 1 stored it.
 type Witness struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Vantage       uint32                 `protobuf:"varint,1,opt,name=vantage,proto3" json:"vantage,omitempty"`
@@ -179,16 +216,6 @@ type Witness struct {
 	Observer      uint64                 `protobuf:"fixed64,3,opt,name=observer,proto3" json:"observer,omitempty"`
 	CallerAddress uint64                 `protobuf:"fixed64,4,opt,name=caller_address,json=callerAddress,proto3" json:"caller_address,omitempty"`
 	CalleeAddress uint64                 `protobuf:"fixed64,5,opt,name=callee_address,json=calleeAddress,proto3" json:"callee_address,omitempty"`
-	Family        uint64                 `protobuf:"fixed64,6,opt,name=family,proto3" json:"family,omitempty"`
-	Thinned       bool                   `protobuf:"varint,7,opt,name=thinned,proto3" json:"thinned,omitempty"`
-	Doubts        uint32                 `protobuf:"varint,8,opt,name=doubts,proto3" json:"doubts,omitempty"`
-	// A sample of the connections that it logged: their lowest hashes, sorted.
-	Connections []uint32 `protobuf:"fixed32,9,rep,packed,name=connections,proto3" json:"connections,omitempty"`
-	// In a family, four words for each of those: 300 more than the second, above two bits for the directions that the
-	// record holds, and with bit 12 set if it was summed the other way round; the sensor; the bytes; the packets.
-	Glimpses      []uint64 `protobuf:"varint,10,rep,packed,name=glimpses,proto3" json:"glimpses,omitempty"`
-	Unplaced      bool     `protobuf:"varint,11,opt,name=unplaced,proto3" json:"unplaced,omitempty"`
-	Guest         bool     `protobuf:"varint,12,opt,name=guest,proto3" json:"guest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -256,55 +283,6 @@ func (x *Witness) GetCalleeAddress() uint64 {
 		return x.CalleeAddress
 	}
 	return 0
-}
-
-func (x *Witness) GetFamily() uint64 {
-	if x != nil {
-		return x.Family
-	}
-	return 0
-}
-
-func (x *Witness) GetThinned() bool {
-	if x != nil {
-		return x.Thinned
-	}
-	return false
-}
-
-func (x *Witness) GetDoubts() uint32 {
-	if x != nil {
-		return x.Doubts
-	}
-	return 0
-}
-
-func (x *Witness) GetConnections() []uint32 {
-	if x != nil {
-		return x.Connections
-	}
-	return nil
-}
-
-func (x *Witness) GetGlimpses() []uint64 {
-	if x != nil {
-		return x.Glimpses
-	}
-	return nil
-}
-
-func (x *Witness) GetUnplaced() bool {
-	if x != nil {
-		return x.Unplaced
-	}
-	return false
-}
-
-func (x *Witness) GetGuest() bool {
-	if x != nil {
-		return x.Guest
-	}
-	return false
 }
 
 // Coverage is what one feed reported for one window.
@@ -1140,10 +1118,10 @@ var File_messages_sums_proto protoreflect.FileDescriptor
 
 const file_messages_sums_proto_rawDesc = "" +
 	"\n" +
-	"\x13messages/sums.proto\x12\x06svcmap\"\xcf\x03\n" +
+	"\x13messages/sums.proto\x12\x06svcmap\"\xd2\x04\n" +
 	"\x04Sums\x12\x1c\n" +
-	"\tendpoints\x18\x01 \x03(\tR\tendpoints\x12-\n" +
-	"\twitnesses\x18\x02 \x03(\v2\x0f.svcmap.WitnessR\twitnesses\x12\x18\n" +
+	"\tendpoints\x18\x01 \x03(\tR\tendpoints\x12<\n" +
+	"\x11format1_witnesses\x18\x02 \x03(\v2\x0f.svcmap.WitnessR\x10format1Witnesses\x12\x18\n" +
 	"\acallers\x18\x03 \x03(\rR\acallers\x12\x18\n" +
 	"\acallees\x18\x04 \x03(\rR\acallees\x12\x18\n" +
 	"\awitness\x18\x05 \x03(\rR\awitness\x12\x16\n" +
@@ -1156,25 +1134,22 @@ const file_messages_sums_proto_rawDesc = "" +
 	" \x03(\v2\x17.svcmap.Sums.FeedsEntryR\x05feeds\x12\x14\n" +
 	"\x05round\x18\v \x01(\x04R\x05round\x12\x14\n" +
 	"\x05names\x18\f \x03(\tR\x05names\x12\x18\n" +
-	"\anamings\x18\r \x03(\x04R\anamings\x1aJ\n" +
+	"\anamings\x18\r \x03(\x04R\anamings\x12#\n" +
+	"\rwitness_words\x18\x0e \x03(\x06R\fwitnessWords\x12\x12\n" +
+	"\x04vias\x18\x0f \x03(\tR\x04vias\x12\x18\n" +
+	"\asamples\x18\x10 \x03(\aR\asamples\x12\x1f\n" +
+	"\vsample_ends\x18\x11 \x03(\aR\n" +
+	"sampleEnds\x1aJ\n" +
 	"\n" +
 	"FeedsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
-	"\x05value\x18\x02 \x01(\v2\x10.svcmap.CoverageR\x05value:\x028\x01\"\xd9\x02\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.svcmap.CoverageR\x05value:\x028\x01\"\x9f\x01\n" +
 	"\aWitness\x12\x18\n" +
 	"\avantage\x18\x01 \x01(\rR\avantage\x12\x10\n" +
 	"\x03via\x18\x02 \x01(\tR\x03via\x12\x1a\n" +
 	"\bobserver\x18\x03 \x01(\x06R\bobserver\x12%\n" +
 	"\x0ecaller_address\x18\x04 \x01(\x06R\rcallerAddress\x12%\n" +
-	"\x0ecallee_address\x18\x05 \x01(\x06R\rcalleeAddress\x12\x16\n" +
-	"\x06family\x18\x06 \x01(\x06R\x06family\x12\x18\n" +
-	"\athinned\x18\a \x01(\bR\athinned\x12\x16\n" +
-	"\x06doubts\x18\b \x01(\rR\x06doubts\x12 \n" +
-	"\vconnections\x18\t \x03(\aR\vconnections\x12\x1a\n" +
-	"\bglimpses\x18\n" +
-	" \x03(\x04R\bglimpses\x12\x1a\n" +
-	"\bunplaced\x18\v \x01(\bR\bunplaced\x12\x14\n" +
-	"\x05guest\x18\f \x01(\bR\x05guest\"4\n" +
+	"\x0ecallee_address\x18\x05 \x01(\x06R\rcalleeAddress\"4\n" +
 	"\bCoverage\x12\x14\n" +
 	"\x05heard\x18\x01 \x01(\x04R\x05heard\x12\x12\n" +
 	"\x04lost\x18\x02 \x01(\x04R\x04lost\"\x93\x01\n" +
@@ -1275,7 +1250,7 @@ var file_messages_sums_proto_goTypes = []any{
 	nil,                // 13: svcmap.Sums.FeedsEntry
 }
 var file_messages_sums_proto_depIdxs = []int32{
-	1,  // 0: svcmap.Sums.witnesses:type_name -> svcmap.Witness
+	1,  // 0: svcmap.Sums.format1_witnesses:type_name -> svcmap.Witness
 	13, // 1: svcmap.Sums.feeds:type_name -> svcmap.Sums.FeedsEntry
 	4,  // 2: svcmap.Links.details:type_name -> svcmap.LinkDetail
 	3,  // 3: svcmap.Sheet.out:type_name -> svcmap.Links

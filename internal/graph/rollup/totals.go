@@ -147,7 +147,8 @@ func (p *predictor) decode(sums *messages.Sums, row *totalsRow) bool {
 	}
 	p.caller += row[callerStep]
 	p.callee += row[calleeStep]
-	if max(p.caller, p.callee) >= uint64(len(p.traits)) || row[witness] > uint64(len(sums.Witnesses)) {
+	witnesses := topology.WitnessCount(sums) + len(sums.Format1Witnesses)
+	if max(p.caller, p.callee) >= uint64(len(p.traits)) || row[witness] > uint64(witnesses) {
 		return false
 	}
 	p.traits[p.callee] ^= uint32(row[newTraits])

@@ -83,8 +83,8 @@ func (c *Clues) Learn(w Window, sums *messages.Sums) (changed bool) {
 	for i := 0; i < len(sums.Holdings); i += 2 {
 		changed = c.learnHolding(sums.Holdings[i], sums.Holdings[i+1]) || changed
 	}
-	for _, witness := range sums.Witnesses {
-		changed = c.learnWitness(witness, only) || changed
+	for n := range uint32(WitnessCount(sums)) {
+		changed = c.learnWitness(WitnessAt(sums, n+1), SampleAt(sums, n+1), only) || changed
 	}
 	return changed
 }
@@ -99,10 +99,9 @@ func (c *Clues) learnPair(i int, use PortUse, windows windowSet) bool {
 	return widen(&c.pairWindows[i], windows) || row.PortUse != before
 }
 
-func (c *Clues) learnWitness(stored *messages.Witness, windows windowSet) bool {
-	witness := decodeWitness(stored)
+func (c *Clues) learnWitness(witness Witness, sample []uint32, windows windowSet) bool {
 	if key, found := witness.crossing(); found {
-		seen := crossed{windows: windows, connections: stored.Connections, thinned: witness.Thinned}
+		seen := crossed{windows: windows, connections: sample, thinned: witness.Thinned}
 		return c.crossings.learn(key, seen)
 	}
 	if witness.Open() {

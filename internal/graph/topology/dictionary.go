@@ -1,6 +1,10 @@
 package topology
 
-import "github.com/zeebo/xxh3"
+import (
+	"github.com/zeebo/xxh3"
+
+	"github.com/svcmap/svcmap/internal/base/prefetch"
+)
 
 // Dictionary numbers endpoints and witnesses, so that rows hold no pointers. Tables may share one.
 type Dictionary struct {
@@ -20,6 +24,18 @@ func (d *Dictionary) NoteCaller(witness, caller uint32) {
 	d.Callers[witness] = caller
 }
 
+// FetchWitnesses asks for the memory of the witnesses and samples of rows that are about to be encoded.
+func (d *Dictionary) FetchWitnesses(rows []Row) {
+	for i := range rows {
+		w := &d.Witnesses.Values[rows[i].Witness]
+		prefetch.Both(&w.Via, &w.Doubts)
+		d.Samples.Fetch(rows[i].Witness)
+	}
+	for i := range rows {
+		d.Samples.FetchEnd(rows[i].Witness)
+	}
+}
+
 // ForgetWitnesses keeps only the zero Witness.
 func (d *Dictionary) ForgetWitnesses() {
 	d.Witnesses.Values = d.Witnesses.Values[:1]
@@ -29,7 +45,7 @@ func (d *Dictionary) ForgetWitnesses() {
 
 // NewDictionary returns a dictionary in which the zero Witness has number 0.
 func NewDictionary() *Dictionary {
-	d := &Dictionary{}
+	d := &Dictionary{Witnesses: Interner[Witness]{hash: Witness.hash}}
 	d.Witnesses.ID(Witness{})
 	return d
 }

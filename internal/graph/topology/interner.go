@@ -13,6 +13,8 @@ type Interner[T comparable] struct {
 	// no pointers and no second copy of the values, and it grows without hashing them again.
 	slots []uint64
 	seed  maphash.Seed
+	// hash, if set, stands in for the runtime's hash, which is slow for a struct of many fields.
+	hash func(T) uint64
 }
 
 // ID returns the value's number.
@@ -20,7 +22,12 @@ func (in *Interner[T]) ID(value T) uint32 {
 	if 3*len(in.Values) >= 2*len(in.slots) {
 		in.index(2 * len(in.Values))
 	}
-	hash := maphash.Comparable(in.seed, value) >> 32
+	var hash uint64
+	if in.hash != nil {
+		hash = in.hash(value) >> 32
+	} else {
+		hash = maphash.Comparable(in.seed, value) >> 32
+	}
 	mask := uint64(len(in.slots) - 1)
 	for i := hash; ; i++ {
 		slot := &in.slots[i&mask]
@@ -71,9 +78,12 @@ func (in *Interner[T]) index(values int) {
 }
 
 // Roomy doubles a full slice. Append would grow a large one by many small steps, and allocate five times its size.
-func Roomy[T any](items []T) []T {
-	if len(items) < cap(items) {
+func Roomy[T any](items []T) []T { return roomFor(items, 1) }
+
+// roomFor is Roomy for several more items.
+func roomFor[T any](items []T, more int) []T {
+	if len(items)+more <= cap(items) {
 		return items
 	}
-	return append(make([]T, 0, max(2*len(items), 1)), items...)
+	return append(make([]T, 0, max(2*len(items), len(items)+more)), items...)
 }

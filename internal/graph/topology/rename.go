@@ -45,8 +45,8 @@ func Renamable(totals *messages.Sums, verdict *messages.Verdict) iter.Seq[string
 	for _, endpoint := range totals.Endpoints {
 		note(endpoint)
 	}
-	for _, witness := range totals.Witnesses {
-		note(witness.Via)
+	for _, via := range totals.Vias {
+		note(via)
 	}
 	return slices.Values(nodes)
 }
@@ -88,7 +88,7 @@ func (r *renamer) via(row *Row) timeline {
 	if row.Witness == 0 {
 		return nil
 	}
-	return holdersOf(r.holders, Endpoint(r.Witnesses[row.Witness-1].Via)).GetTenures()
+	return holdersOf(r.holders, WitnessAt(r.Sums, row.Witness).Via).GetTenures()
 }
 
 func (r *renamer) rename(row *Row) {
@@ -103,7 +103,7 @@ func (r *renamer) rename(row *Row) {
 	if row.Witness == 0 || !reversed && via == nil {
 		return
 	}
-	witness := decodeWitness(r.Witnesses[row.Witness-1])
+	witness := WitnessAt(r.Sums, row.Witness)
 	switch {
 	case witness.Guest:
 	case witness.Open(): // its traffic stands at the caller's end, whichever that is
@@ -116,10 +116,7 @@ func (r *renamer) rename(row *Row) {
 	default:
 		witness.Vantage = AtRelay
 	}
-	stored := &messages.Witness{}
-	encodeWitness(stored, &witness)
-	r.Witnesses = append(r.Witnesses, stored)
-	row.Witness = uint32(len(r.Witnesses))
+	row.Witness = AppendWitness(r.Sums, &witness, nil)
 }
 
 func (r *renamer) number(endpoint uint32, t *messages.Tenure) uint32 {

@@ -110,7 +110,11 @@ type census struct {
 	doubts flow.Doubts
 }
 
-func takeCensus(sample []Glimpse, below uint64) census {
+func takeCensus(sample []Glimpse) census {
+	below := uint64(noCutoff)
+	if len(sample) == sampleSize {
+		below = uint64(sample[sampleSize-1].Connection)
+	}
 	c := census{complete: below == noCutoff}
 	var found []repeats
 	var longest int
@@ -178,6 +182,28 @@ func (c Counts) less(other Counts) Counts {
 	return Counts{Bytes: c.Bytes - min(c.Bytes, other.Bytes), Packets: c.Packets - min(c.Packets, other.Packets)}
 }
 
+// seenConnections is an open-addressed set of connections, each below the number of its witness. The entries of other
+// witnesses count as empty, so it is never cleared.
+type seenConnections [8 * sampleSize]uint64
+
+// anyTwice reports whether a family's sample has a connection twice. Few do, and the rest need not be unpacked.
+func (s *seenConnections) anyTwice(witness uint32, sample []uint32) bool {
+	if len(sample) >= leastGlimpseWords*len(s) {
+		return true // no sound sample would fill the set
+	}
+	for ; len(sample) > 0; sample = sample[glimpseWords(sample):] {
+		entry := uint64(witness)<<32 | uint64(sample[0])
+		slot := sample[0] % uint32(len(s))
+		for ; uint32(s[slot]>>32) == witness; slot = (slot + 1) % uint32(len(s)) {
+			if s[slot] == entry {
+				return true
+			}
+		}
+		s[slot] = entry
+	}
+	return false
+}
+
 // recount is a window's totals without the records that repeat others.
 type recount struct {
 	// ends holds the rows that change, by their place. doubts goes by family.
@@ -189,12 +215,18 @@ func dropRepeats(totals *messages.Sums) recount {
 	r := recount{ends: map[int]Ends{}, doubts: map[uint64]flow.Doubts{}}
 	repeated := map[uint64]census{}
 	var sample []Glimpse
-	for _, witness := range totals.Witnesses {
-		if len(witness.Glimpses) == 0 {
+	var seen seenConnections
+	for n := uint32(1); int(n) <= WitnessCount(totals); n++ {
+		packed := SampleAt(totals, n)
+		if len(packed) < 2*leastGlimpseWords {
 			continue
 		}
-		sample = slices.AppendSeq(sample[:0], glimpsesOf(witness))
-		c := takeCensus(sample, cutoff(witness.Connections, sampleSize))
+		witness := WitnessAt(totals, n)
+		if witness.Family == 0 || !seen.anyTwice(n, packed) {
+			continue
+		}
+		sample = lowestGlimpses(sample, packed)
+		c := takeCensus(sample)
 		if c.doubts != 0 {
 			r.doubts[witness.Family] = c.doubts
 		}
@@ -210,7 +242,7 @@ func dropRepeats(totals *messages.Sums) recount {
 		if witness == 0 {
 			continue
 		}
-		if family := totals.Witnesses[witness-1].Family; repeated[family].copies > 0 {
+		if family := WitnessAt(totals, witness).Family; repeated[family].copies > 0 {
 			rows[family] = append(rows[family], i)
 		}
 	}

@@ -15,10 +15,7 @@ func atRouters(course uint64, sample ...uint32) *messages.Sums {
 		Traits: []uint32{443, 443}, OtherPorts: []uint64{0, 0}, Counts: []uint64{1000, 1, 0, 0, 1000, 1, 0, 0},
 	}
 	for _, router := range []uint64{3, 5} {
-		sums.Witnesses = append(sums.Witnesses, &messages.Witness{
-			Vantage: uint32(AtRouter), Observer: router, CallerAddress: 1 << 40, CalleeAddress: course,
-			Connections: sample,
-		})
+		AppendWitness(sums, &Witness{Vantage: AtRouter, Observer: router, Addresses: [2]uint64{1 << 40, course}}, sample)
 	}
 	return sums
 }

@@ -155,8 +155,8 @@ type Witness struct {
 	Thinned bool
 	// Unplaced says that the records name no end. Their traffic stands at the caller's, whichever that turns out to be.
 	Unplaced bool
-	// Guest says that the host of a virtual machine logged the row. Both Addresses are the guest's, and the traffic
-	// stands at its end.
+	// Guest says that the host of a container or virtual machine logged the row. Both Addresses are the guest's, and
+	// the traffic stands at its end.
 	Guest  bool
 	Doubts flow.Doubts
 }

@@ -1,180 +1,204 @@
 package topology
 
 import (
-	"cmp"
-	"iter"
 	"math"
+	"math/bits"
 	"slices"
 
-	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/internal/base/prefetch"
 )
 
-// sampleSize is how many glimpses a witness keeps. Stored samples of this size are taken to be incomplete.
-const sampleSize = 256
-
-// Glimpse is what a sample keeps of a record. A router's holds only the connection.
-type Glimpse struct {
-	Counts Counts
-	// Connection is a hash of the addresses and ports.
-	Connection uint32
-	// Sensor is a hash of the logger's name, or zero.
-	Sensor uint32
-	// Second counts from the start of the window. If it is negative, the record was summed in the window before.
-	Second int16
-	Part   Part
-	// Reversed says that the record was summed with its ends the other way round, and so in another family.
-	Reversed bool
-	witness  uint32
-}
-
-// summedElsewhere reports whether the record is in the sample only to be compared with.
-func (g *Glimpse) summedElsewhere() bool { return g.Second < 0 || g.Reversed }
-
-// Part says whose packets a record of both directions holds. The values are stored.
-type Part uint8
-
-// The parts.
 const (
-	BothWays Part = iota
-	FromCaller
-	FromCallee
-	parts
+	// sampleSize is how many glimpses of a family are judged. A sample of this size is taken to be incomplete.
+	sampleSize = 256
+	// crowdedSample is the size at which a family's sample is trimmed. Until then nothing is sorted.
+	crowdedSample = sampleSize * 3 / 2
+	// routerSampleSize is how many connections a router's sample keeps. No decision looks at more.
+	routerSampleSize = 64
 )
 
-func (g Glimpse) compare(other Glimpse) int {
-	if g.Connection != other.Connection {
-		return cmp.Compare(g.Connection, other.Connection)
-	}
-	return cmp.Or(cmp.Compare(g.Second, other.Second), cmp.Compare(g.Sensor, other.Sensor),
-		cmp.Compare(g.Part, other.Part), cmp.Compare(g.Counts.Bytes, other.Counts.Bytes),
-		cmp.Compare(g.Counts.Packets, other.Counts.Packets), cmp.Compare(bit(g.Reversed), bit(other.Reversed)))
-}
-
-// Samples keeps, for each witness, the glimpses whose connections have the lowest hashes. Every logger of a connection
-// gives it the same hash, so samples can be compared, and they come out the same in any order of merging.
+// Samples keeps, for each witness, the connections with the lowest hashes. Every logger of a connection gives it the
+// same hash, so samples can be compared, and they come out the same in any order of merging.
+//
+// A router's sample is a sorted set of those hashes. A family's is packed glimpses in no order: at least the lowest
+// sampleSize, and perhaps some more.
 type Samples struct {
-	glimpses []Glimpse
-	spare    []Glimpse
-	// The first settled glimpses are sorted by witness, and starts says where those of each begin.
-	settled int
-	starts  []uint32
+	// words holds all samples, each in a region whose size is a power of two.
+	words []uint32
+	// regions goes by witness.
+	regions []region
+	// vacant lists the starts of the regions that were outgrown, by the logarithm of their size.
+	vacant [16][]uint32
+	held   int
 }
 
-// Len is the number of glimpses held.
-func (s *Samples) Len() int { return len(s.glimpses) }
+type region struct {
+	start uint32
+	// excluded is how many of the highest hashes are known to be too high for the sample.
+	excluded         uint32
+	used, size, held uint16
+}
+
+// Len is the number of glimpses and connections held.
+func (s *Samples) Len() int { return s.held }
 
 // Reset forgets all, keeping the memory.
-func (s *Samples) Reset() {
-	*s = Samples{glimpses: s.glimpses[:0], spare: s.spare[:0], starts: s.starts[:0]}
-}
+func (s *Samples) Reset() { *s = Samples{words: s.words[:0], regions: s.regions[:0]} }
 
-// Add offers a glimpse to the sample of a witness.
-func (s *Samples) Add(witness uint32, g Glimpse) {
-	const fewGlimpses = 1 << 16
-	if known := s.of(witness); len(known) == sampleSize && g.Connection > known[sampleSize-1].Connection {
-		return
-	}
-	g.witness = witness
-	s.glimpses = append(Roomy(s.glimpses), g)
-	if len(s.glimpses) > 4*s.settled+fewGlimpses {
-		s.settle()
-	}
-}
-
-// of returns a witness's sample as of the last settle.
-func (s *Samples) of(witness uint32) []Glimpse {
-	if int(witness)+1 >= len(s.starts) {
+// of returns a witness's sample, which holds until the next change.
+func (s *Samples) of(witness uint32) []uint32 {
+	if int(witness) >= len(s.regions) {
 		return nil
 	}
-	return s.glimpses[s.starts[witness]:s.starts[witness+1]]
+	return s.in(&s.regions[witness])
 }
 
-// settle sorts each sample and cuts it to size.
-func (s *Samples) settle() {
-	if s.settled == len(s.glimpses) {
-		return
+// Fetch asks for the memory that says where a witness's sample is.
+func (s *Samples) Fetch(witness uint32) {
+	if int(witness) < len(s.regions) {
+		prefetch.Both(&s.regions[witness], &s.regions[witness])
 	}
-	ends := s.groupByWitness()
-	s.glimpses = s.glimpses[:0]
-	first := uint32(0)
-	for witness, end := range ends {
-		sample := s.spare[first:end]
-		first = end
-		slices.SortFunc(sample, Glimpse.compare)
-		if len(sample) > 0 && sample[0].Counts == (Counts{}) { // a router's sample is a set
-			sample = slices.Compact(sample)
-		}
-		s.starts[witness] = uint32(len(s.glimpses))
-		s.glimpses = append(s.glimpses, sample[:min(len(sample), sampleSize)]...)
-	}
-	s.settled = len(s.glimpses)
-	s.starts = append(s.starts, uint32(s.settled))
 }
 
-// groupByWitness is a counting sort into spare. It returns, in the memory of starts, where each witness's glimpses end.
-func (s *Samples) groupByWitness() []uint32 {
-	var last uint32
-	for i := range s.glimpses {
-		last = max(last, s.glimpses[i].witness)
+// FetchEnd asks for the memory at the end of a witness's sample. It should come a while after Fetch.
+func (s *Samples) FetchEnd(witness uint32) {
+	if sample := s.of(witness); len(sample) > 0 {
+		prefetch.Both(&sample[len(sample)-1], &sample[len(sample)-1])
 	}
-	s.starts = append(s.starts[:0], make([]uint32, last+1)...)
-	for i := range s.glimpses {
-		s.starts[s.glimpses[i].witness]++
-	}
-	var total uint32
-	for witness, count := range s.starts {
-		s.starts[witness] = total
-		total += count
-	}
-	s.spare = slices.Grow(s.spare[:0], len(s.glimpses))[:len(s.glimpses)]
-	for _, g := range s.glimpses {
-		s.spare[s.starts[g.witness]] = g
-		s.starts[g.witness]++
-	}
-	return s.starts
 }
 
-// wordsInGlimpse is how many words of Witness.glimpses each connection has.
-const wordsInGlimpse = 4
+func (s *Samples) in(r *region) []uint32 { return s.words[r.start:][:r.used] }
 
-// reversedBit lies above the second and the part in the first of them.
-const reversedBit = 1 << 12
+func (s *Samples) region(witness uint32) *region {
+	for int(witness) >= len(s.regions) {
+		s.regions = append(Roomy(s.regions), region{})
+	}
+	return &s.regions[witness]
+}
 
-func (e *SumsEncoder) encodeSample(to *messages.Witness, sample []Glimpse) {
+// reserve makes room in a region for more words.
+func (s *Samples) reserve(r *region, more int) {
+	if int(r.used)+more > int(r.size) {
+		s.move(r, bits.Len(uint(int(r.used)+more-1)))
+	}
+}
+
+func (s *Samples) move(r *region, logSize int) {
+	start := uint32(len(s.words))
+	if last := len(s.vacant[logSize]) - 1; last >= 0 {
+		start = s.vacant[logSize][last]
+		s.vacant[logSize] = s.vacant[logSize][:last]
+	} else {
+		s.words = roomFor(s.words, 1<<logSize)[:len(s.words)+1<<logSize]
+	}
+	if r.size > 0 {
+		copy(s.words[start:], s.in(r))
+		outgrown := &s.vacant[bits.TrailingZeros16(r.size)]
+		*outgrown = append(*outgrown, r.start)
+	}
+	r.start = start
+	r.size = 1 << logSize
+}
+
+// AddConnection offers a connection to the sample of a router, and reports whether that changed it.
+func (s *Samples) AddConnection(witness, connection uint32) bool {
+	r := s.region(witness)
+	at, found := slices.BinarySearch(s.in(r), connection)
+	if found || at == routerSampleSize {
+		return false
+	}
+	if r.used < routerSampleSize {
+		s.reserve(r, 1)
+		r.used++
+		s.held++
+	}
+	sample := s.in(r)
+	copy(sample[at+1:], sample[at:])
+	sample[at] = connection
+	return true
+}
+
+// Add offers a glimpse to the sample of a family.
+func (s *Samples) Add(witness uint32, g *Glimpse) {
+	var packed [mostGlimpseWords]uint32
+	s.addPacked(s.region(witness), g.appendTo(packed[:0]))
+}
+
+func (s *Samples) addPacked(r *region, glimpse []uint32) (taken bool) {
+	if glimpse[0] > math.MaxUint32-r.excluded {
+		return false
+	}
+	s.reserve(r, len(glimpse))
+	copy(s.words[r.start+uint32(r.used):], glimpse)
+	r.used += uint16(len(glimpse))
+	r.held++
+	s.held++
+	if r.held == crowdedSample {
+		s.trim(r)
+	}
+	return true
+}
+
+// merge adds a stored sample to that of a witness, and reports whether that may have changed it.
+func (s *Samples) merge(witness uint32, vantage Vantage, sample []uint32) (changed bool) {
 	if len(sample) == 0 {
-		return
+		return false
 	}
-	to.Connections = carve(&e.spareConnections, len(sample))
-	for i := range sample {
-		to.Connections[i] = sample[i].Connection
+	if vantage == AtRouter {
+		for _, connection := range sample {
+			changed = s.AddConnection(witness, connection) || changed
+		}
+		return changed
 	}
-	if sample[0].Counts == (Counts{}) {
-		return
+	r := s.region(witness)
+	if r.used == 0 {
+		s.reserve(r, len(sample))
 	}
-	to.Glimpses = carve(&e.spareWords, wordsInGlimpse*len(sample))[:0]
-	for _, g := range sample {
-		when := bit(g.Reversed)*reversedBit | uint64(g.Second+WindowSeconds)<<2 | uint64(g.Part)
-		to.Glimpses = append(to.Glimpses, when, uint64(g.Sensor), g.Counts.Bytes, g.Counts.Packets)
+	for len(sample) > 0 {
+		size := glimpseWords(sample)
+		changed = s.addPacked(r, sample[:size]) || changed
+		sample = sample[size:]
 	}
+	return changed
 }
 
-func glimpsesOf(w *messages.Witness) iter.Seq[Glimpse] {
-	return func(yield func(Glimpse) bool) {
-		for i, connection := range w.Connections {
-			g := Glimpse{Connection: connection}
-			if len(w.Glimpses) > 0 {
-				words := w.Glimpses[wordsInGlimpse*i:]
-				g.Second = int16(words[0]%reversedBit>>2) - WindowSeconds
-				g.Reversed = words[0]&reversedBit != 0
-				g.Part = Part(words[0] & 3)
-				g.Sensor = uint32(words[1])
-				g.Counts = Counts{Bytes: words[2], Packets: words[3]}
-			}
-			if !yield(g) {
-				return
-			}
-		}
+// trim drops the glimpses that cannot be among the lowest.
+func (s *Samples) trim(r *region) {
+	sample := s.in(r)
+	connections := make([]uint32, 0, crowdedSample)
+	for rest := sample; len(rest) > 0; rest = rest[glimpseWords(rest):] {
+		connections = append(connections, rest[0])
 	}
+	slices.Sort(connections)
+	highest := connections[sampleSize-1]
+	kept := sample[:0]
+	held := 0
+	if connections[(sampleSize+crowdedSample)/2] == highest { // too many records of one connection to keep them all
+		for _, g := range lowestGlimpses(nil, sample) {
+			kept = g.appendTo(kept)
+		}
+		held = sampleSize
+		sample = nil
+	}
+	for len(sample) > 0 {
+		size := glimpseWords(sample)
+		if sample[0] <= highest {
+			kept = append(kept, sample[:size]...)
+			held++
+		}
+		sample = sample[size:]
+	}
+	s.held -= int(r.held) - held
+	r.held = uint16(held)
+	r.used = uint16(len(kept))
+	r.excluded = math.MaxUint32 - highest
+}
+
+// lowestGlimpses returns, sorted, the part of a family's sample that no order of merging changes. It reuses the room.
+func lowestGlimpses(room []Glimpse, sample []uint32) []Glimpse {
+	glimpses := appendGlimpses(room[:0], sample)
+	slices.SortFunc(glimpses, Glimpse.compare)
+	return glimpses[:min(len(glimpses), sampleSize)]
 }
 
 // noCutoff is above every hash of a connection.

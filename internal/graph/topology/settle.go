@@ -9,7 +9,7 @@ import (
 
 // Settle applies a verdict to a window's totals, and appends its links: direct ones, denied ones, and hops.
 func Settle(flows []Flow, totals *messages.Sums, verdict *messages.Verdict) []Flow {
-	s := settler{ruling: newRuling(verdict), stored: totals.Witnesses, witnesses: &NewDictionary().Witnesses}
+	s := settler{ruling: newRuling(verdict), stored: totals, witnesses: &NewDictionary().Witnesses}
 	s.endpoints = make([]Endpoint, 0, len(totals.Endpoints)+1)
 	for _, endpoint := range totals.Endpoints {
 		s.endpoints = append(s.endpoints, Endpoint(endpoint))
@@ -33,7 +33,7 @@ func Settle(flows []Flow, totals *messages.Sums, verdict *messages.Verdict) []Fl
 				rows[i].Ends = ends
 			}
 			rows[i].Slot = 0
-			unplaced := rows[i].Witness != 0 && s.stored[rows[i].Witness-1].Unplaced
+			unplaced := rows[i].Witness != 0 && WitnessAt(totals, rows[i].Witness).Unplaced
 			s.seatWitness(&rows[i])
 			s.orient(&rows[i])
 			if unplaced {
@@ -59,7 +59,7 @@ type settler struct {
 	endpoints []Endpoint
 	nodes     []uint64
 	kinds     []Kind
-	stored    []*messages.Witness
+	stored    *messages.Sums
 	witnesses *Interner[Witness]
 	recount   recount
 }
@@ -68,7 +68,7 @@ func (s *settler) seatWitness(row *Row) {
 	if row.Witness == 0 {
 		return
 	}
-	witness := decodeWitness(s.stored[row.Witness-1])
+	witness := WitnessAt(s.stored, row.Witness)
 	if witness.Open() {
 		witness = takeSeat(witness, s.seat(witness.Observer, witness.Addresses), &row.Ends)
 	}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -18,26 +17,10 @@ type SumsEncoder struct {
 	from                 *Dictionary
 	endpoints, witnesses renumbering
 	names                map[uint32]uint64
-	// Routers and sensors have about as many witnesses as rows, so those are cut from larger allocations.
-	spareWitnesses   []messages.Witness
-	spareConnections []uint32
-	spareWords       []uint64
-}
-
-// carve takes n zero items from the spare ones, making more if need be.
-func carve[T any](spare *[]T, n int) []T {
-	const atOnce = 64
-	if len(*spare) < n {
-		*spare = make([]T, max(n, atOnce))
-	}
-	taken := (*spare)[:n:n]
-	*spare = (*spare)[n:]
-	return taken
 }
 
 // NewSumsEncoder returns an encoder for about this many rows.
 func NewSumsEncoder(from *Dictionary, rows int) *SumsEncoder {
-	from.Samples.settle()
 	return &SumsEncoder{
 		from:      from,
 		endpoints: newRenumbering(len(from.Endpoints.Values), 2*rows),
@@ -73,6 +56,7 @@ func DecodeSums(stored []byte) (*messages.Sums, error) {
 	for i, endpoint := range sums.Endpoints {
 		sums.Endpoints[i] = storable(endpoint)
 	}
+	upgradeWitnesses(sums)
 	return sums, err
 }
 
@@ -136,10 +120,7 @@ func (e *SumsEncoder) witness(id uint32) uint32 {
 	}
 	number, added := e.witnesses.number(id)
 	if added {
-		witness := &carve(&e.spareWitnesses, 1)[0]
-		encodeWitness(witness, &e.from.Witnesses.Values[id])
-		e.encodeSample(witness, e.from.Samples.of(id))
-		e.Sums.Witnesses = append(Roomy(e.Sums.Witnesses), witness)
+		AppendWitness(e.Sums, &e.from.Witnesses.Values[id], e.from.Samples.of(id))
 	}
 	return number
 }
@@ -173,22 +154,6 @@ func (r *renumbering) number(id uint32) (number uint32, added bool) {
 		r.dense[id] = r.last
 	}
 	return r.dense[id], added
-}
-
-func encodeWitness(to *messages.Witness, w *Witness) {
-	*to = messages.Witness{
-		Vantage: uint32(w.Vantage), Via: string(w.Via), Observer: w.Observer,
-		CallerAddress: w.Addresses[AtCaller], CalleeAddress: w.Addresses[AtCallee],
-		Family: w.Family, Thinned: w.Thinned, Unplaced: w.Unplaced, Guest: w.Guest, Doubts: uint32(w.Doubts),
-	}
-}
-
-func decodeWitness(w *messages.Witness) Witness {
-	return Witness{
-		Vantage: Vantage(w.Vantage), Via: Endpoint(w.Via), Observer: w.Observer,
-		Addresses: [2]uint64{w.CallerAddress, w.CalleeAddress},
-		Family:    w.Family, Thinned: w.Thinned, Unplaced: w.Unplaced, Guest: w.Guest, Doubts: flow.Doubts(w.Doubts),
-	}
 }
 
 func (r *Row) pack() (traits uint32, otherPorts uint64) {

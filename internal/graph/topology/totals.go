@@ -70,14 +70,7 @@ func (t *totals) absorb(sums *messages.Sums) {
 	for i, endpoint := range sums.Endpoints {
 		endpoints[i] = t.Endpoints.ID(Endpoint(endpoint))
 	}
-	t.Witnesses.Reserve(len(sums.Witnesses))
-	witnesses := make([]uint32, 1+len(sums.Witnesses))
-	for i, witness := range sums.Witnesses {
-		witnesses[i+1] = t.Witnesses.ID(decodeWitness(witness))
-		for glimpse := range glimpsesOf(witness) {
-			t.Samples.Add(witnesses[i+1], glimpse)
-		}
-	}
+	witnesses := t.absorbWitnesses(sums)
 	for rows := range rowsOf(sums) {
 		for i := range rows {
 			row := &rows[i]
@@ -106,4 +99,16 @@ func (t *totals) absorb(sums *messages.Sums) {
 	for feed, more := range sums.Feeds {
 		t.feeds[feed] = &messages.Coverage{Heard: t.feeds[feed].GetHeard() + more.Heard, Lost: t.feeds[feed].GetLost() + more.Lost}
 	}
+}
+
+// absorbWitnesses returns the numbers that the witnesses of sums have in the totals.
+func (t *totals) absorbWitnesses(sums *messages.Sums) []uint32 {
+	t.Witnesses.Reserve(1 + WitnessCount(sums))
+	numbers := make([]uint32, 1+WitnessCount(sums))
+	for n := uint32(1); int(n) < len(numbers); n++ {
+		witness := WitnessAt(sums, n)
+		numbers[n] = t.Witnesses.ID(witness)
+		t.Samples.merge(numbers[n], witness.Vantage, SampleAt(sums, n))
+	}
+	return numbers
 }

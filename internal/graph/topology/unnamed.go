@@ -23,7 +23,7 @@ type unnamed struct {
 // learn takes in a window's totals, and reports whether an address was new to the window.
 func (u *Unnamed) learn(w Window, sums *messages.Sums) (news bool) {
 	ends := make([]Times, len(sums.Endpoints))
-	vias := make([]Times, 1+len(sums.Witnesses))
+	vias := make([]Times, 1+WitnessCount(sums))
 	var row Row
 	for i, traits := range sums.Traits {
 		row.unpack(traits, sums.OtherPorts[i])
@@ -36,8 +36,9 @@ func (u *Unnamed) learn(w Window, sums *messages.Sums) (news bool) {
 	for i, endpoint := range sums.Endpoints {
 		news = u.note(Endpoint(endpoint), w, ends[i]) || news
 	}
-	for i, witness := range sums.Witnesses {
-		news = witness.Via != "" && u.note(Endpoint(witness.Via), w, vias[i+1]) || news
+	for n := 1; n < len(vias); n++ {
+		via := WitnessAt(sums, uint32(n)).Via
+		news = via != "" && u.note(via, w, vias[n]) || news
 	}
 	return news
 }

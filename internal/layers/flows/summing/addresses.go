@@ -54,6 +54,8 @@ type addressBook struct {
 	traits []traits
 	ports  [][]uint16
 	names  []uint64
+	// hashes is by endpoint too, and ends with the last that was asked for.
+	hashes []uint64
 	named  map[*inventory.Holder]uint32
 	// machines has the holders of the shared endpoints.
 	machines map[uint32]*inventory.Holder

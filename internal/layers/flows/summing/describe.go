@@ -26,6 +26,8 @@ type subject struct {
 	nameless bool
 	// namelessRelay is set if only a name could make an intermediary of the address that stood in for an end.
 	namelessRelay bool
+	// queued is set if the row must pass through the queue, which has its witness.
+	queued bool
 }
 
 // describe fills in the row that a record adds to.
@@ -49,6 +51,7 @@ func (s *Summer) describe(row *topology.Row, r *subject) {
 	r.holders[receiver] = to
 	r.nameless = fromTraits.nameless || toTraits.nameless
 	r.namelessRelay = false
+	r.queued = false
 
 	caller := index(r.SrcPort < r.DstPort)
 	basis := topology.ByLowerPort
@@ -109,7 +112,7 @@ func (s *Summer) overrule(r *subject, presumed int) (caller int, basis topology.
 		return sender, topology.ByFirstSender
 	case min(r.SrcPort, r.DstPort) >= topology.FirstUnprivilegedPort && !r.Denied &&
 		s.listeners.settles(socket(r.holders[presumed], max(r.SrcPort, r.DstPort), r.window),
-			socket(r.holders[presumed^1], min(r.SrcPort, r.DstPort), r.window)):
+			r.holders[presumed^1], min(r.SrcPort, r.DstPort), r.window):
 		return presumed ^ 1, topology.ByRepeatedPort
 	}
 	return presumed, topology.ByLowerPort

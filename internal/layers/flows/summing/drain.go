@@ -70,6 +70,9 @@ func (s *Summer) encode(w *window, samples []uint32, shards int) []*topology.Sum
 		for n, i := range some {
 			copied[n] = s.table.Rows[i]
 		}
+		if copied[0].Witness != w.atEnds { // most inputs have a witness for nearly all rows, or for nearly none
+			s.dictionary.FetchWitnesses(copied[:len(some)])
+		}
 		for n := range some {
 			row := &copied[n]
 			encoder(s.shardOf(row.Caller, shards)).Add(row, row.Witness*uint32(index(row.Witness != w.atEnds)))

@@ -111,6 +111,14 @@ func (b *addressBook) number(endpoint topology.Endpoint) uint32 {
 	return id
 }
 
+// hash is of the whole endpoint, with its zone and network.
+func (b *addressBook) hash(endpoint uint32) uint64 {
+	for int(endpoint) >= len(b.hashes) {
+		b.hashes = append(b.hashes, xxh3.HashString(string(b.endpoints.Values[len(b.hashes)])))
+	}
+	return b.hashes[endpoint]
+}
+
 func (b *addressBook) declaresPort(holder uint32, port uint16) bool {
 	return b.traits[holder].declares && slices.Contains(b.ports[holder], port)
 }

@@ -21,6 +21,8 @@ type listeners struct {
 	suspects []suspect
 	ports    map[uint64][]uint16
 	proven   map[uint64]struct{}
+	// firstPorts holds, for a proven socket and a peer, the first lower port that the peer had with it.
+	firstPorts cache[uint16]
 	// lower has a bit, by hash, for each socket that has been the lower one of a row, and so may listen too.
 	lower    []uint64
 	lowerSet int
@@ -38,12 +40,19 @@ func socket(endpoint uint32, port uint16, w *window) uint64 {
 	return topology.Mix(uint64(endpoint)<<16|uint64(port), uint64(w.period))
 }
 
-// settles reports whether the higher socket is known to listen, and nothing suggests that the lower one does.
-func (l *listeners) settles(higher, lower uint64) bool {
+// settles reports whether the higher socket is known to listen, and the peer to call it. That takes a second port of the
+// peer: with one, it may be the peer that listens, whether or not its other callers have been read yet.
+func (l *listeners) settles(higher uint64, peer uint32, port uint16, w *window) bool {
 	if _, proven := l.proven[higher]; !proven || l.unused {
 		return false
 	}
-	return l.lower[lower%lowerBits/64]&(1<<(lower%64)) == 0
+	l.firstPorts.reserve(1)
+	first := l.firstPorts.at(topology.Mix(higher, uint64(peer)) | 1)
+	if *first == 0 {
+		*first = port
+	}
+	lower := socket(peer, port, w)
+	return *first != port && l.lower[lower%lowerBits/64]&(1<<(lower%64)) == 0
 }
 
 func (l *listeners) noteLower(socket uint64) {

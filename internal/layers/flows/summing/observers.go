@@ -56,14 +56,14 @@ func (s *Summer) place(r *subject, id uint64) (at int, witness uint32) {
 	return at, 0
 }
 
-// leaveOpen returns the witness of an observer that may have several addresses. What its records have had in common so
-// far says nothing of the next, so only a verdict can seat it.
-func (s *Summer) leaveOpen(r *subject, id uint64) uint32 {
+// leaveOpen sets the witness of an observer that may have several addresses. What its records have had in common so far
+// says nothing of the next, so only a verdict can seat it.
+func (s *Summer) leaveOpen(r *subject, id uint64) {
 	addresses := s.heldAddresses(r)
-	return s.witnessNumber(r.window, topology.Witness{
-		Observer:  topology.WithSeveralAddresses(id),
-		Addresses: [2]uint64{addresses[r.caller], addresses[r.caller^1]},
-	})
+	witness := &s.queue.next(r).witness
+	witness.Observer = topology.WithSeveralAddresses(id)
+	witness.Addresses[topology.AtCaller] = addresses[r.caller]
+	witness.Addresses[topology.AtCallee] = addresses[r.caller^1]
 }
 
 func (s *Summer) heldAddresses(r *subject) [2]uint64 {
@@ -82,10 +82,14 @@ func (s *Summer) witnessNumber(w *window, witness topology.Witness) uint32 {
 	if witness == (topology.Witness{}) {
 		return w.atEnds
 	}
+	return s.numberByKey(w, witnessKey(w.number, &witness), &witness)
+}
+
+func (s *Summer) numberByKey(w *window, key uint64, witness *topology.Witness) uint32 {
 	s.witnesses.reserve(1)
-	number := s.witnesses.at(witnessKey(w.number, &witness))
+	number := s.witnesses.at(key)
 	if *number == 0 {
-		*number = s.addWitness(w, witness)
+		*number = s.addWitness(w, *witness)
 	}
 	return *number
 }
@@ -94,10 +98,6 @@ func witnessKey(w topology.Window, witness *topology.Witness) uint64 {
 	flags := index(witness.Guest)<<2 | index(witness.Unplaced)<<1 | index(witness.Thinned)
 	traits := uint64(w)<<32 | uint64(witness.Doubts)<<16 | uint64(flags)<<8 | uint64(witness.Vantage)
 	key := topology.Mix(witness.Observer+traits, witness.Addresses[0]+witness.Family)
-	if witness.Vantage == topology.AtRouter {
-		// The course leaves the low bits alone, so the slot can be fetched before the course is known.
-		return key ^ witness.Addresses[1]<<32 | 1
-	}
 	if witness.Via != "" || witness.Addresses[1] != 0 {
 		key = topology.Mix(key+xxh3.HashString(string(witness.Via)), witness.Addresses[1])
 	}

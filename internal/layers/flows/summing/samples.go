@@ -1,8 +1,6 @@
 package summing
 
 import (
-	"github.com/zeebo/xxh3"
-
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 )
@@ -13,27 +11,25 @@ func connection(r *flow.Record) uint64 {
 }
 
 // noteRepeatable sets the witness of a record that another logger may repeat, and offers the record to its sample.
-func (s *Summer) noteRepeatable(row *topology.Row, r *subject, witness topology.Witness, end int) {
+func (s *Summer) noteRepeatable(row *topology.Row, r *subject, queued *queuedRow, end int) {
 	// Repeats must meet in one family, so the way round that a record is summed cannot depend on what came before.
 	s.listeners.unused = true
-	kind := uint64(witness.Vantage)<<2 | uint64(end)<<1 | uint64(index(r.Denied))
-	witness.Family = s.family(row.Caller, row.Callee, row.Port, kind)
-	row.Witness = s.witnessNumber(r.window, witness)
-
-	glimpse := glimpseOf(r)
-	if glimpse.Counts == (topology.Counts{}) {
+	kind := uint64(queued.witness.Vantage)<<2 | uint64(end)<<1 | uint64(index(r.Denied))
+	queued.witness.Family = s.family(row.Caller, row.Callee, row.Port, kind)
+	setGlimpse(&queued.glimpse, r)
+	if queued.glimpse.Counts.Bytes|queued.glimpse.Counts.Packets == 0 {
 		return
 	}
-	s.dictionary.Samples.Add(row.Witness, glimpse)
-	if nearWindowEnd(&glimpse) {
-		s.offer(witness, row.Caller, r.Start, glimpse, 1)
+	if nearWindowEnd(&queued.glimpse) {
+		s.offer(queued.witness, row.Caller, r.Start, queued.glimpse, 1)
 	}
-	if !witness.Unplaced || row.Basis != topology.ByLowerPort || row.Port < topology.FirstUnprivilegedPort {
+	if !queued.witness.Unplaced || row.Basis != topology.ByLowerPort || row.Port < topology.FirstUnprivilegedPort {
 		return
 	}
 	// Another sensor may have seen the handshake, and know that the callee has the higher port.
+	witness := queued.witness
 	witness.Family = s.family(row.Callee, row.Caller, row.Least, kind)
-	glimpse = reversed(glimpse)
+	glimpse := reversed(queued.glimpse)
 	s.offer(witness, row.Callee, r.Start, glimpse, 0)
 	if nearWindowEnd(&glimpse) {
 		s.offer(witness, row.Callee, r.Start, glimpse, 1)
@@ -44,10 +40,7 @@ func (s *Summer) noteRepeatable(row *topology.Row, r *subject, witness topology.
 }
 
 func (s *Summer) family(caller, callee uint32, port uint16, kind uint64) uint64 {
-	endpoints := s.dictionary.Endpoints.Values
-	from := xxh3.HashString(string(endpoints[caller]))
-	to := xxh3.HashString(string(endpoints[callee]))
-	return topology.Mix(from+uint64(port)<<8+kind, to) | 1
+	return topology.Mix(s.book.hash(caller)+uint64(port)<<8+kind, s.book.hash(callee)) | 1
 }
 
 // nearWindowEnd reports whether a repeat may start in the next window.
@@ -57,7 +50,7 @@ func nearWindowEnd(g *topology.Glimpse) bool { return g.Second+g.Reach() >= topo
 func (s *Summer) offer(witness topology.Witness, caller uint32, start int64, g topology.Glimpse, windows int16) {
 	g.Second -= windows * topology.WindowSeconds
 	number := s.witnessNumber(s.window(start+int64(windows)*topology.WindowSeconds), witness)
-	s.dictionary.Samples.Add(number, g)
+	s.dictionary.Samples.Add(number, &g)
 	s.dictionary.NoteCaller(number, caller)
 }
 
@@ -69,18 +62,17 @@ func reversed(g topology.Glimpse) topology.Glimpse {
 	return g
 }
 
-func glimpseOf(r *subject) topology.Glimpse {
-	glimpse := topology.Glimpse{
-		Counts:     topology.Counts{Bytes: r.Bytes, Packets: r.Packets},
-		Connection: uint32(topology.Mix(connection(r.Record), uint64(r.Protocol)<<8|uint64(r.Report))),
-		Sensor:     uint32(r.Observer),
-		Second:     int16(topology.SecondOf(r.Start)),
-	}
+func setGlimpse(g *topology.Glimpse, r *subject) {
+	g.Counts.Bytes = r.Bytes
+	g.Counts.Packets = r.Packets
+	g.Connection = uint32(topology.Mix(connection(r.Record), uint64(r.Protocol)<<8|uint64(r.Report)))
+	g.Sensor = uint32(r.Observer)
+	g.Second = int16(topology.SecondOf(r.Start))
+	g.Part = topology.BothWays
 	switch {
 	case r.Denied:
-		glimpse.Counts = topology.Counts{Packets: 1}
+		g.Counts = topology.Counts{Packets: 1}
 	case r.OnlyFrom != flow.Unknown:
-		glimpse.Part = topology.FromCaller + topology.Part(int(r.OnlyFrom-flow.Src)^r.caller)
+		g.Part = topology.FromCaller + topology.Part(int(r.OnlyFrom-flow.Src)^r.caller)
 	}
-	return glimpse
 }

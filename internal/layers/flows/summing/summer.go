@@ -33,6 +33,7 @@ type Summer struct {
 	namings cache[uint32]
 	// witnesses holds the numbers of the witnesses of each window.
 	witnesses cache[uint32]
+	queue     queue
 	// earliest is the first start that the rules allow.
 	earliest int64
 
@@ -111,9 +112,6 @@ func (s *Summer) Accept(records []flow.Record) {
 	for i := range records {
 		if ahead := 2 * (i + addressLead); ahead < len(s.keys) {
 			s.book.fetch(s.keys[ahead], s.keys[ahead+1])
-			if next := &records[i+addressLead]; next.Logger == flow.Router {
-				s.fetchRouter(next)
-			}
 		}
 		r.Record = &records[i]
 		if r.Start > s.rules.Latest || r.Start < s.earliest {
@@ -134,9 +132,14 @@ func (s *Summer) Accept(records []flow.Record) {
 		if r.Labels != nil {
 			s.noteNames(&r, s.keys[2*i:])
 		}
-		s.table.Push()
+		if r.queued {
+			s.enqueue(row)
+		} else {
+			s.table.Push()
+		}
 		s.Tally.Accepted++
 	}
+	s.flushQueue()
 	for i := known; i < len(s.table.Rows); i++ {
 		if row := &s.table.Rows[i]; s.listeners.proves(row, s.windowOf[row.Witness]) {
 			s.book.traits[row.Caller].listens = true
@@ -197,5 +200,6 @@ const maxLearned = 1 << 20
 
 // Worn reports whether the Summer has learned so much that a new one should take its place.
 func (s *Summer) Worn() bool {
-	return max(s.book.used, len(s.book.traits), s.observers.used) > maxLearned || cap(s.table.Rows) > 2*FullRows
+	return max(s.book.used, len(s.book.traits), s.observers.used, s.listeners.firstPorts.used) > maxLearned ||
+		cap(s.table.Rows) > 2*FullRows
 }

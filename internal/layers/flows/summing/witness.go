@@ -10,7 +10,7 @@ import (
 // witness sets who logged the row, and returns the end of the row that the traffic stands at.
 func (s *Summer) witness(row *topology.Row, r *subject) int {
 	if r.Logger == flow.Router {
-		s.noteRouter(row, r)
+		s.noteRouter(r)
 		return sender ^ r.caller
 	}
 	if r.Report != 0 {
@@ -26,12 +26,12 @@ func (s *Summer) witness(row *topology.Row, r *subject) int {
 		return s.anonymous(row, r)
 	}
 	if r.Guest && r.SeenAt != flow.Unknown {
-		return s.hosted(row, r)
+		return s.hosted(r)
 	}
 	// Each family has its own common address.
 	observer := r.Observer + 2*uint64(index(!r.Src.Is4()))
 	if !r.Primary && r.SeenAt == flow.Unknown && r.Src != r.Dst {
-		row.Witness = s.leaveOpen(r, observer)
+		s.leaveOpen(r, observer)
 		return topology.AtCaller
 	}
 	owner := inPeriod(observer, r.window)
@@ -63,27 +63,29 @@ func (s *Summer) anonymous(row *topology.Row, r *subject) int {
 	return end
 }
 
-// hosted is witness for the host of a virtual machine. The verdict says whether the guest logs too. All hosts of a
-// guest are one observer, since it is on one of them at a time.
-func (s *Summer) hosted(row *topology.Row, r *subject) int {
+// hosted is witness for the host of a virtual machine or container. The verdict says whether the guest logs too. All
+// hosts of a guest are one observer, since it is on one of them at a time.
+func (s *Summer) hosted(r *subject) int {
 	at := int(r.SeenAt - flow.Src)
 	guest := s.book.held([2]netip.Addr{sender: r.Src, receiver: r.Dst}[at], r.addresses[at])
-	witness := topology.Witness{Guest: true, Observer: topology.Mix(guest, 0) | 1, Addresses: [2]uint64{guest, guest}}
-	row.Witness = s.witnessNumber(r.window, witness)
+	witness := &s.queue.next(r).witness
+	witness.Guest = true
+	witness.Observer = topology.Mix(guest, 0) | 1
+	witness.Addresses = [2]uint64{guest, guest}
 	return at ^ r.caller
 }
 
 // repeatable is witness for a logger whose records others may repeat. Its name does not say where it stands.
 func (s *Summer) repeatable(row *topology.Row, r *subject) int {
-	witness := topology.Witness{Unplaced: true}
+	queued := s.queue.next(r)
 	at := r.caller
 	if r.Logger == flow.Transit {
-		witness, at = s.relayed(r)
+		queued.witness, at = s.relayed(r)
+	} else {
+		queued.witness.Unplaced = true
 	}
-	if r.Start > 0 {
-		s.noteRepeatable(row, r, witness, at^r.caller)
-	} else { // with no time, a repeat cannot be told from the next use of the port
-		row.Witness = s.witnessNumber(r.window, witness)
+	if r.Start > 0 { // with no time, a repeat cannot be told from the next use of the port
+		s.noteRepeatable(row, r, queued, at^r.caller)
 	}
 	return at ^ r.caller
 }
