@@ -1,4 +1,5 @@
-// Package api serves the queries over HTTP. The OpenAPI document comes from the handlers' types.
+// Package api defines the queries, and serves them and the watches over HTTP.
+// The OpenAPI document comes from the handlers' types.
 package api
 
 import (
@@ -21,10 +22,10 @@ import (
 
 // The defaults of Limits.
 const (
-	// DefaultMaxRange admits from=0: windows with no data cost nothing, so it is MaxCost that bounds the work.
+	// DefaultMaxRange admits from=0: windows with no data cost nothing, so it is MaxRead that bounds the work.
 	DefaultMaxRange = 200 * 365 * 24 * time.Hour
-	// DefaultMaxCost is the whole map of 5,000 services over three and a half days that are not yet compacted.
-	DefaultMaxCost    = 5_000_000
+	// DefaultMaxRead is five million sheets of 800 bytes: 5,000 services over three and a half days not yet compacted.
+	DefaultMaxRead    = 4 << 30
 	DefaultTimeout    = time.Minute
 	DefaultConcurrent = 16
 )
@@ -33,13 +34,15 @@ const (
 type Limits struct {
 	// MaxRange is the longest range of time.
 	MaxRange time.Duration
-	// MaxCost is the most that one query reads, in nodes times five-minute windows with data.
-	MaxCost int
+	// MaxRead is the most stored bytes that one query reads.
+	MaxRead int64
 	// Timeout bounds one query, with its wait for a turn.
 	Timeout time.Duration
 	// Concurrent is how many queries run at once.
 	Concurrent int
 }
+
+func (l Limits) allowance() *query.Allowance { return query.NewAllowance(uint64(l.MaxRead)) }
 
 type routes struct {
 	api     huma.API
@@ -52,17 +55,14 @@ type routes struct {
 // Register adds every read route.
 func Register(humaAPI huma.API, engine *query.Engine, limits Limits) {
 	limits.MaxRange = cmp.Or(limits.MaxRange, DefaultMaxRange)
-	limits.MaxCost = cmp.Or(limits.MaxCost, DefaultMaxCost)
+	limits.MaxRead = cmp.Or(limits.MaxRead, DefaultMaxRead)
 	limits.Timeout = cmp.Or(limits.Timeout, DefaultTimeout)
 	r := &routes{api: humaAPI, engine: engine, limits: limits, turns: make(chan struct{}, cmp.Or(limits.Concurrent, DefaultConcurrent))}
 	r.buffers.New = func() any { return new(bytes.Buffer) }
 	humaAPI.OpenAPI().Components.Schemas.RegisterTypeAlias(reflect.TypeFor[servicemap.Values](), reflect.TypeFor[valuesSchema]())
-	r.addMaps()
-	r.addServices()
-	r.addPairs()
-	r.addRequests()
-	r.addLookups()
-	r.addReports()
+	for _, q := range Queries() {
+		q.register(r)
+	}
 	r.addExports()
 	r.addChanges()
 }
@@ -77,56 +77,73 @@ func (valuesSchema) Schema(huma.Registry) *huma.Schema {
 
 // question is a route's parameters.
 type question interface {
-	scope(now time.Time, limits Limits) (query.Scope, error)
+	scope(terms) (query.Scope, error)
 }
 
-// get adds a route. It encodes the answer itself, because huma's encoder and transformers would take longer than the query.
-func get[In any, P interface {
+type pointerTo[In any] interface {
 	*In
 	question
-}, Out any](r *routes, id, path, summary string, answer func(context.Context, query.Scope, P) (*Out, error)) {
-	huma.Register(r.api, jsonOperation[Out](r, id, path, summary), func(ctx context.Context, in *In) (*huma.StreamResponse, error) {
-		return r.respond(ctx, P(in), jsonType, asJSON(func(ctx context.Context, scope query.Scope) (any, error) { return answer(ctx, scope, in) }))
+}
+
+// terms is what a scope depends on besides the parameters.
+type terms struct {
+	Limits
+	now time.Time
+	// days and limit are as in Query.
+	days, limit int
+}
+
+// get adds a route. It encodes the answer itself, because huma's encoder and transformers would take longer than
+// the query.
+func get[In, Out any, I pointerTo[In]](r *routes, q Query, answer func(request[In]) (*Out, error)) {
+	add[In, I](r, q, jsonType, schemaOf[Out](r), func(asked request[In], w io.Writer) error {
+		value, err := answer(asked)
+		if err != nil {
+			return err
+		}
+		return json.NewEncoder(w).Encode(value)
 	})
 }
 
 // getText adds a route whose answer is not JSON.
-func getText[In any, P interface {
-	*In
-	question
-}](r *routes, id, path, summary, contentType string, write func(context.Context, query.Scope, P, io.Writer) error) {
-	huma.Register(r.api, operation(id, path, summary, contentType, &huma.Schema{Type: huma.TypeString}), func(ctx context.Context, in *In) (*huma.StreamResponse, error) {
-		return r.respond(ctx, P(in), contentType, func(ctx context.Context, scope query.Scope, w io.Writer) error { return write(ctx, scope, in, w) })
-	})
+func getText[In any, I pointerTo[In]](
+	r *routes, q Query, contentType string, write func(request[In], io.Writer) error,
+) {
+	add[In, I](r, q, contentType, &huma.Schema{Type: huma.TypeString}, write)
+}
+
+func add[In any, I pointerTo[In]](
+	r *routes, q Query, contentType string, schema *huma.Schema, write func(request[In], io.Writer) error,
+) {
+	handle := func(ctx context.Context, in *In) (*huma.StreamResponse, error) {
+		return r.respond(ctx, q, I(in), contentType, func(ctx context.Context, scope query.Scope, w io.Writer) error {
+			return write(request[In]{ctx: ctx, engine: r.engine, scope: scope, in: in}, w)
+		})
+	}
+	huma.Register(r.api, q.operation(contentType, schema), handle)
+	q.input = reflect.TypeFor[In]()
+	q.describe(r.api.OpenAPI().Paths[q.Path].Get)
 }
 
 const jsonType = "application/json"
 
-func jsonOperation[Out any](r *routes, id, path, summary string) huma.Operation {
-	return operation(id, path, summary, jsonType, r.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Out](), true, ""))
+func schemaOf[Out any](r *routes) *huma.Schema {
+	return r.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Out](), true, "")
 }
 
-func operation(id, path, summary, contentType string, schema *huma.Schema) huma.Operation {
+func (q Query) operation(contentType string, schema *huma.Schema) huma.Operation {
 	return huma.Operation{
-		OperationID: id, Method: http.MethodGet, Path: path, Summary: summary, Tags: []string{"queries"},
+		OperationID: q.ID, Method: http.MethodGet, Path: q.Path, Summary: q.Summary, Tags: []string{"queries"},
 		Responses: map[string]*huma.Response{"200": {Content: map[string]*huma.MediaType{contentType: {Schema: schema}}}},
 	}
 }
 
 type answerWriter func(context.Context, query.Scope, io.Writer) error
 
-func asJSON(answer func(context.Context, query.Scope) (any, error)) answerWriter {
-	return func(ctx context.Context, scope query.Scope, w io.Writer) error {
-		value, err := answer(ctx, scope)
-		if err != nil {
-			return err
-		}
-		return json.NewEncoder(w).Encode(value)
-	}
-}
-
-func (r *routes) respond(ctx context.Context, in question, contentType string, write answerWriter) (*huma.StreamResponse, error) {
-	scope, err := in.scope(r.engine.Now(), r.limits)
+func (r *routes) respond(
+	ctx context.Context, q Query, in question, contentType string, write answerWriter,
+) (*huma.StreamResponse, error) {
+	scope, err := in.scope(terms{Limits: r.limits, now: r.engine.Now(), days: q.Days, limit: q.Limit})
 	if err != nil {
 		return nil, huma.Error400BadRequest(err.Error())
 	}
