@@ -63,7 +63,12 @@ func TestAFewPiecesCoverEachWindowOnce(t *testing.T) {
 }
 
 func someSums(t *rapid.T) *messages.Sums {
-	sums := &messages.Sums{Round: 7, Format1Witnesses: []*messages.Witness{{Observer: 1}}, Holdings: []uint64{1, 2}}
+	sums := &messages.Sums{Round: 7, Holdings: []uint64{1, 2}}
+	if rapid.Bool().Draw(t, "format 1") {
+		sums.Format1Witnesses = []*messages.Witness{{Observer: 1}}
+	} else {
+		topology.AppendWitness(sums, &topology.Witness{Vantage: topology.AtRouter, Observer: 1}, []uint32{3, 4})
+	}
 	sums.Endpoints = rapid.SliceOfNDistinct(rapid.StringMatching(`A(svc-|é|è)[0-9é]{0,3}`), 1, 9, rapid.ID).Draw(t, "endpoints")
 	endpoint := rapid.Uint32Range(0, uint32(len(sums.Endpoints)-1))
 	for range rapid.IntRange(0, 30).Draw(t, "rows") {
@@ -78,7 +83,7 @@ func someSums(t *rapid.T) *messages.Sums {
 }
 
 func contentOf(sums *messages.Sums) []string {
-	content := []string{fmt.Sprint(sums.Round, sums.Holdings, topology.WitnessCount(sums))}
+	content := []string{fmt.Sprint(sums.Round, sums.Holdings, sums.WitnessWords, sums.Samples)}
 	for i := range sums.Callers {
 		content = append(content, fmt.Sprint(
 			sums.Endpoints[sums.Callers[i]], " ", sums.Endpoints[sums.Callees[i]], sums.Witness[i], sums.Traits[i], sums.OtherPorts[i], sums.Counts[4*i:][:4]))
@@ -90,6 +95,8 @@ func TestPackedTotalsKeepEveryRow(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		sums := someSums(t)
 		encoded, err := sums.MarshalVT()
+		require.NoError(t, err)
+		sums, err = topology.DecodeSums(encoded)
 		require.NoError(t, err)
 		packed, err := PackTotals(encoded)
 		require.NoError(t, err)
