@@ -1,6 +1,8 @@
 package topology
 
 import (
+	"slices"
+
 	"github.com/zeebo/xxh3"
 
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
@@ -68,6 +70,14 @@ func AppendWitness(sums *messages.Sums, w *Witness, sample []uint32) uint32 {
 	sums.Samples = append(roomFor(sums.Samples, len(sample)), sample...)
 	sums.SampleEnds = append(Roomy(sums.SampleEnds), uint32(len(sums.Samples)))
 	return uint32(WitnessCount(sums))
+}
+
+// ShareWitnesses gives sums the witnesses of others, under the same numbers. Adding more leaves the others unchanged.
+func ShareWitnesses(to, from *messages.Sums) {
+	to.WitnessWords = slices.Clip(from.WitnessWords)
+	to.Vias = slices.Clip(from.Vias)
+	to.Samples = slices.Clip(from.Samples)
+	to.SampleEnds = slices.Clip(from.SampleEnds)
 }
 
 // upgradeWitnesses moves those of format 1 to the columns.
