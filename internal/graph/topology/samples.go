@@ -39,6 +39,11 @@ type region struct {
 	used, size, held uint16
 }
 
+// highest is the greatest hash that may belong in the sample.
+func (r *region) highest() uint32 { return math.MaxUint32 - r.excluded }
+
+func (r *region) admits(connection uint32) bool { return connection <= r.highest() }
+
 // Len is the number of glimpses and connections held.
 func (s *Samples) Len() int { return s.held }
 
@@ -120,16 +125,21 @@ func (s *Samples) AddConnection(witness, connection uint32) bool {
 
 // Add offers a glimpse to the sample of a family.
 func (s *Samples) Add(witness uint32, g *Glimpse) {
-	var packed [mostGlimpseWords]uint32
-	s.addPacked(s.region(witness), g.appendTo(packed[:0]))
+	if r := s.region(witness); r.admits(g.Connection) {
+		var packed [mostGlimpseWords]uint32
+		s.addPacked(r, g.appendTo(packed[:0]))
+	}
 }
 
 func (s *Samples) addPacked(r *region, glimpse []uint32) (taken bool) {
-	if glimpse[0] > math.MaxUint32-r.excluded {
+	if !r.admits(glimpse[0]) {
 		return false
 	}
 	s.reserve(r, len(glimpse))
-	copy(s.words[r.start+uint32(r.used):], glimpse)
+	end := s.words[r.start+uint32(r.used):][:len(glimpse)]
+	for i, word := range glimpse { //nolint:staticcheck // copy is slower for so few words
+		end[i] = word
+	}
 	r.used += uint16(len(glimpse))
 	r.held++
 	s.held++
@@ -151,8 +161,14 @@ func (s *Samples) merge(witness uint32, vantage Vantage, sample []uint32) (chang
 		return changed
 	}
 	r := s.region(witness)
-	if r.used == 0 {
+	if r.used == 0 && len(sample) < leastGlimpseWords*crowdedSample { // too few to be trimmed
 		s.reserve(r, len(sample))
+		r.used = uint16(copy(s.words[r.start:], sample))
+		for ; len(sample) > 0; sample = sample[glimpseWords(sample):] {
+			r.held++
+		}
+		s.held += int(r.held)
+		return true
 	}
 	for len(sample) > 0 {
 		size := glimpseWords(sample)
@@ -162,36 +178,48 @@ func (s *Samples) merge(witness uint32, vantage Vantage, sample []uint32) (chang
 	return changed
 }
 
-// trim drops the glimpses that cannot be among the lowest.
+// trim drops glimpses that cannot be among the lowest. Hashes are spread evenly, so to count them by their top bits
+// nearly always finds a bound, and nothing is sorted.
 func (s *Samples) trim(r *region) {
+	const topBits = 7
 	sample := s.in(r)
-	connections := make([]uint32, 0, crowdedSample)
+	shift := max(bits.Len32(r.highest())-topBits, 0)
+	var counts [1 << topBits]int
 	for rest := sample; len(rest) > 0; rest = rest[glimpseWords(rest):] {
-		connections = append(connections, rest[0])
+		counts[rest[0]>>shift]++
 	}
-	slices.Sort(connections)
-	highest := connections[sampleSize-1]
+	var held, buckets int
+	for ; held < sampleSize; buckets++ {
+		held += counts[buckets]
+	}
+	highest := min(uint32(buckets)<<shift-1, r.highest())
 	kept := sample[:0]
-	held := 0
-	if connections[(sampleSize+crowdedSample)/2] == highest { // too many records of one connection to keep them all
+	if held < (sampleSize+crowdedSample)/2 {
+		kept = dropAbove(sample, highest)
+	} else { // many records are of one connection
 		for _, g := range lowestGlimpses(nil, sample) {
 			kept = g.appendTo(kept)
+			highest = g.Connection
 		}
 		held = sampleSize
-		sample = nil
-	}
-	for len(sample) > 0 {
-		size := glimpseWords(sample)
-		if sample[0] <= highest {
-			kept = append(kept, sample[:size]...)
-			held++
-		}
-		sample = sample[size:]
 	}
 	s.held -= int(r.held) - held
 	r.held = uint16(held)
 	r.used = uint16(len(kept))
 	r.excluded = math.MaxUint32 - highest
+}
+
+// dropAbove removes, in place, the glimpses of higher connections.
+func dropAbove(sample []uint32, highest uint32) []uint32 {
+	kept := sample[:0]
+	for len(sample) > 0 {
+		size := glimpseWords(sample)
+		if sample[0] <= highest {
+			kept = append(kept, sample[:size]...)
+		}
+		sample = sample[size:]
+	}
+	return kept
 }
 
 // lowestGlimpses returns, sorted, the part of a family's sample that no order of merging changes. It reuses the room.

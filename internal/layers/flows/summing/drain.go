@@ -21,7 +21,7 @@ func (s *Summer) Drain(shards int, take func(Part)) {
 	s.placeOpenRows()
 	s.listRows()
 	lone := s.samplesWithCallers()
-	for _, w := range s.windows {
+	for _, w := range s.opened {
 		for shard, encoder := range s.encode(w, lone[w], shards) {
 			if encoder != nil {
 				take(Part{Window: w.number, Shard: shard, Sums: encoder.Sums})
@@ -34,8 +34,8 @@ func (s *Summer) Drain(shards int, take func(Part)) {
 	s.witnesses = cache[uint32]{}
 	clear(s.windows)
 	clear(s.recent[:])
-	clear(s.windowOf)
-	s.windowOf = s.windowOf[:1]
+	s.opened = nil
+	s.homes = s.homes[:1]
 	s.dictionary.ForgetWitnesses()
 }
 
@@ -43,7 +43,8 @@ func (s *Summer) Drain(shards int, take func(Part)) {
 func (s *Summer) samplesWithCallers() map[*window][]uint32 {
 	lone := map[*window][]uint32{}
 	for witness := range s.dictionary.Callers {
-		lone[s.windowOf[witness]] = append(lone[s.windowOf[witness]], witness)
+		w := s.windowOf(witness)
+		lone[w] = append(lone[w], witness)
 	}
 	return lone
 }
@@ -98,7 +99,7 @@ func (s *Summer) encode(w *window, samples []uint32, shards int) []*topology.Sum
 func (s *Summer) placeOpenRows() {
 	for i := range s.table.Rows {
 		row := &s.table.Rows[i]
-		if w := s.windowOf[row.Witness]; row.Witness != w.atEnds {
+		if w := s.windowOf(row.Witness); row.Witness != w.atEnds {
 			if end := s.end(&s.dictionary.Witnesses.Values[row.Witness], w); end >= 0 {
 				var placed topology.Ends
 				placed[end] = row.Ends[topology.AtCaller]
@@ -111,7 +112,7 @@ func (s *Summer) placeOpenRows() {
 
 func (s *Summer) listRows() {
 	for i := range s.table.Rows {
-		w := s.windowOf[s.table.Rows[i].Witness]
+		w := s.windowOf(s.table.Rows[i].Witness)
 		if w.rows == nil {
 			w.rows = make([]uint32, 0, len(s.table.Rows)/len(s.windows))
 		}

@@ -40,7 +40,8 @@ func (s *Summer) place(r *subject, id uint64) (at int, witness uint32) {
 			known.candidates = addresses
 		}
 		open := topology.Witness{Observer: id, Addresses: [2]uint64{addresses[r.caller], addresses[r.caller^1]}}
-		if last := int(known.witness); last >= len(s.windowOf) || s.windowOf[last] != w || s.dictionary.Witnesses.Values[last] != open {
+		last := int(known.witness)
+		if last >= len(s.homes) || s.homes[last] != w.place || s.dictionary.Witnesses.Values[last] != open {
 			known.witness = s.openWitness(w, open, seen)
 		}
 		return 0, known.witness

@@ -40,8 +40,10 @@ type Summer struct {
 	// All windows share one table. A row's witness number tells its window too, through windowOf.
 	table      topology.Feeder
 	dictionary *topology.Dictionary
-	windowOf   []*window
 	windows    map[topology.Window]*window
+	// homes holds, for each witness, a place in opened. The collector would spend long on a pointer for each.
+	homes  []uint32
+	opened []*window
 	// recent spares the map for the windows in use.
 	recent [64]*window
 
@@ -52,6 +54,8 @@ type Summer struct {
 type window struct {
 	number topology.Window
 	period topology.Period
+	// place is its index in Summer.opened.
+	place uint32
 	// atEnds is the witness number of rows logged at a known end.
 	atEnds uint32
 	// heard and lost are as in messages.Coverage.
@@ -74,7 +78,7 @@ func New(inv *inventory.Inventory) *Summer {
 		book: newAddressBook(inv, &dictionary.Endpoints), dictionary: dictionary, table: topology.Feeder{Table: topology.NewTable(0)},
 		windows: map[topology.Window]*window{},
 	}
-	s.addWitness(nil, topology.Witness{})
+	s.addWitness(&window{}, topology.Witness{}) // number 0 is never used
 	return s
 }
 
@@ -141,7 +145,7 @@ func (s *Summer) Accept(records []flow.Record) {
 	}
 	s.flushQueue()
 	for i := known; i < len(s.table.Rows); i++ {
-		if row := &s.table.Rows[i]; s.listeners.proves(row, s.windowOf[row.Witness]) {
+		if row := &s.table.Rows[i]; s.listeners.proves(row, s.windowOf(row.Witness)) {
 			s.book.traits[row.Caller].listens = true
 		}
 	}
@@ -179,14 +183,23 @@ func (s *Summer) window(start int64) *window {
 		return *recent
 	}
 	if *recent = s.windows[number]; *recent == nil {
-		*recent = &window{number: number, period: number.Period()}
-		(*recent).atEnds, s.windows[number] = s.addWitness(*recent, topology.Witness{}), *recent
+		*recent = s.open(number)
 	}
 	return *recent
 }
 
+func (s *Summer) open(number topology.Window) *window {
+	w := &window{number: number, period: number.Period(), place: uint32(len(s.opened))}
+	w.atEnds = s.addWitness(w, topology.Witness{})
+	s.windows[number] = w
+	s.opened = append(s.opened, w)
+	return w
+}
+
+func (s *Summer) windowOf(witness uint32) *window { return s.opened[s.homes[witness]] }
+
 func (s *Summer) addWitness(w *window, witness topology.Witness) uint32 {
-	s.windowOf = append(topology.Roomy(s.windowOf), w)
+	s.homes = append(topology.Roomy(s.homes), w.place)
 	return s.dictionary.Witnesses.Append(witness)
 }
 

@@ -80,7 +80,8 @@ func (s *Summer) repeatable(row *topology.Row, r *subject) int {
 	queued := s.queue.next(r)
 	at := r.caller
 	if r.Logger == flow.Transit {
-		queued.witness, at = s.relayed(r)
+		queued.witness.Vantage = topology.AtTransit
+		at = r.standsAt()
 	} else {
 		queued.witness.Unplaced = true
 	}
@@ -90,12 +91,17 @@ func (s *Summer) repeatable(row *topology.Row, r *subject) int {
 	return at ^ r.caller
 }
 
+// standsAt is the end that the record names, or else the caller.
+func (r *subject) standsAt() int {
+	if r.SeenAt == flow.Unknown {
+		return r.caller
+	}
+	return int(r.SeenAt - flow.Src)
+}
+
 // relayed describes an observer that holds neither far end's address, and returns the end that it stands in for.
 func (s *Summer) relayed(r *subject) (witness topology.Witness, at int) {
-	at = r.caller
-	if r.SeenAt != flow.Unknown {
-		at = int(r.SeenAt - flow.Src)
-	}
+	at = r.standsAt()
 	if r.Logger == flow.Transit {
 		return topology.Witness{Vantage: topology.AtTransit}, at
 	}
