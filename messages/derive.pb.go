@@ -21,27 +21,30 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// GetTotals asks a window for its Totals.
-type GetTotals struct {
+// Merge asks a window to add its parts of these segments. It is answered with Done once they are durable.
+type Merge struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	Turn          *Turn                  `protobuf:"bytes,1,opt,name=turn,proto3" json:"turn,omitempty"`
+	Window        uint32                 `protobuf:"varint,2,opt,name=window,proto3" json:"window,omitempty"`
+	Segments      []*PendingSegment      `protobuf:"bytes,3,rep,name=segments,proto3" json:"segments,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *GetTotals) Reset() {
-	*x = GetTotals{}
+func (x *Merge) Reset() {
+	*x = Merge{}
 	mi := &file_messages_derive_proto_msgTypes[0]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *GetTotals) String() string {
+func (x *Merge) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*GetTotals) ProtoMessage() {}
+func (*Merge) ProtoMessage() {}
 
-func (x *GetTotals) ProtoReflect() protoreflect.Message {
+func (x *Merge) ProtoReflect() protoreflect.Message {
 	mi := &file_messages_derive_proto_msgTypes[0]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -53,79 +56,99 @@ func (x *GetTotals) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use GetTotals.ProtoReflect.Descriptor instead.
-func (*GetTotals) Descriptor() ([]byte, []int) {
+// Deprecated: Use Merge.ProtoReflect.Descriptor instead.
+func (*Merge) Descriptor() ([]byte, []int) {
 	return file_messages_derive_proto_rawDescGZIP(), []int{0}
 }
 
-type Totals struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Encoded Sums.
-	Sums          []byte `protobuf:"bytes,1,opt,name=sums,proto3" json:"sums,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Totals) Reset() {
-	*x = Totals{}
-	mi := &file_messages_derive_proto_msgTypes[1]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Totals) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Totals) ProtoMessage() {}
-
-func (x *Totals) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_derive_proto_msgTypes[1]
+func (x *Merge) GetTurn() *Turn {
 	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Totals.ProtoReflect.Descriptor instead.
-func (*Totals) Descriptor() ([]byte, []int) {
-	return file_messages_derive_proto_rawDescGZIP(), []int{1}
-}
-
-func (x *Totals) GetSums() []byte {
-	if x != nil {
-		return x.Sums
+		return x.Turn
 	}
 	return nil
 }
 
-// Decide asks the judge to learn these windows.
-type Decide struct {
+func (x *Merge) GetWindow() uint32 {
+	if x != nil {
+		return x.Window
+	}
+	return 0
+}
+
+func (x *Merge) GetSegments() []*PendingSegment {
+	if x != nil {
+		return x.Segments
+	}
+	return nil
+}
+
+// MergedParts is an entry of a window's log: the encoded Sums that one round added.
+type MergedParts struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Round         uint64                 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
-	Windows       []*WindowShard         `protobuf:"bytes,2,rep,name=windows,proto3" json:"windows,omitempty"`
+	Parts         [][]byte               `protobuf:"bytes,1,rep,name=parts,proto3" json:"parts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Decide) Reset() {
-	*x = Decide{}
+func (x *MergedParts) Reset() {
+	*x = MergedParts{}
+	mi := &file_messages_derive_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MergedParts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MergedParts) ProtoMessage() {}
+
+func (x *MergedParts) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_derive_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MergedParts.ProtoReflect.Descriptor instead.
+func (*MergedParts) Descriptor() ([]byte, []int) {
+	return file_messages_derive_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *MergedParts) GetParts() [][]byte {
+	if x != nil {
+		return x.Parts
+	}
+	return nil
+}
+
+// SumsRound reads only the round of encoded Sums.
+type SumsRound struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Round         uint64                 `protobuf:"varint,11,opt,name=round,proto3" json:"round,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SumsRound) Reset() {
+	*x = SumsRound{}
 	mi := &file_messages_derive_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Decide) String() string {
+func (x *SumsRound) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Decide) ProtoMessage() {}
+func (*SumsRound) ProtoMessage() {}
 
-func (x *Decide) ProtoReflect() protoreflect.Message {
+func (x *SumsRound) ProtoReflect() protoreflect.Message {
 	mi := &file_messages_derive_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -137,91 +160,30 @@ func (x *Decide) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Decide.ProtoReflect.Descriptor instead.
-func (*Decide) Descriptor() ([]byte, []int) {
+// Deprecated: Use SumsRound.ProtoReflect.Descriptor instead.
+func (*SumsRound) Descriptor() ([]byte, []int) {
 	return file_messages_derive_proto_rawDescGZIP(), []int{2}
 }
 
-func (x *Decide) GetRound() uint64 {
+func (x *SumsRound) GetRound() uint64 {
 	if x != nil {
 		return x.Round
 	}
 	return 0
 }
 
-func (x *Decide) GetWindows() []*WindowShard {
-	if x != nil {
-		return x.Windows
-	}
-	return nil
-}
-
-type Decided struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// By period, for the windows that were learned.
-	Verdicts map[uint32]*Verdict `protobuf:"bytes,1,rep,name=verdicts,proto3" json:"verdicts,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// Windows that the new verdicts treat differently.
-	Touched       []uint32 `protobuf:"varint,2,rep,packed,name=touched,proto3" json:"touched,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Decided) Reset() {
-	*x = Decided{}
-	mi := &file_messages_derive_proto_msgTypes[3]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Decided) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Decided) ProtoMessage() {}
-
-func (x *Decided) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_derive_proto_msgTypes[3]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Decided.ProtoReflect.Descriptor instead.
-func (*Decided) Descriptor() ([]byte, []int) {
-	return file_messages_derive_proto_rawDescGZIP(), []int{3}
-}
-
-func (x *Decided) GetVerdicts() map[uint32]*Verdict {
-	if x != nil {
-		return x.Verdicts
-	}
-	return nil
-}
-
-func (x *Decided) GetTouched() []uint32 {
-	if x != nil {
-		return x.Touched
-	}
-	return nil
-}
-
-// Derive asks a window to send its links to the entities.
+// Derive asks a window for the sheets that have changed, and is answered with Derived.
 type Derive struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Round         uint64                 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
-	Verdict       *Verdict               `protobuf:"bytes,2,opt,name=verdict,proto3" json:"verdict,omitempty"`
+	Turn          *Turn                  `protobuf:"bytes,1,opt,name=turn,proto3" json:"turn,omitempty"`
+	Notice        *Notice                `protobuf:"bytes,2,opt,name=notice,proto3" json:"notice,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Derive) Reset() {
 	*x = Derive{}
-	mi := &file_messages_derive_proto_msgTypes[4]
+	mi := &file_messages_derive_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -233,7 +195,7 @@ func (x *Derive) String() string {
 func (*Derive) ProtoMessage() {}
 
 func (x *Derive) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_derive_proto_msgTypes[4]
+	mi := &file_messages_derive_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -246,33 +208,100 @@ func (x *Derive) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Derive.ProtoReflect.Descriptor instead.
 func (*Derive) Descriptor() ([]byte, []int) {
+	return file_messages_derive_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Derive) GetTurn() *Turn {
+	if x != nil {
+		return x.Turn
+	}
+	return nil
+}
+
+func (x *Derive) GetNotice() *Notice {
+	if x != nil {
+		return x.Notice
+	}
+	return nil
+}
+
+// Output is writes in three steps, each of which is durable before the next begins.
+type Output struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	First         []*Write               `protobuf:"bytes,1,rep,name=first,proto3" json:"first,omitempty"`
+	Sheets        []*Write               `protobuf:"bytes,2,rep,name=sheets,proto3" json:"sheets,omitempty"`
+	Last          []*Write               `protobuf:"bytes,3,rep,name=last,proto3" json:"last,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Output) Reset() {
+	*x = Output{}
+	mi := &file_messages_derive_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Output) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Output) ProtoMessage() {}
+
+func (x *Output) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_derive_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Output.ProtoReflect.Descriptor instead.
+func (*Output) Descriptor() ([]byte, []int) {
 	return file_messages_derive_proto_rawDescGZIP(), []int{4}
 }
 
-func (x *Derive) GetRound() uint64 {
+func (x *Output) GetFirst() []*Write {
 	if x != nil {
-		return x.Round
+		return x.First
 	}
-	return 0
+	return nil
 }
 
-func (x *Derive) GetVerdict() *Verdict {
+func (x *Output) GetSheets() []*Write {
 	if x != nil {
-		return x.Verdict
+		return x.Sheets
+	}
+	return nil
+}
+
+func (x *Output) GetLast() []*Write {
+	if x != nil {
+		return x.Last
 	}
 	return nil
 }
 
 type Derived struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Output *Output                `protobuf:"bytes,1,opt,name=output,proto3" json:"output,omitempty"`
+	// The windows in which sheets changed.
+	Windows []uint32 `protobuf:"varint,2,rep,packed,name=windows,proto3" json:"windows,omitempty"`
 	// Endpoints of the nodes that may be new to the window, and of the intermediaries whose hops changed.
-	Nodes     []string             `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
-	Junctions []string             `protobuf:"bytes,2,rep,name=junctions,proto3" json:"junctions,omitempty"`
-	Feeds     map[string]*Coverage `protobuf:"bytes,3,rep,name=feeds,proto3" json:"feeds,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// The shard's totals for its window, such as "unpaired_spans". They replace those that it gave before.
-	Counters map[string]uint64 `protobuf:"bytes,4,rep,name=counters,proto3" json:"counters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Nodes     []string `protobuf:"bytes,3,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Junctions []string `protobuf:"bytes,4,rep,name=junctions,proto3" json:"junctions,omitempty"`
+	// Present if the window has had input. It replaces what the shard reported before.
+	Report *WindowReport `protobuf:"bytes,5,opt,name=report,proto3" json:"report,omitempty"`
 	// In a call layer: who calls whom has changed, which may settle the pairs behind an intermediary.
-	PairsChanged  bool `protobuf:"varint,5,opt,name=pairs_changed,json=pairsChanged,proto3" json:"pairs_changed,omitempty"`
+	PairsChanged bool `protobuf:"varint,6,opt,name=pairs_changed,json=pairsChanged,proto3" json:"pairs_changed,omitempty"`
+	// A link is new or gone that may explain a gateway's hops.
+	Outward bool `protobuf:"varint,7,opt,name=outward,proto3" json:"outward,omitempty"`
+	// Work that turned out to be another lane's.
+	Forwarded     []*Notice `protobuf:"bytes,8,rep,name=forwarded,proto3" json:"forwarded,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -307,6 +336,20 @@ func (*Derived) Descriptor() ([]byte, []int) {
 	return file_messages_derive_proto_rawDescGZIP(), []int{5}
 }
 
+func (x *Derived) GetOutput() *Output {
+	if x != nil {
+		return x.Output
+	}
+	return nil
+}
+
+func (x *Derived) GetWindows() []uint32 {
+	if x != nil {
+		return x.Windows
+	}
+	return nil
+}
+
 func (x *Derived) GetNodes() []string {
 	if x != nil {
 		return x.Nodes
@@ -321,16 +364,9 @@ func (x *Derived) GetJunctions() []string {
 	return nil
 }
 
-func (x *Derived) GetFeeds() map[string]*Coverage {
+func (x *Derived) GetReport() *WindowReport {
 	if x != nil {
-		return x.Feeds
-	}
-	return nil
-}
-
-func (x *Derived) GetCounters() map[string]uint64 {
-	if x != nil {
-		return x.Counters
+		return x.Report
 	}
 	return nil
 }
@@ -342,32 +378,116 @@ func (x *Derived) GetPairsChanged() bool {
 	return false
 }
 
+func (x *Derived) GetOutward() bool {
+	if x != nil {
+		return x.Outward
+	}
+	return false
+}
+
+func (x *Derived) GetForwarded() []*Notice {
+	if x != nil {
+		return x.Forwarded
+	}
+	return nil
+}
+
+// WindowReport is what one shard knows of the input to one window.
+type WindowReport struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Window uint32                 `protobuf:"varint,1,opt,name=window,proto3" json:"window,omitempty"`
+	// Each feed comes from one shard only.
+	Feeds map[string]*Coverage `protobuf:"bytes,2,rep,name=feeds,proto3" json:"feeds,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The shard's totals, such as "unpaired_spans".
+	Counters      map[string]uint64 `protobuf:"bytes,3,rep,name=counters,proto3" json:"counters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WindowReport) Reset() {
+	*x = WindowReport{}
+	mi := &file_messages_derive_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WindowReport) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WindowReport) ProtoMessage() {}
+
+func (x *WindowReport) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_derive_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WindowReport.ProtoReflect.Descriptor instead.
+func (*WindowReport) Descriptor() ([]byte, []int) {
+	return file_messages_derive_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *WindowReport) GetWindow() uint32 {
+	if x != nil {
+		return x.Window
+	}
+	return 0
+}
+
+func (x *WindowReport) GetFeeds() map[string]*Coverage {
+	if x != nil {
+		return x.Feeds
+	}
+	return nil
+}
+
+func (x *WindowReport) GetCounters() map[string]uint64 {
+	if x != nil {
+		return x.Counters
+	}
+	return nil
+}
+
 var File_messages_derive_proto protoreflect.FileDescriptor
 
 const file_messages_derive_proto_rawDesc = "" +
 	"\n" +
-	"\x15messages/derive.proto\x12\x06svcmap\x1a\x15messages/rounds.proto\x1a\x13messages/sums.proto\"\v\n" +
-	"\tGetTotals\"\x1c\n" +
-	"\x06Totals\x12\x12\n" +
-	"\x04sums\x18\x01 \x01(\fR\x04sums\"M\n" +
-	"\x06Decide\x12\x14\n" +
-	"\x05round\x18\x01 \x01(\x04R\x05round\x12-\n" +
-	"\awindows\x18\x02 \x03(\v2\x13.svcmap.WindowShardR\awindows\"\xac\x01\n" +
-	"\aDecided\x129\n" +
-	"\bverdicts\x18\x01 \x03(\v2\x1d.svcmap.Decided.VerdictsEntryR\bverdicts\x12\x18\n" +
-	"\atouched\x18\x02 \x03(\rR\atouched\x1aL\n" +
-	"\rVerdictsEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\rR\x03key\x12%\n" +
-	"\x05value\x18\x02 \x01(\v2\x0f.svcmap.VerdictR\x05value:\x028\x01\"I\n" +
-	"\x06Derive\x12\x14\n" +
-	"\x05round\x18\x01 \x01(\x04R\x05round\x12)\n" +
-	"\averdict\x18\x02 \x01(\v2\x0f.svcmap.VerdictR\averdict\"\xd8\x02\n" +
-	"\aDerived\x12\x14\n" +
-	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12\x1c\n" +
-	"\tjunctions\x18\x02 \x03(\tR\tjunctions\x120\n" +
-	"\x05feeds\x18\x03 \x03(\v2\x1a.svcmap.Derived.FeedsEntryR\x05feeds\x129\n" +
-	"\bcounters\x18\x04 \x03(\v2\x1d.svcmap.Derived.CountersEntryR\bcounters\x12#\n" +
-	"\rpairs_changed\x18\x05 \x01(\bR\fpairsChanged\x1aJ\n" +
+	"\x15messages/derive.proto\x12\x06svcmap\x1a\x14messages/lanes.proto\x1a\x15messages/rounds.proto\x1a\x13messages/sums.proto\"u\n" +
+	"\x05Merge\x12 \n" +
+	"\x04turn\x18\x01 \x01(\v2\f.svcmap.TurnR\x04turn\x12\x16\n" +
+	"\x06window\x18\x02 \x01(\rR\x06window\x122\n" +
+	"\bsegments\x18\x03 \x03(\v2\x16.svcmap.PendingSegmentR\bsegments\"#\n" +
+	"\vMergedParts\x12\x14\n" +
+	"\x05parts\x18\x01 \x03(\fR\x05parts\"!\n" +
+	"\tSumsRound\x12\x14\n" +
+	"\x05round\x18\v \x01(\x04R\x05round\"R\n" +
+	"\x06Derive\x12 \n" +
+	"\x04turn\x18\x01 \x01(\v2\f.svcmap.TurnR\x04turn\x12&\n" +
+	"\x06notice\x18\x02 \x01(\v2\x0e.svcmap.NoticeR\x06notice\"w\n" +
+	"\x06Output\x12#\n" +
+	"\x05first\x18\x01 \x03(\v2\r.svcmap.WriteR\x05first\x12%\n" +
+	"\x06sheets\x18\x02 \x03(\v2\r.svcmap.WriteR\x06sheets\x12!\n" +
+	"\x04last\x18\x03 \x03(\v2\r.svcmap.WriteR\x04last\"\x9a\x02\n" +
+	"\aDerived\x12&\n" +
+	"\x06output\x18\x01 \x01(\v2\x0e.svcmap.OutputR\x06output\x12\x18\n" +
+	"\awindows\x18\x02 \x03(\rR\awindows\x12\x14\n" +
+	"\x05nodes\x18\x03 \x03(\tR\x05nodes\x12\x1c\n" +
+	"\tjunctions\x18\x04 \x03(\tR\tjunctions\x12,\n" +
+	"\x06report\x18\x05 \x01(\v2\x14.svcmap.WindowReportR\x06report\x12#\n" +
+	"\rpairs_changed\x18\x06 \x01(\bR\fpairsChanged\x12\x18\n" +
+	"\aoutward\x18\a \x01(\bR\aoutward\x12,\n" +
+	"\tforwarded\x18\b \x03(\v2\x0e.svcmap.NoticeR\tforwarded\"\xa6\x02\n" +
+	"\fWindowReport\x12\x16\n" +
+	"\x06window\x18\x01 \x01(\rR\x06window\x125\n" +
+	"\x05feeds\x18\x02 \x03(\v2\x1f.svcmap.WindowReport.FeedsEntryR\x05feeds\x12>\n" +
+	"\bcounters\x18\x03 \x03(\v2\".svcmap.WindowReport.CountersEntryR\bcounters\x1aJ\n" +
 	"\n" +
 	"FeedsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
@@ -390,32 +510,40 @@ func file_messages_derive_proto_rawDescGZIP() []byte {
 
 var file_messages_derive_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_messages_derive_proto_goTypes = []any{
-	(*GetTotals)(nil),   // 0: svcmap.GetTotals
-	(*Totals)(nil),      // 1: svcmap.Totals
-	(*Decide)(nil),      // 2: svcmap.Decide
-	(*Decided)(nil),     // 3: svcmap.Decided
-	(*Derive)(nil),      // 4: svcmap.Derive
-	(*Derived)(nil),     // 5: svcmap.Derived
-	nil,                 // 6: svcmap.Decided.VerdictsEntry
-	nil,                 // 7: svcmap.Derived.FeedsEntry
-	nil,                 // 8: svcmap.Derived.CountersEntry
-	(*WindowShard)(nil), // 9: svcmap.WindowShard
-	(*Verdict)(nil),     // 10: svcmap.Verdict
-	(*Coverage)(nil),    // 11: svcmap.Coverage
+	(*Merge)(nil),          // 0: svcmap.Merge
+	(*MergedParts)(nil),    // 1: svcmap.MergedParts
+	(*SumsRound)(nil),      // 2: svcmap.SumsRound
+	(*Derive)(nil),         // 3: svcmap.Derive
+	(*Output)(nil),         // 4: svcmap.Output
+	(*Derived)(nil),        // 5: svcmap.Derived
+	(*WindowReport)(nil),   // 6: svcmap.WindowReport
+	nil,                    // 7: svcmap.WindowReport.FeedsEntry
+	nil,                    // 8: svcmap.WindowReport.CountersEntry
+	(*Turn)(nil),           // 9: svcmap.Turn
+	(*PendingSegment)(nil), // 10: svcmap.PendingSegment
+	(*Notice)(nil),         // 11: svcmap.Notice
+	(*Write)(nil),          // 12: svcmap.Write
+	(*Coverage)(nil),       // 13: svcmap.Coverage
 }
 var file_messages_derive_proto_depIdxs = []int32{
-	9,  // 0: svcmap.Decide.windows:type_name -> svcmap.WindowShard
-	6,  // 1: svcmap.Decided.verdicts:type_name -> svcmap.Decided.VerdictsEntry
-	10, // 2: svcmap.Derive.verdict:type_name -> svcmap.Verdict
-	7,  // 3: svcmap.Derived.feeds:type_name -> svcmap.Derived.FeedsEntry
-	8,  // 4: svcmap.Derived.counters:type_name -> svcmap.Derived.CountersEntry
-	10, // 5: svcmap.Decided.VerdictsEntry.value:type_name -> svcmap.Verdict
-	11, // 6: svcmap.Derived.FeedsEntry.value:type_name -> svcmap.Coverage
-	7,  // [7:7] is the sub-list for method output_type
-	7,  // [7:7] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	9,  // 0: svcmap.Merge.turn:type_name -> svcmap.Turn
+	10, // 1: svcmap.Merge.segments:type_name -> svcmap.PendingSegment
+	9,  // 2: svcmap.Derive.turn:type_name -> svcmap.Turn
+	11, // 3: svcmap.Derive.notice:type_name -> svcmap.Notice
+	12, // 4: svcmap.Output.first:type_name -> svcmap.Write
+	12, // 5: svcmap.Output.sheets:type_name -> svcmap.Write
+	12, // 6: svcmap.Output.last:type_name -> svcmap.Write
+	4,  // 7: svcmap.Derived.output:type_name -> svcmap.Output
+	6,  // 8: svcmap.Derived.report:type_name -> svcmap.WindowReport
+	11, // 9: svcmap.Derived.forwarded:type_name -> svcmap.Notice
+	7,  // 10: svcmap.WindowReport.feeds:type_name -> svcmap.WindowReport.FeedsEntry
+	8,  // 11: svcmap.WindowReport.counters:type_name -> svcmap.WindowReport.CountersEntry
+	13, // 12: svcmap.WindowReport.FeedsEntry.value:type_name -> svcmap.Coverage
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_messages_derive_proto_init() }
@@ -423,6 +551,7 @@ func file_messages_derive_proto_init() {
 	if File_messages_derive_proto != nil {
 		return
 	}
+	file_messages_lanes_proto_init()
 	file_messages_rounds_proto_init()
 	file_messages_sums_proto_init()
 	type x struct{}

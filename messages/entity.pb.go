@@ -718,7 +718,6 @@ func (x *Property) GetValues() []string {
 // Enrich gives an entity all its properties as of a time. It is answered with a Write of those that changed.
 type Enrich struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Round         uint64                 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
 	At            int64                  `protobuf:"varint,2,opt,name=at,proto3" json:"at,omitempty"`
 	Properties    *Properties            `protobuf:"bytes,3,opt,name=properties,proto3" json:"properties,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -755,13 +754,6 @@ func (*Enrich) Descriptor() ([]byte, []int) {
 	return file_messages_entity_proto_rawDescGZIP(), []int{12}
 }
 
-func (x *Enrich) GetRound() uint64 {
-	if x != nil {
-		return x.Round
-	}
-	return 0
-}
-
 func (x *Enrich) GetAt() int64 {
 	if x != nil {
 		return x.At
@@ -776,6 +768,142 @@ func (x *Enrich) GetProperties() *Properties {
 	return nil
 }
 
+// PropertiesChanged tells an entity of a change that has been stored.
+type PropertiesChanged struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	At    int64                  `protobuf:"varint,1,opt,name=at,proto3" json:"at,omitempty"`
+	// Encoded Properties.
+	Change        []byte `protobuf:"bytes,2,opt,name=change,proto3" json:"change,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PropertiesChanged) Reset() {
+	*x = PropertiesChanged{}
+	mi := &file_messages_entity_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PropertiesChanged) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PropertiesChanged) ProtoMessage() {}
+
+func (x *PropertiesChanged) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_entity_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PropertiesChanged.ProtoReflect.Descriptor instead.
+func (*PropertiesChanged) Descriptor() ([]byte, []int) {
+	return file_messages_entity_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *PropertiesChanged) GetAt() int64 {
+	if x != nil {
+		return x.At
+	}
+	return 0
+}
+
+func (x *PropertiesChanged) GetChange() []byte {
+	if x != nil {
+		return x.Change
+	}
+	return nil
+}
+
+// Review asks the enricher to store the properties that have changed.
+type Review struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Review) Reset() {
+	*x = Review{}
+	mi := &file_messages_entity_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Review) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Review) ProtoMessage() {}
+
+func (x *Review) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_entity_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Review.ProtoReflect.Descriptor instead.
+func (*Review) Descriptor() ([]byte, []int) {
+	return file_messages_entity_proto_rawDescGZIP(), []int{14}
+}
+
+// Enriched tells each member whose properties have changed.
+type Enriched struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Nodes         []string               `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Enriched) Reset() {
+	*x = Enriched{}
+	mi := &file_messages_entity_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Enriched) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Enriched) ProtoMessage() {}
+
+func (x *Enriched) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_entity_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Enriched.ProtoReflect.Descriptor instead.
+func (*Enriched) Descriptor() ([]byte, []int) {
+	return file_messages_entity_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Enriched) GetNodes() []string {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
 // GetProperties is answered with the Properties at a time in Unix milliseconds.
 type GetProperties struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -786,7 +914,7 @@ type GetProperties struct {
 
 func (x *GetProperties) Reset() {
 	*x = GetProperties{}
-	mi := &file_messages_entity_proto_msgTypes[13]
+	mi := &file_messages_entity_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -798,7 +926,7 @@ func (x *GetProperties) String() string {
 func (*GetProperties) ProtoMessage() {}
 
 func (x *GetProperties) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[13]
+	mi := &file_messages_entity_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -811,7 +939,7 @@ func (x *GetProperties) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProperties.ProtoReflect.Descriptor instead.
 func (*GetProperties) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{13}
+	return file_messages_entity_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GetProperties) GetAt() int64 {
@@ -830,7 +958,7 @@ type GetPropertyHistory struct {
 
 func (x *GetPropertyHistory) Reset() {
 	*x = GetPropertyHistory{}
-	mi := &file_messages_entity_proto_msgTypes[14]
+	mi := &file_messages_entity_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -842,7 +970,7 @@ func (x *GetPropertyHistory) String() string {
 func (*GetPropertyHistory) ProtoMessage() {}
 
 func (x *GetPropertyHistory) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[14]
+	mi := &file_messages_entity_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -855,7 +983,7 @@ func (x *GetPropertyHistory) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPropertyHistory.ProtoReflect.Descriptor instead.
 func (*GetPropertyHistory) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{14}
+	return file_messages_entity_proto_rawDescGZIP(), []int{17}
 }
 
 // PropertyHistory holds the whole set of properties after each change, oldest first.
@@ -869,7 +997,7 @@ type PropertyHistory struct {
 
 func (x *PropertyHistory) Reset() {
 	*x = PropertyHistory{}
-	mi := &file_messages_entity_proto_msgTypes[15]
+	mi := &file_messages_entity_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -881,7 +1009,7 @@ func (x *PropertyHistory) String() string {
 func (*PropertyHistory) ProtoMessage() {}
 
 func (x *PropertyHistory) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[15]
+	mi := &file_messages_entity_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -894,7 +1022,7 @@ func (x *PropertyHistory) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PropertyHistory.ProtoReflect.Descriptor instead.
 func (*PropertyHistory) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{15}
+	return file_messages_entity_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *PropertyHistory) GetTimes() []int64 {
@@ -966,13 +1094,18 @@ const file_messages_entity_proto_rawDesc = "" +
 	"\x04list\x18\x01 \x03(\v2\x10.svcmap.PropertyR\x04list\"6\n" +
 	"\bProperty\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
-	"\x06values\x18\x02 \x03(\tR\x06values\"b\n" +
-	"\x06Enrich\x12\x14\n" +
-	"\x05round\x18\x01 \x01(\x04R\x05round\x12\x0e\n" +
+	"\x06values\x18\x02 \x03(\tR\x06values\"R\n" +
+	"\x06Enrich\x12\x0e\n" +
 	"\x02at\x18\x02 \x01(\x03R\x02at\x122\n" +
 	"\n" +
 	"properties\x18\x03 \x01(\v2\x12.svcmap.PropertiesR\n" +
-	"properties\"\x1f\n" +
+	"propertiesJ\x04\b\x01\x10\x02\";\n" +
+	"\x11PropertiesChanged\x12\x0e\n" +
+	"\x02at\x18\x01 \x01(\x03R\x02at\x12\x16\n" +
+	"\x06change\x18\x02 \x01(\fR\x06change\"\b\n" +
+	"\x06Review\" \n" +
+	"\bEnriched\x12\x14\n" +
+	"\x05nodes\x18\x01 \x03(\tR\x05nodes\"\x1f\n" +
 	"\rGetProperties\x12\x0e\n" +
 	"\x02at\x18\x01 \x01(\x03R\x02at\"\x14\n" +
 	"\x12GetPropertyHistory\"[\n" +
@@ -994,7 +1127,7 @@ func file_messages_entity_proto_rawDescGZIP() []byte {
 	return file_messages_entity_proto_rawDescData
 }
 
-var file_messages_entity_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_messages_entity_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_messages_entity_proto_goTypes = []any{
 	(*Selection)(nil),          // 0: svcmap.Selection
 	(*GetLinks)(nil),           // 1: svcmap.GetLinks
@@ -1009,20 +1142,23 @@ var file_messages_entity_proto_goTypes = []any{
 	(*Properties)(nil),         // 10: svcmap.Properties
 	(*Property)(nil),           // 11: svcmap.Property
 	(*Enrich)(nil),             // 12: svcmap.Enrich
-	(*GetProperties)(nil),      // 13: svcmap.GetProperties
-	(*GetPropertyHistory)(nil), // 14: svcmap.GetPropertyHistory
-	(*PropertyHistory)(nil),    // 15: svcmap.PropertyHistory
-	(*Links)(nil),              // 16: svcmap.Links
+	(*PropertiesChanged)(nil),  // 13: svcmap.PropertiesChanged
+	(*Review)(nil),             // 14: svcmap.Review
+	(*Enriched)(nil),           // 15: svcmap.Enriched
+	(*GetProperties)(nil),      // 16: svcmap.GetProperties
+	(*GetPropertyHistory)(nil), // 17: svcmap.GetPropertyHistory
+	(*PropertyHistory)(nil),    // 18: svcmap.PropertyHistory
+	(*Links)(nil),              // 19: svcmap.Links
 }
 var file_messages_entity_proto_depIdxs = []int32{
 	0,  // 0: svcmap.GetLinks.selection:type_name -> svcmap.Selection
 	0,  // 1: svcmap.GetCounted.selection:type_name -> svcmap.Selection
 	0,  // 2: svcmap.GetSeries.selection:type_name -> svcmap.Selection
-	16, // 3: svcmap.Series.links:type_name -> svcmap.Links
+	19, // 3: svcmap.Series.links:type_name -> svcmap.Links
 	0,  // 4: svcmap.GetPeers.selection:type_name -> svcmap.Selection
 	10, // 5: svcmap.Peers.properties:type_name -> svcmap.Properties
 	9,  // 6: svcmap.Outline.sides:type_name -> svcmap.OutlineSide
-	16, // 7: svcmap.OutlineSide.hops:type_name -> svcmap.Links
+	19, // 7: svcmap.OutlineSide.hops:type_name -> svcmap.Links
 	11, // 8: svcmap.Properties.list:type_name -> svcmap.Property
 	10, // 9: svcmap.Enrich.properties:type_name -> svcmap.Properties
 	10, // 10: svcmap.PropertyHistory.properties:type_name -> svcmap.Properties
@@ -1046,7 +1182,7 @@ func file_messages_entity_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_entity_proto_rawDesc), len(file_messages_entity_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

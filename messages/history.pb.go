@@ -21,28 +21,28 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-type Chore_Task int32
+type Step_Task int32
 
 const (
 	// Move sheets into blocks, and roll those up, except in the span of any of the busy periods.
-	Chore_FOLD Chore_Task = 0
+	Step_FOLD Step_Task = 0
 	// Pack the totals and memos of the period that starts at start.
-	Chore_PACK Chore_Task = 1
+	Step_PACK Step_Task = 1
 	// Move that period's five-minute blocks to the cold tier.
-	Chore_HAND_OFF Chore_Task = 2
+	Step_HAND_OFF Step_Task = 2
 	// Delete the level's blocks from start to end, with all that is kept as long as they are.
-	Chore_EXPIRE Chore_Task = 3
+	Step_EXPIRE Step_Task = 3
 )
 
-// Enum value maps for Chore_Task.
+// Enum value maps for Step_Task.
 var (
-	Chore_Task_name = map[int32]string{
+	Step_Task_name = map[int32]string{
 		0: "FOLD",
 		1: "PACK",
 		2: "HAND_OFF",
 		3: "EXPIRE",
 	}
-	Chore_Task_value = map[string]int32{
+	Step_Task_value = map[string]int32{
 		"FOLD":     0,
 		"PACK":     1,
 		"HAND_OFF": 2,
@@ -50,31 +50,31 @@ var (
 	}
 )
 
-func (x Chore_Task) Enum() *Chore_Task {
-	p := new(Chore_Task)
+func (x Step_Task) Enum() *Step_Task {
+	p := new(Step_Task)
 	*p = x
 	return p
 }
 
-func (x Chore_Task) String() string {
+func (x Step_Task) String() string {
 	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
 }
 
-func (Chore_Task) Descriptor() protoreflect.EnumDescriptor {
+func (Step_Task) Descriptor() protoreflect.EnumDescriptor {
 	return file_messages_history_proto_enumTypes[0].Descriptor()
 }
 
-func (Chore_Task) Type() protoreflect.EnumType {
+func (Step_Task) Type() protoreflect.EnumType {
 	return &file_messages_history_proto_enumTypes[0]
 }
 
-func (x Chore_Task) Number() protoreflect.EnumNumber {
+func (x Step_Task) Number() protoreflect.EnumNumber {
 	return protoreflect.EnumNumber(x)
 }
 
-// Deprecated: Use Chore_Task.Descriptor instead.
-func (Chore_Task) EnumDescriptor() ([]byte, []int) {
-	return file_messages_history_proto_rawDescGZIP(), []int{9, 0}
+// Deprecated: Use Step_Task.Descriptor instead.
+func (Step_Task) EnumDescriptor() ([]byte, []int) {
+	return file_messages_history_proto_rawDescGZIP(), []int{10, 0}
 }
 
 // FlowBlock is a node's links over some buckets of time.
@@ -424,8 +424,15 @@ type Shelf struct {
 	// By feed, the windows on which it reported, and those in which it lost records. The feed "" stands for any.
 	Heard map[string]*Runs `protobuf:"bytes,4,rep,name=heard,proto3" json:"heard,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Lost  map[string]*Runs `protobuf:"bytes,5,rep,name=lost,proto3" json:"lost,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// The last round that added to a list of nodes.
-	NodesRound    uint64 `protobuf:"varint,6,opt,name=nodes_round,json=nodesRound,proto3" json:"nodes_round,omitempty"`
+	// The endpoints of NAT and transit gateways, whose hops any window's direct links may explain.
+	Gateways []string `protobuf:"bytes,7,rep,name=gateways,proto3" json:"gateways,omitempty"`
+	// The task of maintenance that is under way, and its periods that have not changed since it began.
+	Task      uint64   `protobuf:"varint,8,opt,name=task,proto3" json:"task,omitempty"`
+	Unchanged []uint32 `protobuf:"varint,9,rep,packed,name=unchanged,proto3" json:"unchanged,omitempty"`
+	// Set from when lanes are to stand still for an expiry until it is done.
+	Expiry *Expiry `protobuf:"bytes,10,opt,name=expiry,proto3" json:"expiry,omitempty"`
+	// How many expiries have been done.
+	Expiries      uint64 `protobuf:"varint,11,opt,name=expiries,proto3" json:"expiries,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -495,11 +502,109 @@ func (x *Shelf) GetLost() map[string]*Runs {
 	return nil
 }
 
-func (x *Shelf) GetNodesRound() uint64 {
+func (x *Shelf) GetGateways() []string {
 	if x != nil {
-		return x.NodesRound
+		return x.Gateways
+	}
+	return nil
+}
+
+func (x *Shelf) GetTask() uint64 {
+	if x != nil {
+		return x.Task
 	}
 	return 0
+}
+
+func (x *Shelf) GetUnchanged() []uint32 {
+	if x != nil {
+		return x.Unchanged
+	}
+	return nil
+}
+
+func (x *Shelf) GetExpiry() *Expiry {
+	if x != nil {
+		return x.Expiry
+	}
+	return nil
+}
+
+func (x *Shelf) GetExpiries() uint64 {
+	if x != nil {
+		return x.Expiries
+	}
+	return 0
+}
+
+// Expiry is the deletion of a level's blocks in a half-open range of windows.
+type Expiry struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Level uint32                 `protobuf:"varint,1,opt,name=level,proto3" json:"level,omitempty"`
+	Start uint32                 `protobuf:"varint,2,opt,name=start,proto3" json:"start,omitempty"`
+	End   uint32                 `protobuf:"varint,3,opt,name=end,proto3" json:"end,omitempty"`
+	// Set once something may have been deleted. It can then no longer be called off.
+	Begun         bool `protobuf:"varint,4,opt,name=begun,proto3" json:"begun,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Expiry) Reset() {
+	*x = Expiry{}
+	mi := &file_messages_history_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Expiry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Expiry) ProtoMessage() {}
+
+func (x *Expiry) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_history_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Expiry.ProtoReflect.Descriptor instead.
+func (*Expiry) Descriptor() ([]byte, []int) {
+	return file_messages_history_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Expiry) GetLevel() uint32 {
+	if x != nil {
+		return x.Level
+	}
+	return 0
+}
+
+func (x *Expiry) GetStart() uint32 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
+func (x *Expiry) GetEnd() uint32 {
+	if x != nil {
+		return x.End
+	}
+	return 0
+}
+
+func (x *Expiry) GetBegun() bool {
+	if x != nil {
+		return x.Begun
+	}
+	return false
 }
 
 // Runs is a set of windows: the first of each run and the one after its last, in order.
@@ -512,7 +617,7 @@ type Runs struct {
 
 func (x *Runs) Reset() {
 	*x = Runs{}
-	mi := &file_messages_history_proto_msgTypes[6]
+	mi := &file_messages_history_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -524,7 +629,7 @@ func (x *Runs) String() string {
 func (*Runs) ProtoMessage() {}
 
 func (x *Runs) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_history_proto_msgTypes[6]
+	mi := &file_messages_history_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -537,7 +642,7 @@ func (x *Runs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Runs.ProtoReflect.Descriptor instead.
 func (*Runs) Descriptor() ([]byte, []int) {
-	return file_messages_history_proto_rawDescGZIP(), []int{6}
+	return file_messages_history_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Runs) GetBounds() []uint32 {
@@ -547,7 +652,7 @@ func (x *Runs) GetBounds() []uint32 {
 	return nil
 }
 
-// Tidy asks the settler for one step of upkeep, and is answered with a Tidied.
+// Tidy asks for one step of a layer's maintenance, and is answered with a Tidied.
 type Tidy struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -556,7 +661,7 @@ type Tidy struct {
 
 func (x *Tidy) Reset() {
 	*x = Tidy{}
-	mi := &file_messages_history_proto_msgTypes[7]
+	mi := &file_messages_history_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -568,7 +673,7 @@ func (x *Tidy) String() string {
 func (*Tidy) ProtoMessage() {}
 
 func (x *Tidy) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_history_proto_msgTypes[7]
+	mi := &file_messages_history_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -581,7 +686,7 @@ func (x *Tidy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tidy.ProtoReflect.Descriptor instead.
 func (*Tidy) Descriptor() ([]byte, []int) {
-	return file_messages_history_proto_rawDescGZIP(), []int{7}
+	return file_messages_history_proto_rawDescGZIP(), []int{8}
 }
 
 type Tidied struct {
@@ -593,7 +698,7 @@ type Tidied struct {
 
 func (x *Tidied) Reset() {
 	*x = Tidied{}
-	mi := &file_messages_history_proto_msgTypes[8]
+	mi := &file_messages_history_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -605,7 +710,7 @@ func (x *Tidied) String() string {
 func (*Tidied) ProtoMessage() {}
 
 func (x *Tidied) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_history_proto_msgTypes[8]
+	mi := &file_messages_history_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -618,7 +723,7 @@ func (x *Tidied) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tidied.ProtoReflect.Descriptor instead.
 func (*Tidied) Descriptor() ([]byte, []int) {
-	return file_messages_history_proto_rawDescGZIP(), []int{8}
+	return file_messages_history_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Tidied) GetMore() bool {
@@ -628,11 +733,11 @@ func (x *Tidied) GetMore() bool {
 	return false
 }
 
-// Chore is a keeper's work on its partition of one layer. It is answered with a Chored.
-type Chore struct {
+// Step is a compactor's work on its partition of one layer. It is answered with a Stepped.
+type Step struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Task  Chore_Task             `protobuf:"varint,1,opt,name=task,proto3,enum=svcmap.Chore_Task" json:"task,omitempty"`
-	Round uint64                 `protobuf:"varint,2,opt,name=round,proto3" json:"round,omitempty"`
+	Task  Step_Task              `protobuf:"varint,1,opt,name=task,proto3,enum=svcmap.Step_Task" json:"task,omitempty"`
+	Turn  *Turn                  `protobuf:"bytes,9,opt,name=turn,proto3" json:"turn,omitempty"`
 	Layer uint32                 `protobuf:"varint,3,opt,name=layer,proto3" json:"layer,omitempty"`
 	Start uint32                 `protobuf:"varint,4,opt,name=start,proto3" json:"start,omitempty"`
 	End   uint32                 `protobuf:"varint,5,opt,name=end,proto3" json:"end,omitempty"`
@@ -644,21 +749,21 @@ type Chore struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Chore) Reset() {
-	*x = Chore{}
-	mi := &file_messages_history_proto_msgTypes[9]
+func (x *Step) Reset() {
+	*x = Step{}
+	mi := &file_messages_history_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Chore) String() string {
+func (x *Step) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Chore) ProtoMessage() {}
+func (*Step) ProtoMessage() {}
 
-func (x *Chore) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_history_proto_msgTypes[9]
+func (x *Step) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_history_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -669,68 +774,68 @@ func (x *Chore) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Chore.ProtoReflect.Descriptor instead.
-func (*Chore) Descriptor() ([]byte, []int) {
-	return file_messages_history_proto_rawDescGZIP(), []int{9}
+// Deprecated: Use Step.ProtoReflect.Descriptor instead.
+func (*Step) Descriptor() ([]byte, []int) {
+	return file_messages_history_proto_rawDescGZIP(), []int{10}
 }
 
-func (x *Chore) GetTask() Chore_Task {
+func (x *Step) GetTask() Step_Task {
 	if x != nil {
 		return x.Task
 	}
-	return Chore_FOLD
+	return Step_FOLD
 }
 
-func (x *Chore) GetRound() uint64 {
+func (x *Step) GetTurn() *Turn {
 	if x != nil {
-		return x.Round
+		return x.Turn
 	}
-	return 0
+	return nil
 }
 
-func (x *Chore) GetLayer() uint32 {
+func (x *Step) GetLayer() uint32 {
 	if x != nil {
 		return x.Layer
 	}
 	return 0
 }
 
-func (x *Chore) GetStart() uint32 {
+func (x *Step) GetStart() uint32 {
 	if x != nil {
 		return x.Start
 	}
 	return 0
 }
 
-func (x *Chore) GetEnd() uint32 {
+func (x *Step) GetEnd() uint32 {
 	if x != nil {
 		return x.End
 	}
 	return 0
 }
 
-func (x *Chore) GetLevel() uint32 {
+func (x *Step) GetLevel() uint32 {
 	if x != nil {
 		return x.Level
 	}
 	return 0
 }
 
-func (x *Chore) GetBusy() *Runs {
+func (x *Step) GetBusy() *Runs {
 	if x != nil {
 		return x.Busy
 	}
 	return nil
 }
 
-func (x *Chore) GetFrom() []byte {
+func (x *Step) GetFrom() []byte {
 	if x != nil {
 		return x.From
 	}
 	return nil
 }
 
-type Chored struct {
+type Stepped struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Set if the fold has more to do.
 	Next          []byte `protobuf:"bytes,1,opt,name=next,proto3" json:"next,omitempty"`
@@ -738,21 +843,21 @@ type Chored struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Chored) Reset() {
-	*x = Chored{}
-	mi := &file_messages_history_proto_msgTypes[10]
+func (x *Stepped) Reset() {
+	*x = Stepped{}
+	mi := &file_messages_history_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Chored) String() string {
+func (x *Stepped) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Chored) ProtoMessage() {}
+func (*Stepped) ProtoMessage() {}
 
-func (x *Chored) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_history_proto_msgTypes[10]
+func (x *Stepped) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_history_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -763,43 +868,42 @@ func (x *Chored) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Chored.ProtoReflect.Descriptor instead.
-func (*Chored) Descriptor() ([]byte, []int) {
-	return file_messages_history_proto_rawDescGZIP(), []int{10}
+// Deprecated: Use Stepped.ProtoReflect.Descriptor instead.
+func (*Stepped) Descriptor() ([]byte, []int) {
+	return file_messages_history_proto_rawDescGZIP(), []int{11}
 }
 
-func (x *Chored) GetNext() []byte {
+func (x *Stepped) GetNext() []byte {
 	if x != nil {
 		return x.Next
 	}
 	return nil
 }
 
-// ExpireSpans asks the actor that pairs a shard to delete the spans that start in these windows. It is answered with a Chored.
-type ExpireSpans struct {
+// ExpireDetail asks a lane to give up the spans or samples of these windows. It is answered with a Stepped.
+type ExpireDetail struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Round         uint64                 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
-	Start         uint32                 `protobuf:"varint,2,opt,name=start,proto3" json:"start,omitempty"`
-	End           uint32                 `protobuf:"varint,3,opt,name=end,proto3" json:"end,omitempty"`
+	Start         uint32                 `protobuf:"varint,1,opt,name=start,proto3" json:"start,omitempty"`
+	End           uint32                 `protobuf:"varint,2,opt,name=end,proto3" json:"end,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *ExpireSpans) Reset() {
-	*x = ExpireSpans{}
-	mi := &file_messages_history_proto_msgTypes[11]
+func (x *ExpireDetail) Reset() {
+	*x = ExpireDetail{}
+	mi := &file_messages_history_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *ExpireSpans) String() string {
+func (x *ExpireDetail) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*ExpireSpans) ProtoMessage() {}
+func (*ExpireDetail) ProtoMessage() {}
 
-func (x *ExpireSpans) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_history_proto_msgTypes[11]
+func (x *ExpireDetail) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_history_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -810,26 +914,19 @@ func (x *ExpireSpans) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use ExpireSpans.ProtoReflect.Descriptor instead.
-func (*ExpireSpans) Descriptor() ([]byte, []int) {
-	return file_messages_history_proto_rawDescGZIP(), []int{11}
+// Deprecated: Use ExpireDetail.ProtoReflect.Descriptor instead.
+func (*ExpireDetail) Descriptor() ([]byte, []int) {
+	return file_messages_history_proto_rawDescGZIP(), []int{12}
 }
 
-func (x *ExpireSpans) GetRound() uint64 {
-	if x != nil {
-		return x.Round
-	}
-	return 0
-}
-
-func (x *ExpireSpans) GetStart() uint32 {
+func (x *ExpireDetail) GetStart() uint32 {
 	if x != nil {
 		return x.Start
 	}
 	return 0
 }
 
-func (x *ExpireSpans) GetEnd() uint32 {
+func (x *ExpireDetail) GetEnd() uint32 {
 	if x != nil {
 		return x.End
 	}
@@ -853,7 +950,7 @@ type HistorySettings struct {
 
 func (x *HistorySettings) Reset() {
 	*x = HistorySettings{}
-	mi := &file_messages_history_proto_msgTypes[12]
+	mi := &file_messages_history_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -865,7 +962,7 @@ func (x *HistorySettings) String() string {
 func (*HistorySettings) ProtoMessage() {}
 
 func (x *HistorySettings) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_history_proto_msgTypes[12]
+	mi := &file_messages_history_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -878,7 +975,7 @@ func (x *HistorySettings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistorySettings.ProtoReflect.Descriptor instead.
 func (*HistorySettings) Descriptor() ([]byte, []int) {
-	return file_messages_history_proto_rawDescGZIP(), []int{12}
+	return file_messages_history_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *HistorySettings) GetRetention() []int64 {
@@ -913,7 +1010,7 @@ var File_messages_history_proto protoreflect.FileDescriptor
 
 const file_messages_history_proto_rawDesc = "" +
 	"\n" +
-	"\x16messages/history.proto\x12\x06svcmap\x1a\x13messages/sums.proto\"c\n" +
+	"\x16messages/history.proto\x12\x06svcmap\x1a\x15messages/rounds.proto\x1a\x13messages/sums.proto\"c\n" +
 	"\tFlowBlock\x12\x14\n" +
 	"\x05steps\x18\x01 \x03(\rR\x05steps\x12\x18\n" +
 	"\aorigins\x18\x02 \x03(\tR\aorigins\x12&\n" +
@@ -937,30 +1034,39 @@ const file_messages_history_proto_rawDesc = "" +
 	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x18\n" +
 	"\acolumns\x18\x02 \x03(\fR\acolumns\x12\x12\n" +
 	"\x04rest\x18\x03 \x01(\fR\x04rest\x12\x16\n" +
-	"\x06shared\x18\x04 \x01(\fR\x06shared\"\xe0\x02\n" +
+	"\x06shared\x18\x04 \x01(\fR\x06shared\"\xd7\x03\n" +
 	"\x05Shelf\x12\x18\n" +
 	"\aperiods\x18\x01 \x03(\rR\aperiods\x12\x18\n" +
 	"\atouched\x18\x02 \x03(\x03R\atouched\x12\x16\n" +
 	"\x06states\x18\x03 \x03(\rR\x06states\x12.\n" +
 	"\x05heard\x18\x04 \x03(\v2\x18.svcmap.Shelf.HeardEntryR\x05heard\x12+\n" +
-	"\x04lost\x18\x05 \x03(\v2\x17.svcmap.Shelf.LostEntryR\x04lost\x12\x1f\n" +
-	"\vnodes_round\x18\x06 \x01(\x04R\n" +
-	"nodesRound\x1aF\n" +
+	"\x04lost\x18\x05 \x03(\v2\x17.svcmap.Shelf.LostEntryR\x04lost\x12\x1a\n" +
+	"\bgateways\x18\a \x03(\tR\bgateways\x12\x12\n" +
+	"\x04task\x18\b \x01(\x04R\x04task\x12\x1c\n" +
+	"\tunchanged\x18\t \x03(\rR\tunchanged\x12&\n" +
+	"\x06expiry\x18\n" +
+	" \x01(\v2\x0e.svcmap.ExpiryR\x06expiry\x12\x1a\n" +
+	"\bexpiries\x18\v \x01(\x04R\bexpiries\x1aF\n" +
 	"\n" +
 	"HeardEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\"\n" +
 	"\x05value\x18\x02 \x01(\v2\f.svcmap.RunsR\x05value:\x028\x01\x1aE\n" +
 	"\tLostEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\"\n" +
-	"\x05value\x18\x02 \x01(\v2\f.svcmap.RunsR\x05value:\x028\x01\"\x1e\n" +
+	"\x05value\x18\x02 \x01(\v2\f.svcmap.RunsR\x05value:\x028\x01J\x04\b\x06\x10\a\"\\\n" +
+	"\x06Expiry\x12\x14\n" +
+	"\x05level\x18\x01 \x01(\rR\x05level\x12\x14\n" +
+	"\x05start\x18\x02 \x01(\rR\x05start\x12\x10\n" +
+	"\x03end\x18\x03 \x01(\rR\x03end\x12\x14\n" +
+	"\x05begun\x18\x04 \x01(\bR\x05begun\"\x1e\n" +
 	"\x04Runs\x12\x16\n" +
 	"\x06bounds\x18\x01 \x03(\rR\x06bounds\"\x06\n" +
 	"\x04Tidy\"\x1c\n" +
 	"\x06Tidied\x12\x12\n" +
-	"\x04more\x18\x01 \x01(\bR\x04more\"\x85\x02\n" +
-	"\x05Chore\x12&\n" +
-	"\x04task\x18\x01 \x01(\x0e2\x12.svcmap.Chore.TaskR\x04task\x12\x14\n" +
-	"\x05round\x18\x02 \x01(\x04R\x05round\x12\x14\n" +
+	"\x04more\x18\x01 \x01(\bR\x04more\"\x95\x02\n" +
+	"\x04Step\x12%\n" +
+	"\x04task\x18\x01 \x01(\x0e2\x11.svcmap.Step.TaskR\x04task\x12 \n" +
+	"\x04turn\x18\t \x01(\v2\f.svcmap.TurnR\x04turn\x12\x14\n" +
 	"\x05layer\x18\x03 \x01(\rR\x05layer\x12\x14\n" +
 	"\x05start\x18\x04 \x01(\rR\x05start\x12\x10\n" +
 	"\x03end\x18\x05 \x01(\rR\x03end\x12\x14\n" +
@@ -972,13 +1078,12 @@ const file_messages_history_proto_rawDesc = "" +
 	"\x04PACK\x10\x01\x12\f\n" +
 	"\bHAND_OFF\x10\x02\x12\n" +
 	"\n" +
-	"\x06EXPIRE\x10\x03\"\x1c\n" +
-	"\x06Chored\x12\x12\n" +
-	"\x04next\x18\x01 \x01(\fR\x04next\"K\n" +
-	"\vExpireSpans\x12\x14\n" +
-	"\x05round\x18\x01 \x01(\x04R\x05round\x12\x14\n" +
-	"\x05start\x18\x02 \x01(\rR\x05start\x12\x10\n" +
-	"\x03end\x18\x03 \x01(\rR\x03end\"\x86\x01\n" +
+	"\x06EXPIRE\x10\x03J\x04\b\x02\x10\x03\"\x1d\n" +
+	"\aStepped\x12\x12\n" +
+	"\x04next\x18\x01 \x01(\fR\x04next\"6\n" +
+	"\fExpireDetail\x12\x14\n" +
+	"\x05start\x18\x01 \x01(\rR\x05start\x12\x10\n" +
+	"\x03end\x18\x02 \x01(\rR\x03end\"\x86\x01\n" +
 	"\x0fHistorySettings\x12\x1c\n" +
 	"\tretention\x18\x01 \x03(\x03R\tretention\x12\x1d\n" +
 	"\n" +
@@ -999,41 +1104,45 @@ func file_messages_history_proto_rawDescGZIP() []byte {
 }
 
 var file_messages_history_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_messages_history_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_messages_history_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_messages_history_proto_goTypes = []any{
-	(Chore_Task)(0),         // 0: svcmap.Chore.Task
+	(Step_Task)(0),          // 0: svcmap.Step.Task
 	(*FlowBlock)(nil),       // 1: svcmap.FlowBlock
 	(*FlowSide)(nil),        // 2: svcmap.FlowSide
 	(*CountColumns)(nil),    // 3: svcmap.CountColumns
 	(*CallBlock)(nil),       // 4: svcmap.CallBlock
 	(*PackedTotals)(nil),    // 5: svcmap.PackedTotals
 	(*Shelf)(nil),           // 6: svcmap.Shelf
-	(*Runs)(nil),            // 7: svcmap.Runs
-	(*Tidy)(nil),            // 8: svcmap.Tidy
-	(*Tidied)(nil),          // 9: svcmap.Tidied
-	(*Chore)(nil),           // 10: svcmap.Chore
-	(*Chored)(nil),          // 11: svcmap.Chored
-	(*ExpireSpans)(nil),     // 12: svcmap.ExpireSpans
-	(*HistorySettings)(nil), // 13: svcmap.HistorySettings
-	nil,                     // 14: svcmap.Shelf.HeardEntry
-	nil,                     // 15: svcmap.Shelf.LostEntry
-	(*Links)(nil),           // 16: svcmap.Links
+	(*Expiry)(nil),          // 7: svcmap.Expiry
+	(*Runs)(nil),            // 8: svcmap.Runs
+	(*Tidy)(nil),            // 9: svcmap.Tidy
+	(*Tidied)(nil),          // 10: svcmap.Tidied
+	(*Step)(nil),            // 11: svcmap.Step
+	(*Stepped)(nil),         // 12: svcmap.Stepped
+	(*ExpireDetail)(nil),    // 13: svcmap.ExpireDetail
+	(*HistorySettings)(nil), // 14: svcmap.HistorySettings
+	nil,                     // 15: svcmap.Shelf.HeardEntry
+	nil,                     // 16: svcmap.Shelf.LostEntry
+	(*Links)(nil),           // 17: svcmap.Links
+	(*Turn)(nil),            // 18: svcmap.Turn
 }
 var file_messages_history_proto_depIdxs = []int32{
 	2,  // 0: svcmap.FlowBlock.sides:type_name -> svcmap.FlowSide
-	16, // 1: svcmap.FlowSide.links:type_name -> svcmap.Links
+	17, // 1: svcmap.FlowSide.links:type_name -> svcmap.Links
 	3,  // 2: svcmap.FlowSide.counts:type_name -> svcmap.CountColumns
-	14, // 3: svcmap.Shelf.heard:type_name -> svcmap.Shelf.HeardEntry
-	15, // 4: svcmap.Shelf.lost:type_name -> svcmap.Shelf.LostEntry
-	0,  // 5: svcmap.Chore.task:type_name -> svcmap.Chore.Task
-	7,  // 6: svcmap.Chore.busy:type_name -> svcmap.Runs
-	7,  // 7: svcmap.Shelf.HeardEntry.value:type_name -> svcmap.Runs
-	7,  // 8: svcmap.Shelf.LostEntry.value:type_name -> svcmap.Runs
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	15, // 3: svcmap.Shelf.heard:type_name -> svcmap.Shelf.HeardEntry
+	16, // 4: svcmap.Shelf.lost:type_name -> svcmap.Shelf.LostEntry
+	7,  // 5: svcmap.Shelf.expiry:type_name -> svcmap.Expiry
+	0,  // 6: svcmap.Step.task:type_name -> svcmap.Step.Task
+	18, // 7: svcmap.Step.turn:type_name -> svcmap.Turn
+	8,  // 8: svcmap.Step.busy:type_name -> svcmap.Runs
+	8,  // 9: svcmap.Shelf.HeardEntry.value:type_name -> svcmap.Runs
+	8,  // 10: svcmap.Shelf.LostEntry.value:type_name -> svcmap.Runs
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_messages_history_proto_init() }
@@ -1041,6 +1150,7 @@ func file_messages_history_proto_init() {
 	if File_messages_history_proto != nil {
 		return
 	}
+	file_messages_rounds_proto_init()
 	file_messages_sums_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1048,7 +1158,7 @@ func file_messages_history_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_history_proto_rawDesc), len(file_messages_history_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -715,82 +715,11 @@ func (x *Sightings) GetIds() []uint64 {
 	return nil
 }
 
-// ForWindow hands a window's part of a round to the actor that holds all windows of its shard. It has one of the three
-// messages, and is answered as that is.
-type ForWindow struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	At     *WindowShard           `protobuf:"bytes,1,opt,name=at,proto3" json:"at,omitempty"`
-	Merge  *Merge                 `protobuf:"bytes,2,opt,name=merge,proto3" json:"merge,omitempty"`
-	Derive *Derive                `protobuf:"bytes,3,opt,name=derive,proto3" json:"derive,omitempty"`
-	// Summarise the samples of these windows, which are about to expire.
-	Summarise     *ExpireSpans `protobuf:"bytes,4,opt,name=summarise,proto3" json:"summarise,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ForWindow) Reset() {
-	*x = ForWindow{}
-	mi := &file_messages_ipc_proto_msgTypes[5]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ForWindow) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ForWindow) ProtoMessage() {}
-
-func (x *ForWindow) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_ipc_proto_msgTypes[5]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ForWindow.ProtoReflect.Descriptor instead.
-func (*ForWindow) Descriptor() ([]byte, []int) {
-	return file_messages_ipc_proto_rawDescGZIP(), []int{5}
-}
-
-func (x *ForWindow) GetAt() *WindowShard {
-	if x != nil {
-		return x.At
-	}
-	return nil
-}
-
-func (x *ForWindow) GetMerge() *Merge {
-	if x != nil {
-		return x.Merge
-	}
-	return nil
-}
-
-func (x *ForWindow) GetDerive() *Derive {
-	if x != nil {
-		return x.Derive
-	}
-	return nil
-}
-
-func (x *ForWindow) GetSummarise() *ExpireSpans {
-	if x != nil {
-		return x.Summarise
-	}
-	return nil
-}
-
 var File_messages_ipc_proto protoreflect.FileDescriptor
 
 const file_messages_ipc_proto_rawDesc = "" +
 	"\n" +
-	"\x12messages/ipc.proto\x12\x06svcmap\x1a\x15messages/derive.proto\x1a\x16messages/history.proto\x1a\x15messages/rounds.proto\"\x94\x04\n" +
+	"\x12messages/ipc.proto\x12\x06svcmap\x1a\x16messages/history.proto\"\x94\x04\n" +
 	"\x06Family\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\x06R\x06target\x120\n" +
@@ -860,12 +789,7 @@ const file_messages_ipc_proto_rawDesc = "" +
 	"\tforgotten\x18\x06 \x01(\v2\f.svcmap.RunsR\tforgotten\"5\n" +
 	"\tSightings\x12\x16\n" +
 	"\x06window\x18\x01 \x01(\rR\x06window\x12\x10\n" +
-	"\x03ids\x18\x02 \x03(\x06R\x03ids\"\xb0\x01\n" +
-	"\tForWindow\x12#\n" +
-	"\x02at\x18\x01 \x01(\v2\x13.svcmap.WindowShardR\x02at\x12#\n" +
-	"\x05merge\x18\x02 \x01(\v2\r.svcmap.MergeR\x05merge\x12&\n" +
-	"\x06derive\x18\x03 \x01(\v2\x0e.svcmap.DeriveR\x06derive\x121\n" +
-	"\tsummarise\x18\x04 \x01(\v2\x13.svcmap.ExpireSpansR\tsummariseB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
+	"\x03ids\x18\x02 \x03(\x06R\x03idsB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
 
 var (
 	file_messages_ipc_proto_rawDescOnce sync.Once
@@ -880,7 +804,7 @@ func file_messages_ipc_proto_rawDescGZIP() []byte {
 }
 
 var file_messages_ipc_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_messages_ipc_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_messages_ipc_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_messages_ipc_proto_goTypes = []any{
 	(Family_Measure)(0),      // 0: svcmap.Family.Measure
 	(Provenance_Way)(0),      // 1: svcmap.Provenance.Way
@@ -890,28 +814,19 @@ var file_messages_ipc_proto_goTypes = []any{
 	(*Samples)(nil),          // 5: svcmap.Samples
 	(*SampleSummary)(nil),    // 6: svcmap.SampleSummary
 	(*Sightings)(nil),        // 7: svcmap.Sightings
-	(*ForWindow)(nil),        // 8: svcmap.ForWindow
-	(*Runs)(nil),             // 9: svcmap.Runs
-	(*WindowShard)(nil),      // 10: svcmap.WindowShard
-	(*Merge)(nil),            // 11: svcmap.Merge
-	(*Derive)(nil),           // 12: svcmap.Derive
-	(*ExpireSpans)(nil),      // 13: svcmap.ExpireSpans
+	(*Runs)(nil),             // 8: svcmap.Runs
 }
 var file_messages_ipc_proto_depIdxs = []int32{
-	0,  // 0: svcmap.Family.measure:type_name -> svcmap.Family.Measure
-	4,  // 1: svcmap.Family.provenance:type_name -> svcmap.Provenance
-	1,  // 2: svcmap.Provenance.way:type_name -> svcmap.Provenance.Way
-	2,  // 3: svcmap.Provenance.host_kind:type_name -> svcmap.Provenance.HostKind
-	9,  // 4: svcmap.SampleSummary.forgotten:type_name -> svcmap.Runs
-	10, // 5: svcmap.ForWindow.at:type_name -> svcmap.WindowShard
-	11, // 6: svcmap.ForWindow.merge:type_name -> svcmap.Merge
-	12, // 7: svcmap.ForWindow.derive:type_name -> svcmap.Derive
-	13, // 8: svcmap.ForWindow.summarise:type_name -> svcmap.ExpireSpans
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	0, // 0: svcmap.Family.measure:type_name -> svcmap.Family.Measure
+	4, // 1: svcmap.Family.provenance:type_name -> svcmap.Provenance
+	1, // 2: svcmap.Provenance.way:type_name -> svcmap.Provenance.Way
+	2, // 3: svcmap.Provenance.host_kind:type_name -> svcmap.Provenance.HostKind
+	8, // 4: svcmap.SampleSummary.forgotten:type_name -> svcmap.Runs
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_messages_ipc_proto_init() }
@@ -919,16 +834,14 @@ func file_messages_ipc_proto_init() {
 	if File_messages_ipc_proto != nil {
 		return
 	}
-	file_messages_derive_proto_init()
 	file_messages_history_proto_init()
-	file_messages_rounds_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_ipc_proto_rawDesc), len(file_messages_ipc_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   6,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

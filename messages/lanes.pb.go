@@ -517,8 +517,10 @@ type Advance struct {
 	// The version of the ledger that the sender saw.
 	Version uint64       `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
 	Pace    Advance_Pace `protobuf:"varint,3,opt,name=pace,proto3,enum=svcmap.Advance_Pace" json:"pace,omitempty"`
-	// Try the segments that were set aside again.
-	Retry         bool `protobuf:"varint,4,opt,name=retry,proto3" json:"retry,omitempty"`
+	// Try at once the segments that were set aside, and the windows that failed.
+	Retry bool `protobuf:"varint,4,opt,name=retry,proto3" json:"retry,omitempty"`
+	// Give up the segments that fail that try.
+	Discard       bool `protobuf:"varint,5,opt,name=discard,proto3" json:"discard,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -581,6 +583,13 @@ func (x *Advance) GetRetry() bool {
 	return false
 }
 
+func (x *Advance) GetDiscard() bool {
+	if x != nil {
+		return x.Discard
+	}
+	return false
+}
+
 type Advanced struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Ledger *LaneLedger            `protobuf:"bytes,1,opt,name=ledger,proto3" json:"ledger,omitempty"`
@@ -588,8 +597,8 @@ type Advanced struct {
 	Behind bool `protobuf:"varint,2,opt,name=behind,proto3" json:"behind,omitempty"`
 	// Nothing was done, because some of the layer's history is being deleted.
 	Held bool `protobuf:"varint,3,opt,name=held,proto3" json:"held,omitempty"`
-	// The lanes that were given notices.
-	Notified      []uint32 `protobuf:"varint,4,rep,packed,name=notified,proto3" json:"notified,omitempty"`
+	// Other lanes were given notices.
+	Notified      bool `protobuf:"varint,4,opt,name=notified,proto3" json:"notified,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -645,11 +654,48 @@ func (x *Advanced) GetHeld() bool {
 	return false
 }
 
-func (x *Advanced) GetNotified() []uint32 {
+func (x *Advanced) GetNotified() bool {
 	if x != nil {
 		return x.Notified
 	}
-	return nil
+	return false
+}
+
+// Barrier is answered with a LaneLedger once all that a lane began before is over.
+type Barrier struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Barrier) Reset() {
+	*x = Barrier{}
+	mi := &file_messages_lanes_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Barrier) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Barrier) ProtoMessage() {}
+
+func (x *Barrier) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_lanes_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Barrier.ProtoReflect.Descriptor instead.
+func (*Barrier) Descriptor() ([]byte, []int) {
+	return file_messages_lanes_proto_rawDescGZIP(), []int{8}
 }
 
 // Ring tells a lane's member that the lane has work.
@@ -663,7 +709,7 @@ type Ring struct {
 
 func (x *Ring) Reset() {
 	*x = Ring{}
-	mi := &file_messages_lanes_proto_msgTypes[8]
+	mi := &file_messages_lanes_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -675,7 +721,7 @@ func (x *Ring) String() string {
 func (*Ring) ProtoMessage() {}
 
 func (x *Ring) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_lanes_proto_msgTypes[8]
+	mi := &file_messages_lanes_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -688,7 +734,7 @@ func (x *Ring) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ring.ProtoReflect.Descriptor instead.
 func (*Ring) Descriptor() ([]byte, []int) {
-	return file_messages_lanes_proto_rawDescGZIP(), []int{8}
+	return file_messages_lanes_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Ring) GetUrgent() bool {
@@ -736,12 +782,13 @@ const file_messages_lanes_proto_rawDesc = "" +
 	"\x0ePendingSegment\x12\x14\n" +
 	"\x05inbox\x18\x01 \x01(\rR\x05inbox\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x18\n" +
-	"\awindows\x18\x03 \x03(\rR\awindows\"\xaf\x01\n" +
+	"\awindows\x18\x03 \x03(\rR\awindows\"\xc9\x01\n" +
 	"\aAdvance\x12\x18\n" +
 	"\ainboxes\x18\x01 \x01(\rR\ainboxes\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12(\n" +
 	"\x04pace\x18\x03 \x01(\x0e2\x14.svcmap.Advance.PaceR\x04pace\x12\x14\n" +
-	"\x05retry\x18\x04 \x01(\bR\x05retry\"0\n" +
+	"\x05retry\x18\x04 \x01(\bR\x05retry\x12\x18\n" +
+	"\adiscard\x18\x05 \x01(\bR\adiscard\"0\n" +
 	"\x04Pace\x12\v\n" +
 	"\aROUTINE\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -751,7 +798,8 @@ const file_messages_lanes_proto_rawDesc = "" +
 	"\x06ledger\x18\x01 \x01(\v2\x12.svcmap.LaneLedgerR\x06ledger\x12\x16\n" +
 	"\x06behind\x18\x02 \x01(\bR\x06behind\x12\x12\n" +
 	"\x04held\x18\x03 \x01(\bR\x04held\x12\x1a\n" +
-	"\bnotified\x18\x04 \x03(\rR\bnotified\"\x1e\n" +
+	"\bnotified\x18\x04 \x01(\bR\bnotified\"\t\n" +
+	"\aBarrier\"\x1e\n" +
 	"\x04Ring\x12\x16\n" +
 	"\x06urgent\x18\x01 \x01(\bR\x06urgentB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
 
@@ -768,7 +816,7 @@ func file_messages_lanes_proto_rawDescGZIP() []byte {
 }
 
 var file_messages_lanes_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_messages_lanes_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_messages_lanes_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_messages_lanes_proto_goTypes = []any{
 	(Advance_Pace)(0),      // 0: svcmap.Advance.Pace
 	(*Pending)(nil),        // 1: svcmap.Pending
@@ -779,17 +827,18 @@ var file_messages_lanes_proto_goTypes = []any{
 	(*PendingSegment)(nil), // 6: svcmap.PendingSegment
 	(*Advance)(nil),        // 7: svcmap.Advance
 	(*Advanced)(nil),       // 8: svcmap.Advanced
-	(*Ring)(nil),           // 9: svcmap.Ring
-	(*WindowShard)(nil),    // 10: svcmap.WindowShard
-	(*Runs)(nil),           // 11: svcmap.Runs
+	(*Barrier)(nil),        // 9: svcmap.Barrier
+	(*Ring)(nil),           // 10: svcmap.Ring
+	(*WindowShard)(nil),    // 11: svcmap.WindowShard
+	(*Runs)(nil),           // 12: svcmap.Runs
 }
 var file_messages_lanes_proto_depIdxs = []int32{
 	2,  // 0: svcmap.Pending.notice:type_name -> svcmap.Notice
-	10, // 1: svcmap.Notice.at:type_name -> svcmap.WindowShard
-	11, // 2: svcmap.LaneLedger.waiting:type_name -> svcmap.Runs
-	11, // 3: svcmap.LaneLedger.failing:type_name -> svcmap.Runs
+	11, // 1: svcmap.Notice.at:type_name -> svcmap.WindowShard
+	12, // 2: svcmap.LaneLedger.waiting:type_name -> svcmap.Runs
+	12, // 3: svcmap.LaneLedger.failing:type_name -> svcmap.Runs
 	4,  // 4: svcmap.LaneLedger.aside:type_name -> svcmap.SetAside
-	11, // 5: svcmap.SetAside.windows:type_name -> svcmap.Runs
+	12, // 5: svcmap.SetAside.windows:type_name -> svcmap.Runs
 	6,  // 6: svcmap.RoundSegments.list:type_name -> svcmap.PendingSegment
 	0,  // 7: svcmap.Advance.pace:type_name -> svcmap.Advance.Pace
 	3,  // 8: svcmap.Advanced.ledger:type_name -> svcmap.LaneLedger
@@ -813,7 +862,7 @@ func file_messages_lanes_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_lanes_proto_rawDesc), len(file_messages_lanes_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

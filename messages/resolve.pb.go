@@ -21,10 +21,10 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Resolve asks an intermediary to join the hops of the group that it leads.
+// Resolve asks an intermediary to join the hops of the group that it leads. It is answered with Resolved.
 type Resolve struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
-	Round   uint64                 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
+	Turn    *Turn                  `protobuf:"bytes,8,opt,name=turn,proto3" json:"turn,omitempty"`
 	Period  uint32                 `protobuf:"varint,2,opt,name=period,proto3" json:"period,omitempty"`
 	Group   []string               `protobuf:"bytes,3,rep,name=group,proto3" json:"group,omitempty"`
 	Windows []uint32               `protobuf:"varint,4,rep,packed,name=windows,proto3" json:"windows,omitempty"`
@@ -32,8 +32,8 @@ type Resolve struct {
 	HasCalls bool `protobuf:"varint,5,opt,name=has_calls,json=hasCalls,proto3" json:"has_calls,omitempty"`
 	// The first window of the period's horizon in which the group's hops may have changed.
 	FirstChanged uint32 `protobuf:"varint,6,opt,name=first_changed,json=firstChanged,proto3" json:"first_changed,omitempty"`
-	// A later round has more windows for the horizon, so the fit may be put off.
-	Busy          bool `protobuf:"varint,7,opt,name=busy,proto3" json:"busy,omitempty"`
+	// The rivals that the sender has waited for.
+	Awaited       []uint32 `protobuf:"varint,9,rep,packed,name=awaited,proto3" json:"awaited,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -68,11 +68,11 @@ func (*Resolve) Descriptor() ([]byte, []int) {
 	return file_messages_resolve_proto_rawDescGZIP(), []int{0}
 }
 
-func (x *Resolve) GetRound() uint64 {
+func (x *Resolve) GetTurn() *Turn {
 	if x != nil {
-		return x.Round
+		return x.Turn
 	}
-	return 0
+	return nil
 }
 
 func (x *Resolve) GetPeriod() uint32 {
@@ -110,18 +110,21 @@ func (x *Resolve) GetFirstChanged() uint32 {
 	return 0
 }
 
-func (x *Resolve) GetBusy() bool {
+func (x *Resolve) GetAwaited() []uint32 {
 	if x != nil {
-		return x.Busy
+		return x.Awaited
 	}
-	return false
+	return nil
 }
 
+// Resolved has one of its fields.
 type Resolved struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
-	Windows []uint32               `protobuf:"varint,1,rep,packed,name=windows,proto3" json:"windows,omitempty"`
-	// Set if the group must be resolved again, even with no change.
-	Owed          *OwedFit `protobuf:"bytes,2,opt,name=owed,proto3" json:"owed,omitempty"`
+	Derived *Derived               `protobuf:"bytes,3,opt,name=derived,proto3" json:"derived,omitempty"`
+	// A lower lane, whose work the group is.
+	Owner uint32 `protobuf:"varint,4,opt,name=owner,proto3" json:"owner,omitempty"`
+	// Higher lanes that may still be at work on a part of the group.
+	Rivals        []uint32 `protobuf:"varint,5,rep,packed,name=rivals,proto3" json:"rivals,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -156,113 +159,23 @@ func (*Resolved) Descriptor() ([]byte, []int) {
 	return file_messages_resolve_proto_rawDescGZIP(), []int{1}
 }
 
-func (x *Resolved) GetWindows() []uint32 {
+func (x *Resolved) GetDerived() *Derived {
 	if x != nil {
-		return x.Windows
+		return x.Derived
 	}
 	return nil
 }
 
-func (x *Resolved) GetOwed() *OwedFit {
+func (x *Resolved) GetOwner() uint32 {
 	if x != nil {
-		return x.Owed
-	}
-	return nil
-}
-
-// OwedFit names a group and period whose fit was put off.
-type OwedFit struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Leader        string                 `protobuf:"bytes,1,opt,name=leader,proto3" json:"leader,omitempty"`
-	Period        uint32                 `protobuf:"varint,2,opt,name=period,proto3" json:"period,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *OwedFit) Reset() {
-	*x = OwedFit{}
-	mi := &file_messages_resolve_proto_msgTypes[2]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *OwedFit) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*OwedFit) ProtoMessage() {}
-
-func (x *OwedFit) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_resolve_proto_msgTypes[2]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use OwedFit.ProtoReflect.Descriptor instead.
-func (*OwedFit) Descriptor() ([]byte, []int) {
-	return file_messages_resolve_proto_rawDescGZIP(), []int{2}
-}
-
-func (x *OwedFit) GetLeader() string {
-	if x != nil {
-		return x.Leader
-	}
-	return ""
-}
-
-func (x *OwedFit) GetPeriod() uint32 {
-	if x != nil {
-		return x.Period
+		return x.Owner
 	}
 	return 0
 }
 
-type OwedFits struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	List          []*OwedFit             `protobuf:"bytes,1,rep,name=list,proto3" json:"list,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *OwedFits) Reset() {
-	*x = OwedFits{}
-	mi := &file_messages_resolve_proto_msgTypes[3]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *OwedFits) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*OwedFits) ProtoMessage() {}
-
-func (x *OwedFits) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_resolve_proto_msgTypes[3]
+func (x *Resolved) GetRivals() []uint32 {
 	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use OwedFits.ProtoReflect.Descriptor instead.
-func (*OwedFits) Descriptor() ([]byte, []int) {
-	return file_messages_resolve_proto_rawDescGZIP(), []int{3}
-}
-
-func (x *OwedFits) GetList() []*OwedFit {
-	if x != nil {
-		return x.List
+		return x.Rivals
 	}
 	return nil
 }
@@ -274,15 +187,17 @@ type PlanMemo struct {
 	// The member of the group whose memo holds the fit.
 	Leader string `protobuf:"bytes,2,opt,name=leader,proto3" json:"leader,omitempty"`
 	Fit    *Fit   `protobuf:"bytes,3,opt,name=fit,proto3" json:"fit,omitempty"`
-	// Set while the fit is put off.
-	Stale         bool `protobuf:"varint,4,opt,name=stale,proto3" json:"stale,omitempty"`
+	// Set if the fit must be made again.
+	Stale bool `protobuf:"varint,4,opt,name=stale,proto3" json:"stale,omitempty"`
+	// The lane that resolves it, or zero.
+	Lane          uint32 `protobuf:"varint,5,opt,name=lane,proto3" json:"lane,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PlanMemo) Reset() {
 	*x = PlanMemo{}
-	mi := &file_messages_resolve_proto_msgTypes[4]
+	mi := &file_messages_resolve_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -294,7 +209,7 @@ func (x *PlanMemo) String() string {
 func (*PlanMemo) ProtoMessage() {}
 
 func (x *PlanMemo) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_resolve_proto_msgTypes[4]
+	mi := &file_messages_resolve_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -307,7 +222,7 @@ func (x *PlanMemo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanMemo.ProtoReflect.Descriptor instead.
 func (*PlanMemo) Descriptor() ([]byte, []int) {
-	return file_messages_resolve_proto_rawDescGZIP(), []int{4}
+	return file_messages_resolve_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *PlanMemo) GetFingerprint() uint64 {
@@ -338,6 +253,13 @@ func (x *PlanMemo) GetStale() bool {
 	return false
 }
 
+func (x *PlanMemo) GetLane() uint32 {
+	if x != nil {
+		return x.Lane
+	}
+	return 0
+}
+
 // Fit is how the callers' volumes over time explain the backends' volumes, in one group and one period's horizon.
 type Fit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -360,7 +282,7 @@ type Fit struct {
 
 func (x *Fit) Reset() {
 	*x = Fit{}
-	mi := &file_messages_resolve_proto_msgTypes[5]
+	mi := &file_messages_resolve_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -372,7 +294,7 @@ func (x *Fit) String() string {
 func (*Fit) ProtoMessage() {}
 
 func (x *Fit) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_resolve_proto_msgTypes[5]
+	mi := &file_messages_resolve_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -385,7 +307,7 @@ func (x *Fit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fit.ProtoReflect.Descriptor instead.
 func (*Fit) Descriptor() ([]byte, []int) {
-	return file_messages_resolve_proto_rawDescGZIP(), []int{5}
+	return file_messages_resolve_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Fit) GetShape() uint64 {
@@ -464,7 +386,7 @@ type FitCaller struct {
 
 func (x *FitCaller) Reset() {
 	*x = FitCaller{}
-	mi := &file_messages_resolve_proto_msgTypes[6]
+	mi := &file_messages_resolve_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -476,7 +398,7 @@ func (x *FitCaller) String() string {
 func (*FitCaller) ProtoMessage() {}
 
 func (x *FitCaller) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_resolve_proto_msgTypes[6]
+	mi := &file_messages_resolve_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -489,7 +411,7 @@ func (x *FitCaller) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FitCaller.ProtoReflect.Descriptor instead.
 func (*FitCaller) Descriptor() ([]byte, []int) {
-	return file_messages_resolve_proto_rawDescGZIP(), []int{6}
+	return file_messages_resolve_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *FitCaller) GetNode() string {
@@ -531,7 +453,7 @@ type FitBackend struct {
 
 func (x *FitBackend) Reset() {
 	*x = FitBackend{}
-	mi := &file_messages_resolve_proto_msgTypes[7]
+	mi := &file_messages_resolve_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -543,7 +465,7 @@ func (x *FitBackend) String() string {
 func (*FitBackend) ProtoMessage() {}
 
 func (x *FitBackend) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_resolve_proto_msgTypes[7]
+	mi := &file_messages_resolve_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -556,7 +478,7 @@ func (x *FitBackend) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FitBackend.ProtoReflect.Descriptor instead.
 func (*FitBackend) Descriptor() ([]byte, []int) {
-	return file_messages_resolve_proto_rawDescGZIP(), []int{7}
+	return file_messages_resolve_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *FitBackend) GetNode() string {
@@ -621,7 +543,7 @@ type FitTerm struct {
 
 func (x *FitTerm) Reset() {
 	*x = FitTerm{}
-	mi := &file_messages_resolve_proto_msgTypes[8]
+	mi := &file_messages_resolve_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -633,7 +555,7 @@ func (x *FitTerm) String() string {
 func (*FitTerm) ProtoMessage() {}
 
 func (x *FitTerm) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_resolve_proto_msgTypes[8]
+	mi := &file_messages_resolve_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -646,7 +568,7 @@ func (x *FitTerm) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FitTerm.ProtoReflect.Descriptor instead.
 func (*FitTerm) Descriptor() ([]byte, []int) {
-	return file_messages_resolve_proto_rawDescGZIP(), []int{8}
+	return file_messages_resolve_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *FitTerm) GetCaller() uint32 {
@@ -702,28 +624,25 @@ var File_messages_resolve_proto protoreflect.FileDescriptor
 
 const file_messages_resolve_proto_rawDesc = "" +
 	"\n" +
-	"\x16messages/resolve.proto\x12\x06svcmap\"\xbd\x01\n" +
-	"\aResolve\x12\x14\n" +
-	"\x05round\x18\x01 \x01(\x04R\x05round\x12\x16\n" +
+	"\x16messages/resolve.proto\x12\x06svcmap\x1a\x15messages/derive.proto\x1a\x15messages/rounds.proto\"\xdb\x01\n" +
+	"\aResolve\x12 \n" +
+	"\x04turn\x18\b \x01(\v2\f.svcmap.TurnR\x04turn\x12\x16\n" +
 	"\x06period\x18\x02 \x01(\rR\x06period\x12\x14\n" +
 	"\x05group\x18\x03 \x03(\tR\x05group\x12\x18\n" +
 	"\awindows\x18\x04 \x03(\rR\awindows\x12\x1b\n" +
 	"\thas_calls\x18\x05 \x01(\bR\bhasCalls\x12#\n" +
-	"\rfirst_changed\x18\x06 \x01(\rR\ffirstChanged\x12\x12\n" +
-	"\x04busy\x18\a \x01(\bR\x04busy\"I\n" +
-	"\bResolved\x12\x18\n" +
-	"\awindows\x18\x01 \x03(\rR\awindows\x12#\n" +
-	"\x04owed\x18\x02 \x01(\v2\x0f.svcmap.OwedFitR\x04owed\"9\n" +
-	"\aOwedFit\x12\x16\n" +
-	"\x06leader\x18\x01 \x01(\tR\x06leader\x12\x16\n" +
-	"\x06period\x18\x02 \x01(\rR\x06period\"/\n" +
-	"\bOwedFits\x12#\n" +
-	"\x04list\x18\x01 \x03(\v2\x0f.svcmap.OwedFitR\x04list\"y\n" +
+	"\rfirst_changed\x18\x06 \x01(\rR\ffirstChanged\x12\x18\n" +
+	"\aawaited\x18\t \x03(\rR\aawaitedJ\x04\b\x01\x10\x02J\x04\b\a\x10\b\"o\n" +
+	"\bResolved\x12)\n" +
+	"\aderived\x18\x03 \x01(\v2\x0f.svcmap.DerivedR\aderived\x12\x14\n" +
+	"\x05owner\x18\x04 \x01(\rR\x05owner\x12\x16\n" +
+	"\x06rivals\x18\x05 \x03(\rR\x06rivalsJ\x04\b\x01\x10\x02J\x04\b\x02\x10\x03\"\x8d\x01\n" +
 	"\bPlanMemo\x12 \n" +
 	"\vfingerprint\x18\x01 \x01(\x06R\vfingerprint\x12\x16\n" +
 	"\x06leader\x18\x02 \x01(\tR\x06leader\x12\x1d\n" +
 	"\x03fit\x18\x03 \x01(\v2\v.svcmap.FitR\x03fit\x12\x14\n" +
-	"\x05stale\x18\x04 \x01(\bR\x05stale\"\xfc\x01\n" +
+	"\x05stale\x18\x04 \x01(\bR\x05stale\x12\x12\n" +
+	"\x04lane\x18\x05 \x01(\rR\x04lane\"\xfc\x01\n" +
 	"\x03Fit\x12\x14\n" +
 	"\x05shape\x18\t \x01(\x06R\x05shape\x12\x14\n" +
 	"\x05basis\x18\x01 \x01(\x06R\x05basis\x12\x12\n" +
@@ -767,25 +686,25 @@ func file_messages_resolve_proto_rawDescGZIP() []byte {
 	return file_messages_resolve_proto_rawDescData
 }
 
-var file_messages_resolve_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_messages_resolve_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_messages_resolve_proto_goTypes = []any{
 	(*Resolve)(nil),    // 0: svcmap.Resolve
 	(*Resolved)(nil),   // 1: svcmap.Resolved
-	(*OwedFit)(nil),    // 2: svcmap.OwedFit
-	(*OwedFits)(nil),   // 3: svcmap.OwedFits
-	(*PlanMemo)(nil),   // 4: svcmap.PlanMemo
-	(*Fit)(nil),        // 5: svcmap.Fit
-	(*FitCaller)(nil),  // 6: svcmap.FitCaller
-	(*FitBackend)(nil), // 7: svcmap.FitBackend
-	(*FitTerm)(nil),    // 8: svcmap.FitTerm
+	(*PlanMemo)(nil),   // 2: svcmap.PlanMemo
+	(*Fit)(nil),        // 3: svcmap.Fit
+	(*FitCaller)(nil),  // 4: svcmap.FitCaller
+	(*FitBackend)(nil), // 5: svcmap.FitBackend
+	(*FitTerm)(nil),    // 6: svcmap.FitTerm
+	(*Turn)(nil),       // 7: svcmap.Turn
+	(*Derived)(nil),    // 8: svcmap.Derived
 }
 var file_messages_resolve_proto_depIdxs = []int32{
-	2, // 0: svcmap.Resolved.owed:type_name -> svcmap.OwedFit
-	2, // 1: svcmap.OwedFits.list:type_name -> svcmap.OwedFit
-	5, // 2: svcmap.PlanMemo.fit:type_name -> svcmap.Fit
-	6, // 3: svcmap.Fit.callers:type_name -> svcmap.FitCaller
-	7, // 4: svcmap.Fit.backends:type_name -> svcmap.FitBackend
-	8, // 5: svcmap.FitBackend.terms:type_name -> svcmap.FitTerm
+	7, // 0: svcmap.Resolve.turn:type_name -> svcmap.Turn
+	8, // 1: svcmap.Resolved.derived:type_name -> svcmap.Derived
+	3, // 2: svcmap.PlanMemo.fit:type_name -> svcmap.Fit
+	4, // 3: svcmap.Fit.callers:type_name -> svcmap.FitCaller
+	5, // 4: svcmap.Fit.backends:type_name -> svcmap.FitBackend
+	6, // 5: svcmap.FitBackend.terms:type_name -> svcmap.FitTerm
 	6, // [6:6] is the sub-list for method output_type
 	6, // [6:6] is the sub-list for method input_type
 	6, // [6:6] is the sub-list for extension type_name
@@ -798,13 +717,15 @@ func file_messages_resolve_proto_init() {
 	if File_messages_resolve_proto != nil {
 		return
 	}
+	file_messages_derive_proto_init()
+	file_messages_rounds_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_resolve_proto_rawDesc), len(file_messages_resolve_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -21,6 +21,61 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type Commit_Mode int32
+
+const (
+	Commit_PLAIN Commit_Mode = 0
+	// Note from now on which keys are written.
+	Commit_RESERVE Commit_Mode = 1
+	// Fail if a key that would be deleted has been written since RESERVE.
+	Commit_UNLESS_CHANGED Commit_Mode = 2
+	// History is deleted, so what entities have cached no longer holds.
+	Commit_EXPIRE Commit_Mode = 3
+)
+
+// Enum value maps for Commit_Mode.
+var (
+	Commit_Mode_name = map[int32]string{
+		0: "PLAIN",
+		1: "RESERVE",
+		2: "UNLESS_CHANGED",
+		3: "EXPIRE",
+	}
+	Commit_Mode_value = map[string]int32{
+		"PLAIN":          0,
+		"RESERVE":        1,
+		"UNLESS_CHANGED": 2,
+		"EXPIRE":         3,
+	}
+)
+
+func (x Commit_Mode) Enum() *Commit_Mode {
+	p := new(Commit_Mode)
+	*p = x
+	return p
+}
+
+func (x Commit_Mode) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Commit_Mode) Descriptor() protoreflect.EnumDescriptor {
+	return file_messages_rounds_proto_enumTypes[0].Descriptor()
+}
+
+func (Commit_Mode) Type() protoreflect.EnumType {
+	return &file_messages_rounds_proto_enumTypes[0]
+}
+
+func (x Commit_Mode) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Commit_Mode.Descriptor instead.
+func (Commit_Mode) EnumDescriptor() ([]byte, []int) {
+	return file_messages_rounds_proto_rawDescGZIP(), []int{4, 0}
+}
+
 // Done is the reply that says nothing more.
 type Done struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -58,7 +113,7 @@ func (*Done) Descriptor() ([]byte, []int) {
 	return file_messages_rounds_proto_rawDescGZIP(), []int{0}
 }
 
-// WindowShard names the actor for one shard of one window of one layer.
+// WindowShard names one shard of one window of one layer.
 type WindowShard struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Window        uint32                 `protobuf:"varint,1,opt,name=window,proto3" json:"window,omitempty"`
@@ -119,30 +174,34 @@ func (x *WindowShard) GetLayer() uint32 {
 	return 0
 }
 
-// Segment is a source's partial sums, stored and not yet merged.
-type Segment struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Inbox         uint32                 `protobuf:"varint,1,opt,name=inbox,proto3" json:"inbox,omitempty"`
-	Id            []byte                 `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
-	Parts         []*WindowShard         `protobuf:"bytes,3,rep,name=parts,proto3" json:"parts,omitempty"`
+// Turn says for whom a piece of work is done.
+type Turn struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Lane  uint32                 `protobuf:"varint,1,opt,name=lane,proto3" json:"lane,omitempty"`
+	// Rises whenever the lane is taken over, as after any failure. Nothing that was cached in another epoch holds.
+	Epoch uint64 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	// Rises with each round of the lane.
+	Round uint64 `protobuf:"varint,3,opt,name=round,proto3" json:"round,omitempty"`
+	// When the oldest record that led to the work was stored, in Unix milliseconds.
+	Cause         int64 `protobuf:"varint,4,opt,name=cause,proto3" json:"cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Segment) Reset() {
-	*x = Segment{}
+func (x *Turn) Reset() {
+	*x = Turn{}
 	mi := &file_messages_rounds_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Segment) String() string {
+func (x *Turn) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Segment) ProtoMessage() {}
+func (*Turn) ProtoMessage() {}
 
-func (x *Segment) ProtoReflect() protoreflect.Message {
+func (x *Turn) ProtoReflect() protoreflect.Message {
 	mi := &file_messages_rounds_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -154,552 +213,35 @@ func (x *Segment) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Segment.ProtoReflect.Descriptor instead.
-func (*Segment) Descriptor() ([]byte, []int) {
+// Deprecated: Use Turn.ProtoReflect.Descriptor instead.
+func (*Turn) Descriptor() ([]byte, []int) {
 	return file_messages_rounds_proto_rawDescGZIP(), []int{2}
 }
 
-func (x *Segment) GetInbox() uint32 {
+func (x *Turn) GetLane() uint32 {
 	if x != nil {
-		return x.Inbox
+		return x.Lane
 	}
 	return 0
 }
 
-func (x *Segment) GetId() []byte {
+func (x *Turn) GetEpoch() uint64 {
 	if x != nil {
-		return x.Id
-	}
-	return nil
-}
-
-func (x *Segment) GetParts() []*WindowShard {
-	if x != nil {
-		return x.Parts
-	}
-	return nil
-}
-
-// Ledger is the settler's stored state.
-type Ledger struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	Shards uint32                 `protobuf:"varint,1,opt,name=shards,proto3" json:"shards,omitempty"`
-	Round  uint64                 `protobuf:"varint,2,opt,name=round,proto3" json:"round,omitempty"`
-	// Set from the moment that the round's work is fixed until all of it is durable.
-	Open     bool           `protobuf:"varint,3,opt,name=open,proto3" json:"open,omitempty"`
-	Segments []*Segment     `protobuf:"bytes,4,rep,name=segments,proto3" json:"segments,omitempty"`
-	Deriving []*WindowShard `protobuf:"bytes,5,rep,name=deriving,proto3" json:"deriving,omitempty"`
-	// Windows whose edges are out of date, longest waiting first, without those being derived.
-	Waiting []*WindowShard `protobuf:"bytes,6,rep,name=waiting,proto3" json:"waiting,omitempty"`
-	// The endpoints of NAT and transit gateways, whose hops any window's direct links may explain.
-	Gateways []string `protobuf:"bytes,7,rep,name=gateways,proto3" json:"gateways,omitempty"`
-	// Set once a layer other than the network's has been derived.
-	HasCalls bool `protobuf:"varint,8,opt,name=has_calls,json=hasCalls,proto3" json:"has_calls,omitempty"`
-	// Set in a round that only deletes. It must be done in every partition before anything more is merged.
-	Expiring      *Chore `protobuf:"bytes,9,opt,name=expiring,proto3" json:"expiring,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Ledger) Reset() {
-	*x = Ledger{}
-	mi := &file_messages_rounds_proto_msgTypes[3]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Ledger) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Ledger) ProtoMessage() {}
-
-func (x *Ledger) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[3]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Ledger.ProtoReflect.Descriptor instead.
-func (*Ledger) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{3}
-}
-
-func (x *Ledger) GetShards() uint32 {
-	if x != nil {
-		return x.Shards
+		return x.Epoch
 	}
 	return 0
 }
 
-func (x *Ledger) GetRound() uint64 {
+func (x *Turn) GetRound() uint64 {
 	if x != nil {
 		return x.Round
 	}
 	return 0
 }
 
-func (x *Ledger) GetOpen() bool {
+func (x *Turn) GetCause() int64 {
 	if x != nil {
-		return x.Open
-	}
-	return false
-}
-
-func (x *Ledger) GetSegments() []*Segment {
-	if x != nil {
-		return x.Segments
-	}
-	return nil
-}
-
-func (x *Ledger) GetDeriving() []*WindowShard {
-	if x != nil {
-		return x.Deriving
-	}
-	return nil
-}
-
-func (x *Ledger) GetWaiting() []*WindowShard {
-	if x != nil {
-		return x.Waiting
-	}
-	return nil
-}
-
-func (x *Ledger) GetGateways() []string {
-	if x != nil {
-		return x.Gateways
-	}
-	return nil
-}
-
-func (x *Ledger) GetHasCalls() bool {
-	if x != nil {
-		return x.HasCalls
-	}
-	return false
-}
-
-func (x *Ledger) GetExpiring() *Chore {
-	if x != nil {
-		return x.Expiring
-	}
-	return nil
-}
-
-// Settle asks the settler for one round, and is answered with a Progress.
-type Settle struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Only merge, to return credit to the sources.
-	MergeOnly bool `protobuf:"varint,1,opt,name=merge_only,json=mergeOnly,proto3" json:"merge_only,omitempty"`
-	// Nobody waits for this round, so old windows may be left for a later one.
-	Routine       bool `protobuf:"varint,2,opt,name=routine,proto3" json:"routine,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Settle) Reset() {
-	*x = Settle{}
-	mi := &file_messages_rounds_proto_msgTypes[4]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Settle) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Settle) ProtoMessage() {}
-
-func (x *Settle) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[4]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Settle.ProtoReflect.Descriptor instead.
-func (*Settle) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{4}
-}
-
-func (x *Settle) GetMergeOnly() bool {
-	if x != nil {
-		return x.MergeOnly
-	}
-	return false
-}
-
-func (x *Settle) GetRoutine() bool {
-	if x != nil {
-		return x.Routine
-	}
-	return false
-}
-
-// Progress tells each member how far the settler has come.
-type Progress struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The last round that is wholly durable.
-	Round uint64 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
-	// All that was acknowledged before this time, in Unix milliseconds, is in the map.
-	AsOf           int64  `protobuf:"varint,2,opt,name=as_of,json=asOf,proto3" json:"as_of,omitempty"`
-	WaitingWindows uint32 `protobuf:"varint,3,opt,name=waiting_windows,json=waitingWindows,proto3" json:"waiting_windows,omitempty"`
-	// Drop cached state, because a round failed or the settler moved.
-	ResetCaches bool `protobuf:"varint,4,opt,name=reset_caches,json=resetCaches,proto3" json:"reset_caches,omitempty"`
-	// What the round changed.
-	Windows  []uint32 `protobuf:"varint,5,rep,packed,name=windows,proto3" json:"windows,omitempty"`
-	Enriched []string `protobuf:"bytes,6,rep,name=enriched,proto3" json:"enriched,omitempty"`
-	// More is waiting than one round could take.
-	Behind bool `protobuf:"varint,7,opt,name=behind,proto3" json:"behind,omitempty"`
-	// The periods of all layers that are not yet compacted.
-	LoosePeriods uint32 `protobuf:"varint,8,opt,name=loose_periods,json=loosePeriods,proto3" json:"loose_periods,omitempty"`
-	// Those that are old enough for the cold tier, and not yet wholly in it.
-	CoolingPeriods uint32 `protobuf:"varint,9,opt,name=cooling_periods,json=coolingPeriods,proto3" json:"cooling_periods,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
-}
-
-func (x *Progress) Reset() {
-	*x = Progress{}
-	mi := &file_messages_rounds_proto_msgTypes[5]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Progress) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Progress) ProtoMessage() {}
-
-func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[5]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Progress.ProtoReflect.Descriptor instead.
-func (*Progress) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{5}
-}
-
-func (x *Progress) GetRound() uint64 {
-	if x != nil {
-		return x.Round
-	}
-	return 0
-}
-
-func (x *Progress) GetAsOf() int64 {
-	if x != nil {
-		return x.AsOf
-	}
-	return 0
-}
-
-func (x *Progress) GetWaitingWindows() uint32 {
-	if x != nil {
-		return x.WaitingWindows
-	}
-	return 0
-}
-
-func (x *Progress) GetResetCaches() bool {
-	if x != nil {
-		return x.ResetCaches
-	}
-	return false
-}
-
-func (x *Progress) GetWindows() []uint32 {
-	if x != nil {
-		return x.Windows
-	}
-	return nil
-}
-
-func (x *Progress) GetEnriched() []string {
-	if x != nil {
-		return x.Enriched
-	}
-	return nil
-}
-
-func (x *Progress) GetBehind() bool {
-	if x != nil {
-		return x.Behind
-	}
-	return false
-}
-
-func (x *Progress) GetLoosePeriods() uint32 {
-	if x != nil {
-		return x.LoosePeriods
-	}
-	return 0
-}
-
-func (x *Progress) GetCoolingPeriods() uint32 {
-	if x != nil {
-		return x.CoolingPeriods
-	}
-	return 0
-}
-
-// Merge asks a window to add its parts of these segments.
-type Merge struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Round         uint64                 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
-	Segments      []*Segment             `protobuf:"bytes,2,rep,name=segments,proto3" json:"segments,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Merge) Reset() {
-	*x = Merge{}
-	mi := &file_messages_rounds_proto_msgTypes[6]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Merge) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Merge) ProtoMessage() {}
-
-func (x *Merge) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[6]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Merge.ProtoReflect.Descriptor instead.
-func (*Merge) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{6}
-}
-
-func (x *Merge) GetRound() uint64 {
-	if x != nil {
-		return x.Round
-	}
-	return 0
-}
-
-func (x *Merge) GetSegments() []*Segment {
-	if x != nil {
-		return x.Segments
-	}
-	return nil
-}
-
-// Merged answers a Merge.
-type Merged struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Other shards whose edges the merge has put out of date. A repeat of the round must name them again.
-	Stale         []*WindowShard `protobuf:"bytes,1,rep,name=stale,proto3" json:"stale,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Merged) Reset() {
-	*x = Merged{}
-	mi := &file_messages_rounds_proto_msgTypes[7]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Merged) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Merged) ProtoMessage() {}
-
-func (x *Merged) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[7]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Merged.ProtoReflect.Descriptor instead.
-func (*Merged) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{7}
-}
-
-func (x *Merged) GetStale() []*WindowShard {
-	if x != nil {
-		return x.Stale
-	}
-	return nil
-}
-
-// Sent is a hash of the sheet that an origin last sent to each node.
-type Sent struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	Sheets map[string]uint64      `protobuf:"bytes,1,rep,name=sheets,proto3" json:"sheets,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
-	// In a call layer: a hash of who calls whom, and the round in which it last changed.
-	Pairs         uint64 `protobuf:"fixed64,2,opt,name=pairs,proto3" json:"pairs,omitempty"`
-	PairsRound    uint64 `protobuf:"varint,3,opt,name=pairs_round,json=pairsRound,proto3" json:"pairs_round,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Sent) Reset() {
-	*x = Sent{}
-	mi := &file_messages_rounds_proto_msgTypes[8]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Sent) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Sent) ProtoMessage() {}
-
-func (x *Sent) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[8]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Sent.ProtoReflect.Descriptor instead.
-func (*Sent) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{8}
-}
-
-func (x *Sent) GetSheets() map[string]uint64 {
-	if x != nil {
-		return x.Sheets
-	}
-	return nil
-}
-
-func (x *Sent) GetPairs() uint64 {
-	if x != nil {
-		return x.Pairs
-	}
-	return 0
-}
-
-func (x *Sent) GetPairsRound() uint64 {
-	if x != nil {
-		return x.PairsRound
-	}
-	return 0
-}
-
-// Update replaces what one origin knows of an entity in one window. It is answered with a Write.
-type Update struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	Round  uint64                 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
-	Window uint32                 `protobuf:"varint,2,opt,name=window,proto3" json:"window,omitempty"`
-	Origin string                 `protobuf:"bytes,3,opt,name=origin,proto3" json:"origin,omitempty"`
-	// An encoded Sheet, or in a call layer a CallSheet; empty if the origin no longer knows of the entity.
-	Sheet         []byte `protobuf:"bytes,4,opt,name=sheet,proto3" json:"sheet,omitempty"`
-	Layer         uint32 `protobuf:"varint,5,opt,name=layer,proto3" json:"layer,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Update) Reset() {
-	*x = Update{}
-	mi := &file_messages_rounds_proto_msgTypes[9]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Update) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Update) ProtoMessage() {}
-
-func (x *Update) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[9]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Update.ProtoReflect.Descriptor instead.
-func (*Update) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{9}
-}
-
-func (x *Update) GetRound() uint64 {
-	if x != nil {
-		return x.Round
-	}
-	return 0
-}
-
-func (x *Update) GetWindow() uint32 {
-	if x != nil {
-		return x.Window
-	}
-	return 0
-}
-
-func (x *Update) GetOrigin() string {
-	if x != nil {
-		return x.Origin
-	}
-	return ""
-}
-
-func (x *Update) GetSheet() []byte {
-	if x != nil {
-		return x.Sheet
-	}
-	return nil
-}
-
-func (x *Update) GetLayer() uint32 {
-	if x != nil {
-		return x.Layer
+		return x.Cause
 	}
 	return 0
 }
@@ -711,8 +253,6 @@ type Write struct {
 	Partition uint32                 `protobuf:"varint,2,opt,name=partition,proto3" json:"partition,omitempty"`
 	Key       []byte                 `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
 	Value     []byte                 `protobuf:"bytes,4,opt,name=value,proto3" json:"value,omitempty"`
-	// A memo records that work was done, so it must not be durable before that work is.
-	Memo bool `protobuf:"varint,5,opt,name=memo,proto3" json:"memo,omitempty"`
 	// If set, it deletes all the keys from key up to this one.
 	Until         []byte `protobuf:"bytes,6,opt,name=until,proto3" json:"until,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -721,7 +261,7 @@ type Write struct {
 
 func (x *Write) Reset() {
 	*x = Write{}
-	mi := &file_messages_rounds_proto_msgTypes[10]
+	mi := &file_messages_rounds_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -733,7 +273,7 @@ func (x *Write) String() string {
 func (*Write) ProtoMessage() {}
 
 func (x *Write) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[10]
+	mi := &file_messages_rounds_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -746,7 +286,7 @@ func (x *Write) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Write.ProtoReflect.Descriptor instead.
 func (*Write) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{10}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Write) GetNamespace() string {
@@ -777,13 +317,6 @@ func (x *Write) GetValue() []byte {
 	return nil
 }
 
-func (x *Write) GetMemo() bool {
-	if x != nil {
-		return x.Memo
-	}
-	return false
-}
-
 func (x *Write) GetUntil() []byte {
 	if x != nil {
 		return x.Until
@@ -791,32 +324,32 @@ func (x *Write) GetUntil() []byte {
 	return nil
 }
 
-// Stage hands writes to a persistence actor.
-type Stage struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	Round  uint64                 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
-	Writes []*Write               `protobuf:"bytes,2,rep,name=writes,proto3" json:"writes,omitempty"`
-	// Answer only once they are durable.
-	AtOnce        bool `protobuf:"varint,3,opt,name=at_once,json=atOnce,proto3" json:"at_once,omitempty"`
+// Commit hands writes to a persistence actor, and is answered with Done once they are durable. With no writes, it still
+// shuts out the lane's earlier epochs.
+type Commit struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Turn          *Turn                  `protobuf:"bytes,1,opt,name=turn,proto3" json:"turn,omitempty"`
+	Writes        []*Write               `protobuf:"bytes,2,rep,name=writes,proto3" json:"writes,omitempty"`
+	Mode          Commit_Mode            `protobuf:"varint,3,opt,name=mode,proto3,enum=svcmap.Commit_Mode" json:"mode,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Stage) Reset() {
-	*x = Stage{}
-	mi := &file_messages_rounds_proto_msgTypes[11]
+func (x *Commit) Reset() {
+	*x = Commit{}
+	mi := &file_messages_rounds_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Stage) String() string {
+func (x *Commit) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Stage) ProtoMessage() {}
+func (*Commit) ProtoMessage() {}
 
-func (x *Stage) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[11]
+func (x *Commit) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_rounds_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -827,56 +360,55 @@ func (x *Stage) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Stage.ProtoReflect.Descriptor instead.
-func (*Stage) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{11}
+// Deprecated: Use Commit.ProtoReflect.Descriptor instead.
+func (*Commit) Descriptor() ([]byte, []int) {
+	return file_messages_rounds_proto_rawDescGZIP(), []int{4}
 }
 
-func (x *Stage) GetRound() uint64 {
+func (x *Commit) GetTurn() *Turn {
 	if x != nil {
-		return x.Round
+		return x.Turn
 	}
-	return 0
+	return nil
 }
 
-func (x *Stage) GetWrites() []*Write {
+func (x *Commit) GetWrites() []*Write {
 	if x != nil {
 		return x.Writes
 	}
 	return nil
 }
 
-func (x *Stage) GetAtOnce() bool {
+func (x *Commit) GetMode() Commit_Mode {
 	if x != nil {
-		return x.AtOnce
+		return x.Mode
 	}
-	return false
+	return Commit_PLAIN
 }
 
-// Flush is answered once all that was staged is durable.
-type Flush struct {
+// Fence holds the latest epoch of each lane that has written to a partition.
+type Fence struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Round         uint64                 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
-	Memos         bool                   `protobuf:"varint,2,opt,name=memos,proto3" json:"memos,omitempty"`
+	Epochs        map[uint32]uint64      `protobuf:"bytes,1,rep,name=epochs,proto3" json:"epochs,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Flush) Reset() {
-	*x = Flush{}
-	mi := &file_messages_rounds_proto_msgTypes[12]
+func (x *Fence) Reset() {
+	*x = Fence{}
+	mi := &file_messages_rounds_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Flush) String() string {
+func (x *Fence) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Flush) ProtoMessage() {}
+func (*Fence) ProtoMessage() {}
 
-func (x *Flush) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[12]
+func (x *Fence) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_rounds_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -887,26 +419,161 @@ func (x *Flush) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Flush.ProtoReflect.Descriptor instead.
-func (*Flush) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{12}
+// Deprecated: Use Fence.ProtoReflect.Descriptor instead.
+func (*Fence) Descriptor() ([]byte, []int) {
+	return file_messages_rounds_proto_rawDescGZIP(), []int{5}
 }
 
-func (x *Flush) GetRound() uint64 {
+func (x *Fence) GetEpochs() map[uint32]uint64 {
 	if x != nil {
-		return x.Round
+		return x.Epochs
+	}
+	return nil
+}
+
+// Sent is what an origin has sent to each node in one window. It lists a node before that gets its first sheet.
+type Sent struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A hash of each sheet, or zero.
+	Sheets map[string]uint64 `protobuf:"bytes,1,rep,name=sheets,proto3" json:"sheets,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
+	// In a call layer: a hash of who calls whom.
+	Pairs uint64 `protobuf:"fixed64,2,opt,name=pairs,proto3" json:"pairs,omitempty"`
+	// The hashes hold only within this epoch of this lane.
+	Lane          uint32 `protobuf:"varint,4,opt,name=lane,proto3" json:"lane,omitempty"`
+	Epoch         uint64 `protobuf:"varint,5,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sent) Reset() {
+	*x = Sent{}
+	mi := &file_messages_rounds_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sent) ProtoMessage() {}
+
+func (x *Sent) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_rounds_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sent.ProtoReflect.Descriptor instead.
+func (*Sent) Descriptor() ([]byte, []int) {
+	return file_messages_rounds_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Sent) GetSheets() map[string]uint64 {
+	if x != nil {
+		return x.Sheets
+	}
+	return nil
+}
+
+func (x *Sent) GetPairs() uint64 {
+	if x != nil {
+		return x.Pairs
 	}
 	return 0
 }
 
-func (x *Flush) GetMemos() bool {
+func (x *Sent) GetLane() uint32 {
 	if x != nil {
-		return x.Memos
+		return x.Lane
 	}
-	return false
+	return 0
 }
 
-// Nodes lists the endpoints of the nodes that had traffic in one period.
+func (x *Sent) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+// Update tells an entity of a sheet that has been stored.
+type Update struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Window uint32                 `protobuf:"varint,2,opt,name=window,proto3" json:"window,omitempty"`
+	Origin string                 `protobuf:"bytes,3,opt,name=origin,proto3" json:"origin,omitempty"`
+	// An encoded Sheet, or in a call layer a CallSheet; empty if the origin no longer knows of the entity.
+	Sheet         []byte `protobuf:"bytes,4,opt,name=sheet,proto3" json:"sheet,omitempty"`
+	Layer         uint32 `protobuf:"varint,5,opt,name=layer,proto3" json:"layer,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Update) Reset() {
+	*x = Update{}
+	mi := &file_messages_rounds_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Update) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Update) ProtoMessage() {}
+
+func (x *Update) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_rounds_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Update.ProtoReflect.Descriptor instead.
+func (*Update) Descriptor() ([]byte, []int) {
+	return file_messages_rounds_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Update) GetWindow() uint32 {
+	if x != nil {
+		return x.Window
+	}
+	return 0
+}
+
+func (x *Update) GetOrigin() string {
+	if x != nil {
+		return x.Origin
+	}
+	return ""
+}
+
+func (x *Update) GetSheet() []byte {
+	if x != nil {
+		return x.Sheet
+	}
+	return nil
+}
+
+func (x *Update) GetLayer() uint32 {
+	if x != nil {
+		return x.Layer
+	}
+	return 0
+}
+
+// Nodes lists the endpoints of nodes that had traffic in one unit of time.
 type Nodes struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Endpoints     []string               `protobuf:"bytes,1,rep,name=endpoints,proto3" json:"endpoints,omitempty"`
@@ -916,7 +583,7 @@ type Nodes struct {
 
 func (x *Nodes) Reset() {
 	*x = Nodes{}
-	mi := &file_messages_rounds_proto_msgTypes[13]
+	mi := &file_messages_rounds_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -928,7 +595,7 @@ func (x *Nodes) String() string {
 func (*Nodes) ProtoMessage() {}
 
 func (x *Nodes) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[13]
+	mi := &file_messages_rounds_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -941,7 +608,7 @@ func (x *Nodes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Nodes.ProtoReflect.Descriptor instead.
 func (*Nodes) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{13}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Nodes) GetEndpoints() []string {
@@ -961,7 +628,7 @@ type Feeds struct {
 
 func (x *Feeds) Reset() {
 	*x = Feeds{}
-	mi := &file_messages_rounds_proto_msgTypes[14]
+	mi := &file_messages_rounds_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -973,7 +640,7 @@ func (x *Feeds) String() string {
 func (*Feeds) ProtoMessage() {}
 
 func (x *Feeds) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[14]
+	mi := &file_messages_rounds_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -986,7 +653,7 @@ func (x *Feeds) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Feeds.ProtoReflect.Descriptor instead.
 func (*Feeds) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{14}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Feeds) GetWindows() map[uint32]*WindowFeeds {
@@ -1007,7 +674,7 @@ type WindowFeeds struct {
 
 func (x *WindowFeeds) Reset() {
 	*x = WindowFeeds{}
-	mi := &file_messages_rounds_proto_msgTypes[15]
+	mi := &file_messages_rounds_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1019,7 +686,7 @@ func (x *WindowFeeds) String() string {
 func (*WindowFeeds) ProtoMessage() {}
 
 func (x *WindowFeeds) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[15]
+	mi := &file_messages_rounds_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1032,7 +699,7 @@ func (x *WindowFeeds) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WindowFeeds.ProtoReflect.Descriptor instead.
 func (*WindowFeeds) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{15}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *WindowFeeds) GetFeeds() map[string]*Coverage {
@@ -1058,7 +725,7 @@ type Counters struct {
 
 func (x *Counters) Reset() {
 	*x = Counters{}
-	mi := &file_messages_rounds_proto_msgTypes[16]
+	mi := &file_messages_rounds_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1070,7 +737,7 @@ func (x *Counters) String() string {
 func (*Counters) ProtoMessage() {}
 
 func (x *Counters) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[16]
+	mi := &file_messages_rounds_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1083,7 +750,7 @@ func (x *Counters) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counters.ProtoReflect.Descriptor instead.
 func (*Counters) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{16}
+	return file_messages_rounds_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Counters) GetValues() map[string]uint64 {
@@ -1093,114 +760,55 @@ func (x *Counters) GetValues() map[string]uint64 {
 	return nil
 }
 
-// CheckIntact is answered with Done by a member that has kept its actors since the last reset.
-type CheckIntact struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *CheckIntact) Reset() {
-	*x = CheckIntact{}
-	mi := &file_messages_rounds_proto_msgTypes[17]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *CheckIntact) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*CheckIntact) ProtoMessage() {}
-
-func (x *CheckIntact) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_rounds_proto_msgTypes[17]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use CheckIntact.ProtoReflect.Descriptor instead.
-func (*CheckIntact) Descriptor() ([]byte, []int) {
-	return file_messages_rounds_proto_rawDescGZIP(), []int{17}
-}
-
 var File_messages_rounds_proto protoreflect.FileDescriptor
 
 const file_messages_rounds_proto_rawDesc = "" +
 	"\n" +
-	"\x15messages/rounds.proto\x12\x06svcmap\x1a\x16messages/history.proto\x1a\x13messages/sums.proto\"\x06\n" +
+	"\x15messages/rounds.proto\x12\x06svcmap\x1a\x13messages/sums.proto\"\x06\n" +
 	"\x04Done\"Q\n" +
 	"\vWindowShard\x12\x16\n" +
 	"\x06window\x18\x01 \x01(\rR\x06window\x12\x14\n" +
 	"\x05shard\x18\x02 \x01(\rR\x05shard\x12\x14\n" +
-	"\x05layer\x18\x03 \x01(\rR\x05layer\"Z\n" +
-	"\aSegment\x12\x14\n" +
-	"\x05inbox\x18\x01 \x01(\rR\x05inbox\x12\x0e\n" +
-	"\x02id\x18\x02 \x01(\fR\x02id\x12)\n" +
-	"\x05parts\x18\x03 \x03(\v2\x13.svcmap.WindowShardR\x05parts\"\xbb\x02\n" +
-	"\x06Ledger\x12\x16\n" +
-	"\x06shards\x18\x01 \x01(\rR\x06shards\x12\x14\n" +
-	"\x05round\x18\x02 \x01(\x04R\x05round\x12\x12\n" +
-	"\x04open\x18\x03 \x01(\bR\x04open\x12+\n" +
-	"\bsegments\x18\x04 \x03(\v2\x0f.svcmap.SegmentR\bsegments\x12/\n" +
-	"\bderiving\x18\x05 \x03(\v2\x13.svcmap.WindowShardR\bderiving\x12-\n" +
-	"\awaiting\x18\x06 \x03(\v2\x13.svcmap.WindowShardR\awaiting\x12\x1a\n" +
-	"\bgateways\x18\a \x03(\tR\bgateways\x12\x1b\n" +
-	"\thas_calls\x18\b \x01(\bR\bhasCalls\x12)\n" +
-	"\bexpiring\x18\t \x01(\v2\r.svcmap.ChoreR\bexpiring\"A\n" +
-	"\x06Settle\x12\x1d\n" +
-	"\n" +
-	"merge_only\x18\x01 \x01(\bR\tmergeOnly\x12\x18\n" +
-	"\aroutine\x18\x02 \x01(\bR\aroutine\"\x9d\x02\n" +
-	"\bProgress\x12\x14\n" +
-	"\x05round\x18\x01 \x01(\x04R\x05round\x12\x13\n" +
-	"\x05as_of\x18\x02 \x01(\x03R\x04asOf\x12'\n" +
-	"\x0fwaiting_windows\x18\x03 \x01(\rR\x0ewaitingWindows\x12!\n" +
-	"\freset_caches\x18\x04 \x01(\bR\vresetCaches\x12\x18\n" +
-	"\awindows\x18\x05 \x03(\rR\awindows\x12\x1a\n" +
-	"\benriched\x18\x06 \x03(\tR\benriched\x12\x16\n" +
-	"\x06behind\x18\a \x01(\bR\x06behind\x12#\n" +
-	"\rloose_periods\x18\b \x01(\rR\floosePeriods\x12'\n" +
-	"\x0fcooling_periods\x18\t \x01(\rR\x0ecoolingPeriods\"J\n" +
-	"\x05Merge\x12\x14\n" +
-	"\x05round\x18\x01 \x01(\x04R\x05round\x12+\n" +
-	"\bsegments\x18\x02 \x03(\v2\x0f.svcmap.SegmentR\bsegments\"3\n" +
-	"\x06Merged\x12)\n" +
-	"\x05stale\x18\x01 \x03(\v2\x13.svcmap.WindowShardR\x05stale\"\xaa\x01\n" +
-	"\x04Sent\x120\n" +
-	"\x06sheets\x18\x01 \x03(\v2\x18.svcmap.Sent.SheetsEntryR\x06sheets\x12\x14\n" +
-	"\x05pairs\x18\x02 \x01(\x06R\x05pairs\x12\x1f\n" +
-	"\vpairs_round\x18\x03 \x01(\x04R\n" +
-	"pairsRound\x1a9\n" +
-	"\vSheetsEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x06R\x05value:\x028\x01\"z\n" +
-	"\x06Update\x12\x14\n" +
-	"\x05round\x18\x01 \x01(\x04R\x05round\x12\x16\n" +
-	"\x06window\x18\x02 \x01(\rR\x06window\x12\x16\n" +
-	"\x06origin\x18\x03 \x01(\tR\x06origin\x12\x14\n" +
-	"\x05sheet\x18\x04 \x01(\fR\x05sheet\x12\x14\n" +
-	"\x05layer\x18\x05 \x01(\rR\x05layer\"\x95\x01\n" +
+	"\x05layer\x18\x03 \x01(\rR\x05layer\"\\\n" +
+	"\x04Turn\x12\x12\n" +
+	"\x04lane\x18\x01 \x01(\rR\x04lane\x12\x14\n" +
+	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x14\n" +
+	"\x05round\x18\x03 \x01(\x04R\x05round\x12\x14\n" +
+	"\x05cause\x18\x04 \x01(\x03R\x05cause\"\x87\x01\n" +
 	"\x05Write\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\rR\tpartition\x12\x10\n" +
 	"\x03key\x18\x03 \x01(\fR\x03key\x12\x14\n" +
-	"\x05value\x18\x04 \x01(\fR\x05value\x12\x12\n" +
-	"\x04memo\x18\x05 \x01(\bR\x04memo\x12\x14\n" +
-	"\x05until\x18\x06 \x01(\fR\x05until\"]\n" +
-	"\x05Stage\x12\x14\n" +
-	"\x05round\x18\x01 \x01(\x04R\x05round\x12%\n" +
-	"\x06writes\x18\x02 \x03(\v2\r.svcmap.WriteR\x06writes\x12\x17\n" +
-	"\aat_once\x18\x03 \x01(\bR\x06atOnce\"3\n" +
-	"\x05Flush\x12\x14\n" +
-	"\x05round\x18\x01 \x01(\x04R\x05round\x12\x14\n" +
-	"\x05memos\x18\x02 \x01(\bR\x05memos\"%\n" +
+	"\x05value\x18\x04 \x01(\fR\x05value\x12\x14\n" +
+	"\x05until\x18\x06 \x01(\fR\x05untilJ\x04\b\x05\x10\x06\"\xba\x01\n" +
+	"\x06Commit\x12 \n" +
+	"\x04turn\x18\x01 \x01(\v2\f.svcmap.TurnR\x04turn\x12%\n" +
+	"\x06writes\x18\x02 \x03(\v2\r.svcmap.WriteR\x06writes\x12'\n" +
+	"\x04mode\x18\x03 \x01(\x0e2\x13.svcmap.Commit.ModeR\x04mode\">\n" +
+	"\x04Mode\x12\t\n" +
+	"\x05PLAIN\x10\x00\x12\v\n" +
+	"\aRESERVE\x10\x01\x12\x12\n" +
+	"\x0eUNLESS_CHANGED\x10\x02\x12\n" +
+	"\n" +
+	"\x06EXPIRE\x10\x03\"u\n" +
+	"\x05Fence\x121\n" +
+	"\x06epochs\x18\x01 \x03(\v2\x19.svcmap.Fence.EpochsEntryR\x06epochs\x1a9\n" +
+	"\vEpochsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"\xb9\x01\n" +
+	"\x04Sent\x120\n" +
+	"\x06sheets\x18\x01 \x03(\v2\x18.svcmap.Sent.SheetsEntryR\x06sheets\x12\x14\n" +
+	"\x05pairs\x18\x02 \x01(\x06R\x05pairs\x12\x12\n" +
+	"\x04lane\x18\x04 \x01(\rR\x04lane\x12\x14\n" +
+	"\x05epoch\x18\x05 \x01(\x04R\x05epoch\x1a9\n" +
+	"\vSheetsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x06R\x05value:\x028\x01J\x04\b\x03\x10\x04\"j\n" +
+	"\x06Update\x12\x16\n" +
+	"\x06window\x18\x02 \x01(\rR\x06window\x12\x16\n" +
+	"\x06origin\x18\x03 \x01(\tR\x06origin\x12\x14\n" +
+	"\x05sheet\x18\x04 \x01(\fR\x05sheet\x12\x14\n" +
+	"\x05layer\x18\x05 \x01(\rR\x05layerJ\x04\b\x01\x10\x02\"%\n" +
 	"\x05Nodes\x12\x1c\n" +
 	"\tendpoints\x18\x01 \x03(\tR\tendpoints\"\x8e\x01\n" +
 	"\x05Feeds\x124\n" +
@@ -1222,8 +830,7 @@ const file_messages_rounds_proto_rawDesc = "" +
 	"\x06values\x18\x01 \x03(\v2\x1c.svcmap.Counters.ValuesEntryR\x06values\x1a9\n" +
 	"\vValuesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"\r\n" +
-	"\vCheckIntactB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01B#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
 
 var (
 	file_messages_rounds_proto_rawDescOnce sync.Once
@@ -1237,56 +844,48 @@ func file_messages_rounds_proto_rawDescGZIP() []byte {
 	return file_messages_rounds_proto_rawDescData
 }
 
-var file_messages_rounds_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_messages_rounds_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_messages_rounds_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_messages_rounds_proto_goTypes = []any{
-	(*Done)(nil),        // 0: svcmap.Done
-	(*WindowShard)(nil), // 1: svcmap.WindowShard
-	(*Segment)(nil),     // 2: svcmap.Segment
-	(*Ledger)(nil),      // 3: svcmap.Ledger
-	(*Settle)(nil),      // 4: svcmap.Settle
-	(*Progress)(nil),    // 5: svcmap.Progress
-	(*Merge)(nil),       // 6: svcmap.Merge
-	(*Merged)(nil),      // 7: svcmap.Merged
-	(*Sent)(nil),        // 8: svcmap.Sent
-	(*Update)(nil),      // 9: svcmap.Update
-	(*Write)(nil),       // 10: svcmap.Write
-	(*Stage)(nil),       // 11: svcmap.Stage
-	(*Flush)(nil),       // 12: svcmap.Flush
-	(*Nodes)(nil),       // 13: svcmap.Nodes
-	(*Feeds)(nil),       // 14: svcmap.Feeds
-	(*WindowFeeds)(nil), // 15: svcmap.WindowFeeds
-	(*Counters)(nil),    // 16: svcmap.Counters
-	(*CheckIntact)(nil), // 17: svcmap.CheckIntact
-	nil,                 // 18: svcmap.Sent.SheetsEntry
-	nil,                 // 19: svcmap.Feeds.WindowsEntry
-	nil,                 // 20: svcmap.WindowFeeds.FeedsEntry
-	nil,                 // 21: svcmap.WindowFeeds.CountersEntry
-	nil,                 // 22: svcmap.Counters.ValuesEntry
-	(*Chore)(nil),       // 23: svcmap.Chore
-	(*Coverage)(nil),    // 24: svcmap.Coverage
+	(Commit_Mode)(0),    // 0: svcmap.Commit.Mode
+	(*Done)(nil),        // 1: svcmap.Done
+	(*WindowShard)(nil), // 2: svcmap.WindowShard
+	(*Turn)(nil),        // 3: svcmap.Turn
+	(*Write)(nil),       // 4: svcmap.Write
+	(*Commit)(nil),      // 5: svcmap.Commit
+	(*Fence)(nil),       // 6: svcmap.Fence
+	(*Sent)(nil),        // 7: svcmap.Sent
+	(*Update)(nil),      // 8: svcmap.Update
+	(*Nodes)(nil),       // 9: svcmap.Nodes
+	(*Feeds)(nil),       // 10: svcmap.Feeds
+	(*WindowFeeds)(nil), // 11: svcmap.WindowFeeds
+	(*Counters)(nil),    // 12: svcmap.Counters
+	nil,                 // 13: svcmap.Fence.EpochsEntry
+	nil,                 // 14: svcmap.Sent.SheetsEntry
+	nil,                 // 15: svcmap.Feeds.WindowsEntry
+	nil,                 // 16: svcmap.WindowFeeds.FeedsEntry
+	nil,                 // 17: svcmap.WindowFeeds.CountersEntry
+	nil,                 // 18: svcmap.Counters.ValuesEntry
+	(*Coverage)(nil),    // 19: svcmap.Coverage
 }
 var file_messages_rounds_proto_depIdxs = []int32{
-	1,  // 0: svcmap.Segment.parts:type_name -> svcmap.WindowShard
-	2,  // 1: svcmap.Ledger.segments:type_name -> svcmap.Segment
-	1,  // 2: svcmap.Ledger.deriving:type_name -> svcmap.WindowShard
-	1,  // 3: svcmap.Ledger.waiting:type_name -> svcmap.WindowShard
-	23, // 4: svcmap.Ledger.expiring:type_name -> svcmap.Chore
-	2,  // 5: svcmap.Merge.segments:type_name -> svcmap.Segment
-	1,  // 6: svcmap.Merged.stale:type_name -> svcmap.WindowShard
-	18, // 7: svcmap.Sent.sheets:type_name -> svcmap.Sent.SheetsEntry
-	10, // 8: svcmap.Stage.writes:type_name -> svcmap.Write
-	19, // 9: svcmap.Feeds.windows:type_name -> svcmap.Feeds.WindowsEntry
-	20, // 10: svcmap.WindowFeeds.feeds:type_name -> svcmap.WindowFeeds.FeedsEntry
-	21, // 11: svcmap.WindowFeeds.counters:type_name -> svcmap.WindowFeeds.CountersEntry
-	22, // 12: svcmap.Counters.values:type_name -> svcmap.Counters.ValuesEntry
-	15, // 13: svcmap.Feeds.WindowsEntry.value:type_name -> svcmap.WindowFeeds
-	24, // 14: svcmap.WindowFeeds.FeedsEntry.value:type_name -> svcmap.Coverage
-	16, // 15: svcmap.WindowFeeds.CountersEntry.value:type_name -> svcmap.Counters
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	3,  // 0: svcmap.Commit.turn:type_name -> svcmap.Turn
+	4,  // 1: svcmap.Commit.writes:type_name -> svcmap.Write
+	0,  // 2: svcmap.Commit.mode:type_name -> svcmap.Commit.Mode
+	13, // 3: svcmap.Fence.epochs:type_name -> svcmap.Fence.EpochsEntry
+	14, // 4: svcmap.Sent.sheets:type_name -> svcmap.Sent.SheetsEntry
+	15, // 5: svcmap.Feeds.windows:type_name -> svcmap.Feeds.WindowsEntry
+	16, // 6: svcmap.WindowFeeds.feeds:type_name -> svcmap.WindowFeeds.FeedsEntry
+	17, // 7: svcmap.WindowFeeds.counters:type_name -> svcmap.WindowFeeds.CountersEntry
+	18, // 8: svcmap.Counters.values:type_name -> svcmap.Counters.ValuesEntry
+	11, // 9: svcmap.Feeds.WindowsEntry.value:type_name -> svcmap.WindowFeeds
+	19, // 10: svcmap.WindowFeeds.FeedsEntry.value:type_name -> svcmap.Coverage
+	12, // 11: svcmap.WindowFeeds.CountersEntry.value:type_name -> svcmap.Counters
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_messages_rounds_proto_init() }
@@ -1294,20 +893,20 @@ func file_messages_rounds_proto_init() {
 	if File_messages_rounds_proto != nil {
 		return
 	}
-	file_messages_history_proto_init()
 	file_messages_sums_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_rounds_proto_rawDesc), len(file_messages_rounds_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   23,
+			NumEnums:      1,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_messages_rounds_proto_goTypes,
 		DependencyIndexes: file_messages_rounds_proto_depIdxs,
+		EnumInfos:         file_messages_rounds_proto_enumTypes,
 		MessageInfos:      file_messages_rounds_proto_msgTypes,
 	}.Build()
 	File_messages_rounds_proto = out.File

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"strconv"
 	"errors"
 	"fmt"
 	"net/http"
@@ -19,7 +20,7 @@ func clusterCommand() *cobra.Command {
 	command.AddCommand(
 		reportCommand("status", "Show the members, their load, and what holds them up", status.StatusPath, &status.Cluster{}),
 		reportCommand("bad-messages", "List the kept Kafka messages that could not be read", status.BadMessagesPath, &status.BadMessages{}),
-		drainCommand(), dismissCommand(), certsCommand(),
+		drainCommand(), dismissCommand(), retryCommand(), certsCommand(),
 	)
 	return command
 }
@@ -65,6 +66,35 @@ func dismissCommand() *cobra.Command {
 		},
 	}
 	server.add(command.Flags())
+	return command
+}
+
+func retryCommand() *cobra.Command {
+	var server serverFlags
+	var discard bool
+	command := &cobra.Command{
+		Use:   "retry",
+		Short: "Try again the records that a fault has held up",
+		Long:  "Have every lane try at once what it has set aside or failed to derive. It needs the admin token.",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			var retried status.Retried
+			query := url.Values{"discard": {strconv.FormatBool(discard)}}
+			if err := server.call(command, http.MethodPost, status.RetryPath, query, &retried); err != nil {
+				return err
+			}
+			for _, lane := range retried.HeldLanes {
+				fmt.Println(lane)
+			}
+			if len(retried.HeldLanes) > 0 {
+				return failed(errors.New("some records are still held up"))
+			}
+			fmt.Println("Nothing is held up.")
+			return nil
+		},
+	}
+	server.add(command.Flags())
+	command.Flags().BoolVar(&discard, "discard", false, "give up the segments that fail again; answers keep a gap for them")
 	return command
 }
 

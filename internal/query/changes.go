@@ -50,7 +50,7 @@ func (e *Engine) Subscribe(ctx context.Context) (<-chan Batch, error) {
 	batches := make(chan Batch, backlog)
 	hub.subscribers[batches] = true
 	if hub.watching {
-		batches <- Batch{servicemap.Heartbeat{Freshness: *freshness(e.env.Progress.Last().Progress, e.Now())}}
+		batches <- Batch{servicemap.Heartbeat{Freshness: *freshness(&e.env.Progress.Last().State, e.Now())}}
 	}
 	context.AfterFunc(ctx, func() {
 		hub.mutex.Lock()

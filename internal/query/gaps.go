@@ -11,7 +11,7 @@ import (
 	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/actors"
 )
 
 // steadyFeed starts the names of the feeds that are expected to report in every window.
@@ -28,17 +28,19 @@ type coverage struct {
 }
 
 func coverageOf(layers *[calls.Layers]layer, span topology.Span) coverage {
-	c := coverage{steady: map[string]rollup.Runs{}}
+	c := coverage{steady: map[string]rollup.Runs{}, lost: map[string]rollup.Runs{}}
 	for l := range calls.Layer(calls.Layers) {
 		if layers[l].live {
 			c.heard = c.heard.Union(layers[l].heard)
+			for feed, lost := range layers[l].shelf.Lost {
+				c.lost[feed] = c.lost[feed].Union(lost)
+			}
 			if hasCalls(layers) {
 				c.steady[layerFeed+l.String()] = layers[l].heard
 			}
 		}
 	}
 	if network := &layers[calls.Network]; network.live {
-		c.lost = network.shelf.Lost
 		for feed, heard := range network.shelf.Heard {
 			if near := heard.Within(rollup.Periods(span)); strings.HasPrefix(feed, steadyFeed) && len(near) > 0 {
 				c.steady[feed] = near
@@ -79,6 +81,25 @@ func (c coverage) gaps(span topology.Span, open topology.Window) []servicemap.Ga
 	return gaps
 }
 
+// heldUp names the windows of the range that lack records which were acknowledged, because of a fault.
+func (q *inquiry) heldUp() (gaps []servicemap.Gap) {
+	var windows [calls.Layers]rollup.Runs
+	for _, held := range q.progress.HeldUp {
+		layer := held.Lane.Stage().Layer()
+		windows[layer] = windows[layer].Union(held.Windows.Within(q.Span))
+	}
+	for layer, runs := range windows {
+		for _, run := range runs {
+			if l := calls.Layer(layer); q.shows(l) {
+				gap := servicemap.Gap{From: run.From.Start(), To: run.To.Start(), Reason: servicemap.HeldUp}
+				gap.Feed = layerFeed + l.String()
+				gaps = append(gaps, gap)
+			}
+		}
+	}
+	return gaps
+}
+
 // whereDataIs returns a note if the range misses all that is stored, as the usual one does after old files were sent.
 func (q *inquiry) whereDataIs() []string {
 	var stored rollup.Runs
@@ -115,8 +136,8 @@ func (q *inquiry) lateRecords() []string {
 		"beyond an intermediary.", late.From.Start().Format(time.RFC3339), late.To.Start().Format(time.RFC3339))}
 }
 
-func freshness(progress *messages.Progress, now time.Time) *servicemap.Freshness {
-	fresh := &servicemap.Freshness{WaitingWindows: int(progress.WaitingWindows)}
+func freshness(progress *actors.State, now time.Time) *servicemap.Freshness {
+	fresh := &servicemap.Freshness{WaitingWindows: progress.WaitingWindows}
 	if progress.AsOf > 0 {
 		fresh.AsOf = new(time.UnixMilli(progress.AsOf).UTC())
 		fresh.LagSeconds = float64(max(now.UnixMilli()-progress.AsOf, 0)) / 1000

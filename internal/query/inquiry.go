@@ -39,7 +39,7 @@ type inquiry struct {
 	peersAt *int64
 
 	// progress is read first, so the answer is at least as fresh as it says.
-	progress *messages.Progress
+	progress *actors.State
 	coverage coverage
 	windows  int
 
@@ -61,7 +61,7 @@ func (e *Engine) beginStrictly(ctx context.Context, scope Scope) (*inquiry, erro
 }
 
 func (e *Engine) begin(ctx context.Context, scope Scope) (q *inquiry, err error) {
-	q = &inquiry{Scope: scope, ctx: ctx, engine: e, env: e.env, progress: e.env.Progress.Last().Progress, unreached: map[string]bool{}}
+	q = &inquiry{Scope: scope, ctx: ctx, engine: e, env: e.env, progress: &e.env.Progress.Last().State, unreached: map[string]bool{}}
 	q.async, err = map[[2]string]bool{}, q.openLayers()
 	q.windows = q.sheetsEach()
 	return q, err
@@ -77,8 +77,9 @@ func (q *inquiry) timeRange() servicemap.Range {
 
 func (q *inquiry) status(nextPage string) servicemap.Status {
 	now := q.env.Now()
+	gaps := append(q.coverage.gaps(q.Span, topology.WindowAt(now.Unix())), q.heldUp()...)
 	status := servicemap.Status{
-		Freshness: freshness(q.progress, now), Gaps: q.withRewinds(q.coverage.gaps(q.Span, topology.WindowAt(now.Unix()))),
+		Freshness: freshness(q.progress, now), Gaps: q.withRewinds(gaps),
 		Notes:         slices.Concat(q.notes, q.unknownProperties(), q.misspeltValues(), q.whereDataIs(), q.lateRecords()),
 		NextPageToken: nextPage,
 	}

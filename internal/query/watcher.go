@@ -22,7 +22,7 @@ const (
 	lookLimit         = time.Minute
 )
 
-// watcher turns the settler's reports into events about the map of the last hour.
+// watcher turns the reports of progress into events about the map of the last hour.
 type watcher struct {
 	engine *Engine
 	// graph is the map of span as it was last published, or nil.
@@ -41,7 +41,7 @@ func (w *watcher) run(ctx context.Context, publish func(Batch)) {
 	for ctx.Err() == nil {
 		for last := w.engine.env.Progress.Last(); report != last; {
 			report = report.Next
-			w.hear(report.Progress)
+			w.hear(report)
 		}
 		began := time.Now()
 		batch, err := w.look(ctx)
@@ -49,7 +49,7 @@ func (w *watcher) run(ctx context.Context, publish func(Batch)) {
 			w.engine.env.Logger.Warn("changes are delayed; trying again", "error", err)
 		}
 		if w.graph != nil && (len(batch) > 0 || w.changed || time.Since(published) >= heartbeat) {
-			publish(append(batch, servicemap.Heartbeat{Freshness: *freshness(report.Progress, w.engine.Now()), Changed: w.changed || len(batch) > 0}))
+			publish(append(batch, servicemap.Heartbeat{Freshness: *freshness(&report.State, w.engine.Now()), Changed: w.changed || len(batch) > 0}))
 			w.changed = false
 			published = time.Now()
 		}
@@ -60,10 +60,9 @@ func (w *watcher) run(ctx context.Context, publish func(Batch)) {
 	}
 }
 
-func (w *watcher) hear(progress *messages.Progress) {
-	w.changed = w.changed || progress.ResetCaches || len(progress.Windows) > 0
-	w.stale = w.stale || progress.ResetCaches ||
-		slices.ContainsFunc(progress.Windows, func(window uint32) bool { return w.span.Contains(topology.Window(window)) })
+func (w *watcher) hear(progress *actors.Report) {
+	w.changed = w.changed || progress.Changed
+	w.stale = w.stale || progress.Changed
 	for _, id := range progress.Enriched {
 		w.enriched[id]++
 	}

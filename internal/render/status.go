@@ -65,6 +65,8 @@ func gapReason(gap servicemap.Gap) string {
 		return Text(gap.Feed) + " was silent"
 	case servicemap.RecordsLost:
 		return Text(gap.Feed) + " lost records"
+	case servicemap.HeldUp:
+		return Text(gap.Feed) + " has records that a fault holds up"
 	}
 	return Text(gap.Reason)
 }

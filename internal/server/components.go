@@ -5,14 +5,13 @@ import (
 	"errors"
 	"time"
 
-	"github.com/svcmap/svcmap/actors/settler"
 	"github.com/svcmap/svcmap/internal/feeds/kafka"
 	"github.com/svcmap/svcmap/internal/feeds/upload"
 	"github.com/svcmap/svcmap/internal/server/pipeline"
 )
 
-// sharedShards lets the members of a cluster share a window's work evenly, whether they are two, three or six.
-const sharedShards = 6
+// sharedShards is the number of lanes that each stage has in a new store that members can share.
+const sharedShards = 16
 
 func nothingToStop(context.Context) error { return nil }
 
@@ -59,10 +58,10 @@ func (s *Server) stopPipeline(ctx context.Context) error {
 	return s.pipeline.Stop(ctx)
 }
 
-// reviewClaims leaves the work to the settler's member, so that one does it.
+// reviewClaims leaves the work to one member.
 func (s *Server) reviewClaims(context.Context) (stop, error) {
 	return s.every(time.Minute, func(ctx context.Context) {
-		if !s.pipeline.Env.Member.Owns(settler.Name, settler.Identity) {
+		if !s.pipeline.Env.Member.Owns("claims", "") {
 			return
 		}
 		if err := s.receiver.Review(ctx); err != nil && ctx.Err() == nil {

@@ -11,7 +11,7 @@ import (
 func (s *Server) addOperator() {
 	s.operator = &status.Operator{
 		Env: s.pipeline.Env, Metrics: s.metrics, URL: s.URL(), Credit: s.config.shares().credit, Kafka: s.consumer.Load,
-		Room: s.admin.Room, Clustered: s.config.clustered(),
+		Room: s.admin.Room, Clustered: s.config.clustered(), Retry: s.pipeline.Retry,
 		// Drain waits for requests and actors, and so for the one that asks for it.
 		BeginDrain: func() { go func() { _ = s.Drain() }() }, // Wait reports the outcome
 	}

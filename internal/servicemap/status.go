@@ -36,13 +36,14 @@ const (
 	NoData      = "no_data"
 	FeedSilent  = "feed_silent"
 	RecordsLost = "records_lost"
+	HeldUp      = "held_up"
 )
 
 // Gap is a time in which the lack of traffic proves nothing.
 type Gap struct {
 	From   time.Time `json:"from"`
 	To     time.Time `json:"to"`
-	Reason string    `json:"reason" enum:"no_data,feed_silent,records_lost"`
+	Reason string    `json:"reason" enum:"no_data,feed_silent,records_lost,held_up"`
 	Feed   string    `json:"feed,omitempty"`
 }
 

@@ -30,6 +30,12 @@ func (c *Change) Has(node Endpoint) bool {
 	return found
 }
 
+// RowsOf returns the rows that have one of some nodes at an end, by their NodeHash.
+type RowsOf = func(nodes []uint64) *messages.Sums
+
+// Consult is given new evidence, and a way to more rows unless the evidence is the whole window.
+type Consult = func(*messages.Sums, RowsOf) error
+
 // derivation is the work on one Derive.
 type derivation struct {
 	*Totals
@@ -40,7 +46,7 @@ type derivation struct {
 
 // Derive returns what has changed since it was last called, with the flows appended. It gives consult the evidence
 // that is new, and that must bring the decisions up to date.
-func (t *Totals) Derive(flows []Flow, w Window, decisions *Decisions, consult func(*messages.Sums) error) (*Change, error) {
+func (t *Totals) Derive(flows []Flow, w Window, decisions *Decisions, consult Consult) (*Change, error) {
 	d := &derivation{Totals: t, window: w, decisions: decisions, change: &Change{}}
 	defer t.changes.reset()
 	d.noteSampled()
@@ -49,7 +55,11 @@ func (t *Totals) Derive(flows []Flow, w Window, decisions *Decisions, consult fu
 		before = d.linksBefore()
 	}
 	sums := t.evidence()
-	if err := consult(sums); err != nil {
+	var rowsOf RowsOf
+	if !t.changes.unheard {
+		rowsOf = func(nodes []uint64) *messages.Sums { return t.sumsOf(t.indexed().rowsOf(slices.Values(nodes))).Sums }
+	}
+	if err := consult(sums, rowsOf); err != nil {
 		return nil, err
 	}
 	if !t.changes.unheard {
@@ -96,7 +106,7 @@ func (d *derivation) linksBefore() []Flow {
 // selectRows finds the nodes that the changes bear on, and returns their rows.
 func (d *derivation) selectRows(before []Flow) *messages.Sums {
 	if d.changes.whole {
-		return d.allSums().Sums
+		return d.allSums()
 	}
 	index := d.indexed()
 	if index.standsFor == nil {
@@ -185,3 +195,6 @@ func (d *derivation) touchChanged(before, after []Flow) {
 		d.change.Outward = d.change.Outward || when != was|is && mayExplainGateway(&link)
 	}
 }
+
+// mayExplainGateway is true of every link that Junction.carried can be.
+func mayExplainGateway(link *Link) bool { return link.Role == Passing || Physical.Shows(link.Role) }

@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"maps"
 	"math/bits"
 	"slices"
 	"sync"
@@ -21,13 +22,12 @@ func reusedTable(rows int) *Table {
 
 // Merge adds stored sums together, and returns the stored form of the totals, marked with the round.
 func Merge(round uint64, stored [][]byte) ([]byte, error) {
-	t := totals{Dictionary: NewDictionary(), feeds: map[string]*messages.Coverage{}, namings: map[named]Times{}}
 	var largest, all int
 	for _, part := range stored {
 		largest = max(largest, len(part))
 		all += len(part)
 	}
-	t.Table = reusedTable(min(all, 3*largest) / storedRowBytes)
+	t := newTotals(reusedTable(min(all, 3*largest) / storedRowBytes))
 	defer spareTables.Put(t.Table)
 	for _, part := range stored {
 		sums, err := DecodeSums(part)
@@ -37,8 +37,20 @@ func Merge(round uint64, stored [][]byte) ([]byte, error) {
 		t.absorb(sums)
 		Recycle(sums)
 	}
+	return t.encode(round)
+}
+
+func (t *totals) encode(round uint64) ([]byte, error) {
+	sums := t.allSums()
+	defer Recycle(sums)
+	sums.Feeds = maps.Clone(t.feeds)
+	sums.Round = round
+	return sums.MarshalVT()
+}
+
+// allSums returns all but the feeds. The caller may Recycle it.
+func (t *totals) allSums() *messages.Sums {
 	encoder := NewSumsEncoder(t.Dictionary, len(t.Rows))
-	defer Recycle(encoder.Sums)
 	for i := range t.Rows {
 		encoder.Add(&t.Rows[i], t.Rows[i].Witness)
 	}
@@ -51,9 +63,7 @@ func Merge(round uint64, stored [][]byte) ([]byte, error) {
 	for key, times := range t.namings {
 		encoder.AddNaming(Naming{Address: key.address, Holder: key.holder, Times: times})
 	}
-	encoder.Sums.Feeds = t.feeds
-	encoder.Sums.Round = round
-	return encoder.Sums.MarshalVT()
+	return encoder.Sums
 }
 
 type totals struct {
@@ -62,6 +72,14 @@ type totals struct {
 	holdings []Holding
 	namings  map[named]Times
 	feeds    map[string]*messages.Coverage
+	// changes is nil where nothing will be derived.
+	changes *changes
+}
+
+func newTotals(table *Table) totals {
+	return totals{
+		Dictionary: NewDictionary(), Table: table, feeds: map[string]*messages.Coverage{}, namings: map[named]Times{},
+	}
 }
 
 func (t *totals) absorb(sums *messages.Sums) {
@@ -78,13 +96,20 @@ func (t *totals) absorb(sums *messages.Sums) {
 			row.Callee = endpoints[row.Callee]
 			row.Witness = witnesses[row.Witness]
 		}
-		t.AddAll(rows)
+		if t.changes.recording() {
+			t.changes.addRows(t.Table, rows)
+		} else {
+			t.AddAll(rows)
+		}
 	}
 
 	for naming := range namingsOf(sums, &t.Endpoints) {
 		key := named{naming.Address, naming.Holder}
 		naming.Times.Merge(t.namings[key])
-		t.namings[key] = naming.Times
+		if known, found := t.namings[key]; !found || known != naming.Times {
+			t.namings[key] = naming.Times
+			t.changes.noteNaming(key)
+		}
 	}
 
 	before := max(len(t.holdings), fewHoldings)
@@ -92,6 +117,7 @@ func (t *totals) absorb(sums *messages.Sums) {
 	for pair := range slices.Chunk(sums.Holdings, 2) {
 		t.holdings = append(t.holdings, Holding{Observer: pair[0], Address: pair[1]})
 	}
+	t.changes.noteHoldings(t.holdings[len(t.holdings)-len(sums.Holdings)/2:])
 	if bits.Len(uint(len(t.holdings))) > bits.Len(uint(before)) {
 		slices.SortFunc(t.holdings, Holding.compare)
 		t.holdings = slices.Compact(t.holdings)
@@ -108,7 +134,9 @@ func (t *totals) absorbWitnesses(sums *messages.Sums) []uint32 {
 	for n := uint32(1); int(n) < len(numbers); n++ {
 		witness := WitnessAt(sums, n)
 		numbers[n] = t.Witnesses.ID(witness)
-		t.Samples.merge(numbers[n], witness.Vantage, SampleAt(sums, n))
+		if t.Samples.merge(numbers[n], witness.Vantage, SampleAt(sums, n)) {
+			t.changes.noteSample(numbers[n])
+		}
 	}
 	return numbers
 }

@@ -55,6 +55,11 @@ func (t *Totals) Encode(round uint64) ([]byte, error) { return t.encode(round) }
 // Feeds returns what each feed has reported. Add changes the map, but not its values.
 func (t *Totals) Feeds() map[string]*messages.Coverage { return t.feeds }
 
+// Empty reports whether nothing has been added.
+func (t *Totals) Empty() bool {
+	return len(t.Rows)+len(t.feeds)+len(t.holdings)+len(t.namings)+t.Samples.Len() == 0
+}
+
 // Nodes is about how many there are.
 func (t *Totals) Nodes() int { return len(t.Endpoints.Values) }
 
@@ -66,7 +71,7 @@ func (t *Totals) StoredBytes() int {
 
 // Bytes is about what the totals hold in memory.
 func (t *Totals) Bytes() int {
-	return 72*cap(t.Rows) + 64*len(t.Endpoints.Values) + 96*len(t.Witnesses.Values) + 64*t.Samples.Len() +
+	return 72*cap(t.Rows) + 64*len(t.Endpoints.Values) + 96*len(t.Witnesses.Values) + 24*t.Samples.Len() +
 		16*cap(t.holdings) + 40*len(t.namings) + t.changes.bytes() + t.index.bytes()
 }
 
@@ -105,7 +110,7 @@ func (t *Totals) sumsOf(rows []uint32) *SumsEncoder {
 func (t *Totals) evidence() *messages.Sums {
 	c := t.changes
 	if c.unheard {
-		return t.allSums().Sums
+		return t.allSums()
 	}
 	encoder := t.sumsOf(c.rowsWith(evidenceChanged))
 	for _, holding := range c.holdings {

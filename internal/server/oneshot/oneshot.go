@@ -7,7 +7,7 @@ import (
 	"io"
 	"runtime"
 
-	"github.com/svcmap/svcmap/actors/judge"
+	"github.com/svcmap/svcmap/actors/decider"
 	"github.com/svcmap/svcmap/actors/window"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
@@ -76,7 +76,7 @@ func Run(ctx context.Context, job Job) (graph *servicemap.Map, err error) {
 		return nil, err
 	}
 	// Nothing more will come, so what makes more rounds quick only takes room.
-	p.Env.Member.Drop(judge.Name)
+	p.Env.Member.Drop(decider.Name)
 	p.Env.Member.Drop(window.Name)
 	if graph, err = ask(ctx, p, job); err != nil {
 		return nil, err

@@ -9,10 +9,12 @@ type Cluster struct {
 	HeldUpBy   HoldUp   `json:"held_up_by"`
 	Members    []Member `json:"members"`
 	Topics     []Topic  `json:"kafka"`
-	// AsOf is a time before which all that was acknowledged is in the map. It is absent until the first round ends.
+	// AsOf is a time before which all that was acknowledged is in the map. It is absent for a moment after the member starts.
 	AsOf           *time.Time `json:"as_of,omitempty"`
 	LagSeconds     float64    `json:"lag_seconds"`
 	WaitingWindows int        `json:"waiting_windows"`
+	// HeldLanes lists those with a fault. The others go on.
+	HeldLanes []HeldLane `json:"held_up_lanes,omitempty"`
 	// StoreError is present when the store does not answer the member that was asked.
 	StoreError string `json:"store_error,omitempty"`
 	// StoreRefusal is present while the store refuses the new records of any member, and says why.
@@ -26,7 +28,7 @@ type Cluster struct {
 
 // HoldUp names the stage that keeps the map from being current.
 type HoldUp struct {
-	Stage  string `json:"stage" doc:"none, consul, member, store, brokers, throttle, source, rounds, or a phase of the rounds"`
+	Stage  string `json:"stage" doc:"none, consul, member, store, lane, brokers, throttle, source, rounds, or a phase of the rounds"`
 	Detail string `json:"detail"`
 }
 

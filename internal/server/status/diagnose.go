@@ -38,6 +38,10 @@ func (c *Cluster) diagnose(inCluster bool) HoldUp {
 	if c.StoreRefusal != "" {
 		return HoldUp{"store", "New records are refused: " + c.StoreRefusal + ". " + admin.RoomAdvice}
 	}
+	if len(c.HeldLanes) > 0 {
+		const format = "A fault holds up the lane %s, and the others go on. `svcmap cluster retry` tries again at once."
+		return HoldUp{"lane", fmt.Sprintf(format, c.HeldLanes[0].Lane)}
+	}
 	outOfCredit := slices.ContainsFunc(c.Members, func(m Member) bool { return m.Reachable && m.CreditUsed >= m.CreditLimit })
 	if outOfCredit || c.AsOf == nil || c.LagSeconds > behindSeconds {
 		return c.diagnoseRounds()

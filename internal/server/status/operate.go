@@ -24,6 +24,7 @@ const (
 	StatusPath      = "/v1/cluster"
 	DrainPath       = "/v1/cluster/drain"
 	DismissPath     = "/v1/cluster/dismiss"
+	RetryPath       = "/v1/cluster/retry"
 	BadMessagesPath = "/v1/cluster/bad-messages"
 )
 
@@ -43,6 +44,8 @@ type Operator struct {
 	Kafka func() *kafka.Consumer
 	// Room returns, at once, why the store refuses new records, or nil.
 	Room func() error
+	// Retry returns once all that has failed has been tried again.
+	Retry func(ctx context.Context, discard bool) error
 	// BeginDrain returns at once.
 	BeginDrain func()
 }
@@ -77,6 +80,7 @@ func (o *Operator) Register(api huma.API) {
 		})
 	huma.Register(api, operation("drain", http.MethodPost, DrainPath, "Make a member hand over its work and exit", http.StatusAccepted), o.drain)
 	huma.Register(api, operation("dismiss", http.MethodPost, DismissPath, "Forget a member that has died", http.StatusOK), o.dismiss)
+	huma.Register(api, operation("retry", http.MethodPost, RetryPath, "Try again what has failed", http.StatusOK), o.retry)
 	huma.Register(api, operation("bad-messages", http.MethodGet, BadMessagesPath, "Kafka messages that could not be read", http.StatusOK), o.badMessages)
 }
 

@@ -35,8 +35,9 @@ func (o *Operator) survey(ctx context.Context) *Cluster {
 	c.addMissing(missing)
 	c.markCutOff(o.Env.Member.CutOff())
 	c.StoreRewinds = o.recentRewinds()
+	c.HeldLanes = o.heldLanes()
 	c.AnsweredBy = view.Self
-	c.WaitingWindows = int(progress.WaitingWindows)
+	c.WaitingWindows = progress.WaitingWindows
 	if progress.AsOf > 0 {
 		c.AsOf = new(time.UnixMilli(progress.AsOf).UTC())
 		c.LagSeconds = float64(max(o.Env.Now().UnixMilli()-progress.AsOf, 0)) / 1000

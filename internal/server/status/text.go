@@ -38,6 +38,9 @@ func (c *Cluster) warnings() (lines []string) {
 			lines = append(lines, fmt.Sprintf("Member %s is cut off from its peers.", render.Text(m.Address)))
 		}
 	}
+	for _, lane := range c.HeldLanes {
+		lines = append(lines, lane.String())
+	}
 	for _, rewind := range c.StoreRewinds {
 		const format = "The store went back in time: records acknowledged from %s to %s may be lost."
 		lines = append(lines, fmt.Sprintf(format, render.Time(rewind.From), render.Time(rewind.To)))

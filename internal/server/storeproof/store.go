@@ -10,7 +10,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/svcmap/svcmap/actors/settler"
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
@@ -88,14 +87,15 @@ func (s *Store) HasMark(ctx context.Context, mark string) (bool, error) {
 	return value != nil, err
 }
 
-// UsedBy implements cluster.SharedStore. The round that the members' settler reports must be the one in this ledger.
+// UsedBy implements cluster.SharedStore. Members of format 1 keep no marks, so the round that they report must be the
+// one in this ledger.
 func (s *Store) UsedBy(ctx context.Context, ask cluster.AskFunc) (bool, error) {
 	before, err := s.durableRound(ctx)
 	if err != nil {
 		return false, err
 	}
 	request := &messages.Settle{MergeOnly: true}
-	theirs, err := cluster.Reply[*messages.Progress](ask(ctx, settler.Name, settler.Identity, request))
+	theirs, err := cluster.Reply[*messages.Progress](ask(ctx, "settler", "all", request))
 	if err != nil {
 		return false, err
 	}

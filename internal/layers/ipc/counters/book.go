@@ -49,6 +49,8 @@ type page struct {
 	sighted  map[uint64]bool
 	unlisted []uint64
 	bridges  map[*family]*bridge
+	// samples counts those that were added, with their repeats.
+	samples int
 }
 
 // edge is the families that add up to one key in one window.
@@ -68,6 +70,15 @@ func New(whole bool) *Book {
 		whole: whole, families: map[uint64]*family{}, targets: map[uint64]*target{},
 		pages: map[topology.Window]*page{}, summaries: map[topology.Period]*Summary{}, roster: roster{},
 	}
+}
+
+// Bytes is about what the book holds in memory.
+func (b *Book) Bytes() int {
+	bytes := 512 * len(b.families)
+	for _, p := range b.pages {
+		bytes += 160*len(p.edgeOf) + 24*p.samples
+	}
+	return bytes
 }
 
 // Reach is the windows that a sample in this one can affect, and those that their counts rest on.
@@ -99,6 +110,7 @@ func (b *Book) Add(w topology.Window, fresh *messages.Samples, blocks ...*messag
 		if !sound(block) {
 			return errDamaged
 		}
+		entry.page.samples += len(block.Times)
 		if err := entry.add(block); err != nil {
 			return err
 		}
