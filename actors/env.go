@@ -9,12 +9,13 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/cluster/budget"
 	"github.com/svcmap/svcmap/internal/inventory"
 	"github.com/svcmap/svcmap/internal/layers/ipc/mapping"
 	"github.com/svcmap/svcmap/internal/storage/blobs"
 	"github.com/svcmap/svcmap/internal/storage/blocks"
+	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/internal/storage/retention"
 	"github.com/svcmap/svcmap/internal/storage/rewinds"
 	"github.com/svcmap/svcmap/sinks"
@@ -38,8 +39,9 @@ type Env struct {
 	Rewinds *rewinds.Log
 	// Shards is how many lanes a layer has at most. It is fixed when a store is made.
 	Shards int
-	// Memory is about how many bytes the member's actors may cache.
+	// Memory is the size of Caches, on which all of the member's caches draw.
 	Memory int
+	Caches *budget.Pool
 	// WriteRate is the most bytes a second that the member's persistence actors write. Zero means any.
 	WriteRate int
 	// Mappings says what metrics mean. Nil means the built-in table.

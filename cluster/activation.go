@@ -21,10 +21,10 @@ type activation struct {
 	outdated atomic.Bool
 
 	// Whoever has acquired the mailbox owns the rest.
-	grain      Grain
-	weighted   Weighted
-	weight     int
-	epoch      *epoch
+	grain    Grain
+	weighted Weighted
+	weight   int
+	epoch    *epoch
 }
 
 func newActivation(h *host, identity string) *activation {
@@ -137,6 +137,12 @@ func (a *activation) shrink() {
 	}
 }
 
+func (a *activation) dropIfWeighty() {
+	if a.weight > 0 {
+		a.drop()
+	}
+}
+
 func (a *activation) drop() {
 	a.grain = nil
 	a.weighted = nil
@@ -148,7 +154,7 @@ func (a *activation) setWeight(weight int) {
 	if weight == a.weight {
 		return
 	}
-	a.host.weight.Add(int64(weight - a.weight))
+	a.host.weight.Add(weight - a.weight)
 	a.weight = weight
 	if a.host.overBudget() {
 		a.host.wakeSweeper()

@@ -43,7 +43,7 @@ func TestMistakesAreErrors(t *testing.T) {
 
 func TestPanicIsAnErrorAndDropsTheActivation(t *testing.T) {
 	m := start(t, Config{}, counterKind())
-	count(t, m, "a", "pin")
+	count(t, m, "a", "")
 	_, err := m.Ask(t.Context(), testKind, "a", wrapperspb.String("panic"))
 	require.ErrorContains(t, err, "panicked: asked to")
 	require.EqualValues(t, 1, count(t, m, "a", ""))

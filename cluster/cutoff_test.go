@@ -148,7 +148,7 @@ func TestMemberThatNobodyReachesGivesUpItsWorkAndReturns(t *testing.T) {
 				members = append(members, join(t, network, counterKind()))
 			}
 			address := converge(t, size, members...).Self
-			countOn(t, members[1], address, "pin")
+			countOn(t, members[1], address, "")
 
 			way.frozen.Lock()
 			eventually(t, func() bool {

@@ -25,10 +25,9 @@ func kindOf(handle grainFunc) Kind {
 
 func echo(_ context.Context, message proto.Message) (proto.Message, error) { return message, nil }
 
-// counter replies with how many messages this activation has seen. The message "pin" pins it; any other unpins it.
+// counter replies with how many messages this activation has seen.
 type counter struct {
-	seen   int64
-	pinned bool
+	seen int64
 }
 
 func (c *counter) Handle(_ context.Context, message proto.Message) (proto.Message, error) {
@@ -37,12 +36,10 @@ func (c *counter) Handle(_ context.Context, message proto.Message) (proto.Messag
 		panic("asked to")
 	}
 	c.seen++
-	c.pinned = word == "pin"
 	return wrapperspb.Int64(c.seen), nil
 }
 
-func (c *counter) Pinned() bool { return c.pinned }
-func (*counter) Weight() int    { return 100 }
+func (*counter) Weight() int { return 100 }
 
 func counterKind() Kind { return Kind{Name: testKind, New: func(string) Grain { return &counter{} }} }
 

@@ -6,6 +6,8 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 	protocluster "github.com/asynkron/protoactor-go/cluster"
+
+	"github.com/svcmap/svcmap/cluster/budget"
 )
 
 const defaultMailbox = 64
@@ -17,8 +19,9 @@ type host struct {
 	system *actor.ActorSystem
 	props  *actor.Props
 
-	table      sync.Map      // identity to *activation
-	wake       chan struct{}
+	table  sync.Map // identity to *activation
+	wake   chan struct{}
+	weight *budget.Account
 
 	spawnLock sync.Mutex
 	spawning  *activation // what props produce; lets all activations share one Props
@@ -26,11 +29,13 @@ type host struct {
 	counters
 }
 
-func newHost(kind Kind, logger *slog.Logger) *host {
+func newHost(kind Kind, logger *slog.Logger, memory *budget.Pool) *host {
 	if kind.Mailbox <= 0 {
 		kind.Mailbox = defaultMailbox
 	}
-	return &host{Kind: kind, logger: logger, wake: make(chan struct{}, 1)}
+	h := &host{Kind: kind, logger: logger, wake: make(chan struct{}, 1)}
+	h.weight = memory.Open(h.wakeSweeper)
+	return h
 }
 
 // bind does without NewKind, whose middleware allocates for each message to serve a PID cache that is not used here.

@@ -18,7 +18,7 @@ type Grain interface {
 	Handle(ctx context.Context, message proto.Message) (proto.Message, error)
 }
 
-// Weighted is a Grain that takes part in its kind's memory budget. Its methods run between messages.
+// Weighted is a Grain that draws on the member's memory. The least recently used give it back. Its methods run between messages.
 type Weighted interface {
 	// Weight estimates the bytes that the activation holds.
 	Weight() int
@@ -46,7 +46,7 @@ type Kind struct {
 	Mailbox int
 	// Idle is how long an activation may go without a message before it is passivated. Zero means for ever.
 	Idle time.Duration
-	// Budget is the total Weight on one member above which the least recently used are passivated. Zero means none.
+	// Budget, unless zero, limits the kind's total Weight on one member even where the member has more memory.
 	Budget int
 	// Beside, if set, names the actor on whose member this one lives, so that messages between the two stay local.
 	Beside func(identity string) (kind, itsIdentity string)

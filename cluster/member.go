@@ -12,6 +12,7 @@ import (
 	protocluster "github.com/asynkron/protoactor-go/cluster"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/svcmap/svcmap/cluster/budget"
 	"github.com/svcmap/svcmap/cluster/internal/transport"
 	"github.com/svcmap/svcmap/internal/base/pause"
 )
@@ -22,6 +23,8 @@ type Config struct {
 	Logger *slog.Logger
 	// Metrics may be nil.
 	Metrics prometheus.Registerer
+	// Memory is what all Weighted grains draw on. Nil means no limit.
+	Memory *budget.Pool
 	// Network is nil for an embedded member, which is a cluster of one and opens no port.
 	Network *NetworkConfig
 }
@@ -61,7 +64,7 @@ func (m *Member) Register(kinds ...Kind) {
 		if m.hosts[kind.Name] != nil {
 			panic(fmt.Sprintf("cluster: kind %q is registered twice", kind.Name))
 		}
-		m.hosts[kind.Name] = newHost(kind, m.logger)
+		m.hosts[kind.Name] = newHost(kind, m.logger, m.config.Memory)
 	}
 }
 
@@ -134,4 +137,3 @@ func (m *Member) awaitHandlers(ctx context.Context) error {
 	}
 	return nil
 }
-

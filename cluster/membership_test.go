@@ -16,11 +16,11 @@ import (
 	"github.com/svcmap/svcmap/test/testenv"
 )
 
-func TestJoinDropsEvenPinnedActivations(t *testing.T) {
+func TestJoinDropsActivations(t *testing.T) {
 	t.Parallel()
 	consul := testenv.StartConsul(t)
 	a := startCluster(t, consul, 1, counterKind())[0]
-	count(t, a, "x", "pin")
+	count(t, a, "x", "")
 	changed := a.ViewChanged()
 	before := a.View()
 	converge(t, 2, a, join(t, NetworkConfig{Consul: consul.Address}, counterKind()))
@@ -121,7 +121,7 @@ func TestMemberCutOffFromConsulLetsGoThenReturnsAfresh(t *testing.T) {
 	a := join(t, NetworkConfig{Consul: consul.Address}, counterKind())
 	b := join(t, NetworkConfig{Consul: network.address, TTL: briefTTL}, counterKind())
 	before := converge(t, 2, a, b)
-	countOn(t, a, b.View().Self, "pin")
+	countOn(t, a, b.View().Self, "")
 
 	network.frozen.Lock()
 	converge(t, 1, a)

@@ -48,7 +48,14 @@ func (h *host) wakeSweeper() {
 	}
 }
 
-func (h *host) overBudget() bool { return h.Budget > 0 && h.weight.Load() > int64(h.Budget) }
+func (h *host) overBudget() bool { return h.excess() > 0 }
+
+func (h *host) excess() int {
+	if h.Budget == 0 {
+		return h.weight.Excess()
+	}
+	return max(h.weight.Excess(), h.weight.Held()-h.Budget)
+}
 
 func (h *host) each(visit func(*activation)) {
 	visited := 0
@@ -77,9 +84,11 @@ func (h *host) dropIdle(now time.Duration) {
 
 // dropToBudget goes a tenth below the budget, so that one sort pays for many messages.
 func (h *host) dropToBudget() {
-	if !h.overBudget() {
+	excess := h.excess()
+	if excess == 0 {
 		return
 	}
+	allowed := h.weight.Held() - excess
 	type use struct {
 		activation *activation
 		at         int64
@@ -87,9 +96,9 @@ func (h *host) dropToBudget() {
 	var uses []use
 	h.each(func(a *activation) { uses = append(uses, use{a, a.lastUsed.Load()}) })
 	slices.SortFunc(uses, func(a, b use) int { return cmp.Compare(a.at, b.at) })
-	for _, lighten := range []func(*activation){(*activation).shrink, (*activation).drop} {
+	for _, lighten := range []func(*activation){(*activation).shrink, (*activation).dropIfWeighty} {
 		for _, u := range uses {
-			if h.weight.Load() <= int64(h.Budget-h.Budget/10) {
+			if h.weight.Held() <= allowed-allowed/10 {
 				return
 			}
 			u.activation.whenIdle(lighten)

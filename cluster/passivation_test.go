@@ -11,43 +11,49 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/svcmap/svcmap/cluster/budget"
 )
 
-func TestIdleActivationsGoUnlessPinned(t *testing.T) {
+func TestIdleActivationsGo(t *testing.T) {
 	kind := counterKind()
 	kind.Idle = 20 * time.Millisecond
 	m := start(t, Config{}, kind)
-	count(t, m, "pinned", "pin")
 	m.AskAll(t.Context(), testKind, numberedCalls(2000))
-	eventually(t, func() bool { return m.Stats()[0].Activations == 1 })
-	require.Equal(t, 100, m.Stats()[0].Weight)
-	require.EqualValues(t, 2, count(t, m, "pinned", ""))
 	eventually(t, func() bool { return m.Stats()[0].Activations == 0 })
+	require.Zero(t, m.Stats()[0].Weight)
 }
 
 func TestBudgetDropsTheLeastRecentlyUsed(t *testing.T) {
 	kind := counterKind()
 	kind.Budget = 1000
 	m := start(t, Config{}, kind)
-	count(t, m, "pinned", "pin")
-	for i := range 9 {
+	for i := range 10 {
 		count(t, m, strconv.Itoa(i), "")
 	}
 	count(t, m, "0", "")
 	count(t, m, "one too many", "")
 	eventually(t, func() bool { return m.Stats()[0].Weight == 900 })
-	require.EqualValues(t, 2, count(t, m, "pinned", ""))
 	require.EqualValues(t, 3, count(t, m, "0", ""))
 	require.EqualValues(t, 1, count(t, m, "1", ""))
 }
 
-func TestDropSparesPinnedActivations(t *testing.T) {
+func TestActorsGiveWayToAnotherCache(t *testing.T) {
+	memory := budget.NewPool(2000)
+	m := start(t, Config{Memory: memory}, counterKind())
+	m.AskAll(t.Context(), testKind, numberedCalls(20))
+	require.Equal(t, 2000, m.Stats()[0].Weight)
+	memory.Open(func() {}).Add(1000)
+	eventually(t, func() bool { return m.Stats()[0].Weight <= 1000 })
+}
+
+func TestDropWhereSparesTheRest(t *testing.T) {
 	m := start(t, Config{}, counterKind())
-	count(t, m, "pinned", "pin")
-	count(t, m, "plain", "")
-	m.Drop(testKind)
-	require.EqualValues(t, 2, count(t, m, "pinned", ""))
-	require.EqualValues(t, 1, count(t, m, "plain", ""))
+	count(t, m, "kept", "")
+	count(t, m, "dropped", "")
+	m.DropWhere(testKind, func(identity string) bool { return identity == "dropped" })
+	require.EqualValues(t, 2, count(t, m, "kept", ""))
+	require.EqualValues(t, 1, count(t, m, "dropped", ""))
 }
 
 func TestMessagesRacingWithPassivationArriveOnceAtOneActivation(t *testing.T) {
@@ -97,11 +103,14 @@ func (h *hoarder) Weight() int {
 	return 10 * h.counter.Weight()
 }
 
-func TestBudgetShrinksTheUnpinnedBeforeItDrops(t *testing.T) {
+func TestBudgetShrinksBeforeItDrops(t *testing.T) {
 	m := start(t, Config{}, Kind{Name: testKind, Budget: 2000, New: func(string) Grain { return &hoarder{} }})
-	count(t, m, "pinned", "pin")
-	count(t, m, "first", "")
-	count(t, m, "second", "")
-	eventually(t, func() bool { return m.Stats()[0].Weight == 1200 })
-	require.EqualValues(t, 2, count(t, m, "first", ""))
+	names := []string{"first", "second", "third"}
+	for _, name := range names {
+		count(t, m, name, "")
+	}
+	eventually(t, func() bool { return m.Stats()[0].Weight <= 2000 })
+	for _, name := range names {
+		require.EqualValues(t, 2, count(t, m, name, ""))
+	}
 }

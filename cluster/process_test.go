@@ -39,7 +39,7 @@ func TestPausedProcessReturnsAfreshAndKilledOneGoes(t *testing.T) {
 	identity := identityWhere(func(identity string) bool {
 		return both.Members[newPlacement(both.Members).owner(testKind, identity)] == other
 	})
-	countOn(t, m, other, "pin")
+	countOn(t, m, other, "")
 	signal := func(signal syscall.Signal, size int) {
 		sent := time.Now()
 		require.NoError(t, child.Process.Signal(signal))

@@ -24,9 +24,9 @@ type KindStats struct {
 }
 
 type counters struct {
-	activations, queued, held, weight atomic.Int64
-	handled                           atomic.Uint64
-	busy, heldBack                    atomic.Int64 // nanoseconds
+	activations, queued, held atomic.Int64
+	handled                   atomic.Uint64
+	busy, heldBack            atomic.Int64 // nanoseconds
 }
 
 // Stats returns this member's figures, sorted by kind.
@@ -39,7 +39,7 @@ func (m *Member) Stats() []KindStats {
 			Activations:     int(h.activations.Load()),
 			MailboxDepth:    int(h.queued.Load()),
 			HeldSenders:     int(h.held.Load()),
-			Weight:          int(h.weight.Load()),
+			Weight:          h.weight.Held(),
 			Handled:         h.handled.Load(),
 			BusySeconds:     time.Duration(h.busy.Load()).Seconds(),
 			HeldBackSeconds: time.Duration(h.heldBack.Load()).Seconds(),

@@ -2,9 +2,9 @@
 package compactor
 
 import (
-	"path"
-	"fmt"
 	"context"
+	"fmt"
+	"path"
 	"strconv"
 	"time"
 

@@ -6,11 +6,11 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/svcmap/svcmap/internal/graph/rollup"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/storage/inbox"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
-	"github.com/svcmap/svcmap/internal/graph/topology"
-	"github.com/svcmap/svcmap/internal/storage/inbox"
 )
 
 // pack shrinks what only a late record will need of a period: the windows' totals and the intermediaries' memos.

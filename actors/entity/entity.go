@@ -8,8 +8,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/svcmap/svcmap/actors/persistence"
 	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/actors/persistence"
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
@@ -24,16 +24,18 @@ const Name = "entity"
 // which tell it what they have written.
 func Kind(env *actors.Env) cluster.Kind {
 	return cluster.Kind{
-		Name: Name, Mailbox: 64, Idle: 10 * time.Minute, Budget: env.Memory * 3 / 4,
+		Name: Name, Mailbox: 64, Idle: 10 * time.Minute,
 		New: func(node string) cluster.Grain { return &entity{env: env, node: node} },
-		Beside: func(node string) (string, string) { return persistence.Place(topology.Partition(node, layout.Partitions)) },
+		Beside: func(node string) (string, string) {
+			return persistence.Place(topology.Partition(node, layout.Partitions))
+		},
 	}
 }
 
 type entity struct {
-	env  *actors.Env
-	node string
-	sheets          sheets
+	env    *actors.Env
+	node   string
+	sheets sheets
 	// calls holds the sheets of the other layers, once there are any.
 	calls      [calls.Layers]*sheets
 	properties *messages.PropertyHistory

@@ -26,8 +26,8 @@ type sheets struct {
 }
 
 type sheet struct {
-	window topology.Window
-	origin string
+	window  topology.Window
+	origin  string
 	encoded []byte
 	// sides holds each side once a query has needed it.
 	sides [2]*cells

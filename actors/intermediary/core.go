@@ -1,8 +1,8 @@
 package intermediary
 
 import (
-	"maps"
 	"context"
+	"maps"
 	"slices"
 
 	"google.golang.org/protobuf/proto"

@@ -11,12 +11,12 @@ import (
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/entity"
+	"github.com/svcmap/svcmap/actors/lane"
+	"github.com/svcmap/svcmap/actors/publish"
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
-	"github.com/svcmap/svcmap/actors/lane"
-	"github.com/svcmap/svcmap/actors/publish"
 )
 
 // Name is the kind's name.

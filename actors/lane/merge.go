@@ -12,9 +12,9 @@ import (
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/storage/inbox"
+	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
-	"github.com/svcmap/svcmap/internal/storage/layout"
 )
 
 const (

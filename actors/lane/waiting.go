@@ -134,4 +134,6 @@ func (w *waiting) pick(most int, wanted func(topology.Window) bool) (periods [][
 	return periods, more
 }
 
-func periodOf(notice *messages.Notice) topology.Period { return topology.Window(notice.At.Window).Period() }
+func periodOf(notice *messages.Notice) topology.Period {
+	return topology.Window(notice.At.Window).Period()
+}

@@ -7,15 +7,15 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/actors/lane"
 	"github.com/svcmap/svcmap/actors/persistence"
+	"github.com/svcmap/svcmap/actors/publish"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/ipc/counters"
+	"github.com/svcmap/svcmap/internal/storage/inbox"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
-	"github.com/svcmap/svcmap/actors/lane"
-	"github.com/svcmap/svcmap/actors/publish"
-	"github.com/svcmap/svcmap/internal/storage/inbox"
 )
 
 const (

@@ -8,16 +8,15 @@ import (
 	"io"
 	"sync"
 
-
 	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/actors/lane"
 	"github.com/svcmap/svcmap/internal/feeds/source"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/layers/flows/summing"
 	"github.com/svcmap/svcmap/internal/layers/ipc"
 	"github.com/svcmap/svcmap/internal/layers/ipc/decode"
-	"github.com/svcmap/svcmap/messages"
-	"github.com/svcmap/svcmap/actors/lane"
 	"github.com/svcmap/svcmap/internal/storage/layout"
+	"github.com/svcmap/svcmap/messages"
 )
 
 // Layer returns the IPC layer.

@@ -13,10 +13,10 @@ import (
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/ipc/counters"
+	"github.com/svcmap/svcmap/internal/storage/catalog"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
-	"github.com/svcmap/svcmap/internal/storage/catalog"
 )
 
 // summaries is those of one shard and period. A summary is written some time before its samples are deleted, and must

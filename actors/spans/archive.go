@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	"github.com/svcmap/svcmap/actors"
-	"github.com/svcmap/svcmap/internal/storage/archive"
 	"github.com/svcmap/svcmap/actors/lane"
+	"github.com/svcmap/svcmap/internal/storage/archive"
 )
 
 // Archive returns the member's archive of spans.

@@ -10,9 +10,9 @@ import (
 	"github.com/svcmap/svcmap/actors/persistence"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/traces"
+	"github.com/svcmap/svcmap/internal/storage/inbox"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
-	"github.com/svcmap/svcmap/internal/storage/inbox"
 )
 
 // blocksAtOnce bounds the memory of reading stored spans back.
@@ -145,7 +145,7 @@ func (p *pairer) record(ctx context.Context, round uint64, merged *traces.Merged
 	p.state = &messages.SpanShard{Round: round, NextBlock: merged.NextBlock}
 	for bucket, run := range merged.Runs {
 		p.index.add(bucket, run.Keys)
-		writes = append(writes, layout.SpanKeysOfRound(p.at.Shard, uint32(bucket), round).Put(run.Keys.Encode()))
+		writes = append(writes, layout.InRound(layout.SpanKeys(p.at.Shard, uint32(bucket)), round).Put(run.Keys.Encode()))
 		for number, block := range run.Blocks {
 			writes = append(writes, layout.SpanBlock(p.at.Shard, number).Put(block))
 		}

@@ -4,8 +4,9 @@ package spans
 import (
 	"context"
 
-
 	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/actors/lane"
+	"github.com/svcmap/svcmap/actors/publish"
 	"github.com/svcmap/svcmap/internal/feeds/source"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
@@ -14,8 +15,6 @@ import (
 	"github.com/svcmap/svcmap/internal/layers/traces/decode"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
-	"github.com/svcmap/svcmap/actors/lane"
-	"github.com/svcmap/svcmap/actors/publish"
 )
 
 const stage = layout.Stage(calls.Trace)

@@ -7,19 +7,19 @@ import (
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/lane"
+	"github.com/svcmap/svcmap/actors/persistence"
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
-	"github.com/svcmap/svcmap/actors/persistence"
 )
 
 // Stage returns that of the network layer.
 func Stage(env *actors.Env) lane.Stage {
 	return lane.Stage{
 		Stage: layout.Stage(calls.Network), WindowsPerRound: 16, ColdReach: topology.Period.Span,
-		New:   func(own layout.Lane) lane.Core { return &core{env: env, lane: own} },
+		New: func(own layout.Lane) lane.Core { return &core{env: env, lane: own} },
 	}
 }
 

@@ -36,7 +36,7 @@ const (
 // Kind returns the kind. A window lives beside its lane.
 func Kind(env *actors.Env) cluster.Kind {
 	return cluster.Kind{
-		Name: Name, Mailbox: 8, Idle: 2 * time.Minute, Budget: env.Memory / 2,
+		Name: Name, Mailbox: 8, Idle: 2 * time.Minute,
 		New:    func(identity string) cluster.Grain { return &window{env: env, at: parse(identity)} },
 		Beside: func(identity string) (string, string) { return lane.Place(layout.LaneAt(parse(identity))) },
 	}

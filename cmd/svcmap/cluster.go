@@ -1,11 +1,11 @@
 package main
 
 import (
-	"strconv"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"

@@ -18,12 +18,18 @@ import (
 type Engine struct {
 	env     *actors.Env
 	changes changeHub
-	nodes   lastFew[nodesKey, map[string]topology.Kind]
-	names   lastFew[namesKey, *names.Names]
+	nodes   *lastFew[nodesKey, map[string]topology.Kind]
+	names   *lastFew[namesKey, *names.Names]
 }
 
 // New returns an engine that asks through this member.
-func New(env *actors.Env) *Engine { return &Engine{env: env} }
+func New(env *actors.Env) *Engine {
+	return &Engine{
+		env:   env,
+		nodes: newLastFew[nodesKey](env.Caches, func(kinds map[string]topology.Kind) int { return len(kinds) }),
+		names: newLastFew[namesKey](env.Caches, (*names.Names).Len),
+	}
+}
 
 // Now is the member's time, which relative ranges count from.
 func (e *Engine) Now() time.Time { return e.env.Now() }

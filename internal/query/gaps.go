@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
-	"github.com/svcmap/svcmap/actors"
 )
 
 // steadyFeed starts the names of the feeds that are expected to report in every window.

@@ -2,8 +2,6 @@ package query
 
 import (
 	"maps"
-	"slices"
-	"sync"
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
@@ -13,37 +11,9 @@ import (
 	"github.com/svcmap/svcmap/internal/storage/catalog"
 )
 
-// lastFew keeps the values last made. Listing and matching names takes longer than most questions.
-type lastFew[K comparable, V any] struct {
-	mutex  sync.Mutex
-	keys   []K
-	values []V
-}
-
-const fewKept = 8
-
-// get returns the value for a key, and keeps it unless making it failed.
-func (c *lastFew[K, V]) get(key K, build func() (V, error)) (V, error) {
-	c.mutex.Lock()
-	if i := slices.Index(c.keys, key); i >= 0 {
-		defer c.mutex.Unlock()
-		return c.values[i], nil
-	}
-	c.mutex.Unlock()
-	value, err := build()
-	if err == nil {
-		c.mutex.Lock()
-		defer c.mutex.Unlock()
-		old := max(len(c.keys)+1-fewKept, 0)
-		c.keys = append(slices.Delete(c.keys, 0, old), key)
-		c.values = append(slices.Delete(c.values, 0, old), value)
-	}
-	return value, err
-}
-
 type nodesKey struct {
-	layer   calls.Layer
-	periods topology.Span
+	layer             calls.Layer
+	periods           topology.Span
 	version, expiries uint64
 }
 

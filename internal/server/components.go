@@ -20,7 +20,7 @@ func (s *Server) startPipeline(ctx context.Context) (stop, error) {
 	limits := s.config.Ingest
 	config := pipeline.Config{
 		Store: s.store, Directory: s.directory, Metrics: s.metrics, Logger: s.config.Logger, Now: s.config.Now,
-		Shards: sharedShards, Memory: int(shares.actors), Credit: int(shares.credit), WriteRate: int(s.config.WriteRate),
+		Shards: sharedShards, Memory: int(shares.caches), Credit: int(shares.credit), WriteRate: int(s.config.WriteRate),
 		Mappings: s.config.IPC.Mappings, Blobs: s.blobs, History: s.config.History,
 	}
 	limits.Buffers = shares.bodies

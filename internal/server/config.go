@@ -130,12 +130,12 @@ func (c Config) Validate() error {
 func (c Config) clustered() bool { return c.Network.Consul != "" }
 
 // memoryShares divides Config.Memory. What is left of the heap is for work in progress and the collector's slack.
-type memoryShares struct{ storeCache, heap, actors, credit, bodies int64 }
+type memoryShares struct{ storeCache, heap, caches, credit, bodies int64 }
 
 func (c Config) shares() memoryShares {
 	return memoryShares{
 		storeCache: c.Memory / 8, heap: c.Memory * 13 / 16,
-		actors: c.Memory / 4, credit: c.Memory / 16, bodies: c.Memory / 16,
+		caches: c.Memory * 5 / 16, credit: c.Memory / 16, bodies: c.Memory / 16,
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/svcmap/svcmap/actors/settler"
+	"github.com/svcmap/svcmap/actors/maintenance"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/graph/topology"
@@ -84,7 +84,7 @@ func (r *trial) run(inputs [][]byte, pause time.Duration) {
 		r.tidied.send(input)
 		_ = r.tidied.Settle(r.t.Context()) // a round that fails is left open
 		for steps := r.random.IntN(500); steps > 0; steps-- {
-			if more, _ := settler.Tidy(r.t.Context(), r.tidied.Env); !more {
+			if !r.step() {
 				r.clock.advance(pause)
 				steps -= 60
 			}
@@ -97,6 +97,14 @@ func (r *trial) run(inputs [][]byte, pause time.Duration) {
 	}
 	r.finishUpkeep(pause)
 	r.compare(20)
+}
+
+// step reports whether any layer had one to do.
+func (r *trial) step() bool {
+	return slices.ContainsFunc(r.random.Perm(calls.Layers), func(layer int) bool {
+		more, _ := maintenance.Tidy(r.t.Context(), r.tidied.Env, calls.Layer(layer))
+		return more
+	})
 }
 
 func (r *trial) finishUpkeep(pause time.Duration) {

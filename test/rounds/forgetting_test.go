@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/svcmap/svcmap/actors/settler"
+	"github.com/svcmap/svcmap/actors/lane"
 	"github.com/svcmap/svcmap/internal/feeds/source"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
@@ -20,7 +20,7 @@ import (
 	"github.com/svcmap/svcmap/test/harness"
 )
 
-// afterDeriving calls a function when a round reads the feeds' reports, which is when its sheets are staged but not written.
+// afterDeriving calls a function when a round reads the feeds' reports, which is when its sheets are made but not written.
 type afterDeriving struct {
 	sinks.Store
 	call func()
@@ -33,7 +33,7 @@ func (s *afterDeriving) Get(ctx context.Context, namespace, id string, keys ...[
 	return s.Store.Get(ctx, namespace, id, keys...)
 }
 
-// A member that sees another join and leave at once drops its actors, and then has the old view again. The settler's
+// A member that sees another join and leave at once drops its actors, and then has the old view again. The lane's
 // member may have seen neither change.
 func TestAMemberThatForgetsUnseenLosesNothing(t *testing.T) {
 	fleet, err := simulator.Generate(simulator.Config{
@@ -44,7 +44,7 @@ func TestAMemberThatForgetsUnseenLosesNothing(t *testing.T) {
 	m := start(t, store, harness.Bytes(t, fleet.WriteInventory), 1, 0)
 	store.call = sync.OnceFunc(func() {
 		for _, kind := range m.Env.Member.Stats() {
-			if kind.Kind != settler.Name {
+			if kind.Kind != lane.Name {
 				m.Env.Member.Drop(kind.Kind)
 			}
 		}

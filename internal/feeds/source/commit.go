@@ -7,11 +7,10 @@ import (
 	"fmt"
 	"time"
 
-
+	"github.com/svcmap/svcmap/internal/storage/inbox"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
-	"github.com/svcmap/svcmap/internal/storage/inbox"
 )
 
 // Commit stores the parts and the claims in one write, and returns nil once they are durable. After an error other than

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/svcmap/svcmap/actors"
-	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/internal/storage/inbox"
+	"github.com/svcmap/svcmap/internal/storage/layout"
 )
 
 const (
@@ -65,6 +65,13 @@ func (c *credit) AwaitCredit(ctx context.Context) error {
 			return ctx.Err()
 		}
 	}
+}
+
+// Exhausted reports whether AwaitCredit would wait.
+func (c *credit) Exhausted() bool {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return c.used >= c.limit
 }
 
 // Short reports whether so much credit is in use that segments should be merged at once.

@@ -4,10 +4,10 @@ import (
 	"io"
 	"slices"
 
+	"github.com/svcmap/svcmap/actors/lane"
 	"github.com/svcmap/svcmap/internal/layers/flows/summing"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/messages"
-	"github.com/svcmap/svcmap/actors/lane"
 )
 
 // HeadSize is the most bytes from which an input's format is recognised.

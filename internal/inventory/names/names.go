@@ -15,6 +15,15 @@ type Names struct {
 	stored [calls.Layers]map[string][]string
 }
 
+// Len counts the entries of its maps.
+func (n *Names) Len() int {
+	entries := len(n.nodes)
+	for _, stored := range n.stored {
+		entries += len(stored)
+	}
+	return entries
+}
+
 // New matches the names that the call layers have seen with the inventory, the network layer and each other.
 func New(declared *inventory.Inventory, seen [calls.Layers]map[string]topology.Kind) *Names {
 	m := newMatcher(declared, seen)

@@ -121,10 +121,17 @@ func (s *server) ingest(feed, log string) {
 
 // editInventory returns once the entities have the new properties.
 func (s *server) editInventory(text string) {
+	report := s.pipeline.Env.Progress.Last()
 	require.NoError(s.t, os.WriteFile(s.inventory, []byte(text), 0o644))
-	round := s.pipeline.Env.Progress.Settled()
 	require.Eventually(s.t, func() bool {
-		return s.pipeline.Settle(s.t.Context()) == nil && s.pipeline.Env.Progress.Settled() > round
+		settled := s.pipeline.Settle(s.t.Context()) == nil
+		for last := s.pipeline.Env.Progress.Last(); report != last; {
+			report = report.Next
+			if len(report.Enriched) > 0 {
+				return settled
+			}
+		}
+		return false
 	}, time.Minute, 10*time.Millisecond)
 }
 

@@ -2,36 +2,37 @@
 package pipeline
 
 import (
-	"errors"
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/actors/compactor"
+	"github.com/svcmap/svcmap/actors/decider"
+	"github.com/svcmap/svcmap/actors/enricher"
 	"github.com/svcmap/svcmap/actors/entity"
 	"github.com/svcmap/svcmap/actors/intermediary"
+	"github.com/svcmap/svcmap/actors/lane"
+	"github.com/svcmap/svcmap/actors/maintenance"
 	"github.com/svcmap/svcmap/actors/persistence"
 	"github.com/svcmap/svcmap/actors/samples"
 	"github.com/svcmap/svcmap/actors/spans"
 	"github.com/svcmap/svcmap/actors/window"
 	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/cluster/budget"
 	"github.com/svcmap/svcmap/internal/feeds/source"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/layers/ipc/mapping"
+	"github.com/svcmap/svcmap/internal/server/driver"
 	"github.com/svcmap/svcmap/internal/storage/blobs"
 	"github.com/svcmap/svcmap/internal/storage/blocks"
 	"github.com/svcmap/svcmap/internal/storage/retention"
-	"github.com/svcmap/svcmap/sinks"
-	"github.com/svcmap/svcmap/actors/lane"
-	"github.com/svcmap/svcmap/actors/decider"
-	"github.com/svcmap/svcmap/actors/enricher"
-	"github.com/svcmap/svcmap/actors/maintenance"
-	"github.com/svcmap/svcmap/actors/compactor"
-	"github.com/svcmap/svcmap/internal/server/driver"
 	"github.com/svcmap/svcmap/internal/storage/upgrade"
+	"github.com/svcmap/svcmap/sinks"
 )
 
 // layers lists the layers besides the network's, in the order in which they are offered an input.
@@ -114,9 +115,12 @@ func New(config Config) *Pipeline {
 		env.Now = time.Now
 	}
 	env.History = retention.New(config.Store, config.History, env.Now, env.Logger)
-	env.Blocks = blocks.New(config.Store, config.Blobs, env.Memory/2)
+	env.Caches = budget.NewPool(env.Memory)
+	env.Blocks = blocks.New(config.Store, config.Blobs, env.Caches)
 	env.Metrics = actors.NewMetrics(config.Metrics, env.Progress, env.Now)
-	env.Member = cluster.New(cluster.Config{Logger: env.Logger, Metrics: config.Metrics, Network: config.Network})
+	env.Member = cluster.New(cluster.Config{
+		Logger: env.Logger, Metrics: config.Metrics, Network: config.Network, Memory: env.Caches,
+	})
 	p := &Pipeline{Env: env, Source: source.New(env, cmp.Or(config.Credit, DefaultCredit), layers(env)...), config: config}
 	p.driver = driver.New(env, p.Source, config.OnDemand)
 	env.Member.Register(p.driver.Doorbell())

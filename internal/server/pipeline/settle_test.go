@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	dto "github.com/prometheus/client_model/go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/svcmap/svcmap/internal/base/pause"
 	"github.com/svcmap/svcmap/internal/feeds/source"
 	"github.com/svcmap/svcmap/internal/inventory/live"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers"
@@ -61,16 +59,4 @@ func TestAClientThatHangsUpCancelsOnlyItsWait(t *testing.T) {
 	var failed dto.Metric
 	require.NoError(t, p.Env.Metrics.FailedRounds.Write(&failed))
 	assert.Zero(t, failed.GetCounter().GetValue())
-}
-
-func TestARoundThatIsOnlySlowGetsDone(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		limit := roundLimit{first: firstRoundLimit}
-		tries := 0
-		for done := false; !done; tries++ {
-			limit.apply(t.Context(), func(ctx context.Context) { done = pause.For(ctx, 3*firstRoundLimit) })
-		}
-		assert.Equal(t, 3, tries)
-		assert.Zero(t, limit.doublings.Load())
-	})
 }

@@ -11,13 +11,13 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/storage/admin/backup"
 	"github.com/svcmap/svcmap/internal/storage/archive"
 	"github.com/svcmap/svcmap/internal/storage/blobs"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
-	"github.com/svcmap/svcmap/internal/graph/calls"
 )
 
 const maxProblems, parquetSuffix = 100, ".parquet"

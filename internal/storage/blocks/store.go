@@ -4,11 +4,11 @@ package blocks
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/svcmap/svcmap/cluster/budget"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/storage/blobs"
@@ -23,17 +23,18 @@ const mostFiles = 4096
 type Store struct {
 	hot  sinks.Store
 	cold blobs.Store
-	// files caches those of the cold tier, within room bytes.
+	// files caches those of the cold tier.
 	files   *lru.Cache[string, file]
-	room    atomic.Int64
+	memory  *budget.Account
 	loading singleflight.Group
 }
 
-// New returns a store over both tiers, which caches about this many bytes of the cold one.
-func New(hot sinks.Store, cold blobs.Store, cacheBytes int) *Store {
+// New returns a store over both tiers, which caches the cold one.
+func New(hot sinks.Store, cold blobs.Store, caches *budget.Pool) *Store {
 	s := &Store{hot: hot, cold: cold}
-	s.room.Store(int64(cacheBytes))
-	s.files, _ = lru.NewWithEvict(mostFiles, func(_ string, gone file) { s.room.Add(gone.bytes()) }) // it fails only for a size below 1
+	evicted := func(_ string, gone file) { s.memory.Add(-gone.bytes()) }
+	s.files, _ = lru.NewWithEvict(mostFiles, evicted) // it fails only for a size below 1
+	s.memory = caches.Open(s.trim)
 	return s
 }
 
@@ -109,20 +110,23 @@ func (s *Store) cached(ctx context.Context, name string) (file, error) {
 	}
 }
 
-// keep holds on to the newest file whatever its size, because all the nodes of its partition are about to need it.
 func (s *Store) keep(name string, values file) {
 	if known, _ := s.files.ContainsOrAdd(name, values); !known {
-		s.room.Add(-values.bytes())
+		s.memory.Add(values.bytes())
 	}
-	for s.room.Load() < 0 && s.files.Len() > 1 {
+}
+
+// trim holds on to the newest file whatever its size, because all the nodes of its partition are about to need it.
+func (s *Store) trim() {
+	for s.memory.Excess() > 0 && s.files.Len() > 1 {
 		s.files.RemoveOldest()
 	}
 }
 
-func (f file) bytes() (n int64) {
+func (f file) bytes() (n int) {
 	const perEntry = 64
 	for key, value := range f {
-		n += int64(perEntry + len(key) + len(value))
+		n += perEntry + len(key) + len(value)
 	}
 	return n
 }

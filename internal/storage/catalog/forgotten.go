@@ -3,10 +3,10 @@ package catalog
 import (
 	"context"
 
-	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/sinks"
 )
 
 // Forgotten returns, for a period that has no summary, the windows whose spans or samples format 1 deleted.

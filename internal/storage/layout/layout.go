@@ -2,11 +2,11 @@
 package layout
 
 import (
-	"slices"
 	"bytes"
 	"context"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"google.golang.org/protobuf/proto"
