@@ -77,8 +77,8 @@ func (t *Totals) Derive(flows []Flow, w Window, decisions *Decisions, consult Co
 // settle recycles the sums.
 func (d *derivation) settle(flows []Flow, sums *messages.Sums) []Flow {
 	defer Recycle(sums)
-	Rename(sums, d.window, d.decisions.Verdict)
-	return Settle(flows, sums, d.decisions.Verdict)
+	Rename(sums, d.window, d.decisions)
+	return Settle(flows, sums, d.decisions)
 }
 
 // noteSampled marks the rows whose samples have grown, though their counts may not have.
