@@ -57,8 +57,8 @@ func (e Endpoint) Bare() Endpoint {
 	return e.placeless()
 }
 
-// bareIfNamed keeps the network of an address, on which it depends who held it.
-func (e Endpoint) bareIfNamed() Endpoint {
+// BareIfNamed keeps the network of an address, on which it depends who held it.
+func (e Endpoint) BareIfNamed() Endpoint {
 	if e.Kind() == Address {
 		return e
 	}

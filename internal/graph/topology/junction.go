@@ -98,6 +98,14 @@ func (a Activity) within(other Activity) bool {
 	return a[0]&^other[0]|a[1]&^other[1]|a[2]&^other[2]|a[3]&^other[3] == 0
 }
 
+// Accompanies reports whether each of its windows is at most so many away from one of another set.
+func (a Activity) Accompanies(other Activity, windows int) bool {
+	for range windows {
+		other = other.near()
+	}
+	return a.within(other)
+}
+
 // Neighbours lists the intermediaries that the junction has hops with.
 func (j *Junction) Neighbours() []Endpoint {
 	var neighbours []Endpoint

@@ -59,14 +59,3 @@ func addressOf(words []uint64) (address [16]byte) {
 	binary.BigEndian.PutUint64(address[8:], words[1])
 	return address
 }
-
-func (c *Clues) learnNamings(w Window, sums *messages.Sums) (changed bool) {
-	for naming := range namingsOf(sums, &c.nodes) {
-		key := named{naming.Address, naming.Holder}
-		if seen := c.namings[key]; seen.add(w, naming.Times) {
-			c.namings[key] = seen
-			changed = true
-		}
-	}
-	return changed
-}

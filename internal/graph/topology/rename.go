@@ -7,16 +7,16 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
-// Rename puts in the place of each unnamed address of a window's totals the holder that the verdict found for it.
+// Rename puts in the place of each unnamed address of a window's totals the holder that was decided for it.
 // Rows that come to share a key are left for Settle to add up.
-func Rename(totals *messages.Sums, w Window, verdict *messages.Verdict) {
-	if len(verdict.GetHolders()) == 0 {
+func Rename(totals *messages.Sums, w Window, decisions *Decisions) {
+	if len(decisions.holders) == 0 {
 		return
 	}
-	r := renamer{Sums: totals, window: w, holders: verdict.Holders, numbers: map[string]uint32{}, times: map[Key]Times{}}
+	r := renamer{Sums: totals, window: w, holders: decisions.holders, numbers: map[string]uint32{}, times: map[Key]Times{}}
 	for i, endpoint := range totals.Endpoints {
 		r.numbers[endpoint] = uint32(i)
-		r.timelines = append(r.timelines, holdersOf(r.holders, Endpoint(endpoint)).GetTenures())
+		r.timelines = append(r.timelines, r.holders[Endpoint(endpoint)].GetTenures())
 	}
 	for _, row := range r.timedRows() {
 		if r.changesHands(row.Caller) || r.changesHands(row.Callee) || r.via(row) != nil {
@@ -34,28 +34,11 @@ func Rename(totals *messages.Sums, w Window, verdict *messages.Verdict) {
 	}
 }
 
-// Renamable yields the nodes that Rename may put into these totals or take out, by this verdict or any earlier one.
-func Renamable(totals *messages.Sums, verdict *messages.Verdict) iter.Seq[string] {
-	var nodes []string
-	note := func(endpoint string) {
-		if h := holdersOf(verdict.GetHolders(), Endpoint(endpoint)); h != nil {
-			nodes = append(append(nodes, Endpoint(endpoint).Node()), h.Candidates...)
-		}
-	}
-	for _, endpoint := range totals.Endpoints {
-		note(endpoint)
-	}
-	for _, witness := range totals.Witnesses {
-		note(witness.Via)
-	}
-	return slices.Values(nodes)
-}
-
 type renamer struct {
 	*messages.Sums
 	window    Window
-	holders   []*messages.Holders
-	timelines []timeline
+	holders   map[Endpoint]*messages.Holders
+	timelines []Timeline
 	numbers   map[string]uint32
 	// times is by pair and slot, because how those are divided into rows depends on what each source had learned.
 	times map[Key]Times
@@ -80,26 +63,26 @@ func (r *renamer) timedRows() iter.Seq2[int, *Row] {
 }
 
 func (r *renamer) changesHands(endpoint uint32) bool {
-	during := r.timelines[endpoint].during(r.window.stretch())
-	return len(during) > 0 && during.throughout(r.window.stretch()) == nil
+	during := r.timelines[endpoint].During(r.window.Stretch())
+	return len(during) > 0 && during.Throughout(r.window.Stretch()) == nil
 }
 
-func (r *renamer) via(row *Row) timeline {
+func (r *renamer) via(row *Row) Timeline {
 	if row.Witness == 0 {
 		return nil
 	}
-	return holdersOf(r.holders, Endpoint(r.Witnesses[row.Witness-1].Via)).GetTenures()
+	return r.holders[Endpoint(r.Witnesses[row.Witness-1].Via)].GetTenures()
 }
 
 func (r *renamer) rename(row *Row) {
 	row.Times.Merge(r.times[pairAndSlot(row)])
-	when := row.Times.in(r.window)
-	caller := r.timelines[row.Caller].throughout(when)
-	callee := r.timelines[row.Callee].throughout(when)
+	when := row.Times.In(r.window)
+	caller := r.timelines[row.Caller].Throughout(when)
+	callee := r.timelines[row.Callee].Throughout(when)
 	row.Caller = r.number(row.Caller, caller)
 	row.Callee = r.number(row.Callee, callee)
-	reversed := row.heedPorts(caller.GetPorts(), callee.GetPorts())
-	via := r.via(row).throughout(when)
+	reversed := row.HeedPorts(caller.GetPorts(), callee.GetPorts())
+	via := r.via(row).Throughout(when)
 	if row.Witness == 0 || !reversed && via == nil {
 		return
 	}
@@ -135,8 +118,8 @@ func (r *renamer) number(endpoint uint32, t *messages.Tenure) uint32 {
 	return number
 }
 
-// heedPorts decides a row's direction as its source would have, had it known the ports that the ends declare.
-func (r *Row) heedPorts(caller, callee []uint32) (reversed bool) {
+// HeedPorts decides a row's direction as its source would have, had it known the ports that the ends declare.
+func (r *Row) HeedPorts(caller, callee []uint32) (reversed bool) {
 	if len(caller)+len(callee) == 0 || r.Basis < ByRepeatedPort || r.Basis > ByFirstSender {
 		return false
 	}

@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math/bits"
 	"net/netip"
@@ -118,8 +119,8 @@ func (u *PortUse) Merge(other PortUse) {
 	u.Signs |= other.Signs
 }
 
-// ports is a lower bound on the number of different ports.
-func (u PortUse) ports() int { return bits.OnesCount16(u.Spread) }
+// Ports is a lower bound on the number of different ports.
+func (u PortUse) Ports() int { return bits.OnesCount16(u.Spread) }
 
 // Vantage says where traffic was logged. Each vantage sees the same traffic, so they are never added. It is stored.
 type Vantage uint8
@@ -164,13 +165,17 @@ type Witness struct {
 // Open reports whether a verdict must say where the observer stands.
 func (w *Witness) Open() bool { return w.Observer != 0 && w.Vantage != AtRouter }
 
-// crossing returns a router and its course, if the witness is one.
-func (w *Witness) crossing() (c crossing, found bool) {
-	return crossing{course: w.Addresses[1], router: w.Observer}, w.Vantage == AtRouter && w.Addresses[1] != 0
+// Crossing returns a router and its course, if the witness is one.
+func (w *Witness) Crossing() (c Crossing, found bool) {
+	return Crossing{Course: w.Addresses[1], Router: w.Observer}, w.Vantage == AtRouter && w.Addresses[1] != 0
 }
 
 // Holding says that an observer holds an address, as HeldAddress gives it.
 type Holding struct{ Observer, Address uint64 }
+
+func (h Holding) compare(other Holding) int {
+	return cmp.Or(cmp.Compare(h.Observer, other.Observer), cmp.Compare(h.Address, other.Address))
+}
 
 // HashAddress hashes an address with whatever else tells it from others. Results are stored, so it must never change.
 func HashAddress(addr netip.Addr, setting uint64) uint64 {

@@ -7,18 +7,21 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
-// Settle applies a verdict to a window's totals, and appends its links: direct ones, denied ones, and hops.
-func Settle(flows []Flow, totals *messages.Sums, verdict *messages.Verdict) []Flow {
-	s := settler{ruling: newRuling(verdict), stored: totals.Witnesses, witnesses: &NewDictionary().Witnesses}
+// Settle applies decisions to a window's totals, and appends its links: direct ones, denied ones, and hops.
+func Settle(flows []Flow, totals *messages.Sums, decisions *Decisions) []Flow {
+	s := settler{decisions: decisions, stored: totals.Witnesses, witnesses: &NewDictionary().Witnesses}
 	s.endpoints = make([]Endpoint, 0, len(totals.Endpoints)+1)
 	for _, endpoint := range totals.Endpoints {
 		s.endpoints = append(s.endpoints, Endpoint(endpoint))
 	}
-	s.nodes = nodeHashes(s.endpoints)
+	s.nodes = make([]uint64, len(s.endpoints))
+	for i, endpoint := range s.endpoints {
+		s.nodes[i] = BareHash(endpoint)
+	}
 	s.endpoints = append(s.endpoints, WholeInternet)
 	s.kinds = make([]Kind, len(s.endpoints))
 	for i, endpoint := range s.endpoints {
-		if _, found := slices.BinarySearch(verdict.GetGateways(), endpoint.Name()); found {
+		if decisions.gateways[endpoint.Name()] {
 			s.endpoints[i] = endpoint.withKind(NATGateway)
 		}
 		s.kinds[i] = s.endpoints[i].Kind()
@@ -54,7 +57,7 @@ func Settle(flows []Flow, totals *messages.Sums, verdict *messages.Verdict) []Fl
 }
 
 type settler struct {
-	*ruling
+	decisions *Decisions
 	// endpoints, nodes and kinds go by the same numbers.
 	endpoints []Endpoint
 	nodes     []uint64
@@ -70,10 +73,10 @@ func (s *settler) seatWitness(row *Row) {
 	}
 	witness := decodeWitness(s.stored[row.Witness-1])
 	if witness.Open() {
-		witness = takeSeat(witness, s.seat(witness.Observer, witness.Addresses), &row.Ends)
+		witness = takeSeat(witness, s.decisions.seat(&witness), &row.Ends)
 	}
-	if key, found := witness.crossing(); found {
-		witness = takeStanding(witness, s.standing(key))
+	if key, found := witness.Crossing(); found {
+		witness = takeStanding(witness, s.decisions.standings[key])
 	}
 	witness.Doubts |= s.recount.doubts[witness.Family]
 	witness.Family = 0
@@ -88,57 +91,58 @@ func (s *settler) seatWitness(row *Row) {
 }
 
 // takeStanding makes the routers that are added one observer, with which those in series compete.
-func takeStanding(witness Witness, s standing) Witness {
+func takeStanding(witness Witness, s Standing) Witness {
 	// Links of format 1 have zero in place of anyCourse, so their traffic is added to this and does not compete with it.
 	const allAdded, anyCourse = 2, 1 << holderBits // no router has an even number
 	witness.Addresses[1] = anyCourse
 	witness.Thinned = false
-	if s&inSeries == 0 {
+	if s&InSeries == 0 {
 		witness.Observer = allAdded
 	}
-	if s&doubted != 0 {
+	if s&Doubted != 0 {
 		witness.Doubts |= flow.RoutersOverlap
 	}
 	return witness
 }
 
 // takeSeat moves an open observer's traffic to where it belongs, and returns what is left to say of the witness.
-func takeSeat(witness Witness, at seat, ends *Ends) Witness {
-	if witness.Guest && at != between {
+func takeSeat(witness Witness, seat Seat, ends *Ends) Witness {
+	if witness.Guest && seat != Between {
 		return Witness{} // the guest logs nothing itself, so its host stands for it
 	}
-	switch at {
-	case atSecond:
+	var seated Witness
+	if seat&Rivalled != 0 {
+		seated = witness
+		seated.Addresses = witness.Sighting().Addresses
+	}
+	switch seat &^ Rivalled {
+	case AtSecond:
 		*ends = Ends{AtCallee: ends[AtCaller]}
-	case alone:
+	case AtEither:
 		// It counts whichever end is the larger in the rest of the edge.
 		ends[AtCallee] = ends[AtCaller]
-	case between:
-		return Witness{Vantage: AtRelay}
-	case rivalled:
-		witness.Addresses = ascending(witness.Addresses)
-		ends[AtCallee] = ends[AtCaller]
-		return witness
+	case Between:
+		seated.Vantage = AtRelay
 	}
-	return Witness{}
+	return seated
 }
 
 func (s *settler) orient(row *Row) {
 	if row.Basis != ByLowerPort && row.Basis != ByFirstSender {
 		return
 	}
-	t := s.turn(turnKey(s.nodes, row.Key))
-	if t.reverse {
+	t := s.decisions.turns[PairHash(s.nodes[row.Caller], s.nodes[row.Callee], row.Port, row.Basis)]
+	if t&Reversed != 0 {
 		if row.Basis == ByLowerPort {
 			row.Port = row.Least
 		}
 		row.Caller, row.Callee = row.Callee, row.Caller
 		row.Ends = Ends{row.Ends[AtCallee], row.Ends[AtCaller]}
 	}
-	if t.overruled {
-		row.Basis = t.basis
+	if t != 0 {
+		row.Basis = t.basis()
 	}
-	if t.doubted() {
+	if t == TurnTo(ByLowerPort) {
 		witness := s.witnesses.Values[row.Witness]
 		witness.Doubts |= flow.CloseHighPorts
 		row.Witness = s.witnesses.ID(witness)

@@ -9,101 +9,101 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
-// timeline is the tenures of one address, in order and with no overlap. Tenures are shared, so they never change.
-type timeline []*messages.Tenure
+// Timeline is the tenures of one address, in order and with no overlap. Tenures are shared, so they never change.
+type Timeline []*messages.Tenure
 
-// then adds a later stretch, for the holder of a tenure.
-func (t timeline) then(s stretch, of *messages.Tenure) timeline {
-	if s.from >= s.until {
+// Then adds a later stretch, for the holder of a tenure.
+func (t Timeline) Then(s Stretch, of *messages.Tenure) Timeline {
+	if s.From >= s.Until {
 		return t
 	}
-	if n := len(t) - 1; n >= 0 && t[n].Until == s.from && sameHolder(t[n], of) {
-		t, s.from = t[:n], t[n].From
+	if n := len(t) - 1; n >= 0 && t[n].Until == s.From && sameHolder(t[n], of) {
+		t, s.From = t[:n], t[n].From
 	}
-	return append(t, &messages.Tenure{From: s.from, Until: s.until, Holder: of.Holder, Ports: of.Ports})
+	return append(t, &messages.Tenure{From: s.From, Until: s.Until, Holder: of.Holder, Ports: of.Ports})
 }
 
 func sameHolder(a, b *messages.Tenure) bool {
 	return a.Holder == b.Holder && slices.Equal(a.Ports, b.Ports)
 }
 
-func stretchOf(t *messages.Tenure) stretch { return stretch{t.From, t.Until} }
+func stretchOf(t *messages.Tenure) Stretch { return Stretch{t.From, t.Until} }
 
-// during returns the tenures that overlap a stretch.
-func (t timeline) during(s stretch) timeline {
-	t = t[sort.Search(len(t), func(i int) bool { return t[i].Until > s.from }):]
-	return t[:sort.Search(len(t), func(i int) bool { return t[i].From >= s.until })]
+// During returns the tenures that overlap a stretch.
+func (t Timeline) During(s Stretch) Timeline {
+	t = t[sort.Search(len(t), func(i int) bool { return t[i].Until > s.From }):]
+	return t[:sort.Search(len(t), func(i int) bool { return t[i].From >= s.Until })]
 }
 
-// throughout returns the one tenure that covers a stretch, or nil.
-func (t timeline) throughout(s stretch) *messages.Tenure {
-	if t = t.during(s); len(t) == 1 && t[0].From <= s.from && t[0].Until >= s.until {
+// Throughout returns the one tenure that covers a stretch, or nil.
+func (t Timeline) Throughout(s Stretch) *messages.Tenure {
+	if t = t.During(s); len(t) == 1 && t[0].From <= s.From && t[0].Until >= s.Until {
 		return t[0]
 	}
 	return nil
 }
 
-// agrees reports whether two timelines say the same of a stretch.
-func (t timeline) agrees(other timeline, s stretch) bool {
-	return slices.EqualFunc(t.during(s), other.during(s), func(a, b *messages.Tenure) bool {
-		return sameHolder(a, b) && stretchOf(a).within(s) == stretchOf(b).within(s)
+// Agrees reports whether two timelines say the same of a stretch.
+func (t Timeline) Agrees(other Timeline, s Stretch) bool {
+	return slices.EqualFunc(t.During(s), other.During(s), func(a, b *messages.Tenure) bool {
+		return sameHolder(a, b) && stretchOf(a).Within(s) == stretchOf(b).Within(s)
 	})
 }
 
-// or fills the gaps of a timeline from another.
-func (t timeline) or(other timeline) timeline {
+// Or fills the gaps of a timeline from another.
+func (t Timeline) Or(other Timeline) Timeline {
 	if len(other) == 0 {
 		return t
 	}
-	var both timeline
-	fill := func(gap stretch) {
-		for _, filler := range other.during(gap) {
-			both = both.then(stretchOf(filler).within(gap), filler)
+	var both Timeline
+	fill := func(gap Stretch) {
+		for _, filler := range other.During(gap) {
+			both = both.Then(stretchOf(filler).Within(gap), filler)
 		}
 	}
 	from := int64(math.MinInt64)
 	for _, own := range t {
-		fill(stretch{from, own.From})
-		both = both.then(stretchOf(own), own)
+		fill(Stretch{from, own.From})
+		both = both.Then(stretchOf(own), own)
 		from = own.Until
 	}
-	fill(stretch{from, math.MaxInt64})
+	fill(Stretch{from, math.MaxInt64})
 	return both
 }
 
 // skewSeconds is how far apart the two ends commonly stamp one connection.
 const skewSeconds = 30
 
-// fromRecords judges an address by the stretches in which records named it. Shown is those with one name, a little
+// FromRecords judges an address by the stretches in which records named it. Shown is those with one name, a little
 // widened. Presumed is the time before, between and after them, unless it lies between different names.
-func fromRecords(claims []*messages.Tenure) (shown, presumed timeline) {
+func FromRecords(claims []*messages.Tenure) (shown, presumed Timeline) {
 	seen := disentangle(claims)
 	for i, t := range seen {
 		if t.Holder == "" {
 			continue
 		}
-		near := stretch{t.From - skewSeconds, t.Until + skewSeconds}
-		far := stretch{0, math.MaxInt64}
+		near := Stretch{t.From - skewSeconds, t.Until + skewSeconds}
+		far := Stretch{0, math.MaxInt64}
 		if i > 0 {
-			near.from = t.From - min(skewSeconds, (t.From-seen[i-1].Until)/4)
-			far.from = t.From
+			near.From = t.From - min(skewSeconds, (t.From-seen[i-1].Until)/4)
+			far.From = t.From
 		}
 		if i+1 < len(seen) {
 			next := seen[i+1]
-			near.until = t.Until + min(skewSeconds, (next.From-t.Until)/4)
-			far.until = t.Until
+			near.Until = t.Until + min(skewSeconds, (next.From-t.Until)/4)
+			far.Until = t.Until
 			if next.Holder == t.Holder {
-				far.until = next.From
+				far.Until = next.From
 			}
 		}
-		shown = shown.then(near, t)
-		presumed = presumed.then(far, t)
+		shown = shown.Then(near, t)
+		presumed = presumed.Then(far, t)
 	}
 	return shown, presumed
 }
 
 // disentangle puts claims in order. Where those of different holders overlap, the tenure has no holder.
-func disentangle(claims []*messages.Tenure) timeline {
+func disentangle(claims []*messages.Tenure) Timeline {
 	type change struct {
 		at     int64
 		by     int
@@ -114,7 +114,7 @@ func disentangle(claims []*messages.Tenure) timeline {
 		changes = append(changes, change{claim.From, 1, claim.Holder}, change{claim.Until, -1, claim.Holder})
 	}
 	slices.SortFunc(changes, func(a, b change) int { return cmp.Compare(a.at, b.at) })
-	var seen timeline
+	var seen Timeline
 	claiming := map[string]int{}
 	for i, c := range changes {
 		if claiming[c.holder] += c.by; claiming[c.holder] == 0 {
@@ -129,7 +129,7 @@ func disentangle(claims []*messages.Tenure) timeline {
 				sole.Holder = holder
 			}
 		}
-		seen = seen.then(stretch{c.at, changes[i+1].at}, &sole)
+		seen = seen.Then(Stretch{c.at, changes[i+1].at}, &sole)
 	}
 	return seen
 }

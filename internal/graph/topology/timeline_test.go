@@ -16,8 +16,8 @@ func anyClaims(t *rapid.T, label string) []*messages.Tenure {
 	}), 0, 6).Draw(t, label)
 }
 
-func (t timeline) at(second int64) string {
-	return t.throughout(stretch{second, second + 1}).GetHolder()
+func (t Timeline) at(second int64) string {
+	return t.Throughout(Stretch{second, second + 1}).GetHolder()
 }
 
 // claimants lists who claims a second.
@@ -45,7 +45,7 @@ func TestAnAddressIsPresumedOnlyWhereItsNeighboursInTimeAgree(t *testing.T) {
 				nearest[holder] = true
 			}
 		}
-		shown, presumed := fromRecords(claims)
+		shown, presumed := FromRecords(claims)
 		if len(nearest) == 1 {
 			require.True(t, nearest[presumed.at(second)])
 		} else {
@@ -60,13 +60,13 @@ func TestAnAddressIsPresumedOnlyWhereItsNeighboursInTimeAgree(t *testing.T) {
 
 func TestATimelineIsFilledOnlyInItsGaps(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		first, _ := fromRecords(anyClaims(t, "first"))
-		other, _ := fromRecords(anyClaims(t, "other"))
+		first, _ := FromRecords(anyClaims(t, "first"))
+		other, _ := FromRecords(anyClaims(t, "other"))
 		second := rapid.Int64Range(0, 600).Draw(t, "second")
 		want := first.at(second)
 		if want == "" {
 			want = other.at(second)
 		}
-		require.Equal(t, want, first.or(other).at(second))
+		require.Equal(t, want, first.Or(other).at(second))
 	})
 }

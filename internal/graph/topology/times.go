@@ -30,47 +30,21 @@ func (t *Times) Merge(other Times) {
 	t.until = max(t.until, other.until)
 }
 
-func (t Times) in(w Window) stretch {
-	whole := w.stretch()
-	return stretch{from: whole.until - int64(t.left), until: whole.from + int64(t.until)}
+// In places the starts in their window.
+func (t Times) In(w Window) Stretch {
+	whole := w.Stretch()
+	return Stretch{From: whole.Until - int64(t.left), Until: whole.From + int64(t.until)}
 }
 
-// stretch is a half-open range of Unix seconds.
-type stretch struct{ from, until int64 }
+// Stretch is a half-open range of Unix seconds.
+type Stretch struct{ From, Until int64 }
 
-func (w Window) stretch() stretch {
-	return stretch{from: int64(w) * WindowSeconds, until: (int64(w) + 1) * WindowSeconds}
+// Stretch is the window's seconds.
+func (w Window) Stretch() Stretch {
+	return Stretch{From: int64(w) * WindowSeconds, Until: (int64(w) + 1) * WindowSeconds}
 }
 
-func (s stretch) within(other stretch) stretch {
-	return stretch{from: max(s.from, other.from), until: min(s.until, other.until)}
-}
-
-// presence is when something was seen in one period: exactly at its first and last, and by window in between.
-type presence struct {
-	stretch
-	windows windowSet
-}
-
-// add reports whether the presence grew.
-func (p *presence) add(w Window, times Times) bool {
-	before := *p
-	more := times.in(w)
-	if p.windows == (windowSet{}) {
-		p.stretch = more
-	}
-	p.from = min(p.from, more.from)
-	p.until = max(p.until, more.until)
-	p.windows.add(w)
-	return *p != before
-}
-
-func (p *presence) listWindows() []Window { return p.windows.list(WindowAt(p.from).Period()) }
-
-func (p *presence) appendTo(words []uint64) []uint64 {
-	return append(words, uint64(p.from), uint64(p.until), p.windows[0], p.windows[1])
-}
-
-func presenceOf(words []uint64) presence {
-	return presence{stretch{from: int64(words[0]), until: int64(words[1])}, windowSet(words[2:])}
+// Within returns the part of the stretch that lies in another.
+func (s Stretch) Within(other Stretch) Stretch {
+	return Stretch{From: max(s.From, other.From), Until: min(s.Until, other.Until)}
 }

@@ -3,7 +3,6 @@ package topology
 import (
 	"iter"
 	"math"
-	"math/bits"
 	"time"
 )
 
@@ -94,37 +93,4 @@ func (s Span) Windows() iter.Seq[Window] {
 			}
 		}
 	}
-}
-
-// windowSet holds windows of one period.
-type windowSet [2]uint64
-
-func (s *windowSet) add(w Window) {
-	i := w % WindowsPerPeriod
-	s[i/64] |= 1 << (i % 64)
-}
-
-func (s *windowSet) union(other windowSet) {
-	s[0] |= other[0]
-	s[1] |= other[1]
-}
-
-// activity places the windows of the period with this index in a horizon.
-func (s *windowSet) activity(period int) (active Activity) {
-	for i, word := range s {
-		for ; word != 0; word &= word - 1 {
-			active.Add(Window(period*WindowsPerPeriod + i*64 + bits.TrailingZeros64(word)))
-		}
-	}
-	return active
-}
-
-func (s *windowSet) list(p Period) []Window {
-	var windows []Window
-	for i, word := range s {
-		for ; word != 0; word &= word - 1 {
-			windows = append(windows, p.Span().From+Window(i*64+bits.TrailingZeros64(word)))
-		}
-	}
-	return windows
 }

@@ -1,4 +1,4 @@
-package topology
+package oldtopology
 
 import (
 	"maps"
@@ -122,14 +122,25 @@ const (
 	// alone is an open observer that nobody else duplicates, and rivalled one that another open observer does.
 	alone
 	rivalled
+	// These are between, atFirst and atSecond for an observer that another one there duplicates.
+	rivalledBetween
+	rivalledAtFirst
+	rivalledAtSecond
 )
 
 func (r *ruling) seat(observer uint64, addresses [2]uint64) seat {
+	key := sighting{observer: observer, addresses: addresses}.key()
+	_, rival := slices.BinarySearch(r.GetRivals(), key)
 	i, known := slices.BinarySearch(r.GetObservers(), observer)
-	if known {
-		return seat(Which(addresses, r.Addresses[i]))
+	if !known && key != observer {
+		i, known = slices.BinarySearch(r.GetObservers(), key)
 	}
-	if _, found := slices.BinarySearch(r.GetRivals(), observer); found {
+	switch {
+	case known && rival:
+		return rivalledAtFirst + seat(Which(addresses, r.Addresses[i]))
+	case known:
+		return seat(Which(addresses, r.Addresses[i]))
+	case rival:
 		return rivalled
 	}
 	return alone

@@ -1,4 +1,4 @@
-package topology
+package oldtopology
 
 const (
 	// manyPorts is how many different ports make it plain that the port they all talked to listens.

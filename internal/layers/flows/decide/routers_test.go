@@ -1,10 +1,12 @@
-package topology
+package decide_test
 
 import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/decide"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -16,7 +18,7 @@ func atRouters(course uint64, sample ...uint32) *messages.Sums {
 	}
 	for _, router := range []uint64{3, 5} {
 		sums.Witnesses = append(sums.Witnesses, &messages.Witness{
-			Vantage: uint32(AtRouter), Observer: router, CallerAddress: 1 << 40, CalleeAddress: course,
+			Vantage: uint32(topology.AtRouter), Observer: router, CallerAddress: 1 << 40, CalleeAddress: course,
 			Connections: sample,
 		})
 	}
@@ -24,13 +26,13 @@ func atRouters(course uint64, sample ...uint32) *messages.Sums {
 }
 
 func TestRoutersOfFormat1CountOnceAndAddToLaterTraffic(t *testing.T) {
-	var flows []Flow
+	var flows []topology.Flow
 	for n, totals := range []*messages.Sums{atRouters(0), atRouters(7, 1234)} {
-		clues := NewClues()
-		clues.Learn(0, totals)
-		flows = Settle(flows, totals, Decide([]*Clues{clues}))
-		var sum Counts
-		for i, counts := range CountOnce(flows) {
+		decisions := &topology.Decisions{}
+		require.NoError(t, decide.Consult(decide.NewLocal(1).Ask, 1, &messages.WindowShard{}, totals, totals, decisions))
+		flows = topology.Settle(flows, totals, decisions)
+		var sum topology.Counts
+		for i, counts := range topology.CountOnce(flows) {
 			sum.Add(counts)
 			require.Zero(t, flows[i].Doubts)
 		}

@@ -1,0 +1,64 @@
+package oldtopology
+
+import "github.com/zeebo/xxh3"
+
+// Dictionary numbers endpoints and witnesses, so that rows hold no pointers. Tables may share one.
+type Dictionary struct {
+	Endpoints Interner[Endpoint]
+	Witnesses Interner[Witness]
+	// Samples goes by the numbers of the witnesses.
+	Samples Samples
+	// Callers holds the caller of each witness that may have a sample and no row, by which it finds its shard.
+	Callers map[uint32]uint32
+}
+
+// NoteCaller adds to Callers.
+func (d *Dictionary) NoteCaller(witness, caller uint32) {
+	if d.Callers == nil {
+		d.Callers = map[uint32]uint32{}
+	}
+	d.Callers[witness] = caller
+}
+
+// ForgetWitnesses keeps only the zero Witness.
+func (d *Dictionary) ForgetWitnesses() {
+	d.Witnesses.Values = d.Witnesses.Values[:1]
+	d.Samples.Reset()
+	clear(d.Callers)
+}
+
+// NewDictionary returns a dictionary in which the zero Witness has number 0.
+func NewDictionary() *Dictionary {
+	d := &Dictionary{}
+	d.Witnesses.ID(Witness{})
+	return d
+}
+
+// LinkIndex numbers the links of one node. It knows them by hash, which takes a third of the time of an Interner.
+type LinkIndex struct {
+	Links   []Link
+	numbers map[uint64]uint32
+}
+
+// Number returns the link's place in Links.
+func (x *LinkIndex) Number(link *Link) uint32 {
+	hash := link.hash()
+	number, known := x.numbers[hash]
+	if !known {
+		if x.numbers == nil {
+			x.numbers = map[uint64]uint32{}
+		}
+		number = uint32(len(x.Links))
+		x.numbers[hash] = number
+		x.Links = append(Roomy(x.Links), *link)
+	}
+	return number
+}
+
+func (l *Link) hash() uint64 {
+	hash := Mix(xxh3.HashString(string(l.Caller))+l.traits(), xxh3.HashString(string(l.Callee)))
+	if l.detailed() {
+		hash = Mix(hash+xxh3.HashString(string(l.Via))+uint64(l.Doubts), Mix(l.Pair, l.Observer))
+	}
+	return hash
+}

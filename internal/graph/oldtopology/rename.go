@@ -1,0 +1,159 @@
+package oldtopology
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/svcmap/svcmap/messages"
+)
+
+// Rename puts in the place of each unnamed address of a window's totals the holder that the verdict found for it.
+// Rows that come to share a key are left for Settle to add up.
+func Rename(totals *messages.Sums, w Window, verdict *messages.Verdict) {
+	if len(verdict.GetHolders()) == 0 {
+		return
+	}
+	r := renamer{Sums: totals, window: w, holders: verdict.Holders, numbers: map[string]uint32{}, times: map[Key]Times{}}
+	for i, endpoint := range totals.Endpoints {
+		r.numbers[endpoint] = uint32(i)
+		r.timelines = append(r.timelines, holdersOf(r.holders, Endpoint(endpoint)).GetTenures())
+	}
+	for _, row := range r.timedRows() {
+		if r.changesHands(row.Caller) || r.changesHands(row.Callee) || r.via(row) != nil {
+			row.Times.Merge(r.times[pairAndSlot(row)])
+			r.times[pairAndSlot(row)] = row.Times
+		}
+	}
+	for i, row := range r.timedRows() {
+		r.rename(row)
+		totals.Callers[i] = row.Caller
+		totals.Callees[i] = row.Callee
+		totals.Witness[i] = row.Witness
+		totals.Traits[i], totals.OtherPorts[i] = row.pack()
+		appendEnds(totals.Counts[:4*i], &row.Ends)
+	}
+}
+
+// Renamable yields the nodes that Rename may put into these totals or take out, by this verdict or any earlier one.
+func Renamable(totals *messages.Sums, verdict *messages.Verdict) iter.Seq[string] {
+	var nodes []string
+	note := func(endpoint string) {
+		if h := holdersOf(verdict.GetHolders(), Endpoint(endpoint)); h != nil {
+			nodes = append(append(nodes, Endpoint(endpoint).Node()), h.Candidates...)
+		}
+	}
+	for _, endpoint := range totals.Endpoints {
+		note(endpoint)
+	}
+	for _, witness := range totals.Witnesses {
+		note(witness.Via)
+	}
+	return slices.Values(nodes)
+}
+
+type renamer struct {
+	*messages.Sums
+	window    Window
+	holders   []*messages.Holders
+	timelines []timeline
+	numbers   map[string]uint32
+	// times is by pair and slot, because how those are divided into rows depends on what each source had learned.
+	times map[Key]Times
+}
+
+func pairAndSlot(row *Row) Key {
+	return Key{Caller: min(row.Caller, row.Callee), Callee: max(row.Caller, row.Callee), Slot: row.Slot}
+}
+
+func (r *renamer) timedRows() iter.Seq2[int, *Row] {
+	return func(yield func(int, *Row) bool) {
+		first := 0
+		for rows := range rowsOf(r.Sums) {
+			for i := range rows {
+				if rows[i].Times != (Times{}) && !yield(first+i, &rows[i]) {
+					return
+				}
+			}
+			first += len(rows)
+		}
+	}
+}
+
+func (r *renamer) changesHands(endpoint uint32) bool {
+	during := r.timelines[endpoint].during(r.window.stretch())
+	return len(during) > 0 && during.throughout(r.window.stretch()) == nil
+}
+
+func (r *renamer) via(row *Row) timeline {
+	if row.Witness == 0 {
+		return nil
+	}
+	return holdersOf(r.holders, Endpoint(r.Witnesses[row.Witness-1].Via)).GetTenures()
+}
+
+func (r *renamer) rename(row *Row) {
+	row.Times.Merge(r.times[pairAndSlot(row)])
+	when := row.Times.in(r.window)
+	caller := r.timelines[row.Caller].throughout(when)
+	callee := r.timelines[row.Callee].throughout(when)
+	row.Caller = r.number(row.Caller, caller)
+	row.Callee = r.number(row.Callee, callee)
+	reversed := row.heedPorts(caller.GetPorts(), callee.GetPorts())
+	via := r.via(row).throughout(when)
+	if row.Witness == 0 || !reversed && via == nil {
+		return
+	}
+	witness := decodeWitness(r.Witnesses[row.Witness-1])
+	switch {
+	case witness.Guest:
+	case witness.Open(): // its traffic stands at the caller's end, whichever that is
+		slices.Reverse(witness.Addresses[:])
+		slices.Reverse(row.Ends[:])
+	case via == nil:
+	case Endpoint(via.Holder).Kind().Intermediary():
+		witness.Vantage = AtGateway
+		witness.Via = Endpoint(via.Holder)
+	default:
+		witness.Vantage = AtRelay
+	}
+	stored := &messages.Witness{}
+	encodeWitness(stored, &witness)
+	r.Witnesses = append(r.Witnesses, stored)
+	row.Witness = uint32(len(r.Witnesses))
+}
+
+func (r *renamer) number(endpoint uint32, t *messages.Tenure) uint32 {
+	if t == nil {
+		return endpoint
+	}
+	number, known := r.numbers[t.Holder]
+	if !known {
+		number = uint32(len(r.Endpoints))
+		r.numbers[t.Holder] = number
+		r.Endpoints = append(r.Endpoints, t.Holder)
+	}
+	return number
+}
+
+// heedPorts decides a row's direction as its source would have, had it known the ports that the ends declare.
+func (r *Row) heedPorts(caller, callee []uint32) (reversed bool) {
+	if len(caller)+len(callee) == 0 || r.Basis < ByRepeatedPort || r.Basis > ByFirstSender {
+		return false
+	}
+	least := r.Least
+	greatest := r.Greatest
+	if r.Basis == ByFirstSender {
+		least = r.Port
+		greatest = r.Port
+	}
+	reversed = slices.Contains(caller, uint32(least)) && slices.Contains(caller, uint32(greatest))
+	if reversed == slices.Contains(callee, uint32(r.Port)) {
+		return false
+	}
+	r.Basis = ByDeclaredPort
+	if reversed {
+		r.Caller, r.Callee, r.Port = r.Callee, r.Caller, least
+		slices.Reverse(r.Ends[:])
+	}
+	return reversed
+}

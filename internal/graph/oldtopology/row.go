@@ -1,0 +1,204 @@
+package oldtopology
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"net/netip"
+
+	"github.com/svcmap/svcmap/internal/base/saturate"
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
+)
+
+// Counts is an amount of traffic. In a denied row, Packets counts attempts.
+type Counts struct{ Bytes, Packets uint64 }
+
+// Add adds other to c.
+func (c *Counts) Add(other Counts) {
+	c.Bytes = saturate.Add(c.Bytes, other.Bytes)
+	c.Packets = saturate.Add(c.Packets, other.Packets)
+}
+
+func (c Counts) exceeds(other Counts) bool {
+	return c.Bytes > other.Bytes || c.Bytes == other.Bytes && c.Packets > other.Packets
+}
+
+// Ends keeps apart what the caller's end and the callee's end logged, because they log the same traffic.
+type Ends [2]Counts
+
+// The indexes of Ends.
+const (
+	AtCaller = 0
+	AtCallee = 1
+)
+
+// Add adds other to e.
+func (e *Ends) Add(other Ends) {
+	e[AtCaller].Add(other[AtCaller])
+	e[AtCallee].Add(other[AtCallee])
+}
+
+func (e *Ends) gatherAtCaller() {
+	e[AtCaller].Add(e[AtCallee])
+	e[AtCallee] = Counts{}
+}
+
+// Basis says how the direction of a row or link was decided. The values are stored.
+type Basis uint8
+
+// The bases, from the strongest down. Rows with ByLowerPort or ByFirstSender are presumptions, open to a verdict.
+const (
+	ByRecord Basis = iota
+	ByDeclaredPort
+	ByRepeatedPort
+	ByLowerPort
+	// ByFirstSender is for traffic with equal ports or none.
+	ByFirstSender
+	// ByGuess means that both ends began to send in the same second.
+	ByGuess
+	// Blocked marks attempts that were denied.
+	Blocked
+)
+
+var basisNames = [...]string{"record", "declared_port", "repeated_port", "lower_port", "first_sender", "guess", "blocked"}
+
+func (b Basis) String() string { return basisNames[b] }
+
+// Key identifies a row of a Table. Caller, Callee and Witness index the table's Dictionary.
+type Key struct {
+	Caller, Callee, Witness uint32
+	Port                    uint16
+	Basis                   Basis
+	// Slot, unless zero, is one more than the number of the stretch of SlotSeconds in which the records started.
+	Slot uint8
+}
+
+// Row is the sum of the records with one key.
+type Row struct {
+	Key
+	Ends Ends
+	PortUse
+	// Times is set where an address of the row may yet get a name.
+	Times Times
+	_     [4]byte // so that a row is one cache line
+}
+
+// Signs are facts about the records of a row that merge by OR.
+type Signs uint8
+
+// The signs.
+const (
+	CallerSent Signs = 1 << iota
+	CalleeSent
+	// Payload means that something more than a handshake was sent.
+	Payload
+)
+
+// PortUse is what a later decision on direction needs to know of a row, in a form that merges.
+type PortUse struct {
+	// Least and Greatest bound the presumed caller's ports. With ByFirstSender they bound its times in seconds instead.
+	Least, Greatest uint16
+	// Spread has a bit set for each of those ports, by hash.
+	Spread uint16
+	Signs  Signs
+}
+
+// OnePort is the use of a single port.
+func OnePort(port uint16, signs Signs) PortUse {
+	return PortUse{Least: port, Greatest: port, Spread: 1 << (uint32(port) * 0x9e3779b1 >> 28), Signs: signs}
+}
+
+// Merge widens u by other. The zero PortUse is neutral on the left.
+func (u *PortUse) Merge(other PortUse) {
+	if u.Spread == 0 {
+		u.Least = other.Least
+	}
+	u.Least = min(u.Least, other.Least)
+	u.Greatest = max(u.Greatest, other.Greatest)
+	u.Spread |= other.Spread
+	u.Signs |= other.Signs
+}
+
+// ports is a lower bound on the number of different ports.
+func (u PortUse) ports() int { return bits.OnesCount16(u.Spread) }
+
+// Vantage says where traffic was logged. Each vantage sees the same traffic, so they are never added. It is stored.
+type Vantage uint8
+
+// The vantages.
+const (
+	// AtEnds is the interfaces of the caller and the callee.
+	AtEnds Vantage = iota
+	// AtRelay is an interface of unknown sort that logged its own address in place of an end's.
+	AtRelay
+	// AtGateway is an intermediary that did so.
+	AtGateway
+	// AtTransit is a router between the ends.
+	AtTransit
+	// AtRouter is one of several routers that may lie on one path. Its Ends hold what each end sent, so they are added.
+	AtRouter
+	vantages
+)
+
+// Witness says who logged a row. The zero Witness means the ends, each known for which it is.
+type Witness struct {
+	// Via is the intermediary that logged the row and named the far end. With AtRelay it is an unnamed address, which
+	// may yet turn out to be one.
+	Via Endpoint
+	// Observer is set while it is open which of Addresses it holds. Its traffic stands at the caller's end meanwhile.
+	// With AtRouter it is the router, and Addresses stands for the path and the course. Format 1 has no course.
+	Observer  uint64
+	Addresses [2]uint64
+	// Family is set on the rows of one caller, callee, port and end whose records may repeat each other.
+	Family  uint64
+	Vantage Vantage
+	// Thinned says that a router does not show each connection: it samples packets, or exports no ports.
+	Thinned bool
+	// Unplaced says that the records name no end. Their traffic stands at the caller's, whichever that turns out to be.
+	Unplaced bool
+	// Guest says that the host of a virtual machine logged the row. Both Addresses are the guest's, and the traffic
+	// stands at its end.
+	Guest  bool
+	Doubts flow.Doubts
+}
+
+// Open reports whether a verdict must say where the observer stands.
+func (w *Witness) Open() bool { return w.Observer != 0 && w.Vantage != AtRouter }
+
+// crossing returns a router and its course, if the witness is one.
+func (w *Witness) crossing() (c crossing, found bool) {
+	return crossing{course: w.Addresses[1], router: w.Observer}, w.Vantage == AtRouter && w.Addresses[1] != 0
+}
+
+// Holding says that an observer holds an address, as HeldAddress gives it.
+type Holding struct{ Observer, Address uint64 }
+
+// HashAddress hashes an address with whatever else tells it from others. Results are stored, so it must never change.
+func HashAddress(addr netip.Addr, setting uint64) uint64 {
+	if addr.Is4() {
+		bytes := addr.As4()
+		return Mix(uint64(binary.BigEndian.Uint32(bytes[:])), setting)
+	}
+	bytes := addr.As16()
+	return Mix(Mix(binary.BigEndian.Uint64(bytes[:8]), binary.BigEndian.Uint64(bytes[8:])), setting)
+}
+
+const holderBits = 24
+
+// HeldAddress joins the hashes of an address and of the node that held it. An address that passes to another node may
+// keep its interface or get a new one, so an interface is known by the first part, and told from others by both.
+func HeldAddress(address, node uint64) uint64 {
+	return address>>holderBits<<holderBits | node&(1<<holderBits-1)
+}
+
+// anyHolder leaves out of a held address who held it.
+func anyHolder(held uint64) uint64 { return HeldAddress(held, 0) }
+
+// Which returns the index of the address in a pair, whoever held it, or -1.
+func Which(pair [2]uint64, address uint64) int {
+	for i, candidate := range pair {
+		if (candidate^address)>>holderBits == 0 {
+			return i
+		}
+	}
+	return -1
+}

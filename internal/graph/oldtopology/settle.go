@@ -1,0 +1,218 @@
+package oldtopology
+
+import (
+	"slices"
+
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// Settle applies a verdict to a window's totals, and appends its links: direct ones, denied ones, and hops.
+func Settle(flows []Flow, totals *messages.Sums, verdict *messages.Verdict) []Flow {
+	s := settler{ruling: newRuling(verdict), stored: totals.Witnesses, witnesses: &NewDictionary().Witnesses}
+	s.endpoints = make([]Endpoint, 0, len(totals.Endpoints)+1)
+	for _, endpoint := range totals.Endpoints {
+		s.endpoints = append(s.endpoints, Endpoint(endpoint))
+	}
+	s.nodes = nodeHashes(s.endpoints)
+	s.endpoints = append(s.endpoints, WholeInternet)
+	s.kinds = make([]Kind, len(s.endpoints))
+	for i, endpoint := range s.endpoints {
+		if _, found := slices.BinarySearch(verdict.GetGateways(), endpoint.Name()); found {
+			s.endpoints[i] = endpoint.withKind(NATGateway)
+		}
+		s.kinds[i] = s.endpoints[i].Kind()
+	}
+	settled := reusedTable(len(totals.Callers))
+	defer spareTables.Put(settled)
+	s.recount = dropRepeats(totals)
+	first := 0
+	for rows := range rowsOf(totals) {
+		for i := range rows {
+			if ends, changed := s.recount.ends[first+i]; changed {
+				rows[i].Ends = ends
+			}
+			rows[i].Slot = 0
+			unplaced := rows[i].Witness != 0 && s.stored[rows[i].Witness-1].Unplaced
+			s.seatWitness(&rows[i])
+			s.orient(&rows[i])
+			if unplaced {
+				rows[i].Ends.gatherAtCaller()
+			}
+			s.foldInternet(&rows[i])
+		}
+		settled.AddAll(rows)
+		first += len(rows)
+	}
+	if len(settled.Rows) > cap(flows)-len(flows) {
+		flows = slices.Grow(flows, len(settled.Rows)*9/8)
+	}
+	for i := range settled.Rows {
+		flows = s.appendFlows(flows, &settled.Rows[i])
+	}
+	return flows
+}
+
+type settler struct {
+	*ruling
+	// endpoints, nodes and kinds go by the same numbers.
+	endpoints []Endpoint
+	nodes     []uint64
+	kinds     []Kind
+	stored    []*messages.Witness
+	witnesses *Interner[Witness]
+	recount   recount
+}
+
+func (s *settler) seatWitness(row *Row) {
+	if row.Witness == 0 {
+		return
+	}
+	witness := decodeWitness(s.stored[row.Witness-1])
+	if witness.Open() {
+		witness = takeSeat(witness, s.seat(witness.Observer, witness.Addresses), &row.Ends)
+	}
+	if key, found := witness.crossing(); found {
+		witness = takeStanding(witness, s.standing(key))
+	}
+	witness.Doubts |= s.recount.doubts[witness.Family]
+	witness.Family = 0
+	witness.Unplaced = false
+	if witness.Vantage == AtRelay {
+		witness.Via = ""
+	}
+	row.Witness = 0
+	if witness != (Witness{}) {
+		row.Witness = s.witnesses.ID(witness)
+	}
+}
+
+// takeStanding makes the routers that are added one observer, with which those in series compete.
+func takeStanding(witness Witness, s standing) Witness {
+	// Links of format 1 have zero in place of anyCourse, so their traffic is added to this and does not compete with it.
+	const allAdded, anyCourse = 2, 1 << holderBits // no router has an even number
+	witness.Addresses[1] = anyCourse
+	witness.Thinned = false
+	if s&inSeries == 0 {
+		witness.Observer = allAdded
+	}
+	if s&doubted != 0 {
+		witness.Doubts |= flow.RoutersOverlap
+	}
+	return witness
+}
+
+// takeSeat moves an open observer's traffic to where it belongs, and returns what is left to say of the witness.
+func takeSeat(witness Witness, at seat, ends *Ends) Witness {
+	if witness.Guest && at != between {
+		return Witness{} // the guest logs nothing itself, so its host stands for it
+	}
+	switch at {
+	case atSecond:
+		*ends = Ends{AtCallee: ends[AtCaller]}
+	case alone:
+		// It counts whichever end is the larger in the rest of the edge.
+		ends[AtCallee] = ends[AtCaller]
+	case between:
+		return Witness{Vantage: AtRelay}
+	case rivalled:
+		witness.Addresses = ascending(witness.Addresses)
+		ends[AtCallee] = ends[AtCaller]
+		return witness
+	case rivalledBetween, rivalledAtFirst, rivalledAtSecond:
+		witness.Vantage = takeSeat(witness, at-rivalledAtFirst, ends).Vantage
+		witness.Addresses = ascending(witness.Addresses)
+		return witness
+	}
+	return Witness{}
+}
+
+func (s *settler) orient(row *Row) {
+	if row.Basis != ByLowerPort && row.Basis != ByFirstSender {
+		return
+	}
+	t := s.turn(turnKey(s.nodes, row.Key))
+	if t.reverse {
+		if row.Basis == ByLowerPort {
+			row.Port = row.Least
+		}
+		row.Caller, row.Callee = row.Callee, row.Caller
+		row.Ends = Ends{row.Ends[AtCallee], row.Ends[AtCaller]}
+	}
+	if t.overruled {
+		row.Basis = t.basis
+	}
+	if t.doubted() {
+		witness := s.witnesses.Values[row.Witness]
+		witness.Doubts |= flow.CloseHighPorts
+		row.Witness = s.witnesses.ID(witness)
+	}
+}
+
+// foldInternet keeps a public balancer's hops from growing with the number of its visitors.
+func (s *settler) foldInternet(row *Row) {
+	caller := s.kinds[row.Caller]
+	callee := s.kinds[row.Callee]
+	whole := uint32(len(s.endpoints) - 1)
+	if caller == Internet && callee.Intermediary() {
+		row.Caller = whole
+	} else if callee == Internet && caller.Intermediary() {
+		row.Callee = whole
+	}
+}
+
+func (s *settler) appendFlows(flows []Flow, row *Row) []Flow {
+	witness := &s.witnesses.Values[row.Witness]
+	flow := Flow{Ends: row.Ends, Link: Link{
+		Caller: s.endpoints[row.Caller], Callee: s.endpoints[row.Callee],
+		Port: row.Port, Basis: row.Basis, Vantage: witness.Vantage, Observer: witness.Observer, Doubts: witness.Doubts,
+	}}
+	// Only now, because how the rows were divided before depends on what each source had learned.
+	if row.Basis == ByLowerPort && row.Least != row.Greatest {
+		flow.Basis = ByRepeatedPort
+	}
+	if witness.Observer != 0 {
+		flow.Pair = Mix(anyHolder(witness.Addresses[0]), anyHolder(witness.Addresses[1]))
+	}
+	switch {
+	case row.Basis == Blocked:
+		flow.Role = Denied
+		return append(flows, flow)
+	case s.kinds[row.Caller].Intermediary() || s.kinds[row.Callee].Intermediary():
+		flow.Role = Hop
+	}
+	if witness.Via == "" {
+		return append(flows, flow)
+	}
+	return appendTraced(flows, flow, witness.Via)
+}
+
+// appendTraced adds a link that an intermediary logged with both far ends, and the hop on which it saw it.
+func appendTraced(flows []Flow, flow Flow, via Endpoint) []Flow {
+	if !via.Kind().Intermediary() {
+		via = via.withKind(NATGateway)
+	}
+	// The intermediary stood in for one end, so the hop is between it and the other.
+	for standsFor, counts := range flow.Ends {
+		other := flow.Ends[1-standsFor]
+		if counts == (Counts{}) && (other != Counts{} || standsFor == AtCaller) {
+			continue
+		}
+		hop := Flow{Link: flow.Link}
+		hop.Role = Hop
+		hop.Evidence = FarEnd
+		hop.Ends[standsFor] = counts
+		if standsFor == AtCallee {
+			hop.Callee = via
+		} else {
+			hop.Caller = via
+		}
+		flows = append(flows, hop)
+	}
+	if flow.Role == Direct {
+		flow.Role = Passing
+		flow.Evidence = FarEnd
+		flow.Via = Path(via.Name())
+	}
+	return append(flows, flow)
+}

@@ -1,0 +1,217 @@
+package oldtopology
+
+import (
+	"iter"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// Partition spreads names evenly over n parts. Stored data depends on it, so it must never change.
+func Partition(name string, n int) int { return int(xxh3.HashString(name) % uint64(n)) }
+
+// SumsEncoder writes rows with a dictionary of only the endpoints and witnesses that they use.
+type SumsEncoder struct {
+	Sums                 *messages.Sums
+	from                 *Dictionary
+	endpoints, witnesses renumbering
+	names                map[uint32]uint64
+	// Routers and sensors have about as many witnesses as rows, so those are cut from larger allocations.
+	spareWitnesses   []messages.Witness
+	spareConnections []uint32
+	spareWords       []uint64
+}
+
+// carve takes n zero items from the spare ones, making more if need be.
+func carve[T any](spare *[]T, n int) []T {
+	const atOnce = 64
+	if len(*spare) < n {
+		*spare = make([]T, max(n, atOnce))
+	}
+	taken := (*spare)[:n:n]
+	*spare = (*spare)[n:]
+	return taken
+}
+
+// NewSumsEncoder returns an encoder for about this many rows.
+func NewSumsEncoder(from *Dictionary, rows int) *SumsEncoder {
+	from.Samples.settle()
+	return &SumsEncoder{
+		from:      from,
+		endpoints: newRenumbering(len(from.Endpoints.Values), 2*rows),
+		witnesses: newRenumbering(len(from.Witnesses.Values), rows),
+		Sums:      reusedSums(rows),
+	}
+}
+
+// Recycle offers the memory of sums that nothing refers to any more.
+func Recycle(sums *messages.Sums) { sums.ReturnToVTPool() }
+
+func reusedSums(rows int) *messages.Sums {
+	s := messages.SumsFromVTPool()
+	if rows > cap(s.Callers) || rows > cap(s.Counts)/4 {
+		rows += rows / 4 // the next may be a little larger
+		s.Callers = make([]uint32, 0, rows)
+		s.Callees = make([]uint32, 0, rows)
+		s.Witness = make([]uint32, 0, rows)
+		s.Traits = make([]uint32, 0, rows)
+		s.OtherPorts = make([]uint64, 0, rows)
+		s.Counts = make([]uint64, 0, 4*rows)
+	}
+	return s
+}
+
+// storedRowBytes is about what a row takes in the store.
+const storedRowBytes = 30
+
+// DecodeSums reads the stored form. Whoever has the last use of the sums may Recycle them.
+func DecodeSums(stored []byte) (*messages.Sums, error) {
+	sums := reusedSums(len(stored) / storedRowBytes)
+	err := sums.UnmarshalVT(stored)
+	for i, endpoint := range sums.Endpoints {
+		sums.Endpoints[i] = storable(endpoint)
+	}
+	return sums, err
+}
+
+// rowsOf yields the rows of sums a few at a time, in memory that is reused.
+func rowsOf(sums *messages.Sums) iter.Seq[[]Row] {
+	return func(yield func([]Row) bool) {
+		var rows [batchRows]Row
+		for first := 0; first < len(sums.Callers); first += len(rows) {
+			some := rows[:min(len(rows), len(sums.Callers)-first)]
+			for n := range some {
+				i := first + n
+				row := &some[n]
+				row.Caller = sums.Callers[i]
+				row.Callee = sums.Callees[i]
+				row.Witness = sums.Witness[i]
+				row.unpack(sums.Traits[i], sums.OtherPorts[i])
+				row.Ends = EndsAt(sums.Counts, i)
+			}
+			if !yield(some) {
+				return
+			}
+		}
+	}
+}
+
+// AddHolding adds what was learned of an observer.
+func (e *SumsEncoder) AddHolding(h Holding) {
+	e.Sums.Holdings = append(e.Sums.Holdings, h.Observer, h.Address)
+}
+
+// Add adds a row, as logged by this witness.
+func (e *SumsEncoder) Add(row *Row, witness uint32) {
+	sums := e.Sums
+	traits, otherPorts := row.pack()
+	sums.Callers = append(sums.Callers, e.endpoint(row.Caller))
+	sums.Callees = append(sums.Callees, e.endpoint(row.Callee))
+	sums.Witness = append(sums.Witness, e.witness(witness))
+	sums.Traits = append(sums.Traits, traits)
+	sums.OtherPorts = append(sums.OtherPorts, otherPorts)
+	sums.Counts = appendEnds(sums.Counts, &row.Ends)
+}
+
+// AddSample adds a witness's sample, if it has one, whether or not it has rows.
+func (e *SumsEncoder) AddSample(witness uint32) {
+	if len(e.from.Samples.of(witness)) > 0 {
+		e.witness(witness)
+	}
+}
+
+func (e *SumsEncoder) endpoint(id uint32) uint32 {
+	number, added := e.endpoints.number(id)
+	if added {
+		e.Sums.Endpoints = append(Roomy(e.Sums.Endpoints), string(e.from.Endpoints.Values[id]))
+	}
+	return number - 1
+}
+
+func (e *SumsEncoder) witness(id uint32) uint32 {
+	if id == 0 {
+		return 0
+	}
+	number, added := e.witnesses.number(id)
+	if added {
+		witness := &carve(&e.spareWitnesses, 1)[0]
+		encodeWitness(witness, &e.from.Witnesses.Values[id])
+		e.encodeSample(witness, e.from.Samples.of(id))
+		e.Sums.Witnesses = append(Roomy(e.Sums.Witnesses), witness)
+	}
+	return number
+}
+
+// renumbering gives ids new numbers from 1, in the order of their first use.
+// A few rows of a large dictionary go through a map, so that the cost follows the rows.
+type renumbering struct {
+	dense  []uint32
+	sparse map[uint32]uint32
+	last   uint32
+}
+
+func newRenumbering(ids, uses int) renumbering {
+	if ids > 64*uses {
+		return renumbering{sparse: map[uint32]uint32{}}
+	}
+	return renumbering{dense: make([]uint32, ids)}
+}
+
+func (r *renumbering) number(id uint32) (number uint32, added bool) {
+	if r.sparse != nil {
+		if number = r.sparse[id]; number == 0 {
+			r.last++
+			r.sparse[id] = r.last
+			return r.last, true
+		}
+		return number, false
+	}
+	if added = r.dense[id] == 0; added {
+		r.last++
+		r.dense[id] = r.last
+	}
+	return r.dense[id], added
+}
+
+func encodeWitness(to *messages.Witness, w *Witness) {
+	*to = messages.Witness{
+		Vantage: uint32(w.Vantage), Via: string(w.Via), Observer: w.Observer,
+		CallerAddress: w.Addresses[AtCaller], CalleeAddress: w.Addresses[AtCallee],
+		Family: w.Family, Thinned: w.Thinned, Unplaced: w.Unplaced, Guest: w.Guest, Doubts: uint32(w.Doubts),
+	}
+}
+
+func decodeWitness(w *messages.Witness) Witness {
+	return Witness{
+		Vantage: Vantage(w.Vantage), Via: Endpoint(w.Via), Observer: w.Observer,
+		Addresses: [2]uint64{w.CallerAddress, w.CalleeAddress},
+		Family:    w.Family, Thinned: w.Thinned, Unplaced: w.Unplaced, Guest: w.Guest, Doubts: flow.Doubts(w.Doubts),
+	}
+}
+
+func (r *Row) pack() (traits uint32, otherPorts uint64) {
+	return uint32(r.Port) | uint32(r.Basis)<<16 | uint32(r.Signs)<<20 | uint32(r.Times.until)<<23,
+		uint64(r.Least) | uint64(r.Greatest)<<16 | uint64(r.Spread)<<32 | uint64(r.Times.left)<<48 | uint64(r.Slot)<<57
+}
+
+func (r *Row) unpack(traits uint32, otherPorts uint64) {
+	r.Port = uint16(traits)
+	r.Basis = Basis(traits >> 16 & 0xf)
+	r.Slot = uint8(otherPorts >> 57)
+	r.PortUse = PortUse{
+		Least: uint16(otherPorts), Greatest: uint16(otherPorts >> 16), Spread: uint16(otherPorts >> 32), Signs: Signs(traits >> 20 & 7),
+	}
+	r.Times = Times{left: uint16(otherPorts >> 48 & secondMask), until: uint16(traits >> 23)}
+}
+
+func appendEnds(counts []uint64, e *Ends) []uint64 {
+	return append(counts, e[AtCaller].Bytes, e[AtCaller].Packets, e[AtCallee].Bytes, e[AtCallee].Packets)
+}
+
+// EndsAt reads the counts of one row of a block.
+func EndsAt(counts []uint64, index int) Ends {
+	c := counts[4*index:][:4]
+	return Ends{{Bytes: c[0], Packets: c[1]}, {Bytes: c[2], Packets: c[3]}}
+}

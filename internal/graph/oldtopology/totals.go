@@ -1,0 +1,109 @@
+package oldtopology
+
+import (
+	"math/bits"
+	"slices"
+	"sync"
+
+	"github.com/svcmap/svcmap/messages"
+)
+
+// Each source tells what it learns, so holdings repeat. Past this many they are made distinct whenever they double.
+const fewHoldings = 1 << 16
+
+var spareTables = sync.Pool{New: func() any { return &Table{} }}
+
+func reusedTable(rows int) *Table {
+	table, _ := spareTables.Get().(*Table)
+	table.Reset(rows)
+	return table
+}
+
+// Merge adds stored sums together, and returns the stored form of the totals, marked with the round.
+func Merge(round uint64, stored [][]byte) ([]byte, error) {
+	t := totals{Dictionary: NewDictionary(), feeds: map[string]*messages.Coverage{}, namings: map[named]Times{}}
+	var largest, all int
+	for _, part := range stored {
+		largest = max(largest, len(part))
+		all += len(part)
+	}
+	t.Table = reusedTable(min(all, 3*largest) / storedRowBytes)
+	defer spareTables.Put(t.Table)
+	for _, part := range stored {
+		sums, err := DecodeSums(part)
+		if err != nil {
+			return nil, err
+		}
+		t.absorb(sums)
+		Recycle(sums)
+	}
+	encoder := NewSumsEncoder(t.Dictionary, len(t.Rows))
+	defer Recycle(encoder.Sums)
+	for i := range t.Rows {
+		encoder.Add(&t.Rows[i], t.Rows[i].Witness)
+	}
+	for witness := range t.Witnesses.Values {
+		encoder.AddSample(uint32(witness))
+	}
+	for _, holding := range t.holdings {
+		encoder.AddHolding(holding)
+	}
+	for key, times := range t.namings {
+		encoder.AddNaming(Naming{Address: key.address, Holder: key.holder, Times: times})
+	}
+	encoder.Sums.Feeds = t.feeds
+	encoder.Sums.Round = round
+	return encoder.Sums.MarshalVT()
+}
+
+type totals struct {
+	*Dictionary
+	*Table
+	holdings []Holding
+	namings  map[named]Times
+	feeds    map[string]*messages.Coverage
+}
+
+func (t *totals) absorb(sums *messages.Sums) {
+	t.Endpoints.Reserve(len(sums.Endpoints))
+	endpoints := make([]uint32, len(sums.Endpoints))
+	for i, endpoint := range sums.Endpoints {
+		endpoints[i] = t.Endpoints.ID(Endpoint(endpoint))
+	}
+	t.Witnesses.Reserve(len(sums.Witnesses))
+	witnesses := make([]uint32, 1+len(sums.Witnesses))
+	for i, witness := range sums.Witnesses {
+		witnesses[i+1] = t.Witnesses.ID(decodeWitness(witness))
+		for glimpse := range glimpsesOf(witness) {
+			t.Samples.Add(witnesses[i+1], glimpse)
+		}
+	}
+	for rows := range rowsOf(sums) {
+		for i := range rows {
+			row := &rows[i]
+			row.Caller = endpoints[row.Caller]
+			row.Callee = endpoints[row.Callee]
+			row.Witness = witnesses[row.Witness]
+		}
+		t.AddAll(rows)
+	}
+
+	for naming := range namingsOf(sums, &t.Endpoints) {
+		key := named{naming.Address, naming.Holder}
+		naming.Times.Merge(t.namings[key])
+		t.namings[key] = naming.Times
+	}
+
+	before := max(len(t.holdings), fewHoldings)
+	t.holdings = slices.Grow(t.holdings, len(sums.Holdings)/2)
+	for pair := range slices.Chunk(sums.Holdings, 2) {
+		t.holdings = append(t.holdings, Holding{Observer: pair[0], Address: pair[1]})
+	}
+	if bits.Len(uint(len(t.holdings))) > bits.Len(uint(before)) {
+		slices.SortFunc(t.holdings, Holding.compare)
+		t.holdings = slices.Compact(t.holdings)
+	}
+	for feed, more := range sums.Feeds {
+		t.feeds[feed] = &messages.Coverage{Heard: t.feeds[feed].GetHeard() + more.Heard, Lost: t.feeds[feed].GetLost() + more.Lost}
+	}
+}

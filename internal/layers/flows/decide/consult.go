@@ -1,0 +1,74 @@
+package decide
+
+import (
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// Consult gives the deciders the evidence of a window's changed rows, and brings the decisions up to date for them.
+//
+// Related holds those rows and all others of the window's shard between the same nodes. The window must derive anew all
+// rows of the changed ones' callers, since it gets no notice for them. After an error it must consult again, with at
+// least the same rows.
+func Consult(
+	ask Ask, shards int, at *messages.WindowShard, changed, related *messages.Sums, decisions *topology.Decisions,
+) error {
+	w := topology.Window(at.Window)
+	c := &consultation{ask: ask, shards: shards, period: w.Period(), decisions: decisions}
+	r := newReading(w, int(at.Shard), changed)
+	return c.run(r.evidence(), func() []aliased { return r.aliased(related, decisions) })
+}
+
+type consultation struct {
+	ask       Ask
+	shards    int
+	period    topology.Period
+	decisions *topology.Decisions
+}
+
+// evidence is what some windows of one period show.
+type evidence struct {
+	addresses []address
+	namings   []naming
+	pairs     []pair
+	holdings  []topology.Holding
+	sightings []sighting
+	crossings []crossing
+	// attributed is what the inventory said under format 1.
+	attributed []*messages.Holders
+}
+
+// sender says which rows need the answer to a fact.
+type sender struct {
+	node    uint64
+	windows windowSet
+	lane    uint16
+}
+
+func (s sender) fact(tag uint32, a, b, value uint64) fact {
+	return fact{key: key{tag: tag, a: a, b: b, node: s.node, lane: s.lane}, value: value, windows: s.windows}
+}
+
+// nobody sends the facts that are only evidence.
+var nobody sender
+
+// run asks each question in turn. Once the holders are known, rename lists the pairs that they bear on.
+func (c *consultation) run(e *evidence, rename func() []aliased) error {
+	if err := c.askHolders(e); err != nil {
+		return err
+	}
+	pairs, err := c.askAliases(e.pairs, rename())
+	if err != nil {
+		return err
+	}
+	if err := c.askPorts(pairs); err != nil {
+		return err
+	}
+	if err := c.askSenders(pairs); err != nil {
+		return err
+	}
+	if err := c.askObservers(e); err != nil {
+		return err
+	}
+	return c.askRouters(e.crossings)
+}

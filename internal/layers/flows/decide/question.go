@@ -1,0 +1,112 @@
+package decide
+
+import (
+	"iter"
+
+	"github.com/svcmap/svcmap/internal/graph/topology"
+)
+
+// Question is a kind of subject. Each has shards of its own. The values are stored.
+type Question uint8
+
+// The questions, in the order in which Consult asks them.
+const (
+	// Holders: who held an address, and is it a gateway's?
+	Holders Question = iota
+	// Aliases: under which names has a pair with an address been given?
+	Aliases
+	// Ports: which ports of a node listen, and so which way do its pairs go?
+	Ports
+	// Senders: which of two nodes sent first?
+	Senders
+	// Observers: which address does an observer hold, by its own records?
+	Observers
+	// Seats: which observers hold an address?
+	Seats
+	// Routers: which routers of a course are added?
+	Routers
+	Questions
+)
+
+func (q Question) String() string { return rulesOf[q].name }
+
+// rules is the pure core of a question.
+type rules struct {
+	name string
+	// merge adds the value and the detail of a fact that was sent to one that is known, which may be empty.
+	merge func(known, sent *fact)
+	// timed reports whether it is evidence which windows have a fact. Otherwise it counts only whether any has.
+	timed func(*fact) bool
+	// decide answers the facts of the middle period.
+	decide func(*horizon)
+}
+
+var rulesOf = [Questions]rules{
+	Holders:   {"holders", mergeHolder, isNaming, decideHolders},
+	Aliases:   {"aliases", mergeAliases, never, decideAliases},
+	Ports:     {"ports", mergePorts, never, decidePorts},
+	Senders:   {"senders", mergeUse, never, decideSenders},
+	Observers: {"observers", mergeFlags, never, decideObserver},
+	Seats:     {"seats", mergeRole, isClaim, decideSeats},
+	Routers:   {"routers", mergeSample, always, decideRouters},
+}
+
+func never(*fact) bool  { return false }
+func always(*fact) bool { return true }
+
+func mergeFlags(known, sent *fact) { known.value |= sent.value }
+
+// horizon is the facts of one subject in a period and the one on either side, sorted by key and then by period.
+type horizon struct {
+	period topology.Period
+	facts  []dated
+	// outdated collects the facts whose answers have changed, with the windows that must hear of it.
+	outdated map[*fact]windowSet
+}
+
+type dated struct {
+	*fact
+	period topology.Period
+}
+
+// gather sets the facts from the sorted lists of the three periods.
+func (h *horizon) gather(lists [3][]fact) {
+	h.facts = h.facts[:0]
+	for {
+		next := -1
+		for i, list := range lists {
+			if len(list) > 0 && (next < 0 || list[0].compare(&lists[next][0].key) < 0) {
+				next = i
+			}
+		}
+		if next < 0 {
+			return
+		}
+		h.facts = append(topology.Roomy(h.facts), dated{&lists[next][0], h.period + topology.Period(next) - 1})
+		lists[next] = lists[next][1:]
+	}
+}
+
+// alike yields each run of facts that differ only in their period and their sender.
+func alike(facts []dated) iter.Seq[[]dated] {
+	return topology.Runs(facts, func(a, b dated) bool { return a.same(&b.key) })
+}
+
+// answer gives a fact its answer, if it is of the period being decided.
+func (h *horizon) answer(f dated, answer uint32) {
+	if f.period == h.period && f.answer != answer {
+		h.revise(f.fact, answer, f.told(), f.windows)
+	}
+}
+
+// revise changes an answer, for which only the affected windows need a notice.
+func (h *horizon) revise(f *fact, answer uint32, told string, affected windowSet) {
+	f.answer = answer
+	if told != f.told() {
+		f.setText(f.detail(), told)
+	}
+	f.flags |= unsaved
+	if f.flags&fresh == 0 && !affected.empty() {
+		h.outdated[f] = affected
+	}
+}

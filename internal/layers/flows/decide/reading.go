@@ -1,0 +1,174 @@
+package decide
+
+import (
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// reading takes the evidence from sums of one shard of one window.
+type reading struct {
+	window topology.Window
+	lane   uint16
+	sums   *messages.Sums
+	// nodes goes by the numbers of the endpoints.
+	nodes []node
+}
+
+func newReading(w topology.Window, lane int, sums *messages.Sums) *reading {
+	r := &reading{window: w, lane: uint16(lane), sums: sums, nodes: make([]node, len(sums.Endpoints))}
+	for i, endpoint := range sums.Endpoints {
+		r.nodes[i] = nodeOf(topology.Endpoint(endpoint))
+	}
+	return r
+}
+
+func (r *reading) sender(node uint64) sender {
+	return sender{node: node, lane: r.lane, windows: only(r.window)}
+}
+
+// use is a witness, and the caller of some rows that it logged.
+type use struct {
+	witness uint32
+	node    uint64
+	times   topology.Times
+}
+
+func (r *reading) evidence() *evidence {
+	e := &evidence{}
+	times := make([]topology.Times, len(r.nodes))
+	used := make([]bool, len(r.nodes))
+	uses := newUses(len(r.sums.Witnesses))
+	pairs := newPairList(len(r.sums.Callers))
+	for rows := range topology.Rows(r.sums) {
+		for i := range rows {
+			row := &rows[i]
+			for _, end := range [2]uint32{row.Caller, row.Callee} {
+				times[end].Merge(row.Times)
+				used[end] = true
+			}
+			if row.Witness != 0 {
+				uses.add(use{row.Witness, r.nodes[row.Caller].hash, row.Times})
+			}
+			if row.Basis != topology.Blocked {
+				pairs.add(r.pair(row))
+			}
+		}
+	}
+	e.pairs = pairs.pairs
+	for i, n := range r.nodes {
+		if used[i] && n.endpoint.Kind() == topology.Address {
+			e.addresses = append(e.addresses, address{r.sender(n.hash), n.endpoint, r.seconds(times[i]), false})
+		}
+	}
+	for _, u := range uses.all {
+		r.addWitness(e, u)
+	}
+	for n, holder := range topology.Namings(r.sums) {
+		e.namings = append(e.namings, naming{n.Address, holder.BareIfNamed(), r.seconds(n.Times), only(r.window)})
+	}
+	for i := 0; i+1 < len(r.sums.Holdings); i += 2 {
+		e.holdings = append(e.holdings, topology.Holding{Observer: r.sums.Holdings[i], Address: r.sums.Holdings[i+1]})
+	}
+	return e
+}
+
+func (r *reading) seconds(times topology.Times) seconds {
+	if times == (topology.Times{}) {
+		return 0
+	}
+	return secondsOf(times.In(r.window), r.window.Period())
+}
+
+func (r *reading) pair(row *topology.Row) pair {
+	use := row.PortUse
+	if row.Basis == topology.ByFirstSender {
+		use.Least += uint16(r.window%topology.WindowsPerPeriod) * topology.WindowSeconds
+	}
+	caller := &r.nodes[row.Caller]
+	return newPair(r.sender(caller.hash), caller, &r.nodes[row.Callee], row.Key, use)
+}
+
+func (r *reading) addWitness(e *evidence, u use) {
+	stored := r.sums.Witnesses[u.witness-1]
+	witness := topology.WitnessOf(stored)
+	from := r.sender(u.node)
+	if key, found := witness.Crossing(); found {
+		e.crossings = append(e.crossings, crossing{from, key, stored.Connections, witness.Thinned})
+	} else if witness.Open() {
+		e.sightings = append(topology.Roomy(e.sightings), sighting{sender: from, Sighting: witness.Sighting()})
+	}
+	if witness.Via != "" && witness.Via.Kind() == topology.Address {
+		gateway := witness.Vantage != topology.AtRelay
+		e.addresses = append(e.addresses, address{from, witness.Via, r.seconds(u.times), gateway})
+	}
+}
+
+// uses lists each witness once for each caller.
+type uses struct {
+	all []use
+	// first is one more than the place of each witness's first use, which is mostly its only one. The rest are in more.
+	first []int32
+	more  map[use]int32
+}
+
+func newUses(witnesses int) *uses {
+	return &uses{all: make([]use, 0, witnesses), first: make([]int32, witnesses+1), more: map[use]int32{}}
+}
+
+func (u *uses) add(one use) {
+	key := use{witness: one.witness, node: one.node}
+	place := u.first[one.witness]
+	if place == 0 {
+		u.first[one.witness] = int32(len(u.all) + 1)
+	} else if u.all[place-1].node != one.node {
+		place = u.more[key]
+		if place == 0 {
+			u.more[key] = int32(len(u.all) + 1)
+		}
+	}
+	if place == 0 {
+		u.all = append(u.all, one)
+	} else {
+		u.all[place-1].times.Merge(one.times)
+	}
+}
+
+// aliased renames the related rows of the pairs that have an address with holders, as Rename will.
+func (r *reading) aliased(related *messages.Sums, decisions *topology.Decisions) []aliased {
+	held := func(n node) bool { return decisions.Holders(n.endpoint) != nil }
+	var some bool
+	for _, n := range r.nodes {
+		some = some || n.endpoint.Kind() == topology.Address && held(n)
+	}
+	if !some {
+		return nil
+	}
+	// Rename treats the rows between two nodes together, whichever way they go.
+	wanted := map[uint64]bool{}
+	for i, caller := range r.sums.Callers {
+		if ends := [2]node{r.nodes[caller], r.nodes[r.sums.Callees[i]]}; held(ends[0]) || held(ends[1]) {
+			wanted[ends[0].raw+ends[1].raw] = true
+		}
+	}
+	raw := newReading(r.window, int(r.lane), related)
+	between := func(caller, callee uint32) bool { return wanted[raw.nodes[caller].raw+raw.nodes[callee].raw] }
+	raw.sums = topology.SelectRows(related, between)
+	renamed := topology.SelectRows(related, between)
+	topology.Rename(renamed, r.window, decisions)
+	named := newReading(r.window, int(r.lane), renamed)
+
+	var after []topology.Row
+	for rows := range topology.Rows(renamed) {
+		after = append(after, rows...)
+	}
+	var all aliasedList
+	for rows := range topology.Rows(raw.sums) {
+		for i := range rows {
+			if row := &after[i]; row.Basis != topology.Blocked {
+				all.add(raw.pair(&rows[i]), newLink(&named.nodes[row.Caller], &named.nodes[row.Callee], row.Key))
+			}
+		}
+		after = after[len(rows):]
+	}
+	return all.pairs
+}

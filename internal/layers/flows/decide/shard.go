@@ -1,0 +1,160 @@
+package decide
+
+import (
+	"iter"
+	"unsafe"
+
+	"github.com/svcmap/svcmap/internal/graph/topology"
+)
+
+// Shard holds the facts of some of a question's subjects, in the periods that are loaded.
+type Shard struct {
+	question Question
+	// lanes is how many lanes share a window.
+	lanes   int
+	periods map[topology.Period]*book
+}
+
+// NewShard returns a shard with no facts.
+func NewShard(question Question, lanes int) *Shard {
+	return &Shard{question: question, lanes: lanes, periods: map[topology.Period]*book{}}
+}
+
+// shardOf says which of a question's shards has a subject.
+func shardOf(subject uint64, shards int) int { return int(subject >> 32 % uint64(shards)) }
+
+// Reach lists the periods that must be loaded to learn facts of one: these bear on the answers of its neighbours,
+// which also rest on theirs.
+func Reach(p topology.Period) []topology.Period {
+	var periods []topology.Period
+	for near := max(p, 2) - 2; near <= p+2; near++ {
+		periods = append(periods, near)
+	}
+	return periods
+}
+
+// book is the facts of one period by subject, each list sorted by key. Facts are never taken out.
+type book struct {
+	subjects map[uint64][]fact
+	// facts counts them, room the places in their lists, and textBytes their texts.
+	facts, room, textBytes int
+}
+
+func (s *Shard) book(p topology.Period) *book {
+	if s.periods[p] == nil {
+		s.periods[p] = &book{subjects: map[uint64][]fact{}}
+	}
+	return s.periods[p]
+}
+
+func (s *Shard) facts(p topology.Period, subject uint64) []fact {
+	if b := s.periods[p]; b != nil {
+		return b.subjects[subject]
+	}
+	return nil
+}
+
+// search returns the place that a key has or would have in a list.
+func search(list []fact, k *key) (at int, found bool) {
+	end := len(list)
+	for at < end {
+		middle := int(uint(at+end) >> 1)
+		switch order := list[middle].compare(k); {
+		case order == 0:
+			return middle, true
+		case order < 0:
+			at = middle + 1
+		default:
+			end = middle
+		}
+	}
+	return at, false
+}
+
+// insert adds sorted facts that the subject lacks.
+func (b *book) insert(subject uint64, more []fact) {
+	list := b.subjects[subject]
+	b.facts += len(more)
+	b.room -= cap(list)
+	old := len(list)
+	if size := old + len(more); size > cap(list) {
+		list = append(make([]fact, 0, size+old/8), list...)
+	}
+	list = list[:old+len(more)]
+	for at := len(list) - 1; len(more) > 0; at-- {
+		if last := &more[len(more)-1]; old == 0 || list[old-1].compare(&last.key) < 0 {
+			list[at] = *last
+			b.textBytes += last.textBytes()
+			more = more[:len(more)-1]
+		} else {
+			old--
+			list[at] = list[old]
+		}
+	}
+	b.room += cap(list)
+	b.subjects[subject] = list
+}
+
+func (f *fact) textBytes() int {
+	if f.text == nil {
+		return 0
+	}
+	return int(unsafe.Sizeof(text{})) + len(f.text.detail) + len(f.text.told)
+}
+
+// Load replays a period's log, in which each fact replaces the earlier ones with its key.
+func (s *Shard) Load(p topology.Period, log [][]byte) error {
+	var all arrivals
+	for _, packed := range log {
+		if err := unpack(packed, all.add); err != nil {
+			return err
+		}
+	}
+	delete(s.periods, p)
+	b := s.book(p)
+	for subject, facts := range all.bySubject(func(known, later *fact) { *known = *later }) {
+		b.insert(subject, facts)
+	}
+	return nil
+}
+
+// Forget drops a period.
+func (s *Shard) Forget(p topology.Period) { delete(s.periods, p) }
+
+// Packed yields all facts of a period, as a log in pieces of about a megabyte.
+func (s *Shard) Packed(p topology.Period) iter.Seq[[]byte] {
+	const pieceBytes = 1 << 20
+	return func(yield func([]byte) bool) {
+		var piece []byte
+		for subject, list := range s.book(p).subjects {
+			for i := range list {
+				piece = appendFact(piece, subject, &list[i])
+			}
+			if len(piece) < pieceBytes {
+				continue
+			}
+			if !yield(piece) {
+				return
+			}
+			piece = nil
+		}
+		if len(piece) > 0 {
+			yield(piece)
+		}
+	}
+}
+
+// PackedBytes is about the size of Packed.
+func (s *Shard) PackedBytes(p topology.Period) int {
+	b := s.book(p)
+	return b.facts*factBytes + b.textBytes
+}
+
+// Weight estimates the bytes held.
+func (s *Shard) Weight() (bytes int) {
+	const subjectBytes = 52 // in a map, with its spare room
+	for _, b := range s.periods {
+		bytes += len(b.subjects)*subjectBytes + b.room*int(unsafe.Sizeof(fact{})) + b.textBytes
+	}
+	return bytes
+}

@@ -1,0 +1,209 @@
+package decide
+
+import (
+	"slices"
+
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// Update is one change of a shard: any calls of Learn and Attribute, then Decide, then Answer for each evidence, and
+// last Notices. The notices must be durable before the log is, and the log before the answers are given.
+type Update struct {
+	shard *Shard
+	rules *rules
+	// Log holds, for each period, the facts that have changed.
+	Log map[topology.Period][]byte
+	// Subscribed is set if some window relies on notices for an answer of this update.
+	Subscribed bool
+	// changed holds the subjects whose evidence has changed.
+	changed map[topology.Period]map[uint64]struct{}
+	// outdated holds, for each period, the facts with new answers, and the windows that have the old ones.
+	outdated map[topology.Period]map[*fact]windowSet
+}
+
+// Update begins an update.
+func (s *Shard) Update() *Update {
+	return &Update{
+		shard: s, rules: &rulesOf[s.question], Log: map[topology.Period][]byte{},
+		changed: map[topology.Period]map[uint64]struct{}{}, outdated: map[topology.Period]map[*fact]windowSet{},
+	}
+}
+
+func (u *Update) changedIn(p topology.Period) map[uint64]struct{} {
+	if u.changed[p] == nil {
+		u.changed[p] = map[uint64]struct{}{}
+	}
+	return u.changed[p]
+}
+
+// Learn merges evidence. The Reach of its period must be loaded.
+func (u *Update) Learn(evidence *messages.Evidence) error {
+	p := topology.Period(evidence.Period)
+	b := u.shard.book(p)
+	changed := u.changedIn(p)
+	log := u.Log[p]
+	var unknown arrivals
+	var first, before fact
+	err := unpack(evidence.Facts, func(subject uint64, sent *fact) {
+		u.Subscribed = u.Subscribed || !sent.windows.empty()
+		list := b.subjects[subject]
+		at, found := search(list, &sent.key)
+		if !found {
+			// A blank fact is kept only to overrule the same one of format 1, which sorts after it.
+			first = fact{key: sent.key}
+			first.flags = fresh | unsaved
+			u.rules.apply(&first, sent)
+			if !first.blank() || at < len(list) && list[at].lane == everyLane && list[at].same(&sent.key) {
+				unknown.add(subject, &first)
+			}
+			return
+		}
+		known := &list[at]
+		before = *known
+		u.rules.apply(known, sent)
+		b.textBytes += known.textBytes() - before.textBytes()
+		if u.rules.bears(&before, known) {
+			known.flags |= unsaved
+			changed[subject] = struct{}{}
+		} else if known.windows != before.windows {
+			log = appendFact(topology.Roomy(log), subject, known)
+		}
+	})
+	if len(log) > 0 {
+		u.Log[p] = log
+	}
+	for subject, facts := range unknown.bySubject(u.rules.apply) {
+		b.insert(subject, facts)
+		changed[subject] = struct{}{}
+	}
+	return err
+}
+
+// apply merges a fact that was sent into the known one.
+func (r *rules) apply(known, sent *fact) {
+	r.merge(known, sent)
+	if sent.flags&withdrawn != 0 {
+		known.windows = known.windows.without(sent.windows)
+	} else {
+		known.windows = known.windows.with(sent.windows)
+	}
+}
+
+// bears reports whether a change of a fact may change an answer.
+func (r *rules) bears(before, after *fact) bool {
+	return before.value != after.value || before.detail() != after.detail() ||
+		before.windows != after.windows && (before.windows.empty() || after.windows.empty() || r.timed(after))
+}
+
+// Decide answers anew the subjects whose evidence has changed, in their periods and the neighbouring ones.
+func (u *Update) Decide() {
+	var h horizon
+	for p, subjects := range u.affected() {
+		b := u.shard.book(p)
+		h.period = p
+		h.outdated = map[*fact]windowSet{}
+		u.outdated[p] = h.outdated
+		log := u.Log[p]
+		for subject := range subjects {
+			own := b.subjects[subject]
+			for i := range own {
+				b.textBytes -= own[i].textBytes()
+			}
+			h.gather([3][]fact{u.shard.facts(p-1, subject), own, u.shard.facts(p+1, subject)})
+			u.rules.decide(&h)
+			for i := range own {
+				if own[i].flags&unsaved != 0 {
+					log = appendFact(topology.Roomy(log), subject, &own[i])
+				}
+				own[i].flags = 0
+				b.textBytes += own[i].textBytes()
+			}
+		}
+		if len(log) > 0 {
+			u.Log[p] = log
+		}
+	}
+}
+
+// affected lists, for each period, its subjects whose evidence has changed there or in a neighbour.
+func (u *Update) affected() map[topology.Period]map[uint64]struct{} {
+	affected := map[topology.Period]map[uint64]struct{}{}
+	for p, subjects := range u.changed {
+		for _, near := range p.Around() {
+			b := u.shard.periods[near]
+			if b == nil || b.facts == 0 {
+				continue
+			}
+			if affected[near] == nil {
+				affected[near] = make(map[uint64]struct{}, len(subjects))
+			}
+			for subject := range subjects {
+				if len(b.subjects[subject]) > 0 {
+					affected[near][subject] = struct{}{}
+				}
+			}
+		}
+	}
+	return affected
+}
+
+// Answer answers evidence that Learn took without an error.
+func (u *Update) Answer(evidence *messages.Evidence) *messages.Answers {
+	p := topology.Period(evidence.Period)
+	b := u.shard.book(p)
+	outdated := u.outdated[p]
+	most := len(evidence.Facts) / factBytes
+	answers := &messages.Answers{Answers: make([]uint32, 0, most), Values: make([]uint64, 0, most)}
+	var unknown fact
+	_ = unpack(evidence.Facts, func(subject uint64, sent *fact) {
+		known := &unknown
+		list := b.subjects[subject]
+		if at, found := search(list, &sent.key); found {
+			known = &list[at]
+		}
+		if told := known.told(); told != "" {
+			if answers.Told == nil {
+				answers.Told = map[uint32][]byte{}
+			}
+			answers.Told[uint32(len(answers.Answers))] = []byte(told)
+		}
+		answers.Answers = append(answers.Answers, known.answer)
+		answers.Values = append(answers.Values, known.value)
+		// The sender needs no notice, except of a holder: that changes the evidence of rows which it did not send.
+		if windows, found := outdated[known]; found && u.shard.question != Holders {
+			outdated[known] = windows.without(sent.windows)
+		}
+	})
+	return answers
+}
+
+// Notices lists the windows that have answers which no longer hold.
+func (u *Update) Notices() []*messages.Notice {
+	type place struct {
+		window topology.Window
+		lane   int
+	}
+	nodes := map[place][]uint64{}
+	for p, outdated := range u.outdated {
+		for f, windows := range outdated {
+			for w := range windows.in(p) {
+				for lane := range u.shard.lanes {
+					if int(f.lane) == lane || f.lane == everyLane {
+						nodes[place{w, lane}] = append(nodes[place{w, lane}], f.node)
+					}
+				}
+			}
+		}
+	}
+	notices := make([]*messages.Notice, 0, len(nodes))
+	for at, list := range nodes {
+		notice := &messages.Notice{At: &messages.WindowShard{Window: uint32(at.window), Shard: uint32(at.lane)}}
+		slices.Sort(list)
+		if list[0] != wholeWindow {
+			notice.Nodes = slices.Compact(list)
+		}
+		notices = append(notices, notice)
+	}
+	return notices
+}
