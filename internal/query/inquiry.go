@@ -15,6 +15,7 @@ import (
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/inventory/names"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -27,9 +28,6 @@ const (
 	retries    = 3
 	maxReasons = 5
 )
-
-// ErrTooCostly is wrapped by the refusal of a question that would read more than Scope.MaxCost.
-var ErrTooCostly = errors.New("the query is too large")
 
 // inquiry is the answering of one question. It lives no longer than its context.
 type inquiry struct {
@@ -44,10 +42,9 @@ type inquiry struct {
 	progress *messages.Progress
 	coverage coverage
 	windows  int
-	cost     int
 
 	layers [calls.Layers]layer
-	names  *calls.Names
+	names  *names.Names
 	// reading is the layer that this inquiry reads: a copy is made for each call layer.
 	reading calls.Layer
 	// async holds the pairs of node and peer that a walk found in a call layer, and whether nobody waits for their calls.
@@ -109,18 +106,28 @@ func (q *inquiry) inherit(other *inquiry) {
 	}
 }
 
+// reply is an entity's answer about its traffic.
+type reply interface {
+	proto.Message
+	GetReadBytes() uint64
+}
+
 // read makes calls that read the range, a few at a time so that what the entities load fits their memory budget.
-func read[T proto.Message](q *inquiry, calls []cluster.Call, visit func([]T) error) error {
-	if q.cost += len(calls) * q.windows; q.MaxCost > 0 && q.cost > q.MaxCost {
-		return fmt.Errorf("%w: it would read %d nodes over %d windows, and the limit on their product is %d; ask for a shorter range or less depth",
-			ErrTooCostly, q.cost/q.windows, q.windows, q.MaxCost)
-	}
+// It stops after the few that exhaust the allowance.
+func read[T reply](q *inquiry, calls []cluster.Call, visit func([]T) error) error {
 	for some := range slices.Chunk(calls, max(q.env.Memory/2/(min(q.windows, cachedWindows)*sheetBytes), 1)) {
 		replies, err := ask[T](q, some)
-		if err == nil {
-			err = visit(replies)
-		}
 		if err != nil {
+			return err
+		}
+		var bytes uint64
+		for _, answer := range replies {
+			bytes += answer.GetReadBytes()
+		}
+		if err := q.Allowance.spend(bytes); err != nil {
+			return err
+		}
+		if err := visit(replies); err != nil {
 			return err
 		}
 	}

@@ -46,7 +46,8 @@ func decideObservers(periods []*Clues, verdict *messages.Verdict) {
 	found, unclaimed = seatByOwnHoldings(periods, found, unclaimed)
 	open = append(open, unclaimed...)
 
-	verdict.Rivals, found = seatByOthers(found, open, takenAddresses(periods, held, open, renamed), renamed)
+	taken := takenAddresses(periods, held, open, renamed)
+	verdict.Rivals, found = seatByOthers(found, open, taken, renamed)
 	slices.Sort(verdict.Rivals)
 	slices.SortFunc(found, Holding.compare)
 	for _, holding := range found {
@@ -66,12 +67,13 @@ func appendHeld(held []uint64, sightings []sighting, address uint64) []uint64 {
 }
 
 // seatByOthers seats each open sighting by which of its addresses other observers hold.
-func seatByOthers(found []Holding, open []sighting, taken map[uint64]bool, renamed blur) (rivals []uint64, all []Holding) {
+func seatByOthers(found []Holding, open []sighting, taken map[uint64]bool, renamed blur) ([]uint64, []Holding) {
 	watchers := map[[2]uint64]int{}
 	for _, s := range open {
 		watchers[s.addresses]++
 	}
 	var lone []sighting
+	var rivals []uint64
 	owners := map[uint64]uint64{}
 	for _, s := range open {
 		first := taken[s.addresses[0]]

@@ -1,14 +1,11 @@
 package topology
 
 import (
-	"cmp"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
-
-	"github.com/svcmap/svcmap/messages"
 )
 
 var endpoints = []Endpoint{
@@ -123,28 +120,5 @@ func TestASplitHopAddsUp(t *testing.T) {
 			sum.Add(part.Ends)
 		}
 		require.Equal(t, hop.Ends, sum)
-	})
-}
-
-func TestStoredCluesGiveTheSameVerdict(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		clues := NewClues()
-		var windows []*messages.Sums
-		for w, rows := range rapid.SliceOfN(rapid.SliceOf(rapid.Custom(anyRow)), 1, 5).Draw(t, "windows") {
-			sums, err := DecodeSums(stored(t, rows))
-			require.NoError(t, err)
-			require.True(t, clues.Learn(Window(w), sums))
-			windows = append(windows, sums)
-		}
-		read := DecodeClues(clues.Encode())
-		backwards := NewClues()
-		for w, sums := range slices.Backward(windows) {
-			require.False(t, read.Learn(Window(w), sums))
-			backwards.Learn(Window(w), sums)
-		}
-		want := Decide([]*Clues{clues}).Turns
-		require.True(t, slices.IsSortedFunc(want, cmp.Compare))
-		require.Equal(t, want, Decide([]*Clues{read}).Turns)
-		require.Equal(t, want, Decide([]*Clues{backwards}).Turns)
 	})
 }

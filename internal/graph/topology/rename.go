@@ -71,7 +71,7 @@ func (r *renamer) via(row *Row) Timeline {
 	if row.Witness == 0 {
 		return nil
 	}
-	return r.holders[Endpoint(r.Witnesses[row.Witness-1].Via)].GetTenures()
+	return r.holders[WitnessAt(r.Sums, row.Witness).Via].GetTenures()
 }
 
 func (r *renamer) rename(row *Row) {
@@ -86,7 +86,7 @@ func (r *renamer) rename(row *Row) {
 	if row.Witness == 0 || !reversed && via == nil {
 		return
 	}
-	witness := decodeWitness(r.Witnesses[row.Witness-1])
+	witness := WitnessAt(r.Sums, row.Witness)
 	switch {
 	case witness.Guest:
 	case witness.Open(): // its traffic stands at the caller's end, whichever that is
@@ -99,10 +99,7 @@ func (r *renamer) rename(row *Row) {
 	default:
 		witness.Vantage = AtRelay
 	}
-	stored := &messages.Witness{}
-	encodeWitness(stored, &witness)
-	r.Witnesses = append(r.Witnesses, stored)
-	row.Witness = uint32(len(r.Witnesses))
+	row.Witness = AppendWitness(r.Sums, &witness, nil)
 }
 
 func (r *renamer) number(endpoint uint32, t *messages.Tenure) uint32 {

@@ -2,15 +2,13 @@ package topology
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/svcmap/svcmap/messages"
 )
 
 // Rows yields the rows of sums a few at a time, in memory that is reused. They index the sums' own lists.
 func Rows(sums *messages.Sums) iter.Seq[[]Row] { return rowsOf(sums) }
-
-// WitnessOf reads a witness of sums, without its sample.
-func WitnessOf(stored *messages.Witness) Witness { return decodeWitness(stored) }
 
 // Namings yields the namings of sums, each with its holder.
 func Namings(sums *messages.Sums) iter.Seq2[Naming, Endpoint] {
@@ -26,10 +24,8 @@ func Namings(sums *messages.Sums) iter.Seq2[Naming, Endpoint] {
 
 // SelectRows copies the rows that are wanted. The copy may be renamed without changing the original.
 func SelectRows(sums *messages.Sums, wanted func(caller, callee uint32) bool) *messages.Sums {
-	some := &messages.Sums{
-		Endpoints: sums.Endpoints[:len(sums.Endpoints):len(sums.Endpoints)],
-		Witnesses: sums.Witnesses[:len(sums.Witnesses):len(sums.Witnesses)],
-	}
+	some := &messages.Sums{Endpoints: slices.Clip(sums.Endpoints)}
+	ShareWitnesses(some, sums)
 	for i, caller := range sums.Callers {
 		if wanted(caller, sums.Callees[i]) {
 			some.Callers = append(some.Callers, caller)

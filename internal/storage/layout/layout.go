@@ -82,11 +82,6 @@ func PropertyChange(node string, at int64) Location {
 // TimeOf reads the time from the key of a property change.
 func TimeOf(key []byte) int64 { return int64(binary.BigEndian.Uint64(key[len(key)-8:])) }
 
-// Clues is where the judge keeps what it learned of a period.
-func Clues(p topology.Period) Location {
-	return Location{Memos, int(p) % Partitions, number([]byte{'c'}, uint32(p))}
-}
-
 // Plan is where an intermediary keeps the fingerprint of its plan for a period.
 func Plan(node string, p topology.Period) Location {
 	return dated(Memos, []byte{'f'}, p.Span().From, node)

@@ -5,18 +5,18 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
+// RowsOf returns at least the rows of a window's shard that have one of these nodes at an end. They go by NodeHash.
+type RowsOf = func(nodes []uint64) *messages.Sums
+
 // Consult gives the deciders the evidence of a window's changed rows, and brings the decisions up to date for them.
-//
-// Related holds those rows and all others of the window's shard between the same nodes. The window must derive anew all
-// rows of the changed ones' callers, since it gets no notice for them. After an error it must consult again, with at
-// least the same rows.
+// It needs no rowsOf if those are all its rows. After an error the window must consult again about all.
 func Consult(
-	ask Ask, shards int, at *messages.WindowShard, changed, related *messages.Sums, decisions *topology.Decisions,
+	ask Ask, shards int, at *messages.WindowShard, changed *messages.Sums, rowsOf RowsOf, decisions *topology.Decisions,
 ) error {
 	w := topology.Window(at.Window)
 	c := &consultation{ask: ask, shards: shards, period: w.Period(), decisions: decisions}
 	r := newReading(w, int(at.Shard), changed)
-	return c.run(r.evidence(), func() []aliased { return r.aliased(related, decisions) })
+	return c.run(r.evidence(), func() []aliased { return r.aliased(rowsOf, decisions) })
 }
 
 type consultation struct {

@@ -17,12 +17,12 @@ type Format1 struct {
 
 // FromFormat1 returns deciders that have been consulted about some neighbouring periods until nothing changed, so that
 // they hold the facts and the answers that the periods' windows would have left.
-func FromFormat1(periods []Format1, shards int) (*Local, error) {
-	local := NewLocal(shards)
+func FromFormat1(periods []Format1, shards, lanes int) (*Local, error) {
+	local := NewLocal(shards, lanes)
 	consultations := make([]*consultation, len(periods))
 	all := make([]*evidence, len(periods))
 	for i, stored := range periods {
-		all[i] = stored.evidence(shards)
+		all[i] = stored.evidence(lanes)
 		consultations[i] = &consultation{local.Ask, shards, stored.Period, &topology.Decisions{}}
 		// All names come first, so that no pair is given under one that is then withdrawn.
 		if err := consultations[i].askHolders(all[i]); err != nil {
@@ -32,7 +32,7 @@ func FromFormat1(periods []Format1, shards int) (*Local, error) {
 	for {
 		local.Notices = nil
 		for i, c := range consultations {
-			err := c.run(all[i].afresh(), func() []aliased { return periods[i].aliased(shards, c.decisions) })
+			err := c.run(all[i].afresh(), func() []aliased { return periods[i].aliased(lanes, c.decisions) })
 			if err != nil {
 				return nil, err
 			}
@@ -61,14 +61,14 @@ func (f Format1) seconds(words []uint64) seconds {
 	return secondsOf(topology.Stretch{From: int64(words[0]), Until: int64(words[1])}, f.Period)
 }
 
-func (f Format1) evidence(shards int) *evidence {
+func (f Format1) evidence(lanes int) *evidence {
 	e := &evidence{attributed: f.Unnamed.Attributed, addresses: f.addresses()}
 	for words := range slices.Chunk(f.Clues.Namings, 7) {
 		address := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, words[0]), words[1])
 		holder := topology.Endpoint(f.Clues.Nodes[words[2]])
 		e.namings = append(e.namings, naming{[16]byte(address), holder, f.seconds(words[3:]), windowsOf(words[5:])})
 	}
-	f.eachPair(shards, func(p pair, _ topology.Row) { e.pairs = append(e.pairs, p) })
+	f.eachPair(lanes, func(p pair, _ topology.Row) { e.pairs = append(e.pairs, p) })
 	for words := range slices.Chunk(f.Clues.Holdings, 2) {
 		e.holdings = append(e.holdings, topology.Holding{Observer: words[0], Address: words[1]})
 	}
@@ -91,7 +91,7 @@ func (f Format1) addresses() (all []address) {
 }
 
 // eachPair visits the pairs, each with its row, which indexes the nodes of the clues.
-func (f Format1) eachPair(shards int, visit func(pair, topology.Row)) {
+func (f Format1) eachPair(lanes int, visit func(pair, topology.Row)) {
 	c := f.Clues
 	sums := &messages.Sums{
 		Endpoints: c.Nodes, Callers: c.Callers, Callees: c.Callees, Traits: c.Traits, OtherPorts: c.OtherPorts,
@@ -102,7 +102,7 @@ func (f Format1) eachPair(shards int, visit func(pair, topology.Row)) {
 	for rows := range topology.Rows(sums) {
 		for _, row := range rows {
 			caller := &nodes[row.Caller]
-			lane := topology.Partition(caller.endpoint.Node(), shards)
+			lane := topology.Partition(caller.endpoint.Node(), lanes)
 			from := sender{node: caller.hash, lane: uint16(lane), windows: windowsOf(windows)}
 			visit(newPair(from, caller, &nodes[row.Callee], row.Key, row.PortUse), row)
 			windows = windows[2:]
@@ -111,7 +111,7 @@ func (f Format1) eachPair(shards int, visit func(pair, topology.Row)) {
 }
 
 // aliased gives a pair, in each of its windows, the names of all who held its addresses then.
-func (f Format1) aliased(shards int, decisions *topology.Decisions) []aliased {
+func (f Format1) aliased(lanes int, decisions *topology.Decisions) []aliased {
 	unnamed := map[topology.Endpoint]topology.Stretch{}
 	for i, endpoint := range f.Unnamed.Endpoints {
 		unnamed[topology.Endpoint(endpoint)] = f.seconds(f.Unnamed.Times[4*i:]).in(f.Period)
@@ -125,7 +125,7 @@ func (f Format1) aliased(shards int, decisions *topology.Decisions) []aliased {
 		return append(slices.Clip(all.During(s)), &messages.Tenure{Holder: string(endpoint)})
 	}
 	var all aliasedList
-	f.eachPair(shards, func(p pair, raw topology.Row) {
+	f.eachPair(lanes, func(p pair, raw topology.Row) {
 		from := topology.Endpoint(f.Clues.Nodes[raw.Caller])
 		to := topology.Endpoint(f.Clues.Nodes[raw.Callee])
 		if decisions.Holders(from) == nil && decisions.Holders(to) == nil {

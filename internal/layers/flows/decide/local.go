@@ -15,11 +15,11 @@ type Local struct {
 }
 
 // NewLocal returns deciders for so many shards and lanes.
-func NewLocal(shards int) *Local {
+func NewLocal(shards, lanes int) *Local {
 	l := &Local{}
 	for question := range Questions {
 		for range shards {
-			l.shards[question] = append(l.shards[question], NewShard(question, shards))
+			l.shards[question] = append(l.shards[question], NewShard(question, lanes))
 		}
 	}
 	return l

@@ -47,7 +47,7 @@ func TestOracle(t *testing.T) {
 			sort.Strings(diffs)
 			for _, it := range traffic {
 				s := decoded(t, it.sums)
-				for rows := range topology.Rows(s) { r := rows[0]; diffs = append(diffs, fmt.Sprintf("   %v %v %v %v %v %x", it.at, s.Endpoints, r.Key, r.PortUse, r.Times, func() any { if len(s.Witnesses) > 0 { w := s.Witnesses[0]; return []uint64{w.Observer, w.CallerAddress, w.CalleeAddress} }; return "" }())) }
+				for rows := range topology.Rows(s) { r := rows[0]; diffs = append(diffs, fmt.Sprintf("   %v %v %v %v %v %x", it.at, s.Endpoints, r.Key, r.PortUse, r.Times, func() any { return s.WitnessWords }())) }
 				if len(s.Callers) == 0 { diffs = append(diffs, fmt.Sprintf("   %v %x %v %x", it.at, s.Holdings, s.Names, s.Namings)) }
 			}
 			if smallest == nil || len(diffs) < len(smallest) { smallest = diffs }

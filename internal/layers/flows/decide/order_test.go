@@ -51,16 +51,17 @@ func linksOf(sums *messages.Sums, w topology.Window, decisions *topology.Decisio
 
 // plainly consults one shard about every whole window, until nothing changes.
 func plainly(t require.TestingT, traffic []item, lookup decide.Lookup) links {
-	local := decide.NewLocal(1)
+	local := decide.NewLocal(1, 1)
 	local.Lookup = lookup
 	totals := totalsOf(traffic)
 	all := links{}
 	for pass := 0; pass == 0 || len(local.Notices) > 0; pass++ {
+		require.Less(t, pass, 20, "notices do not die out")
 		local.Notices = nil
 		for _, at := range inOrder(totals) {
 			sums := decoded(t, totals[at]...)
 			decisions := &topology.Decisions{}
-			require.NoError(t, decide.Consult(local.Ask, 1, place{window: at.window}.message(), sums, sums, decisions))
+			require.NoError(t, decide.Consult(local.Ask, 1, place{window: at.window}.message(), sums, nil, decisions))
 			all[at] = linksOf(sums, at.window, decisions)
 		}
 	}
@@ -104,7 +105,8 @@ func (w *world) consult(at place, lostStep int) {
 		return answers, nil
 	}
 	*win = window{merged: win.merged, decisions: win.decisions}
-	if err := decide.Consult(ask, lanes, at.message(), changed, whole, win.decisions); err != nil {
+	rowsOf := func([]uint64) *messages.Sums { return whole }
+	if err := decide.Consult(ask, shards, at.message(), changed, rowsOf, win.decisions); err != nil {
 		require.ErrorIs(w, err, errLost)
 		*win = window{merged: win.merged, due: true}
 	}
@@ -182,7 +184,7 @@ func (w *world) links() links {
 func TestDecisionsDoNotDependOnOrderBatchesShardsOrLostAnswers(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		traffic := anyTraffic(t)
-		w := &world{T: t, local: decide.NewLocal(lanes), windows: map[place]*window{}}
+		w := &world{T: t, local: decide.NewLocal(shards, lanes), windows: map[place]*window{}}
 		w.local.Lookup = pick[decide.Lookup](t, "inventory", nil, inventory)
 		w.run(rapid.Permutation(traffic).Draw(t, "order"))
 		require.Equal(t, plainly(t, traffic, w.local.Lookup), w.links())

@@ -37,7 +37,7 @@ func (r *reading) evidence() *evidence {
 	e := &evidence{}
 	times := make([]topology.Times, len(r.nodes))
 	used := make([]bool, len(r.nodes))
-	uses := newUses(len(r.sums.Witnesses))
+	uses := newUses(topology.WitnessCount(r.sums))
 	pairs := newPairList(len(r.sums.Callers))
 	for rows := range topology.Rows(r.sums) {
 		for i := range rows {
@@ -89,11 +89,10 @@ func (r *reading) pair(row *topology.Row) pair {
 }
 
 func (r *reading) addWitness(e *evidence, u use) {
-	stored := r.sums.Witnesses[u.witness-1]
-	witness := topology.WitnessOf(stored)
+	witness := topology.WitnessAt(r.sums, u.witness)
 	from := r.sender(u.node)
 	if key, found := witness.Crossing(); found {
-		e.crossings = append(e.crossings, crossing{from, key, stored.Connections, witness.Thinned})
+		e.crossings = append(e.crossings, crossing{from, key, topology.SampleAt(r.sums, u.witness), witness.Thinned})
 	} else if witness.Open() {
 		e.sightings = append(topology.Roomy(e.sightings), sighting{sender: from, Sighting: witness.Sighting()})
 	}
@@ -134,14 +133,20 @@ func (u *uses) add(one use) {
 }
 
 // aliased renames the related rows of the pairs that have an address with holders, as Rename will.
-func (r *reading) aliased(related *messages.Sums, decisions *topology.Decisions) []aliased {
-	held := func(n node) bool { return decisions.Holders(n.endpoint) != nil }
-	var some bool
+func (r *reading) aliased(rowsOf RowsOf, decisions *topology.Decisions) []aliased {
+	held := func(n node) bool { return n.endpoint.Kind() == topology.Address && decisions.Holders(n.endpoint) != nil }
+	var addresses []uint64
 	for _, n := range r.nodes {
-		some = some || n.endpoint.Kind() == topology.Address && held(n)
+		if held(n) {
+			addresses = append(addresses, n.hash)
+		}
 	}
-	if !some {
+	if len(addresses) == 0 {
 		return nil
+	}
+	related := r.sums
+	if rowsOf != nil {
+		related = rowsOf(addresses)
 	}
 	// Rename treats the rows between two nodes together, whichever way they go.
 	wanted := map[uint64]bool{}

@@ -17,10 +17,8 @@ func atRouters(course uint64, sample ...uint32) *messages.Sums {
 		Traits: []uint32{443, 443}, OtherPorts: []uint64{0, 0}, Counts: []uint64{1000, 1, 0, 0, 1000, 1, 0, 0},
 	}
 	for _, router := range []uint64{3, 5} {
-		sums.Witnesses = append(sums.Witnesses, &messages.Witness{
-			Vantage: uint32(topology.AtRouter), Observer: router, CallerAddress: 1 << 40, CalleeAddress: course,
-			Connections: sample,
-		})
+		witness := topology.Witness{Vantage: topology.AtRouter, Observer: router, Addresses: [2]uint64{1 << 40, course}}
+		topology.AppendWitness(sums, &witness, sample)
 	}
 	return sums
 }
@@ -29,7 +27,7 @@ func TestRoutersOfFormat1CountOnceAndAddToLaterTraffic(t *testing.T) {
 	var flows []topology.Flow
 	for n, totals := range []*messages.Sums{atRouters(0), atRouters(7, 1234)} {
 		decisions := &topology.Decisions{}
-		require.NoError(t, decide.Consult(decide.NewLocal(1).Ask, 1, &messages.WindowShard{}, totals, totals, decisions))
+		require.NoError(t, decide.Consult(decide.NewLocal(1, 1).Ask, 1, &messages.WindowShard{}, totals, nil, decisions))
 		flows = topology.Settle(flows, totals, decisions)
 		var sum topology.Counts
 		for i, counts := range topology.CountOnce(flows) {

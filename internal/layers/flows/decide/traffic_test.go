@@ -10,7 +10,10 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
-const lanes = 3
+const (
+	lanes  = 3
+	shards = 2
+)
 
 // The traffic is drawn from few of everything, so that its evidence meets.
 var (
@@ -118,7 +121,7 @@ func (m mix) row(t *rapid.T, dictionary *topology.Dictionary, times topology.Tim
 	}
 	row.Witness = dictionary.Witnesses.ID(witness)
 	if witness.Vantage == topology.AtRouter {
-		dictionary.Samples.Add(row.Witness, topology.Glimpse{Connection: pick[uint32](t, "connection", 1, 2, 3, 4)})
+		dictionary.Samples.AddConnection(row.Witness, pick[uint32](t, "connection", 1, 2, 3, 4))
 	}
 	return row
 }

@@ -14,8 +14,6 @@ type Update struct {
 	rules *rules
 	// Log holds, for each period, the facts that have changed.
 	Log map[topology.Period][]byte
-	// Subscribed is set if some window relies on notices for an answer of this update.
-	Subscribed bool
 	// changed holds the subjects whose evidence has changed.
 	changed map[topology.Period]map[uint64]struct{}
 	// outdated holds, for each period, the facts with new answers, and the windows that have the old ones.
@@ -46,7 +44,6 @@ func (u *Update) Learn(evidence *messages.Evidence) error {
 	var unknown arrivals
 	var first, before fact
 	err := unpack(evidence.Facts, func(subject uint64, sent *fact) {
-		u.Subscribed = u.Subscribed || !sent.windows.empty()
 		list := b.subjects[subject]
 		at, found := search(list, &sent.key)
 		if !found {
@@ -152,7 +149,6 @@ func (u *Update) affected() map[topology.Period]map[uint64]struct{} {
 func (u *Update) Answer(evidence *messages.Evidence) *messages.Answers {
 	p := topology.Period(evidence.Period)
 	b := u.shard.book(p)
-	outdated := u.outdated[p]
 	most := len(evidence.Facts) / factBytes
 	answers := &messages.Answers{Answers: make([]uint32, 0, most), Values: make([]uint64, 0, most)}
 	var unknown fact
@@ -170,10 +166,6 @@ func (u *Update) Answer(evidence *messages.Evidence) *messages.Answers {
 		}
 		answers.Answers = append(answers.Answers, known.answer)
 		answers.Values = append(answers.Values, known.value)
-		// The sender needs no notice, except of a holder: that changes the evidence of rows which it did not send.
-		if windows, found := outdated[known]; found && u.shard.question != Holders {
-			outdated[known] = windows.without(sent.windows)
-		}
 	})
 	return answers
 }

@@ -23,7 +23,7 @@ func inPeriod(id uint64, w *window) uint64 { return id + uint64(w.period)*0x9e37
 // While that is open, it returns the number of a witness instead.
 func (s *Summer) place(r *subject, id uint64) (at int, witness uint32) {
 	w := r.window
-	addresses := [2]uint64{s.book.held(r.Src, r.addresses[sender]), s.book.held(r.Dst, r.addresses[receiver])}
+	addresses := s.heldAddresses(r)
 	s.observers.reserve(2)
 	known := s.observers.at(inPeriod(id, w))
 	seen := known.candidates != [2]uint64{}
@@ -40,7 +40,8 @@ func (s *Summer) place(r *subject, id uint64) (at int, witness uint32) {
 			known.candidates = addresses
 		}
 		open := topology.Witness{Observer: id, Addresses: [2]uint64{addresses[r.caller], addresses[r.caller^1]}}
-		if last := int(known.witness); last >= len(s.windowOf) || s.windowOf[last] != w || s.dictionary.Witnesses.Values[last] != open {
+		last := int(known.witness)
+		if last >= len(s.homes) || s.homes[last] != w.place || s.dictionary.Witnesses.Values[last] != open {
 			known.witness = s.openWitness(w, open, seen)
 		}
 		return 0, known.witness
@@ -56,6 +57,20 @@ func (s *Summer) place(r *subject, id uint64) (at int, witness uint32) {
 	return at, 0
 }
 
+// leaveOpen sets the witness of an observer that may have several addresses. What its records have had in common so far
+// says nothing of the next, so only a verdict can seat it.
+func (s *Summer) leaveOpen(r *subject, id uint64) {
+	addresses := s.heldAddresses(r)
+	witness := &s.queue.next(r).witness
+	witness.Observer = topology.WithSeveralAddresses(id)
+	witness.Addresses[topology.AtCaller] = addresses[r.caller]
+	witness.Addresses[topology.AtCallee] = addresses[r.caller^1]
+}
+
+func (s *Summer) heldAddresses(r *subject) [2]uint64 {
+	return [2]uint64{s.book.held(r.Src, r.addresses[sender]), s.book.held(r.Dst, r.addresses[receiver])}
+}
+
 // openWitness numbers a witness. Most observers are placed by their second record, so the first is not worth indexing.
 func (s *Summer) openWitness(w *window, witness topology.Witness, seen bool) uint32 {
 	if !seen {
@@ -68,10 +83,14 @@ func (s *Summer) witnessNumber(w *window, witness topology.Witness) uint32 {
 	if witness == (topology.Witness{}) {
 		return w.atEnds
 	}
+	return s.numberByKey(w, witnessKey(w.number, &witness), &witness)
+}
+
+func (s *Summer) numberByKey(w *window, key uint64, witness *topology.Witness) uint32 {
 	s.witnesses.reserve(1)
-	number := s.witnesses.at(witnessKey(w.number, &witness))
+	number := s.witnesses.at(key)
 	if *number == 0 {
-		*number = s.addWitness(w, witness)
+		*number = s.addWitness(w, *witness)
 	}
 	return *number
 }
@@ -80,10 +99,6 @@ func witnessKey(w topology.Window, witness *topology.Witness) uint64 {
 	flags := index(witness.Guest)<<2 | index(witness.Unplaced)<<1 | index(witness.Thinned)
 	traits := uint64(w)<<32 | uint64(witness.Doubts)<<16 | uint64(flags)<<8 | uint64(witness.Vantage)
 	key := topology.Mix(witness.Observer+traits, witness.Addresses[0]+witness.Family)
-	if witness.Vantage == topology.AtRouter {
-		// The course leaves the low bits alone, so the slot can be fetched before the course is known.
-		return key ^ witness.Addresses[1]<<32 | 1
-	}
 	if witness.Via != "" || witness.Addresses[1] != 0 {
 		key = topology.Mix(key+xxh3.HashString(string(witness.Via)), witness.Addresses[1])
 	}
@@ -92,7 +107,7 @@ func witnessKey(w topology.Window, witness *topology.Witness) uint64 {
 
 // end returns the end at which an open witness has since been found to stand, or -1.
 func (s *Summer) end(witness *topology.Witness, w *window) int {
-	if !witness.Open() || witness.Guest {
+	if !witness.Open() || witness.Guest || topology.MayHoldSeveral(witness.Observer) {
 		return -1
 	}
 	known := s.observers.at(inPeriod(witness.Observer, w))
