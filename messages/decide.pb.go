@@ -21,30 +21,32 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Decide gives the decider a window's evidence, and is answered with the Verdict. With no window, it reviews names.
-type Decide struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Cause         int64                  `protobuf:"varint,1,opt,name=cause,proto3" json:"cause,omitempty"`
-	At            *WindowShard           `protobuf:"bytes,2,opt,name=at,proto3" json:"at,omitempty"`
-	Sums          []byte                 `protobuf:"bytes,3,opt,name=sums,proto3" json:"sums,omitempty"`
+// Evidence asks a decider to learn facts of one period, and to answer each.
+type Evidence struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Period uint32                 `protobuf:"varint,1,opt,name=period,proto3" json:"period,omitempty"`
+	// Packed as in the decider's log.
+	Facts []byte `protobuf:"bytes,2,opt,name=facts,proto3" json:"facts,omitempty"`
+	// It is passed on to the notices that the facts lead to.
+	Cause         int64 `protobuf:"varint,3,opt,name=cause,proto3" json:"cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Decide) Reset() {
-	*x = Decide{}
+func (x *Evidence) Reset() {
+	*x = Evidence{}
 	mi := &file_messages_decide_proto_msgTypes[0]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Decide) String() string {
+func (x *Evidence) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Decide) ProtoMessage() {}
+func (*Evidence) ProtoMessage() {}
 
-func (x *Decide) ProtoReflect() protoreflect.Message {
+func (x *Evidence) ProtoReflect() protoreflect.Message {
 	mi := &file_messages_decide_proto_msgTypes[0]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -56,41 +58,158 @@ func (x *Decide) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Decide.ProtoReflect.Descriptor instead.
-func (*Decide) Descriptor() ([]byte, []int) {
+// Deprecated: Use Evidence.ProtoReflect.Descriptor instead.
+func (*Evidence) Descriptor() ([]byte, []int) {
 	return file_messages_decide_proto_rawDescGZIP(), []int{0}
 }
 
-func (x *Decide) GetCause() int64 {
+func (x *Evidence) GetPeriod() uint32 {
+	if x != nil {
+		return x.Period
+	}
+	return 0
+}
+
+func (x *Evidence) GetFacts() []byte {
+	if x != nil {
+		return x.Facts
+	}
+	return nil
+}
+
+func (x *Evidence) GetCause() int64 {
 	if x != nil {
 		return x.Cause
 	}
 	return 0
 }
 
-func (x *Decide) GetAt() *WindowShard {
+// Answers has an entry in each list for each fact of an Evidence.
+type Answers struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Answers []uint32               `protobuf:"varint,1,rep,packed,name=answers,proto3" json:"answers,omitempty"`
+	// The facts' values, merged with what was known.
+	Values []uint64 `protobuf:"fixed64,2,rep,packed,name=values,proto3" json:"values,omitempty"`
+	// The answers that are more than a number, by the place of the fact.
+	Told          map[uint32][]byte `protobuf:"bytes,3,rep,name=told,proto3" json:"told,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Answers) Reset() {
+	*x = Answers{}
+	mi := &file_messages_decide_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Answers) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Answers) ProtoMessage() {}
+
+func (x *Answers) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_decide_proto_msgTypes[1]
 	if x != nil {
-		return x.At
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Answers.ProtoReflect.Descriptor instead.
+func (*Answers) Descriptor() ([]byte, []int) {
+	return file_messages_decide_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Answers) GetAnswers() []uint32 {
+	if x != nil {
+		return x.Answers
 	}
 	return nil
 }
 
-func (x *Decide) GetSums() []byte {
+func (x *Answers) GetValues() []uint64 {
 	if x != nil {
-		return x.Sums
+		return x.Values
 	}
 	return nil
+}
+
+func (x *Answers) GetTold() map[uint32][]byte {
+	if x != nil {
+		return x.Told
+	}
+	return nil
+}
+
+// ReviewNames asks a decider of addresses to try the inventory on recent periods, unless it has not changed.
+type ReviewNames struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Cause         int64                  `protobuf:"varint,1,opt,name=cause,proto3" json:"cause,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReviewNames) Reset() {
+	*x = ReviewNames{}
+	mi := &file_messages_decide_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReviewNames) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReviewNames) ProtoMessage() {}
+
+func (x *ReviewNames) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_decide_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReviewNames.ProtoReflect.Descriptor instead.
+func (*ReviewNames) Descriptor() ([]byte, []int) {
+	return file_messages_decide_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ReviewNames) GetCause() int64 {
+	if x != nil {
+		return x.Cause
+	}
+	return 0
 }
 
 var File_messages_decide_proto protoreflect.FileDescriptor
 
 const file_messages_decide_proto_rawDesc = "" +
 	"\n" +
-	"\x15messages/decide.proto\x12\x06svcmap\x1a\x15messages/rounds.proto\x1a\x13messages/sums.proto\"W\n" +
-	"\x06Decide\x12\x14\n" +
-	"\x05cause\x18\x01 \x01(\x03R\x05cause\x12#\n" +
-	"\x02at\x18\x02 \x01(\v2\x13.svcmap.WindowShardR\x02at\x12\x12\n" +
-	"\x04sums\x18\x03 \x01(\fR\x04sumsB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
+	"\x15messages/decide.proto\x12\x06svcmap\"N\n" +
+	"\bEvidence\x12\x16\n" +
+	"\x06period\x18\x01 \x01(\rR\x06period\x12\x14\n" +
+	"\x05facts\x18\x02 \x01(\fR\x05facts\x12\x14\n" +
+	"\x05cause\x18\x03 \x01(\x03R\x05cause\"\xa3\x01\n" +
+	"\aAnswers\x12\x18\n" +
+	"\aanswers\x18\x01 \x03(\rR\aanswers\x12\x16\n" +
+	"\x06values\x18\x02 \x03(\x06R\x06values\x12-\n" +
+	"\x04told\x18\x03 \x03(\v2\x19.svcmap.Answers.ToldEntryR\x04told\x1a7\n" +
+	"\tToldEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"#\n" +
+	"\vReviewNames\x12\x14\n" +
+	"\x05cause\x18\x01 \x01(\x03R\x05causeB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
 
 var (
 	file_messages_decide_proto_rawDescOnce sync.Once
@@ -104,13 +223,15 @@ func file_messages_decide_proto_rawDescGZIP() []byte {
 	return file_messages_decide_proto_rawDescData
 }
 
-var file_messages_decide_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
+var file_messages_decide_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_messages_decide_proto_goTypes = []any{
-	(*Decide)(nil),      // 0: svcmap.Decide
-	(*WindowShard)(nil), // 1: svcmap.WindowShard
+	(*Evidence)(nil),    // 0: svcmap.Evidence
+	(*Answers)(nil),     // 1: svcmap.Answers
+	(*ReviewNames)(nil), // 2: svcmap.ReviewNames
+	nil,                 // 3: svcmap.Answers.ToldEntry
 }
 var file_messages_decide_proto_depIdxs = []int32{
-	1, // 0: svcmap.Decide.at:type_name -> svcmap.WindowShard
+	3, // 0: svcmap.Answers.told:type_name -> svcmap.Answers.ToldEntry
 	1, // [1:1] is the sub-list for method output_type
 	1, // [1:1] is the sub-list for method input_type
 	1, // [1:1] is the sub-list for extension type_name
@@ -123,15 +244,13 @@ func file_messages_decide_proto_init() {
 	if File_messages_decide_proto != nil {
 		return
 	}
-	file_messages_rounds_proto_init()
-	file_messages_sums_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_decide_proto_rawDesc), len(file_messages_decide_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   1,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,7 +1,6 @@
 package summing_test
 
 import (
-	"maps"
 	"net/netip"
 	"slices"
 	"testing"
@@ -12,17 +11,35 @@ import (
 	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory"
+	"github.com/svcmap/svcmap/internal/layers/flows/decide"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 	"github.com/svcmap/svcmap/internal/layers/flows/summing"
+	"github.com/svcmap/svcmap/messages"
 )
 
-// periodStart is the start of a period, so all records of a test have one verdict.
+// periodStart is the start of a period, so all records of a test are decided together.
 const periodStart = 1767247200
+
+func consulted(t require.TestingT, deciders *decide.Local, w topology.Window, sums *messages.Sums) *topology.Decisions {
+	decisions := &topology.Decisions{}
+	require.NoError(t, decide.Consult(deciders.Ask, 1, &messages.WindowShard{Window: uint32(w)}, sums, nil, decisions))
+	return decisions
+}
+
+func repacked(t require.TestingT, stored []byte) *messages.Sums {
+	packed, err := rollup.PackTotals(stored)
+	require.NoError(t, err)
+	stored, err = rollup.UnpackTotals(packed)
+	require.NoError(t, err)
+	sums, err := topology.DecodeSums(stored)
+	require.NoError(t, err)
+	return sums
+}
 
 // counted sums records in batches, merges and compacts those, and returns the one edge that they make.
 func counted(t require.TestingT, records []flow.Record, batch int) topology.Edge {
 	totals := map[topology.Window][]byte{}
-	clues := topology.NewClues()
+	deciders := decide.NewLocal(1, 1)
 	summer := summing.New(&inventory.Inventory{})
 	summer.Follow(summing.Rules{})
 	for some := range slices.Chunk(records, batch) {
@@ -34,20 +51,17 @@ func counted(t require.TestingT, records []flow.Record, batch int) topology.Edge
 			require.NoError(t, err)
 			sums, err := topology.DecodeSums(totals[part.Window])
 			require.NoError(t, err)
-			clues.Learn(part.Window, sums)
+			consulted(t, deciders, part.Window, sums)
 		})
 	}
-	clues = topology.DecodeClues(clues.Encode())
-	verdict := topology.Decide([]*topology.Clues{topology.NewClues(), clues, topology.NewClues()})
 	var flows []topology.Flow
-	for stored := range maps.Values(totals) {
-		packed, err := rollup.PackTotals(stored)
-		require.NoError(t, err)
-		stored, err = rollup.UnpackTotals(packed)
-		require.NoError(t, err)
-		sums, err := topology.DecodeSums(stored)
-		require.NoError(t, err)
-		flows = topology.Settle(flows, sums, verdict)
+	for settled := false; !settled; settled = len(deciders.Notices) == 0 {
+		deciders.Notices = nil
+		flows = nil
+		for w, stored := range totals {
+			sums := repacked(t, stored)
+			flows = topology.Settle(flows, sums, consulted(t, deciders, w, sums))
+		}
 	}
 	var links []topology.Counted
 	for _, f := range topology.AppendFlows(nil, topology.CountedLinks(flows, topology.Detail{}), topology.Out) {

@@ -1,10 +1,12 @@
-package topology
+package decide_test
 
 import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/decide"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -15,19 +17,20 @@ func atRouters(course uint64, sample ...uint32) *messages.Sums {
 		Traits: []uint32{443, 443}, OtherPorts: []uint64{0, 0}, Counts: []uint64{1000, 1, 0, 0, 1000, 1, 0, 0},
 	}
 	for _, router := range []uint64{3, 5} {
-		AppendWitness(sums, &Witness{Vantage: AtRouter, Observer: router, Addresses: [2]uint64{1 << 40, course}}, sample)
+		witness := topology.Witness{Vantage: topology.AtRouter, Observer: router, Addresses: [2]uint64{1 << 40, course}}
+		topology.AppendWitness(sums, &witness, sample)
 	}
 	return sums
 }
 
 func TestRoutersOfFormat1CountOnceAndAddToLaterTraffic(t *testing.T) {
-	var flows []Flow
+	var flows []topology.Flow
 	for n, totals := range []*messages.Sums{atRouters(0), atRouters(7, 1234)} {
-		clues := NewClues()
-		clues.Learn(0, totals)
-		flows = Settle(flows, totals, Decide([]*Clues{clues}))
-		var sum Counts
-		for i, counts := range CountOnce(flows) {
+		decisions := &topology.Decisions{}
+		require.NoError(t, decide.Consult(decide.NewLocal(1, 1).Ask, 1, &messages.WindowShard{}, totals, nil, decisions))
+		flows = topology.Settle(flows, totals, decisions)
+		var sum topology.Counts
+		for i, counts := range topology.CountOnce(flows) {
 			sum.Add(counts)
 			require.Zero(t, flows[i].Doubts)
 		}

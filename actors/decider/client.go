@@ -1,0 +1,61 @@
+package decider
+
+import (
+	"context"
+
+	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/decide"
+	"github.com/svcmap/svcmap/internal/storage/inbox"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// Consult is decide.Consult with the cluster's deciders. Once it returns, the window gets a notice whenever one of the
+// decisions that it was given changes.
+func Consult(
+	ctx context.Context, env *actors.Env, cause inbox.Cause, at *messages.WindowShard,
+	changed *messages.Sums, rowsOf decide.RowsOf, decisions *topology.Decisions,
+) error {
+	ask := func(question decide.Question, evidence []*messages.Evidence) ([]*messages.Answers, error) {
+		return askShards(ctx, env, cause, question, evidence)
+	}
+	return decide.Consult(ask, shardsOf(env), at, changed, rowsOf, decisions)
+}
+
+func askShards(
+	ctx context.Context, env *actors.Env, cause inbox.Cause, question decide.Question, evidence []*messages.Evidence,
+) ([]*messages.Answers, error) {
+	var calls []cluster.Call
+	var asked []int
+	for shard, some := range evidence {
+		if some != nil {
+			some.Cause = cause
+			calls = append(calls, cluster.Call{Identity: identity{question, shard}.String(), Message: some})
+			asked = append(asked, shard)
+		}
+	}
+	replies, err := actors.AskAll[*messages.Answers](ctx, env, Name, calls)
+	answers := make([]*messages.Answers, len(evidence))
+	for i, reply := range replies {
+		answers[asked[i]] = reply
+	}
+	return answers, err
+}
+
+// Review has the inventory name the recent addresses that had no name: those of every shard, or of this member's.
+// Each decider goes by the inventory of its own member.
+func Review(ctx context.Context, env *actors.Env, everyShard bool) error {
+	if lookupIn(env.Directory.Inventory()) == nil {
+		return nil
+	}
+	var identities []string
+	for shard := range shardsOf(env) {
+		if id := (identity{decide.Holders, shard}).String(); everyShard || env.Member.Owns(Name, id) {
+			identities = append(identities, id)
+		}
+	}
+	review := &messages.ReviewNames{Cause: inbox.CauseAt(env.Now())}
+	_, err := actors.AskAll[*messages.Done](ctx, env, Name, actors.Each(identities, review))
+	return err
+}
