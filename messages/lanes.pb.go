@@ -661,7 +661,7 @@ func (x *Advanced) GetNotified() bool {
 	return false
 }
 
-// Barrier is answered with a LaneLedger once all that a lane began before is over.
+// Barrier is answered with Done once all that a lane began before is over.
 type Barrier struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields

@@ -146,8 +146,7 @@ func (c *core) awaitRivals(ctx context.Context, m *messages.Resolve, rivals []ui
 	}
 	next := proto.CloneOf(m)
 	next.Awaited = append(next.Awaited, rivals...)
-	_, err := lane.Await(ctx, c.env, lanes)
-	return next, err
+	return next, lane.Await(ctx, c.env, lanes)
 }
 
 func (c changes) request(p topology.Period, group []topology.Endpoint) *messages.Resolve {

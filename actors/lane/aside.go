@@ -7,9 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
-	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/storage/catalog"
 	"github.com/svcmap/svcmap/internal/storage/inbox"
 	"github.com/svcmap/svcmap/internal/storage/layout"
@@ -47,26 +45,10 @@ func (s *shell) setAside(ctx context.Context, segment inbox.Item, failure error)
 func (s *shell) withAside(sum *messages.SetAside, segment inbox.Item) *messages.SetAside {
 	return &messages.SetAside{
 		Segments:    sum.GetSegments() + 1,
-		Windows:     rollup.DecodeRuns(sum.GetWindows()).Union(Windows(segment)).Encode(),
+		Windows:     rollup.DecodeRuns(sum.GetWindows()).Union(segment.Lacking()).Encode(),
 		OldestCause: min(cmp.Or(sum.GetOldestCause(), inbox.Never), segment.Cause),
 		Why:         sum.GetWhy(),
 	}
-}
-
-// Windows returns those that lack a piece of pending work.
-func Windows(item inbox.Item) (windows rollup.Runs) {
-	numbers := item.Windows
-	switch {
-	case item.Notice != nil:
-		numbers = []uint32{item.Notice.GetAt().GetWindow()}
-	case item.Lane.Stage() == layout.Stage(calls.Trace):
-		// Its part does not say when its spans began. Most are of the minutes before they were stored.
-		return rollup.Runs{topology.WindowAt(item.Cause / 1000).Near()}
-	}
-	for _, w := range numbers {
-		windows = windows.With(topology.Span{From: topology.Window(w), To: topology.Window(w) + 1})
-	}
-	return windows
 }
 
 // sumUpAside makes the ledger say what the inboxes hold.
@@ -139,7 +121,7 @@ func (r *round) retryAside(ctx context.Context) error {
 // discard gives up a segment for good. Answers keep a gap for its windows.
 func (r *round) discard(ctx context.Context, segment inbox.Item) error {
 	_, err := catalog.Update(ctx, r.env.Store, r.stage.Layer(), func(shelf *rollup.Shelf) bool {
-		shelf.Lost[discardedFeed] = shelf.Lost[discardedFeed].Union(Windows(segment))
+		shelf.Lost[discardedFeed] = shelf.Lost[discardedFeed].Union(segment.Lacking())
 		return true
 	})
 	if err != nil {

@@ -37,9 +37,10 @@ func Kind(env *actors.Env, stages ...Stage) cluster.Kind {
 	}}
 }
 
-// Await returns the ledgers of some lanes, once all that those began before the call is over.
-func Await(ctx context.Context, env *actors.Env, lanes []layout.Lane) ([]*messages.LaneLedger, error) {
-	return actors.AskAll[*messages.LaneLedger](ctx, env, Name, Calls(lanes, &messages.Barrier{}))
+// Await returns once all that some lanes began before the call is over.
+func Await(ctx context.Context, env *actors.Env, lanes []layout.Lane) error {
+	_, err := actors.AskAll[*messages.Done](ctx, env, Name, Calls(lanes, &messages.Barrier{}))
+	return err
 }
 
 // Place is for Kind.Beside: it names where a lane lives.
@@ -103,7 +104,8 @@ func (s *shell) Handle(ctx context.Context, message proto.Message) (reply proto.
 	case *messages.ExpireDetail:
 		reply, err = s.expireDetail(ctx, m)
 	case *messages.Barrier:
-		reply, err = s.barrier(ctx)
+		reply = &messages.Done{}
+		err = s.barrier(ctx)
 	default:
 		return nil, actors.Unexpected(message)
 	}
@@ -196,17 +198,15 @@ func (s *shell) clearUp(ctx context.Context) error {
 }
 
 // barrier is answered once all that the lane began before is over, in whichever activation.
-func (s *shell) barrier(ctx context.Context) (*messages.LaneLedger, error) {
-	if s.core == nil {
-		if err := s.takeOver(ctx); err != nil {
-			return nil, err
-		}
+func (s *shell) barrier(ctx context.Context) error {
+	if s.core != nil {
+		return nil
 	}
-	return s.ledger.Saved(), nil
+	return s.takeOver(ctx)
 }
 
 func (s *shell) expireDetail(ctx context.Context, m *messages.ExpireDetail) (*messages.Stepped, error) {
-	if _, err := s.barrier(ctx); err != nil {
+	if err := s.barrier(ctx); err != nil {
 		return nil, err
 	}
 	expirer, ok := s.core.(Expirer)

@@ -56,13 +56,14 @@ func (m *maintainer) expiry(e *messages.Expiry) *task {
 }
 
 // stopLanes waits for the rounds that began before the shelf showed the expiry. It calls the expiry off if a lane cannot
-// be reached, or has merged a late record that the blocks do not yet hold.
+// be reached, or has work for a late record, whose other parts may be among what would go.
 func (m *maintainer) stopLanes(ctx context.Context, span topology.Span) (begun bool, err error) {
-	ledgers, failure := lane.Await(ctx, m.env, m.lanes())
-	idle := failure == nil
-	for _, ledger := range ledgers {
-		idle = idle && len(rollup.DecodeRuns(ledger.Waiting).Within(span)) == 0
+	var waiting rollup.Runs
+	failure := lane.Await(ctx, m.env, m.lanes())
+	if failure == nil {
+		waiting, failure = m.waitingPeriods(ctx)
 	}
+	idle := failure == nil && len(waiting.Within(span)) == 0
 	err = m.update(ctx, func(shelf *rollup.Shelf) {
 		begun = idle && shelf.Expiry != nil
 		if begun {

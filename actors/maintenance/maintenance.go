@@ -162,16 +162,22 @@ func (m *maintainer) lanes() []layout.Lane {
 	return lanes
 }
 
+// waitingPeriods returns those whose sheets are out of date. An intermediary's hops bear on the periods around them.
 func (m *maintainer) waitingPeriods(ctx context.Context) (periods rollup.Runs, err error) {
 	survey, err := inbox.Take(ctx, m.env.Store)
 	if err != nil {
 		return nil, err
 	}
 	for _, lane := range m.lanes() {
-		if state := survey.Lanes[lane]; state != nil {
-			for _, run := range rollup.DecodeRuns(state.Ledger.Waiting) {
-				periods = periods.With(rollup.Periods(run))
+		windows, err := survey.OutOfDate(ctx, m.env.Store, lane)
+		if err != nil {
+			return nil, err
+		}
+		for _, run := range windows {
+			if lane.Stage() == layout.Intermediaries {
+				run = run.From.Period().Horizon().Union((run.To - 1).Period().Horizon())
 			}
+			periods = periods.With(rollup.Periods(run))
 		}
 	}
 	return periods, nil

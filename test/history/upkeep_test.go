@@ -187,7 +187,7 @@ func (r *trial) held(name string) (keys int) {
 			page, err := r.store.Scan(r.t.Context(), area.Namespace, layout.ID(partition), area.Keys, 1000)
 			require.NoError(r.t, err)
 			if area.Name == name {
-				keys += len(slices.DeleteFunc(page.Entries, func(e sinks.Entry) bool { return e.Key[0] == layout.Fence()[0] }))
+				keys += len(slices.DeleteFunc(page.Entries, func(e sinks.Entry) bool { return e.Key[0] == layout.Fence[0] }))
 			}
 		}
 	}

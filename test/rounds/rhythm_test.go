@@ -86,7 +86,7 @@ func TestLiveTrafficSeldomRefits(t *testing.T) {
 	for some := range slices.Chunk(lines[live:], perWindow/roundsPerWindow) {
 		m.settle(lines[0] + strings.Join(some, ""))
 	}
-	assert.EqualValues(t, liveWindows/3, replans.Load(), "once in a quarter of an hour")
+	assert.EqualValues(t, 2*liveWindows/3, replans.Load(), "once in a quarter of an hour, before and after")
 
 	whole := start(t, memory.New(), inventory, 1, 0)
 	whole.settle(log)

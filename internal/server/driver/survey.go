@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/svcmap/svcmap/actors"
-	"github.com/svcmap/svcmap/actors/lane"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/storage/inbox"
@@ -78,7 +77,7 @@ func holdUp(each layout.Lane, state *inbox.LaneState, now time.Time) actors.Hold
 	held.Windows = held.Windows.Union(rollup.DecodeRuns(ledger.Waiting))
 	for _, entry := range state.Seen {
 		if item, err := inbox.ReadItem(0, entry); err == nil {
-			held.Windows = held.Windows.Union(lane.Windows(item))
+			held.Windows = held.Windows.Union(item.Lacking())
 		}
 	}
 	// A survey sees only the oldest of a long backlog. The rest is most likely of the time since.

@@ -6,6 +6,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
@@ -32,6 +34,22 @@ func ReadItem(inbox int, entry sinks.Entry) (Item, error) {
 // Segment refers to an item that is no notice.
 func (i Item) Segment() *messages.PendingSegment {
 	return &messages.PendingSegment{Inbox: uint32(i.Inbox), Key: i.Key, Windows: i.Windows}
+}
+
+// Lacking returns the windows that lack the work.
+func (i Item) Lacking() (windows rollup.Runs) {
+	numbers := i.Windows
+	switch {
+	case i.Notice != nil:
+		numbers = []uint32{i.Notice.GetAt().GetWindow()}
+	case i.Lane.Stage() == layout.Stage(calls.Trace):
+		// Its part does not say when its spans began. Most are of the minutes before they were stored.
+		return rollup.Runs{topology.WindowAt(i.Cause / 1000).Near()}
+	}
+	for _, w := range numbers {
+		windows = windows.With(topology.Span{From: topology.Window(w), To: topology.Window(w) + 1})
+	}
+	return windows
 }
 
 // PendingKeys returns the entries that make a segment pending for each lane in which it has a part.

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
@@ -148,4 +149,29 @@ func (s *Survey) Oldest() Cause {
 		}
 	}
 	return oldest
+}
+
+// OutOfDate returns the windows that a lane has any work for.
+func (s *Survey) OutOfDate(ctx context.Context, store sinks.Store, lane layout.Lane) (rollup.Runs, error) {
+	state := s.Lanes[lane]
+	if state == nil {
+		return nil, nil
+	}
+	windows := rollup.DecodeRuns(state.Ledger.Waiting).Union(rollup.DecodeRuns(state.Ledger.Aside.GetWindows()))
+	for number := range layout.Inboxes {
+		if state.Inboxes&(1<<number) == 0 {
+			continue
+		}
+		for entry, err := range sinks.All(ctx, store, layout.Segments, layout.ID(number), lane.Pending()) {
+			if err != nil {
+				return nil, err
+			}
+			item, err := ReadItem(number, entry)
+			if err != nil {
+				return nil, err
+			}
+			windows = windows.Union(item.Lacking())
+		}
+	}
+	return windows, nil
 }
