@@ -8,11 +8,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/entity"
 	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/base/pause"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory/names"
@@ -163,7 +165,8 @@ func ofLayer(message proto.Message) bool {
 }
 
 func (q *inquiry) retry(calls []cluster.Call, results []cluster.Result) {
-	for attempt := range retries {
+	pauses := backoff.ExponentialBackOff{InitialInterval: firstRetry, MaxInterval: time.Second, Multiplier: 2}
+	for range retries {
 		var again []cluster.Call
 		var places []int
 		for i := range results {
@@ -175,10 +178,7 @@ func (q *inquiry) retry(calls []cluster.Call, results []cluster.Result) {
 		if len(again) == 0 {
 			return
 		}
-		select {
-		case <-q.ctx.Done():
-		case <-time.After(firstRetry << attempt):
-		}
+		pause.For(q.ctx, pauses.NextBackOff())
 		for i, result := range q.env.Member.AskAll(q.ctx, entity.Name, again) {
 			results[places[i]] = result
 		}

@@ -7,6 +7,8 @@ import (
 	"net"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/svcmap/svcmap/internal/base/pause"
 	"github.com/svcmap/svcmap/internal/client"
 )
@@ -57,7 +59,8 @@ func (s *Spool) Run(ctx context.Context, to Destination, last <-chan struct{}, l
 
 func insist(ctx context.Context, to Destination, batch Batch, logger *slog.Logger) error {
 	var warned time.Time
-	for backoff := shortestPause; ; backoff = min(2*backoff, longestPause) {
+	pauses := backoff.ExponentialBackOff{InitialInterval: shortestPause, MaxInterval: longestPause, Multiplier: 2}
+	for {
 		err := to.Send(ctx, batch)
 		if err == nil && !warned.IsZero() {
 			logger.Info("sending again")
@@ -69,7 +72,7 @@ func insist(ctx context.Context, to Destination, batch Batch, logger *slog.Logge
 			warned = time.Now()
 			logger.Warn("cannot send, so records wait in the spool", "error", err)
 		}
-		wait := pause.Spread(backoff)
+		wait := pause.Spread(pauses.NextBackOff())
 		if refusal, is := errors.AsType[*client.Error](err); is {
 			wait += refusal.RetryAfter
 		}

@@ -10,6 +10,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/svcmap/svcmap/internal/base/pause"
 	"github.com/svcmap/svcmap/internal/inventory/fact"
 )
 
@@ -103,7 +106,8 @@ func (s *State) Facts() ([]fact.Fact, bool) {
 
 // Repeat makes attempts to follow a part until ctx ends, the more slowly the longer they fail.
 func (s *State) Repeat(ctx context.Context, part int, attempt func(context.Context) error) {
-	for pause := leastPause; ctx.Err() == nil; {
+	pauses := backoff.ExponentialBackOff{InitialInterval: leastPause, MaxInterval: longestPause, Multiplier: 2}
+	for ctx.Err() == nil {
 		began := time.Now()
 		err := attempt(ctx)
 		if ctx.Err() != nil {
@@ -111,16 +115,10 @@ func (s *State) Repeat(ctx context.Context, part int, attempt func(context.Conte
 		}
 		if err != nil {
 			s.Lost(part, err)
-			pause = min(2*pause, longestPause)
-			if time.Since(began) > longestPause { // it worked for a while
-				pause = leastPause
-			}
-		} else {
-			pause = leastPause
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause - time.Since(began)):
+		if err == nil || time.Since(began) > longestPause { // it worked for a while
+			pauses.Reset()
 		}
+		pause.For(ctx, pauses.NextBackOff()-time.Since(began))
 	}
 }
