@@ -26,6 +26,7 @@ func benchmarks() []benchmark {
 		{"map-memory", mapMemory},
 		{"ingest-cpu", ingestCPU},
 		{"ingest-visible", ingestVisible},
+		{"ingest-posts", ingestPosts},
 		{"ingest-day", ingestDay},
 		{"history-size", historySize},
 		{"history-queries", historyQueries},
