@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -35,6 +36,21 @@ func TestARangeThatEndsInAGapIsMarked(t *testing.T) {
 		assert.Equal(t, "50±1160", withDoubt(history.Points[1].IPC))
 		assert.Equal(t, "50±1160", withDoubt(history.Points[2].IPC))
 	}
+}
+
+func TestTheEndsOfGapsCountTowardsTheLimitOfAQuery(t *testing.T) {
+	t.Parallel()
+	server := harness.Serve(t, keepForever, "--max-query-read=1")
+	// With a flow nearby, an answer could do without the metrics. The range itself holds nothing to read.
+	flow := fmt.Appendf(nil, "srcaddr,dstaddr,srcport,dstport,bytes,start\n10.0.0.1,10.0.0.2,40000,443,1,%d\n", minuteAt(0))
+	for _, input := range [][]byte{flow, everyMinute(byNewName, 0, 4), everyMinute(byNewName, 120, 124)} {
+		server.OK(http.MethodPost, "/v1/ingest", input)
+		server.OK(http.MethodPost, "/v1/ingest/settle", nil)
+	}
+	refused := harness.Run(t, "graph", "--server", server.URL,
+		fmt.Sprint("--from=", minuteAt(10)), fmt.Sprint("--to=", minuteAt(15)))
+	assert.Equal(t, 2, refused.Status)
+	assert.Contains(t, refused.Stderr, "--max-query-read")
 }
 
 func TestAShortGapIsMarkedToo(t *testing.T) {
