@@ -32,7 +32,9 @@ func TestAFileIsForgottenWithItsRecords(t *testing.T) {
 	s.reviewReceipts()
 	require.NoError(t, s.Drain())
 
-	later := harness.Serve(t, "--data", config.DataDir)
+	later := harness.NewServer(t, "--data", config.DataDir)
+	later.Prepare = withoutRetention
+	later.Start()
 	sent := harness.Run(t, "ingest", harness.File(t, "flows.jsonl", file), "--server", later.URL)
 	assert.Contains(t, sent.Stderr, "100 too_old")
 	assert.NotContains(t, sent.Stderr, "had already")

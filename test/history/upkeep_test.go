@@ -157,7 +157,12 @@ func (r *trial) compareDetails(span topology.Span, view topology.View, source, t
 		require.NoError(r.t, err)
 		series, err := m.engine.History(r.t.Context(), m.scope(span, view), source, target)
 		require.NoError(r.t, err)
-		require.NotEmpty(r.t, series.Points)
+		if len(series.Points) == 0 {
+			// Only the doubt about a gap in metrics, which is open at the end of the range, gives an edge with no traffic.
+			require.NotNil(r.t, series.Edge.IPC)
+			require.Zero(r.t, series.Edge.IPC.Requests)
+			require.NotZero(r.t, series.Edge.IPC.UncertainRequests)
+		}
 		answers[i] = []any{callers.Edges, series.Edge}
 		if r.tidied.config.History.Retention == (rollup.Retention{}) {
 			answers[i] = append(answers[i], series.Points, series.FirstSeen, series.LastSeen)
