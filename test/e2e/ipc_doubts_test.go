@@ -42,7 +42,8 @@ func TestTheEndsOfGapsCountTowardsTheLimitOfAQuery(t *testing.T) {
 	t.Parallel()
 	server := harness.Serve(t, keepForever, "--max-query-read=1")
 	// With a flow nearby, an answer could do without the metrics. The range itself holds nothing to read.
-	flow := fmt.Appendf(nil, "srcaddr,dstaddr,srcport,dstport,bytes,start\n10.0.0.1,10.0.0.2,40000,443,1,%d\n", minuteAt(0))
+	const header = "srcaddr,dstaddr,srcport,dstport,bytes,start\n"
+	flow := fmt.Appendf([]byte(header), "10.0.0.1,10.0.0.2,40000,443,1,%d\n", minuteAt(0))
 	for _, input := range [][]byte{flow, everyMinute(byNewName, 0, 4), everyMinute(byNewName, 120, 124)} {
 		server.OK(http.MethodPost, "/v1/ingest", input)
 		server.OK(http.MethodPost, "/v1/ingest/settle", nil)

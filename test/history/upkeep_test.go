@@ -158,7 +158,7 @@ func (r *trial) compareDetails(span topology.Span, view topology.View, source, t
 		series, err := m.engine.History(r.t.Context(), m.scope(span, view), source, target)
 		require.NoError(r.t, err)
 		if len(series.Points) == 0 {
-			// Only the doubt about a gap in metrics, which is open at the end of the range, gives an edge with no traffic.
+			// Only a gap in metrics that is open at the end of the range gives an edge with no traffic.
 			require.NotNil(r.t, series.Edge.IPC)
 			require.Zero(r.t, series.Edge.IPC.Requests)
 			require.NotZero(r.t, series.Edge.IPC.UncertainRequests)

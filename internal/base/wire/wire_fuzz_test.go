@@ -31,9 +31,10 @@ func FuzzWalk(f *testing.F) {
 			require.Equal(t, message[size:], rest)
 			require.True(t, fields.Next())
 			require.Equal(t, number, fields.Number)
-			if kind == wire.Varint {
+			switch kind {
+			case wire.Varint:
 				require.Equal(t, wire.Number(value), fields.Scalar)
-			} else if kind == wire.Sized {
+			case wire.Sized:
 				require.Equal(t, value, fields.Bytes)
 			}
 			message = rest

@@ -2,8 +2,9 @@ package follow
 
 import (
 	"context"
-	"github.com/svcmap/svcmap/internal/feeds/upload"
 	"time"
+
+	"github.com/svcmap/svcmap/internal/feeds/upload"
 )
 
 // An archived object is asked about after as long as it has been known to be archived, within these bounds.

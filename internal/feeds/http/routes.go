@@ -3,11 +3,12 @@ package http
 
 import (
 	"encoding/json"
-	"github.com/svcmap/svcmap/internal/feeds/upload"
 	"net/http"
 	"reflect"
 
 	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/svcmap/svcmap/internal/feeds/upload"
 )
 
 // Path is the route for bodies. The routes for pieces lie beneath it.

@@ -43,8 +43,10 @@ func (b *Book) Calls(w topology.Window) calls.Table {
 const (
 	// Baselines counts the counters that began or came back with earlier calls, which are left out.
 	Baselines = "baseline_samples"
-	// ShortGaps counts, for each edge, the gaps that end in the window and began within Lookback. LongGaps has the rest.
-	ShortGaps, LongGaps = "short_gaps", "long_gaps"
+	// ShortGaps counts, for each edge, the gaps that end in the window and began within Lookback.
+	ShortGaps = "short_gaps"
+	// LongGaps counts those that began earlier.
+	LongGaps = "long_gaps"
 )
 
 // Totals returns those of a window that are not zero.
