@@ -64,7 +64,7 @@ func (r *reading) evidence() *evidence {
 		r.addWitness(e, u)
 	}
 	for n, holder := range topology.Namings(r.sums) {
-		e.namings = append(e.namings, naming{n.Address, holder.BareIfNamed(), r.seconds(n.Times), only(r.window)})
+		e.namings = append(e.namings, naming{n.Address, holder, r.seconds(n.Times), only(r.window)})
 	}
 	for i := 0; i+1 < len(r.sums.Holdings); i += 2 {
 		e.holdings = append(e.holdings, topology.Holding{Observer: r.sums.Holdings[i], Address: r.sums.Holdings[i+1]})
