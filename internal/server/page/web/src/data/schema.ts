@@ -103,12 +103,14 @@ export interface components {
             /** Format: date-time */
             as_of?: string;
             held_up_by: components["schemas"]["HoldUp"];
+            held_up_lanes?: components["schemas"]["HeldLane"][];
             kafka: components["schemas"]["Topic"][];
             /** Format: double */
             lag_seconds: number;
             members: components["schemas"]["Member"][];
             store_error?: string;
             store_refusal?: string;
+            store_rewinds?: components["schemas"]["Rewind"][];
             /** Format: int64 */
             waiting_windows: number;
         };
@@ -234,7 +236,17 @@ export interface components {
             /** Format: date-time */
             from: string;
             /** @enum {string} */
-            reason: "no_data" | "feed_silent" | "records_lost";
+            reason: "no_data" | "feed_silent" | "records_lost" | "held_up";
+            /** Format: date-time */
+            to: string;
+        };
+        HeldLane: {
+            error: string;
+            /** Format: date-time */
+            from: string;
+            lane: string;
+            /** Format: int64 */
+            segments_set_aside: number;
             /** Format: date-time */
             to: string;
         };
@@ -259,7 +271,7 @@ export interface components {
         };
         HoldUp: {
             detail: string;
-            /** @description none, consul, member, store, brokers, throttle, source, rounds, or a phase of the rounds */
+            /** @description none, consul, member, store, lane, brokers, throttle, source, rounds, or a phase of the rounds */
             stage: string;
         };
         Kind: {
@@ -380,6 +392,7 @@ export interface components {
             credit_limit_bytes: number;
             /** Format: int64 */
             credit_used_bytes: number;
+            cut_off?: boolean;
             error?: string;
             /** Format: date-time */
             last_seen?: string;
@@ -497,6 +510,12 @@ export interface components {
             skipped: {
                 [key: string]: number;
             };
+        };
+        Rewind: {
+            /** Format: date-time */
+            from: string;
+            /** Format: date-time */
+            to: string;
         };
         Service: {
             aliases: string[];
