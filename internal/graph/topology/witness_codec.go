@@ -65,8 +65,8 @@ func AppendWitness(sums *messages.Sums, w *Witness, sample []uint32) uint32 {
 		sums.Vias = append(sums.Vias, string(w.Via))
 		traits |= uint64(len(sums.Vias)) << viaShift
 	}
-	words := roomFor(sums.WitnessWords, wordsInWitness)
-	sums.WitnessWords = append(words, traits, w.Observer|w.Family, w.Addresses[0], w.Addresses[1])
+	sums.WitnessWords = roomFor(sums.WitnessWords, wordsInWitness)
+	sums.WitnessWords = append(sums.WitnessWords, traits, w.Observer|w.Family, w.Addresses[0], w.Addresses[1])
 	sums.Samples = append(roomFor(sums.Samples, len(sample)), sample...)
 	sums.SampleEnds = append(Roomy(sums.SampleEnds), uint32(len(sums.Samples)))
 	return uint32(WitnessCount(sums))

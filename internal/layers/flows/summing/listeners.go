@@ -40,8 +40,8 @@ func socket(endpoint uint32, port uint16, w *window) uint64 {
 	return topology.Mix(uint64(endpoint)<<16|uint64(port), uint64(w.period))
 }
 
-// settles reports whether the higher socket is known to listen, and the peer to call it. That takes a second port of the
-// peer: with one, it may be the peer that listens, whether or not its other callers have been read yet.
+// settles reports whether the higher socket is known to listen, and the peer to call it. That takes a second port of
+// the peer: with one, it may be the peer that listens, whether or not its other callers have been read yet.
 func (l *listeners) settles(higher uint64, peer uint32, port uint16, w *window) bool {
 	if _, proven := l.proven[higher]; !proven || l.unused {
 		return false
