@@ -109,6 +109,7 @@ export interface components {
             members: components["schemas"]["Member"][];
             store_error?: string;
             store_refusal?: string;
+            store_rewinds?: components["schemas"]["Rewind"][];
             /** Format: int64 */
             waiting_windows: number;
         };
@@ -380,6 +381,7 @@ export interface components {
             credit_limit_bytes: number;
             /** Format: int64 */
             credit_used_bytes: number;
+            cut_off?: boolean;
             error?: string;
             /** Format: date-time */
             last_seen?: string;
@@ -497,6 +499,12 @@ export interface components {
             skipped: {
                 [key: string]: number;
             };
+        };
+        Rewind: {
+            /** Format: date-time */
+            from: string;
+            /** Format: date-time */
+            to: string;
         };
         Service: {
             aliases: string[];
