@@ -52,7 +52,7 @@ func TestWhoIsCutOff(t *testing.T) {
 	}
 }
 
-// As a cut mends, the complaints are withdrawn one at a time. Whoever has left must not be swapped for a peer meanwhile.
+// As a cut mends, complaints are withdrawn one at a time. Whoever has left must not be swapped for a peer meanwhile.
 func TestWithdrawnComplaintsMoveNobodyOut(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		entries := listingOf(rapid.SliceOfN(rapid.StringMatching("a?b?c?d?e?"), 2, 5).Draw(t, "complaints")...)

@@ -111,7 +111,7 @@ func (w *rewindWatch) restarting(feed func(context.Context) error) func(context.
 	}
 }
 
-func runUntil(ctx context.Context, signal <-chan struct{}, run func(context.Context) error) (signalled bool, err error) {
+func runUntil(ctx context.Context, signal <-chan struct{}, run func(context.Context) error) (ended bool, err error) {
 	running, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func() {

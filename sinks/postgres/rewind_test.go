@@ -52,7 +52,8 @@ func TestOneLostWriteIsNoticedByItsWriter(t *testing.T) {
 	replica.TakeOverAddress()
 
 	// Later writes must not cover the loss up.
-	require.Eventually(t, func() bool { return put(t.Context(), losers["busy"], "new") == nil }, time.Minute, time.Millisecond)
+	writesAgain := func() bool { return put(t.Context(), losers["busy"], "new") == nil }
+	require.Eventually(t, writesAgain, time.Minute, time.Millisecond)
 	require.Empty(t, rewindsOf(t, idle))
 	for name, store := range losers {
 		found := rewindsOf(t, store)

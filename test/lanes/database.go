@@ -48,7 +48,7 @@ func (d *Database) failPuts(condition string) (mend func()) {
 	return func() { d.server.Exec("DROP TRIGGER fault ON svcmap_entries") }
 }
 
-// FailReads makes every statement fail that touches a row of a namespace. No trigger fires on a read, so a policy does it.
+// FailReads makes every statement fail that touches a row of a namespace. It takes a policy: reads fire no trigger.
 func (d *Database) FailReads(namespace string) (mend func()) {
 	d.server.Exec("CREATE POLICY fault ON svcmap_entries USING (CASE WHEN " + inNamespace("key", namespace) +
 		" THEN refuse_read() ELSE true END);" +

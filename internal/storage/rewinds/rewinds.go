@@ -50,7 +50,7 @@ func (l *Log) known() []string {
 	return l.keys
 }
 
-// Sync learns the rewinds that others stored, and stores those that the store lacks. A later rewind may have taken them.
+// Sync learns the rewinds that others stored, and stores those that the store lacks, as after a later rewind.
 func (l *Log) Sync(ctx context.Context, store sinks.Store) error {
 	stored := map[string]bool{}
 	for entry, err := range sinks.All(ctx, store, namespace, id, sinks.Range{}) {
