@@ -2,9 +2,13 @@ package main
 
 import (
 	"fmt"
+	"net/http"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
+	"github.com/svcmap/svcmap/test/harness"
 	"github.com/svcmap/svcmap/test/lanes"
 	"github.com/svcmap/svcmap/test/testenv"
 )
@@ -83,5 +87,20 @@ func faultPeer(b *bench) error {
 		b.behind("all layers, while no peer reaches one member", site, lanes.Network, lanes.IPC, lanes.Trace)
 		gate.Open()
 		site.RequireExact()
+	})
+}
+
+// faultSlow throttles the writes of one request. The time that they take grows with -runs, and not with -edges.
+func faultSlow(b *bench) error {
+	return once(func(t testing.TB) {
+		graph := namedServices(b.edges, lastWindow())
+		rate := max(b.edges/b.runs, 1)
+		member := b.serve(t, "--inventory", harness.File(t, inventoryFile, graph.inventory), "--write-rate", fmt.Sprint(rate))
+		began := time.Now()
+		member.OK(http.MethodPost, "/v1/ingest", graph.records(b.edges))
+		settle(t, member)
+		fmt.Printf("  %d edges at %d bytes a second took %.0f s\n", b.edges, rate, time.Since(began).Seconds())
+		require.Len(t, member.Map().Edges, b.edges)
+		b.atMost("rounds that began again", member.Metric("svcmap_failed_rounds_total"), 0)
 	})
 }

@@ -85,10 +85,7 @@ func (g growth) measure(b *bench, t testing.TB, size int) (cost graphCost) {
 
 // loader prepares the graph's records, and returns what sends them and waits until they show.
 func (g growth) loader(b *bench, t testing.TB, member *harness.Server, graph graph, size int) func() {
-	var records []byte
-	for n := range size {
-		records = append(records, graph.edge(n, 0).record...)
-	}
+	records := graph.records(size)
 	if !g.oneRequest {
 		path := harness.File(t, "records", records)
 		return func() { b.send(t, member, path, nil) }

@@ -19,6 +19,13 @@ type graph struct {
 	edge func(n, repeat int) probe
 }
 
+func (g graph) records(size int) (all []byte) {
+	for n := range size {
+		all = append(all, g.edge(n, 0).record...)
+	}
+	return all
+}
+
 // growth is a way for a graph to be large.
 type growth struct {
 	name, unit string

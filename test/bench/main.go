@@ -52,6 +52,7 @@ func benchmarks() []benchmark {
 		{"fault-segment", faultSegment},
 		{"fault-bucket", faultBucket},
 		{"fault-peer", faultPeer},
+		{"fault-slow", faultSlow},
 		{"shared-balancer", sharedBalancer},
 		{"store-operations", storeOperations},
 		{"agent-cost", agentCost},

@@ -57,3 +57,24 @@ func (d *Database) FailReads(namespace string) (mend func()) {
 		d.server.Exec("ALTER TABLE svcmap_entries DISABLE ROW LEVEL SECURITY; DROP POLICY fault ON svcmap_entries")
 	}
 }
+
+// StallWrites makes every put to a namespace wait until it is mended.
+func (d *Database) StallWrites(namespace string) (mend func()) {
+	d.server.Exec(`CREATE TABLE stalled AS SELECT true; GRANT SELECT ON stalled TO member;
+		CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+			WHILE EXISTS (SELECT FROM stalled) LOOP PERFORM pg_sleep(0.05); END LOOP;
+			RETURN NEW;
+		END $$;
+		CREATE TRIGGER stall BEFORE INSERT ON svcmap_entries FOR EACH ROW
+			WHEN (` + inNamespace("NEW.key", namespace) + `) EXECUTE FUNCTION stall()`)
+	return func() { d.server.Exec("DELETE FROM stalled") }
+}
+
+// AwaitStall returns once a put is waiting.
+func (d *Database) AwaitStall() {
+	d.server.Exec(`DO $$ BEGIN
+		WHILE NOT EXISTS (SELECT FROM pg_stat_activity WHERE usename = 'member' AND wait_event = 'PgSleep') LOOP
+			PERFORM pg_sleep(0.02), pg_stat_clear_snapshot();
+		END LOOP;
+	END $$`)
+}

@@ -3,6 +3,7 @@
 package lanes_test
 
 import (
+	"context"
 	"fmt"
 	"sync"
 	"testing"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/test/harness"
 	"github.com/svcmap/svcmap/test/lanes"
 	"github.com/svcmap/svcmap/test/testenv"
@@ -135,4 +137,23 @@ func TestASegmentThatAlwaysFailsIsSetAsideUntilARetry(t *testing.T) {
 	retry := harness.Run(t, "cluster", "retry", "--server", site.URL)
 	require.Zero(t, retry.Status, retry.Stderr)
 	site.RequireExact()
+}
+
+func TestAClientThatHangsUpCancelsNoWork(t *testing.T) {
+	t.Parallel()
+	database := lanes.StartDatabase(t)
+	site := lanes.NewSite(t, harness.Serve(t, "--store", database.URL))
+	mend := database.StallWrites(layout.Links)
+	waiting, hangUp := context.WithCancel(t.Context())
+	defer hangUp()
+	outcome := make(chan error, 1)
+	go func() { outcome <- site.SendAndWait(waiting, lanes.Call{Layer: lanes.Network, Caller: "hasty"}, site.Recent) }()
+
+	database.AwaitStall()
+	hangUp()
+	require.ErrorIs(t, <-outcome, context.Canceled)
+	time.Sleep(time.Second) // for the server to see it; too short a time would only weaken the test
+	mend()
+	site.RequireExact()
+	require.Zero(t, site.Metric("svcmap_failed_rounds_total"))
 }

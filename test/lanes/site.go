@@ -5,6 +5,8 @@
 package lanes
 
 import (
+	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -67,10 +69,29 @@ func (s *Site) Offer(call Call, at time.Time) error {
 	if answer.Status >= http.StatusMultipleChoices {
 		return fmt.Errorf("%s: %d %s", path, answer.Status, answer.Body)
 	}
+	s.count(call)
+	return nil
+}
+
+// SendAndWait sends one call with wait=true. It counts as acknowledged, so the context must last until it is stored.
+func (s *Site) SendAndWait(ctx context.Context, call Call, at time.Time) error {
+	path, body := call.request(s.nextSerial(), at)
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.URL+path+"?wait=true", bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	s.count(call)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	return response.Body.Close()
+}
+
+func (s *Site) count(call Call) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.acknowledged[call]++
-	return nil
 }
 
 // Acknowledged is how often a call has been.
