@@ -32,12 +32,13 @@ func (p *Progress) Last() *Report {
 // Settled is the last round that is known to be wholly durable.
 func (p *Progress) Settled() uint64 { return p.Last().Round }
 
-// Hear adds a report, unless it comes from a settler that has been overtaken.
+// Hear adds a report, unless it comes from a settler that has been overtaken. A reset always counts, because
+// rounds are numbered again after the store has gone back in time.
 func (p *Progress) Hear(progress *messages.Progress) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	last := p.Last()
-	if progress.Round < last.Round {
+	if progress.Round < last.Round && !progress.ResetCaches {
 		return
 	}
 	last.Next = &Report{Progress: progress, Superseded: make(chan struct{})}
