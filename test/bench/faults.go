@@ -101,6 +101,7 @@ func faultSlow(b *bench) error {
 		settle(t, member)
 		fmt.Printf("  %d edges at %d bytes a second took %.0f s\n", b.edges, rate, time.Since(began).Seconds())
 		require.Len(t, member.Map().Edges, b.edges)
-		b.atMost("rounds that began again", member.Metric("svcmap_failed_rounds_total"), 0)
+		failed := member.Metric("svcmap_failed_rounds_total")
+		b.verdict(failed == 0, "rounds that began again: %.0f, target 0", failed)
 	})
 }
