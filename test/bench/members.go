@@ -101,7 +101,9 @@ func sharesByLabel(t testing.TB, profile string) (percents []float64) {
 		require.NoError(t, err)
 		percents = append(percents, percent)
 	}
-	return percents
+	require.NotEmpty(t, percents, "%s", output)
+	// A member that no sample caught is not listed.
+	return append(percents, make([]float64, manyMembers-len(percents))...)
 }
 
 // clusterProcesses is clusterSpread with a process of -svcmap for each member.
