@@ -147,7 +147,8 @@ func TestAClientThatHangsUpCancelsNoWork(t *testing.T) {
 	waiting, hangUp := context.WithCancel(t.Context())
 	defer hangUp()
 	outcome := make(chan error, 1)
-	go func() { outcome <- site.SendAndWait(waiting, lanes.Call{Layer: lanes.Network, Caller: "hasty"}, site.Recent) }()
+	hasty := lanes.Call{Layer: lanes.Network, Caller: "hasty"}
+	go func() { outcome <- site.SendAndWait(waiting, hasty, site.Recent) }()
 
 	database.AwaitStall()
 	hangUp()
