@@ -10,7 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/svcmap/svcmap/cluster"
-	"github.com/svcmap/svcmap/cluster/budget"
+	"github.com/svcmap/svcmap/internal/base/budget"
 	"github.com/svcmap/svcmap/internal/inventory"
 	"github.com/svcmap/svcmap/internal/layers/ipc/mapping"
 	"github.com/svcmap/svcmap/internal/storage/blobs"

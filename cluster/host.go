@@ -7,7 +7,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	protocluster "github.com/asynkron/protoactor-go/cluster"
 
-	"github.com/svcmap/svcmap/cluster/budget"
+	"github.com/svcmap/svcmap/internal/base/budget"
 )
 
 const defaultMailbox = 64

@@ -12,8 +12,8 @@ import (
 	protocluster "github.com/asynkron/protoactor-go/cluster"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/svcmap/svcmap/cluster/budget"
 	"github.com/svcmap/svcmap/cluster/internal/transport"
+	"github.com/svcmap/svcmap/internal/base/budget"
 	"github.com/svcmap/svcmap/internal/base/pause"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/svcmap/svcmap/cluster/budget"
+	"github.com/svcmap/svcmap/internal/base/budget"
 )
 
 func TestIdleActivationsGo(t *testing.T) {

@@ -50,7 +50,19 @@ func Claim(ctx context.Context, env *actors.Env, turn *messages.Turn, namespaces
 			calls = append(calls, call(namespace, partition, &messages.Commit{Turn: turn}))
 		}
 	}
-	return send(ctx, env, calls)
+	// There are so many that a store which fails now and then would seldom take them all at once.
+	for {
+		var failed []cluster.Call
+		for i, result := range env.Member.AskAll(ctx, Name, calls) {
+			if result.Err != nil {
+				failed = append(failed, calls[i])
+			}
+		}
+		if len(failed) == 0 || len(failed) == len(calls) {
+			return send(ctx, env, failed)
+		}
+		calls = failed
+	}
 }
 
 // Reserve is Claim for one partition. It must come before the reads on which a write in the mode UNLESS_CHANGED rests.

@@ -3,7 +3,7 @@ package query
 import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/svcmap/svcmap/cluster/budget"
+	"github.com/svcmap/svcmap/internal/base/budget"
 )
 
 const (

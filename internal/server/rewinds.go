@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/internal/storage/rewinds"
 )
 
@@ -80,6 +81,7 @@ func (s *Server) startOver() {
 	env := s.pipeline.Env
 	env.Blocks.Forget()
 	env.Member.Reset()
+	env.Progress.Hear(func(next *actors.Report) { next.Changed = true })
 	s.directory.Reread()
 	s.rewinds.signal()
 	s.rewinds.counter.Inc()

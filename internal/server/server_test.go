@@ -31,6 +31,7 @@ import (
 	"github.com/svcmap/svcmap/internal/inventory/live"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/simulator"
+	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/sinks"
 	"github.com/svcmap/svcmap/sinks/sinktest"
 	"github.com/svcmap/svcmap/test/harness"
@@ -149,6 +150,14 @@ func TestSlowStoreSlowsClientsAndLosesNothing(t *testing.T) {
 	c, err := client.New(s.URL(), "", "")
 	require.NoError(t, err)
 	store.Slow(delay)
+	// Lanes can keep up with clients that are as slow as they are, so their own writes are held back further.
+	caughtUp := make(chan struct{})
+	store.FailWrites(func(namespace string, _ []sinks.Batch) sinktest.Fault {
+		if namespace == layout.Windows {
+			<-caughtUp
+		}
+		return sinktest.None
+	})
 	before := liveHeap()
 
 	var next, slowed atomic.Int64
@@ -174,6 +183,7 @@ func TestSlowStoreSlowsClientsAndLosesNothing(t *testing.T) {
 		return slowed.Load() > 20*clients && s.Pipeline().Source.Exhausted()
 	}, time.Minute, 200*time.Millisecond)
 	store.Slow(0)
+	close(caughtUp)
 	senders.Wait()
 
 	var m servicemap.Map

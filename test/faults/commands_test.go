@@ -50,7 +50,7 @@ func TestOperatingAnEmbeddedServer(t *testing.T) {
 	eu.broker.Stop()
 	awaitStatus(t, server, func(c status.Cluster) bool { return c.HeldUpBy.Stage == "brokers" })
 	assert.EventuallyWithT(t, func(attempt *assert.CollectT) {
-		const want = `(?s)^The brokers of eu do not answer.*local +http://.*settler +1 `
+		const want = `(?s)^The brokers of eu do not answer.*local +http://.*maintenance +3 `
 		assert.Regexp(attempt, want, operator(t, server, "status").Stdout)
 	}, patience, 50*time.Millisecond)
 

@@ -23,7 +23,7 @@ import (
 	"github.com/svcmap/svcmap/actors/spans"
 	"github.com/svcmap/svcmap/actors/window"
 	"github.com/svcmap/svcmap/cluster"
-	"github.com/svcmap/svcmap/cluster/budget"
+	"github.com/svcmap/svcmap/internal/base/budget"
 	"github.com/svcmap/svcmap/internal/feeds/source"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/layers/ipc/mapping"

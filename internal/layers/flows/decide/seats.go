@@ -65,7 +65,9 @@ func (s *observerSet) add(observer uint64) {
 	s.last = max(s.last, observer)
 }
 
-func (s observerSet) hasOtherThan(observer uint64) bool { return s.varied || s.some && s.last != observer }
+func (s observerSet) hasOtherThan(observer uint64) bool {
+	return s.varied || s.some && s.last != observer
+}
 
 func decideSeats(h *horizon) {
 	facts := withoutOverruled(h.facts)

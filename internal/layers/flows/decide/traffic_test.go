@@ -65,7 +65,9 @@ func anyTraffic(t *rapid.T) []item {
 	return rapid.SliceOfN(rapid.Custom(m.item), rapid.IntRange(1, 40).Draw(t, "least"), 60).Draw(t, "traffic")
 }
 
-func pick[T any](t *rapid.T, label string, from ...T) T { return rapid.SampledFrom(from).Draw(t, label) }
+func pick[T any](t *rapid.T, label string, from ...T) T {
+	return rapid.SampledFrom(from).Draw(t, label)
+}
 
 func anyHeld(t *rapid.T) uint64 {
 	addr := netip.AddrFrom4([4]byte{10, 0, 0, pick[byte](t, "address", 1, 2, 3, 4, 5)})
