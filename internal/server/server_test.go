@@ -33,7 +33,6 @@ import (
 	"github.com/svcmap/svcmap/internal/simulator"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/sinks"
-	"github.com/svcmap/svcmap/sinks/sinktest"
 	"github.com/svcmap/svcmap/test/harness"
 )
 
@@ -128,9 +127,21 @@ func liveHeap() uint64 {
 	return stats.HeapAlloc
 }
 
-// The embedded store takes under half a millisecond a call, so this is over a hundred times slower.
+// stalled holds up the writes of the lanes until it is opened.
+type stalled struct {
+	sinks.Store
+	open chan struct{}
+}
+
+func (s stalled) Write(ctx context.Context, namespace string, batches ...sinks.Batch) error {
+	if namespace == layout.Windows {
+		<-s.open
+	}
+	return s.Store.Write(ctx, namespace, batches...)
+}
+
 func TestSlowStoreSlowsClientsAndLosesNothing(t *testing.T) {
-	const delay, clients = 50 * time.Millisecond, 16
+	const clients = 16
 	config := simulator.Standard()
 	config.Services = 100
 	config.AddressesPerService = 3
@@ -141,23 +152,14 @@ func TestSlowStoreSlowsClientsAndLosesNothing(t *testing.T) {
 	lines := slices.Collect(bytes.Lines(harness.Bytes(t, func(w io.Writer) error { return fleet.WriteShuffled(w, simulator.AWS, 1) })))
 	batches := slices.Collect(slices.Chunk(lines[1:], 1000))
 
-	var store *sinktest.Faulty
+	open := make(chan struct{})
 	s := start(t, Config{
 		Memory: leastMemory, Ingest: upload.Limits{Patience: 50 * time.Millisecond},
 		Enrich:    live.Config{Files: []string{harness.File(t, "i.csv", harness.Bytes(t, fleet.WriteInventory))}},
-		WrapStore: func(inner sinks.Store) sinks.Store { store = sinktest.Wrap(inner); return store },
+		WrapStore: func(inner sinks.Store) sinks.Store { return stalled{inner, open} },
 	})
 	c, err := client.New(s.URL(), "", "")
 	require.NoError(t, err)
-	store.Slow(delay)
-	// Lanes can keep up with clients that are as slow as they are, so their own writes are held back further.
-	caughtUp := make(chan struct{})
-	store.FailWrites(func(namespace string, _ []sinks.Batch) sinktest.Fault {
-		if namespace == layout.Windows {
-			<-caughtUp
-		}
-		return sinktest.None
-	})
 	before := liveHeap()
 
 	var next, slowed atomic.Int64
@@ -182,8 +184,7 @@ func TestSlowStoreSlowsClientsAndLosesNothing(t *testing.T) {
 		assert.Less(t, liveHeap(), before+leastMemory/2)
 		return slowed.Load() > 20*clients && s.Pipeline().Source.Exhausted()
 	}, time.Minute, 200*time.Millisecond)
-	store.Slow(0)
-	close(caughtUp)
+	close(open)
 	senders.Wait()
 
 	var m servicemap.Map

@@ -81,7 +81,7 @@ func (s *Store) applyWithReceipt(
 	defer s.receipts.giveBack(r)
 	for {
 		var write arguments
-		write.add(r.space, r.next())
+		write.addReceipt(r.space, r.next())
 		for _, batch := range batches {
 			write.add(rules.SpaceOf(namespace, batch.ID), batch)
 		}

@@ -88,6 +88,13 @@ func (a *arguments) add(space rules.Space, batch sinks.Batch) {
 	}
 }
 
+// addReceipt must come first. No other write has the receipt's row, so it needs no lock.
+func (a *arguments) addReceipt(space rules.Space, swap sinks.Batch) {
+	a.add(space, swap)
+	a.locks = nil
+	a.tokens[0] = []byte{0}
+}
+
 func (a *arguments) list() []any {
 	slices.Sort(a.locks)
 	list := []any{slices.Compact(a.locks), a.tokens}

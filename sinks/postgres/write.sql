@@ -13,21 +13,36 @@ DECLARE
     first_if int;
     first_delete int;
     first_put int;
-    needs_absence boolean := array_position(if_values, NULL) IS NOT NULL;
+    -- A receipt comes as a first batch with one condition and one put, so that the first release's procedure takes it too.
+    receipts int := (tokens[1] IS NOT DISTINCT FROM '\x00'::bytea)::int;
+    needs_absence boolean := array_position(if_values, NULL, receipts + 1) IS NOT NULL;
     added boolean := false;
 BEGIN
     -- A snapshot of several databases takes this lock to hold each still for a moment.
     PERFORM pg_advisory_xact_lock_shared(hashtext('svcmap'), hashtext('writes'));
 
+    IF receipts = 1 THEN
+        IF if_values[1] IS NULL THEN
+            INSERT INTO svcmap_entries (key, value) VALUES (put_keys[1], put_values[1]) ON CONFLICT DO NOTHING;
+        ELSE
+            UPDATE svcmap_entries SET value = put_values[1] WHERE key = put_keys[1] AND value = if_values[1];
+        END IF;
+        conflicted := NOT FOUND;
+        IF conflicted THEN
+            RETURN;
+        END IF;
+    END IF;
+
     -- A batch that only adds keys, on condition that some of them are absent, shares its id with others of its kind.
     -- The primary key decides between those that have a key in common, and the keys come sorted, so none deadlock.
-    IF cardinality(tokens) = 1 AND needs_absence THEN
+    IF cardinality(tokens) = receipts + 1 AND needs_absence THEN
         BEGIN
             PERFORM pg_advisory_xact_lock_shared(locks[1]);
             INSERT INTO svcmap_entries (key, value, token)
-            SELECT * FROM unnest(put_keys, put_values, put_tokens)
-            WHERE NOT EXISTS (
-                SELECT FROM unnest(if_keys, if_values) AS c(key, value)
+            SELECT p.key, p.value, p.token
+            FROM unnest(put_keys, put_values, put_tokens) WITH ORDINALITY AS p(key, value, token, place)
+            WHERE p.place > receipts AND NOT EXISTS (
+                SELECT FROM unnest(if_keys[receipts + 1:], if_values[receipts + 1:]) AS c(key, value)
                 WHERE CASE WHEN c.key = ANY (put_keys) THEN c.value IS NOT NULL
                     ELSE (c.value = (SELECT e.value FROM svcmap_entries e WHERE e.key = c.key)) IS NOT TRUE END
             ) AND NOT EXISTS (
@@ -48,14 +63,14 @@ BEGIN
 
     -- A lock for each id, in rising order, rules out deadlocks and also covers keys that are absent. A write that only
     -- deletes need not hold up those that only add, so it excludes its own kind by a second lock.
-    IF put_keys IS NULL AND NOT needs_absence THEN
+    IF coalesce(cardinality(put_keys), 0) = receipts AND NOT needs_absence THEN
         PERFORM pg_advisory_xact_lock_shared(id) FROM unnest(locks) AS id;
         PERFORM pg_advisory_xact_lock(~id) FROM unnest(locks) AS id;
     ELSE
         PERFORM pg_advisory_xact_lock(id) FROM unnest(locks) AS id;
     END IF;
 
-    FOR batch IN 1 .. cardinality(tokens) LOOP
+    FOR batch IN receipts + 1 .. cardinality(tokens) LOOP
         first_if := coalesce(if_ends[batch - 1], 0) + 1;
         first_delete := coalesce(delete_ends[batch - 1], 0) + 1;
         first_put := coalesce(put_ends[batch - 1], 0) + 1;
