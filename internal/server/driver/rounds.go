@@ -9,19 +9,18 @@ import (
 
 	"github.com/svcmap/svcmap/actors/lane"
 	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/storage/inbox"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 )
 
-// A member starts its lanes of a stage together, so that they share commits. The interval grows with the time that they
-// take, so that deriving has a bounded share of it.
+// A member starts its lanes of a stage together, so that they share commits. The interval doubles with the time that
+// they take, so that deriving has a bounded share of it.
 const (
-	shortestInterval = 200 * time.Millisecond
-	longestInterval  = 900 * time.Millisecond
+	longestInterval  = 1500 * time.Millisecond
+	shortestInterval = longestInterval / 8
 	intervalPerCost  = 20
-	// Intermediaries are due a little sooner, so that they are ready when the windows' next round ends.
-	headStart = 150 * time.Millisecond
 )
 
 // A lane that fails rests, twice as long each time.
@@ -51,12 +50,28 @@ type lanePace struct {
 	trouble complaint
 }
 
-func (s *stagePace) next(stage layout.Stage) time.Time {
-	interval := min(max(intervalPerCost*s.cost, shortestInterval), longestInterval)
-	if stage == layout.Intermediaries {
-		interval -= headStart
+func (s *stagePace) interval() time.Duration {
+	interval := shortestInterval
+	for interval < min(intervalPerCost*s.cost, longestInterval) {
+		interval *= 2
 	}
-	return s.started.Add(interval)
+	return interval
+}
+
+// next goes by the clock, so that members with the same interval start together.
+func (s *stagePace) next() time.Time {
+	interval := s.interval()
+	return s.started.Add(interval - time.Duration(s.started.UnixNano())%interval)
+}
+
+// nextAfter is for the intermediaries, which follow the lanes of flows: as soon as none of those is in a round.
+func (s *stagePace) nextAfter(survey *inbox.Survey) time.Time {
+	for each, state := range survey.Lanes {
+		if each.Stage() == layout.Stage(calls.Network) && (state.Ledger.OpenRound != 0 || state.Ledger.OldestCause != 0) {
+			return s.started.Add(s.interval() * 5 / 4)
+		}
+	}
+	return s.started.Add(s.interval() / 2)
 }
 
 func (d *Driver) paceOf(own layout.Lane) *lanePace {
@@ -78,14 +93,18 @@ func (d *Driver) startRounds(ctx context.Context, survey *inbox.Survey, urgent b
 	defer d.pacing.mutex.Unlock()
 	now := time.Now()
 	wait := time.Hour
-	before := d.pacing.stages
+	var dues [layout.Stages]time.Time
+	for stage := range dues {
+		dues[stage] = d.pacing.stages[stage].next()
+	}
+	dues[layout.Intermediaries] = d.pacing.stages[layout.Intermediaries].nextAfter(survey)
 	for own, state := range survey.Lanes {
 		if state.Idle() || !d.env.Member.Owns(lane.Place(own)) {
 			continue
 		}
 		pace := d.paceOf(own)
 		stage := &d.pacing.stages[own.Stage()]
-		due := before[own.Stage()].next(own.Stage())
+		due := dues[own.Stage()]
 		request := &messages.Advance{Inboxes: state.Inboxes, Version: state.Ledger.Version}
 		switch {
 		case pace.running:
