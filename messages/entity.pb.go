@@ -521,8 +521,10 @@ func (x *GetOutline) GetPeriod() uint32 {
 
 // Outline holds the hops out, then the hops in.
 type Outline struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Sides         []*OutlineSide         `protobuf:"bytes,1,rep,name=sides,proto3" json:"sides,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Sides []*OutlineSide         `protobuf:"bytes,1,rep,name=sides,proto3" json:"sides,omitempty"`
+	// It stays the same only for as long as no hop has come or gone.
+	Version       uint64 `protobuf:"fixed64,2,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -562,6 +564,13 @@ func (x *Outline) GetSides() []*OutlineSide {
 		return x.Sides
 	}
 	return nil
+}
+
+func (x *Outline) GetVersion() uint64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
 }
 
 type OutlineSide struct {
@@ -1083,9 +1092,10 @@ const file_messages_entity_proto_rawDesc = "" +
 	"read_bytes\x18\x04 \x01(\x04R\treadBytes\"$\n" +
 	"\n" +
 	"GetOutline\x12\x16\n" +
-	"\x06period\x18\x01 \x01(\rR\x06period\"4\n" +
+	"\x06period\x18\x01 \x01(\rR\x06period\"N\n" +
 	"\aOutline\x12)\n" +
-	"\x05sides\x18\x01 \x03(\v2\x13.svcmap.OutlineSideR\x05sides\"L\n" +
+	"\x05sides\x18\x01 \x03(\v2\x13.svcmap.OutlineSideR\x05sides\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\x06R\aversion\"L\n" +
 	"\vOutlineSide\x12!\n" +
 	"\x04hops\x18\x01 \x01(\v2\r.svcmap.LinksR\x04hops\x12\x1a\n" +
 	"\bactivity\x18\x02 \x03(\x04R\bactivity\"2\n" +

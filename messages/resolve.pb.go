@@ -117,14 +117,16 @@ func (x *Resolve) GetAwaited() []uint32 {
 	return nil
 }
 
-// Resolved has one of its fields.
+// Resolved has one of its fields, or none if there is nothing to do.
 type Resolved struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Derived *Derived               `protobuf:"bytes,3,opt,name=derived,proto3" json:"derived,omitempty"`
 	// A lower lane, whose work the group is.
 	Owner uint32 `protobuf:"varint,4,opt,name=owner,proto3" json:"owner,omitempty"`
 	// Higher lanes that may still be at work on a part of the group.
-	Rivals        []uint32 `protobuf:"varint,5,rep,packed,name=rivals,proto3" json:"rivals,omitempty"`
+	Rivals []uint32 `protobuf:"varint,5,rep,packed,name=rivals,proto3" json:"rivals,omitempty"`
+	// The group as it is, in order, where that is not the one that was asked for.
+	Group         []string `protobuf:"bytes,6,rep,name=group,proto3" json:"group,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -176,6 +178,13 @@ func (x *Resolved) GetOwner() uint32 {
 func (x *Resolved) GetRivals() []uint32 {
 	if x != nil {
 		return x.Rivals
+	}
+	return nil
+}
+
+func (x *Resolved) GetGroup() []string {
+	if x != nil {
+		return x.Group
 	}
 	return nil
 }
@@ -632,11 +641,12 @@ const file_messages_resolve_proto_rawDesc = "" +
 	"\awindows\x18\x04 \x03(\rR\awindows\x12\x1b\n" +
 	"\thas_calls\x18\x05 \x01(\bR\bhasCalls\x12#\n" +
 	"\rfirst_changed\x18\x06 \x01(\rR\ffirstChanged\x12\x18\n" +
-	"\aawaited\x18\t \x03(\rR\aawaitedJ\x04\b\x01\x10\x02J\x04\b\a\x10\b\"o\n" +
+	"\aawaited\x18\t \x03(\rR\aawaitedJ\x04\b\x01\x10\x02J\x04\b\a\x10\b\"\x85\x01\n" +
 	"\bResolved\x12)\n" +
 	"\aderived\x18\x03 \x01(\v2\x0f.svcmap.DerivedR\aderived\x12\x14\n" +
 	"\x05owner\x18\x04 \x01(\rR\x05owner\x12\x16\n" +
-	"\x06rivals\x18\x05 \x03(\rR\x06rivalsJ\x04\b\x01\x10\x02J\x04\b\x02\x10\x03\"\x8d\x01\n" +
+	"\x06rivals\x18\x05 \x03(\rR\x06rivals\x12\x14\n" +
+	"\x05group\x18\x06 \x03(\tR\x05groupJ\x04\b\x01\x10\x02J\x04\b\x02\x10\x03\"\x8d\x01\n" +
 	"\bPlanMemo\x12 \n" +
 	"\vfingerprint\x18\x01 \x01(\x06R\vfingerprint\x12\x16\n" +
 	"\x06leader\x18\x02 \x01(\tR\x06leader\x12\x1d\n" +

@@ -13,7 +13,7 @@ import (
 // and loaded again. Stored evidence depends on the number.
 func shardsOf(env *actors.Env) int {
 	const leastShards = 8
-	return max(env.Shards, leastShards)
+	return max(env.Shards/2, leastShards)
 }
 
 type identity struct {

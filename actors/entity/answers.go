@@ -115,30 +115,3 @@ func (e *entity) peers(ctx context.Context, m *messages.GetPeers) (*messages.Pee
 	}
 	return peers, err
 }
-
-func (e *entity) outline(ctx context.Context, period topology.Period) (*messages.Outline, error) {
-	outline := &messages.Outline{}
-	for side := range topology.Side(2) {
-		var activity []topology.Activity
-		index := &e.sheets.links[side]
-		err := e.eachSheet(ctx, &e.sheets, Select(period.Horizon(), side, 0), func(w topology.Window, sheet *cells) {
-			activity = append(activity, make([]topology.Activity, len(index.Links)-len(activity))...)
-			for _, link := range sheet.links {
-				activity[link].Add(w - period.Horizon().From)
-			}
-		})
-		if err != nil {
-			return nil, err
-		}
-		links := index.Links[:len(activity)]
-		hops := &messages.OutlineSide{Hops: &messages.Links{}}
-		for n := range links {
-			if links[n].Role == topology.Hop && activity[n] != (topology.Activity{}) {
-				topology.AppendLink(hops.Hops, side, &links[n], nil)
-				hops.Activity = append(hops.Activity, activity[n][:]...)
-			}
-		}
-		outline.Sides = append(outline.Sides, hops)
-	}
-	return outline, nil
-}

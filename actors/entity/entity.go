@@ -25,11 +25,14 @@ const Name = "entity"
 func Kind(env *actors.Env) cluster.Kind {
 	return cluster.Kind{
 		Name: Name, Mailbox: 64, Idle: 10 * time.Minute,
-		New: func(node string) cluster.Grain { return &entity{env: env, node: node} },
-		Beside: func(node string) (string, string) {
-			return persistence.Place(topology.Partition(node, layout.Partitions))
-		},
+		New:    func(node string) cluster.Grain { return &entity{env: env, node: node} },
+		Beside: Place,
 	}
+}
+
+// Place is for Kind.Beside: it names where an entity lives.
+func Place(node string) (kind, identity string) {
+	return persistence.Place(topology.Partition(node, layout.Partitions))
 }
 
 type entity struct {
@@ -40,12 +43,13 @@ type entity struct {
 	calls      [calls.Layers]*sheets
 	properties *messages.PropertyHistory
 	lastPeers  [2]lastPeers
+	outlines   map[topology.Period]*messages.Outline
 	// counted has the most recently used last.
 	counted []counted
 }
 
 func (e *entity) Weight() int {
-	weight := 2048 + e.sheets.weight + 512*len(e.properties.GetTimes())
+	weight := 2048 + e.sheets.weight + e.outlinesWeight() + 512*len(e.properties.GetTimes())
 	for _, s := range e.calls {
 		if s != nil {
 			weight += s.weight
@@ -63,6 +67,7 @@ func (e *entity) Weight() int {
 // Shrink keeps the properties and the last answers, which are all that most questions need.
 func (e *entity) Shrink() {
 	e.sheets = sheets{}
+	e.outlines = nil
 	e.calls = [calls.Layers]*sheets{}
 }
 
@@ -107,8 +112,12 @@ func (e *entity) update(m *messages.Update) error {
 	e.lastPeers = [2]lastPeers{}
 	e.counted = nil
 	w := topology.Window(m.Window)
+	var before sheet
 	if s.loaded.Contains(w) {
-		s.put(sheet{window: w, origin: m.Origin, encoded: m.Sheet})
+		before = s.put(sheet{window: w, origin: m.Origin, encoded: m.Sheet})
+	}
+	if len(e.outlines) > 0 && s.layer == calls.Network && !s.hasLinksOf(&before) {
+		e.outlines = nil
 	}
 	s.forgetRolled(func(sum *rolledSum) bool { return sum.span.Contains(w) })
 	return nil

@@ -67,15 +67,17 @@ func (s *sheets) find(w topology.Window, origin string) (int, bool) {
 	return low, low < len(s.list) && s.list[low].window == w && s.list[low].origin == origin
 }
 
-// put adds a sheet, or replaces the one in its place.
-func (s *sheets) put(next sheet) {
+// put adds a sheet, and returns the one that was in its place, if any.
+func (s *sheets) put(next sheet) (before sheet) {
 	if i, found := s.find(next.window, next.origin); found {
-		s.weight -= s.list[i].weight()
+		before = s.list[i]
+		s.weight -= before.weight()
 		s.list[i] = next
 	} else {
 		s.list = slices.Insert(s.list, i, next)
 	}
 	s.weight += next.weight()
+	return before
 }
 
 // restart drops the cached sheets, so that another span can be loaded.

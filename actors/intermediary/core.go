@@ -2,14 +2,10 @@ package intermediary
 
 import (
 	"context"
-	"maps"
 	"slices"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/lane"
-	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/storage/catalog"
@@ -43,36 +39,24 @@ type core struct {
 type changes map[topology.Endpoint][]topology.Window
 
 func (c *core) Derive(ctx context.Context, work *lane.Work, emit func(*messages.Derived) error) error {
-	changed, err := c.changesIn(ctx, work.Notices)
-	if err != nil || len(changed) == 0 {
+	d := &derivation{core: c, turn: work.Turn, emit: emit, taken: map[member][]string{}}
+	var err error
+	if d.changed, err = c.changesIn(ctx, work.Notices); err != nil || len(d.changed) == 0 {
 		return err
 	}
-	requests, err := c.requests(ctx, work, changed)
-	if err != nil {
+	if d.hasCalls, err = c.hasCalls(ctx); err != nil {
 		return err
 	}
-	for len(requests) > 0 {
-		replies, err := c.ask(ctx, requests)
-		if err != nil {
+	// Most intermediaries call no other, so each is first asked alone.
+	for _, p := range topology.Window(work.Notices[0].At.Window).Period().Around() {
+		for junction := range d.changed {
+			d.next = append(d.next, d.request(p, []string{string(junction)}))
+		}
+	}
+	for len(d.next) > 0 {
+		if err := d.askNext(ctx); err != nil {
 			return err
 		}
-		var again []*messages.Resolve
-		for i, reply := range replies {
-			switch {
-			case reply.Derived != nil:
-				err = emit(reply.Derived)
-			case reply.Owner != 0:
-				err = emit(changed.forward(requests[i], layout.Lane(reply.Owner)))
-			default:
-				var next *messages.Resolve
-				next, err = c.awaitRivals(ctx, requests[i], reply.Rivals)
-				again = append(again, next)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		requests = again
 	}
 	return nil
 }
@@ -105,77 +89,11 @@ func (c *core) changesIn(ctx context.Context, notices []*messages.Notice) (chang
 	return changed, nil
 }
 
-func (c *core) requests(ctx context.Context, work *lane.Work, changed changes) ([]*messages.Resolve, error) {
-	hasCalls := false
+func (c *core) hasCalls(ctx context.Context) (bool, error) {
 	for _, layer := range calls.CallLayers() {
-		shelf, err := catalog.Shelf(ctx, c.env.Store, layer)
-		if err != nil {
-			return nil, err
-		}
-		hasCalls = hasCalls || len(shelf.Entries) > 0
-	}
-	var requests []*messages.Resolve
-	for _, p := range topology.Window(work.Notices[0].At.Window).Period().Around() {
-		junctions, err := connected(ctx, c.env, p, slices.Sorted(maps.Keys(changed)))
-		if err != nil {
-			return nil, err
-		}
-		for _, group := range topology.Groups(p, junctions, changed) {
-			m := changed.request(p, group)
-			m.Turn = work.Turn
-			m.HasCalls = hasCalls
-			requests = append(requests, m)
+		if shelf, err := catalog.Shelf(ctx, c.env.Store, layer); err != nil || len(shelf.Entries) > 0 {
+			return true, err
 		}
 	}
-	return requests, nil
-}
-
-func (c *core) ask(ctx context.Context, requests []*messages.Resolve) ([]*messages.Resolved, error) {
-	asked := make([]cluster.Call, len(requests))
-	for i, m := range requests {
-		asked[i] = cluster.Call{Identity: topology.Endpoint(m.Group[0]).Node(), Message: m}
-	}
-	return actors.AskAll[*messages.Resolved](ctx, c.env, Name, asked)
-}
-
-// awaitRivals returns the request that is to be sent next. Lanes wait only for higher ones, so none waits for itself.
-func (c *core) awaitRivals(ctx context.Context, m *messages.Resolve, rivals []uint32) (*messages.Resolve, error) {
-	lanes := make([]layout.Lane, len(rivals))
-	for i, rival := range rivals {
-		lanes[i] = layout.Lane(rival)
-	}
-	next := proto.CloneOf(m)
-	next.Awaited = append(next.Awaited, rivals...)
-	return next, lane.Await(ctx, c.env, lanes)
-}
-
-func (c changes) request(p topology.Period, group []topology.Endpoint) *messages.Resolve {
-	m := &messages.Resolve{Period: uint32(p), FirstChanged: uint32(topology.LastWindow)}
-	for _, endpoint := range group {
-		m.Group = append(m.Group, string(endpoint))
-		for _, changed := range c[endpoint] {
-			if p.Horizon().Contains(changed) {
-				m.FirstChanged = min(m.FirstChanged, uint32(changed))
-			}
-			for w := range changed.Near().Windows() {
-				if w.Period() == p {
-					m.Windows = append(m.Windows, uint32(w))
-				}
-			}
-		}
-	}
-	slices.Sort(m.Windows)
-	m.Windows = slices.Compact(m.Windows)
-	return m
-}
-
-// forward passes the changes of a request's group on to its owner.
-func (c changes) forward(m *messages.Resolve, owner layout.Lane) *messages.Derived {
-	derived := &messages.Derived{}
-	for _, junction := range m.Group {
-		for _, w := range c[topology.Endpoint(junction)] {
-			derived.Forwarded = append(derived.Forwarded, &messages.Notice{At: owner.At(w), Junctions: []string{junction}})
-		}
-	}
-	return derived
+	return false, nil
 }

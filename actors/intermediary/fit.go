@@ -26,15 +26,15 @@ func readMemo(ctx context.Context, store sinks.Store, name string, period topolo
 	return memo, layout.Plan(name, period).Read(ctx, store, memo)
 }
 
-// replan completes the plan with its fit, and returns the writes of the memos. It reports whether the period was last
+// replan completes the plan with its fit, and returns the writes of the plans. It reports whether the period was last
 // resolved by another plan, so that all its windows must be done again.
-func (j *job) replan(ctx context.Context) (memos *messages.Output, replanned bool, err error) {
+func (j *job) replan(ctx context.Context) (plans *messages.Output, replanned bool, err error) {
 	next := &messages.PlanMemo{Leader: j.names[0], Fingerprint: j.plan.Fingerprint(), Lane: j.Turn.Lane}
-	if err := j.follow(ctx, j.memos[0], next); err != nil {
+	if err := j.follow(ctx, j.plans[0], next); err != nil {
 		return nil, false, err
 	}
-	memos = &messages.Output{}
-	for i, last := range j.memos {
+	plans = &messages.Output{}
+	for i, last := range j.plans {
 		if i > 0 {
 			next.Fit = nil
 		}
@@ -49,15 +49,15 @@ func (j *job) replan(ctx context.Context) (memos *messages.Output, replanned boo
 			if err != nil {
 				return nil, false, err
 			}
-			memos.First = append(memos.First, between)
+			plans.First = append(plans.First, between)
 		}
 		write, err := at.Encode(next)
 		if err != nil {
 			return nil, false, err
 		}
-		memos.Last = append(memos.Last, write)
+		plans.Last = append(plans.Last, write)
 	}
-	return memos, replanned, nil
+	return plans, replanned, nil
 }
 
 // follow gives the plan and its memo a fit: the last one, unless the windows that it rests on have changed.

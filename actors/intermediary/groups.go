@@ -1,7 +1,9 @@
 package intermediary
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/entity"
@@ -9,9 +11,23 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
-// connected returns the outlines of these intermediaries, and of all that they lead to or are reached from.
-func connected(ctx context.Context, env *actors.Env, p topology.Period, next []topology.Endpoint) ([]*topology.Junction, error) {
-	var junctions []*topology.Junction
+func groupOf(junctions []*topology.Junction) []string {
+	group := make([]string, len(junctions))
+	for i, junction := range junctions {
+		group[i] = string(junction.Endpoint)
+	}
+	return group
+}
+
+// connected returns, in order, the members of a group and all that they lead to or are reached from. It also returns
+// the sum of the versions of their outlines.
+func connected(
+	ctx context.Context, env *actors.Env, p topology.Period, group []string,
+) (junctions []*topology.Junction, version uint64, err error) {
+	var next []topology.Endpoint
+	for _, endpoint := range group {
+		next = append(next, topology.Endpoint(endpoint))
+	}
 	seen := map[string]bool{}
 	for len(next) > 0 {
 		var level []topology.Endpoint
@@ -25,16 +41,18 @@ func connected(ctx context.Context, env *actors.Env, p topology.Period, next []t
 		}
 		outlines, err := actors.AskAll[*messages.Outline](ctx, env, entity.Name, actors.Each(nodes, &messages.GetOutline{Period: uint32(p)}))
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 		next = nil
 		for i, outline := range outlines {
 			j := newJunction(env, p, level[i], outline)
 			junctions = append(junctions, j)
+			version += outline.Version
 			next = append(next, j.Neighbours()...)
 		}
 	}
-	return junctions, nil
+	slices.SortFunc(junctions, func(a, b *topology.Junction) int { return cmp.Compare(a.Endpoint, b.Endpoint) })
+	return junctions, version, nil
 }
 
 func newJunction(env *actors.Env, p topology.Period, endpoint topology.Endpoint, outline *messages.Outline) *topology.Junction {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/entity"
-	"github.com/svcmap/svcmap/actors/lane"
 	"github.com/svcmap/svcmap/actors/publish"
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/graph/topology"
@@ -25,18 +24,27 @@ const Name = "intermediary"
 // spanAtOnce bounds the windows whose hops are in memory together.
 const spanAtOnce = 12
 
-// Kind returns the kind. Its identity is the intermediary's id. The hops themselves are cached by its entity.
+// Kind returns the kind. Its identity is the intermediary's id. It lives beside its entity, which caches the hops.
 func Kind(env *actors.Env) cluster.Kind {
 	return cluster.Kind{
-		Name: Name, Mailbox: 16, Idle: time.Minute,
-		New: func(string) cluster.Grain { return &intermediary{env: env} },
-		Beside: func(node string) (string, string) {
-			return lane.Place(layout.LaneOfJunction(topology.NewEndpoint(topology.Service, node, "", ""), env.Shards))
-		},
+		Name: Name, Mailbox: 16, Idle: time.Minute, Beside: entity.Place,
+		New: func(string) cluster.Grain { return &intermediary{env: env, memos: map[topology.Period]*memos{}} },
 	}
 }
 
-type intermediary struct{ env *actors.Env }
+type intermediary struct {
+	env   *actors.Env
+	memos map[topology.Period]*memos
+}
+
+func (i *intermediary) Weight() (bytes int) {
+	for _, cached := range i.memos {
+		bytes += cached.bytes()
+	}
+	return bytes
+}
+
+func (i *intermediary) Shrink() { clear(i.memos) }
 
 // job is the work on one Resolve.
 type job struct {
@@ -44,9 +52,10 @@ type job struct {
 	env       *actors.Env
 	period    topology.Period
 	junctions []*topology.Junction
-	// names and memos go by the junctions.
+	stored    *memos
+	// names and plans go by the junctions.
 	names     []string
-	memos     []*messages.PlanMemo
+	plans     []*messages.PlanMemo
 	plan      *topology.Plan
 	publisher *publish.Publisher
 	changed   []uint32
@@ -59,7 +68,23 @@ func (i *intermediary) Handle(ctx context.Context, message proto.Message) (proto
 	}
 	j := &job{Resolve: m, env: i.env, period: topology.Period(m.Period)}
 	j.publisher = &publish.Publisher{Env: i.env, Turn: m.Turn}
-	if err := j.readGroup(ctx); err != nil {
+	junctions, outline, err := connected(ctx, i.env, j.period, m.Group)
+	if err != nil {
+		return nil, err
+	}
+	j.junctions = junctions
+	if group := groupOf(junctions); !slices.Equal(group, m.Group) {
+		return &messages.Resolved{Group: group}, nil
+	}
+	if len(m.Windows) == 0 && len(topology.ActiveWindows(j.period, junctions)) == 0 {
+		return &messages.Resolved{}, nil
+	}
+	j.stored = i.memos[j.period]
+	delete(i.memos, j.period)
+	if now := (basis{m.Turn.Lane, m.Turn.Epoch, outline}); j.stored == nil || j.stored.basis != now {
+		j.stored = &memos{basis: now, values: map[string][]byte{}}
+	}
+	if err := j.readPlans(ctx); err != nil {
 		return nil, err
 	}
 	if refusal := j.claim(); refusal != nil {
@@ -68,26 +93,32 @@ func (i *intermediary) Handle(ctx context.Context, message proto.Message) (proto
 	if err := j.run(ctx); err != nil {
 		return nil, err
 	}
+	if len(junctions) == 1 {
+		i.memos[j.period] = j.stored
+	}
 	return &messages.Resolved{Derived: &messages.Derived{Output: j.publisher.Take(), Windows: j.changed}}, nil
 }
 
-func (j *job) readGroup(ctx context.Context) (err error) {
-	group := make([]topology.Endpoint, len(j.Group))
-	for i, endpoint := range j.Group {
-		group[i] = topology.Endpoint(endpoint)
-	}
-	if j.junctions, err = connected(ctx, j.env, j.period, group); err != nil {
-		return err
-	}
+func (j *job) readPlans(ctx context.Context) error {
 	for _, junction := range j.junctions {
-		memo, err := readMemo(ctx, j.env.Store, junction.Endpoint.Node(), j.period)
+		name := junction.Endpoint.Node()
+		values, err := j.stored.get(ctx, j.env.Store, layout.Plan(name, j.period))
 		if err != nil {
 			return err
 		}
-		j.names = append(j.names, junction.Endpoint.Node())
-		j.memos = append(j.memos, memo)
+		plan := &messages.PlanMemo{}
+		if err := proto.Unmarshal(values[0], plan); err != nil {
+			return err
+		}
+		j.names = append(j.names, name)
+		j.plans = append(j.plans, plan)
 	}
 	return nil
+}
+
+func (j *job) write(ctx context.Context, output *messages.Output) error {
+	j.stored.note(output)
+	return j.publisher.Add(ctx, output)
 }
 
 // claim returns nil if the sender's lane may resolve the group now. A group belongs to the lowest lane that any of its
@@ -95,7 +126,7 @@ func (j *job) readGroup(ctx context.Context) (err error) {
 func (j *job) claim() *messages.Resolved {
 	var others []uint32
 	for i, junction := range j.junctions {
-		last := cmp.Or(j.memos[i].Lane, uint32(layout.LaneOfJunction(junction.Endpoint, j.env.Shards)))
+		last := cmp.Or(j.plans[i].Lane, uint32(layout.LaneOfJunction(junction.Endpoint, j.env.Shards)))
 		if last != j.Turn.Lane && !slices.Contains(j.Awaited, last) {
 			others = append(others, last)
 		}
@@ -117,11 +148,11 @@ func (j *job) run(ctx context.Context) error {
 			return err
 		}
 	}
-	memos, replanned, err := j.replan(ctx)
+	plans, replanned, err := j.replan(ctx)
 	if err != nil {
 		return err
 	}
-	if err := j.publisher.Add(ctx, &messages.Output{First: memos.First}); err != nil {
+	if err := j.write(ctx, &messages.Output{First: plans.First}); err != nil {
 		return err
 	}
 	var windows []topology.Window
@@ -139,7 +170,7 @@ func (j *job) run(ctx context.Context) error {
 			return err
 		}
 	}
-	return j.publisher.Add(ctx, &messages.Output{Last: memos.Last})
+	return j.write(ctx, &messages.Output{Last: plans.Last})
 }
 
 func (j *job) resolve(ctx context.Context, windows []topology.Window) error {
@@ -165,12 +196,11 @@ func (j *job) resolve(ctx context.Context, windows []topology.Window) error {
 
 // lastSent gives a window that is compacted all whom the intermediary told in its period.
 func (j *job) lastSent(ctx context.Context, name string, windows []topology.Window) ([][]byte, error) {
-	told := layout.Told(name, windows[0].Period())
-	keys := [][]byte{told.Key}
+	at := []layout.Location{layout.Told(name, windows[0].Period())}
 	for _, w := range windows {
-		keys = append(keys, layout.Sent(name, w).Key)
+		at = append(at, layout.Sent(name, w))
 	}
-	values, err := j.env.Store.Get(ctx, told.Namespace, layout.ID(told.Partition), keys...)
+	values, err := j.stored.get(ctx, j.env.Store, at...)
 	if err != nil {
 		return nil, err
 	}
@@ -195,7 +225,7 @@ func (j *job) publish(ctx context.Context, name string, w topology.Window, flows
 	if len(output.Sheets) > 0 {
 		j.changed = append(j.changed, uint32(w))
 	}
-	return j.publisher.Add(ctx, output)
+	return j.write(ctx, output)
 }
 
 func (j *job) fetch(ctx context.Context, span topology.Span, witnesses []string) (*topology.Hops, error) {

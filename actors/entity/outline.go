@@ -1,0 +1,76 @@
+package entity
+
+import (
+	"context"
+	"maps"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// outline says when each of an intermediary's hops had traffic. It is kept while only their counts change.
+func (e *entity) outline(ctx context.Context, period topology.Period) (*messages.Outline, error) {
+	if known := e.outlines[period]; known != nil {
+		return known, nil
+	}
+	outline, err := e.makeOutline(ctx, period)
+	if err != nil {
+		return nil, err
+	}
+	if e.outlines == nil {
+		e.outlines = map[topology.Period]*messages.Outline{}
+	}
+	maps.DeleteFunc(e.outlines, func(p topology.Period, _ *messages.Outline) bool { return p+2 < period || p > period+2 })
+	e.outlines[period] = outline
+	return outline, nil
+}
+
+func (e *entity) outlinesWeight() (bytes int) {
+	const hopBytes = 96
+	for _, outline := range e.outlines {
+		for _, side := range outline.Sides {
+			bytes += hopBytes * len(side.Hops.Peers)
+		}
+	}
+	return bytes
+}
+
+// hasLinksOf reports whether the sheet that has replaced another differs from it in its counts alone.
+func (s *sheets) hasLinksOf(before *sheet) bool {
+	i, _ := s.find(before.window, before.origin)
+	for side, old := range before.sides {
+		if old == nil || s.decode(&s.list[i], topology.Side(side)) != nil || !slices.Equal(old.links, s.list[i].sides[side].links) {
+			return false
+		}
+	}
+	return true
+}
+
+func (e *entity) makeOutline(ctx context.Context, period topology.Period) (*messages.Outline, error) {
+	outline := &messages.Outline{Version: rand.Uint64()}
+	for side := range topology.Side(2) {
+		var activity []topology.Activity
+		index := &e.sheets.links[side]
+		err := e.eachSheet(ctx, &e.sheets, Select(period.Horizon(), side, 0), func(w topology.Window, sheet *cells) {
+			activity = append(activity, make([]topology.Activity, len(index.Links)-len(activity))...)
+			for _, link := range sheet.links {
+				activity[link].Add(w - period.Horizon().From)
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+		links := index.Links[:len(activity)]
+		hops := &messages.OutlineSide{Hops: &messages.Links{}}
+		for n := range links {
+			if links[n].Role == topology.Hop && activity[n] != (topology.Activity{}) {
+				topology.AppendLink(hops.Hops, side, &links[n], nil)
+				hops.Activity = append(hops.Activity, activity[n][:]...)
+			}
+		}
+		outline.Sides = append(outline.Sides, hops)
+	}
+	return outline, nil
+}
