@@ -33,7 +33,7 @@ type listeners map[uint16]listener
 func (all listeners) count(t traits, peer uint64, use topology.PortUse) {
 	switch {
 	case !t.presumed():
-		all.add(t.port(), socket{}, certain)
+		all.add(t.port(), socket{}, 4*proof)
 	case use.Signs&topology.Payload == 0:
 		// A scanner's one port repeats too, but carries no payload.
 	case use.Ports() >= manyPorts:

@@ -15,13 +15,13 @@ import (
 )
 
 func TestOracle(t *testing.T) {
-	for _, m := range []mix{{}, {routers: true}, {names: true}, {observers: true}} {
+	for _, m := range []mix{{}, {routers: true}, {names: true}, {names: true, stable: true}, {observers: true}, {observers: true, names: true, stable: true}} {
 	runs, bad := 0, 0
 	var smallest []string
 	rapid.Check(t, func(t *rapid.T) {
 		traffic := rapid.SliceOfN(rapid.Custom(m.item), rapid.IntRange(1, 30).Draw(t, "least"), 60).Draw(t, "traffic")
 		var lookup decide.Lookup
-		if m.names { lookup = inventory }
+		if m.names && !m.stable { lookup = inventory }
 		clues := map[old.Period]*old.Clues{}
 		for p := range old.Period(20) { clues[p] = old.NewClues() }
 		totals := totalsOf(traffic)

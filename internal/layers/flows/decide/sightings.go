@@ -88,6 +88,15 @@ func (s *sighting) open() bool {
 // wanted returns the roles that follow from the answers so far, and which roles those decide. The others must be left
 // as they are: to take one back for a moment would send notices to other windows, which would do the same.
 func (s *sighting) wanted() (roles [2]role, known role) {
+	roles, known = s.wantedAtEachEnd()
+	if s.Addresses[0] == s.Addresses[1] { // both ends are then one fact
+		roles[0] |= roles[1]
+		roles[1] = roles[0]
+	}
+	return roles, known
+}
+
+func (s *sighting) wantedAtEachEnd() (roles [2]role, known role) {
 	known = holds | claims | open | found
 	switch {
 	case s.claimed:
