@@ -103,10 +103,11 @@ func mergeAliases(known, sent *fact) {
 	}
 }
 
-func decideAliases(h *horizon) {
+func decideAliases(h *horizon) summary {
 	for _, f := range h.facts {
 		if f.period == h.period && f.told() != f.detail() {
 			h.revise(f.fact, 0, f.detail(), windowSet{})
 		}
 	}
+	return nil
 }

@@ -100,4 +100,3 @@ func bestCut(routers []*router) (best cut, whole bool) {
 	whole = least == 0 || best[0].thinned
 	return best, whole && !slices.ContainsFunc(routers, func(r *router) bool { return !best.explains(r) })
 }
-

@@ -55,7 +55,9 @@ func windowsOf(words []uint64) windowSet {
 }
 
 // anyone stands for the windows of a fact whose rows format 1 does not list.
-func anyone(windows windowSet) sender { return sender{node: wholeWindow, lane: everyLane, windows: windows} }
+func anyone(windows windowSet) sender {
+	return sender{node: wholeWindow, lane: everyLane, windows: windows}
+}
 
 func (f Format1) seconds(words []uint64) seconds {
 	return secondsOf(topology.Stretch{From: int64(words[0]), Until: int64(words[1])}, f.Period)

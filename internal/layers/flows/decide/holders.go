@@ -92,25 +92,73 @@ func mergeHolder(known, sent *fact) {
 	}
 }
 
-func decideHolders(h *horizon) {
+// holders is who held an address in one network, also packed.
+type holders struct {
+	*messages.Holders
+	told string
+}
+
+// addressSummary has the holders of each endpoint under which the address is unnamed.
+type addressSummary struct {
+	isGateway bool
+	endpoints map[uint64]holders
+}
+
+func decideHolders(h *horizon) summary {
 	isGateway := slices.ContainsFunc(h.facts, func(f dated) bool { return f.value&gateway != 0 })
+	var kept *addressSummary
+	if h.crowded() {
+		kept = &addressSummary{isGateway: isGateway, endpoints: map[uint64]holders{}}
+	}
 	for run := range alike(h.facts) {
 		if run[0].tag != unnamed {
-			return
+			break
 		}
-		holders := findHolders(h, run[0], isGateway)
-		told := packText(holders)
+		found := holders{Holders: findHolders(h, run[0], isGateway)}
+		if found.Holders != nil {
+			found.told = packText(found.Holders)
+		}
 		for _, f := range run {
-			answer := gateway * bit(isGateway)
-			if holders != nil {
-				answer |= uint32(secondsIn(f.fact))
-			}
-			if f.period == h.period && (answer != f.answer || told != f.told()) {
-				h.revise(f.fact, answer, told, affected(f, answer, holders))
-			}
+			found.tell(h, f, isGateway)
+		}
+		if kept != nil {
+			kept.endpoints[run[0].a] = found
 		}
 	}
+	if kept == nil {
+		return nil
+	}
+	return kept
 }
+
+func (found holders) tell(h *horizon, f dated, isGateway bool) {
+	answer := gateway * bit(isGateway)
+	if found.Holders != nil {
+		answer |= uint32(secondsIn(f.fact))
+	}
+	if f.period == h.period && (answer != f.answer || found.told != f.told()) {
+		h.revise(f.fact, answer, found.told, affected(f, answer, found.Holders))
+	}
+}
+
+// follow takes more rows of an unnamed address, and more names of one that is nowhere unnamed.
+func (s *addressSummary) follow(h *horizon, changes []change) bool {
+	for _, c := range changes {
+		_, known := s.endpoints[c.a]
+		moreRows := c.tag == unnamed && known && (s.isGateway || c.value&gateway == 0)
+		if !moreRows && (c.tag == unnamed || len(s.endpoints) > 0) {
+			return false
+		}
+	}
+	for _, c := range changes {
+		if c.tag == unnamed {
+			s.endpoints[c.a].tell(h, c.dated, s.isGateway)
+		}
+	}
+	return true
+}
+
+func (s *addressSummary) bytes() int { return 256 * (1 + len(s.endpoints)) }
 
 func packText(message proto.Message) string {
 	packed, _ := proto.MarshalOptions{Deterministic: true}.Marshal(message) // its strings have been in a message before

@@ -21,45 +21,68 @@ type socket struct {
 type listener struct {
 	// partners is at least how many sockets it talked to, plus proof for each link that leaves no doubt.
 	partners int32
-	first    socket
-	// severalPorts and repeatPeer tell whether the partners had different ports, and whether one node had several.
+	// severalPorts tells whether the partners had different ports, and repeatPeer whether two are one node's.
 	severalPorts, repeatPeer bool
 }
 
-// listeners holds the ports of one node.
-type listeners map[uint16]listener
+// tally makes a listener from sums, so that a link can be taken out again.
+type tally struct {
+	// plural counts the links with several partners, and known those whose direction was not presumed.
+	links, plural, known int32
+	partners             int64
+	// ports and squares add up the partners' ports, and nodes is the exclusive or of their nodes.
+	ports, squares, nodes uint64
+}
 
-// count takes in a link of the node.
-func (all listeners) count(t traits, peer uint64, use topology.PortUse) {
+// listeners holds the ports of one node.
+type listeners map[uint16]tally
+
+func (all listeners) at(port uint16) listener {
+	const knownPartners = 4 * proof
+	t := all[port]
+	plural := t.plural+t.known > 0
+	return listener{
+		partners:     int32(min(t.partners+knownPartners*int64(bit(t.known > 0)), certain)),
+		severalPorts: plural || uint64(t.links)*t.squares != t.ports*t.ports, // else their variance is zero
+		repeatPeer:   plural || t.links == 2 && t.nodes == 0,
+	}
+}
+
+// count adds a link of the node once, or with times at -1 takes it out.
+func (all listeners) count(t traits, peer uint64, packed portUse, times int32) {
+	use := packed.unpack()
 	switch {
+	case packed == 0:
 	case !t.presumed():
-		all.add(t.port(), socket{}, 4*proof)
+		sum := all[t.port()]
+		sum.known += times
+		all[t.port()] = sum
 	case use.Signs&topology.Payload == 0:
 		// A scanner's one port repeats too, but carries no payload.
 	case use.Ports() >= manyPorts:
 		if t&atCaller == 0 {
-			all.add(t.port(), socket{}, proof)
+			all.add(t.port(), socket{}, proof, times)
 		}
 	case t&atCaller == 0:
-		all.add(t.port(), socket{peer, use.Least}, max(use.Ports(), 1+int(bit(use.Least != use.Greatest))))
+		all.add(t.port(), socket{peer, use.Least}, max(use.Ports(), 1+int(bit(use.Least != use.Greatest))), times)
 	default:
-		all.add(use.Least, socket{peer, t.port()}, 1)
+		all.add(use.Least, socket{peer, t.port()}, 1, times)
 		if use.Greatest != use.Least {
-			all.add(use.Greatest, socket{peer, t.port()}, 1)
+			all.add(use.Greatest, socket{peer, t.port()}, 1, times)
 		}
 	}
 }
 
-// add counts partners of one node. Past two partners, only severalPorts matters, so the order of links does not.
-func (all listeners) add(port uint16, partner socket, count int) {
-	l := all[port]
-	if l.partners == 0 {
-		l.first = partner
-	}
-	l.repeatPeer = count > 1 || l.partners > 0 && partner.node == l.first.node
-	l.severalPorts = l.severalPorts || count > 1 || partner.port != l.first.port
-	l.partners = min(l.partners+int32(count), certain)
-	all[port] = l
+// add counts partners of one node.
+func (all listeners) add(port uint16, partner socket, count int, times int32) {
+	t := all[port]
+	t.links += times
+	t.plural += times * int32(bit(count > 1))
+	t.partners += int64(times) * int64(count)
+	t.ports += uint64(times) * uint64(partner.port)
+	t.squares += uint64(times) * uint64(partner.port) * uint64(partner.port)
+	t.nodes ^= partner.node
+	all[port] = t
 }
 
 // outweighs reports whether the higher port of a link repeats more surely than the lower, which has so many partners.

@@ -45,63 +45,94 @@ func (c *consultation) askObservers(e *evidence) error {
 	return c.askSeats(e)
 }
 
-func decideObserver(h *horizon) {
-	var holdings []dated
-	for run := range topology.Runs(h.facts, func(a, b dated) bool { return a.tag == b.tag }) {
-		switch {
-		case run[0].tag == holding:
-			holdings = run
-		case len(holdings) == 0:
-			seatAtCommonAddress(h, run)
-		case run[0].tag == sightedWithOne:
-			first := slices.MinFunc(holdings, func(a, b dated) int { return int(a.period) - int(b.period) })
-			seatAt(h, run, first.a, 0)
-		default:
-			seatAtOwnAddresses(h, run, holdings)
-		}
-	}
+// observer is what an observer's own records say.
+type observer struct {
+	// own holds the addresses that some name as its own, and first the least of those in the earliest period.
+	own         map[uint64]bool
+	first       uint64
+	firstPeriod topology.Period
+	// common holds the addresses that all its sightings have, by whether it may hold several. It is nil before any.
+	common [2][]uint64
 }
 
-func addressesOf(f dated) [2]uint64 { return [2]uint64{f.a, f.b} }
+func decideObserver(h *horizon) summary {
+	o := &observer{}
+	for _, f := range h.facts {
+		o.take(f)
+	}
+	for _, f := range h.facts {
+		h.answer(f, o.seat(f))
+	}
+	if !h.crowded() {
+		return nil
+	}
+	return o
+}
 
-func seatAt(h *horizon, sightings []dated, address uint64, flags uint32) {
+func (o *observer) follow(h *horizon, changes []change) bool {
+	if slices.ContainsFunc(changes, func(c change) bool { return o.take(c.dated) }) {
+		return false
+	}
+	for _, c := range changes {
+		h.answer(c.dated, o.seat(c.dated))
+	}
+	return true
+}
+
+func (o *observer) bytes() int { return 256 + 24*len(o.own) }
+
+// take reports whether the fact is news.
+func (o *observer) take(f dated) bool {
+	if f.tag == holding {
+		return o.takeHolding(f)
+	}
+	addresses := [2]uint64{f.a, f.b}
+	common := &o.common[bit(f.tag == sightedWithSeveral)]
+	if *common == nil {
+		*common = []uint64{f.a, f.b}
+		return true
+	}
+	before := len(*common)
+	*common = slices.DeleteFunc(*common, func(address uint64) bool { return topology.Which(addresses, address) < 0 })
+	return len(*common) < before
+}
+
+func (o *observer) takeHolding(f dated) (news bool) {
+	if o.own == nil || f.period < o.firstPeriod || f.period == o.firstPeriod && f.a < o.first {
+		news = anyHolder(f.a) != anyHolder(o.first)
+		o.first = f.a
+		o.firstPeriod = f.period
+	}
+	if o.own == nil {
+		o.own = map[uint64]bool{}
+	}
+	news = news || !o.own[anyHolder(f.a)]
+	o.own[anyHolder(f.a)] = true
+	return news
+}
+
+// seat is the answer to a fact.
+func (o *observer) seat(f dated) uint32 {
+	several := f.tag == sightedWithSeveral
+	common := o.common[bit(several)]
+	switch {
+	case f.tag == holding:
+		return 0
+	case o.own == nil && len(common) == 1:
+		return seatAt(f, common[0]) | claimed*bit(several)
+	case o.own != nil && !several:
+		return seatAt(f, o.first)
+	case o.own[anyHolder(f.a)]:
+		return uint32(topology.AtFirst)
+	case o.own[anyHolder(f.b)]:
+		return uint32(topology.AtSecond)
+	}
+	return uint32(topology.AtEither)
+}
+
+func seatAt(sighting dated, address uint64) uint32 {
 	seats := [...]topology.Seat{topology.Between, topology.AtFirst, topology.AtSecond}
-	for _, f := range sightings {
-		h.answer(f, uint32(seats[1+topology.Which(addressesOf(f), address)])|flags)
-	}
-}
-
-func seatAtCommonAddress(h *horizon, sightings []dated) {
-	common := make([]uint64, 0, 2)
-	for _, address := range addressesOf(sightings[0]) {
-		if !slices.ContainsFunc(sightings, func(f dated) bool { return topology.Which(addressesOf(f), address) < 0 }) {
-			common = append(common, address)
-		}
-	}
-	if len(common) == 1 {
-		seatAt(h, sightings, common[0], claimed*bit(sightings[0].tag == sightedWithSeveral))
-		return
-	}
-	for _, f := range sightings {
-		h.answer(f, uint32(topology.AtEither))
-	}
-}
-
-// seatAtOwnAddresses seats the sightings with an address that other records of the observer name as its own.
-func seatAtOwnAddresses(h *horizon, sightings, holdings []dated) {
-	own := make(map[uint64]bool, len(holdings))
-	for _, f := range holdings {
-		own[anyHolder(f.a)] = true
-	}
-	for _, f := range sightings {
-		seat := topology.AtEither
-		if own[anyHolder(f.a)] {
-			seat = topology.AtFirst
-		} else if own[anyHolder(f.b)] {
-			seat = topology.AtSecond
-		}
-		h.answer(f, uint32(seat))
-	}
+	return uint32(seats[1+topology.Which([2]uint64{sighting.a, sighting.b}, address)])
 }
 
 func anyHolder(held uint64) uint64 { return topology.HeldAddress(held, 0) }

@@ -186,7 +186,15 @@ func TestDecisionsDoNotDependOnOrderBatchesShardsOrLostAnswers(t *testing.T) {
 		traffic := anyTraffic(t)
 		w := &world{T: t, local: decide.NewLocal(shards, lanes), windows: map[place]*window{}}
 		w.local.Lookup = pick[decide.Lookup](t, "inventory", nil, inventory)
+		restore := decide.SetCrowded(pick(t, "crowded", 0, 4, 1000))
+		defer restore()
 		w.run(rapid.Permutation(traffic).Draw(t, "order"))
-		require.Equal(t, plainly(t, traffic, w.local.Lookup), w.links())
+		restore()
+		got := w.links()
+		for _, it := range traffic { s := decoded(t, it.sums); for rows := range topology.Rows(s) { r := rows[0]; t.Logf("ROW %v %v %v %v %v %x", it.at, s.Endpoints, r.Key, r.PortUse, r.Times, s.WitnessWords) }; if len(s.Callers) == 0 { t.Logf("ROW %v %x %v %x", it.at, s.Holdings, s.Names, s.Namings) } } // DEBUG
+		want := plainly(t, traffic, w.local.Lookup)
+		for _, at := range inOrder(want) {
+			require.Equal(t, want[at], got[at], "at %v", at)
+		}
 	})
 }

@@ -91,42 +91,49 @@ func mergePorts(known, sent *fact) {
 	known.value |= above &^ uint64(provenUse)
 }
 
-// links yields the facts of each link at one end, with the ports of those that count.
-func links(h *horizon) iter.Seq2[[]dated, portUse] {
-	return func(yield func([]dated, portUse) bool) {
-		for run := range topology.Runs(h.facts, func(x, y dated) bool { return x.tag == y.tag && x.a == y.a }) {
-			var use portUse
-			for _, f := range run {
-				if counts(f.fact) {
-					use = use.with(useOf(f.fact))
-				}
-			}
-			if use != 0 && !yield(run, use) {
-				return
-			}
-		}
-	}
+// links yields the facts of each link at one end.
+func links(facts []dated) iter.Seq[[]dated] {
+	return topology.Runs(facts, func(x, y dated) bool { return x.tag == y.tag && x.a == y.a })
 }
 
-func decidePorts(h *horizon) {
-	own := listeners{}
-	for run, use := range links(h) {
-		own.count(traits(run[0].tag), run[0].a, use.unpack())
-	}
-	for run, use := range links(h) {
-		t := traits(run[0].tag)
-		if !t.presumed() {
-			continue
+// useOfLink merges the ports of the facts that count.
+func useOfLink(facts []dated) (use portUse) {
+	for _, f := range facts {
+		if counts(f.fact) {
+			use = use.with(useOf(f.fact))
 		}
-		for _, f := range run {
-			if f.period != h.period {
-				continue
-			}
-			if t&atCaller != 0 {
-				h.answer(f, uint32(own.turn(t, use, int32(f.value>>useBits))))
-			} else {
-				tellPartners(h, f, uint32(own[t.port()].partners))
-			}
+	}
+	return use
+}
+
+func decidePorts(h *horizon) summary {
+	own := listeners{}
+	for facts := range links(h.facts) {
+		own.count(traits(facts[0].tag), facts[0].a, useOfLink(facts), 1)
+	}
+	for facts := range links(h.facts) {
+		own.answer(h, facts)
+	}
+	if !h.crowded() {
+		return nil
+	}
+	return newHub(own, h.facts)
+}
+
+// answer answers the facts of one link.
+func (all listeners) answer(h *horizon, facts []dated) {
+	t := traits(facts[0].tag)
+	use := useOfLink(facts)
+	if !t.presumed() || use == 0 {
+		return
+	}
+	for _, f := range facts {
+		switch {
+		case f.period != h.period:
+		case t&atCaller != 0:
+			h.answer(f, uint32(all.turn(t, use, int32(f.value>>useBits))))
+		default:
+			tellPartners(h, f, uint32(all.at(t.port()).partners))
 		}
 	}
 }
@@ -146,8 +153,8 @@ func (all listeners) turn(t traits, packed portUse, lower int32) topology.Turn {
 		return 0
 	}
 	use := packed.unpack()
-	higher := all[use.Least]
-	if higher.partners > 1 && higher.outweighs(lower, t.port(), use) && all[use.Greatest].outweighs(lower, t.port(), use) {
+	higher := all.at(use.Least)
+	if higher.outweighs(lower, t.port(), use) && all.at(use.Greatest).outweighs(lower, t.port(), use) {
 		return topology.TurnTo(topology.ByRepeatedPort) | topology.Reversed
 	}
 	unansweredProbe := use.Signs == topology.CalleeSent && t&toInternet != 0

@@ -37,8 +37,8 @@ type rules struct {
 	merge func(known, sent *fact)
 	// timed reports whether it is evidence which windows have a fact. Otherwise it counts only whether any has.
 	timed func(*fact) bool
-	// decide answers the facts of the middle period.
-	decide func(*horizon)
+	// decide answers the facts of the middle period. For a crowded subject it may return a summary.
+	decide func(*horizon) summary
 }
 
 var rulesOf = [Questions]rules{
@@ -47,7 +47,7 @@ var rulesOf = [Questions]rules{
 	Ports:     {"ports", mergePorts, never, decidePorts},
 	Senders:   {"senders", mergeUse, never, decideSenders},
 	Observers: {"observers", mergeFlags, never, decideObserver},
-	Seats:     {"seats", mergeRole, isClaim, decideSeats},
+	Seats:     {"seats", mergeRole, mayClaim, decideSeats},
 	Routers:   {"routers", mergeSample, always, decideRouters},
 }
 
@@ -59,7 +59,11 @@ func mergeFlags(known, sent *fact) { known.value |= sent.value }
 // horizon is the facts of one subject in a period and the one on either side, sorted by key and then by period.
 type horizon struct {
 	period topology.Period
+	book   *book
+	lists  [3][]fact
 	facts  []dated
+	// revised collects the facts that may have to be saved.
+	revised []*fact
 	// outdated collects the facts whose answers have changed, with the windows that must hear of it.
 	outdated map[*fact]windowSet
 }
@@ -103,9 +107,12 @@ func (h *horizon) answer(f dated, answer uint32) {
 func (h *horizon) revise(f *fact, answer uint32, told string, affected windowSet) {
 	f.answer = answer
 	if told != f.told() {
+		h.book.textBytes -= f.textBytes()
 		f.setText(f.detail(), told)
+		h.book.textBytes += f.textBytes()
 	}
 	f.flags |= unsaved
+	h.revised = append(topology.Roomy(h.revised), f)
 	if f.flags&fresh == 0 && !affected.empty() {
 		h.outdated[f] = affected
 	}

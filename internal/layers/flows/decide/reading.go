@@ -134,7 +134,9 @@ func (u *uses) add(one use) {
 
 // aliased renames the related rows of the pairs that have an address with holders, as Rename will.
 func (r *reading) aliased(rowsOf RowsOf, decisions *topology.Decisions) []aliased {
-	held := func(n node) bool { return n.endpoint.Kind() == topology.Address && decisions.Holders(n.endpoint) != nil }
+	held := func(n node) bool {
+		return n.endpoint.Kind() == topology.Address && decisions.Holders(n.endpoint) != nil
+	}
 	var addresses []uint64
 	for _, n := range r.nodes {
 		if held(n) {

@@ -101,9 +101,9 @@ func newRouter(facts []dated, decided topology.Period) *router {
 	return r
 }
 
-func decideRouters(h *horizon) {
+func decideRouters(h *horizon) summary {
 	if h.facts[0].a == h.facts[len(h.facts)-1].a {
-		return
+		return nil
 	}
 	var routers []*router
 	for facts := range alike(h.facts) {
@@ -112,7 +112,7 @@ func decideRouters(h *horizon) {
 		}
 	}
 	if len(routers) == 0 {
-		return
+		return nil
 	}
 	added, whole := bestCut(routers)
 	for _, r := range routers {
@@ -127,4 +127,5 @@ func decideRouters(h *horizon) {
 			h.answer(f, uint32(standing))
 		}
 	}
+	return nil
 }

@@ -32,7 +32,7 @@ func mergeRole(known, sent *fact) {
 	known.value = uint64(role(known.value)&^role(sent.value>>8) | role(sent.value))
 }
 
-func isClaim(f *fact) bool { return role(f.value)&claims != 0 }
+func mayClaim(f *fact) bool { return role(f.value)&(claims|open) != 0 }
 
 // finding is what an address tells a sighting.
 type finding uint8
@@ -53,31 +53,72 @@ func seatSubject(held uint64) uint64 { return topology.Mix(anyHolder(held), 0) }
 
 func holderOf(held uint64) uint32 { return uint32(held - anyHolder(held)) }
 
-// observerSet is enough of a set to tell whether it has another observer than a given one.
-type observerSet struct {
-	last         uint64
-	some, varied bool
+// seating is what the facts of an address say, for each node that held it.
+type seating struct {
+	blurred  bool
+	byHolder map[uint32]*heldAddress
 }
 
-func (s *observerSet) add(observer uint64) {
-	s.varied = s.varied || s.hasOtherThan(observer)
-	s.some = true
-	s.last = max(s.last, observer)
-}
-
-func (s observerSet) hasOtherThan(observer uint64) bool { return s.varied || s.some && s.last != observer }
-
-func decideSeats(h *horizon) {
+func decideSeats(h *horizon) summary {
 	facts := withoutOverruled(h.facts)
-	blurred := slices.ContainsFunc(facts, func(f dated) bool { return role(f.value)&renamed != 0 })
-	for ofHolder := range topology.Runs(facts, func(a, b dated) bool { return blurred || a.tag == b.tag }) {
-		decideHeldAddress(h, ofHolder)
+	s := &seating{byHolder: map[uint32]*heldAddress{}}
+	s.blurred = slices.ContainsFunc(facts, func(f dated) bool { return role(f.value)&renamed != 0 })
+	for _, f := range facts {
+		s.of(f).note(f, h.period)
 	}
+	for _, f := range facts {
+		s.of(f).take(f, h.period)
+	}
+	for _, held := range s.byHolder {
+		held.weighClaims()
+	}
+	for _, f := range facts {
+		h.answer(f, uint32(s.of(f).finding(f)))
+	}
+	if !h.crowded() || slices.ContainsFunc(h.facts, ofFormat1) {
+		return nil
+	}
+	return s
 }
+
+func (s *seating) of(f dated) *heldAddress {
+	holder := f.tag * bit(!s.blurred)
+	if s.byHolder[holder] == nil {
+		s.byHolder[holder] = &heldAddress{}
+	}
+	return s.byHolder[holder]
+}
+
+// follow takes facts that give up no role, and that change no other's finding.
+func (s *seating) follow(h *horizon, changes []change) bool {
+	for _, c := range changes {
+		roles := role(c.value)
+		if role(c.before.value)&^roles != 0 || roles&renamed != 0 && !s.blurred || ofFormat1(c.dated) {
+			return false
+		}
+		held := s.of(c.dated)
+		if held.note(c.dated, h.period) || held.take(c.dated, h.period) || held.weighClaims() {
+			return false
+		}
+	}
+	for _, c := range changes {
+		h.answer(c.dated, uint32(s.of(c.dated).finding(c.dated)))
+	}
+	return true
+}
+
+func (s *seating) bytes() (bytes int) {
+	for _, held := range s.byHolder {
+		bytes += 256 + 40*len(held.watchers) + 24*len(held.stances)
+	}
+	return bytes
+}
+
+func ofFormat1(f dated) bool { return f.lane == everyLane }
 
 // withoutOverruled leaves out the sightings of format 1 that a window has sent again, since only those are kept true.
 func withoutOverruled(facts []dated) []dated {
-	if !slices.ContainsFunc(facts, func(f dated) bool { return f.lane == everyLane }) {
+	if !slices.ContainsFunc(facts, ofFormat1) {
 		return facts
 	}
 	var kept []dated
@@ -90,88 +131,4 @@ func withoutOverruled(facts []dated) []dated {
 		}
 	}
 	return kept
-}
-
-func decideHeldAddress(h *horizon, facts []dated) {
-	var holders, owners observerSet
-	watchers := map[uint64]observerSet{}
-	for _, f := range facts {
-		roles := role(f.value)
-		if roles&holds != 0 {
-			holders.add(f.a)
-		}
-		if roles&found != 0 {
-			owners.add(f.a)
-		}
-		if roles&open != 0 {
-			ofPair := watchers[anyHolder(f.b)]
-			ofPair.add(f.a)
-			watchers[anyHolder(f.b)] = ofPair
-		}
-	}
-	disputed := weighClaims(facts, &holders)
-	for _, f := range facts {
-		var answer finding
-		roles := role(f.value)
-		if roles&claims != 0 && slices.Contains(disputed, f.a) {
-			answer |= contested
-		}
-		if roles&open != 0 && watchers[anyHolder(f.b)].hasOtherThan(f.a) {
-			answer |= watched
-		}
-		if roles&open != 0 && holders.hasOtherThan(f.a) {
-			answer |= taken
-		} else if roles&(open|found) == open && owners.some {
-			answer |= foundForAny | foundForItself*finding(bit(owners.last == f.a))
-		}
-		h.answer(f, uint32(answer))
-	}
-}
-
-// life is the first and the last window in which an observer claimed an address.
-type life struct {
-	observer    uint64
-	first, last topology.Window
-}
-
-// meets reports whether two observers logged at the same time. An address changes hands within a window, so one that
-// ends in the window in which the other begins does not meet it, unless that is all of either.
-func (l life) meets(other life) bool {
-	return l.observer != other.observer && !l.precedes(other) && !other.precedes(l)
-}
-
-func (l life) precedes(other life) bool {
-	return l.last <= other.first && l.first < other.first && l.last < other.last
-}
-
-// weighClaims returns the observers whose claims are contested, and adds the others to the holders.
-func weighClaims(facts []dated, holders *observerSet) (disputed []uint64) {
-	held := holders.some
-	lives := livesOf(facts)
-	for _, l := range lives {
-		if held || slices.ContainsFunc(lives, l.meets) {
-			disputed = append(disputed, l.observer)
-		} else {
-			holders.add(l.observer)
-		}
-	}
-	return disputed
-}
-
-func livesOf(facts []dated) (lives []life) {
-	for _, f := range facts {
-		if !isClaim(f.fact) {
-			continue
-		}
-		i := slices.IndexFunc(lives, func(l life) bool { return l.observer == f.a })
-		if i < 0 {
-			i = len(lives)
-			lives = append(lives, life{observer: f.a, first: topology.LastWindow})
-		}
-		for w := range f.windows.in(f.period) {
-			lives[i].first = min(lives[i].first, w)
-			lives[i].last = max(lives[i].last, w)
-		}
-	}
-	return lives
 }

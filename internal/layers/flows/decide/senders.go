@@ -31,7 +31,7 @@ func (c *consultation) askSenders(pairs []pair) error {
 }
 
 // decideSenders takes the end that sent first for the caller.
-func decideSenders(h *horizon) {
+func decideSenders(h *horizon) summary {
 	end := func(f dated) uint32 { return bit(f.a != h.facts[0].a) }
 	first := [2]int64{math.MaxInt64, math.MaxInt64}
 	for _, f := range h.facts {
@@ -48,4 +48,5 @@ func decideSenders(h *horizon) {
 		}
 		h.answer(f, uint32(turn))
 	}
+	return nil
 }

@@ -11,13 +11,17 @@ import (
 type Shard struct {
 	question Question
 	// lanes is how many lanes share a window.
-	lanes   int
-	periods map[topology.Period]*book
+	lanes     int
+	periods   map[topology.Period]*book
+	summaries map[uint64]map[topology.Period]summary
 }
 
 // NewShard returns a shard with no facts.
 func NewShard(question Question, lanes int) *Shard {
-	return &Shard{question: question, lanes: lanes, periods: map[topology.Period]*book{}}
+	return &Shard{
+		question: question, lanes: lanes,
+		periods: map[topology.Period]*book{}, summaries: map[uint64]map[topology.Period]summary{},
+	}
 }
 
 // shardOf says which of a question's shards has a subject.
@@ -81,15 +85,12 @@ func (b *book) insert(subject uint64, more []fact) {
 		list = append(make([]fact, 0, size+old/8), list...)
 	}
 	list = list[:old+len(more)]
-	for at := len(list) - 1; len(more) > 0; at-- {
-		if last := &more[len(more)-1]; old == 0 || list[old-1].compare(&last.key) < 0 {
-			list[at] = *last
-			b.textBytes += last.textBytes()
-			more = more[:len(more)-1]
-		} else {
-			old--
-			list[at] = list[old]
-		}
+	for i := len(more) - 1; i >= 0; i-- {
+		at, _ := search(list[:old], &more[i].key)
+		copy(list[at+i+1:], list[at:old])
+		list[at+i] = more[i]
+		b.textBytes += more[i].textBytes()
+		old = at
 	}
 	b.room += cap(list)
 	b.subjects[subject] = list
@@ -110,7 +111,7 @@ func (s *Shard) Load(p topology.Period, log [][]byte) error {
 			return err
 		}
 	}
-	delete(s.periods, p)
+	s.Forget(p)
 	b := s.book(p)
 	for subject, facts := range all.bySubject(func(known, later *fact) { *known = *later }) {
 		b.insert(subject, facts)
@@ -119,7 +120,10 @@ func (s *Shard) Load(p topology.Period, log [][]byte) error {
 }
 
 // Forget drops a period.
-func (s *Shard) Forget(p topology.Period) { delete(s.periods, p) }
+func (s *Shard) Forget(p topology.Period) {
+	delete(s.periods, p)
+	s.dropSummaries(p)
+}
 
 // Packed yields all facts of a period, as a log in pieces of about a megabyte.
 func (s *Shard) Packed(p topology.Period) iter.Seq[[]byte] {
@@ -155,6 +159,11 @@ func (s *Shard) Weight() (bytes int) {
 	const subjectBytes = 52 // in a map, with its spare room
 	for _, b := range s.periods {
 		bytes += len(b.subjects)*subjectBytes + b.room*int(unsafe.Sizeof(fact{})) + b.textBytes
+	}
+	for _, byPeriod := range s.summaries {
+		for _, kept := range byPeriod {
+			bytes += kept.bytes()
+		}
 	}
 	return bytes
 }

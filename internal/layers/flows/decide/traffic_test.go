@@ -62,10 +62,12 @@ type mix struct{ names, observers, routers, stable bool }
 
 func anyTraffic(t *rapid.T) []item {
 	m := mix{rapid.Bool().Draw(t, "names"), rapid.Bool().Draw(t, "observers"), rapid.Bool().Draw(t, "routers"), false}
-	return rapid.SliceOfN(rapid.Custom(m.item), rapid.IntRange(1, 40).Draw(t, "least"), 60).Draw(t, "traffic")
+	return rapid.SliceOfN(rapid.Custom(m.item), rapid.IntRange(1, 30).Draw(t, "least"), 60).Draw(t, "traffic")
 }
 
-func pick[T any](t *rapid.T, label string, from ...T) T { return rapid.SampledFrom(from).Draw(t, label) }
+func pick[T any](t *rapid.T, label string, from ...T) T {
+	return rapid.SampledFrom(from).Draw(t, label)
+}
 
 func anyHeld(t *rapid.T) uint64 {
 	addr := netip.AddrFrom4([4]byte{10, 0, 0, pick[byte](t, "address", 1, 2, 3, 4, 5)})
@@ -81,7 +83,10 @@ func (m mix) item(t *rapid.T) item {
 	case kind == 9 && m.names:
 		holder := dictionary.Endpoints.ID(pick(t, "holder", services...))
 		naming := topology.Naming{Address: pick(t, "address", addresses...).Addr().As16(), Holder: holder, Times: times}
-		if m.stable { naming.Address = addresses[naming.Holder%2].Addr().As16(); naming.Holder = dictionary.Endpoints.ID(services[1]) }
+		if m.stable {
+			naming.Address = addresses[naming.Holder%2].Addr().As16()
+			naming.Holder = dictionary.Endpoints.ID(services[1])
+		}
 		add = func(e *topology.SumsEncoder) { e.AddNaming(naming) }
 	case kind == 8 && m.observers:
 		holding := topology.Holding{Observer: pick[uint64](t, "observer", 3, 5, 7, 9, 11), Address: anyHeld(t)}

@@ -16,6 +16,8 @@ type Update struct {
 	Log map[topology.Period][]byte
 	// changed holds the subjects whose evidence has changed.
 	changed map[topology.Period]map[uint64]struct{}
+	// before holds what the changed facts were, for the subjects that have summaries.
+	before map[uint64]map[datedKey]fact
 	// outdated holds, for each period, the facts with new answers, and the windows that have the old ones.
 	outdated map[topology.Period]map[*fact]windowSet
 }
@@ -24,6 +26,7 @@ type Update struct {
 func (s *Shard) Update() *Update {
 	return &Update{
 		shard: s, rules: &rulesOf[s.question], Log: map[topology.Period][]byte{},
+		before:  map[uint64]map[datedKey]fact{},
 		changed: map[topology.Period]map[uint64]struct{}{}, outdated: map[topology.Period]map[*fact]windowSet{},
 	}
 }
@@ -53,6 +56,7 @@ func (u *Update) Learn(evidence *messages.Evidence) error {
 			u.rules.apply(&first, sent)
 			if !first.blank() || at < len(list) && list[at].lane == everyLane && list[at].same(&sent.key) {
 				unknown.add(subject, &first)
+				u.remember(p, subject, &fact{key: sent.key})
 			}
 			return
 		}
@@ -62,6 +66,7 @@ func (u *Update) Learn(evidence *messages.Evidence) error {
 		b.textBytes += known.textBytes() - before.textBytes()
 		if u.rules.bears(&before, known) {
 			known.flags |= unsaved
+			u.remember(p, subject, &before)
 			changed[subject] = struct{}{}
 		} else if known.windows != before.windows {
 			log = appendFact(topology.Roomy(log), subject, known)
@@ -97,30 +102,43 @@ func (r *rules) bears(before, after *fact) bool {
 func (u *Update) Decide() {
 	var h horizon
 	for p, subjects := range u.affected() {
-		b := u.shard.book(p)
 		h.period = p
+		h.book = u.shard.book(p)
 		h.outdated = map[*fact]windowSet{}
 		u.outdated[p] = h.outdated
 		log := u.Log[p]
 		for subject := range subjects {
-			own := b.subjects[subject]
-			for i := range own {
-				b.textBytes -= own[i].textBytes()
-			}
-			h.gather([3][]fact{u.shard.facts(p-1, subject), own, u.shard.facts(p+1, subject)})
-			u.rules.decide(&h)
-			for i := range own {
-				if own[i].flags&unsaved != 0 {
-					log = appendFact(topology.Roomy(log), subject, &own[i])
-				}
-				own[i].flags = 0
-				b.textBytes += own[i].textBytes()
-			}
+			log = u.decide(&h, subject, log)
 		}
 		if len(log) > 0 {
 			u.Log[p] = log
 		}
 	}
+}
+
+// decide answers one subject, and appends the facts that have changed to the log.
+func (u *Update) decide(h *horizon, subject uint64, log []byte) []byte {
+	save := func(f *fact) {
+		if f.flags&unsaved != 0 {
+			log = appendFact(topology.Roomy(log), subject, f)
+		}
+		f.flags = 0
+	}
+	own := h.book.subjects[subject]
+	h.lists = [3][]fact{u.shard.facts(h.period-1, subject), own, u.shard.facts(h.period+1, subject)}
+	h.revised = h.revised[:0]
+	if u.follow(h, subject) {
+		for _, f := range h.revised {
+			save(f)
+		}
+		return log
+	}
+	h.gather(h.lists)
+	u.shard.keep(subject, h.period, u.rules.decide(h))
+	for i := range own {
+		save(&own[i])
+	}
+	return log
 }
 
 // affected lists, for each period, its subjects whose evidence has changed there or in a neighbour.
