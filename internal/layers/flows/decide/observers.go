@@ -89,11 +89,14 @@ func (o *observer) take(f dated) bool {
 	addresses := [2]uint64{f.a, f.b}
 	common := &o.common[bit(f.tag == sightedWithSeveral)]
 	if *common == nil {
-		*common = []uint64{f.a, f.b}
+		*common = []uint64{anyHolder(f.a), anyHolder(f.b)}
 		return true
 	}
 	before := len(*common)
 	*common = slices.DeleteFunc(*common, func(address uint64) bool { return topology.Which(addresses, address) < 0 })
+	if anyHolder(f.a) != anyHolder(f.b) { // a guest's sighting has its address twice, and is not seated by that alone
+		*common = slices.Compact(*common)
+	}
 	return len(*common) < before
 }
 
