@@ -26,7 +26,7 @@ const Name = "decider"
 func Kind(env *actors.Env) cluster.Kind {
 	upgrader := &upgrader{env: env}
 	return cluster.Kind{
-		Name: Name, Mailbox: 16, Idle: 15 * time.Minute, Budget: env.Memory / 2,
+		Name: Name, Mailbox: 16, Idle: 15 * time.Minute, Budget: env.Memory * 3 / 4,
 		New: func(name string) cluster.Grain {
 			d := &decider{env: env, upgrader: upgrader}
 			d.identity, d.unknown = parseIdentity(name)

@@ -39,7 +39,8 @@ func (a *arrivals) bySubject(fold func(known, later *fact)) iter.Seq2[uint64, []
 		var list []fact
 		var first uint32
 		for number, subject := range a.subjects.Values {
-			list = a.sorted(list[:0], places[first:ends[number]], fold)
+			own := places[first:ends[number]]
+			list = a.sorted(slices.Grow(list[:0], len(own)), own, fold)
 			first = ends[number]
 			if !yield(subject, list) {
 				return

@@ -24,11 +24,11 @@ func (u *Update) Attribute(p topology.Period, lookup Lookup, all bool) error {
 	h := horizon{period: p}
 	var found []byte
 	for subject := range subjects {
-		facts := b.subjects[subject]
-		if facts[0].tag != unnamed {
+		facts := b.list(subject)
+		if !facts.beginsWith(unnamed) {
 			continue
 		}
-		h.gather([3][]fact{1: facts})
+		h.gather([3]factList{1: facts})
 		for run := range alike(h.facts) {
 			if run[0].tag != unnamed {
 				break

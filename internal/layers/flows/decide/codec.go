@@ -3,6 +3,7 @@ package decide
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 )
 
 // A packed fact is factBytes of fields, in little-endian order, and then its detail and what it was told.
@@ -16,6 +17,9 @@ var errDamaged = errors.New("the evidence is damaged")
 var le = binary.LittleEndian
 
 func appendFact(packed []byte, subject uint64, f *fact) []byte {
+	if need := factBytes + f.textBytes(); cap(packed)-len(packed) < need {
+		packed = slices.Grow(packed, max(need, len(packed))) // append would grow a long log by a quarter at a time
+	}
 	var fields [factBytes]byte
 	le.PutUint64(fields[0:], subject)
 	le.PutUint64(fields[8:], f.a)

@@ -13,8 +13,8 @@ type hub struct {
 	// readers lists, for a port of the node, the links whose answers follow its partners, and some that once did.
 	readers map[uint16][]linkAt
 	listed  int
-	// called holds the ports at which the node is the presumed callee.
-	called map[uint16]bool
+	// called holds the ports at which the node is the presumed callee, and doubtful those of which eitherMayListen.
+	called, doubtful map[uint16]bool
 }
 
 // linkAt is a link at one of its ends.
@@ -24,7 +24,10 @@ type linkAt struct {
 }
 
 func newHub(own listeners, facts []dated) *hub {
-	b := &hub{own: make(listeners, len(own)), readers: map[uint16][]linkAt{}, called: map[uint16]bool{}}
+	b := &hub{
+		own: make(listeners, len(own)), readers: map[uint16][]linkAt{},
+		called: map[uint16]bool{}, doubtful: map[uint16]bool{},
+	}
 	maps.Copy(b.own, own)
 	for link := range links(facts) {
 		b.list(link, nil)
@@ -32,13 +35,18 @@ func newHub(own listeners, facts []dated) *hub {
 	return b
 }
 
-func (b *hub) bytes() int { return 64*(len(b.own)+len(b.readers)) + 8*len(b.called) + 24*b.listed }
+func (b *hub) bytes() int {
+	return 64*(len(b.own)+len(b.readers)) + 8*(len(b.called)+len(b.doubtful)) + 24*b.listed
+}
 
 // list notes the ports that a link reads, but for those that it read before.
 func (b *hub) list(link, before []dated) {
 	t := traits(link[0].tag)
 	if t.presumed() && t&atCaller == 0 {
 		b.called[t.port()] = true
+	}
+	if use := useOfLink(link).unpack(); t&atCaller != 0 && eitherMayListen(t.port(), use) {
+		b.doubtful[use.Least] = true
 	}
 	var room [4]uint16
 	listed := appendPortsRead(room[2:2], before)
@@ -59,7 +67,7 @@ func appendPortsRead(ports []uint16, link []dated) []uint16 {
 	t := traits(link[0].tag)
 	use := packed.unpack()
 	switch {
-	case t&atCaller != 0 && packed != provenUse:
+	case t&atCaller != 0 && packed != provenUse && mayBeOutweighed(t.port(), use):
 		return slices.Compact(append(ports, use.Least, use.Greatest))
 	case t&atCaller == 0 && slices.ContainsFunc(link, func(f dated) bool { return f.value&watching != 0 }):
 		return append(ports, t.port())
@@ -83,8 +91,8 @@ func (b *hub) follow(h *horizon, changes []change) bool {
 		if is.partners < was.partners && b.called[port] {
 			return false // even the links that do not watch must hear of that
 		}
-		// One partner speaks for a higher port no more than none does.
-		if is == was || max(is.partners, was.partners) <= 1 && !b.called[port] {
+		// Partners that all have one port outweigh nothing.
+		if is == was || !is.severalPorts && !was.severalPorts && !b.called[port] && !b.doubtful[port] {
 			continue
 		}
 		for _, at := range b.readers[port] {

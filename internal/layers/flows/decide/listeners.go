@@ -89,15 +89,18 @@ func (all listeners) add(port uint16, partner socket, count int, times int32) {
 // The thresholds keep two calls that drew the same source port by chance from looking like a server.
 func (l listener) outweighs(partners int32, lower uint16, use topology.PortUse) bool {
 	single := use.Least == use.Greatest
-	switch {
-	case !l.severalPorts || l.partners <= partners:
+	if !l.severalPorts || l.partners <= partners || !mayBeOutweighed(lower, use) {
 		return false
-	case lower < topology.FirstUnprivilegedPort:
-		// NFS clients call from privileged ports, but a UDP client that asks DNS and NTP from one socket does not listen.
-		return single && use.Greatest < topology.FirstEphemeralPort && l.partners > 2
-	default:
-		return l.partners > 2 || single && (l.repeatPeer || lower >= topology.FirstEphemeralPort)
 	}
+	return l.partners > 2 ||
+		single && lower >= topology.FirstUnprivilegedPort && (l.repeatPeer || lower >= topology.FirstEphemeralPort)
+}
+
+// mayBeOutweighed reports whether the lower port of a link can be the caller's. NFS clients call from privileged ports,
+// but a UDP client that asks DNS and NTP from one socket does not listen.
+func mayBeOutweighed(lower uint16, use topology.PortUse) bool {
+	return lower >= topology.FirstUnprivilegedPort ||
+		use.Least == use.Greatest && use.Greatest < topology.FirstEphemeralPort
 }
 
 // eitherMayListen reports whether the numbers of a link's two ports say nothing but which is the lower.

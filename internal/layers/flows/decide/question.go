@@ -2,6 +2,7 @@ package decide
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
 )
@@ -60,7 +61,7 @@ func mergeFlags(known, sent *fact) { known.value |= sent.value }
 type horizon struct {
 	period topology.Period
 	book   *book
-	lists  [3][]fact
+	lists  [3]factList
 	facts  []dated
 	// revised collects the facts that may have to be saved.
 	revised []*fact
@@ -74,20 +75,31 @@ type dated struct {
 }
 
 // gather sets the facts from the sorted lists of the three periods.
-func (h *horizon) gather(lists [3][]fact) {
-	h.facts = h.facts[:0]
-	for {
-		next := -1
-		for i, list := range lists {
-			if len(list) > 0 && (next < 0 || list[0].compare(&lists[next][0].key) < 0) {
-				next = i
+func (h *horizon) gather(lists [3]factList) {
+	type part struct {
+		facts  []fact
+		period topology.Period
+	}
+	parts := make([]part, 0, 6)
+	size := 0
+	for i, list := range lists {
+		for _, facts := range list {
+			if len(facts) > 0 {
+				parts = append(parts, part{facts, h.period + topology.Period(i) - 1})
+				size += len(facts)
 			}
 		}
-		if next < 0 {
-			return
+	}
+	h.facts = slices.Grow(h.facts[:0], size)
+	for range size {
+		var next *part
+		for i := range parts {
+			if p := &parts[i]; len(p.facts) > 0 && (next == nil || p.facts[0].compare(&next.facts[0].key) < 0) {
+				next = p
+			}
 		}
-		h.facts = append(topology.Roomy(h.facts), dated{&lists[next][0], h.period + topology.Period(next) - 1})
-		lists[next] = lists[next][1:]
+		h.facts = append(h.facts, dated{&next.facts[0], next.period})
+		next.facts = next.facts[1:]
 	}
 }
 

@@ -37,70 +37,18 @@ func Reach(p topology.Period) []topology.Period {
 	return periods
 }
 
-// book is the facts of one period by subject, each list sorted by key. Facts are never taken out.
-type book struct {
-	subjects map[uint64][]fact
-	// facts counts them, room the places in their lists, and textBytes their texts.
-	facts, room, textBytes int
-}
-
 func (s *Shard) book(p topology.Period) *book {
 	if s.periods[p] == nil {
-		s.periods[p] = &book{subjects: map[uint64][]fact{}}
+		s.periods[p] = &book{subjects: map[uint64][]fact{}, recent: map[uint64][]fact{}}
 	}
 	return s.periods[p]
 }
 
-func (s *Shard) facts(p topology.Period, subject uint64) []fact {
+func (s *Shard) facts(p topology.Period, subject uint64) factList {
 	if b := s.periods[p]; b != nil {
-		return b.subjects[subject]
+		return b.list(subject)
 	}
-	return nil
-}
-
-// search returns the place that a key has or would have in a list.
-func search(list []fact, k *key) (at int, found bool) {
-	end := len(list)
-	for at < end {
-		middle := int(uint(at+end) >> 1)
-		switch order := list[middle].compare(k); {
-		case order == 0:
-			return middle, true
-		case order < 0:
-			at = middle + 1
-		default:
-			end = middle
-		}
-	}
-	return at, false
-}
-
-// insert adds sorted facts that the subject lacks.
-func (b *book) insert(subject uint64, more []fact) {
-	list := b.subjects[subject]
-	b.facts += len(more)
-	b.room -= cap(list)
-	old := len(list)
-	if size := old + len(more); size > cap(list) {
-		list = append(make([]fact, 0, size+old/8), list...)
-	}
-	list = list[:old+len(more)]
-	for i := len(more) - 1; i >= 0; i-- {
-		at, _ := search(list[:old], &more[i].key)
-		copy(list[at+i+1:], list[at:old])
-		list[at+i] = more[i]
-		b.textBytes += more[i].textBytes()
-		old = at
-	}
-	b.room += cap(list)
-	b.subjects[subject] = list
-}
-
-func (f *fact) textBytes() int {
-	if f.text == nil {
-		return 0
-	}
-	return int(unsafe.Sizeof(text{})) + len(f.text.detail) + len(f.text.told)
+	return factList{}
 }
 
 // Load replays a period's log, in which each fact replaces the earlier ones with its key.
@@ -130,17 +78,18 @@ func (s *Shard) Packed(p topology.Period) iter.Seq[[]byte] {
 	const pieceBytes = 1 << 20
 	return func(yield func([]byte) bool) {
 		var piece []byte
-		for subject, list := range s.book(p).subjects {
-			for i := range list {
-				piece = appendFact(piece, subject, &list[i])
+		b := s.book(p)
+		for subject := range b.subjects {
+			for f := range b.list(subject).all {
+				piece = appendFact(piece, subject, f)
+				if len(piece) < pieceBytes {
+					continue
+				}
+				if !yield(piece) {
+					return
+				}
+				piece = nil
 			}
-			if len(piece) < pieceBytes {
-				continue
-			}
-			if !yield(piece) {
-				return
-			}
-			piece = nil
 		}
 		if len(piece) > 0 {
 			yield(piece)

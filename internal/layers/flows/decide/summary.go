@@ -44,9 +44,9 @@ func (u *Update) remember(p topology.Period, subject uint64, before *fact) {
 	if _, known := befores[at]; !known {
 		befores[at] = *before
 	}
-	// Following a change costs as much as deciding several facts anew.
-	const few, factsPerChange = 16, 8
-	if len(befores) > few+len(u.shard.facts(p, subject))/factsPerChange {
+	// Following a change costs as much as deciding many facts anew.
+	const few, factsPerChange = 16, 32
+	if len(befores) > few+u.shard.facts(p, subject).len()/factsPerChange {
 		delete(u.shard.summaries, subject)
 	}
 }
@@ -62,11 +62,10 @@ func (u *Update) follow(h *horizon, subject uint64) bool {
 		if at.period+1 < h.period || at.period > h.period+1 {
 			continue
 		}
-		list := h.lists[at.period+1-h.period]
-		i, _ := search(list, &at.key)
-		changes = append(changes, change{dated{&list[i], at.period}, &before})
+		f := h.lists[at.period+1-h.period].find(&at.key)
+		changes = append(changes, change{dated{f, at.period}, &before})
 		if at.period == h.period {
-			h.revised = append(h.revised, &list[i])
+			h.revised = append(h.revised, f)
 		}
 	}
 	return known.follow(h, changes)
@@ -100,11 +99,13 @@ func (h *horizon) crowded() bool { return len(h.facts) > crowded }
 
 // withPeer gathers only the facts with one tag and one a.
 func (h *horizon) withPeer(tag uint32, a uint64) []dated {
-	var some [3][]fact
+	var some [3]factList
 	for i, list := range h.lists {
-		from, _ := search(list, &key{tag: tag, a: a})
-		list = list[from:]
-		some[i] = list[:sort.Search(len(list), func(i int) bool { return list[i].tag != tag || list[i].a != a })]
+		for j, part := range list {
+			from, _ := search(part, &key{tag: tag, a: a})
+			part = part[from:]
+			some[i][j] = part[:sort.Search(len(part), func(n int) bool { return part[n].tag != tag || part[n].a != a })]
+		}
 	}
 	h.gather(some)
 	return h.facts

@@ -1,14 +1,15 @@
 package decide
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/messages"
 )
 
-// Update is one change of a shard: any calls of Learn and Attribute, then Decide, then Answer for each evidence, and
-// last Notices. The notices must be durable before the log is, and the log before the answers are given.
+// Update is one change of a shard: any calls of Learn and Attribute, then Decide, and then Notices and Answer. The
+// notices must be durable before the log is, and the log before the answers are given.
 type Update struct {
 	shard *Shard
 	rules *rules
@@ -47,20 +48,20 @@ func (u *Update) Learn(evidence *messages.Evidence) error {
 	var unknown arrivals
 	var first, before fact
 	err := unpack(evidence.Facts, func(subject uint64, sent *fact) {
-		list := b.subjects[subject]
-		at, found := search(list, &sent.key)
-		if !found {
-			// A blank fact is kept only to overrule the same one of format 1, which sorts after it.
+		list := b.list(subject)
+		known := list.find(&sent.key)
+		if known == nil {
+			// A blank fact is kept only to overrule the same one of format 1.
+			ofFormat1 := key{tag: sent.tag, a: sent.a, b: sent.b, lane: everyLane, node: wholeWindow}
 			first = fact{key: sent.key}
 			first.flags = fresh | unsaved
 			u.rules.apply(&first, sent)
-			if !first.blank() || at < len(list) && list[at].lane == everyLane && list[at].same(&sent.key) {
+			if !first.blank() || list.find(&ofFormat1) != nil {
 				unknown.add(subject, &first)
 				u.remember(p, subject, &fact{key: sent.key})
 			}
 			return
 		}
-		known := &list[at]
 		before = *known
 		u.rules.apply(known, sent)
 		b.textBytes += known.textBytes() - before.textBytes()
@@ -69,7 +70,7 @@ func (u *Update) Learn(evidence *messages.Evidence) error {
 			u.remember(p, subject, &before)
 			changed[subject] = struct{}{}
 		} else if known.windows != before.windows {
-			log = appendFact(topology.Roomy(log), subject, known)
+			log = appendFact(log, subject, known)
 		}
 	})
 	if len(log) > 0 {
@@ -120,12 +121,12 @@ func (u *Update) Decide() {
 func (u *Update) decide(h *horizon, subject uint64, log []byte) []byte {
 	save := func(f *fact) {
 		if f.flags&unsaved != 0 {
-			log = appendFact(topology.Roomy(log), subject, f)
+			log = appendFact(log, subject, f)
 		}
 		f.flags = 0
 	}
-	own := h.book.subjects[subject]
-	h.lists = [3][]fact{u.shard.facts(h.period-1, subject), own, u.shard.facts(h.period+1, subject)}
+	own := h.book.list(subject)
+	h.lists = [3]factList{u.shard.facts(h.period-1, subject), own, u.shard.facts(h.period+1, subject)}
 	h.revised = h.revised[:0]
 	if u.follow(h, subject) {
 		for _, f := range h.revised {
@@ -135,8 +136,8 @@ func (u *Update) decide(h *horizon, subject uint64, log []byte) []byte {
 	}
 	h.gather(h.lists)
 	u.shard.keep(subject, h.period, u.rules.decide(h))
-	for i := range own {
-		save(&own[i])
+	for f := range own.all {
+		save(f)
 	}
 	return log
 }
@@ -171,11 +172,7 @@ func (u *Update) Answer(evidence *messages.Evidence) *messages.Answers {
 	answers := &messages.Answers{Answers: make([]uint32, 0, most), Values: make([]uint64, 0, most)}
 	var unknown fact
 	_ = unpack(evidence.Facts, func(subject uint64, sent *fact) {
-		known := &unknown
-		list := b.subjects[subject]
-		if at, found := search(list, &sent.key); found {
-			known = &list[at]
-		}
+		known := cmp.Or(b.list(subject).find(&sent.key), &unknown)
 		if told := known.told(); told != "" {
 			if answers.Told == nil {
 				answers.Told = map[uint32][]byte{}
