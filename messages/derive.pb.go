@@ -103,125 +103,17 @@ func (x *Totals) GetSums() []byte {
 	return nil
 }
 
-// Decide asks the judge to learn these windows.
-type Decide struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Round         uint64                 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
-	Windows       []*WindowShard         `protobuf:"bytes,2,rep,name=windows,proto3" json:"windows,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Decide) Reset() {
-	*x = Decide{}
-	mi := &file_messages_derive_proto_msgTypes[2]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Decide) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Decide) ProtoMessage() {}
-
-func (x *Decide) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_derive_proto_msgTypes[2]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Decide.ProtoReflect.Descriptor instead.
-func (*Decide) Descriptor() ([]byte, []int) {
-	return file_messages_derive_proto_rawDescGZIP(), []int{2}
-}
-
-func (x *Decide) GetRound() uint64 {
-	if x != nil {
-		return x.Round
-	}
-	return 0
-}
-
-func (x *Decide) GetWindows() []*WindowShard {
-	if x != nil {
-		return x.Windows
-	}
-	return nil
-}
-
-type Decided struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// By period, for the windows that were learned.
-	Verdicts map[uint32]*Verdict `protobuf:"bytes,1,rep,name=verdicts,proto3" json:"verdicts,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// Windows that the new verdicts treat differently.
-	Touched       []uint32 `protobuf:"varint,2,rep,packed,name=touched,proto3" json:"touched,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Decided) Reset() {
-	*x = Decided{}
-	mi := &file_messages_derive_proto_msgTypes[3]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Decided) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Decided) ProtoMessage() {}
-
-func (x *Decided) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_derive_proto_msgTypes[3]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Decided.ProtoReflect.Descriptor instead.
-func (*Decided) Descriptor() ([]byte, []int) {
-	return file_messages_derive_proto_rawDescGZIP(), []int{3}
-}
-
-func (x *Decided) GetVerdicts() map[uint32]*Verdict {
-	if x != nil {
-		return x.Verdicts
-	}
-	return nil
-}
-
-func (x *Decided) GetTouched() []uint32 {
-	if x != nil {
-		return x.Touched
-	}
-	return nil
-}
-
 // Derive asks a window to send its links to the entities.
 type Derive struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Round         uint64                 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
-	Verdict       *Verdict               `protobuf:"bytes,2,opt,name=verdict,proto3" json:"verdict,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Derive) Reset() {
 	*x = Derive{}
-	mi := &file_messages_derive_proto_msgTypes[4]
+	mi := &file_messages_derive_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -233,7 +125,7 @@ func (x *Derive) String() string {
 func (*Derive) ProtoMessage() {}
 
 func (x *Derive) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_derive_proto_msgTypes[4]
+	mi := &file_messages_derive_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -246,7 +138,7 @@ func (x *Derive) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Derive.ProtoReflect.Descriptor instead.
 func (*Derive) Descriptor() ([]byte, []int) {
-	return file_messages_derive_proto_rawDescGZIP(), []int{4}
+	return file_messages_derive_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Derive) GetRound() uint64 {
@@ -254,13 +146,6 @@ func (x *Derive) GetRound() uint64 {
 		return x.Round
 	}
 	return 0
-}
-
-func (x *Derive) GetVerdict() *Verdict {
-	if x != nil {
-		return x.Verdict
-	}
-	return nil
 }
 
 type Derived struct {
@@ -279,7 +164,7 @@ type Derived struct {
 
 func (x *Derived) Reset() {
 	*x = Derived{}
-	mi := &file_messages_derive_proto_msgTypes[5]
+	mi := &file_messages_derive_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -291,7 +176,7 @@ func (x *Derived) String() string {
 func (*Derived) ProtoMessage() {}
 
 func (x *Derived) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_derive_proto_msgTypes[5]
+	mi := &file_messages_derive_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -304,7 +189,7 @@ func (x *Derived) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Derived.ProtoReflect.Descriptor instead.
 func (*Derived) Descriptor() ([]byte, []int) {
-	return file_messages_derive_proto_rawDescGZIP(), []int{5}
+	return file_messages_derive_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Derived) GetNodes() []string {
@@ -349,19 +234,9 @@ const file_messages_derive_proto_rawDesc = "" +
 	"\x15messages/derive.proto\x12\x06svcmap\x1a\x15messages/rounds.proto\x1a\x13messages/sums.proto\"\v\n" +
 	"\tGetTotals\"\x1c\n" +
 	"\x06Totals\x12\x12\n" +
-	"\x04sums\x18\x01 \x01(\fR\x04sums\"M\n" +
-	"\x06Decide\x12\x14\n" +
-	"\x05round\x18\x01 \x01(\x04R\x05round\x12-\n" +
-	"\awindows\x18\x02 \x03(\v2\x13.svcmap.WindowShardR\awindows\"\xac\x01\n" +
-	"\aDecided\x129\n" +
-	"\bverdicts\x18\x01 \x03(\v2\x1d.svcmap.Decided.VerdictsEntryR\bverdicts\x12\x18\n" +
-	"\atouched\x18\x02 \x03(\rR\atouched\x1aL\n" +
-	"\rVerdictsEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\rR\x03key\x12%\n" +
-	"\x05value\x18\x02 \x01(\v2\x0f.svcmap.VerdictR\x05value:\x028\x01\"I\n" +
+	"\x04sums\x18\x01 \x01(\fR\x04sums\"\x1e\n" +
 	"\x06Derive\x12\x14\n" +
-	"\x05round\x18\x01 \x01(\x04R\x05round\x12)\n" +
-	"\averdict\x18\x02 \x01(\v2\x0f.svcmap.VerdictR\averdict\"\xd8\x02\n" +
+	"\x05round\x18\x01 \x01(\x04R\x05round\"\xd8\x02\n" +
 	"\aDerived\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12\x1c\n" +
 	"\tjunctions\x18\x02 \x03(\tR\tjunctions\x120\n" +
@@ -388,34 +263,25 @@ func file_messages_derive_proto_rawDescGZIP() []byte {
 	return file_messages_derive_proto_rawDescData
 }
 
-var file_messages_derive_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_messages_derive_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_messages_derive_proto_goTypes = []any{
-	(*GetTotals)(nil),   // 0: svcmap.GetTotals
-	(*Totals)(nil),      // 1: svcmap.Totals
-	(*Decide)(nil),      // 2: svcmap.Decide
-	(*Decided)(nil),     // 3: svcmap.Decided
-	(*Derive)(nil),      // 4: svcmap.Derive
-	(*Derived)(nil),     // 5: svcmap.Derived
-	nil,                 // 6: svcmap.Decided.VerdictsEntry
-	nil,                 // 7: svcmap.Derived.FeedsEntry
-	nil,                 // 8: svcmap.Derived.CountersEntry
-	(*WindowShard)(nil), // 9: svcmap.WindowShard
-	(*Verdict)(nil),     // 10: svcmap.Verdict
-	(*Coverage)(nil),    // 11: svcmap.Coverage
+	(*GetTotals)(nil), // 0: svcmap.GetTotals
+	(*Totals)(nil),    // 1: svcmap.Totals
+	(*Derive)(nil),    // 2: svcmap.Derive
+	(*Derived)(nil),   // 3: svcmap.Derived
+	nil,               // 4: svcmap.Derived.FeedsEntry
+	nil,               // 5: svcmap.Derived.CountersEntry
+	(*Coverage)(nil),  // 6: svcmap.Coverage
 }
 var file_messages_derive_proto_depIdxs = []int32{
-	9,  // 0: svcmap.Decide.windows:type_name -> svcmap.WindowShard
-	6,  // 1: svcmap.Decided.verdicts:type_name -> svcmap.Decided.VerdictsEntry
-	10, // 2: svcmap.Derive.verdict:type_name -> svcmap.Verdict
-	7,  // 3: svcmap.Derived.feeds:type_name -> svcmap.Derived.FeedsEntry
-	8,  // 4: svcmap.Derived.counters:type_name -> svcmap.Derived.CountersEntry
-	10, // 5: svcmap.Decided.VerdictsEntry.value:type_name -> svcmap.Verdict
-	11, // 6: svcmap.Derived.FeedsEntry.value:type_name -> svcmap.Coverage
-	7,  // [7:7] is the sub-list for method output_type
-	7,  // [7:7] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	4, // 0: svcmap.Derived.feeds:type_name -> svcmap.Derived.FeedsEntry
+	5, // 1: svcmap.Derived.counters:type_name -> svcmap.Derived.CountersEntry
+	6, // 2: svcmap.Derived.FeedsEntry.value:type_name -> svcmap.Coverage
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_messages_derive_proto_init() }
@@ -431,7 +297,7 @@ func file_messages_derive_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_derive_proto_rawDesc), len(file_messages_derive_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

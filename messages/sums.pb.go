@@ -663,7 +663,7 @@ func (x *SheetIn) GetLinks() *Links {
 	return nil
 }
 
-// Clues is what the windows of one period show about direction and observers. It only grows.
+// Clues is what the windows of one period showed about direction and observers, as format 1 stored it.
 type Clues struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Nodes []string               `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
@@ -681,16 +681,10 @@ type Clues struct {
 	AllWindows []uint64 `protobuf:"varint,10,rep,packed,name=all_windows,json=allWindows,proto3" json:"all_windows,omitempty"`
 	// Seven words for each address that records named: its halves, an index into nodes, the first and last start, and
 	// the windows.
-	Namings []uint64 `protobuf:"varint,11,rep,packed,name=namings,proto3" json:"namings,omitempty"`
-	Period  uint32   `protobuf:"varint,12,opt,name=period,proto3" json:"period,omitempty"`
-	// Four words for each course at each router: the two, and the windows.
-	Crossings []uint64 `protobuf:"fixed64,13,rep,packed,name=crossings,proto3" json:"crossings,omitempty"`
-	// For each: twice the size of its sample, and one more if the router samples packets.
-	CrossingSizes []uint32 `protobuf:"varint,14,rep,packed,name=crossing_sizes,json=crossingSizes,proto3" json:"crossing_sizes,omitempty"`
-	// The samples, one after another.
-	CrossingConnections []uint32 `protobuf:"fixed32,15,rep,packed,name=crossing_connections,json=crossingConnections,proto3" json:"crossing_connections,omitempty"`
-	unknownFields       protoimpl.UnknownFields
-	sizeCache           protoimpl.SizeCache
+	Namings       []uint64 `protobuf:"varint,11,rep,packed,name=namings,proto3" json:"namings,omitempty"`
+	Period        uint32   `protobuf:"varint,12,opt,name=period,proto3" json:"period,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Clues) Reset() {
@@ -807,28 +801,7 @@ func (x *Clues) GetPeriod() uint32 {
 	return 0
 }
 
-func (x *Clues) GetCrossings() []uint64 {
-	if x != nil {
-		return x.Crossings
-	}
-	return nil
-}
-
-func (x *Clues) GetCrossingSizes() []uint32 {
-	if x != nil {
-		return x.CrossingSizes
-	}
-	return nil
-}
-
-func (x *Clues) GetCrossingConnections() []uint32 {
-	if x != nil {
-		return x.CrossingConnections
-	}
-	return nil
-}
-
-// Unnamed is the private addresses that had no name when their records of one period were read.
+// Unnamed is the private addresses that had no name when their records of one period were read, in format 1.
 type Unnamed struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Endpoints []string               `protobuf:"bytes,1,rep,name=endpoints,proto3" json:"endpoints,omitempty"`
@@ -898,7 +871,7 @@ type Holders struct {
 	Address string `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
 	// In order of time, with no overlap.
 	Tenures []*Tenure `protobuf:"bytes,2,rep,name=tenures,proto3" json:"tenures,omitempty"`
-	// In a verdict: each node that this or an earlier one may have put in the place of the address.
+	// In a decision: each node that this or an earlier one may have put in the place of the address.
 	Candidates    []string `protobuf:"bytes,3,rep,name=candidates,proto3" json:"candidates,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1025,104 +998,6 @@ func (x *Tenure) GetPorts() []uint32 {
 	return nil
 }
 
-// Verdict is the decisions for one period.
-type Verdict struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Overruled directions, sorted: a hash of the nodes, the port and the basis, with the outcome in its low bits.
-	Turns []uint64 `protobuf:"fixed64,1,rep,packed,name=turns,proto3" json:"turns,omitempty"`
-	// Sorted observers, and the address that each holds. One with several addresses is listed by a hash with each pair.
-	Observers []uint64 `protobuf:"fixed64,2,rep,packed,name=observers,proto3" json:"observers,omitempty"`
-	Addresses []uint64 `protobuf:"fixed64,3,rep,packed,name=addresses,proto3" json:"addresses,omitempty"`
-	// Observers that share a pair of addresses with another that is as open, listed likewise. Sorted.
-	Rivals   []uint64 `protobuf:"fixed64,4,rep,packed,name=rivals,proto3" json:"rivals,omitempty"`
-	Gateways []string `protobuf:"bytes,5,rep,name=gateways,proto3" json:"gateways,omitempty"`
-	// Who held the addresses that had no name, sorted by address.
-	Holders []*Holders `protobuf:"bytes,6,rep,name=holders,proto3" json:"holders,omitempty"`
-	// Routers that are not simply added, sorted: a hash of the course and the router, with the standing in its low bits.
-	Standings     []uint64 `protobuf:"fixed64,7,rep,packed,name=standings,proto3" json:"standings,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Verdict) Reset() {
-	*x = Verdict{}
-	mi := &file_messages_sums_proto_msgTypes[12]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Verdict) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Verdict) ProtoMessage() {}
-
-func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_sums_proto_msgTypes[12]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
-func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_messages_sums_proto_rawDescGZIP(), []int{12}
-}
-
-func (x *Verdict) GetTurns() []uint64 {
-	if x != nil {
-		return x.Turns
-	}
-	return nil
-}
-
-func (x *Verdict) GetObservers() []uint64 {
-	if x != nil {
-		return x.Observers
-	}
-	return nil
-}
-
-func (x *Verdict) GetAddresses() []uint64 {
-	if x != nil {
-		return x.Addresses
-	}
-	return nil
-}
-
-func (x *Verdict) GetRivals() []uint64 {
-	if x != nil {
-		return x.Rivals
-	}
-	return nil
-}
-
-func (x *Verdict) GetGateways() []string {
-	if x != nil {
-		return x.Gateways
-	}
-	return nil
-}
-
-func (x *Verdict) GetHolders() []*Holders {
-	if x != nil {
-		return x.Holders
-	}
-	return nil
-}
-
-func (x *Verdict) GetStandings() []uint64 {
-	if x != nil {
-		return x.Standings
-	}
-	return nil
-}
-
 var File_messages_sums_proto protoreflect.FileDescriptor
 
 const file_messages_sums_proto_rawDesc = "" +
@@ -1185,7 +1060,7 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\askipped\x18\x02 \x01(\fR\askipped\"H\n" +
 	"\aSheetIn\x12\x18\n" +
 	"\askipped\x18\x01 \x01(\fR\askipped\x12#\n" +
-	"\x05links\x18\x02 \x01(\v2\r.svcmap.LinksR\x05links\"\xc5\x03\n" +
+	"\x05links\x18\x02 \x01(\v2\r.svcmap.LinksR\x05links\"\xcd\x02\n" +
 	"\x05Clues\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12\x18\n" +
 	"\acallers\x18\x02 \x03(\rR\acallers\x12\x18\n" +
@@ -1201,10 +1076,7 @@ const file_messages_sums_proto_rawDesc = "" +
 	" \x03(\x04R\n" +
 	"allWindows\x12\x18\n" +
 	"\anamings\x18\v \x03(\x04R\anamings\x12\x16\n" +
-	"\x06period\x18\f \x01(\rR\x06period\x12\x1c\n" +
-	"\tcrossings\x18\r \x03(\x06R\tcrossings\x12%\n" +
-	"\x0ecrossing_sizes\x18\x0e \x03(\rR\rcrossingSizes\x121\n" +
-	"\x14crossing_connections\x18\x0f \x03(\aR\x13crossingConnections\"n\n" +
+	"\x06period\x18\f \x01(\rR\x06period\"n\n" +
 	"\aUnnamed\x12\x1c\n" +
 	"\tendpoints\x18\x01 \x03(\tR\tendpoints\x12\x14\n" +
 	"\x05times\x18\x02 \x03(\x04R\x05times\x12/\n" +
@@ -1221,15 +1093,7 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\x04from\x18\x01 \x01(\x03R\x04from\x12\x14\n" +
 	"\x05until\x18\x02 \x01(\x03R\x05until\x12\x16\n" +
 	"\x06holder\x18\x03 \x01(\tR\x06holder\x12\x14\n" +
-	"\x05ports\x18\x04 \x03(\rR\x05ports\"\xd8\x01\n" +
-	"\aVerdict\x12\x14\n" +
-	"\x05turns\x18\x01 \x03(\x06R\x05turns\x12\x1c\n" +
-	"\tobservers\x18\x02 \x03(\x06R\tobservers\x12\x1c\n" +
-	"\taddresses\x18\x03 \x03(\x06R\taddresses\x12\x16\n" +
-	"\x06rivals\x18\x04 \x03(\x06R\x06rivals\x12\x1a\n" +
-	"\bgateways\x18\x05 \x03(\tR\bgateways\x12)\n" +
-	"\aholders\x18\x06 \x03(\v2\x0f.svcmap.HoldersR\aholders\x12\x1c\n" +
-	"\tstandings\x18\a \x03(\x06R\tstandingsB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
+	"\x05ports\x18\x04 \x03(\rR\x05portsB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
 
 var (
 	file_messages_sums_proto_rawDescOnce sync.Once
@@ -1243,7 +1107,7 @@ func file_messages_sums_proto_rawDescGZIP() []byte {
 	return file_messages_sums_proto_rawDescData
 }
 
-var file_messages_sums_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_messages_sums_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_messages_sums_proto_goTypes = []any{
 	(*Sums)(nil),       // 0: svcmap.Sums
 	(*Witness)(nil),    // 1: svcmap.Witness
@@ -1257,12 +1121,11 @@ var file_messages_sums_proto_goTypes = []any{
 	(*Unnamed)(nil),    // 9: svcmap.Unnamed
 	(*Holders)(nil),    // 10: svcmap.Holders
 	(*Tenure)(nil),     // 11: svcmap.Tenure
-	(*Verdict)(nil),    // 12: svcmap.Verdict
-	nil,                // 13: svcmap.Sums.FeedsEntry
+	nil,                // 12: svcmap.Sums.FeedsEntry
 }
 var file_messages_sums_proto_depIdxs = []int32{
 	1,  // 0: svcmap.Sums.format1_witnesses:type_name -> svcmap.Witness
-	13, // 1: svcmap.Sums.feeds:type_name -> svcmap.Sums.FeedsEntry
+	12, // 1: svcmap.Sums.feeds:type_name -> svcmap.Sums.FeedsEntry
 	4,  // 2: svcmap.Links.details:type_name -> svcmap.LinkDetail
 	3,  // 3: svcmap.Sheet.out:type_name -> svcmap.Links
 	3,  // 4: svcmap.Sheet.in:type_name -> svcmap.Links
@@ -1270,13 +1133,12 @@ var file_messages_sums_proto_depIdxs = []int32{
 	3,  // 6: svcmap.SheetIn.links:type_name -> svcmap.Links
 	10, // 7: svcmap.Unnamed.attributed:type_name -> svcmap.Holders
 	11, // 8: svcmap.Holders.tenures:type_name -> svcmap.Tenure
-	10, // 9: svcmap.Verdict.holders:type_name -> svcmap.Holders
-	2,  // 10: svcmap.Sums.FeedsEntry.value:type_name -> svcmap.Coverage
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	2,  // 9: svcmap.Sums.FeedsEntry.value:type_name -> svcmap.Coverage
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_messages_sums_proto_init() }
@@ -1290,7 +1152,7 @@ func file_messages_sums_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_sums_proto_rawDesc), len(file_messages_sums_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -34,7 +34,9 @@ var (
 	unnamed = topology.NewEndpoint(topology.Address, "10.0.0.1", "", "")
 )
 
-func service(name string) topology.Endpoint { return topology.NewEndpoint(topology.Service, name, "", "") }
+func service(name string) topology.Endpoint {
+	return topology.NewEndpoint(topology.Service, name, "", "")
+}
 
 type directory struct {
 	actors.Directory

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/svcmap/svcmap/actors/decider"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/sinks/memory"
 )
@@ -34,6 +35,17 @@ func (m *member) feed(nth func(int) connection, from, to, atOnce int) {
 	}
 }
 
+func TestEachFactOfALargeWindowGetsItsOwnAnswer(t *testing.T) {
+	const callers = 40_000 // more than one message holds
+	var all []connection
+	for n := range callers {
+		all = append(all, connection{db, service(fmt.Sprint("job-", n)), 443, 40000})
+	}
+	all = append(append(all, doubtful), telling...)
+	edges := start(t, memory.New()).edges(first, all...)
+	require.Equal(t, []string{"db > job-39999", "web > db", "api > db", "job > db"}, edges[callers-1:])
+}
+
 func eachSize(b *testing.B, run func(b *testing.B, nth func(int) connection, size int)) {
 	for _, name := range []string{"churn", "sweep"} {
 		for _, size := range []int{50_000, 500_000} {
@@ -49,7 +61,7 @@ func BenchmarkLoading(b *testing.B) {
 				for b.Loop() {
 					m := start(b, memory.New())
 					m.feed(nth, 0, size, atOnce)
-					m.env.Member.Drop("decider")
+					m.env.Member.Drop(decider.Name)
 				}
 			})
 		})

@@ -46,7 +46,7 @@ func (e *Ends) gatherAtCaller() {
 // Basis says how the direction of a row or link was decided. The values are stored.
 type Basis uint8
 
-// The bases, from the strongest down. Rows with ByLowerPort or ByFirstSender are presumptions, open to a verdict.
+// The bases, from the strongest down. Rows with ByLowerPort or ByFirstSender are presumptions, open to a decision.
 const (
 	ByRecord Basis = iota
 	ByDeclaredPort
@@ -162,7 +162,7 @@ type Witness struct {
 	Doubts flow.Doubts
 }
 
-// Open reports whether a verdict must say where the observer stands.
+// Open reports whether a decider must say where the observer stands.
 func (w *Witness) Open() bool { return w.Observer != 0 && w.Vantage != AtRouter }
 
 // Crossing returns a router and its course, if the witness is one.

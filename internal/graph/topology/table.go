@@ -6,7 +6,7 @@ import (
 	"github.com/svcmap/svcmap/internal/base/hugepage"
 )
 
-// Table sums rows by key. It is the one merge of sources, windows and verdicts.
+// Table sums rows by key. It is the one merge of sources and windows.
 type Table struct {
 	// Rows are in the order of their first use, which keeps busy ones close together in memory.
 	Rows []Row

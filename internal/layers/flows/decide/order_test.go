@@ -191,15 +191,6 @@ func TestDecisionsDoNotDependOnOrderBatchesShardsOrLostAnswers(t *testing.T) {
 		w.run(rapid.Permutation(traffic).Draw(t, "order"))
 		restore()
 		got := w.links()
-		for _, it := range traffic {
-			s := decoded(t, it.sums)
-			for rows := range topology.Rows(s) {
-				r := rows[0]
-				t.Logf("ROW %v %v %v %v %v %x", it.at, s.Endpoints, r.Key, r.PortUse, r.Times, s.WitnessWords)
-			}
-			if len(s.Callers) == 0 {
-				t.Logf("ROW %v %x %v %x", it.at, s.Holdings, s.Names, s.Namings)
-			}
 		want := plainly(t, traffic, w.local.Lookup)
 		for _, at := range inOrder(want) {
 			require.Equal(t, want[at], got[at], "at %v", at)

@@ -58,10 +58,10 @@ func (p place) message() *messages.WindowShard {
 }
 
 // mix says what the traffic may have.
-type mix struct{ names, observers, routers, stable bool }
+type mix struct{ names, observers, routers bool }
 
 func anyTraffic(t *rapid.T) []item {
-	m := mix{rapid.Bool().Draw(t, "names"), rapid.Bool().Draw(t, "observers"), rapid.Bool().Draw(t, "routers"), false}
+	m := mix{rapid.Bool().Draw(t, "names"), rapid.Bool().Draw(t, "observers"), rapid.Bool().Draw(t, "routers")}
 	return rapid.SliceOfN(rapid.Custom(m.item), rapid.IntRange(1, 30).Draw(t, "least"), 60).Draw(t, "traffic")
 }
 
@@ -83,10 +83,6 @@ func (m mix) item(t *rapid.T) item {
 	case kind == 9 && m.names:
 		holder := dictionary.Endpoints.ID(pick(t, "holder", services...))
 		naming := topology.Naming{Address: pick(t, "address", addresses...).Addr().As16(), Holder: holder, Times: times}
-		if m.stable {
-			naming.Address = addresses[naming.Holder%2].Addr().As16()
-			naming.Holder = dictionary.Endpoints.ID(services[1])
-		}
 		add = func(e *topology.SumsEncoder) { e.AddNaming(naming) }
 	case kind == 8 && m.observers:
 		holding := topology.Holding{Observer: pick[uint64](t, "observer", 3, 5, 7, 9, 11), Address: anyHeld(t)}

@@ -7,7 +7,7 @@ import (
 )
 
 // A port that has been the higher one with this many different ports listens. Each connection to it would otherwise
-// cost a row. The verdict needs far fewer to say the same, so it does not matter when a source finds out.
+// cost a row. A decider needs far fewer to say the same, so it does not matter when a source finds out.
 const provingPorts = 24
 
 const (

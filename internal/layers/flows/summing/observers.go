@@ -9,7 +9,7 @@ import (
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 )
 
-// observer is what is known of an interface. It is learned anew in each period, as the verdicts are.
+// observer is what is known of an interface. It is learned anew in each period, as decisions are made.
 type observer struct {
 	// candidates are the addresses common to its records so far. Both are the same once one is left.
 	candidates [2]uint64
@@ -58,7 +58,7 @@ func (s *Summer) place(r *subject, id uint64) (at int, witness uint32) {
 }
 
 // leaveOpen sets the witness of an observer that may have several addresses. What its records have had in common so far
-// says nothing of the next, so only a verdict can seat it.
+// says nothing of the next, so only a decider can seat it.
 func (s *Summer) leaveOpen(r *subject, id uint64) {
 	addresses := s.heldAddresses(r)
 	witness := &s.queue.next(r).witness

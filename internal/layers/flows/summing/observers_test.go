@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 )
 
@@ -75,4 +76,21 @@ func TestHostsWithSeveralAddressesCountOnceInAnyOrder(t *testing.T) {
 		shuffled := rapid.Permutation(records).Draw(t, "order")
 		require.Equal(t, edge, counted(t, shuffled, rapid.IntRange(1, len(records)).Draw(t, "batch")))
 	})
+}
+
+// Only in the third period does db's interface get a second peer, which shows its address. That seats it in the second.
+func TestAnInterfaceThatIsSeatedOnlyInTheNextPeriodCountsOnce(t *testing.T) {
+	const period = topology.WindowsPerPeriod * topology.WindowSeconds
+	var records []flow.Record
+	for i, client := range []string{"10.0.0.1", "10.0.0.1", "10.0.0.2"} {
+		for _, observer := range []string{client, "db"} {
+			records = append(records, flow.Record{
+				Src: netip.MustParseAddr(client), Dst: netip.MustParseAddr("10.0.1.1"), SrcPort: 40000, DstPort: 443,
+				Start: periodStart + int64(i)*period, Bytes: 100 << i, Packets: 1,
+				Observer: flow.ObserverID([]byte(observer)), Primary: true,
+				Labels: &flow.Labels{SrcName: "web", DstName: "db"},
+			})
+		}
+	}
+	require.EqualValues(t, 700, counted(t, records, 1).Counts.Bytes)
 }

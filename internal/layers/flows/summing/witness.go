@@ -63,7 +63,7 @@ func (s *Summer) anonymous(row *topology.Row, r *subject) int {
 	return end
 }
 
-// hosted is witness for the host of a virtual machine or container. The verdict says whether the guest logs too. All
+// hosted is witness for the host of a virtual machine or container. A decider says whether the guest logs too. All
 // hosts of a guest are one observer, since it is on one of them at a time.
 func (s *Summer) hosted(r *subject) int {
 	at := int(r.SeenAt - flow.Src)
