@@ -231,11 +231,3 @@ func lowestGlimpses(room []Glimpse, sample []uint32) []Glimpse {
 
 // noCutoff is above every hash of a connection.
 const noCutoff = math.MaxUint32 + 1
-
-// cutoff returns the hash below which a sorted sample with room for so many lacks nothing.
-func cutoff(connections []uint32, room int) uint64 {
-	if len(connections) < room {
-		return noCutoff
-	}
-	return uint64(connections[room-1])
-}

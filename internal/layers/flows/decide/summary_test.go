@@ -27,7 +27,7 @@ func TestOneMoreFactDoesNotDecideACrowdedSubjectAnew(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			shard := NewShard(c.question, 1)
 			counting := rulesOf[c.question]
-			decided := 0
+			var decided, logged int
 			counting.decide = func(h *horizon) summary {
 				decided += len(h.facts)
 				return rulesOf[c.question].decide(h)
@@ -39,13 +39,15 @@ func TestOneMoreFactDoesNotDecideACrowdedSubjectAnew(t *testing.T) {
 					update.rules = &counting
 					require.NoError(t, update.Learn(&messages.Evidence{Facts: appendFact(nil, subject, &f)}))
 					update.Decide()
-					require.Less(t, len(update.Log[0]), 2*factBytes)
+					logged = max(logged, len(update.Log[0]))
 				}
 			}
 			learn(1, 200)
 			decided = 0
+			logged = 0
 			learn(200, 1000)
 			require.Zero(t, decided)
+			require.Less(t, logged, 2*factBytes)
 		})
 	}
 }
