@@ -10,11 +10,14 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/base/budget"
 	"github.com/svcmap/svcmap/internal/inventory"
 	"github.com/svcmap/svcmap/internal/layers/ipc/mapping"
 	"github.com/svcmap/svcmap/internal/storage/blobs"
 	"github.com/svcmap/svcmap/internal/storage/blocks"
+	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/internal/storage/retention"
+	"github.com/svcmap/svcmap/internal/storage/rewinds"
 	"github.com/svcmap/svcmap/sinks"
 )
 
@@ -32,16 +35,28 @@ type Env struct {
 	// Blocks reads compacted history from Store and Blobs, and History says how long that is kept, and where.
 	Blocks  *blocks.Store
 	History *retention.Settings
-	// Shards is how many actors share a window. It is fixed when a store is made.
+	// Rewinds says when the store lost writes. It is nil where that cannot happen.
+	Rewinds *rewinds.Log
+	// Shards is how many lanes a layer has at most. It is fixed when a store is made.
 	Shards int
-	// Memory is about how many bytes the member's actors may cache.
+	// Memory is the size of Caches, on which all of the member's caches draw.
 	Memory int
+	Caches *budget.Pool
 	// WriteRate is the most bytes a second that the member's persistence actors write. Zero means any.
 	WriteRate int
 	// Mappings says what metrics mean. Nil means the built-in table.
 	Mappings *mapping.Table
 	// OneRun says that the actors will see all their input before they are asked, as in a run over files.
 	OneRun bool
+}
+
+// Lanes lists those of a stage.
+func (e *Env) Lanes(stage layout.Stage) []layout.Lane {
+	lanes := make([]layout.Lane, stage.Lanes(e.Shards))
+	for shard := range lanes {
+		lanes[shard] = layout.LaneOf(stage, shard)
+	}
+	return lanes
 }
 
 // DocumentLimit is the most bytes of an input that may be read whole: a server must not let a small gzip file fill its memory.

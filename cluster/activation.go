@@ -21,11 +21,10 @@ type activation struct {
 	outdated atomic.Bool
 
 	// Whoever has acquired the mailbox owns the rest.
-	grain      Grain
-	weighted   Weighted
-	weight     int
-	epoch      *epoch
-	generation uint64
+	grain    Grain
+	weighted Weighted
+	weight   int
+	epoch    *epoch
 }
 
 func newActivation(h *host, identity string) *activation {
@@ -63,7 +62,6 @@ func (a *activation) Receive(ctx actor.Context) {
 	a.dropIfStale()
 	if a.grain == nil {
 		a.epoch = l.batch.epoch
-		a.generation = a.host.generation.Load()
 		a.grain = a.host.New(a.identity)
 		a.weighted, _ = a.grain.(Weighted)
 	}
@@ -127,32 +125,21 @@ func (a *activation) whenIdle(do func(*activation)) {
 
 func (a *activation) dropIfStale() {
 	outdated := a.outdated.Swap(false)
-	if a.grain == nil {
-		return
-	}
-	if outdated || a.epoch.ctx.Err() != nil {
-		a.drop()
-	} else if generation := a.host.generation.Load(); generation != a.generation {
-		a.generation = generation
-		a.dropUnlessPinned()
-	}
-}
-
-func (a *activation) pinned() bool {
-	grain, ok := a.grain.(Pinned)
-	return ok && grain.Pinned()
-}
-
-func (a *activation) dropUnlessPinned() {
-	if !a.pinned() {
+	if a.grain != nil && (outdated || a.epoch.ctx.Err() != nil) {
 		a.drop()
 	}
 }
 
 func (a *activation) shrink() {
-	if grain, ok := a.weighted.(Shrinking); ok && !a.pinned() {
+	if grain, ok := a.weighted.(Shrinking); ok {
 		grain.Shrink()
 		a.setWeight(a.weighted.Weight())
+	}
+}
+
+func (a *activation) dropIfWeighty() {
+	if a.weight > 0 {
+		a.drop()
 	}
 }
 
@@ -167,7 +154,7 @@ func (a *activation) setWeight(weight int) {
 	if weight == a.weight {
 		return
 	}
-	a.host.weight.Add(int64(weight - a.weight))
+	a.host.weight.Add(weight - a.weight)
 	a.weight = weight
 	if a.host.overBudget() {
 		a.host.wakeSweeper()

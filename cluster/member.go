@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/svcmap/svcmap/cluster/internal/transport"
+	"github.com/svcmap/svcmap/internal/base/budget"
 	"github.com/svcmap/svcmap/internal/base/pause"
 )
 
@@ -22,6 +23,8 @@ type Config struct {
 	Logger *slog.Logger
 	// Metrics may be nil.
 	Metrics prometheus.Registerer
+	// Memory is what all Weighted grains draw on. Nil means no limit.
+	Memory *budget.Pool
 	// Network is nil for an embedded member, which is a cluster of one and opens no port.
 	Network *NetworkConfig
 }
@@ -32,6 +35,7 @@ type Member struct {
 	logger *slog.Logger
 	hosts  map[string]*host
 	epoch  atomic.Pointer[epoch]
+	cutOff atomic.Pointer[[]string]
 
 	cluster   *protocluster.Cluster
 	lookup    *lookup
@@ -60,7 +64,7 @@ func (m *Member) Register(kinds ...Kind) {
 		if m.hosts[kind.Name] != nil {
 			panic(fmt.Sprintf("cluster: kind %q is registered twice", kind.Name))
 		}
-		m.hosts[kind.Name] = newHost(kind, m.logger)
+		m.hosts[kind.Name] = newHost(kind, m.logger, m.config.Memory)
 	}
 }
 
@@ -132,12 +136,4 @@ func (m *Member) awaitHandlers(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// Drop drops this member's activations of a kind, except Pinned ones. A busy one goes after its current message.
-func (m *Member) Drop(kind string) {
-	if h := m.hosts[kind]; h != nil {
-		h.generation.Add(1)
-		h.dropStale()
-	}
 }

@@ -63,17 +63,10 @@ func (e *entity) sumSteps(
 ) (sums []rollup.Sheet, read uint64, err error) {
 	reading := rollup.Reading{Layer: s.layer, Cuts: cuts, Stored: storedOf(m)}
 	reading.Sides[sideOf(m)] = true
-	var staged []rollup.Sheet
-	for _, at := range s.within(reading.Span()) {
-		if at.round > e.env.Progress.Settled() {
-			staged = append(staged, rollup.Sheet{Place: rollup.Place{Window: at.window, Origin: at.origin}, Encoded: at.encoded})
-		}
-	}
 	loose, err := e.env.Blocks.Loose(ctx, s.layer, e.node, reading.Span())
 	if err != nil {
 		return nil, 0, err
 	}
-	loose = rollup.Overlay(loose, staged)
 	for _, at := range loose {
 		read += storedBytes(at.Encoded)
 	}

@@ -8,11 +8,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/entity"
 	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/base/pause"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory/names"
@@ -39,7 +41,7 @@ type inquiry struct {
 	peersAt *int64
 
 	// progress is read first, so the answer is at least as fresh as it says.
-	progress *messages.Progress
+	progress *actors.State
 	coverage coverage
 	windows  int
 
@@ -61,7 +63,7 @@ func (e *Engine) beginStrictly(ctx context.Context, scope Scope) (*inquiry, erro
 }
 
 func (e *Engine) begin(ctx context.Context, scope Scope) (q *inquiry, err error) {
-	q = &inquiry{Scope: scope, ctx: ctx, engine: e, env: e.env, progress: e.env.Progress.Last().Progress, unreached: map[string]bool{}}
+	q = &inquiry{Scope: scope, ctx: ctx, engine: e, env: e.env, progress: &e.env.Progress.Last().State, unreached: map[string]bool{}}
 	q.async, err = map[[2]string]bool{}, q.openLayers()
 	q.windows = q.sheetsEach()
 	return q, err
@@ -77,8 +79,9 @@ func (q *inquiry) timeRange() servicemap.Range {
 
 func (q *inquiry) status(nextPage string) servicemap.Status {
 	now := q.env.Now()
+	gaps := append(q.coverage.gaps(q.Span, topology.WindowAt(now.Unix())), q.heldUp()...)
 	status := servicemap.Status{
-		Freshness: freshness(q.progress, now), Gaps: q.coverage.gaps(q.Span, topology.WindowAt(now.Unix())),
+		Freshness: freshness(q.progress, now), Gaps: q.withRewinds(gaps),
 		Notes:         slices.Concat(q.notes, q.unknownProperties(), q.misspeltValues(), q.whereDataIs(), q.lateRecords()),
 		NextPageToken: nextPage,
 	}
@@ -163,7 +166,8 @@ func ofLayer(message proto.Message) bool {
 }
 
 func (q *inquiry) retry(calls []cluster.Call, results []cluster.Result) {
-	for attempt := range retries {
+	pauses := backoff.ExponentialBackOff{InitialInterval: firstRetry, MaxInterval: time.Second, Multiplier: 2}
+	for range retries {
 		var again []cluster.Call
 		var places []int
 		for i := range results {
@@ -175,10 +179,7 @@ func (q *inquiry) retry(calls []cluster.Call, results []cluster.Result) {
 		if len(again) == 0 {
 			return
 		}
-		select {
-		case <-q.ctx.Done():
-		case <-time.After(firstRetry << attempt):
-		}
+		pause.For(q.ctx, pauses.NextBackOff())
 		for i, result := range q.env.Member.AskAll(q.ctx, entity.Name, again) {
 			results[places[i]] = result
 		}

@@ -2,8 +2,6 @@ package query
 
 import (
 	"maps"
-	"slices"
-	"sync"
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
@@ -13,38 +11,10 @@ import (
 	"github.com/svcmap/svcmap/internal/storage/catalog"
 )
 
-// lastFew keeps the values last made. Listing and matching names takes longer than most questions.
-type lastFew[K comparable, V any] struct {
-	mutex  sync.Mutex
-	keys   []K
-	values []V
-}
-
-const fewKept = 8
-
-// get returns the value for a key, and keeps it unless making it failed.
-func (c *lastFew[K, V]) get(key K, build func() (V, error)) (V, error) {
-	c.mutex.Lock()
-	if i := slices.Index(c.keys, key); i >= 0 {
-		defer c.mutex.Unlock()
-		return c.values[i], nil
-	}
-	c.mutex.Unlock()
-	value, err := build()
-	if err == nil {
-		c.mutex.Lock()
-		defer c.mutex.Unlock()
-		old := max(len(c.keys)+1-fewKept, 0)
-		c.keys = append(slices.Delete(c.keys, 0, old), key)
-		c.values = append(slices.Delete(c.values, 0, old), value)
-	}
-	return value, err
-}
-
 type nodesKey struct {
-	layer   calls.Layer
-	periods topology.Span
-	round   uint64
+	layer             calls.Layer
+	periods           topology.Span
+	version, expiries uint64
 }
 
 type namesKey struct {
@@ -53,7 +23,8 @@ type namesKey struct {
 }
 
 func (q *inquiry) nodesKey(l calls.Layer, span topology.Span) nodesKey {
-	return nodesKey{l, rollup.Periods(span), q.layers[l].shelf.NodesRound}
+	shelf := q.layers[l].shelf
+	return nodesKey{l, rollup.Periods(span), shelf.NodesVersion, shelf.Expiries}
 }
 
 // nodesOf returns those of a layer that had traffic in the periods that a span touches. The map must not be changed.

@@ -122,5 +122,9 @@ func (q *inquiry) callSeries(l calls.Layer, of seriesOf) (map[uint32]calls.Table
 		maps.DeleteFunc(tables[w], func(key calls.Key, _ *calls.Stats) bool { return !of.wanted(key.Link()) })
 	}
 	asked := actors.Each(q.names.Stored(l, of.callers), request)
-	return tables, readSeries(q, asked, (*messages.CallSeries).GetCalls, add)
+	err := readSeries(q, asked, (*messages.CallSeries).GetCalls, add)
+	if err == nil && l == calls.IPC {
+		err = q.markPointsInGaps(tables, of)
+	}
+	return tables, err
 }

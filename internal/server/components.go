@@ -5,14 +5,13 @@ import (
 	"errors"
 	"time"
 
-	"github.com/svcmap/svcmap/actors/settler"
-	"github.com/svcmap/svcmap/internal/feeds/ingest"
 	"github.com/svcmap/svcmap/internal/feeds/kafka"
+	"github.com/svcmap/svcmap/internal/feeds/upload"
 	"github.com/svcmap/svcmap/internal/server/pipeline"
 )
 
-// sharedShards lets the members of a cluster share a window's work evenly, whether they are two, three or six.
-const sharedShards = 6
+// sharedShards is the number of lanes that each stage has in a new store that members can share.
+const sharedShards = 16
 
 func nothingToStop(context.Context) error { return nil }
 
@@ -21,7 +20,7 @@ func (s *Server) startPipeline(ctx context.Context) (stop, error) {
 	limits := s.config.Ingest
 	config := pipeline.Config{
 		Store: s.store, Directory: s.directory, Metrics: s.metrics, Logger: s.config.Logger, Now: s.config.Now,
-		Shards: sharedShards, Memory: int(shares.actors), Credit: int(shares.credit), WriteRate: int(s.config.WriteRate),
+		Shards: sharedShards, Memory: int(shares.caches), Credit: int(shares.credit), WriteRate: int(s.config.WriteRate),
 		Mappings: s.config.IPC.Mappings, Blobs: s.blobs, History: s.config.History,
 	}
 	limits.Buffers = shares.bodies
@@ -37,7 +36,9 @@ func (s *Server) startPipeline(ctx context.Context) (stop, error) {
 		}
 	}
 	s.pipeline = pipeline.New(config)
-	s.receiver = ingest.NewReceiver(s.pipeline, limits)
+	s.pipeline.Env.Rewinds = &s.rewinds.log
+	member := upload.Member{Env: s.pipeline.Env, Source: s.pipeline.Source, Settle: s.pipeline.Settle}
+	s.receiver = upload.NewReceiver(member, limits)
 	s.addOperator()
 	s.addWatches()
 	return s.stopPipeline, s.pipeline.Start(ctx)
@@ -57,10 +58,10 @@ func (s *Server) stopPipeline(ctx context.Context) error {
 	return s.pipeline.Stop(ctx)
 }
 
-// reviewClaims leaves the work to the settler's member, so that one does it.
+// reviewClaims leaves the work to one member.
 func (s *Server) reviewClaims(context.Context) (stop, error) {
 	return s.every(time.Minute, func(ctx context.Context) {
-		if !s.pipeline.Env.Member.Owns(settler.Name, settler.Identity) {
+		if !s.pipeline.Env.Member.Owns("claims", "") {
 			return
 		}
 		if err := s.receiver.Review(ctx); err != nil && ctx.Err() == nil {
@@ -78,5 +79,5 @@ func (s *Server) consumeKafka(context.Context) (stop, error) {
 		return nil, err
 	}
 	s.consumer.Store(consumer)
-	return s.background("kafka", consumer.Run), nil
+	return s.background("kafka", s.rewinds.restarting(consumer.Run)), nil
 }

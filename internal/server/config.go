@@ -10,8 +10,8 @@ import (
 
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/base/cleartext"
-	"github.com/svcmap/svcmap/internal/feeds/ingest"
 	"github.com/svcmap/svcmap/internal/feeds/kafka"
+	"github.com/svcmap/svcmap/internal/feeds/upload"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/inventory/live"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers"
@@ -73,7 +73,7 @@ type Config struct {
 	// Memory is the bytes that all caches and buffers are sized from. WriteRate is as in actors.Env.
 	Memory, WriteRate int64
 	// Ingest's Buffers and TempDir follow from Memory and DataDir.
-	Ingest                   ingest.Limits
+	Ingest                   upload.Limits
 	BodyTimeout, StopTimeout time.Duration
 	// MaxQueryRead is as MaxRead in api.Limits.
 	MaxQueryRead int64
@@ -130,12 +130,12 @@ func (c Config) Validate() error {
 func (c Config) clustered() bool { return c.Network.Consul != "" }
 
 // memoryShares divides Config.Memory. What is left of the heap is for work in progress and the collector's slack.
-type memoryShares struct{ storeCache, heap, actors, credit, bodies int64 }
+type memoryShares struct{ storeCache, heap, caches, credit, bodies int64 }
 
 func (c Config) shares() memoryShares {
 	return memoryShares{
 		storeCache: c.Memory / 8, heap: c.Memory * 13 / 16,
-		actors: c.Memory / 4, credit: c.Memory / 16, bodies: c.Memory / 16,
+		caches: c.Memory * 5 / 16, credit: c.Memory / 16, bodies: c.Memory / 16,
 	}
 }
 

@@ -26,12 +26,13 @@ import (
 
 	"github.com/svcmap/svcmap/cluster/certs"
 	"github.com/svcmap/svcmap/internal/client"
-	"github.com/svcmap/svcmap/internal/feeds/ingest"
+	httpfeed "github.com/svcmap/svcmap/internal/feeds/http"
+	"github.com/svcmap/svcmap/internal/feeds/upload"
 	"github.com/svcmap/svcmap/internal/inventory/live"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/simulator"
+	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/sinks"
-	"github.com/svcmap/svcmap/sinks/sinktest"
 	"github.com/svcmap/svcmap/test/harness"
 )
 
@@ -126,9 +127,21 @@ func liveHeap() uint64 {
 	return stats.HeapAlloc
 }
 
-// The embedded store takes under half a millisecond a call, so this is over a hundred times slower.
+// stalled holds up the writes of the lanes until it is opened.
+type stalled struct {
+	sinks.Store
+	open chan struct{}
+}
+
+func (s stalled) Write(ctx context.Context, namespace string, batches ...sinks.Batch) error {
+	if namespace == layout.Windows {
+		<-s.open
+	}
+	return s.Store.Write(ctx, namespace, batches...)
+}
+
 func TestSlowStoreSlowsClientsAndLosesNothing(t *testing.T) {
-	const delay, clients = 50 * time.Millisecond, 16
+	const clients = 16
 	config := simulator.Standard()
 	config.Services = 100
 	config.AddressesPerService = 3
@@ -139,15 +152,14 @@ func TestSlowStoreSlowsClientsAndLosesNothing(t *testing.T) {
 	lines := slices.Collect(bytes.Lines(harness.Bytes(t, func(w io.Writer) error { return fleet.WriteShuffled(w, simulator.AWS, 1) })))
 	batches := slices.Collect(slices.Chunk(lines[1:], 1000))
 
-	var store *sinktest.Faulty
+	open := make(chan struct{})
 	s := start(t, Config{
-		Memory: leastMemory, Ingest: ingest.Limits{Patience: 50 * time.Millisecond},
+		Memory: leastMemory, Ingest: upload.Limits{Patience: 50 * time.Millisecond},
 		Enrich:    live.Config{Files: []string{harness.File(t, "i.csv", harness.Bytes(t, fleet.WriteInventory))}},
-		WrapStore: func(inner sinks.Store) sinks.Store { store = sinktest.Wrap(inner); return store },
+		WrapStore: func(inner sinks.Store) sinks.Store { return stalled{inner, open} },
 	})
 	c, err := client.New(s.URL(), "", "")
 	require.NoError(t, err)
-	store.Slow(delay)
 	before := liveHeap()
 
 	var next, slowed atomic.Int64
@@ -156,7 +168,7 @@ func TestSlowStoreSlowsClientsAndLosesNothing(t *testing.T) {
 		senders.Go(func() {
 			for i := next.Add(1) - 1; i < int64(len(batches)); {
 				var refusal *client.Error
-				err := c.Do(t.Context(), http.MethodPost, ingest.Path, nil, nil, bytes.NewReader(bytes.Join(batches[i], nil)), nil)
+				err := c.Do(t.Context(), http.MethodPost, httpfeed.Path, nil, nil, bytes.NewReader(bytes.Join(batches[i], nil)), nil)
 				if err == nil {
 					i = next.Add(1) - 1
 					continue
@@ -172,7 +184,7 @@ func TestSlowStoreSlowsClientsAndLosesNothing(t *testing.T) {
 		assert.Less(t, liveHeap(), before+leastMemory/2)
 		return slowed.Load() > 20*clients && s.Pipeline().Source.Exhausted()
 	}, time.Minute, 200*time.Millisecond)
-	store.Slow(0)
+	close(open)
 	senders.Wait()
 
 	var m servicemap.Map

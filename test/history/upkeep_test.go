@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/svcmap/svcmap/actors/settler"
+	"github.com/svcmap/svcmap/actors/maintenance"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/graph/topology"
@@ -84,7 +84,7 @@ func (r *trial) run(inputs [][]byte, pause time.Duration) {
 		r.tidied.send(input)
 		_ = r.tidied.Settle(r.t.Context()) // a round that fails is left open
 		for steps := r.random.IntN(500); steps > 0; steps-- {
-			if more, _ := settler.Tidy(r.t.Context(), r.tidied.Env); !more {
+			if !r.step() {
 				r.clock.advance(pause)
 				steps -= 60
 			}
@@ -97,6 +97,14 @@ func (r *trial) run(inputs [][]byte, pause time.Duration) {
 	}
 	r.finishUpkeep(pause)
 	r.compare(20)
+}
+
+// step reports whether any layer had one to do.
+func (r *trial) step() bool {
+	return slices.ContainsFunc(r.random.Perm(calls.Layers), func(layer int) bool {
+		more, _ := maintenance.Tidy(r.t.Context(), r.tidied.Env, calls.Layer(layer))
+		return more
+	})
 }
 
 func (r *trial) finishUpkeep(pause time.Duration) {
@@ -157,7 +165,12 @@ func (r *trial) compareDetails(span topology.Span, view topology.View, source, t
 		require.NoError(r.t, err)
 		series, err := m.engine.History(r.t.Context(), m.scope(span, view), source, target)
 		require.NoError(r.t, err)
-		require.NotEmpty(r.t, series.Points)
+		if len(series.Points) == 0 {
+			// Only a gap in metrics that is open at the end of the range gives an edge with no traffic.
+			require.NotNil(r.t, series.Edge.IPC)
+			require.Zero(r.t, series.Edge.IPC.Requests)
+			require.NotZero(r.t, series.Edge.IPC.UncertainRequests)
+		}
 		answers[i] = []any{callers.Edges, series.Edge}
 		if r.tidied.config.History.Retention == (rollup.Retention{}) {
 			answers[i] = append(answers[i], series.Points, series.FirstSeen, series.LastSeen)
@@ -179,7 +192,7 @@ func (r *trial) held(name string) (keys int) {
 			page, err := r.store.Scan(r.t.Context(), area.Namespace, layout.ID(partition), area.Keys, 1000)
 			require.NoError(r.t, err)
 			if area.Name == name {
-				keys += len(slices.DeleteFunc(page.Entries, func(e sinks.Entry) bool { return e.Key[0] == layout.Fence()[0] }))
+				keys += len(slices.DeleteFunc(page.Entries, func(e sinks.Entry) bool { return e.Key[0] == layout.Fence[0] }))
 			}
 		}
 	}

@@ -21,7 +21,6 @@ import (
 	"github.com/svcmap/svcmap/internal/base/pause"
 	"github.com/svcmap/svcmap/internal/feeds/source"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers"
-	"github.com/svcmap/svcmap/internal/server/pipeline"
 )
 
 // DefaultGroup is the consumer group where none is configured.
@@ -94,7 +93,7 @@ func newFeed(topic Topic, config Config) (*feed, error) {
 		topic.Options = config.Options
 	}
 	topic.Options.MaxBytes = cmp.Or(config.Options.MaxBytes, maxMessage)
-	topic.Options.Others = pipeline.Formats()
+	topic.Options.Others = config.Source.Layers
 	if err := topic.Options.Validate(); err != nil {
 		return nil, err
 	}
@@ -116,7 +115,7 @@ func newFeed(topic Topic, config Config) (*feed, error) {
 }
 
 // Run reads until the context ends, then stores what it holds, leaves its groups and returns nil. A broker or a store
-// that fails is tried again for ever. Call it once, after the pipeline has started.
+// that fails is tried again for ever. Call it after the pipeline has started, and again only after it returns.
 func (c *Consumer) Run(ctx context.Context) error {
 	var feeds sync.WaitGroup
 	for _, f := range c.feeds {
