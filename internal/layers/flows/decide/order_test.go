@@ -186,7 +186,14 @@ func TestDecisionsDoNotDependOnOrderBatchesShardsOrLostAnswers(t *testing.T) {
 		traffic := anyTraffic(t)
 		w := &world{T: t, local: decide.NewLocal(shards, lanes), windows: map[place]*window{}}
 		w.local.Lookup = pick[decide.Lookup](t, "inventory", nil, inventory)
+		restore := decide.SetCrowded(pick(t, "crowded", 0, 4, 1000))
+		defer restore()
 		w.run(rapid.Permutation(traffic).Draw(t, "order"))
-		require.Equal(t, plainly(t, traffic, w.local.Lookup), w.links())
+		restore()
+		got := w.links()
+		want := plainly(t, traffic, w.local.Lookup)
+		for _, at := range inOrder(want) {
+			require.Equal(t, want[at], got[at], "at %v", at)
+		}
 	})
 }

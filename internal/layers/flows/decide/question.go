@@ -2,6 +2,7 @@ package decide
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
 )
@@ -37,8 +38,8 @@ type rules struct {
 	merge func(known, sent *fact)
 	// timed reports whether it is evidence which windows have a fact. Otherwise it counts only whether any has.
 	timed func(*fact) bool
-	// decide answers the facts of the middle period.
-	decide func(*horizon)
+	// decide answers the facts of the middle period. For a crowded subject it may return a summary.
+	decide func(*horizon) summary
 }
 
 var rulesOf = [Questions]rules{
@@ -47,7 +48,7 @@ var rulesOf = [Questions]rules{
 	Ports:     {"ports", mergePorts, never, decidePorts},
 	Senders:   {"senders", mergeUse, never, decideSenders},
 	Observers: {"observers", mergeFlags, never, decideObserver},
-	Seats:     {"seats", mergeRole, isClaim, decideSeats},
+	Seats:     {"seats", mergeRole, mayClaim, decideSeats},
 	Routers:   {"routers", mergeSample, always, decideRouters},
 }
 
@@ -59,7 +60,11 @@ func mergeFlags(known, sent *fact) { known.value |= sent.value }
 // horizon is the facts of one subject in a period and the one on either side, sorted by key and then by period.
 type horizon struct {
 	period topology.Period
+	book   *book
+	lists  [3]factList
 	facts  []dated
+	// revised collects the facts that may have to be saved.
+	revised []*fact
 	// outdated collects the facts whose answers have changed, with the windows that must hear of it.
 	outdated map[*fact]windowSet
 }
@@ -70,20 +75,31 @@ type dated struct {
 }
 
 // gather sets the facts from the sorted lists of the three periods.
-func (h *horizon) gather(lists [3][]fact) {
-	h.facts = h.facts[:0]
-	for {
-		next := -1
-		for i, list := range lists {
-			if len(list) > 0 && (next < 0 || list[0].compare(&lists[next][0].key) < 0) {
-				next = i
+func (h *horizon) gather(lists [3]factList) {
+	type part struct {
+		facts  []fact
+		period topology.Period
+	}
+	parts := make([]part, 0, 6)
+	size := 0
+	for i, list := range lists {
+		for _, facts := range list {
+			if len(facts) > 0 {
+				parts = append(parts, part{facts, h.period + topology.Period(i) - 1})
+				size += len(facts)
 			}
 		}
-		if next < 0 {
-			return
+	}
+	h.facts = slices.Grow(h.facts[:0], size)
+	for range size {
+		var next *part
+		for i := range parts {
+			if p := &parts[i]; len(p.facts) > 0 && (next == nil || p.facts[0].compare(&next.facts[0].key) < 0) {
+				next = p
+			}
 		}
-		h.facts = append(topology.Roomy(h.facts), dated{&lists[next][0], h.period + topology.Period(next) - 1})
-		lists[next] = lists[next][1:]
+		h.facts = append(h.facts, dated{&next.facts[0], next.period})
+		next.facts = next.facts[1:]
 	}
 }
 
@@ -103,9 +119,12 @@ func (h *horizon) answer(f dated, answer uint32) {
 func (h *horizon) revise(f *fact, answer uint32, told string, affected windowSet) {
 	f.answer = answer
 	if told != f.told() {
+		h.book.textBytes -= f.textBytes()
 		f.setText(f.detail(), told)
+		h.book.textBytes += f.textBytes()
 	}
 	f.flags |= unsaved
+	h.revised = append(topology.Roomy(h.revised), f)
 	if f.flags&fresh == 0 && !affected.empty() {
 		h.outdated[f] = affected
 	}

@@ -11,13 +11,17 @@ import (
 type Shard struct {
 	question Question
 	// lanes is how many lanes share a window.
-	lanes   int
-	periods map[topology.Period]*book
+	lanes     int
+	periods   map[topology.Period]*book
+	summaries map[uint64]map[topology.Period]summary
 }
 
 // NewShard returns a shard with no facts.
 func NewShard(question Question, lanes int) *Shard {
-	return &Shard{question: question, lanes: lanes, periods: map[topology.Period]*book{}}
+	return &Shard{
+		question: question, lanes: lanes,
+		periods: map[topology.Period]*book{}, summaries: map[uint64]map[topology.Period]summary{},
+	}
 }
 
 // shardOf says which of a question's shards has a subject.
@@ -33,73 +37,18 @@ func Reach(p topology.Period) []topology.Period {
 	return periods
 }
 
-// book is the facts of one period by subject, each list sorted by key. Facts are never taken out.
-type book struct {
-	subjects map[uint64][]fact
-	// facts counts them, room the places in their lists, and textBytes their texts.
-	facts, room, textBytes int
-}
-
 func (s *Shard) book(p topology.Period) *book {
 	if s.periods[p] == nil {
-		s.periods[p] = &book{subjects: map[uint64][]fact{}}
+		s.periods[p] = &book{subjects: map[uint64][]fact{}, recent: map[uint64][]fact{}}
 	}
 	return s.periods[p]
 }
 
-func (s *Shard) facts(p topology.Period, subject uint64) []fact {
+func (s *Shard) facts(p topology.Period, subject uint64) factList {
 	if b := s.periods[p]; b != nil {
-		return b.subjects[subject]
+		return b.list(subject)
 	}
-	return nil
-}
-
-// search returns the place that a key has or would have in a list.
-func search(list []fact, k *key) (at int, found bool) {
-	end := len(list)
-	for at < end {
-		middle := int(uint(at+end) >> 1)
-		switch order := list[middle].compare(k); {
-		case order == 0:
-			return middle, true
-		case order < 0:
-			at = middle + 1
-		default:
-			end = middle
-		}
-	}
-	return at, false
-}
-
-// insert adds sorted facts that the subject lacks.
-func (b *book) insert(subject uint64, more []fact) {
-	list := b.subjects[subject]
-	b.facts += len(more)
-	b.room -= cap(list)
-	old := len(list)
-	if size := old + len(more); size > cap(list) {
-		list = append(make([]fact, 0, size+old/8), list...)
-	}
-	list = list[:old+len(more)]
-	for at := len(list) - 1; len(more) > 0; at-- {
-		if last := &more[len(more)-1]; old == 0 || list[old-1].compare(&last.key) < 0 {
-			list[at] = *last
-			b.textBytes += last.textBytes()
-			more = more[:len(more)-1]
-		} else {
-			old--
-			list[at] = list[old]
-		}
-	}
-	b.room += cap(list)
-	b.subjects[subject] = list
-}
-
-func (f *fact) textBytes() int {
-	if f.text == nil {
-		return 0
-	}
-	return int(unsafe.Sizeof(text{})) + len(f.text.detail) + len(f.text.told)
+	return factList{}
 }
 
 // Load replays a period's log, in which each fact replaces the earlier ones with its key.
@@ -110,7 +59,7 @@ func (s *Shard) Load(p topology.Period, log [][]byte) error {
 			return err
 		}
 	}
-	delete(s.periods, p)
+	s.Forget(p)
 	b := s.book(p)
 	for subject, facts := range all.bySubject(func(known, later *fact) { *known = *later }) {
 		b.insert(subject, facts)
@@ -119,24 +68,28 @@ func (s *Shard) Load(p topology.Period, log [][]byte) error {
 }
 
 // Forget drops a period.
-func (s *Shard) Forget(p topology.Period) { delete(s.periods, p) }
+func (s *Shard) Forget(p topology.Period) {
+	delete(s.periods, p)
+	s.dropSummaries(p)
+}
 
 // Packed yields all facts of a period, as a log in pieces of about a megabyte.
 func (s *Shard) Packed(p topology.Period) iter.Seq[[]byte] {
 	const pieceBytes = 1 << 20
 	return func(yield func([]byte) bool) {
 		var piece []byte
-		for subject, list := range s.book(p).subjects {
-			for i := range list {
-				piece = appendFact(piece, subject, &list[i])
+		b := s.book(p)
+		for subject := range b.subjects {
+			for f := range b.list(subject).all {
+				piece = appendFact(piece, subject, f)
+				if len(piece) < pieceBytes {
+					continue
+				}
+				if !yield(piece) {
+					return
+				}
+				piece = nil
 			}
-			if len(piece) < pieceBytes {
-				continue
-			}
-			if !yield(piece) {
-				return
-			}
-			piece = nil
 		}
 		if len(piece) > 0 {
 			yield(piece)
@@ -155,6 +108,11 @@ func (s *Shard) Weight() (bytes int) {
 	const subjectBytes = 52 // in a map, with its spare room
 	for _, b := range s.periods {
 		bytes += len(b.subjects)*subjectBytes + b.room*int(unsafe.Sizeof(fact{})) + b.textBytes
+	}
+	for _, byPeriod := range s.summaries {
+		for _, kept := range byPeriod {
+			bytes += kept.bytes()
+		}
 	}
 	return bytes
 }

@@ -62,7 +62,7 @@ type mix struct{ names, observers, routers bool }
 
 func anyTraffic(t *rapid.T) []item {
 	m := mix{rapid.Bool().Draw(t, "names"), rapid.Bool().Draw(t, "observers"), rapid.Bool().Draw(t, "routers")}
-	return rapid.SliceOfN(rapid.Custom(m.item), rapid.IntRange(1, 40).Draw(t, "least"), 60).Draw(t, "traffic")
+	return rapid.SliceOfN(rapid.Custom(m.item), rapid.IntRange(1, 30).Draw(t, "least"), 60).Draw(t, "traffic")
 }
 
 func pick[T any](t *rapid.T, label string, from ...T) T {
@@ -114,7 +114,7 @@ func (m mix) row(t *rapid.T, dictionary *topology.Dictionary, times topology.Tim
 		row.Port = 0
 		row.PortUse = topology.OnePort(pick[uint16](t, "first second", 0, 5), signs)
 	} else if rapid.IntRange(0, 15).Draw(t, "busy") == 15 {
-		row.Spread = 0xfff
+		row.PortUse = topology.PortUse{Least: 33000, Greatest: 60000, Spread: 0xfff, Signs: signs}
 	}
 	witness := m.witness(t)
 	if caller.Kind() == topology.Address || callee.Kind() == topology.Address || witness.Via != "" {
