@@ -16,8 +16,11 @@ import (
 // The keys of a member's metadata in Consul.
 const (
 	// memberIDKey holds the id of one term of membership.
-	memberIDKey = "member"
-	storeKey    = "store"
+	memberIDKey = "term"
+	// firstReleaseIDKey is where the first release has it. Those members pass over a registration without it, and so
+	// never send the messages of their actors to this version's.
+	firstReleaseIDKey = "member"
+	storeKey          = "store"
 	// sinceKey is set only by a member that returns. It holds when it first joined, in Unix milliseconds.
 	sinceKey = "since"
 	// unreachableKey is set while a member gets no answers from some of those that are listed.
@@ -78,7 +81,7 @@ func entryOf(service *api.AgentService) entry {
 		since = firstTerm
 	}
 	member := &protocluster.Member{
-		Id:   service.Meta[memberIDKey],
+		Id:   cmp.Or(service.Meta[memberIDKey], service.Meta[firstReleaseIDKey]),
 		Host: bracketed(service.Address),
 		Port: int32(service.Port), //nolint:gosec // A port number.
 	}

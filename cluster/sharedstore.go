@@ -24,9 +24,7 @@ type SharedStore interface {
 	// WithMark calls check while the store holds the mark.
 	WithMark(ctx context.Context, mark string, check func() error) error
 	HasMark(ctx context.Context, mark string) (bool, error)
-	// Inherited reports whether the store is older than its ID, so that members which announce none may be using it.
-	Inherited() bool
-	// UsedBy reports whether such members, whose actors ask reaches, do use it.
+	// UsedBy reports whether members that announce no ID use the store. Ask reaches their actors.
 	UsedBy(ctx context.Context, ask AskFunc) (bool, error)
 }
 

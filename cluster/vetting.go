@@ -100,9 +100,8 @@ func (a *vetting) review(ctx context.Context, entries []entry, id string) ([]ent
 
 func announcesStore(e entry) bool { return e.store != "" }
 
-func (a *vetting) belongs(e entry) bool {
-	return e.store == a.store.ID() || !announcesStore(e) && a.store.Inherited()
-}
+// belongs leaves out the members of the first release, whose actors differ. They keep a view of their own.
+func (a *vetting) belongs(e entry) bool { return e.store == a.store.ID() }
 
 // prove takes the word of the first witness that answers, among those that announce the same store as the most senior.
 func (a *vetting) prove(ctx context.Context, witnesses []entry) error {

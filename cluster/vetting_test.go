@@ -21,7 +21,6 @@ type markedStore struct {
 }
 
 func (s *markedStore) ID() string                                  { return s.id }
-func (*markedStore) Inherited() bool                               { return false }
 func (*markedStore) UsedBy(context.Context, AskFunc) (bool, error) { return false, nil }
 
 func (s *markedStore) WithMark(_ context.Context, mark string, check func() error) error {
