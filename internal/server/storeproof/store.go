@@ -65,9 +65,6 @@ func (s *Store) claimID(ctx context.Context) error {
 // ID implements cluster.SharedStore.
 func (s *Store) ID() string { return s.id }
 
-// Inherited implements cluster.SharedStore.
-func (s *Store) Inherited() bool { return strings.HasPrefix(s.id, inheritedPrefix) }
-
 // WithMark implements cluster.SharedStore.
 func (s *Store) WithMark(ctx context.Context, mark string, check func() error) error {
 	key := []byte(markPrefix + mark)
@@ -88,7 +85,7 @@ func (s *Store) HasMark(ctx context.Context, mark string) (bool, error) {
 }
 
 // UsedBy implements cluster.SharedStore. Members of format 1 keep no marks, so the round that they report must be the
-// one in this ledger.
+// one in this ledger. If the store has already stopped their rounds, they report none.
 func (s *Store) UsedBy(ctx context.Context, ask cluster.AskFunc) (bool, error) {
 	before, err := s.durableRound(ctx)
 	if err != nil {
@@ -97,10 +94,14 @@ func (s *Store) UsedBy(ctx context.Context, ask cluster.AskFunc) (bool, error) {
 	request := &messages.Settle{MergeOnly: true}
 	theirs, err := cluster.Reply[*messages.Progress](ask(ctx, "settler", "all", request))
 	if err != nil {
+		if stop, _ := layout.Format1Stop().Get(ctx, s.store); stop != nil {
+			return true, nil
+		}
 		return false, err
 	}
 	after, err := s.durableRound(ctx)
-	return s.Inherited() && before <= theirs.GetRound() && theirs.GetRound() <= after, err
+	inherited := strings.HasPrefix(s.id, inheritedPrefix)
+	return inherited && before <= theirs.GetRound() && theirs.GetRound() <= after, err
 }
 
 func (s *Store) durableRound(ctx context.Context) (uint64, error) {

@@ -133,7 +133,9 @@ func (l Lane) Aside() sinks.Range { return sinks.Prefix(l.key(asideTag)) }
 func AsideKey(pending []byte) []byte { return append([]byte{asideTag}, pending[1:]...) }
 
 // AllLanes is the range, in any inbox, of the ledgers and pending keys of all lanes, after those of format 1.
-func AllLanes() sinks.Range { return sinks.Range{From: []byte{'p'}, To: []byte{laneTag + 1}} }
+func AllLanes() sinks.Range {
+	return sinks.Range{From: Format1Segments().From, To: []byte{laneTag + 1}}
+}
 
 // LaneKey is a key of AllLanes, read.
 type LaneKey struct {

@@ -11,6 +11,14 @@ import (
 // Format1Pending is the key that made a segment pending in format 1, for all its shards at once.
 func Format1Pending(id []byte) []byte { return append([]byte{'p'}, id...) }
 
+// Format1Segments is the range of those keys in any inbox.
+func Format1Segments() sinks.Range {
+	return sinks.Range{From: sinks.Only(Format1Stop().Key).To, To: sinks.Prefix(Format1Pending(nil)).To}
+}
+
+// Format1Stop is a pending key without an id. Members of format 1 cannot read its value, and so begin no round.
+func Format1Stop() Location { return Location{Namespace: Segments, Key: Format1Pending(nil)} }
+
 // Part is the key of a segment's sums for one shard of one window.
 func Part(id []byte, part *messages.WindowShard) []byte {
 	return number(number(append([]byte{'d', byte(part.Layer)}, id...), part.Window), part.Shard)

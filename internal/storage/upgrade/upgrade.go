@@ -59,7 +59,10 @@ func EndRound(ctx context.Context, store sinks.Store, cause inbox.Cause) error {
 			return err
 		}
 		r := &round{Ledger: ledger, store: store, cause: cause}
-		for _, step := range []func(context.Context) error{r.shutOut, r.dropMerged, r.noteWaiting, r.moveToShelves} {
+		steps := []func(context.Context) error{
+			r.stop, r.shutOut, r.dropMerged, r.noteWaiting, r.mendMemos, r.moveToShelves,
+		}
+		for _, step := range steps {
 			if err := step(ctx); err != nil {
 				return fmt.Errorf("take over the work of format 1: %w", err)
 			}
@@ -75,6 +78,15 @@ type round struct {
 	*messages.Ledger
 	store sinks.Store
 	cause inbox.Cause
+}
+
+// stop makes the rounds of members of format 1 fail before they begin. Those members would else find nothing pending
+// once the lanes have adopted it, and call their cached answers fresh.
+func (r *round) stop(ctx context.Context) error {
+	at := layout.Format1Stop()
+	const noMessage = "\x00"
+	stop := sinks.Entry{Key: at.Key, Value: []byte(noMessage)}
+	return r.store.Write(ctx, at.Namespace, sinks.Batch{ID: layout.ID(at.Partition), Puts: []sinks.Entry{stop}})
 }
 
 // shutOut raises the fences that members of format 1 heed above any round.
@@ -180,7 +192,7 @@ func (r *round) moveToShelves(ctx context.Context) error {
 func AdoptSegments(ctx context.Context, store sinks.Store, cause inbox.Cause) error {
 	for number := range layout.Inboxes {
 		id := layout.ID(number)
-		for entry, err := range sinks.All(ctx, store, layout.Segments, id, sinks.Prefix(layout.Format1Pending(nil))) {
+		for entry, err := range sinks.All(ctx, store, layout.Segments, id, layout.Format1Segments()) {
 			if err == nil {
 				err = adopt(ctx, store, id, entry, cause)
 			}
