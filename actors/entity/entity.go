@@ -43,13 +43,13 @@ type entity struct {
 	calls      [calls.Layers]*sheets
 	properties *messages.PropertyHistory
 	lastPeers  [2]lastPeers
-	outlines   map[topology.Period]*messages.Outline
+	outlines   []periodOutline
 	// counted has the most recently used last.
 	counted []counted
 }
 
 func (e *entity) Weight() int {
-	weight := 2048 + e.sheets.weight + e.outlinesWeight() + 512*len(e.properties.GetTimes())
+	weight := 2048 + e.sheets.weight + 512*len(e.properties.GetTimes())
 	for _, s := range e.calls {
 		if s != nil {
 			weight += s.weight
@@ -57,6 +57,9 @@ func (e *entity) Weight() int {
 	}
 	for _, last := range e.lastPeers {
 		weight += last.weight
+	}
+	for _, outline := range e.outlines {
+		weight += outline.weight
 	}
 	for _, answer := range e.counted {
 		weight += answer.weight

@@ -2,7 +2,6 @@ package entity
 
 import (
 	"context"
-	"maps"
 	"math/rand/v2"
 	"slices"
 
@@ -10,31 +9,27 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
+type periodOutline struct {
+	*messages.Outline
+	period topology.Period
+	weight int
+}
+
 // outline says when each of an intermediary's hops had traffic. It is kept while only their counts change.
 func (e *entity) outline(ctx context.Context, period topology.Period) (*messages.Outline, error) {
-	if known := e.outlines[period]; known != nil {
-		return known, nil
+	for _, known := range e.outlines {
+		if known.period == period {
+			return known.Outline, nil
+		}
 	}
 	outline, err := e.makeOutline(ctx, period)
 	if err != nil {
 		return nil, err
 	}
-	if e.outlines == nil {
-		e.outlines = map[topology.Period]*messages.Outline{}
-	}
-	maps.DeleteFunc(e.outlines, func(p topology.Period, _ *messages.Outline) bool { return p+2 < period || p > period+2 })
-	e.outlines[period] = outline
+	const kept, hopBytes = 4, 96
+	made := periodOutline{outline, period, hopBytes * (len(outline.Sides[0].Hops.Peers) + len(outline.Sides[1].Hops.Peers))}
+	e.outlines = append(slices.Delete(e.outlines, 0, max(len(e.outlines)+1-kept, 0)), made)
 	return outline, nil
-}
-
-func (e *entity) outlinesWeight() (bytes int) {
-	const hopBytes = 96
-	for _, outline := range e.outlines {
-		for _, side := range outline.Sides {
-			bytes += hopBytes * len(side.Hops.Peers)
-		}
-	}
-	return bytes
 }
 
 // hasLinksOf reports whether the sheet that has replaced another differs from it in its counts alone.

@@ -19,7 +19,7 @@ import (
 const (
 	// lookEvery is how often the inboxes are surveyed when nobody rings, and lookAfter how soon at the earliest.
 	lookEvery = 400 * time.Millisecond
-	lookAfter = 10 * time.Millisecond
+	lookAfter = 25 * time.Millisecond
 	// membersPerLook keeps the load of the surveys on the store from growing with a large cluster.
 	membersPerLook = 16
 )
@@ -133,7 +133,7 @@ func (d *Driver) ring(ctx context.Context) {
 			}
 		}
 		doorbell.Tell(ctx, d.env, &messages.Ring{Urgent: d.source.Short()})
-		if pause.For(ctx, 2*lookAfter) && d.source.Short() {
+		if pause.For(ctx, 4*lookAfter) && d.source.Short() {
 			signal(d.ringing)
 		}
 	}

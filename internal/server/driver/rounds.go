@@ -153,8 +153,7 @@ func (d *Driver) round(ctx context.Context, own layout.Lane, request *messages.A
 		stage.notified = false
 		signal(d.ringing)
 	}
-	// One look after the last round shows what they have done, and returns their credit.
-	if stage.running == 0 || pace.behind {
+	if pace.behind || stage.running == 0 && d.source.Short() {
 		signal(d.rung)
 	}
 }
