@@ -32,6 +32,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Rounds keep failing. The members' logs say why."
+      - alert: SvcmapSegmentsSetAside
+        expr: max by (job) (svcmap_segments_set_aside) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Some records cannot be merged. `svcmap cluster status` says why."
       - alert: SvcmapStoreErrors
         expr: >-
           sum by (job) (rate(svcmap_store_operations_total{result="error"}[5m]))
