@@ -64,36 +64,45 @@ func (a *heldAddress) rolesOf(f dated, decided topology.Period) role {
 	return own&^open | roles&(open|found)
 }
 
+// observerOf gives one number to an observer that has records of both kinds, as around an upgrade from format 1: those
+// that were summed as if it had one address, and those that were left open. Else it would be its own rival.
+func observerOf(f dated) uint64 {
+	if f.a == 0 { // a holding names none
+		return 0
+	}
+	return topology.AsNamed(f.a)
+}
+
 // take reports whether a fact may change the findings of others, apart from what weighClaims finds.
 func (a *heldAddress) take(f dated, decided topology.Period) (news bool) {
 	roles := a.rolesOf(f, decided)
 	if roles&holds != 0 {
-		a.known.add(f.a)
+		a.known.add(observerOf(f))
 	}
 	if roles&claims != 0 {
 		a.lengthenLife(f)
 	}
 	if roles&found != 0 {
-		news = !a.owners.some || f.a > a.owners.last
-		a.owners.add(f.a)
+		news = !a.owners.some || observerOf(f) > a.owners.last
+		a.owners.add(observerOf(f))
 	}
 	if roles&open != 0 {
 		if a.watchers == nil {
 			a.watchers = map[uint64]observerSet{}
 		}
 		ofPair := a.watchers[anyHolder(f.b)]
-		news = news || !ofPair.varied && ofPair.hasOtherThan(f.a)
-		ofPair.add(f.a)
+		news = news || !ofPair.varied && ofPair.hasOtherThan(observerOf(f))
+		ofPair.add(observerOf(f))
 		a.watchers[anyHolder(f.b)] = ofPair
 	}
 	return news
 }
 
 func (a *heldAddress) lengthenLife(f dated) {
-	i := slices.IndexFunc(a.lives, func(l life) bool { return l.observer == f.a })
+	i := slices.IndexFunc(a.lives, func(l life) bool { return l.observer == observerOf(f) })
 	if i < 0 {
 		i = len(a.lives)
-		a.lives = append(a.lives, life{observer: f.a, first: topology.LastWindow})
+		a.lives = append(a.lives, life{observer: observerOf(f), first: topology.LastWindow})
 	}
 	for w := range f.windows.in(f.period) {
 		a.lives[i].first = min(a.lives[i].first, w)
@@ -106,7 +115,7 @@ func (a *heldAddress) weighClaims() (changed bool) {
 	holders := a.known
 	var disputed []uint64
 	for _, l := range a.lives {
-		if a.known.some || slices.ContainsFunc(a.lives, l.meets) {
+		if a.known.hasOtherThan(l.observer) || slices.ContainsFunc(a.lives, l.meets) {
 			disputed = append(disputed, l.observer)
 		} else {
 			holders.add(l.observer)
@@ -120,16 +129,16 @@ func (a *heldAddress) weighClaims() (changed bool) {
 
 func (a *heldAddress) finding(f dated) (answer finding) {
 	roles := role(f.value)
-	if roles&claims != 0 && slices.Contains(a.disputed, f.a) {
+	if roles&claims != 0 && slices.Contains(a.disputed, observerOf(f)) {
 		answer |= contested
 	}
-	if roles&open != 0 && a.watchers[anyHolder(f.b)].hasOtherThan(f.a) {
+	if roles&open != 0 && a.watchers[anyHolder(f.b)].hasOtherThan(observerOf(f)) {
 		answer |= watched
 	}
-	if roles&open != 0 && a.holders.hasOtherThan(f.a) {
+	if roles&open != 0 && a.holders.hasOtherThan(observerOf(f)) {
 		answer |= taken
 	} else if roles&(open|found) == open && a.owners.some {
-		answer |= foundForAny | foundForItself*finding(bit(a.owners.last == f.a))
+		answer |= foundForAny | foundForItself*finding(bit(a.owners.last == observerOf(f)))
 	}
 	return answer
 }
