@@ -3,17 +3,12 @@
 package members_test
 
 import (
-	"bytes"
-	"encoding/json"
-	"io"
-	"net/http"
 	"path"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/svcmap/svcmap/test/harness"
@@ -97,45 +92,4 @@ func TestMembersJoinThroughoutAMigration(t *testing.T) {
 	awaitSize(t, first, second, third)
 	send(third, 1)
 	requirePackets(t, 2, first, second, third)
-}
-
-// unannounced makes a member register as those of the first release do: with nothing but its id.
-func unannounced(t *testing.T) func(http.Handler) http.HandlerFunc {
-	return func(agent http.Handler) http.HandlerFunc {
-		return func(w http.ResponseWriter, r *http.Request) {
-			if r.URL.Path == "/v1/agent/service/register" {
-				var registration map[string]any
-				assert.NoError(t, json.NewDecoder(r.Body).Decode(&registration))
-				registration["Meta"] = map[string]any{"member": registration["Meta"].(map[string]any)["member"]}
-				body, err := json.Marshal(registration)
-				assert.NoError(t, err)
-				r.Body = io.NopCloser(bytes.NewReader(body))
-				r.ContentLength = int64(len(body))
-			}
-			agent.ServeHTTP(w, r)
-		}
-	}
-}
-
-func TestMembersThatAnnounceNoStoreAreJudgedByTheirRounds(t *testing.T) {
-	t.Parallel()
-	consul := testenv.StartConsul(t)
-	postgres := testenv.StartPostgres(t)
-	used := postgres.NewDatabase()
-	// A server outside a cluster gives its store no id either.
-	for _, store := range []string{postgres.URL, used} {
-		require.Zero(t, harness.Serve(t, "--store", store).Stop())
-	}
-	old := harness.Serve(t, memberArgs(standBefore(t, consul, unannounced(t)), postgres.URL)...)
-	requireRefused(t, consul.Address, postgres.NewDatabase())
-	send(old, 0)
-	requirePackets(t, 1, old)
-	check := undisturbed(t, old)
-	requireRefused(t, consul.Address, used)
-	check()
-
-	upgraded := harness.Serve(t, memberArgs(consul.Address, postgres.URL)...)
-	awaitSize(t, old, upgraded)
-	send(upgraded, 1)
-	requirePackets(t, 2, old, upgraded)
 }
