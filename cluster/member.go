@@ -36,6 +36,8 @@ type Member struct {
 	hosts  map[string]*host
 	epoch  atomic.Pointer[epoch]
 	cutOff atomic.Pointer[[]string]
+	// firstRelease is set while Consul lists members of that.
+	firstRelease atomic.Bool
 
 	cluster   *protocluster.Cluster
 	lookup    *lookup

@@ -86,6 +86,7 @@ func (a *vetting) review(ctx context.Context, entries []entry, id string) ([]ent
 	if a.store == nil {
 		return entries, nil
 	}
+	a.member.firstRelease.Store(slices.ContainsFunc(entries, func(e entry) bool { return !announcesStore(e) }))
 	rank := slices.IndexFunc(entries, func(e entry) bool { return e.member.GetId() == id })
 	seniors := entriesWhere(entries[:max(rank, 0)], announcesStore)
 	if len(seniors) > 0 && (!a.proven || !a.belongs(seniors[0])) {

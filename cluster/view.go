@@ -91,3 +91,11 @@ func (m *Member) Owns(kind, identity string) bool {
 	e := m.epoch.Load()
 	return e.usable() && m.owner(e, kind, identity) == e.self
 }
+
+// FirstReleaseRemains reports whether members of that release still run, in a view of their own.
+func (m *Member) FirstReleaseRemains() bool { return m.firstRelease.Load() }
+
+// Leads is Owns for a task that members of the first release do too, and that is left to them while they remain.
+func (m *Member) Leads(kind, identity string) bool {
+	return !m.FirstReleaseRemains() && m.Owns(kind, identity)
+}

@@ -57,7 +57,7 @@ func (d *Driver) Run(ctx context.Context) error {
 func (d *Driver) repeat(ctx context.Context, usual time.Duration, step func(context.Context) time.Duration) {
 	for wait := usual; pause.For(ctx, wait); {
 		wait = usual
-		if d.Env.Member.Owns(Name, Identity) {
+		if d.Env.Member.Leads(Name, Identity) {
 			limited, cancel := context.WithTimeout(ctx, askLimit)
 			wait = step(limited)
 			cancel()

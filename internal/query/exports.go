@@ -28,7 +28,7 @@ func (e *Engine) CallTotals(ctx context.Context, scope Scope) (edges []calls.Edg
 }
 
 // Leads reports whether this is the one member of its cluster that does a task.
-func (e *Engine) Leads(task string) bool { return e.env.Member.Owns("task", task) }
+func (e *Engine) Leads(task string) bool { return e.env.Member.Leads("task", task) }
 
 // Declared lists what the inventory describes now, with or without traffic.
 func (e *Engine) Declared() []*inventory.Service { return e.env.Directory.Inventory().Services() }

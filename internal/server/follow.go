@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/svcmap/svcmap/internal/base/pause"
 	"github.com/svcmap/svcmap/internal/feeds/follow"
 	"github.com/svcmap/svcmap/internal/feeds/upload"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers"
@@ -67,6 +68,9 @@ func (s *Server) followFolders(context.Context) (stop, error) {
 	}
 	metrics := follow.NewBucketMetrics(s.metrics)
 	return s.background("follow", s.rewinds.restarting(func(ctx context.Context) error {
+		if !s.awaitUpgrade(ctx) {
+			return nil
+		}
 		group, ctx := errgroup.WithContext(ctx)
 		for _, bucket := range buckets {
 			group.Go(func() error { return s.follower(bucket, metrics).Run(ctx) })
@@ -77,6 +81,22 @@ func (s *Server) followFolders(context.Context) (stop, error) {
 		}
 		return group.Wait()
 	})), nil
+}
+
+// awaitUpgrade reports whether the last member of the first release has gone before the context ended. Those members
+// do not know what this version has stored of a file, and would count it again.
+func (s *Server) awaitUpgrade(ctx context.Context) bool {
+	const lookEvery = 200 * time.Millisecond
+	member := s.pipeline.Env.Member
+	if member.FirstReleaseRemains() {
+		s.config.Logger.Info("--follow begins when all members are upgraded")
+	}
+	for member.FirstReleaseRemains() {
+		if !pause.For(ctx, lookEvery) {
+			return false
+		}
+	}
+	return true
 }
 
 func (s *Server) sender(feed string) *upload.Sender {

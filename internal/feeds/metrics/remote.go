@@ -64,7 +64,7 @@ func (remote Remote) get(ctx context.Context, header http.Header) (*http.Respons
 
 // owns reports whether this member is the one of the cluster that reads the remote.
 func (r *Receiver) owns(remote Remote) bool {
-	return r.env.Member.Owns("samples", remote.identity)
+	return r.env.Member.Leads("samples", remote.identity)
 }
 
 // complaints logs a failure once, until there is a success or another failure.
