@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -53,11 +55,16 @@ func restartUpgraded(t *testing.T, s *harness.Server) {
 	require.Eventually(t, func() bool { return succeeds(s, http.MethodGet, "/readyz") }, patience, glance)
 }
 
-// send has a member count one packet of one of twenty callers, and reports whether it has acknowledged that.
+// record has one packet of one of twenty callers.
+func record(number int64) []byte {
+	const line = "2 123456789010 eni-1 10.0.1.%d 10.0.0.2 %d 443 6 1 100 %d %[3]d ACCEPT OK\n"
+	return fmt.Appendf(nil, line, number%20, 32768+number%30000, noon.Unix()+number%900)
+}
+
+// send reports whether a member has acknowledged a record.
 func send(s *harness.Server, number int64) bool {
-	const record = "2 123456789010 eni-1 10.0.1.%d 10.0.0.2 %d 443 6 1 100 %d %[3]d ACCEPT OK\n"
-	body := fmt.Appendf(nil, record, number%20, 32768+number%30000, noon.Unix()+number%900)
-	answer, err := s.Try(http.MethodPost, "/v1/ingest", http.Header{"Idempotency-Key": {fmt.Sprint(number)}}, body)
+	header := http.Header{"Idempotency-Key": {fmt.Sprint(number)}}
+	answer, err := s.Try(http.MethodPost, "/v1/ingest", header, record(number))
 	return err == nil && answer.Status == http.StatusOK
 }
 
@@ -126,7 +133,8 @@ func TestARollingUpgradeCountsEachRequestOnce(t *testing.T) {
 	traffic.stop()
 	for _, m := range members {
 		assert.Equal(t, traffic.acknowledged.Load(), packets(t, m))
-		assert.EqualValues(t, len(members), m.Metric("svcmap_cluster_members"))
+		whole := func() bool { return m.Metric("svcmap_cluster_members") == float64(len(members)) }
+		require.Eventually(t, whole, patience, glance)
 	}
 }
 
@@ -150,4 +158,24 @@ func TestOnlyTheirStoreJoinsMembersOfTheFirstRelease(t *testing.T) {
 	require.True(t, send(old, 1))
 	restartUpgraded(t, upgraded)
 	assert.EqualValues(t, 2, packets(t, upgraded))
+}
+
+func TestAFolderThatBothVersionsFollowCountsOnce(t *testing.T) {
+	t.Parallel()
+	folder := t.TempDir()
+	args := append(memberArgs(testenv.StartConsul(t).Address, testenv.StartPostgres(t).URL), "--follow", folder)
+	old := serveReleased(t, args...)
+	upgraded := harness.Serve(t, args...)
+	add := func(number int64) {
+		require.NoError(t, os.WriteFile(filepath.Join(folder, fmt.Sprint(number, ".log")), record(number), 0o600))
+		require.Eventually(t, func() bool { return packets(t, upgraded) >= number }, patience, glance)
+	}
+	add(1)
+	require.Contains(t, upgraded.Log(), "--follow begins when all members are upgraded")
+	require.Zero(t, old.Stop())
+	add(2)
+	add(3)
+	require.Zero(t, upgraded.Stop())
+	upgraded.Start()
+	assert.EqualValues(t, 3, packets(t, upgraded))
 }

@@ -76,7 +76,10 @@ func leaveWorkOfEveryKind(t *testing.T, at place, s stage) {
 	require.NoError(t, err)
 	segment := slices.IndexFunc(items, func(item inbox.Item) bool { return item.Notice == nil })
 	require.NoError(t, inbox.SetAside(ctx, store, items[segment]))
-	require.NoError(t, lane.Await(ctx, m.Env, lanes[:1])) // its first epoch would not look for what is set aside
+	ledger, err := inbox.TakeOver(ctx, store, lanes[0])
+	require.NoError(t, err)
+	ledger.Aside = &messages.SetAside{Segments: 1, OldestCause: 1, Why: "it failed"}
+	require.NoError(t, ledger.Save(ctx, sinks.Batch{}))
 	for i, pace := range []messages.Advance_Pace{messages.Advance_AWAITED, messages.Advance_MERGE_ONLY} {
 		_, err := m.Env.Member.Ask(ctx, lane.Name, lanes[1+i].String(), &messages.Advance{Inboxes: inbox.Every, Pace: pace})
 		require.NoError(t, err)
