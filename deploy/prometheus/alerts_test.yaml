@@ -55,6 +55,16 @@ tests:
             exp_annotations: {summary: "Rounds keep failing. The members' logs say why."}
   - interval: 1m
     input_series:
+      - {series: 'svcmap_segments_set_aside{job="svcmap"}', values: 0x10 1x3 0x6 1x30}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: SvcmapSegmentsSetAside}
+      - eval_time: 50m
+        alertname: SvcmapSegmentsSetAside
+        exp_alerts:
+          - exp_labels: {job: svcmap, severity: warning}
+            exp_annotations: {summary: "Some records cannot be merged. `svcmap cluster status` says why."}
+  - interval: 1m
+    input_series:
       - {series: 'svcmap_store_operations_total{job="svcmap",result="ok"}', values: 0+600x50}
       - {series: 'svcmap_store_operations_total{job="svcmap",result="conflict"}', values: 0+600x50}
       - {series: 'svcmap_store_operations_total{job="svcmap",result="error"}', values: 0x20 0+600x30}
