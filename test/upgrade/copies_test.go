@@ -63,7 +63,7 @@ func TestTheLanesWorkOutlastsABackupAndAMigration(t *testing.T) {
 	}
 }
 
-// leaveWorkOfEveryKind upgrades the store, has one lane derive and one only merge, and sets a segment of a third aside.
+// leaveWorkOfEveryKind upgrades the store. One lane sets a segment aside, one derives, and one only merges.
 func leaveWorkOfEveryKind(t *testing.T, at place, s stage) {
 	ctx := t.Context()
 	store := at.open(t)
@@ -81,7 +81,8 @@ func leaveWorkOfEveryKind(t *testing.T, at place, s stage) {
 	ledger.Aside = &messages.SetAside{Segments: 1, OldestCause: 1, Why: "it failed"}
 	require.NoError(t, ledger.Save(ctx, sinks.Batch{}))
 	for i, pace := range []messages.Advance_Pace{messages.Advance_AWAITED, messages.Advance_MERGE_ONLY} {
-		_, err := m.Env.Member.Ask(ctx, lane.Name, lanes[1+i].String(), &messages.Advance{Inboxes: inbox.Every, Pace: pace})
+		advance := &messages.Advance{Inboxes: inbox.Every, Pace: pace}
+		_, err := m.Env.Member.Ask(ctx, lane.Name, lanes[1+i].String(), advance)
 		require.NoError(t, err)
 	}
 	requireWorkOfEveryKind(t, store)

@@ -78,7 +78,8 @@ func (p place) open(t *testing.T) *engines.Store {
 
 // playReleased has the first release write the store.
 func (p place) playReleased(t *testing.T, stages ...stage) {
-	script, err := json.Marshal(map[string]any{"Store": p, "Shards": p.shards(), "ColdAfter": coldAfter, "Stages": stages})
+	fields := map[string]any{"Store": p, "Shards": p.shards(), "ColdAfter": coldAfter, "Stages": stages}
+	script, err := json.Marshal(fields)
 	require.NoError(t, err)
 	player := exec.CommandContext(t.Context(), released(t, "player"))
 	player.Stdin = bytes.NewReader(script)
@@ -152,7 +153,8 @@ func (m *member) answers() answers {
 func requireSame(t *testing.T, want, got answers, when string) {
 	t.Helper()
 	for view := range want {
-		missing, extra := without(want[view], got[view]), without(got[view], want[view])
+		missing := without(want[view], got[view])
+		extra := without(got[view], want[view])
 		require.Equal(t, missing, extra, "%s, in view %d of %d edges", when, view, len(want[view]))
 	}
 }

@@ -154,15 +154,16 @@ func TestLateRecordsReachCompactedAndColdPeriods(t *testing.T) {
 		cold := simulate(t, noon.Add(-5*day), 20*time.Minute)
 		warm := simulate(t, noon.Add(-day), 20*time.Minute)
 		names := warm.named
+		later := noon.Add(10 * time.Minute)
+		first := slices.Concat(cold.parts[0], cold.parts[1], warm.parts[0], warm.parts[1])
 		s := story{
 			before: []stage{
-				{Now: noon, Inventory: names, Settle: true, Tidy: pauses,
-					Inputs: slices.Concat(cold.parts[0], cold.parts[1], warm.parts[0], warm.parts[1])},
-				{Now: noon.Add(10 * time.Minute), Inventory: names, Inputs: slices.Concat(cold.parts[2], warm.parts[2])},
+				{Now: noon, Inventory: names, Inputs: first, Settle: true, Tidy: pauses},
+				{Now: later, Inventory: names, Inputs: slices.Concat(cold.parts[2], warm.parts[2])},
 			},
 			after: []stage{
-				{Now: noon.Add(10 * time.Minute), Inventory: names},
-				{Now: noon.Add(10 * time.Minute), Inventory: names, Inputs: slices.Concat(cold.late(), warm.late()), Tidy: pauses},
+				{Now: later, Inventory: names},
+				{Now: later, Inventory: names, Inputs: slices.Concat(cold.late(), warm.late()), Tidy: pauses},
 			},
 		}
 		at := empty(t)
@@ -178,6 +179,7 @@ func TestAnExpiryThatWasCutIsFinished(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, empty func(*testing.T) place) {
 		old := simulate(t, noon.Add(-20*day), 20*time.Minute)
 		later := noon.Add(2 * day)
+		recent := simulate(t, noon, time.Hour).parts[0]
 		s := story{
 			before: []stage{
 				{Now: noon, Inventory: old.named, Inputs: old.parts[0], Settle: true, Tidy: pauses},
@@ -185,7 +187,7 @@ func TestAnExpiryThatWasCutIsFinished(t *testing.T) {
 			},
 			after: []stage{
 				{Now: later, Inventory: old.named, Tidy: pauses},
-				{Now: later.Add(10 * time.Minute), Inventory: old.named, Inputs: simulate(t, noon, time.Hour).parts[0], Tidy: pauses},
+				{Now: later.Add(10 * time.Minute), Inventory: old.named, Inputs: recent, Tidy: pauses},
 			},
 		}
 		at := empty(t)
@@ -219,7 +221,8 @@ func TestAnUpgradeMayBeKilledAtEveryWrite(t *testing.T) {
 			dying := sinktest.Wrap(store)
 			writes := 0
 			dying.FailWrites(func(string, []sinks.Batch) sinktest.Fault {
-				if writes++; writes > life {
+				writes++
+				if writes > life {
 					return sinktest.FailAfter
 				}
 				return sinktest.None
@@ -250,7 +253,8 @@ func TestTwoMembersMayUpgradeAtOnce(t *testing.T) {
 			paused := sinktest.Wrap(store)
 			writes := 0
 			paused.FailWrites(func(string, []sinks.Batch) sinktest.Fault {
-				if writes++; writes == heldAt {
+				writes++
+				if writes == heldAt {
 					close(held)
 					select {
 					case <-resume:

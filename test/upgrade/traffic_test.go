@@ -50,11 +50,14 @@ func simulate(t *testing.T, middle time.Time, length time.Duration) *traffic {
 			harness.Bytes(t, func(w io.Writer) error { return shop.WriteMetrics(w, at) }),
 		}
 	}
-	// The caller's guess at its peer makes a sheet, which the next part takes back.
-	const span = `[{"traceId":"000000000000000a","id":"%016x",%s,"timestamp":%d,"localEndpoint":{"serviceName":%q}}]`
-	const client, server = `"kind":"CLIENT","remoteEndpoint":{"serviceName":"guess"}`, `"kind":"SERVER","parentId":"0000000000000001"`
-	all.parts[1] = append(all.parts[1], fmt.Appendf(nil, span, 1, client, middle.UnixMicro(), "caller"))
-	all.parts[2] = append(all.parts[2], fmt.Appendf(nil, span, 2, server, middle.UnixMicro(), "callee"))
+	// The callee's guess at its caller makes a sheet, which the next part takes back.
+	const (
+		span   = `[{"traceId":"000000000000000a","id":"%016x",%s,"timestamp":%d,"localEndpoint":{"serviceName":%q}}]`
+		server = `"kind":"SERVER","parentId":"0000000000000001","remoteEndpoint":{"serviceName":"guess"}`
+		client = `"kind":"CLIENT"`
+	)
+	all.parts[1] = append(all.parts[1], fmt.Appendf(nil, span, 2, server, middle.UnixMicro(), "callee"))
+	all.parts[2] = append(all.parts[2], fmt.Appendf(nil, span, 1, client, middle.UnixMicro(), "caller"))
 	return all
 }
 

@@ -64,7 +64,9 @@ func (r *round) mendMemos(ctx context.Context) error {
 	return r.saveMemos(ctx, slices.Collect(maps.Values(memos)))
 }
 
-func (r *round) compare(ctx context.Context, memos map[origin]*memo, layer calls.Layer, sheet sinks.Entry) (err error) {
+func (r *round) compare(
+	ctx context.Context, memos map[origin]*memo, layer calls.Layer, sheet sinks.Entry,
+) (err error) {
 	node, window, name := layout.SheetOf(sheet.Key)
 	if layer == calls.Network && strings.HasPrefix(name, "w") {
 		return nil // a shard of flows keeps no memo
