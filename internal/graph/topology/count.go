@@ -87,7 +87,7 @@ func countGroup(flows []Flow, group []int32, counted []Counts) {
 	end := AtCaller
 	for v := range vantages {
 		for e := range sums[v] {
-			if sums[v][e].exceeds(sums[vantage][end]) {
+			if sums[v][e].Exceeds(sums[vantage][end]) {
 				vantage = v
 				end = e
 			}
@@ -116,7 +116,7 @@ func dropRivals(flows []Flow, group []int32, end int) []int32 {
 			for _, i := range observer {
 				sum.Add(flows[i].Ends[end])
 			}
-			if largest == nil || sum.exceeds(most) {
+			if largest == nil || sum.Exceeds(most) {
 				largest = observer
 				most = sum
 			}

@@ -93,7 +93,7 @@ func keptAddressPairs(flows []Flow, counted []Counts) map[trafficKey]keptAddress
 		default:
 			pair.proven = true
 			if f.Vantage == AtEnds {
-				pair.direct = saturate.Add(pair.direct, counted[i].less(f.Ends[AtCaller]).Bytes)
+				pair.direct = saturate.Add(pair.direct, counted[i].Less(f.Ends[AtCaller]).Bytes)
 			}
 		}
 		pairs[pairOf(&f.Link)] = pair

@@ -88,7 +88,8 @@ func (e Endpoint) zoned() Endpoint {
 	return Endpoint(strings.TrimSuffix(string(e[:i]), separator))
 }
 
-func (e Endpoint) withKind(kind Kind) Endpoint { return Endpoint(rune(firstKind+kind)) + e[1:] }
+// WithKind returns the endpoint with another kind.
+func (e Endpoint) WithKind(kind Kind) Endpoint { return Endpoint(rune(firstKind+kind)) + e[1:] }
 
 // Path is the names of the intermediaries on a link, from the caller onwards.
 type Path string
@@ -106,7 +107,8 @@ func (p Path) first() string {
 	return name
 }
 
-func (p Path) then(name string) Path {
+// Then adds an intermediary to the end of the path.
+func (p Path) Then(name string) Path {
 	if p == "" {
 		return Path(name)
 	}

@@ -36,7 +36,7 @@ func (g Glimpse) compare(other Glimpse) int {
 	}
 	return cmp.Or(cmp.Compare(g.Second, other.Second), cmp.Compare(g.Sensor, other.Sensor),
 		cmp.Compare(g.Part, other.Part), cmp.Compare(g.Counts.Bytes, other.Counts.Bytes),
-		cmp.Compare(g.Counts.Packets, other.Counts.Packets), cmp.Compare(bit(g.Reversed), bit(other.Reversed)))
+		cmp.Compare(g.Counts.Packets, other.Counts.Packets), cmp.Compare(Bit(g.Reversed), Bit(other.Reversed)))
 }
 
 // A glimpse is packed alike in memory and in the store, so that samples are merged by copying. It has three words: the
@@ -62,7 +62,7 @@ func glimpseWords(words []uint32) int {
 
 func (g *Glimpse) appendTo(words []uint32) []uint32 {
 	large := g.Counts.Bytes>>32|g.Counts.Packets>>(32-packetsShift) != 0
-	flags := bit(g.Reversed)*reversedFlag | bit(g.Sensor != 0)*sensorFlag | bit(large)*largeFlag
+	flags := Bit(g.Reversed)*reversedFlag | Bit(g.Sensor != 0)*sensorFlag | Bit(large)*largeFlag
 	traits := uint32(g.Part) | uint32(g.Second+WindowSeconds)<<secondShift | uint32(flags)
 	words = append(words, g.Connection, traits|uint32(g.Counts.Packets)<<packetsShift, uint32(g.Counts.Bytes))
 	if g.Sensor != 0 {

@@ -84,7 +84,7 @@ func (h *Hops) inStep(j *Junction, side Side, w Window) map[Leg]Counts {
 		}
 	}
 	logged.Add(logged)
-	if logged.exceeds(all) {
+	if logged.Exceeds(all) {
 		counted = own
 	}
 	h.steps[at] = byLeg(side, flows, counted)

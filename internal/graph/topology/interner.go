@@ -13,8 +13,8 @@ type Interner[T comparable] struct {
 	// no pointers and no second copy of the values, and it grows without hashing them again.
 	slots []uint64
 	seed  maphash.Seed
-	// hash, if set, stands in for the runtime's hash, which is slow for a struct of many fields.
-	hash func(T) uint64
+	// Hash, if set, stands in for the runtime's hash, which is slow for a struct of many fields.
+	Hash func(T) uint64
 }
 
 // ID returns the value's number.
@@ -23,8 +23,8 @@ func (in *Interner[T]) ID(value T) uint32 {
 		in.index(2 * len(in.Values))
 	}
 	var hash uint64
-	if in.hash != nil {
-		hash = in.hash(value) >> 32
+	if in.Hash != nil {
+		hash = in.Hash(value) >> 32
 	} else {
 		hash = maphash.Comparable(in.seed, value) >> 32
 	}
@@ -78,10 +78,10 @@ func (in *Interner[T]) index(values int) {
 }
 
 // Roomy doubles a full slice. Append would grow a large one by many small steps, and allocate five times its size.
-func Roomy[T any](items []T) []T { return roomFor(items, 1) }
+func Roomy[T any](items []T) []T { return RoomFor(items, 1) }
 
-// roomFor is Roomy for several more items.
-func roomFor[T any](items []T, more int) []T {
+// RoomFor is Roomy for several more items.
+func RoomFor[T any](items []T, more int) []T {
 	if len(items)+more <= cap(items) {
 		return items
 	}

@@ -58,7 +58,7 @@ func LegOf(side Side, hop *Link) Leg {
 
 func sortedLegs(legs map[Leg]Activity) []Leg {
 	return slices.SortedFunc(maps.Keys(legs), func(a, b Leg) int {
-		return cmp.Or(cmp.Compare(a.Peer, b.Peer), cmp.Compare(a.Port, b.Port), cmp.Compare(bit(a.Traced), bit(b.Traced)))
+		return cmp.Or(cmp.Compare(a.Peer, b.Peer), cmp.Compare(a.Port, b.Port), cmp.Compare(Bit(a.Traced), Bit(b.Traced)))
 	})
 }
 

@@ -1,4 +1,4 @@
-// Package topology is the logic of the map: merging sums, deciding direction, and resolving intermediaries.
+// Package topology holds the basic types of the map: time, nodes, links and their counts.
 // It has no I/O, clock or goroutine.
 package topology
 

@@ -33,7 +33,7 @@ func AppendLink(block *messages.Links, side Side, link *Link, ends *Ends) {
 	block.Peers = append(block.Peers, string(peer))
 	block.Traits = append(block.Traits, link.traits()|uint64(variant)<<40)
 	if ends != nil {
-		block.Counts = appendEnds(block.Counts, ends)
+		block.Counts = AppendEnds(block.Counts, ends)
 	}
 }
 
@@ -42,7 +42,7 @@ const sampledTrait = 1 << 31
 
 func (l *Link) traits() uint64 {
 	return uint64(l.Port) | uint64(l.Basis)<<16 | uint64(l.Role)<<20 | uint64(l.Evidence)<<24 | uint64(l.Vantage)<<28 |
-		bit(l.Doubts&flow.SampledRecords != 0)*sampledTrait | uint64(l.Percent)<<32
+		Bit(l.Doubts&flow.SampledRecords != 0)*sampledTrait | uint64(l.Percent)<<32
 }
 
 func doubtsInTraits(traits uint64) flow.Doubts {

@@ -40,8 +40,8 @@ func AppendShortened(to, text []byte, limit int) []byte {
 // records, and then failed every round.
 const unstorableName = 1500
 
-// storable shortens such a name as a source now does.
-func storable(endpoint string) string {
+// Storable shortens such a name as a source now does.
+func Storable(endpoint string) string {
 	if len(endpoint) < unstorableName || len(Endpoint(endpoint).Name()) < unstorableName {
 		return endpoint
 	}

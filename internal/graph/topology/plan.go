@@ -121,19 +121,12 @@ func (p *Plan) Fingerprint() uint64 {
 		var sum uint64
 		for side, legs := range j.Legs {
 			for leg := range legs {
-				traits := uint64(leg.Port)<<8 | uint64(side)<<4 | bit(leg.Traced)<<2 |
-					bit(p.explained[exit{j, leg}])<<1 | bit(p.starts[exit{j, leg}])
+				traits := uint64(leg.Port)<<8 | uint64(side)<<4 | Bit(leg.Traced)<<2 |
+					Bit(p.explained[exit{j, leg}])<<1 | Bit(p.starts[exit{j, leg}])
 				sum += Mix(xxh3.HashString(string(j.placed(leg))), traits)
 			}
 		}
 		_, _ = fmt.Fprintln(hash, sum)
 	}
 	return hash.Sum64() + p.settledSum()
-}
-
-func bit(set bool) uint64 {
-	if set {
-		return 1
-	}
-	return 0
 }

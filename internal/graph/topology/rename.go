@@ -30,7 +30,7 @@ func Rename(totals *messages.Sums, w Window, decisions *Decisions) {
 		totals.Callees[i] = row.Callee
 		totals.Witness[i] = row.Witness
 		totals.Traits[i], totals.OtherPorts[i] = row.pack()
-		appendEnds(totals.Counts[:4*i], &row.Ends)
+		AppendEnds(totals.Counts[:4*i], &row.Ends)
 	}
 }
 

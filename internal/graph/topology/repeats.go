@@ -44,7 +44,7 @@ func (r repeats) takes(g *Glimpse) bool {
 type views [parts]Counts
 
 func (most *views) add(g *Glimpse) {
-	if g.Counts.exceeds(most[g.Part]) {
+	if g.Counts.Exceeds(most[g.Part]) {
 		most[g.Part] = g.Counts
 	}
 }
@@ -53,7 +53,7 @@ func (most *views) add(g *Glimpse) {
 func (most *views) traffic() Counts {
 	halves := most[FromCaller]
 	halves.Add(most[FromCallee])
-	if halves.exceeds(most[BothWays]) {
+	if halves.Exceeds(most[BothWays]) {
 		return halves
 	}
 	return most[BothWays]
@@ -68,7 +68,7 @@ func (r repeats) due() Counts {
 			elsewhere.add(&r[i])
 		}
 	}
-	return all.traffic().less(elsewhere.traffic())
+	return all.traffic().Less(elsewhere.traffic())
 }
 
 // unlike reports whether records with no sensor differ so much that they may be two connections after all.
@@ -178,10 +178,6 @@ func scale(n, part, whole uint64) uint64 {
 	return quotient
 }
 
-func (c Counts) less(other Counts) Counts {
-	return Counts{Bytes: c.Bytes - min(c.Bytes, other.Bytes), Packets: c.Packets - min(c.Packets, other.Packets)}
-}
-
 // seenConnections is an open-addressed set of connections, each below the number of its witness. The entries of other
 // witnesses count as empty, so it is never cleared.
 type seenConnections [8 * sampleSize]uint64
@@ -267,7 +263,7 @@ func (r recount) shrink(totals *messages.Sums, places []int, c *census) (whole C
 		for end := range ends {
 			before := c.share(whole)
 			whole.Add(ends[end])
-			ends[end] = c.share(whole).less(before)
+			ends[end] = c.share(whole).Less(before)
 		}
 		r.ends[i] = ends
 	}

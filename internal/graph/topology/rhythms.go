@@ -123,7 +123,7 @@ func (r *Rhythms) hash(origin Window) {
 	}
 	for side, numbers := range [2]map[exit]int{Out: r.out, In: r.in} {
 		for at, n := range numbers {
-			traits := uint64(n)<<18 | uint64(at.leg.Port)<<2 | uint64(side)<<1 | bit(at.leg.Traced)
+			traits := uint64(n)<<18 | uint64(at.leg.Port)<<2 | uint64(side)<<1 | Bit(at.leg.Traced)
 			hash := Mix(xxh3.HashString(string(at.junction.Endpoint+at.leg.Peer)), traits)
 			r.Shape += hash
 			for i, word := range at.junction.Legs[side][at.leg] {

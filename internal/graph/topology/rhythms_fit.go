@@ -52,7 +52,7 @@ func measures(sums []Counts) (bytes, packets []float64) {
 // Fit fits what was gathered: the bytes, unless the packets in and out agree far better.
 func (r *Rhythms) Fit() *messages.Fit {
 	packets := rhythm.Mismatch(r.gathered[1]) < rhythm.Mismatch(r.gathered[0])/4
-	fit := rhythm.Fit(r.gathered[bit(packets)], r.reach)
+	fit := rhythm.Fit(r.gathered[Bit(packets)], r.reach)
 	fit.Shape = r.Shape
 	fit.Basis = r.Basis
 	fit.From = uint32(r.Span.From)
@@ -86,7 +86,7 @@ func (r *resolution) fittedPairs(in exit) map[int]rhythm.Pair {
 	if r.pairs == nil {
 		var near [3]rhythm.Volumes
 		for n := range near {
-			near[n] = r.rhythms.volumes(r.window+Window(n)-1, r.hops)[bit(r.fit.Packets)]
+			near[n] = r.rhythms.volumes(r.window+Window(n)-1, r.hops)[Bit(r.fit.Packets)]
 		}
 		r.pairs = rhythm.Pairs(r.fit, near)
 	}

@@ -6,63 +6,8 @@ import (
 	"math/bits"
 	"net/netip"
 
-	"github.com/svcmap/svcmap/internal/base/saturate"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 )
-
-// Counts is an amount of traffic. In a denied row, Packets counts attempts.
-type Counts struct{ Bytes, Packets uint64 }
-
-// Add adds other to c.
-func (c *Counts) Add(other Counts) {
-	c.Bytes = saturate.Add(c.Bytes, other.Bytes)
-	c.Packets = saturate.Add(c.Packets, other.Packets)
-}
-
-func (c Counts) exceeds(other Counts) bool {
-	return c.Bytes > other.Bytes || c.Bytes == other.Bytes && c.Packets > other.Packets
-}
-
-// Ends keeps apart what the caller's end and the callee's end logged, because they log the same traffic.
-type Ends [2]Counts
-
-// The indexes of Ends.
-const (
-	AtCaller = 0
-	AtCallee = 1
-)
-
-// Add adds other to e.
-func (e *Ends) Add(other Ends) {
-	e[AtCaller].Add(other[AtCaller])
-	e[AtCallee].Add(other[AtCallee])
-}
-
-func (e *Ends) gatherAtCaller() {
-	e[AtCaller].Add(e[AtCallee])
-	e[AtCallee] = Counts{}
-}
-
-// Basis says how the direction of a row or link was decided. The values are stored.
-type Basis uint8
-
-// The bases, from the strongest down. Rows with ByLowerPort or ByFirstSender are presumptions, open to a decision.
-const (
-	ByRecord Basis = iota
-	ByDeclaredPort
-	ByRepeatedPort
-	ByLowerPort
-	// ByFirstSender is for traffic with equal ports or none.
-	ByFirstSender
-	// ByGuess means that both ends began to send in the same second.
-	ByGuess
-	// Blocked marks attempts that were denied.
-	Blocked
-)
-
-var basisNames = [...]string{"record", "declared_port", "repeated_port", "lower_port", "first_sender", "guess", "blocked"}
-
-func (b Basis) String() string { return basisNames[b] }
 
 // Key identifies a row of a Table. Caller, Callee and Witness index the table's Dictionary.
 type Key struct {
@@ -121,24 +66,6 @@ func (u *PortUse) Merge(other PortUse) {
 
 // Ports is a lower bound on the number of different ports.
 func (u PortUse) Ports() int { return bits.OnesCount16(u.Spread) }
-
-// Vantage says where traffic was logged. Each vantage sees the same traffic, so they are never added. It is stored.
-type Vantage uint8
-
-// The vantages.
-const (
-	// AtEnds is the interfaces of the caller and the callee.
-	AtEnds Vantage = iota
-	// AtRelay is an interface of unknown sort that logged its own address in place of an end's.
-	AtRelay
-	// AtGateway is an intermediary that did so.
-	AtGateway
-	// AtTransit is a router between the ends.
-	AtTransit
-	// AtRouter is one of several routers that may lie on one path. Its Ends hold what each end sent, so they are added.
-	AtRouter
-	vantages
-)
 
 // Witness says who logged a row. The zero Witness means the ends, each known for which it is.
 type Witness struct {

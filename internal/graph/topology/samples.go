@@ -94,7 +94,7 @@ func (s *Samples) move(r *region, logSize int) {
 		start = s.vacant[logSize][last]
 		s.vacant[logSize] = s.vacant[logSize][:last]
 	} else {
-		s.words = roomFor(s.words, 1<<logSize)[:len(s.words)+1<<logSize]
+		s.words = RoomFor(s.words, 1<<logSize)[:len(s.words)+1<<logSize]
 	}
 	if r.size > 0 {
 		copy(s.words[start:], s.in(r))

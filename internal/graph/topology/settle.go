@@ -22,7 +22,7 @@ func Settle(flows []Flow, totals *messages.Sums, decisions *Decisions) []Flow {
 	s.kinds = make([]Kind, len(s.endpoints))
 	for i, endpoint := range s.endpoints {
 		if decisions.gateways[endpoint.Name()] {
-			s.endpoints[i] = endpoint.withKind(NATGateway)
+			s.endpoints[i] = endpoint.WithKind(NATGateway)
 		}
 		s.kinds[i] = s.endpoints[i].Kind()
 	}
@@ -40,7 +40,7 @@ func Settle(flows []Flow, totals *messages.Sums, decisions *Decisions) []Flow {
 			s.seatWitness(&rows[i])
 			s.orient(&rows[i])
 			if unplaced {
-				rows[i].Ends.gatherAtCaller()
+				rows[i].Ends.GatherAtCaller()
 			}
 			s.foldInternet(&rows[i])
 		}
@@ -190,7 +190,7 @@ func (s *settler) appendFlows(flows []Flow, row *Row) []Flow {
 // appendTraced adds a link that an intermediary logged with both far ends, and the hop on which it saw it.
 func appendTraced(flows []Flow, flow Flow, via Endpoint) []Flow {
 	if !via.Kind().Intermediary() {
-		via = via.withKind(NATGateway)
+		via = via.WithKind(NATGateway)
 	}
 	// The intermediary stood in for one end, so the hop is between it and the other.
 	for standsFor, counts := range flow.Ends {

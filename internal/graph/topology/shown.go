@@ -103,7 +103,7 @@ func (p *Plan) settle(e *entrance, caller Endpoint, ways []way) []way {
 // settledSum is a hash of what Consult found.
 func (p *Plan) settledSum() (sum uint64) {
 	for c, shown := range p.settled {
-		pair := Mix(xxh3.HashString(string(c.caller)), xxh3.HashString(string(c.end))+bit(shown))
+		pair := Mix(xxh3.HashString(string(c.caller)), xxh3.HashString(string(c.end))+Bit(shown))
 		sum += Mix(pair, xxh3.HashString(string(c.entrance.junction.Endpoint)))
 	}
 	return sum

@@ -3,13 +3,8 @@ package topology
 import (
 	"iter"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/svcmap/svcmap/messages"
 )
-
-// Partition spreads names evenly over n parts. Stored data depends on it, so it must never change.
-func Partition(name string, n int) int { return int(xxh3.HashString(name) % uint64(n)) }
 
 // SumsEncoder writes rows with a dictionary of only the endpoints and witnesses that they use.
 type SumsEncoder struct {
@@ -54,7 +49,7 @@ func DecodeSums(stored []byte) (*messages.Sums, error) {
 	sums := reusedSums(len(stored) / storedRowBytes)
 	err := sums.UnmarshalVT(stored)
 	for i, endpoint := range sums.Endpoints {
-		sums.Endpoints[i] = storable(endpoint)
+		sums.Endpoints[i] = Storable(endpoint)
 	}
 	upgradeWitnesses(sums)
 	return sums, err
@@ -96,7 +91,7 @@ func (e *SumsEncoder) Add(row *Row, witness uint32) {
 	sums.Witness = append(sums.Witness, e.witness(witness))
 	sums.Traits = append(sums.Traits, traits)
 	sums.OtherPorts = append(sums.OtherPorts, otherPorts)
-	sums.Counts = appendEnds(sums.Counts, &row.Ends)
+	sums.Counts = AppendEnds(sums.Counts, &row.Ends)
 }
 
 // AddSample adds a witness's sample, if it has one, whether or not it has rows.
@@ -169,14 +164,4 @@ func (r *Row) unpack(traits uint32, otherPorts uint64) {
 		Least: uint16(otherPorts), Greatest: uint16(otherPorts >> 16), Spread: uint16(otherPorts >> 32), Signs: Signs(traits >> 20 & 7),
 	}
 	r.Times = Times{left: uint16(otherPorts >> 48 & secondMask), until: uint16(traits >> 23)}
-}
-
-func appendEnds(counts []uint64, e *Ends) []uint64 {
-	return append(counts, e[AtCaller].Bytes, e[AtCaller].Packets, e[AtCallee].Bytes, e[AtCallee].Packets)
-}
-
-// EndsAt reads the counts of one row of a block.
-func EndsAt(counts []uint64, index int) Ends {
-	c := counts[4*index:][:4]
-	return Ends{{Bytes: c[0], Packets: c[1]}, {Bytes: c[2], Packets: c[3]}}
 }

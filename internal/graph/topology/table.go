@@ -150,10 +150,3 @@ func (t *Table) Reserve(rows int) {
 func (k *Key) hash() uint64 {
 	return Mix(uint64(k.Caller)<<32|uint64(k.Callee), uint64(k.Witness)<<32|uint64(k.Port)<<16|uint64(k.Slot)<<8|uint64(k.Basis))
 }
-
-// Mix hashes two words into one. Results are stored, so it must never change.
-func Mix(a, b uint64) uint64 {
-	high, low := bits.Mul64(a^0x9e3779b97f4a7c15, b^0xd6e8feb86659fd93)
-	high, low = bits.Mul64(high^low, 0xa0761d6478bd642f)
-	return high ^ low
-}

@@ -35,16 +35,3 @@ func (t Times) In(w Window) Stretch {
 	whole := w.Stretch()
 	return Stretch{From: whole.Until - int64(t.left), Until: whole.From + int64(t.until)}
 }
-
-// Stretch is a half-open range of Unix seconds.
-type Stretch struct{ From, Until int64 }
-
-// Stretch is the window's seconds.
-func (w Window) Stretch() Stretch {
-	return Stretch{From: int64(w) * WindowSeconds, Until: (int64(w) + 1) * WindowSeconds}
-}
-
-// Within returns the part of the stretch that lies in another.
-func (s Stretch) Within(other Stretch) Stretch {
-	return Stretch{From: max(s.From, other.From), Until: min(s.Until, other.Until)}
-}

@@ -58,7 +58,7 @@ func (r *resolution) walk(ways []way, t *tree, f *fork, so way, exclusive bool) 
 	so.evidence = max(so.evidence, evidence)
 	for _, name := range append([]string{f.junction.Endpoint.Node()}, f.detours...) {
 		if !slices.Contains(so.via.Names(), name) {
-			so.via = so.via.then(name)
+			so.via = so.via.Then(name)
 		}
 	}
 	for i, part := range r.shares(f, evidence == Volume) {

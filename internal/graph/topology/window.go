@@ -94,3 +94,16 @@ func (s Span) Windows() iter.Seq[Window] {
 		}
 	}
 }
+
+// Stretch is a half-open range of Unix seconds.
+type Stretch struct{ From, Until int64 }
+
+// Stretch is the window's seconds.
+func (w Window) Stretch() Stretch {
+	return Stretch{From: int64(w) * WindowSeconds, Until: (int64(w) + 1) * WindowSeconds}
+}
+
+// Within returns the part of the stretch that lies in another.
+func (s Stretch) Within(other Stretch) Stretch {
+	return Stretch{From: max(s.From, other.From), Until: min(s.Until, other.Until)}
+}

@@ -65,9 +65,9 @@ func AppendWitness(sums *messages.Sums, w *Witness, sample []uint32) uint32 {
 		sums.Vias = append(sums.Vias, string(w.Via))
 		traits |= uint64(len(sums.Vias)) << viaShift
 	}
-	sums.WitnessWords = roomFor(sums.WitnessWords, wordsInWitness)
+	sums.WitnessWords = RoomFor(sums.WitnessWords, wordsInWitness)
 	sums.WitnessWords = append(sums.WitnessWords, traits, w.Observer|w.Family, w.Addresses[0], w.Addresses[1])
-	sums.Samples = append(roomFor(sums.Samples, len(sample)), sample...)
+	sums.Samples = append(RoomFor(sums.Samples, len(sample)), sample...)
 	sums.SampleEnds = append(Roomy(sums.SampleEnds), uint32(len(sums.Samples)))
 	return uint32(WitnessCount(sums))
 }
@@ -92,8 +92,8 @@ func upgradeWitnesses(sums *messages.Sums) {
 }
 
 func (w *Witness) traits() uint64 {
-	flags := bit(w.Thinned)*thinnedFlag | bit(w.Unplaced)*unplacedFlag | bit(w.Guest)*guestFlag
-	return uint64(w.Vantage) | flags | bit(w.Family != 0)*familyFlag | uint64(w.Doubts)<<doubtsShift
+	flags := Bit(w.Thinned)*thinnedFlag | Bit(w.Unplaced)*unplacedFlag | Bit(w.Guest)*guestFlag
+	return uint64(w.Vantage) | flags | Bit(w.Family != 0)*familyFlag | uint64(w.Doubts)<<doubtsShift
 }
 
 func (w Witness) hash() uint64 {
