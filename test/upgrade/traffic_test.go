@@ -50,14 +50,14 @@ func simulate(t *testing.T, middle time.Time, length time.Duration) *traffic {
 			harness.Bytes(t, func(w io.Writer) error { return shop.WriteMetrics(w, at) }),
 		}
 	}
-	// The callee's guess at its caller makes a sheet, which the next part takes back.
+	// The consumer's name for a topic makes a sheet, which the producer's takes back in the next part.
 	const (
-		span   = `[{"traceId":"000000000000000a","id":"%016x",%s,"timestamp":%d,"localEndpoint":{"serviceName":%q}}]`
-		server = `"kind":"SERVER","parentId":"0000000000000001","remoteEndpoint":{"serviceName":"guess"}`
-		client = `"kind":"CLIENT"`
+		span     = `[{"traceId":"000000000000000a","id":"%016x",%s,"timestamp":%d,"localEndpoint":{"serviceName":%q}}]`
+		consumer = `"kind":"CONSUMER","parentId":"0000000000000001","tags":{"messaging.destination.name":"alias"}`
+		producer = `"kind":"PRODUCER","tags":{"messaging.destination.name":"jobs"}`
 	)
-	all.parts[1] = append(all.parts[1], fmt.Appendf(nil, span, 2, server, middle.UnixMicro(), "callee"))
-	all.parts[2] = append(all.parts[2], fmt.Appendf(nil, span, 1, client, middle.UnixMicro(), "caller"))
+	all.parts[1] = append(all.parts[1], fmt.Appendf(nil, span, 2, consumer, middle.UnixMicro(), "worker"))
+	all.parts[2] = append(all.parts[2], fmt.Appendf(nil, span, 1, producer, middle.UnixMicro(), "scheduler"))
 	return all
 }
 
