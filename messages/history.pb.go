@@ -26,7 +26,7 @@ type Step_Task int32
 const (
 	// Move sheets into blocks, and roll those up, except in the span of any of the busy periods.
 	Step_FOLD Step_Task = 0
-	// Pack the totals and memos of the period that starts at start.
+	// Pack the totals and checkpoints of the period that starts at start.
 	Step_PACK Step_Task = 1
 	// Move that period's five-minute blocks to the cold tier.
 	Step_HAND_OFF Step_Task = 2
@@ -413,8 +413,8 @@ func (x *PackedTotals) GetShared() []byte {
 	return nil
 }
 
-// Shelf says what is stored of one layer.
-type Shelf struct {
+// Manifest says what is stored of one layer.
+type Manifest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// One entry in each for a period with data, in order.
 	Periods []uint32 `protobuf:"varint,1,rep,packed,name=periods,proto3" json:"periods,omitempty"`
@@ -437,20 +437,20 @@ type Shelf struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Shelf) Reset() {
-	*x = Shelf{}
+func (x *Manifest) Reset() {
+	*x = Manifest{}
 	mi := &file_messages_history_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Shelf) String() string {
+func (x *Manifest) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Shelf) ProtoMessage() {}
+func (*Manifest) ProtoMessage() {}
 
-func (x *Shelf) ProtoReflect() protoreflect.Message {
+func (x *Manifest) ProtoReflect() protoreflect.Message {
 	mi := &file_messages_history_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -462,75 +462,75 @@ func (x *Shelf) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Shelf.ProtoReflect.Descriptor instead.
-func (*Shelf) Descriptor() ([]byte, []int) {
+// Deprecated: Use Manifest.ProtoReflect.Descriptor instead.
+func (*Manifest) Descriptor() ([]byte, []int) {
 	return file_messages_history_proto_rawDescGZIP(), []int{5}
 }
 
-func (x *Shelf) GetPeriods() []uint32 {
+func (x *Manifest) GetPeriods() []uint32 {
 	if x != nil {
 		return x.Periods
 	}
 	return nil
 }
 
-func (x *Shelf) GetTouched() []int64 {
+func (x *Manifest) GetTouched() []int64 {
 	if x != nil {
 		return x.Touched
 	}
 	return nil
 }
 
-func (x *Shelf) GetStates() []uint32 {
+func (x *Manifest) GetStates() []uint32 {
 	if x != nil {
 		return x.States
 	}
 	return nil
 }
 
-func (x *Shelf) GetHeard() map[string]*Runs {
+func (x *Manifest) GetHeard() map[string]*Runs {
 	if x != nil {
 		return x.Heard
 	}
 	return nil
 }
 
-func (x *Shelf) GetLost() map[string]*Runs {
+func (x *Manifest) GetLost() map[string]*Runs {
 	if x != nil {
 		return x.Lost
 	}
 	return nil
 }
 
-func (x *Shelf) GetGateways() []string {
+func (x *Manifest) GetGateways() []string {
 	if x != nil {
 		return x.Gateways
 	}
 	return nil
 }
 
-func (x *Shelf) GetTask() uint64 {
+func (x *Manifest) GetTask() uint64 {
 	if x != nil {
 		return x.Task
 	}
 	return 0
 }
 
-func (x *Shelf) GetUnchanged() []uint32 {
+func (x *Manifest) GetUnchanged() []uint32 {
 	if x != nil {
 		return x.Unchanged
 	}
 	return nil
 }
 
-func (x *Shelf) GetExpiry() *Expiry {
+func (x *Manifest) GetExpiry() *Expiry {
 	if x != nil {
 		return x.Expiry
 	}
 	return nil
 }
 
-func (x *Shelf) GetExpiries() uint64 {
+func (x *Manifest) GetExpiries() uint64 {
 	if x != nil {
 		return x.Expiries
 	}
@@ -1034,13 +1034,13 @@ const file_messages_history_proto_rawDesc = "" +
 	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x18\n" +
 	"\acolumns\x18\x02 \x03(\fR\acolumns\x12\x12\n" +
 	"\x04rest\x18\x03 \x01(\fR\x04rest\x12\x16\n" +
-	"\x06shared\x18\x04 \x01(\fR\x06shared\"\xd7\x03\n" +
-	"\x05Shelf\x12\x18\n" +
+	"\x06shared\x18\x04 \x01(\fR\x06shared\"\xe0\x03\n" +
+	"\bManifest\x12\x18\n" +
 	"\aperiods\x18\x01 \x03(\rR\aperiods\x12\x18\n" +
 	"\atouched\x18\x02 \x03(\x03R\atouched\x12\x16\n" +
-	"\x06states\x18\x03 \x03(\rR\x06states\x12.\n" +
-	"\x05heard\x18\x04 \x03(\v2\x18.svcmap.Shelf.HeardEntryR\x05heard\x12+\n" +
-	"\x04lost\x18\x05 \x03(\v2\x17.svcmap.Shelf.LostEntryR\x04lost\x12\x1a\n" +
+	"\x06states\x18\x03 \x03(\rR\x06states\x121\n" +
+	"\x05heard\x18\x04 \x03(\v2\x1b.svcmap.Manifest.HeardEntryR\x05heard\x12.\n" +
+	"\x04lost\x18\x05 \x03(\v2\x1a.svcmap.Manifest.LostEntryR\x04lost\x12\x1a\n" +
 	"\bgateways\x18\a \x03(\tR\bgateways\x12\x12\n" +
 	"\x04task\x18\b \x01(\x04R\x04task\x12\x1c\n" +
 	"\tunchanged\x18\t \x03(\rR\tunchanged\x12&\n" +
@@ -1112,7 +1112,7 @@ var file_messages_history_proto_goTypes = []any{
 	(*CountColumns)(nil),    // 3: svcmap.CountColumns
 	(*CallBlock)(nil),       // 4: svcmap.CallBlock
 	(*PackedTotals)(nil),    // 5: svcmap.PackedTotals
-	(*Shelf)(nil),           // 6: svcmap.Shelf
+	(*Manifest)(nil),        // 6: svcmap.Manifest
 	(*Expiry)(nil),          // 7: svcmap.Expiry
 	(*Runs)(nil),            // 8: svcmap.Runs
 	(*Tidy)(nil),            // 9: svcmap.Tidy
@@ -1121,8 +1121,8 @@ var file_messages_history_proto_goTypes = []any{
 	(*Stepped)(nil),         // 12: svcmap.Stepped
 	(*ExpireDetail)(nil),    // 13: svcmap.ExpireDetail
 	(*HistorySettings)(nil), // 14: svcmap.HistorySettings
-	nil,                     // 15: svcmap.Shelf.HeardEntry
-	nil,                     // 16: svcmap.Shelf.LostEntry
+	nil,                     // 15: svcmap.Manifest.HeardEntry
+	nil,                     // 16: svcmap.Manifest.LostEntry
 	(*Links)(nil),           // 17: svcmap.Links
 	(*Turn)(nil),            // 18: svcmap.Turn
 }
@@ -1130,14 +1130,14 @@ var file_messages_history_proto_depIdxs = []int32{
 	2,  // 0: svcmap.FlowBlock.sides:type_name -> svcmap.FlowSide
 	17, // 1: svcmap.FlowSide.links:type_name -> svcmap.Links
 	3,  // 2: svcmap.FlowSide.counts:type_name -> svcmap.CountColumns
-	15, // 3: svcmap.Shelf.heard:type_name -> svcmap.Shelf.HeardEntry
-	16, // 4: svcmap.Shelf.lost:type_name -> svcmap.Shelf.LostEntry
-	7,  // 5: svcmap.Shelf.expiry:type_name -> svcmap.Expiry
+	15, // 3: svcmap.Manifest.heard:type_name -> svcmap.Manifest.HeardEntry
+	16, // 4: svcmap.Manifest.lost:type_name -> svcmap.Manifest.LostEntry
+	7,  // 5: svcmap.Manifest.expiry:type_name -> svcmap.Expiry
 	0,  // 6: svcmap.Step.task:type_name -> svcmap.Step.Task
 	18, // 7: svcmap.Step.turn:type_name -> svcmap.Turn
 	8,  // 8: svcmap.Step.busy:type_name -> svcmap.Runs
-	8,  // 9: svcmap.Shelf.HeardEntry.value:type_name -> svcmap.Runs
-	8,  // 10: svcmap.Shelf.LostEntry.value:type_name -> svcmap.Runs
+	8,  // 9: svcmap.Manifest.HeardEntry.value:type_name -> svcmap.Runs
+	8,  // 10: svcmap.Manifest.LostEntry.value:type_name -> svcmap.Runs
 	11, // [11:11] is the sub-list for method output_type
 	11, // [11:11] is the sub-list for method input_type
 	11, // [11:11] is the sub-list for extension type_name

@@ -359,7 +359,7 @@ func (m *CallBlock) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	return len(dAtA) - i, nil
 }
 
-func (m *Shelf) MarshalVT() (dAtA []byte, err error) {
+func (m *Manifest) MarshalVT() (dAtA []byte, err error) {
 	if m == nil {
 		return nil, nil
 	}
@@ -372,12 +372,12 @@ func (m *Shelf) MarshalVT() (dAtA []byte, err error) {
 	return dAtA[:n], nil
 }
 
-func (m *Shelf) MarshalToVT(dAtA []byte) (int, error) {
+func (m *Manifest) MarshalToVT(dAtA []byte) (int, error) {
 	size := m.SizeVT()
 	return m.MarshalToSizedBufferVT(dAtA[:size])
 }
 
-func (m *Shelf) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
+func (m *Manifest) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m == nil {
 		return 0, nil
 	}
@@ -782,7 +782,7 @@ func (m *CallBlock) SizeVT() (n int) {
 	return n
 }
 
-func (m *Shelf) SizeVT() (n int) {
+func (m *Manifest) SizeVT() (n int) {
 	if m == nil {
 		return 0
 	}
@@ -1877,7 +1877,7 @@ func (m *CallBlock) UnmarshalVT(dAtA []byte) error {
 	}
 	return nil
 }
-func (m *Shelf) UnmarshalVT(dAtA []byte) error {
+func (m *Manifest) UnmarshalVT(dAtA []byte) error {
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -1900,10 +1900,10 @@ func (m *Shelf) UnmarshalVT(dAtA []byte) error {
 		fieldNum := int32(wire >> 3)
 		wireType := int(wire & 0x7)
 		if wireType == 4 {
-			return fmt.Errorf("proto: Shelf: wiretype end group for non-group")
+			return fmt.Errorf("proto: Manifest: wiretype end group for non-group")
 		}
 		if fieldNum <= 0 {
-			return fmt.Errorf("proto: Shelf: illegal tag %d (wire type %d)", fieldNum, wire)
+			return fmt.Errorf("proto: Manifest: illegal tag %d (wire type %d)", fieldNum, wire)
 		}
 		switch fieldNum {
 		case 1:
@@ -3831,7 +3831,7 @@ func (m *CallBlock) UnmarshalVTUnsafe(dAtA []byte) error {
 	}
 	return nil
 }
-func (m *Shelf) UnmarshalVTUnsafe(dAtA []byte) error {
+func (m *Manifest) UnmarshalVTUnsafe(dAtA []byte) error {
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -3854,10 +3854,10 @@ func (m *Shelf) UnmarshalVTUnsafe(dAtA []byte) error {
 		fieldNum := int32(wire >> 3)
 		wireType := int(wire & 0x7)
 		if wireType == 4 {
-			return fmt.Errorf("proto: Shelf: wiretype end group for non-group")
+			return fmt.Errorf("proto: Manifest: wiretype end group for non-group")
 		}
 		if fieldNum <= 0 {
-			return fmt.Errorf("proto: Shelf: illegal tag %d (wire type %d)", fieldNum, wire)
+			return fmt.Errorf("proto: Manifest: illegal tag %d (wire type %d)", fieldNum, wire)
 		}
 		switch fieldNum {
 		case 1:

@@ -189,11 +189,11 @@ func (x *Resolved) GetGroup() []string {
 	return nil
 }
 
-// PlanMemo says by which plan an intermediary's period was last resolved.
-type PlanMemo struct {
+// PlanCheckpoint says by which plan an intermediary's period was last resolved.
+type PlanCheckpoint struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
 	Fingerprint uint64                 `protobuf:"fixed64,1,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
-	// The member of the group whose memo holds the fit.
+	// The member of the group whose checkpoint holds the fit.
 	Leader string `protobuf:"bytes,2,opt,name=leader,proto3" json:"leader,omitempty"`
 	Fit    *Fit   `protobuf:"bytes,3,opt,name=fit,proto3" json:"fit,omitempty"`
 	// Set if the fit must be made again.
@@ -204,20 +204,20 @@ type PlanMemo struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *PlanMemo) Reset() {
-	*x = PlanMemo{}
+func (x *PlanCheckpoint) Reset() {
+	*x = PlanCheckpoint{}
 	mi := &file_messages_resolve_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *PlanMemo) String() string {
+func (x *PlanCheckpoint) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*PlanMemo) ProtoMessage() {}
+func (*PlanCheckpoint) ProtoMessage() {}
 
-func (x *PlanMemo) ProtoReflect() protoreflect.Message {
+func (x *PlanCheckpoint) ProtoReflect() protoreflect.Message {
 	mi := &file_messages_resolve_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -229,40 +229,40 @@ func (x *PlanMemo) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use PlanMemo.ProtoReflect.Descriptor instead.
-func (*PlanMemo) Descriptor() ([]byte, []int) {
+// Deprecated: Use PlanCheckpoint.ProtoReflect.Descriptor instead.
+func (*PlanCheckpoint) Descriptor() ([]byte, []int) {
 	return file_messages_resolve_proto_rawDescGZIP(), []int{2}
 }
 
-func (x *PlanMemo) GetFingerprint() uint64 {
+func (x *PlanCheckpoint) GetFingerprint() uint64 {
 	if x != nil {
 		return x.Fingerprint
 	}
 	return 0
 }
 
-func (x *PlanMemo) GetLeader() string {
+func (x *PlanCheckpoint) GetLeader() string {
 	if x != nil {
 		return x.Leader
 	}
 	return ""
 }
 
-func (x *PlanMemo) GetFit() *Fit {
+func (x *PlanCheckpoint) GetFit() *Fit {
 	if x != nil {
 		return x.Fit
 	}
 	return nil
 }
 
-func (x *PlanMemo) GetStale() bool {
+func (x *PlanCheckpoint) GetStale() bool {
 	if x != nil {
 		return x.Stale
 	}
 	return false
 }
 
-func (x *PlanMemo) GetLane() uint32 {
+func (x *PlanCheckpoint) GetLane() uint32 {
 	if x != nil {
 		return x.Lane
 	}
@@ -646,8 +646,8 @@ const file_messages_resolve_proto_rawDesc = "" +
 	"\aderived\x18\x03 \x01(\v2\x0f.svcmap.DerivedR\aderived\x12\x14\n" +
 	"\x05owner\x18\x04 \x01(\rR\x05owner\x12\x16\n" +
 	"\x06rivals\x18\x05 \x03(\rR\x06rivals\x12\x14\n" +
-	"\x05group\x18\x06 \x03(\tR\x05groupJ\x04\b\x01\x10\x02J\x04\b\x02\x10\x03\"\x8d\x01\n" +
-	"\bPlanMemo\x12 \n" +
+	"\x05group\x18\x06 \x03(\tR\x05groupJ\x04\b\x01\x10\x02J\x04\b\x02\x10\x03\"\x93\x01\n" +
+	"\x0ePlanCheckpoint\x12 \n" +
 	"\vfingerprint\x18\x01 \x01(\x06R\vfingerprint\x12\x16\n" +
 	"\x06leader\x18\x02 \x01(\tR\x06leader\x12\x1d\n" +
 	"\x03fit\x18\x03 \x01(\v2\v.svcmap.FitR\x03fit\x12\x14\n" +
@@ -698,20 +698,20 @@ func file_messages_resolve_proto_rawDescGZIP() []byte {
 
 var file_messages_resolve_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_messages_resolve_proto_goTypes = []any{
-	(*Resolve)(nil),    // 0: svcmap.Resolve
-	(*Resolved)(nil),   // 1: svcmap.Resolved
-	(*PlanMemo)(nil),   // 2: svcmap.PlanMemo
-	(*Fit)(nil),        // 3: svcmap.Fit
-	(*FitCaller)(nil),  // 4: svcmap.FitCaller
-	(*FitBackend)(nil), // 5: svcmap.FitBackend
-	(*FitTerm)(nil),    // 6: svcmap.FitTerm
-	(*Turn)(nil),       // 7: svcmap.Turn
-	(*Derived)(nil),    // 8: svcmap.Derived
+	(*Resolve)(nil),        // 0: svcmap.Resolve
+	(*Resolved)(nil),       // 1: svcmap.Resolved
+	(*PlanCheckpoint)(nil), // 2: svcmap.PlanCheckpoint
+	(*Fit)(nil),            // 3: svcmap.Fit
+	(*FitCaller)(nil),      // 4: svcmap.FitCaller
+	(*FitBackend)(nil),     // 5: svcmap.FitBackend
+	(*FitTerm)(nil),        // 6: svcmap.FitTerm
+	(*Turn)(nil),           // 7: svcmap.Turn
+	(*Derived)(nil),        // 8: svcmap.Derived
 }
 var file_messages_resolve_proto_depIdxs = []int32{
 	7, // 0: svcmap.Resolve.turn:type_name -> svcmap.Turn
 	8, // 1: svcmap.Resolved.derived:type_name -> svcmap.Derived
-	3, // 2: svcmap.PlanMemo.fit:type_name -> svcmap.Fit
+	3, // 2: svcmap.PlanCheckpoint.fit:type_name -> svcmap.Fit
 	4, // 3: svcmap.Fit.callers:type_name -> svcmap.FitCaller
 	5, // 4: svcmap.Fit.backends:type_name -> svcmap.FitBackend
 	6, // 5: svcmap.FitBackend.terms:type_name -> svcmap.FitTerm

@@ -26,15 +26,15 @@ const (
 type Sums struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Endpoints []string               `protobuf:"bytes,1,rep,name=endpoints,proto3" json:"endpoints,omitempty"`
-	// Format 1 has these in place of witness_words.
-	Format1Witnesses []*Witness `protobuf:"bytes,2,rep,name=format1_witnesses,json=format1Witnesses,proto3" json:"format1_witnesses,omitempty"`
+	// Format 1 has these in place of observation_words.
+	Format1Observations []*Observation `protobuf:"bytes,2,rep,name=format1_observations,json=format1Observations,proto3" json:"format1_observations,omitempty"`
 	// Indexes into endpoints: the presumed caller and callee.
 	Callers []uint32 `protobuf:"varint,3,rep,packed,name=callers,proto3" json:"callers,omitempty"`
 	Callees []uint32 `protobuf:"varint,4,rep,packed,name=callees,proto3" json:"callees,omitempty"`
-	// The number of a witness, from 1; 0 for traffic logged at a known end.
-	Witness    []uint32 `protobuf:"varint,5,rep,packed,name=witness,proto3" json:"witness,omitempty"`
-	Traits     []uint32 `protobuf:"fixed32,6,rep,packed,name=traits,proto3" json:"traits,omitempty"`
-	OtherPorts []uint64 `protobuf:"fixed64,7,rep,packed,name=other_ports,json=otherPorts,proto3" json:"other_ports,omitempty"`
+	// The number of an observation, from 1; 0 for traffic logged at a known end.
+	Observation []uint32 `protobuf:"varint,5,rep,packed,name=observation,proto3" json:"observation,omitempty"`
+	Traits      []uint32 `protobuf:"fixed32,6,rep,packed,name=traits,proto3" json:"traits,omitempty"`
+	OtherPorts  []uint64 `protobuf:"fixed64,7,rep,packed,name=other_ports,json=otherPorts,proto3" json:"other_ports,omitempty"`
 	// Four for each row: bytes and packets at the caller's end, then at the callee's.
 	Counts []uint64 `protobuf:"varint,8,rep,packed,name=counts,proto3" json:"counts,omitempty"`
 	// Pairs: an observer, then the address that it was found to hold.
@@ -47,12 +47,12 @@ type Sums struct {
 	// Three words for each address that had one of them: the halves of the address, then an index into names above the
 	// times of its first and last record.
 	Namings []uint64 `protobuf:"varint,13,rep,packed,name=namings,proto3" json:"namings,omitempty"`
-	// A witness says who logged a row, where that was not a known end. Each has four words: its traits, its observer or
+	// An observation says who logged a row, where that was not a known end. Each has four words: its traits, its observer or
 	// family, and two addresses.
-	WitnessWords []uint64 `protobuf:"fixed64,14,rep,packed,name=witness_words,json=witnessWords,proto3" json:"witness_words,omitempty"`
-	// The intermediaries that the traits of witnesses refer to.
+	ObservationWords []uint64 `protobuf:"fixed64,14,rep,packed,name=observation_words,json=observationWords,proto3" json:"observation_words,omitempty"`
+	// The intermediaries that the traits of observations refer to.
 	Vias []string `protobuf:"bytes,15,rep,name=vias,proto3" json:"vias,omitempty"`
-	// The samples of connections that the witnesses logged, one after another, and where that of each ends.
+	// The samples of connections that the observations logged, one after another, and where that of each ends.
 	Samples       []uint32 `protobuf:"fixed32,16,rep,packed,name=samples,proto3" json:"samples,omitempty"`
 	SampleEnds    []uint32 `protobuf:"fixed32,17,rep,packed,name=sample_ends,json=sampleEnds,proto3" json:"sample_ends,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -96,9 +96,9 @@ func (x *Sums) GetEndpoints() []string {
 	return nil
 }
 
-func (x *Sums) GetFormat1Witnesses() []*Witness {
+func (x *Sums) GetFormat1Observations() []*Observation {
 	if x != nil {
-		return x.Format1Witnesses
+		return x.Format1Observations
 	}
 	return nil
 }
@@ -117,9 +117,9 @@ func (x *Sums) GetCallees() []uint32 {
 	return nil
 }
 
-func (x *Sums) GetWitness() []uint32 {
+func (x *Sums) GetObservation() []uint32 {
 	if x != nil {
-		return x.Witness
+		return x.Observation
 	}
 	return nil
 }
@@ -180,9 +180,9 @@ func (x *Sums) GetNamings() []uint64 {
 	return nil
 }
 
-func (x *Sums) GetWitnessWords() []uint64 {
+func (x *Sums) GetObservationWords() []uint64 {
 	if x != nil {
-		return x.WitnessWords
+		return x.ObservationWords
 	}
 	return nil
 }
@@ -208,8 +208,8 @@ func (x *Sums) GetSampleEnds() []uint32 {
 	return nil
 }
 
-// Witness is a witness as format 1 stored it.
-type Witness struct {
+// Observation is an observation as format 1 stored it.
+type Observation struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Vantage       uint32                 `protobuf:"varint,1,opt,name=vantage,proto3" json:"vantage,omitempty"`
 	Via           string                 `protobuf:"bytes,2,opt,name=via,proto3" json:"via,omitempty"`
@@ -220,20 +220,20 @@ type Witness struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Witness) Reset() {
-	*x = Witness{}
+func (x *Observation) Reset() {
+	*x = Observation{}
 	mi := &file_messages_sums_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Witness) String() string {
+func (x *Observation) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Witness) ProtoMessage() {}
+func (*Observation) ProtoMessage() {}
 
-func (x *Witness) ProtoReflect() protoreflect.Message {
+func (x *Observation) ProtoReflect() protoreflect.Message {
 	mi := &file_messages_sums_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -245,40 +245,40 @@ func (x *Witness) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Witness.ProtoReflect.Descriptor instead.
-func (*Witness) Descriptor() ([]byte, []int) {
+// Deprecated: Use Observation.ProtoReflect.Descriptor instead.
+func (*Observation) Descriptor() ([]byte, []int) {
 	return file_messages_sums_proto_rawDescGZIP(), []int{1}
 }
 
-func (x *Witness) GetVantage() uint32 {
+func (x *Observation) GetVantage() uint32 {
 	if x != nil {
 		return x.Vantage
 	}
 	return 0
 }
 
-func (x *Witness) GetVia() string {
+func (x *Observation) GetVia() string {
 	if x != nil {
 		return x.Via
 	}
 	return ""
 }
 
-func (x *Witness) GetObserver() uint64 {
+func (x *Observation) GetObserver() uint64 {
 	if x != nil {
 		return x.Observer
 	}
 	return 0
 }
 
-func (x *Witness) GetCallerAddress() uint64 {
+func (x *Observation) GetCallerAddress() uint64 {
 	if x != nil {
 		return x.CallerAddress
 	}
 	return 0
 }
 
-func (x *Witness) GetCalleeAddress() uint64 {
+func (x *Observation) GetCalleeAddress() uint64 {
 	if x != nil {
 		return x.CalleeAddress
 	}
@@ -1002,13 +1002,13 @@ var File_messages_sums_proto protoreflect.FileDescriptor
 
 const file_messages_sums_proto_rawDesc = "" +
 	"\n" +
-	"\x13messages/sums.proto\x12\x06svcmap\"\xd2\x04\n" +
+	"\x13messages/sums.proto\x12\x06svcmap\"\xec\x04\n" +
 	"\x04Sums\x12\x1c\n" +
-	"\tendpoints\x18\x01 \x03(\tR\tendpoints\x12<\n" +
-	"\x11format1_witnesses\x18\x02 \x03(\v2\x0f.svcmap.WitnessR\x10format1Witnesses\x12\x18\n" +
+	"\tendpoints\x18\x01 \x03(\tR\tendpoints\x12F\n" +
+	"\x14format1_observations\x18\x02 \x03(\v2\x13.svcmap.ObservationR\x13format1Observations\x12\x18\n" +
 	"\acallers\x18\x03 \x03(\rR\acallers\x12\x18\n" +
-	"\acallees\x18\x04 \x03(\rR\acallees\x12\x18\n" +
-	"\awitness\x18\x05 \x03(\rR\awitness\x12\x16\n" +
+	"\acallees\x18\x04 \x03(\rR\acallees\x12 \n" +
+	"\vobservation\x18\x05 \x03(\rR\vobservation\x12\x16\n" +
 	"\x06traits\x18\x06 \x03(\aR\x06traits\x12\x1f\n" +
 	"\vother_ports\x18\a \x03(\x06R\n" +
 	"otherPorts\x12\x16\n" +
@@ -1018,8 +1018,8 @@ const file_messages_sums_proto_rawDesc = "" +
 	" \x03(\v2\x17.svcmap.Sums.FeedsEntryR\x05feeds\x12\x14\n" +
 	"\x05round\x18\v \x01(\x04R\x05round\x12\x14\n" +
 	"\x05names\x18\f \x03(\tR\x05names\x12\x18\n" +
-	"\anamings\x18\r \x03(\x04R\anamings\x12#\n" +
-	"\rwitness_words\x18\x0e \x03(\x06R\fwitnessWords\x12\x12\n" +
+	"\anamings\x18\r \x03(\x04R\anamings\x12+\n" +
+	"\x11observation_words\x18\x0e \x03(\x06R\x10observationWords\x12\x12\n" +
 	"\x04vias\x18\x0f \x03(\tR\x04vias\x12\x18\n" +
 	"\asamples\x18\x10 \x03(\aR\asamples\x12\x1f\n" +
 	"\vsample_ends\x18\x11 \x03(\aR\n" +
@@ -1027,8 +1027,8 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\n" +
 	"FeedsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
-	"\x05value\x18\x02 \x01(\v2\x10.svcmap.CoverageR\x05value:\x028\x01\"\x9f\x01\n" +
-	"\aWitness\x12\x18\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.svcmap.CoverageR\x05value:\x028\x01\"\xa3\x01\n" +
+	"\vObservation\x12\x18\n" +
 	"\avantage\x18\x01 \x01(\rR\avantage\x12\x10\n" +
 	"\x03via\x18\x02 \x01(\tR\x03via\x12\x1a\n" +
 	"\bobserver\x18\x03 \x01(\x06R\bobserver\x12%\n" +
@@ -1109,22 +1109,22 @@ func file_messages_sums_proto_rawDescGZIP() []byte {
 
 var file_messages_sums_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_messages_sums_proto_goTypes = []any{
-	(*Sums)(nil),       // 0: svcmap.Sums
-	(*Witness)(nil),    // 1: svcmap.Witness
-	(*Coverage)(nil),   // 2: svcmap.Coverage
-	(*Links)(nil),      // 3: svcmap.Links
-	(*LinkDetail)(nil), // 4: svcmap.LinkDetail
-	(*Sheet)(nil),      // 5: svcmap.Sheet
-	(*SheetOut)(nil),   // 6: svcmap.SheetOut
-	(*SheetIn)(nil),    // 7: svcmap.SheetIn
-	(*Clues)(nil),      // 8: svcmap.Clues
-	(*Unnamed)(nil),    // 9: svcmap.Unnamed
-	(*Holders)(nil),    // 10: svcmap.Holders
-	(*Tenure)(nil),     // 11: svcmap.Tenure
-	nil,                // 12: svcmap.Sums.FeedsEntry
+	(*Sums)(nil),        // 0: svcmap.Sums
+	(*Observation)(nil), // 1: svcmap.Observation
+	(*Coverage)(nil),    // 2: svcmap.Coverage
+	(*Links)(nil),       // 3: svcmap.Links
+	(*LinkDetail)(nil),  // 4: svcmap.LinkDetail
+	(*Sheet)(nil),       // 5: svcmap.Sheet
+	(*SheetOut)(nil),    // 6: svcmap.SheetOut
+	(*SheetIn)(nil),     // 7: svcmap.SheetIn
+	(*Clues)(nil),       // 8: svcmap.Clues
+	(*Unnamed)(nil),     // 9: svcmap.Unnamed
+	(*Holders)(nil),     // 10: svcmap.Holders
+	(*Tenure)(nil),      // 11: svcmap.Tenure
+	nil,                 // 12: svcmap.Sums.FeedsEntry
 }
 var file_messages_sums_proto_depIdxs = []int32{
-	1,  // 0: svcmap.Sums.format1_witnesses:type_name -> svcmap.Witness
+	1,  // 0: svcmap.Sums.format1_observations:type_name -> svcmap.Observation
 	12, // 1: svcmap.Sums.feeds:type_name -> svcmap.Sums.FeedsEntry
 	4,  // 2: svcmap.Links.details:type_name -> svcmap.LinkDetail
 	3,  // 3: svcmap.Sheet.out:type_name -> svcmap.Links

@@ -82,12 +82,12 @@ func (m *Sums) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 			dAtA[i] = 0x7a
 		}
 	}
-	if len(m.WitnessWords) > 0 {
-		for iNdEx := len(m.WitnessWords) - 1; iNdEx >= 0; iNdEx-- {
+	if len(m.ObservationWords) > 0 {
+		for iNdEx := len(m.ObservationWords) - 1; iNdEx >= 0; iNdEx-- {
 			i -= 8
-			binary.LittleEndian.PutUint64(dAtA[i:], uint64(m.WitnessWords[iNdEx]))
+			binary.LittleEndian.PutUint64(dAtA[i:], uint64(m.ObservationWords[iNdEx]))
 		}
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.WitnessWords)*8))
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.ObservationWords)*8))
 		i--
 		dAtA[i] = 0x72
 	}
@@ -194,14 +194,14 @@ func (m *Sums) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i--
 		dAtA[i] = 0x32
 	}
-	if len(m.Witness) > 0 {
+	if len(m.Observation) > 0 {
 		var pksize6 int
-		for _, num := range m.Witness {
+		for _, num := range m.Observation {
 			pksize6 += protohelpers.SizeOfVarint(uint64(num))
 		}
 		i -= pksize6
 		j5 := i
-		for _, num := range m.Witness {
+		for _, num := range m.Observation {
 			for num >= 1<<7 {
 				dAtA[j5] = uint8(uint64(num)&0x7f | 0x80)
 				num >>= 7
@@ -254,9 +254,9 @@ func (m *Sums) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i--
 		dAtA[i] = 0x1a
 	}
-	if len(m.Format1Witnesses) > 0 {
-		for iNdEx := len(m.Format1Witnesses) - 1; iNdEx >= 0; iNdEx-- {
-			size, err := m.Format1Witnesses[iNdEx].MarshalToSizedBufferVT(dAtA[:i])
+	if len(m.Format1Observations) > 0 {
+		for iNdEx := len(m.Format1Observations) - 1; iNdEx >= 0; iNdEx-- {
+			size, err := m.Format1Observations[iNdEx].MarshalToSizedBufferVT(dAtA[:i])
 			if err != nil {
 				return 0, err
 			}
@@ -278,7 +278,7 @@ func (m *Sums) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	return len(dAtA) - i, nil
 }
 
-func (m *Witness) MarshalVT() (dAtA []byte, err error) {
+func (m *Observation) MarshalVT() (dAtA []byte, err error) {
 	if m == nil {
 		return nil, nil
 	}
@@ -291,12 +291,12 @@ func (m *Witness) MarshalVT() (dAtA []byte, err error) {
 	return dAtA[:n], nil
 }
 
-func (m *Witness) MarshalToVT(dAtA []byte) (int, error) {
+func (m *Observation) MarshalToVT(dAtA []byte) (int, error) {
 	size := m.SizeVT()
 	return m.MarshalToSizedBufferVT(dAtA[:size])
 }
 
-func (m *Witness) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
+func (m *Observation) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m == nil {
 		return 0, nil
 	}
@@ -716,36 +716,36 @@ var vtprotoPool_Sums = sync.Pool{
 func (m *Sums) ResetVT() {
 	if m != nil {
 		f0 := m.Endpoints[:0]
-		for _, mm := range m.Format1Witnesses {
+		for _, mm := range m.Format1Observations {
 			mm.Reset()
 		}
-		f1 := m.Format1Witnesses[:0]
+		f1 := m.Format1Observations[:0]
 		f2 := m.Callers[:0]
 		f3 := m.Callees[:0]
-		f4 := m.Witness[:0]
+		f4 := m.Observation[:0]
 		f5 := m.Traits[:0]
 		f6 := m.OtherPorts[:0]
 		f7 := m.Counts[:0]
 		f8 := m.Holdings[:0]
 		f9 := m.Names[:0]
 		f10 := m.Namings[:0]
-		f11 := m.WitnessWords[:0]
+		f11 := m.ObservationWords[:0]
 		f12 := m.Vias[:0]
 		f13 := m.Samples[:0]
 		f14 := m.SampleEnds[:0]
 		m.Reset()
 		m.Endpoints = f0
-		m.Format1Witnesses = f1
+		m.Format1Observations = f1
 		m.Callers = f2
 		m.Callees = f3
-		m.Witness = f4
+		m.Observation = f4
 		m.Traits = f5
 		m.OtherPorts = f6
 		m.Counts = f7
 		m.Holdings = f8
 		m.Names = f9
 		m.Namings = f10
-		m.WitnessWords = f11
+		m.ObservationWords = f11
 		m.Vias = f12
 		m.Samples = f13
 		m.SampleEnds = f14
@@ -806,8 +806,8 @@ func (m *Sums) SizeVT() (n int) {
 			n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 		}
 	}
-	if len(m.Format1Witnesses) > 0 {
-		for _, e := range m.Format1Witnesses {
+	if len(m.Format1Observations) > 0 {
+		for _, e := range m.Format1Observations {
 			l = e.SizeVT()
 			n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 		}
@@ -826,9 +826,9 @@ func (m *Sums) SizeVT() (n int) {
 		}
 		n += 1 + protohelpers.SizeOfVarint(uint64(l)) + l
 	}
-	if len(m.Witness) > 0 {
+	if len(m.Observation) > 0 {
 		l = 0
-		for _, e := range m.Witness {
+		for _, e := range m.Observation {
 			l += protohelpers.SizeOfVarint(uint64(e))
 		}
 		n += 1 + protohelpers.SizeOfVarint(uint64(l)) + l
@@ -878,8 +878,8 @@ func (m *Sums) SizeVT() (n int) {
 		}
 		n += 1 + protohelpers.SizeOfVarint(uint64(l)) + l
 	}
-	if len(m.WitnessWords) > 0 {
-		n += 1 + protohelpers.SizeOfVarint(uint64(len(m.WitnessWords)*8)) + len(m.WitnessWords)*8
+	if len(m.ObservationWords) > 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(len(m.ObservationWords)*8)) + len(m.ObservationWords)*8
 	}
 	if len(m.Vias) > 0 {
 		for _, s := range m.Vias {
@@ -897,7 +897,7 @@ func (m *Sums) SizeVT() (n int) {
 	return n
 }
 
-func (m *Witness) SizeVT() (n int) {
+func (m *Observation) SizeVT() (n int) {
 	if m == nil {
 		return 0
 	}
@@ -1127,7 +1127,7 @@ func (m *Sums) UnmarshalVT(dAtA []byte) error {
 			iNdEx = postIndex
 		case 2:
 			if wireType != 2 {
-				return fmt.Errorf("proto: wrong wireType = %d for field Format1Witnesses", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field Format1Observations", wireType)
 			}
 			var msglen int
 			for shift := uint(0); ; shift += 7 {
@@ -1154,15 +1154,15 @@ func (m *Sums) UnmarshalVT(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			if len(m.Format1Witnesses) == cap(m.Format1Witnesses) {
-				m.Format1Witnesses = append(m.Format1Witnesses, &Witness{})
+			if len(m.Format1Observations) == cap(m.Format1Observations) {
+				m.Format1Observations = append(m.Format1Observations, &Observation{})
 			} else {
-				m.Format1Witnesses = m.Format1Witnesses[:len(m.Format1Witnesses)+1]
-				if m.Format1Witnesses[len(m.Format1Witnesses)-1] == nil {
-					m.Format1Witnesses[len(m.Format1Witnesses)-1] = &Witness{}
+				m.Format1Observations = m.Format1Observations[:len(m.Format1Observations)+1]
+				if m.Format1Observations[len(m.Format1Observations)-1] == nil {
+					m.Format1Observations[len(m.Format1Observations)-1] = &Observation{}
 				}
 			}
-			if err := m.Format1Witnesses[len(m.Format1Witnesses)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.Format1Observations[len(m.Format1Observations)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -1335,7 +1335,7 @@ func (m *Sums) UnmarshalVT(dAtA []byte) error {
 						break
 					}
 				}
-				m.Witness = append(m.Witness, v)
+				m.Observation = append(m.Observation, v)
 			} else if wireType == 2 {
 				var packedLen int
 				for shift := uint(0); ; shift += 7 {
@@ -1370,8 +1370,8 @@ func (m *Sums) UnmarshalVT(dAtA []byte) error {
 					}
 				}
 				elementCount = count
-				if elementCount != 0 && len(m.Witness) == 0 && cap(m.Witness) < elementCount {
-					m.Witness = make([]uint32, 0, elementCount)
+				if elementCount != 0 && len(m.Observation) == 0 && cap(m.Observation) < elementCount {
+					m.Observation = make([]uint32, 0, elementCount)
 				}
 				for iNdEx < postIndex {
 					var v uint32
@@ -1389,10 +1389,10 @@ func (m *Sums) UnmarshalVT(dAtA []byte) error {
 							break
 						}
 					}
-					m.Witness = append(m.Witness, v)
+					m.Observation = append(m.Observation, v)
 				}
 			} else {
-				return fmt.Errorf("proto: wrong wireType = %d for field Witness", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field Observation", wireType)
 			}
 		case 6:
 			if wireType == 5 {
@@ -1890,7 +1890,7 @@ func (m *Sums) UnmarshalVT(dAtA []byte) error {
 				}
 				v = uint64(binary.LittleEndian.Uint64(dAtA[iNdEx:]))
 				iNdEx += 8
-				m.WitnessWords = append(m.WitnessWords, v)
+				m.ObservationWords = append(m.ObservationWords, v)
 			} else if wireType == 2 {
 				var packedLen int
 				for shift := uint(0); ; shift += 7 {
@@ -1919,8 +1919,8 @@ func (m *Sums) UnmarshalVT(dAtA []byte) error {
 				}
 				var elementCount int
 				elementCount = packedLen / 8
-				if elementCount != 0 && len(m.WitnessWords) == 0 && cap(m.WitnessWords) < elementCount {
-					m.WitnessWords = make([]uint64, 0, elementCount)
+				if elementCount != 0 && len(m.ObservationWords) == 0 && cap(m.ObservationWords) < elementCount {
+					m.ObservationWords = make([]uint64, 0, elementCount)
 				}
 				for iNdEx < postIndex {
 					var v uint64
@@ -1929,10 +1929,10 @@ func (m *Sums) UnmarshalVT(dAtA []byte) error {
 					}
 					v = uint64(binary.LittleEndian.Uint64(dAtA[iNdEx:]))
 					iNdEx += 8
-					m.WitnessWords = append(m.WitnessWords, v)
+					m.ObservationWords = append(m.ObservationWords, v)
 				}
 			} else {
-				return fmt.Errorf("proto: wrong wireType = %d for field WitnessWords", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field ObservationWords", wireType)
 			}
 		case 15:
 			if wireType != 2 {
@@ -2092,7 +2092,7 @@ func (m *Sums) UnmarshalVT(dAtA []byte) error {
 	}
 	return nil
 }
-func (m *Witness) UnmarshalVT(dAtA []byte) error {
+func (m *Observation) UnmarshalVT(dAtA []byte) error {
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -2115,10 +2115,10 @@ func (m *Witness) UnmarshalVT(dAtA []byte) error {
 		fieldNum := int32(wire >> 3)
 		wireType := int(wire & 0x7)
 		if wireType == 4 {
-			return fmt.Errorf("proto: Witness: wiretype end group for non-group")
+			return fmt.Errorf("proto: Observation: wiretype end group for non-group")
 		}
 		if fieldNum <= 0 {
-			return fmt.Errorf("proto: Witness: illegal tag %d (wire type %d)", fieldNum, wire)
+			return fmt.Errorf("proto: Observation: illegal tag %d (wire type %d)", fieldNum, wire)
 		}
 		switch fieldNum {
 		case 1:
@@ -3213,7 +3213,7 @@ func (m *Sums) UnmarshalVTUnsafe(dAtA []byte) error {
 			iNdEx = postIndex
 		case 2:
 			if wireType != 2 {
-				return fmt.Errorf("proto: wrong wireType = %d for field Format1Witnesses", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field Format1Observations", wireType)
 			}
 			var msglen int
 			for shift := uint(0); ; shift += 7 {
@@ -3240,15 +3240,15 @@ func (m *Sums) UnmarshalVTUnsafe(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			if len(m.Format1Witnesses) == cap(m.Format1Witnesses) {
-				m.Format1Witnesses = append(m.Format1Witnesses, &Witness{})
+			if len(m.Format1Observations) == cap(m.Format1Observations) {
+				m.Format1Observations = append(m.Format1Observations, &Observation{})
 			} else {
-				m.Format1Witnesses = m.Format1Witnesses[:len(m.Format1Witnesses)+1]
-				if m.Format1Witnesses[len(m.Format1Witnesses)-1] == nil {
-					m.Format1Witnesses[len(m.Format1Witnesses)-1] = &Witness{}
+				m.Format1Observations = m.Format1Observations[:len(m.Format1Observations)+1]
+				if m.Format1Observations[len(m.Format1Observations)-1] == nil {
+					m.Format1Observations[len(m.Format1Observations)-1] = &Observation{}
 				}
 			}
-			if err := m.Format1Witnesses[len(m.Format1Witnesses)-1].UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.Format1Observations[len(m.Format1Observations)-1].UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -3421,7 +3421,7 @@ func (m *Sums) UnmarshalVTUnsafe(dAtA []byte) error {
 						break
 					}
 				}
-				m.Witness = append(m.Witness, v)
+				m.Observation = append(m.Observation, v)
 			} else if wireType == 2 {
 				var packedLen int
 				for shift := uint(0); ; shift += 7 {
@@ -3456,8 +3456,8 @@ func (m *Sums) UnmarshalVTUnsafe(dAtA []byte) error {
 					}
 				}
 				elementCount = count
-				if elementCount != 0 && len(m.Witness) == 0 && cap(m.Witness) < elementCount {
-					m.Witness = make([]uint32, 0, elementCount)
+				if elementCount != 0 && len(m.Observation) == 0 && cap(m.Observation) < elementCount {
+					m.Observation = make([]uint32, 0, elementCount)
 				}
 				for iNdEx < postIndex {
 					var v uint32
@@ -3475,10 +3475,10 @@ func (m *Sums) UnmarshalVTUnsafe(dAtA []byte) error {
 							break
 						}
 					}
-					m.Witness = append(m.Witness, v)
+					m.Observation = append(m.Observation, v)
 				}
 			} else {
-				return fmt.Errorf("proto: wrong wireType = %d for field Witness", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field Observation", wireType)
 			}
 		case 6:
 			if wireType == 5 {
@@ -3984,7 +3984,7 @@ func (m *Sums) UnmarshalVTUnsafe(dAtA []byte) error {
 				}
 				v = uint64(binary.LittleEndian.Uint64(dAtA[iNdEx:]))
 				iNdEx += 8
-				m.WitnessWords = append(m.WitnessWords, v)
+				m.ObservationWords = append(m.ObservationWords, v)
 			} else if wireType == 2 {
 				var packedLen int
 				for shift := uint(0); ; shift += 7 {
@@ -4013,8 +4013,8 @@ func (m *Sums) UnmarshalVTUnsafe(dAtA []byte) error {
 				}
 				var elementCount int
 				elementCount = packedLen / 8
-				if elementCount != 0 && len(m.WitnessWords) == 0 && cap(m.WitnessWords) < elementCount {
-					m.WitnessWords = make([]uint64, 0, elementCount)
+				if elementCount != 0 && len(m.ObservationWords) == 0 && cap(m.ObservationWords) < elementCount {
+					m.ObservationWords = make([]uint64, 0, elementCount)
 				}
 				for iNdEx < postIndex {
 					var v uint64
@@ -4023,10 +4023,10 @@ func (m *Sums) UnmarshalVTUnsafe(dAtA []byte) error {
 					}
 					v = uint64(binary.LittleEndian.Uint64(dAtA[iNdEx:]))
 					iNdEx += 8
-					m.WitnessWords = append(m.WitnessWords, v)
+					m.ObservationWords = append(m.ObservationWords, v)
 				}
 			} else {
-				return fmt.Errorf("proto: wrong wireType = %d for field WitnessWords", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field ObservationWords", wireType)
 			}
 		case 15:
 			if wireType != 2 {
@@ -4190,7 +4190,7 @@ func (m *Sums) UnmarshalVTUnsafe(dAtA []byte) error {
 	}
 	return nil
 }
-func (m *Witness) UnmarshalVTUnsafe(dAtA []byte) error {
+func (m *Observation) UnmarshalVTUnsafe(dAtA []byte) error {
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -4213,10 +4213,10 @@ func (m *Witness) UnmarshalVTUnsafe(dAtA []byte) error {
 		fieldNum := int32(wire >> 3)
 		wireType := int(wire & 0x7)
 		if wireType == 4 {
-			return fmt.Errorf("proto: Witness: wiretype end group for non-group")
+			return fmt.Errorf("proto: Observation: wiretype end group for non-group")
 		}
 		if fieldNum <= 0 {
-			return fmt.Errorf("proto: Witness: illegal tag %d (wire type %d)", fieldNum, wire)
+			return fmt.Errorf("proto: Observation: illegal tag %d (wire type %d)", fieldNum, wire)
 		}
 		switch fieldNum {
 		case 1:

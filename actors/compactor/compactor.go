@@ -58,7 +58,7 @@ type step struct {
 	*messages.Step
 	*compactor
 	layer calls.Layer
-	span  topology.Span
+	span  topology.Range
 }
 
 func (own *compactor) Handle(ctx context.Context, message proto.Message) (_ proto.Message, err error) {
@@ -66,7 +66,7 @@ func (own *compactor) Handle(ctx context.Context, message proto.Message) (_ prot
 	if !ok || m.Turn == nil || m.Layer >= calls.Layers || m.Level >= rollup.Levels {
 		return nil, actors.Unexpected(message)
 	}
-	c := &step{m, own, calls.Layer(m.Layer), topology.Span{From: topology.Window(m.Start), To: topology.Window(m.End)}}
+	c := &step{m, own, calls.Layer(m.Layer), topology.Range{From: topology.Window(m.Start), To: topology.Window(m.End)}}
 	done := &messages.Stepped{}
 	switch m.Task {
 	case messages.Step_FOLD:

@@ -19,14 +19,14 @@ const (
 	pageSize    = 1024
 )
 
-// looseNode is some of one node's sheets, and the ranges of keys that hold just those.
-type looseNode struct {
+// uncompactedNode is some of one node's sheets, and the ranges of keys that hold just those.
+type uncompactedNode struct {
 	node   string
 	sheets []rollup.Sheet
 	keys   []sinks.Range
 }
 
-// fold moves loose sheets into blocks, and returns where to go on, or nil at the end of the partition.
+// fold moves uncompacted sheets into blocks, and returns where to go on, or nil at the end of the partition.
 func (c *step) fold(ctx context.Context) (next []byte, err error) {
 	home := layout.Sheets(c.layer, c.partition)
 	if err := c.reserve(ctx, home.Namespace); err != nil {
@@ -37,28 +37,28 @@ func (c *step) fold(ctx context.Context) (next []byte, err error) {
 		return nil, fmt.Errorf("read %s: %w", home.Namespace, err)
 	}
 	var writes []*messages.Write
-	for _, loose := range nodes {
-		stored, err := c.env.Blocks.Fetch(ctx, c.layer, loose.node, rollup.FoldNeeds(loose.sheets))
+	for _, uncompacted := range nodes {
+		stored, err := c.env.Blocks.Fetch(ctx, c.layer, uncompacted.node, rollup.FoldNeeds(uncompacted.sheets))
 		if err != nil {
 			return nil, err
 		}
-		changed, err := rollup.Fold(c.layer, stored, loose.sheets)
+		changed, err := rollup.Fold(c.layer, stored, uncompacted.sheets)
 		if err != nil {
-			return nil, fmt.Errorf("the blocks of %q: %w", loose.node, err)
+			return nil, fmt.Errorf("the blocks of %q: %w", uncompacted.node, err)
 		}
 		for unit, block := range changed {
-			writes = append(writes, layout.Block(c.layer, loose.node, unit).Put(block))
+			writes = append(writes, layout.Block(c.layer, uncompacted.node, unit).Put(block))
 		}
-		for _, keys := range loose.keys {
+		for _, keys := range uncompacted.keys {
 			writes = append(writes, home.Delete(keys))
 		}
-		c.env.Metrics.Rows.WithLabelValues(Name).Add(float64(len(loose.sheets)))
+		c.env.Metrics.Rows.WithLabelValues(Name).Add(float64(len(uncompacted.sheets)))
 	}
 	return next, c.replace(ctx, writes...)
 }
 
 // collect skips over the busy sheets, which are most of them when only a late record is to be folded.
-func (c *step) collect(ctx context.Context, home layout.Location) (nodes []*looseNode, next []byte, err error) {
+func (c *step) collect(ctx context.Context, home layout.Location) (nodes []*uncompactedNode, next []byte, err error) {
 	busy := rollup.DecodeRuns(c.Busy)
 	rest := sinks.Prefix(home.Key)
 	if c.From != nil {
@@ -73,7 +73,7 @@ func (c *step) collect(ctx context.Context, home layout.Location) (nodes []*loos
 			return nodes, first.Next, err
 		}
 		node, w, _ := layout.SheetOf(first.Entries[0].Key)
-		onwards := topology.Span{From: w, To: topology.LastWindow + 1}
+		onwards := topology.Range{From: w, To: topology.LastWindow + 1}
 		free := rollup.Runs{onwards}.Without(busy)
 		if len(free) == 0 || free[0].From != w {
 			rest.From = layout.Sheet(c.layer, node, busy.Within(onwards)[0].To, "").Key
@@ -88,7 +88,7 @@ func (c *step) collect(ctx context.Context, home layout.Location) (nodes []*loos
 			keys.To = page.Next
 		}
 		if len(nodes) == 0 || nodes[len(nodes)-1].node != node {
-			nodes = append(nodes, &looseNode{node: node})
+			nodes = append(nodes, &uncompactedNode{node: node})
 		}
 		bytes += nodes[len(nodes)-1].add(keys, page.Entries)
 		rest.From = keys.To
@@ -96,10 +96,10 @@ func (c *step) collect(ctx context.Context, home layout.Location) (nodes []*loos
 	return nodes, rest.From, nil
 }
 
-func (l *looseNode) add(keys sinks.Range, entries []sinks.Entry) (bytes int) {
+func (l *uncompactedNode) add(keys sinks.Range, entries []sinks.Entry) (bytes int) {
 	l.keys = append(l.keys, keys)
 	for _, entry := range entries {
-		_, sheet := blocks.LooseSheet(entry)
+		_, sheet := blocks.UncompactedSheet(entry)
 		l.sheets = append(l.sheets, sheet)
 		bytes += len(entry.Value)
 	}

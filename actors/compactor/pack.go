@@ -6,27 +6,27 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/svcmap/svcmap/internal/graph/rollup"
-	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/internal/storage/inbox"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
 )
 
-// pack shrinks what only a late record will need of a period: the windows' totals and the intermediaries' memos.
+// pack shrinks what only a late record will need of a period: the windows' totals and the intermediaries' checkpoints.
 func (c *step) pack(ctx context.Context) error {
-	if err := c.reserve(ctx, layout.Windows, layout.Memos); err != nil {
+	if err := c.reserve(ctx, layout.Windows, layout.Checkpoints); err != nil {
 		return err
 	}
 	totals, err := c.packTotals(ctx)
 	if err != nil {
 		return err
 	}
-	memos, err := c.packMemos(ctx)
+	checkpoints, err := c.packCheckpoints(ctx)
 	if err != nil {
 		return err
 	}
-	return c.replace(ctx, append(totals, memos...)...)
+	return c.replace(ctx, append(totals, checkpoints...)...)
 }
 
 func (c *step) packTotals(ctx context.Context) (writes []*messages.Write, err error) {
@@ -58,7 +58,7 @@ func (c *step) packWindow(
 	if err := c.env.Blocks.Complete(ctx, at, totals); err != nil {
 		return nil, err
 	}
-	merged, err := topology.Merge(totals.Round, totals.Parts)
+	merged, err := aggregate.Merge(totals.Round, totals.Parts)
 	if err != nil {
 		return nil, err
 	}
@@ -68,12 +68,12 @@ func (c *step) packWindow(
 	return append(writes, layout.Packed(at).Put(packed), home.Delete(all)), err
 }
 
-// packMemos keeps only whom each intermediary told in the period. If it is ever resolved again, it tells them all anew.
-func (c *step) packMemos(ctx context.Context) ([]*messages.Write, error) {
-	loose := layout.SentMemos(c.partition)
+// packCheckpoints keeps only whom each intermediary told in the period. If it is ever resolved again, it tells them all anew.
+func (c *step) packCheckpoints(ctx context.Context) ([]*messages.Write, error) {
+	uncompacted := layout.SentCheckpoints(c.partition)
 	told := map[string]*messages.Sent{}
-	err := loose.At(nil).Scan(ctx, c.env.Store, loose.Keys(c.span), func(entry sinks.Entry) error {
-		name := string(loose.Rest(entry.Key))
+	err := uncompacted.At(nil).Scan(ctx, c.env.Store, uncompacted.Keys(c.span), func(entry sinks.Entry) error {
+		name := string(uncompacted.Rest(entry.Key))
 		if told[name] == nil {
 			told[name] = &messages.Sent{}
 			if err := layout.Told(name, c.span.From.Period()).Read(ctx, c.env.Store, told[name]); err != nil {
@@ -85,7 +85,7 @@ func (c *step) packMemos(ctx context.Context) ([]*messages.Write, error) {
 	if err != nil || len(told) == 0 {
 		return nil, err
 	}
-	writes := []*messages.Write{loose.Delete(c.span)}
+	writes := []*messages.Write{uncompacted.Delete(c.span)}
 	for name, sent := range told {
 		for node := range sent.Sheets {
 			sent.Sheets[node] = 0

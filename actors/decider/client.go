@@ -5,7 +5,7 @@ import (
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/cluster"
-	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/internal/layers/flows/decide"
 	"github.com/svcmap/svcmap/internal/storage/inbox"
 	"github.com/svcmap/svcmap/messages"
@@ -15,7 +15,7 @@ import (
 // decisions that it was given changes.
 func Consult(
 	ctx context.Context, env *actors.Env, cause inbox.Cause, at *messages.WindowShard,
-	changed *messages.Sums, rowsOf decide.RowsOf, decisions *topology.Decisions,
+	changed *messages.Sums, rowsOf decide.RowsOf, decisions *aggregate.Decisions,
 ) error {
 	ask := func(question decide.Question, evidence []*messages.Evidence) ([]*messages.Answers, error) {
 		return askShards(ctx, env, cause, question, evidence)

@@ -17,6 +17,7 @@ import (
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
@@ -80,30 +81,30 @@ type connection struct {
 }
 
 func sumsOf(connections ...connection) *messages.Sums {
-	dictionary := topology.NewDictionary()
-	rows := make([]topology.Row, len(connections))
+	dictionary := aggregate.NewDictionary()
+	rows := make([]aggregate.Row, len(connections))
 	for i, c := range connections {
-		rows[i] = topology.Row{
-			Key: topology.Key{
+		rows[i] = aggregate.Row{
+			Key: aggregate.Key{
 				Caller: dictionary.Endpoints.ID(c.caller), Callee: dictionary.Endpoints.ID(c.callee),
 				Port: c.lower, Basis: topology.ByLowerPort,
 			},
-			PortUse: topology.OnePort(c.higher, topology.Payload|topology.CallerSent),
+			PortUse: aggregate.OnePort(c.higher, aggregate.Payload|aggregate.CallerSent),
 			Ends:    topology.Ends{{Bytes: 100, Packets: 1}},
 		}
 		if c.caller.Kind() == topology.Address || c.callee.Kind() == topology.Address {
-			rows[i].Times = topology.OneTime(10)
+			rows[i].Times = aggregate.OneTime(10)
 		}
 	}
-	encoder := topology.NewSumsEncoder(dictionary, len(rows))
+	encoder := aggregate.NewSumsEncoder(dictionary, len(rows))
 	for i := range rows {
 		encoder.Add(&rows[i], 0)
 	}
 	return encoder.Sums
 }
 
-func (m *member) consult(w topology.Window, sums *messages.Sums) (*topology.Decisions, error) {
-	decisions := &topology.Decisions{}
+func (m *member) consult(w topology.Window, sums *messages.Sums) (*aggregate.Decisions, error) {
+	decisions := &aggregate.Decisions{}
 	at := &messages.WindowShard{Window: uint32(w)}
 	return decisions, decider.Consult(m.Context(), m.env, cause, at, sums, nil, decisions)
 }
@@ -113,8 +114,8 @@ func (m *member) edges(w topology.Window, connections ...connection) (edges []st
 	sums := sumsOf(connections...)
 	decisions, err := m.consult(w, sums)
 	require.NoError(m, err)
-	topology.Rename(sums, w, decisions)
-	for _, flow := range topology.Settle(nil, sums, decisions) {
+	aggregate.Rename(sums, w, decisions)
+	for _, flow := range aggregate.Links(nil, sums, decisions) {
 		edges = append(edges, flow.Caller.Name()+" > "+flow.Callee.Name())
 	}
 	return edges

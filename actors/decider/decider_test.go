@@ -101,7 +101,7 @@ func TestEvidenceThatHasExpiredIsForgotten(t *testing.T) {
 	for partition := range layout.Partitions {
 		for level := range rollup.Level(rollup.Levels) {
 			for _, dated := range layout.Expiring(calls.Network, level, partition, 1) {
-				batch := sinks.Batch{ID: layout.ID(partition), Deletes: []sinks.Range{dated.Keys(first.Period().Span())}}
+				batch := sinks.Batch{ID: layout.ID(partition), Deletes: []sinks.Range{dated.Keys(first.Period().Range())}}
 				require.NoError(t, m.env.Store.Write(t.Context(), dated.Namespace, batch))
 			}
 		}
@@ -126,7 +126,7 @@ func TestWindowsMayConsultAtOnce(t *testing.T) {
 
 func storedBytes(m *member) (bytes int) {
 	for partition := range layout.Partitions {
-		for entry, err := range sinks.All(m.Context(), m.env.Store, layout.Memos, layout.ID(partition), sinks.Range{}) {
+		for entry, err := range sinks.All(m.Context(), m.env.Store, layout.Checkpoints, layout.ID(partition), sinks.Range{}) {
 			require.NoError(m, err)
 			bytes += len(entry.Value)
 		}

@@ -42,7 +42,7 @@ func (d *decider) need(ctx context.Context, periods ...topology.Period) error {
 			continue
 		}
 		if err := d.load(ctx, p); err != nil {
-			return fmt.Errorf("load the evidence of %s: %w", p.Span().From.Start(), err)
+			return fmt.Errorf("load the evidence of %s: %w", p.Range().From.Start(), err)
 		}
 	}
 	return nil
@@ -95,7 +95,7 @@ func (d *decider) save(ctx context.Context, logs map[topology.Period][]byte, ask
 	if len(batch.Puts) == 0 {
 		return nil
 	}
-	if err := d.env.Store.Write(ctx, layout.Memos, batch); err != nil {
+	if err := d.env.Store.Write(ctx, layout.Checkpoints, batch); err != nil {
 		return fmt.Errorf("store evidence: %w", err)
 	}
 	return nil

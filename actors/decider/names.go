@@ -45,7 +45,7 @@ func (d *decider) attribute(
 		}
 	}
 	now := d.env.Now()
-	recent := topology.SpanOf(now.Add(-catchUp), now.Add(ahead))
+	recent := topology.RangeOf(now.Add(-catchUp), now.Add(ahead))
 	due := review{current, recent.From.Period(), recent.To.Period()}
 	if !reviewing || due == d.reviewed {
 		return nil

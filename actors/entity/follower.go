@@ -42,7 +42,7 @@ func (f Follower) Written(namespace string, writes []*messages.Write) {
 }
 
 func sheetNews(layer calls.Layer, write *messages.Write) cluster.Call {
-	node, sheet := blocks.LooseSheet(sinks.Entry{Key: write.Key, Value: write.Value})
+	node, sheet := blocks.UncompactedSheet(sinks.Entry{Key: write.Key, Value: write.Value})
 	update := &messages.Update{Layer: uint32(layer), Window: uint32(sheet.Window), Origin: sheet.Origin, Sheet: sheet.Encoded}
 	return cluster.Call{Identity: node, Message: update}
 }

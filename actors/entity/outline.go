@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/resolve"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -46,10 +47,10 @@ func (s *sheets) hasLinksOf(before *sheet) bool {
 func (e *entity) makeOutline(ctx context.Context, period topology.Period) (*messages.Outline, error) {
 	outline := &messages.Outline{Version: rand.Uint64()}
 	for side := range topology.Side(2) {
-		var activity []topology.Activity
+		var activity []resolve.Activity
 		index := &e.sheets.links[side]
 		err := e.eachSheet(ctx, &e.sheets, Select(period.Horizon(), side, 0), func(w topology.Window, sheet *cells) {
-			activity = append(activity, make([]topology.Activity, len(index.Links)-len(activity))...)
+			activity = append(activity, make([]resolve.Activity, len(index.Links)-len(activity))...)
 			for _, link := range sheet.links {
 				activity[link].Add(w - period.Horizon().From)
 			}
@@ -60,7 +61,7 @@ func (e *entity) makeOutline(ctx context.Context, period topology.Period) (*mess
 		links := index.Links[:len(activity)]
 		hops := &messages.OutlineSide{Hops: &messages.Links{}}
 		for n := range links {
-			if links[n].Role == topology.Hop && activity[n] != (topology.Activity{}) {
+			if links[n].Role == topology.Hop && activity[n] != (resolve.Activity{}) {
 				topology.AppendLink(hops.Hops, side, &links[n], nil)
 				hops.Activity = append(hops.Activity, activity[n][:]...)
 			}

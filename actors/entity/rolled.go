@@ -21,12 +21,12 @@ type rolledSum struct {
 }
 
 type rolledKey struct {
-	span, stored topology.Span
+	span, stored topology.Range
 	side         topology.Side
 }
 
 func (e *entity) rolled(ctx context.Context, s *sheets, m *messages.Selection) (*rolledSum, error) {
-	key := rolledKey{topology.Span{From: topology.Window(m.From), To: topology.Window(m.RolledTo)}, storedOf(m), sideOf(m)}
+	key := rolledKey{topology.Range{From: topology.Window(m.From), To: topology.Window(m.RolledTo)}, storedOf(m), sideOf(m)}
 	if i := slices.IndexFunc(s.rolled, func(sum *rolledSum) bool { return sum.rolledKey == key }); i >= 0 {
 		return s.rolled[i], nil
 	}
@@ -63,14 +63,14 @@ func (e *entity) sumSteps(
 ) (sums []rollup.Sheet, read uint64, err error) {
 	reading := rollup.Reading{Layer: s.layer, Cuts: cuts, Stored: storedOf(m)}
 	reading.Sides[sideOf(m)] = true
-	loose, err := e.env.Blocks.Loose(ctx, s.layer, e.node, reading.Span())
+	uncompacted, err := e.env.Blocks.Uncompacted(ctx, s.layer, e.node, reading.Range())
 	if err != nil {
 		return nil, 0, err
 	}
-	for _, at := range loose {
+	for _, at := range uncompacted {
 		read += storedBytes(at.Encoded)
 	}
-	sums, err = reading.Sum(loose, func(units []rollup.Unit) (rollup.Blocks, error) {
+	sums, err = reading.Sum(uncompacted, func(units []rollup.Unit) (rollup.Blocks, error) {
 		blocks, err := e.env.Blocks.Fetch(ctx, s.layer, e.node, units)
 		for _, block := range blocks {
 			read += storedBytes(block)

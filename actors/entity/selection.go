@@ -8,7 +8,7 @@ import (
 )
 
 // Select builds a selection that is read window by window, and cached so. The span must be short.
-func Select(span topology.Span, side topology.Side, view topology.View) *messages.Selection {
+func Select(span topology.Range, side topology.Side, view topology.View) *messages.Selection {
 	return &messages.Selection{
 		From: uint32(span.From), To: uint32(span.To), Side: uint32(side), View: uint32(view), StoredFrom: uint32(span.From), StoredTo: uint32(span.To),
 	}
@@ -16,8 +16,8 @@ func Select(span topology.Span, side topology.Side, view topology.View) *message
 
 func sideOf(m *messages.Selection) topology.Side { return topology.Side(m.GetSide() & 1) }
 
-func storedOf(m *messages.Selection) topology.Span {
-	return topology.Span{From: topology.Window(m.GetStoredFrom()), To: topology.Window(m.GetStoredTo())}
+func storedOf(m *messages.Selection) topology.Range {
+	return topology.Range{From: topology.Window(m.GetStoredFrom()), To: topology.Window(m.GetStoredTo())}
 }
 
 // eachSheet visits the selected side of each sheet, in the order of time.
@@ -43,7 +43,7 @@ func (e *entity) eachDecoded(
 	if len(m.GetCuts()) > 0 {
 		return e.eachStep(ctx, s, m, decoded)
 	}
-	span := topology.Span{From: topology.Window(m.GetFrom()), To: topology.Window(m.GetTo())}
+	span := topology.Range{From: topology.Window(m.GetFrom()), To: topology.Window(m.GetTo())}
 	if m.GetRolledTo() > m.GetFrom() {
 		sum, err := e.rolled(ctx, s, m)
 		if err == nil {

@@ -16,7 +16,7 @@ type sheets struct {
 	layer calls.Layer
 	// list is sorted by window and origin.
 	list   []sheet
-	loaded topology.Span
+	loaded topology.Range
 	rolled []*rolledSum
 	// links numbers the links of each side once, so that a query sums windows without hashing.
 	links [2]topology.LinkIndex
@@ -86,18 +86,18 @@ func (s *sheets) restart(at topology.Window) {
 		s.weight -= s.list[i].weight()
 	}
 	s.list = nil
-	s.loaded = topology.Span{From: at, To: at}
+	s.loaded = topology.Range{From: at, To: at}
 }
 
 // within returns the cached sheets of a span.
-func (s *sheets) within(span topology.Span) []sheet {
+func (s *sheets) within(span topology.Range) []sheet {
 	from, _ := s.find(span.From, "")
 	to, _ := s.find(span.To, "")
 	return s.list[from:max(from, to)]
 }
 
 // load caches the sheets of a span. No block lies outside stored.
-func (e *entity) load(ctx context.Context, s *sheets, span, stored topology.Span) error {
+func (e *entity) load(ctx context.Context, s *sheets, span, stored topology.Range) error {
 	if span.Empty() || s.loaded.Covers(span) {
 		return nil
 	}
@@ -105,11 +105,11 @@ func (e *entity) load(ctx context.Context, s *sheets, span, stored topology.Span
 		s.restart(span.From)
 	}
 	// A period is not compacted before it is over.
-	stored.To = min(stored.To, topology.WindowAt(e.env.Now().Unix()).Period().Span().From)
+	stored.To = min(stored.To, topology.WindowAt(e.env.Now().Unix()).Period().Range().From)
 	if e.env.OneRun {
-		stored = topology.Span{}
+		stored = topology.Range{}
 	}
-	for _, missing := range [2]topology.Span{{From: span.From, To: s.loaded.From}, {From: s.loaded.To, To: span.To}} {
+	for _, missing := range [2]topology.Range{{From: span.From, To: s.loaded.From}, {From: s.loaded.To, To: span.To}} {
 		if missing.Empty() {
 			continue
 		}

@@ -21,7 +21,7 @@ func Stage(env *actors.Env) lane.Stage {
 	}
 }
 
-func coldReach(p topology.Period) (reach topology.Span) {
+func coldReach(p topology.Period) (reach topology.Range) {
 	for _, near := range p.Around() {
 		reach = reach.Union(near.Horizon())
 	}
@@ -91,7 +91,7 @@ func (c *core) changesIn(ctx context.Context, notices []*messages.Notice) (chang
 
 func (c *core) hasCalls(ctx context.Context) (bool, error) {
 	for _, layer := range calls.CallLayers() {
-		if shelf, err := catalog.Shelf(ctx, c.env.Store, layer); err != nil || len(shelf.Entries) > 0 {
+		if manifest, err := catalog.Manifest(ctx, c.env.Store, layer); err != nil || len(manifest.Entries) > 0 {
 			return true, err
 		}
 	}

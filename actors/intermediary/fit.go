@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/resolve"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
@@ -14,22 +15,22 @@ import (
 
 // FitOf returns the fit by which an intermediary's period was resolved, or nil if there is none.
 func FitOf(ctx context.Context, store sinks.Store, name string, period topology.Period) (*messages.Fit, error) {
-	memo, err := readMemo(ctx, store, name, period)
-	if err == nil && memo.Leader != "" && memo.Leader != name {
-		memo, err = readMemo(ctx, store, memo.Leader, period)
+	checkpoint, err := readCheckpoint(ctx, store, name, period)
+	if err == nil && checkpoint.Leader != "" && checkpoint.Leader != name {
+		checkpoint, err = readCheckpoint(ctx, store, checkpoint.Leader, period)
 	}
-	return memo.GetFit(), err
+	return checkpoint.GetFit(), err
 }
 
-func readMemo(ctx context.Context, store sinks.Store, name string, period topology.Period) (*messages.PlanMemo, error) {
-	memo := &messages.PlanMemo{}
-	return memo, layout.Plan(name, period).Read(ctx, store, memo)
+func readCheckpoint(ctx context.Context, store sinks.Store, name string, period topology.Period) (*messages.PlanCheckpoint, error) {
+	checkpoint := &messages.PlanCheckpoint{}
+	return checkpoint, layout.Plan(name, period).Read(ctx, store, checkpoint)
 }
 
 // replan completes the plan with its fit, and returns the writes of the plans. It reports whether the period was last
 // resolved by another plan, so that all its windows must be done again.
 func (j *job) replan(ctx context.Context) (plans *messages.Output, replanned bool, err error) {
-	next := &messages.PlanMemo{Leader: j.names[0], Fingerprint: j.plan.Fingerprint(), Lane: j.Turn.Lane}
+	next := &messages.PlanCheckpoint{Leader: j.names[0], Fingerprint: j.plan.Fingerprint(), Lane: j.Turn.Lane}
 	if err := j.follow(ctx, j.plans[0], next); err != nil {
 		return nil, false, err
 	}
@@ -45,7 +46,7 @@ func (j *job) replan(ctx context.Context) (plans *messages.Output, replanned boo
 		if last.Fingerprint != next.Fingerprint {
 			replanned = true
 			// Until all windows are done, the period matches neither plan.
-			between, err := at.Encode(&messages.PlanMemo{Leader: last.Leader, Fit: last.Fit, Stale: true, Lane: next.Lane})
+			between, err := at.Encode(&messages.PlanCheckpoint{Leader: last.Leader, Fit: last.Fit, Stale: true, Lane: next.Lane})
 			if err != nil {
 				return nil, false, err
 			}
@@ -60,8 +61,8 @@ func (j *job) replan(ctx context.Context) (plans *messages.Output, replanned boo
 	return plans, replanned, nil
 }
 
-// follow gives the plan and its memo a fit: the last one, unless the windows that it rests on have changed.
-func (j *job) follow(ctx context.Context, last, next *messages.PlanMemo) (err error) {
+// follow gives the plan and its checkpoint a fit: the last one, unless the windows that it rests on have changed.
+func (j *job) follow(ctx context.Context, last, next *messages.PlanCheckpoint) (err error) {
 	rhythms := j.plan.Rhythms()
 	if rhythms != nil {
 		next.Fit = last.Fit
@@ -79,9 +80,9 @@ func (j *job) follow(ctx context.Context, last, next *messages.PlanMemo) (err er
 	return err
 }
 
-func (j *job) fit(ctx context.Context, rhythms *topology.Rhythms) (*messages.Fit, error) {
+func (j *job) fit(ctx context.Context, rhythms *resolve.Rhythms) (*messages.Fit, error) {
 	for from := rhythms.Span.From; from < rhythms.Span.To; from += spanAtOnce {
-		span := topology.Span{From: from, To: min(from+spanAtOnce, rhythms.Span.To)}
+		span := topology.Range{From: from, To: min(from+spanAtOnce, rhythms.Span.To)}
 		hops, err := j.fetch(ctx, span, nil)
 		if err != nil {
 			return nil, err

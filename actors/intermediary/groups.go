@@ -8,10 +8,11 @@ import (
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/entity"
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/resolve"
 	"github.com/svcmap/svcmap/messages"
 )
 
-func groupOf(junctions []*topology.Junction) []string {
+func groupOf(junctions []*resolve.Junction) []string {
 	group := make([]string, len(junctions))
 	for i, junction := range junctions {
 		group[i] = string(junction.Endpoint)
@@ -23,7 +24,7 @@ func groupOf(junctions []*topology.Junction) []string {
 // the sum of the versions of their outlines.
 func connected(
 	ctx context.Context, env *actors.Env, p topology.Period, group []string,
-) (junctions []*topology.Junction, version uint64, err error) {
+) (junctions []*resolve.Junction, version uint64, err error) {
 	var next []topology.Endpoint
 	for _, endpoint := range group {
 		next = append(next, topology.Endpoint(endpoint))
@@ -51,15 +52,15 @@ func connected(
 			next = append(next, j.Neighbours()...)
 		}
 	}
-	slices.SortFunc(junctions, func(a, b *topology.Junction) int { return cmp.Compare(a.Endpoint, b.Endpoint) })
+	slices.SortFunc(junctions, func(a, b *resolve.Junction) int { return cmp.Compare(a.Endpoint, b.Endpoint) })
 	return junctions, version, nil
 }
 
-func newJunction(env *actors.Env, p topology.Period, endpoint topology.Endpoint, outline *messages.Outline) *topology.Junction {
+func newJunction(env *actors.Env, p topology.Period, endpoint topology.Endpoint, outline *messages.Outline) *resolve.Junction {
 	inventory := env.Directory.Inventory()
 	routes := map[uint16]topology.Endpoint{}
 	if service := inventory.Service(endpoint.Node()); service != nil {
-		for port, name := range service.RoutesDuring(p.Span().From.Start().Unix(), p.Span().To.Start().Unix()) {
+		for port, name := range service.RoutesDuring(p.Range().From.Start().Unix(), p.Range().To.Start().Unix()) {
 			kind := topology.Service
 			if backend := inventory.Service(name); backend != nil {
 				kind = backend.Kind
@@ -67,12 +68,12 @@ func newJunction(env *actors.Env, p topology.Period, endpoint topology.Endpoint,
 			routes[port] = topology.NewEndpoint(kind, name, "", "")
 		}
 	}
-	j := topology.NewJunction(endpoint, routes)
+	j := resolve.NewJunction(endpoint, routes)
 	for side, hops := range outline.Sides {
 		activity := hops.Activity
 		for hop := range topology.Flows(hops.Hops, topology.Side(side)) {
-			j.Add(topology.Side(side), &hop.Link, topology.Activity(activity))
-			activity = activity[len(topology.Activity{}):]
+			j.Add(topology.Side(side), &hop.Link, resolve.Activity(activity))
+			activity = activity[len(resolve.Activity{}):]
 		}
 	}
 	return j

@@ -14,6 +14,7 @@ import (
 	"github.com/svcmap/svcmap/actors/publish"
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/resolve"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -28,35 +29,37 @@ const spanAtOnce = 12
 func Kind(env *actors.Env) cluster.Kind {
 	return cluster.Kind{
 		Name: Name, Mailbox: 16, Idle: time.Minute, Beside: entity.Place,
-		New: func(string) cluster.Grain { return &intermediary{env: env, memos: map[topology.Period]*memos{}} },
+		New: func(string) cluster.Grain {
+			return &intermediary{env: env, checkpoints: map[topology.Period]*checkpoints{}}
+		},
 	}
 }
 
 type intermediary struct {
-	env   *actors.Env
-	memos map[topology.Period]*memos
+	env         *actors.Env
+	checkpoints map[topology.Period]*checkpoints
 }
 
 func (i *intermediary) Weight() (bytes int) {
-	for _, cached := range i.memos {
+	for _, cached := range i.checkpoints {
 		bytes += cached.bytes()
 	}
 	return bytes
 }
 
-func (i *intermediary) Shrink() { clear(i.memos) }
+func (i *intermediary) Shrink() { clear(i.checkpoints) }
 
 // job is the work on one Resolve.
 type job struct {
 	*messages.Resolve
 	env       *actors.Env
 	period    topology.Period
-	junctions []*topology.Junction
-	stored    *memos
+	junctions []*resolve.Junction
+	stored    *checkpoints
 	// names and plans go by the junctions.
 	names     []string
-	plans     []*messages.PlanMemo
-	plan      *topology.Plan
+	plans     []*messages.PlanCheckpoint
+	plan      *resolve.Plan
 	publisher *publish.Publisher
 	changed   []uint32
 }
@@ -76,13 +79,13 @@ func (i *intermediary) Handle(ctx context.Context, message proto.Message) (proto
 	if group := groupOf(junctions); !slices.Equal(group, m.Group) {
 		return &messages.Resolved{Group: group}, nil
 	}
-	if len(m.Windows) == 0 && len(topology.ActiveWindows(j.period, junctions)) == 0 {
+	if len(m.Windows) == 0 && len(resolve.ActiveWindows(j.period, junctions)) == 0 {
 		return &messages.Resolved{}, nil
 	}
-	j.stored = i.memos[j.period]
-	delete(i.memos, j.period)
+	j.stored = i.checkpoints[j.period]
+	delete(i.checkpoints, j.period)
 	if now := (basis{m.Turn.Lane, m.Turn.Epoch, outline}); j.stored == nil || j.stored.basis != now {
-		j.stored = &memos{basis: now, values: map[string][]byte{}}
+		j.stored = &checkpoints{basis: now, values: map[string][]byte{}}
 	}
 	if err := j.readPlans(ctx); err != nil {
 		return nil, err
@@ -94,7 +97,7 @@ func (i *intermediary) Handle(ctx context.Context, message proto.Message) (proto
 		return nil, err
 	}
 	if len(junctions) == 1 {
-		i.memos[j.period] = j.stored
+		i.checkpoints[j.period] = j.stored
 	}
 	return &messages.Resolved{Derived: &messages.Derived{Output: j.publisher.Take(), Windows: j.changed}}, nil
 }
@@ -106,7 +109,7 @@ func (j *job) readPlans(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		plan := &messages.PlanMemo{}
+		plan := &messages.PlanCheckpoint{}
 		if err := proto.Unmarshal(values[0], plan); err != nil {
 			return err
 		}
@@ -142,7 +145,7 @@ func (j *job) claim() *messages.Resolved {
 }
 
 func (j *job) run(ctx context.Context) error {
-	j.plan = topology.NewPlan(j.period, j.junctions)
+	j.plan = resolve.NewPlan(j.period, j.junctions)
 	if j.HasCalls {
 		if err := j.consult(ctx, j.period); err != nil {
 			return err
@@ -157,7 +160,7 @@ func (j *job) run(ctx context.Context) error {
 	}
 	var windows []topology.Window
 	if replanned {
-		windows = topology.ActiveWindows(j.period, j.junctions)
+		windows = resolve.ActiveWindows(j.period, j.junctions)
 	}
 	// A window whose hops were all renamed is not active, but its edges must be retracted.
 	for _, w := range j.Windows {
@@ -174,7 +177,7 @@ func (j *job) run(ctx context.Context) error {
 }
 
 func (j *job) resolve(ctx context.Context, windows []topology.Window) error {
-	hops, err := j.fetch(ctx, topology.Span{From: windows[0].Near().From, To: windows[len(windows)-1].Near().To}, j.plan.Witnesses())
+	hops, err := j.fetch(ctx, topology.Range{From: windows[0].Near().From, To: windows[len(windows)-1].Near().To}, j.plan.Informants())
 	if err != nil {
 		return err
 	}
@@ -228,16 +231,16 @@ func (j *job) publish(ctx context.Context, name string, w topology.Window, flows
 	return j.write(ctx, output)
 }
 
-func (j *job) fetch(ctx context.Context, span topology.Span, witnesses []string) (*topology.Hops, error) {
+func (j *job) fetch(ctx context.Context, span topology.Range, informants []string) (*resolve.Hops, error) {
 	var calls []cluster.Call
 	ask := func(nodes []string, side topology.Side, view topology.View) {
 		calls = append(calls, actors.Each(nodes, &messages.GetSeries{Selection: entity.Select(span, side, view)})...)
 	}
 	ask(j.names, topology.Out, 1<<topology.Hop)
 	ask(j.names, topology.In, 1<<topology.Hop)
-	ask(witnesses, topology.Out, topology.Physical|1<<topology.Passing)
+	ask(informants, topology.Out, topology.Physical|1<<topology.Passing)
 	replies, err := actors.AskAll[*messages.Series](ctx, j.env, entity.Name, calls)
-	hops := topology.NewHops()
+	hops := resolve.NewHops()
 	for i, series := range replies {
 		side := topology.Side(calls[i].Message.(*messages.GetSeries).Selection.Side)
 		for n, w := range series.Windows {

@@ -8,6 +8,7 @@ import (
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory/names"
+	"github.com/svcmap/svcmap/internal/layers/flows/resolve"
 	"github.com/svcmap/svcmap/internal/storage/catalog"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -26,7 +27,7 @@ func (j *job) consult(ctx context.Context, period topology.Period) error {
 		}
 	}
 	r := reading{env: j.env, names: names.New(j.env.Directory.Inventory(), seen), span: period.Horizon()}
-	shown := topology.Shown{Pairs: map[[2]string]uint8{}, Instrumented: map[string]uint8{}}
+	shown := resolve.Shown{Pairs: map[[2]string]uint8{}, Instrumented: map[string]uint8{}}
 	for _, layer := range calls.CallLayers() {
 		if err := r.add(ctx, shown, layer, callers, backends); err != nil {
 			return err
@@ -39,10 +40,10 @@ func (j *job) consult(ctx context.Context, period topology.Period) error {
 type reading struct {
 	env   *actors.Env
 	names *names.Names
-	span  topology.Span
+	span  topology.Range
 }
 
-func (r *reading) add(ctx context.Context, shown topology.Shown, layer calls.Layer, callers, backends []string) error {
+func (r *reading) add(ctx context.Context, shown resolve.Shown, layer calls.Layer, callers, backends []string) error {
 	err := r.each(ctx, layer, append(callers[:len(callers):len(callers)], backends...), topology.Out, func(key calls.Key) {
 		shown.Pairs[[2]string{key.Caller.Node(), key.Callee.Node()}] |= 1 << layer
 		if layer == calls.Trace { // only a service's own spans make it a caller

@@ -120,8 +120,8 @@ func (r *round) retryAside(ctx context.Context) error {
 
 // discard gives up a segment for good. Answers keep a gap for its windows.
 func (r *round) discard(ctx context.Context, segment inbox.Item) error {
-	_, err := catalog.Update(ctx, r.env.Store, r.stage.Layer(), func(shelf *rollup.Shelf) bool {
-		shelf.Lost[discardedFeed] = shelf.Lost[discardedFeed].Union(segment.Lacking())
+	_, err := catalog.Update(ctx, r.env.Store, r.stage.Layer(), func(manifest *rollup.Manifest) bool {
+		manifest.Lost[discardedFeed] = manifest.Lost[discardedFeed].Union(segment.Lacking())
 		return true
 	})
 	if err != nil {

@@ -20,7 +20,7 @@ type Stage struct {
 	// New returns the core for one epoch of a lane. It does no I/O.
 	New func(layout.Lane) Core
 	// ColdReach, if set, says which windows deriving a period may read from the cold tier.
-	ColdReach func(topology.Period) topology.Span
+	ColdReach func(topology.Period) topology.Range
 	// WindowsPerRound bounds how long live traffic waits for a backfill.
 	WindowsPerRound int
 }
@@ -33,8 +33,8 @@ type Core interface {
 
 // Work is what a core is to derive.
 type Work struct {
-	Turn  *messages.Turn
-	Shelf *rollup.Shelf
+	Turn     *messages.Turn
+	Manifest *rollup.Manifest
 	// Notices has one for each window, in order.
 	Notices []*messages.Notice
 }
@@ -60,5 +60,5 @@ type Cache interface {
 
 // Expirer is a core whose spans or samples expire before its edges do.
 type Expirer interface {
-	ExpireDetail(ctx context.Context, turn *messages.Turn, span topology.Span) error
+	ExpireDetail(ctx context.Context, turn *messages.Turn, span topology.Range) error
 }

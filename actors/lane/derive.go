@@ -49,7 +49,7 @@ func (r *round) reachCold(ctx context.Context, p topology.Period) error {
 	if r.stage.ColdReach == nil {
 		return nil
 	}
-	if !slices.ContainsFunc(r.shelf.Within(r.stage.ColdReach(p)), func(e rollup.Entry) bool { return e.Files }) {
+	if !slices.ContainsFunc(r.manifest.Within(r.stage.ColdReach(p)), func(e rollup.Entry) bool { return e.Files }) {
 		return nil
 	}
 	if r.probed == nil {
@@ -61,7 +61,7 @@ func (r *round) reachCold(ctx context.Context, p topology.Period) error {
 func (r *round) rest(ctx context.Context, p topology.Period, err error) {
 	r.env.Metrics.FailedRounds.Inc()
 	if ctx.Err() == nil {
-		r.env.Logger.Warn("edges are not up to date; trying again", "lane", r.lane, "from", p.Span().From.Start(), "error", err)
+		r.env.Logger.Warn("edges are not up to date; trying again", "lane", r.lane, "from", p.Range().From.Start(), "error", err)
 	}
 	if r.rests[p] == nil {
 		r.rests[p] = &rest{}
@@ -77,7 +77,7 @@ func (r *round) noteFailing() {
 	if len(r.rests) > 0 {
 		windows, _ := r.waiting.summary()
 		for p, rest := range r.rests {
-			failing = failing.Union(windows.Within(p.Span()))
+			failing = failing.Union(windows.Within(p.Range()))
 			r.ledger.FailingWhy = max(r.ledger.FailingWhy, rest.why)
 		}
 	}
@@ -95,7 +95,7 @@ func (r *round) derive(ctx context.Context, notices []*messages.Notice) error {
 	for _, notice := range notices {
 		cause = min(cause, notice.Cause)
 	}
-	work := &Work{Turn: r.ledger.Turn(cause), Shelf: r.shelf, Notices: notices}
+	work := &Work{Turn: r.ledger.Turn(cause), Manifest: r.manifest, Notices: notices}
 	publisher := &publish.Publisher{Env: r.env, Turn: work.Turn}
 	result := &result{period: periodOf(notices[0])}
 	err := r.core.Derive(ctx, work, func(derived *messages.Derived) error {

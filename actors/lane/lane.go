@@ -66,7 +66,7 @@ type shell struct {
 	ledger  *inbox.Ledger
 	waiting *waiting
 	lists   nodeLists
-	// expiries is the shelf's count when the epoch began.
+	// expiries is the manifest's count when the epoch began.
 	expiries uint64
 
 	// These outlast an epoch, because they say what to try next.
@@ -133,13 +133,13 @@ func (s *shell) fail(ctx context.Context, err error) {
 func reason(err error) string { return fmt.Sprintf("%.300s", err) }
 
 func (s *shell) advance(ctx context.Context, m *messages.Advance) (*messages.Advanced, error) {
-	shelf, err := catalog.Shelf(ctx, s.env.Store, s.stage.Layer())
-	if err := errors.Join(err, s.resume(ctx, shelf, m.Version)); err != nil {
+	manifest, err := catalog.Manifest(ctx, s.env.Store, s.stage.Layer())
+	if err := errors.Join(err, s.resume(ctx, manifest, m.Version)); err != nil {
 		return nil, err
 	}
-	advanced := &messages.Advanced{Held: shelf.Expiry != nil}
+	advanced := &messages.Advanced{Held: manifest.Expiry != nil}
 	if !advanced.Held {
-		r := &round{shell: s, Advance: m, shelf: shelf, advanced: advanced}
+		r := &round{shell: s, Advance: m, manifest: manifest, advanced: advanced}
 		if err := r.run(ctx); err != nil {
 			return nil, err
 		}
@@ -149,8 +149,8 @@ func (s *shell) advance(ctx context.Context, m *messages.Advance) (*messages.Adv
 }
 
 // resume takes the lane over, unless all that it has cached still holds.
-func (s *shell) resume(ctx context.Context, shelf *rollup.Shelf, seen uint64) (err error) {
-	current := s.core != nil && s.expiries == shelf.Expiries
+func (s *shell) resume(ctx context.Context, manifest *rollup.Manifest, seen uint64) (err error) {
+	current := s.core != nil && s.expiries == manifest.Expiries
 	if current && seen != s.ledger.Version {
 		// Another activation has been at work, or the store has gone back in time, or the sender's survey is old.
 		if current, err = s.ledger.Current(ctx); err != nil {
@@ -160,7 +160,7 @@ func (s *shell) resume(ctx context.Context, shelf *rollup.Shelf, seen uint64) (e
 	if current {
 		return nil
 	}
-	s.expiries = shelf.Expiries
+	s.expiries = manifest.Expiries
 	return s.takeOver(ctx)
 }
 
@@ -216,6 +216,6 @@ func (s *shell) expireDetail(ctx context.Context, m *messages.ExpireDetail) (*me
 	if err := s.ledger.Save(ctx, sinks.Batch{}); err != nil { // for a round of its own
 		return nil, err
 	}
-	span := topology.Span{From: topology.Window(m.Start), To: topology.Window(m.End)}
+	span := topology.Range{From: topology.Window(m.Start), To: topology.Window(m.End)}
 	return &messages.Stepped{}, expirer.ExpireDetail(ctx, s.ledger.Turn(0), span)
 }

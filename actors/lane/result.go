@@ -75,19 +75,19 @@ func (r *round) record(ctx context.Context, publisher *publish.Publisher, result
 		return nil
 	}
 	r.ledger.Changes++
-	shelf, err := catalog.Update(ctx, r.env.Store, r.stage.Layer(), func(shelf *rollup.Shelf) bool {
-		return r.shelve(shelf, result)
+	manifest, err := catalog.Update(ctx, r.env.Store, r.stage.Layer(), func(manifest *rollup.Manifest) bool {
+		return r.shelve(manifest, result)
 	})
 	if err == nil {
-		r.shelf = shelf
+		r.manifest = manifest
 	}
 	return err
 }
 
-// shelve reports whether the result was news to the shelf.
-func (r *round) shelve(shelf *rollup.Shelf, result *result) (news bool) {
+// shelve reports whether the result was news to the manifest.
+func (r *round) shelve(manifest *rollup.Manifest, result *result) (news bool) {
 	touch := func(w topology.Window) {
-		news = shelf.Touch(w.Period(), r.env.Now(), r.env.History.Policy().CompactAfter/2) || news
+		news = manifest.Touch(w.Period(), r.env.Now(), r.env.History.Policy().CompactAfter/2) || news
 	}
 	for _, w := range result.changed {
 		touch(w)
@@ -96,16 +96,16 @@ func (r *round) shelve(shelf *rollup.Shelf, result *result) (news bool) {
 		w := topology.Window(report.Window)
 		touch(w)
 		if len(report.Feeds) > 0 || r.stage.Layer() != calls.Network {
-			news = shelf.Hear(rollup.AnyFeed, w, false) || news
+			news = manifest.Hear(rollup.AnyFeed, w, false) || news
 		}
 		for feed, reported := range report.Feeds {
-			news = shelf.Hear(feed, w, reported.Lost > 0) || news
+			news = manifest.Hear(feed, w, reported.Lost > 0) || news
 		}
 	}
 	for _, junctions := range result.junctions {
 		for _, junction := range junctions {
 			if topology.Endpoint(junction).Kind().Forwards() {
-				news = shelf.NoteGateway(junction) || news
+				news = manifest.NoteGateway(junction) || news
 			}
 		}
 	}
@@ -122,7 +122,7 @@ func (r *round) listNodes(ctx context.Context, result *result) error {
 		return nil
 	}
 	if r.lists[result.period] == nil {
-		list, err := catalog.OpenNodeList(ctx, r.env.Store, r.stage.Layer(), rollup.Hours.Unit(result.period.Span().From))
+		list, err := catalog.OpenNodeList(ctx, r.env.Store, r.stage.Layer(), rollup.Hours.Unit(result.period.Range().From))
 		if err != nil {
 			return err
 		}
@@ -160,10 +160,10 @@ func (r *round) noticesFor(ctx context.Context, result *result) ([]*messages.Not
 		tell(w, junctions)
 	}
 	for _, w := range result.outward {
-		tell(w, r.shelf.Gateways)
+		tell(w, r.manifest.Gateways)
 	}
 	for _, w := range result.paired {
-		flows, err := catalog.Shelf(ctx, r.env.Store, calls.Network)
+		flows, err := catalog.Manifest(ctx, r.env.Store, calls.Network)
 		if err != nil {
 			return nil, err
 		}

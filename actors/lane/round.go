@@ -20,7 +20,7 @@ const itemsPerInbox = 512
 type round struct {
 	*shell
 	*messages.Advance
-	shelf    *rollup.Shelf
+	manifest *rollup.Manifest
 	advanced *messages.Advanced
 	// notices holds those that were taken in, and onward those for other lanes.
 	notices []inbox.Item

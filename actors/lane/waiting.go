@@ -102,7 +102,7 @@ func (w *waiting) summary() (windows rollup.Runs, oldest inbox.Cause) {
 		if last := len(windows) - 1; last >= 0 && windows[last].To == window {
 			windows[last].To++
 		} else {
-			windows = append(windows, topology.Span{From: window, To: window + 1})
+			windows = append(windows, topology.Range{From: window, To: window + 1})
 		}
 		cause := w.notices[window].Cause
 		oldest = min(cmp.Or(oldest, cause), cause)

@@ -17,7 +17,7 @@ const deletedMessage = "expired history is deleted"
 // queriesEnd is how long after queries were told of an expiry the blocks are deleted. No query runs that long.
 const queriesEnd = 2 * time.Minute
 
-func (m *maintainer) planExpiry(u *rollup.Upkeep) *task {
+func (m *maintainer) planExpiry(u *rollup.Schedule) *task {
 	level, span := u.Expired()
 	if span.Empty() || u.Now.Sub(m.coarsened) < queriesEnd {
 		return nil
@@ -34,10 +34,10 @@ func (m *maintainer) expiry(e *messages.Expiry) *task {
 	step := &messages.Step{Task: messages.Step_EXPIRE, Layer: uint32(m.layer), Start: e.Start, End: e.End, Level: e.Level}
 	t := &task{name: expiring, kind: compactor.Name, steps: compactor.Calls(step)}
 	t.last = func(ctx context.Context) error {
-		return m.update(ctx, func(shelf *rollup.Shelf) {
-			shelf.Expire(level, span)
-			shelf.Expiry = nil
-			shelf.Expiries++
+		return m.update(ctx, func(manifest *rollup.Manifest) {
+			manifest.Expire(level, span)
+			manifest.Expiry = nil
+			manifest.Expiries++
 		})
 	}
 	t.done = func() {
@@ -55,27 +55,27 @@ func (m *maintainer) expiry(e *messages.Expiry) *task {
 	return t
 }
 
-// stopLanes waits for the rounds that began before the shelf showed the expiry. It calls the expiry off if a lane cannot
+// stopLanes waits for the rounds that began before the manifest showed the expiry. It calls the expiry off if a lane cannot
 // be reached, or has work for a late record, whose other parts may be among what would go.
-func (m *maintainer) stopLanes(ctx context.Context, span topology.Span) (begun bool, err error) {
+func (m *maintainer) stopLanes(ctx context.Context, span topology.Range) (begun bool, err error) {
 	var waiting rollup.Runs
 	failure := lane.Await(ctx, m.env, m.lanes())
 	if failure == nil {
 		waiting, failure = m.waitingPeriods(ctx)
 	}
 	idle := failure == nil && len(waiting.Within(span)) == 0
-	err = m.update(ctx, func(shelf *rollup.Shelf) {
-		begun = idle && shelf.Expiry != nil
+	err = m.update(ctx, func(manifest *rollup.Manifest) {
+		begun = idle && manifest.Expiry != nil
 		if begun {
-			shelf.Expiry.Begun = true
+			manifest.Expiry.Begun = true
 		} else {
-			shelf.Expiry = nil
+			manifest.Expiry = nil
 		}
 	})
 	return begun && err == nil, errors.Join(failure, err)
 }
 
-func (m *maintainer) logExpiry(message, what string, span topology.Span, retention rollup.Age) {
+func (m *maintainer) logExpiry(message, what string, span topology.Range, retention rollup.Age) {
 	m.env.Logger.Info(message, "layer", m.layer.String(), "what", what,
 		"from", span.From.Start(), "to", span.To.Start(), "retention", retention.String())
 }

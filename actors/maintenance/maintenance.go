@@ -1,4 +1,4 @@
-// Package maintenance is the actor that keeps one layer's history: it finds what is due on the shelf, and hands the
+// Package maintenance is the actor that keeps one layer's history: it finds what is due on the manifest, and hands the
 // steps to compactors and lanes. Records go on being merged meanwhile, and call off the work on their periods.
 package maintenance
 
@@ -105,34 +105,34 @@ func (m *maintainer) Handle(ctx context.Context, message proto.Message) (proto.M
 	return &messages.Tidied{More: true}, nil
 }
 
-// begin notes the most pressing task on the shelf, if there is one.
+// begin notes the most pressing task on the manifest, if there is one.
 func (m *maintainer) begin(ctx context.Context) error {
 	// Mostly nothing is due, and one read shows that.
-	shelf, err := catalog.Shelf(ctx, m.env.Store, m.layer)
-	if err != nil || m.plan(shelf, nil) == nil {
+	manifest, err := catalog.Manifest(ctx, m.env.Store, m.layer)
+	if err != nil || m.plan(manifest, nil) == nil {
 		return err
 	}
 	waiting, err := m.waitingPeriods(ctx)
 	if err != nil {
 		return err
 	}
-	if shelf, err = catalog.Shelf(ctx, m.env.Store, m.layer); err != nil || m.plan(shelf, waiting) == nil {
+	if manifest, err = catalog.Manifest(ctx, m.env.Store, m.layer); err != nil || m.plan(manifest, waiting) == nil {
 		return err
 	}
 	if err := m.nextVersion(ctx); err != nil {
 		return err
 	}
 	var t *task
-	_, err = catalog.Update(ctx, m.env.Store, m.layer, func(shelf *rollup.Shelf) bool {
+	_, err = catalog.Update(ctx, m.env.Store, m.layer, func(manifest *rollup.Manifest) bool {
 		t = nil
-		if shelf.Task < m.ledger.Version {
-			t = m.plan(shelf, waiting)
+		if manifest.Task < m.ledger.Version {
+			t = m.plan(manifest, waiting)
 		}
 		if t == nil {
 			return false
 		}
-		shelf.Task = m.ledger.Version
-		shelf.Unchanged = slices.Clone(t.periods)
+		manifest.Task = m.ledger.Version
+		manifest.Unchanged = slices.Clone(t.periods)
 		return true
 	})
 	if err == nil {
@@ -240,11 +240,11 @@ func (m *maintainer) end(ctx context.Context, t *task) error {
 		}
 	}
 	if len(t.periods) > 0 {
-		err := m.update(ctx, func(shelf *rollup.Shelf) {
-			for _, p := range shelf.Unchanged {
-				t.finish(&shelf.Within(p.Span())[0])
+		err := m.update(ctx, func(manifest *rollup.Manifest) {
+			for _, p := range manifest.Unchanged {
+				t.finish(&manifest.Within(p.Range())[0])
 			}
-			shelf.Unchanged = nil
+			manifest.Unchanged = nil
 		})
 		if err != nil {
 			return err
@@ -257,16 +257,16 @@ func (m *maintainer) end(ctx context.Context, t *task) error {
 	return nil
 }
 
-// update changes the shelf, unless another activation has begun a task since.
-func (m *maintainer) update(ctx context.Context, change func(*rollup.Shelf)) error {
-	shelf, err := catalog.Update(ctx, m.env.Store, m.layer, func(shelf *rollup.Shelf) bool {
-		current := shelf.Task == m.ledger.Version
+// update changes the manifest, unless another activation has begun a task since.
+func (m *maintainer) update(ctx context.Context, change func(*rollup.Manifest)) error {
+	manifest, err := catalog.Update(ctx, m.env.Store, m.layer, func(manifest *rollup.Manifest) bool {
+		current := manifest.Task == m.ledger.Version
 		if current {
-			change(shelf)
+			change(manifest)
 		}
 		return current
 	})
-	if err == nil && shelf.Task != m.ledger.Version {
+	if err == nil && manifest.Task != m.ledger.Version {
 		return errOvertaken
 	}
 	return err

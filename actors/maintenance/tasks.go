@@ -30,18 +30,18 @@ const (
 // summarisedAtOnce is how many windows one step reads, which bounds how long a lane's live traffic waits for it.
 const summarisedAtOnce = topology.WindowsPerPeriod / 6
 
-// plan returns the most pressing task, or nil. It may change the shelf, which must then be stored before the task runs.
-func (m *maintainer) plan(shelf *rollup.Shelf, waiting rollup.Runs) *task {
-	if shelf.Expiry != nil {
-		return m.expiry(shelf.Expiry)
+// plan returns the most pressing task, or nil. It may change the manifest, which must then be stored before the task runs.
+func (m *maintainer) plan(manifest *rollup.Manifest, waiting rollup.Runs) *task {
+	if manifest.Expiry != nil {
+		return m.expiry(manifest.Expiry)
 	}
-	u := &rollup.Upkeep{
-		Shelf: shelf, Policy: m.env.History.Policy(), Layer: m.layer,
+	u := &rollup.Schedule{
+		Manifest: manifest, Policy: m.env.History.Policy(), Layer: m.layer,
 		Now: m.env.Now(), Trusted: m.env.History.Trusted(), Waiting: waiting,
 	}
 	for _, planner := range []struct {
 		name string
-		plan func(*rollup.Upkeep) *task
+		plan func(*rollup.Schedule) *task
 	}{
 		{redating, m.planRedating},
 		{compacting, m.planCompaction},
@@ -63,39 +63,39 @@ func (m *maintainer) plan(shelf *rollup.Shelf, waiting rollup.Runs) *task {
 	return nil
 }
 
-func (m *maintainer) forCompactors(kind messages.Step_Task, span topology.Span) []cluster.Call {
+func (m *maintainer) forCompactors(kind messages.Step_Task, span topology.Range) []cluster.Call {
 	return compactor.Calls(&messages.Step{Task: kind, Layer: uint32(m.layer), Start: uint32(span.From), End: uint32(span.To)})
 }
 
-func (m *maintainer) forLanes(span topology.Span) []cluster.Call {
+func (m *maintainer) forLanes(span topology.Range) []cluster.Call {
 	request := &messages.ExpireDetail{Start: uint32(span.From), End: uint32(span.To)}
 	return lane.Calls(m.env.Lanes(layout.Stage(m.layer)), request)
 }
 
-func (m *maintainer) planRedating(u *rollup.Upkeep) *task {
+func (m *maintainer) planRedating(u *rollup.Schedule) *task {
 	if !u.Redate(m.env.History.Future) {
 		return nil
 	}
 	return &task{}
 }
 
-func (m *maintainer) planCompaction(u *rollup.Upkeep) *task {
+func (m *maintainer) planCompaction(u *rollup.Schedule) *task {
 	due, busy := u.Settled()
 	if len(due) == 0 {
 		return nil
 	}
-	t := &task{kind: compactor.Name, periods: due, finish: func(e *rollup.Entry) { e.Loose = false }}
+	t := &task{kind: compactor.Name, periods: due, finish: func(e *rollup.Entry) { e.Uncompacted = false }}
 	t.steps = compactor.Calls(&messages.Step{Task: messages.Step_FOLD, Layer: uint32(m.layer), Busy: busy.Encode()})
 	for _, p := range due {
 		if m.layer == calls.Network {
-			t.steps = append(t.steps, m.forCompactors(messages.Step_PACK, p.Span())...)
+			t.steps = append(t.steps, m.forCompactors(messages.Step_PACK, p.Range())...)
 		}
 	}
 	t.last = func(ctx context.Context) error { return catalog.RollUp(ctx, m.env.Store, m.layer, due) }
 	return t
 }
 
-func (m *maintainer) planCoarsening(u *rollup.Upkeep) *task {
+func (m *maintainer) planCoarsening(u *rollup.Schedule) *task {
 	expired := u.Coarsen()
 	if len(expired) == 0 {
 		return nil
@@ -108,12 +108,12 @@ func (m *maintainer) planCoarsening(u *rollup.Upkeep) *task {
 	}}
 }
 
-func (m *maintainer) planSpans(u *rollup.Upkeep) *task {
+func (m *maintainer) planSpans(u *rollup.Schedule) *task {
 	entry := u.SpansExpired()
 	if entry == nil {
 		return nil
 	}
-	span := entry.Period.Span()
+	span := entry.Period.Range()
 	return &task{
 		first: m.env.Blocks.ProbeCold, // the lanes would wait for it
 		kind:  lane.Name, steps: m.forLanes(span),
@@ -123,27 +123,27 @@ func (m *maintainer) planSpans(u *rollup.Upkeep) *task {
 }
 
 // planSummaries has each lane note which samples it has counted, before they expire.
-func (m *maintainer) planSummaries(u *rollup.Upkeep) *task {
+func (m *maintainer) planSummaries(u *rollup.Schedule) *task {
 	entry := u.SamplesExpired()
 	if entry == nil {
 		return nil
 	}
 	t := &task{kind: lane.Name, periods: []topology.Period{entry.Period}}
 	t.finish = func(e *rollup.Entry) { e.SpansGone = true }
-	span := entry.Period.Span()
+	span := entry.Period.Range()
 	for from := span.From; from < span.To; from += summarisedAtOnce {
-		t.steps = append(t.steps, m.forLanes(topology.Span{From: from, To: from + summarisedAtOnce})...)
+		t.steps = append(t.steps, m.forLanes(topology.Range{From: from, To: from + summarisedAtOnce})...)
 	}
 	return t
 }
 
 // planClearing deletes cold files after the expiry, and apart from it, so that a bucket that is down holds up no record.
-func (m *maintainer) planClearing(u *rollup.Upkeep) *task {
+func (m *maintainer) planClearing(u *rollup.Schedule) *task {
 	entry := u.Stranded()
 	if entry == nil {
 		return nil
 	}
-	span := entry.Period.Span()
+	span := entry.Period.Range()
 	return &task{
 		periods: []topology.Period{entry.Period}, finish: func(e *rollup.Entry) { e.Files = false },
 		last: func(ctx context.Context) error {
@@ -155,14 +155,14 @@ func (m *maintainer) planClearing(u *rollup.Upkeep) *task {
 }
 
 // planHandOff first notes that the period may have files, so that they are cleared whatever becomes of the hand-off.
-func (m *maintainer) planHandOff(u *rollup.Upkeep) *task {
+func (m *maintainer) planHandOff(u *rollup.Schedule) *task {
 	entry := u.Cooled()
 	if entry == nil {
 		return nil
 	}
 	entry.Files = true
 	return &task{
-		kind: compactor.Name, steps: m.forCompactors(messages.Step_HAND_OFF, entry.Period.Span()),
+		kind: compactor.Name, steps: m.forCompactors(messages.Step_HAND_OFF, entry.Period.Range()),
 		periods: []topology.Period{entry.Period}, finish: func(e *rollup.Entry) { e.Cold = true },
 	}
 }

@@ -25,7 +25,7 @@ func Layer(env *actors.Env) source.Layer {
 	return source.Layer{
 		Stage: lane.Stage{
 			Stage: layout.Stage(calls.IPC), WindowsPerRound: 16,
-			New: func(own layout.Lane) lane.Core { return &book{env: env, lane: own} },
+			New: func(own layout.Lane) lane.Core { return &core{env: env, lane: own} },
 		},
 		Formats:   []string{decode.ExpositionFormat, decode.QueryFormat, decode.OTLPFormat},
 		Recognise: decode.Recognise,

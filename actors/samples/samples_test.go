@@ -38,7 +38,7 @@ func (t truth) add(w topology.Window, caller string, requests, errors uint64) {
 	}
 }
 
-// pause is the seconds between two scrapes. Some are longer than a book looks back.
+// pause is the seconds between two scrapes. Some are longer than a lane looks back.
 var pause = rapid.OneOf(rapid.Int64Range(100, 700), rapid.Int64Range(100, 700), rapid.Int64Range(700, 3000))
 
 // scrapes simulates pods that restart, and whose series of errors appears only with the first error.
@@ -129,7 +129,7 @@ func failRound(ctx context.Context, t *rapid.T, p *pipeline.Pipeline, store *sin
 func counted(ctx context.Context, t *rapid.T, p *pipeline.Pipeline) truth {
 	got := truth{}
 	for w := firstWindow; w < firstWindow+windows; w++ {
-		graph, err := query.New(p.Env).Graph(ctx, query.Scope{Span: topology.Span{From: w, To: w + 1}, At: p.Env.Now(), View: topology.Resolved})
+		graph, err := query.New(p.Env).Graph(ctx, query.Scope{Span: topology.Range{From: w, To: w + 1}, At: p.Env.Now(), View: topology.Resolved})
 		require.NoError(t, err)
 		for _, edge := range graph.Edges {
 			got.add(w, edge.Source, edge.IPC.Requests, edge.IPC.Errors)

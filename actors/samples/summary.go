@@ -29,7 +29,7 @@ type summaries struct {
 }
 
 func markerOf(turn *messages.Turn, p topology.Period, round uint64) layout.Location {
-	return layout.InRound(layout.State(layout.Lane(turn.Lane).At(p.Span().From)), round)
+	return layout.InRound(layout.State(layout.Lane(turn.Lane).At(p.Range().From)), round)
 }
 
 func homeOf(turn *messages.Turn, p topology.Period) layout.Location {
@@ -77,7 +77,7 @@ func store(
 }
 
 // summarise adds some windows of one period to its pending summary.
-func summarise(ctx context.Context, env *actors.Env, turn *messages.Turn, span topology.Span) error {
+func summarise(ctx context.Context, env *actors.Env, turn *messages.Turn, span topology.Range) error {
 	period := span.From.Period()
 	all, err := readSummaries(ctx, env, turn, period)
 	if err != nil {
@@ -94,7 +94,7 @@ func summarise(ctx context.Context, env *actors.Env, turn *messages.Turn, span t
 		}
 	}
 	// The first step always writes, since a period with no summary passes for one that format 1 expired.
-	if blocks == 0 && span.From != period.Span().From {
+	if blocks == 0 && span.From != period.Range().From {
 		return nil
 	}
 	if !all.pending.Empty() {

@@ -15,7 +15,7 @@ import (
 )
 
 // ExpireDetail deletes the lane's spans of a period, from the store and from Parquet. Their edges stay, and a summary.
-func (p *pairer) ExpireDetail(ctx context.Context, turn *messages.Turn, span topology.Span) error {
+func (p *pairer) ExpireDetail(ctx context.Context, turn *messages.Turn, span topology.Range) error {
 	p.Forget() // the index leads to the blocks that go
 	env := p.env
 	shard := p.at.Shard

@@ -31,7 +31,7 @@ import (
 	"github.com/svcmap/svcmap/sinks/memory"
 )
 
-var allTime = topology.Span{To: topology.LastWindow + 1}
+var allTime = topology.Range{To: topology.LastWindow + 1}
 
 // flaky fails some writes, half of them after they were applied.
 type flaky struct {

@@ -59,7 +59,7 @@ func summarise(
 	}
 	var spans uint64
 	all := map[topology.Window]*traces.Totals{}
-	for w := range period.Span().Windows() {
+	for w := range period.Range().Windows() {
 		if all[w], err = readTotals(ctx, env, number, w); err != nil {
 			return err
 		}

@@ -16,12 +16,12 @@ func (w *watcher) look(ctx context.Context, now time.Time) (sight watch.Sight, e
 	open := topology.WindowAt(now.Unix())
 	judged := w.config.ToJudge(now)
 	sight.Now = now
-	recent := topology.Span{From: open - 1, To: open + 1}
+	recent := topology.Range{From: open - 1, To: open + 1}
 	if sight.Recent, err = w.config.Map.Resolved(ctx, recent, now); err != nil {
 		return sight, err
 	}
 	if uint32(judged) > w.state.Head.Judged {
-		window := topology.Span{From: judged, To: judged + 1}
+		window := topology.Range{From: judged, To: judged + 1}
 		if sight.Judged, err = w.config.Map.Resolved(ctx, window, now); err != nil {
 			return sight, err
 		}
@@ -37,7 +37,7 @@ func (w *watcher) look(ctx context.Context, now time.Time) (sight watch.Sight, e
 		sight.Missing = append(sight.Missing, watch.LostMember(member))
 	}
 	// What began while the watches were not running is still news.
-	past := topology.Span{
+	past := topology.Range{
 		From: topology.WindowAt(now.Add(-watch.Memory).Unix()),
 		To:   w.config.ToJudge(time.UnixMilli(w.state.NewsSince())),
 	}
@@ -47,12 +47,12 @@ func (w *watcher) look(ctx context.Context, now time.Time) (sight watch.Sight, e
 		}
 		return w.config.Map.HasEdge(ctx, past, source, target)
 	}
-	sight.Feeds, err = w.feeds(ctx, topology.Span{From: judged, To: open + 1})
+	sight.Feeds, err = w.feeds(ctx, topology.Range{From: judged, To: open + 1})
 	return sight, err
 }
 
 // feeds says what reported in the first window of the span, and in the rest. Each call layer counts as one feed.
-func (w *watcher) feeds(ctx context.Context, span topology.Span) (map[string]watch.Heard, error) {
+func (w *watcher) feeds(ctx context.Context, span topology.Range) (map[string]watch.Heard, error) {
 	feeds := map[string]watch.Heard{}
 	hear := func(name string, at topology.Window, lost bool) {
 		heard := feeds[name]

@@ -26,9 +26,9 @@ const (
 // Map is what the watches ask about the resolved map. Both methods fail if any part of the answer cannot be had.
 type Map interface {
 	// Resolved returns the map of a span, with the properties at a time.
-	Resolved(ctx context.Context, span topology.Span, at time.Time) (*servicemap.Map, error)
+	Resolved(ctx context.Context, span topology.Range, at time.Time) (*servicemap.Map, error)
 	// HasEdge is false also where a node is unknown.
-	HasEdge(ctx context.Context, span topology.Span, source, target string) (bool, error)
+	HasEdge(ctx context.Context, span topology.Range, source, target string) (bool, error)
 }
 
 // Config is what the actor needs besides its member.

@@ -18,7 +18,7 @@ import (
 // Stage returns that of the network layer.
 func Stage(env *actors.Env) lane.Stage {
 	return lane.Stage{
-		Stage: layout.Stage(calls.Network), WindowsPerRound: 16, ColdReach: topology.Period.Span,
+		Stage: layout.Stage(calls.Network), WindowsPerRound: 16, ColdReach: topology.Period.Range,
 		New: func(own layout.Lane) lane.Core { return &core{env: env, lane: own} },
 	}
 }

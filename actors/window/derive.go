@@ -8,6 +8,7 @@ import (
 	"github.com/svcmap/svcmap/actors/decider"
 	"github.com/svcmap/svcmap/actors/publish"
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -27,7 +28,7 @@ func (w *window) derive(ctx context.Context, m *messages.Derive) (*messages.Deri
 	w.totals.Reconsider(m.Notice.Nodes, m.Notice.Whole)
 	spare, _ := spareFlows.Get().(*[]topology.Flow)
 	defer spareFlows.Put(spare)
-	consult := func(evidence *messages.Sums, rowsOf topology.RowsOf) error {
+	consult := func(evidence *messages.Sums, rowsOf aggregate.RowsOf) error {
 		return decider.Consult(ctx, w.env, m.Turn.Cause, w.at, evidence, rowsOf, w.decisions)
 	}
 	change, err := w.totals.Derive((*spare)[:0], topology.Window(w.at.Window), w.decisions, consult)
@@ -49,7 +50,7 @@ func (w *window) derive(ctx context.Context, m *messages.Derive) (*messages.Deri
 	return derived, nil
 }
 
-func (w *window) publish(change *topology.Change) *publish.Origin {
+func (w *window) publish(change *aggregate.Change) *publish.Origin {
 	if w.sent == nil {
 		w.sent = make(map[string]uint64, w.totals.Nodes())
 		// Only renaming takes a node out of a window, so only those may have a sheet that is to be taken back.

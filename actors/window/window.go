@@ -14,7 +14,7 @@ import (
 	"github.com/svcmap/svcmap/actors/lane"
 	"github.com/svcmap/svcmap/actors/persistence"
 	"github.com/svcmap/svcmap/cluster"
-	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/internal/storage/inbox"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
@@ -68,8 +68,8 @@ type state struct {
 }
 
 type loaded struct {
-	totals    *topology.Totals
-	decisions *topology.Decisions
+	totals    *aggregate.Totals
+	decisions *aggregate.Decisions
 	// round is the last one merged.
 	round uint64
 	// sent is as in publish.Origin, and nil until the first derive.
@@ -136,7 +136,7 @@ func (w *window) merge(ctx context.Context, m *messages.Merge) error {
 // take refuses a damaged part while its segment can still be set aside.
 func (w *window) take(parts [][]byte, round uint64) error {
 	if w.loaded == nil {
-		return topology.CheckSums(parts)
+		return aggregate.CheckSums(parts)
 	}
 	w.round = round
 	return w.totals.Add(parts)
@@ -163,7 +163,7 @@ func (w *window) fold(ctx context.Context, round uint64) ([]*messages.Write, err
 }
 
 func newLoaded() *loaded {
-	return &loaded{totals: topology.NewTotals(), decisions: &topology.Decisions{}}
+	return &loaded{totals: aggregate.NewTotals(), decisions: &aggregate.Decisions{}}
 }
 
 func (w *window) load(ctx context.Context, lastRound uint64) error {

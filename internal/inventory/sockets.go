@@ -4,7 +4,7 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 )
 
 const shardCount = 4096
@@ -26,7 +26,7 @@ type slot struct {
 
 // locate keeps the ports of an address in one shard.
 func locate(socket netip.AddrPort) (shard, place uint64) {
-	hash := topology.HashAddress(socket.Addr(), 0)
+	hash := aggregate.HashAddress(socket.Addr(), 0)
 	return hash % shardCount, hash/shardCount + uint64(socket.Port())*31
 }
 

@@ -13,7 +13,7 @@ import (
 
 // Baseline is what a map is compared with.
 type Baseline struct {
-	Span topology.Span
+	Span topology.Range
 	// Factor is how many times higher or lower an edge's rate of bytes or requests must be to count as changed.
 	Factor float64
 }

@@ -35,14 +35,14 @@ func New(env *actors.Env) *Engine {
 func (e *Engine) Now() time.Time { return e.env.Now() }
 
 // Extent returns the span from the first window that any feed reported on to the last. Records with no time are left out.
-func (e *Engine) Extent(ctx context.Context) (topology.Span, error) {
-	var extent topology.Span
+func (e *Engine) Extent(ctx context.Context) (topology.Range, error) {
+	var extent topology.Range
 	for layer := range calls.Layer(calls.Layers) {
-		shelf, err := catalog.Shelf(ctx, e.env.Store, layer)
+		manifest, err := catalog.Manifest(ctx, e.env.Store, layer)
 		if err != nil {
-			return topology.Span{}, err
+			return topology.Range{}, err
 		}
-		extent = extent.Union(shelf.Heard[rollup.AnyFeed].Within(topology.Span{From: 1, To: topology.LastWindow + 1}).Extent())
+		extent = extent.Union(manifest.Heard[rollup.AnyFeed].Within(topology.Range{From: 1, To: topology.LastWindow + 1}).Extent())
 	}
 	return extent, nil
 }

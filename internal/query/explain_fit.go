@@ -70,7 +70,7 @@ func showFit(fit *messages.Fit, period topology.Period, via, source, target stri
 	}
 	slices.SortStableFunc(others, func(a, b servicemap.FitTerm) int { return cmp.Compare(b.Share, a.Share) })
 	shown := &servicemap.Fit{
-		Period:  servicemap.Range{From: period.Span().From.Start(), To: period.Span().To.Start()},
+		Period:  servicemap.Range{From: period.Range().From.Start(), To: period.Range().To.Start()},
 		Range:   servicemap.Range{From: topology.Window(fit.From).Start(), To: topology.Window(fit.To).Start()},
 		Windows: int(fit.Windows), Via: via, Measure: "bytes", Terms: append(own, others[:min(len(others), maxOtherTerms)]...),
 		Explained: tidy(backend.Explained), Steady: min(tidy(backend.Steady/backend.Mean), 1),

@@ -27,12 +27,12 @@ type coverage struct {
 	steady, lost map[string]rollup.Runs
 }
 
-func coverageOf(layers *[calls.Layers]layer, span topology.Span) coverage {
+func coverageOf(layers *[calls.Layers]layer, span topology.Range) coverage {
 	c := coverage{steady: map[string]rollup.Runs{}, lost: map[string]rollup.Runs{}}
 	for l := range calls.Layer(calls.Layers) {
 		if layers[l].live {
 			c.heard = c.heard.Union(layers[l].heard)
-			for feed, lost := range layers[l].shelf.Lost {
+			for feed, lost := range layers[l].manifest.Lost {
 				c.lost[feed] = c.lost[feed].Union(lost)
 			}
 			if hasCalls(layers) {
@@ -41,7 +41,7 @@ func coverageOf(layers *[calls.Layers]layer, span topology.Span) coverage {
 		}
 	}
 	if network := &layers[calls.Network]; network.live {
-		for feed, heard := range network.shelf.Heard {
+		for feed, heard := range network.manifest.Heard {
 			if near := heard.Within(rollup.Periods(span)); strings.HasPrefix(feed, steadyFeed) && len(near) > 0 {
 				c.steady[feed] = near
 			}
@@ -51,7 +51,7 @@ func coverageOf(layers *[calls.Layers]layer, span topology.Span) coverage {
 }
 
 // within lists, in order, the windows of the span on which anything was reported.
-func (c coverage) within(span topology.Span) (windows []topology.Window) {
+func (c coverage) within(span topology.Range) (windows []topology.Window) {
 	for _, run := range c.heard.Within(span) {
 		windows = slices.AppendSeq(windows, run.Windows())
 	}
@@ -59,7 +59,7 @@ func (c coverage) within(span topology.Span) (windows []topology.Window) {
 }
 
 // gaps names what is missing from the span, before the window that is open.
-func (c coverage) gaps(span topology.Span, open topology.Window) []servicemap.Gap {
+func (c coverage) gaps(span topology.Range, open topology.Window) []servicemap.Gap {
 	gaps := []servicemap.Gap{}
 	add := func(missing rollup.Runs, reason, feed string) {
 		for _, run := range missing {
@@ -105,7 +105,7 @@ func (q *inquiry) whereDataIs() []string {
 	var stored rollup.Runs
 	for l := range calls.Layer(calls.Layers) {
 		if q.shows(l) {
-			stored = stored.Union(q.layers[l].shelf.Heard[rollup.AnyFeed])
+			stored = stored.Union(q.layers[l].manifest.Heard[rollup.AnyFeed])
 		}
 	}
 	if len(stored) == 0 || len(stored.Within(q.Span)) > 0 {
@@ -122,10 +122,10 @@ func (q *inquiry) lateRecords() []string {
 	if !network.live {
 		return nil
 	}
-	var late topology.Span
-	for _, entry := range network.shelf.Within(q.Span) {
+	var late topology.Range
+	for _, entry := range network.manifest.Within(q.Span) {
 		if entry.Late {
-			late = late.Union(entry.Period.Span())
+			late = late.Union(entry.Period.Range())
 		}
 	}
 	if late.Empty() {

@@ -58,7 +58,7 @@ func (e *Engine) History(ctx context.Context, scope Scope, source, target string
 // zoom returns a lone point as the finest points that are kept of it.
 func (q *inquiry) zoom(point []servicemap.Point, series func(*inquiry) ([]servicemap.Point, error)) ([]servicemap.Point, error) {
 	closer := *q
-	if closer.Span = topology.SpanOf(point[0].Time, point[0].To); closer.Span.To-closer.Span.From == 1 {
+	if closer.Span = topology.RangeOf(point[0].Time, point[0].To); closer.Span.To-closer.Span.From == 1 {
 		return point, nil
 	}
 	points, err := series(&closer)

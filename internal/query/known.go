@@ -21,7 +21,7 @@ type KnownNames struct {
 
 // KnownNames fails rather than leave any out.
 func (e *Engine) KnownNames(ctx context.Context) (*KnownNames, error) {
-	q, err := e.beginStrictly(ctx, Scope{Span: topology.Span{To: topology.LastWindow}})
+	q, err := e.beginStrictly(ctx, Scope{Span: topology.Range{To: topology.LastWindow}})
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +30,7 @@ func (e *Engine) KnownNames(ctx context.Context) (*KnownNames, error) {
 		return nil, err
 	}
 	names := slices.Collect(maps.Keys(kinds))
-	for feed := range q.layers[calls.Network].shelf.Heard {
+	for feed := range q.layers[calls.Network].manifest.Heard {
 		if feed != rollup.AnyFeed {
 			names = append(names, feed)
 		}

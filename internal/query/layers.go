@@ -29,22 +29,22 @@ func ParseLayers(list string) (layers []calls.Layer, err error) {
 type layer struct {
 	// live is set if it is shown, has data near the range, and its catalog could be read.
 	live, failed bool
-	shelf        *rollup.Shelf
+	manifest     *rollup.Manifest
 	// heard holds its windows with data, in the periods that the range touches.
 	heard rollup.Runs
 }
 
-// openLayers reads the shelves. It fails only if no layer that is shown is left to answer.
+// openLayers reads the manifests. It fails only if no layer that is shown is left to answer.
 func (q *inquiry) openLayers() error {
 	var failures [calls.Layers]error
 	var group sync.WaitGroup
 	for l := range calls.Layer(calls.Layers) {
-		group.Go(func() { q.layers[l].shelf, failures[l] = catalog.Shelf(q.ctx, q.env.Store, l) })
+		group.Go(func() { q.layers[l].manifest, failures[l] = catalog.Manifest(q.ctx, q.env.Store, l) })
 	}
 	group.Wait()
 	q.widen()
 	for l := range q.layers {
-		q.layers[l].heard = q.layers[l].shelf.Heard[rollup.AnyFeed].Within(rollup.Periods(q.Span))
+		q.layers[l].heard = q.layers[l].manifest.Heard[rollup.AnyFeed].Within(rollup.Periods(q.Span))
 	}
 	q.names = (&names.Names{})
 	if len(q.layers[calls.IPC].heard)+len(q.layers[calls.Trace].heard) > 0 {

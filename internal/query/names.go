@@ -13,7 +13,7 @@ import (
 
 type nodesKey struct {
 	layer             calls.Layer
-	periods           topology.Span
+	periods           topology.Range
 	version, expiries uint64
 }
 
@@ -22,15 +22,15 @@ type namesKey struct {
 	inventory *inventory.Inventory
 }
 
-func (q *inquiry) nodesKey(l calls.Layer, span topology.Span) nodesKey {
-	shelf := q.layers[l].shelf
-	return nodesKey{l, rollup.Periods(span), shelf.NodesVersion, shelf.Expiries}
+func (q *inquiry) nodesKey(l calls.Layer, span topology.Range) nodesKey {
+	manifest := q.layers[l].manifest
+	return nodesKey{l, rollup.Periods(span), manifest.NodesVersion, manifest.Expiries}
 }
 
 // nodesOf returns those of a layer that had traffic in the periods that a span touches. The map must not be changed.
-func (q *inquiry) nodesOf(l calls.Layer, span topology.Span) (map[string]topology.Kind, error) {
+func (q *inquiry) nodesOf(l calls.Layer, span topology.Range) (map[string]topology.Kind, error) {
 	return q.engine.nodes.get(q.nodesKey(l, span), func() (map[string]topology.Kind, error) {
-		return catalog.NodesIn(q.ctx, q.env.Store, l, q.layers[l].shelf.Lists(span))
+		return catalog.NodesIn(q.ctx, q.env.Store, l, q.layers[l].manifest.Lists(span))
 	})
 }
 

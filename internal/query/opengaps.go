@@ -16,16 +16,16 @@ import (
 // some, and learns of them only from the windows after it.
 
 // gapEnds returns the windows after the range in which a gap that began within or before it may end.
-func (q *inquiry) gapEnds() (ends topology.Span, err error) {
-	after := topology.Span{From: q.Span.To, To: q.Span.To + counters.LongestGap}
-	if !q.shows(calls.IPC) || len(q.layers[calls.IPC].shelf.Heard[rollup.AnyFeed].Within(after)) == 0 {
+func (q *inquiry) gapEnds() (ends topology.Range, err error) {
+	after := topology.Range{From: q.Span.To, To: q.Span.To + counters.LongestGap}
+	if !q.shows(calls.IPC) || len(q.layers[calls.IPC].manifest.Heard[rollup.AnyFeed].Within(after)) == 0 {
 		return ends, nil
 	}
 	byWindow, err := catalog.Counters(q.ctx, q.env.Store, calls.IPC, after)
 	for w, totals := range byWindow {
 		near := w < after.From+counters.Lookback
 		if after.Contains(w) && (totals[counters.LongGaps] > 0 || near && totals[counters.ShortGaps] > 0) {
-			ends = ends.Union(topology.Span{From: w, To: w + 1})
+			ends = ends.Union(topology.Range{From: w, To: w + 1})
 		}
 	}
 	return ends, err

@@ -23,11 +23,11 @@ const (
 func (q *inquiry) widen() {
 	asked := q.Span
 	by := rollup.Windows
-	for before := (topology.Span{}); before != q.Span; {
+	for before := (topology.Range{}); before != q.Span; {
 		before = q.Span
 		for l := range calls.Layer(calls.Layers) {
 			if q.shows(l) {
-				wider, level := q.layers[l].shelf.Widen(q.Span)
+				wider, level := q.layers[l].manifest.Widen(q.Span)
 				q.Span = wider
 				by = max(by, level)
 			}
@@ -43,13 +43,13 @@ func (q *inquiry) widen() {
 func (q *inquiry) sheetsEach() (most int) {
 	for l := range q.layers {
 		if layer := &q.layers[l]; layer.live {
-			loose := 0
-			for _, e := range layer.shelf.Within(q.Span) {
-				if e.Loose {
-					loose += layer.heard.Within(e.Period.Span().Within(q.Span)).Len()
+			uncompacted := 0
+			for _, e := range layer.manifest.Within(q.Span) {
+				if e.Uncompacted {
+					uncompacted += layer.heard.Within(e.Period.Range().Within(q.Span)).Len()
 				}
 			}
-			most = max(most, min(loose+mostBlocks, layer.heard.Within(q.Span).Len()))
+			most = max(most, min(uncompacted+mostBlocks, layer.heard.Within(q.Span).Len()))
 		}
 	}
 	return max(most, 1)
@@ -66,15 +66,15 @@ func (q *inquiry) selection(side topology.Side, view topology.View) *messages.Se
 // sumOf selects the sum over the range. What is compacted is read from the coarsest blocks that fit.
 func (q *inquiry) sumOf(l calls.Layer, side topology.Side, view topology.View) *messages.Selection {
 	selection := entity.Select(q.Span, side, view)
-	shelf := q.layers[l].shelf
-	rest := topology.Span{From: shelf.RolledTo(q.Span), To: q.Span.To}
+	manifest := q.layers[l].manifest
+	rest := topology.Range{From: manifest.RolledTo(q.Span), To: q.Span.To}
 	selection.RolledTo = uint32(rest.From)
 	if q.layers[l].heard.Within(rest).Len() > cachedWindows {
 		selection.RolledTo = selection.To
 	}
-	stored := shelf.Stored()
+	stored := manifest.Stored()
 	if q.env.OneRun {
-		stored = topology.Span{}
+		stored = topology.Range{}
 	}
 	if selection.RolledTo > selection.From || q.Span.To-q.Span.From > cachedWindows {
 		selection.StoredFrom = uint32(stored.From)
@@ -97,7 +97,7 @@ func (q *inquiry) steps() (cuts []uint32) {
 		here := level
 		for l := range q.layers {
 			if q.layers[l].live {
-				here = max(here, q.layers[l].shelf.FinestAt(w))
+				here = max(here, q.layers[l].manifest.FinestAt(w))
 			}
 		}
 		step := here.Bucket(w).Within(q.Span)

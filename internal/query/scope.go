@@ -11,7 +11,7 @@ import (
 
 // Scope says what part of history a question is about, and how to look at it.
 type Scope struct {
-	Span topology.Span
+	Span topology.Range
 	// At is when properties are read.
 	At   time.Time
 	View topology.View
@@ -35,7 +35,7 @@ type Scope struct {
 	Allowance *Allowance
 
 	// namedWith is a range that the answer is compared with, so that both must name a node alike.
-	namedWith topology.Span
+	namedWith topology.Range
 	// strict fails where the answer would be partial.
 	strict bool
 }

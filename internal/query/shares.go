@@ -44,11 +44,11 @@ func (e *Engine) Shares(ctx context.Context, scope Scope, id string, steps int) 
 }
 
 // evenSteps cuts the part of the range that has data into at most n spans, as evenly as the blocks that are kept allow.
-func (q *inquiry) evenSteps(n int) (spans []topology.Span) {
+func (q *inquiry) evenSteps(n int) (spans []topology.Range) {
 	data := q.coverage.heard.Within(q.Span).Extent()
 	cuts := q.steps()
 	if cuts != nil {
-		data = topology.Span{From: topology.Window(cuts[0]), To: topology.Window(cuts[len(cuts)-1])}
+		data = topology.Range{From: topology.Window(cuts[0]), To: topology.Window(cuts[len(cuts)-1])}
 	}
 	// From the end and rounding down, so that the last step, which tells who still calls, is never a short one.
 	for to := data.To; to > data.From; n-- {
@@ -56,7 +56,7 @@ func (q *inquiry) evenSteps(n int) (spans []topology.Span) {
 		if i, exact := slices.BinarySearch(cuts, uint32(from)); cuts != nil && !exact {
 			from = topology.Window(cuts[i-1])
 		}
-		spans = append(spans, topology.Span{From: from, To: to})
+		spans = append(spans, topology.Range{From: from, To: to})
 		to = from
 	}
 	slices.Reverse(spans)
@@ -64,7 +64,7 @@ func (q *inquiry) evenSteps(n int) (spans []topology.Span) {
 }
 
 // edgesInto returns each span's edges from other nodes to this one, and the kinds of their ends.
-func (q *inquiry) edgesInto(node topology.Endpoint, spans []topology.Span) ([][]servicemap.Edge, map[string]topology.Kind, error) {
+func (q *inquiry) edgesInto(node topology.Endpoint, spans []topology.Range) ([][]servicemap.Edge, map[string]topology.Kind, error) {
 	peers, err := q.neighbours(topology.In, q.View)([]topology.Endpoint{node})
 	if err != nil {
 		return nil, nil, err
@@ -97,7 +97,7 @@ func measureOf(edges []servicemap.Edge) (string, func(*servicemap.Edge) uint64) 
 }
 
 // divide fills in the answer's measure, steps and counts, and returns all its callers.
-func divide(answer *servicemap.CallerShares, spans []topology.Span, edges [][]servicemap.Edge) []servicemap.CallerShare {
+func divide(answer *servicemap.CallerShares, spans []topology.Range, edges [][]servicemap.Edge) []servicemap.CallerShare {
 	measure, amount := measureOf(slices.Concat(edges...))
 	answer.Measure = measure
 	answer.Steps = make([]servicemap.ShareStep, len(spans))

@@ -21,11 +21,11 @@ func (e *Engine) Unused(ctx context.Context, scope Scope) (*servicemap.UnusedSer
 		return nil, err
 	}
 	search := &usageSearch{engine: e, ctx: ctx, scope: scope, kinds: map[string]topology.Kind{}, last: map[string]lastUse{}}
-	past := topology.Span{From: min(stored.From, scope.Span.From), To: scope.Span.From}
+	past := topology.Range{From: min(stored.From, scope.Span.From), To: scope.Span.From}
 	if stored.From == stored.To {
 		past.From = past.To
 	}
-	search.scope.namedWith = topology.Span{From: past.From, To: scope.Span.To}
+	search.scope.namedWith = topology.Range{From: past.From, To: scope.Span.To}
 	q, now, err := search.read(scope.Span, nil)
 	if err != nil {
 		return nil, err
@@ -73,7 +73,7 @@ type lastUse struct {
 }
 
 // read looks at the edges of some callers or, with none, of all.
-func (s *usageSearch) read(span topology.Span, callers []string) (*inquiry, usage, error) {
+func (s *usageSearch) read(span topology.Range, callers []string) (*inquiry, usage, error) {
 	scope := s.scope
 	scope.Span = span
 	scope.Filter = nil
@@ -121,7 +121,7 @@ func retirable(id string, kind topology.Kind) bool {
 
 // narrow finds the last day of use of those nodes that were used in the span, by halving it at midnight. It reads
 // only sums, and only those of their callers.
-func (s *usageSearch) narrow(span topology.Span, within usage, ids []string) error {
+func (s *usageSearch) narrow(span topology.Range, within usage, ids []string) error {
 	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return len(within.callers[id]) == 0 || s.last[id].day != "" })
 	if len(ids) == 0 {
 		return nil
@@ -135,7 +135,7 @@ func (s *usageSearch) narrow(span topology.Span, within usage, ids []string) err
 		return nil
 	}
 	midnight := (first + last + 1) / 2 * windowsPerDay
-	for _, half := range []topology.Span{{From: midnight, To: span.To}, {From: span.From, To: midnight}} {
+	for _, half := range []topology.Range{{From: midnight, To: span.To}, {From: span.From, To: midnight}} {
 		var callers []string
 		for _, id := range ids {
 			if s.last[id].day == "" {

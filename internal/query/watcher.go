@@ -27,7 +27,7 @@ type watcher struct {
 	engine *Engine
 	// graph is the map of span as it was last published, or nil.
 	graph traverse.Graph
-	span  topology.Span
+	span  topology.Range
 
 	// What has been reported since: whether anything changed, whether the graph may have, and how often each node's properties did.
 	changed, stale bool
@@ -71,7 +71,7 @@ func (w *watcher) hear(progress *actors.Report) {
 // look returns the events that are due. What it fails to read stays due, so no edge is said to be removed for that.
 func (w *watcher) look(ctx context.Context) (Batch, error) {
 	now := w.engine.Now()
-	span := topology.Span{From: topology.WindowAt(now.Add(-watchedRange).Unix()), To: topology.WindowAt(now.Unix()) + 1}
+	span := topology.Range{From: topology.WindowAt(now.Add(-watchedRange).Unix()), To: topology.WindowAt(now.Unix()) + 1}
 	if w.stale = w.stale || span != w.span; !w.stale && len(w.enriched) == 0 {
 		return nil, nil
 	}

@@ -10,12 +10,12 @@ import (
 )
 
 // Resolved returns the resolved map of a span, with the properties at a time. It fails as Graph does.
-func (e *Engine) Resolved(ctx context.Context, span topology.Span, at time.Time) (*servicemap.Map, error) {
+func (e *Engine) Resolved(ctx context.Context, span topology.Range, at time.Time) (*servicemap.Map, error) {
 	return e.Graph(ctx, Scope{Span: span, At: at, View: topology.Resolved})
 }
 
 // HasEdge reports whether the resolved map of a span has an edge. It fails if the answer would be partial.
-func (e *Engine) HasEdge(ctx context.Context, span topology.Span, source, target string) (bool, error) {
+func (e *Engine) HasEdge(ctx context.Context, span topology.Range, source, target string) (bool, error) {
 	history, err := e.History(ctx, Scope{Span: span, At: e.Now(), View: topology.Resolved}, source, target)
 	switch unknown := (*UnknownError)(nil); {
 	case errors.As(err, &unknown):

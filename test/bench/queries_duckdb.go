@@ -43,7 +43,7 @@ type duckDBWalks struct {
 }
 
 // edgesByWindow writes the server's own edges as CSV.
-func edgesByWindow(t testing.TB, server *harness.Server, hour topology.Span) string {
+func edgesByWindow(t testing.TB, server *harness.Server, hour topology.Range) string {
 	var rows strings.Builder
 	for w := range hour.Windows() {
 		var m servicemap.Map
@@ -59,7 +59,7 @@ func edgesByWindow(t testing.TB, server *harness.Server, hour topology.Span) str
 // duckDBBlastRadius repeats the queries inside one process, by whose own timer they are measured.
 func (b *bench) duckDBBlastRadius(t testing.TB, server *harness.Server, samples int) duckDBWalks {
 	start := simulator.Standard().Start
-	hour := topology.SpanOf(start, start.Add(time.Hour))
+	hour := topology.RangeOf(start, start.Add(time.Hour))
 	byWindow := fmt.Sprintf(recursiveQuery, fmt.Sprintf("SELECT source, target FROM windows WHERE win >= %d AND win < %d", hour.From, hour.To))
 	cmd := exec.Command(b.duckdb, "-bail", "-csv", "-noheader")
 	cmd.Stdin = strings.NewReader(fmt.Sprintf(loadEdges, edgesByWindow(t, server, hour)) + byWindow + ".mode trash\n.timer on\n" +

@@ -141,7 +141,7 @@ func (c *cluster) countRecords(chapters []*chapter) {
 	store := c.openStore()
 	defer store.Close()
 	for _, ch := range chapters {
-		span := topology.Span{From: topology.WindowAt(ch.start().Unix()), To: topology.WindowAt(ch.start().Add(time.Hour).Unix())}
+		span := topology.Range{From: topology.WindowAt(ch.start().Unix()), To: topology.WindowAt(ch.start().Add(time.Hour).Unix())}
 		coverage, err := catalog.Coverage(c.t.Context(), store, span)
 		require.NoError(c.t, err)
 		var heard, lost uint64

@@ -82,7 +82,7 @@ func (g *gauges) follow() (stop func()) {
 			if err != nil {
 				return
 			}
-			g.folded[n][now["process_start_time_seconds"]] = now[keeperRows]
+			g.folded[n][now["process_start_time_seconds"]] = now[compactorRows]
 			third := min(3*time.Since(began) / *soakFlag, 2)
 			if m == g.survivor {
 				g.thirds[third] = append(g.thirds[third], now)

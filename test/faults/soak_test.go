@@ -16,7 +16,7 @@ import (
 var soakFlag = flag.Duration("soak", 0, "how long TestSoak runs; 0 skips it")
 
 const (
-	// faultEvery leaves the members time for their upkeep. A fault that takes longer puts off the next.
+	// faultEvery leaves the members time for their maintenance. A fault that takes longer puts off the next.
 	faultEvery = 30 * time.Second
 	// lateBy is the number of faults after which an episode's last piece arrives, by when its period is cold.
 	lateBy = 4
@@ -61,7 +61,7 @@ func TestSoak(t *testing.T) {
 	stopWitness()
 
 	s.gauges.assertFlat()
-	s.gauges.assertUpkeepWasShared()
+	s.gauges.assertMaintenanceWasShared()
 	s.verifyAll(live)
 }
 
@@ -109,7 +109,7 @@ func (s *soak) verifyAll(live stretch) {
 		s.shop.backfill([]piece{e.late})()
 	}
 	s.timed(func() { s.resize(usualMembers) })
-	rollingRestart(s.cluster) // which ends any rest that upkeep takes after a failure
+	rollingRestart(s.cluster) // which ends any rest that maintenance takes after a failure
 	s.shop.verify(live)
 	s.awaitColdTier()
 	s.verify(s.chapters...)

@@ -85,12 +85,12 @@ func (m *member) send(input []byte) {
 	}
 }
 
-func (m *member) scope(span topology.Span, view topology.View) query.Scope {
+func (m *member) scope(span topology.Range, view topology.View) query.Scope {
 	return query.Scope{Span: span, At: m.Env.Now(), View: view}
 }
 
 // ask leaves out what depends on the run.
-func (m *member) ask(span topology.Span, view topology.View) *servicemap.Map {
+func (m *member) ask(span topology.Range, view topology.View) *servicemap.Map {
 	answer, err := m.engine.Map(m.t.Context(), m.scope(span, view))
 	require.NoError(m.t, err)
 	answer.Freshness = nil

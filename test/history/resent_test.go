@@ -85,9 +85,9 @@ func expireInputs(t *testing.T, groups ...[][]byte) string {
 		}
 	}
 	for _, layer := range calls.CallLayers() {
-		shelf, err := catalog.Shelf(t.Context(), s.Pipeline().Env.Store, layer)
+		manifest, err := catalog.Manifest(t.Context(), s.Pipeline().Env.Store, layer)
 		require.NoError(t, err)
-		for _, entry := range shelf.Within(shelf.Stored()) {
+		for _, entry := range manifest.Within(manifest.Stored()) {
 			require.Greater(t, entry.Held, rollup.Windows)
 		}
 	}

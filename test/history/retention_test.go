@@ -60,7 +60,7 @@ func serveAndTidy(t *testing.T, args ...string) *harness.Server {
 	s := harness.NewServer(t, append(args, "--compact-after", "1ms")...)
 	s.Prepare = withoutRetention
 	s.Start()
-	// Upkeep goes on until none is due, so by the second compaction all that was due at the first has been done.
+	// Maintenance goes on until none is due, so by the second compaction all that was due at the first has been done.
 	for n := range 2 {
 		s.OK(http.MethodPost, "/v1/ingest?wait=true", recordAt(time.Now().Add(-time.Duration(12+6*n)*time.Hour)))
 		require.Eventually(t, func() bool { return s.Metric("svcmap_uncompacted_periods") == 0 }, time.Minute, 20*time.Millisecond)

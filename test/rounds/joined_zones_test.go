@@ -15,7 +15,7 @@ import (
 func TestAJoinedEdgeKeepsTheCalleesOnlyZone(t *testing.T) {
 	m := start(t, memory.New(), []byte(rhythmicInventory), 1, 0)
 	zoneOf := func(callee string) string {
-		scope := query.Scope{Span: topology.Span{To: topology.LastWindow}, At: time.Now(), View: topology.Resolved}
+		scope := query.Scope{Span: topology.Range{To: topology.LastWindow}, At: time.Now(), View: topology.Resolved}
 		x, err := query.New(m.Env).Explain(t.Context(), scope, "a", callee)
 		require.NoError(t, err)
 		require.Len(t, x.Links, 1)

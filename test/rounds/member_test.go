@@ -114,7 +114,7 @@ func (m *member) settleWith(records ...flow.Record) {
 }
 
 func (m *member) graph(view topology.View) *servicemap.Map {
-	scope := query.Scope{Span: topology.Span{To: topology.LastWindow}, At: noon.AddDate(1, 0, 0), View: view}
+	scope := query.Scope{Span: topology.Range{To: topology.LastWindow}, At: noon.AddDate(1, 0, 0), View: view}
 	graph, err := query.New(m.Env).Graph(m.t.Context(), scope)
 	require.NoError(m.t, err)
 	return graph

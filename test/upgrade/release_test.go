@@ -4,7 +4,6 @@ package upgrade_test
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"sync"
@@ -20,12 +19,17 @@ const firstRelease = "3694349"
 // released returns the path of "svcmap" or "player", built from the first release.
 func released(t *testing.T, program string) string {
 	t.Helper()
-	if err := run(harness.Root(), "git", "cat-file", "-e", firstRelease); err != nil && os.Getenv("CI") == "" {
-		t.Skipf("the first release is not in this checkout's history: %v", err)
+	if !hasHistory() {
+		t.Skip("a source archive or a shallow clone has no first release to build")
 	}
 	folder, err := buildRelease()
 	require.NoError(t, err)
 	return filepath.Join(folder, program)
+}
+
+func hasHistory() bool {
+	const whole = `test "$(git rev-parse --is-shallow-repository)" = false`
+	return run(harness.Root(), "sh", "-c", whole) == nil
 }
 
 // The folder stays, so that a later run links nothing.

@@ -138,7 +138,7 @@ type answers map[topology.View][]string
 func (m *member) answers() answers {
 	all := answers{}
 	for _, view := range []topology.View{topology.Resolved, topology.Physical, topology.Denials} {
-		scope := query.Scope{Span: topology.Span{To: topology.LastWindow}, At: noon.AddDate(1, 0, 0), View: view}
+		scope := query.Scope{Span: topology.Range{To: topology.LastWindow}, At: noon.AddDate(1, 0, 0), View: view}
 		graph, err := query.New(m.Env).Graph(m.t.Context(), scope)
 		require.NoError(m.t, err)
 		for _, edge := range graph.Edges {

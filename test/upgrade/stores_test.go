@@ -93,16 +93,16 @@ func interrupted(all *traffic, at cut) story {
 
 func TestARoundThatWasCutAtAnyStepIsFinished(t *testing.T) {
 	cuts := map[string]cut{
-		"not at all":           {},
-		"before it opens":      {"control", 0},
-		"before the merge":     {"network_windows", 0},
-		"within the merge":     {"network_windows", 3},
-		"before the sheets":    {"network_links", 0},
-		"within the sheets":    {"network_links", 12},
-		"before the memos":     {"trace_memos", 0},
-		"within the memos":     {"network_memos", 2},
-		"before it closes":     {"close", 0},
-		"before it is deleted": {"segments", 0},
+		"not at all":             {},
+		"before it opens":        {"control", 0},
+		"before the merge":       {"network_windows", 0},
+		"within the merge":       {"network_windows", 3},
+		"before the sheets":      {"network_links", 0},
+		"within the sheets":      {"network_links", 12},
+		"before the checkpoints": {"trace_memos", 0},
+		"within the checkpoints": {"network_memos", 2},
+		"before it closes":       {"close", 0},
+		"before it is deleted":   {"segments", 0},
 	}
 	onEachEngine(t, func(t *testing.T, empty func(*testing.T) place) {
 		all := simulate(t, noon, 30*time.Minute)
@@ -196,10 +196,10 @@ func TestAnExpiryThatWasCutIsFinished(t *testing.T) {
 		expiring := ledgerOf(t, store).Expiring
 		require.NotNil(t, expiring)
 		s.check(t, at, store, s.expected(t, at.shards()))
-		shelf, err := catalog.Shelf(t.Context(), store, calls.Layer(expiring.Layer))
+		manifest, err := catalog.Manifest(t.Context(), store, calls.Layer(expiring.Layer))
 		require.NoError(t, err)
-		assert.Nil(t, shelf.Expiry)
-		assert.NotZero(t, shelf.Expiries)
+		assert.Nil(t, manifest.Expiry)
+		assert.NotZero(t, manifest.Expiries)
 	})
 }
 

@@ -64,7 +64,7 @@ func (s *site) member() upload.Member {
 // total is the bytes in the map.
 func (s *site) total() (sum int) {
 	require.NoError(s.t, s.pipeline.Settle(s.t.Context()))
-	m, err := query.New(s.pipeline.Env).Graph(s.t.Context(), query.Scope{Span: topology.Span{To: topology.LastWindow + 1}, View: topology.Resolved})
+	m, err := query.New(s.pipeline.Env).Graph(s.t.Context(), query.Scope{Span: topology.Range{To: topology.LastWindow + 1}, View: topology.Resolved})
 	require.NoError(s.t, err)
 	for _, edge := range m.Edges {
 		sum += int(edge.Network.Bytes)

@@ -48,7 +48,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-var allTime = topology.Span{To: topology.LastWindow + 1}
+var allTime = topology.Range{To: topology.LastWindow + 1}
 
 // site is a pipeline over a store that can fail, and the fleet whose inventory it has.
 type site struct {

@@ -11,8 +11,8 @@ import (
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/format"
 )
 
-// witnessSize is how much of a file is compared before going on where it was left.
-const witnessSize = 4 << 10
+// tailSize is how much of a file is compared before going on where it was left.
+const tailSize = 4 << 10
 
 // Cursor is a place between two lines of an input, all before which is stored. The zero value is the start.
 type Cursor struct {
@@ -27,8 +27,8 @@ type Cursor struct {
 	stored Stored
 	// unchecked is set if the last line was passed on anyHash.
 	unchecked bool
-	// witness is the bytes before offset. It is empty until some line is known to be stored.
-	witness []byte
+	// tail is the bytes before offset. It is empty until some line is known to be stored.
+	tail []byte
 }
 
 // begin passes the preamble at the start of an input. Without one, head gives the format.
@@ -55,7 +55,7 @@ func (c *Cursor) resume(file io.Reader) bool {
 	if !ok || !c.Begun() {
 		return false
 	}
-	if !startsWith(io.NewSectionReader(seekable, c.offset-int64(len(c.witness)), witnessSize), string(c.witness)) {
+	if !startsWith(io.NewSectionReader(seekable, c.offset-int64(len(c.tail)), tailSize), string(c.tail)) {
 		return false
 	}
 	_, err := seekable.Seek(c.offset, io.SeekStart)
@@ -69,7 +69,7 @@ func (c *Cursor) Offset() int64 { return c.offset }
 func (c *Cursor) Head() []byte { return c.head }
 
 // Begun reports whether some line is known to be stored.
-func (c *Cursor) Begun() bool { return len(c.witness) > 0 }
+func (c *Cursor) Begun() bool { return len(c.tail) > 0 }
 
 // nextName is the name of a piece that starts here with these lines.
 func (c *Cursor) nextName(lines []byte) string {
@@ -138,6 +138,6 @@ func (c Cursor) cut(name string, lines []byte) (_ Cursor, size int, _ lineHashes
 func (c *Cursor) pass(lines []byte, options readers.Options) {
 	c.offset += int64(len(lines))
 	c.head = readers.NextPreamble(c.head, lines, options)
-	c.witness = append(bytes.Clone(c.witness), lines[max(len(lines)-witnessSize, 0):]...)
-	c.witness = c.witness[max(len(c.witness)-witnessSize, 0):]
+	c.tail = append(bytes.Clone(c.tail), lines[max(len(lines)-tailSize, 0):]...)
+	c.tail = c.tail[max(len(c.tail)-tailSize, 0):]
 }

@@ -52,7 +52,7 @@ func (t *transfer) fillLines(ctx context.Context, size int) error {
 		return f.fill(ctx, size)
 	}
 	if len(f.data) > longestLine+1 {
-		// The cursor no longer fits the file, whose witness then sends a follower back to the start.
+		// The cursor no longer fits the file, whose tail then sends a follower back to the start.
 		f.data = f.data[:longestLine+1]
 	}
 	return f.fill(ctx, max(size, len(f.data)+1))

@@ -12,38 +12,38 @@ import (
 // Active is the windows that had calls. It is empty where that is not known.
 type Active struct {
 	// Span reaches from the first to the last.
-	topology.Span
+	topology.Range
 	// pauses holds, in order, the first window of each stretch without calls and the first after it. Steady traffic
 	// has none, and so costs no memory.
 	pauses []uint32
 }
 
 // runs lists the stretches with calls.
-func (a Active) runs() (runs []topology.Span) {
+func (a Active) runs() (runs []topology.Range) {
 	if a.Empty() {
 		return nil
 	}
 	from := a.From
 	for i := 0; i+1 < len(a.pauses); i += 2 {
-		runs = append(runs, topology.Span{From: from, To: topology.Window(a.pauses[i])})
+		runs = append(runs, topology.Range{From: from, To: topology.Window(a.pauses[i])})
 		from = topology.Window(a.pauses[i+1])
 	}
-	return append(runs, topology.Span{From: from, To: a.To})
+	return append(runs, topology.Range{From: from, To: a.To})
 }
 
 func (a *Active) merge(other Active) {
 	switch {
 	case other.Empty():
 	case a.Empty():
-		a.Span = other.Span
+		a.Range = other.Range
 		a.pauses = slices.Clone(other.pauses)
 	case other.From >= a.To || len(other.pauses) == 0 && other.From >= a.lastRunFrom():
-		a.extend(other.Span)
+		a.extend(other.Range)
 		a.pauses = append(a.pauses, other.pauses...)
 	default:
 		runs := append(a.runs(), other.runs()...)
-		slices.SortFunc(runs, func(x, y topology.Span) int { return cmp.Compare(x.From, y.From) })
-		*a = Active{Span: runs[0]}
+		slices.SortFunc(runs, func(x, y topology.Range) int { return cmp.Compare(x.From, y.From) })
+		*a = Active{Range: runs[0]}
 		for _, run := range runs[1:] {
 			a.extend(run)
 		}
@@ -58,7 +58,7 @@ func (a *Active) lastRunFrom() topology.Window {
 }
 
 // extend adds a run that starts no earlier than the last.
-func (a *Active) extend(run topology.Span) {
+func (a *Active) extend(run topology.Range) {
 	if run.From > a.To {
 		a.pauses = append(a.pauses, uint32(a.To), uint32(run.From))
 	}
@@ -92,7 +92,7 @@ func (a activity) missedBy(other activity) uint64 {
 	var all, missed topology.Window
 	theirs := other.active.runs()
 	// silence is the time between two of their runs.
-	silence := topology.Span{To: theirs[0].From}
+	silence := topology.Range{To: theirs[0].From}
 	for _, run := range a.active.runs() {
 		all += run.To - run.From
 		for {
@@ -100,7 +100,7 @@ func (a activity) missedBy(other activity) uint64 {
 			if silence.To >= run.To {
 				break
 			}
-			silence = topology.Span{From: theirs[0].To, To: math.MaxUint32}
+			silence = topology.Range{From: theirs[0].To, To: math.MaxUint32}
 			theirs = theirs[1:]
 			if len(theirs) > 0 {
 				silence.To = theirs[0].From
@@ -112,7 +112,7 @@ func (a activity) missedBy(other activity) uint64 {
 
 // missedIn returns how many windows of a run lie in another observer's silence. Two observers may put one call in
 // neighbouring windows, so a run that only touches the ends of the silence has none.
-func missedIn(silence, run topology.Span) topology.Window {
+func missedIn(silence, run topology.Range) topology.Window {
 	from := max(silence.From, run.From)
 	to := min(silence.To, run.To)
 	if from >= to || max(from, silence.From+1) >= min(to, silence.To-1) {

@@ -17,7 +17,7 @@ func sumOf(groups [][]uint32) *Stats {
 		group := &Stats{}
 		for _, n := range windows {
 			w := topology.Window(n)
-			group.Merge(&Stats{Counts: Counts{Requests: 1}, Active: Active{Span: topology.Span{From: w, To: w + 1}}})
+			group.Merge(&Stats{Counts: Counts{Requests: 1}, Active: Active{Range: topology.Range{From: w, To: w + 1}}})
 		}
 		total.AddCall(Encode(Key{}, group), true)
 	}

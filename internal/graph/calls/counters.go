@@ -64,7 +64,7 @@ func (s *Stats) AddCounts(counts []uint64) []uint64 {
 	s.Connections = saturate.Add(s.Connections, counts[2])
 	s.weighed = saturate.Add(s.weighed, counts[3])
 	s.weight = saturate.Add(s.weight, counts[4])
-	active := Active{Span: topology.Span{From: topology.Window(counts[5] >> 32), To: topology.Window(counts[5])}}
+	active := Active{Range: topology.Range{From: topology.Window(counts[5] >> 32), To: topology.Window(counts[5])}}
 	end := CountsEach + counts[6]
 	for _, pause := range counts[CountsEach:end] {
 		active.pauses = append(active.pauses, uint32(pause>>32), uint32(pause))

@@ -13,9 +13,9 @@ import (
 )
 
 // usualPeriod is the sheets of a node with ten links each way, most of which have traffic in each window.
-func usualPeriod(b *testing.B, p topology.Period) (loose []Sheet) {
+func usualPeriod(b *testing.B, p topology.Period) (uncompacted []Sheet) {
 	random := rand.New(rand.NewPCG(1, uint64(p)))
-	for w := range p.Span().Windows() {
+	for w := range p.Range().Windows() {
 		var flows []topology.Flow
 		for n := range 20 {
 			counts := topology.Counts{Bytes: random.Uint64N(1e6), Packets: random.Uint64N(1e3)}
@@ -31,11 +31,11 @@ func usualPeriod(b *testing.B, p topology.Period) (loose []Sheet) {
 			encoded, err := encodeSides(sides)
 			if node == "Aweb" {
 				require.NoError(b, err)
-				loose = append(loose, Sheet{Place{w, "w0"}, encoded})
+				uncompacted = append(uncompacted, Sheet{Place{w, "w0"}, encoded})
 			}
 		}
 	}
-	return loose
+	return uncompacted
 }
 
 func usualBlocks(b *testing.B, days int) Blocks {
@@ -50,9 +50,9 @@ func usualBlocks(b *testing.B, days int) Blocks {
 
 func BenchmarkFold(b *testing.B) {
 	stored := usualBlocks(b, 25)
-	loose := usualPeriod(b, someDay.Period()+100)
+	uncompacted := usualPeriod(b, someDay.Period()+100)
 	for b.Loop() {
-		_, err := Fold(calls.Network, stored, loose)
+		_, err := Fold(calls.Network, stored, uncompacted)
 		require.NoError(b, err)
 	}
 }
@@ -62,7 +62,7 @@ func BenchmarkSum(b *testing.B) {
 	to := someDay + 103*windowsPerDay + 175
 	for _, windows := range []topology.Window{windowsPerHour, 90 * windowsPerDay} {
 		b.Run(fmt.Sprint(windows, " windows"), func(b *testing.B) {
-			reading := Reading{Sides: Sides{true}, Cuts: []topology.Window{to - windows, to}, Stored: topology.Span{From: someDay, To: to + 100}}
+			reading := Reading{Sides: Sides{true}, Cuts: []topology.Window{to - windows, to}, Stored: topology.Range{From: someDay, To: to + 100}}
 			for b.Loop() {
 				_, err := reading.Sum(nil, func([]Unit) (Blocks, error) { return stored, nil })
 				require.NoError(b, err)

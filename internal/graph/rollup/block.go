@@ -34,7 +34,7 @@ const (
 // block is a decoded block of sheets.
 type block interface {
 	// sheets returns those in a span, in order.
-	sheets(span topology.Span) ([]Sheet, error)
+	sheets(span topology.Range) ([]Sheet, error)
 	addTo(sum sum, wanted func(Place) bool) error
 }
 
@@ -56,7 +56,7 @@ func newSum(layer calls.Layer, sides Sides) sum {
 }
 
 // SheetsIn returns, in order, those of a stored block that lie in a span.
-func SheetsIn(layer calls.Layer, stored []byte, span topology.Span) ([]Sheet, error) {
+func SheetsIn(layer calls.Layer, stored []byte, span topology.Range) ([]Sheet, error) {
 	opened, err := open(layer, stored)
 	if err != nil {
 		return nil, err

@@ -37,7 +37,7 @@ func openCalls(plain []byte) (callBlock, error) {
 	return block, nil
 }
 
-func (b callBlock) sheets(span topology.Span) ([]Sheet, error) {
+func (b callBlock) sheets(span topology.Range) ([]Sheet, error) {
 	return slices.DeleteFunc(slices.Clone(b), func(s Sheet) bool { return !span.Contains(s.Window) }), nil
 }
 

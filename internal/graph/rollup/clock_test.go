@@ -68,7 +68,7 @@ func TestAStoreOfUnknownRetentionKeepsWhatOutlivedTheGivenOne(t *testing.T) {
 		"longer in all":        {entry(700*day, 700*day, Days), [Levels]Age{Age(14 * day), Age(92 * day), Forever, Forever, Forever}},
 		"a backfill past 13mo": {entry(700*day, time.Hour, Windows), [Levels]Age{Age(14 * day), Age(92 * day), Forever, Forever, Forever}},
 	} {
-		spared := Shelves{{Entries: []Entry{c.old, entry(0, 0, Windows)}}, {}, {}}.Spare(usual)
+		spared := Manifests{{Entries: []Entry{c.old, entry(0, 0, Windows)}}, {}, {}}.Spare(usual)
 		assert.Equal(t, c.want, spared.Keep[0], name)
 		assert.Equal(t, usual.Keep[1], spared.Keep[1], name)
 	}

@@ -7,28 +7,28 @@ import (
 // Piece is the part of a block that lies in a span.
 type Piece struct {
 	Unit
-	Part topology.Span
+	Part topology.Range
 	// onlyKept leaves out what finer pieces give.
 	onlyKept bool
 }
 
 // Cover returns the coarsest pieces that make up a span. Blocks lie only within stored. The rollups over a reopened
 // period are out of date, so the pieces go down to its windows.
-func Cover(span, stored topology.Span, reopened Runs) []Piece {
+func Cover(span, stored topology.Range, reopened Runs) []Piece {
 	c := covering{span: span, stored: stored, reopened: reopened}
 	c.descend(Months, Months.Widen(stored))
 	return c.pieces
 }
 
 type covering struct {
-	span, stored topology.Span
+	span, stored topology.Range
 	reopened     Runs
 	pieces       []Piece
 }
 
-func (c *covering) descend(level Level, within topology.Span) {
+func (c *covering) descend(level Level, within topology.Range) {
 	for unit := range level.Units(within.Within(c.span)) {
-		whole := unit.Span()
+		whole := unit.Range()
 		if whole.Within(c.stored).Empty() {
 			continue
 		}
@@ -46,19 +46,19 @@ func (c *covering) descend(level Level, within topology.Span) {
 	}
 }
 
-func (c *covering) period(unit Unit, part topology.Span, stale bool) {
-	hours := topology.Span{From: Hours.Bucket(part.From + windowsPerHour - 1).From, To: Hours.Bucket(part.To).From}
+func (c *covering) period(unit Unit, part topology.Range, stale bool) {
+	hours := topology.Range{From: Hours.Bucket(part.From + windowsPerHour - 1).From, To: Hours.Bucket(part.To).From}
 	fine := Unit{Windows, unit.Start}
 	c.add(unit, hours, stale)
 	if stale || hours.Empty() {
 		c.add(fine, part, false)
 		return
 	}
-	c.add(fine, topology.Span{From: part.From, To: hours.From}, false)
-	c.add(fine, topology.Span{From: hours.To, To: part.To}, false)
+	c.add(fine, topology.Range{From: part.From, To: hours.From}, false)
+	c.add(fine, topology.Range{From: hours.To, To: part.To}, false)
 }
 
-func (c *covering) add(unit Unit, part topology.Span, onlyKept bool) {
+func (c *covering) add(unit Unit, part topology.Range, onlyKept bool) {
 	if !part.Empty() {
 		c.pieces = append(c.pieces, Piece{unit, part, onlyKept})
 	}

@@ -70,7 +70,7 @@ func (b *flowBlock) each(side topology.Side, visit func(*topology.Link, Place, t
 	}
 }
 
-func (b *flowBlock) sheets(span topology.Span) ([]Sheet, error) {
+func (b *flowBlock) sheets(span topology.Range) ([]Sheet, error) {
 	byPlace := map[Place]*[2]*messages.Links{}
 	for side := range topology.Side(2) {
 		b.each(side, func(link *topology.Link, place Place, ends topology.Ends) {

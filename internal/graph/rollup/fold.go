@@ -12,9 +12,9 @@ import (
 type Blocks map[Unit][]byte
 
 // FoldNeeds lists the blocks that folding these sheets reads.
-func FoldNeeds(loose []Sheet) []Unit {
+func FoldNeeds(uncompacted []Sheet) []Unit {
 	needs := map[Unit]bool{}
-	for sheets := range byPeriod(loose) {
+	for sheets := range byPeriod(uncompacted) {
 		unit := Windows.Unit(sheets[0].Window)
 		for ; unit.Level < Months; unit = unit.parent() {
 			for sibling := range unit.parent().children() {
@@ -30,13 +30,13 @@ func byPeriod(sheets []Sheet) func(func([]Sheet) bool) {
 	return topology.Runs(sheets, func(a, b Sheet) bool { return a.Window.Period() == b.Window.Period() })
 }
 
-// Fold moves a node's loose sheets, which are in order, into its five-minute blocks, and rolls those up again.
-// A loose sheet replaces the one in its place, and an empty one removes it. Fold returns the blocks that changed.
+// Fold moves a node's uncompacted sheets, which are in order, into its five-minute blocks, and rolls those up again.
+// An uncompacted sheet replaces the one in its place, and an empty one removes it. Fold returns the blocks that changed.
 //
-// They must be stored together, in the write that deletes the loose sheets. Folding the same sheets again changes nothing.
-func Fold(layer calls.Layer, stored Blocks, loose []Sheet) (Blocks, error) {
+// They must be stored together, in the write that deletes the uncompacted sheets. Folding the same sheets again changes nothing.
+func Fold(layer calls.Layer, stored Blocks, uncompacted []Sheet) (Blocks, error) {
 	f := folding{layer: layer, stored: stored, changed: Blocks{}}
-	for sheets := range byPeriod(loose) {
+	for sheets := range byPeriod(uncompacted) {
 		if err := f.replace(Windows.Unit(sheets[0].Window), sheets); err != nil {
 			return nil, err
 		}
@@ -70,12 +70,12 @@ func (f *folding) open(unit Unit) (block, error) {
 }
 
 // replace keeps a block that has become empty. A block that is absent would pass for one that has expired.
-func (f *folding) replace(unit Unit, loose []Sheet) error {
-	old, err := SheetsIn(f.layer, f.stored[unit], unit.Span())
+func (f *folding) replace(unit Unit, uncompacted []Sheet) error {
+	old, err := SheetsIn(f.layer, f.stored[unit], unit.Range())
 	if err != nil {
 		return err
 	}
-	sheets := slices.DeleteFunc(Overlay(old, loose), func(s Sheet) bool { return len(s.Encoded) == 0 })
+	sheets := slices.DeleteFunc(Overlay(old, uncompacted), func(s Sheet) bool { return len(s.Encoded) == 0 })
 	f.changed[unit], err = pack(f.layer, sheets)
 	return err
 }
@@ -108,7 +108,7 @@ func (f *folding) rollUp(unit Unit) error {
 		return err
 	}
 	var sheets []Sheet
-	for w := unit.Start; w < unit.Span().To; w = unit.Level.Bucket(w).To {
+	for w := unit.Start; w < unit.Range().To; w = unit.Level.Bucket(w).To {
 		bucket := unit.Level.Bucket(w)
 		sum, errSum := f.sum(children, func(p Place) bool { return bucket.Contains(p.Window) })
 		if errSum != nil {

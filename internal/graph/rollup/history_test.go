@@ -11,15 +11,16 @@ import (
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/messages"
 )
 
 // someDay is the first window of 2026-01-01.
 const someDay = topology.Window(1767225600 / topology.WindowSeconds)
 
-func spanIn(t *rapid.T, length int) topology.Span {
+func spanIn(t *rapid.T, length int) topology.Range {
 	from := someDay + topology.Window(rapid.IntRange(0, length).Draw(t, "from"))
-	return topology.Span{From: from, To: from + topology.Window(rapid.IntRange(0, length).Draw(t, "length"))}
+	return topology.Range{From: from, To: from + topology.Window(rapid.IntRange(0, length).Draw(t, "length"))}
 }
 
 func TestRunsAreSets(t *testing.T) {
@@ -47,11 +48,11 @@ func TestRunsAreSets(t *testing.T) {
 func TestAFewPiecesCoverEachWindowOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		span := spanIn(t, 200*windowsPerDay)
-		pieces := Cover(span, topology.Span{To: topology.LastWindow}, nil)
+		pieces := Cover(span, topology.Range{To: topology.LastWindow}, nil)
 		covered := Runs{}
 		windows := 0
 		for _, piece := range pieces {
-			require.True(t, piece.Span().Covers(piece.Part))
+			require.True(t, piece.Range().Covers(piece.Part))
 			require.Equal(t, piece.Part, piece.Level.Widen(piece.Part))
 			covered = covered.With(piece.Part)
 			windows += int(piece.Part.To - piece.Part.From)
@@ -65,16 +66,16 @@ func TestAFewPiecesCoverEachWindowOnce(t *testing.T) {
 func someSums(t *rapid.T) *messages.Sums {
 	sums := &messages.Sums{Round: 7, Holdings: []uint64{1, 2}}
 	if rapid.Bool().Draw(t, "format 1") {
-		sums.Format1Witnesses = []*messages.Witness{{Observer: 1}}
+		sums.Format1Observations = []*messages.Observation{{Observer: 1}}
 	} else {
-		topology.AppendWitness(sums, &topology.Witness{Vantage: topology.AtRouter, Observer: 1}, []uint32{3, 4})
+		aggregate.AppendObservation(sums, &aggregate.Observation{Vantage: topology.AtRouter, Observer: 1}, []uint32{3, 4})
 	}
 	sums.Endpoints = rapid.SliceOfNDistinct(rapid.StringMatching(`A(svc-|é|è)[0-9é]{0,3}`), 1, 9, rapid.ID).Draw(t, "endpoints")
 	endpoint := rapid.Uint32Range(0, uint32(len(sums.Endpoints)-1))
 	for range rapid.IntRange(0, 30).Draw(t, "rows") {
 		sums.Callers = append(sums.Callers, endpoint.Draw(t, "caller"))
 		sums.Callees = append(sums.Callees, endpoint.Draw(t, "callee"))
-		sums.Witness = append(sums.Witness, rapid.Uint32Range(0, 1).Draw(t, "witness"))
+		sums.Observation = append(sums.Observation, rapid.Uint32Range(0, 1).Draw(t, "observation"))
 		sums.Traits = append(sums.Traits, rapid.Uint32().Draw(t, "traits"))
 		sums.OtherPorts = append(sums.OtherPorts, rapid.Uint64().Draw(t, "ports"))
 		sums.Counts = append(sums.Counts, rapid.SliceOfN(rapid.Uint64(), 4, 4).Draw(t, "counts")...)
@@ -83,10 +84,10 @@ func someSums(t *rapid.T) *messages.Sums {
 }
 
 func contentOf(sums *messages.Sums) []string {
-	content := []string{fmt.Sprint(sums.Round, sums.Holdings, sums.WitnessWords, sums.Samples)}
+	content := []string{fmt.Sprint(sums.Round, sums.Holdings, sums.ObservationWords, sums.Samples)}
 	for i := range sums.Callers {
 		content = append(content, fmt.Sprint(
-			sums.Endpoints[sums.Callers[i]], " ", sums.Endpoints[sums.Callees[i]], sums.Witness[i], sums.Traits[i], sums.OtherPorts[i], sums.Counts[4*i:][:4]))
+			sums.Endpoints[sums.Callers[i]], " ", sums.Endpoints[sums.Callees[i]], sums.Observation[i], sums.Traits[i], sums.OtherPorts[i], sums.Counts[4*i:][:4]))
 	}
 	return content
 }
@@ -96,13 +97,13 @@ func TestPackedTotalsKeepEveryRow(t *testing.T) {
 		sums := someSums(t)
 		encoded, err := sums.MarshalVT()
 		require.NoError(t, err)
-		sums, err = topology.DecodeSums(encoded)
+		sums, err = aggregate.DecodeSums(encoded)
 		require.NoError(t, err)
 		packed, err := PackTotals(encoded)
 		require.NoError(t, err)
 		encoded, err = UnpackTotals(packed)
 		require.NoError(t, err)
-		back, err := topology.DecodeSums(encoded)
+		back, err := aggregate.DecodeSums(encoded)
 		require.NoError(t, err)
 		require.ElementsMatch(t, contentOf(sums), contentOf(back))
 	})
@@ -110,15 +111,15 @@ func TestPackedTotalsKeepEveryRow(t *testing.T) {
 
 func someBlocks(t testing.TB) Blocks {
 	flows := []topology.Flow{{Link: topology.Link{Caller: "Aweb", Callee: "Adb", Port: 5432, Via: "lb"}, Ends: topology.Ends{{Bytes: 9, Packets: 1}}}}
-	var loose []Sheet
+	var uncompacted []Sheet
 	for _, sides := range topology.ByNode(flows) {
 		encoded, err := encodeSides(sides)
 		require.NoError(t, err)
-		loose = append(loose, Sheet{Place{someDay + topology.Window(len(loose)), "w0"}, encoded})
+		uncompacted = append(uncompacted, Sheet{Place{someDay + topology.Window(len(uncompacted)), "w0"}, encoded})
 	}
-	blocks, err := Fold(calls.Network, nil, loose)
+	blocks, err := Fold(calls.Network, nil, uncompacted)
 	require.NoError(t, err)
-	again, err := Fold(calls.Network, blocks, loose)
+	again, err := Fold(calls.Network, blocks, uncompacted)
 	require.NoError(t, err)
 	require.Equal(t, blocks, again, "folding again changes nothing")
 	return blocks
@@ -134,8 +135,8 @@ func FuzzStoredBlocks(f *testing.F) {
 	f.Add(totals)
 	f.Fuzz(func(t *testing.T, stored []byte) {
 		_, errTotals := UnpackTotals(stored)
-		_, errFlows := SheetsIn(calls.Network, stored, topology.Span{To: topology.LastWindow})
-		_, errCalls := SheetsIn(calls.IPC, stored, topology.Span{To: topology.LastWindow})
+		_, errFlows := SheetsIn(calls.Network, stored, topology.Range{To: topology.LastWindow})
+		_, errCalls := SheetsIn(calls.IPC, stored, topology.Range{To: topology.LastWindow})
 		for _, err := range []error{errTotals, errFlows, errCalls} {
 			if err != nil {
 				require.ErrorIs(t, err, ErrDamaged)

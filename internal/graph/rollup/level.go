@@ -37,10 +37,10 @@ func (l Level) Noun() string {
 }
 
 // Bucket is the window, hour, day, week or month that holds a window, in UTC.
-func (l Level) Bucket(w topology.Window) topology.Span {
+func (l Level) Bucket(w topology.Window) topology.Range {
 	if l <= Days {
 		size := [...]topology.Window{1, windowsPerHour, windowsPerDay}[l]
-		return topology.Span{From: w - w%size, To: w - w%size + size}
+		return topology.Range{From: w - w%size, To: w - w%size + size}
 	}
 	year, month, day := w.Start().Date()
 	on := func(month time.Month, day int) topology.Window {
@@ -48,28 +48,28 @@ func (l Level) Bucket(w topology.Window) topology.Span {
 	}
 	switch first := 1 + (day-1)/7*7; {
 	case l == Months:
-		return topology.Span{From: on(month, 1), To: on(month+1, 1)}
+		return topology.Range{From: on(month, 1), To: on(month+1, 1)}
 	case first >= 22:
-		return topology.Span{From: on(month, 22), To: on(month+1, 1)}
+		return topology.Range{From: on(month, 22), To: on(month+1, 1)}
 	default:
-		return topology.Span{From: on(month, first), To: on(month, first+7)}
+		return topology.Range{From: on(month, first), To: on(month, first+7)}
 	}
 }
 
 // Widen returns the whole buckets that a span touches.
-func (l Level) Widen(span topology.Span) topology.Span {
+func (l Level) Widen(span topology.Range) topology.Range {
 	if span.Empty() {
 		return span
 	}
-	return topology.Span{From: l.Bucket(span.From).From, To: l.Bucket(span.To - 1).To}
+	return topology.Range{From: l.Bucket(span.From).From, To: l.Bucket(span.To - 1).To}
 }
 
 // Periods returns the whole periods that a span touches.
-func Periods(span topology.Span) topology.Span {
+func Periods(span topology.Range) topology.Range {
 	if span.Empty() {
 		return span
 	}
-	return topology.Span{From: span.From.Period().Span().From, To: (span.To - 1).Period().Span().To}
+	return topology.Range{From: span.From.Period().Range().From, To: (span.To - 1).Period().Range().To}
 }
 
 // Unit names one of a node's blocks. It holds a period of windows or of hours, or one day, week or month.
@@ -81,28 +81,28 @@ type Unit struct {
 // Unit is the one that holds a window.
 func (l Level) Unit(w topology.Window) Unit {
 	if l <= Hours {
-		return Unit{l, w.Period().Span().From}
+		return Unit{l, w.Period().Range().From}
 	}
 	return Unit{l, l.Bucket(w).From}
 }
 
-// Span is the unit's windows.
-func (u Unit) Span() topology.Span {
+// Range is the unit's windows.
+func (u Unit) Range() topology.Range {
 	if u.Level <= Hours {
-		return u.Start.Period().Span()
+		return u.Start.Period().Range()
 	}
 	return u.Level.Bucket(u.Start)
 }
 
 // Units yields those of the level that a span touches.
-func (l Level) Units(span topology.Span) iter.Seq[Unit] {
+func (l Level) Units(span topology.Range) iter.Seq[Unit] {
 	return func(yield func(Unit) bool) {
 		for w := span.From; w < span.To; {
 			unit := l.Unit(w)
 			if !yield(unit) {
 				return
 			}
-			w = unit.Span().To
+			w = unit.Range().To
 		}
 	}
 }
@@ -111,4 +111,4 @@ func (l Level) Units(span topology.Span) iter.Seq[Unit] {
 func (u Unit) parent() Unit { return min(u.Level+1, Months).Unit(u.Start) }
 
 // children yields the units that are rolled up into this one.
-func (u Unit) children() iter.Seq[Unit] { return (u.Level - 1).Units(u.Span()) }
+func (u Unit) children() iter.Seq[Unit] { return (u.Level - 1).Units(u.Range()) }

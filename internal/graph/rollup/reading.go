@@ -14,48 +14,48 @@ type Reading struct {
 	// Cuts holds where each step starts, and where the last one ends.
 	Cuts []topology.Window
 	// Stored is as in Cover.
-	Stored topology.Span
+	Stored topology.Range
 }
 
-// Span is that of all the steps.
-func (r *Reading) Span() topology.Span {
-	return topology.Span{From: r.Cuts[0], To: r.Cuts[len(r.Cuts)-1]}
+// Range is that of all the steps.
+func (r *Reading) Range() topology.Range {
+	return topology.Range{From: r.Cuts[0], To: r.Cuts[len(r.Cuts)-1]}
 }
 
 // Sum returns a sheet for each step that has traffic.
 //
-// The loose sheets of the span must have been read first, and fetch must read its blocks at one instant. Then a fold at
-// any moment changes nothing: a sheet that is found both loose and in a block counts once.
-func (r *Reading) Sum(loose []Sheet, fetch func([]Unit) (Blocks, error)) ([]Sheet, error) {
+// The uncompacted sheets of the span must have been read first, and fetch must read its blocks at one instant. Then a fold at
+// any moment changes nothing: a sheet that is found both uncompacted and in a block counts once.
+func (r *Reading) Sum(uncompacted []Sheet, fetch func([]Unit) (Blocks, error)) ([]Sheet, error) {
 	var reopened Runs
 	for {
-		steps, needs := r.plan(loose, reopened)
+		steps, needs := r.plan(uncompacted, reopened)
 		blocks, err := fetch(needs)
 		if err != nil {
 			return nil, err
 		}
 		known := reopened.Len()
-		for sheets := range byPeriod(loose) {
+		for sheets := range byPeriod(uncompacted) {
 			if unit := Windows.Unit(sheets[0].Window); blocks[unit] != nil {
-				reopened = reopened.With(unit.Span())
+				reopened = reopened.With(unit.Range())
 			}
 		}
 		if reopened.Len() == known {
-			return r.add(steps, blocks, loose)
+			return r.add(steps, blocks, uncompacted)
 		}
 	}
 }
 
-func (r *Reading) plan(loose []Sheet, reopened Runs) (steps [][]Piece, needs []Unit) {
+func (r *Reading) plan(uncompacted []Sheet, reopened Runs) (steps [][]Piece, needs []Unit) {
 	var units topology.Interner[Unit]
 	for i, from := range r.Cuts[:len(r.Cuts)-1] {
-		pieces := Cover(topology.Span{From: from, To: r.Cuts[i+1]}, r.Stored, reopened)
+		pieces := Cover(topology.Range{From: from, To: r.Cuts[i+1]}, r.Stored, reopened)
 		for _, piece := range pieces {
 			units.ID(piece.Unit)
 		}
 		steps = append(steps, pieces)
 	}
-	for sheets := range byPeriod(loose) {
+	for sheets := range byPeriod(uncompacted) {
 		if Months.Widen(r.Stored).Contains(sheets[0].Window) {
 			units.ID(Windows.Unit(sheets[0].Window))
 		}
@@ -63,9 +63,9 @@ func (r *Reading) plan(loose []Sheet, reopened Runs) (steps [][]Piece, needs []U
 	return steps, units.Values
 }
 
-func (r *Reading) add(steps [][]Piece, blocks Blocks, loose []Sheet) (sums []Sheet, err error) {
+func (r *Reading) add(steps [][]Piece, blocks Blocks, uncompacted []Sheet) (sums []Sheet, err error) {
 	opened := map[Unit]block{}
-	rest := loose
+	rest := uncompacted
 	for i, pieces := range steps {
 		sum := newSum(r.Layer, r.Sides)
 		for _, piece := range pieces {
@@ -74,7 +74,7 @@ func (r *Reading) add(steps [][]Piece, blocks Blocks, loose []Sheet) (sums []She
 					return nil, err
 				}
 			}
-			if err := opened[piece.Unit].addTo(sum, piece.gives(loose)); err != nil {
+			if err := opened[piece.Unit].addTo(sum, piece.gives(uncompacted)); err != nil {
 				return nil, err
 			}
 		}
@@ -95,7 +95,7 @@ func (r *Reading) add(steps [][]Piece, blocks Blocks, loose []Sheet) (sums []She
 }
 
 // gives returns a test for the block's sheets that count.
-func (p Piece) gives(loose []Sheet) func(Place) bool {
+func (p Piece) gives(uncompacted []Sheet) func(Place) bool {
 	return func(place Place) bool {
 		if !p.Part.Contains(place.Window) || p.onlyKept && place.Origin != kept {
 			return false
@@ -103,7 +103,7 @@ func (p Piece) gives(loose []Sheet) func(Place) bool {
 		if p.Level != Windows {
 			return true
 		}
-		_, replaced := slices.BinarySearchFunc(loose, place, func(s Sheet, place Place) int { return s.Compare(place) })
+		_, replaced := slices.BinarySearchFunc(uncompacted, place, func(s Sheet, place Place) int { return s.Compare(place) })
 		return !replaced
 	}
 }

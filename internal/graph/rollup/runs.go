@@ -9,7 +9,7 @@ import (
 )
 
 // Runs is a set of windows, as spans that are in order and do not touch. No method changes its receiver.
-type Runs []topology.Span
+type Runs []topology.Range
 
 // after is the index of the first run that ends after the window.
 func (r Runs) after(w topology.Window) int {
@@ -23,7 +23,7 @@ func (r Runs) Has(w topology.Window) bool {
 }
 
 // With returns the set with a span added.
-func (r Runs) With(span topology.Span) Runs {
+func (r Runs) With(span topology.Range) Runs {
 	if span.Empty() {
 		return r
 	}
@@ -36,7 +36,7 @@ func (r Runs) With(span topology.Span) Runs {
 }
 
 // Within returns the windows that are also in a span.
-func (r Runs) Within(span topology.Span) (inside Runs) {
+func (r Runs) Within(span topology.Range) (inside Runs) {
 	for _, run := range r[r.after(span.From):] {
 		if run = run.Within(span); run.Empty() {
 			break
@@ -51,7 +51,7 @@ func (r Runs) Without(other Runs) (rest Runs) {
 	for _, run := range r {
 		for _, hole := range other.Within(run) {
 			if run.From < hole.From {
-				rest = append(rest, topology.Span{From: run.From, To: hole.From})
+				rest = append(rest, topology.Range{From: run.From, To: hole.From})
 			}
 			run.From = hole.To
 		}
@@ -69,11 +69,11 @@ func (r Runs) Union(other Runs) Runs {
 }
 
 // Extent is the span from the first window to the last.
-func (r Runs) Extent() topology.Span {
+func (r Runs) Extent() topology.Range {
 	if len(r) == 0 {
-		return topology.Span{}
+		return topology.Range{}
 	}
-	return topology.Span{From: r[0].From, To: r[len(r)-1].To}
+	return topology.Range{From: r[0].From, To: r[len(r)-1].To}
 }
 
 // Len is the number of windows.
@@ -97,7 +97,7 @@ func (r Runs) Encode() *messages.Runs {
 func DecodeRuns(stored *messages.Runs) Runs {
 	runs := make(Runs, len(stored.GetBounds())/2)
 	for i := range runs {
-		runs[i] = topology.Span{From: topology.Window(stored.Bounds[2*i]), To: topology.Window(stored.Bounds[2*i+1])}
+		runs[i] = topology.Range{From: topology.Window(stored.Bounds[2*i]), To: topology.Window(stored.Bounds[2*i+1])}
 	}
 	return runs
 }

@@ -9,13 +9,13 @@ import (
 	"github.com/svcmap/svcmap/internal/graph/topology"
 )
 
-// Shelves holds the shelf of each layer.
-type Shelves [calls.Layers]*Shelf
+// Manifests holds the manifest of each layer.
+type Manifests [calls.Layers]*Manifest
 
 // LastChange is when a record last changed any layer, or the zero time.
-func (s Shelves) LastChange() (last time.Time) {
-	for _, shelf := range s {
-		for _, entry := range shelf.Entries {
+func (s Manifests) LastChange() (last time.Time) {
+	for _, manifest := range s {
+		for _, entry := range manifest.Entries {
 			if touched := time.Unix(entry.Touched, 0); touched.After(last) {
 				last = touched
 			}
@@ -71,15 +71,15 @@ type Cut struct {
 	Rule
 	Was Age
 	// Loses is the stored history that is too old under the rule. It may be empty.
-	Loses topology.Span
+	Loses topology.Range
 }
 
 // Cuts lists what a change of retention would delete at a time, and the rules that it shortens.
-func (s Shelves) Cuts(before, after Retention, now time.Time) (cuts []Cut) {
+func (s Manifests) Cuts(before, after Retention, now time.Time) (cuts []Cut) {
 	was := before.Rules()
 	for i, rule := range after.Rules() {
 		cut := Cut{Rule: rule, Was: was[i].Age}
-		tooOld := func(_ *Entry, unit topology.Span) bool { return rule.Age.passed(unit.To.Start(), now) }
+		tooOld := func(_ *Entry, unit topology.Range) bool { return rule.Age.passed(unit.To.Start(), now) }
 		if rule.What == spansKey {
 			cut.Loses = s[calls.Trace].spansWhere(tooOld)
 		} else {
@@ -94,11 +94,11 @@ func (s Shelves) Cuts(before, after Retention, now time.Time) (cuts []Cut) {
 
 // Spare is for a store that does not say what retention it had. Where it holds what this one would already have deleted,
 // or never have taken, it had a longer one of unknown length. The result keeps that for ever.
-func (s Shelves) Spare(r Retention) Retention {
+func (s Manifests) Spare(r Retention) Retention {
 	// Expiry takes a few minutes, and the last record may have come during them.
 	last := s.LastChange().Add(-ClockTolerance)
-	outlived := func(age Age, longest bool) func(*Entry, topology.Span) bool {
-		return func(e *Entry, unit topology.Span) bool {
+	outlived := func(age Age, longest bool) func(*Entry, topology.Range) bool {
+		return func(e *Entry, unit topology.Range) bool {
 			touched := time.Unix(e.Touched, 0)
 			if longest && age.passed(unit.To.Start(), touched) {
 				return true
@@ -110,13 +110,13 @@ func (s Shelves) Spare(r Retention) Retention {
 		r.Spans = Forever
 		r.Keep[calls.Trace][Windows] = Forever
 	}
-	for layer, shelf := range s {
+	for layer, manifest := range s {
 		ages := &r.Keep[layer]
-		if !shelf.blocksWhere(Months, outlived(ages[Months], true)).Empty() {
+		if !manifest.blocksWhere(Months, outlived(ages[Months], true)).Empty() {
 			ages[Days] = Forever // one setting gives the days, the weeks and the months
 		}
 		for level := range Level(Levels) {
-			if slices.Contains(ages[:level], Forever) || !shelf.blocksWhere(level, outlived(ages[level], false)).Empty() {
+			if slices.Contains(ages[:level], Forever) || !manifest.blocksWhere(level, outlived(ages[level], false)).Empty() {
 				ages[level] = Forever
 			}
 		}
@@ -125,19 +125,19 @@ func (s Shelves) Spare(r Retention) Retention {
 }
 
 // blocksWhere bounds the periods that still have a level, and pass a test of them and of the unit in which they expire.
-func (s *Shelf) blocksWhere(level Level, test func(*Entry, topology.Span) bool) topology.Span {
+func (s *Manifest) blocksWhere(level Level, test func(*Entry, topology.Range) bool) topology.Range {
 	return s.where(func(e *Entry) bool { return e.Finest <= level && test(e, expiring(level, e.Period)) })
 }
 
 // spansWhere is blocksWhere for the spans.
-func (s *Shelf) spansWhere(test func(*Entry, topology.Span) bool) topology.Span {
-	return s.where(func(e *Entry) bool { return !e.SpansGone && test(e, e.Period.Span()) })
+func (s *Manifest) spansWhere(test func(*Entry, topology.Range) bool) topology.Range {
+	return s.where(func(e *Entry) bool { return !e.SpansGone && test(e, e.Period.Range()) })
 }
 
-func (s *Shelf) where(test func(*Entry) bool) (all topology.Span) {
+func (s *Manifest) where(test func(*Entry) bool) (all topology.Range) {
 	for _, e := range s.Within(s.Stored()) {
 		if test(&e) {
-			all = all.Union(e.Period.Span())
+			all = all.Union(e.Period.Range())
 		}
 	}
 	return all

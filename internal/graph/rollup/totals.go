@@ -10,7 +10,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -18,7 +18,7 @@ import (
 const (
 	callerStep = iota
 	calleeStep
-	witness
+	observation
 	newTraits
 	leastPort
 	portRange
@@ -56,7 +56,7 @@ func PackTotals(totals []byte) ([]byte, error) {
 	}
 	sums.Callers = nil
 	sums.Callees = nil
-	sums.Witness = nil
+	sums.Observation = nil
 	sums.Traits = nil
 	sums.OtherPorts = nil
 	sums.Counts = nil
@@ -130,7 +130,7 @@ func (p *predictor) encode(sums *messages.Sums, i int) (row totalsRow) {
 	least := uint16(ports)
 	greatest := uint16(ports >> 16)
 	row = totalsRow{
-		callerStep: caller - p.caller, calleeStep: callee - p.callee, witness: uint64(sums.Witness[i]), newTraits: uint64(sums.Traits[i] ^ p.traits[callee]),
+		callerStep: caller - p.caller, calleeStep: callee - p.callee, observation: uint64(sums.Observation[i]), newTraits: uint64(sums.Traits[i] ^ p.traits[callee]),
 		leastPort: uint64(least), portRange: uint64(greatest - least), otherSpread: ports>>32 ^ spreadOf(least, greatest),
 		callerBytes: counts[0], callerPackets: counts[1],
 		moreBytes: protowire.EncodeZigZag(int64(counts[2] - counts[0])), morePackets: protowire.EncodeZigZag(int64(counts[3] - counts[1])),
@@ -147,8 +147,8 @@ func (p *predictor) decode(sums *messages.Sums, row *totalsRow) bool {
 	}
 	p.caller += row[callerStep]
 	p.callee += row[calleeStep]
-	witnesses := topology.WitnessCount(sums) + len(sums.Format1Witnesses)
-	if max(p.caller, p.callee) >= uint64(len(p.traits)) || row[witness] > uint64(witnesses) {
+	observations := aggregate.ObservationCount(sums) + len(sums.Format1Observations)
+	if max(p.caller, p.callee) >= uint64(len(p.traits)) || row[observation] > uint64(observations) {
 		return false
 	}
 	p.traits[p.callee] ^= uint32(row[newTraits])
@@ -156,7 +156,7 @@ func (p *predictor) decode(sums *messages.Sums, row *totalsRow) bool {
 	greatest := uint16(row[leastPort] + row[portRange])
 	sums.Callers = append(sums.Callers, uint32(p.caller))
 	sums.Callees = append(sums.Callees, uint32(p.callee))
-	sums.Witness = append(sums.Witness, uint32(row[witness]))
+	sums.Observation = append(sums.Observation, uint32(row[observation]))
 	sums.Traits = append(sums.Traits, p.traits[p.callee])
 	sums.OtherPorts = append(sums.OtherPorts, uint64(least)|uint64(greatest)<<16|(row[otherSpread]^spreadOf(least, greatest))<<32)
 	sums.Counts = append(sums.Counts, row[callerBytes], row[callerPackets],
@@ -165,5 +165,5 @@ func (p *predictor) decode(sums *messages.Sums, row *totalsRow) bool {
 }
 
 func spreadOf(least, greatest uint16) uint64 {
-	return uint64(topology.OnePort(least, 0).Spread | topology.OnePort(greatest, 0).Spread)
+	return uint64(aggregate.OnePort(least, 0).Spread | aggregate.OnePort(greatest, 0).Spread)
 }

@@ -33,11 +33,11 @@ func (w Window) Start() time.Time { return time.Unix(int64(w)*WindowSeconds, 0).
 func (w Window) Period() Period { return Period(w / WindowsPerPeriod) }
 
 // Near is the window and its neighbours: two records of one call may be stamped that far apart.
-func (w Window) Near() Span { return Span{From: max(w, 1) - 1, To: w + 2} }
+func (w Window) Near() Range { return Range{From: max(w, 1) - 1, To: w + 2} }
 
-// Span is the period's windows.
-func (p Period) Span() Span {
-	return Span{From: Window(p) * WindowsPerPeriod, To: Window(p+1) * WindowsPerPeriod}
+// Range is the period's windows.
+func (p Period) Range() Range {
+	return Range{From: Window(p) * WindowsPerPeriod, To: Window(p+1) * WindowsPerPeriod}
 }
 
 // Around lists the period and its neighbours.
@@ -49,43 +49,45 @@ func (p Period) Around() []Period {
 }
 
 // Horizon is the windows of the period and its neighbours.
-func (p Period) Horizon() Span { return Span{From: p.Around()[0].Span().From, To: (p + 1).Span().To} }
-
-// Span is a half-open range of windows.
-type Span struct{ From, To Window }
-
-// SpanOf widens a half-open range of time to whole windows.
-func SpanOf(from, to time.Time) Span {
-	return Span{From: WindowAt(from.Unix()), To: WindowAt(to.Add(WindowSeconds*time.Second - 1).Unix())}
+func (p Period) Horizon() Range {
+	return Range{From: p.Around()[0].Range().From, To: (p + 1).Range().To}
 }
 
-// Contains reports whether the window is in the span.
-func (s Span) Contains(w Window) bool { return s.From <= w && w < s.To }
+// Range is a half-open range of windows.
+type Range struct{ From, To Window }
 
-// Empty reports whether the span has no window.
-func (s Span) Empty() bool { return s.From >= s.To }
-
-// Within returns the part of the span that lies in another, which may be empty.
-func (s Span) Within(other Span) Span {
-	return Span{From: max(s.From, other.From), To: min(s.To, other.To)}
+// RangeOf widens a half-open range of time to whole windows.
+func RangeOf(from, to time.Time) Range {
+	return Range{From: WindowAt(from.Unix()), To: WindowAt(to.Add(WindowSeconds*time.Second - 1).Unix())}
 }
 
-// Covers reports whether all of another span is in this one.
-func (s Span) Covers(other Span) bool { return s.From <= other.From && other.To <= s.To }
+// Contains reports whether the window is in the range.
+func (s Range) Contains(w Window) bool { return s.From <= w && w < s.To }
 
-// Union is the least span that covers both. An empty one adds nothing.
-func (s Span) Union(other Span) Span {
+// Empty reports whether the range has no window.
+func (s Range) Empty() bool { return s.From >= s.To }
+
+// Within returns the part of the range that lies in another, which may be empty.
+func (s Range) Within(other Range) Range {
+	return Range{From: max(s.From, other.From), To: min(s.To, other.To)}
+}
+
+// Covers reports whether all of another range is in this one.
+func (s Range) Covers(other Range) bool { return s.From <= other.From && other.To <= s.To }
+
+// Union is the least range that covers both. An empty one adds nothing.
+func (s Range) Union(other Range) Range {
 	switch {
 	case s.Empty():
 		return other
 	case other.Empty():
 		return s
 	}
-	return Span{From: min(s.From, other.From), To: max(s.To, other.To)}
+	return Range{From: min(s.From, other.From), To: max(s.To, other.To)}
 }
 
-// Windows yields each window of the span.
-func (s Span) Windows() iter.Seq[Window] {
+// Windows yields each window of the range.
+func (s Range) Windows() iter.Seq[Window] {
 	return func(yield func(Window) bool) {
 		for w := s.From; w < s.To; w++ {
 			if !yield(w) {

@@ -139,17 +139,17 @@ func TestEachProcessCountsOnceByAnyWays(t *testing.T) {
 				all = append(all, sample{some[turn%len(some)], int64(23 * turn), value})
 			}
 		}
-		book := counters.New(false)
+		store := counters.New(false)
 		var found []calls.Edge
 		for _, s := range rapid.Permutation(all).Draw(t, "order") {
 			c := collect()
 			sampleBy(c, s.way, s.seconds, s.value)
 			for place, part := range c.Parts {
-				require.NoError(t, book.Add(place.Window, nil, part))
+				require.NoError(t, store.Add(place.Window, nil, part))
 			}
 			var tables []calls.Table
 			for w := range topology.Window(5) {
-				tables = append(tables, book.Calls(topology.WindowAt(noon)+w))
+				tables = append(tables, store.Calls(topology.WindowAt(noon)+w))
 			}
 			found = read(tables...)
 		}
@@ -197,15 +197,15 @@ func TestSamplesAfterExpiry(t *testing.T) {
 			}
 			summary := counters.NewSummary()
 			require.NoError(t, summary.AddStored(written.Encode()))
-			book := counters.New(false)
-			book.Recall(topology.WindowAt(noon).Period(), summary)
+			store := counters.New(false)
+			store.Recall(topology.WindowAt(noon).Period(), summary)
 			parts := byWays(t, c.script).Parts
 			for place, part := range parts {
-				require.NoError(t, book.Add(place.Window, nil, part))
+				require.NoError(t, store.Add(place.Window, nil, part))
 			}
 			var tables []calls.Table
 			for place := range parts {
-				tables = append(tables, book.Calls(place.Window))
+				tables = append(tables, store.Calls(place.Window))
 			}
 			assert.Equal(t, c.want, figure(read(tables...)))
 		})

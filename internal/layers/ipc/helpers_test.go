@@ -29,18 +29,18 @@ func collect() *ipc.Collector { return ipc.NewCatalog(builtin()).Collect(ipc.Rul
 
 // windows returns the calls of each window, as a run over files or as a server counts them.
 func windows(t require.TestingT, c *ipc.Collector, whole bool) map[topology.Window]calls.Table {
-	book := counters.New(whole)
+	store := counters.New(whole)
 	tables := map[topology.Window]calls.Table{}
 	for place, part := range c.Parts {
-		require.NoError(t, book.Add(place.Window, nil, part))
-		book.NewSightings(place.Window)
+		require.NoError(t, store.Add(place.Window, nil, part))
+		store.NewSightings(place.Window)
 	}
 	readLog := func(w topology.Window, visit func(*messages.Samples) error) error {
 		return visit(cmp.Or(c.Parts[ipc.Place{Window: w}], &messages.Samples{}))
 	}
 	for place := range c.Parts {
-		require.NoError(t, book.BridgeGaps(place.Window, readLog))
-		tables[place.Window] = book.Calls(place.Window)
+		require.NoError(t, store.BridgeGaps(place.Window, readLog))
+		tables[place.Window] = store.Calls(place.Window)
 	}
 	return tables
 }

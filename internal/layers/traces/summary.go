@@ -64,7 +64,7 @@ func (s *Summary) AddBlock(block []byte) error {
 func (s *Summary) AddCrowd(windows map[topology.Window]*Totals) {
 	for w, totals := range windows {
 		if totals.Spans > 0 {
-			s.crowded = s.crowded.With(topology.Span{From: w, To: w + 1})
+			s.crowded = s.crowded.With(topology.Range{From: w, To: w + 1})
 		}
 		for key := range totals.Calls {
 			s.services = append(s.services, serviceHash(key.Caller), serviceHash(key.Callee))

@@ -25,7 +25,7 @@ const (
 // Explorer reads the traces of a range of time.
 type Explorer struct {
 	Archive *archive.Archive
-	Span    topology.Span
+	Span    topology.Range
 	// Name, if set, gives the id on the map of what spans call by this name.
 	Name func(string) string
 }

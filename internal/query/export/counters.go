@@ -32,7 +32,7 @@ type counter struct {
 }
 
 // Reader returns the edges of each call layer in a span. It must fail rather than leave any out.
-type Reader func(topology.Span) ([]calls.Edge, error)
+type Reader func(topology.Range) ([]calls.Edge, error)
 
 // Pause makes the next Update count nothing of what has happened until then.
 func (c *Counters) Pause() { c.from = 0 }
@@ -45,7 +45,7 @@ func (c *Counters) Update(at time.Time, read Reader) error {
 	if !counting {
 		from = now - lateWindows
 	}
-	edges, err := read(topology.Span{From: from, To: now + 1})
+	edges, err := read(topology.Range{From: from, To: now + 1})
 	if err != nil {
 		return err
 	}
@@ -83,7 +83,7 @@ func (c *Counters) raise(sums map[series]tally, counting bool) {
 
 // moveTo takes the oldest windows out of the sums, and forgets the edges that had nothing in them.
 func (c *Counters) moveTo(from topology.Window, read Reader) error {
-	edges, err := read(topology.Span{From: c.from, To: from})
+	edges, err := read(topology.Range{From: c.from, To: from})
 	if err != nil {
 		return err
 	}

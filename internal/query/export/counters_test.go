@@ -14,7 +14,7 @@ import (
 // reported is the requests of one edge in each window.
 type reported map[topology.Window]uint64
 
-func (r reported) read(span topology.Span) ([]calls.Edge, error) {
+func (r reported) read(span topology.Range) ([]calls.Edge, error) {
 	edge := calls.Edge{Caller: calls.Node(topology.Service, "a"), Callee: calls.Node(topology.Service, "b")}
 	for w := span.From; w < span.To; w++ {
 		edge.Requests += r[w]
@@ -53,7 +53,7 @@ func TestCountersCountEachRequestOnceAndNeverFall(t *testing.T) {
 				c.Pause()
 				exact = false
 			case 30:
-				failing := func(topology.Span) ([]calls.Edge, error) { return nil, errors.New("unreachable") }
+				failing := func(topology.Range) ([]calls.Edge, error) { return nil, errors.New("unreachable") }
 				require.Error(t, c.Update(now.Start(), failing))
 			}
 			before := c.requests()

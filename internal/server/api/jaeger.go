@@ -35,7 +35,7 @@ func (in *jaegerInput) scope(t terms) (query.Scope, error) {
 	end, err := milliseconds("endTs", in.EndTs, t.now.UnixMilli(), typedtime.LastSecond*1000)
 	lookback, badLookback := milliseconds("lookback", in.Lookback, 0, t.MaxRange.Milliseconds())
 	to := time.UnixMilli(end)
-	span := topology.SpanOf(to.Add(-cmp.Or(time.Duration(lookback)*time.Millisecond, defaultLookback)), to)
+	span := topology.RangeOf(to.Add(-cmp.Or(time.Duration(lookback)*time.Millisecond, defaultLookback)), to)
 	return query.Scope{Span: span, At: to, View: topology.Resolved, Allowance: t.allowance()}, cmp.Or(err, badLookback)
 }
 

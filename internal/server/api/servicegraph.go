@@ -42,16 +42,16 @@ func (g *serviceGraph) scrape(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	now := g.engine.Now()
-	within := func(span topology.Span) query.Scope {
+	within := func(span topology.Range) query.Scope {
 		return query.Scope{Span: span, At: now, View: topology.Resolved, Allowance: g.limits.allowance()}
 	}
-	err := g.counters.Update(now, func(span topology.Span) ([]calls.Edge, error) {
+	err := g.counters.Update(now, func(span topology.Range) ([]calls.Edge, error) {
 		return g.engine.CallTotals(ctx, within(span))
 	})
 	if err != nil {
 		return err
 	}
-	recent, err := g.engine.Graph(ctx, within(topology.SpanOf(now.Add(-time.Hour), now.Add(time.Second))))
+	recent, err := g.engine.Graph(ctx, within(topology.RangeOf(now.Add(-time.Hour), now.Add(time.Second))))
 	if err != nil {
 		return err
 	}

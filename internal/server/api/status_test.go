@@ -65,7 +65,7 @@ func TestUnreachableEntities(t *testing.T) {
 	} {
 		assert.NotNil(t, get[servicemap.Status](s, "/v1/"+path).Partial, path)
 	}
-	_, err := s.engine.Graph(t.Context(), query.Scope{Span: topology.SpanOf(minute(0), minute(60)), View: topology.Resolved})
+	_, err := s.engine.Graph(t.Context(), query.Scope{Span: topology.RangeOf(minute(0), minute(60)), View: topology.Resolved})
 	assert.ErrorIs(t, err, cluster.ErrUnavailable)
 }
 

@@ -26,7 +26,7 @@ func parseTime(name, text string, now time.Time) (at time.Time, relative bool, e
 }
 
 // parseRange widens two parameters to whole windows, and also returns the exact end. Their names start with prefix.
-func parseRange(prefix, fromText, toText string, now time.Time, longest time.Duration) (span topology.Span, to time.Time, err error) {
+func parseRange(prefix, fromText, toText string, now time.Time, longest time.Duration) (span topology.Range, to time.Time, err error) {
 	to, relative, err := parseTime(prefix+"to", cmp.Or(toText, "now"), now)
 	if err != nil {
 		return span, to, err
@@ -37,7 +37,7 @@ func parseRange(prefix, fromText, toText string, now time.Time, longest time.Dur
 			return span, to, err
 		}
 	}
-	span = topology.SpanOf(from, to)
+	span = topology.RangeOf(from, to)
 	if relative {
 		span.To = topology.WindowAt(to.Unix()) + 1
 	}
@@ -48,7 +48,7 @@ func parseRange(prefix, fromText, toText string, now time.Time, longest time.Dur
 }
 
 // checkLength allows for the widening at both ends.
-func checkLength(span topology.Span, longest time.Duration) error {
+func checkLength(span topology.Range, longest time.Duration) error {
 	if span.From > span.To || span.To > topology.LastWindow || int64(span.To-span.From)-2 >= int64(longest.Seconds())/topology.WindowSeconds {
 		return fmt.Errorf("the range is longer than the limit of %g days", longest.Hours()/24)
 	}

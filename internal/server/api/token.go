@@ -15,7 +15,7 @@ import (
 // bookmark is the content of a page token. It pins the times, so that a relative range does not move between pages.
 type bookmark struct {
 	Question     uint64
-	Span, Before topology.Span
+	Span, Before topology.Range
 	At           int64
 	Last         query.Key
 }

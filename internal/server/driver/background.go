@@ -24,7 +24,7 @@ func (d *Driver) startBackground(ctx context.Context) {
 	if d.onDemand {
 		return
 	}
-	d.repeat(ctx, maintainEvery, "the metrics of history are not up to date", d.measureShelves)
+	d.repeat(ctx, maintainEvery, "the metrics of history are not up to date", d.measureManifests)
 	d.repeat(ctx, reviewEvery, "properties are not up to date; trying again", func(ctx context.Context) error {
 		if !d.env.Member.Owns(enricher.Name, enricher.Identity) {
 			return nil
@@ -70,15 +70,15 @@ func (d *Driver) tidy(ctx context.Context, layer calls.Layer) error {
 	}
 }
 
-func (d *Driver) measureShelves(ctx context.Context) error {
-	shelves, err := catalog.Shelves(ctx, d.env.Store)
+func (d *Driver) measureManifests(ctx context.Context) error {
+	manifests, err := catalog.Manifests(ctx, d.env.Store)
 	if err != nil {
 		return err
 	}
 	var uncompacted, cooling int
-	for _, shelf := range shelves {
-		uncompacted += shelf.Loose()
-		cooling += shelf.Cooling(d.env.History.Policy().ColdAfter, d.env.Now())
+	for _, manifest := range manifests {
+		uncompacted += manifest.Uncompacted()
+		cooling += manifest.Cooling(d.env.History.Policy().ColdAfter, d.env.Now())
 	}
 	d.env.Metrics.Uncompacted.Set(float64(uncompacted))
 	d.env.Metrics.Cooling.Set(float64(cooling))

@@ -82,7 +82,7 @@ func holdUp(each layout.Lane, state *inbox.LaneState, now time.Time) actors.Hold
 	}
 	// A survey sees only the oldest of a long backlog. The rest is most likely of the time since.
 	if state.Cut {
-		since := topology.Span{From: topology.WindowAt(state.Pending() / 1000), To: topology.WindowAt(now.Unix()) + 1}
+		since := topology.Range{From: topology.WindowAt(state.Pending() / 1000), To: topology.WindowAt(now.Unix()) + 1}
 		held.Windows = held.Windows.With(since)
 	}
 	return held

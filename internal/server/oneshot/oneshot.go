@@ -87,7 +87,7 @@ func Run(ctx context.Context, job Job) (graph *servicemap.Map, err error) {
 
 func ask(ctx context.Context, p *pipeline.Pipeline, job Job) (*servicemap.Map, error) {
 	engine := query.New(p.Env)
-	scope := query.Scope{Span: topology.Span{To: topology.LastWindow + 1}, At: p.Env.Now(), View: topology.Resolved, Layers: job.Layers, OpenInternet: job.OpenInternet}
+	scope := query.Scope{Span: topology.Range{To: topology.LastWindow + 1}, At: p.Env.Now(), View: topology.Resolved, Layers: job.Layers, OpenInternet: job.OpenInternet}
 	if job.Hops {
 		scope.View = topology.Physical
 	}

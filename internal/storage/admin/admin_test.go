@@ -66,10 +66,10 @@ func TestSizesAreCountedByArea(t *testing.T) {
 	f.put("new namespace", []byte("k"), 40_000)
 	require.NoError(t, f.Blobs().Put(t.Context(), "cold/ipc/a.parquet", make([]byte, 7000)))
 	require.NoError(t, f.Blobs().Put(t.Context(), "spans/a.parquet", make([]byte, 9000)))
-	shelf := &rollup.Shelf{Entries: []rollup.Entry{{Period: 1, Held: rollup.Days}, {Period: 2, Held: rollup.Hours}, {Period: 3}, {Period: 4, Loose: true}}}
-	encoded, err := shelf.Encode().MarshalVT()
+	manifest := &rollup.Manifest{Entries: []rollup.Entry{{Period: 1, Held: rollup.Days}, {Period: 2, Held: rollup.Hours}, {Period: 3}, {Period: 4, Uncompacted: true}}}
+	encoded, err := manifest.Encode().MarshalVT()
 	require.NoError(t, err)
-	at := layout.Shelf(calls.Network)
+	at := layout.Manifest(calls.Network)
 	require.NoError(t, f.config.Store.Write(t.Context(), at.Namespace, sinks.Swap(layout.ID(at.Partition), at.Key, nil, encoded)))
 	status, text := f.status()
 	require.Regexp(t, `network +uncompacted +2.0 kB\nnetwork +1h +300 kB +0.5 +600 kB\nnetwork +index +\d+ B\nipc +cold +7.0 kB\ntrace +span files +9.0 kB\nall +other +50 kB\n`, text)

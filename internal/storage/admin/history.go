@@ -15,12 +15,12 @@ const daysPerPeriod = float64(topology.WindowsPerPeriod*topology.WindowSeconds) 
 func (a *Admin) addHistory(ctx context.Context, areas []StoreArea) error {
 	days := map[string]float64{}
 	for layer := range calls.Layer(calls.Layers) {
-		shelf, err := catalog.Shelf(ctx, a.config.Store, layer)
+		manifest, err := catalog.Manifest(ctx, a.config.Store, layer)
 		if err != nil {
 			return err
 		}
-		for _, period := range shelf.Within(shelf.Stored()) {
-			for level := period.Held; level < rollup.Levels && !period.Loose; level++ {
+		for _, period := range manifest.Within(manifest.Stored()) {
+			for level := period.Held; level < rollup.Levels && !period.Uncompacted; level++ {
 				name := level.String()
 				if level == rollup.Windows && period.Cold {
 					name = cold

@@ -52,11 +52,11 @@ func (a *Admin) CheckPlace(ctx context.Context, place string, abandon bool) erro
 func (a *Admin) missingFiles(ctx context.Context, spansToo bool) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, blocks.ColdTimeout)
 	defer cancel()
-	shelves, err := catalog.Shelves(ctx, a.config.Store)
+	manifests, err := catalog.Manifests(ctx, a.config.Store)
 	if err != nil {
 		return "", err
 	}
-	names, err := a.coldFiles(ctx, shelves)
+	names, err := a.coldFiles(ctx, manifests)
 	if err != nil {
 		return "", err
 	}
@@ -74,16 +74,16 @@ func (a *Admin) missingFiles(ctx context.Context, spansToo bool) (string, error)
 	if !spansToo {
 		return "", nil
 	}
-	return a.missingSpans(ctx, shelves[calls.Trace])
+	return a.missingSpans(ctx, manifests[calls.Trace])
 }
 
 // coldFiles lists, in order, the files that hold blocks.
-func (a *Admin) coldFiles(ctx context.Context, shelves rollup.Shelves) (names []string, err error) {
-	for layer, shelf := range shelves {
-		if !slices.ContainsFunc(shelf.Entries, func(e rollup.Entry) bool { return e.Files }) {
+func (a *Admin) coldFiles(ctx context.Context, manifests rollup.Manifests) (names []string, err error) {
+	for layer, manifest := range manifests {
+		if !slices.ContainsFunc(manifest.Entries, func(e rollup.Entry) bool { return e.Files }) {
 			continue
 		}
-		stored := shelf.Stored()
+		stored := manifest.Stored()
 		for partition := range layout.Partitions {
 			home := layout.Blocks(calls.Layer(layer), rollup.Windows, partition)
 			first := home.Cold(stored.From.Period())
@@ -101,7 +101,7 @@ func (a *Admin) coldFiles(ctx context.Context, shelves rollup.Shelves) (names []
 	return names, nil
 }
 
-func (a *Admin) missingSpans(ctx context.Context, traces *rollup.Shelf) (string, error) {
+func (a *Admin) missingSpans(ctx context.Context, traces *rollup.Manifest) (string, error) {
 	if !slices.ContainsFunc(traces.Entries, func(e rollup.Entry) bool { return !e.SpansGone }) {
 		return "", nil
 	}

@@ -69,7 +69,7 @@ type HandOff struct {
 
 // folder is as Hive names it, and sorts by time.
 func folder(layer calls.Layer, table string, p topology.Period) string {
-	return "cold/" + layer.String() + "/" + table + p.Span().From.Start().Format("/date=2006-01-02/hour=15/")
+	return "cold/" + layer.String() + "/" + table + p.Range().From.Start().Format("/date=2006-01-02/hour=15/")
 }
 
 func (h HandOff) prefix(table string) string {
@@ -97,7 +97,7 @@ func (h HandOff) Run(ctx context.Context, s *Store, commit func(...*messages.Wri
 
 func (h HandOff) move(ctx context.Context, s *Store, hot layout.Dated, commit func(...*messages.Write) error, tables ...string) error {
 	values := file{}
-	err := hot.At(nil).Scan(ctx, s.hot, hot.Keys(h.Period.Span()), func(entry sinks.Entry) error {
+	err := hot.At(nil).Scan(ctx, s.hot, hot.Keys(h.Period.Range()), func(entry sinks.Entry) error {
 		values[string(entry.Key)] = entry.Value
 		return nil
 	})
@@ -110,7 +110,7 @@ func (h HandOff) move(ctx context.Context, s *Store, hot layout.Dated, commit fu
 		err = h.copy(ctx, s, hot, values, string(current), tables)
 		current = []byte(h.name(tables[0]))
 		if err == nil {
-			err = commit(hot.Delete(h.Period.Span()), marker.Put(current))
+			err = commit(hot.Delete(h.Period.Range()), marker.Put(current))
 		}
 	}
 	if err != nil || current == nil {
@@ -172,7 +172,7 @@ func (s *Store) remove(ctx context.Context, from, to, except string) error {
 }
 
 // RemoveCold deletes a layer's files of a span, to which the store must no longer refer.
-func (s *Store) RemoveCold(ctx context.Context, layer calls.Layer, span topology.Span) (err error) {
+func (s *Store) RemoveCold(ctx context.Context, layer calls.Layer, span topology.Range) (err error) {
 	for _, table := range []string{blocksTable, totalsTable, trafficTable} {
 		if s.cold != nil && err == nil {
 			err = s.remove(ctx, folder(layer, table, span.From.Period()), folder(layer, table, span.To.Period()), "")

@@ -10,8 +10,8 @@ import (
 	"github.com/svcmap/svcmap/sinks"
 )
 
-// LooseSheet reads an entry of layout.Sheets.
-func LooseSheet(entry sinks.Entry) (node string, sheet rollup.Sheet) {
+// UncompactedSheet reads an entry of layout.Sheets.
+func UncompactedSheet(entry sinks.Entry) (node string, sheet rollup.Sheet) {
 	node, sheet.Window, sheet.Origin = layout.SheetOf(entry.Key)
 	if string(entry.Value) != layout.Retracted {
 		sheet.Encoded = entry.Value
@@ -19,12 +19,12 @@ func LooseSheet(entry sinks.Entry) (node string, sheet rollup.Sheet) {
 	return node, sheet
 }
 
-// Loose returns, in order, a node's sheets that are not yet in blocks. An empty one takes back what a block holds.
-func (s *Store) Loose(ctx context.Context, layer calls.Layer, node string, span topology.Span) (sheets []rollup.Sheet, err error) {
+// Uncompacted returns, in order, a node's sheets that are not yet in blocks. An empty one takes back what a block holds.
+func (s *Store) Uncompacted(ctx context.Context, layer calls.Layer, node string, span topology.Range) (sheets []rollup.Sheet, err error) {
 	first := layout.Sheet(layer, node, span.From, "")
 	keys := sinks.Range{From: first.Key, To: layout.Sheet(layer, node, span.To, "").Key}
 	err = first.Scan(ctx, s.hot, keys, func(entry sinks.Entry) error {
-		_, sheet := LooseSheet(entry)
+		_, sheet := UncompactedSheet(entry)
 		sheets = append(sheets, sheet)
 		return nil
 	})
@@ -32,9 +32,9 @@ func (s *Store) Loose(ctx context.Context, layer calls.Layer, node string, span 
 }
 
 // Windows returns, in order, all of a node's five-minute sheets in a span. It looks for blocks only within compacted.
-func (s *Store) Windows(ctx context.Context, layer calls.Layer, node string, span, compacted topology.Span) ([]rollup.Sheet, error) {
-	// The loose ones come first, so that one which is compacted meanwhile is found in its block.
-	loose, err := s.Loose(ctx, layer, node, span)
+func (s *Store) Windows(ctx context.Context, layer calls.Layer, node string, span, compacted topology.Range) ([]rollup.Sheet, error) {
+	// The uncompacted ones come first, so that one which is compacted meanwhile is found in its block.
+	uncompacted, err := s.Uncompacted(ctx, layer, node, span)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func (s *Store) Windows(ctx context.Context, layer calls.Layer, node string, spa
 		sheets = append(sheets, some...)
 	}
 	if len(sheets) == 0 {
-		return loose, nil
+		return uncompacted, nil
 	}
-	return rollup.Overlay(sheets, loose), nil
+	return rollup.Overlay(sheets, uncompacted), nil
 }

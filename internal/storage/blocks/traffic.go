@@ -55,7 +55,7 @@ func writeRows[Row any](to io.Writer, layer calls.Layer, p topology.Period, bloc
 	writer := parquet.NewGenericWriter[Row](to, parquet.Compression(&parquet.Zstd))
 	var rows []Row
 	for _, block := range blocks {
-		sheets, err := rollup.SheetsIn(layer, block.Value, p.Span())
+		sheets, err := rollup.SheetsIn(layer, block.Value, p.Range())
 		if err != nil {
 			return err
 		}

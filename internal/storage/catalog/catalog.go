@@ -13,53 +13,53 @@ import (
 	"github.com/svcmap/svcmap/sinks"
 )
 
-// Shelf reads what is stored of a layer. After an error it is empty.
-func Shelf(ctx context.Context, store sinks.Store, layer calls.Layer) (*rollup.Shelf, error) {
-	shelf, _, err := readShelf(ctx, store, layer)
-	return shelf, err
+// Manifest reads what is stored of a layer. After an error it is empty.
+func Manifest(ctx context.Context, store sinks.Store, layer calls.Layer) (*rollup.Manifest, error) {
+	manifest, _, err := readManifest(ctx, store, layer)
+	return manifest, err
 }
 
-func readShelf(ctx context.Context, store sinks.Store, layer calls.Layer) (*rollup.Shelf, []byte, error) {
-	at := layout.Shelf(layer)
+func readManifest(ctx context.Context, store sinks.Store, layer calls.Layer) (*rollup.Manifest, []byte, error) {
+	at := layout.Manifest(layer)
 	values, err := store.Get(ctx, at.Namespace, layout.ID(at.Partition), at.Key, layout.NodesVersion(layer).Key)
 	if err != nil {
-		return &rollup.Shelf{}, nil, fmt.Errorf("read %s: %w", at.Namespace, err)
+		return &rollup.Manifest{}, nil, fmt.Errorf("read %s: %w", at.Namespace, err)
 	}
-	shelf, err := rollup.DecodeShelf(values[0])
+	manifest, err := rollup.DecodeManifest(values[0])
 	if err != nil {
-		return &rollup.Shelf{}, nil, err
+		return &rollup.Manifest{}, nil, err
 	}
-	shelf.NodesVersion, _ = binary.Uvarint(values[1])
-	return shelf, values[0], nil
+	manifest.NodesVersion, _ = binary.Uvarint(values[1])
+	return manifest, values[0], nil
 }
 
-// Shelves reads that of each layer.
-func Shelves(ctx context.Context, store sinks.Store) (shelves rollup.Shelves, err error) {
-	for layer := range shelves {
-		shelves[layer], err = Shelf(ctx, store, calls.Layer(layer))
+// Manifests reads that of each layer.
+func Manifests(ctx context.Context, store sinks.Store) (manifests rollup.Manifests, err error) {
+	for layer := range manifests {
+		manifests[layer], err = Manifest(ctx, store, calls.Layer(layer))
 		if err != nil {
-			return shelves, err
+			return manifests, err
 		}
 	}
-	return shelves, nil
+	return manifests, nil
 }
 
-// Update stores the shelf if the function reports that it has changed it, and returns it. It calls the function again
-// if another came first. Lanes have news for the shelf about once in a window, so that is rare.
+// Update stores the manifest if the function reports that it has changed it, and returns it. It calls the function again
+// if another came first. Lanes have news for the manifest about once in a window, so that is rare.
 func Update(
-	ctx context.Context, store sinks.Store, layer calls.Layer, change func(*rollup.Shelf) bool,
-) (*rollup.Shelf, error) {
+	ctx context.Context, store sinks.Store, layer calls.Layer, change func(*rollup.Manifest) bool,
+) (*rollup.Manifest, error) {
 	for {
-		shelf, stored, err := readShelf(ctx, store, layer)
-		if err != nil || !change(shelf) {
-			return shelf, err
+		manifest, stored, err := readManifest(ctx, store, layer)
+		if err != nil || !change(manifest) {
+			return manifest, err
 		}
-		encoded, err := shelf.Encode().MarshalVT()
+		encoded, err := manifest.Encode().MarshalVT()
 		if err != nil {
-			return shelf, err
+			return manifest, err
 		}
-		if err := layout.Shelf(layer).Swap(ctx, store, stored, encoded); !errors.Is(err, sinks.ErrConflict) {
-			return shelf, err
+		if err := layout.Manifest(layer).Swap(ctx, store, stored, encoded); !errors.Is(err, sinks.ErrConflict) {
+			return manifest, err
 		}
 	}
 }

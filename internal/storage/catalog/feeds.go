@@ -41,7 +41,7 @@ func NoteReports(
 
 // Coverage returns what each feed reported in each window of the periods that the span touches.
 func Coverage(
-	ctx context.Context, store sinks.Store, span topology.Span,
+	ctx context.Context, store sinks.Store, span topology.Range,
 ) (map[topology.Window]map[string]*messages.Coverage, error) {
 	reports, err := readReports(ctx, store, calls.Network, span)
 	coverage := make(map[topology.Window]map[string]*messages.Coverage, len(reports))
@@ -53,7 +53,7 @@ func Coverage(
 
 // Counters returns the sum of each counter, in each window with input of the periods that the span touches.
 func Counters(
-	ctx context.Context, store sinks.Store, layer calls.Layer, span topology.Span,
+	ctx context.Context, store sinks.Store, layer calls.Layer, span topology.Range,
 ) (map[topology.Window]map[string]uint64, error) {
 	reports, err := readReports(ctx, store, layer, span)
 	counters := make(map[topology.Window]map[string]uint64, len(reports))
@@ -70,7 +70,7 @@ func Counters(
 
 // readReports joins the lanes' pages. They come after the page of format 1, and so replace what that has of them.
 func readReports(
-	ctx context.Context, store sinks.Store, layer calls.Layer, span topology.Span,
+	ctx context.Context, store sinks.Store, layer calls.Layer, span topology.Range,
 ) (map[topology.Window]*messages.WindowFeeds, error) {
 	reports := map[topology.Window]*messages.WindowFeeds{}
 	if span.Empty() {

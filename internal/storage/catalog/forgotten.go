@@ -10,15 +10,15 @@ import (
 )
 
 // Forgotten returns, for a period that has no summary, the windows whose spans or samples format 1 deleted.
-// The shelf shows that only until the period's next record, so the caller must store it.
+// The manifest shows that only until the period's next record, so the caller must store it.
 func Forgotten(ctx context.Context, store sinks.Store, layer calls.Layer, p topology.Period) (rollup.Runs, error) {
-	shelf, err := Shelf(ctx, store, layer)
+	manifest, err := Manifest(ctx, store, layer)
 	if err != nil {
 		return nil, err
 	}
-	for _, entry := range shelf.Within(p.Span()) {
+	for _, entry := range manifest.Within(p.Range()) {
 		if entry.Held > rollup.Windows || layer == calls.Trace && entry.SpansGone {
-			return shelf.Heard[rollup.AnyFeed].Within(p.Span()), nil
+			return manifest.Heard[rollup.AnyFeed].Within(p.Range()), nil
 		}
 	}
 	return nil, nil

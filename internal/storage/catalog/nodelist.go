@@ -125,12 +125,12 @@ func RollUp(ctx context.Context, store sinks.Store, layer calls.Layer, periods [
 	}
 	added := map[rollup.Unit]*topology.Interner[string]{}
 	for _, p := range periods {
-		endpoints, err := join(rollup.Hours.Unit(p.Span().From), nil)
+		endpoints, err := join(rollup.Hours.Unit(p.Range().From), nil)
 		if err != nil {
 			return err
 		}
 		for level := rollup.Days; level <= rollup.Months; level++ {
-			unit := level.Unit(p.Span().From)
+			unit := level.Unit(p.Range().From)
 			if added[unit] == nil {
 				added[unit] = &topology.Interner[string]{}
 			}

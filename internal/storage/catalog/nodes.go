@@ -18,12 +18,12 @@ import (
 const longList = 4 << 10
 
 // Nodes returns, by id, the nodes that had traffic in the periods that a short span touches.
-func Nodes(ctx context.Context, store sinks.Store, span topology.Span) (map[string]topology.Kind, error) {
+func Nodes(ctx context.Context, store sinks.Store, span topology.Range) (map[string]topology.Kind, error) {
 	return NodesOf(ctx, store, calls.Network, span)
 }
 
 // NodesOf is Nodes for any layer.
-func NodesOf(ctx context.Context, store sinks.Store, layer calls.Layer, span topology.Span) (map[string]topology.Kind, error) {
+func NodesOf(ctx context.Context, store sinks.Store, layer calls.Layer, span topology.Range) (map[string]topology.Kind, error) {
 	return NodesIn(ctx, store, layer, slices.Collect(rollup.Hours.Units(span)))
 }
 

@@ -47,7 +47,7 @@ func (i Item) Lacking() (windows rollup.Runs) {
 		return rollup.Runs{topology.WindowAt(i.Cause / 1000).Near()}
 	}
 	for _, w := range numbers {
-		windows = windows.With(topology.Span{From: topology.Window(w), To: topology.Window(w) + 1})
+		windows = windows.With(topology.Range{From: topology.Window(w), To: topology.Window(w) + 1})
 	}
 	return windows
 }

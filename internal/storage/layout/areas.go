@@ -27,10 +27,10 @@ func Areas() []Area {
 	areas := []Area{
 		{network, Uncompacted, Windows, tagged('w')},
 		{network, fine, Windows, tagged('z')},
-		{network, Uncompacted, Memos, tagged('s')},
-		{network, fine, Memos, tagged('t')},
-		{network, fine, Memos, tagged('f')},
-		{network, "index", Memos, tagged('c')},
+		{network, Uncompacted, Checkpoints, tagged('s')},
+		{network, fine, Checkpoints, tagged('t')},
+		{network, fine, Checkpoints, tagged('f')},
+		{network, "index", Checkpoints, tagged('c')},
 		{calls.IPC.String(), "samples", namespaces[calls.IPC][windows], sinks.Range{}},
 		{calls.Trace.String(), "spans", namespaces[calls.Trace][windows], sinks.Range{}},
 	}
@@ -41,7 +41,7 @@ func Areas() []Area {
 			areas = append(areas, Area{layer.String(), level.String(), names[links], tagged('b', byte(level))})
 		}
 		if layer != calls.Network {
-			areas = append(areas, Area{layer.String(), fine, names[memos], sinks.Range{}})
+			areas = append(areas, Area{layer.String(), fine, names[checkpoints], sinks.Range{}})
 		}
 	}
 	return append(areas,

@@ -13,7 +13,7 @@ import (
 func Evidence(question uint8, shard int, p topology.Period) Location {
 	const stride = 5 // spreads the questions over the partitions
 	key := append(number([]byte{'c'}, uint32(p)), 'e', question, byte(shard))
-	return Location{Memos, (shard + stride*int(question)) % Partitions, slices.Clip(key)}
+	return Location{Checkpoints, (shard + stride*int(question)) % Partitions, slices.Clip(key)}
 }
 
 // EvidenceEntry is the key of one entry in the log after a stamp.
@@ -28,7 +28,7 @@ func EvidenceLog(stamp Location) sinks.Range {
 
 // Format1Clues is where format 1 kept the evidence of a period.
 func Format1Clues(p topology.Period) Location {
-	return Location{Memos, int(p) % Partitions, number([]byte{'c'}, uint32(p))}
+	return Location{Checkpoints, int(p) % Partitions, number([]byte{'c'}, uint32(p))}
 }
 
 // Format1Unnamed is where it kept the addresses of a period that had no name.

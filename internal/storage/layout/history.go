@@ -31,8 +31,10 @@ func ShardOf(key []byte) *messages.WindowShard {
 	return &messages.WindowShard{Window: binary.BigEndian.Uint32(key[1:]), Shard: binary.BigEndian.Uint32(key[5:])}
 }
 
-// Shelf is where a layer's rollup.Shelf is.
-func Shelf(layer calls.Layer) Location { return Location{namespaces[layer][catalog], 0, []byte{'s'}} }
+// Manifest is where a layer's rollup.Manifest is.
+func Manifest(layer calls.Layer) Location {
+	return Location{namespaces[layer][catalog], 0, []byte{'s'}}
+}
 
 // Dated is a kind of key, in one partition, that starts with a tag and a number that grows with time.
 type Dated struct {
@@ -44,7 +46,7 @@ type Dated struct {
 }
 
 // Keys is the range of a span.
-func (d Dated) Keys(span topology.Span) sinks.Range {
+func (d Dated) Keys(span topology.Range) sinks.Range {
 	tag := d.tag[:len(d.tag):len(d.tag)]
 	return sinks.Range{From: number(tag, uint32(span.From/d.per)), To: number(tag, uint32(span.To/d.per))}
 }
@@ -56,7 +58,7 @@ func (d Dated) Rest(key []byte) []byte { return key[len(d.tag)+4:] }
 func (d Dated) At(key []byte) Location { return Location{d.Namespace, d.Partition, key} }
 
 // Delete is the write that removes a span.
-func (d Dated) Delete(span topology.Span) *messages.Write { return d.At(nil).Delete(d.Keys(span)) }
+func (d Dated) Delete(span topology.Range) *messages.Write { return d.At(nil).Delete(d.Keys(span)) }
 
 // Cold is where the name of the file is kept that has taken over a period's keys.
 func (d Dated) Cold(p topology.Period) Location { return d.At(number([]byte{'c'}, uint32(p))) }
@@ -74,8 +76,8 @@ func States(layer calls.Layer, partition int) Dated {
 // PackedTotals is the keys of Packed in a partition.
 func PackedTotals(partition int) Dated { return Dated{Windows, partition, []byte{'z'}, 1} }
 
-// SentMemos is the keys of Sent in a partition.
-func SentMemos(partition int) Dated { return Dated{Memos, partition, []byte{'s'}, 1} }
+// SentCheckpoints is the keys of Sent in a partition.
+func SentCheckpoints(partition int) Dated { return Dated{Checkpoints, partition, []byte{'s'}, 1} }
 
 // Expiring lists all in a partition that is kept exactly as long as a level's blocks are.
 func Expiring(layer calls.Layer, level rollup.Level, partition, shards int) []Dated {
@@ -88,7 +90,7 @@ func Expiring(layer calls.Layer, level rollup.Level, partition, shards int) []Da
 	if level == rollup.Months {
 		byPeriod(names[catalog], 'f')
 		byPeriod(names[catalog], summaryTag)
-		byPeriod(names[memos], 'c')
+		byPeriod(names[checkpoints], 'c')
 	}
 	if level != rollup.Windows {
 		return all
@@ -101,7 +103,7 @@ func Expiring(layer calls.Layer, level rollup.Level, partition, shards int) []Da
 	byWindow(names[windows], 'w')
 	byWindow(names[windows], 'z')
 	for _, tag := range []byte("fpst") {
-		byWindow(names[memos], tag)
+		byWindow(names[checkpoints], tag)
 	}
 	for shard := range uint32(Stage(calls.Trace).Lanes(shards)) {
 		if at := SpanTotals(shard, 0); layer == calls.Trace && at.Partition == partition {

@@ -12,12 +12,12 @@ import (
 const (
 	windows = iota
 	links
-	memos
+	checkpoints
 	catalog
 )
 
 var namespaces = [calls.Layers][4]string{
-	calls.Network: {Windows, Links, Memos, Catalog},
+	calls.Network: {Windows, Links, Checkpoints, Catalog},
 	calls.IPC:     {"ipc_windows", "ipc_links", "ipc_memos", "ipc_catalog"},
 	calls.Trace:   {"trace_windows", "trace_links", "trace_memos", "trace_catalog"},
 }
@@ -38,7 +38,7 @@ func Namespaces(layer calls.Layer) []string { return slices.Clone(namespaces[lay
 func WrittenBy(stage Stage) []string {
 	switch stage {
 	case Intermediaries:
-		return []string{Links, Memos}
+		return []string{Links, Checkpoints}
 	case Stage(calls.Network):
 		return []string{Windows, Links, Catalog}
 	}
@@ -56,7 +56,7 @@ func LayerOfLinks(namespace string) (calls.Layer, bool) {
 }
 
 // Published is where a shard keeps which entities it told of its window.
-func Published(at *messages.WindowShard) Location { return ofShard(memos, 'p', at) }
+func Published(at *messages.WindowShard) Location { return ofShard(checkpoints, 'p', at) }
 
 func ofShard(namespace int, tag byte, at *messages.WindowShard) Location {
 	key := number(number([]byte{tag}, at.Window), at.Shard)

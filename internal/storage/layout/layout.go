@@ -20,13 +20,13 @@ import (
 
 // The namespaces that all layers share, and those of the network layer.
 const (
-	Control    = "control"
-	Properties = "properties"
-	Segments   = "segments"
-	Windows    = "network_windows"
-	Links      = "network_links"
-	Memos      = "network_memos"
-	Catalog    = "network_catalog"
+	Control     = "control"
+	Properties  = "properties"
+	Segments    = "segments"
+	Windows     = "network_windows"
+	Links       = "network_links"
+	Checkpoints = "network_memos"
+	Catalog     = "network_catalog"
 )
 
 // The numbers of ids in Segments, and in the namespaces that persistence actors write.
@@ -98,15 +98,15 @@ func TimeOf(key []byte) int64 { return int64(binary.BigEndian.Uint64(key[len(key
 
 // Plan is where an intermediary keeps the fingerprint of its plan for a period.
 func Plan(node string, p topology.Period) Location {
-	return dated(Memos, []byte{'f'}, p.Span().From, node)
+	return dated(Checkpoints, []byte{'f'}, p.Range().From, node)
 }
 
 // Sent is where an intermediary keeps which entities it told of a window.
-func Sent(node string, w topology.Window) Location { return dated(Memos, []byte{'s'}, w, node) }
+func Sent(node string, w topology.Window) Location { return dated(Checkpoints, []byte{'s'}, w, node) }
 
 // Told is where compaction leaves the union of an intermediary's Sent in a period.
 func Told(node string, p topology.Period) Location {
-	return dated(Memos, []byte{'t'}, p.Span().From, node)
+	return dated(Checkpoints, []byte{'t'}, p.Range().From, node)
 }
 
 // Nodes is the prefix of the entries that together list a layer's nodes: those of a period under its unit of hours, and

@@ -13,19 +13,19 @@ import (
 
 // Open reads the store's settings, and lengthens its retention to the given one. It never shortens it.
 func (s *Settings) Open(ctx context.Context) error {
-	shelves, err := catalog.Shelves(ctx, s.store)
+	manifests, err := catalog.Manifests(ctx, s.store)
 	if err != nil {
 		return err
 	}
 	err = s.update(ctx, func(stored *view) (*state, error) {
 		if stored.encoded == nil {
-			return s.first(shelves), nil
+			return s.first(manifests), nil
 		}
 		longer := stored.retention.Longer(s.given.Retention)
 		if s.given.RetentionOmitted || longer == stored.retention {
 			return nil, nil
 		}
-		s.logger.Info("the retention is lengthened", "retention", describe(shelves.Cuts(longer, stored.retention, time.Time{})))
+		s.logger.Info("the retention is lengthened", "retention", describe(manifests.Cuts(longer, stored.retention, time.Time{})))
 		next := stored.at(s.now())
 		next.retention = longer
 		return next, nil
@@ -33,7 +33,7 @@ func (s *Settings) Open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	ignored := shelves.Cuts(s.Policy().Retention, s.given.Retention, time.Time{})
+	ignored := manifests.Cuts(s.Policy().Retention, s.given.Retention, time.Time{})
 	if len(ignored) > 0 && !s.given.RetentionOmitted {
 		s.logger.Warn("--retention is shorter than the store's, which still applies; `svcmap store retention` shortens it",
 			"retention", describe(ignored))
@@ -43,12 +43,12 @@ func (s *Settings) Open(ctx context.Context) error {
 }
 
 // first is the state of a store that is new, or of format 1.
-func (s *Settings) first(shelves rollup.Shelves) *state {
-	first := &state{retention: shelves.Spare(s.given.Retention), clock: rollup.Believe(s.now())}
-	if last := shelves.LastChange(); !last.IsZero() {
+func (s *Settings) first(manifests rollup.Manifests) *state {
+	first := &state{retention: manifests.Spare(s.given.Retention), clock: rollup.Believe(s.now())}
+	if last := manifests.LastChange(); !last.IsZero() {
 		first.clock = rollup.Clock{Known: last}.After(0, s.now())
 	}
-	if spared := shelves.Cuts(first.retention, s.given.Retention, time.Time{}); len(spared) > 0 {
+	if spared := manifests.Cuts(first.retention, s.given.Retention, time.Time{}); len(spared) > 0 {
 		s.logger.Warn("the store holds older history than this retention allows, so it is kept; `svcmap store retention` sets a limit",
 			"retention", describe(spared))
 	}
@@ -76,7 +76,7 @@ type Change struct {
 
 // Apply returns what a change cuts. It makes the change if that is nothing, or if it is confirmed.
 func (s *Settings) Apply(ctx context.Context, change Change) (cuts []rollup.Cut, applied bool, err error) {
-	shelves, err := catalog.Shelves(ctx, s.store)
+	manifests, err := catalog.Manifests(ctx, s.store)
 	if err != nil {
 		return nil, false, err
 	}
@@ -90,7 +90,7 @@ func (s *Settings) Apply(ctx context.Context, change Change) (cuts []rollup.Cut,
 			next.clock = rollup.Believe(s.now())
 		}
 		now := next.clock.Trusted(s.now())
-		cuts = shelves.Cuts(stored.retention, next.retention, now)
+		cuts = manifests.Cuts(stored.retention, next.retention, now)
 		shortens := slices.ContainsFunc(cuts, func(cut rollup.Cut) bool { return cut.Age < cut.Was })
 		if shortens || now.Sub(before) > rollup.ClockTolerance {
 			next.confirmed = now

@@ -60,7 +60,7 @@ func EndRound(ctx context.Context, store sinks.Store, cause inbox.Cause) error {
 		}
 		r := &round{Ledger: ledger, store: store, cause: cause}
 		steps := []func(context.Context) error{
-			r.stop, r.shutOut, r.dropMerged, r.noteWaiting, r.mendMemos, r.moveToShelves,
+			r.stop, r.shutOut, r.dropMerged, r.noteWaiting, r.mendCheckpoints, r.moveToManifests,
 		}
 		for _, step := range steps {
 			if err := step(ctx); err != nil {
@@ -164,25 +164,25 @@ func (r *round) noteWaiting(ctx context.Context) error {
 	}
 	for _, fit := range owed.List {
 		lane := layout.LaneOfJunction(topology.Endpoint(fit.Leader), int(r.Shards))
-		at := lane.At(topology.Period(fit.Period).Span().From)
+		at := lane.At(topology.Period(fit.Period).Range().From)
 		notices = append(notices, &messages.Notice{At: at, Junctions: []string{fit.Leader}})
 	}
 	return inbox.Notify(ctx, r.store, r.cause, notices...)
 }
 
-func (r *round) moveToShelves(ctx context.Context) error {
-	_, err := catalog.Update(ctx, r.store, calls.Network, func(shelf *rollup.Shelf) (changed bool) {
+func (r *round) moveToManifests(ctx context.Context) error {
+	_, err := catalog.Update(ctx, r.store, calls.Network, func(manifest *rollup.Manifest) (changed bool) {
 		for _, gateway := range r.Gateways {
-			changed = shelf.NoteGateway(gateway) || changed
+			changed = manifest.NoteGateway(gateway) || changed
 		}
 		return changed
 	})
 	if err != nil || !r.Open || r.Expiring == nil {
 		return err
 	}
-	_, err = catalog.Update(ctx, r.store, calls.Layer(r.Expiring.Layer), func(shelf *rollup.Shelf) bool {
-		shelf.Expiry = &messages.Expiry{Level: r.Expiring.Level, Start: r.Expiring.Start, End: r.Expiring.End, Begun: true}
-		return shelf.Expiries == 0
+	_, err = catalog.Update(ctx, r.store, calls.Layer(r.Expiring.Layer), func(manifest *rollup.Manifest) bool {
+		manifest.Expiry = &messages.Expiry{Level: r.Expiring.Level, Start: r.Expiring.Start, End: r.Expiring.End, Begun: true}
+		return manifest.Expiries == 0
 	})
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -43,7 +44,7 @@ func (u *Update) Attribute(p topology.Period, lookup Lookup, all bool) error {
 }
 
 // attribute fills the gaps in what is known of one unnamed address. It returns nothing if that brings no news.
-func attribute(run []dated, known topology.Timeline, lookup Lookup) topology.Timeline {
+func attribute(run []dated, known aggregate.Timeline, lookup Lookup) aggregate.Timeline {
 	var all seconds
 	for _, f := range run {
 		all = all.with(secondsIn(f.fact))
@@ -55,7 +56,7 @@ func attribute(run []dated, known topology.Timeline, lookup Lookup) topology.Tim
 	endpoint := topology.Endpoint(run[0].detail())
 	addr := endpoint.Addr()
 	_, network := endpoint.Place()
-	var found topology.Timeline
+	var found aggregate.Timeline
 	for at := whole.From; at < whole.Until; {
 		holder, ports, until := lookup(addr, network, at)
 		if holder != "" {
@@ -85,7 +86,7 @@ func attribution(endpoint uint64, t *messages.Tenure, p topology.Period) fact {
 }
 
 // attributions returns what the inventory has said of an endpoint. Where its facts overlap, they say the same.
-func attributions(facts []dated, endpoint uint64) (all topology.Timeline) {
+func attributions(facts []dated, endpoint uint64) (all aggregate.Timeline) {
 	var last int64
 	for _, f := range facts {
 		if f.tag != attributed || f.a != endpoint {

@@ -2,6 +2,7 @@ package decide
 
 import (
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -11,7 +12,7 @@ type RowsOf = func(nodes []uint64) *messages.Sums
 // Consult gives the deciders the evidence of a window's changed rows, and brings the decisions up to date for them.
 // It needs no rowsOf if those are all its rows. After an error the window must consult again about all.
 func Consult(
-	ask Ask, shards int, at *messages.WindowShard, changed *messages.Sums, rowsOf RowsOf, decisions *topology.Decisions,
+	ask Ask, shards int, at *messages.WindowShard, changed *messages.Sums, rowsOf RowsOf, decisions *aggregate.Decisions,
 ) error {
 	w := topology.Window(at.Window)
 	c := &consultation{ask: ask, shards: shards, period: w.Period(), decisions: decisions}
@@ -23,7 +24,7 @@ type consultation struct {
 	ask       Ask
 	shards    int
 	period    topology.Period
-	decisions *topology.Decisions
+	decisions *aggregate.Decisions
 }
 
 // evidence is what some windows of one period show.
@@ -31,7 +32,7 @@ type evidence struct {
 	addresses []address
 	namings   []naming
 	pairs     []pair
-	holdings  []topology.Holding
+	holdings  []aggregate.Holding
 	sightings []sighting
 	crossings []crossing
 	// attributed is what the inventory said under format 1.

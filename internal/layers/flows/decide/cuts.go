@@ -3,7 +3,7 @@ package decide
 import (
 	"slices"
 
-	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/resolve"
 )
 
 // exportWindows is how many windows a router may take to report a long connection again: 30 minutes, and one to spare.
@@ -15,7 +15,7 @@ type router struct {
 	// connections is sorted, and lacks none below cutoff. own is those of the period being decided.
 	connections, own []uint32
 	cutoff           uint64
-	active, ownTimes topology.Activity
+	active, ownTimes resolve.Activity
 	thinned          bool
 }
 
@@ -64,7 +64,7 @@ func (c cut) missed(connections []uint32) (count int) {
 
 // explains reports whether another router saw connections of the cut, and only while the cut did.
 func (c cut) explains(other *router) bool {
-	var active topology.Activity
+	var active resolve.Activity
 	for _, r := range c {
 		active.Union(r.active)
 	}

@@ -126,7 +126,7 @@ func (s windowSet) in(p topology.Period) iter.Seq[topology.Window] {
 	return func(yield func(topology.Window) bool) {
 		for i, word := range s {
 			for ; word != 0; word &= word - 1 {
-				if !yield(p.Span().From + topology.Window(32*i+bits.TrailingZeros32(word))) {
+				if !yield(p.Range().From + topology.Window(32*i+bits.TrailingZeros32(word))) {
 					return
 				}
 			}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -23,7 +24,7 @@ func FromFormat1(periods []Format1, shards, lanes int) (*Local, error) {
 	all := make([]*evidence, len(periods))
 	for i, stored := range periods {
 		all[i] = stored.evidence(lanes)
-		consultations[i] = &consultation{local.Ask, shards, stored.Period, &topology.Decisions{}}
+		consultations[i] = &consultation{local.Ask, shards, stored.Period, &aggregate.Decisions{}}
 		// All names come first, so that no pair is given under one that is then withdrawn.
 		if err := consultations[i].askHolders(all[i]); err != nil {
 			return nil, err
@@ -70,12 +71,12 @@ func (f Format1) evidence(lanes int) *evidence {
 		holder := topology.Endpoint(f.Clues.Nodes[words[2]])
 		e.namings = append(e.namings, naming{[16]byte(address), holder, f.seconds(words[3:]), windowsOf(words[5:])})
 	}
-	f.eachPair(lanes, func(p pair, _ topology.Row) { e.pairs = append(e.pairs, p) })
+	f.eachPair(lanes, func(p pair, _ aggregate.Row) { e.pairs = append(e.pairs, p) })
 	for words := range slices.Chunk(f.Clues.Holdings, 2) {
-		e.holdings = append(e.holdings, topology.Holding{Observer: words[0], Address: words[1]})
+		e.holdings = append(e.holdings, aggregate.Holding{Observer: words[0], Address: words[1]})
 	}
 	for words := range slices.Chunk(f.Clues.Sightings, 5) {
-		seen := topology.Sighting{Observer: words[0], Addresses: [2]uint64(words[1:])}
+		seen := aggregate.Sighting{Observer: words[0], Addresses: [2]uint64(words[1:])}
 		e.sightings = append(e.sightings, sighting{sender: anyone(windowsOf(words[3:])), Sighting: seen})
 	}
 	return e
@@ -93,15 +94,15 @@ func (f Format1) addresses() (all []address) {
 }
 
 // eachPair visits the pairs, each with its row, which indexes the nodes of the clues.
-func (f Format1) eachPair(lanes int, visit func(pair, topology.Row)) {
+func (f Format1) eachPair(lanes int, visit func(pair, aggregate.Row)) {
 	c := f.Clues
 	sums := &messages.Sums{
 		Endpoints: c.Nodes, Callers: c.Callers, Callees: c.Callees, Traits: c.Traits, OtherPorts: c.OtherPorts,
-		Witness: make([]uint32, len(c.Callers)), Counts: make([]uint64, 4*len(c.Callers)),
+		Observation: make([]uint32, len(c.Callers)), Counts: make([]uint64, 4*len(c.Callers)),
 	}
 	nodes := newReading(0, 0, sums).nodes
 	windows := c.Windows
-	for rows := range topology.Rows(sums) {
+	for rows := range aggregate.Rows(sums) {
 		for _, row := range rows {
 			caller := &nodes[row.Caller]
 			lane := topology.Partition(caller.endpoint.Node(), lanes)
@@ -113,21 +114,21 @@ func (f Format1) eachPair(lanes int, visit func(pair, topology.Row)) {
 }
 
 // aliased gives a pair, in each of its windows, the names of all who held its addresses then.
-func (f Format1) aliased(lanes int, decisions *topology.Decisions) []aliased {
+func (f Format1) aliased(lanes int, decisions *aggregate.Decisions) []aliased {
 	unnamed := map[topology.Endpoint]topology.Stretch{}
 	for i, endpoint := range f.Unnamed.Endpoints {
 		unnamed[topology.Endpoint(endpoint)] = f.seconds(f.Unnamed.Times[4*i:]).in(f.Period)
 	}
-	holders := func(endpoint topology.Endpoint, w topology.Window) topology.Timeline {
-		all := topology.Timeline(decisions.Holders(endpoint).GetTenures())
+	holders := func(endpoint topology.Endpoint, w topology.Window) aggregate.Timeline {
+		all := aggregate.Timeline(decisions.Holders(endpoint).GetTenures())
 		s := w.Stretch().Within(unnamed[endpoint])
 		if t := all.Throughout(s); t != nil {
-			return topology.Timeline{t}
+			return aggregate.Timeline{t}
 		}
 		return append(slices.Clip(all.During(s)), &messages.Tenure{Holder: string(endpoint)})
 	}
 	var all aliasedList
-	f.eachPair(lanes, func(p pair, raw topology.Row) {
+	f.eachPair(lanes, func(p pair, raw aggregate.Row) {
 		from := topology.Endpoint(f.Clues.Nodes[raw.Caller])
 		to := topology.Endpoint(f.Clues.Nodes[raw.Callee])
 		if decisions.Holders(from) == nil && decisions.Holders(to) == nil {
@@ -145,7 +146,7 @@ func (f Format1) aliased(lanes int, decisions *topology.Decisions) []aliased {
 	return all.pairs
 }
 
-func renamedLink(row topology.Row, caller, callee *messages.Tenure) link {
+func renamedLink(row aggregate.Row, caller, callee *messages.Tenure) link {
 	if row.HeedPorts(caller.Ports, callee.Ports) {
 		caller, callee = callee, caller
 	}

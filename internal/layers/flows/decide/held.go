@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 )
 
 // heldAddress is what the sightings say of an address while one node held it.
@@ -70,7 +71,7 @@ func observerOf(f dated) uint64 {
 	if f.a == 0 { // a holding names none
 		return 0
 	}
-	return topology.AsNamed(f.a)
+	return aggregate.AsNamed(f.a)
 }
 
 // take reports whether a fact may change the findings of others, apart from what weighClaims finds.

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -40,7 +41,7 @@ type naming struct {
 	windows windowSet
 }
 
-func addressHash(addr netip.Addr) uint64 { return topology.HashAddress(addr.Unmap(), 0) }
+func addressHash(addr netip.Addr) uint64 { return aggregate.HashAddress(addr.Unmap(), 0) }
 
 func textFact(from sender, tag uint32, detail topology.Endpoint, value uint64) fact {
 	f := from.fact(tag, xxh3.HashString(string(detail)), 0, value)
@@ -176,7 +177,7 @@ func affected(f dated, answer uint32, holders *messages.Holders) (windows window
 	told := seconds(f.answer & allSeconds).in(f.period)
 	for w := range f.windows.in(f.period) {
 		s := w.Stretch().Within(told)
-		if s.From < s.Until && !topology.Timeline(before.Tenures).Agrees(holders.GetTenures(), s) {
+		if s.From < s.Until && !aggregate.Timeline(before.Tenures).Agrees(holders.GetTenures(), s) {
 			windows = windows.with(only(w))
 		}
 	}
@@ -201,7 +202,7 @@ func findHolders(h *horizon, address dated, isGateway bool) *messages.Holders {
 	slices.Sort(holders.Candidates)
 	holders.Candidates = slices.Compact(holders.Candidates)
 	if !isGateway && !slices.ContainsFunc(tenures, passesOn) {
-		shown, presumed := topology.FromRecords(claims)
+		shown, presumed := aggregate.FromRecords(claims)
 		tenures = shown.Or(tenures).Or(presumed)
 	}
 	holders.Tenures = tenures.During(stretchOf(h.period))
@@ -211,7 +212,7 @@ func findHolders(h *horizon, address dated, isGateway bool) *messages.Holders {
 func passesOn(t *messages.Tenure) bool { return topology.Endpoint(t.Holder).Kind().Intermediary() }
 
 // recordedClaims has a tenure for each run of windows in which records named an address in its network.
-func recordedClaims(facts []dated, address topology.Endpoint) (claims topology.Timeline) {
+func recordedClaims(facts []dated, address topology.Endpoint) (claims aggregate.Timeline) {
 	_, network := address.Place()
 	for _, f := range facts {
 		if f.tag != named {
@@ -220,7 +221,7 @@ func recordedClaims(facts []dated, address topology.Endpoint) (claims topology.T
 		if _, own := topology.Endpoint(f.detail()).Place(); own != network {
 			continue
 		}
-		var runs topology.Timeline
+		var runs aggregate.Timeline
 		holder := &messages.Tenure{Holder: f.detail()}
 		for w := range f.windows.in(f.period) {
 			runs = runs.Then(w.Stretch().Within(secondsIn(f.fact).in(f.period)), holder)

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 )
 
 // hub is the summary of a node with many links.
@@ -125,7 +125,7 @@ func (b *hub) recount(link []dated, befores map[*fact]*fact, were map[uint16]lis
 	b.list(link, before)
 }
 
-func ownPorts(t traits, before, after topology.PortUse) []uint16 {
+func ownPorts(t traits, before, after aggregate.PortUse) []uint16 {
 	if t&atCaller == 0 {
 		return []uint16{t.port()}
 	}

@@ -1,6 +1,9 @@
 package decide
 
-import "github.com/svcmap/svcmap/internal/graph/topology"
+import (
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
+)
 
 const (
 	// manyPorts is how many different ports make it plain that the port they all talked to listens.
@@ -57,7 +60,7 @@ func (all listeners) count(t traits, peer uint64, packed portUse, times int32) {
 		sum := all[t.port()]
 		sum.known += times
 		all[t.port()] = sum
-	case use.Signs&topology.Payload == 0:
+	case use.Signs&aggregate.Payload == 0:
 		// A scanner's one port repeats too, but carries no payload.
 	case use.Ports() >= manyPorts:
 		if t&atCaller == 0 {
@@ -87,7 +90,7 @@ func (all listeners) add(port uint16, partner socket, count int, times int32) {
 
 // outweighs reports whether the higher port of a link repeats more surely than the lower, which has so many partners.
 // The thresholds keep two calls that drew the same source port by chance from looking like a server.
-func (l listener) outweighs(partners int32, lower uint16, use topology.PortUse) bool {
+func (l listener) outweighs(partners int32, lower uint16, use aggregate.PortUse) bool {
 	single := use.Least == use.Greatest
 	if !l.severalPorts || l.partners <= partners || !mayBeOutweighed(lower, use) {
 		return false
@@ -98,13 +101,13 @@ func (l listener) outweighs(partners int32, lower uint16, use topology.PortUse) 
 
 // mayBeOutweighed reports whether the lower port of a link can be the caller's. NFS clients call from privileged ports,
 // but a UDP client that asks DNS and NTP from one socket does not listen.
-func mayBeOutweighed(lower uint16, use topology.PortUse) bool {
+func mayBeOutweighed(lower uint16, use aggregate.PortUse) bool {
 	return lower >= topology.FirstUnprivilegedPort ||
 		use.Least == use.Greatest && use.Greatest < topology.FirstEphemeralPort
 }
 
 // eitherMayListen reports whether the numbers of a link's two ports say nothing but which is the lower.
-func eitherMayListen(lower uint16, use topology.PortUse) bool {
+func eitherMayListen(lower uint16, use aggregate.PortUse) bool {
 	const firstRarePort = 10000 // few servers listen from here up, and balancers and gateways call from there
 	higher := use.Least
 	if lower < topology.FirstUnprivilegedPort || higher != use.Greatest || usualPort(lower) {

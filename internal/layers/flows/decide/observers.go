@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 )
 
 // The subject is an observer. These are the tags.
@@ -25,10 +26,10 @@ const present = 1
 
 func (c *consultation) askObservers(e *evidence) error {
 	s := c.step(Observers, len(e.sightings)+len(e.holdings))
-	subject := func(observer uint64) uint64 { return topology.Mix(topology.AsNamed(observer), 0) }
+	subject := func(observer uint64) uint64 { return topology.Mix(aggregate.AsNamed(observer), 0) }
 	for i := range e.sightings {
 		seen := &e.sightings[i]
-		f := seen.fact(sightedWithOne+bit(topology.MayHoldSeveral(seen.Observer)), seen.Addresses[0], seen.Addresses[1], 0)
+		f := seen.fact(sightedWithOne+bit(aggregate.MayHoldSeveral(seen.Observer)), seen.Addresses[0], seen.Addresses[1], 0)
 		s.tell(subject(seen.Observer), &f)
 	}
 	for _, h := range e.holdings {
@@ -39,7 +40,7 @@ func (c *consultation) askObservers(e *evidence) error {
 		return err
 	}
 	for i := range e.sightings {
-		e.sightings[i].own = topology.Seat(s.answer(i) &^ claimed)
+		e.sightings[i].own = aggregate.Seat(s.answer(i) &^ claimed)
 		e.sightings[i].claimed = s.answer(i)&claimed != 0
 	}
 	return c.askSeats(e)
@@ -93,7 +94,7 @@ func (o *observer) take(f dated) bool {
 		return true
 	}
 	before := len(*common)
-	*common = slices.DeleteFunc(*common, func(address uint64) bool { return topology.Which(addresses, address) < 0 })
+	*common = slices.DeleteFunc(*common, func(address uint64) bool { return aggregate.Which(addresses, address) < 0 })
 	if anyHolder(f.a) != anyHolder(f.b) { // a guest's sighting has its address twice, and is not seated by that alone
 		*common = slices.Compact(*common)
 	}
@@ -126,16 +127,16 @@ func (o *observer) seat(f dated) uint32 {
 	case o.own != nil && !several:
 		return seatAt(f, o.first)
 	case o.own[anyHolder(f.a)]:
-		return uint32(topology.AtFirst)
+		return uint32(aggregate.AtFirst)
 	case o.own[anyHolder(f.b)]:
-		return uint32(topology.AtSecond)
+		return uint32(aggregate.AtSecond)
 	}
-	return uint32(topology.AtEither)
+	return uint32(aggregate.AtEither)
 }
 
 func seatAt(sighting dated, address uint64) uint32 {
-	seats := [...]topology.Seat{topology.Between, topology.AtFirst, topology.AtSecond}
-	return uint32(seats[1+topology.Which([2]uint64{sighting.a, sighting.b}, address)])
+	seats := [...]aggregate.Seat{aggregate.Between, aggregate.AtFirst, aggregate.AtSecond}
+	return uint32(seats[1+aggregate.Which([2]uint64{sighting.a, sighting.b}, address)])
 }
 
-func anyHolder(held uint64) uint64 { return topology.HeldAddress(held, 0) }
+func anyHolder(held uint64) uint64 { return aggregate.HeldAddress(held, 0) }

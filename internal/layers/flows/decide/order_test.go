@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/internal/layers/flows/decide"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -18,9 +19,9 @@ import (
 type links map[place]map[topology.Link]topology.Ends
 
 func decoded(t require.TestingT, parts ...[]byte) *messages.Sums {
-	stored, err := topology.Merge(0, parts)
+	stored, err := aggregate.Merge(0, parts)
 	require.NoError(t, err)
-	sums, err := topology.DecodeSums(stored)
+	sums, err := aggregate.DecodeSums(stored)
 	require.NoError(t, err)
 	return sums
 }
@@ -39,10 +40,10 @@ func inOrder[V any](all map[place]V) []place {
 	})
 }
 
-func linksOf(sums *messages.Sums, w topology.Window, decisions *topology.Decisions) map[topology.Link]topology.Ends {
-	topology.Rename(sums, w, decisions)
+func linksOf(sums *messages.Sums, w topology.Window, decisions *aggregate.Decisions) map[topology.Link]topology.Ends {
+	aggregate.Rename(sums, w, decisions)
 	all := map[topology.Link]topology.Ends{}
-	for _, flow := range topology.Settle(nil, sums, decisions) {
+	for _, flow := range aggregate.Links(nil, sums, decisions) {
 		flow.Ends.Add(all[flow.Link])
 		all[flow.Link] = flow.Ends
 	}
@@ -60,7 +61,7 @@ func plainly(t require.TestingT, traffic []item, lookup decide.Lookup) links {
 		local.Notices = nil
 		for _, at := range inOrder(totals) {
 			sums := decoded(t, totals[at]...)
-			decisions := &topology.Decisions{}
+			decisions := &aggregate.Decisions{}
 			require.NoError(t, decide.Consult(local.Ask, 1, place{window: at.window}.message(), sums, nil, decisions))
 			all[at] = linksOf(sums, at.window, decisions)
 		}
@@ -73,7 +74,7 @@ type window struct {
 	merged, unconsulted [][]byte
 	nodes               []uint64
 	// decisions is nil until the window is loaded.
-	decisions *topology.Decisions
+	decisions *aggregate.Decisions
 	due       bool
 }
 
@@ -91,7 +92,7 @@ func (w *world) consult(at place, lostStep int) {
 	whole := decoded(w, win.merged...)
 	changed := whole
 	if win.decisions == nil {
-		win.decisions = &topology.Decisions{}
+		win.decisions = &aggregate.Decisions{}
 	} else {
 		changed = win.changed(w, whole)
 	}
@@ -133,7 +134,7 @@ func (win *window) changed(t require.TestingT, whole *messages.Sums) *messages.S
 	noticed := func(endpoint uint32) bool {
 		return slices.Contains(win.nodes, topology.NodeHash(topology.Endpoint(whole.Endpoints[endpoint])))
 	}
-	changed := topology.SelectRows(whole, func(caller, callee uint32) bool {
+	changed := aggregate.SelectRows(whole, func(caller, callee uint32) bool {
 		return noticed(caller) || noticed(callee) || pairs[[2]string{whole.Endpoints[caller], whole.Endpoints[callee]}]
 	})
 	changed.Holdings = more.Holdings

@@ -6,6 +6,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 )
 
 // node is an endpoint with its hashes.
@@ -16,7 +17,7 @@ type node struct {
 }
 
 func nodeOf(endpoint topology.Endpoint) node {
-	n := node{endpoint: endpoint, hash: topology.NodeHash(endpoint), bare: topology.BareHash(endpoint)}
+	n := node{endpoint: endpoint, hash: topology.NodeHash(endpoint), bare: aggregate.BareHash(endpoint)}
 	n.raw = n.bare
 	if endpoint.Kind() == topology.Address {
 		n.raw = xxh3.HashString(string(endpoint))
@@ -42,12 +43,12 @@ const (
 
 func (t traits) port() uint16          { return uint16(t) }
 func (t traits) basis() topology.Basis { return topology.Basis(t >> basisShift & 7) }
-func (t traits) tie() topology.Turn    { return topology.Turn(t >> tieShift & 15) }
+func (t traits) tie() aggregate.Turn   { return aggregate.Turn(t >> tieShift & 15) }
 
 // presumed reports whether the direction is open to a decision.
 func (t traits) presumed() bool { return t.basis() >= topology.ByLowerPort }
 
-func newLink(caller, callee *node, key topology.Key) link {
+func newLink(caller, callee *node, key aggregate.Key) link {
 	l := link{caller: caller.bare, callee: callee.bare, traits: traits(key.Port) | traits(key.Basis)<<basisShift}
 	if key.Basis == topology.ByFirstSender {
 		l.traits |= traits(breakTie(caller.endpoint.Bare(), callee.endpoint.Bare())) << tieShift
@@ -57,16 +58,16 @@ func newLink(caller, callee *node, key topology.Key) link {
 	return l
 }
 
-func (l link) hash() uint64 { return topology.PairHash(l.caller, l.callee, l.port(), l.basis()) }
+func (l link) hash() uint64 { return aggregate.PairHash(l.caller, l.callee, l.port(), l.basis()) }
 
-func breakTie(sender, receiver topology.Endpoint) topology.Turn {
+func breakTie(sender, receiver topology.Endpoint) aggregate.Turn {
 	switch cmp.Compare(outwardness(sender.Kind()), outwardness(receiver.Kind())) {
 	case -1:
 		return 0
 	case 1:
-		return topology.TurnTo(topology.ByFirstSender) | topology.Reversed
+		return aggregate.TurnTo(topology.ByFirstSender) | aggregate.Reversed
 	}
-	return topology.TurnTo(topology.ByGuess) | topology.Turn(bit(sender > receiver))
+	return aggregate.TurnTo(topology.ByGuess) | aggregate.Turn(bit(sender > receiver))
 }
 
 // outwardness orders kinds the way that calls usually go: from a workload, through a gateway, to the outside.
@@ -93,16 +94,16 @@ type pair struct {
 	withdrawn bool
 }
 
-func newPair(from sender, caller, callee *node, key topology.Key, use topology.PortUse) pair {
+func newPair(from sender, caller, callee *node, key aggregate.Key, use aggregate.PortUse) pair {
 	p := pair{sender: from, link: newLink(caller, callee, key)}
 	if p.presumed() {
 		p.use = packUse(use)
 	}
 	if key.Basis == topology.ByFirstSender {
-		p.use = packUse(topology.PortUse{Least: use.Least, Spread: 1})
+		p.use = packUse(aggregate.PortUse{Least: use.Least, Spread: 1})
 	}
 	if caller.endpoint.Kind() == topology.Address || callee.endpoint.Kind() == topology.Address {
-		p.source = topology.PairHash(caller.raw, callee.raw, key.Port, key.Basis) | 1
+		p.source = aggregate.PairHash(caller.raw, callee.raw, key.Port, key.Basis) | 1
 	} else if !p.presumed() {
 		// It only shows that the callee's port listens, whoever called.
 		p.sender = nobody
@@ -154,8 +155,8 @@ const (
 	provenUse portUse = 1<<useBits - 1
 )
 
-func packUse(u topology.PortUse) portUse {
-	if u.Ports() >= manyPorts && u.Signs&topology.Payload != 0 {
+func packUse(u aggregate.PortUse) portUse {
+	if u.Ports() >= manyPorts && u.Signs&aggregate.Payload != 0 {
 		return provenUse
 	}
 	return portUse(u.Least) | portUse(u.Greatest)<<16 | portUse(u.Spread)<<32 | portUse(u.Signs)<<48
@@ -163,9 +164,9 @@ func packUse(u topology.PortUse) portUse {
 
 func useOf(f *fact) portUse { return portUse(f.value) & provenUse }
 
-func (u portUse) unpack() topology.PortUse {
-	return topology.PortUse{
-		Least: uint16(u), Greatest: uint16(u >> 16), Spread: uint16(u >> 32), Signs: topology.Signs(u >> 48),
+func (u portUse) unpack() aggregate.PortUse {
+	return aggregate.PortUse{
+		Least: uint16(u), Greatest: uint16(u >> 16), Spread: uint16(u >> 32), Signs: aggregate.Signs(u >> 48),
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 )
 
 // The subject is a node, and the facts are the pairs that it is an end of. Their tag has the link's traits, a is the
@@ -72,7 +73,7 @@ func (c *consultation) askBothEnds(pairs []*pair, watches func(*pair) bool) (unw
 		if !p.presumed() || p.withdrawn {
 			continue
 		}
-		turn := topology.Turn(callers.answer(n))
+		turn := aggregate.Turn(callers.answer(n))
 		c.decisions.SetTurn(p.hash(), turn)
 		if turn != 0 && callees.value(i)&watching == 0 {
 			unwatched = append(unwatched, p)
@@ -148,21 +149,21 @@ func tellPartners(h *horizon, f dated, partners uint32) {
 }
 
 // turn decides whether the end with the higher port, which is this node, is the callee after all.
-func (all listeners) turn(t traits, packed portUse, lower int32) topology.Turn {
+func (all listeners) turn(t traits, packed portUse, lower int32) aggregate.Turn {
 	if packed == provenUse {
 		return 0
 	}
 	use := packed.unpack()
 	higher := all.at(use.Least)
 	if higher.outweighs(lower, t.port(), use) && all.at(use.Greatest).outweighs(lower, t.port(), use) {
-		return topology.TurnTo(topology.ByRepeatedPort) | topology.Reversed
+		return aggregate.TurnTo(topology.ByRepeatedPort) | aggregate.Reversed
 	}
-	unansweredProbe := use.Signs == topology.CalleeSent && t&toInternet != 0
+	unansweredProbe := use.Signs == aggregate.CalleeSent && t&toInternet != 0
 	if unansweredProbe && t.port() >= topology.FirstUnprivilegedPort {
-		return topology.TurnTo(topology.ByFirstSender) | topology.Reversed
+		return aggregate.TurnTo(topology.ByFirstSender) | aggregate.Reversed
 	}
 	if eitherMayListen(t.port(), use) && lower <= max(higher.partners, 1) {
-		return topology.TurnTo(topology.ByLowerPort)
+		return aggregate.TurnTo(topology.ByLowerPort)
 	}
 	return 0
 }

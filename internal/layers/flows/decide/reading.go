@@ -2,6 +2,7 @@ package decide
 
 import (
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -26,28 +27,28 @@ func (r *reading) sender(node uint64) sender {
 	return sender{node: node, lane: r.lane, windows: only(r.window)}
 }
 
-// use is a witness, and the caller of some rows that it logged.
+// use is an observation, and the caller of some rows that it logged.
 type use struct {
-	witness uint32
-	node    uint64
-	times   topology.Times
+	observation uint32
+	node        uint64
+	times       aggregate.Times
 }
 
 func (r *reading) evidence() *evidence {
 	e := &evidence{}
-	times := make([]topology.Times, len(r.nodes))
+	times := make([]aggregate.Times, len(r.nodes))
 	used := make([]bool, len(r.nodes))
-	uses := newUses(topology.WitnessCount(r.sums))
+	uses := newUses(aggregate.ObservationCount(r.sums))
 	pairs := newPairList(len(r.sums.Callers))
-	for rows := range topology.Rows(r.sums) {
+	for rows := range aggregate.Rows(r.sums) {
 		for i := range rows {
 			row := &rows[i]
 			for _, end := range [2]uint32{row.Caller, row.Callee} {
 				times[end].Merge(row.Times)
 				used[end] = true
 			}
-			if row.Witness != 0 {
-				uses.add(use{row.Witness, r.nodes[row.Caller].hash, row.Times})
+			if row.Observation != 0 {
+				uses.add(use{row.Observation, r.nodes[row.Caller].hash, row.Times})
 			}
 			if row.Basis != topology.Blocked {
 				pairs.add(r.pair(row))
@@ -61,25 +62,25 @@ func (r *reading) evidence() *evidence {
 		}
 	}
 	for _, u := range uses.all {
-		r.addWitness(e, u)
+		r.addObservation(e, u)
 	}
-	for n, holder := range topology.Namings(r.sums) {
+	for n, holder := range aggregate.Namings(r.sums) {
 		e.namings = append(e.namings, naming{n.Address, holder, r.seconds(n.Times), only(r.window)})
 	}
 	for i := 0; i+1 < len(r.sums.Holdings); i += 2 {
-		e.holdings = append(e.holdings, topology.Holding{Observer: r.sums.Holdings[i], Address: r.sums.Holdings[i+1]})
+		e.holdings = append(e.holdings, aggregate.Holding{Observer: r.sums.Holdings[i], Address: r.sums.Holdings[i+1]})
 	}
 	return e
 }
 
-func (r *reading) seconds(times topology.Times) seconds {
-	if times == (topology.Times{}) {
+func (r *reading) seconds(times aggregate.Times) seconds {
+	if times == (aggregate.Times{}) {
 		return 0
 	}
 	return secondsOf(times.In(r.window), r.window.Period())
 }
 
-func (r *reading) pair(row *topology.Row) pair {
+func (r *reading) pair(row *aggregate.Row) pair {
 	use := row.PortUse
 	if row.Basis == topology.ByFirstSender {
 		use.Least += uint16(r.window%topology.WindowsPerPeriod) * topology.WindowSeconds
@@ -88,37 +89,37 @@ func (r *reading) pair(row *topology.Row) pair {
 	return newPair(r.sender(caller.hash), caller, &r.nodes[row.Callee], row.Key, use)
 }
 
-func (r *reading) addWitness(e *evidence, u use) {
-	witness := topology.WitnessAt(r.sums, u.witness)
+func (r *reading) addObservation(e *evidence, u use) {
+	observation := aggregate.ObservationAt(r.sums, u.observation)
 	from := r.sender(u.node)
-	if key, found := witness.Crossing(); found {
-		e.crossings = append(e.crossings, crossing{from, key, topology.SampleAt(r.sums, u.witness), witness.Thinned})
-	} else if witness.Open() {
-		e.sightings = append(topology.Roomy(e.sightings), sighting{sender: from, Sighting: witness.Sighting()})
+	if key, found := observation.Crossing(); found {
+		e.crossings = append(e.crossings, crossing{from, key, aggregate.SampleAt(r.sums, u.observation), observation.Thinned})
+	} else if observation.Open() {
+		e.sightings = append(topology.Roomy(e.sightings), sighting{sender: from, Sighting: observation.Sighting()})
 	}
-	if witness.Via != "" && witness.Via.Kind() == topology.Address {
-		gateway := witness.Vantage != topology.AtRelay
-		e.addresses = append(e.addresses, address{from, witness.Via, r.seconds(u.times), gateway})
+	if observation.Via != "" && observation.Via.Kind() == topology.Address {
+		gateway := observation.Vantage != topology.AtRelay
+		e.addresses = append(e.addresses, address{from, observation.Via, r.seconds(u.times), gateway})
 	}
 }
 
-// uses lists each witness once for each caller.
+// uses lists each observation once for each caller.
 type uses struct {
 	all []use
-	// first is one more than the place of each witness's first use, which is mostly its only one. The rest are in more.
+	// first is one more than the place of each observation's first use, which is mostly its only one. The rest are in more.
 	first []int32
 	more  map[use]int32
 }
 
-func newUses(witnesses int) *uses {
-	return &uses{all: make([]use, 0, witnesses), first: make([]int32, witnesses+1), more: map[use]int32{}}
+func newUses(observations int) *uses {
+	return &uses{all: make([]use, 0, observations), first: make([]int32, observations+1), more: map[use]int32{}}
 }
 
 func (u *uses) add(one use) {
-	key := use{witness: one.witness, node: one.node}
-	place := u.first[one.witness]
+	key := use{observation: one.observation, node: one.node}
+	place := u.first[one.observation]
 	if place == 0 {
-		u.first[one.witness] = int32(len(u.all) + 1)
+		u.first[one.observation] = int32(len(u.all) + 1)
 	} else if u.all[place-1].node != one.node {
 		place = u.more[key]
 		if place == 0 {
@@ -133,7 +134,7 @@ func (u *uses) add(one use) {
 }
 
 // aliased renames the related rows of the pairs that have an address with holders, as Rename will.
-func (r *reading) aliased(rowsOf RowsOf, decisions *topology.Decisions) []aliased {
+func (r *reading) aliased(rowsOf RowsOf, decisions *aggregate.Decisions) []aliased {
 	held := func(n node) bool {
 		return n.endpoint.Kind() == topology.Address && decisions.Holders(n.endpoint) != nil
 	}
@@ -159,17 +160,17 @@ func (r *reading) aliased(rowsOf RowsOf, decisions *topology.Decisions) []aliase
 	}
 	raw := newReading(r.window, int(r.lane), related)
 	between := func(caller, callee uint32) bool { return wanted[raw.nodes[caller].raw+raw.nodes[callee].raw] }
-	raw.sums = topology.SelectRows(related, between)
-	renamed := topology.SelectRows(related, between)
-	topology.Rename(renamed, r.window, decisions)
+	raw.sums = aggregate.SelectRows(related, between)
+	renamed := aggregate.SelectRows(related, between)
+	aggregate.Rename(renamed, r.window, decisions)
 	named := newReading(r.window, int(r.lane), renamed)
 
-	var after []topology.Row
-	for rows := range topology.Rows(renamed) {
+	var after []aggregate.Row
+	for rows := range aggregate.Rows(renamed) {
 		after = append(after, rows...)
 	}
 	var all aliasedList
-	for rows := range topology.Rows(raw.sums) {
+	for rows := range aggregate.Rows(raw.sums) {
 		for i := range rows {
 			if row := &after[i]; row.Basis != topology.Blocked {
 				all.add(raw.pair(&rows[i]), newLink(&named.nodes[row.Caller], &named.nodes[row.Callee], row.Key))

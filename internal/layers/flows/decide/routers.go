@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
+	"github.com/svcmap/svcmap/internal/layers/flows/resolve"
 )
 
 // The subject is a course, and each fact is a router on it: a is the router, the value says whether it samples packets,
@@ -19,7 +21,7 @@ const (
 
 type crossing struct {
 	sender
-	topology.Crossing
+	aggregate.Crossing
 	// connections is sorted.
 	connections []uint32
 	thinned     bool
@@ -36,7 +38,7 @@ func (c *consultation) askRouters(crossings []crossing) error {
 		return err
 	}
 	for i, x := range crossings {
-		c.decisions.SetStanding(x.Crossing, topology.Standing(s.answer(i)))
+		c.decisions.SetStanding(x.Crossing, aggregate.Standing(s.answer(i)))
 	}
 	return nil
 }
@@ -76,7 +78,7 @@ func newRouter(facts []dated, decided topology.Period) *router {
 	r := &router{facts: facts, cutoff: noCutoff}
 	for _, p := range decided.Around() {
 		var sample []uint32
-		var active topology.Activity
+		var active resolve.Activity
 		for _, f := range facts {
 			if f.period != p {
 				continue
@@ -116,12 +118,12 @@ func decideRouters(h *horizon) summary {
 	}
 	added, whole := bestCut(routers)
 	for _, r := range routers {
-		var standing topology.Standing
+		var standing aggregate.Standing
 		if !slices.Contains(added, r) {
-			standing |= topology.InSeries
+			standing |= aggregate.InSeries
 		}
 		if !whole {
-			standing |= topology.Doubted
+			standing |= aggregate.Doubted
 		}
 		for _, f := range r.facts {
 			h.answer(f, uint32(standing))

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 )
 
 // The subject is two nodes and a port that says nothing of who called. The facts are their pairs: a is the sender, b
@@ -24,7 +25,7 @@ func (c *consultation) askSenders(pairs []pair) error {
 	}
 	for i, p := range asked {
 		if !p.withdrawn {
-			c.decisions.SetTurn(p.hash(), topology.Turn(s.answer(i)))
+			c.decisions.SetTurn(p.hash(), aggregate.Turn(s.answer(i)))
 		}
 	}
 	return nil
@@ -40,11 +41,11 @@ func decideSenders(h *horizon) summary {
 		}
 	}
 	for _, f := range h.facts {
-		var turn topology.Turn
+		var turn aggregate.Turn
 		if sent, answered := first[end(f)], first[end(f)^1]; answered == sent {
 			turn = traits(f.tag).tie()
 		} else if answered < sent {
-			turn = topology.TurnTo(topology.ByFirstSender) | topology.Reversed
+			turn = aggregate.TurnTo(topology.ByFirstSender) | aggregate.Reversed
 		}
 		h.answer(f, uint32(turn))
 	}

@@ -3,15 +3,15 @@ package decide
 import (
 	"slices"
 
-	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 )
 
 // sighting is one on its way to a seat. It has a role at each of its addresses, which follows from the answers there.
 type sighting struct {
 	sender
-	topology.Sighting
+	aggregate.Sighting
 	// own is what the observer's own records say.
-	own     topology.Seat
+	own     aggregate.Seat
 	claimed bool
 	// asked is set once the addresses have answered, and askedAsOpen once they have done so for an open sighting.
 	asked, askedAsOpen bool
@@ -61,7 +61,7 @@ func (c *consultation) tellAddresses(s *step, e *evidence) {
 	for _, a := range e.addresses {
 		if c.decisions.Holders(a.endpoint) != nil {
 			f := nobody.fact(0, 0, 0, renamed.only(renamed))
-			s.tell(seatSubject(topology.HashAddress(a.endpoint.Addr(), 0)), &f)
+			s.tell(seatSubject(aggregate.HashAddress(a.endpoint.Addr(), 0)), &f)
 		}
 	}
 }
@@ -79,10 +79,10 @@ func (s *sighting) tell(to *step) {
 }
 
 // end is the index of the address at which the observer's own records seat it.
-func (s *sighting) end() uint32 { return bit(s.own == topology.AtSecond) }
+func (s *sighting) end() uint32 { return bit(s.own == aggregate.AtSecond) }
 
 func (s *sighting) open() bool {
-	return s.own == topology.AtEither || s.claimed && s.answers[s.end()]&contested != 0
+	return s.own == aggregate.AtEither || s.claimed && s.answers[s.end()]&contested != 0
 }
 
 // wanted returns the roles that follow from the answers so far, and which roles those decide. The others must be left
@@ -104,7 +104,7 @@ func (s *sighting) wantedAtEachEnd() (roles [2]role, known role) {
 		if !s.asked {
 			return roles, holds | claims
 		}
-	case (s.own == topology.AtFirst || s.own == topology.AtSecond) && !topology.MayHoldSeveral(s.Observer):
+	case (s.own == aggregate.AtFirst || s.own == aggregate.AtSecond) && !aggregate.MayHoldSeveral(s.Observer):
 		roles[s.end()] = holds
 	}
 	if !s.open() {
@@ -131,29 +131,29 @@ func (s *sighting) both(what finding) (first, second bool) {
 }
 
 // seat places an open observer at the address of its pair that no other holds.
-func (s *sighting) seat() topology.Seat {
+func (s *sighting) seat() aggregate.Seat {
 	if !s.open() {
 		return s.own
 	}
-	ends := [2]topology.Seat{topology.AtFirst, topology.AtSecond}
+	ends := [2]aggregate.Seat{aggregate.AtFirst, aggregate.AtSecond}
 	shared := s.answers[0]&s.answers[1]&watched != 0
-	var rivalled topology.Seat
+	var rivalled aggregate.Seat
 	// Interfaces that are seated at one address have held it in turn. Other observers may lie in series.
-	if shared && topology.MayHoldSeveral(s.Observer) {
-		rivalled = topology.Rivalled
+	if shared && aggregate.MayHoldSeveral(s.Observer) {
+		rivalled = aggregate.Rivalled
 	}
 	switch first, second := s.both(taken); {
 	case first && second:
-		return topology.Between | rivalled
+		return aggregate.Between | rivalled
 	case first || second:
 		return ends[bit(first)] | rivalled
 	case shared:
-		return topology.AtEither | topology.Rivalled
+		return aggregate.AtEither | aggregate.Rivalled
 	}
 	// Failing that, it is the address that is left once the observers found in that way have taken theirs.
 	first, second := s.both(foundForAny)
 	if first == second {
-		return topology.AtEither
+		return aggregate.AtEither
 	}
 	itself := (s.answers[0]|s.answers[1])&foundForItself != 0 // with another peer
 	return ends[bit(first != itself)]

@@ -6,13 +6,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/messages"
 )
 
 func TestOneMoreFactDoesNotDecideACrowdedSubjectAnew(t *testing.T) {
 	const subject, lowerPort = 1, uint32(topology.ByLowerPort)<<basisShift | 5432
 	from := func(n uint64) sender { return sender{node: n, windows: only(0)} }
-	use := func(n uint64) uint64 { return uint64(packUse(topology.OnePort(uint16(40000+n%50), topology.Payload))) }
+	use := func(n uint64) uint64 {
+		return uint64(packUse(aggregate.OnePort(uint16(40000+n%50), aggregate.Payload)))
+	}
 	for name, c := range map[string]struct {
 		question Question
 		nth      func(n uint64) fact

@@ -7,6 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -71,74 +72,74 @@ func pick[T any](t *rapid.T, label string, from ...T) T {
 
 func anyHeld(t *rapid.T) uint64 {
 	addr := netip.AddrFrom4([4]byte{10, 0, 0, pick[byte](t, "address", 1, 2, 3, 4, 5)})
-	return topology.HeldAddress(topology.HashAddress(addr, 0), pick[uint64](t, "holder", 1, 1, 1, 2))
+	return aggregate.HeldAddress(aggregate.HashAddress(addr, 0), pick[uint64](t, "holder", 1, 1, 1, 2))
 }
 
 func (m mix) item(t *rapid.T) item {
 	at := place{window: pick(t, "window", windows...)}
-	times := topology.OneTime(pick[int64](t, "second", 0, 100, 145, 155, 299))
-	dictionary := topology.NewDictionary()
-	var add func(*topology.SumsEncoder)
+	times := aggregate.OneTime(pick[int64](t, "second", 0, 100, 145, 155, 299))
+	dictionary := aggregate.NewDictionary()
+	var add func(*aggregate.SumsEncoder)
 	switch kind := rapid.IntRange(0, 9).Draw(t, "kind"); {
 	case kind == 9 && m.names:
 		holder := dictionary.Endpoints.ID(pick(t, "holder", services...))
-		naming := topology.Naming{Address: pick(t, "address", addresses...).Addr().As16(), Holder: holder, Times: times}
-		add = func(e *topology.SumsEncoder) { e.AddNaming(naming) }
+		naming := aggregate.Naming{Address: pick(t, "address", addresses...).Addr().As16(), Holder: holder, Times: times}
+		add = func(e *aggregate.SumsEncoder) { e.AddNaming(naming) }
 	case kind == 8 && m.observers:
-		holding := topology.Holding{Observer: pick[uint64](t, "observer", 3, 5, 7, 9, 11), Address: anyHeld(t)}
-		add = func(e *topology.SumsEncoder) { e.AddHolding(holding) }
+		holding := aggregate.Holding{Observer: pick[uint64](t, "observer", 3, 5, 7, 9, 11), Address: anyHeld(t)}
+		add = func(e *aggregate.SumsEncoder) { e.AddHolding(holding) }
 	default:
 		row := m.row(t, dictionary, times)
 		at.lane = topology.Partition(dictionary.Endpoints.Values[row.Caller].Node(), lanes)
-		add = func(e *topology.SumsEncoder) { e.Add(&row, row.Witness) }
+		add = func(e *aggregate.SumsEncoder) { e.Add(&row, row.Observation) }
 	}
-	encoder := topology.NewSumsEncoder(dictionary, 1)
+	encoder := aggregate.NewSumsEncoder(dictionary, 1)
 	add(encoder)
 	sums, err := encoder.Sums.MarshalVT()
 	require.NoError(t, err)
 	return item{at, sums}
 }
 
-func (m mix) row(t *rapid.T, dictionary *topology.Dictionary, times topology.Times) topology.Row {
+func (m mix) row(t *rapid.T, dictionary *aggregate.Dictionary, times aggregate.Times) aggregate.Row {
 	caller := pick(t, "caller", endpoints...)
 	callee := pick(t, "callee", endpoints...)
-	row := topology.Row{Ends: topology.Ends{{Bytes: 100, Packets: 1}}, Key: topology.Key{
+	row := aggregate.Row{Ends: topology.Ends{{Bytes: 100, Packets: 1}}, Key: aggregate.Key{
 		Caller: dictionary.Endpoints.ID(caller), Callee: dictionary.Endpoints.ID(callee),
 		Port: pick[uint16](t, "port", 700, 8080, 12000, 12001, 20000),
 		Basis: pick(t, "basis", topology.ByLowerPort, topology.ByLowerPort, topology.ByLowerPort, topology.ByFirstSender,
 			topology.ByLowerPort, topology.ByRecord, topology.Blocked),
 	}}
-	signs := pick(t, "signs", topology.Payload|topology.CallerSent, topology.Payload|topology.CalleeSent, topology.CalleeSent)
-	row.PortUse = topology.OnePort(pick[uint16](t, "other port", 20000, 20001, 20001, 40000), signs)
+	signs := pick(t, "signs", aggregate.Payload|aggregate.CallerSent, aggregate.Payload|aggregate.CalleeSent, aggregate.CalleeSent)
+	row.PortUse = aggregate.OnePort(pick[uint16](t, "other port", 20000, 20001, 20001, 40000), signs)
 	if row.Basis == topology.ByFirstSender {
 		row.Port = 0
-		row.PortUse = topology.OnePort(pick[uint16](t, "first second", 0, 5), signs)
+		row.PortUse = aggregate.OnePort(pick[uint16](t, "first second", 0, 5), signs)
 	} else if rapid.IntRange(0, 15).Draw(t, "busy") == 15 {
-		row.PortUse = topology.PortUse{Least: 33000, Greatest: 60000, Spread: 0xfff, Signs: signs}
+		row.PortUse = aggregate.PortUse{Least: 33000, Greatest: 60000, Spread: 0xfff, Signs: signs}
 	}
-	witness := m.witness(t)
-	if caller.Kind() == topology.Address || callee.Kind() == topology.Address || witness.Via != "" {
+	observation := m.observation(t)
+	if caller.Kind() == topology.Address || callee.Kind() == topology.Address || observation.Via != "" {
 		row.Times = times
 		row.Slot = pick[uint8](t, "slot", 0, 1)
 	}
-	row.Witness = dictionary.Witnesses.ID(witness)
-	if witness.Vantage == topology.AtRouter {
-		dictionary.Samples.AddConnection(row.Witness, pick[uint32](t, "connection", 1, 2, 3, 4))
+	row.Observation = dictionary.Observations.ID(observation)
+	if observation.Vantage == topology.AtRouter {
+		dictionary.Samples.AddConnection(row.Observation, pick[uint32](t, "connection", 1, 2, 3, 4))
 	}
 	return row
 }
 
-func (m mix) witness(t *rapid.T) topology.Witness {
-	switch kind := rapid.IntRange(0, 9).Draw(t, "witness"); {
+func (m mix) observation(t *rapid.T) aggregate.Observation {
+	switch kind := rapid.IntRange(0, 9).Draw(t, "observation"); {
 	case kind < 4 && m.observers:
 		observer := pick[uint64](t, "observer", 3, 5, 7, 9, 8, 10, 12, 14)
-		return topology.Witness{Observer: observer, Addresses: [2]uint64{anyHeld(t), anyHeld(t)}}
+		return aggregate.Observation{Observer: observer, Addresses: [2]uint64{anyHeld(t), anyHeld(t)}}
 	case kind < 7 && m.routers:
 		course := [2]uint64{1 << 40, pick[uint64](t, "course", 7, 9)}
-		return topology.Witness{Vantage: topology.AtRouter, Observer: pick[uint64](t, "router", 3, 5, 7), Addresses: course}
+		return aggregate.Observation{Vantage: topology.AtRouter, Observer: pick[uint64](t, "router", 3, 5, 7), Addresses: course}
 	case kind == 9 && m.names:
 		vantage := pick(t, "vantage", topology.AtRelay, topology.AtRelay, topology.AtGateway)
-		return topology.Witness{Vantage: vantage, Via: pick(t, "via", addresses...)}
+		return aggregate.Observation{Vantage: vantage, Via: pick(t, "via", addresses...)}
 	}
-	return topology.Witness{}
+	return aggregate.Observation{}
 }

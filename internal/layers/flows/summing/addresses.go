@@ -7,6 +7,7 @@ import (
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 )
 
@@ -97,8 +98,8 @@ func (b *addressBook) prepare(keys []uint64, records []flow.Record) []uint64 {
 			src = b.setting(r, flow.Src)
 			dst = b.setting(r, flow.Dst)
 		}
-		keys[2*i] = topology.HashAddress(r.Src, src) | 1
-		keys[2*i+1] = topology.HashAddress(r.Dst, dst) | 1
+		keys[2*i] = aggregate.HashAddress(r.Src, src) | 1
+		keys[2*i+1] = aggregate.HashAddress(r.Dst, dst) | 1
 	}
 	for i := range min(len(records), addressLead) {
 		b.fetch(keys[2*i], keys[2*i+1])

@@ -2,6 +2,7 @@ package summing
 
 import (
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 )
 
@@ -26,12 +27,12 @@ type subject struct {
 	nameless bool
 	// namelessRelay is set if only a name could make an intermediary of the address that stood in for an end.
 	namelessRelay bool
-	// queued is set if the row must pass through the queue, which has its witness.
+	// queued is set if the row must pass through the queue, which has its observation.
 	queued bool
 }
 
 // describe fills in the row that a record adds to.
-func (s *Summer) describe(row *topology.Row, r *subject) {
+func (s *Summer) describe(row *aggregate.Row, r *subject) {
 	from := s.book.holder(r.addresses[sender], r.Record, flow.Src)
 	to := s.book.holder(r.addresses[receiver], r.Record, flow.Dst)
 	fromTraits := &s.book.traits[from]
@@ -62,28 +63,28 @@ func (s *Summer) describe(row *topology.Row, r *subject) {
 	caller &= 1
 	r.caller = caller
 	ports := [2]uint16{r.SrcPort, r.DstPort}
-	signs := topology.CallerSent << caller
+	signs := aggregate.CallerSent << caller
 	if r.Bytes-1 >= headerBytes*r.Packets || r.Protocol != flow.TCP { // a record with no counts may hold anything
-		signs |= topology.Payload
+		signs |= aggregate.Payload
 	}
 	row.Caller = r.holders[caller]
 	row.Callee = r.holders[caller^1]
 	row.Port = ports[caller^1]
 	row.Basis = basis
-	row.PortUse = topology.OnePort(ports[caller], signs)
-	row.Witness = r.window.atEnds
+	row.PortUse = aggregate.OnePort(ports[caller], signs)
+	row.Observation = r.window.atEnds
 	row.Ends = topology.Ends{}
 	if r.Denied {
 		s.describeDenied(row, r)
 		return
 	}
 	if basis == topology.ByFirstSender {
-		row.PortUse = topology.OnePort(topology.SecondOf(r.Start), signs)
+		row.PortUse = aggregate.OnePort(aggregate.SecondOf(r.Start), signs)
 	}
-	row.Ends[s.witness(row, r)&1] = topology.Counts{Bytes: r.Bytes, Packets: r.Packets}
+	row.Ends[s.observation(row, r)&1] = topology.Counts{Bytes: r.Bytes, Packets: r.Packets}
 }
 
-func (s *Summer) describeDenied(row *topology.Row, r *subject) {
+func (s *Summer) describeDenied(row *aggregate.Row, r *subject) {
 	row.Basis = topology.Blocked
 	end := topology.AtCallee
 	if s.book.traits[row.Caller].kind == topology.Internet {
@@ -91,10 +92,10 @@ func (s *Summer) describeDenied(row *topology.Row, r *subject) {
 		row.Caller = s.book.number(topology.WholeInternet)
 		row.Port = 0
 		if r.Report != 0 {
-			s.witness(row, r) // another sensor may repeat the record
+			s.observation(row, r) // another sensor may repeat the record
 		}
 	} else {
-		end = s.witness(row, r)
+		end = s.observation(row, r)
 	}
 	row.Ends[end].Packets = 1
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -25,26 +26,26 @@ func (s *Summer) Drain(shards int, take func(Part)) {
 		for shard, encoder := range s.encode(w, lone[w], shards) {
 			if encoder != nil {
 				take(Part{Window: w.number, Shard: shard, Sums: encoder.Sums})
-				topology.Recycle(encoder.Sums)
+				aggregate.Recycle(encoder.Sums)
 			}
 		}
 	}
 	s.table.Reset(0)
 	s.namings = cache[uint32]{}
-	s.witnesses = cache[uint32]{}
+	s.observations = cache[uint32]{}
 	clear(s.windows)
 	clear(s.recent[:])
 	s.opened = nil
 	s.homes = s.homes[:1]
-	s.dictionary.ForgetWitnesses()
+	s.dictionary.ForgetObservations()
 }
 
-// samplesWithCallers lists by window the witnesses whose samples may have no row to take them to a shard.
+// samplesWithCallers lists by window the observations whose samples may have no row to take them to a shard.
 func (s *Summer) samplesWithCallers() map[*window][]uint32 {
 	lone := map[*window][]uint32{}
-	for witness := range s.dictionary.Callers {
-		w := s.windowOf(witness)
-		lone[w] = append(lone[w], witness)
+	for observation := range s.dictionary.Callers {
+		w := s.windowOf(observation)
+		lone[w] = append(lone[w], observation)
 	}
 	return lone
 }
@@ -57,30 +58,30 @@ func (s *Summer) shardOf(caller uint32, shards int) int {
 }
 
 // encode splits a window's rows into shards, by caller. A shard with nothing in it is nil.
-func (s *Summer) encode(w *window, samples []uint32, shards int) []*topology.SumsEncoder {
-	encoders := make([]*topology.SumsEncoder, shards)
-	encoder := func(shard int) *topology.SumsEncoder {
+func (s *Summer) encode(w *window, samples []uint32, shards int) []*aggregate.SumsEncoder {
+	encoders := make([]*aggregate.SumsEncoder, shards)
+	encoder := func(shard int) *aggregate.SumsEncoder {
 		if encoders[shard] == nil {
-			encoders[shard] = topology.NewSumsEncoder(s.dictionary, len(w.rows)/shards)
+			encoders[shard] = aggregate.NewSumsEncoder(s.dictionary, len(w.rows)/shards)
 		}
 		return encoders[shard]
 	}
 	// Copied first, so that the cache misses overlap.
-	var copied [64]topology.Row
+	var copied [64]aggregate.Row
 	for some := range slices.Chunk(w.rows, len(copied)) {
 		for n, i := range some {
 			copied[n] = s.table.Rows[i]
 		}
-		if copied[0].Witness != w.atEnds { // most inputs have a witness for nearly all rows, or for nearly none
-			s.dictionary.FetchWitnesses(copied[:len(some)])
+		if copied[0].Observation != w.atEnds { // most inputs have an observation for nearly all rows, or for nearly none
+			s.dictionary.FetchObservations(copied[:len(some)])
 		}
 		for n := range some {
 			row := &copied[n]
-			encoder(s.shardOf(row.Caller, shards)).Add(row, row.Witness*uint32(index(row.Witness != w.atEnds)))
+			encoder(s.shardOf(row.Caller, shards)).Add(row, row.Observation*uint32(index(row.Observation != w.atEnds)))
 		}
 	}
-	for _, witness := range samples {
-		encoder(s.shardOf(s.dictionary.Callers[witness], shards)).AddSample(witness)
+	for _, observation := range samples {
+		encoder(s.shardOf(s.dictionary.Callers[observation], shards)).AddSample(observation)
 	}
 	for _, holding := range w.holdings {
 		encoder(int(holding.Observer >> 1 % uint64(shards))).AddHolding(holding)
@@ -99,11 +100,11 @@ func (s *Summer) encode(w *window, samples []uint32, shards int) []*topology.Sum
 func (s *Summer) placeOpenRows() {
 	for i := range s.table.Rows {
 		row := &s.table.Rows[i]
-		if w := s.windowOf(row.Witness); row.Witness != w.atEnds {
-			if end := s.end(&s.dictionary.Witnesses.Values[row.Witness], w); end >= 0 {
+		if w := s.windowOf(row.Observation); row.Observation != w.atEnds {
+			if end := s.end(&s.dictionary.Observations.Values[row.Observation], w); end >= 0 {
 				var placed topology.Ends
 				placed[end] = row.Ends[topology.AtCaller]
-				row.Witness = w.atEnds
+				row.Observation = w.atEnds
 				row.Ends = placed
 			}
 		}
@@ -112,7 +113,7 @@ func (s *Summer) placeOpenRows() {
 
 func (s *Summer) listRows() {
 	for i := range s.table.Rows {
-		w := s.windowOf(s.table.Rows[i].Witness)
+		w := s.windowOf(s.table.Rows[i].Observation)
 		if w.rows == nil {
 			w.rows = make([]uint32, 0, len(s.table.Rows)/len(s.windows))
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 )
 
@@ -125,7 +126,7 @@ func (b *addressBook) declaresPort(holder uint32, port uint16) bool {
 
 // held hashes an address with the node that held the whole of it.
 func (b *addressBook) held(addr netip.Addr, a *address) uint64 {
-	return topology.HeldAddress(topology.HashAddress(addr, 0), b.names[b.tenures.Values[a.tenure()].holder])
+	return aggregate.HeldAddress(aggregate.HashAddress(addr, 0), b.names[b.tenures.Values[a.tenure()].holder])
 }
 
 // inside returns the holder of a public address that is known to be no stranger's.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 )
 
 // A port that has been the higher one with this many different ports listens. Each connection to it would otherwise
@@ -68,11 +69,11 @@ func (l *listeners) noteLower(socket uint64) {
 }
 
 // proves takes the first record of a row, and reports whether that proved its higher port to listen.
-func (l *listeners) proves(row *topology.Row, w *window) bool {
+func (l *listeners) proves(row *aggregate.Row, w *window) bool {
 	if l.unused {
 		return false
 	}
-	if row.Basis != topology.ByLowerPort || row.Port < topology.FirstUnprivilegedPort || row.Signs&topology.Payload == 0 {
+	if row.Basis != topology.ByLowerPort || row.Port < topology.FirstUnprivilegedPort || row.Signs&aggregate.Payload == 0 {
 		return false
 	}
 	l.noteLower(socket(row.Callee, row.Port, w))

@@ -7,8 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/internal/layers/flows/decide"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 	"github.com/svcmap/svcmap/internal/layers/flows/summing"
@@ -47,7 +47,7 @@ func TestACallFromAListeningPortToAnotherKeepsItsDirection(t *testing.T) {
 
 	bytes := map[string]uint64{}
 	summer.Drain(1, func(part summing.Part) {
-		for _, f := range topology.Settle(nil, part.Sums, consulted(t, decide.NewLocal(1, 1), part.Window, part.Sums)) {
+		for _, f := range aggregate.Links(nil, part.Sums, consulted(t, decide.NewLocal(1, 1), part.Window, part.Sums)) {
 			bytes[fmt.Sprint(f.Caller.Name(), " > ", f.Callee.Name(), ":", f.Port)] += f.Ends[0].Bytes + f.Ends[1].Bytes
 		}
 	})

@@ -4,19 +4,20 @@ import (
 	"net/netip"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 )
 
 // stamp keeps when a record with a nameless address started, so that the address can be judged later.
 //
 // Slots multiply rows. With no inventory and no names nearly all rows are nameless and will stay so, and they get none.
 // Nor does a relay, which is mostly a machine that keeps its address.
-func (s *Summer) stamp(row *topology.Row, r *subject) {
-	row.Times = topology.OneTime(r.Start)
+func (s *Summer) stamp(row *aggregate.Row, r *subject) {
+	row.Times = aggregate.OneTime(r.Start)
 	if !r.nameless {
 		return
 	}
 	if len(s.book.inventory.Services()) > 0 || r.Labels != nil && len(r.Labels.SrcName)+len(r.Labels.DstName) > 0 {
-		row.Slot = uint8(1 + topology.SecondOf(r.Start)/topology.SlotSeconds)
+		row.Slot = uint8(1 + aggregate.SecondOf(r.Start)/aggregate.SlotSeconds)
 	}
 }
 
@@ -31,9 +32,9 @@ func (s *Summer) noteNames(r *subject, keys []uint64) {
 		s.namings.reserve(1)
 		place := s.namings.at(topology.Mix(keys[end], uint64(w.number)) | 1)
 		if *place == 0 {
-			w.namings = append(w.namings, topology.Naming{Address: addr.As16(), Holder: t.holder})
+			w.namings = append(w.namings, aggregate.Naming{Address: addr.As16(), Holder: t.holder})
 			*place = uint32(len(w.namings))
 		}
-		w.namings[*place-1].Times.Merge(topology.OneTime(r.Start))
+		w.namings[*place-1].Times.Merge(aggregate.OneTime(r.Start))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 )
 
@@ -13,22 +14,22 @@ import (
 type observer struct {
 	// candidates are the addresses common to its records so far. Both are the same once one is left.
 	candidates [2]uint64
-	// witness is the number under which its last open row stands.
-	witness uint32
+	// observation is the number under which its last open row stands.
+	observation uint32
 }
 
 func inPeriod(id uint64, w *window) uint64 { return id + uint64(w.period)*0x9e3779b97f4a7c16 } // even, so keys stay odd
 
 // place returns which of a record's addresses its observer holds, narrowing what is known by that record.
-// While that is open, it returns the number of a witness instead.
-func (s *Summer) place(r *subject, id uint64) (at int, witness uint32) {
+// While that is open, it returns the number of an observation instead.
+func (s *Summer) place(r *subject, id uint64) (at int, observation uint32) {
 	w := r.window
 	addresses := s.heldAddresses(r)
 	s.observers.reserve(2)
 	known := s.observers.at(inPeriod(id, w))
 	seen := known.candidates != [2]uint64{}
-	first := topology.Which(known.candidates, addresses[0]) >= 0
-	second := topology.Which(known.candidates, addresses[1]) >= 0
+	first := aggregate.Which(known.candidates, addresses[0]) >= 0
+	second := aggregate.Which(known.candidates, addresses[1]) >= 0
 	switch {
 	case r.SeenAt != flow.Unknown:
 		at = int(r.SeenAt - flow.Src)
@@ -39,12 +40,12 @@ func (s *Summer) place(r *subject, id uint64) (at int, witness uint32) {
 		if !seen {
 			known.candidates = addresses
 		}
-		open := topology.Witness{Observer: id, Addresses: [2]uint64{addresses[r.caller], addresses[r.caller^1]}}
-		last := int(known.witness)
-		if last >= len(s.homes) || s.homes[last] != w.place || s.dictionary.Witnesses.Values[last] != open {
-			known.witness = s.openWitness(w, open, seen)
+		open := aggregate.Observation{Observer: id, Addresses: [2]uint64{addresses[r.caller], addresses[r.caller^1]}}
+		last := int(known.observation)
+		if last >= len(s.homes) || s.homes[last] != w.place || s.dictionary.Observations.Values[last] != open {
+			known.observation = s.openObservation(w, open, seen)
 		}
-		return 0, known.witness
+		return 0, known.observation
 	}
 	own := [2]uint64{addresses[at], addresses[at]}
 	if seen && known.candidates[0] == known.candidates[1] && known.candidates != own {
@@ -52,67 +53,67 @@ func (s *Summer) place(r *subject, id uint64) (at int, witness uint32) {
 	}
 	if known.candidates != own {
 		known.candidates = own
-		w.holdings = append(w.holdings, topology.Holding{Observer: id, Address: own[0]})
+		w.holdings = append(w.holdings, aggregate.Holding{Observer: id, Address: own[0]})
 	}
 	return at, 0
 }
 
-// leaveOpen sets the witness of an observer that may have several addresses. What its records have had in common so far
+// leaveOpen sets the observation of an observer that may have several addresses. What its records have had in common so far
 // says nothing of the next, so only a decider can seat it.
 func (s *Summer) leaveOpen(r *subject, id uint64) {
 	addresses := s.heldAddresses(r)
-	witness := &s.queue.next(r).witness
-	witness.Observer = topology.WithSeveralAddresses(id)
-	witness.Addresses[topology.AtCaller] = addresses[r.caller]
-	witness.Addresses[topology.AtCallee] = addresses[r.caller^1]
+	observation := &s.queue.next(r).observation
+	observation.Observer = aggregate.WithSeveralAddresses(id)
+	observation.Addresses[topology.AtCaller] = addresses[r.caller]
+	observation.Addresses[topology.AtCallee] = addresses[r.caller^1]
 }
 
 func (s *Summer) heldAddresses(r *subject) [2]uint64 {
 	return [2]uint64{s.book.held(r.Src, r.addresses[sender]), s.book.held(r.Dst, r.addresses[receiver])}
 }
 
-// openWitness numbers a witness. Most observers are placed by their second record, so the first is not worth indexing.
-func (s *Summer) openWitness(w *window, witness topology.Witness, seen bool) uint32 {
+// openObservation numbers an observation. Most observers are placed by their second record, so the first is not worth indexing.
+func (s *Summer) openObservation(w *window, observation aggregate.Observation, seen bool) uint32 {
 	if !seen {
-		return s.addWitness(w, witness)
+		return s.addObservation(w, observation)
 	}
-	return s.witnessNumber(w, witness)
+	return s.observationNumber(w, observation)
 }
 
-func (s *Summer) witnessNumber(w *window, witness topology.Witness) uint32 {
-	if witness == (topology.Witness{}) {
+func (s *Summer) observationNumber(w *window, observation aggregate.Observation) uint32 {
+	if observation == (aggregate.Observation{}) {
 		return w.atEnds
 	}
-	return s.numberByKey(w, witnessKey(w.number, &witness), &witness)
+	return s.numberByKey(w, observationKey(w.number, &observation), &observation)
 }
 
-func (s *Summer) numberByKey(w *window, key uint64, witness *topology.Witness) uint32 {
-	s.witnesses.reserve(1)
-	number := s.witnesses.at(key)
+func (s *Summer) numberByKey(w *window, key uint64, observation *aggregate.Observation) uint32 {
+	s.observations.reserve(1)
+	number := s.observations.at(key)
 	if *number == 0 {
-		*number = s.addWitness(w, *witness)
+		*number = s.addObservation(w, *observation)
 	}
 	return *number
 }
 
-func witnessKey(w topology.Window, witness *topology.Witness) uint64 {
-	flags := index(witness.Guest)<<2 | index(witness.Unplaced)<<1 | index(witness.Thinned)
-	traits := uint64(w)<<32 | uint64(witness.Doubts)<<16 | uint64(flags)<<8 | uint64(witness.Vantage)
-	key := topology.Mix(witness.Observer+traits, witness.Addresses[0]+witness.Family)
-	if witness.Via != "" || witness.Addresses[1] != 0 {
-		key = topology.Mix(key+xxh3.HashString(string(witness.Via)), witness.Addresses[1])
+func observationKey(w topology.Window, observation *aggregate.Observation) uint64 {
+	flags := index(observation.Guest)<<2 | index(observation.Unplaced)<<1 | index(observation.Thinned)
+	traits := uint64(w)<<32 | uint64(observation.Doubts)<<16 | uint64(flags)<<8 | uint64(observation.Vantage)
+	key := topology.Mix(observation.Observer+traits, observation.Addresses[0]+observation.Family)
+	if observation.Via != "" || observation.Addresses[1] != 0 {
+		key = topology.Mix(key+xxh3.HashString(string(observation.Via)), observation.Addresses[1])
 	}
 	return key | 1
 }
 
-// end returns the end at which an open witness has since been found to stand, or -1.
-func (s *Summer) end(witness *topology.Witness, w *window) int {
-	if !witness.Open() || witness.Guest || topology.MayHoldSeveral(witness.Observer) {
+// end returns the end at which an open observation has since been found to stand, or -1.
+func (s *Summer) end(observation *aggregate.Observation, w *window) int {
+	if !observation.Open() || observation.Guest || aggregate.MayHoldSeveral(observation.Observer) {
 		return -1
 	}
-	known := s.observers.at(inPeriod(witness.Observer, w))
+	known := s.observers.at(inPeriod(observation.Observer, w))
 	if known.candidates[0] != known.candidates[1] {
 		return -1
 	}
-	return slices.Index(witness.Addresses[:], known.candidates[0])
+	return slices.Index(observation.Addresses[:], known.candidates[0])
 }

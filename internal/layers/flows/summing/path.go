@@ -2,21 +2,22 @@ package summing
 
 import (
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 )
 
-// noteRouter sets the witness of a router's record, and offers the connection to its sample.
+// noteRouter sets the observation of a router's record, and offers the connection to its sample.
 func (s *Summer) noteRouter(r *subject) {
-	src := topology.HashAddress(r.Src, 0)
-	dst := topology.HashAddress(r.Dst, 0)
+	src := aggregate.HashAddress(r.Src, 0)
+	dst := aggregate.HashAddress(r.Dst, 0)
 	queued := s.queue.next(r)
-	witness := &queued.witness
-	witness.Vantage = topology.AtRouter
-	witness.Observer = r.Observer
-	witness.Addresses[0] = path(src, dst)
-	witness.Addresses[1] = s.course(r, src, dst)
-	witness.Thinned = r.Thinned || lacksPorts(r.Record)
-	witness.Doubts = r.Doubts
+	observation := &queued.observation
+	observation.Vantage = topology.AtRouter
+	observation.Observer = r.Observer
+	observation.Addresses[0] = path(src, dst)
+	observation.Addresses[1] = s.course(r, src, dst)
+	observation.Thinned = r.Thinned || lacksPorts(r.Record)
+	observation.Doubts = r.Doubts
 	hash := connection(r.Record)
 	if lacksPorts(r.Record) {
 		hash += r.Observer // it must not pass for a connection that another router saw too

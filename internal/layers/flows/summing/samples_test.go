@@ -11,6 +11,7 @@ import (
 	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/internal/layers/flows/decide"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 	"github.com/svcmap/svcmap/internal/layers/flows/summing"
@@ -20,8 +21,8 @@ import (
 // periodStart is the start of a period, so all records of a test are decided together.
 const periodStart = 1767247200
 
-func consulted(t require.TestingT, deciders *decide.Local, w topology.Window, sums *messages.Sums) *topology.Decisions {
-	decisions := &topology.Decisions{}
+func consulted(t require.TestingT, deciders *decide.Local, w topology.Window, sums *messages.Sums) *aggregate.Decisions {
+	decisions := &aggregate.Decisions{}
 	require.NoError(t, decide.Consult(deciders.Ask, 1, &messages.WindowShard{Window: uint32(w)}, sums, nil, decisions))
 	return decisions
 }
@@ -31,7 +32,7 @@ func repacked(t require.TestingT, stored []byte) *messages.Sums {
 	require.NoError(t, err)
 	stored, err = rollup.UnpackTotals(packed)
 	require.NoError(t, err)
-	sums, err := topology.DecodeSums(stored)
+	sums, err := aggregate.DecodeSums(stored)
 	require.NoError(t, err)
 	return sums
 }
@@ -47,9 +48,9 @@ func counted(t require.TestingT, records []flow.Record, batch int) topology.Edge
 		summer.Drain(1, func(part summing.Part) {
 			stored, err := part.Sums.MarshalVT()
 			require.NoError(t, err)
-			totals[part.Window], err = topology.Merge(1, [][]byte{totals[part.Window], stored})
+			totals[part.Window], err = aggregate.Merge(1, [][]byte{totals[part.Window], stored})
 			require.NoError(t, err)
-			sums, err := topology.DecodeSums(totals[part.Window])
+			sums, err := aggregate.DecodeSums(totals[part.Window])
 			require.NoError(t, err)
 			consulted(t, deciders, part.Window, sums)
 		})
@@ -60,7 +61,7 @@ func counted(t require.TestingT, records []flow.Record, batch int) topology.Edge
 		flows = nil
 		for w, stored := range totals {
 			sums := repacked(t, stored)
-			flows = topology.Settle(flows, sums, consulted(t, deciders, w, sums))
+			flows = aggregate.Links(flows, sums, consulted(t, deciders, w, sums))
 		}
 	}
 	var links []topology.Counted

@@ -7,6 +7,7 @@ import (
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 )
 
@@ -31,17 +32,17 @@ type Summer struct {
 	listeners listeners
 	// namings holds, for an address with a name in a window, one more than its place in the window's namings.
 	namings cache[uint32]
-	// witnesses holds the numbers of the witnesses of each window.
-	witnesses cache[uint32]
-	queue     queue
+	// observations holds the numbers of the observations of each window.
+	observations cache[uint32]
+	queue        queue
 	// earliest is the first start that the rules allow.
 	earliest int64
 
-	// All windows share one table. A row's witness number tells its window too, through windowOf.
-	table      topology.Feeder
-	dictionary *topology.Dictionary
+	// All windows share one table. A row's observation number tells its window too, through windowOf.
+	table      aggregate.Feeder
+	dictionary *aggregate.Dictionary
 	windows    map[topology.Window]*window
-	// homes holds, for each witness, a place in opened. The collector would spend long on a pointer for each.
+	// homes holds, for each observation, a place in opened. The collector would spend long on a pointer for each.
 	homes  []uint32
 	opened []*window
 	// recent spares the map for the windows in use.
@@ -56,12 +57,12 @@ type window struct {
 	period topology.Period
 	// place is its index in Summer.opened.
 	place uint32
-	// atEnds is the witness number of rows logged at a known end.
+	// atEnds is the observation number of rows logged at a known end.
 	atEnds uint32
 	// heard and lost are as in messages.Coverage.
 	heard, lost uint64
-	holdings    []topology.Holding
-	namings     []topology.Naming
+	holdings    []aggregate.Holding
+	namings     []aggregate.Naming
 	rows        []uint32
 }
 
@@ -73,12 +74,12 @@ const FullRows = 640_000
 
 // New returns a Summer that has learned nothing.
 func New(inv *inventory.Inventory) *Summer {
-	dictionary := &topology.Dictionary{}
+	dictionary := &aggregate.Dictionary{}
 	s := &Summer{
-		book: newAddressBook(inv, &dictionary.Endpoints), dictionary: dictionary, table: topology.Feeder{Table: topology.NewTable(0)},
+		book: newAddressBook(inv, &dictionary.Endpoints), dictionary: dictionary, table: aggregate.Feeder{Table: aggregate.NewTable(0)},
 		windows: map[topology.Window]*window{},
 	}
-	s.addWitness(&window{}, topology.Witness{}) // number 0 is never used
+	s.addObservation(&window{}, aggregate.Observation{}) // number 0 is never used
 	return s
 }
 
@@ -129,7 +130,7 @@ func (s *Summer) Accept(records []flow.Record) {
 		row := s.table.Next()
 		s.describe(row, &r)
 		row.Slot = 0
-		row.Times = (topology.Times{})
+		row.Times = (aggregate.Times{})
 		if r.nameless || r.namelessRelay {
 			s.stamp(row, &r)
 		}
@@ -145,7 +146,7 @@ func (s *Summer) Accept(records []flow.Record) {
 	}
 	s.flushQueue()
 	for i := known; i < len(s.table.Rows); i++ {
-		if row := &s.table.Rows[i]; s.listeners.proves(row, s.windowOf(row.Witness)) {
+		if row := &s.table.Rows[i]; s.listeners.proves(row, s.windowOf(row.Observation)) {
 			s.book.traits[row.Caller].listens = true
 		}
 	}
@@ -190,17 +191,17 @@ func (s *Summer) window(start int64) *window {
 
 func (s *Summer) open(number topology.Window) *window {
 	w := &window{number: number, period: number.Period(), place: uint32(len(s.opened))}
-	w.atEnds = s.addWitness(w, topology.Witness{})
+	w.atEnds = s.addObservation(w, aggregate.Observation{})
 	s.windows[number] = w
 	s.opened = append(s.opened, w)
 	return w
 }
 
-func (s *Summer) windowOf(witness uint32) *window { return s.opened[s.homes[witness]] }
+func (s *Summer) windowOf(observation uint32) *window { return s.opened[s.homes[observation]] }
 
-func (s *Summer) addWitness(w *window, witness topology.Witness) uint32 {
+func (s *Summer) addObservation(w *window, observation aggregate.Observation) uint32 {
 	s.homes = append(topology.Roomy(s.homes), w.place)
-	return s.dictionary.Witnesses.Append(witness)
+	return s.dictionary.Observations.Append(observation)
 }
 
 // Rows is about how many rows the Summer holds; a window costs as much as a few.

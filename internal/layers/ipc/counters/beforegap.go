@@ -25,7 +25,7 @@ func findLast(from topology.Window, bridges map[uint64]*bridge, read ReadLog) er
 		for _, each := range bridges {
 			each.founded = true
 		}
-		c := &count{Book: past, window: from, since: past.Reach(from).From, result: &result{}}
+		c := &count{SeriesStore: past, window: from, since: past.Reach(from).From, result: &result{}}
 		for _, e := range past.pages[w].edges {
 			c.foundBridges(e, bridges)
 		}
@@ -81,7 +81,7 @@ func (c *count) followCopies(gap *bridge, f member, alike []member) {
 	}
 }
 
-// plainTrack has all the samples that the book holds of a family.
+// plainTrack has all the samples that the store holds of a family.
 func (c *count) plainTrack(f member) *track {
 	t := &track{member: f, points: f.total().points}
 	if c.startedBefore(f, t.points[0].at) {

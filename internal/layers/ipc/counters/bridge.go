@@ -13,9 +13,9 @@ import (
 const LongestGap = 288
 
 // Horizon is the windows that a bridge to or from this one can rest on.
-func Horizon(w topology.Window) topology.Span {
+func Horizon(w topology.Window) topology.Range {
 	const reach = LongestGap + Lookback
-	return topology.Span{From: max(w, reach) - reach, To: w + reach + 1}
+	return topology.Range{From: max(w, reach) - reach, To: w + reach + 1}
 }
 
 // bridge is what a family had counted before a gap: a time, longer than Lookback, in which its target gave no sample.
@@ -48,14 +48,14 @@ type ReadLog func(w topology.Window, visit func(*messages.Samples) error) error
 
 // BridgeGaps finds the earlier samples of the targets that have come back in a window. It must precede Calls.
 // It reads nothing if there are none, or if they have been found before.
-func (b *Book) BridgeGaps(w topology.Window, read ReadLog) error {
-	p := b.pages[w]
+func (store *SeriesStore) BridgeGaps(w topology.Window, read ReadLog) error {
+	p := store.pages[w]
 	if p == nil {
 		return nil
 	}
 	wanted := map[topology.Window]map[uint64]*bridge{}
 	for own, families := range p.byTarget {
-		from, known := b.roster.before(own, w)
+		from, known := store.roster.before(own, w)
 		if !known || from+Lookback >= w {
 			for i := 0; i < len(families) && len(p.bridges) > 0; i++ {
 				p.dropBridge(families[i].family)
@@ -80,16 +80,16 @@ func (b *Book) BridgeGaps(w topology.Window, read ReadLog) error {
 		}
 	}
 	if len(p.bridges) > 0 {
-		b.noteShared(w)
+		store.noteShared(w)
 	}
 	return nil
 }
 
-func (b *Book) noteShared(w topology.Window) {
-	p := b.pages[w]
+func (store *SeriesStore) noteShared(w topology.Window) {
+	p := store.pages[w]
 	for _, families := range p.byTarget {
 		for _, f := range families {
-			if bridge := p.bridges[f.family]; bridge != nil && bridge.shared != b.seenDuring(bridge, f, w) {
+			if bridge := p.bridges[f.family]; bridge != nil && bridge.shared != store.seenDuring(bridge, f, w) {
 				bridge.shared = !bridge.shared
 				p.edgeOf[f.family].result = nil
 			}
@@ -98,9 +98,9 @@ func (b *Book) noteShared(w topology.Window) {
 }
 
 // seenDuring reports whether a family's process, or the target of a copy, gave samples in a gap that ends in a window.
-func (b *Book) seenDuring(gap *bridge, f member, end topology.Window) bool {
+func (store *SeriesStore) seenDuring(gap *bridge, f member, end topology.Window) bool {
 	seen := func(id uint64) bool {
-		last, _ := b.roster.before(id, end)
+		last, _ := store.roster.before(id, end)
 		return last > gap.from
 	}
 	processes := processesOf(f.Family)
@@ -115,8 +115,8 @@ func (p *page) dropBridge(f *family) {
 }
 
 // outdateBridges drops those that may start at a new sample of this window.
-func (b *Book) outdateBridges(w topology.Window) {
-	for later, p := range b.pages {
+func (store *SeriesStore) outdateBridges(w topology.Window) {
+	for later, p := range store.pages {
 		if later <= w+Lookback {
 			continue
 		}
@@ -130,20 +130,20 @@ func (b *Book) outdateBridges(w topology.Window) {
 
 // resumedAfter lists the windows, beyond Lookback, that end a gap which a sample of this one may shorten. Its copy may
 // have stopped a little earlier, so the targets and processes of those windows are looked at too.
-func (b *Book) resumedAfter(w topology.Window) (resumed []topology.Window) {
-	if b.latest <= w+Lookback {
+func (store *SeriesStore) resumedAfter(w topology.Window) (resumed []topology.Window) {
+	if store.latest <= w+Lookback {
 		return nil
 	}
 	ids := map[uint64]bool{}
-	for earlier := b.Reach(w).From; earlier <= w; earlier++ {
-		if p := b.pages[earlier]; p != nil {
+	for earlier := store.Reach(w).From; earlier <= w; earlier++ {
+		if p := store.pages[earlier]; p != nil {
 			maps.Copy(ids, p.sighted)
 		}
 	}
 	for id := range ids {
-		last, _ := b.roster.before(id, w+1)
+		last, _ := store.roster.before(id, w+1)
 		for last <= w+Lookback {
-			next, found := b.roster.after(id, last)
+			next, found := store.roster.after(id, last)
 			if !found {
 				break
 			}

@@ -13,28 +13,28 @@ import (
 )
 
 // Affected lists the other windows whose calls a sample in this one may have changed.
-func (b *Book) Affected(w topology.Window) (affected []topology.Window) {
-	if b.whole {
-		return slices.DeleteFunc(slices.Clone(b.counted), func(other topology.Window) bool { return other == w })
+func (store *SeriesStore) Affected(w topology.Window) (affected []topology.Window) {
+	if store.whole {
+		return slices.DeleteFunc(slices.Clone(store.counted), func(other topology.Window) bool { return other == w })
 	}
-	for later := w + 1; later < b.Reach(w).To; later++ {
-		if b.pages[later] != nil && len(b.pages[later].edges) > 0 {
+	for later := w + 1; later < store.Reach(w).To; later++ {
+		if store.pages[later] != nil && len(store.pages[later].edges) > 0 {
 			affected = append(affected, later)
 		}
 	}
-	return append(affected, b.resumedAfter(w)...)
+	return append(affected, store.resumedAfter(w)...)
 }
 
-// Calls returns the calls of a window whose Reach is in the book. Only the edges with new samples are counted again.
+// Calls returns the calls of a window whose Reach is in the store. Only the edges with new samples are counted again.
 // The table must not be changed.
-func (b *Book) Calls(w topology.Window) calls.Table {
+func (store *SeriesStore) Calls(w topology.Window) calls.Table {
 	table := calls.Table{}
-	if b.pages[w] == nil {
+	if store.pages[w] == nil {
 		return table
 	}
-	b.noteCounted(w)
-	for _, e := range b.pages[w].edges {
-		b.resultOf(w, e).addTo(table, e.key)
+	store.noteCounted(w)
+	for _, e := range store.pages[w].edges {
+		store.resultOf(w, e).addTo(table, e.key)
 	}
 	return table
 }
@@ -50,13 +50,13 @@ const (
 )
 
 // Totals returns those of a window that are not zero.
-func (b *Book) Totals(w topology.Window) map[string]uint64 {
-	if b.pages[w] == nil {
+func (store *SeriesStore) Totals(w topology.Window) map[string]uint64 {
+	if store.pages[w] == nil {
 		return nil
 	}
 	totals := map[string]uint64{}
-	for _, e := range b.pages[w].edges {
-		result := b.resultOf(w, e)
+	for _, e := range store.pages[w].edges {
+		result := store.resultOf(w, e)
 		if result.baselines > 0 {
 			totals[Baselines] += result.baselines
 		}
@@ -71,14 +71,14 @@ func (b *Book) Totals(w topology.Window) map[string]uint64 {
 	return totals
 }
 
-func (b *Book) resultOf(w topology.Window, e *edge) *result {
+func (store *SeriesStore) resultOf(w topology.Window, e *edge) *result {
 	if e.result != nil {
 		return e.result
 	}
-	c := count{Book: b, window: w, since: b.Reach(w).From, result: &result{}}
+	c := count{SeriesStore: store, window: w, since: store.Reach(w).From, result: &result{}}
 	c.addEdge(e)
 	if w != 0 { // window 0 holds what has no time
-		c.stats.Active.Span = topology.Span{From: w, To: w + 1}
+		c.stats.Active.Range = topology.Range{From: w, To: w + 1}
 	}
 	if !c.provisional {
 		e.result = c.result
@@ -123,9 +123,9 @@ func addDoubt(table calls.Table, key calls.Key, n uint64) {
 	}
 }
 
-func (b *Book) noteCounted(w topology.Window) {
-	if b.whole && !slices.Contains(b.counted, w) {
-		b.counted = append(b.counted, w)
+func (store *SeriesStore) noteCounted(w topology.Window) {
+	if store.whole && !slices.Contains(store.counted, w) {
+		store.counted = append(store.counted, w)
 	}
 }
 
@@ -147,7 +147,7 @@ func keyOf(f *messages.Family) calls.Key {
 
 // count sums the increases of one edge in one window.
 type count struct {
-	*Book
+	*SeriesStore
 	window, since topology.Window
 	*result
 	// provisional is set if a sample of another series, which tells of another scrape, could change the result.

@@ -13,7 +13,7 @@ import (
 
 // entry is one call of Add.
 type entry struct {
-	*Book
+	*SeriesStore
 	*page
 	window topology.Window
 	fresh  *messages.Samples

@@ -32,7 +32,7 @@ func (c *count) pastOf(f member) (p past) {
 		if series := summary.series[f.id]; series != nil {
 			p.own = extendWithin(p.own, series.stretches, reach)
 		}
-		p.kin = extendWithin(p.kin, summary.byKin[kinOf(f.Family)], topology.Span{From: c.window, To: c.window + 1})
+		p.kin = extendWithin(p.kin, summary.byKin[kinOf(f.Family)], topology.Range{From: c.window, To: c.window + 1})
 	}
 	if gap, found := c.expiredGap(f); found {
 		p.kin = extend(p.kin, gap)
@@ -70,7 +70,7 @@ func (c *count) expiredAround(f member) (before point, after int64) {
 	return before, after
 }
 
-func extendWithin(stretches, more []stretch, span topology.Span) []stretch {
+func extendWithin(stretches, more []stretch, span topology.Range) []stretch {
 	for _, each := range more {
 		if ipc.WindowOf(each.first) < span.To && ipc.WindowOf(each.last.at) >= span.From {
 			stretches = extend(stretches, each)

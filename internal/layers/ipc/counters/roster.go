@@ -91,21 +91,21 @@ func (p *page) sight(f member) {
 }
 
 // NewSightings enters a window's targets and processes in the roster, and returns those that it lacked, to be stored.
-func (b *Book) NewSightings(w topology.Window) *messages.Sightings {
-	p := b.pages[w]
-	ids := slices.DeleteFunc(p.unlisted, func(id uint64) bool { return !b.roster.add(id, w) })
+func (store *SeriesStore) NewSightings(w topology.Window) *messages.Sightings {
+	p := store.pages[w]
+	ids := slices.DeleteFunc(p.unlisted, func(id uint64) bool { return !store.roster.add(id, w) })
 	p.unlisted = nil
-	b.latest = max(b.latest, w)
+	store.latest = max(store.latest, w)
 	return &messages.Sightings{Window: uint32(w), Ids: ids}
 }
 
-// AddSightings takes stored ones. The book needs all within a window's Horizon before that is added to or counted.
-func (b *Book) AddSightings(stored *messages.Sightings) {
-	b.latest = max(b.latest, topology.Window(stored.Window))
+// AddSightings takes stored ones. The store needs all within a window's Horizon before that is added to or counted.
+func (store *SeriesStore) AddSightings(stored *messages.Sightings) {
+	store.latest = max(store.latest, topology.Window(stored.Window))
 	for _, id := range stored.Ids {
-		b.roster.add(id, topology.Window(stored.Window))
+		store.roster.add(id, topology.Window(stored.Window))
 	}
 }
 
 // ForgetSightings drops those of a period.
-func (b *Book) ForgetSightings(p topology.Period) { delete(b.roster, p) }
+func (store *SeriesStore) ForgetSightings(p topology.Period) { delete(store.roster, p) }

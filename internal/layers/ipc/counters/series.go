@@ -55,7 +55,7 @@ type point struct {
 type target struct {
 	id      uint64
 	scrapes []int64
-	// repeated is set, in a whole book, once a series has two samples.
+	// repeated is set, in a whole store, once a series has two samples.
 	repeated bool
 }
 

@@ -15,7 +15,7 @@ import (
 type Summary struct {
 	series    map[uint64]*summarised
 	forgotten rollup.Runs
-	// byKin is made when a book takes the summary.
+	// byKin is made when a store takes the summary.
 	byKin map[uint64][]stretch
 }
 
@@ -116,10 +116,10 @@ func (s *Summary) Encode() *messages.SampleSummary {
 	return stored
 }
 
-// Recall tells the book of a period's expired samples, before any window in reach of it is counted. Nil drops them.
-func (b *Book) Recall(p topology.Period, s *Summary) {
+// Recall tells the store of a period's expired samples, before any window in reach of it is counted. Nil drops them.
+func (store *SeriesStore) Recall(p topology.Period, s *Summary) {
 	if s == nil || s.Empty() && len(s.forgotten) == 0 {
-		delete(b.summaries, p)
+		delete(store.summaries, p)
 		return
 	}
 	s.byKin = map[uint64][]stretch{}
@@ -128,5 +128,5 @@ func (b *Book) Recall(p topology.Period, s *Summary) {
 			s.byKin[series.kin] = append(s.byKin[series.kin], series.stretches...)
 		}
 	}
-	b.summaries[p] = s
+	store.summaries[p] = s
 }

@@ -1,0 +1,3 @@
+// Package aggregate holds the sums of flows in a window: how they are stored and merged, and how decisions turn them
+// into links.
+package aggregate

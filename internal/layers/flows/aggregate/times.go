@@ -1,0 +1,41 @@
+package aggregate
+
+import (
+	"github.com/svcmap/svcmap/internal/graph/topology"
+)
+
+// SlotSeconds is how finely the rows of unnamed addresses are divided by time. It is less than networks take to give an
+// address to its next holder.
+const SlotSeconds = 10
+
+const (
+	secondBits = 9
+	secondMask = 1<<secondBits - 1
+)
+
+// Times bounds the starts of some records within their window. The zero value holds none.
+type Times struct {
+	// left counts from the first start to the window's end, so that both fields merge by their maximum.
+	left, until uint16
+}
+
+// SecondOf is the place of a start in its window.
+func SecondOf(start int64) uint16 { return uint16(max(start, 0) % topology.WindowSeconds) }
+
+// OneTime is the Times of a single start.
+func OneTime(start int64) Times {
+	second := SecondOf(start)
+	return Times{left: topology.WindowSeconds - second, until: second + 1}
+}
+
+// Merge widens t by other.
+func (t *Times) Merge(other Times) {
+	t.left = max(t.left, other.left)
+	t.until = max(t.until, other.until)
+}
+
+// In places the starts in their window.
+func (t Times) In(w topology.Window) topology.Stretch {
+	whole := w.Stretch()
+	return topology.Stretch{From: whole.Until - int64(t.left), Until: whole.From + int64(t.until)}
+}

@@ -1,0 +1,2 @@
+// Package resolve joins the hops into intermediaries with the hops out of them.
+package resolve
