@@ -108,7 +108,7 @@ func (l *NodeList) write(ctx context.Context, endpoints []string, replaced []sin
 	}
 	l.last++
 	version := binary.AppendUvarint(nil, rand.Uint64())
-	key := append(layout.InRound(l.at, l.last).Key, version...)
+	key := slices.Concat(layout.InRound(l.at, l.last).Key, version)
 	puts := []sinks.Entry{{Key: key, Value: value}, {Key: layout.NodesVersion(l.layer).Key, Value: version}}
 	batch := sinks.Batch{ID: layout.ID(l.at.Partition), Deletes: replaced, Puts: puts}
 	if err := l.store.Write(ctx, l.at.Namespace, batch); err != nil {

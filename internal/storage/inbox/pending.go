@@ -135,7 +135,8 @@ func Delete(ctx context.Context, store sinks.Store, segments []*messages.Pending
 	var deletes [layout.Inboxes][]sinks.Range
 	for _, segment := range segments {
 		key := layout.ReadLaneKey(segment.Key)
-		keys := append(deletes[segment.Inbox], sinks.Only(segment.Key))
+		keys := deletes[segment.Inbox]
+		keys = append(keys, sinks.Only(segment.Key))
 		for _, w := range segment.Windows {
 			keys = append(keys, sinks.Only(layout.Part(key.ID, key.Lane.At(topology.Window(w)))))
 		}

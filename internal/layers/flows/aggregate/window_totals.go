@@ -28,7 +28,7 @@ func (t *Totals) Add(parts [][]byte) error {
 			return err
 		}
 		if len(t.Rows) == 0 {
-			t.Table.Reserve(len(sums.Callers) + len(sums.Callers)/8)
+			t.Reserve(len(sums.Callers) + len(sums.Callers)/8)
 		}
 		t.absorb(sums)
 		Recycle(sums)

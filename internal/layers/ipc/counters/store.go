@@ -110,7 +110,7 @@ func (store *SeriesStore) Add(w topology.Window, fresh *messages.Samples, blocks
 		if !sound(block) {
 			return errDamaged
 		}
-		entry.page.samples += len(block.Times)
+		entry.samples += len(block.Times)
 		if err := entry.add(block); err != nil {
 			return err
 		}
