@@ -221,7 +221,7 @@ func (j *job) publish(ctx context.Context, name string, w topology.Window, flows
 		return err
 	}
 	j.env.Metrics.Rows.WithLabelValues(Name).Add(float64(len(flows)))
-	output, err := origin.Replace(publish.FlowSheets(flows, func(topology.Endpoint) bool { return true }), 0)
+	output, err := origin.Replace(publish.FlowSheets(flows), 0)
 	if err != nil {
 		return err
 	}

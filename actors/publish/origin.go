@@ -3,6 +3,7 @@ package publish
 import (
 	"iter"
 	"maps"
+	"strconv"
 
 	"github.com/zeebo/xxh3"
 	"google.golang.org/protobuf/proto"
@@ -27,53 +28,66 @@ type Origin struct {
 	Changed, New []topology.Endpoint
 }
 
-// Offer gives a node its sheet, unless it has it.
-func (o *Origin) Offer(node topology.Endpoint, sheet []byte) {
+// Offer gives a node its sheet, or one strip of it, unless it has it.
+func (o *Origin) Offer(node topology.Endpoint, strip int, sheet []byte) {
 	name := node.Node()
+	key := SentKey(name, strip)
 	hash := xxh3.Hash(sheet) | 1
-	before := o.Sent[name]
+	before := o.Sent[key]
 	if before == hash {
 		return
 	}
 	if before == 0 {
 		o.New = append(topology.Roomy(o.New), node)
 	}
-	o.Sent[name] = hash
-	o.write(node, sheet)
+	o.Sent[key] = hash
+	o.write(node, strip, sheet)
 }
 
 // Retract takes back a node's sheet, if it may have one.
-func (o *Origin) Retract(name string) {
-	if _, sent := o.Sent[name]; sent {
-		delete(o.Sent, name)
-		o.write(topology.NewEndpoint(topology.Service, name, "", ""), []byte(layout.Retracted))
+func (o *Origin) Retract(name string, strip int) {
+	key := SentKey(name, strip)
+	if _, sent := o.Sent[key]; sent {
+		delete(o.Sent, key)
+		o.write(topology.NewEndpoint(topology.Service, name, "", ""), strip, []byte(layout.Retracted))
 	}
 }
 
-func (o *Origin) write(node topology.Endpoint, value []byte) {
+// SentKey is that of a sheet in Origin.Sent. No name holds a zero byte.
+func SentKey(node string, strip int) string { return withStrip(node, "\x00", strip) }
+
+func withStrip(name, separator string, strip int) string {
+	if strip == 0 {
+		return name
+	}
+	return name + separator + strconv.Itoa(strip)
+}
+
+func (o *Origin) write(node topology.Endpoint, strip int, value []byte) {
+	at := layout.Sheet(o.Layer, node.Node(), o.Window, withStrip(o.Name, ".", strip))
 	o.Changed = append(topology.Roomy(o.Changed), node)
-	o.Writes = append(topology.Roomy(o.Writes), layout.Sheet(o.Layer, node.Node(), o.Window, o.Name).Put(value))
+	o.Writes = append(topology.Roomy(o.Writes), at.Put(value))
 }
 
 // Sheets yields nodes with their encoded sheets.
 type Sheets = iter.Seq2[topology.Endpoint, []byte]
 
-// FlowSheets yields the sheets that flows make for the wanted nodes.
-func FlowSheets(flows []topology.Flow, wanted func(topology.Endpoint) bool) Sheets {
+// FlowSheets yields the sheets that flows make.
+func FlowSheets(flows []topology.Flow) Sheets {
 	return func(yield func(topology.Endpoint, []byte) bool) {
-		sheet := &messages.Sheet{}
 		for node, sides := range topology.ByNode(flows) {
-			if !wanted(node) {
-				continue
-			}
-			sheet.Out = sides[topology.Out]
-			sheet.In = sides[topology.In]
-			encoded, _ := sheet.MarshalVT() // it never fails
-			if !yield(node, encoded) {
+			if !yield(node, EncodeSheet(sides)) {
 				return
 			}
 		}
 	}
+}
+
+// EncodeSheet returns the stored form of a node's links.
+func EncodeSheet(sides [2]*messages.Links) []byte {
+	sheet := messages.Sheet{Out: sides[topology.Out], In: sides[topology.In]}
+	encoded, _ := sheet.MarshalVT() // it never fails
+	return encoded
 }
 
 // Stored is an Origin that keeps Sent in the store.
@@ -109,7 +123,7 @@ func (s *Stored) Replace(sheets Sheets, pairs uint64) (*messages.Output, error) 
 	offered := make(map[string]bool, len(s.Sent))
 	for node, sheet := range sheets {
 		offered[node.Node()] = true
-		s.Offer(node, sheet)
+		s.Offer(node, 0, sheet)
 	}
 	output := &messages.Output{}
 	if len(s.Sent) > len(s.before.Sheets) {
@@ -122,7 +136,7 @@ func (s *Stored) Replace(sheets Sheets, pairs uint64) (*messages.Output, error) 
 	}
 	for node := range s.before.Sheets {
 		if !offered[node] {
-			s.Retract(node)
+			s.Retract(node, 0)
 		}
 	}
 	if len(s.Writes) == 0 {

@@ -53,26 +53,29 @@ func (w *window) derive(ctx context.Context, m *messages.Derive) (*messages.Deri
 func (w *window) publish(change *aggregate.Change) *publish.Origin {
 	if w.sent == nil {
 		w.sent = make(map[string]uint64, w.totals.Nodes())
-		// Only renaming takes a node out of a window, so only those may have a sheet that is to be taken back.
 		if !w.underived {
-			for _, node := range change.Renamable {
-				w.sent[node] = 0
+			for node, strip := range change.Doubtful() {
+				w.sent[publish.SentKey(node, strip)] = 0
 			}
 		}
 	}
 	w.underived = false
 	origin := publish.Shard(w.at)
 	origin.Sent = w.sent
-	unlinked := make(map[string]bool, len(change.Renamable))
-	for _, node := range change.Renamable {
-		unlinked[node] = true
+	type sheetID struct {
+		node  string
+		strip int
 	}
-	for node, sheet := range publish.FlowSheets(change.Flows, change.Has) {
-		delete(unlinked, node.Node())
-		origin.Offer(node, sheet)
+	unlinked := map[sheetID]bool{}
+	for node, strip := range change.Doubtful() {
+		unlinked[sheetID{node, strip}] = true
 	}
-	for node := range unlinked {
-		origin.Retract(node)
+	for sheet := range change.Sheets() {
+		delete(unlinked, sheetID{sheet.Node.Node(), sheet.Strip})
+		origin.Offer(sheet.Node, sheet.Strip, publish.EncodeSheet(sheet.Sides))
+	}
+	for sheet := range unlinked {
+		origin.Retract(sheet.node, sheet.strip)
 	}
 	return &origin
 }

@@ -1,35 +1,11 @@
 package aggregate
 
 import (
-	"maps"
 	"slices"
-
-	"github.com/zeebo/xxh3"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/messages"
 )
-
-// Change is the links of those nodes of a window whose sheets may have changed.
-type Change struct {
-	// Flows holds all the links of those nodes, and some of others.
-	Flows []topology.Flow
-	// Renamable lists those of them that a decision may have taken out of the window.
-	Renamable []string
-	// Outward is set if a link is new or gone that may explain a gateway's hops.
-	Outward bool
-	// nodes goes by NodeHash, and is nil for all.
-	nodes map[uint64]struct{}
-}
-
-// Has reports whether Flows holds all the links of a node.
-func (c *Change) Has(node topology.Endpoint) bool {
-	if c.nodes == nil {
-		return true
-	}
-	_, found := c.nodes[topology.NodeHash(node)]
-	return found
-}
 
 // RowsOf returns the rows that have one of some nodes at an end, by their NodeHash.
 type RowsOf = func(nodes []uint64) *messages.Sums
@@ -48,7 +24,7 @@ type derivation struct {
 // Derive returns what has changed since it was last called, with the flows appended. It gives consult the evidence
 // that is new, and that must bring the decisions up to date.
 func (t *Totals) Derive(flows []topology.Flow, w topology.Window, decisions *Decisions, consult Consult) (*Change, error) {
-	d := &derivation{Totals: t, window: w, decisions: decisions, change: &Change{}}
+	d := &derivation{Totals: t, window: w, decisions: decisions, change: &Change{selected: selection{}}}
 	defer t.changes.reset()
 	d.noteSampled()
 	var before []topology.Flow
@@ -58,18 +34,18 @@ func (t *Totals) Derive(flows []topology.Flow, w topology.Window, decisions *Dec
 	sums := t.evidence()
 	var rowsOf RowsOf
 	if !t.changes.unheard {
-		rowsOf = func(nodes []uint64) *messages.Sums { return t.sumsOf(t.indexed().rowsOf(slices.Values(nodes))).Sums }
+		rowsOf = func(nodes []uint64) *messages.Sums { return t.sumsOf(t.indexed().rowsOf(wholeNodes(nodes))).Sums }
 	}
 	if err := consult(sums, rowsOf); err != nil {
 		return nil, err
 	}
+	d.findHubs()
 	if !t.changes.unheard {
 		Recycle(sums)
 		sums = d.selectRows(before)
 	}
-	if d.change.nodes == nil {
-		d.change.Outward = true
-		d.listRenamable()
+	if t.changes.whole {
+		d.selectAll()
 	}
 	d.change.Flows = d.links(flows, sums)
 	return d.change, nil
@@ -104,7 +80,20 @@ func (d *derivation) linksBefore() []topology.Flow {
 	return d.links(nil, encoder.Sums)
 }
 
-// selectRows finds the nodes that the changes bear on, and returns their rows.
+// findHubs selects those whose links are now divided anew.
+func (d *derivation) findHubs() {
+	if len(d.Rows) < int(d.index.rowsPerStrip) {
+		return
+	}
+	index := d.indexed()
+	d.change.hubs = index.hubs
+	for _, name := range index.divided {
+		d.change.touchWhole(name)
+	}
+	index.divided = nil
+}
+
+// selectRows finds the sheets that the changes bear on, and returns their rows.
 func (d *derivation) selectRows(before []topology.Flow) *messages.Sums {
 	if d.changes.whole {
 		return d.allSums()
@@ -114,13 +103,12 @@ func (d *derivation) selectRows(before []topology.Flow) *messages.Sums {
 		index.standsFor = map[uint64][]uint64{}
 		d.eachEndpoint(func(e topology.Endpoint) { index.noteCandidates(e, d.candidates(e)) })
 	}
-	d.change.nodes = map[uint64]struct{}{}
 	changed := d.changes.rowsWith(countsChanged | evidenceChanged)
 	for _, place := range changed {
 		d.touchRenamable(&d.Rows[place], d.changes.flags[place]&endsChanged != 0)
 	}
 	d.touchChanged(before, d.links(nil, d.sumsOf(changed).Sums))
-	return d.sumsOf(index.rowsOf(maps.Keys(d.change.nodes))).Sums
+	return d.sumsOf(index.rowsOf(d.change.selected)).Sums
 }
 
 func (d *derivation) candidates(e topology.Endpoint) []string {
@@ -139,19 +127,30 @@ func (d *derivation) eachEndpoint(visit func(topology.Endpoint)) {
 	}
 }
 
-// listRenamable is for a derivation of all nodes.
-func (d *derivation) listRenamable() {
+// selectAll lists the sheets that may have lost their links: only renaming takes a link out of a window, and only
+// that or a new division takes it out of a strip.
+func (d *derivation) selectAll() {
+	d.change.all = true
+	d.change.Outward = true
+	for _, hub := range d.change.hubs {
+		d.change.touchWhole(hub.name)
+	}
 	d.eachEndpoint(func(e topology.Endpoint) {
-		if candidates := d.candidates(e); len(candidates) > 0 {
-			d.change.Renamable = append(append(d.change.Renamable, e.Node()), candidates...)
+		if len(d.candidates(e)) == 0 {
+			return
+		}
+		for _, node := range d.possibleNodes(e) {
+			d.change.touchWhole(node)
 		}
 	})
-	if d.index != nil {
-		d.index.standsFor = nil // it lacks the candidates that are new
-	}
+	d.index.standsFor = nil // it lacks the candidates that are new
 }
 
-// touchRenamable adds every node that a row's ends may be, if one of them is renamed or if it is told to. Which node
+func (d *derivation) possibleNodes(e topology.Endpoint) []string {
+	return append([]string{e.Node()}, d.candidates(e)...)
+}
+
+// touchRenamable adds every link that a row may make, if one of its ends is renamed or if it is told to. Which link
 // that is depends on the other rows of the pair, so the row alone does not show it.
 func (d *derivation) touchRenamable(row *Row, always bool) {
 	ends := []topology.Endpoint{d.Endpoints.Values[row.Caller], d.Endpoints.Values[row.Callee]}
@@ -162,25 +161,24 @@ func (d *derivation) touchRenamable(row *Row, always bool) {
 		return
 	}
 	d.change.Outward = true
-	for _, end := range ends {
-		d.touch(end)
-		candidates := d.candidates(end)
-		if len(candidates) == 0 {
-			continue
-		}
-		d.index.noteCandidates(end, candidates)
-		d.change.Renamable = append(append(d.change.Renamable, end.Node()), candidates...)
-		for _, candidate := range candidates {
-			d.change.nodes[xxh3.HashString(candidate)] = struct{}{}
+	for i, end := range ends {
+		d.index.noteCandidates(end, d.candidates(end))
+		for _, other := range ends[:i] {
+			d.touchBetween(d.possibleNodes(end), d.possibleNodes(other))
 		}
 	}
 }
 
-func (d *derivation) touch(node topology.Endpoint) {
-	d.change.nodes[topology.NodeHash(node)] = struct{}{}
+func (d *derivation) touchBetween(nodes, peers []string) {
+	for _, node := range nodes {
+		for _, peer := range peers {
+			d.change.touch(node, peer)
+			d.change.touch(peer, node)
+		}
+	}
 }
 
-// touchChanged adds the nodes that keep the traffic of the changed rows, and both ends of a link that is new or gone.
+// touchChanged adds the sheets that keep the traffic of the changed rows, and both ends of a link that is new or gone.
 func (d *derivation) touchChanged(before, after []topology.Flow) {
 	const was, is = 1, 2
 	links := make(map[topology.Link]int, len(after))
@@ -191,9 +189,9 @@ func (d *derivation) touchChanged(before, after []topology.Flow) {
 		links[after[i].Link] |= is
 	}
 	for link, when := range links {
-		d.touch(link.Caller)
+		d.change.touch(link.Caller.Node(), link.Callee.Node())
 		if when != was|is || link.Callee.Kind().Intermediary() {
-			d.touch(link.Callee)
+			d.change.touch(link.Callee.Node(), link.Caller.Node())
 		}
 		d.change.Outward = d.change.Outward || when != was|is && mayExplainGateway(&link)
 	}

@@ -1,21 +1,19 @@
 package aggregate
 
 import (
-	"slices"
-
 	"github.com/svcmap/svcmap/messages"
 )
 
 // Totals is one shard of one window, with a record of what has changed since it was last derived.
 type Totals struct {
 	totals
-	// index is nil until some rows are wanted and not all.
+	// index is behind until it is needed.
 	index *rowIndex
 }
 
 // NewTotals returns those of a window with no traffic.
-func NewTotals() *Totals {
-	t := &Totals{totals: newTotals(NewTable(0))}
+func NewTotals(rowsPerStrip uint32) *Totals {
+	t := &Totals{totals: newTotals(NewTable(0)), index: newRowIndex(rowsPerStrip)}
 	t.changes = &changes{whole: true, unheard: true}
 	return t
 }
@@ -84,15 +82,12 @@ func (t *Totals) Reconsider(nodes []uint64, all bool) {
 	if t.changes.unheard || len(nodes) == 0 {
 		return
 	}
-	for _, row := range t.indexed().rowsOf(slices.Values(nodes)) {
+	for _, row := range t.indexed().rowsOf(wholeNodes(nodes)) {
 		t.changes.note(row, &t.Rows[row], evidenceChanged|endsChanged)
 	}
 }
 
 func (t *Totals) indexed() *rowIndex {
-	if t.index == nil {
-		t.index = newRowIndex()
-	}
 	t.index.catchUp(&t.totals)
 	return t.index
 }
