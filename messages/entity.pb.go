@@ -177,7 +177,9 @@ type GetCounted struct {
 	// Keep the links of different zones and networks apart.
 	Places bool `protobuf:"varint,2,opt,name=places,proto3" json:"places,omitempty"`
 	// Keep all public addresses apart, and not only the busiest.
-	Addresses     bool `protobuf:"varint,3,opt,name=addresses,proto3" json:"addresses,omitempty"`
+	Addresses bool `protobuf:"varint,3,opt,name=addresses,proto3" json:"addresses,omitempty"`
+	// If set, the links to other nodes may be left out, or counted wrongly.
+	Callees       []string `protobuf:"bytes,4,rep,name=callees,proto3" json:"callees,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -231,6 +233,13 @@ func (x *GetCounted) GetAddresses() bool {
 		return x.Addresses
 	}
 	return false
+}
+
+func (x *GetCounted) GetCallees() []string {
+	if x != nil {
+		return x.Callees
+	}
+	return nil
 }
 
 // GetSeries is answered with a Series.
@@ -1064,12 +1073,13 @@ const file_messages_entity_proto_rawDesc = "" +
 	"\tstored_to\x18\a \x01(\rR\bstoredTo\x12\x12\n" +
 	"\x04cuts\x18\b \x03(\rR\x04cuts\";\n" +
 	"\bGetLinks\x12/\n" +
-	"\tselection\x18\x01 \x01(\v2\x11.svcmap.SelectionR\tselection\"s\n" +
+	"\tselection\x18\x01 \x01(\v2\x11.svcmap.SelectionR\tselection\"\x8d\x01\n" +
 	"\n" +
 	"GetCounted\x12/\n" +
 	"\tselection\x18\x01 \x01(\v2\x11.svcmap.SelectionR\tselection\x12\x16\n" +
 	"\x06places\x18\x02 \x01(\bR\x06places\x12\x1c\n" +
-	"\taddresses\x18\x03 \x01(\bR\taddresses\"P\n" +
+	"\taddresses\x18\x03 \x01(\bR\taddresses\x12\x18\n" +
+	"\acallees\x18\x04 \x03(\tR\acallees\"P\n" +
 	"\tGetSeries\x12/\n" +
 	"\tselection\x18\x01 \x01(\v2\x11.svcmap.SelectionR\tselection\x12\x12\n" +
 	"\x04peer\x18\x02 \x01(\tR\x04peer\"f\n" +

@@ -1,6 +1,7 @@
 package entity
 
 import (
+	"bytes"
 	"context"
 	"slices"
 
@@ -28,20 +29,70 @@ func (e *entity) count(ctx context.Context, m *messages.GetCounted) (*messages.L
 		e.counted = append(slices.Delete(e.counted, i, i+1), answer)
 		return answer.links, nil
 	}
+	var all []*sheet
+	read, err := e.eachStored(ctx, &e.sheets, m.Selection, func(at *sheet) error {
+		all = append(all, at)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
 	total := e.newSums(m.Selection, "")
-	read, err := e.eachDecoded(ctx, &e.sheets, m.Selection, total.add)
+	narrow := len(m.Callees) > 0 && slices.ContainsFunc(all, (*sheet).large)
+	if narrow {
+		err = e.addToward(total, all, m.Callees)
+	} else {
+		err = e.addAll(total, all)
+	}
 	if err != nil {
 		return nil, err
 	}
 	links := topology.CountedLinks(total.flows(), topology.Detail{Places: m.Places, Addresses: m.Addresses})
 	links.ReadBytes = read
-	if !m.Addresses { // with which it is no smaller than the sheets
+	if !narrow && !m.Addresses { // with all addresses it is no smaller than the sheets
 		const fixed, perLink = 256, 56
 		answer := counted{m, links, fixed + perLink*len(links.Peers) + links.SizeVT()}
 		e.counted = append(slices.Delete(e.counted, 0, len(e.counted)/keptCounts), answer)
 	}
 	return links, nil
 }
+
+func (e *entity) addAll(total *sums, sheets []*sheet) error {
+	for _, at := range sheets {
+		if err := e.sheets.decode(at, total.side); err != nil {
+			return err
+		}
+		if err := total.add(at); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addToward decodes only those of a hub's sheets that bear on its traffic with some callees: the ones that name a
+// callee, or an intermediary on the way to one.
+func (e *entity) addToward(total *sums, sheets []*sheet, callees []string) error {
+	naming, rest := withNames(sheets, callees)
+	if err := e.addAll(total, naming); err != nil {
+		return err
+	}
+	naming, _ = withNames(rest, topology.WaysInto(callees, total.flows()))
+	return e.addAll(total, naming)
+}
+
+func withNames(sheets []*sheet, names []string) (with, without []*sheet) {
+	for _, at := range sheets {
+		if slices.ContainsFunc(names, func(name string) bool { return bytes.Contains(at.encoded, []byte(name)) }) {
+			with = append(with, at)
+		} else {
+			without = append(without, at)
+		}
+	}
+	return with, without
+}
+
+// large sheets have hundreds of links.
+func (s *sheet) large() bool { return len(s.encoded) > 16<<10 }
 
 func (s *sums) flows() []topology.Flow {
 	flows := make([]topology.Flow, 0, len(s.order))

@@ -29,25 +29,30 @@ func (e *entity) eachSheet(ctx context.Context, s *sheets, m *messages.Selection
 	return err
 }
 
-// eachDecoded also returns the stored bytes behind the sheets. Those that are cached count too, so that whether a query
-// is refused does not depend on the queries before it.
 func (e *entity) eachDecoded(
 	ctx context.Context, s *sheets, m *messages.Selection, visit func(*sheet) error,
 ) (read uint64, err error) {
-	decoded := func(at *sheet) error {
+	return e.eachStored(ctx, s, m, func(at *sheet) error {
 		if err := s.decode(at, sideOf(m)); err != nil {
 			return err
 		}
 		return visit(at)
-	}
+	})
+}
+
+// eachStored also returns the stored bytes behind the sheets. Those that are cached count too, so that whether a query
+// is refused does not depend on the queries before it.
+func (e *entity) eachStored(
+	ctx context.Context, s *sheets, m *messages.Selection, visit func(*sheet) error,
+) (read uint64, err error) {
 	if len(m.GetCuts()) > 0 {
-		return e.eachStep(ctx, s, m, decoded)
+		return e.eachStep(ctx, s, m, visit)
 	}
 	span := topology.Range{From: topology.Window(m.GetFrom()), To: topology.Window(m.GetTo())}
 	if m.GetRolledTo() > m.GetFrom() {
 		sum, err := e.rolled(ctx, s, m)
 		if err == nil {
-			err = decoded(&sum.sheet)
+			err = visit(&sum.sheet)
 		}
 		if err != nil {
 			return 0, err
@@ -60,7 +65,7 @@ func (e *entity) eachDecoded(
 	}
 	list := s.within(span)
 	for i := range list {
-		if err := decoded(&list[i]); err != nil {
+		if err := visit(&list[i]); err != nil {
 			return 0, err
 		}
 		read += storedBytes(list[i].encoded)

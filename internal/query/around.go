@@ -73,13 +73,15 @@ func (e *Engine) Around(ctx context.Context, scope Scope, id string, side topolo
 	}
 	distances, expanded := reach(steps, depth)
 	callers := slices.Sorted(maps.Keys(distances))
+	callees := slices.Sorted(maps.Keys(expanded))
 	if side == topology.Out {
-		callers = slices.Sorted(maps.Keys(expanded))
+		callers = callees
+		callees = nil
 	}
 	list, err := q.edgesFrom(callers, q.View, func(link *topology.Link) bool {
 		near, _ := side.Ends(link)
 		return expanded[near.Node()]
-	})
+	}, callees...)
 	if err != nil {
 		return nil, err
 	}

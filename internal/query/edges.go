@@ -32,10 +32,17 @@ func (q *inquiry) newEdgeList(wanted func(*topology.Link) bool) *edgeList {
 }
 
 // edgesFrom returns the edges that the callers' wanted links make in a view, sorted by source and target.
-func (q *inquiry) edgesFrom(callers []string, view topology.View, wanted func(*topology.Link) bool) (*edgeList, error) {
+// If all those links go to known callees, naming them spares a hub the counting of its others.
+func (q *inquiry) edgesFrom(
+	callers []string, view topology.View, wanted func(*topology.Link) bool, callees ...string,
+) (*edgeList, error) {
 	list := q.newEdgeList(wanted)
 	request := &messages.GetCounted{
 		Selection: q.selection(topology.Out, view), Places: q.goesBy("zone") || q.goesBy("network"), Addresses: q.OpenInternet || q.goesBy("id"),
+	}
+	const fewCallees = 16
+	if len(callees) <= fewCallees && !slices.Contains(callees, topology.InternetNode) {
+		request.Callees = callees
 	}
 	seen, err := q.readCalls(callers, topology.Out, view, everything, func() error { return read(q, actors.Each(callers, request), list.add) })
 	list.merge()

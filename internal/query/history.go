@@ -18,7 +18,7 @@ func between(source, target topology.Endpoint) func(*topology.Link) bool {
 func (q *inquiry) edgeBetween(source, target topology.Endpoint, view topology.View) (*servicemap.Edge, error) {
 	// An address is opened only when it was asked for by name.
 	q.OpenInternet = source != source.Bare() || target != target.Bare()
-	list, err := q.edgesFrom([]string{source.Node()}, view, between(source, target))
+	list, err := q.edgesFrom([]string{source.Node()}, view, between(source, target), target.Name())
 	if len(list.edges) == 0 {
 		return nil, err
 	}

@@ -77,7 +77,7 @@ func (q *inquiry) edgesInto(node topology.Endpoint, spans []topology.Range) ([][
 		step.Span = span
 		list, err := step.edgesFrom(callers, q.View, func(link *topology.Link) bool {
 			return link.Callee.Node() == node.Node() && link.Caller.Node() != node.Node()
-		})
+		}, node.Node())
 		if err != nil {
 			return nil, nil, err
 		}

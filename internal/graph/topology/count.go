@@ -69,6 +69,18 @@ func SharesTrafficWith(callee string, links []Link) func(*Link) bool {
 	return func(link *Link) bool { return wanted[sameTraffic(link)] }
 }
 
+// WaysInto lists the intermediaries whose traffic from a caller is divided between these callees and others.
+func WaysInto(callees []string, flows []Flow) (names []string) {
+	for i := range flows {
+		link := &flows[i].Link
+		if link.Role == Joined && link.Via != "" && slices.Contains(callees, link.Callee.Name()) {
+			names = append(names, link.Via.first())
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // hash stands for the key, as a link's does in a LinkIndex. Sorting by names would take most of a query's time.
 func (k trafficKey) hash() uint64 {
 	return Mix(xxh3.HashString(string(k.caller))+uint64(k.port), xxh3.HashString(string(k.next)))

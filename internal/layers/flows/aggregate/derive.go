@@ -154,9 +154,7 @@ func (d *derivation) possibleNodes(e topology.Endpoint) []string {
 // that is depends on the other rows of the pair, so the row alone does not show it.
 func (d *derivation) touchRenamable(row *Row, always bool) {
 	ends := []topology.Endpoint{d.Endpoints.Values[row.Caller], d.Endpoints.Values[row.Callee]}
-	if via := d.Observations.Values[row.Observation].Via; via != "" {
-		ends = append(ends, via)
-	}
+	ends = append(ends, d.index.vias[d.index.pairOf(row)]...)
 	if !always && !slices.ContainsFunc(ends, func(e topology.Endpoint) bool { return len(d.candidates(e)) > 0 }) {
 		return
 	}

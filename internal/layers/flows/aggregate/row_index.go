@@ -18,6 +18,8 @@ type rowIndex struct {
 	ends [][2]rowEnd
 	// passing holds, for an intermediary that logged far ends, the nodes whose rows it logged.
 	passing map[uint64]map[uint64]struct{}
+	// vias holds those intermediaries for each pair of nodes.
+	vias map[[2]uint32][]topology.Endpoint
 	// standsFor holds, for a node, the addresses in whose place a decision may have put it.
 	standsFor map[uint64][]uint64
 	// rowOf goes by observation, and holds one more than the place of one of its rows.
@@ -40,11 +42,15 @@ type indexedNode struct {
 type rowEnd struct{ earlier, peer uint32 }
 
 func newRowIndex(rowsPerStrip uint32) *rowIndex {
-	return &rowIndex{passing: map[uint64]map[uint64]struct{}{}, rowsPerStrip: rowsPerStrip, hubs: hubs{}}
+	return &rowIndex{
+		passing: map[uint64]map[uint64]struct{}{}, vias: map[[2]uint32][]topology.Endpoint{},
+		rowsPerStrip: rowsPerStrip, hubs: hubs{},
+	}
 }
 
 func (x *rowIndex) bytes() int {
-	return 36*len(x.nodes) + 4*(cap(x.nodeOf)+cap(x.rowOf)) + 16*cap(x.ends) + 64*len(x.standsFor)
+	return 36*len(x.nodes) + 4*(cap(x.nodeOf)+cap(x.rowOf)) + 16*cap(x.ends) +
+		64*(len(x.standsFor)+len(x.vias))
 }
 
 func (x *rowIndex) number(node uint64) uint32 {
@@ -84,8 +90,20 @@ func (x *rowIndex) addRow(t *totals, row *Row) {
 	}
 	x.ends = append(x.ends, ends)
 	x.rowOf[row.Observation] = place
-	if via == "" {
-		return
+	if via != "" {
+		x.addVia(row, via)
+	}
+}
+
+func (x *rowIndex) pairOf(row *Row) [2]uint32 {
+	caller := x.nodeOf[row.Caller]
+	callee := x.nodeOf[row.Callee]
+	return [2]uint32{min(caller, callee), max(caller, callee)}
+}
+
+func (x *rowIndex) addVia(row *Row, via topology.Endpoint) {
+	if pair := x.pairOf(row); !slices.Contains(x.vias[pair], via) {
+		x.vias[pair] = append(x.vias[pair], via)
 	}
 	if x.passing[topology.NodeHash(via)] == nil {
 		x.passing[topology.NodeHash(via)] = map[uint64]struct{}{}

@@ -64,7 +64,7 @@ func search(list []fact, k *key) (at int, found bool) {
 
 // insert adds sorted facts that the subject lacks.
 func (b *book) insert(subject uint64, more []fact) {
-	const olderPerRecent = 64
+	const olderPerRecent = 16
 	b.facts += len(more)
 	for i := range more {
 		b.textBytes += more[i].textBytes()
@@ -86,8 +86,8 @@ func (b *book) insert(subject uint64, more []fact) {
 func (b *book) merged(list, more []fact) []fact {
 	old := len(list)
 	if size := old + len(more); size > cap(list) {
-		b.room += size + old/8 - cap(list)
-		list = append(make([]fact, 0, size+old/8), list...)
+		b.room += size + old/4 - cap(list)
+		list = append(make([]fact, 0, size+old/4), list...)
 	}
 	list = list[:old+len(more)]
 	for i := len(more) - 1; i >= 0; i-- {
