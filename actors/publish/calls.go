@@ -22,18 +22,6 @@ func Shard(at *messages.WindowShard) Origin {
 	return Origin{Layer: calls.Layer(at.Layer), Window: topology.Window(at.Window), Name: name}
 }
 
-// Derived returns what the origin has to write, and for whom.
-func (o *Origin) Derived(output *messages.Output) *messages.Derived {
-	derived := &messages.Derived{Output: output, Nodes: make([]string, len(o.New))}
-	for i, node := range o.New {
-		derived.Nodes[i] = string(node)
-	}
-	if len(o.Writes) > 0 {
-		derived.Windows = []uint32{uint32(o.Window)}
-	}
-	return derived
-}
-
 // Calls replaces all that a lane of a call layer has said of a window with the table. The caller may add counters to
 // the report.
 func Calls(

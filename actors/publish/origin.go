@@ -22,10 +22,30 @@ type Origin struct {
 	// Sent holds a hash of the sheet that each node has, or zero if it may have any.
 	Sent map[string]uint64
 
-	// Writes holds the sheets that have changed, and Changed their nodes. New holds those that are not known to have
-	// had one.
-	Writes       []*messages.Write
-	Changed, New []topology.Endpoint
+	// Writes holds the sheets that have changed, until they are taken.
+	Writes []*messages.Write
+	// New holds the nodes that are not known to have had a sheet, and Junctions the intermediaries whose sheets changed.
+	New, Junctions []string
+	changed        bool
+}
+
+// Take returns the writes so far.
+func (o *Origin) Take() *messages.Output {
+	taken := &messages.Output{Sheets: o.Writes}
+	o.Writes = nil
+	return taken
+}
+
+// Derived returns what the origin has left to write, and for whom.
+func (o *Origin) Derived(output *messages.Output) *messages.Derived {
+	derived := &messages.Derived{Output: output, Nodes: o.New}
+	if o.Layer == calls.Network {
+		derived.Junctions = o.Junctions
+	}
+	if o.changed {
+		derived.Windows = []uint32{uint32(o.Window)}
+	}
+	return derived
 }
 
 // Offer gives a node its sheet, or one strip of it, unless it has it.
@@ -38,7 +58,7 @@ func (o *Origin) Offer(node topology.Endpoint, strip int, sheet []byte) {
 		return
 	}
 	if before == 0 {
-		o.New = append(topology.Roomy(o.New), node)
+		o.New = append(topology.Roomy(o.New), string(node))
 	}
 	o.Sent[key] = hash
 	o.write(node, strip, sheet)
@@ -65,7 +85,10 @@ func withStrip(name, separator string, strip int) string {
 
 func (o *Origin) write(node topology.Endpoint, strip int, value []byte) {
 	at := layout.Sheet(o.Layer, node.Node(), o.Window, withStrip(o.Name, ".", strip))
-	o.Changed = append(topology.Roomy(o.Changed), node)
+	o.changed = true
+	if node.Kind().Intermediary() {
+		o.Junctions = append(o.Junctions, string(node))
+	}
 	o.Writes = append(topology.Roomy(o.Writes), at.Put(value))
 }
 

@@ -9,8 +9,12 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
-// fullBytes is how much a Publisher gathers before it should be flushed.
-const fullBytes = 4 << 20
+const (
+	// fullBytes is how much a Publisher gathers before it should be flushed.
+	fullBytes = 8 << 20
+	// writeBytes is the memory that a write takes besides its key and value.
+	writeBytes = 128
+)
 
 // Publisher gathers output, so that many origins share each commit.
 type Publisher struct {
@@ -27,7 +31,7 @@ func (p *Publisher) Add(ctx context.Context, more *messages.Output) error {
 	p.output.Sheets = append(p.output.Sheets, more.GetSheets()...)
 	p.output.Last = append(p.output.Last, more.GetLast()...)
 	for _, write := range more.GetSheets() {
-		p.bytes += len(write.Key) + len(write.Value)
+		p.bytes += writeBytes + len(write.Key) + len(write.Value)
 	}
 	if p.bytes < fullBytes {
 		return nil

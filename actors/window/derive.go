@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/svcmap/svcmap/actors/decider"
-	"github.com/svcmap/svcmap/actors/publish"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/messages"
@@ -38,44 +37,11 @@ func (w *window) derive(ctx context.Context, m *messages.Derive) (*messages.Deri
 	*spare = change.Flows
 	w.env.Metrics.Rows.WithLabelValues(Name).Add(float64(len(change.Flows)))
 
-	origin := w.publish(change)
-	derived := origin.Derived(&messages.Output{Sheets: origin.Writes})
+	derived, err := w.publish(ctx, m.Turn, change)
+	if err != nil {
+		return nil, err
+	}
 	derived.Report = &messages.WindowReport{Window: w.at.Window, Feeds: maps.Clone(w.totals.Feeds())}
 	derived.Outward = change.Outward
-	for _, node := range origin.Changed {
-		if node.Kind().Intermediary() {
-			derived.Junctions = append(derived.Junctions, string(node))
-		}
-	}
 	return derived, nil
-}
-
-func (w *window) publish(change *aggregate.Change) *publish.Origin {
-	if w.sent == nil {
-		w.sent = make(map[string]uint64, w.totals.Nodes())
-		if !w.underived {
-			for node, strip := range change.Doubtful() {
-				w.sent[publish.SentKey(node, strip)] = 0
-			}
-		}
-	}
-	w.underived = false
-	origin := publish.Shard(w.at)
-	origin.Sent = w.sent
-	type sheetID struct {
-		node  string
-		strip int
-	}
-	unlinked := map[sheetID]bool{}
-	for node, strip := range change.Doubtful() {
-		unlinked[sheetID{node, strip}] = true
-	}
-	for sheet := range change.Sheets() {
-		delete(unlinked, sheetID{sheet.Node.Node(), sheet.Strip})
-		origin.Offer(sheet.Node, sheet.Strip, publish.EncodeSheet(sheet.Sides))
-	}
-	for sheet := range unlinked {
-		origin.Retract(sheet.node, sheet.strip)
-	}
-	return &origin
 }

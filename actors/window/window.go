@@ -163,7 +163,7 @@ func (w *window) fold(ctx context.Context, round uint64) ([]*messages.Write, err
 }
 
 func newLoaded() *loaded {
-	return &loaded{totals: aggregate.NewTotals(aggregate.RowsPerStrip), decisions: &aggregate.Decisions{}}
+	return &loaded{totals: aggregate.NewTotals(aggregate.UsualSizes()), decisions: &aggregate.Decisions{}}
 }
 
 func (w *window) load(ctx context.Context, lastRound uint64) error {

@@ -19,9 +19,4 @@ func limitHeap(ctx context.Context, wanted int64) {
 }
 
 // heapLimit gives way while what is in use does not fit. The collector would run without a break, and free nothing.
-func heapLimit(wanted, live int64) int64 {
-	if live < wanted/10*9 {
-		return wanted
-	}
-	return live / 2 * 3
-}
+func heapLimit(wanted, live int64) int64 { return max(wanted, live/4*5) }

@@ -8,6 +8,6 @@ import (
 
 func TestTheHeapLimitGivesWayOnlyToWhatIsInUse(t *testing.T) {
 	assert.EqualValues(t, 1000, heapLimit(1000, 0))
-	assert.EqualValues(t, 1000, heapLimit(1000, 899))
-	assert.EqualValues(t, 3000, heapLimit(1000, 2000))
+	assert.EqualValues(t, 1000, heapLimit(1000, 800))
+	assert.EqualValues(t, 2500, heapLimit(1000, 2000))
 }

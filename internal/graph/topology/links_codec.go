@@ -94,59 +94,6 @@ func AppendFlows(flows []Flow, block *messages.Links, side Side) []Flow {
 	return flows
 }
 
-// ByNode yields each node with its links out and in. The blocks are reused.
-//
-// Traffic is kept with the caller, who alone has all that is needed to count it once. Only an intermediary keeps the
-// traffic of its links in, for the join.
-func ByNode(flows []Flow) iter.Seq2[Endpoint, [2]*messages.Links] {
-	return func(yield func(Endpoint, [2]*messages.Links) bool) {
-		nodes, first, next := chainByNode(flows)
-		blocks := [2]*messages.Links{{}, {}}
-		for n, node := range nodes {
-			for side, block := range blocks {
-				block.Selves = block.Selves[:0]
-				block.Peers = block.Peers[:0]
-				block.Traits = block.Traits[:0]
-				block.Counts = block.Counts[:0]
-				block.Details = block.Details[:0]
-				counted := Side(side) == Out || node.Kind().Intermediary()
-				for i := first[n][side]; i != 0; i = next[i-1][side] {
-					var ends *Ends
-					if counted {
-						ends = &flows[i-1].Ends
-					}
-					AppendLink(block, Side(side), &flows[i-1].Link, ends)
-				}
-			}
-			if !yield(node, blocks) {
-				return
-			}
-		}
-	}
-}
-
-// chainByNode threads the flows of each node and side into a list, with indexes that count from 1.
-func chainByNode(flows []Flow) (nodes []Endpoint, first, next [][2]uint32) {
-	var numbers Interner[string]
-	numbers.Reserve(len(flows) / 4)
-	next = make([][2]uint32, len(flows))
-	for i := range flows {
-		for side, endpoint := range [2]Endpoint{Out: flows[i].Caller, In: flows[i].Callee} {
-			node := endpoint.Bare()
-			n := numbers.ID(string(node[1:]))
-			if int(n) == len(nodes) {
-				nodes = append(Roomy(nodes), node)
-				first = append(Roomy(first), [2]uint32{})
-			} else if node.Kind().Intermediary() {
-				nodes[n] = node
-			}
-			next[i][side] = first[n][side]
-			first[n][side] = uint32(i + 1)
-		}
-	}
-	return nodes, first, next
-}
-
 // SoundLinks reports whether a block from outside holds this many links and no counts, and is safe to give to Flows.
 func SoundLinks(block *messages.Links, n int) bool {
 	return len(block.GetTraits()) == n && len(block.GetPeers()) == n && len(block.GetCounts()) == 0 &&

@@ -31,17 +31,12 @@ func (t *Totals) Derive(flows []topology.Flow, w topology.Window, decisions *Dec
 	if !t.changes.whole {
 		before = d.linksBefore()
 	}
-	sums := t.evidence()
-	var rowsOf RowsOf
-	if !t.changes.unheard {
-		rowsOf = func(nodes []uint64) *messages.Sums { return t.sumsOf(t.indexed().rowsOf(wholeNodes(nodes))).Sums }
-	}
-	if err := consult(sums, rowsOf); err != nil {
+	sums, err := d.consultOn(consult)
+	if err != nil {
 		return nil, err
 	}
 	d.findHubs()
-	if !t.changes.unheard {
-		Recycle(sums)
+	if sums == nil {
 		sums = d.selectRows(before)
 	}
 	if t.changes.whole {
@@ -49,6 +44,22 @@ func (t *Totals) Derive(flows []topology.Flow, w topology.Window, decisions *Dec
 	}
 	d.change.Flows = d.links(flows, sums)
 	return d.change, nil
+}
+
+// consultOn returns the sums of the whole window, if that is what the deciders had to hear at once.
+func (d *derivation) consultOn(consult Consult) (*messages.Sums, error) {
+	if d.changes.unheard && len(d.Rows) <= d.sizes.RowsAtOnce {
+		sums := d.allSums()
+		return sums, consult(sums, nil)
+	}
+	rowsOf := func(nodes []uint64) *messages.Sums { return d.sumsOf(d.indexed().rowsOf(wholeNodes(nodes))).Sums }
+	for sums := range d.evidence() {
+		if err := consult(sums, rowsOf); err != nil {
+			return nil, err
+		}
+		Recycle(sums)
+	}
+	return nil, nil
 }
 
 // links recycles the sums.
@@ -82,7 +93,7 @@ func (d *derivation) linksBefore() []topology.Flow {
 
 // findHubs selects those whose links are now divided anew.
 func (d *derivation) findHubs() {
-	if len(d.Rows) < int(d.index.rowsPerStrip) {
+	if len(d.Rows) < int(d.sizes.RowsPerStrip) {
 		return
 	}
 	index := d.indexed()

@@ -7,11 +7,7 @@ import "math/bits"
 //
 // Totals only grow, and so does the number of strips. A window that has forgotten what it sent can therefore tell
 // which sheets there may be.
-const (
-	mostStrips = 256
-	// RowsPerStrip decides which sheets a store may hold, so it must never be raised.
-	RowsPerStrip = 1024
-)
+const mostStrips = 256
 
 // hubs goes by NodeHash.
 type hubs map[uint64]hub
@@ -32,8 +28,6 @@ func stripsFor(row, rowsPerStrip uint32) int {
 }
 
 func (h hubs) stripsOf(node uint64) int { return max(h[node].strips, 1) }
-
-func stripOf(peer uint64, strips int) int { return int(peer & uint64(strips-1)) }
 
 type stripSet [mostStrips / 64]uint64
 

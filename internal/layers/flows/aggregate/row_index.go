@@ -158,7 +158,8 @@ func (x *rowIndex) appendRows(rows []uint32, hash uint64, wanted stripSet) []uin
 	for side, place := range node.last {
 		for place != 0 {
 			end := x.ends[place-1][side]
-			if node.irregular || x.nodes[end.peer].irregular || wanted.has(stripOf(x.numbers.Values[end.peer], strips)) {
+			strip := topology.StripOf(x.numbers.Values[end.peer], strips)
+			if wanted.has(strip) || node.irregular || x.nodes[end.peer].irregular {
 				rows = append(rows, place-1)
 			}
 			place = end.earlier

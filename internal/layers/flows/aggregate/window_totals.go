@@ -7,13 +7,25 @@ import (
 // Totals is one shard of one window, with a record of what has changed since it was last derived.
 type Totals struct {
 	totals
+	sizes Sizes
 	// index is behind until it is needed.
 	index *rowIndex
 }
 
+// Sizes says how a large window is divided.
+type Sizes struct {
+	// RowsPerStrip decides which sheets a store may hold, so its usual value must never be raised.
+	RowsPerStrip uint32
+	// RowsAtOnce bounds a consultation, which needs several times the memory of its rows.
+	RowsAtOnce int
+}
+
+// UsualSizes are those of a server.
+func UsualSizes() Sizes { return Sizes{RowsPerStrip: 1024, RowsAtOnce: 1 << 16} }
+
 // NewTotals returns those of a window with no traffic.
-func NewTotals(rowsPerStrip uint32) *Totals {
-	t := &Totals{totals: newTotals(NewTable(0)), index: newRowIndex(rowsPerStrip)}
+func NewTotals(sizes Sizes) *Totals {
+	t := &Totals{totals: newTotals(NewTable(0)), sizes: sizes, index: newRowIndex(sizes.RowsPerStrip)}
 	t.changes = &changes{whole: true, unheard: true}
 	return t
 }
@@ -99,20 +111,4 @@ func (t *Totals) sumsOf(rows []uint32) *SumsEncoder {
 		encoder.Add(&t.Rows[i], t.Rows[i].Observation)
 	}
 	return encoder
-}
-
-// evidence returns what the deciders have yet to hear.
-func (t *Totals) evidence() *messages.Sums {
-	c := t.changes
-	if c.unheard {
-		return t.allSums()
-	}
-	encoder := t.sumsOf(c.rowsWith(evidenceChanged))
-	for _, holding := range c.holdings {
-		encoder.AddHolding(holding)
-	}
-	for key := range c.namings {
-		encoder.AddNaming(Naming{Address: key.address, Holder: key.holder, Times: t.namings[key]})
-	}
-	return encoder.Sums
 }

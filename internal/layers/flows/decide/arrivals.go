@@ -15,6 +15,14 @@ type arrivals struct {
 	of []uint32
 }
 
+// reserve makes room for so many in all.
+func (a *arrivals) reserve(facts int) {
+	if a.facts == nil {
+		a.facts = make([]fact, 0, facts)
+		a.of = make([]uint32, 0, facts)
+	}
+}
+
 func (a *arrivals) add(subject uint64, f *fact) {
 	a.facts = append(topology.Roomy(a.facts), *f)
 	a.of = append(topology.Roomy(a.of), a.subjects.ID(subject))

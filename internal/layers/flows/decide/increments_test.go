@@ -35,9 +35,9 @@ type deriver struct {
 
 type derivers struct {
 	*rapid.T
-	local        *decide.Local
-	rowsPerStrip uint32
-	all          map[place]*deriver
+	local *decide.Local
+	sizes aggregate.Sizes
+	all   map[place]*deriver
 }
 
 func (all *derivers) merge(one item) {
@@ -54,7 +54,7 @@ func (all *derivers) merge(one item) {
 
 func (all *derivers) derive(d *deriver) {
 	if d.totals == nil {
-		d.totals = aggregate.NewTotals(all.rowsPerStrip)
+		d.totals = aggregate.NewTotals(all.sizes)
 		d.decisions = &aggregate.Decisions{}
 		require.NoError(all, d.totals.Add(d.merged))
 	}
@@ -72,7 +72,7 @@ func (all *derivers) derive(d *deriver) {
 	all.passNotices()
 }
 
-func readSheet(made aggregate.Sheet) sheet {
+func readSheet(made topology.Sheet) sheet {
 	read := sheet{{}, {}}
 	for side := range topology.Side(2) {
 		for flow := range topology.Flows(made.Sides[side], side) {
@@ -107,7 +107,8 @@ func (all *derivers) due() []place {
 func TestSheetsThatWereKeptUpAreThoseOfAWholeDerivation(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		all := &derivers{T: t, local: decide.NewLocal(shards, lanes), all: map[place]*deriver{}}
-		all.rowsPerStrip = pick[uint32](t, "rows per strip", 1, 2, aggregate.RowsPerStrip)
+		all.sizes.RowsPerStrip = pick[uint32](t, "rows per strip", 1, 2, 1000)
+		all.sizes.RowsAtOnce = pick(t, "rows at once", 1, 3, 1000)
 		all.local.Lookup = pick[decide.Lookup](t, "inventory", nil, inventory)
 		crowded := rapid.Bool().Draw(t, "one window")
 		for _, one := range anyTraffic(t) {
@@ -128,6 +129,7 @@ func TestSheetsThatWereKeptUpAreThoseOfAWholeDerivation(t *testing.T) {
 			require.Positive(t, left, "notices do not die out")
 			all.derive(all.all[all.due()[0]])
 		}
+		all.sizes.RowsAtOnce = 1000
 		for _, at := range inOrder(all.all) {
 			kept := all.all[at]
 			whole := &deriver{at: at, merged: kept.merged, stored: map[sheetID]sheet{}}

@@ -57,6 +57,7 @@ func (u *Update) Learn(evidence *messages.Evidence) error {
 			first.flags = fresh | unsaved
 			u.rules.apply(&first, sent)
 			if !first.blank() || list.find(&ofFormat1) != nil {
+				unknown.reserve(len(evidence.Facts) / factBytes)
 				unknown.add(subject, &first)
 				u.remember(p, subject, &fact{key: sent.key})
 			}
@@ -73,7 +74,10 @@ func (u *Update) Learn(evidence *messages.Evidence) error {
 			log = appendFact(log, subject, known)
 		}
 	})
-	if len(log) > 0 {
+	if len(unknown.facts) > 0 {
+		log = slices.Grow(log, len(evidence.Facts))
+	}
+	if cap(log) > 0 {
 		u.Log[p] = log
 	}
 	for subject, facts := range unknown.bySubject(u.rules.apply) {
