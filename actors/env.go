@@ -65,7 +65,7 @@ func (e *Env) DocumentLimit(most int) int {
 	if e.OneRun {
 		return most
 	}
-	return min(most, max(e.Memory, least))
+	return min(most, max(e.Memory/2, least))
 }
 
 // Directory says what is known of addresses and services now. No method blocks.

@@ -26,7 +26,7 @@ type index struct {
 func newIndex(env *actors.Env, shard uint32) *index {
 	members := max(len(env.Member.View().Members), 1)
 	perMember := (stage.Lanes(env.Shards) + members - 1) / members
-	return &index{store: env.Store, shard: shard, budget: env.Memory / 4 / perMember, buckets: map[traces.Bucket]*traces.Index{}}
+	return &index{store: env.Store, shard: shard, budget: env.Memory / 8 / perMember, buckets: map[traces.Bucket]*traces.Index{}}
 }
 
 // find lists the blocks that may hold the traces of a merge.

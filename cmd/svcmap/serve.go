@@ -29,12 +29,10 @@ func serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			config.OwnsProcess = true
 			member, err := server.New(config)
 			if err != nil {
 				return err
-			}
-			if os.Getenv("GOMEMLIMIT") == "" {
-				go limitHeap(command.Context(), config.HeapLimit())
 			}
 			ctx := untilSignal(command.Context())
 			if err := member.Start(ctx); err != nil {

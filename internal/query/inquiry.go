@@ -118,7 +118,7 @@ type reply interface {
 // read makes calls that read the range, a few at a time so that what the entities load fits their memory budget.
 // It stops after the few that exhaust the allowance.
 func read[T reply](q *inquiry, calls []cluster.Call, visit func([]T) error) error {
-	for some := range slices.Chunk(calls, max(q.env.Memory/2/(min(q.windows, cachedWindows)*sheetBytes), 1)) {
+	for some := range slices.Chunk(calls, max(q.env.Memory/4/(min(q.windows, cachedWindows)*sheetBytes), 1)) {
 		replies, err := ask[T](q, some)
 		if err != nil {
 			return err

@@ -72,6 +72,8 @@ type Config struct {
 
 	// Memory is the bytes that all caches and buffers are sized from. WriteRate is as in actors.Env.
 	Memory, WriteRate int64
+	// OwnsProcess says that the heap is this server's alone, so that it may hold that to Memory.
+	OwnsProcess bool
 	// Ingest's Buffers and TempDir follow from Memory and DataDir.
 	Ingest                   upload.Limits
 	BodyTimeout, StopTimeout time.Duration
@@ -128,17 +130,3 @@ func (c Config) Validate() error {
 }
 
 func (c Config) clustered() bool { return c.Network.Consul != "" }
-
-// memoryShares divides Config.Memory. What is left of the heap is for work in progress and the collector's slack.
-type memoryShares struct{ storeCache, heap, caches, credit, bodies int64 }
-
-func (c Config) shares() memoryShares {
-	return memoryShares{
-		storeCache: c.Memory / 8, heap: c.Memory * 13 / 16,
-		caches: c.Memory * 5 / 16, credit: c.Memory / 16, bodies: c.Memory / 16,
-	}
-}
-
-// HeapLimit is the soft limit that the process should give Go's runtime. It leaves room for the program's own code,
-// and for the store's cache, which lies outside Go's heap in a build with cgo.
-func (c Config) HeapLimit() int64 { return c.withDefaults().shares().heap }

@@ -81,7 +81,7 @@ func (s *Server) Start(ctx context.Context) error {
 	// The port comes first, so that a server which cannot have it disturbs neither the store nor the cluster.
 	components := []component{
 		s.listen, s.openStore, s.loadRewinds, s.watchDirectory, s.openBlobs, s.tendStore, s.startPipeline,
-		s.watchRewinds, s.archiveSpans, s.reviewClaims,
+		s.holdMemory, s.watchRewinds, s.archiveSpans, s.reviewClaims,
 		s.watchMembership, s.attend, s.fetchMetrics, s.receiveOTLP, s.consumeKafka, s.followFolders, s.runWatches, s.serveHTTP,
 	}
 	for _, start := range components {

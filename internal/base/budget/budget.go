@@ -10,15 +10,29 @@ import (
 
 // Pool is safe for concurrent use, and so are its accounts. Nil is a pool with no limit.
 type Pool struct {
-	limit int64
-	used  atomic.Int64
+	limit, used atomic.Int64
 
 	mutex    sync.Mutex
 	accounts []*Account
 }
 
 // NewPool returns a pool of so many bytes.
-func NewPool(limit int) *Pool { return &Pool{limit: int64(limit)} }
+func NewPool(limit int) *Pool {
+	p := &Pool{}
+	p.limit.Store(int64(limit))
+	return p
+}
+
+// SetLimit changes the size of the pool, and trims the caches if they no longer fit.
+func (p *Pool) SetLimit(bytes int64) {
+	p.limit.Store(bytes)
+	if p.used.Load() > bytes {
+		p.trim()
+	}
+}
+
+// Used is the bytes that all caches have.
+func (p *Pool) Used() int64 { return p.used.Load() }
 
 // Account is one cache's part of a pool.
 type Account struct {
@@ -45,9 +59,12 @@ func (a *Account) Held() int { return int(a.held.Load()) }
 func (a *Account) Add(bytes int) {
 	a.held.Add(int64(bytes))
 	p := a.pool
-	if p == nil || p.used.Add(int64(bytes)) <= p.limit || bytes <= 0 {
-		return
+	if p != nil && p.used.Add(int64(bytes)) > p.limit.Load() && bytes > 0 {
+		p.trim()
 	}
+}
+
+func (p *Pool) trim() {
 	level := p.level()
 	for _, each := range p.all() {
 		if each.held.Load() > level {
@@ -58,7 +75,7 @@ func (a *Account) Add(bytes int) {
 
 // Excess is how many bytes the cache should give up.
 func (a *Account) Excess() int {
-	if a.pool == nil || a.pool.used.Load() <= a.pool.limit {
+	if a.pool == nil || a.pool.used.Load() <= a.pool.limit.Load() {
 		return 0
 	}
 	return int(max(a.held.Load()-a.pool.level(), 0))
@@ -77,12 +94,12 @@ func (p *Pool) level() int64 {
 		sizes = append(sizes, a.held.Load())
 	}
 	slices.Sort(sizes)
-	left := p.limit
+	left := p.limit.Load()
 	for i, size := range sizes {
 		if share := left / int64(len(sizes)-i); size > share {
 			return share
 		}
 		left -= size
 	}
-	return p.limit
+	return p.limit.Load()
 }

@@ -88,7 +88,7 @@ func New(config Config) (*Consumer, error) {
 func newFeed(topic Topic, config Config) (*feed, error) {
 	topic.Group = cmp.Or(topic.Group, config.Group, DefaultGroup)
 	topic.SessionTimeout = cmp.Or(topic.SessionTimeout, defaultSessionTimeout)
-	topic.Readers = cmp.Or(topic.Readers, min(runtime.GOMAXPROCS(0)/2, config.Env.Memory/readerMemory/len(config.Topics)), 1)
+	topic.Readers = cmp.Or(topic.Readers, min(runtime.GOMAXPROCS(0)/2, config.Env.Memory/2/readerMemory/len(config.Topics)), 1)
 	if topic.Options.Format == "" && topic.Options.Fields == nil {
 		topic.Options = config.Options
 	}

@@ -21,7 +21,7 @@ type Sizes struct {
 }
 
 // UsualSizes are those of a server.
-func UsualSizes() Sizes { return Sizes{RowsPerStrip: 1024, RowsAtOnce: 1 << 16} }
+func UsualSizes() Sizes { return Sizes{RowsPerStrip: 1024, RowsAtOnce: 1 << 19} }
 
 // NewTotals returns those of a window with no traffic.
 func NewTotals(sizes Sizes) *Totals {

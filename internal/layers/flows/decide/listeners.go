@@ -37,12 +37,12 @@ type tally struct {
 	ports, squares, nodes uint64
 }
 
-// listeners holds the ports of one node.
-type listeners map[uint16]tally
+// listeners holds the ports of one node. Go's maps are faster with keys of 32 bits than of 16.
+type listeners map[uint32]tally
 
 func (all listeners) at(port uint16) listener {
 	const knownPartners = 4 * proof
-	t := all[port]
+	t := all[uint32(port)]
 	plural := t.plural+t.known > 0
 	return listener{
 		partners:     int32(min(t.partners+knownPartners*int64(bit(t.known > 0)), certain)),
@@ -57,9 +57,9 @@ func (all listeners) count(t traits, peer uint64, packed portUse, times int32) {
 	switch {
 	case packed == 0:
 	case !t.presumed():
-		sum := all[t.port()]
+		sum := all[uint32(t.port())]
 		sum.known += times
-		all[t.port()] = sum
+		all[uint32(t.port())] = sum
 	case use.Signs&aggregate.Payload == 0:
 		// A scanner's one port repeats too, but carries no payload.
 	case use.Ports() >= manyPorts:
@@ -78,14 +78,14 @@ func (all listeners) count(t traits, peer uint64, packed portUse, times int32) {
 
 // add counts partners of one node.
 func (all listeners) add(port uint16, partner socket, count int, times int32) {
-	t := all[port]
+	t := all[uint32(port)]
 	t.links += times
 	t.plural += times * int32(bit(count > 1))
 	t.partners += int64(times) * int64(count)
 	t.ports += uint64(times) * uint64(partner.port)
 	t.squares += uint64(times) * uint64(partner.port) * uint64(partner.port)
 	t.nodes ^= partner.node
-	all[port] = t
+	all[uint32(port)] = t
 }
 
 // outweighs reports whether the higher port of a link repeats more surely than the lower, which has so many partners.

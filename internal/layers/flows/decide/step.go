@@ -2,6 +2,7 @@ package decide
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/svcmap/svcmap/messages"
 )
@@ -9,62 +10,94 @@ import (
 // Ask sends each shard of a question its evidence, and returns their answers. Both are nil for a shard with no facts.
 type Ask func(question Question, evidence []*messages.Evidence) ([]*messages.Answers, error)
 
-// factsPerMessage bounds the memory that a decider needs for its work, and the size of what it writes.
-const factsPerMessage = 1 << 15
+// A shard's facts are divided by subject into messages of about usualFacts, so that each subject is decided once. One
+// with more than mostFacts takes several. That bounds the memory of a decider's work, and the size of what it writes.
+const (
+	usualFacts = 1 << 15
+	mostFacts  = 1 << 17
+)
 
-// step is the facts for one question. They go in waves, each with at most one message to a shard.
+// step is the facts for one question.
 type step struct {
 	*consultation
 	question Question
-	waves    []wave
-	// counts holds how many facts each shard gets, and places where each fact went.
-	counts []uint32
+	// queues holds each shard's messages in order.
+	queues [][]*parcel
+	// open goes by shard and bucket of subjects, and holds the message that takes the next fact.
+	open    []*parcel
+	buckets int
+	// places holds where each fact went.
 	places []place
 }
 
-// wave goes by shard.
-type wave struct {
-	evidence []*messages.Evidence
-	answers  []*messages.Answers
+// parcel is one message, and then its answers.
+type parcel struct {
+	evidence *messages.Evidence
+	facts    int
+	answers  *messages.Answers
 }
 
-type place struct{ shard, index uint32 }
+type place struct {
+	*parcel
+	index int
+}
 
 // step begins a step with about so many facts.
 func (c *consultation) step(question Question, facts int) *step {
-	return &step{consultation: c, question: question, places: make([]place, 0, facts), counts: make([]uint32, c.shards)}
+	buckets := 1 + facts/c.shards/usualFacts
+	return &step{
+		consultation: c, question: question, places: make([]place, 0, facts),
+		queues: make([][]*parcel, c.shards), open: make([]*parcel, c.shards*buckets), buckets: buckets,
+	}
 }
 
 // tell adds a fact, and returns the number under which its answer will be.
 func (s *step) tell(subject uint64, f *fact) int {
 	shard := shardOf(subject, s.shards)
-	number := int(s.counts[shard] / factsPerMessage)
-	if number == len(s.waves) {
-		s.waves = append(s.waves, wave{evidence: make([]*messages.Evidence, s.shards)})
+	at := shard*s.buckets + int(uint32(subject)%uint32(s.buckets))
+	if s.open[at] == nil || s.open[at].facts == mostFacts {
+		expected := 1 + cap(s.places)/len(s.open)
+		room := make([]byte, 0, factBytes*(expected+expected/8))
+		s.open[at] = &parcel{evidence: &messages.Evidence{Period: uint32(s.period), Facts: room}}
+		s.queues[shard] = append(s.queues[shard], s.open[at])
 	}
-	evidence := s.waves[number].evidence
-	if evidence[shard] == nil {
-		room := make([]byte, 0, factBytes*min(1+cap(s.places)/s.shards, factsPerMessage))
-		evidence[shard] = &messages.Evidence{Period: uint32(s.period), Facts: room}
-	}
-	evidence[shard].Facts = appendFact(evidence[shard].Facts, subject, f)
-	s.places = append(s.places, place{uint32(shard), s.counts[shard]})
-	s.counts[shard]++
+	p := s.open[at]
+	p.evidence.Facts = appendFact(p.evidence.Facts, subject, f)
+	s.places = append(s.places, place{p, p.facts})
+	p.facts++
 	return len(s.places) - 1
 }
 
+// send gives each shard one message at a time.
 func (s *step) send() error {
-	for number := range s.waves {
-		answers, err := s.ask(s.question, s.waves[number].evidence)
-		if err != nil {
+	for wave := 0; slices.ContainsFunc(s.queues, func(queue []*parcel) bool { return wave < len(queue) }); wave++ {
+		if err := s.sendWave(wave); err != nil {
 			return err
 		}
-		s.waves[number] = wave{answers: answers}
-		for shard, count := range s.counts {
-			sent := min(max(int(count)-number*factsPerMessage, 0), factsPerMessage)
-			if len(answers[shard].GetAnswers()) != sent || len(answers[shard].GetValues()) != sent {
-				return fmt.Errorf("decider %s/%d did not answer each fact", s.question, shard)
-			}
+	}
+	return nil
+}
+
+func (s *step) sendWave(wave int) error {
+	evidence := make([]*messages.Evidence, s.shards)
+	for shard, queue := range s.queues {
+		if wave < len(queue) {
+			evidence[shard] = queue[wave].evidence
+		}
+	}
+	answers, err := s.ask(s.question, evidence)
+	if err != nil {
+		return err
+	}
+	for shard, queue := range s.queues {
+		if wave >= len(queue) {
+			continue
+		}
+		p := queue[wave]
+		p.evidence = nil
+		p.answers = answers[shard]
+		if len(p.answers.GetAnswers()) != p.facts || len(p.answers.GetValues()) != p.facts {
+			return fmt.Errorf("decider %s/%d did not answer each fact", s.question, shard)
 		}
 	}
 	return nil
@@ -72,8 +105,7 @@ func (s *step) send() error {
 
 // reply returns the answers that hold the one to a fact, and its index there.
 func (s *step) reply(n int) (*messages.Answers, uint32) {
-	at := s.places[n]
-	return s.waves[at.index/factsPerMessage].answers[at.shard], at.index % factsPerMessage
+	return s.places[n].answers, uint32(s.places[n].index)
 }
 
 func (s *step) answer(n int) uint32 {
