@@ -16,7 +16,7 @@ type memoryShares struct{ storeCache, heap, caches, credit, bodies int64 }
 
 func (c Config) shares() memoryShares {
 	return memoryShares{
-		storeCache: c.Memory / 16, heap: c.Memory * 14 / 16,
+		storeCache: c.Memory / 8, heap: c.Memory * 14 / 16,
 		caches: c.Memory * 8 / 16, credit: c.Memory / 16, bodies: c.Memory / 16,
 	}
 }
