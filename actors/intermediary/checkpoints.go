@@ -15,22 +15,22 @@ type checkpoints struct {
 	values map[string][]byte
 }
 
-// basis is what must stay the same for the cache to hold. Nobody else writes an intermediary's checkpoints unless it has had
-// a hop with another, and a write that did not become durable ends the epoch.
+// basis is what must stay the same for the cache to hold, besides the outline. Nobody else writes an intermediary's
+// checkpoints unless it has had a hop with another, and a write that did not become durable ends the epoch.
 type basis struct {
-	lane           uint32
-	epoch, outline uint64
+	lane  uint32
+	epoch uint64
 }
 
 // get reads locations of one partition.
-func (m *checkpoints) get(ctx context.Context, store sinks.Store, at ...layout.Location) ([][]byte, error) {
+func (c *checkpoints) get(ctx context.Context, store sinks.Store, at ...layout.Location) ([][]byte, error) {
 	keys := make([][]byte, len(at))
 	values := make([][]byte, len(at))
 	missing := false
 	for i := range at {
 		var known bool
 		keys[i] = at[i].Key
-		values[i], known = m.values[string(keys[i])]
+		values[i], known = c.values[string(keys[i])]
 		missing = missing || !known
 	}
 	if !missing {
@@ -38,19 +38,19 @@ func (m *checkpoints) get(ctx context.Context, store sinks.Store, at ...layout.L
 	}
 	values, err := store.Get(ctx, at[0].Namespace, layout.ID(at[0].Partition), keys...)
 	for i, value := range values {
-		m.values[string(keys[i])] = value
+		c.values[string(keys[i])] = value
 	}
 	return values, err
 }
 
-func (m *checkpoints) note(output *messages.Output) {
+func (c *checkpoints) note(output *messages.Output) {
 	for _, write := range slices.Concat(output.First, output.Last) {
-		m.values[string(write.Key)] = write.Value
+		c.values[string(write.Key)] = write.Value
 	}
 }
 
-func (m *checkpoints) bytes() (bytes int) {
-	for key, value := range m.values {
+func (c *checkpoints) bytes() (bytes int) {
+	for key, value := range c.values {
 		bytes += 64 + len(key) + len(value)
 	}
 	return bytes

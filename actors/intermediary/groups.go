@@ -4,29 +4,48 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"weak"
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/entity"
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/inventory"
 	"github.com/svcmap/svcmap/internal/layers/flows/resolve"
 	"github.com/svcmap/svcmap/messages"
 )
 
-func groupOf(junctions []*resolve.Junction) []string {
-	group := make([]string, len(junctions))
-	for i, junction := range junctions {
-		group[i] = string(junction.Endpoint)
-	}
-	return group
+// group is intermediaries that call each other, as they were in one period.
+type group struct {
+	junctions []*resolve.Junction
+	// inventory gave their routes, and version is the sum of the versions of their outlines.
+	inventory weak.Pointer[inventory.Inventory]
+	version   uint64
+	// plan and checkpoints are nil until they are needed.
+	plan        *resolve.Plan
+	checkpoints *checkpoints
 }
 
-// connected returns, in order, the members of a group and all that they lead to or are reached from. It also returns
-// the sum of the versions of their outlines.
-func connected(
-	ctx context.Context, env *actors.Env, p topology.Period, group []string,
-) (junctions []*resolve.Junction, version uint64, err error) {
+func (g *group) endpoints() []string {
+	endpoints := make([]string, len(g.junctions))
+	for i, junction := range g.junctions {
+		endpoints[i] = string(junction.Endpoint)
+	}
+	return endpoints
+}
+
+func (g *group) bytes() int {
+	const legBytes = 400 // in the junction, the plan and the rhythms
+	legs := g.junctions[0].Legs
+	return legBytes*(len(legs[topology.Out])+len(legs[topology.In])) + g.checkpoints.bytes()
+}
+
+// connected returns the group of some intermediaries: all that they lead to or are reached from. That is the last one,
+// which has one member or is nil, if it still holds.
+func connected(ctx context.Context, env *actors.Env, p topology.Period, members []string, last *group) (*group, error) {
+	known := env.Directory.Inventory()
+	g := &group{inventory: weak.Make(known)}
 	var next []topology.Endpoint
-	for _, endpoint := range group {
+	for _, endpoint := range members {
 		next = append(next, topology.Endpoint(endpoint))
 	}
 	seen := map[string]bool{}
@@ -42,27 +61,35 @@ func connected(
 		}
 		outlines, err := actors.AskAll[*messages.Outline](ctx, env, entity.Name, actors.Each(nodes, &messages.GetOutline{Period: uint32(p)}))
 		if err != nil {
-			return nil, 0, err
+			return nil, err
+		}
+		if last != nil && len(seen) == 1 && last.holds(level[0], outlines[0], known) {
+			return last, nil
 		}
 		next = nil
 		for i, outline := range outlines {
-			j := newJunction(env, p, level[i], outline)
-			junctions = append(junctions, j)
-			version += outline.Version
+			j := newJunction(known, p, level[i], outline)
+			g.junctions = append(g.junctions, j)
+			g.version += outline.Version
 			next = append(next, j.Neighbours()...)
 		}
 	}
-	slices.SortFunc(junctions, func(a, b *resolve.Junction) int { return cmp.Compare(a.Endpoint, b.Endpoint) })
-	return junctions, version, nil
+	slices.SortFunc(g.junctions, func(a, b *resolve.Junction) int { return cmp.Compare(a.Endpoint, b.Endpoint) })
+	return g, nil
 }
 
-func newJunction(env *actors.Env, p topology.Period, endpoint topology.Endpoint, outline *messages.Outline) *resolve.Junction {
-	inventory := env.Directory.Inventory()
+func (g *group) holds(endpoint topology.Endpoint, outline *messages.Outline, known *inventory.Inventory) bool {
+	return g.junctions[0].Endpoint == endpoint.Bare() && g.version == outline.Version && g.inventory.Value() == known
+}
+
+func newJunction(
+	known *inventory.Inventory, p topology.Period, endpoint topology.Endpoint, outline *messages.Outline,
+) *resolve.Junction {
 	routes := map[uint16]topology.Endpoint{}
-	if service := inventory.Service(endpoint.Node()); service != nil {
+	if service := known.Service(endpoint.Node()); service != nil {
 		for port, name := range service.RoutesDuring(p.Range().From.Start().Unix(), p.Range().To.Start().Unix()) {
 			kind := topology.Service
-			if backend := inventory.Service(name); backend != nil {
+			if backend := known.Service(name); backend != nil {
 				kind = backend.Kind
 			}
 			routes[port] = topology.NewEndpoint(kind, name, "", "")

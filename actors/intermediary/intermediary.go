@@ -30,36 +30,35 @@ func Kind(env *actors.Env) cluster.Kind {
 	return cluster.Kind{
 		Name: Name, Mailbox: 16, Idle: time.Minute, Beside: entity.Place,
 		New: func(string) cluster.Grain {
-			return &intermediary{env: env, checkpoints: map[topology.Period]*checkpoints{}}
+			return &intermediary{env: env, alone: map[topology.Period]*group{}}
 		},
 	}
 }
 
 type intermediary struct {
-	env         *actors.Env
-	checkpoints map[topology.Period]*checkpoints
+	env *actors.Env
+	// alone caches the periods in which it is a group by itself.
+	alone map[topology.Period]*group
 }
 
 func (i *intermediary) Weight() (bytes int) {
-	for _, cached := range i.checkpoints {
+	for _, cached := range i.alone {
 		bytes += cached.bytes()
 	}
 	return bytes
 }
 
-func (i *intermediary) Shrink() { clear(i.checkpoints) }
+func (i *intermediary) Shrink() { clear(i.alone) }
 
 // job is the work on one Resolve.
 type job struct {
 	*messages.Resolve
-	env       *actors.Env
-	period    topology.Period
-	junctions []*resolve.Junction
-	stored    *checkpoints
+	*group
+	env    *actors.Env
+	period topology.Period
 	// names and plans go by the junctions.
 	names     []string
 	plans     []*messages.PlanCheckpoint
-	plan      *resolve.Plan
 	publisher *publish.Publisher
 	changed   []uint32
 }
@@ -71,21 +70,20 @@ func (i *intermediary) Handle(ctx context.Context, message proto.Message) (proto
 	}
 	j := &job{Resolve: m, env: i.env, period: topology.Period(m.Period)}
 	j.publisher = &publish.Publisher{Env: i.env, Turn: m.Turn}
-	junctions, outline, err := connected(ctx, i.env, j.period, m.Group)
+	g, err := connected(ctx, i.env, j.period, m.Group, i.alone[j.period])
 	if err != nil {
 		return nil, err
 	}
-	j.junctions = junctions
-	if group := groupOf(junctions); !slices.Equal(group, m.Group) {
-		return &messages.Resolved{Group: group}, nil
+	delete(i.alone, j.period)
+	j.group = g
+	if endpoints := g.endpoints(); !slices.Equal(endpoints, m.Group) {
+		return &messages.Resolved{Group: endpoints}, nil
 	}
-	if len(m.Windows) == 0 && len(resolve.ActiveWindows(j.period, junctions)) == 0 {
+	if len(m.Windows) == 0 && len(resolve.ActiveWindows(j.period, g.junctions)) == 0 {
 		return &messages.Resolved{}, nil
 	}
-	j.stored = i.checkpoints[j.period]
-	delete(i.checkpoints, j.period)
-	if now := (basis{m.Turn.Lane, m.Turn.Epoch, outline}); j.stored == nil || j.stored.basis != now {
-		j.stored = &checkpoints{basis: now, values: map[string][]byte{}}
+	if now := (basis{m.Turn.Lane, m.Turn.Epoch}); g.checkpoints == nil || g.checkpoints.basis != now {
+		g.checkpoints = &checkpoints{basis: now, values: map[string][]byte{}}
 	}
 	if err := j.readPlans(ctx); err != nil {
 		return nil, err
@@ -96,8 +94,8 @@ func (i *intermediary) Handle(ctx context.Context, message proto.Message) (proto
 	if err := j.run(ctx); err != nil {
 		return nil, err
 	}
-	if len(junctions) == 1 {
-		i.checkpoints[j.period] = j.stored
+	if len(g.junctions) == 1 {
+		i.alone[j.period] = g
 	}
 	return &messages.Resolved{Derived: &messages.Derived{Output: j.publisher.Take(), Windows: j.changed}}, nil
 }
@@ -105,7 +103,7 @@ func (i *intermediary) Handle(ctx context.Context, message proto.Message) (proto
 func (j *job) readPlans(ctx context.Context) error {
 	for _, junction := range j.junctions {
 		name := junction.Endpoint.Node()
-		values, err := j.stored.get(ctx, j.env.Store, layout.Plan(name, j.period))
+		values, err := j.checkpoints.get(ctx, j.env.Store, layout.Plan(name, j.period))
 		if err != nil {
 			return err
 		}
@@ -120,7 +118,7 @@ func (j *job) readPlans(ctx context.Context) error {
 }
 
 func (j *job) write(ctx context.Context, output *messages.Output) error {
-	j.stored.note(output)
+	j.checkpoints.note(output)
 	return j.publisher.Add(ctx, output)
 }
 
@@ -145,7 +143,10 @@ func (j *job) claim() *messages.Resolved {
 }
 
 func (j *job) run(ctx context.Context) error {
-	j.plan = resolve.NewPlan(j.period, j.junctions)
+	if j.plan == nil {
+		j.plan = resolve.NewPlan(j.period, j.junctions)
+	}
+	j.plan.Reset()
 	if j.HasCalls {
 		if err := j.consult(ctx, j.period); err != nil {
 			return err
@@ -203,7 +204,7 @@ func (j *job) lastSent(ctx context.Context, name string, windows []topology.Wind
 	for _, w := range windows {
 		at = append(at, layout.Sent(name, w))
 	}
-	values, err := j.stored.get(ctx, j.env.Store, at...)
+	values, err := j.checkpoints.get(ctx, j.env.Store, at...)
 	if err != nil {
 		return nil, err
 	}

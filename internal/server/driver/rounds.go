@@ -20,7 +20,7 @@ import (
 const (
 	longestInterval  = 1500 * time.Millisecond
 	shortestInterval = longestInterval / 8
-	intervalPerCost  = 20
+	intervalPerCost  = 50
 )
 
 // A lane that fails rests, twice as long each time.

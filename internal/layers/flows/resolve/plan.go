@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/zeebo/xxh3"
 
@@ -32,6 +33,8 @@ type Plan struct {
 	// fit is nil unless it decides something of the rhythms.
 	rhythms *Rhythms
 	fit     *messages.Fit
+	// series works out the rhythms once.
+	series func() *Rhythms
 }
 
 type exit struct {
@@ -51,7 +54,15 @@ func NewPlan(period topology.Period, group []*Junction) *Plan {
 	}
 	p.closeWideJoins()
 	p.explain()
+	p.series = sync.OnceValue(p.findRhythms)
 	return p
+}
+
+// Reset undoes Consult and Follow, so that the plan can be used again.
+func (p *Plan) Reset() {
+	p.settled = nil
+	p.rhythms = nil
+	p.fit = nil
 }
 
 func (p *Plan) entranceOf(leg Leg) *entrance { return p.entrances[leg.Peer.Node()][leg.Port] }

@@ -45,6 +45,13 @@ type arrival struct {
 
 // Rhythms returns the series to fit, or nil where there is nothing to decide, or too little or too much to decide it by.
 func (p *Plan) Rhythms() *Rhythms {
+	if p.series() == nil {
+		return nil
+	}
+	return new(*p.series()) // Gather changes it
+}
+
+func (p *Plan) findRhythms() *Rhythms {
 	r := &Rhythms{in: map[exit]int{}, out: map[exit]int{}}
 	var active Activity
 	var open bool
