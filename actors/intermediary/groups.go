@@ -20,9 +20,9 @@ type group struct {
 	// inventory gave their routes, and version is the sum of the versions of their outlines.
 	inventory weak.Pointer[inventory.Inventory]
 	version   uint64
-	// plan and checkpoints are nil until they are needed.
+	// plan is nil until it is needed.
 	plan        *resolve.Plan
-	checkpoints *checkpoints
+	checkpoints checkpoints
 }
 
 func (g *group) endpoints() []string {

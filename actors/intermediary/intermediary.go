@@ -50,6 +50,12 @@ func (i *intermediary) Weight() (bytes int) {
 
 func (i *intermediary) Shrink() { clear(i.alone) }
 
+func (i *intermediary) keep(p topology.Period, g *group) {
+	if len(g.junctions) == 1 {
+		i.alone[p] = g
+	}
+}
+
 // job is the work on one Resolve.
 type job struct {
 	*messages.Resolve
@@ -80,10 +86,11 @@ func (i *intermediary) Handle(ctx context.Context, message proto.Message) (proto
 		return &messages.Resolved{Group: endpoints}, nil
 	}
 	if len(m.Windows) == 0 && len(resolve.ActiveWindows(j.period, g.junctions)) == 0 {
+		i.keep(j.period, g)
 		return &messages.Resolved{}, nil
 	}
-	if now := (basis{m.Turn.Lane, m.Turn.Epoch}); g.checkpoints == nil || g.checkpoints.basis != now {
-		g.checkpoints = &checkpoints{basis: now, values: map[string][]byte{}}
+	if now := (basis{m.Turn.Lane, m.Turn.Epoch}); g.checkpoints.basis != now {
+		g.checkpoints = checkpoints{basis: now, values: map[string][]byte{}}
 	}
 	if err := j.readPlans(ctx); err != nil {
 		return nil, err
@@ -94,9 +101,7 @@ func (i *intermediary) Handle(ctx context.Context, message proto.Message) (proto
 	if err := j.run(ctx); err != nil {
 		return nil, err
 	}
-	if len(g.junctions) == 1 {
-		i.alone[j.period] = g
-	}
+	i.keep(j.period, g)
 	return &messages.Resolved{Derived: &messages.Derived{Output: j.publisher.Take(), Windows: j.changed}}, nil
 }
 
