@@ -4,6 +4,7 @@ package persistence
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -75,6 +76,16 @@ func (p *partition) Handle(ctx context.Context, message proto.Message) (proto.Me
 }
 
 func (p *partition) HandleAll(ctx context.Context, all []proto.Message) []cluster.Result {
+	results, err := p.try(ctx, all)
+	// A round makes many commits and starts again if one fails, so on a store that fails now and then it would seldom end.
+	// The stamp keeps the first try from landing after the second.
+	if err != nil && !errors.Is(err, sinks.ErrConflict) && ctx.Err() == nil {
+		results, _ = p.try(ctx, all)
+	}
+	return results
+}
+
+func (p *partition) try(ctx context.Context, all []proto.Message) ([]cluster.Result, error) {
 	results := make([]cluster.Result, len(all))
 	err := p.commit(ctx, all, results)
 	if err != nil {
@@ -87,7 +98,7 @@ func (p *partition) HandleAll(ctx context.Context, all []proto.Message) []cluste
 			results[i] = cluster.Result{Reply: &messages.Done{}, Err: err}
 		}
 	}
-	return results
+	return results, err
 }
 
 // commit writes what it admits in one batch, and notes in the results what it refuses.
