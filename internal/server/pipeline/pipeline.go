@@ -103,8 +103,8 @@ type Pipeline struct {
 	driver *driver.Driver
 }
 
-// New returns a pipeline that has started nothing.
-func New(config Config) *Pipeline {
+// NewEnv returns the surroundings of a member that has no actors yet.
+func NewEnv(config Config) *actors.Env {
 	env := &actors.Env{
 		Store: config.Store, Directory: config.Directory, Progress: &actors.Progress{}, Now: config.Now,
 		Blobs:  config.Blobs,
@@ -121,6 +121,12 @@ func New(config Config) *Pipeline {
 	env.Member = cluster.New(cluster.Config{
 		Logger: env.Logger, Metrics: config.Metrics, Network: config.Network, Memory: env.Caches,
 	})
+	return env
+}
+
+// New returns a pipeline that has started nothing.
+func New(config Config) *Pipeline {
+	env := NewEnv(config)
 	p := &Pipeline{Env: env, Source: source.New(env, cmp.Or(config.Credit, DefaultCredit), layers(env)...), config: config}
 	p.driver = driver.New(env, p.Source, config.OnDemand)
 	env.Member.Register(p.driver.Doorbell())
