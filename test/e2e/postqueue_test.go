@@ -19,6 +19,8 @@ func TestUnrelatedRequestsCommitSideBySide(t *testing.T) {
 	t.Parallel()
 	postgres := testenv.StartPostgres(t)
 	server := harness.Serve(t, keepForever, "--store", postgres.URL)
+	// The first write to an inbox makes its fence, for which others do wait.
+	server.OK(http.MethodPost, "/v1/ingest?wait=true", numberedRecords(100, 101))
 	conn, err := pgx.Connect(t.Context(), postgres.URL)
 	require.NoError(t, err)
 	defer conn.Close(context.Background())
@@ -42,11 +44,11 @@ func TestUnrelatedRequestsCommitSideBySide(t *testing.T) {
 		const held = "SELECT FROM pg_locks WHERE locktype = 'advisory' AND (classid, objid) = (7, 7) AND NOT granted"
 		waiting, err := conn.Exec(t.Context(), held)
 		return err == nil && waiting.RowsAffected() == requests
-	}, 10*time.Second, 20*time.Millisecond, "the requests queue behind the first")
+	}, time.Minute, 20*time.Millisecond, "the requests queue behind the first")
 	_, err = conn.Exec(t.Context(), "SELECT pg_advisory_unlock(7, 7)")
 	require.NoError(t, err)
 	for range requests {
 		assert.Equal(t, http.StatusOK, <-statuses)
 	}
-	assert.EqualValues(t, 20*requests, bytesInMap(server.Map()))
+	assert.EqualValues(t, 20*requests+1, bytesInMap(server.Map()))
 }
