@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"fmt"
 	"iter"
 	"os"
 	"sync/atomic"
@@ -112,6 +113,8 @@ func await(t testing.TB, done func() bool) {
 // start until the edges are in the store too.
 func (b *bench) consume(log *backlog, d *dataset, count int, args ...string) usage {
 	members := b.serveMany(log.t, count, append(args, "--inventory", d.path(inventoryFile), "--kafka", log.url())...)
+	stopProfile := b.profile(log.t, fmt.Sprint("kafka-", count), members[0])
+	defer stopProfile()
 	u := usage{Wall: log.feed(members)}
 	settle(log.t, members[0])
 	_, u.CPU = metricOfEach(members, "process_cpu_seconds_total")
