@@ -3,6 +3,7 @@ package decide
 import (
 	"iter"
 	"slices"
+	"sync"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
 )
@@ -15,12 +16,14 @@ type arrivals struct {
 	of []uint32
 }
 
-// reserve makes room for so many in all.
-func (a *arrivals) reserve(facts int) {
-	if a.facts == nil {
-		a.facts = make([]fact, 0, facts)
-		a.of = make([]uint32, 0, facts)
-	}
+var spareArrivals = sync.Pool{New: func() any { return &arrivals{} }}
+
+func newArrivals() *arrivals { return spareArrivals.Get().(*arrivals) }
+
+func (a *arrivals) recycle() {
+	clear(a.facts)
+	*a = arrivals{facts: a.facts[:0], of: a.of[:0]}
+	spareArrivals.Put(a)
 }
 
 func (a *arrivals) add(subject uint64, f *fact) {

@@ -132,8 +132,8 @@ type pairList struct {
 }
 
 func newPairList(rows int) *pairList {
-	l := &pairList{}
-	l.hashes.Reserve(rows / 2)
+	l := &pairList{pairs: make([]pair, 0, min(rows, usualFacts*2))}
+	l.hashes.Reserve(cap(l.pairs))
 	return l
 }
 

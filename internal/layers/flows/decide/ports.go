@@ -92,6 +92,9 @@ func mergePorts(known, sent *fact) {
 	known.value |= above &^ uint64(provenUse)
 }
 
+// isProven is never true of a pair that may be withdrawn.
+func isProven(f *fact) bool { return f.b == 0 && useOf(f) == provenUse }
+
 // links yields the facts of each link at one end.
 func links(facts []dated) iter.Seq[[]dated] {
 	return topology.Runs(facts, func(x, y dated) bool { return x.tag == y.tag && x.a == y.a })
@@ -108,7 +111,11 @@ func useOfLink(facts []dated) (use portUse) {
 }
 
 func decidePorts(h *horizon) summary {
-	own := listeners{}
+	if h.ports == nil || h.crowded() {
+		h.ports = listeners{}
+	}
+	own := h.ports
+	clear(own)
 	for facts := range links(h.facts) {
 		own.count(traits(facts[0].tag), facts[0].a, useOfLink(facts), 1)
 	}
@@ -118,6 +125,7 @@ func decidePorts(h *horizon) summary {
 	if !h.crowded() {
 		return nil
 	}
+	h.ports = nil // it is too large to clear for each of the others
 	return newHub(own, h.facts)
 }
 

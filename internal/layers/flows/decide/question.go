@@ -38,18 +38,20 @@ type rules struct {
 	merge func(known, sent *fact)
 	// timed reports whether it is evidence which windows have a fact. Otherwise it counts only whether any has.
 	timed func(*fact) bool
+	// final reports whether nothing can change a fact or its answer any more, so that its senders need not be noted.
+	final func(*fact) bool
 	// decide answers the facts of the middle period. For a crowded subject it may return a summary.
 	decide func(*horizon) summary
 }
 
 var rulesOf = [Questions]rules{
-	Holders:   {"holders", mergeHolder, isNaming, decideHolders},
-	Aliases:   {"aliases", mergeAliases, never, decideAliases},
-	Ports:     {"ports", mergePorts, never, decidePorts},
-	Senders:   {"senders", mergeUse, never, decideSenders},
-	Observers: {"observers", mergeFlags, never, decideObserver},
-	Seats:     {"seats", mergeRole, mayClaim, decideSeats},
-	Routers:   {"routers", mergeSample, always, decideRouters},
+	Holders:   {"holders", mergeHolder, isNaming, never, decideHolders},
+	Aliases:   {"aliases", mergeAliases, never, never, decideAliases},
+	Ports:     {"ports", mergePorts, never, isProven, decidePorts},
+	Senders:   {"senders", mergeUse, never, never, decideSenders},
+	Observers: {"observers", mergeFlags, never, never, decideObserver},
+	Seats:     {"seats", mergeRole, mayClaim, never, decideSeats},
+	Routers:   {"routers", mergeSample, always, never, decideRouters},
 }
 
 func never(*fact) bool  { return false }
@@ -65,6 +67,8 @@ type horizon struct {
 	facts  []dated
 	// revised collects the facts that may have to be saved.
 	revised []*fact
+	// ports is for the use of one subject after another.
+	ports listeners
 	// outdated collects the facts whose answers have changed, with the windows that must hear of it.
 	outdated map[*fact]windowSet
 }

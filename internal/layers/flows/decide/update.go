@@ -45,7 +45,8 @@ func (u *Update) Learn(evidence *messages.Evidence) error {
 	b := u.shard.book(p)
 	changed := u.changedIn(p)
 	log := u.Log[p]
-	var unknown arrivals
+	unknown := newArrivals()
+	defer unknown.recycle()
 	var first, before fact
 	err := unpack(evidence.Facts, func(subject uint64, sent *fact) {
 		list := b.list(subject)
@@ -57,10 +58,12 @@ func (u *Update) Learn(evidence *messages.Evidence) error {
 			first.flags = fresh | unsaved
 			u.rules.apply(&first, sent)
 			if !first.blank() || list.find(&ofFormat1) != nil {
-				unknown.reserve(len(evidence.Facts) / factBytes)
 				unknown.add(subject, &first)
 				u.remember(p, subject, &fact{key: sent.key})
 			}
+			return
+		}
+		if u.rules.final(known) {
 			return
 		}
 		before = *known
@@ -74,9 +77,7 @@ func (u *Update) Learn(evidence *messages.Evidence) error {
 			log = appendFact(log, subject, known)
 		}
 	})
-	if len(unknown.facts) > 0 {
-		log = slices.Grow(log, len(evidence.Facts))
-	}
+	log = slices.Grow(log, len(unknown.facts)*factBytes)
 	if cap(log) > 0 {
 		u.Log[p] = log
 	}
