@@ -174,9 +174,11 @@ func (x *SumsRound) GetRound() uint64 {
 
 // Derive asks a window for the sheets that have changed, and is answered with Derived.
 type Derive struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Turn          *Turn                  `protobuf:"bytes,1,opt,name=turn,proto3" json:"turn,omitempty"`
-	Notice        *Notice                `protobuf:"bytes,2,opt,name=notice,proto3" json:"notice,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Turn   *Turn                  `protobuf:"bytes,1,opt,name=turn,proto3" json:"turn,omitempty"`
+	Notice *Notice                `protobuf:"bytes,2,opt,name=notice,proto3" json:"notice,omitempty"`
+	// If set, the deciders have heard the common part of the evidence that the window has just given.
+	Pooled        *Pooled `protobuf:"bytes,3,opt,name=pooled,proto3" json:"pooled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -225,6 +227,157 @@ func (x *Derive) GetNotice() *Notice {
 	return nil
 }
 
+func (x *Derive) GetPooled() *Pooled {
+	if x != nil {
+		return x.Pooled
+	}
+	return nil
+}
+
+// GetEvidence asks a window for what its next Derive would tell the deciders, and is answered with Unheard.
+type GetEvidence struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Turn          *Turn                  `protobuf:"bytes,1,opt,name=turn,proto3" json:"turn,omitempty"`
+	Notice        *Notice                `protobuf:"bytes,2,opt,name=notice,proto3" json:"notice,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetEvidence) Reset() {
+	*x = GetEvidence{}
+	mi := &file_messages_derive_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetEvidence) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetEvidence) ProtoMessage() {}
+
+func (x *GetEvidence) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_derive_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetEvidence.ProtoReflect.Descriptor instead.
+func (*GetEvidence) Descriptor() ([]byte, []int) {
+	return file_messages_derive_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *GetEvidence) GetTurn() *Turn {
+	if x != nil {
+		return x.Turn
+	}
+	return nil
+}
+
+func (x *GetEvidence) GetNotice() *Notice {
+	if x != nil {
+		return x.Notice
+	}
+	return nil
+}
+
+// Unheard gives its sums away.
+type Unheard struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Parts         []*Sums                `protobuf:"bytes,1,rep,name=parts,proto3" json:"parts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Unheard) Reset() {
+	*x = Unheard{}
+	mi := &file_messages_derive_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Unheard) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Unheard) ProtoMessage() {}
+
+func (x *Unheard) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_derive_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Unheard.ProtoReflect.Descriptor instead.
+func (*Unheard) Descriptor() ([]byte, []int) {
+	return file_messages_derive_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Unheard) GetParts() []*Sums {
+	if x != nil {
+		return x.Parts
+	}
+	return nil
+}
+
+// Pooled is what the deciders answered to the common evidence of several windows.
+type Pooled struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The pairs whose presumed direction does not stand.
+	Turns         map[uint64]uint32 `protobuf:"bytes,1,rep,name=turns,proto3" json:"turns,omitempty" protobuf_key:"fixed64,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pooled) Reset() {
+	*x = Pooled{}
+	mi := &file_messages_derive_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pooled) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pooled) ProtoMessage() {}
+
+func (x *Pooled) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_derive_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pooled.ProtoReflect.Descriptor instead.
+func (*Pooled) Descriptor() ([]byte, []int) {
+	return file_messages_derive_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Pooled) GetTurns() map[uint64]uint32 {
+	if x != nil {
+		return x.Turns
+	}
+	return nil
+}
+
 // Output is writes in three steps, each of which is durable before the next begins.
 type Output struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -237,7 +390,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_messages_derive_proto_msgTypes[4]
+	mi := &file_messages_derive_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -249,7 +402,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_derive_proto_msgTypes[4]
+	mi := &file_messages_derive_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -262,7 +415,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_messages_derive_proto_rawDescGZIP(), []int{4}
+	return file_messages_derive_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Output) GetFirst() []*Write {
@@ -308,7 +461,7 @@ type Derived struct {
 
 func (x *Derived) Reset() {
 	*x = Derived{}
-	mi := &file_messages_derive_proto_msgTypes[5]
+	mi := &file_messages_derive_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -320,7 +473,7 @@ func (x *Derived) String() string {
 func (*Derived) ProtoMessage() {}
 
 func (x *Derived) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_derive_proto_msgTypes[5]
+	mi := &file_messages_derive_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -333,7 +486,7 @@ func (x *Derived) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Derived.ProtoReflect.Descriptor instead.
 func (*Derived) Descriptor() ([]byte, []int) {
-	return file_messages_derive_proto_rawDescGZIP(), []int{5}
+	return file_messages_derive_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Derived) GetOutput() *Output {
@@ -406,7 +559,7 @@ type WindowReport struct {
 
 func (x *WindowReport) Reset() {
 	*x = WindowReport{}
-	mi := &file_messages_derive_proto_msgTypes[6]
+	mi := &file_messages_derive_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -418,7 +571,7 @@ func (x *WindowReport) String() string {
 func (*WindowReport) ProtoMessage() {}
 
 func (x *WindowReport) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_derive_proto_msgTypes[6]
+	mi := &file_messages_derive_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -431,7 +584,7 @@ func (x *WindowReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WindowReport.ProtoReflect.Descriptor instead.
 func (*WindowReport) Descriptor() ([]byte, []int) {
-	return file_messages_derive_proto_rawDescGZIP(), []int{6}
+	return file_messages_derive_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *WindowReport) GetWindow() uint32 {
@@ -467,10 +620,22 @@ const file_messages_derive_proto_rawDesc = "" +
 	"\vMergedParts\x12\x14\n" +
 	"\x05parts\x18\x01 \x03(\fR\x05parts\"!\n" +
 	"\tSumsRound\x12\x14\n" +
-	"\x05round\x18\v \x01(\x04R\x05round\"R\n" +
+	"\x05round\x18\v \x01(\x04R\x05round\"z\n" +
 	"\x06Derive\x12 \n" +
 	"\x04turn\x18\x01 \x01(\v2\f.svcmap.TurnR\x04turn\x12&\n" +
-	"\x06notice\x18\x02 \x01(\v2\x0e.svcmap.NoticeR\x06notice\"w\n" +
+	"\x06notice\x18\x02 \x01(\v2\x0e.svcmap.NoticeR\x06notice\x12&\n" +
+	"\x06pooled\x18\x03 \x01(\v2\x0e.svcmap.PooledR\x06pooled\"W\n" +
+	"\vGetEvidence\x12 \n" +
+	"\x04turn\x18\x01 \x01(\v2\f.svcmap.TurnR\x04turn\x12&\n" +
+	"\x06notice\x18\x02 \x01(\v2\x0e.svcmap.NoticeR\x06notice\"-\n" +
+	"\aUnheard\x12\"\n" +
+	"\x05parts\x18\x01 \x03(\v2\f.svcmap.SumsR\x05parts\"s\n" +
+	"\x06Pooled\x12/\n" +
+	"\x05turns\x18\x01 \x03(\v2\x19.svcmap.Pooled.TurnsEntryR\x05turns\x1a8\n" +
+	"\n" +
+	"TurnsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\x06R\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"w\n" +
 	"\x06Output\x12#\n" +
 	"\x05first\x18\x01 \x03(\v2\r.svcmap.WriteR\x05first\x12%\n" +
 	"\x06sheets\x18\x02 \x03(\v2\r.svcmap.WriteR\x06sheets\x12!\n" +
@@ -508,42 +673,52 @@ func file_messages_derive_proto_rawDescGZIP() []byte {
 	return file_messages_derive_proto_rawDescData
 }
 
-var file_messages_derive_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_messages_derive_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_messages_derive_proto_goTypes = []any{
 	(*Merge)(nil),          // 0: svcmap.Merge
 	(*MergedParts)(nil),    // 1: svcmap.MergedParts
 	(*SumsRound)(nil),      // 2: svcmap.SumsRound
 	(*Derive)(nil),         // 3: svcmap.Derive
-	(*Output)(nil),         // 4: svcmap.Output
-	(*Derived)(nil),        // 5: svcmap.Derived
-	(*WindowReport)(nil),   // 6: svcmap.WindowReport
-	nil,                    // 7: svcmap.WindowReport.FeedsEntry
-	nil,                    // 8: svcmap.WindowReport.CountersEntry
-	(*Turn)(nil),           // 9: svcmap.Turn
-	(*PendingSegment)(nil), // 10: svcmap.PendingSegment
-	(*Notice)(nil),         // 11: svcmap.Notice
-	(*Write)(nil),          // 12: svcmap.Write
-	(*Coverage)(nil),       // 13: svcmap.Coverage
+	(*GetEvidence)(nil),    // 4: svcmap.GetEvidence
+	(*Unheard)(nil),        // 5: svcmap.Unheard
+	(*Pooled)(nil),         // 6: svcmap.Pooled
+	(*Output)(nil),         // 7: svcmap.Output
+	(*Derived)(nil),        // 8: svcmap.Derived
+	(*WindowReport)(nil),   // 9: svcmap.WindowReport
+	nil,                    // 10: svcmap.Pooled.TurnsEntry
+	nil,                    // 11: svcmap.WindowReport.FeedsEntry
+	nil,                    // 12: svcmap.WindowReport.CountersEntry
+	(*Turn)(nil),           // 13: svcmap.Turn
+	(*PendingSegment)(nil), // 14: svcmap.PendingSegment
+	(*Notice)(nil),         // 15: svcmap.Notice
+	(*Sums)(nil),           // 16: svcmap.Sums
+	(*Write)(nil),          // 17: svcmap.Write
+	(*Coverage)(nil),       // 18: svcmap.Coverage
 }
 var file_messages_derive_proto_depIdxs = []int32{
-	9,  // 0: svcmap.Merge.turn:type_name -> svcmap.Turn
-	10, // 1: svcmap.Merge.segments:type_name -> svcmap.PendingSegment
-	9,  // 2: svcmap.Derive.turn:type_name -> svcmap.Turn
-	11, // 3: svcmap.Derive.notice:type_name -> svcmap.Notice
-	12, // 4: svcmap.Output.first:type_name -> svcmap.Write
-	12, // 5: svcmap.Output.sheets:type_name -> svcmap.Write
-	12, // 6: svcmap.Output.last:type_name -> svcmap.Write
-	4,  // 7: svcmap.Derived.output:type_name -> svcmap.Output
-	6,  // 8: svcmap.Derived.report:type_name -> svcmap.WindowReport
-	11, // 9: svcmap.Derived.forwarded:type_name -> svcmap.Notice
-	7,  // 10: svcmap.WindowReport.feeds:type_name -> svcmap.WindowReport.FeedsEntry
-	8,  // 11: svcmap.WindowReport.counters:type_name -> svcmap.WindowReport.CountersEntry
-	13, // 12: svcmap.WindowReport.FeedsEntry.value:type_name -> svcmap.Coverage
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	13, // 0: svcmap.Merge.turn:type_name -> svcmap.Turn
+	14, // 1: svcmap.Merge.segments:type_name -> svcmap.PendingSegment
+	13, // 2: svcmap.Derive.turn:type_name -> svcmap.Turn
+	15, // 3: svcmap.Derive.notice:type_name -> svcmap.Notice
+	6,  // 4: svcmap.Derive.pooled:type_name -> svcmap.Pooled
+	13, // 5: svcmap.GetEvidence.turn:type_name -> svcmap.Turn
+	15, // 6: svcmap.GetEvidence.notice:type_name -> svcmap.Notice
+	16, // 7: svcmap.Unheard.parts:type_name -> svcmap.Sums
+	10, // 8: svcmap.Pooled.turns:type_name -> svcmap.Pooled.TurnsEntry
+	17, // 9: svcmap.Output.first:type_name -> svcmap.Write
+	17, // 10: svcmap.Output.sheets:type_name -> svcmap.Write
+	17, // 11: svcmap.Output.last:type_name -> svcmap.Write
+	7,  // 12: svcmap.Derived.output:type_name -> svcmap.Output
+	9,  // 13: svcmap.Derived.report:type_name -> svcmap.WindowReport
+	15, // 14: svcmap.Derived.forwarded:type_name -> svcmap.Notice
+	11, // 15: svcmap.WindowReport.feeds:type_name -> svcmap.WindowReport.FeedsEntry
+	12, // 16: svcmap.WindowReport.counters:type_name -> svcmap.WindowReport.CountersEntry
+	18, // 17: svcmap.WindowReport.FeedsEntry.value:type_name -> svcmap.Coverage
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_messages_derive_proto_init() }
@@ -560,7 +735,7 @@ func file_messages_derive_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_derive_proto_rawDesc), len(file_messages_derive_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -11,16 +11,29 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
-// Consult is decide.Consult with the cluster's deciders. Once it returns, the window gets a notice whenever one of the
-// decisions that it was given changes.
-func Consult(
-	ctx context.Context, env *actors.Env, cause inbox.Cause, at *messages.WindowShard,
-	changed *messages.Sums, rowsOf decide.RowsOf, decisions *aggregate.Decisions,
+// Client asks the cluster's deciders. Once it has an answer, the windows that it is for get a notice whenever that changes.
+type Client struct {
+	Env   *actors.Env
+	Cause inbox.Cause
+}
+
+// Consult is decide.ConsultAfter.
+func (c Client) Consult(
+	ctx context.Context, pooled *messages.Pooled,
+	at *messages.WindowShard, changed *messages.Sums, rowsOf decide.RowsOf, decisions *aggregate.Decisions,
 ) error {
-	ask := func(question decide.Question, evidence []*messages.Evidence) ([]*messages.Answers, error) {
-		return askShards(ctx, env, cause, question, evidence)
+	return decide.ConsultAfter(pooled, c.ask(ctx), shardsOf(c.Env), at, changed, rowsOf, decisions)
+}
+
+// ConsultPool is decide.Pool.Consult.
+func (c Client) ConsultPool(ctx context.Context, pool *decide.Pool) (*messages.Pooled, error) {
+	return pool.Consult(c.ask(ctx), shardsOf(c.Env))
+}
+
+func (c Client) ask(ctx context.Context) decide.Ask {
+	return func(question decide.Question, evidence []*messages.Evidence) ([]*messages.Answers, error) {
+		return askShards(ctx, c.Env, c.Cause, question, evidence)
 	}
-	return decide.Consult(ask, shardsOf(env), at, changed, rowsOf, decisions)
 }
 
 func askShards(

@@ -106,7 +106,7 @@ func sumsOf(connections ...connection) *messages.Sums {
 func (m *member) consult(w topology.Window, sums *messages.Sums) (*aggregate.Decisions, error) {
 	decisions := &aggregate.Decisions{}
 	at := &messages.WindowShard{Window: uint32(w)}
-	return decisions, decider.Consult(m.Context(), m.env, cause, at, sums, nil, decisions)
+	return decisions, decider.Client{Env: m.env, Cause: cause}.Consult(m.Context(), nil, at, sums, nil, decisions)
 }
 
 // edges consults about a whole window, and returns its edges.

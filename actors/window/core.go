@@ -5,12 +5,17 @@ import (
 	"runtime"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/actors/decider"
 	"github.com/svcmap/svcmap/actors/lane"
 	"github.com/svcmap/svcmap/actors/persistence"
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
+	"github.com/svcmap/svcmap/internal/layers/flows/decide"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -57,21 +62,66 @@ func (c *core) Recover(
 }
 
 func (c *core) Derive(ctx context.Context, work *lane.Work, emit func(*messages.Derived) error) error {
-	for some := range slices.Chunk(work.Notices, runtime.GOMAXPROCS(0)) {
-		var calls []cluster.Call
-		for _, notice := range some {
-			derive := &messages.Derive{Turn: work.Turn, Notice: notice}
-			calls = append(calls, cluster.Call{Identity: identityOf(notice.At), Message: derive})
-		}
-		replies, err := actors.AskAll[*messages.Derived](ctx, c.env, Name, calls)
+	for rest := work.Notices; len(rest) > 0; {
+		pooled, windows, err := c.pool(ctx, work.Turn, rest)
 		if err != nil {
 			return err
 		}
-		for _, derived := range replies {
-			if err := emit(derived); err != nil {
+		derive := func(notice *messages.Notice) proto.Message {
+			return &messages.Derive{Turn: work.Turn, Notice: notice, Pooled: pooled}
+		}
+		for some := range slices.Chunk(rest[:windows], runtime.GOMAXPROCS(0)) {
+			replies, err := askEach[*messages.Derived](ctx, c.env, some, derive)
+			if err != nil {
 				return err
 			}
+			for _, derived := range replies {
+				if err := emit(derived); err != nil {
+					return err
+				}
+			}
 		}
+		rest = rest[windows:]
 	}
 	return nil
+}
+
+// pool consults the deciders once on the common evidence of the first windows, and returns how many those are.
+func (c *core) pool(
+	ctx context.Context, turn *messages.Turn, notices []*messages.Notice,
+) (pooled *messages.Pooled, windows int, err error) {
+	const liveWindows = 2
+	if len(notices) <= liveWindows {
+		return nil, len(notices), nil
+	}
+	pool := &decide.Pool{}
+	request := func(notice *messages.Notice) proto.Message { return &messages.GetEvidence{Turn: turn, Notice: notice} }
+	for some := range slices.Chunk(notices, runtime.GOMAXPROCS(0)) {
+		replies, err := askEach[*messages.Unheard](ctx, c.env, some, request)
+		if err != nil {
+			return nil, 0, err
+		}
+		for i, unheard := range replies {
+			for _, sums := range unheard.Parts {
+				pool.Add(some[i].At, sums)
+				aggregate.Recycle(sums)
+			}
+		}
+		windows += len(some)
+		if pool.Size() > 2*aggregate.UsualSizes().RowsAtOnce {
+			break
+		}
+	}
+	pooled, err = decider.Client{Env: c.env, Cause: turn.Cause}.ConsultPool(ctx, pool)
+	return pooled, windows, err
+}
+
+func askEach[T proto.Message](
+	ctx context.Context, env *actors.Env, notices []*messages.Notice, message func(*messages.Notice) proto.Message,
+) ([]T, error) {
+	calls := make([]cluster.Call, len(notices))
+	for i, notice := range notices {
+		calls[i] = cluster.Call{Identity: identityOf(notice.At), Message: message(notice)}
+	}
+	return actors.AskAll[T](ctx, env, Name, calls)
 }

@@ -61,6 +61,8 @@ type state struct {
 	epoch uint64
 	// underived is set while the window is known never to have sent a sheet.
 	underived bool
+	// gaveAll is set if the last GetEvidence was answered with all the rows.
+	gaveAll bool
 	// baseBytes and logBytes are the sizes of what is stored, as far as they are known.
 	baseBytes, logBytes int
 	// loaded is nil until it is needed, and when memory is short.
@@ -91,6 +93,8 @@ func (w *window) Handle(ctx context.Context, message proto.Message) (reply proto
 	case *messages.Merge:
 		reply = &messages.Done{}
 		err = w.merge(ctx, m)
+	case *messages.GetEvidence:
+		reply, err = w.evidence(ctx, m)
 	case *messages.Derive:
 		reply, err = w.derive(ctx, m)
 	default:

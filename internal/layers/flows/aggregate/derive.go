@@ -26,7 +26,7 @@ type derivation struct {
 func (t *Totals) Derive(flows []topology.Flow, w topology.Window, decisions *Decisions, consult Consult) (*Change, error) {
 	d := &derivation{Totals: t, window: w, decisions: decisions, change: &Change{selected: selection{}}}
 	defer t.changes.reset()
-	d.noteSampled()
+	t.noteSampled()
 	var before []topology.Flow
 	if !t.changes.whole {
 		before = d.linksBefore()
@@ -53,7 +53,7 @@ func (d *derivation) consultOn(consult Consult) (*messages.Sums, error) {
 		return sums, consult(sums, nil)
 	}
 	rowsOf := func(nodes []uint64) *messages.Sums { return d.sumsOf(d.indexed().rowsOf(wholeNodes(nodes))).Sums }
-	for sums := range d.evidence() {
+	for sums := range d.Evidence() {
 		if err := consult(sums, rowsOf); err != nil {
 			return nil, err
 		}
@@ -67,19 +67,6 @@ func (d *derivation) links(flows []topology.Flow, sums *messages.Sums) []topolog
 	defer Recycle(sums)
 	Rename(sums, d.window, d.decisions)
 	return Links(flows, sums, d.decisions)
-}
-
-// noteSampled marks the rows whose samples have grown, though their counts may not have.
-func (d *derivation) noteSampled() {
-	if len(d.changes.sampled) == 0 {
-		return
-	}
-	index := d.indexed()
-	for _, observation := range d.changes.sampled {
-		if row := index.rowOf[observation]; row != 0 {
-			d.changes.note(row-1, &d.Rows[row-1], evidenceChanged|endsChanged)
-		}
-	}
 }
 
 // linksBefore returns what the changed rows made by the old decisions.

@@ -7,11 +7,12 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
-// evidence yields what the deciders have yet to hear, in parts.
-func (t *Totals) evidence() iter.Seq[*messages.Sums] {
+// Evidence yields, in parts, what the next Derive will give the deciders.
+func (t *Totals) Evidence() iter.Seq[*messages.Sums] {
 	return func(yield func(*messages.Sums) bool) {
+		t.noteSampled()
 		atOnce := t.sizes.RowsAtOnce
-		rows, holdings, namings := t.unheard()
+		rows, holdings, namings := t.news()
 		encoder := NewSumsEncoder(t.Dictionary, min(len(rows), atOnce))
 		for _, holding := range holdings {
 			encoder.AddHolding(holding)
@@ -44,7 +45,7 @@ func (t *Totals) evidence() iter.Seq[*messages.Sums] {
 	}
 }
 
-func (t *Totals) unheard() (rows []uint32, holdings []Holding, namings iter.Seq[named]) {
+func (t *Totals) news() (rows []uint32, holdings []Holding, namings iter.Seq[named]) {
 	c := t.changes
 	if !c.unheard {
 		return c.rowsWith(evidenceChanged), c.holdings, maps.Keys(c.namings)
@@ -54,4 +55,17 @@ func (t *Totals) unheard() (rows []uint32, holdings []Holding, namings iter.Seq[
 		rows[i] = uint32(i)
 	}
 	return rows, t.holdings, maps.Keys(t.namings)
+}
+
+// noteSampled marks the rows whose samples have grown, though their counts may not have.
+func (t *Totals) noteSampled() {
+	if len(t.changes.sampled) == 0 {
+		return
+	}
+	index := t.indexed()
+	for _, observation := range t.changes.sampled {
+		if row := index.rowOf[observation]; row != 0 {
+			t.changes.note(row-1, &t.Rows[row-1], evidenceChanged|endsChanged)
+		}
+	}
 }

@@ -70,6 +70,9 @@ func (t *Totals) Empty() bool {
 	return len(t.Rows)+len(t.feeds)+len(t.holdings)+len(t.namings)+t.Samples.Len() == 0
 }
 
+// Unheard reports whether the evidence is all that the totals hold.
+func (t *Totals) Unheard() bool { return t.changes.unheard }
+
 // Nodes is about how many there are.
 func (t *Totals) Nodes() int { return len(t.Endpoints.Values) }
 

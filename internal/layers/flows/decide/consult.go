@@ -14,10 +14,21 @@ type RowsOf = func(nodes []uint64) *messages.Sums
 func Consult(
 	ask Ask, shards int, at *messages.WindowShard, changed *messages.Sums, rowsOf RowsOf, decisions *aggregate.Decisions,
 ) error {
+	return ConsultAfter(nil, ask, shards, at, changed, rowsOf, decisions)
+}
+
+// ConsultAfter is Consult for rows that a Pool has had, unless pooled is nil.
+func ConsultAfter(
+	pooled *messages.Pooled, ask Ask, shards int,
+	at *messages.WindowShard, changed *messages.Sums, rowsOf RowsOf, decisions *aggregate.Decisions,
+) error {
 	w := topology.Window(at.Window)
 	c := &consultation{ask: ask, shards: shards, period: w.Period(), decisions: decisions}
 	r := newReading(w, int(at.Shard), changed)
-	return c.run(r.evidence(), func() []aliased { return r.aliased(rowsOf, decisions) })
+	if pooled != nil {
+		r.follow(pooled, decisions)
+	}
+	return c.run(r.evidence(pooled != nil), func() []aliased { return r.aliased(rowsOf, decisions) })
 }
 
 type consultation struct {

@@ -52,15 +52,44 @@ func (all *derivers) merge(one item) {
 	}
 }
 
-func (all *derivers) derive(d *deriver) {
+func (all *derivers) load(d *deriver) {
 	if d.totals == nil {
 		d.totals = aggregate.NewTotals(all.sizes)
 		d.decisions = &aggregate.Decisions{}
 		require.NoError(all, d.totals.Add(d.merged))
 	}
+}
+
+// deriveTogether derives all that are due in one lane and period, as a lane does. Notices wait meanwhile.
+func (all *derivers) deriveTogether(one place) {
+	due := slices.DeleteFunc(all.due(), func(at place) bool {
+		return at.lane != one.lane || at.window.Period() != one.window.Period()
+	})
+	pool := &decide.Pool{}
+	for _, at := range due {
+		all.load(all.all[at])
+		for sums := range all.all[at].totals.Evidence() {
+			pool.Add(at.message(), sums)
+		}
+	}
+	pooled, err := pool.Consult(all.local.Ask, shards)
+	require.NoError(all, err)
+	for _, at := range due {
+		all.deriveAfter(pooled, all.all[at])
+	}
+	all.passNotices()
+}
+
+func (all *derivers) derive(d *deriver) {
+	all.deriveAfter(nil, d)
+	all.passNotices()
+}
+
+func (all *derivers) deriveAfter(pooled *messages.Pooled, d *deriver) {
+	all.load(d)
 	d.due = false
 	change, err := d.totals.Derive(nil, d.at.window, d.decisions, func(sums *messages.Sums, rowsOf aggregate.RowsOf) error {
-		return decide.Consult(all.local.Ask, shards, d.at.message(), sums, rowsOf, d.decisions)
+		return decide.ConsultAfter(pooled, all.local.Ask, shards, d.at.message(), sums, rowsOf, d.decisions)
 	})
 	require.NoError(all, err)
 	for node, strip := range change.Doubtful() {
@@ -69,7 +98,6 @@ func (all *derivers) derive(d *deriver) {
 	for made := range change.Sheets() {
 		d.stored[sheetID{made.Node.Node(), made.Strip}] = readSheet(made)
 	}
-	all.passNotices()
 }
 
 func readSheet(made topology.Sheet) sheet {
@@ -110,17 +138,23 @@ func TestSheetsThatWereKeptUpAreThoseOfAWholeDerivation(t *testing.T) {
 		all.sizes.RowsPerStrip = pick[uint32](t, "rows per strip", 1, 2, 1000)
 		all.sizes.RowsAtOnce = pick(t, "rows at once", 1, 3, 1000)
 		all.local.Lookup = pick[decide.Lookup](t, "inventory", nil, inventory)
-		crowded := rapid.Bool().Draw(t, "one window")
-		for _, one := range anyTraffic(t) {
+		crowded := rapid.Bool().Draw(t, "two windows")
+		traffic := anyTraffic(t)
+		for i := range traffic {
+			one := &traffic[i]
 			if crowded {
-				one.at.window = 721
+				one.at.window = 721 + one.at.window%2
 			}
-			all.merge(one)
+			all.merge(*one)
 			if rapid.IntRange(0, 15).Draw(t, "drop") == 15 {
 				all.all[one.at].totals = nil
 			}
-			for range rapid.IntRange(0, 3).Draw(t, "derivations") {
-				if due := all.due(); len(due) > 0 {
+			for range pick(t, "derivations", 0, 0, 0, 1, 3) {
+				switch due := all.due(); {
+				case len(due) == 0:
+				case rapid.Bool().Draw(t, "together"):
+					all.deriveTogether(pick(t, "due", due...))
+				default:
 					all.derive(all.all[pick(t, "due", due...)])
 				}
 			}
@@ -130,12 +164,14 @@ func TestSheetsThatWereKeptUpAreThoseOfAWholeDerivation(t *testing.T) {
 			all.derive(all.all[all.due()[0]])
 		}
 		all.sizes.RowsAtOnce = 1000
+		plain := plainly(t, traffic, all.local.Lookup)
 		for _, at := range inOrder(all.all) {
 			kept := all.all[at]
 			whole := &deriver{at: at, merged: kept.merged, stored: map[sheetID]sheet{}}
 			before := maps.Clone(kept.stored)
 			all.derive(whole)
 			require.Equal(t, whole.stored, before, "at %v", at)
+			require.Equal(t, plain[at], linksOf(decoded(t, kept.merged...), at.window, whole.decisions), "at %v", at)
 		}
 	})
 }

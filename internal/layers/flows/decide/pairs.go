@@ -125,7 +125,7 @@ func (p *pair) fact(tag uint32, peer, value uint64) fact {
 // counts reports whether the fact of a pair is evidence.
 func counts(f *fact) bool { return f.b == 0 || !f.windows.empty() }
 
-// pairList merges the rows of one window into pairs.
+// pairList merges rows into pairs.
 type pairList struct {
 	pairs  []pair
 	hashes topology.Interner[uint64]
@@ -143,6 +143,7 @@ func (l *pairList) add(p pair) {
 		l.pairs = append(topology.Roomy(l.pairs), p)
 	} else {
 		l.pairs[i].use = l.pairs[i].use.with(p.use)
+		l.pairs[i].windows = l.pairs[i].windows.with(p.windows)
 	}
 }
 

@@ -1,6 +1,9 @@
 package decide
 
 import (
+	"iter"
+	"slices"
+
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/messages"
@@ -34,12 +37,13 @@ type use struct {
 	times       aggregate.Times
 }
 
-func (r *reading) evidence() *evidence {
+// evidence may be told to leave out what a Pool takes.
+func (r *reading) evidence(pooled bool) *evidence {
 	e := &evidence{}
 	times := make([]aggregate.Times, len(r.nodes))
 	used := make([]bool, len(r.nodes))
 	uses := newUses(aggregate.ObservationCount(r.sums))
-	pairs := newPairList(len(r.sums.Callers))
+	pairs := newPairList(len(r.sums.Callers) * int(bit(!pooled)))
 	for rows := range aggregate.Rows(r.sums) {
 		for i := range rows {
 			row := &rows[i]
@@ -50,7 +54,7 @@ func (r *reading) evidence() *evidence {
 			if row.Observation != 0 {
 				uses.add(use{row.Observation, r.nodes[row.Caller].hash, row.Times})
 			}
-			if row.Basis != topology.Blocked {
+			if row.Basis != topology.Blocked && (!pooled || !r.common(row)) {
 				pairs.add(r.pair(row))
 			}
 		}
@@ -67,10 +71,20 @@ func (r *reading) evidence() *evidence {
 	for n, holder := range aggregate.Namings(r.sums) {
 		e.namings = append(e.namings, naming{n.Address, holder, r.seconds(n.Times), only(r.window)})
 	}
-	for i := 0; i+1 < len(r.sums.Holdings); i += 2 {
-		e.holdings = append(e.holdings, aggregate.Holding{Observer: r.sums.Holdings[i], Address: r.sums.Holdings[i+1]})
+	if !pooled {
+		e.holdings = slices.Collect(holdingsOf(r.sums))
 	}
 	return e
+}
+
+func holdingsOf(sums *messages.Sums) iter.Seq[aggregate.Holding] {
+	return func(yield func(aggregate.Holding) bool) {
+		for i := 0; i+1 < len(sums.Holdings); i += 2 {
+			if !yield(aggregate.Holding{Observer: sums.Holdings[i], Address: sums.Holdings[i+1]}) {
+				return
+			}
+		}
+	}
 }
 
 func (r *reading) seconds(times aggregate.Times) seconds {
