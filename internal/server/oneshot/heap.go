@@ -26,7 +26,7 @@ func primeHeap(files []readers.File) {
 
 // heapGoal is the heap at which to collect again: a comfortable one while that is enough, then a fifth more than is
 // live, and nearer the default of twice as much for large maps, whose many nodes make each cycle costly.
-func heapGoal(live int) int { return max(comfortableHeap, live+live/5, 2*live-128<<20) }
+func heapGoal(live int) int { return max(comfortableHeap, live+live/5, 2*live-192<<20) }
 
 // paceCollector sets the garbage collector's target after each cycle, until stop is called. No fixed percentage will
 // do: the default doubles the peak, and a low one collects a small heap dozens of times.
