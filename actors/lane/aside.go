@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/svcmap/svcmap/internal/base/pause"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/storage/catalog"
 	"github.com/svcmap/svcmap/internal/storage/inbox"
@@ -17,7 +18,8 @@ import (
 
 const (
 	// retriesPerRound bounds how long live traffic waits for segments that were set aside.
-	retriesPerRound = 64
+	retriesPerRound  = 64
+	longestAsideRest = 5 * time.Minute
 	// discardedFeed stands in a gap for the feed, where an operator has given up segments.
 	discardedFeed = "discarded"
 )
@@ -25,7 +27,7 @@ const (
 // aside paces the new tries of segments that were set aside. They take turns, so that one which can never be merged
 // does not keep back the others.
 type aside struct {
-	rest
+	pause.Rest
 	// after is the key of the last one that failed.
 	after []byte
 }
@@ -38,7 +40,7 @@ func (s *shell) setAside(ctx context.Context, segment inbox.Item, failure error)
 	if err := s.save(ctx); err != nil {
 		return err
 	}
-	s.aside.failed(time.Now(), longestAsideRest)
+	s.aside.Failed(time.Now(), shortestRest, longestAsideRest)
 	return inbox.SetAside(ctx, s.env.Store, segment)
 }
 
@@ -76,7 +78,7 @@ func (s *shell) sumUpAside(ctx context.Context) error {
 
 // retryAside merges segments that were set aside, one at a time. Unless it is told to, it stops at the first failure.
 func (r *round) retryAside(ctx context.Context) error {
-	if r.ledger.Aside == nil || !r.Retry && r.aside.resting(time.Now()) {
+	if r.ledger.Aside == nil || !r.Retry && time.Now().Before(r.aside.Until) {
 		return nil
 	}
 	r.unsaved = true
@@ -100,7 +102,7 @@ func (r *round) retryAside(ctx context.Context) error {
 			return err
 		}
 		if failure == nil {
-			r.aside.rest = rest{}
+			r.aside.Rest = pause.Rest{}
 			continue
 		}
 		if r.Discard {
@@ -109,7 +111,7 @@ func (r *round) retryAside(ctx context.Context) error {
 			}
 			continue
 		}
-		r.aside.failed(time.Now(), longestAsideRest)
+		r.aside.Failed(time.Now(), shortestRest, longestAsideRest)
 		r.aside.after = segment.Key
 		if !r.Retry {
 			break

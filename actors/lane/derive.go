@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/svcmap/svcmap/actors/publish"
+	"github.com/svcmap/svcmap/internal/base/pause"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/storage/inbox"
@@ -14,12 +15,21 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
+// Work that fails rests before its next try, since each failure costs the lane its caches.
+const shortestRest, longestPeriodRest = 250 * time.Millisecond, 30 * time.Second
+
+// failing is a period that could not be derived.
+type failing struct {
+	pause.Rest
+	why string
+}
+
 // deriveDue derives the windows that are due, period by period, and reports whether one failed. That one rests, and
 // the epoch must end.
 func (r *round) deriveDue(ctx context.Context, earliest topology.Window) (failed bool) {
 	began := time.Now()
 	periods, more := r.waiting.pick(r.stage.WindowsPerRound, func(w topology.Window) bool {
-		return w >= earliest && (r.Retry || !r.rests[w.Period()].resting(began))
+		return w >= earliest && (r.Retry || !began.Before(r.rests[w.Period()].Until))
 	})
 	r.advanced.Behind = r.advanced.Behind || more
 	for i, notices := range periods {
@@ -63,25 +73,24 @@ func (r *round) rest(ctx context.Context, p topology.Period, err error) {
 	if ctx.Err() == nil {
 		r.env.Logger.Warn("edges are not up to date; trying again", "lane", r.lane, "from", p.Range().From.Start(), "error", err)
 	}
-	if r.rests[p] == nil {
-		r.rests[p] = &rest{}
-	}
-	r.rests[p].failed(time.Now(), longestPeriodRest)
-	r.rests[p].why = reason(err)
+	period := r.rests[p]
+	period.Failed(time.Now(), shortestRest, longestPeriodRest)
+	period.why = reason(err)
+	r.rests[p] = period
 }
 
 // noteFailing has the ledger say which waiting windows are in periods that failed.
 func (r *round) noteFailing() {
-	var failing rollup.Runs
+	var held rollup.Runs
 	r.ledger.FailingWhy = ""
 	if len(r.rests) > 0 {
 		windows, _ := r.waiting.summary()
 		for p, rest := range r.rests {
-			failing = failing.Union(windows.Within(p.Range()))
+			held = held.Union(windows.Within(p.Range()))
 			r.ledger.FailingWhy = max(r.ledger.FailingWhy, rest.why)
 		}
 	}
-	r.ledger.Failing = failing.Encode()
+	r.ledger.Failing = held.Encode()
 }
 
 // derive has the core derive some windows of one period, and makes all that follows from that durable but the notices.

@@ -27,7 +27,7 @@ const Name = "lane"
 func Kind(env *actors.Env, stages ...Stage) cluster.Kind {
 	return cluster.Kind{Name: Name, Mailbox: 16, Idle: 10 * time.Minute, New: func(identity string) cluster.Grain {
 		lane, err := layout.ParseLane(identity)
-		s := &shell{env: env, lane: lane, rests: map[topology.Period]*rest{}}
+		s := &shell{env: env, lane: lane, rests: map[topology.Period]failing{}}
 		for _, stage := range stages {
 			if err == nil && stage.Stage == lane.Stage() {
 				s.stage = stage
@@ -72,7 +72,7 @@ type shell struct {
 	// These outlast an epoch, because they say what to try next.
 	suspicion suspicion
 	aside     aside
-	rests     map[topology.Period]*rest
+	rests     map[topology.Period]failing
 	backfill  backfill
 }
 

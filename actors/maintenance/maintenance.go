@@ -13,6 +13,7 @@ import (
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/base/pause"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/graph/topology"
@@ -27,7 +28,7 @@ import (
 const Name = "maintenance"
 
 // A task that failed rests, so that one which cannot be done, as with a bucket that is down, does not keep back the
-// others. The rest doubles with each failure in a row.
+// others.
 const shortestRest, longestRest = 5 * time.Second, 5 * time.Minute
 
 var errOvertaken = errors.New("another member has taken over the maintenance")
@@ -35,7 +36,7 @@ var errOvertaken = errors.New("another member has taken over the maintenance")
 // Kind returns the kind. Its identity is a layer's name.
 func Kind(env *actors.Env) cluster.Kind {
 	return cluster.Kind{Name: Name, Mailbox: 16, New: func(identity string) cluster.Grain {
-		m := &maintainer{env: env, resting: map[string]rest{}}
+		m := &maintainer{env: env, resting: map[string]pause.Rest{}}
 		m.coarsened = env.Now() // the last activation may just have done so
 		for layer := range calls.Layer(calls.Layers) {
 			if layer.String() == identity {
@@ -52,11 +53,6 @@ func Tidy(ctx context.Context, env *actors.Env, layer calls.Layer) (more bool, e
 	return reply.GetMore(), err
 }
 
-type rest struct {
-	length time.Duration
-	until  time.Time
-}
-
 type maintainer struct {
 	env   *actors.Env
 	layer calls.Layer
@@ -64,7 +60,7 @@ type maintainer struct {
 	ledger *inbox.Ledger
 	// task is the one under way, or nil.
 	task    *task
-	resting map[string]rest
+	resting map[string]pause.Rest
 	// coarsened is when queries were last told of a level that expired.
 	coarsened time.Time
 }
@@ -98,8 +94,9 @@ func (m *maintainer) Handle(ctx context.Context, message proto.Message) (proto.M
 	if err := m.step(ctx, t); err != nil {
 		m.task = nil
 		m.ledger = nil
-		length := min(max(2*m.resting[t.name].length, shortestRest), longestRest)
-		m.resting[t.name] = rest{length, m.env.Now().Add(length)}
+		rest := m.resting[t.name]
+		rest.Failed(m.env.Now(), shortestRest, longestRest)
+		m.resting[t.name] = rest
 		return nil, fmt.Errorf("%s of the %s layer: %w", t.name, m.layer, err)
 	}
 	return &messages.Tidied{More: true}, nil

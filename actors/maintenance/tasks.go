@@ -52,7 +52,7 @@ func (m *maintainer) plan(manifest *rollup.Manifest, waiting rollup.Runs) *task 
 		{expiring, m.planExpiry},
 		{handingOff, m.planHandOff},
 	} {
-		if u.Now.Before(m.resting[planner.name].until) {
+		if u.Now.Before(m.resting[planner.name].Until) {
 			continue
 		}
 		if t := planner.plan(u); t != nil {

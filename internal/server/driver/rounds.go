@@ -5,10 +5,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
 	"github.com/svcmap/svcmap/actors/lane"
 	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/base/pause"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/storage/inbox"
 	"github.com/svcmap/svcmap/internal/storage/layout"
@@ -45,8 +44,7 @@ type lanePace struct {
 	running bool
 	// behind is set while it has more work than its last round could take.
 	behind  bool
-	resting time.Time
-	rests   *backoff.ExponentialBackOff
+	rest    pause.Rest
 	trouble complaint
 }
 
@@ -80,7 +78,6 @@ func (d *Driver) paceOf(own layout.Lane) *lanePace {
 	}
 	if d.pacing.lanes[own] == nil {
 		d.pacing.lanes[own] = &lanePace{
-			rests:   &backoff.ExponentialBackOff{InitialInterval: shortestRest, MaxInterval: longestRest, Multiplier: 2},
 			trouble: complaint{env: d.env, message: "the lane " + own.String() + " is held up; trying again"},
 		}
 	}
@@ -109,8 +106,8 @@ func (d *Driver) startRounds(ctx context.Context, survey *inbox.Survey, urgent b
 		switch {
 		case pace.running:
 			continue
-		case now.Before(pace.resting):
-			wait = min(wait, pace.resting.Sub(now))
+		case now.Before(pace.rest.Until):
+			wait = min(wait, pace.rest.Until.Sub(now))
 			continue
 		case !d.onDemand && !now.Before(due):
 			stage.started = now
@@ -141,9 +138,9 @@ func (d *Driver) round(ctx context.Context, own layout.Lane, request *messages.A
 	pace.behind = advanced.GetBehind()
 	pace.trouble.note(ctx, err)
 	if err != nil || advanced.Held {
-		pace.resting = time.Now().Add(pace.rests.NextBackOff())
+		pace.rest.Failed(time.Now(), shortestRest, longestRest)
 	} else {
-		pace.rests.Reset()
+		pace.rest = pause.Rest{}
 	}
 	stage := &d.pacing.stages[own.Stage()]
 	stage.running--
