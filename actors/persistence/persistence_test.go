@@ -125,8 +125,9 @@ func TestOneFailureOfTheStoreFailsNoSender(t *testing.T) {
 	for _, fault := range []sinktest.Fault{sinktest.FailBefore, sinktest.FailAfter} {
 		store := sinktest.Wrap(memory.New())
 		env, _ := start(t, store)
-		store.FailWrites(func(string, []sinks.Batch) (once sinktest.Fault) {
-			once, fault = fault, sinktest.None
+		store.FailWrites(func(string, []sinks.Batch) sinktest.Fault {
+			once := fault
+			fault = sinktest.None
 			return once
 		})
 		require.NoError(t, put(t, env, turn(0, 1), "key", "value"))
