@@ -147,6 +147,51 @@ func (x *Answers) GetTold() map[uint32][]byte {
 	return nil
 }
 
+// PackEvidence asks a decider to store a period's facts once each, and compressed.
+type PackEvidence struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Period        uint32                 `protobuf:"varint,1,opt,name=period,proto3" json:"period,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PackEvidence) Reset() {
+	*x = PackEvidence{}
+	mi := &file_messages_decide_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PackEvidence) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PackEvidence) ProtoMessage() {}
+
+func (x *PackEvidence) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_decide_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PackEvidence.ProtoReflect.Descriptor instead.
+func (*PackEvidence) Descriptor() ([]byte, []int) {
+	return file_messages_decide_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *PackEvidence) GetPeriod() uint32 {
+	if x != nil {
+		return x.Period
+	}
+	return 0
+}
+
 // ReviewNames asks a decider of addresses to try the inventory on recent periods, unless it has not changed.
 type ReviewNames struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -157,7 +202,7 @@ type ReviewNames struct {
 
 func (x *ReviewNames) Reset() {
 	*x = ReviewNames{}
-	mi := &file_messages_decide_proto_msgTypes[2]
+	mi := &file_messages_decide_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -169,7 +214,7 @@ func (x *ReviewNames) String() string {
 func (*ReviewNames) ProtoMessage() {}
 
 func (x *ReviewNames) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_decide_proto_msgTypes[2]
+	mi := &file_messages_decide_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -182,7 +227,7 @@ func (x *ReviewNames) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewNames.ProtoReflect.Descriptor instead.
 func (*ReviewNames) Descriptor() ([]byte, []int) {
-	return file_messages_decide_proto_rawDescGZIP(), []int{2}
+	return file_messages_decide_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ReviewNames) GetCause() int64 {
@@ -207,7 +252,9 @@ const file_messages_decide_proto_rawDesc = "" +
 	"\x04told\x18\x03 \x03(\v2\x19.svcmap.Answers.ToldEntryR\x04told\x1a7\n" +
 	"\tToldEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"#\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"&\n" +
+	"\fPackEvidence\x12\x16\n" +
+	"\x06period\x18\x01 \x01(\rR\x06period\"#\n" +
 	"\vReviewNames\x12\x14\n" +
 	"\x05cause\x18\x01 \x01(\x03R\x05causeB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
 
@@ -223,15 +270,16 @@ func file_messages_decide_proto_rawDescGZIP() []byte {
 	return file_messages_decide_proto_rawDescData
 }
 
-var file_messages_decide_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_messages_decide_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_messages_decide_proto_goTypes = []any{
-	(*Evidence)(nil),    // 0: svcmap.Evidence
-	(*Answers)(nil),     // 1: svcmap.Answers
-	(*ReviewNames)(nil), // 2: svcmap.ReviewNames
-	nil,                 // 3: svcmap.Answers.ToldEntry
+	(*Evidence)(nil),     // 0: svcmap.Evidence
+	(*Answers)(nil),      // 1: svcmap.Answers
+	(*PackEvidence)(nil), // 2: svcmap.PackEvidence
+	(*ReviewNames)(nil),  // 3: svcmap.ReviewNames
+	nil,                  // 4: svcmap.Answers.ToldEntry
 }
 var file_messages_decide_proto_depIdxs = []int32{
-	3, // 0: svcmap.Answers.told:type_name -> svcmap.Answers.ToldEntry
+	4, // 0: svcmap.Answers.told:type_name -> svcmap.Answers.ToldEntry
 	1, // [1:1] is the sub-list for method output_type
 	1, // [1:1] is the sub-list for method input_type
 	1, // [1:1] is the sub-list for extension type_name
@@ -250,7 +298,7 @@ func file_messages_decide_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_decide_proto_rawDesc), len(file_messages_decide_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

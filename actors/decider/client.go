@@ -5,6 +5,7 @@ import (
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/cluster"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/internal/layers/flows/decide"
 	"github.com/svcmap/svcmap/internal/storage/inbox"
@@ -71,4 +72,17 @@ func Review(ctx context.Context, env *actors.Env, everyShard bool) error {
 	review := &messages.ReviewNames{Cause: inbox.CauseAt(env.Now())}
 	_, err := actors.AskAll[*messages.Done](ctx, env, Name, actors.Each(identities, review))
 	return err
+}
+
+// Pack has the deciders compress their evidence of a period. They do so one by one, which leaves room for live work.
+func Pack(ctx context.Context, env *actors.Env, p topology.Period) error {
+	request := &messages.PackEvidence{Period: uint32(p)}
+	for question := range decide.Questions {
+		for shard := range shardsOf(env) {
+			if _, err := env.Member.Ask(ctx, Name, identity{question, shard}.String(), request); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

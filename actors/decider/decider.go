@@ -77,6 +77,7 @@ func (d *decider) Handle(ctx context.Context, message proto.Message) (proto.Mess
 type group struct {
 	evidence []*messages.Evidence
 	review   bool
+	packing  []topology.Period
 	cause    inbox.Cause
 }
 
@@ -90,6 +91,8 @@ func (d *decider) HandleAll(ctx context.Context, all []proto.Message) []cluster.
 		case *messages.ReviewNames:
 			g.review = true
 			g.cause = min(g.cause, m.Cause)
+		case *messages.PackEvidence:
+			g.packing = append(g.packing, topology.Period(m.Period))
 		}
 	}
 	update, err := d.try(ctx, g)
@@ -110,7 +113,7 @@ func resultOf(message proto.Message, update *decide.Update, err error) cluster.R
 	switch m := message.(type) {
 	case *messages.Evidence:
 		return cluster.Result{Reply: update.Answer(m)}
-	case *messages.ReviewNames:
+	case *messages.ReviewNames, *messages.PackEvidence:
 		return cluster.Result{Reply: &messages.Done{}}
 	}
 	return cluster.Result{Err: actors.Unexpected(message)}
@@ -152,6 +155,11 @@ func (d *decider) update(ctx context.Context, g *group) (*decide.Update, error) 
 	}
 	if err := d.save(ctx, update.Log, asked); err != nil {
 		return nil, err
+	}
+	for _, p := range g.packing {
+		if err := d.pack(ctx, p); err != nil {
+			return nil, err
+		}
 	}
 	if len(d.periods) > keptPeriods {
 		d.Shrink()

@@ -146,6 +146,8 @@ func TestALogDoesNotGrowWithItsWindows(t *testing.T) {
 		m.edges(first+w, steady...)
 	}
 	require.Less(t, storedBytes(m), 4*once)
+	require.NoError(t, decider.Pack(t.Context(), m.env, first.Period()))
+	require.Less(t, storedBytes(m), once/2)
 	m.env.Member.Drop(decider.Name)
 	require.Equal(t, reversed, m.edges(first, doubtful))
 }

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/svcmap/svcmap/actors"
+	"github.com/svcmap/svcmap/internal/base/squeeze"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/flows/decide"
 	"github.com/svcmap/svcmap/internal/storage/layout"
@@ -70,7 +71,7 @@ func (u *upgrader) store(ctx context.Context, p topology.Period, deciders *decid
 			var log period
 			log.restamp(&batch, at)
 			for entry := range deciders.Shard(question, shard).Packed(p) {
-				log.add(&batch, at, entry)
+				log.add(&batch, at, entry, squeeze.Compress)
 			}
 			writes.Go(func() error {
 				if err := u.env.Store.Write(ctx, at.Namespace, batch); !errors.Is(err, sinks.ErrConflict) {

@@ -5,11 +5,12 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 
+	"github.com/svcmap/svcmap/internal/base/squeeze"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory"
-	"github.com/svcmap/svcmap/internal/layers/flows/decide"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/sinks"
 )
@@ -58,11 +59,12 @@ func (d *decider) load(ctx context.Context, p topology.Period) error {
 	err := at.Scan(ctx, d.env.Store, sinks.Prefix(at.Key), func(entry sinks.Entry) error {
 		if bytes.Equal(entry.Key, at.Key) {
 			loaded.stamp = entry.Value
-		} else {
-			loaded.count(entry.Value)
-			log = append(log, entry.Value)
+			return nil
 		}
-		return nil
+		plain, err := squeeze.Expand(entry.Value)
+		loaded.count(plain)
+		log = append(log, plain)
+		return err
 	})
 	if err != nil {
 		return err
@@ -87,14 +89,34 @@ func (d *decider) save(ctx context.Context, logs map[topology.Period][]byte, ask
 		switch {
 		case len(changed) == 0:
 		case loaded.bytes+len(changed) > max(logPerFacts*d.facts.PackedBytes(p), shortLog):
-			loaded.rewrite(&batch, at, d.facts, p)
+			loaded.rewrite(&batch, at, d.facts.Packed(p), squeeze.AsIs)
 		default:
-			loaded.add(&batch, at, changed)
+			loaded.add(&batch, at, changed, squeeze.AsIs)
 		}
 	}
 	if len(batch.Puts) == 0 {
 		return nil
 	}
+	return d.write(ctx, batch)
+}
+
+// pack makes the log of a period that has ended as small as it can be.
+func (d *decider) pack(ctx context.Context, p topology.Period) error {
+	if err := d.need(ctx, p); err != nil {
+		return err
+	}
+	loaded := d.periods[p]
+	if loaded.entries == 0 {
+		return nil
+	}
+	at := d.stampAt(p)
+	batch := sinks.Batch{ID: layout.ID(at.Partition), If: []sinks.Entry{{Key: at.Key, Value: loaded.stamp}}}
+	loaded.restamp(&batch, at)
+	loaded.rewrite(&batch, at, d.facts.Packed(p), squeeze.Compress)
+	return d.write(ctx, batch)
+}
+
+func (d *decider) write(ctx context.Context, batch sinks.Batch) error {
 	if err := d.env.Store.Write(ctx, layout.Checkpoints, batch); err != nil {
 		return fmt.Errorf("store evidence: %w", err)
 	}
@@ -111,17 +133,17 @@ func (l *period) restamp(batch *sinks.Batch, at layout.Location) {
 	batch.Puts = append(batch.Puts, sinks.Entry{Key: at.Key, Value: l.stamp})
 }
 
-func (l *period) add(batch *sinks.Batch, at layout.Location, entry []byte) {
-	batch.Puts = append(batch.Puts, sinks.Entry{Key: layout.EvidenceEntry(at, l.entries), Value: entry})
+func (l *period) add(batch *sinks.Batch, at layout.Location, entry []byte, pack func([]byte) []byte) {
+	batch.Puts = append(batch.Puts, sinks.Entry{Key: layout.EvidenceEntry(at, l.entries), Value: pack(entry)})
 	l.count(entry)
 }
 
 // rewrite replaces the log by one that has each fact once.
-func (l *period) rewrite(batch *sinks.Batch, at layout.Location, facts *decide.Shard, p topology.Period) {
+func (l *period) rewrite(batch *sinks.Batch, at layout.Location, facts iter.Seq[[]byte], pack func([]byte) []byte) {
 	batch.Deletes = append(batch.Deletes, layout.EvidenceLog(at))
 	l.entries = 0
 	l.bytes = 0
-	for entry := range facts.Packed(p) {
-		l.add(batch, at, entry)
+	for entry := range facts {
+		l.add(batch, at, entry, pack)
 	}
 }

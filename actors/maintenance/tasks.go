@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/svcmap/svcmap/actors/compactor"
+	"github.com/svcmap/svcmap/actors/decider"
 	"github.com/svcmap/svcmap/actors/lane"
 	"github.com/svcmap/svcmap/cluster"
 	"github.com/svcmap/svcmap/internal/graph/calls"
@@ -91,8 +92,25 @@ func (m *maintainer) planCompaction(u *rollup.Schedule) *task {
 			t.steps = append(t.steps, m.forCompactors(messages.Step_PACK, p.Range())...)
 		}
 	}
-	t.last = func(ctx context.Context) error { return catalog.RollUp(ctx, m.env.Store, m.layer, due) }
+	t.last = func(ctx context.Context) error {
+		if err := m.packEvidence(ctx, due); err != nil {
+			return err
+		}
+		return catalog.RollUp(ctx, m.env.Store, m.layer, due)
+	}
 	return t
+}
+
+func (m *maintainer) packEvidence(ctx context.Context, periods []topology.Period) error {
+	if m.layer != calls.Network {
+		return nil
+	}
+	for _, p := range periods {
+		if err := decider.Pack(ctx, m.env, p); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (m *maintainer) planCoarsening(u *rollup.Schedule) *task {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/svcmap/svcmap/internal/base/squeeze"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 )
@@ -69,7 +70,7 @@ func open(layer calls.Layer, stored []byte) (block block, err error) {
 	if stored == nil {
 		return callBlock{}, nil
 	}
-	plain, err := expand(stored)
+	plain, err := squeeze.Expand(stored)
 	if err == nil && layer == calls.Network {
 		block, err = openFlows(plain)
 	} else if err == nil {
@@ -88,5 +89,5 @@ func pack(layer calls.Layer, sheets []Sheet) ([]byte, error) {
 		encode = packFlows
 	}
 	plain, err := encode(sheets)
-	return compress(plain), err
+	return squeeze.Compress(plain), err
 }

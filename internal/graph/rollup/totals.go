@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/svcmap/svcmap/internal/base/squeeze"
 	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -52,7 +53,7 @@ func PackTotals(totals []byte) ([]byte, error) {
 	}
 	packed := &messages.PackedTotals{Rows: uint32(len(order))}
 	for _, column := range plain {
-		packed.Columns = append(packed.Columns, compress(column))
+		packed.Columns = append(packed.Columns, squeeze.Compress(column))
 	}
 	sums.Callers = nil
 	sums.Callees = nil
@@ -60,12 +61,12 @@ func PackTotals(totals []byte) ([]byte, error) {
 	sums.Traits = nil
 	sums.OtherPorts = nil
 	sums.Counts = nil
-	packed.Shared = compress(cutPrefixes(sums.Endpoints))
+	packed.Shared = squeeze.Compress(cutPrefixes(sums.Endpoints))
 	rest, err := sums.MarshalVT()
 	if err != nil {
 		return nil, err
 	}
-	packed.Rest = compress(rest)
+	packed.Rest = squeeze.Compress(rest)
 	return proto.Marshal(packed)
 }
 
@@ -74,8 +75,8 @@ func UnpackTotals(stored []byte) ([]byte, error) {
 	packed := &messages.PackedTotals{}
 	sums := &messages.Sums{}
 	err := proto.Unmarshal(stored, packed)
-	rest, errRest := expand(packed.Rest)
-	shared, errShared := expand(packed.Shared)
+	rest, errRest := squeeze.Expand(packed.Rest)
+	shared, errShared := squeeze.Expand(packed.Shared)
 	if err = errors.Join(err, errRest, errShared, sums.UnmarshalVTUnsafe(rest)); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
@@ -84,7 +85,7 @@ func UnpackTotals(stored []byte) ([]byte, error) {
 	}
 	var plain [columns][]byte
 	for column := range plain {
-		if plain[column], err = expand(packed.Columns[column]); err != nil {
+		if plain[column], err = squeeze.Expand(packed.Columns[column]); err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 		}
 	}

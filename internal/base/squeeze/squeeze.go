@@ -1,6 +1,8 @@
-package rollup
+// Package squeeze is the form of stored values that may be compressed.
+package squeeze
 
 import (
+	"errors"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -26,19 +28,24 @@ var (
 	})
 )
 
-func compress(plain []byte) []byte {
+// AsIs packs a value that is not worth the time, as it will soon be replaced.
+func AsIs(plain []byte) []byte { return append([]byte{asIs}, plain...) }
+
+// Compress packs a value that is kept.
+func Compress(plain []byte) []byte {
 	if len(plain) < worthCompressing {
-		return append([]byte{asIs}, plain...)
+		return AsIs(plain)
 	}
 	return encoder().EncodeAll(plain, append(make([]byte, 0, len(plain)/2), zstandard))
 }
 
-func expand(stored []byte) ([]byte, error) {
+// Expand returns what was packed, which may share its memory.
+func Expand(stored []byte) ([]byte, error) {
 	switch {
 	case len(stored) > 0 && stored[0] == asIs:
 		return stored[1:], nil
 	case len(stored) > 0 && stored[0] == zstandard:
 		return decoder().DecodeAll(stored[1:], nil)
 	}
-	return nil, ErrDamaged
+	return nil, errors.New("the value is packed in no known way")
 }
