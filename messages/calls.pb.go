@@ -106,7 +106,12 @@ type Call struct {
 	// For calls that were counted across a gap in a series, the window in which it began.
 	GapFrom uint32 `protobuf:"varint,21,opt,name=gap_from,json=gapFrom,proto3" json:"gap_from,omitempty"`
 	// Two for each stretch of active windows that had no calls: its first window, and the one after its last.
-	Pauses        []uint32 `protobuf:"varint,22,rep,packed,name=pauses,proto3" json:"pauses,omitempty"`
+	Pauses []uint32 `protobuf:"varint,22,rep,packed,name=pauses,proto3" json:"pauses,omitempty"`
+	// The gateway that the calls passed.
+	Via string `protobuf:"bytes,23,opt,name=via,proto3" json:"via,omitempty"`
+	// In what a service says of itself: when it first and last did, in Unix seconds.
+	First         uint32 `protobuf:"varint,24,opt,name=first,proto3" json:"first,omitempty"`
+	Last          uint32 `protobuf:"varint,25,opt,name=last,proto3" json:"last,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -293,6 +298,27 @@ func (x *Call) GetPauses() []uint32 {
 		return x.Pauses
 	}
 	return nil
+}
+
+func (x *Call) GetVia() string {
+	if x != nil {
+		return x.Via
+	}
+	return ""
+}
+
+func (x *Call) GetFirst() uint32 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *Call) GetLast() uint32 {
+	if x != nil {
+		return x.Last
+	}
+	return 0
 }
 
 // CallSheet is what one shard knows of one node in one window. The calls in hold only counts.
@@ -534,7 +560,7 @@ const file_messages_calls_proto_rawDesc = "" +
 	"\x05Calls\x12 \n" +
 	"\x04list\x18\x01 \x03(\v2\f.svcmap.CallR\x04list\x12\x1d\n" +
 	"\n" +
-	"read_bytes\x18\x02 \x01(\x04R\treadBytes\"\xea\x04\n" +
+	"read_bytes\x18\x02 \x01(\x04R\treadBytes\"\xa6\x05\n" +
 	"\x04Call\x12\x16\n" +
 	"\x06caller\x18\x01 \x01(\tR\x06caller\x12\x16\n" +
 	"\x06callee\x18\x02 \x01(\tR\x06callee\x12\x1a\n" +
@@ -559,7 +585,10 @@ const file_messages_calls_proto_rawDesc = "" +
 	"activeFrom\x12\x1b\n" +
 	"\tactive_to\x18\x14 \x01(\rR\bactiveTo\x12\x19\n" +
 	"\bgap_from\x18\x15 \x01(\rR\agapFrom\x12\x16\n" +
-	"\x06pauses\x18\x16 \x03(\rR\x06pauses\"-\n" +
+	"\x06pauses\x18\x16 \x03(\rR\x06pauses\x12\x10\n" +
+	"\x03via\x18\x17 \x01(\tR\x03via\x12\x14\n" +
+	"\x05first\x18\x18 \x01(\rR\x05first\x12\x12\n" +
+	"\x04last\x18\x19 \x01(\rR\x04last\"-\n" +
 	"\tCallSheet\x12\x10\n" +
 	"\x03out\x18\x01 \x01(\fR\x03out\x12\x0e\n" +
 	"\x02in\x18\x02 \x01(\fR\x02in\"g\n" +

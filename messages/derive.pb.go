@@ -454,7 +454,9 @@ type Derived struct {
 	// A link is new or gone that may explain a gateway's hops.
 	Outward bool `protobuf:"varint,7,opt,name=outward,proto3" json:"outward,omitempty"`
 	// Work that turned out to be another lane's.
-	Forwarded     []*Notice `protobuf:"bytes,8,rep,name=forwarded,proto3" json:"forwarded,omitempty"`
+	Forwarded []*Notice `protobuf:"bytes,8,rep,name=forwarded,proto3" json:"forwarded,omitempty"`
+	// What the window has shown of names, which may be new to the period.
+	Bindings      []string `protobuf:"bytes,9,rep,name=bindings,proto3" json:"bindings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -545,6 +547,13 @@ func (x *Derived) GetForwarded() []*Notice {
 	return nil
 }
 
+func (x *Derived) GetBindings() []string {
+	if x != nil {
+		return x.Bindings
+	}
+	return nil
+}
+
 // WindowReport is what one shard knows of the input to one window.
 type WindowReport struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -552,7 +561,8 @@ type WindowReport struct {
 	// Each feed comes from one shard only.
 	Feeds map[string]*Coverage `protobuf:"bytes,2,rep,name=feeds,proto3" json:"feeds,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The shard's totals, such as "unpaired_spans".
-	Counters      map[string]uint64 `protobuf:"bytes,3,rep,name=counters,proto3" json:"counters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Counters      map[string]uint64     `protobuf:"bytes,3,rep,name=counters,proto3" json:"counters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Agents        map[string]*Heartbeat `protobuf:"bytes,4,rep,name=agents,proto3" json:"agents,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -608,6 +618,13 @@ func (x *WindowReport) GetCounters() map[string]uint64 {
 	return nil
 }
 
+func (x *WindowReport) GetAgents() map[string]*Heartbeat {
+	if x != nil {
+		return x.Agents
+	}
+	return nil
+}
+
 var File_messages_derive_proto protoreflect.FileDescriptor
 
 const file_messages_derive_proto_rawDesc = "" +
@@ -639,7 +656,7 @@ const file_messages_derive_proto_rawDesc = "" +
 	"\x06Output\x12#\n" +
 	"\x05first\x18\x01 \x03(\v2\r.svcmap.WriteR\x05first\x12%\n" +
 	"\x06sheets\x18\x02 \x03(\v2\r.svcmap.WriteR\x06sheets\x12!\n" +
-	"\x04last\x18\x03 \x03(\v2\r.svcmap.WriteR\x04last\"\x9a\x02\n" +
+	"\x04last\x18\x03 \x03(\v2\r.svcmap.WriteR\x04last\"\xb6\x02\n" +
 	"\aDerived\x12&\n" +
 	"\x06output\x18\x01 \x01(\v2\x0e.svcmap.OutputR\x06output\x12\x18\n" +
 	"\awindows\x18\x02 \x03(\rR\awindows\x12\x14\n" +
@@ -648,18 +665,23 @@ const file_messages_derive_proto_rawDesc = "" +
 	"\x06report\x18\x05 \x01(\v2\x14.svcmap.WindowReportR\x06report\x12#\n" +
 	"\rpairs_changed\x18\x06 \x01(\bR\fpairsChanged\x12\x18\n" +
 	"\aoutward\x18\a \x01(\bR\aoutward\x12,\n" +
-	"\tforwarded\x18\b \x03(\v2\x0e.svcmap.NoticeR\tforwarded\"\xa6\x02\n" +
+	"\tforwarded\x18\b \x03(\v2\x0e.svcmap.NoticeR\tforwarded\x12\x1a\n" +
+	"\bbindings\x18\t \x03(\tR\bbindings\"\xae\x03\n" +
 	"\fWindowReport\x12\x16\n" +
 	"\x06window\x18\x01 \x01(\rR\x06window\x125\n" +
 	"\x05feeds\x18\x02 \x03(\v2\x1f.svcmap.WindowReport.FeedsEntryR\x05feeds\x12>\n" +
-	"\bcounters\x18\x03 \x03(\v2\".svcmap.WindowReport.CountersEntryR\bcounters\x1aJ\n" +
+	"\bcounters\x18\x03 \x03(\v2\".svcmap.WindowReport.CountersEntryR\bcounters\x128\n" +
+	"\x06agents\x18\x04 \x03(\v2 .svcmap.WindowReport.AgentsEntryR\x06agents\x1aJ\n" +
 	"\n" +
 	"FeedsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
 	"\x05value\x18\x02 \x01(\v2\x10.svcmap.CoverageR\x05value:\x028\x01\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01B#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\x1aL\n" +
+	"\vAgentsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12'\n" +
+	"\x05value\x18\x02 \x01(\v2\x11.svcmap.HeartbeatR\x05value:\x028\x01B#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
 
 var (
 	file_messages_derive_proto_rawDescOnce sync.Once
@@ -673,7 +695,7 @@ func file_messages_derive_proto_rawDescGZIP() []byte {
 	return file_messages_derive_proto_rawDescData
 }
 
-var file_messages_derive_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_messages_derive_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_messages_derive_proto_goTypes = []any{
 	(*Merge)(nil),          // 0: svcmap.Merge
 	(*MergedParts)(nil),    // 1: svcmap.MergedParts
@@ -688,37 +710,41 @@ var file_messages_derive_proto_goTypes = []any{
 	nil,                    // 10: svcmap.Pooled.TurnsEntry
 	nil,                    // 11: svcmap.WindowReport.FeedsEntry
 	nil,                    // 12: svcmap.WindowReport.CountersEntry
-	(*Turn)(nil),           // 13: svcmap.Turn
-	(*PendingSegment)(nil), // 14: svcmap.PendingSegment
-	(*Notice)(nil),         // 15: svcmap.Notice
-	(*Sums)(nil),           // 16: svcmap.Sums
-	(*Write)(nil),          // 17: svcmap.Write
-	(*Coverage)(nil),       // 18: svcmap.Coverage
+	nil,                    // 13: svcmap.WindowReport.AgentsEntry
+	(*Turn)(nil),           // 14: svcmap.Turn
+	(*PendingSegment)(nil), // 15: svcmap.PendingSegment
+	(*Notice)(nil),         // 16: svcmap.Notice
+	(*Sums)(nil),           // 17: svcmap.Sums
+	(*Write)(nil),          // 18: svcmap.Write
+	(*Coverage)(nil),       // 19: svcmap.Coverage
+	(*Heartbeat)(nil),      // 20: svcmap.Heartbeat
 }
 var file_messages_derive_proto_depIdxs = []int32{
-	13, // 0: svcmap.Merge.turn:type_name -> svcmap.Turn
-	14, // 1: svcmap.Merge.segments:type_name -> svcmap.PendingSegment
-	13, // 2: svcmap.Derive.turn:type_name -> svcmap.Turn
-	15, // 3: svcmap.Derive.notice:type_name -> svcmap.Notice
+	14, // 0: svcmap.Merge.turn:type_name -> svcmap.Turn
+	15, // 1: svcmap.Merge.segments:type_name -> svcmap.PendingSegment
+	14, // 2: svcmap.Derive.turn:type_name -> svcmap.Turn
+	16, // 3: svcmap.Derive.notice:type_name -> svcmap.Notice
 	6,  // 4: svcmap.Derive.pooled:type_name -> svcmap.Pooled
-	13, // 5: svcmap.GetEvidence.turn:type_name -> svcmap.Turn
-	15, // 6: svcmap.GetEvidence.notice:type_name -> svcmap.Notice
-	16, // 7: svcmap.Unheard.parts:type_name -> svcmap.Sums
+	14, // 5: svcmap.GetEvidence.turn:type_name -> svcmap.Turn
+	16, // 6: svcmap.GetEvidence.notice:type_name -> svcmap.Notice
+	17, // 7: svcmap.Unheard.parts:type_name -> svcmap.Sums
 	10, // 8: svcmap.Pooled.turns:type_name -> svcmap.Pooled.TurnsEntry
-	17, // 9: svcmap.Output.first:type_name -> svcmap.Write
-	17, // 10: svcmap.Output.sheets:type_name -> svcmap.Write
-	17, // 11: svcmap.Output.last:type_name -> svcmap.Write
+	18, // 9: svcmap.Output.first:type_name -> svcmap.Write
+	18, // 10: svcmap.Output.sheets:type_name -> svcmap.Write
+	18, // 11: svcmap.Output.last:type_name -> svcmap.Write
 	7,  // 12: svcmap.Derived.output:type_name -> svcmap.Output
 	9,  // 13: svcmap.Derived.report:type_name -> svcmap.WindowReport
-	15, // 14: svcmap.Derived.forwarded:type_name -> svcmap.Notice
+	16, // 14: svcmap.Derived.forwarded:type_name -> svcmap.Notice
 	11, // 15: svcmap.WindowReport.feeds:type_name -> svcmap.WindowReport.FeedsEntry
 	12, // 16: svcmap.WindowReport.counters:type_name -> svcmap.WindowReport.CountersEntry
-	18, // 17: svcmap.WindowReport.FeedsEntry.value:type_name -> svcmap.Coverage
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	13, // 17: svcmap.WindowReport.agents:type_name -> svcmap.WindowReport.AgentsEntry
+	19, // 18: svcmap.WindowReport.FeedsEntry.value:type_name -> svcmap.Coverage
+	20, // 19: svcmap.WindowReport.AgentsEntry.value:type_name -> svcmap.Heartbeat
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_messages_derive_proto_init() }
@@ -735,7 +761,7 @@ func file_messages_derive_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_derive_proto_rawDesc), len(file_messages_derive_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

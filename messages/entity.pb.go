@@ -420,7 +420,9 @@ type Peers struct {
 	Inferred   []string    `protobuf:"bytes,2,rep,name=inferred,proto3" json:"inferred,omitempty"`
 	Properties *Properties `protobuf:"bytes,3,opt,name=properties,proto3" json:"properties,omitempty"`
 	// The stored bytes that it was made from.
-	ReadBytes     uint64 `protobuf:"varint,4,opt,name=read_bytes,json=readBytes,proto3" json:"read_bytes,omitempty"`
+	ReadBytes uint64 `protobuf:"varint,4,opt,name=read_bytes,json=readBytes,proto3" json:"read_bytes,omitempty"`
+	// Those that telemetry or scraping leads to.
+	Monitoring    []string `protobuf:"bytes,5,rep,name=monitoring,proto3" json:"monitoring,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -481,6 +483,13 @@ func (x *Peers) GetReadBytes() uint64 {
 		return x.ReadBytes
 	}
 	return 0
+}
+
+func (x *Peers) GetMonitoring() []string {
+	if x != nil {
+		return x.Monitoring
+	}
+	return nil
 }
 
 // GetOutline asks an intermediary's entity when each of its hops had traffic, around a period.
@@ -1091,7 +1100,7 @@ const file_messages_entity_proto_rawDesc = "" +
 	"\bGetPeers\x12/\n" +
 	"\tselection\x18\x01 \x01(\v2\x11.svcmap.SelectionR\tselection\x12\x13\n" +
 	"\x02at\x18\x02 \x01(\x03H\x00R\x02at\x88\x01\x01B\x05\n" +
-	"\x03_at\"\x90\x01\n" +
+	"\x03_at\"\xb0\x01\n" +
 	"\x05Peers\x12\x18\n" +
 	"\acertain\x18\x01 \x03(\tR\acertain\x12\x1a\n" +
 	"\binferred\x18\x02 \x03(\tR\binferred\x122\n" +
@@ -1099,7 +1108,10 @@ const file_messages_entity_proto_rawDesc = "" +
 	"properties\x18\x03 \x01(\v2\x12.svcmap.PropertiesR\n" +
 	"properties\x12\x1d\n" +
 	"\n" +
-	"read_bytes\x18\x04 \x01(\x04R\treadBytes\"$\n" +
+	"read_bytes\x18\x04 \x01(\x04R\treadBytes\x12\x1e\n" +
+	"\n" +
+	"monitoring\x18\x05 \x03(\tR\n" +
+	"monitoring\"$\n" +
 	"\n" +
 	"GetOutline\x12\x16\n" +
 	"\x06period\x18\x01 \x01(\rR\x06period\"N\n" +

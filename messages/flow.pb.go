@@ -150,7 +150,16 @@ type Flow struct {
 	// If set, this is no traffic but a report that so many records or packets of its time were lost. It needs only a time.
 	Lost uint64 `protobuf:"varint,18,opt,name=lost,proto3" json:"lost,omitempty"`
 	// The end that seen_at names is a container or virtual machine of the observer, and may log the same traffic itself.
-	Guest         bool `protobuf:"varint,19,opt,name=guest,proto3" json:"guest,omitempty"`
+	Guest bool `protobuf:"varint,19,opt,name=guest,proto3" json:"guest,omitempty"`
+	// The observer names processes, so that several names may share an address. It needs an opener.
+	ByProcess bool `protobuf:"varint,20,opt,name=by_process,json=byProcess,proto3" json:"by_process,omitempty"`
+	// With by_process: what the named ends are, as an inventory's kinds are spelled, and where they are deployed.
+	SrcKind        string `protobuf:"bytes,21,opt,name=src_kind,json=srcKind,proto3" json:"src_kind,omitempty"`
+	DstKind        string `protobuf:"bytes,22,opt,name=dst_kind,json=dstKind,proto3" json:"dst_kind,omitempty"`
+	SrcEnvironment string `protobuf:"bytes,23,opt,name=src_environment,json=srcEnvironment,proto3" json:"src_environment,omitempty"`
+	DstEnvironment string `protobuf:"bytes,24,opt,name=dst_environment,json=dstEnvironment,proto3" json:"dst_environment,omitempty"`
+	// If set, this is no traffic but an agent's report of itself. It needs only a time and an observer.
+	Status        *AgentStatus `protobuf:"bytes,25,opt,name=status,proto3" json:"status,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -318,13 +327,258 @@ func (x *Flow) GetGuest() bool {
 	return false
 }
 
+func (x *Flow) GetByProcess() bool {
+	if x != nil {
+		return x.ByProcess
+	}
+	return false
+}
+
+func (x *Flow) GetSrcKind() string {
+	if x != nil {
+		return x.SrcKind
+	}
+	return ""
+}
+
+func (x *Flow) GetDstKind() string {
+	if x != nil {
+		return x.DstKind
+	}
+	return ""
+}
+
+func (x *Flow) GetSrcEnvironment() string {
+	if x != nil {
+		return x.SrcEnvironment
+	}
+	return ""
+}
+
+func (x *Flow) GetDstEnvironment() string {
+	if x != nil {
+		return x.DstEnvironment
+	}
+	return ""
+}
+
+func (x *Flow) GetStatus() *AgentStatus {
+	if x != nil {
+		return x.Status
+	}
+	return nil
+}
+
+// AgentStatus says that an agent runs, and what it has learned of names.
+type AgentStatus struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The seconds until its next report. Zero means that it is stopping.
+	Interval      uint32                 `protobuf:"varint,1,opt,name=interval,proto3" json:"interval,omitempty"`
+	Processes     []*AgentStatus_Process `protobuf:"bytes,2,rep,name=processes,proto3" json:"processes,omitempty"`
+	Answers       []*AgentStatus_Answer  `protobuf:"bytes,3,rep,name=answers,proto3" json:"answers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentStatus) Reset() {
+	*x = AgentStatus{}
+	mi := &file_messages_flow_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentStatus) ProtoMessage() {}
+
+func (x *AgentStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_flow_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentStatus.ProtoReflect.Descriptor instead.
+func (*AgentStatus) Descriptor() ([]byte, []int) {
+	return file_messages_flow_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *AgentStatus) GetInterval() uint32 {
+	if x != nil {
+		return x.Interval
+	}
+	return 0
+}
+
+func (x *AgentStatus) GetProcesses() []*AgentStatus_Process {
+	if x != nil {
+		return x.Processes
+	}
+	return nil
+}
+
+func (x *AgentStatus) GetAnswers() []*AgentStatus_Answer {
+	if x != nil {
+		return x.Answers
+	}
+	return nil
+}
+
+// Process is a service on the agent's machine.
+type AgentStatus_Process struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Name        string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Environment string                 `protobuf:"bytes,2,opt,name=environment,proto3" json:"environment,omitempty"`
+	// The address and port at which it was called, if it was.
+	Address []byte `protobuf:"bytes,3,opt,name=address,proto3" json:"address,omitempty"`
+	Port    uint32 `protobuf:"varint,4,opt,name=port,proto3" json:"port,omitempty"`
+	// At a loopback address, who called it.
+	Caller string `protobuf:"bytes,5,opt,name=caller,proto3" json:"caller,omitempty"`
+	// It is known by its address, and runs on another machine.
+	Elsewhere     bool `protobuf:"varint,6,opt,name=elsewhere,proto3" json:"elsewhere,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentStatus_Process) Reset() {
+	*x = AgentStatus_Process{}
+	mi := &file_messages_flow_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentStatus_Process) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentStatus_Process) ProtoMessage() {}
+
+func (x *AgentStatus_Process) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_flow_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentStatus_Process.ProtoReflect.Descriptor instead.
+func (*AgentStatus_Process) Descriptor() ([]byte, []int) {
+	return file_messages_flow_proto_rawDescGZIP(), []int{2, 0}
+}
+
+func (x *AgentStatus_Process) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *AgentStatus_Process) GetEnvironment() string {
+	if x != nil {
+		return x.Environment
+	}
+	return ""
+}
+
+func (x *AgentStatus_Process) GetAddress() []byte {
+	if x != nil {
+		return x.Address
+	}
+	return nil
+}
+
+func (x *AgentStatus_Process) GetPort() uint32 {
+	if x != nil {
+		return x.Port
+	}
+	return 0
+}
+
+func (x *AgentStatus_Process) GetCaller() string {
+	if x != nil {
+		return x.Caller
+	}
+	return ""
+}
+
+func (x *AgentStatus_Process) GetElsewhere() bool {
+	if x != nil {
+		return x.Elsewhere
+	}
+	return false
+}
+
+// Answer is an address that DNS gave for a name.
+type AgentStatus_Answer struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Address       []byte                 `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentStatus_Answer) Reset() {
+	*x = AgentStatus_Answer{}
+	mi := &file_messages_flow_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentStatus_Answer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentStatus_Answer) ProtoMessage() {}
+
+func (x *AgentStatus_Answer) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_flow_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentStatus_Answer.ProtoReflect.Descriptor instead.
+func (*AgentStatus_Answer) Descriptor() ([]byte, []int) {
+	return file_messages_flow_proto_rawDescGZIP(), []int{2, 1}
+}
+
+func (x *AgentStatus_Answer) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *AgentStatus_Answer) GetAddress() []byte {
+	if x != nil {
+		return x.Address
+	}
+	return nil
+}
+
 var File_messages_flow_proto protoreflect.FileDescriptor
 
 const file_messages_flow_proto_rawDesc = "" +
 	"\n" +
 	"\x13messages/flow.proto\x12\x06svcmap\"0\n" +
 	"\tFlowBatch\x12#\n" +
-	"\x05flows\x18\xff\x0f \x03(\v2\f.svcmap.FlowR\x05flows\"\xab\x04\n" +
+	"\x05flows\x18\xff\x0f \x03(\v2\f.svcmap.FlowR\x05flows\"\xff\x05\n" +
 	"\x04Flow\x12\x12\n" +
 	"\x04time\x18\x01 \x01(\x04R\x04time\x12\x10\n" +
 	"\x03src\x18\x02 \x01(\fR\x03src\x12\x10\n" +
@@ -345,11 +599,32 @@ const file_messages_flow_proto_rawDesc = "" +
 	"\afar_src\x18\x10 \x01(\fR\x06farSrc\x12\x17\n" +
 	"\afar_dst\x18\x11 \x01(\fR\x06farDst\x12\x12\n" +
 	"\x04lost\x18\x12 \x01(\x04R\x04lost\x12\x14\n" +
-	"\x05guest\x18\x13 \x01(\bR\x05guest\"4\n" +
+	"\x05guest\x18\x13 \x01(\bR\x05guest\x12\x1d\n" +
+	"\n" +
+	"by_process\x18\x14 \x01(\bR\tbyProcess\x12\x19\n" +
+	"\bsrc_kind\x18\x15 \x01(\tR\asrcKind\x12\x19\n" +
+	"\bdst_kind\x18\x16 \x01(\tR\adstKind\x12'\n" +
+	"\x0fsrc_environment\x18\x17 \x01(\tR\x0esrcEnvironment\x12'\n" +
+	"\x0fdst_environment\x18\x18 \x01(\tR\x0edstEnvironment\x12+\n" +
+	"\x06status\x18\x19 \x01(\v2\x13.svcmap.AgentStatusR\x06status\"4\n" +
 	"\x03End\x12\x13\n" +
 	"\x0fEND_UNSPECIFIED\x10\x00\x12\v\n" +
 	"\aEND_SRC\x10\x01\x12\v\n" +
-	"\aEND_DST\x10\x02B#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
+	"\aEND_DST\x10\x02\"\xf8\x02\n" +
+	"\vAgentStatus\x12\x1a\n" +
+	"\binterval\x18\x01 \x01(\rR\binterval\x129\n" +
+	"\tprocesses\x18\x02 \x03(\v2\x1b.svcmap.AgentStatus.ProcessR\tprocesses\x124\n" +
+	"\aanswers\x18\x03 \x03(\v2\x1a.svcmap.AgentStatus.AnswerR\aanswers\x1a\xa3\x01\n" +
+	"\aProcess\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
+	"\venvironment\x18\x02 \x01(\tR\venvironment\x12\x18\n" +
+	"\aaddress\x18\x03 \x01(\fR\aaddress\x12\x12\n" +
+	"\x04port\x18\x04 \x01(\rR\x04port\x12\x16\n" +
+	"\x06caller\x18\x05 \x01(\tR\x06caller\x12\x1c\n" +
+	"\telsewhere\x18\x06 \x01(\bR\telsewhere\x1a6\n" +
+	"\x06Answer\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\aaddress\x18\x02 \x01(\fR\aaddressB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
 
 var (
 	file_messages_flow_proto_rawDescOnce sync.Once
@@ -364,21 +639,27 @@ func file_messages_flow_proto_rawDescGZIP() []byte {
 }
 
 var file_messages_flow_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_messages_flow_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_messages_flow_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_messages_flow_proto_goTypes = []any{
-	(Flow_End)(0),     // 0: svcmap.Flow.End
-	(*FlowBatch)(nil), // 1: svcmap.FlowBatch
-	(*Flow)(nil),      // 2: svcmap.Flow
+	(Flow_End)(0),               // 0: svcmap.Flow.End
+	(*FlowBatch)(nil),           // 1: svcmap.FlowBatch
+	(*Flow)(nil),                // 2: svcmap.Flow
+	(*AgentStatus)(nil),         // 3: svcmap.AgentStatus
+	(*AgentStatus_Process)(nil), // 4: svcmap.AgentStatus.Process
+	(*AgentStatus_Answer)(nil),  // 5: svcmap.AgentStatus.Answer
 }
 var file_messages_flow_proto_depIdxs = []int32{
 	2, // 0: svcmap.FlowBatch.flows:type_name -> svcmap.Flow
 	0, // 1: svcmap.Flow.seen_at:type_name -> svcmap.Flow.End
 	0, // 2: svcmap.Flow.opener:type_name -> svcmap.Flow.End
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	3, // 3: svcmap.Flow.status:type_name -> svcmap.AgentStatus
+	4, // 4: svcmap.AgentStatus.processes:type_name -> svcmap.AgentStatus.Process
+	5, // 5: svcmap.AgentStatus.answers:type_name -> svcmap.AgentStatus.Answer
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_messages_flow_proto_init() }
@@ -392,7 +673,7 @@ func file_messages_flow_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_flow_proto_rawDesc), len(file_messages_flow_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   2,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

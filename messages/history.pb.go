@@ -432,7 +432,9 @@ type Manifest struct {
 	// Set from when lanes are to stand still for an expiry until it is done.
 	Expiry *Expiry `protobuf:"bytes,10,opt,name=expiry,proto3" json:"expiry,omitempty"`
 	// How many expiries have been done.
-	Expiries      uint64 `protobuf:"varint,11,opt,name=expiries,proto3" json:"expiries,omitempty"`
+	Expiries uint64 `protobuf:"varint,11,opt,name=expiries,proto3" json:"expiries,omitempty"`
+	// The latest report of each agent. Its windows are in heard.
+	Agents        map[string]*Heartbeat `protobuf:"bytes,12,rep,name=agents,proto3" json:"agents,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -535,6 +537,13 @@ func (x *Manifest) GetExpiries() uint64 {
 		return x.Expiries
 	}
 	return 0
+}
+
+func (x *Manifest) GetAgents() map[string]*Heartbeat {
+	if x != nil {
+		return x.Agents
+	}
+	return nil
 }
 
 // Expiry is the deletion of a level's blocks in a half-open range of windows.
@@ -1034,7 +1043,7 @@ const file_messages_history_proto_rawDesc = "" +
 	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x18\n" +
 	"\acolumns\x18\x02 \x03(\fR\acolumns\x12\x12\n" +
 	"\x04rest\x18\x03 \x01(\fR\x04rest\x12\x16\n" +
-	"\x06shared\x18\x04 \x01(\fR\x06shared\"\xe0\x03\n" +
+	"\x06shared\x18\x04 \x01(\fR\x06shared\"\xe4\x04\n" +
 	"\bManifest\x12\x18\n" +
 	"\aperiods\x18\x01 \x03(\rR\aperiods\x12\x18\n" +
 	"\atouched\x18\x02 \x03(\x03R\atouched\x12\x16\n" +
@@ -1046,14 +1055,18 @@ const file_messages_history_proto_rawDesc = "" +
 	"\tunchanged\x18\t \x03(\rR\tunchanged\x12&\n" +
 	"\x06expiry\x18\n" +
 	" \x01(\v2\x0e.svcmap.ExpiryR\x06expiry\x12\x1a\n" +
-	"\bexpiries\x18\v \x01(\x04R\bexpiries\x1aF\n" +
+	"\bexpiries\x18\v \x01(\x04R\bexpiries\x124\n" +
+	"\x06agents\x18\f \x03(\v2\x1c.svcmap.Manifest.AgentsEntryR\x06agents\x1aF\n" +
 	"\n" +
 	"HeardEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\"\n" +
 	"\x05value\x18\x02 \x01(\v2\f.svcmap.RunsR\x05value:\x028\x01\x1aE\n" +
 	"\tLostEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\"\n" +
-	"\x05value\x18\x02 \x01(\v2\f.svcmap.RunsR\x05value:\x028\x01J\x04\b\x06\x10\a\"\\\n" +
+	"\x05value\x18\x02 \x01(\v2\f.svcmap.RunsR\x05value:\x028\x01\x1aL\n" +
+	"\vAgentsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12'\n" +
+	"\x05value\x18\x02 \x01(\v2\x11.svcmap.HeartbeatR\x05value:\x028\x01J\x04\b\x06\x10\a\"\\\n" +
 	"\x06Expiry\x12\x14\n" +
 	"\x05level\x18\x01 \x01(\rR\x05level\x12\x14\n" +
 	"\x05start\x18\x02 \x01(\rR\x05start\x12\x10\n" +
@@ -1104,7 +1117,7 @@ func file_messages_history_proto_rawDescGZIP() []byte {
 }
 
 var file_messages_history_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_messages_history_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_messages_history_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_messages_history_proto_goTypes = []any{
 	(Step_Task)(0),          // 0: svcmap.Step.Task
 	(*FlowBlock)(nil),       // 1: svcmap.FlowBlock
@@ -1123,26 +1136,30 @@ var file_messages_history_proto_goTypes = []any{
 	(*HistorySettings)(nil), // 14: svcmap.HistorySettings
 	nil,                     // 15: svcmap.Manifest.HeardEntry
 	nil,                     // 16: svcmap.Manifest.LostEntry
-	(*Links)(nil),           // 17: svcmap.Links
-	(*Turn)(nil),            // 18: svcmap.Turn
+	nil,                     // 17: svcmap.Manifest.AgentsEntry
+	(*Links)(nil),           // 18: svcmap.Links
+	(*Turn)(nil),            // 19: svcmap.Turn
+	(*Heartbeat)(nil),       // 20: svcmap.Heartbeat
 }
 var file_messages_history_proto_depIdxs = []int32{
 	2,  // 0: svcmap.FlowBlock.sides:type_name -> svcmap.FlowSide
-	17, // 1: svcmap.FlowSide.links:type_name -> svcmap.Links
+	18, // 1: svcmap.FlowSide.links:type_name -> svcmap.Links
 	3,  // 2: svcmap.FlowSide.counts:type_name -> svcmap.CountColumns
 	15, // 3: svcmap.Manifest.heard:type_name -> svcmap.Manifest.HeardEntry
 	16, // 4: svcmap.Manifest.lost:type_name -> svcmap.Manifest.LostEntry
 	7,  // 5: svcmap.Manifest.expiry:type_name -> svcmap.Expiry
-	0,  // 6: svcmap.Step.task:type_name -> svcmap.Step.Task
-	18, // 7: svcmap.Step.turn:type_name -> svcmap.Turn
-	8,  // 8: svcmap.Step.busy:type_name -> svcmap.Runs
-	8,  // 9: svcmap.Manifest.HeardEntry.value:type_name -> svcmap.Runs
-	8,  // 10: svcmap.Manifest.LostEntry.value:type_name -> svcmap.Runs
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	17, // 6: svcmap.Manifest.agents:type_name -> svcmap.Manifest.AgentsEntry
+	0,  // 7: svcmap.Step.task:type_name -> svcmap.Step.Task
+	19, // 8: svcmap.Step.turn:type_name -> svcmap.Turn
+	8,  // 9: svcmap.Step.busy:type_name -> svcmap.Runs
+	8,  // 10: svcmap.Manifest.HeardEntry.value:type_name -> svcmap.Runs
+	8,  // 11: svcmap.Manifest.LostEntry.value:type_name -> svcmap.Runs
+	20, // 12: svcmap.Manifest.AgentsEntry.value:type_name -> svcmap.Heartbeat
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_messages_history_proto_init() }
@@ -1158,7 +1175,7 @@ func file_messages_history_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_history_proto_rawDesc), len(file_messages_history_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

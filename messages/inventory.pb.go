@@ -336,6 +336,61 @@ func (x *InventoryFiles) GetContents() [][]byte {
 	return nil
 }
 
+// InventoryNames is what it takes to tell a corrected name from a new one.
+type InventoryNames struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A hash of the addresses of each service of the files in use.
+	Addresses map[string]uint64 `protobuf:"bytes,1,rep,name=addresses,proto3" json:"addresses,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
+	// The name that each misspelt one was corrected to.
+	Corrections   map[string]string `protobuf:"bytes,2,rep,name=corrections,proto3" json:"corrections,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InventoryNames) Reset() {
+	*x = InventoryNames{}
+	mi := &file_messages_inventory_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InventoryNames) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InventoryNames) ProtoMessage() {}
+
+func (x *InventoryNames) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_inventory_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InventoryNames.ProtoReflect.Descriptor instead.
+func (*InventoryNames) Descriptor() ([]byte, []int) {
+	return file_messages_inventory_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *InventoryNames) GetAddresses() map[string]uint64 {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
+func (x *InventoryNames) GetCorrections() map[string]string {
+	if x != nil {
+		return x.Corrections
+	}
+	return nil
+}
+
 var File_messages_inventory_proto protoreflect.FileDescriptor
 
 const file_messages_inventory_proto_rawDesc = "" +
@@ -366,7 +421,16 @@ const file_messages_inventory_proto_rawDesc = "" +
 	"\x06digest\x18\x03 \x01(\fR\x06digest\"B\n" +
 	"\x0eInventoryFiles\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\x12\x1a\n" +
-	"\bcontents\x18\x02 \x03(\fR\bcontentsB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
+	"\bcontents\x18\x02 \x03(\fR\bcontents\"\x9e\x02\n" +
+	"\x0eInventoryNames\x12C\n" +
+	"\taddresses\x18\x01 \x03(\v2%.svcmap.InventoryNames.AddressesEntryR\taddresses\x12I\n" +
+	"\vcorrections\x18\x02 \x03(\v2'.svcmap.InventoryNames.CorrectionsEntryR\vcorrections\x1a<\n" +
+	"\x0eAddressesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x06R\x05value:\x028\x01\x1a>\n" +
+	"\x10CorrectionsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
 
 var (
 	file_messages_inventory_proto_rawDescOnce sync.Once
@@ -380,20 +444,25 @@ func file_messages_inventory_proto_rawDescGZIP() []byte {
 	return file_messages_inventory_proto_rawDescData
 }
 
-var file_messages_inventory_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_messages_inventory_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_messages_inventory_proto_goTypes = []any{
 	(*InventoryChange)(nil),    // 0: svcmap.InventoryChange
 	(*InventoryStatement)(nil), // 1: svcmap.InventoryStatement
 	(*InventoryLease)(nil),     // 2: svcmap.InventoryLease
 	(*InventoryFiles)(nil),     // 3: svcmap.InventoryFiles
+	(*InventoryNames)(nil),     // 4: svcmap.InventoryNames
+	nil,                        // 5: svcmap.InventoryNames.AddressesEntry
+	nil,                        // 6: svcmap.InventoryNames.CorrectionsEntry
 }
 var file_messages_inventory_proto_depIdxs = []int32{
 	1, // 0: svcmap.InventoryChange.statements:type_name -> svcmap.InventoryStatement
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	5, // 1: svcmap.InventoryNames.addresses:type_name -> svcmap.InventoryNames.AddressesEntry
+	6, // 2: svcmap.InventoryNames.corrections:type_name -> svcmap.InventoryNames.CorrectionsEntry
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_messages_inventory_proto_init() }
@@ -407,7 +476,7 @@ func file_messages_inventory_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_inventory_proto_rawDesc), len(file_messages_inventory_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -207,7 +207,11 @@ type Family struct {
 	// When the counter was zero, in Unix nanoseconds, if that is known.
 	Start int64 `protobuf:"fixed64,14,opt,name=start,proto3" json:"start,omitempty"`
 	// Format 1 has none.
-	Provenance    *Provenance `protobuf:"bytes,15,opt,name=provenance,proto3" json:"provenance,omitempty"`
+	Provenance *Provenance `protobuf:"bytes,15,opt,name=provenance,proto3" json:"provenance,omitempty"`
+	// Other names by which the callee was reached. With those, the caller may be empty.
+	ReachedAs []string `protobuf:"bytes,16,rep,name=reached_as,json=reachedAs,proto3" json:"reached_as,omitempty"`
+	// What the reporting service says of itself, if its convention can.
+	Resource      *string `protobuf:"bytes,17,opt,name=resource,proto3,oneof" json:"resource,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -345,6 +349,20 @@ func (x *Family) GetProvenance() *Provenance {
 		return x.Provenance
 	}
 	return nil
+}
+
+func (x *Family) GetReachedAs() []string {
+	if x != nil {
+		return x.ReachedAs
+	}
+	return nil
+}
+
+func (x *Family) GetResource() string {
+	if x != nil && x.Resource != nil {
+		return *x.Resource
+	}
+	return ""
 }
 
 // Provenance is what the labels of a series say of whose counter it is and how it came. Texts are hashed, and zero means
@@ -719,7 +737,7 @@ var File_messages_ipc_proto protoreflect.FileDescriptor
 
 const file_messages_ipc_proto_rawDesc = "" +
 	"\n" +
-	"\x12messages/ipc.proto\x12\x06svcmap\x1a\x16messages/history.proto\"\x94\x04\n" +
+	"\x12messages/ipc.proto\x12\x06svcmap\x1a\x16messages/history.proto\"\xe1\x04\n" +
 	"\x06Family\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\x06R\x06target\x120\n" +
@@ -738,14 +756,18 @@ const file_messages_ipc_proto_rawDesc = "" +
 	"\x05start\x18\x0e \x01(\x10R\x05start\x122\n" +
 	"\n" +
 	"provenance\x18\x0f \x01(\v2\x12.svcmap.ProvenanceR\n" +
-	"provenance\"Y\n" +
+	"provenance\x12\x1d\n" +
+	"\n" +
+	"reached_as\x18\x10 \x03(\tR\treachedAs\x12\x1f\n" +
+	"\bresource\x18\x11 \x01(\tH\x00R\bresource\x88\x01\x01\"Y\n" +
 	"\aMeasure\x12\f\n" +
 	"\bREQUESTS\x10\x00\x12\n" +
 	"\n" +
 	"\x06ERRORS\x10\x01\x12\x0f\n" +
 	"\vCONNECTIONS\x10\x02\x12\x11\n" +
 	"\rLATENCY_UP_TO\x10\x03\x12\x10\n" +
-	"\fLATENCY_NEAR\x10\x04\"\xef\x02\n" +
+	"\fLATENCY_NEAR\x10\x04B\v\n" +
+	"\t_resource\"\xef\x02\n" +
 	"\n" +
 	"Provenance\x12(\n" +
 	"\x03way\x18\x01 \x01(\x0e2\x16.svcmap.Provenance.WayR\x03way\x12\x16\n" +
@@ -835,6 +857,7 @@ func file_messages_ipc_proto_init() {
 		return
 	}
 	file_messages_history_proto_init()
+	file_messages_ipc_proto_msgTypes[0].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -573,28 +573,28 @@ func (x *Update) GetLayer() uint32 {
 	return 0
 }
 
-// Nodes lists the endpoints of nodes that had traffic in one unit of time.
-type Nodes struct {
+// List is an entry of a unit of time's list of nodes, as endpoints, or of its list of bindings.
+type List struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Endpoints     []string               `protobuf:"bytes,1,rep,name=endpoints,proto3" json:"endpoints,omitempty"`
+	Items         []string               `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Nodes) Reset() {
-	*x = Nodes{}
+func (x *List) Reset() {
+	*x = List{}
 	mi := &file_messages_rounds_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Nodes) String() string {
+func (x *List) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Nodes) ProtoMessage() {}
+func (*List) ProtoMessage() {}
 
-func (x *Nodes) ProtoReflect() protoreflect.Message {
+func (x *List) ProtoReflect() protoreflect.Message {
 	mi := &file_messages_rounds_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -606,14 +606,14 @@ func (x *Nodes) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Nodes.ProtoReflect.Descriptor instead.
-func (*Nodes) Descriptor() ([]byte, []int) {
+// Deprecated: Use List.ProtoReflect.Descriptor instead.
+func (*List) Descriptor() ([]byte, []int) {
 	return file_messages_rounds_proto_rawDescGZIP(), []int{8}
 }
 
-func (x *Nodes) GetEndpoints() []string {
+func (x *List) GetItems() []string {
 	if x != nil {
-		return x.Endpoints
+		return x.Items
 	}
 	return nil
 }
@@ -808,9 +808,9 @@ const file_messages_rounds_proto_rawDesc = "" +
 	"\x06window\x18\x02 \x01(\rR\x06window\x12\x16\n" +
 	"\x06origin\x18\x03 \x01(\tR\x06origin\x12\x14\n" +
 	"\x05sheet\x18\x04 \x01(\fR\x05sheet\x12\x14\n" +
-	"\x05layer\x18\x05 \x01(\rR\x05layerJ\x04\b\x01\x10\x02\"%\n" +
-	"\x05Nodes\x12\x1c\n" +
-	"\tendpoints\x18\x01 \x03(\tR\tendpoints\"\x8e\x01\n" +
+	"\x05layer\x18\x05 \x01(\rR\x05layerJ\x04\b\x01\x10\x02\"\x1c\n" +
+	"\x04List\x12\x14\n" +
+	"\x05items\x18\x01 \x03(\tR\x05items\"\x8e\x01\n" +
 	"\x05Feeds\x124\n" +
 	"\awindows\x18\x01 \x03(\v2\x1a.svcmap.Feeds.WindowsEntryR\awindows\x1aO\n" +
 	"\fWindowsEntry\x12\x10\n" +
@@ -856,7 +856,7 @@ var file_messages_rounds_proto_goTypes = []any{
 	(*Fence)(nil),       // 6: svcmap.Fence
 	(*Sent)(nil),        // 7: svcmap.Sent
 	(*Update)(nil),      // 8: svcmap.Update
-	(*Nodes)(nil),       // 9: svcmap.Nodes
+	(*List)(nil),        // 9: svcmap.List
 	(*Feeds)(nil),       // 10: svcmap.Feeds
 	(*WindowFeeds)(nil), // 11: svcmap.WindowFeeds
 	(*Counters)(nil),    // 12: svcmap.Counters

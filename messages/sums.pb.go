@@ -53,8 +53,11 @@ type Sums struct {
 	// The intermediaries that the traits of observations refer to.
 	Vias []string `protobuf:"bytes,15,rep,name=vias,proto3" json:"vias,omitempty"`
 	// The samples of connections that the observations logged, one after another, and where that of each ends.
-	Samples       []uint32 `protobuf:"fixed32,16,rep,packed,name=samples,proto3" json:"samples,omitempty"`
-	SampleEnds    []uint32 `protobuf:"fixed32,17,rep,packed,name=sample_ends,json=sampleEnds,proto3" json:"sample_ends,omitempty"`
+	Samples    []uint32 `protobuf:"fixed32,16,rep,packed,name=samples,proto3" json:"samples,omitempty"`
+	SampleEnds []uint32 `protobuf:"fixed32,17,rep,packed,name=sample_ends,json=sampleEnds,proto3" json:"sample_ends,omitempty"`
+	// What agents have said of names, and of themselves.
+	Bindings      []string              `protobuf:"bytes,18,rep,name=bindings,proto3" json:"bindings,omitempty"`
+	Agents        map[string]*Heartbeat `protobuf:"bytes,19,rep,name=agents,proto3" json:"agents,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -208,6 +211,20 @@ func (x *Sums) GetSampleEnds() []uint32 {
 	return nil
 }
 
+func (x *Sums) GetBindings() []string {
+	if x != nil {
+		return x.Bindings
+	}
+	return nil
+}
+
+func (x *Sums) GetAgents() map[string]*Heartbeat {
+	if x != nil {
+		return x.Agents
+	}
+	return nil
+}
+
 // Observation is an observation as format 1 stored it.
 type Observation struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -285,6 +302,61 @@ func (x *Observation) GetCalleeAddress() uint64 {
 	return 0
 }
 
+// Heartbeat is an agent's latest report of itself.
+type Heartbeat struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Unix seconds.
+	Time int64 `protobuf:"varint,1,opt,name=time,proto3" json:"time,omitempty"`
+	// The seconds until its next report. Zero means that it has stopped.
+	Interval      uint32 `protobuf:"varint,2,opt,name=interval,proto3" json:"interval,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Heartbeat) Reset() {
+	*x = Heartbeat{}
+	mi := &file_messages_sums_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Heartbeat) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Heartbeat) ProtoMessage() {}
+
+func (x *Heartbeat) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_sums_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
+func (*Heartbeat) Descriptor() ([]byte, []int) {
+	return file_messages_sums_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Heartbeat) GetTime() int64 {
+	if x != nil {
+		return x.Time
+	}
+	return 0
+}
+
+func (x *Heartbeat) GetInterval() uint32 {
+	if x != nil {
+		return x.Interval
+	}
+	return 0
+}
+
 // Coverage is what one feed reported for one window.
 type Coverage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -298,7 +370,7 @@ type Coverage struct {
 
 func (x *Coverage) Reset() {
 	*x = Coverage{}
-	mi := &file_messages_sums_proto_msgTypes[2]
+	mi := &file_messages_sums_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -310,7 +382,7 @@ func (x *Coverage) String() string {
 func (*Coverage) ProtoMessage() {}
 
 func (x *Coverage) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_sums_proto_msgTypes[2]
+	mi := &file_messages_sums_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -323,7 +395,7 @@ func (x *Coverage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Coverage.ProtoReflect.Descriptor instead.
 func (*Coverage) Descriptor() ([]byte, []int) {
-	return file_messages_sums_proto_rawDescGZIP(), []int{2}
+	return file_messages_sums_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Coverage) GetHeard() uint64 {
@@ -358,7 +430,7 @@ type Links struct {
 
 func (x *Links) Reset() {
 	*x = Links{}
-	mi := &file_messages_sums_proto_msgTypes[3]
+	mi := &file_messages_sums_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -370,7 +442,7 @@ func (x *Links) String() string {
 func (*Links) ProtoMessage() {}
 
 func (x *Links) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_sums_proto_msgTypes[3]
+	mi := &file_messages_sums_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -383,7 +455,7 @@ func (x *Links) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Links.ProtoReflect.Descriptor instead.
 func (*Links) Descriptor() ([]byte, []int) {
-	return file_messages_sums_proto_rawDescGZIP(), []int{3}
+	return file_messages_sums_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Links) GetSelves() []string {
@@ -442,7 +514,7 @@ type LinkDetail struct {
 
 func (x *LinkDetail) Reset() {
 	*x = LinkDetail{}
-	mi := &file_messages_sums_proto_msgTypes[4]
+	mi := &file_messages_sums_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -454,7 +526,7 @@ func (x *LinkDetail) String() string {
 func (*LinkDetail) ProtoMessage() {}
 
 func (x *LinkDetail) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_sums_proto_msgTypes[4]
+	mi := &file_messages_sums_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -467,7 +539,7 @@ func (x *LinkDetail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LinkDetail.ProtoReflect.Descriptor instead.
 func (*LinkDetail) Descriptor() ([]byte, []int) {
-	return file_messages_sums_proto_rawDescGZIP(), []int{4}
+	return file_messages_sums_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *LinkDetail) GetIndex() uint32 {
@@ -516,7 +588,7 @@ type Sheet struct {
 
 func (x *Sheet) Reset() {
 	*x = Sheet{}
-	mi := &file_messages_sums_proto_msgTypes[5]
+	mi := &file_messages_sums_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -528,7 +600,7 @@ func (x *Sheet) String() string {
 func (*Sheet) ProtoMessage() {}
 
 func (x *Sheet) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_sums_proto_msgTypes[5]
+	mi := &file_messages_sums_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -541,7 +613,7 @@ func (x *Sheet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sheet.ProtoReflect.Descriptor instead.
 func (*Sheet) Descriptor() ([]byte, []int) {
-	return file_messages_sums_proto_rawDescGZIP(), []int{5}
+	return file_messages_sums_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Sheet) GetOut() *Links {
@@ -569,7 +641,7 @@ type SheetOut struct {
 
 func (x *SheetOut) Reset() {
 	*x = SheetOut{}
-	mi := &file_messages_sums_proto_msgTypes[6]
+	mi := &file_messages_sums_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -581,7 +653,7 @@ func (x *SheetOut) String() string {
 func (*SheetOut) ProtoMessage() {}
 
 func (x *SheetOut) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_sums_proto_msgTypes[6]
+	mi := &file_messages_sums_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -594,7 +666,7 @@ func (x *SheetOut) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SheetOut.ProtoReflect.Descriptor instead.
 func (*SheetOut) Descriptor() ([]byte, []int) {
-	return file_messages_sums_proto_rawDescGZIP(), []int{6}
+	return file_messages_sums_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *SheetOut) GetLinks() *Links {
@@ -621,7 +693,7 @@ type SheetIn struct {
 
 func (x *SheetIn) Reset() {
 	*x = SheetIn{}
-	mi := &file_messages_sums_proto_msgTypes[7]
+	mi := &file_messages_sums_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -633,7 +705,7 @@ func (x *SheetIn) String() string {
 func (*SheetIn) ProtoMessage() {}
 
 func (x *SheetIn) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_sums_proto_msgTypes[7]
+	mi := &file_messages_sums_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -646,7 +718,7 @@ func (x *SheetIn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SheetIn.ProtoReflect.Descriptor instead.
 func (*SheetIn) Descriptor() ([]byte, []int) {
-	return file_messages_sums_proto_rawDescGZIP(), []int{7}
+	return file_messages_sums_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *SheetIn) GetSkipped() []byte {
@@ -689,7 +761,7 @@ type Clues struct {
 
 func (x *Clues) Reset() {
 	*x = Clues{}
-	mi := &file_messages_sums_proto_msgTypes[8]
+	mi := &file_messages_sums_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -701,7 +773,7 @@ func (x *Clues) String() string {
 func (*Clues) ProtoMessage() {}
 
 func (x *Clues) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_sums_proto_msgTypes[8]
+	mi := &file_messages_sums_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -714,7 +786,7 @@ func (x *Clues) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Clues.ProtoReflect.Descriptor instead.
 func (*Clues) Descriptor() ([]byte, []int) {
-	return file_messages_sums_proto_rawDescGZIP(), []int{8}
+	return file_messages_sums_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Clues) GetNodes() []string {
@@ -815,7 +887,7 @@ type Unnamed struct {
 
 func (x *Unnamed) Reset() {
 	*x = Unnamed{}
-	mi := &file_messages_sums_proto_msgTypes[9]
+	mi := &file_messages_sums_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -827,7 +899,7 @@ func (x *Unnamed) String() string {
 func (*Unnamed) ProtoMessage() {}
 
 func (x *Unnamed) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_sums_proto_msgTypes[9]
+	mi := &file_messages_sums_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -840,7 +912,7 @@ func (x *Unnamed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unnamed.ProtoReflect.Descriptor instead.
 func (*Unnamed) Descriptor() ([]byte, []int) {
-	return file_messages_sums_proto_rawDescGZIP(), []int{9}
+	return file_messages_sums_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Unnamed) GetEndpoints() []string {
@@ -879,7 +951,7 @@ type Holders struct {
 
 func (x *Holders) Reset() {
 	*x = Holders{}
-	mi := &file_messages_sums_proto_msgTypes[10]
+	mi := &file_messages_sums_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -891,7 +963,7 @@ func (x *Holders) String() string {
 func (*Holders) ProtoMessage() {}
 
 func (x *Holders) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_sums_proto_msgTypes[10]
+	mi := &file_messages_sums_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -904,7 +976,7 @@ func (x *Holders) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Holders.ProtoReflect.Descriptor instead.
 func (*Holders) Descriptor() ([]byte, []int) {
-	return file_messages_sums_proto_rawDescGZIP(), []int{10}
+	return file_messages_sums_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Holders) GetAddress() string {
@@ -942,7 +1014,7 @@ type Tenure struct {
 
 func (x *Tenure) Reset() {
 	*x = Tenure{}
-	mi := &file_messages_sums_proto_msgTypes[11]
+	mi := &file_messages_sums_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -954,7 +1026,7 @@ func (x *Tenure) String() string {
 func (*Tenure) ProtoMessage() {}
 
 func (x *Tenure) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_sums_proto_msgTypes[11]
+	mi := &file_messages_sums_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -967,7 +1039,7 @@ func (x *Tenure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tenure.ProtoReflect.Descriptor instead.
 func (*Tenure) Descriptor() ([]byte, []int) {
-	return file_messages_sums_proto_rawDescGZIP(), []int{11}
+	return file_messages_sums_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Tenure) GetFrom() int64 {
@@ -1002,7 +1074,7 @@ var File_messages_sums_proto protoreflect.FileDescriptor
 
 const file_messages_sums_proto_rawDesc = "" +
 	"\n" +
-	"\x13messages/sums.proto\x12\x06svcmap\"\xec\x04\n" +
+	"\x13messages/sums.proto\x12\x06svcmap\"\x88\x06\n" +
 	"\x04Sums\x12\x1c\n" +
 	"\tendpoints\x18\x01 \x03(\tR\tendpoints\x12F\n" +
 	"\x14format1_observations\x18\x02 \x03(\v2\x13.svcmap.ObservationR\x13format1Observations\x12\x18\n" +
@@ -1023,17 +1095,25 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\x04vias\x18\x0f \x03(\tR\x04vias\x12\x18\n" +
 	"\asamples\x18\x10 \x03(\aR\asamples\x12\x1f\n" +
 	"\vsample_ends\x18\x11 \x03(\aR\n" +
-	"sampleEnds\x1aJ\n" +
+	"sampleEnds\x12\x1a\n" +
+	"\bbindings\x18\x12 \x03(\tR\bbindings\x120\n" +
+	"\x06agents\x18\x13 \x03(\v2\x18.svcmap.Sums.AgentsEntryR\x06agents\x1aJ\n" +
 	"\n" +
 	"FeedsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
-	"\x05value\x18\x02 \x01(\v2\x10.svcmap.CoverageR\x05value:\x028\x01\"\xa3\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.svcmap.CoverageR\x05value:\x028\x01\x1aL\n" +
+	"\vAgentsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12'\n" +
+	"\x05value\x18\x02 \x01(\v2\x11.svcmap.HeartbeatR\x05value:\x028\x01\"\xa3\x01\n" +
 	"\vObservation\x12\x18\n" +
 	"\avantage\x18\x01 \x01(\rR\avantage\x12\x10\n" +
 	"\x03via\x18\x02 \x01(\tR\x03via\x12\x1a\n" +
 	"\bobserver\x18\x03 \x01(\x06R\bobserver\x12%\n" +
 	"\x0ecaller_address\x18\x04 \x01(\x06R\rcallerAddress\x12%\n" +
-	"\x0ecallee_address\x18\x05 \x01(\x06R\rcalleeAddress\"4\n" +
+	"\x0ecallee_address\x18\x05 \x01(\x06R\rcalleeAddress\";\n" +
+	"\tHeartbeat\x12\x12\n" +
+	"\x04time\x18\x01 \x01(\x03R\x04time\x12\x1a\n" +
+	"\binterval\x18\x02 \x01(\rR\binterval\"4\n" +
 	"\bCoverage\x12\x14\n" +
 	"\x05heard\x18\x01 \x01(\x04R\x05heard\x12\x12\n" +
 	"\x04lost\x18\x02 \x01(\x04R\x04lost\"\xb2\x01\n" +
@@ -1107,38 +1187,42 @@ func file_messages_sums_proto_rawDescGZIP() []byte {
 	return file_messages_sums_proto_rawDescData
 }
 
-var file_messages_sums_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_messages_sums_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_messages_sums_proto_goTypes = []any{
 	(*Sums)(nil),        // 0: svcmap.Sums
 	(*Observation)(nil), // 1: svcmap.Observation
-	(*Coverage)(nil),    // 2: svcmap.Coverage
-	(*Links)(nil),       // 3: svcmap.Links
-	(*LinkDetail)(nil),  // 4: svcmap.LinkDetail
-	(*Sheet)(nil),       // 5: svcmap.Sheet
-	(*SheetOut)(nil),    // 6: svcmap.SheetOut
-	(*SheetIn)(nil),     // 7: svcmap.SheetIn
-	(*Clues)(nil),       // 8: svcmap.Clues
-	(*Unnamed)(nil),     // 9: svcmap.Unnamed
-	(*Holders)(nil),     // 10: svcmap.Holders
-	(*Tenure)(nil),      // 11: svcmap.Tenure
-	nil,                 // 12: svcmap.Sums.FeedsEntry
+	(*Heartbeat)(nil),   // 2: svcmap.Heartbeat
+	(*Coverage)(nil),    // 3: svcmap.Coverage
+	(*Links)(nil),       // 4: svcmap.Links
+	(*LinkDetail)(nil),  // 5: svcmap.LinkDetail
+	(*Sheet)(nil),       // 6: svcmap.Sheet
+	(*SheetOut)(nil),    // 7: svcmap.SheetOut
+	(*SheetIn)(nil),     // 8: svcmap.SheetIn
+	(*Clues)(nil),       // 9: svcmap.Clues
+	(*Unnamed)(nil),     // 10: svcmap.Unnamed
+	(*Holders)(nil),     // 11: svcmap.Holders
+	(*Tenure)(nil),      // 12: svcmap.Tenure
+	nil,                 // 13: svcmap.Sums.FeedsEntry
+	nil,                 // 14: svcmap.Sums.AgentsEntry
 }
 var file_messages_sums_proto_depIdxs = []int32{
 	1,  // 0: svcmap.Sums.format1_observations:type_name -> svcmap.Observation
-	12, // 1: svcmap.Sums.feeds:type_name -> svcmap.Sums.FeedsEntry
-	4,  // 2: svcmap.Links.details:type_name -> svcmap.LinkDetail
-	3,  // 3: svcmap.Sheet.out:type_name -> svcmap.Links
-	3,  // 4: svcmap.Sheet.in:type_name -> svcmap.Links
-	3,  // 5: svcmap.SheetOut.links:type_name -> svcmap.Links
-	3,  // 6: svcmap.SheetIn.links:type_name -> svcmap.Links
-	10, // 7: svcmap.Unnamed.attributed:type_name -> svcmap.Holders
-	11, // 8: svcmap.Holders.tenures:type_name -> svcmap.Tenure
-	2,  // 9: svcmap.Sums.FeedsEntry.value:type_name -> svcmap.Coverage
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	13, // 1: svcmap.Sums.feeds:type_name -> svcmap.Sums.FeedsEntry
+	14, // 2: svcmap.Sums.agents:type_name -> svcmap.Sums.AgentsEntry
+	5,  // 3: svcmap.Links.details:type_name -> svcmap.LinkDetail
+	4,  // 4: svcmap.Sheet.out:type_name -> svcmap.Links
+	4,  // 5: svcmap.Sheet.in:type_name -> svcmap.Links
+	4,  // 6: svcmap.SheetOut.links:type_name -> svcmap.Links
+	4,  // 7: svcmap.SheetIn.links:type_name -> svcmap.Links
+	11, // 8: svcmap.Unnamed.attributed:type_name -> svcmap.Holders
+	12, // 9: svcmap.Holders.tenures:type_name -> svcmap.Tenure
+	3,  // 10: svcmap.Sums.FeedsEntry.value:type_name -> svcmap.Coverage
+	2,  // 11: svcmap.Sums.AgentsEntry.value:type_name -> svcmap.Heartbeat
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_messages_sums_proto_init() }
@@ -1152,7 +1236,7 @@ func file_messages_sums_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_sums_proto_rawDesc), len(file_messages_sums_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -100,10 +100,12 @@ func (e *entity) peers(ctx context.Context, m *messages.GetPeers) (*messages.Pee
 	peers := &messages.Peers{Certain: make([]string, 0, count), ReadBytes: read}
 	for n := range seen {
 		if link := &index.Links[n]; seen[n] && view.Shows(link.Role) {
-			_, peer := side.Ends(link)
-			if link.Inferred() {
+			switch _, peer := side.Ends(link); {
+			case link.Monitoring():
+				peers.Monitoring = append(peers.Monitoring, string(peer.Bare()))
+			case link.Inferred():
 				peers.Inferred = append(peers.Inferred, string(peer.Bare()))
-			} else {
+			default:
 				peers.Certain = append(peers.Certain, string(peer.Bare()))
 			}
 		}

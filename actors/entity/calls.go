@@ -89,7 +89,8 @@ func (s *sheets) decodeKeys(from *sheet, side topology.Side) error {
 	for i, call := range block.List {
 		decoded.links[i] = keys.ID(calls.KeyOf(call))
 		decoded.counts = calls.AppendCounts(decoded.counts, call)
-		decoded.detailed = decoded.detailed || len(call.Bins)+len(call.Endpoints)+len(call.Examples)+len(call.FailedExamples) > 0
+		details := len(call.Bins) + len(call.Endpoints) + len(call.Examples) + len(call.FailedExamples)
+		decoded.detailed = decoded.detailed || details > 0 || call.First > 0
 	}
 	s.keep(from, side, decoded, len(keys.Values)-known)
 	return nil

@@ -2,10 +2,13 @@ package intermediary
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/actors/entity"
 	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory/names"
 	"github.com/svcmap/svcmap/internal/layers/flows/resolve"
@@ -19,14 +22,17 @@ func (j *job) consult(ctx context.Context, period topology.Period) error {
 	if len(callers) == 0 {
 		return nil
 	}
-	var seen [calls.Layers]map[string]topology.Kind
-	for layer := range seen {
-		var err error
-		if seen[layer], err = catalog.NodesOf(ctx, j.env.Store, calls.Layer(layer), period.Horizon()); err != nil {
+	seen := &names.Seen{Inventory: j.env.Directory.Inventory(), Span: period.Horizon()}
+	units := slices.Collect(rollup.Hours.Units(seen.Span))
+	for layer := range calls.Layer(calls.Layers) {
+		var errNodes, errBindings error
+		seen.Nodes[layer], errNodes = catalog.NodesIn(ctx, j.env.Store, layer, units)
+		seen.Bindings[layer], errBindings = catalog.BindingsIn(ctx, j.env.Store, layer, units)
+		if err := errors.Join(errNodes, errBindings); err != nil {
 			return err
 		}
 	}
-	r := reading{env: j.env, names: names.New(j.env.Directory.Inventory(), seen), span: period.Horizon()}
+	r := reading{env: j.env, names: names.New(seen), span: seen.Span}
 	shown := resolve.Shown{Pairs: map[[2]string]uint8{}, Instrumented: map[string]uint8{}}
 	for _, layer := range calls.CallLayers() {
 		if err := r.add(ctx, shown, layer, callers, backends); err != nil {
@@ -45,27 +51,44 @@ type reading struct {
 
 func (r *reading) add(ctx context.Context, shown resolve.Shown, layer calls.Layer, callers, backends []string) error {
 	err := r.each(ctx, layer, append(callers[:len(callers):len(callers)], backends...), topology.Out, func(key calls.Key) {
-		shown.Pairs[[2]string{key.Caller.Node(), key.Callee.Node()}] |= 1 << layer
-		if layer == calls.Trace { // only a service's own spans make it a caller
-			shown.Instrumented[key.Caller.Node()] |= 1 << layer
+		for _, caller := range r.onNetwork(key.Caller) {
+			for _, callee := range r.onNetwork(key.Callee) {
+				shown.Pairs[[2]string{caller, callee}] |= 1 << layer
+			}
+			if layer == calls.Trace { // only a service's own spans make it a caller
+				shown.Instrumented[caller] |= 1 << layer
+			}
 		}
 	})
 	if err != nil {
 		return err
 	}
 	return r.each(ctx, layer, backends, topology.In, func(key calls.Key) {
-		if !key.Inferred {
-			shown.Instrumented[key.Callee.Node()] |= 1 << layer
+		for _, callee := range r.onNetwork(key.Callee) {
+			if !key.Inferred {
+				shown.Instrumented[callee] |= 1 << layer
+			}
 		}
 	})
 }
 
+// onNetwork lists the names that a node has in hops.
+func (r *reading) onNetwork(node topology.Endpoint) []string {
+	return r.names.Stored(calls.Network, []string{node.Node()})
+}
+
 func (r *reading) each(ctx context.Context, layer calls.Layer, nodes []string, side topology.Side, visit func(calls.Key)) error {
 	request := &messages.GetCalls{Layer: uint32(layer), Selection: entity.Select(r.span, side, 0), Brief: true}
-	blocks, err := actors.AskAll[*messages.Calls](ctx, r.env, entity.Name, actors.Each(r.names.Stored(layer, nodes), request))
+	ids := make([]string, len(nodes))
+	for i, node := range nodes {
+		ids[i] = r.names.ID(node)
+	}
+	blocks, err := actors.AskAll[*messages.Calls](ctx, r.env, entity.Name, actors.Each(r.names.Stored(layer, ids), request))
 	for _, block := range blocks {
 		for _, call := range block.List {
-			visit(r.names.Rename(calls.KeyOf(call)))
+			if key, isCall := r.names.Rename(calls.KeyOf(call)); isCall {
+				visit(key)
+			}
 		}
 	}
 	return err

@@ -65,7 +65,7 @@ type shell struct {
 	core    Core
 	ledger  *inbox.Ledger
 	waiting *waiting
-	lists   nodeLists
+	lists   openLists
 	// expiries is the manifest's count when the epoch began.
 	expiries uint64
 

@@ -1,6 +1,7 @@
 package lane
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -19,8 +20,9 @@ type result struct {
 	period topology.Period
 	// changed holds the windows in which sheets changed, which may lie in the periods on either side.
 	changed []topology.Window
-	nodes   []string
-	reports []*messages.WindowReport
+	// nodes and bindings may be new to the period's lists.
+	nodes, bindings []string
+	reports         []*messages.WindowReport
 	// junctions holds, by window, the intermediaries whose hops changed, and outward the windows whose direct links may
 	// explain a gateway's.
 	junctions map[topology.Window][]string
@@ -32,6 +34,7 @@ type result struct {
 
 func (r *result) add(derived *messages.Derived) {
 	r.nodes = append(r.nodes, derived.Nodes...)
+	r.bindings = append(r.bindings, derived.Bindings...)
 	r.forwarded = append(r.forwarded, derived.Forwarded...)
 	if derived.Report != nil {
 		r.reports = append(r.reports, derived.Report)
@@ -68,7 +71,11 @@ func (r *round) record(ctx context.Context, publisher *publish.Publisher, result
 	if err := publisher.Flush(ctx); err != nil {
 		return err
 	}
-	if err := r.listNodes(ctx, result); err != nil {
+	// Bindings come first, so that no query finds a name without what it means.
+	if err := r.list(ctx, listKey{layout.Bindings, result.period}, result.bindings); err != nil {
+		return err
+	}
+	if err := r.list(ctx, listKey{layout.Nodes, result.period}, result.nodes); err != nil {
 		return err
 	}
 	if len(result.changed)+len(result.reports) == 0 {
@@ -101,6 +108,9 @@ func (r *round) shelve(manifest *rollup.Manifest, result *result) (news bool) {
 		for feed, reported := range report.Feeds {
 			news = manifest.Hear(feed, w, reported.Lost > 0) || news
 		}
+		for agent, heartbeat := range report.Agents {
+			news = manifest.HearAgent(agent, heartbeat) || news
+		}
 	}
 	for _, junctions := range result.junctions {
 		for _, junction := range junctions {
@@ -112,29 +122,35 @@ func (r *round) shelve(manifest *rollup.Manifest, result *result) (news bool) {
 	return news
 }
 
-// keptLists is how many periods' lists of nodes a lane keeps open.
-const keptLists = 3
+// keptLists is how many lists a lane keeps open: those of three periods.
+const keptLists = 6
 
-type nodeLists map[topology.Period]*catalog.NodeList
+type listKey struct {
+	list   layout.List
+	period topology.Period
+}
 
-func (r *round) listNodes(ctx context.Context, result *result) error {
-	if len(result.nodes) == 0 {
+type openLists map[listKey]*catalog.List
+
+func (r *round) list(ctx context.Context, key listKey, items []string) error {
+	if len(items) == 0 {
 		return nil
 	}
-	if r.lists[result.period] == nil {
-		list, err := catalog.OpenNodeList(ctx, r.env.Store, r.stage.Layer(), rollup.Hours.Unit(result.period.Range().From))
+	if r.lists[key] == nil {
+		list, err := catalog.OpenList(ctx, r.env.Store, key.list, r.stage.Layer(), rollup.Hours.Unit(key.period.Range().From))
 		if err != nil {
 			return err
 		}
 		if r.lists == nil {
-			r.lists = nodeLists{}
+			r.lists = openLists{}
 		}
 		if len(r.lists) == keptLists {
-			delete(r.lists, slices.Min(slices.Collect(maps.Keys(r.lists))))
+			byPeriod := func(a, b listKey) int { return cmp.Compare(a.period, b.period) }
+			delete(r.lists, slices.MinFunc(slices.Collect(maps.Keys(r.lists)), byPeriod))
 		}
-		r.lists[result.period] = list
+		r.lists[key] = list
 	}
-	return r.lists[result.period].Add(ctx, result.nodes)
+	return r.lists[key].Add(ctx, items)
 }
 
 // noticesFor returns those for the lanes of intermediaries.

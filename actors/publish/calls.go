@@ -3,7 +3,6 @@ package publish
 import (
 	"context"
 	"maps"
-	"net/netip"
 	"strconv"
 
 	"github.com/zeebo/xxh3"
@@ -36,10 +35,12 @@ func Calls(
 	if err != nil {
 		return nil, err
 	}
-	table = nameAddresses(table, env.Directory.Inventory(), w)
+	table, bindings := forSheets(table, env.Directory.Inventory(), w)
 	env.Metrics.Rows.WithLabelValues(origin.Layer.String()).Add(float64(len(table)))
 	sheets := map[topology.Endpoint][]byte{}
+	var nodes []string
 	for node, sides := range table.Sheets() {
+		nodes = append(nodes, string(node))
 		if sheets[node], err = calls.EncodeSheet(&sides[topology.Out], &sides[topology.In]); err != nil {
 			return nil, err
 		}
@@ -47,6 +48,8 @@ func Calls(
 	pairs := pairsOf(table)
 	output, err := origin.Replace(maps.All(sheets), pairs)
 	derived := origin.Derived(output)
+	derived.Nodes = nodes // one that is not new may have turned out to be of another kind
+	derived.Bindings = bindings
 	derived.PairsChanged = len(origin.Writes) > 0 && (pairs != origin.Pairs() || pairs == 0)
 	derived.Report = &messages.WindowReport{Window: at.Window}
 	return derived, err
@@ -54,6 +57,9 @@ func Calls(
 
 func pairsOf(table calls.Table) (hash uint64) {
 	for key := range table {
+		if key.Side.IsRemark() {
+			continue
+		}
 		pair := topology.Mix(xxh3.HashString(string(key.Caller)), xxh3.HashString(string(key.Callee)))
 		if key.Inferred {
 			pair = ^pair
@@ -63,27 +69,40 @@ func pairsOf(table calls.Table) (hash uint64) {
 	return hash
 }
 
-// nameAddresses replaces each node that is an address with its holder at the time. Other names are matched by queries.
-func nameAddresses(table calls.Table, known *inventory.Inventory, w topology.Window) calls.Table {
-	name := func(node topology.Endpoint) topology.Endpoint {
-		address, err := netip.ParseAddr(node.Name())
-		if withPort, notWithPort := netip.ParseAddrPort(node.Name()); notWithPort == nil {
-			address = withPort.Addr()
-			err = nil
-		}
-		if err != nil {
-			return node
-		}
-		if holder, _, _ := known.Lookup(address, "", w.Start().Unix()+topology.WindowSeconds/2); holder != nil {
-			return calls.Node(holder.Kind, holder.Service)
-		}
-		return node
-	}
-	named := make(calls.Table, len(table))
+// forSheets takes the bindings out of a table, and replaces each address with its holder at the time. Other names are
+// matched by queries.
+func forSheets(table calls.Table, known *inventory.Inventory, w topology.Window) (named calls.Table, bindings []string) {
+	named = make(calls.Table, len(table))
 	for key, stats := range table {
-		key.Caller = name(key.Caller)
-		key.Callee = name(key.Callee)
+		if binding, found := key.Binding(); found {
+			bindings = append(bindings, binding.String())
+		}
+		switch key.Side {
+		case calls.Bound:
+			continue
+		case calls.Present:
+			named.At(key).Active.Range = topology.Range{From: w, To: w + 1}
+		default:
+			key.Caller = holderOf(key.Caller, known, w)
+			key.Callee = holderOf(key.Callee, known, w)
+			if socket, isAddress := calls.ParseMention(key.Caller.Name()).Socket(); isAddress && topology.IsPublic(socket.Addr()) {
+				key.Caller = topology.WholeInternet
+			}
+		}
 		named.At(key).Merge(stats)
 	}
-	return named
+	return named, bindings
+}
+
+// holderOf leaves a port of a shared machine to the query, which may know who answered there.
+func holderOf(node topology.Endpoint, known *inventory.Inventory, w topology.Window) topology.Endpoint {
+	socket, isAddress := calls.ParseMention(node.Name()).Socket()
+	if !isAddress {
+		return node
+	}
+	holder := known.LookupSocket(socket, w.Start().Unix()+topology.WindowSeconds/2)
+	if holder == nil || holder.Shared && socket.Port() != 0 {
+		return node
+	}
+	return calls.Node(holder.Kind, holder.Service)
 }

@@ -43,6 +43,9 @@ func (w *window) derive(ctx context.Context, m *messages.Derive) (*messages.Deri
 		return &messages.Derived{}, nil // a decider's notice may come for a shard with no traffic, or after it has expired
 	}
 	pooled := m.Pooled
+	if w.totals.Unheard() {
+		w.bindingsGiven = 0
+	}
 	if w.totals.Unheard() && !w.gaveAll { // it has been loaded again since
 		pooled = nil
 	}
@@ -65,6 +68,9 @@ func (w *window) derive(ctx context.Context, m *messages.Derive) (*messages.Deri
 		return nil, err
 	}
 	derived.Report = &messages.WindowReport{Window: w.at.Window, Feeds: maps.Clone(w.totals.Feeds())}
+	derived.Report.Agents = maps.Clone(w.totals.Agents())
+	derived.Bindings = w.totals.Bindings()[w.bindingsGiven:]
+	w.bindingsGiven += len(derived.Bindings)
 	derived.Outward = change.Outward
 	return derived, nil
 }

@@ -63,6 +63,8 @@ type state struct {
 	underived bool
 	// gaveAll is set if the last GetEvidence was answered with all the rows.
 	gaveAll bool
+	// bindingsGiven is how many of the totals' bindings the lane has had.
+	bindingsGiven int
 	// baseBytes and logBytes are the sizes of what is stored, as far as they are known.
 	baseBytes, logBytes int
 	// loaded is nil until it is needed, and when memory is short.

@@ -27,7 +27,8 @@ func agentCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "agent",
 		Short: "Report this Linux machine's connections, where there are no flow logs",
-		Long: "Sum TCP and UDP connections with eBPF, and send them to a server or to Kafka. It reads only headers.\n" +
+		Long: "Sum TCP and UDP connections with eBPF, and send them to a server or to Kafka. It names\n" +
+			"processes, and reads no payload but DNS answers.\n" +
 			"It needs Linux 6.6 or later, and root or the capabilities CAP_BPF and CAP_NET_ADMIN.",
 		Example: `  sudo svcmap agent --server https://svcmap.example.com --token-file ingest.token
   sudo svcmap agent --kafka 'kafka://broker:9092/flows' --network prod-eu`,
@@ -51,6 +52,10 @@ func (f *agentFlags) add(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.Interfaces, "interface", nil, "watch only the interfaces that match this `pattern`; may be repeated")
 	flags.StringVar(&f.Observer, "observer", "", "this machine's `name`, unique among agents (default the host name)")
 	flags.StringVar(&f.Network, "network", "", "`name` of the VPC or cluster in which the addresses are unique")
+	flags.BoolVar(&f.Processes, "processes", true, "name the services on this machine, and report their calls over loopback")
+	flags.StringVar(&f.Cgroup, "cgroup", "", "name only the processes in this cgroup's `folder` and below (default all)")
+	flags.StringVar(&f.DockerData, "docker-data", "/var/lib/docker", "`folder` in which Docker keeps the names of containers")
+	flags.BoolVar(&f.DNS, "dns", true, "read DNS answers, to name the addresses that are called")
 	flags.DurationVar(&f.Interval, "interval", 10*time.Second, "time between reports")
 	flags.IntVar(&f.Connections, "max-connections", 1<<17, "room in the kernel for connections that were active in the last five seconds")
 	flags.Var(&f.Spool, "spool", "memory for records that cannot be sent yet; past it the oldest are dropped")

@@ -24,12 +24,15 @@ type Config struct {
 
 	Observer, Network string
 	Interfaces        []string
-	Interval          time.Duration
-	Connections       int
-	Spool             config.Bytes
-	MetricsListen     string
-	StopTimeout       time.Duration
-	Logger            *slog.Logger
+	// Processes and DNS say what is named. An empty Cgroup is the whole machine.
+	Processes, DNS     bool
+	Cgroup, DockerData string
+	Interval           time.Duration
+	Connections        int
+	Spool              config.Bytes
+	MetricsListen      string
+	StopTimeout        time.Duration
+	Logger             *slog.Logger
 }
 
 // Validate names the first flag that is wrong.

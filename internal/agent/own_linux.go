@@ -17,6 +17,8 @@ import (
 type ownConnections struct {
 	mutex sync.Mutex
 	noted [][2]netip.AddrPort
+	// toServer is set if they lead to svcmap, and not to Kafka.
+	toServer bool
 }
 
 func (o *ownConnections) note(conn net.Conn) {
@@ -31,6 +33,11 @@ func (o *ownConnections) hideFrom(l *ledger.Ledger) {
 	defer o.mutex.Unlock()
 	for _, ends := range append(open, o.noted...) {
 		l.Hide(ends[0], ends[1])
+	}
+	for _, ends := range o.noted {
+		if o.toServer {
+			l.NoteServer(ends[1])
+		}
 	}
 	o.noted = nil
 }

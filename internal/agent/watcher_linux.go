@@ -6,9 +6,11 @@ import (
 	"time"
 
 	"github.com/svcmap/svcmap/internal/agent/deliver"
+	"github.com/svcmap/svcmap/internal/agent/dns"
 	"github.com/svcmap/svcmap/internal/agent/host"
 	"github.com/svcmap/svcmap/internal/agent/ledger"
 	"github.com/svcmap/svcmap/internal/agent/probe"
+	"github.com/svcmap/svcmap/internal/agent/process"
 )
 
 // longestSweep is well within the ten seconds for which conntrack keeps a connection that was reset.
@@ -22,6 +24,9 @@ type watcher struct {
 	spool   *deliver.Spool
 	metrics *metrics
 	own     ownConnections
+	// processes and hosts are nil where they are not named.
+	processes *process.Table
+	hosts     *dns.Book
 
 	links     host.Links
 	misses    probe.Misses
@@ -35,6 +40,7 @@ func newWatcher(c Config, kernel *probe.Probe) *watcher {
 	return &watcher{
 		Config: c, kernel: kernel, ledger: ledger.New(c.Observer, c.Network, now, c.Connections), spool: spool,
 		metrics: newMetrics(spool), lastSweep: now, warned: map[string]time.Time{},
+		own: ownConnections{toServer: c.Kafka == nil},
 	}
 }
 
@@ -43,11 +49,15 @@ func (w *watcher) run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("watching for new interfaces: %w", err)
 	}
+	if err := w.watchNames(); err != nil {
+		return err
+	}
 	if err := w.attach(); err != nil && w.kernel.Attached() == 0 {
 		return err
 	}
 	w.reattach()
 	w.Logger.Info("watching", "interfaces", w.kernel.Attached(), "observer", w.Observer)
+	w.report(w.Interval)
 
 	sweeps := int((w.Interval + longestSweep - 1) / longestSweep)
 	ticker := time.NewTicker(w.Interval / time.Duration(sweeps))
@@ -59,11 +69,15 @@ func (w *watcher) run(ctx context.Context) error {
 		case <-ticker.C:
 			done++
 			w.reattach()
-			if err := w.sweep(done%sweeps == 0); err != nil {
+			if err := w.sweep(); err != nil {
 				return err
 			}
+			if done%sweeps == 0 || w.ledger.Sums() >= w.Connections {
+				w.report(w.Interval)
+			}
 		case <-ctx.Done():
-			return w.sweep(true)
+			defer w.report(0)
+			return w.sweep()
 		}
 	}
 }
@@ -86,7 +100,7 @@ func (w *watcher) reattach() {
 	}
 }
 
-func (w *watcher) sweep(report bool) error {
+func (w *watcher) sweep() error {
 	sightings, err := w.kernel.Read()
 	if err != nil {
 		return fmt.Errorf("reading the kernel's counts: %w", err)
@@ -94,14 +108,20 @@ func (w *watcher) sweep(report bool) error {
 	w.metrics.connections.Set(float64(w.kernel.Connections()))
 	w.own.hideFrom(w.ledger)
 	if len(sightings) > 0 {
-		w.ledger.Add(sightings, host.Describe(w.links, w.warnOf))
-	}
-	if report || w.ledger.Sums() >= w.Connections {
-		if dropped := w.spool.Add(w.ledger.Drain()); dropped > 0 {
-			w.warn("the spool is full, so its oldest records are dropped", "dropped_so_far", w.spool.Stats().Dropped)
-		}
+		w.ledger.Add(sightings, w.describe())
 	}
 	return w.noteMisses()
+}
+
+// report spools the sums, and a status which says when the next is due.
+func (w *watcher) report(next time.Duration) {
+	var answers []ledger.Answer
+	if w.hosts != nil {
+		answers = w.hosts.TakePrivate()
+	}
+	if dropped := w.spool.Add(append(w.ledger.Status(time.Now(), next, answers), w.ledger.Drain()...)); dropped > 0 {
+		w.warn("the spool is full, so its oldest records are dropped", "dropped_so_far", w.spool.Stats().Dropped)
+	}
 }
 
 func (w *watcher) noteMisses() error {

@@ -56,6 +56,7 @@ func newBuilder(files []File) *builder {
 			networks: map[string]networkID{},
 			blocks:   map[block]struct{}{},
 			aliases:  map[string]bool{},
+			monitors: map[string]bool{},
 			catalog:  &backstage.Catalog{},
 		},
 		files:        files,
@@ -91,7 +92,7 @@ func (b *builder) add(r *row) error {
 	if err := b.describe(d, r); err != nil {
 		return err
 	}
-	if len(r.prefixes) == 0 {
+	if !r.has(addressField) {
 		b.noteStrayAddress(r)
 		return nil
 	}
@@ -102,6 +103,11 @@ func (b *builder) add(r *row) error {
 	c := claim{span: r.span, holder: b.holderOf(d, r.zone(), r.network), network: b.networkOf(r.network), origin: b.at}
 	for _, prefix := range r.prefixes {
 		b.claim(prefix, c)
+	}
+	for _, at := range r.listeners {
+		if err := b.claimPort(at, c); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 // Inventory is immutable and safe for concurrent use. Callers must not change anything that it returns.
 type Inventory struct {
 	index
+	ports   writtenPorts
 	holders []Holder
 	// anywhere gives, for each holder, the holder of the same service that has no zone or network.
 	anywhere []uint32
@@ -25,6 +26,9 @@ type Inventory struct {
 	// interfaces is what observers would hold, and aliases has those that the files give.
 	interfaces map[uint64]string
 	aliases    map[string]bool
+	monitors   map[string]bool
+	// corrections gives the name to which each misspelt one was corrected.
+	corrections map[string]string
 
 	// listed and catalog are from the Kubernetes and Backstage files, which only an Overlay applies.
 	listed  []fact.Fact
@@ -75,6 +79,9 @@ func (inv *Inventory) Service(name string) *Service {
 // Services returns every service, sorted by name.
 func (inv *Inventory) Services() []*Service { return inv.services }
 
+// Monitors holds the services to which the files give the role monitoring or probe.
+func (inv *Inventory) Monitors() map[string]bool { return inv.monitors }
+
 // Properties returns those of each service that has some, and of each Backstage entity that matches no service.
 func (inv *Inventory) Properties() map[string]map[string][]string {
 	if inv.properties != nil {
@@ -107,6 +114,11 @@ func (inv *Inventory) HoldersOf(addr netip.Addr) []string {
 			for i := 0; entry.socket.Addr() == addr && i < len(entry.claims); i++ {
 				names = append(names, inv.holders[entry.claims[i].holder].Service)
 			}
+		}
+	}
+	for at, claims := range inv.ports.claims {
+		for i := 0; at.prefix.Contains(addr) && i < len(claims); i++ {
+			names = append(names, inv.holders[claims[i].holder].Service)
 		}
 	}
 	slices.Sort(names)

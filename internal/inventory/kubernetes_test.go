@@ -93,7 +93,11 @@ func nameAt(inv *inventory.Inventory, addr string, at int64) string {
 }
 
 func portHolder(inv *inventory.Inventory, addr string, port uint16) string {
-	return nameOf(inv.LookupPort(holder(inv, addr, ""), netip.MustParseAddr(addr), port, 1_800_000_000))
+	guest := inv.LookupSocket(netip.AddrPortFrom(netip.MustParseAddr(addr), port), 1_800_000_000)
+	if whole, _, _ := inv.Lookup(netip.MustParseAddr(addr), "", 1_800_000_000); guest == whole {
+		return ""
+	}
+	return nameOf(guest)
 }
 
 func TestKubernetesInEverySpelling(t *testing.T) {

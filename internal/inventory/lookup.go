@@ -37,21 +37,6 @@ func (inv *Inventory) Lookup(addr netip.Addr, network string, at int64) (holder 
 	return inv.choose(own, foreign, asked), s.valid.from, s.valid.until
 }
 
-// LookupPort returns who held one port of an address whose holder is Shared, or nil if that holder has the port too.
-func (inv *Inventory) LookupPort(machine *Holder, addr netip.Addr, port uint16, at int64) *Holder {
-	if !machine.Shared || port == 0 || inv.sockets == nil {
-		return nil
-	}
-	s := search{at: at}
-	claims := inv.sockets.claimsOn(addr.Unmap(), port)
-	for _, network := range [...]networkID{inv.networks[machine.Network], noNetwork} {
-		if c := s.current(inNetwork(claims, network)); c != nil {
-			return &inv.holders[c.holder]
-		}
-	}
-	return nil
-}
-
 // choose prefers foreign claims, which are on longer prefixes than own, but never picks among rivals.
 func (inv *Inventory) choose(own *claim, foreign []*claim, asked networkID) *Holder {
 	switch {

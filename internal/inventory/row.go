@@ -74,6 +74,7 @@ type row struct {
 	service, network string
 	kind             topology.Kind
 	prefixes         []netip.Prefix
+	listeners        []listener
 	ports            []uint16
 	routes           []route
 	aliases          []string
@@ -91,6 +92,7 @@ func (r *row) reset() {
 	r.network = ""
 	r.given = 0
 	r.prefixes = r.prefixes[:0]
+	r.listeners = r.listeners[:0]
 	r.ports = r.ports[:0]
 	r.routes = r.routes[:0]
 	r.aliases = r.aliases[:0]
@@ -116,7 +118,7 @@ func (r *row) parse(c column, value string) (err error) {
 	}
 	switch c.field {
 	case addressField:
-		r.prefixes, err = appendPrefixes(r.prefixes, value)
+		err = r.addAddresses(value)
 	case serviceField:
 		r.service = value
 		err = checkServiceName(value)

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 )
 
 func (b *builder) finish() (*Inventory, error) {
@@ -27,6 +28,11 @@ func (b *builder) finish() (*Inventory, error) {
 			return nil, err
 		}
 		inv.services = append(inv.services, service)
+		for _, role := range service.Properties["role"] {
+			if strings.EqualFold(role, "monitoring") || strings.EqualFold(role, "probe") {
+				inv.monitors[name] = true
+			}
+		}
 	}
 	inv.holders = make([]Holder, len(b.holderKeys))
 	inv.anywhere = make([]uint32, len(b.holderKeys))

@@ -3,7 +3,6 @@ package inventory
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"strconv"
 	"strings"
 	"unicode"
@@ -24,38 +23,6 @@ func appendEach[T any](list []T, text string, parse func(string) (T, error)) ([]
 	}
 	return list, nil
 }
-
-func appendPrefixes(prefixes []netip.Prefix, text string) ([]netip.Prefix, error) {
-	if prefix, err := parsePrefix(text); err == nil { // nearly always there is just one
-		return append(prefixes, prefix), nil
-	}
-	return appendEach(prefixes, text, parsePrefix)
-}
-
-var errNotAddress = errors.New("not an IP address or CIDR, such as 10.0.0.7 or 10.0.0.0/24")
-
-func parsePrefix(text string) (netip.Prefix, error) {
-	if strings.IndexByte(text, '/') < 0 {
-		addr, err := netip.ParseAddr(text)
-		if err != nil || addr.Zone() != "" {
-			return netip.Prefix{}, errNotAddress
-		}
-		return exactly(addr.Unmap()), nil
-	}
-	prefix, err := netip.ParsePrefix(text)
-	if err != nil {
-		return prefix, errNotAddress
-	}
-	if prefix != prefix.Masked() {
-		return prefix, fmt.Errorf("ambiguous: write %s for the one address or %s for the range", prefix.Addr(), prefix.Masked())
-	}
-	if prefix.Addr().Is4In6() {
-		return netip.PrefixFrom(prefix.Addr().Unmap(), prefix.Bits()-96), nil
-	}
-	return prefix, nil
-}
-
-func exactly(addr netip.Addr) netip.Prefix { return netip.PrefixFrom(addr, addr.BitLen()) }
 
 func parsePort(text string) (uint16, error) {
 	// Data-frame tools write 443.0 in a column that has blanks.

@@ -12,8 +12,8 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
-// neighbours asks for the peers of a level's nodes on one side. Intermediaries are asked in a view of their own.
-func (q *inquiry) neighbours(side topology.Side, ofIntermediaries topology.View) traverse.Neighbours {
+// peers asks for those of a level's nodes on one side. Intermediaries are asked in a view of their own.
+func (q *inquiry) peers(side topology.Side, ofIntermediaries topology.View) traverse.Neighbours {
 	usual := &messages.GetPeers{Selection: q.selection(side, q.View), At: q.peersAt}
 	special := &messages.GetPeers{Selection: q.selection(side, ofIntermediaries), At: q.peersAt}
 	return func(nodes []topology.Endpoint) ([]*messages.Peers, error) {
@@ -28,10 +28,14 @@ func (q *inquiry) neighbours(side topology.Side, ofIntermediaries topology.View)
 		}
 		peers := make([]*messages.Peers, 0, len(nodes))
 		seen, err := q.readCalls(ids, side, q.View, countsOnly, func() error {
-			return read(q, calls, func(replies []*messages.Peers) error {
+			err := read(q, calls, func(replies []*messages.Peers) error {
 				peers = append(peers, replies...)
 				return nil
 			})
+			if err == nil && q.renamesLinks() {
+				err = q.addRenamedPeers(peers, calls)
+			}
+			return err
 		})
 		if err != nil {
 			return nil, err
@@ -47,7 +51,7 @@ func (q *inquiry) neighbours(side topology.Side, ofIntermediaries topology.View)
 func (q *inquiry) dropHidden(level []*messages.Peers) error {
 	var all []topology.Endpoint
 	for _, peers := range level {
-		for _, peer := range slices.Concat(peers.GetCertain(), peers.GetInferred()) {
+		for _, peer := range slices.Concat(peers.GetCertain(), peers.GetInferred(), peers.GetMonitoring()) {
 			all = append(all, topology.Endpoint(peer))
 		}
 	}
@@ -56,6 +60,7 @@ func (q *inquiry) dropHidden(level []*messages.Peers) error {
 	shown := func(peers []string) []string { return slices.DeleteFunc(slices.Clone(peers), hidden) }
 	for i, peers := range level {
 		level[i] = &messages.Peers{Certain: shown(peers.GetCertain()), Inferred: shown(peers.GetInferred()), Properties: peers.GetProperties()}
+		level[i].Monitoring = shown(peers.GetMonitoring())
 	}
 	return err
 }
@@ -72,6 +77,7 @@ func (e *Engine) Around(ctx context.Context, scope Scope, id string, side topolo
 		return nil, err
 	}
 	distances, expanded := reach(steps, depth)
+	q.monitoring.amend(distances, expanded)
 	callers := slices.Sorted(maps.Keys(distances))
 	callees := slices.Sorted(maps.Keys(expanded))
 	if side == topology.Out {
@@ -79,8 +85,9 @@ func (e *Engine) Around(ctx context.Context, scope Scope, id string, side topolo
 		callees = nil
 	}
 	list, err := q.edgesFrom(callers, q.View, func(link *topology.Link) bool {
-		near, _ := side.Ends(link)
-		return expanded[near.Node()]
+		near, far := side.Ends(link)
+		_, reached := distances[far.Node()]
+		return expanded[near.Node()] && (reached || !link.Monitoring() && !q.monitors(far.Node()))
 	}, callees...)
 	if err != nil {
 		return nil, err

@@ -58,14 +58,16 @@ type hits []hit
 // affected does without inquiry.learn, whose map would cost as much as the asking.
 func (q *inquiry) affected(steps traverse.Steps) (hits, error) {
 	request := &messages.GetProperties{At: q.At.UnixMilli()}
-	unasked := func(step *traverse.Step) bool { return step.Properties == nil && !step.Node.Kind().Unnamed() }
+	unasked := func(step *traverse.Step) bool {
+		return (step.Properties == nil || q.describedAs(step.ID()) != step.ID()) && !step.Node.Kind().Unnamed()
+	}
 	all := make(hits, 0, len(steps))
 	calls := make([]cluster.Call, 0, len(steps))
 	for i := 1; i < len(steps); i++ {
 		if step := &steps[i]; !step.Superseded {
 			all = append(all, hit{subject: subject{step.Node, step.Properties}, step: i})
 			if unasked(step) {
-				calls = append(calls, cluster.Call{Identity: step.ID(), Message: request})
+				calls = append(calls, cluster.Call{Identity: q.describedAs(step.ID()), Message: request})
 			}
 		}
 	}
@@ -79,6 +81,7 @@ func (q *inquiry) affected(steps traverse.Steps) (hits, error) {
 			h.properties = replies[0]
 			replies = replies[1:]
 		}
+		h.properties = q.withReported(steps[h.step].ID(), h.properties)
 		if len(q.Filter) > 0 {
 			q.keep(h.subject)
 		}

@@ -35,6 +35,11 @@ func (l *edgeList) addCalls(all tables) error {
 			edge.Inferred = false
 			edge.Confidence = 1
 			confirmDirection(edge)
+			for _, via := range seen.Via {
+				if !slices.Contains(edge.Via, via) {
+					edge.Via = append(edge.Via, via)
+				}
+			}
 			*blockOf(layer, &edge.IPC, &edge.Trace) = showCalls(seen)
 		}
 	}

@@ -78,8 +78,8 @@ func (q *inquiry) readCalls(ids []string, side topology.Side, view topology.View
 // The block is the sum of a range that starts at from.
 func (q *inquiry) addCalls(table calls.Table, block *messages.Calls, view topology.View, from topology.Window) {
 	for _, call := range block.GetList() {
-		key := q.names.Rename(calls.KeyOf(call))
-		if key.Settled(from) {
+		key, isCall := q.names.Rename(calls.KeyOf(call))
+		if !isCall || key.Settled(from) {
 			continue
 		}
 		if view.Shows(topology.Joined) || view.Shows(topology.Hop) && (key.Caller.Kind().Intermediary() || key.Callee.Kind().Intermediary()) {

@@ -47,9 +47,9 @@ func (e *Engine) Diff(ctx context.Context, scope Scope, baseline Baseline, check
 	diff.ChangedNodes, err = q.changedNodes(earlier, after.kinds)
 	diff.Status = q.status(next)
 	diff.BeforeGaps = earlier.status("").Gaps
-	was := side{before.edges, earlier.missingBeside(q, "earlier")}
-	is := side{after.edges, q.missingBeside(earlier, "later")}
-	diff.Inconclusive = len(was.missing)+len(is.missing) > 0
+	was := side{before.edges, earlier.missingBeside(q, "earlier"), earlier.unseenNodes()}
+	is := side{after.edges, q.missingBeside(earlier, "later"), q.unseenNodes()}
+	diff.Inconclusive = len(was.missing)+len(is.missing)+len(was.unseen)+len(is.unseen) > 0
 	return &servicemap.CheckedDiff{Diff: *diff, Verdict: check.verdict(was, is, all)}, err
 }
 

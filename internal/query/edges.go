@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/messages"
@@ -44,7 +43,7 @@ func (q *inquiry) edgesFrom(
 	if len(callees) <= fewCallees && !slices.Contains(callees, topology.InternetNode) {
 		request.Callees = callees
 	}
-	seen, err := q.readCalls(callers, topology.Out, view, everything, func() error { return read(q, actors.Each(callers, request), list.add) })
+	seen, err := q.readCalls(callers, topology.Out, view, everything, func() error { return q.readCounted(callers, request, list.add) })
 	list.merge()
 	if err == nil {
 		err = q.addOpenGaps(&seen, callers, wanted == nil, topology.Out, view)
@@ -52,6 +51,7 @@ func (q *inquiry) edgesFrom(
 	if err == nil {
 		err = list.addCalls(seen)
 	}
+	list.markMonitoring()
 	sortByKey(list.edges, nameKey)
 	return list, err
 }

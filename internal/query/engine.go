@@ -16,18 +16,20 @@ import (
 
 // Engine is safe for concurrent use.
 type Engine struct {
-	env     *actors.Env
-	changes changeHub
-	nodes   *lastFew[nodesKey, map[string]topology.Kind]
-	names   *lastFew[namesKey, *names.Names]
+	env      *actors.Env
+	changes  changeHub
+	nodes    *lastFew[nodesKey, map[string]topology.Kind]
+	bindings *lastFew[nodesKey, []calls.Binding]
+	names    *lastFew[namesKey, *names.Names]
 }
 
 // New returns an engine that asks through this member.
 func New(env *actors.Env) *Engine {
 	return &Engine{
-		env:   env,
-		nodes: newLastFew[nodesKey](env.Caches, func(kinds map[string]topology.Kind) int { return len(kinds) }),
-		names: newLastFew[namesKey](env.Caches, (*names.Names).Len),
+		env:      env,
+		nodes:    newLastFew[nodesKey](env.Caches, func(kinds map[string]topology.Kind) int { return len(kinds) }),
+		bindings: newLastFew[nodesKey](env.Caches, func(bindings []calls.Binding) int { return len(bindings) }),
+		names:    newLastFew[namesKey](env.Caches, (*names.Names).Len),
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/graph/traverse"
 	"github.com/svcmap/svcmap/internal/servicemap"
@@ -33,6 +32,7 @@ func (e *Engine) Explain(ctx context.Context, scope Scope, source, target string
 			return nil, err
 		}
 	}
+	x.Names = slices.Concat(q.joinsOf(source), q.joinsOf(target))
 	x.Status = q.status("")
 	x.Summary = summarise(x)
 	return x, nil
@@ -56,8 +56,7 @@ func (q *inquiry) explainEdges(x *servicemap.Explanation, source, target topolog
 
 func (q *inquiry) explainLinks(x *servicemap.Explanation, source, target topology.Endpoint) error {
 	x.Links = []servicemap.Link{}
-	request := &messages.GetLinks{Selection: q.selection(topology.Out, q.View)}
-	err := read(q, actors.Each([]string{source.Node()}, request), func(blocks []*messages.Links) error {
+	err := q.readLinks([]string{source.Node()}, q.selection(topology.Out, q.View), func(blocks []*messages.Links) error {
 		flows := topology.AppendFlows(nil, blocks[0], topology.Out)
 		wanted := between(source, target)
 		for i, counts := range topology.CountOnce(flows) {

@@ -23,7 +23,15 @@ func (e *Engine) Graph(ctx context.Context, scope Scope) (*servicemap.Map, error
 			return nil, err
 		}
 	}
-	graph.Nodes, err = list.describe(endsOf(list.edges))
+	ids := endsOf(list.edges)
+	lone, err := list.lone()
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range lone {
+		ids[id] = true
+	}
+	graph.Nodes, err = list.describe(ids)
 	return graph, err
 }
 
@@ -54,7 +62,11 @@ func (e *Engine) Map(ctx context.Context, scope Scope) (*servicemap.Map, error) 
 	if err != nil {
 		return nil, err
 	}
-	page, err := list.page(q.Order.key)
+	lone, err := list.lone()
+	if err != nil {
+		return nil, err
+	}
+	page, err := list.page(q.Order.key, lone...)
 	if scope.View == topology.Denials {
 		page.Denied = denials(page.Edges)
 		page.Edges = []servicemap.Edge{}

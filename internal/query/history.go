@@ -76,7 +76,7 @@ func (e *Engine) Traffic(ctx context.Context, scope Scope, id string) (*servicem
 		return nil, err
 	}
 	q.showHopsFor(node)
-	callers, err := q.neighbours(topology.In, q.View)([]topology.Endpoint{node})
+	callers, err := q.peers(topology.In, q.View)([]topology.Endpoint{node})
 	if err != nil {
 		return nil, err
 	}

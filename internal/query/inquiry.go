@@ -47,6 +47,9 @@ type inquiry struct {
 
 	layers [calls.Layers]layer
 	names  *names.Names
+	// declaredMonitors holds the inventory's, and monitoring is that of the latest walk.
+	declaredMonitors map[string]bool
+	monitoring       *monitoring
 	// reading is the layer that this inquiry reads: a copy is made for each call layer.
 	reading calls.Layer
 	// async holds the pairs of node and peer that a walk found in a call layer, and whether nobody waits for their calls.
@@ -64,6 +67,7 @@ func (e *Engine) beginStrictly(ctx context.Context, scope Scope) (*inquiry, erro
 
 func (e *Engine) begin(ctx context.Context, scope Scope) (q *inquiry, err error) {
 	q = &inquiry{Scope: scope, ctx: ctx, engine: e, env: e.env, progress: &e.env.Progress.Last().State, unreached: map[string]bool{}}
+	q.declaredMonitors = e.env.Directory.Inventory().Monitors()
 	q.async, err = map[[2]string]bool{}, q.openLayers()
 	q.windows = q.sheetsEach()
 	return q, err
@@ -80,6 +84,7 @@ func (q *inquiry) timeRange() servicemap.Range {
 func (q *inquiry) status(nextPage string) servicemap.Status {
 	now := q.env.Now()
 	gaps := append(q.coverage.gaps(q.Span, topology.WindowAt(now.Unix())), q.heldUp()...)
+	gaps = append(gaps, q.silentAgents()...)
 	status := servicemap.Status{
 		Freshness: freshness(q.progress, now), Gaps: q.withRewinds(gaps),
 		Notes:         slices.Concat(q.notes, q.unknownProperties(), q.misspeltValues(), q.whereDataIs(), q.lateRecords()),

@@ -38,7 +38,7 @@ func (e *Engine) KnownNames(ctx context.Context) (*KnownNames, error) {
 	for _, layer := range calls.CallLayers() {
 		names = append(names, "layer:"+layer.String())
 	}
-	return &KnownNames{names: names, ids: q.names.ID}, nil
+	return &KnownNames{names: names, ids: q.names.Meant}, nil
 }
 
 // Has ignores letter case.

@@ -47,11 +47,11 @@ func (q *inquiry) openLayers() error {
 		q.layers[l].heard = q.layers[l].manifest.Heard[rollup.AnyFeed].Within(rollup.Periods(q.Span))
 	}
 	q.names = (&names.Names{})
-	if len(q.layers[calls.IPC].heard)+len(q.layers[calls.Trace].heard) > 0 {
+	if q.needsMatching() {
 		q.names = q.matchNames(&failures)
 	}
 	for l := range calls.Layer(calls.Layers) {
-		q.layers[l].live = q.shows(l) && failures[l] == nil && (l == calls.Network && len(q.layers[l].heard) > 0 || q.names.Has(l))
+		q.layers[l].live = q.shows(l) && failures[l] == nil && (l == calls.Network && len(q.layers[l].heard) > 0 || l != calls.Network && q.names.Has(l))
 	}
 	for l, err := range failures {
 		if err != nil && q.shows(calls.Layer(l)) && !q.doWithout(calls.Layer(l), err) {

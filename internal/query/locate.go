@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -25,7 +26,7 @@ func (e *UnknownError) Error() string {
 func (q *inquiry) known() (map[string]topology.Kind, error) {
 	kinds, err := q.nodes()
 	for _, service := range q.env.Directory.Inventory().Services() {
-		kinds[service.Name] = service.Kind
+		kinds[service.Name] = cmp.Or(service.Kind, q.names.Kind(service.Name))
 	}
 	for _, name := range q.env.Directory.Names() {
 		if _, found := kinds[name]; !found {
@@ -38,13 +39,13 @@ func (q *inquiry) known() (map[string]topology.Kind, error) {
 // locate returns the endpoint that stands for a node, or an *UnknownError.
 func (q *inquiry) locate(id string) (topology.Endpoint, error) {
 	if service := q.env.Directory.Inventory().Service(id); service != nil {
-		return endpointOf(id, service.Kind), nil
+		return endpointOf(id, cmp.Or(service.Kind, q.names.Kind(id))), nil
 	}
 	kinds, err := q.known()
 	if kind, found := kinds[id]; found || err != nil {
 		return endpointOf(id, kind), err
 	}
-	if proper := q.names.ID(id); proper != id {
+	if proper := q.names.Meant(id); proper != id {
 		return "", &UnknownError{ID: id, Suggestions: []string{proper}}
 	}
 	if address, err := netip.ParseAddr(id); err == nil {

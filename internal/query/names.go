@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"maps"
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
@@ -42,6 +43,7 @@ func (q *inquiry) nodes() (kinds map[string]topology.Kind, err error) {
 			err = nil
 		}
 		kinds = maps.Clone(kinds)
+		q.names.RenameNodes(kinds)
 	}
 	for _, l := range calls.CallLayers() {
 		if q.layers[l].live {
@@ -49,6 +51,23 @@ func (q *inquiry) nodes() (kinds map[string]topology.Kind, err error) {
 		}
 	}
 	return kinds, err
+}
+
+// bindingsOf returns a layer's bindings in the periods that a span touches, and the one on either side. So a service that
+// died before a period began is still known by its names. They must not be changed.
+func (q *inquiry) bindingsOf(l calls.Layer, span topology.Range) ([]calls.Binding, error) {
+	if !span.Empty() {
+		span = span.From.Period().Horizon().Union((span.To - 1).Period().Horizon())
+	}
+	return q.engine.bindings.get(q.nodesKey(l, span), func() ([]calls.Binding, error) {
+		return catalog.BindingsIn(q.ctx, q.env.Store, l, q.layers[l].manifest.Lists(span))
+	})
+}
+
+// needsMatching is false where flow records alone name the nodes, which spares reading their list.
+func (q *inquiry) needsMatching() bool {
+	return len(q.layers[calls.IPC].heard)+len(q.layers[calls.Trace].heard) > 0 ||
+		len(q.layers[calls.Network].manifest.Agents) > 0 || q.env.Directory.Inventory().HasWrittenAliases()
 }
 
 // matchNames matches those of all the layers, shown or not, so that a node has one id whichever are asked for.
@@ -59,18 +78,16 @@ func (q *inquiry) matchNames(failures *[calls.Layers]error) *names.Names {
 		key.nodes[l] = q.nodesKey(l, span)
 	}
 	names, _ := q.engine.names.get(key, func() (_ *names.Names, failed error) {
-		var seen [calls.Layers]map[string]topology.Kind
+		seen := &names.Seen{Inventory: key.inventory}
 		for l := range calls.Layer(calls.Layers) {
-			kinds, err := q.nodesOf(l, span)
-			seen[l] = maps.Clone(kinds)
-			if err != nil {
-				failures[l] = err
-			}
-			if failures[l] != nil {
-				failed = failures[l]
-			}
+			var errNodes, errBindings error
+			seen.Span = seen.Span.Union(q.layers[l].manifest.Heard[rollup.AnyFeed].Within(rollup.Periods(span)).Extent())
+			seen.Nodes[l], errNodes = q.nodesOf(l, span)
+			seen.Bindings[l], errBindings = q.bindingsOf(l, span)
+			failures[l] = cmp.Or(errNodes, errBindings, failures[l])
+			failed = cmp.Or(failed, failures[l])
 		}
-		return names.New(key.inventory, seen), failed
+		return names.New(seen), failed
 	})
 	return names
 }

@@ -26,18 +26,23 @@ func (q *inquiry) learn(nodes iter.Seq[topology.Endpoint]) error {
 	}
 	request := &messages.GetProperties{At: q.At.UnixMilli()}
 	var calls []cluster.Call
+	var ids []string
 	for node := range nodes {
 		id := node.Node()
 		if _, known := q.properties[id]; !known && !node.Kind().Unnamed() {
 			q.properties[id] = nil
-			calls = append(calls, cluster.Call{Identity: id, Message: request})
+			ids = append(ids, id)
+			calls = append(calls, cluster.Call{Identity: q.describedAs(id), Message: request})
 		}
 	}
 	replies, err := ask[*messages.Properties](q, calls)
 	for i, reply := range replies {
-		q.properties[calls[i].Identity] = reply
+		q.properties[ids[i]] = q.withReported(ids[i], reply)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return q.dateVersions(ids)
 }
 
 // subject pairs an endpoint with the properties that have been learned.

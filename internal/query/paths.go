@@ -25,6 +25,9 @@ func (e *Engine) Paths(ctx context.Context, scope Scope, source, target string, 
 	if err != nil {
 		return nil, err
 	}
+	if _, direct := q.monitoring.beside[target]; direct && !slices.Contains(graph[source], target) {
+		graph[source] = append(graph[source], target)
+	}
 	found, next := q.search(graph, source, target, depth)
 	list, err := q.edgesOn(found, q.View)
 	if err != nil {
@@ -46,7 +49,7 @@ func (q *inquiry) explore(start topology.Endpoint, depth int) (traverse.Graph, t
 	steps, err := traverse.Walk(start, depth, func(nodes []topology.Endpoint) ([]*messages.Peers, error) {
 		level, err := neighbours(nodes)
 		for i, peers := range level {
-			graph[nodes[i].Node()] = idsOf(peers)
+			graph[nodes[i].Node()] = idsOf(&messages.Peers{Certain: peers.GetCertain(), Inferred: peers.GetInferred()})
 		}
 		return level, err
 	})
@@ -55,7 +58,7 @@ func (q *inquiry) explore(start topology.Endpoint, depth int) (traverse.Graph, t
 
 // idsOf lists the peers, sorted.
 func idsOf(peers *messages.Peers) []string {
-	ids := slices.Concat(peers.GetCertain(), peers.GetInferred())
+	ids := slices.Concat(peers.GetCertain(), peers.GetInferred(), peers.GetMonitoring())
 	for i, peer := range ids {
 		ids[i] = topology.Endpoint(peer).Node()
 	}

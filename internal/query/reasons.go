@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/inventory/names"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
@@ -109,6 +110,9 @@ func summarise(x *servicemap.Explanation) []string {
 	default:
 		say("%s calls %s.", x.Source, x.Target)
 	}
+	if x.Edge != nil && x.Edge.Monitoring {
+		say("This is monitoring, so no walk passes through it.")
+	}
 	if x.Edge != nil {
 		for _, doubt := range x.Edge.Uncertain {
 			say("Uncertain %s: %s.", doubt.About, doubt.Text)
@@ -122,6 +126,13 @@ func summarise(x *servicemap.Explanation) []string {
 		say("Direction: %s.", link.Direction.Text)
 	}
 	sayFit(say, x)
+	for _, joined := range x.Names {
+		if joined.Rule == string(names.ServedSeveral) {
+			say("%s is a node of its own: %s.", joined.Name, joined.Text)
+		} else {
+			say("%s is %s: %s.", joined.Name, joined.Node, joined.Text)
+		}
+	}
 	if x.Edge != nil {
 		sayCalls(say, "Metrics", x.Edge.IPC)
 		sayCalls(say, "Traces", x.Edge.Trace)

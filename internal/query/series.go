@@ -108,7 +108,26 @@ func (q *inquiry) flowSeries(of seriesOf) (map[uint32]topology.Counts, error) {
 			}
 		}
 	}
-	return sums, readSeries(q, actors.Each(of.callers, request), (*messages.Series).GetLinks, add)
+	if !q.renamesLinks() {
+		return sums, readSeries(q, actors.Each(of.callers, request), (*messages.Series).GetLinks, add)
+	}
+	if of.peer != "" && !slices.Equal(q.names.Stored(calls.Network, []string{of.peer}), []string{of.peer}) {
+		request.Peer = ""
+	}
+	single, several := q.byStoredNames(of.callers)
+	err := readSeries(q, actors.Each(single, request), (*messages.Series).GetLinks, func(w uint32, block *messages.Links) {
+		add(w, q.renamed(topology.Out, block))
+	})
+	for i := 0; i < len(several) && err == nil; i++ {
+		steps := map[uint32][]*messages.Links{}
+		err = readSeries(q, actors.Each(several[i], request), (*messages.Series).GetLinks, func(w uint32, block *messages.Links) {
+			steps[w] = append(steps[w], block)
+		})
+		for w, blocks := range steps {
+			add(w, q.renamed(topology.Out, blocks...))
+		}
+	}
+	return sums, err
 }
 
 func (q *inquiry) callSeries(l calls.Layer, of seriesOf) (map[uint32]calls.Table, error) {

@@ -47,8 +47,7 @@ func (e *Engine) Service(ctx context.Context, scope Scope, id string) (*servicem
 func (q *inquiry) side(id string, side topology.Side) (int, []int, error) {
 	peers := map[string]bool{}
 	ports := []int{}
-	request := &messages.GetLinks{Selection: q.selection(side, q.View)}
-	err := read(q, actors.Each([]string{id}, request), func(blocks []*messages.Links) error {
+	err := q.readLinks([]string{id}, q.selection(side, q.View), func(blocks []*messages.Links) error {
 		for flow := range topology.Flows(blocks[0], side) {
 			_, peer := side.Ends(&flow.Link)
 			peers[peer.Node()] = true

@@ -65,7 +65,7 @@ func (q *inquiry) evenSteps(n int) (spans []topology.Range) {
 
 // edgesInto returns each span's edges from other nodes to this one, and the kinds of their ends.
 func (q *inquiry) edgesInto(node topology.Endpoint, spans []topology.Range) ([][]servicemap.Edge, map[string]topology.Kind, error) {
-	peers, err := q.neighbours(topology.In, q.View)([]topology.Endpoint{node})
+	peers, err := q.peers(topology.In, q.View)([]topology.Endpoint{node})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/svcmap/svcmap/actors"
 	"github.com/svcmap/svcmap/internal/base/saturate"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
@@ -51,8 +50,7 @@ func (q *inquiry) eachHop(visit func(servicemap.PricedHop)) error {
 		bytes = map[servicemap.PricedHop]uint64{}
 	}
 	defer flush()
-	request := &messages.GetLinks{Selection: q.selection(topology.Out, topology.Physical|1<<topology.Passing)}
-	return read(q, actors.Each(callers, request), func(blocks []*messages.Links) error {
+	return q.readLinks(callers, q.selection(topology.Out, topology.Physical|1<<topology.Passing), func(blocks []*messages.Links) error {
 		if q.needsProperties() {
 			if err := q.learn(endpointsIn(blocks)); err != nil {
 				return err

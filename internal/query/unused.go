@@ -100,7 +100,8 @@ func (s *usageSearch) read(span topology.Range, callers []string) (*inquiry, usa
 }
 
 func (s *usageSearch) monitors(node subject) bool {
-	return node.meets(Condition{Property: "role", Values: []string{"monitoring", "probe"}}) || node.meetsAny(s.scope.Hide)
+	declared := node.meets(Condition{Property: "role", Values: []string{"monitoring", "probe"}})
+	return declared || topology.IsMonitor(node.endpoint.Name()) || node.meetsAny(s.scope.Hide)
 }
 
 // examined lists the nodes that could be retired, and counts them.

@@ -24,6 +24,23 @@ type side struct {
 	edges []servicemap.Edge
 	// missing says why an edge may be absent from it though it was there.
 	missing []string
+	// unseen gives the silent agent of each node that has one. Only those nodes' edges are in doubt.
+	unseen map[string]string
+}
+
+func (s *side) whole(edge Key) bool {
+	return len(s.missing) == 0 && s.unseen[edge.First] == "" && s.unseen[edge.Second] == ""
+}
+
+// unseenNodes gives the feed that is silent for each node that has one.
+func (q *inquiry) unseenNodes() map[string]string {
+	unseen := map[string]string{}
+	for _, gap := range q.silentAgents() {
+		for _, id := range gap.Nodes {
+			unseen[id] = gap.Feed
+		}
+	}
+	return unseen
 }
 
 // missingBeside lists what the range lacks, by itself and beside the other.
@@ -31,7 +48,7 @@ func (q *inquiry) missingBeside(other *inquiry, name string) (missing []string) 
 	switch status := q.status(""); {
 	case q.secondsWithData() == 0:
 		return []string{"the " + name + " range has no data"}
-	case len(status.Gaps) > 0:
+	case slices.ContainsFunc(status.Gaps, func(gap servicemap.Gap) bool { return len(gap.Nodes) == 0 }):
 		missing = append(missing, "the "+name+" range has gaps")
 	case status.Partial != nil:
 		missing = append(missing, "the answer for the "+name+" range is partial")
@@ -91,6 +108,7 @@ func (c Check) verdict(before, after side, differences []difference) *servicemap
 	for _, reason := range slices.Concat(before.missing, after.missing) {
 		t.Doubts = append(t.Doubts, servicemap.Finding{Detail: reason})
 	}
+	t.doubtSilentAgents()
 	if len(after.edges) == 0 {
 		t.Doubts = append(t.Doubts, servicemap.Finding{Detail: "the later range has no edge to judge"})
 	}
@@ -112,6 +130,20 @@ func (c Check) verdict(before, after side, differences []difference) *servicemap
 	return &t.Verdict
 }
 
+func (t *trial) doubtSilentAgents() {
+	silent := map[string]bool{}
+	for _, unseen := range []map[string]string{t.before.unseen, t.after.unseen} {
+		for id, feed := range unseen {
+			if t.Service == "" || t.Service == id {
+				silent[feed] = true
+			}
+		}
+	}
+	for _, feed := range slices.Sorted(maps.Keys(silent)) {
+		t.Doubts = append(t.Doubts, servicemap.Finding{Detail: feed + " is silent for some of the time"})
+	}
+}
+
 func (t *trial) find(proven bool, rule Rule, edge Key, detail string) {
 	finding := servicemap.Finding{Rule: rule.text, Source: edge.First, Target: edge.Second, Detail: detail}
 	if proven {
@@ -122,9 +154,9 @@ func (t *trial) find(proven bool, rule Rule, edge Key, detail string) {
 }
 
 func (t *trial) applyToDifferences(rule Rule, differences []difference) {
-	wholeBefore := len(t.before.missing) == 0
-	wholeAfter := len(t.after.missing) == 0
 	for _, d := range differences {
+		wholeBefore := t.before.whole(d.key())
+		wholeAfter := t.after.whole(d.key())
 		switch {
 		case rule.measure == added && d.before == nil:
 			t.find(wholeBefore && !d.after.Inferred, rule, d.key(), describeEdge(d.after, "is new"))

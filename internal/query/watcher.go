@@ -121,7 +121,7 @@ func (q *inquiry) calls() (traverse.Graph, error) {
 	for i, id := range ids {
 		nodes[i] = endpointOf(id, topology.Service)
 	}
-	level, err := q.neighbours(topology.Out, q.View)(nodes)
+	level, err := q.peers(topology.Out, q.View)(nodes)
 	graph := make(traverse.Graph, len(level))
 	for i, peers := range level {
 		graph[ids[i]] = idsOf(peers)

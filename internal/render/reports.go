@@ -99,3 +99,12 @@ func writeVerdict(p printer, verdict *servicemap.Verdict) {
 	p.print("\n")
 	table.print(p)
 }
+
+// Agents writes each with the services on its machine.
+func Agents(w io.Writer, list *servicemap.Agents) error {
+	table := NewTable(Column{Title: "AGENT"}, Column{Title: "STATE"}, Column{Title: "LAST HEARD"}, Column{Title: "SERVICES", Optional: true})
+	for _, agent := range list.Agents {
+		table.Add(agent.Name, agent.State, agent.LastHeard.Format(time.RFC3339), shortList(agent.Services, 10))
+	}
+	return table.writeOr(w, "No agent has reported.")
+}

@@ -20,7 +20,18 @@ type Explanation struct {
 	Reversed *Edge   `json:"reversed,omitempty"`
 	// Indirect is a short path through other nodes, if there is no edge.
 	Indirect []string `json:"indirect,omitempty"`
+	// Names is the other names of both nodes.
+	Names []JoinedName `json:"names,omitempty"`
 	Status
+}
+
+// JoinedName is another name of a node, and why it is one.
+type JoinedName struct {
+	Node string `json:"node"`
+	Name string `json:"name"`
+	// Layers are those that use the name.
+	Layers []string `json:"layers"`
+	Reason
 }
 
 // Link is one way in which a caller reached a callee, as logged from one vantage.

@@ -80,6 +80,8 @@ type Edge struct {
 	// Inferred is set when the pair is only a candidate behind a shared intermediary.
 	Inferred   bool    `json:"inferred"`
 	Confidence float64 `json:"confidence"`
+	// Monitoring is set for telemetry and scrapes. No walk passes through them.
+	Monitoring bool `json:"monitoring,omitempty"`
 	// Uncertain lists what the input cannot decide about the edge. Most edges have none.
 	Uncertain []Uncertainty `json:"uncertain,omitempty"`
 	// A layer's block is present where it saw the edge. They are never added to each other.

@@ -45,6 +45,8 @@ type Gap struct {
 	To     time.Time `json:"to"`
 	Reason string    `json:"reason" enum:"no_data,feed_silent,records_lost,held_up"`
 	Feed   string    `json:"feed,omitempty"`
+	// Nodes is set if only their edges are in doubt.
+	Nodes []string `json:"nodes,omitempty"`
 }
 
 // Partial says why an answer is incomplete.

@@ -68,6 +68,7 @@ func agentCost(b *bench) error {
 		})
 		defer lab.Must(to, func() (net.PacketConn, error) { return net.ListenPacket("udp", ":18009") }).Close()
 
+		from.Join()
 		for _, l := range loads() {
 			var without, with []usage
 			for range b.runs {
@@ -89,7 +90,8 @@ func (b *bench) carry(t testing.TB, l load, from *lab.Machine, watched ...*lab.M
 	var agents []*lab.Process
 	var starting time.Duration
 	for _, m := range watched {
-		agents = append(agents, m.Start(exec.Command(b.svcmap, "agent", "--server=10.1.0.2:17070", "--token=i", "--allow-cleartext=10.1.0.2")))
+		agents = append(agents, m.Start(exec.Command(b.svcmap, "agent", "--server=10.1.0.2:17070", "--token=i", "--allow-cleartext=10.1.0.2",
+			"--cgroup="+m.Cgroup())))
 		agents[len(agents)-1].Await("watching")
 		starting += agents[len(agents)-1].CPU()
 	}

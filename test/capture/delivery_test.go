@@ -93,8 +93,8 @@ func TestAWrongTokenIsNamedAndUnsentRecordsAreAFailure(t *testing.T) {
 }
 
 // limited returns the agent's command with only these capabilities.
-func limited(t *testing.T, capabilities string, args ...string) *exec.Cmd {
-	cmd := harness.Command(t, append([]string{"agent"}, args...)...)
+func limited(t *testing.T, m *lab.Machine, capabilities string, args ...string) *exec.Cmd {
+	cmd := harness.Command(t, append([]string{"agent", "--cgroup=" + m.Cgroup()}, args...)...)
 	cmd.Path = testenv.Require(t, "setpriv")
 	cmd.Args = append([]string{"setpriv", "--inh-caps=-all", "--bounding-set=-all" + capabilities}, cmd.Args...)
 	return cmd
@@ -104,7 +104,7 @@ func TestTwoCapabilitiesAreEnough(t *testing.T) {
 	t.Parallel()
 	m := lab.New(t)
 	m.Address("lo", "10.1.0.1/32", "10.1.0.2/32")
-	agent := m.Start(limited(t, ",+bpf,+net_admin", "--server=127.0.0.1:17070", "--interval=100ms"))
+	agent := m.Start(limited(t, m, ",+bpf,+net_admin", "--server=127.0.0.1:17070", "--interval=100ms"))
 	agent.Await("watching")
 	_, err := listenUDP(t, m, "10.1.0.1:0").WriteTo([]byte("news"), &net.UDPAddr{IP: net.IPv4(10, 1, 0, 2), Port: 18125})
 	require.NoError(t, err)
@@ -116,7 +116,7 @@ func TestWithoutPrivilegesItSaysWhatItNeeds(t *testing.T) {
 	t.Parallel()
 	m := lab.New(t)
 	for _, capabilities := range []string{"", ",+bpf", ",+net_admin"} {
-		agent := m.Start(limited(t, capabilities))
+		agent := m.Start(limited(t, m, capabilities))
 		assert.Equal(t, 1, agent.Wait())
 		assert.Contains(t, agent.Log(), "needs root, or the capabilities CAP_BPF and CAP_NET_ADMIN")
 	}
@@ -133,7 +133,7 @@ func TestWrongFlagsAreNamed(t *testing.T) {
 		"--max-connections": {"--max-connections=0"},
 		"--spool":           {"--spool=32"},
 	} {
-		agent := m.Start(harness.Command(t, append([]string{"agent"}, args...)...))
+		agent := m.Start(harness.Command(t, append([]string{"agent", "--cgroup=" + m.Cgroup()}, args...)...))
 		assert.Equal(t, 2, agent.Wait())
 		assert.Contains(t, agent.Log(), message)
 	}

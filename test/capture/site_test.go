@@ -75,7 +75,7 @@ func (s *site) agent(m *lab.Machine, args ...string) *lab.Process {
 	s.plug(m, "reports", "reports")
 	m.Address("reports", fmt.Sprintf("10.99.0.%d/24", s.ports+1))
 	args = append([]string{"agent", "--interval=200ms", "--stop-timeout=1m", fmt.Sprint("--observer=machine", s.ports)}, args...)
-	agent := m.Start(harness.Command(s.t, append(args, "--allow-cleartext=10.99.0.1")...))
+	agent := m.Start(harness.Command(s.t, append(args, "--allow-cleartext=10.99.0.1", "--cgroup="+m.Cgroup())...))
 	agent.Await("watching")
 	s.agents = append(s.agents, agent)
 	return agent

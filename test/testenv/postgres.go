@@ -52,7 +52,7 @@ func StartPostgres(t testing.TB) *Postgres {
 // newPostgres reserves a port and a folder.
 func newPostgres(t testing.TB) *Postgres {
 	t.Helper()
-	p := &Postgres{t: t, bin: postgresBin(t), port: FreePort(t)}
+	p := &Postgres{t: t, bin: PostgresBin(t), port: FreePort(t)}
 	// The parent of t.TempDir is closed to other users.
 	dir, err := os.MkdirTemp("", "svcmap-postgres-")
 	require.NoError(t, err)
@@ -68,7 +68,8 @@ func newPostgres(t testing.TB) *Postgres {
 	return p
 }
 
-func postgresBin(t testing.TB) string {
+// PostgresBin returns the folder of the server's programs.
+func PostgresBin(t testing.TB) string {
 	t.Helper()
 	initdb := "initdb"
 	debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")

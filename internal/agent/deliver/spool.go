@@ -3,7 +3,6 @@ package deliver
 
 import (
 	"crypto/rand"
-	"slices"
 	"sync"
 	"time"
 
@@ -13,8 +12,8 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
-// recordsInBatch keeps a batch under the megabyte that a Kafka broker takes, even with names of MaxName bytes.
-const recordsInBatch = 1000
+// A batch ends at so many records, or once it has so many bytes. That keeps it under the megabyte that a Kafka broker takes.
+const recordsInBatch, bytesInBatch = 1000, 768 << 10
 
 // MaxName is the longest name of an observer or network.
 const MaxName = 253
@@ -52,8 +51,13 @@ func NewSpool(limit int) *Spool {
 func (s *Spool) Add(records []*messages.Flow) (dropped uint64) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	for part := range slices.Chunk(records, recordsInBatch) {
-		batch := newBatch(part)
+	for len(records) > 0 {
+		end := 0
+		for bytes := 0; end < min(len(records), recordsInBatch) && bytes < bytesInBatch; end++ {
+			bytes += proto.Size(records[end])
+		}
+		batch := newBatch(records[:end])
+		records = records[end:]
 		s.batches = append(s.batches, batch)
 		s.stats.Bytes += uint64(len(batch.Body))
 		s.stats.Waiting += batch.size()
@@ -141,7 +145,7 @@ func newBatch(records []*messages.Flow) Batch {
 	batch := Batch{Key: "agent-" + rand.Text(), records: map[topology.Window]uint64{}}
 	batch.Body, _ = proto.Marshal(&messages.FlowBatch{Flows: records}) // it fails only for names that are not UTF-8
 	for _, record := range records {
-		if record.Lost == 0 {
+		if record.Lost == 0 && record.Status == nil {
 			batch.records[topology.WindowAt(int64(record.Time))]++
 		}
 	}

@@ -16,6 +16,9 @@ type Host struct {
 	Sockets func(protocol uint8) Sockets
 	// Translations visits the connections whose addresses or ports the machine rewrites.
 	Translations func(visit func(Translation))
+	// Processes is nil where they are not named, and Hosts where DNS answers are not read.
+	Processes Processes
+	Hosts     Hosts
 }
 
 // Sockets tells for each bound address, which may be the unspecified one, whether it takes traffic from anyone.
@@ -45,6 +48,8 @@ func (t *Translation) legs() [3][2]netip.AddrPort {
 	return [3][2]netip.AddrPort{{t.Caller, t.Dialled}, {t.Caller, t.Callee}, {t.Source, t.Callee}}
 }
 
+func (h *Host) holds(address netip.Addr) bool { return h.Addresses[address] || address.IsLoopback() }
+
 func (h *Host) ephemeral(end netip.AddrPort) bool {
 	return h.Ephemeral[0] <= end.Port() && end.Port() <= h.Ephemeral[1]
 }
@@ -64,7 +69,7 @@ func (h *Host) noise(t *Tuple) bool {
 // container or a virtual machine, which may have an agent of its own.
 func (h *Host) seat(s *Sighting, caller int) (seat int8, guest bool) {
 	for seat, i := range [2]int{caller, 1 - caller} {
-		if h.Addresses[s.Ends[i].Addr()] {
+		if h.holds(s.Ends[i].Addr()) {
 			return int8(seat), false
 		}
 		if h.Guests[s.Sent[i].ArrivedOn] {

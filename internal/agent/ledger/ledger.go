@@ -15,6 +15,9 @@ type Ledger struct {
 	started           time.Time
 	memory            memory
 	sums              map[call]*sum
+	// servers holds the ends to which the agent sends.
+	servers map[netip.AddrPort]bool
+	learned learned
 }
 
 type sum struct {
@@ -27,6 +30,7 @@ func New(observer, network string, started time.Time, connections int) *Ledger {
 	return &Ledger{
 		observer: observer, network: network, started: started,
 		memory: memory{recent: map[Tuple]leg{}, size: connections}, sums: map[call]*sum{},
+		servers: map[netip.AddrPort]bool{},
 	}
 }
 
@@ -35,6 +39,9 @@ func (l *Ledger) Hide(local, remote netip.AddrPort) {
 	tuple, _ := NewTuple(TCP, local, remote)
 	l.memory.put(tuple, leg{connection: &connection{hidden: true}})
 }
+
+// NoteServer takes an end at which svcmap itself is reached.
+func (l *Ledger) NoteServer(end netip.AddrPort) { l.servers[end] = true }
 
 // Add takes one reading of the kernel's counts.
 func (l *Ledger) Add(sightings []Sighting, h *Host) {
@@ -46,7 +53,13 @@ func (l *Ledger) Add(sightings []Sighting, h *Host) {
 	// The caller's own leg has the first claim to be counted.
 	for _, own := range []bool{true, false} {
 		for i, leg := range legs {
-			if leg.connection != nil && !leg.hidden && (leg.number == 1) == own {
+			if leg.connection == nil || leg.hidden || (leg.number == 1) != own {
+				continue
+			}
+			if !leg.named {
+				l.name(&sightings[i], leg, h)
+			}
+			if !leg.inside() || leg.betweenServices() {
 				l.count(&sightings[i], leg)
 			}
 		}
@@ -79,6 +92,10 @@ func (l *Ledger) identify(s *Sighting, h *Host) leg {
 
 func (l *Ledger) count(s *Sighting, leg leg) {
 	key := leg.call
+	l.learned.note(&key)
+	if key.inside() { // its own address would be one node at both ends
+		key.ends = [2]netip.AddrPort{netip.AddrPortFrom(loopback, key.ends[0].Port()), netip.AddrPortFrom(loopback, key.ends[1].Port())}
+	}
 	// Without the caller's port, a service's many connections to another are one sum. Attempts are counted by record.
 	if key.denied = s.Unanswered; key.directed && !key.denied {
 		key.ends[0] = netip.AddrPortFrom(key.ends[0].Addr(), 0)

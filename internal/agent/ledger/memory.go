@@ -14,12 +14,15 @@ type call struct {
 	directed, denied bool
 	// guest is set if the end at the seat is a container or a virtual machine.
 	guest bool
+	// byProcess is set if the machine names its processes. An end that it does not house has at most a DNS name.
+	byProcess, housesCallee bool
+	names                   [2]Process
 }
 
 // connection is a call that may be seen under several tuples, its legs.
 type connection struct {
 	call
-	translated, hidden bool
+	translated, hidden, named bool
 	// counted is the number of the one leg that counts for each direction, once that has been seen.
 	counted [2]uint8
 }

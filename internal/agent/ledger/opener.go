@@ -30,7 +30,7 @@ func (l *Ledger) opener(s *Sighting, h *Host) int {
 func tcpOpener(s *Sighting, h *Host) int {
 	opener := neither
 	for i, end := range s.Ends {
-		if !h.Addresses[end.Addr()] {
+		if !h.holds(end.Addr()) {
 			continue
 		}
 		listeners := h.Sockets(TCP)
@@ -70,7 +70,7 @@ func udpOpener(s *Sighting, h *Host, early bool) int {
 
 // udpRole reads an end's socket, if it is on this machine. An unconnected one on an ephemeral port could be either.
 func udpRole(end netip.AddrPort, h *Host) (calls, serves bool) {
-	if !h.Addresses[end.Addr()] {
+	if !h.holds(end.Addr()) {
 		return false, false
 	}
 	bound, open := h.Sockets(UDP).at(end)

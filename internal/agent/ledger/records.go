@@ -38,6 +38,9 @@ func (l *Ledger) record(c *call, sender int) *messages.Flow {
 	if c.directed {
 		record.Opener = end(0)
 	}
+	record.ByProcess = c.byProcess
+	record.SrcName, record.SrcKind, record.SrcEnvironment = c.names[sender].fields()
+	record.DstName, record.DstKind, record.DstEnvironment = c.names[1-sender].fields()
 	if c.seat == neither {
 		// A server places an observer by the one address that it holds, so a router is another observer for each pair.
 		pair, _ := NewTuple(c.protocol, from, to)
@@ -54,4 +57,11 @@ func (l *Ledger) record(c *call, sender int) *messages.Flow {
 		record.Src, record.FarSrc = c.gateway.AsSlice(), record.Src
 	}
 	return record
+}
+
+func (p Process) fields() (name, kind, environment string) {
+	if p.Name == "" {
+		return "", "", ""
+	}
+	return p.Name, p.Kind.String(), p.Environment
 }

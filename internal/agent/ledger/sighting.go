@@ -50,4 +50,6 @@ type Sent struct {
 	ArrivedOn int
 	// First is set on the end that was heard first, and Opened on the one that a TCP handshake shows to be the caller.
 	First, Opened bool
+	// Owner is set on the end that began, if the kernel saw its socket made.
+	Owner Owner
 }

@@ -40,7 +40,7 @@ func (l *Ledger) translate(sightings []Sighting, h *Host) {
 func (l *Ledger) join(t *Translation, h *Host) {
 	joined := &connection{call: translated(t, h), translated: true}
 	own, _ := NewTuple(t.Protocol, t.Caller, t.Dialled)
-	if known, found := l.memory.get(own); found && (known.hidden || known.translated && known.call == joined.call) {
+	if known, found := l.memory.get(own); found && (known.hidden || known.translated && known.unnamed() == joined.call) {
 		joined = known.connection
 	}
 	// Backwards, so that a tuple that is several legs has the lowest number.
@@ -54,7 +54,7 @@ func (l *Ledger) join(t *Translation, h *Host) {
 // translated describes a connection as a gateway's flow log would: the caller, the gateway's address, and the far end.
 func translated(t *Translation, h *Host) call {
 	c := call{ends: [2]netip.AddrPort{t.Caller, t.Callee}, protocol: t.Protocol, directed: true}
-	own := func(end netip.AddrPort) bool { return end.Addr().IsLoopback() || h.Addresses[end.Addr()] }
+	own := func(end netip.AddrPort) bool { return h.holds(end.Addr()) }
 	if own(t.Caller) {
 		c.ends[0] = t.Source // as the callee knows this machine
 	} else {

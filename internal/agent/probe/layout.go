@@ -8,7 +8,7 @@ import (
 	"github.com/svcmap/svcmap/internal/agent/ledger"
 )
 
-// key, side and connection are the structures of bpf/count.c.
+// key, side, owner and connection are the structures of bpf/count.c.
 type key struct {
 	Addresses [2][16]byte
 	Ports     [2]uint16
@@ -21,9 +21,20 @@ type side struct {
 	Syn, SynAck, Ack, First uint8
 }
 
+type owner struct {
+	Cgroup   uint64
+	PID, End uint32
+	Program  [16]byte
+}
+
+func (o *owner) identity() ledger.Owner {
+	return ledger.Owner{Cgroup: o.Cgroup, PID: int(o.PID), Program: o.Program}
+}
+
 type connection struct {
 	BeganNS uint64
 	Sides   [2]side
+	Owner   owner
 }
 
 // The indexes of the map of misses.
@@ -51,6 +62,9 @@ func (c *connection) since(earlier [2]ledger.Counts, k *key) ledger.Sighting {
 		sent.Counts = ledger.Counts{Bytes: s.Bytes - earlier[i].Bytes, Packets: s.Packets - earlier[i].Packets}
 		sent.First = s.First != 0
 		sent.Opened = s.Syn|c.Sides[1-i].SynAck != 0
+		if c.Owner.End == uint32(i) {
+			sent.Owner = c.Owner.identity()
+		}
 		if s.Place%2 == 0 {
 			sent.ArrivedOn = int(s.Place / 2)
 		}

@@ -7,6 +7,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/cilium/ebpf"
@@ -22,6 +23,8 @@ type Probe struct {
 	attached map[int]attachment
 	tracked  map[key]progress
 	lastRead time.Time
+	// closers end what watches sockets and answers.
+	closers []io.Closer
 }
 
 // Load gives the program to the kernel, with room for so many connections. It sees nothing until Attach.
@@ -34,6 +37,9 @@ func Load(connections int) (*Probe, error) {
 		return nil, err
 	}
 	spec.Maps["connections"].MaxEntries = uint32(connections)
+	if !has(unix.CAP_PERFMON) && !has(unix.CAP_SYS_ADMIN) { // the kernel would refuse it the name of a program
+		delete(spec.Programs, noteSocket)
+	}
 	kernel, err := ebpf.NewCollection(spec)
 	switch {
 	case errors.Is(err, unix.EPERM):
@@ -48,15 +54,16 @@ var errPrivileges = errors.New("the agent needs root, or the capabilities CAP_BP
 
 // checkPrivileges is ahead of the kernel, which gives one error for every lack.
 func checkPrivileges() error {
-	var sets [2]unix.CapUserData
-	if err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0]); err != nil {
-		return err
-	}
-	has := func(capability int) bool { return sets[capability/32].Effective&(1<<(capability%32)) != 0 }
 	if has(unix.CAP_NET_ADMIN) && (has(unix.CAP_BPF) || has(unix.CAP_SYS_ADMIN)) {
 		return nil
 	}
 	return fmt.Errorf("%w: use sudo, or AmbientCapabilities in a systemd unit, or securityContext.capabilities in a pod", errPrivileges)
+}
+
+func has(capability int) bool {
+	var sets [2]unix.CapUserData
+	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
+	return err == nil && sets[capability/32].Effective&(1<<(capability%32)) != 0
 }
 
 // Misses counts the packets that were seen and not summed, since Load.
@@ -83,6 +90,9 @@ func (p *Probe) Misses() (all Misses, err error) {
 func (p *Probe) Close() {
 	for index := range p.attached {
 		p.detach(index)
+	}
+	for _, closer := range p.closers {
+		_ = closer.Close() // it only closes descriptors
 	}
 	p.kernel.Close()
 }

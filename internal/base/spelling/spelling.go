@@ -38,6 +38,12 @@ func Suggest(typed string, names iter.Seq[string]) []string {
 	return suggestions
 }
 
+// IsSlip reports whether two names differ by no more than a slip of the hand. A short name allows less.
+func IsSlip(a, b string) bool {
+	tolerance := min(max(len(a), len(b))/4, 2)
+	return distanceUpTo(tolerance+1, strings.ToLower(a), strings.ToLower(b)) <= tolerance
+}
+
 // Hint is the end of a message that offers the suggestions, and is empty if there are none.
 func Hint(suggestions []string) string {
 	if len(suggestions) == 0 {

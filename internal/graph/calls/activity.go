@@ -18,8 +18,8 @@ type Active struct {
 	pauses []uint32
 }
 
-// runs lists the stretches with calls.
-func (a Active) runs() (runs []topology.Range) {
+// Runs lists the stretches with calls.
+func (a Active) Runs() (runs []topology.Range) {
 	if a.Empty() {
 		return nil
 	}
@@ -41,7 +41,7 @@ func (a *Active) merge(other Active) {
 		a.extend(other.Range)
 		a.pauses = append(a.pauses, other.pauses...)
 	default:
-		runs := append(a.runs(), other.runs()...)
+		runs := append(a.Runs(), other.Runs()...)
 		slices.SortFunc(runs, func(x, y topology.Range) int { return cmp.Compare(x.From, y.From) })
 		*a = Active{Range: runs[0]}
 		for _, run := range runs[1:] {
@@ -90,10 +90,10 @@ func (a activity) missedBy(other activity) uint64 {
 		return 0
 	}
 	var all, missed topology.Window
-	theirs := other.active.runs()
+	theirs := other.active.Runs()
 	// silence is the time between two of their runs.
 	silence := topology.Range{To: theirs[0].From}
-	for _, run := range a.active.runs() {
+	for _, run := range a.active.Runs() {
 		all += run.To - run.From
 		for {
 			missed += missedIn(silence, run)

@@ -28,7 +28,7 @@ func TestActiveWindowsMergeInAnyOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		groups := rapid.SliceOf(rapid.SliceOf(rapid.Uint32Range(10, 40))).Draw(t, "windows")
 		var got []uint32
-		for _, run := range sumOf(groups).Active.runs() {
+		for _, run := range sumOf(groups).Active.Runs() {
 			require.NotContains(t, got, uint32(run.From-1), "runs that touch")
 			for w := range run.Windows() {
 				got = append(got, uint32(w))

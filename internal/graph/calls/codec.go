@@ -25,7 +25,7 @@ func Encode(key Key, s *Stats) *messages.Call {
 		Caller: string(key.Caller), Callee: string(key.Callee), Protocol: clean(key.Protocol), Reporter: clean(key.Reporter),
 		Side: uint32(key.Side), Async: key.Async, Inferred: key.Inferred, GapFrom: uint32(key.GapFrom),
 		ActiveFrom: uint32(s.Active.From), ActiveTo: uint32(s.Active.To), Pauses: s.Active.pauses,
-		Weighed: s.weighed, Weight: s.weight,
+		Weighed: s.weighed, Weight: s.weight, Via: key.Via, First: s.Seen.First, Last: s.Seen.Last,
 		FirstBin: uint32(s.Latency.first), Bins: s.Latency.bins, Examples: joinIDs(s.Examples), FailedExamples: joinIDs(s.FailedExamples),
 	}
 	storedCounters(call).add(s.counters())
@@ -48,7 +48,7 @@ func KeyOf(call *messages.Call) Key {
 	return Key{
 		Caller: topology.Endpoint(call.Caller), Callee: topology.Endpoint(call.Callee), Protocol: call.Protocol,
 		Reporter: call.Reporter, Side: Side(call.Side), Async: call.Async, Inferred: call.Inferred,
-		GapFrom: topology.Window(call.GapFrom),
+		GapFrom: topology.Window(call.GapFrom), Via: call.Via,
 	}
 }
 
@@ -74,6 +74,7 @@ func (s *Stats) AddCall(call *messages.Call, brief bool) {
 
 // AddDetails merges the rest of a call: its latency, endpoints and examples.
 func (s *Stats) AddDetails(call *messages.Call) {
+	s.Seen = s.Seen.With(Seen{call.First, call.Last})
 	s.Latency.merge(int(call.FirstBin), call.Bins)
 	for i, name := range call.Endpoints {
 		s.Endpoints.add(name, Counts{call.EndpointCounts[2*i], call.EndpointCounts[2*i+1]})
@@ -94,6 +95,9 @@ func (t Table) Sheets() map[topology.Endpoint]*[2]messages.Calls {
 		out := Encode(key, t[key])
 		in := Encode(key, &Stats{})
 		storedCounters(in).add(t[key].counters())
+		if key.Side == Present { // it is read from the side that has no histograms
+			in, out = out, in
+		}
 		for side, call := range [2]*messages.Call{topology.Out: out, topology.In: in} {
 			node := [2]topology.Endpoint{key.Caller, key.Callee}[side]
 			NoteKind(kinds, node)

@@ -17,6 +17,8 @@ type Stats struct {
 	// Examples and FailedExamples hold the least ids, sorted.
 	Examples, FailedExamples []TraceID
 	Active                   Active
+	// Seen is set for the side Present.
+	Seen Seen
 	// weighed counts the requests whose sampling weight is known, and weight sums those weights in thousandths.
 	weighed, weight uint64
 }

@@ -25,10 +25,17 @@ const (
 	InDoubt
 	// CallerInDoubt is the same for a caller's metrics. Only one end's calls count, so the two doubts do not add up.
 	CallerInDoubt
+	// Present is no call, but a service's own telemetry. Both ends are the service, and the protocol is its Resource.
+	Present
+	// Bound is no call, but a Binding. It is in a lane's totals, and in no sheet.
+	Bound
 )
 
 // IsDoubt reports whether the side holds no count of calls.
-func (s Side) IsDoubt() bool { return s >= InDoubt }
+func (s Side) IsDoubt() bool { return s == InDoubt || s == CallerInDoubt }
+
+// IsRemark reports whether the side says something of a service or a name, and nothing of calls.
+func (s Side) IsRemark() bool { return s >= Present }
 
 // Replicated ends a Reporter whose calls were counted once across the replicas of a Prometheus. Format 1 counted each
 // replica apart, and put its name after this.
@@ -38,7 +45,9 @@ const Replicated = "@"
 type Key struct {
 	// Caller and Callee are a kind and a name as the input gives it, made by Node.
 	Caller, Callee topology.Endpoint
-	Protocol       string
+	// Via is the stored name of a gateway that the calls passed.
+	Via      string
+	Protocol string
 	// Reporter names the instrumentation, such as "istio". Two of them may see the same calls, so they are never added.
 	Reporter string
 	Side     Side
@@ -123,6 +132,7 @@ func (s *Stats) Merge(other *Stats) {
 	s.weighed = saturate.Add(s.weighed, other.weighed)
 	s.weight = saturate.Add(s.weight, other.weight)
 	s.Active.merge(other.Active)
+	s.Seen = s.Seen.With(other.Seen)
 	s.Latency.merge(other.Latency.first, other.Latency.bins)
 	for _, endpoint := range other.Endpoints {
 		s.Endpoints.add(endpoint.Name, endpoint.Counts)
@@ -164,7 +174,7 @@ func (t Table) Keys() []Key {
 		}
 		return cmp.Or(
 			cmp.Compare(a.Reporter, b.Reporter), cmp.Compare(a.Protocol, b.Protocol),
-			cmp.Compare(a.traits(), b.traits()), cmp.Compare(a.GapFrom, b.GapFrom))
+			cmp.Compare(a.traits(), b.traits()), cmp.Compare(a.GapFrom, b.GapFrom), cmp.Compare(a.Via, b.Via))
 	})
 	return keys
 }

@@ -48,13 +48,3 @@ func (e Endpoints) find(name string) (int, bool) {
 		return strings.Compare(known.Name, name)
 	})
 }
-
-// Node returns the end of an edge for a name from an input, which must not be empty.
-func Node(kind topology.Kind, name string) topology.Endpoint {
-	return topology.NewEndpoint(kind, clean(name), "", "")
-}
-
-// clean makes a name fit for keys and for protobuf.
-func clean(name string) string {
-	return strings.ToValidUTF8(strings.ReplaceAll(topology.Shorten(name, topology.MaxName), "\x00", "?"), "?")
-}

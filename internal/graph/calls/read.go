@@ -14,14 +14,15 @@ type Edge struct {
 	// Caller and Callee give their kinds too.
 	Caller, Callee topology.Endpoint
 	Stats
-	Protocols []string
+	// Via holds the gateways that they passed.
+	Protocols, Via []string
 	// Async and Inferred are set when they hold for all the calls.
 	Async, Inferred bool
 	// Uncertain is how far Requests may be off, either way.
 	Uncertain uint64
 }
 
-// Read returns one edge for each caller and callee, sorted. The table should hold a whole range, since two sides may
+// Read returns one edge for each caller and callee, sorted. It should hold a whole range, since two sides may
 // put one call in different windows.
 //
 // Delivered calls count at the callee, and undelivered ones at the caller. Of several reporters, the one that saw most counts.
@@ -30,7 +31,8 @@ func (t Table) Read() []Edge {
 	edges := make([]Edge, 0, len(t))
 	samePair := func(a, b Key) bool { return a.Callee.Name() == b.Callee.Name() && a.Caller.Name() == b.Caller.Name() }
 	var reports []*Edge
-	for pair := range topology.Runs(t.Keys(), samePair) {
+	keys := slices.DeleteFunc(t.Keys(), func(key Key) bool { return key.Side.IsRemark() })
+	for pair := range topology.Runs(keys, samePair) {
 		var best *Edge
 		var uncertain uint64
 		reports = reports[:0]
@@ -88,7 +90,8 @@ func (t Table) readReporter(keys []Key) *Edge {
 		edge.Inferred = edge.Inferred && key.Inferred
 		if key.Side != ignored && !key.Side.IsDoubt() {
 			edge.Stats.Merge(t[key])
-			edge.addProtocols(key.Protocol)
+			edge.Protocols = withEach(edge.Protocols, key.Protocol)
+			edge.Via = withEach(edge.Via, key.Via)
 		}
 	}
 	return edge
@@ -98,15 +101,17 @@ func (t Table) readReporter(keys []Key) *Edge {
 func (e *Edge) Merge(other *Edge) {
 	e.Stats.Merge(&other.Stats)
 	e.Uncertain = saturate.Add(e.Uncertain, other.Uncertain)
-	e.addProtocols(other.Protocols...)
+	e.Protocols = withEach(e.Protocols, other.Protocols...)
+	e.Via = withEach(e.Via, other.Via...)
 	e.Async = e.Async && other.Async
 	e.Inferred = e.Inferred && other.Inferred
 }
 
-func (e *Edge) addProtocols(protocols ...string) {
-	for _, protocol := range protocols {
-		if i, found := slices.BinarySearch(e.Protocols, protocol); !found && protocol != "" {
-			e.Protocols = slices.Insert(e.Protocols, i, protocol)
+func withEach(sorted []string, more ...string) []string {
+	for _, text := range more {
+		if i, found := slices.BinarySearch(sorted, text); !found && text != "" {
+			sorted = slices.Insert(sorted, i, text)
 		}
 	}
+	return sorted
 }

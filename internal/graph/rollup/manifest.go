@@ -18,6 +18,8 @@ type Manifest struct {
 	Entries []Entry
 	// Heard holds, by feed, the windows on which it reported, and Lost those in which it dropped records.
 	Heard, Lost map[string]Runs
+	// Agents holds the latest report of each agent, whose feed has AgentFeed before that name.
+	Agents map[string]*messages.Heartbeat
 	// Gateways holds the endpoints of NAT and transit gateways, whose hops any window's direct links may explain.
 	Gateways []string
 	// Task names the maintenance that is under way. Unchanged holds those of its periods that have had no sheet since.
@@ -66,7 +68,7 @@ func DecodeManifest(encoded []byte) (*Manifest, error) {
 	}
 	s := &Manifest{
 		Entries: make([]Entry, len(stored.Periods)), Heard: map[string]Runs{}, Lost: map[string]Runs{},
-		Gateways: stored.Gateways, Task: stored.Task, Expiry: stored.Expiry, Expiries: stored.Expiries,
+		Agents: stored.Agents, Gateways: stored.Gateways, Task: stored.Task, Expiry: stored.Expiry, Expiries: stored.Expiries,
 	}
 	for _, p := range stored.Unchanged {
 		s.Unchanged = append(s.Unchanged, topology.Period(p))
@@ -91,7 +93,7 @@ func DecodeManifest(encoded []byte) (*Manifest, error) {
 func (s *Manifest) Encode() *messages.Manifest {
 	stored := &messages.Manifest{
 		Heard: map[string]*messages.Runs{}, Lost: map[string]*messages.Runs{},
-		Gateways: s.Gateways, Task: s.Task, Expiry: s.Expiry, Expiries: s.Expiries,
+		Agents: s.Agents, Gateways: s.Gateways, Task: s.Task, Expiry: s.Expiry, Expiries: s.Expiries,
 	}
 	for _, p := range s.Unchanged {
 		stored.Unchanged = append(stored.Unchanged, uint32(p))

@@ -62,6 +62,15 @@ func Pack(names []string) {
 	}
 }
 
+// LinksOf returns one side of a node as a block, with the flows of equal links added up. It overwrites the flows.
+func LinksOf(flows []Flow, side Side) *messages.Links {
+	block := NewLinks(len(flows))
+	for _, flow := range mergeEqual(flows) {
+		AppendLink(block, side, &flow.Link, &flow.Ends)
+	}
+	return block
+}
+
 func mergeEqual(flows []Flow) []Flow {
 	places := make(map[uint64]int32)
 	merged := flows[:0]

@@ -44,7 +44,7 @@ func says(t *testing.T, w *consulwatch.Watcher, want map[string]string) {
 			socket := netip.MustParseAddrPort(text)
 			got[text] = ""
 			if h, _, _ := inv.Lookup(socket.Addr(), "", 1); h != nil {
-				if tenant := inv.LookupPort(h, socket.Addr(), socket.Port(), 1); tenant != nil {
+				if tenant := inv.LookupPort(netip.AddrPortFrom(socket.Addr(), socket.Port()), h.Network, 1); tenant != nil {
 					h = tenant
 				}
 				got[text] = fmt.Sprint(h.Service, inv.Service(h.Service).Properties["health"])

@@ -49,6 +49,9 @@ func (r Role) Balances() bool { return r == ClusterIP || r == Exposed || r == Ro
 // Health is the property that is never kept once its source stops stating it.
 const Health = "health"
 
+// ServiceAccount is the property that holds a workload's account, within its namespace.
+const ServiceAccount = "service_account"
+
 // Forever is the Until of a fact that still holds.
 const Forever = math.MaxInt64
 

@@ -13,7 +13,10 @@ import (
 	"github.com/svcmap/svcmap/sinks"
 )
 
-const filesLease = "files"
+const (
+	filesLease = "files"
+	namesKey   = "n"
+)
 
 // files is how members agree on one set of files: the set that was last changed, or started with, on any of them.
 type files struct {
@@ -26,6 +29,8 @@ type files struct {
 	base           *inventory.Inventory
 	inUse, refused []byte
 	refusal        error
+	// compared is the inventory whose names have been compared with the stored ones.
+	compared *inventory.Inventory
 }
 
 // SetFiles gives this member's files, and their inventory. They count from the next step.
@@ -45,15 +50,14 @@ func (j *Journal) SetFiles(content []inventory.File, inv *inventory.Inventory) {
 
 func (j *Journal) shareFiles(ctx context.Context) error {
 	if !j.Shared {
-		j.useFiles(j.ownDigest, j.parsed)
-		return nil
+		return j.useFiles(ctx, j.ownDigest, j.parsed)
 	}
 	if err := j.offerFiles(ctx); err != nil {
 		return err
 	}
 	switch digest := j.leaseOf(filesLease).Digest; {
 	case bytes.Equal(digest, j.ownDigest):
-		j.useFiles(digest, j.parsed)
+		return j.useFiles(ctx, digest, j.parsed)
 	case bytes.Equal(digest, j.refused):
 		return j.refusal
 	case !bytes.Equal(digest, j.inUse):
@@ -111,14 +115,21 @@ func (j *Journal) adoptFiles(ctx context.Context) error {
 		j.refusal = fmt.Errorf("the files of another member: %w", err)
 		return j.refusal
 	}
-	j.useFiles(digest[:], inv)
-	return nil
+	return j.useFiles(ctx, digest[:], inv)
 }
 
-func (j *Journal) useFiles(digest []byte, inv *inventory.Inventory) {
+// useFiles takes new files even if the store cannot say which names they correct. It then asks again at the next step.
+func (j *Journal) useFiles(ctx context.Context, digest []byte, inv *inventory.Inventory) error {
 	j.inUse = digest
-	if inv == j.base {
-		return
+	if inv == j.compared {
+		return nil
+	}
+	corrections, err := j.correct(ctx, inv)
+	if err == nil {
+		j.compared = inv
+	}
+	if inv = inv.Corrected(corrections); inv == j.base {
+		return err
 	}
 	j.base = inv
 	if j.overlay != nil {
@@ -128,4 +139,28 @@ func (j *Journal) useFiles(digest []byte, inv *inventory.Inventory) {
 			j.overlay.Put(f)
 		}
 	}
+	return err
+}
+
+// correct compares the names of new files with the stored ones, and stores the result.
+func (j *Journal) correct(ctx context.Context, inv *inventory.Inventory) (map[string]string, error) {
+	values, err := j.Store.Get(ctx, namespace, id, []byte(namesKey))
+	if err != nil {
+		return nil, err
+	}
+	before := &messages.InventoryNames{}
+	if err := proto.Unmarshal(values[0], before); err != nil {
+		return nil, err
+	}
+	after := inv.NamesAfter(before)
+	if len(after.Addresses) == 0 || proto.Equal(before, after) { // a start with no files forgets nothing
+		return after.Corrections, nil
+	}
+	value, err := proto.Marshal(after)
+	if err != nil {
+		return nil, err
+	}
+	return after.Corrections, j.Store.Write(ctx, namespace, sinks.Batch{
+		ID: id, If: []sinks.Entry{{Key: []byte(namesKey), Value: values[0]}}, Puts: []sinks.Entry{{Key: []byte(namesKey), Value: value}},
+	})
 }

@@ -44,6 +44,7 @@ type owner struct {
 
 type spec struct {
 	NodeName       string `yaml:"nodeName"`
+	ServiceAccount string `json:"serviceAccountName" yaml:"serviceAccountName"`
 	HostNetwork    bool   `yaml:"hostNetwork"`
 	Containers     []container
 	InitContainers []container `yaml:"initContainers"`

@@ -50,7 +50,7 @@ func (c *Cluster) profileOf(o *Object) *profile {
 	for _, container := range slices.Concat(o.Spec.Containers, o.Spec.InitContainers) {
 		p.ports = append(p.ports, container.Ports...)
 	}
-	key := fmt.Sprint(p.workload, p.hostNetwork, p.labels, p.ports)
+	key := fmt.Sprint(p.workload, p.hostNetwork, p.labels, p.ports, o.Spec.ServiceAccount)
 	if c.profiles[key] == nil {
 		// Facts drops those that no pod has, but nobody may be asking for facts. The pods keep their own.
 		if len(c.profiles) > 2*len(c.pods)+spareProfiles {
@@ -59,6 +59,9 @@ func (c *Cluster) profileOf(o *Object) *profile {
 		p.facts = c.describe(p.workload, p.namespace, p.labels)
 		if p.hostNetwork {
 			p.facts = append(p.facts, c.property(p.workload, "host_network", "true")...)
+		}
+		if account := o.Spec.ServiceAccount; account != "default" { // any workload may have that one
+			p.facts = append(p.facts, c.property(p.workload, fact.ServiceAccount, account)...)
 		}
 		labels := fact.Statement{Role: fact.Labels, Value: lastingLabels(o, p.workload)}
 		p.facts = append(p.facts, c.about(p.workload, labels))

@@ -1,112 +1,241 @@
 package names
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
-	"github.com/svcmap/svcmap/internal/inventory"
 )
 
-// matcher holds ids by the ways in which they may be written. Only a way that leads to one id is a match.
+// Rule says why a name belongs to a node.
+type Rule string
+
+// The rules. A name that is its node's id has none.
+const (
+	ByInventory   Rule = "inventory"
+	ByNamespace   Rule = "namespace"
+	ByAnswer      Rule = "answered"
+	ByMetrics     Rule = "metrics"
+	ByAgent       Rule = "agent"
+	ByDNS         Rule = "dns"
+	BySidecar     Rule = "sidecar"
+	ByWorkload    Rule = "workload"
+	ServedSeveral Rule = "served_several"
+)
+
+var rulesOfRelations = map[calls.Relation]Rule{calls.Answers: ByAnswer, calls.Serves: ByMetrics, calls.Listens: ByAgent}
+
+// match is the node of one stored name.
+type match struct {
+	// id is empty for a name that is no node.
+	id  string
+	how Rule
+	// scoped says that the name may mean another node in each environment.
+	scoped bool
+	// several holds the services that answered for the name, if it joined none for that reason.
+	several []string
+}
+
+// matcher is the work of New. Services are matched first, since the other names lead to them.
 type matcher struct {
-	// fixed holds the ids that the inventory or the network layer gives, and called the call layers' names.
-	fixed  map[string]bool
-	called map[string]topology.Kind
-	// spelled holds fixed ids by their aliases and in lower case, and namespaced all ids by what follows their namespace.
-	spelled, namespaced choices
+	*workloads
+	answers
+	variants
+	environments *environments
+	// times are when the inventory is asked who held an address, in Unix seconds.
+	times []int64
+	// ids is by stored name, and network by a name in flow records, where that is not the id.
+	ids, network map[string]match
+	kinds        map[string]topology.Kind
 }
 
-type choices map[string][]string
-
-// add keeps two at most, which is enough to tell that there is no one choice.
-func (c choices) add(way, id string) {
-	if way = strings.ToLower(way); len(c[way]) < 2 && !slices.Contains(c[way], id) {
-		c[way] = append(c[way], id)
+func newMatcher(seen *Seen) *matcher {
+	m := &matcher{
+		workloads: newWorkloads(seen.Inventory), environments: newEnvironments(),
+		variants: variants{spelt: choices{}, ports: choices{}, shortHosts: choices{}, parts: choices{}},
+		ids:      map[string]match{}, network: map[string]match{}, kinds: map[string]topology.Kind{},
 	}
-}
-
-func (c choices) only(way string) (string, bool) {
-	if ids := c[strings.ToLower(way)]; len(ids) == 1 {
-		return ids[0], true
+	for p := seen.Span.From.Period(); !seen.Span.Empty() && p <= (seen.Span.To-1).Period() && len(m.times) < mostTimes; p++ {
+		m.times = append(m.times, p.Range().From.Start().Unix(), p.Range().To.Start().Unix()-1)
 	}
-	return "", false
-}
-
-func newMatcher(declared *inventory.Inventory, seen [calls.Layers]map[string]topology.Kind) *matcher {
-	m := &matcher{fixed: map[string]bool{}, called: map[string]topology.Kind{}, spelled: choices{}, namespaced: choices{}}
-	for _, service := range declared.Services() {
-		m.fix(service.Name, service.Aliases...)
+	var bindings []calls.Binding
+	for layer := range calls.Layer(calls.Layers) {
+		bindings = append(bindings, seen.Bindings[layer]...)
 	}
-	for id := range seen[calls.Network] {
-		m.fix(id)
-	}
-	for _, layer := range calls.CallLayers() {
-		for name, kind := range seen[layer] {
-			calls.NoteKind(m.called, topology.NewEndpoint(kind, name, "", ""))
-		}
-	}
-	for name, kind := range m.called {
-		if _, known := m.known(name); !known && kind == topology.Service {
-			m.addNamespaced(name, name)
-		}
-	}
+	m.gather(seen, bindings)
+	m.joinSidecars(bindings)
+	m.learnAnswers(bindings)
+	m.matchNetwork(seen.Nodes[calls.Network])
+	m.matchServices(seen)
 	return m
 }
 
-func (m *matcher) fix(id string, aliases ...string) {
-	m.fixed[id] = true
-	for _, name := range append([]string{id}, aliases...) {
-		m.spelled.add(name, id)
-		m.addNamespaced(name, id)
-	}
-}
+// mostTimes covers a week of periods. An address that was named only later is the holder's at the range's start too.
+const mostTimes = 56
 
-func (m *matcher) addNamespaced(name, id string) {
-	if _, bare, found := strings.Cut(name, "/"); found {
-		m.namespaced.add(bare, id)
-	}
-}
-
-func (m *matcher) known(name string) (string, bool) {
-	if m.fixed[name] {
-		return name, true
-	}
-	return m.spelled.only(name)
-}
-
-func (m *matcher) id(name string, kind topology.Kind) string {
-	if id, known := m.known(name); known {
-		return id
-	}
-	// The "orders" of a topic or a database is not the service of that name.
-	if kind != topology.Service && kind != topology.External {
-		return name
-	}
-	if workload := workloadOf(name); workload != "" {
-		_, known := m.known(workload)
-		if kind, called := m.called[workload]; known || called && kind == topology.Service {
-			return m.id(workload, topology.Service)
+func (m *matcher) gather(seen *Seen, bindings []calls.Binding) {
+	for _, layer := range calls.CallLayers() {
+		for name, kind := range seen.Nodes[layer] {
+			calls.NoteKind(m.kinds, topology.NewEndpoint(kind, name, "", ""))
 		}
 	}
-	_, bare, namespaced := strings.Cut(name, "/")
-	if !namespaced {
-		if id, found := m.namespaced.only(name); found {
-			return id
-		}
-	} else if only, _ := m.namespaced.only(bare); only == name {
-		if id, known := m.known(bare); known {
-			return id
+	for _, b := range bindings {
+		if _, listed := m.kinds[b.Service]; !listed && b.Relation != calls.Resolves {
+			m.kinds[b.Service] = topology.Service
 		}
 	}
-	return name
+	for name, kind := range seen.Nodes[calls.Network] {
+		if _, long := m.stems[name]; !long && kind != topology.Address {
+			m.fix(m.onNetwork(calls.ParseMention(name).Name))
+		}
+	}
+	for stored, kind := range m.kinds {
+		if name := calls.ParseMention(stored); isOwn(name) && (kind == topology.Service || kind.Intermediary()) {
+			m.add(name)
+		}
+	}
+	for stored := range m.kinds {
+		m.noteVariant(calls.ParseMention(stored))
+	}
+	for _, b := range bindings {
+		if b.Relation == calls.Answers {
+			m.noteVariant(calls.ParseMention(b.Name))
+		}
+	}
 }
 
-// workloadOf reads NAME.NAMESPACE.svc.cluster.local, the address of a Kubernetes service, or returns "".
-func workloadOf(host string) string {
-	if labels := strings.Split(host, "."); len(labels) > 2 && !strings.Contains(host, "/") && labels[2] == "svc" {
-		return labels[1] + "/" + labels[0]
+func isOwn(name calls.Mention) bool { return name.Way == calls.Named || name.Way == calls.Sidecar }
+
+func (m *matcher) matchNetwork(nodes map[string]topology.Kind) {
+	for stored, kind := range nodes {
+		name := calls.ParseMention(stored).Name
+		found := match{how: ByInventory, scoped: true}
+		if host, named := m.hostOf(name, kind); named {
+			name = host
+			found.how = ByDNS
+		}
+		if found.id = m.onNetwork(name); found.id != stored {
+			m.network[stored] = found
+		}
+		if found.how == ByDNS {
+			m.fix(found.id)
+		}
 	}
-	return ""
+}
+
+func (m *matcher) matchServices(seen *Seen) {
+	var others []string
+	for stored, kind := range m.kinds {
+		if name := calls.ParseMention(stored); isOwn(name) {
+			m.ids[stored] = m.service(name, kind)
+		} else {
+			others = append(others, stored)
+		}
+	}
+	for layer, bindings := range seen.Bindings {
+		for _, b := range bindings {
+			if b.Relation == calls.Reports || b.Relation == calls.Houses {
+				m.environments.reported(m.ids[b.Service].id, calls.ParseMention(b.Service).Environment, calls.Layer(layer))
+			}
+		}
+	}
+	// Whether a name has an answer does not depend on the environments, though the id of who answered does.
+	unanswered := map[string]match{}
+	for _, stored := range others {
+		if found := m.other(calls.ParseMention(stored), m.kinds[stored]); !found.answered() {
+			unanswered[stored] = found
+		}
+	}
+	for _, matches := range []map[string]match{m.ids, m.network, unanswered} {
+		for stored, found := range matches {
+			if found.scoped {
+				m.environments.named(found.id, calls.ParseMention(stored).Environment)
+			}
+		}
+	}
+	m.addEnvironments(m.ids)
+	m.addEnvironments(m.network)
+	matched := make(map[string]match, len(others))
+	for _, stored := range others {
+		matched[stored] = m.other(calls.ParseMention(stored), m.kinds[stored])
+	}
+	m.addEnvironments(matched)
+	for stored, found := range matched {
+		m.ids[stored] = found
+	}
+}
+
+func (m match) answered() bool { return m.how == ByAnswer || m.how == ByMetrics || m.how == ByAgent }
+
+func (m *matcher) addEnvironments(matches map[string]match) {
+	for stored, found := range matches {
+		suffix := suffixOf(calls.ParseMention(stored).Environment)
+		if found.scoped && suffix != "" && (m.environments.split(found.id) || m.fixed[found.id+suffix]) {
+			found.id += suffix
+			matches[stored] = found
+		}
+	}
+}
+
+func (m *matcher) service(name calls.Mention, kind topology.Kind) match {
+	if id, _ := m.declaredAt(name); id != "" {
+		return match{id: id, how: ByInventory}
+	}
+	if host, named := m.hosts.only(name.Name); named {
+		return match{id: m.onNetwork(host), how: ByDNS}
+	}
+	if !isService(kind) {
+		return m.plain(name.Name)
+	}
+	found := match{id: m.of(name), how: ByNamespace, scoped: kind != topology.External}
+	_, known := m.known(name.Name)
+	switch _, beside := m.same[name.Name]; {
+	case name.Way == calls.Sidecar || beside:
+		found.how = BySidecar
+	case known:
+		found.how = ByInventory
+	case len(bareOf(found.id)) < len(bareOf(name.Name)):
+		found.how = ByWorkload
+	}
+	return found
+}
+
+// other matches a name that one service used for another.
+func (m *matcher) other(name calls.Mention, kind topology.Kind) match {
+	declared, exact := m.declaredAt(name)
+	if exact {
+		return match{id: declared, how: ByInventory}
+	}
+	if name.Way == calls.Peer && (m.exists(name.Name) || m.exists(inNamespace(name.Namespace, name.Name))) {
+		return m.service(name, kind)
+	}
+	ids, relation := m.answering(name)
+	if len(ids) == 1 {
+		return match{id: ids[0], how: rulesOfRelations[relation]}
+	}
+	found := match{id: declared, how: ByInventory}
+	if declared == "" {
+		found = m.unanswered(name, kind)
+	}
+	if len(ids) > 1 && found.how == "" {
+		found.how = ServedSeveral
+		found.several = ids
+	}
+	return found
+}
+
+func (m *matcher) unanswered(name calls.Mention, kind topology.Kind) match {
+	switch name.Way {
+	case calls.Host:
+		return m.host(name, kind)
+	case calls.Loopback:
+		return m.loopback(name)
+	case calls.Store:
+		return m.store(name)
+	case calls.Account:
+		if id, found := m.accounts.only(name.Name); found {
+			return match{id: id, how: ByInventory, scoped: true}
+		}
+	case calls.RPC:
+		return m.plain(name.Name)
+	}
+	return m.service(name, kind)
 }

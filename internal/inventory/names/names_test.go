@@ -21,14 +21,14 @@ func TestOneNodeForOneService(t *testing.T) {
 `))
 	require.NoError(t, err)
 	const service = topology.Service
-	matched := names.New(declared, [calls.Layers]map[string]topology.Kind{
+	matched := names.New(&names.Seen{Inventory: declared, Nodes: [calls.Layers]map[string]topology.Kind{
 		calls.Network: {"shop/search": service},
 		calls.IPC: {
 			"shop/checkout-svc": service, "shop/web": service, "staging/web": service, "shop/stock": service, "shop/cache": service,
 			"a/mail": service, "b/mail": service, "stock.shop.svc.cluster.local": topology.External, "api.example.com": topology.External,
 		},
 		calls.Trace: {"checkout-svc": service, "cart": service, "search": service, "stock": service, "mail": service, "kafka/orders": topology.Queue},
-	})
+	}})
 	for name, id := range map[string]string{
 		"checkout-svc": "checkout", "shop/checkout-svc": "checkout", "cart": "Cart", "search": "shop/search", "stock": "shop/stock",
 		"stock.shop.svc.cluster.local": "shop/stock", "api.example.com": "api.example.com",

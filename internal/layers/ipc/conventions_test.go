@@ -75,7 +75,7 @@ func TestConventions(t *testing.T) {
 			{"ipc.server.call","nf.app"="cart","ipc.client.app"="web",statistic="count"} 6
 			{"ipc.server.call","nf.app"="cart","ipc.client.app"="web",statistic="totalTime"} 99`, "web>cart 7/1"},
 		"a call to localhost is a call to oneself": {`
-			http_client_request_count_total{service_name="web",http_host="localhost:81",status_code="Error"} 1`, "web>web 1/1"},
+			http_client_request_count_total{service_name="web",http_host="localhost:81",status_code="Error"} 1`, "web>localhost 1/1"},
 		"an idle counter is no edge": {`ISTIO{SRC,WEB,CART} 0`, ""},
 	} {
 		t.Run(name, func(t *testing.T) {

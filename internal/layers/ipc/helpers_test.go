@@ -47,8 +47,13 @@ func windows(t require.TestingT, c *ipc.Collector, whole bool) map[topology.Wind
 
 func read(tables ...calls.Table) []calls.Edge {
 	all := calls.Table{}
+	written := func(end topology.Endpoint) topology.Endpoint {
+		return calls.Node(end.Kind(), cmp.Or(calls.ParseMention(end.Name()).Name, "localhost"))
+	}
 	for _, table := range tables {
 		for key, stats := range table {
+			key.Caller = written(key.Caller)
+			key.Callee = written(key.Callee)
 			if !key.Settled(0) {
 				all.At(key).Merge(stats)
 			}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -28,9 +29,9 @@ func FromMillis(millis int64) int64 {
 // Application is the service that reports the family.
 func Application(family *messages.Family) string {
 	if family.AtCallee {
-		return family.Callee
+		return calls.ParseMention(family.Callee).Name
 	}
-	return family.Caller
+	return calls.ParseMention(family.Caller).Name
 }
 
 // Append adds a sample to the columns.

@@ -15,6 +15,18 @@ const (
 	ServiceName
 	serviceNamespace
 	deployment
+	kubernetesNamespace
+	pod
+	hostName
+	environment
+	oldEnvironment
+	version
+	team
+	cluster
+	zone
+	meshWorkload
+	meshNamespace
+	meshNode
 	peerService
 	oldPeerService
 	// RemoteService is the peer as Zipkin names it.
@@ -23,13 +35,22 @@ const (
 	oldServerAddress
 	// RemoteAddress is the peer's address where it has no name.
 	RemoteAddress
+	serverPort
+	oldServerPort
+	// RemotePort is the port at that address.
+	RemotePort
+	fullURL
+	upstreamCluster
+	clientAddress
 	databaseSystem
 	databaseName
 	messagingSystem
 	destination
 	temporaryDestination
+	routingKey
 	messagingOperation
 	rpcSystem
+	rpcService
 	rpcMethod
 	httpMethod
 	httpRoute
@@ -52,6 +73,30 @@ func AttributeOf(key []byte) Attribute {
 		return serviceNamespace
 	case "k8s.deployment.name":
 		return deployment
+	case "k8s.namespace.name":
+		return kubernetesNamespace
+	case "k8s.pod.name", "k8s.pod.uid":
+		return pod
+	case "host.name":
+		return hostName
+	case "deployment.environment.name":
+		return environment
+	case "deployment.environment":
+		return oldEnvironment
+	case "service.version":
+		return version
+	case "team", "service.team":
+		return team
+	case "k8s.cluster.name":
+		return cluster
+	case "cloud.availability_zone":
+		return zone
+	case "istio.canonical_service":
+		return meshWorkload
+	case "istio.namespace":
+		return meshNamespace
+	case "node_id":
+		return meshNode
 	case "service.peer.name":
 		return peerService
 	case "peer.service":
@@ -62,6 +107,18 @@ func AttributeOf(key []byte) Attribute {
 		return oldServerAddress
 	case "network.peer.address", "net.sock.peer.addr", "net.peer.ip":
 		return RemoteAddress
+	case "server.port":
+		return serverPort
+	case "net.peer.port", "peer.port":
+		return oldServerPort
+	case "network.peer.port", "net.sock.peer.port":
+		return RemotePort
+	case "url.full", "http.url":
+		return fullURL
+	case "upstream_cluster":
+		return upstreamCluster
+	case "client.address", "http.client_ip":
+		return clientAddress
 	case "db.system.name", "db.system", "db.type":
 		return databaseSystem
 	case "db.namespace", "db.name", "db.instance":
@@ -72,10 +129,14 @@ func AttributeOf(key []byte) Attribute {
 		return destination
 	case "messaging.destination.temporary", "messaging.destination.anonymous", "messaging.temp_destination":
 		return temporaryDestination
+	case "messaging.rabbitmq.destination.routing_key", "messaging.rabbitmq.routing_key":
+		return routingKey
 	case "messaging.operation.type", "messaging.operation":
 		return messagingOperation
 	case "rpc.system.name", "rpc.system":
 		return rpcSystem
+	case "rpc.service":
+		return rpcService
 	case "rpc.method":
 		return rpcMethod
 	case "http.request.method", "http.method":
@@ -101,8 +162,17 @@ func AttributeOf(key []byte) Attribute {
 // Attributes holds values as text. It refers to the input, and copies nothing.
 type Attributes struct {
 	// present spares clearing the values for each span.
-	present uint32
+	present uint64
 	values  [attributes][]byte
+	// digits holds the text of the values that came as numbers.
+	digits []byte
+}
+
+// SetNumber gives an attribute a value that is not text in the input.
+func (a *Attributes) SetNumber(attribute Attribute, value int64) {
+	from := len(a.digits)
+	a.digits = strconv.AppendInt(a.digits, value, 10)
+	a.Set(attribute, a.digits[from:])
 }
 
 // Set gives an attribute its value.
@@ -112,7 +182,10 @@ func (a *Attributes) Set(attribute Attribute, value []byte) {
 }
 
 // Reset forgets all values.
-func (a *Attributes) Reset() { a.present = 0 }
+func (a *Attributes) Reset() {
+	a.present = 0
+	a.digits = a.digits[:0]
+}
 
 func (a *Attributes) has(attribute Attribute) bool { return a.present&(1<<attribute) != 0 }
 

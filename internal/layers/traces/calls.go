@@ -15,7 +15,7 @@ func (p *pairer) delivery(i, parent int32) bool {
 		return false
 	}
 	above := p.shape(parent)
-	return (above.Kind == Client || above.Kind == Producer) && above.Service != own.Service
+	return (above.Kind == Client || above.Kind == Producer) && !above.sameService(own)
 }
 
 // markRepeats leaves the first of the deliveries that have the same parent and service.
@@ -40,7 +40,7 @@ func (p *pairer) markRepeats() {
 // observe reports the calls of the trace that was last related.
 func (p *pairer) observe(observer Observer) {
 	for i := range int32(len(p.spans)) {
-		if p.shape(i).Service == "" {
+		if p.shape(i).Service == "" || p.notes[i]&passive != 0 {
 			continue
 		}
 		if p.notes[i]&repeated == 0 {
@@ -65,12 +65,15 @@ func (p *pairer) incoming(i int32, observer Observer) {
 		if span.Parent != 0 && !own.is(Link) {
 			observer.Unpaired(span)
 		}
+		if own.Kind == Server && own.Called != "" && own.Peer != own.Service && !own.is(Link|Linked) {
+			p.report(observer, Call{To: span, Through: span})
+		}
 		return
 	}
 	from := &p.spans[parent]
 	above := p.shape(parent)
 	switch {
-	case above.Service == own.Service:
+	case above.sameService(own):
 	case above.Kind == Producer && above.Peer != "":
 		p.report(observer, Call{To: span, Through: from, Async: true})
 	case above.Kind == Producer:
@@ -78,7 +81,7 @@ func (p *pairer) incoming(i int32, observer Observer) {
 	case own.is(Link) && (above.Kind != Client || own.Kind != Server):
 		// Any other link is a relation, and no call.
 	default:
-		p.report(observer, Call{From: from, To: span, Async: own.is(Follows)})
+		p.report(observer, Call{From: from, To: span, Async: own.is(Follows), Via: p.gateways[i], Presumed: p.notes[i]&presumed != 0})
 	}
 }
 
@@ -117,13 +120,25 @@ func (p *pairer) outgoing(i int32, observer Observer) {
 			p.report(observer, Call{From: span, Through: span, Async: true})
 		}
 	case p.notes[i]&answered != 0:
-	case own.Kind == Client && own.Peer != "":
+	case own.Kind == Client && own.Called != "":
 		if own.Peer != own.Service {
-			p.report(observer, Call{From: span})
+			p.report(observer, Call{From: span, Within: p.databaseAbove(i)})
 		}
 	case own.Kind == Client || own.Kind == Producer:
 		observer.Unpaired(span)
 	}
+}
+
+// databaseAbove returns the span of the database client for which a span made its request, or nil.
+func (p *pairer) databaseAbove(i int32) *Span {
+	parent := p.parents[i]
+	if parent == none {
+		return nil
+	}
+	if above := p.shape(parent); above.Kind != Client || above.PeerKind != DatabasePeer || !above.sameService(p.shape(i)) {
+		return nil
+	}
+	return &p.spans[parent]
 }
 
 // forwarded reports whether a producer's message was counted by its parent, as when one span creates what another sends.

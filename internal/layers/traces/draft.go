@@ -1,7 +1,5 @@
 package traces
 
-import "bytes"
-
 // Draft is a span as a decoder reads it. Its text refers to the input.
 type Draft struct {
 	Span
@@ -9,6 +7,7 @@ type Draft struct {
 	Kind          Kind
 	Flags         Flags
 	Service, Name []byte
+	Setting       Setting
 	Links         []Reference
 
 	peer []byte
@@ -36,6 +35,9 @@ func (s *Set) Add(d *Draft) {
 	flags := d.Flags
 	if d.failed() {
 		flags |= Failed
+	}
+	if kind == Client && flags&Failed == 0 && d.takesConnection() {
+		kind = Internal
 	}
 	if kind != Server && kind != Unspecified {
 		flags &^= Shared
@@ -79,11 +81,11 @@ func (d *Draft) shape(shapes *Shapes, kind Kind, flags Flags) uint32 {
 	if ofTrace {
 		flags |= WeighsTrace
 	}
-	peerKind, prefix, peer := d.peerOf(kind)
-	shapes.begin(kind, flags, peerKind, weight)
+	peer := d.peerOf(kind)
+	shapes.begin(kind, flags, peer.kind, weight)
 	key := appendText(appendText(shapes.scratch, "", d.Service), "", d.Name)
-	key = appendText(appendText(key, "", d.endpoint(kind)), prefix, peer)
-	shapes.scratch = appendText(key, "", d.protocol())
+	key = appendText(appendText(key, "", d.endpoint(kind)), peer.prefix, peer.name)
+	shapes.scratch = d.appendContext(appendText(key, "", d.protocol()), &peer)
 	return shapes.finish()
 }
 
@@ -112,53 +114,4 @@ func (d *Draft) protocol() []byte {
 		return httpProtocol
 	}
 	return nil
-}
-
-// topicPrefix keeps a topic apart from the service that it is so often named after.
-const topicPrefix = "topic:"
-
-func (d *Draft) peerOf(kind Kind) (_ PeerKind, prefix string, name []byte) {
-	if kind == Server || kind == Internal {
-		return ServicePeer, "", nil
-	}
-	service := d.first(peerService, RemoteService)
-	host := d.first(serverAddress, RemoteAddress)
-	if name = service; name == nil && !loopback(host) {
-		name = host
-	}
-	switch {
-	case kind == Producer || kind == Consumer:
-		if topic := d.get(destination); len(topic) > 0 && string(d.get(temporaryDestination)) != "true" {
-			return QueuePeer, topicPrefix, topic
-		}
-		if name == nil {
-			name = d.get(messagingSystem)
-		}
-		return QueuePeer, "", name
-	case d.has(databaseSystem) || d.has(databaseName):
-		if name == nil {
-			name = d.database()
-		}
-		return DatabasePeer, "", name
-	case service == nil && name != nil:
-		return HostPeer, "", name
-	}
-	return ServicePeer, "", name
-}
-
-// database names one that has no host by both its system and its name, as either alone merges different ones.
-func (d *Draft) database() []byte {
-	system := d.get(databaseSystem)
-	name := d.get(databaseName)
-	d.peer = append(d.peer[:0], system...)
-	if len(system) > 0 && len(name) > 0 {
-		d.peer = append(d.peer, ':')
-	}
-	d.peer = append(d.peer, name...)
-	return d.peer
-}
-
-// loopback reports whether each caller means something else by this host.
-func loopback(host []byte) bool {
-	return len(host) == 0 || string(host) == "localhost" || string(host) == "::1" || bytes.HasPrefix(host, []byte("127."))
 }

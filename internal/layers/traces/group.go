@@ -104,6 +104,9 @@ func (t Paired) Spans() []Span { return t.pairer.spans }
 // Parent returns the index of a span's parent, or -1.
 func (t Paired) Parent(i int) int { return int(t.pairer.parents[i]) }
 
+// Passive reports whether a span is a proxy's, of a call that other spans tell of.
+func (t Paired) Passive(i int) bool { return t.pairer.notes[i]&passive != 0 }
+
 // Observe reports the trace's calls.
 func (t Paired) Observe(observer Observer) { t.pairer.observe(observer) }
 

@@ -1,6 +1,7 @@
 package traces_test
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -89,11 +90,13 @@ func (s *shard) edges() (edges []string) {
 		} else if edge.Inferred {
 			arrow = "?"
 		}
-		edges = append(edges, fmt.Sprintf("%s%s%s %d", edge.Source, arrow, edge.Target, edge.Requests))
+		edges = append(edges, fmt.Sprintf("%s%s%s %d", written(edge.Source), arrow, written(edge.Target), edge.Requests))
 	}
 	slices.Sort(edges)
 	return edges
 }
+
+func written(stored string) string { return cmp.Or(calls.ParseMention(stored).Name, "localhost") }
 
 func (s *shard) only() calls.Edge {
 	edges := s.totals().Calls.Read()

@@ -75,7 +75,7 @@ func TestManyTracesOverManyBlocks(t *testing.T) {
 	stored := len(s.blocks)
 	got := map[string]uint64{}
 	for _, edge := range s.add(rounds[2]...).totals().Calls.Read() {
-		got[edge.Source+">"+edge.Target] = edge.Requests
+		got[edge.Source+">"+written(edge.Target)] = edge.Requests
 	}
 	require.Equal(t, fleet.Truth, got)
 	require.Len(t, s.blocks, stored, "a repeat stores nothing")

@@ -8,9 +8,13 @@ import (
 type Call struct {
 	// From is the caller's span and To the callee's. A side that has none is the other side's peer.
 	From, To *Span
-	// Through, if set, is the span whose peer is the queue that stands in for the missing side.
+	// Through, if set, is the span whose peer stands in for the missing side: a queue, or a server's client.
 	Through *Span
-	Async   bool
+	// Via is a gateway that the call passed. Within is a database client's span, where From is its transport's.
+	Via, Within *Span
+	// Presumed is set where the ids do not say that To answers From.
+	Presumed bool
+	Async    bool
 	// Weight is how many calls this one stands for. Zero means unknown.
 	Weight float64
 }
@@ -28,6 +32,10 @@ const (
 	answered uint8 = 1 << iota
 	// repeated: a sibling stands for the same call.
 	repeated
+	// passive: a proxy's span of a call that others tell of.
+	passive
+	// presumed: its parent was found by its time.
+	presumed
 )
 
 const none = -1
@@ -42,6 +50,11 @@ type pairer struct {
 	sampled *Span
 	// deliveries are the spans that count once for each parent and service.
 	deliveries []int32
+	// gateways holds, for a span whose call passed one, the gateway's span. sidecars pairs sidecars with their services.
+	gateways map[int32]*Span
+	sidecars [][2]*Span
+	// strays are servers whose parent is no client, and waiting the clients beside them.
+	strays, waiting []int32
 }
 
 func (p *pairer) shape(i int32) *Shape { return p.shapes.list[p.spans[i].Shape] }
@@ -54,10 +67,22 @@ func (p *pairer) relate(shapes *Shapes, spans []Span) {
 	p.parents = p.parents[:0]
 	p.notes = append(p.notes[:0], make([]uint8, len(spans))...)
 	p.deliveries = p.deliveries[:0]
+	proxied := false
 	for i := range int32(len(spans)) {
-		parent := p.parentOf(i)
+		p.parents = append(p.parents, p.parentOf(i))
+		proxied = proxied || p.shape(i).role != application
+	}
+	p.gateways = nil
+	p.sidecars = p.sidecars[:0]
+	if proxied {
+		p.seeThroughProxies()
+	}
+	for i := range int32(len(spans)) {
+		if p.notes[i]&passive != 0 {
+			continue
+		}
+		parent := p.parents[i]
 		own := p.shape(i)
-		p.parents = append(p.parents, parent)
 		if own.is(WeighsTrace) && !own.is(Link) && p.sampled == nil {
 			p.sampled = &spans[i]
 		}
@@ -72,6 +97,7 @@ func (p *pairer) relate(shapes *Shapes, spans []Span) {
 		}
 	}
 	p.markRepeats()
+	p.adoptStrays()
 }
 
 // fragment reports whether a shared span is only a part of another. A whole one has a time of its own and a duration.
@@ -97,13 +123,13 @@ func answers(child, parent *Shape) bool {
 	case child.Service == "":
 		return false
 	case parent.Kind == Consumer:
-		return child.Kind == Consumer && child.Service == parent.Service && !child.is(Link)
+		return child.Kind == Consumer && child.sameService(parent) && !child.is(Link)
 	case parent.Kind == Producer:
-		return child.Service != parent.Service || child.Kind == Consumer
+		return !child.sameService(parent) || child.Kind == Consumer
 	case child.is(Link):
 		return child.Kind == Server
 	}
-	return child.Service != parent.Service || child.Kind == Server || child.Kind == Client && (child.Peer != "" || parent.Peer == "")
+	return !child.sameService(parent) || child.Kind == Server || child.Kind == Client && (child.Called != "" || parent.Called == "")
 }
 
 // maxHalves is how many spans with one id are looked at, which keeps pairing linear.

@@ -33,7 +33,7 @@ func TestScenarios(t *testing.T) {
 			of("a", Client, 1, 0, "peer.service", "b"), of("a", Client, 2, 0, "service.peer.name", "b", "server.address", "b.svc"),
 			of("a", Client, 3, 0, "net.peer.name", "c"), of("a", Client, 4, 0, "server.address", "c"),
 		}, []string{"a?b 2", "a?c 2"}, 0},
-		"a server's peer is no node": {[]span{of("a", Server, 1, 0, "peer.service", "browser")}, nil, 0},
+		"a server's peer is its caller": {[]span{of("a", Server, 1, 0, "peer.service", "browser")}, []string{"browser>a 1"}, 0},
 
 		"openzipkin/zipkin#1648: a lost span invents no edge": {[]span{of("a", Client, 1, 0), of("c", Server, 4, 3)}, nil, 2},
 		"opentelemetry-collector-contrib#48610: a consumer tied only by a link": {
@@ -101,7 +101,7 @@ func TestLatePartnerRetractsTheInferredCalleeAcrossWindows(t *testing.T) {
 	server.Failed = true
 	s := newShard(t).add(client)
 	assert.Equal(t, []string{"a?api.example.com 1"}, s.edges())
-	assert.Equal(t, topology.External, s.totals().Calls.Keys()[0].Callee.Kind())
+	assert.Equal(t, topology.External, s.only().Callee.Kind())
 
 	edge := s.add(server).only()
 	assert.Equal(t, "b", edge.Target)

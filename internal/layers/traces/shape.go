@@ -1,12 +1,14 @@
 package traces
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"math"
 	"strings"
 	"unicode"
 
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 )
 
@@ -67,6 +69,10 @@ const (
 	HostPeer
 	DatabasePeer
 	QueuePeer
+	ExternalPeer
+	InternetPeer
+	// PeerKinds is their number.
+	PeerKinds
 )
 
 // Shape is what many spans have in common.
@@ -76,17 +82,30 @@ type Shape struct {
 	PeerKind PeerKind
 	// Weight is how many spans this one stands for after sampling. Zero means unknown.
 	Weight float64
-	// Endpoint is the route or method that a server served, and Peer whom a client called or a message passed through.
+	// Endpoint is the route or method that a server served. Peer is the other end, or what a message passed through.
 	Service, Name, Endpoint, Peer, Protocol string
+	// Context is what the names depend on, as it is stored.
+	Context string
+
+	// The rest follows from those. Node and Called are the stored names of the service and the peer.
+	Node, Called           string
+	namespace, environment string
+	resource, rpc          string
+	way                    calls.Way
+	role                   role
 }
 
 func (s *Shape) is(flags Flags) bool { return s.Flags&flags != 0 }
 
 func (s *Shape) join(other *Shape) Shape {
+	named := s
+	if cmp.Or(cmp.Compare(other.Peer, s.Peer), cmp.Compare(other.Context, s.Context)) > 0 {
+		named = other
+	}
 	return Shape{
 		Kind: max(s.Kind, other.Kind), Flags: s.Flags | other.Flags, PeerKind: max(s.PeerKind, other.PeerKind), Weight: max(s.Weight, other.Weight),
 		Service: s.Service, Name: max(s.Name, other.Name), Endpoint: max(s.Endpoint, other.Endpoint),
-		Peer: max(s.Peer, other.Peer), Protocol: max(s.Protocol, other.Protocol),
+		Peer: named.Peer, Context: named.Context, Protocol: max(s.Protocol, other.Protocol),
 	}
 }
 
@@ -108,12 +127,16 @@ type Shapes struct {
 // At returns the shape with this number, which must not be changed.
 func (t *Shapes) At(number uint32) *Shape { return t.list[number] }
 
-// Add returns the shape's number.
+// Add returns the shape's number. A context that cannot be read is left out.
 func (t *Shapes) Add(s Shape) uint32 {
+	if s.readContext() != nil {
+		s.Context = ""
+	}
 	t.begin(s.Kind, s.Flags, s.PeerKind, s.Weight)
 	for _, text := range [...]string{s.Service, s.Name, s.Endpoint, s.Peer, s.Protocol} {
 		t.scratch = appendText(t.scratch, "", text)
 	}
+	t.scratch = append(t.scratch, s.Context...)
 	return t.finish()
 }
 
@@ -145,18 +168,17 @@ func (t *Shapes) number(key []byte) (uint32, error) {
 	if number, known := t.numbers[string(key)]; known {
 		return number, nil
 	}
-	if len(key) < keyHead || Kind(key[0]) > Consumer || PeerKind(key[2]) > QueuePeer {
+	if len(key) < keyHead || Kind(key[0]) > Consumer || PeerKind(key[2]) >= PeerKinds {
 		return 0, ErrDamaged
 	}
 	s := &Shape{Kind: Kind(key[0]), Flags: Flags(key[1]), PeerKind: PeerKind(key[2]), Weight: math.Float64frombits(binary.LittleEndian.Uint64(key[3:]))}
 	kept := string(key)
-	rest := kept[keyHead:]
-	for _, text := range [...]*string{&s.Service, &s.Name, &s.Endpoint, &s.Peer, &s.Protocol} {
-		if len(rest) == 0 || int(rest[0]) >= len(rest) {
-			return 0, ErrDamaged
-		}
-		*text = printable(rest[1 : 1+int(rest[0])])
-		rest = rest[1+int(rest[0]):]
+	var err error
+	if s.Context, err = readTexts(kept[keyHead:], &s.Service, &s.Name, &s.Endpoint, &s.Peer, &s.Protocol); err != nil {
+		return 0, err
+	}
+	if err := s.readContext(); err != nil {
+		return 0, err
 	}
 	if t.numbers == nil {
 		t.numbers = map[string]uint32{}
@@ -166,6 +188,18 @@ func (t *Shapes) number(key []byte) (uint32, error) {
 	t.keys = append(t.keys, kept)
 	t.list = append(t.list, s)
 	return number, nil
+}
+
+// readTexts undoes appendText for each, and returns what is left.
+func readTexts(rest string, texts ...*string) (string, error) {
+	for _, text := range texts {
+		if len(rest) == 0 || int(rest[0]) >= len(rest) {
+			return "", ErrDamaged
+		}
+		*text = printable(rest[1 : 1+int(rest[0])])
+		rest = rest[1+int(rest[0]):]
+	}
+	return rest, nil
 }
 
 // printable never makes text longer, so that a shape which is stored again is not cut again.

@@ -92,8 +92,7 @@ func (s *Summary) doubts(set *Set, span *Span) bool {
 	if !s.crowded.Has(w) {
 		return s.Forgotten.Has(w)
 	}
-	service := calls.Node(topology.Service, set.Shapes.At(span.Shape).Service)
-	_, known := slices.BinarySearch(s.services, serviceHash(service))
+	_, known := slices.BinarySearch(s.services, serviceHash(set.Shapes.At(span.Shape).node()))
 	return known || s.Forgotten.Has(w)
 }
 
@@ -144,8 +143,10 @@ func (m *Merge) countDoubtful(changes Changes) {
 		totals := &changes.at(w).added
 		totals.Uncertain += change.added.Spans
 		for key, stats := range change.added.Calls {
-			key.Side = calls.InDoubt
-			totals.Calls.At(key).Requests += stats.Requests
+			if !key.Side.IsRemark() {
+				key.Side = calls.InDoubt
+				totals.Calls.At(key).Requests += stats.Requests
+			}
 		}
 	}
 }

@@ -2,8 +2,6 @@ package traces
 
 import (
 	"cmp"
-	"net/netip"
-	"strings"
 	"time"
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
@@ -49,28 +47,63 @@ type tally struct {
 	shapes     *Shapes
 	changes    Changes
 	retracting bool
-	// edges spares building and hashing a key of strings for each call.
-	edges  map[edgeOfShapes]*calls.Stats
-	totals *Totals
-	window topology.Window
+	// edges and present spare building and hashing a key of strings for each call and each span.
+	edges   map[edgeOfShapes]rows
+	present []presence
+	totals  *Totals
+	window  topology.Window
 }
 
-type edgeOfShapes struct{ window, from, to, through, async uint32 }
+type edgeOfShapes struct{ window, from, to, through, via, within, traits uint32 }
+
+// rows is where a call counts, and the bindings that it shows.
+type rows struct {
+	call  *calls.Stats
+	bound []*calls.Stats
+}
+
+// presence is where the spans of a shape counted last.
+type presence struct {
+	totals *Totals
+	stats  *calls.Stats
+}
 
 func newTally(shapes *Shapes, changes Changes, retracting bool) *tally {
-	return &tally{shapes: shapes, changes: changes, retracting: retracting, edges: map[edgeOfShapes]*calls.Stats{}}
+	return &tally{shapes: shapes, changes: changes, retracting: retracting, edges: map[edgeOfShapes]rows{}}
 }
 
 func (t *tally) count(p *pairer, spans []Span) {
 	for i := range spans {
 		if !t.shapes.At(spans[i].Shape).is(Link) {
-			t.at(&spans[i]).Spans++
+			t.countSpan(&spans[i])
 		}
 	}
 	for trace := range byTrace(spans) {
 		p.relate(t.shapes, trace)
 		p.observe(t)
+		for _, pair := range p.sidecars {
+			beside := calls.Binding{Relation: calls.Beside, Name: t.shapes.At(pair[0].Shape).Node, Service: t.shapes.At(pair[1].Shape).Node}
+			t.at(pair[0]).Calls.At(beside.Key()).Requests++
+		}
 	}
+}
+
+func (t *tally) countSpan(span *Span) {
+	totals := t.at(span)
+	totals.Spans++
+	shape := t.shapes.At(span.Shape)
+	if shape.Service == "" || shape.role != application {
+		return
+	}
+	if int(span.Shape) >= len(t.present) {
+		t.present = append(t.present, make([]presence, t.shapes.Len()-len(t.present))...)
+	}
+	last := &t.present[span.Shape]
+	if last.totals != totals {
+		*last = presence{totals, totals.Calls.At(calls.PresentKey(shape.node(), shape.resource))}
+	}
+	last.stats.Requests++
+	last.stats.Seen.Add(uint32(span.Start / 1e6))
 }
 
 func (t *tally) at(span *Span) *Totals {
@@ -90,16 +123,11 @@ func (t *tally) Unpaired(span *Span) { t.at(span).Unpaired++ }
 
 func (t *tally) Call(call Call) {
 	timed := call.Timed(t.shapes)
-	totals := t.at(timed)
-	edge := edgeOfShapes{window: uint32(t.window), from: shapeOf(call.From), to: shapeOf(call.To), through: shapeOf(call.Through)}
-	if call.Async {
-		edge.async = 1
+	rows := t.rowsOf(&call, t.at(timed))
+	for _, binding := range rows.bound {
+		binding.Requests++
 	}
-	stats := t.edges[edge]
-	if stats == nil {
-		stats = totals.Calls.At(call.Key(t.shapes))
-		t.edges[edge] = stats
-	}
+	stats := rows.call
 	counts := calls.Counts{Requests: 1}
 	failed := call.Failed(t.shapes)
 	if failed {
@@ -112,6 +140,40 @@ func (t *tally) Call(call Call) {
 	if call.From != nil && call.To != nil {
 		stats.Example(timed.Trace.Bytes(), failed)
 	}
+}
+
+func (t *tally) rowsOf(call *Call, totals *Totals) rows {
+	edge := edgeOfShapes{
+		window: uint32(t.window), from: shapeOf(call.From), to: shapeOf(call.To), through: shapeOf(call.Through),
+		via: shapeOf(call.Via), within: shapeOf(call.Within), traits: uint32(topology.Bit(call.Async)<<1 | topology.Bit(call.Presumed)),
+	}
+	found, known := t.edges[edge]
+	if !known {
+		found.call = totals.Calls.At(call.Key(t.shapes))
+		for _, binding := range call.bindings(t.shapes) {
+			found.bound = append(found.bound, totals.Calls.At(binding.Key()))
+		}
+		t.edges[edge] = found
+	}
+	return found
+}
+
+// bindings lists the names for which the call shows who answers.
+func (c *Call) bindings(shapes *Shapes) (bindings []calls.Binding) {
+	if c.From == nil || c.To == nil || c.Async || c.Presumed {
+		return nil
+	}
+	client := shapes.At(c.From.Shape)
+	server := shapes.At(c.To.Shape)
+	if client.Kind != Client || client.way == calls.Store || server.Kind != Server && server.Kind != Unspecified {
+		return nil
+	}
+	for _, name := range [...]string{client.Called, client.rpc} {
+		if name != "" {
+			bindings = append(bindings, calls.Binding{Relation: calls.Answers, Name: name, Service: server.Node})
+		}
+	}
+	return bindings
 }
 
 func shapeOf(span *Span) uint32 {
@@ -150,31 +212,17 @@ func (c *Call) Key(shapes *Shapes) calls.Key {
 			return peerNode(shapes.At(cmp.Or(c.Through, c.From).Shape))
 		}
 		key.Protocol = cmp.Or(key.Protocol, shapes.At(span.Shape).Protocol)
-		return calls.Node(topology.Service, shapes.At(span.Shape).Service)
+		return shapes.At(span.Shape).node()
 	}
 	callee := end(c.To)
 	key.Caller = end(c.From)
 	key.Callee = callee
+	if c.Via != nil {
+		key.Via = shapes.At(c.Via.Shape).Node
+	}
+	if c.Within != nil {
+		key.Callee = callee.WithKind(topology.Database)
+		key.Protocol = cmp.Or(shapes.At(c.Within.Shape).Protocol, key.Protocol)
+	}
 	return key
-}
-
-func peerNode(s *Shape) topology.Endpoint {
-	kind := [...]topology.Kind{ServicePeer: topology.Service, DatabasePeer: topology.Database, QueuePeer: topology.Queue}[s.PeerKind]
-	if s.PeerKind == HostPeer {
-		kind = hostKind(s.Peer)
-	}
-	return calls.Node(kind, s.Peer)
-}
-
-// hostKind takes a name for a service's unless it looks public.
-func hostKind(host string) topology.Kind {
-	if _, err := netip.ParseAddr(host); err == nil {
-		return topology.Address
-	}
-	labels := strings.Split(host, ".")
-	switch last := labels[len(labels)-1]; {
-	case len(labels) == 1, last == "local", last == "svc", last == "internal", last == "consul":
-		return topology.Service
-	}
-	return topology.External
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"math"
 
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/traces"
 	"github.com/svcmap/svcmap/internal/storage/archive"
@@ -32,7 +33,7 @@ type Explorer struct {
 
 func (e *Explorer) name(written string) string {
 	if e.Name == nil || written == "" {
-		return written
+		return calls.ParseMention(written).Name
 	}
 	return e.Name(written)
 }
@@ -117,9 +118,9 @@ func shed(c *choice, set *traces.Set) {
 func (e *Explorer) mentions(node, endpoint string) func(*traces.Shape) bool {
 	return func(s *traces.Shape) bool {
 		if endpoint != "" {
-			return s.Endpoint == endpoint && e.name(s.Service) == node
+			return s.Endpoint == endpoint && e.name(s.Node) == node
 		}
-		return e.name(s.Service) == node || e.name(s.Peer) == node
+		return e.name(s.Node) == node || e.name(s.Called) == node
 	}
 }
 
@@ -139,9 +140,9 @@ func (l *callList) of(trace traces.Paired) callList {
 func (e *Explorer) ends(shapes *traces.Shapes, call *traces.Call) (caller, callee string) {
 	end := func(span *traces.Span) string {
 		if span == nil {
-			return e.name(shapes.At(cmp.Or(call.Through, call.From).Shape).Peer)
+			return e.name(shapes.At(cmp.Or(call.Through, call.From).Shape).Called)
 		}
-		return e.name(shapes.At(span.Shape).Service)
+		return e.name(shapes.At(span.Shape).Node)
 	}
 	return end(call.From), end(call.To)
 }

@@ -77,6 +77,9 @@ func (t *tree) add(trace traces.Paired, calls callList) {
 		end := t.places[cmp.Or(call.To, call.From)]
 		if call.To == nil {
 			_, callee := t.ends(t.shapes, &call)
+			if callee == "" { // a loopback port that nothing names
+				continue
+			}
 			end = t.follow(end, servicemap.Step{Service: callee, Async: call.Async})
 		}
 		if call.Failed(t.shapes) {
@@ -119,14 +122,17 @@ func (t *tree) place(i int) {
 		if parent := t.trace.Parent(i); parent >= 0 {
 			above = t.places[&spans[parent]]
 		}
-		t.places[&spans[i]] = t.enter(above, &spans[i])
+		if !t.trace.Passive(i) {
+			above = t.enter(above, &spans[i])
+		}
+		t.places[&spans[i]] = above
 	}
 }
 
 func (t *tree) enter(above *branch, span *traces.Span) *branch {
 	own := t.shapes.At(span.Shape)
 	call := t.incoming[span]
-	step := servicemap.Step{Service: t.name(own.Service), Endpoint: own.Endpoint}
+	step := servicemap.Step{Service: t.name(own.Node), Endpoint: own.Endpoint}
 	switch {
 	case step.Service == "":
 		return nil
@@ -139,7 +145,7 @@ func (t *tree) enter(above *branch, span *traces.Span) *branch {
 			above = nil // what put the message there is unknown
 		}
 		queue, _ := t.ends(t.shapes, call)
-		above = t.follow(above, servicemap.Step{Service: queue, Async: true})
+		above = t.follow(above, servicemap.Step{Service: queue, Async: call.Async})
 	}
 	step.Async = call.Async
 	return t.follow(above, step)

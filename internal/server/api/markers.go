@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -101,5 +102,14 @@ func (r *Watches) markers(ctx context.Context, request *markersRequest) (*body[L
 	if err != nil {
 		return nil, huma.Error503ServiceUnavailable(err.Error())
 	}
-	return &body[ListedMarkers]{ListedMarkers{*list, r.warnOfUnknown(ctx, service, true)}}, nil
+	warnings := r.warnOfUnknown(ctx, service, true)
+	deploys, err := r.Engine.Deploys(ctx, from, to, service)
+	if err != nil {
+		warnings = append(warnings, "The deploys that telemetry shows are missing: "+err.Error())
+	}
+	list.Markers = append(list.Markers, deploys...)
+	slices.SortStableFunc(list.Markers, func(a, b servicemap.Marker) int { return b.Time.Compare(a.Time) })
+	list.More = list.More || len(list.Markers) > request.Limit
+	list.Markers = list.Markers[:min(len(list.Markers), request.Limit)]
+	return &body[ListedMarkers]{ListedMarkers{*list, warnings}}, nil
 }

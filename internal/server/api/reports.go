@@ -46,6 +46,13 @@ func reportQueries() []Query {
 			},
 		}, transferCost, render.TransferCost),
 		policiesQuery(),
+		define(Query{
+			ID: "agents", Path: "/v1/agents", Summary: "The agents, and when each was last heard",
+			Command: Command{
+				Name: "agents", Group: Reports, Short: "List the agents, and say which are silent",
+				Examples: []string{"svcmap agents"},
+			},
+		}, byScope[Common]((*query.Engine).Agents), render.Agents),
 	}
 }
 

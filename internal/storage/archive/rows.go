@@ -16,6 +16,11 @@ import (
 
 // row is the schema. Its order is that of the column numbers below.
 type row struct {
+	format1Row
+	Context []byte `parquet:"context,dict"`
+}
+
+type format1Row struct {
 	TraceID  [16]byte `parquet:"trace_id,plain,snappy"`
 	SpanID   uint64   `parquet:"span_id"`
 	ParentID uint64   `parquet:"parent_span_id"`
@@ -44,13 +49,13 @@ const (
 	instanceColumn
 	// shapeColumns is the first of those that come from the shape.
 	shapeColumns
-	columns = shapeColumns + 9
+	columns = shapeColumns + 10
 )
 
 // rowsAtOnce keeps the values of a column in a core's cache.
 const rowsAtOnce = 1024
 
-var schema = parquet.SchemaOf(row{})
+var schema, format1Schema = parquet.SchemaOf(row{}), parquet.SchemaOf(format1Row{})
 
 // shapeValuesOf returns, for each column, the value of each shape.
 func shapeValuesOf(shapes *traces.Shapes) (known [columns - shapeColumns][]parquet.Value) {
@@ -67,14 +72,20 @@ func valuesOf(s *traces.Shape) []parquet.Value {
 	return []parquet.Value{
 		text(s.Service), text(s.Name), text(s.Kind.String()), text(s.Endpoint), text(s.Peer), text(s.Protocol),
 		parquet.BooleanValue(s.Flags&traces.Failed != 0), parquet.DoubleValue(s.Weight), parquet.Int32Value(int32(s.PeerKind)<<8 | int32(s.Flags)),
+		text(s.Context),
 	}
 }
 
 func addShape(to *traces.Shapes, v []parquet.Value) uint32 {
+	var context string
+	if len(v) == columns-shapeColumns {
+		context = string(v[9].ByteArray())
+	}
 	return to.Add(traces.Shape{
 		Service: string(v[0].ByteArray()), Name: string(v[1].ByteArray()), Kind: traces.KindNamed(string(v[2].ByteArray())),
 		Endpoint: string(v[3].ByteArray()), Peer: string(v[4].ByteArray()), Protocol: string(v[5].ByteArray()),
-		Weight: v[7].Double(), Flags: traces.Flags(v[8].Int32()), PeerKind: min(traces.PeerKind(v[8].Int32()>>8), traces.QueuePeer),
+		Weight: v[7].Double(), Flags: traces.Flags(v[8].Int32()), PeerKind: min(traces.PeerKind(v[8].Int32()>>8), traces.PeerKinds-1),
+		Context: context,
 	})
 }
 
@@ -138,7 +149,7 @@ func decode(content []byte, into *traces.Set, wanted func(traces.TraceID) bool) 
 	if err != nil {
 		return 0, err
 	}
-	if !parquet.EqualNodes(file.Schema(), schema) {
+	if !parquet.EqualNodes(file.Schema(), schema) && !parquet.EqualNodes(file.Schema(), format1Schema) {
 		return 0, fmt.Errorf("%w: the columns are not those of spans", traces.ErrDamaged)
 	}
 	reader := parquet.NewReader(file)

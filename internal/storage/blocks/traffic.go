@@ -82,7 +82,7 @@ func appendFlowRows(rows []flowRow, sheet rollup.Sheet) ([]flowRow, error) {
 		caller := flow.Ends[topology.AtCaller]
 		callee := flow.Ends[topology.AtCallee]
 		rows = append(rows, flowRow{
-			Start: sheet.Window.Start(), Caller: flow.Caller.Name(), Callee: flow.Callee.Name(), CallerZone: callerZone, CalleeZone: calleeZone,
+			Start: sheet.Window.Start(), Caller: nameOf(flow.Caller), Callee: nameOf(flow.Callee), CallerZone: callerZone, CalleeZone: calleeZone,
 			Port: int32(flow.Port), Via: flow.Via.Names(), Role: roles[flow.Role], Evidence: flow.Evidence.String(), Confidence: flow.Confidence(),
 			Vantage: int32(flow.Vantage), CallerBytes: caller.Bytes, CallerPackets: caller.Packets, CalleeBytes: callee.Bytes, CalleePackets: callee.Packets,
 		})
@@ -98,10 +98,15 @@ func appendCallRows(rows []callRow, sheet rollup.Sheet) ([]callRow, error) {
 	}
 	for _, call := range out.GetList() {
 		key := calls.KeyOf(call)
+		if key.Side.IsRemark() {
+			continue
+		}
 		rows = append(rows, callRow{
-			Start: sheet.Window.Start(), Caller: key.Caller.Name(), Callee: key.Callee.Name(), Protocol: key.Protocol, Reporter: key.Reporter,
+			Start: sheet.Window.Start(), Caller: nameOf(key.Caller), Callee: nameOf(key.Callee), Protocol: key.Protocol, Reporter: key.Reporter,
 			Side: sides[key.Side], Async: key.Async, Requests: call.Requests, Errors: call.Errors, Connections: call.Connections,
 		})
 	}
 	return rows, err
 }
+
+func nameOf(end topology.Endpoint) string { return calls.ParseMention(end.Name()).Name }

@@ -34,27 +34,42 @@ func NodesIn(ctx context.Context, store sinks.Store, layer calls.Layer, units []
 	if layer == calls.Network {
 		note = topology.NoteKind
 	}
-	var lists [][]byte
+	return kinds, readLists(ctx, store, layout.Nodes, layer, units, func(node string) { note(kinds, topology.Endpoint(node)) })
+}
+
+// BindingsIn returns the bindings in the lists of some units. One may be there twice.
+func BindingsIn(ctx context.Context, store sinks.Store, layer calls.Layer, units []rollup.Unit) ([]calls.Binding, error) {
+	var bindings []calls.Binding
+	err := readLists(ctx, store, layout.Bindings, layer, units, func(stored string) {
+		bindings = append(bindings, calls.ParseBinding(stored))
+	})
+	return bindings, err
+}
+
+func readLists(
+	ctx context.Context, store sinks.Store, list layout.List, layer calls.Layer, units []rollup.Unit, visit func(string),
+) error {
+	var long [][]byte
 	for _, unit := range units {
-		at := layout.Nodes(layer, unit)
+		at := list.At(layer, unit)
 		err := at.Scan(ctx, store, sinks.Prefix(at.Key), func(entry sinks.Entry) error {
 			// A steady fleet has the same list every time.
 			if len(entry.Value) >= longList {
-				if slices.ContainsFunc(lists, func(earlier []byte) bool { return slices.Equal(earlier, entry.Value) }) {
+				if slices.ContainsFunc(long, func(earlier []byte) bool { return slices.Equal(earlier, entry.Value) }) {
 					return nil
 				}
-				lists = append(lists, entry.Value)
+				long = append(long, entry.Value)
 			}
-			nodes := &messages.Nodes{}
-			err := proto.Unmarshal(entry.Value, nodes)
-			for _, node := range nodes.Endpoints {
-				note(kinds, topology.Endpoint(node))
+			listed := &messages.List{}
+			err := proto.Unmarshal(entry.Value, listed)
+			for _, item := range listed.Items {
+				visit(item)
 			}
 			return err
 		})
 		if err != nil {
-			return kinds, err
+			return err
 		}
 	}
-	return kinds, nil
+	return nil
 }

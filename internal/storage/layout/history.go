@@ -82,7 +82,10 @@ func SentCheckpoints(partition int) Dated { return Dated{Checkpoints, partition,
 // Expiring lists all in a partition that is kept exactly as long as a level's blocks are.
 func Expiring(layer calls.Layer, level rollup.Level, partition, shards int) []Dated {
 	names := namespaces[layer]
-	all := []Dated{Blocks(layer, level, partition), {names[catalog], partition, []byte{'n', byte(level)}, 1}}
+	all := []Dated{Blocks(layer, level, partition)}
+	for _, list := range []List{Nodes, Bindings} {
+		all = append(all, Dated{names[catalog], partition, []byte{byte(list), byte(level)}, 1})
+	}
 	byWindow := func(namespace string, tag ...byte) { all = append(all, Dated{namespace, partition, tag, 1}) }
 	byPeriod := func(namespace string, tag byte) {
 		all = append(all, Dated{namespace, partition, []byte{tag}, topology.WindowsPerPeriod})

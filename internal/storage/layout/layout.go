@@ -109,14 +109,22 @@ func Told(node string, p topology.Period) Location {
 	return dated(Checkpoints, []byte{'t'}, p.Range().From, node)
 }
 
-// Nodes is the prefix of the entries that together list a layer's nodes: those of a period under its unit of hours, and
-// those of coarser units.
-func Nodes(layer calls.Layer, unit rollup.Unit) Location {
-	key := number([]byte{'n', byte(unit.Level)}, uint32(unit.Start))
+// List names one of the lists that a layer has for each unit of time. The values are stored.
+type List byte
+
+// The lists.
+const (
+	Nodes    List = 'n'
+	Bindings List = 'j'
+)
+
+// At is the prefix of the entries that together are the list: a period's under its unit of hours, or a coarser unit's.
+func (l List) At(layer calls.Layer, unit rollup.Unit) Location {
+	key := number([]byte{byte(l), byte(unit.Level)}, uint32(unit.Start))
 	return Location{namespaces[layer][catalog], 0, slices.Clip(key)}
 }
 
-// NodesVersion changes with any of a layer's lists of nodes.
+// NodesVersion changes with any of a layer's lists.
 func NodesVersion(layer calls.Layer) Location {
 	return Location{namespaces[layer][catalog], 0, []byte{'v'}}
 }

@@ -23,6 +23,7 @@ const threadsNamespace = "/proc/thread-self/ns/net"
 type Machine struct {
 	t         testing.TB
 	namespace *os.File
+	cgroup    string
 }
 
 // New returns a machine with only a loopback interface. Without root the test is skipped, or fails when CI=true.

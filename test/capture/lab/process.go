@@ -25,6 +25,20 @@ type Process struct {
 	exited  chan struct{}
 }
 
+// StartIn starts a command on the machine, in the cgroup of a folder.
+func (m *Machine) StartIn(cgroup string, cmd *exec.Cmd) *Process {
+	m.t.Helper()
+	folder, err := os.Open(cgroup)
+	require.NoError(m.t, err)
+	defer folder.Close()
+	if cmd.SysProcAttr == nil {
+		cmd.SysProcAttr = &syscall.SysProcAttr{}
+	}
+	cmd.SysProcAttr.UseCgroupFD = true
+	cmd.SysProcAttr.CgroupFD = int(folder.Fd())
+	return m.Start(cmd)
+}
+
 // Start starts a command on the machine.
 func (m *Machine) Start(cmd *exec.Cmd) *Process {
 	m.t.Helper()
@@ -76,6 +90,12 @@ func (p *Process) Await(pattern string) string {
 func (p *Process) Stop() int {
 	_ = p.cmd.Process.Signal(syscall.SIGTERM) // it may have ended
 	return p.Wait()
+}
+
+// Interrupt sends SIGINT, and returns once the process has ended.
+func (p *Process) Interrupt() {
+	_ = p.cmd.Process.Signal(syscall.SIGINT) // it may have ended
+	p.Wait()
 }
 
 // Kill sends SIGKILL.

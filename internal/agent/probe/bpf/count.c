@@ -1,4 +1,5 @@
-// Sums TCP and UDP packets by connection. It copies headers, never payload, and leaves every packet as it was.
+// Sums TCP and UDP packets by connection, and notes who opened each. It leaves every packet as it was, and copies no
+// payload but that of DNS answers.
 // After a change, run `go generate ./internal/agent/probe`. layout.go mirrors the structures.
 
 #include <linux/bpf.h>
@@ -13,6 +14,11 @@
 #define swap32 __builtin_bswap32
 
 #define TCX_NEXT -1
+#define ALLOW 1
+#define DNS_PORT 53
+#define DNS_HEADER 12
+// What resolvers ask answers to keep within.
+#define MAX_ANSWER 1232
 #define MAX_VLAN_TAGS 2
 #define MAX_EXTENSION_HEADERS 8
 // Longer than a packet waits inside a host, which is longest while a neighbour's address is resolved.
@@ -23,6 +29,13 @@ static long (*update)(void *map, const void *key, const void *value, __u64 flags
 static long (*load_bytes)(const void *skb, __u32 offset, void *to, __u32 size) = (void *)BPF_FUNC_skb_load_bytes;
 static long (*load_relative)(const void *skb, __u32 offset, void *to, __u32 size, __u32 from) = (void *)BPF_FUNC_skb_load_bytes_relative;
 static __u64 (*coarse_ns)(void) = (void *)BPF_FUNC_ktime_get_coarse_ns;
+static __u64 (*socket_cookie)(void *context) = (void *)BPF_FUNC_get_socket_cookie;
+static __u64 (*current_cgroup)(void) = (void *)BPF_FUNC_get_current_cgroup_id;
+static __u64 (*current_ids)(void) = (void *)BPF_FUNC_get_current_pid_tgid;
+static long (*current_program)(void *to, __u32 size) = (void *)BPF_FUNC_get_current_comm;
+static long (*output)(void *ring, void *data, __u64 size, __u64 flags) = (void *)BPF_FUNC_ringbuf_output;
+static void *(*reserve)(void *ring, __u64 size, __u64 flags) = (void *)BPF_FUNC_ringbuf_reserve;
+static void (*submit)(void *data, __u64 flags) = (void *)BPF_FUNC_ringbuf_submit;
 
 // IPv4 addresses are mapped into IPv6.
 union address {
@@ -45,9 +58,24 @@ struct side {
 	__u8 syn, syn_ack, ack, first;
 };
 
+// The process that made a socket.
+struct owner {
+	__u64 cgroup;
+	__u32 pid;
+	// In a connection, the index of its end.
+	__u32 end;
+	char program[16];
+};
+
 struct connection {
 	__u64 began_ns;
 	struct side sides[2];
+	struct owner owner;
+};
+
+struct answer {
+	__u32 length;
+	__u8 message[MAX_ANSWER];
 };
 
 enum miss { TABLE_FULL, UNREADABLE, MISSES };
@@ -60,6 +88,14 @@ struct map connections SECTION("maps") = {BPF_MAP_TYPE_HASH, sizeof(struct key),
 // The ports of fragmented datagrams, under a key that has the datagram's id in their place.
 struct map fragments SECTION("maps") = {BPF_MAP_TYPE_LRU_HASH, sizeof(struct key), sizeof(__u32), 4096};
 struct map misses SECTION("maps") = {BPF_MAP_TYPE_PERCPU_ARRAY, sizeof(__u32), sizeof(__u64), MISSES};
+// By the socket's cookie. An entry is needed only until the socket's first packet.
+struct map owners SECTION("maps") = {BPF_MAP_TYPE_LRU_HASH, sizeof(__u64), sizeof(struct owner), 16384};
+// The owners that have been put in newcomers, so that they are looked at while they live.
+struct map announced SECTION("maps") = {BPF_MAP_TYPE_LRU_HASH, sizeof(struct owner), sizeof(__u32), 4096};
+struct map newcomers SECTION("maps") = {BPF_MAP_TYPE_RINGBUF, 0, 0, 1 << 16};
+struct map answers SECTION("maps") = {BPF_MAP_TYPE_RINGBUF, 0, 0, 1 << 21};
+// Its one value is not zero if DNS answers are wanted.
+struct map read_dns SECTION("maps") = {BPF_MAP_TYPE_ARRAY, sizeof(__u32), sizeof(__u32), 1};
 
 const char source_hash[] SECTION("source") = SOURCE_HASH;
 
@@ -84,10 +120,14 @@ INLINE long load(struct __sk_buff *skb, int ethernet, __u32 offset, void *to, __
 INLINE int unicast4(__u32 address)
 {
 	__u8 first = address;
-	return first != 0 && first != 127 && address != ~0U && (first & 0xf0) != 224;
+	return first != 0 && address != ~0U && (first & 0xf0) != 224;
 }
 
-INLINE int unicast6(union address *address) { return address->halves[0] != 0 && address->bytes[0] != 0xff; }
+INLINE int unicast6(union address *address)
+{
+	int loopback = address->halves[0] == 0 && address->words[2] == 0 && address->words[3] == swap32(1);
+	return loopback || (address->halves[0] != 0 && address->bytes[0] != 0xff);
+}
 
 INLINE enum outcome read_ipv4(struct __sk_buff *skb, int ethernet, struct packet *p)
 {
@@ -221,14 +261,16 @@ INLINE void miss(__u32 reason)
 		__sync_fetch_and_add(count, 1);
 }
 
-// Both directions share a key. It returns the sender's index in that, or -1 if an address is talking to itself.
+// Both directions share a key. It returns the sender's index in that, or -1 if a socket is talking to itself.
 INLINE int order_ends(struct key *key)
 {
 	union address from = key->addresses[0], to = key->addresses[1];
-	if (from.halves[0] == to.halves[0] && from.halves[1] == to.halves[1])
-		return -1;
-	if (from.halves[0] != to.halves[0] ? from.halves[0] < to.halves[0] : from.halves[1] < to.halves[1])
+	if (from.halves[0] == to.halves[0] && from.halves[1] == to.halves[1]) {
+		if (key->ports[0] <= key->ports[1])
+			return key->ports[0] == key->ports[1] ? -1 : 0;
+	} else if (from.halves[0] != to.halves[0] ? from.halves[0] < to.halves[0] : from.halves[1] < to.halves[1]) {
 		return 0;
+	}
 	__u16 port = key->ports[0];
 	key->addresses[0] = to, key->addresses[1] = from;
 	key->ports[0] = key->ports[1], key->ports[1] = port;
@@ -245,9 +287,10 @@ INLINE struct connection *find(struct key *key, int sender, __u64 now)
 	return lookup(&connections, key);
 }
 
+enum { SYN = 0x02, RST = 0x04, ACK = 0x10 };
+
 INLINE void add(struct side *side, struct packet *p, __u32 segment_size)
 {
-	enum { SYN = 0x02, RST = 0x04, ACK = 0x10 };
 	__u32 flags = p->tcp_flags & (SYN | RST | ACK);
 	if (flags == ACK)
 		side->ack = 1;
@@ -264,12 +307,38 @@ INLINE void add(struct side *side, struct packet *p, __u32 segment_size)
 	__sync_fetch_and_add(&side->packets, packets);
 }
 
+INLINE void note_owner(struct __sk_buff *skb, struct connection *connection, int sender)
+{
+	__u64 cookie = socket_cookie(skb);
+	struct owner *owner = cookie ? lookup(&owners, &cookie) : 0;
+	if (!owner)
+		return;
+	connection->owner = *owner;
+	connection->owner.end = sender;
+}
+
+INLINE void copy_answer(struct __sk_buff *skb, int ethernet, struct packet *p)
+{
+	__u32 only = 0;
+	__u32 *wanted = lookup(&read_dns, &only);
+	__u64 length = p->length - p->headers;
+	asm volatile("" : "+r"(length)); // or the compiler would check one copy of it and pass another
+	if (!wanted || !*wanted || length < DNS_HEADER || length > MAX_ANSWER)
+		return;
+	struct answer *answer = reserve(&answers, sizeof(*answer), 0);
+	if (!answer)
+		return;
+	answer->length = load(skb, ethernet, p->start + p->headers, answer->message, length) ? 0 : length;
+	submit(answer, 0);
+}
+
 INLINE void count(struct __sk_buff *skb, int ethernet, int leaving)
 {
 	struct packet p = {};
 	enum outcome outcome = read_packet(skb, ethernet, &p);
 	if (outcome == BROKEN)
 		miss(UNREADABLE);
+	int from_dns = p.key.protocol == IPPROTO_UDP && p.key.ports[0] == DNS_PORT && p.fragment == WHOLE;
 	int sender = outcome == COUNT ? order_ends(&p.key) : -1;
 	if (sender < 0)
 		return;
@@ -285,6 +354,11 @@ INLINE void count(struct __sk_buff *skb, int ethernet, int leaving)
 		return;
 	side->last_ns = now;
 	side->place = place;
+	struct side *other = sender ? &connection->sides[0] : &connection->sides[1];
+	if ((p.tcp_flags & (SYN | RST | ACK)) == SYN || (side->first && side->packets == 0))
+		note_owner(skb, connection, sender);
+	if (from_dns && other->packets > 0) // an answer that nobody asked for names nothing
+		copy_answer(skb, ethernet, &p);
 	add(side, &p, skb->gso_size);
 }
 
@@ -299,3 +373,15 @@ PROGRAM(ethernet_in, "ingress", 1, 0)
 PROGRAM(ethernet_out, "egress", 1, 1)
 PROGRAM(bare_in, "ingress", 0, 0)
 PROGRAM(bare_out, "egress", 0, 1)
+
+SECTION("cgroup/sock_create") int note_socket(struct bpf_sock *socket)
+{
+	struct owner owner = {.cgroup = current_cgroup(), .pid = current_ids() >> 32};
+	current_program(owner.program, sizeof(owner.program));
+	__u64 cookie = socket_cookie(socket);
+	update(&owners, &cookie, &owner, BPF_ANY);
+	__u32 yes = 1;
+	if (!lookup(&announced, &owner) && !update(&announced, &owner, &yes, BPF_NOEXIST))
+		output(&newcomers, &owner, sizeof(owner), 0);
+	return ALLOW;
+}

@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
@@ -24,6 +25,9 @@ func Links(flows []topology.Flow, totals *messages.Sums, decisions *Decisions) [
 	for i, endpoint := range l.endpoints {
 		if decisions.gateways[endpoint.Name()] {
 			l.endpoints[i] = endpoint.WithKind(topology.NATGateway)
+		}
+		if endpoint.Kind() == topology.Address && endpoint.Scope() != "" {
+			l.endpoints[i] = l.endpoints[i].WithScope("")
 		}
 		l.kinds[i] = l.endpoints[i].Kind()
 	}
@@ -52,7 +56,9 @@ func Links(flows []topology.Flow, totals *messages.Sums, decisions *Decisions) [
 		flows = slices.Grow(flows, len(oriented.Rows)*9/8)
 	}
 	for i := range oriented.Rows {
-		flows = l.appendFlows(flows, &oriented.Rows[i])
+		if row := &oriented.Rows[i]; !strings.HasPrefix(string(l.endpoints[row.Caller][1:]), topology.Reported) {
+			flows = l.appendFlows(flows, row)
+		}
 	}
 	return flows
 }

@@ -45,11 +45,13 @@ func (t *totals) encode(round uint64) ([]byte, error) {
 	sums := t.allSums()
 	defer Recycle(sums)
 	sums.Feeds = maps.Clone(t.feeds)
+	sums.Agents = maps.Clone(t.agents)
+	sums.Bindings = slices.Sorted(slices.Values(t.bindings.Values))
 	sums.Round = round
 	return sums.MarshalVT()
 }
 
-// allSums returns all but the feeds. The caller may Recycle it.
+// allSums returns all but what feeds and agents reported. The caller may Recycle it.
 func (t *totals) allSums() *messages.Sums {
 	encoder := NewSumsEncoder(t.Dictionary, len(t.Rows))
 	for i := range t.Rows {
@@ -73,6 +75,8 @@ type totals struct {
 	holdings []Holding
 	namings  map[named]Times
 	feeds    map[string]*messages.Coverage
+	agents   map[string]*messages.Heartbeat
+	bindings topology.Interner[string]
 	// changes is nil where nothing will be derived.
 	changes *changes
 }
@@ -80,6 +84,7 @@ type totals struct {
 func newTotals(table *Table) totals {
 	return totals{
 		Dictionary: NewDictionary(), Table: table, feeds: map[string]*messages.Coverage{}, namings: map[named]Times{},
+		agents: map[string]*messages.Heartbeat{},
 	}
 }
 
@@ -125,6 +130,14 @@ func (t *totals) absorb(sums *messages.Sums) {
 	}
 	for feed, more := range sums.Feeds {
 		t.feeds[feed] = &messages.Coverage{Heard: t.feeds[feed].GetHeard() + more.Heard, Lost: t.feeds[feed].GetLost() + more.Lost}
+	}
+	for agent, heartbeat := range sums.Agents {
+		if topology.Later(heartbeat, t.agents[agent]) {
+			t.agents[agent] = heartbeat
+		}
+	}
+	for _, binding := range sums.Bindings {
+		t.bindings.ID(binding)
 	}
 }
 

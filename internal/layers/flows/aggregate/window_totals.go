@@ -1,6 +1,8 @@
 package aggregate
 
 import (
+	"slices"
+
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -64,6 +66,12 @@ func (t *Totals) Encode(round uint64) ([]byte, error) { return t.encode(round) }
 
 // Feeds returns what each feed has reported. Add changes the map, but not its values.
 func (t *Totals) Feeds() map[string]*messages.Coverage { return t.feeds }
+
+// Agents returns the latest report of each agent, on the same terms.
+func (t *Totals) Agents() map[string]*messages.Heartbeat { return t.agents }
+
+// Bindings returns those that agents have given. Add only appends to them.
+func (t *Totals) Bindings() []string { return slices.Clip(t.bindings.Values) }
 
 // Empty reports whether nothing has been added.
 func (t *Totals) Empty() bool {

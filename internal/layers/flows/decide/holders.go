@@ -203,26 +203,39 @@ func findHolders(h *horizon, address dated, isGateway bool) *messages.Holders {
 	holders.Candidates = slices.Compact(holders.Candidates)
 	if !isGateway && !slices.ContainsFunc(tenures, passesOn) {
 		shown, presumed := aggregate.FromRecords(claims)
+		if topology.Endpoint(address.detail()).Scope() == topology.CallingScope {
+			presumed = presumed.During(whileReporting(shown))
+		}
 		tenures = shown.Or(tenures).Or(presumed)
 	}
 	holders.Tenures = tenures.During(stretchOf(h.period))
 	return holders
 }
 
+// whileReporting is the time in which a machine is taken to report its own calls. For as long as its silence is shown as a
+// gap, what others see of them is left out.
+func whileReporting(shown aggregate.Timeline) topology.Stretch {
+	if len(shown) == 0 {
+		return topology.Stretch{}
+	}
+	return topology.Stretch{From: shown[0].From, Until: shown[len(shown)-1].Until + topology.AgentGapSeconds}
+}
+
 func passesOn(t *messages.Tenure) bool { return topology.Endpoint(t.Holder).Kind().Intermediary() }
 
-// recordedClaims has a tenure for each run of windows in which records named an address in its network.
+// recordedClaims has a tenure for each run of windows in which records named an address in its network and scope.
 func recordedClaims(facts []dated, address topology.Endpoint) (claims aggregate.Timeline) {
 	_, network := address.Place()
 	for _, f := range facts {
 		if f.tag != named {
 			continue
 		}
-		if _, own := topology.Endpoint(f.detail()).Place(); own != network {
+		claimant := topology.Endpoint(f.detail())
+		if _, own := claimant.Place(); own != network || claimant.Scope() != address.Scope() {
 			continue
 		}
 		var runs aggregate.Timeline
-		holder := &messages.Tenure{Holder: f.detail()}
+		holder := &messages.Tenure{Holder: string(claimant.WithScope(""))}
 		for w := range f.windows.in(f.period) {
 			runs = runs.Then(w.Stretch().Within(secondsIn(f.fact).in(f.period)), holder)
 		}

@@ -83,6 +83,18 @@ type Labels struct {
 	SrcNetwork, DstNetwork string
 	// The names to use where the inventory has none.
 	SrcName, DstName string
+	Roles
+}
+
+// Roles is what a record says of its ends besides their names.
+type Roles struct {
+	// Kinds holds, by End, one more than the topology.Kind of an end whose kind is given.
+	Kinds [3]uint8
+	// Caller is set if the observer names processes, so that a name holds for one end of this connection alone.
+	Caller End
+	// Port is then the callee's. Housed says that the caller is on the observer's machine.
+	Port   uint16
+	Housed bool
 }
 
 // ObserverID identifies an interface by its name. It is stored, so it must never change.

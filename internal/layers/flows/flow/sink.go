@@ -30,6 +30,17 @@ type Skip struct {
 	Detail string
 	// Start is the record's time in Unix seconds, if it has one.
 	Start int64
+	// Agent is set if the record is an agent's report of itself.
+	Agent *AgentStatus
+}
+
+// AgentStatus says that an agent runs, and what it has learned of names.
+type AgentStatus struct {
+	Name string
+	// Interval is the seconds until its next report, or zero if it is stopping.
+	Interval uint32
+	// Bindings are in their stored form.
+	Bindings []string
 }
 
 // Sink takes what a reader decodes. One goroutine uses it at a time.

@@ -39,7 +39,7 @@ type traits struct {
 	declares, listens bool
 	// nameless is set for a private address, which other records or a later inventory may name.
 	nameless bool
-	// shared is set for a machine, of whose ports some may be held by others.
+	// shared is set for an endpoint with an address of whose ports some may be held by others.
 	shared bool
 }
 
@@ -58,8 +58,8 @@ type addressBook struct {
 	// hashes is by endpoint too, and ends with the last that was asked for.
 	hashes []uint64
 	named  map[*inventory.Holder]uint32
-	// machines has the holders of the shared endpoints.
-	machines map[uint32]*inventory.Holder
+	// machines has the network of each shared endpoint.
+	machines map[uint32]string
 	// Readers reuse their labels, so the last ones are nearly always the next.
 	labels   *flow.Labels
 	settings [3]uint64
@@ -75,6 +75,8 @@ func newAddressBook(inv *inventory.Inventory, endpoints *topology.Interner[topol
 func (b *addressBook) use(inv *inventory.Inventory) {
 	for _, id := range b.named {
 		b.traits[id].declares = false
+	}
+	for id := range b.machines {
 		b.traits[id].shared = false
 	}
 	clear(b.slots)
@@ -83,7 +85,7 @@ func (b *addressBook) use(inv *inventory.Inventory) {
 	b.used = 0
 	b.tenures = topology.Interner[tenure]{}
 	b.named = map[*inventory.Holder]uint32{}
-	b.machines = map[uint32]*inventory.Holder{}
+	b.machines = map[uint32]string{}
 	b.tenures.ID(tenure{})
 }
 
@@ -116,6 +118,10 @@ func (b *addressBook) setting(r *flow.Record, end flow.End) uint64 {
 		b.labels = r.Labels
 		b.settings[flow.Src] = topology.Mix(xxh3.HashString(r.Labels.SrcNetwork), xxh3.HashString(r.Labels.SrcName))
 		b.settings[flow.Dst] = topology.Mix(xxh3.HashString(r.Labels.DstNetwork), xxh3.HashString(r.Labels.DstName))
+		if roles := &r.Labels.Roles; *roles != (flow.Roles{}) {
+			b.settings[flow.Src] += roleHash(roles, flow.Src)
+			b.settings[flow.Dst] += roleHash(roles, flow.Dst)
+		}
 	}
 	return b.settings[end]
 }

@@ -45,9 +45,16 @@ func (b *addressBook) lookUp(a *address, r *flow.Record, end flow.End) uint32 {
 		t.holder = b.declared(found)
 	} else {
 		endpoint := undeclared(addr, name, network)
-		t.holder = b.number(endpoint)
 		t.carried = endpoint.Kind() == topology.Service
+		if r.Labels != nil && r.Labels.Roles != (flow.Roles{}) {
+			endpoint = b.inRole(endpoint, &r.Labels.Roles, end)
+			t.carried = r.Labels.Caller != flow.Unknown && !addr.IsLoopback() && !topology.IsPublic(addr)
+		}
+		t.holder = b.number(endpoint)
 		b.traits[t.holder].nameless = endpoint.Kind() == topology.Address
+	}
+	if found != nil && found.Shared || b.inventory.HasPorts(addr) {
+		b.share(t.holder, found, network)
 	}
 	if int(t.holder) >= known { // so the tenure is new too
 		*a = address(b.tenures.Append(t))
@@ -59,7 +66,7 @@ func (b *addressBook) lookUp(a *address, r *flow.Record, end flow.End) uint32 {
 
 func undeclared(addr netip.Addr, name, network string) topology.Endpoint {
 	kind := topology.Address
-	switch public := isPublic(addr); {
+	switch public := topology.IsPublic(addr); {
 	case name != "" && public:
 		kind = topology.External
 		network = ""
@@ -85,18 +92,22 @@ func (b *addressBook) declared(h *inventory.Holder) uint32 {
 			b.ports[id] = h.Ports
 			b.traits[id].declares = true
 		}
-		if h.Shared {
-			b.machines[id] = h
-			b.traits[id].shared = true
-		}
 	}
 	return id
+}
+
+func (b *addressBook) share(id uint32, holder *inventory.Holder, network string) {
+	if holder != nil && holder.Network != "" {
+		network = holder.Network
+	}
+	b.machines[id] = network
+	b.traits[id].shared = true
 }
 
 // onPort returns who held one port of an address, such as a pod on its machine's network.
 func (b *addressBook) onPort(holder uint32, addr netip.Addr, port uint16, start int64) uint32 {
 	if b.traits[holder].shared {
-		if guest := b.inventory.LookupPort(b.machines[holder], addr, port, start); guest != nil {
+		if guest := b.inventory.LookupPort(netip.AddrPortFrom(addr, port), b.machines[holder], start); guest != nil {
 			return b.declared(guest)
 		}
 	}
@@ -142,23 +153,9 @@ func plain(text string) string {
 	return topology.Shorten(sound, topology.MaxName)
 }
 
-// Clouds and Kubernetes use these ranges inside networks, though they are not among the private ones.
-var internalRanges = []netip.Prefix{
-	netip.MustParsePrefix("100.64.0.0/10"), netip.MustParsePrefix("198.18.0.0/15"), netip.MustParsePrefix("240.0.0.0/4"),
-}
-
-func isPublic(addr netip.Addr) bool {
-	for _, prefix := range internalRanges {
-		if prefix.Contains(addr) {
-			return false
-		}
-	}
-	return addr.IsGlobalUnicast() && !addr.IsPrivate()
-}
-
 // networksOnly leaves out the names, which are those of the far ends and not of whoever stands in for them.
 func networksOnly(labels *flow.Labels) *flow.Labels {
-	if labels == nil || labels.SrcName == "" && labels.DstName == "" {
+	if labels == nil || labels.SrcName == "" && labels.DstName == "" && labels.Roles == (flow.Roles{}) {
 		return labels
 	}
 	return &flow.Labels{SrcNetwork: labels.SrcNetwork, DstNetwork: labels.DstNetwork}

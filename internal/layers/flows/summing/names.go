@@ -5,6 +5,7 @@ import (
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 )
 
 // stamp keeps when a record with a nameless address started, so that the address can be judged later.
@@ -28,11 +29,18 @@ func (s *Summer) noteNames(r *subject, keys []uint64) {
 		if !t.carried {
 			continue
 		}
+		holder := t.holder
+		if roles := &r.Labels.Roles; roles.Caller != flow.Unknown {
+			var named bool
+			if holder, named = s.book.claim(holder, roles, flow.Src+flow.End(end)); !named {
+				continue
+			}
+		}
 		w := r.window
 		s.namings.reserve(1)
 		place := s.namings.at(topology.Mix(keys[end], uint64(w.number)) | 1)
 		if *place == 0 {
-			w.namings = append(w.namings, aggregate.Naming{Address: addr.As16(), Holder: t.holder})
+			w.namings = append(w.namings, aggregate.Naming{Address: addr.As16(), Holder: holder})
 			*place = uint32(len(w.namings))
 		}
 		w.namings[*place-1].Times.Merge(aggregate.OneTime(r.Start))

@@ -9,6 +9,7 @@ import (
 	"github.com/svcmap/svcmap/internal/inventory"
 	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
+	"github.com/svcmap/svcmap/messages"
 )
 
 // Rules says which records a Summer takes.
@@ -64,6 +65,8 @@ type window struct {
 	holdings    []aggregate.Holding
 	namings     []aggregate.Naming
 	rows        []uint32
+	agents      map[string]*messages.Heartbeat
+	bindings    []string
 }
 
 // addressLead is how many records ahead the addresses are fetched.
@@ -172,9 +175,22 @@ func (s *Summer) Skip(skip flow.Skip) {
 	switch skip.Reason {
 	case flow.NoData:
 		s.window(skip.Start).heard++
+		if skip.Agent != nil {
+			s.window(skip.Start).hearAgent(skip.Agent, skip.Start)
+		}
 	case flow.Lost:
 		s.window(skip.Start).lost++
 	}
+}
+
+func (w *window) hearAgent(status *flow.AgentStatus, at int64) {
+	if w.agents == nil {
+		w.agents = map[string]*messages.Heartbeat{}
+	}
+	if heartbeat := (&messages.Heartbeat{Time: at, Interval: status.Interval}); topology.Later(heartbeat, w.agents[status.Name]) {
+		w.agents[status.Name] = heartbeat
+	}
+	w.bindings = append(w.bindings, status.Bindings...)
 }
 
 func (s *Summer) window(start int64) *window {

@@ -77,6 +77,7 @@ func (store *SeriesStore) resultOf(w topology.Window, e *edge) *result {
 	}
 	c := count{SeriesStore: store, window: w, since: store.Reach(w).From, result: &result{}}
 	c.addEdge(e)
+	c.remarks = remarksOn(e, w)
 	if w != 0 { // window 0 holds what has no time
 		c.stats.Active.Range = topology.Range{From: w, To: w + 1}
 	}
@@ -96,9 +97,17 @@ type result struct {
 	baselines uint64
 	// replicated says that a replica of Prometheus sent some of the series.
 	replicated bool
+	remarks    calls.Table
 }
 
 func (r *result) addTo(table calls.Table, key calls.Key) {
+	for remark, stats := range r.remarks {
+		table.At(remark).Seen = table.At(remark).Seen.With(stats.Seen)
+		table.At(remark).Requests = 1
+	}
+	if key.Side == calls.Bound {
+		return
+	}
 	if r.replicated {
 		key.Reporter += calls.Replicated
 	}
@@ -137,9 +146,12 @@ func keyOf(f *messages.Family) calls.Key {
 	if f.Database {
 		key.Callee = calls.Node(topology.Database, f.Callee)
 	}
-	if f.AtCallee {
+	switch {
+	case f.Caller == "": // it shows only who answers for a name
+		key.Side = calls.Bound
+	case f.AtCallee:
 		key.Side = calls.AtCallee
-	} else if f.Undelivered {
+	case f.Undelivered:
 		key.Side = calls.Undelivered
 	}
 	return key

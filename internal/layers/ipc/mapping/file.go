@@ -37,6 +37,16 @@ type entry struct {
 
 	Caller, Callee, Protocol, Endpoint templates
 	When, Unless, Failed, Undelivered  conditions
+
+	// These are other names of the callee. The first that a series has stands in for one that it lacks.
+	Host, Port templates
+	RPCService templates `yaml:"rpc_service"`
+	Account    templates
+
+	// These say where the reporter runs. CalleeEnvironment is for one that reports on others.
+	Namespace, Machine, Environment templates
+	CalleeEnvironment               templates `yaml:"callee_environment"`
+	Resource                        *struct{ Version, Team, Cluster, Zone templates }
 }
 
 // readChecked returns UTF-8 that is safe to decode.
@@ -85,7 +95,8 @@ func (e *entry) validate() error {
 		return errors.New("give a name")
 	case e.Side == "":
 		return errors.New("give the side that reports: caller or callee")
-	case len(e.Caller) == 0 || len(e.Callee) == 0:
+	case len(e.Caller) == 0 && (e.Side == "caller" || len(e.Host)+len(e.RPCService) == 0),
+		len(e.Callee)+len(e.Host)+len(e.RPCService) == 0:
 		return errors.New("give a caller and a callee")
 	case len(e.Requests)+len(e.Connections)+len(e.Latency) == 0:
 		return errors.New("name a metric under requests, connections or latency")

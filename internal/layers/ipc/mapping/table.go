@@ -111,14 +111,10 @@ func (t *Table) Describe(name string, labels Labels) (family *messages.Family, s
 
 func (u use) describe(labels Labels) *messages.Family {
 	family := &messages.Family{
-		Measure: u.measure, Reporter: u.Name, AtCallee: u.Side == "callee",
-		Caller: service(u.Caller.fill(labels)), Callee: service(u.Callee.fill(labels)), Database: u.Database,
+		Measure: u.measure, Reporter: u.Name, AtCallee: u.Side == "callee", Database: u.Database,
 		Protocol: strings.ToLower(u.Protocol.fill(labels)), Endpoint: u.Endpoint.fill(labels),
 		Failed: u.Failed.any(labels), Undelivered: u.Undelivered.any(labels),
 	}
-	if isLocal(family.Callee) {
-		family.Callee = family.Caller
-		family.Database = false
-	}
+	u.nameEnds(family, labels)
 	return family
 }

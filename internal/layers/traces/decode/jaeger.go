@@ -12,13 +12,18 @@ import (
 // jaegerTrace holds the two fields of a trace as they are written, since the processes usually come last.
 type jaegerTrace struct{ spans, processes []byte }
 
+type jaegerProcess struct {
+	service []byte
+	setting traces.Setting
+}
+
 type jaegerReference struct {
 	traces.Reference
 	follows bool
 }
 
 func (d *Decoder) jaeger(trace jaegerTrace) error {
-	services := map[string][]byte{}
+	services := map[string]jaegerProcess{}
 	err := within(trace.processes, func(in *jx.Decoder) error {
 		return object(in, func(id []byte) (err error) {
 			services[string(id)], err = d.process(in)
@@ -30,7 +35,7 @@ func (d *Decoder) jaeger(trace jaegerTrace) error {
 	}))
 }
 
-func (d *Decoder) process(in *jx.Decoder) (service []byte, err error) {
+func (d *Decoder) process(in *jx.Decoder) (process jaegerProcess, err error) {
 	d.resource.Reset()
 	err = object(in, func(key []byte) error {
 		switch string(key) {
@@ -43,12 +48,15 @@ func (d *Decoder) process(in *jx.Decoder) (service []byte, err error) {
 		}
 		return in.Skip()
 	})
-	return d.resource.AppendService(nil), err
+	process.service = d.resource.AppendService(nil)
+	process.setting.Read(&d.resource)
+	return process, err
 }
 
-func (d *Decoder) jaegerSpan(in *jx.Decoder, services map[string][]byte) error {
+func (d *Decoder) jaegerSpan(in *jx.Decoder, services map[string]jaegerProcess) error {
 	span := d.begin()
-	var process, service []byte
+	var processID []byte
+	var process jaegerProcess
 	var references []jaegerReference
 	err := object(in, func(key []byte) (err error) {
 		switch string(key) {
@@ -67,9 +75,9 @@ func (d *Decoder) jaegerSpan(in *jx.Decoder, services map[string][]byte) error {
 		case "tags":
 			err = pairs(in, &span.Attributes)
 		case "processID":
-			process, err = text(in)
+			processID, err = text(in)
 		case "process":
-			service, err = d.process(in)
+			process, err = d.process(in)
 		case "references":
 			err = array(in, func(in *jx.Decoder) error {
 				to, follows, err := d.reference(in)
@@ -84,10 +92,11 @@ func (d *Decoder) jaegerSpan(in *jx.Decoder, services map[string][]byte) error {
 	if err != nil {
 		return err
 	}
-	span.Service = service
-	if len(service) == 0 {
-		span.Service = services[string(process)]
+	if len(process.service) == 0 {
+		process = services[string(processID)]
 	}
+	span.Service = process.service
+	span.Setting = process.setting
 	d.refer(references)
 	d.finish()
 	return nil

@@ -27,6 +27,7 @@ func (d *Decoder) resourcesJSON(in *jx.Decoder) error {
 	}))
 	d.service = d.resource.AppendService(d.service[:0])
 	d.draft.Service = d.service
+	d.draft.Setting.Read(&d.resource)
 	return errors.Join(err, within(scopes, d.scopesJSON), within(libraries, d.scopesJSON))
 }
 

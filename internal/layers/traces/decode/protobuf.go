@@ -72,6 +72,7 @@ func (d *Decoder) resources(message []byte) error {
 	}
 	d.service = d.resource.AppendService(d.service[:0])
 	d.draft.Service = d.service
+	d.draft.Setting.Read(&d.resource)
 	return wire.Each(message, resourcesScopes, resourcesLibraries, func(scope []byte) error { return wire.Each(scope, scopeSpan, 0, d.span) })
 }
 
@@ -136,7 +137,7 @@ func attribute(pair []byte, into *traces.Attributes) error {
 	case valueBool:
 		into.Set(wanted, boolText(wire.Number(value) != 0))
 	case valueInteger:
-		into.Set(wanted, strconv.AppendInt(nil, int64(wire.Number(value)), 10))
+		into.SetNumber(wanted, int64(wire.Number(value)))
 	case valueDouble:
 		into.Set(wanted, strconv.AppendFloat(nil, math.Float64frombits(binary.LittleEndian.Uint64(value)), 'g', -1, 64))
 	}

@@ -66,10 +66,11 @@ func (d *Decoder) zipkinSpan(raw []byte) error {
 			value, err = text(in)
 			shared = string(value) == "true"
 		case "localEndpoint":
-			span.Service, _, err = endpoint(in)
+			span.Service, _, _, err = endpoint(in)
 		case "remoteEndpoint":
-			var address []byte
-			value, address, err = endpoint(in)
+			var address, port []byte
+			value, address, port, err = endpoint(in)
+			span.Set(traces.RemotePort, port)
 			span.Set(traces.RemoteService, value)
 			span.Set(traces.RemoteAddress, address)
 		case "tags":
@@ -86,6 +87,7 @@ func (d *Decoder) zipkinSpan(raw []byte) error {
 		}
 		return err
 	})
+	span.Setting.Read(&span.Attributes) // a resource's attributes come as tags
 	if shared && (span.Kind == traces.Server || span.Kind == traces.Unspecified) {
 		// Several servers may answer one client, and only their times tell them apart.
 		span.Flags = traces.Shared
@@ -94,17 +96,19 @@ func (d *Decoder) zipkinSpan(raw []byte) error {
 	return err
 }
 
-func endpoint(in *jx.Decoder) (service, address []byte, err error) {
+func endpoint(in *jx.Decoder) (service, address, port []byte, err error) {
 	err = object(in, func(key []byte) (err error) {
 		switch string(key) {
 		case "serviceName":
 			service, err = text(in)
 		case "ipv4", "ipv6":
 			address, err = text(in)
+		case "port":
+			port, err = text(in)
 		default:
 			err = in.Skip()
 		}
 		return err
 	})
-	return service, address, err
+	return service, address, port, err
 }

@@ -87,6 +87,11 @@ func (b *Batch) Skip(reason flow.Reason, start int64) {
 	b.sink.Skip(flow.Skip{Reason: reason, Input: b.input, Line: b.Line, Start: start})
 }
 
+// Status reports what an agent says of itself.
+func (b *Batch) Status(status *flow.AgentStatus, start int64) {
+	b.sink.Skip(flow.Skip{Reason: flow.NoData, Input: b.input, Line: b.Line, Start: start, Agent: status})
+}
+
 // SkipRow is Skip, unless Row has a fault.
 func (b *Batch) SkipRow(reason flow.Reason, start int64) {
 	if !b.Row.Failed() {

@@ -36,12 +36,19 @@ type labelSlot struct {
 type wantedLabels struct {
 	hash  uint64
 	texts [4][]byte
+	roles flow.Roles
 }
 
 // Labels returns nil if all the texts are empty, and otherwise a stand-in for the record that Next returned.
 // The sink gets a shared value in its place.
 func (b *Batch) Labels(srcNetwork, dstNetwork, srcName, dstName []byte) *flow.Labels {
-	if len(srcNetwork)+len(dstNetwork)+len(srcName)+len(dstName) == 0 {
+	return b.LabelsWith(flow.Roles{}, srcNetwork, dstNetwork, srcName, dstName)
+}
+
+// LabelsWith is Labels for a record that says more of its ends.
+func (b *Batch) LabelsWith(roles flow.Roles, srcNetwork, dstNetwork, srcName, dstName []byte) *flow.Labels {
+	plain := roles == flow.Roles{}
+	if plain && len(srcNetwork)+len(dstNetwork)+len(srcName)+len(dstName) == 0 {
 		return nil
 	}
 	if b.labels == nil {
@@ -51,6 +58,10 @@ func (b *Batch) Labels(srcNetwork, dstNetwork, srcName, dstName []byte) *flow.La
 	c := b.labels
 	w := &c.wanted[b.count%batchSize]
 	w.hash = c.hash(c.hash(c.hash(c.hash(0, srcNetwork), dstNetwork), srcName), dstName) | 1
+	w.roles = roles
+	if !plain {
+		w.hash += maphash.Comparable(c.seed, roles) &^ 1
+	}
 	prefetch.Both(&c.slots[w.hash>>1&uint64(len(c.slots)-1)], w)
 	w.texts[0], w.texts[1] = append(w.texts[0][:0], srcNetwork...), append(w.texts[1][:0], dstNetwork...)
 	w.texts[2], w.texts[3] = append(w.texts[2][:0], srcName...), append(w.texts[3][:0], dstName...)
@@ -73,6 +84,7 @@ func (c *labelCache) share(records []flow.Record) {
 			slot.hash = w.hash
 			c.used++
 			slot.labels = &flow.Labels{SrcNetwork: c.text(w.texts[0]), DstNetwork: c.text(w.texts[1]), SrcName: c.text(w.texts[2]), DstName: c.text(w.texts[3])}
+			slot.labels.Roles = w.roles
 		}
 		records[i].Labels = slot.labels
 		prefetch.Both(slot.labels, w)

@@ -7,6 +7,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/format"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/kube"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/row"
@@ -59,6 +61,18 @@ func (e *endpoint) name(out *format.Batch) []byte {
 	return bytes.TrimSuffix(least, []byte("."))
 }
 
+// ingress is the proxy of Cilium's Ingress and Gateway API, which calls from an address on each node.
+const ingress = "cilium-ingress"
+
+func rolesOf(srcName, dstName []byte) (roles flow.Roles) {
+	for end, name := range [...][]byte{flow.Src: srcName, flow.Dst: dstName} {
+		if string(name) == ingress {
+			roles.Kinds[end] = uint8(topology.Proxy) + 1
+		}
+	}
+	return roles
+}
+
 // nameByLabels names a node by its address, which is all that other nodes know of it. Were it left unnamed, it would take
 // the name of a pod whose traffic its proxy carries.
 func (e *endpoint) nameByLabels(out *format.Batch) []byte {
@@ -69,6 +83,8 @@ func (e *endpoint) nameByLabels(out *format.Batch) []byte {
 		switch key, value, _ := bytes.Cut(label, []byte("=")); string(key) {
 		case "reserved:host", "reserved:remote-node":
 			return kube.Node(out, r.Text(e.address))
+		case "reserved:ingress":
+			reserved = []byte(ingress)
 		case "reserved:kube-apiserver":
 			reserved = []byte("default/kubernetes")
 		case "k8s:io.kubernetes.pod.namespace":

@@ -88,7 +88,7 @@ func (m *mapping) Map(out *format.Batch) {
 	}
 	record.Denied = r.Is(m.verdict, "DROPPED")
 	m.setOpener(record, r)
-	record.Labels = out.Labels(m.src.network(r), m.dst.network(r), srcName, dstName)
+	record.Labels = out.LabelsWith(rolesOf(srcName, dstName), m.src.network(r), m.dst.network(r), srcName, dstName)
 	out.KeepRow(m.src.address, m.dst.address)
 }
 

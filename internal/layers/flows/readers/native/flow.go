@@ -34,6 +34,12 @@ const (
 	fieldFarDst
 	fieldLost
 	fieldGuest
+	fieldByProcess
+	fieldSrcKind
+	fieldDstKind
+	fieldSrcEnvironment
+	fieldDstEnvironment
+	fieldStatus
 	fieldCount
 )
 
@@ -56,6 +62,9 @@ func decodeFlow(message []byte, out *format.Batch) error {
 		out.Skip(flow.Lost, row.Seconds(min(w.numbers[fieldTime], math.MaxInt64)))
 		return nil
 	}
+	if w.texts[fieldStatus] != nil {
+		return w.decodeStatus(out)
+	}
 	record := out.Next()
 	record.Start = row.Seconds(w.number(fieldTime, "time", math.MaxInt64))
 	record.Src = w.address(fieldSrc, "src")
@@ -70,7 +79,9 @@ func decodeFlow(message []byte, out *format.Batch) error {
 	record.Opener = flow.End(w.number(fieldOpener, "opener", uint64(flow.Dst)))
 	record.Denied = w.numbers[fieldDenied] != 0
 	record.Guest = w.numbers[fieldGuest] != 0
-	record.Labels = out.Labels(w.texts[fieldNetwork], w.texts[fieldNetwork], w.texts[fieldSrcName], w.texts[fieldDstName])
+	srcName := w.name(fieldSrcName, fieldSrcEnvironment)
+	dstName := w.name(fieldDstName, fieldDstEnvironment)
+	record.Labels = out.LabelsWith(w.roles(record), w.texts[fieldNetwork], w.texts[fieldNetwork], srcName, dstName)
 	format.SetFarEnds(record, w.optionalAddress(fieldFarSrc, "far_src"), w.optionalAddress(fieldFarDst, "far_dst"))
 	if w.fault == nil {
 		out.Keep()

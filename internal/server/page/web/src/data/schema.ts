@@ -127,6 +127,7 @@ export interface components {
             confidence: number;
             inferred: boolean;
             ipc?: components["schemas"]["Calls"];
+            monitoring?: boolean;
             network?: components["schemas"]["Traffic"];
             ports: number[];
             source: string;
@@ -162,6 +163,7 @@ export interface components {
             hops: components["schemas"]["Edge"][];
             indirect?: string[];
             links: components["schemas"]["Link"][];
+            names?: components["schemas"]["JoinedName"][];
             next_page_token?: string;
             notes?: string[];
             partial?: components["schemas"]["Partial"];
@@ -235,6 +237,7 @@ export interface components {
             feed?: string;
             /** Format: date-time */
             from: string;
+            nodes?: string[];
             /** @enum {string} */
             reason: "no_data" | "feed_silent" | "records_lost" | "held_up";
             /** Format: date-time */
@@ -273,6 +276,13 @@ export interface components {
             detail: string;
             /** @description none, consul, member, store, lane, brokers, throttle, source, rounds, or a phase of the rounds */
             stage: string;
+        };
+        JoinedName: {
+            layers: string[];
+            name: string;
+            node: string;
+            rule: string;
+            text: string;
         };
         Kind: {
             /** Format: int64 */
