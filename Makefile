@@ -5,7 +5,7 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin$(if $(POSTGRES_BIN),:$(POSTGRES_BIN)
 # Property tests draw the same cases in every run. RAPID_SEED=0 draws new ones.
 export RAPID_SEED ?= 1
 
-.PHONY: build page test-page lint-page demo test lint generate check-generated bench cluster soak long-soak fuzz dist check-dist clean
+.PHONY: build page test-page lint-page demo test lint generate check-generated bench cluster lab soak long-soak fuzz dist check-dist clean
 
 build: page
 	CGO_ENABLED=0 go build -o bin/svcmap ./cmd/svcmap
@@ -20,6 +20,12 @@ $(WEB)/node_modules/.package-lock.json: $(WEB)/package-lock.json
 internal/server/page/dist/app.js: $(WEB)/node_modules/.package-lock.json $(WEB)/build.js $(WEB)/tsconfig.json $(shell find $(WEB)/src)
 	cd $(WEB) && node build.js
 
+LAB_MODULES := test/lab/node/node_modules/.package-lock.json
+LAB_PROGRAMS := ip postgres redis-server dnsmasq nginx haproxy prometheus prometheus-alertmanager curl
+
+$(LAB_MODULES): test/lab/node/package-lock.json
+	cd test/lab/node && npm ci --ignore-scripts --no-audit --no-fund
+
 lint-page: page
 	$(WEB)/node_modules/.bin/tsc -p $(WEB)
 	$(WEB)/node_modules/.bin/eslint -c $(WEB)/eslint.config.js $(WEB)/src $(WEB)/*.js test/browser
@@ -32,7 +38,8 @@ demo: build
 	bin/svcmap demo
 
 # Without cgo, like the binary, so that the tests and the build share compiled packages.
-test: lint check-generated test-page
+test: lint check-generated test-page $(LAB_MODULES)
+	scripts/install-tools --optional $(LAB_PROGRAMS)
 	scripts/install-tools --optional consul postgres pgbouncer kcat prometheus duckdb weed etcd kube-apiserver haproxy nginx logrotate
 	CGO_ENABLED=0 go test -timeout 15m ./...
 
@@ -61,6 +68,12 @@ cluster: page
 	scripts/install-tools consul postgres
 	CGO_ENABLED=0 go build -o bin/ ./cmd/svcmap ./test/cmd/cluster
 	exec bin/cluster
+
+# A shop of real programs in network namespaces, until Ctrl-C. It needs root.
+lab: page $(LAB_MODULES)
+	scripts/install-tools $(LAB_PROGRAMS)
+	CGO_ENABLED=0 go build -o bin/ ./test/cmd/lab
+	exec bin/lab
 
 # Options go in SOAK_FLAGS: -seed, -faults, -only, -stall, -clusters. Cutting the network needs root.
 soak:
