@@ -27,7 +27,9 @@ func (e *entity) rememberedPeers(ctx context.Context, m *messages.GetPeers) (*me
 		}
 		peers.Certain = packed(peers.Certain)
 		peers.Inferred = packed(peers.Inferred)
-		*last = lastPeers{selection: m.Selection, peers: peers, weight: peerWeight * (cap(peers.Certain) + cap(peers.Inferred))}
+		peers.Monitoring = packed(peers.Monitoring)
+		count := cap(peers.Certain) + cap(peers.Inferred) + cap(peers.Monitoring)
+		*last = lastPeers{selection: m.Selection, peers: peers, weight: peerWeight * count}
 		return peers, nil
 	}
 	var properties *messages.Properties
@@ -40,7 +42,7 @@ func (e *entity) rememberedPeers(ctx context.Context, m *messages.GetPeers) (*me
 	if properties != last.peers.Properties {
 		last.peers = &messages.Peers{
 			Certain: last.peers.Certain, Inferred: last.peers.Inferred, ReadBytes: last.peers.ReadBytes,
-			Properties: properties,
+			Monitoring: last.peers.Monitoring, Properties: properties,
 		}
 	}
 	return last.peers, nil

@@ -45,8 +45,9 @@ func TestPrometheusSamples(t *testing.T) {
 		"istio-bookinfo-productpage": {
 			"istio-system/istio-ingressgateway>prod/productpage": "3797/0", "prod/productpage>prod/details": "3797/0", "prod/productpage>prod/reviews": "3805/16",
 		},
-		"linkerd2-proxy":         {"linkerd/linkerd-web>linkerd/linkerd-controller-api": "582/0"},
-		"otel-hertz-http-client": {"test-ns/test-server>test-ns/test-server": "2/1"},
+		"linkerd2-proxy": {"linkerd/linkerd-web>linkerd/linkerd-controller-api": "582/0"},
+		// Nothing says whose port of loopback its failed call went to.
+		"otel-hertz-http-client": {"test-ns/test-server>test-ns/test-server": "1/0"},
 	} {
 		t.Run(name, func(t *testing.T) { assert.Equal(t, want, ipcCounts(mapOf(t, name))) })
 	}

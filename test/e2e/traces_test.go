@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"os/exec"
@@ -36,6 +37,11 @@ func tracedCounts(m *servicemap.Map) map[string]uint64 {
 }
 
 func TestTraceSamples(t *testing.T) {
+	// The samples' tables leave out the peers that only a URL names.
+	namedByURL := map[string]map[string]uint64{
+		"smartthings-oauth-authorization.json.edges.tsv": {"pusher>archiver.st.internal": 1},
+		"hermes-async-bare.json.edges.tsv":               {"hermes>server-mock": 4},
+	}
 	for _, folder := range []string{"otlp", "zipkin", "jaeger"} {
 		tables, err := filepath.Glob(filepath.Join(harness.Sample(t, folder), "*.edges.tsv"))
 		require.NoError(t, err)
@@ -44,6 +50,7 @@ func TestTraceSamples(t *testing.T) {
 			text, err := os.ReadFile(table)
 			require.NoError(t, err)
 			want := map[string]uint64{}
+			maps.Copy(want, namedByURL[filepath.Base(table)])
 			for _, line := range strings.Split(strings.TrimSpace(string(text)), "\n")[1:] {
 				cells := strings.Split(line, "\t")
 				want[cells[0]+">"+cells[1]], err = strconv.ParseUint(cells[2], 10, 64)

@@ -106,9 +106,14 @@ func TestHeadersAreFoundAndCountedAsOnTheWire(t *testing.T) {
 			ethernet(ipv4("10.0.0.1", "224.0.0.251", 17, 0, nil, udp(9, 53, 2)), v4), ethernet(ipv4("0.0.0.0", "255.255.255.255", 17, 0, nil, udp(68, 67, 2)), v4),
 			ethernet(ipv4("10.0.0.1", "10.0.0.1", 17, 0, nil, udp(9, 9, 2)), v4),
 		}},
-		"within a machine": {frames: [][]byte{
-			ethernet(ipv4("127.0.0.1", "127.0.0.2", 17, 0, nil, udp(9, 53, 2)), v4), ethernet(ipv4("10.0.0.1", "10.0.0.1", 17, 0, nil, udp(9, 53, 2)), v4),
-		}, want: "17 10.0.0.1:9>10.0.0.1:53 1p 30B\n17 127.0.0.1:9>127.0.0.2:53 1p 30B"},
+		"loopback": {
+			frames: [][]byte{ethernet(ipv4("127.0.0.1", "127.0.0.2", 17, 0, nil, udp(9, 53, 2)), v4)},
+			want:   "17 127.0.0.1:9>127.0.0.2:53 1p 30B",
+		},
+		"one address": {
+			frames: [][]byte{ethernet(ipv4("10.0.0.1", "10.0.0.1", 17, 0, nil, udp(9, 53, 2)), v4)},
+			want:   "17 10.0.0.1:9>10.0.0.1:53 1p 30B",
+		},
 	} {
 		// The bare program finds the IP header whatever is before it.
 		for _, program := range []string{"ethernet_in", "bare_out"} {

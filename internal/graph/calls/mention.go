@@ -103,7 +103,7 @@ func ParseMention(stored string) Mention {
 	}
 	port, _ := strconv.ParseUint(fields[4], 10, 16)
 	m := Mention{Name: fields[0], Namespace: fields[2], Environment: fields[3], Port: uint16(port), Part: fields[5], Caller: fields[6]}
-	if fields[1] != "" {
+	if len(fields[1]) == 1 && 'a' <= fields[1][0] && fields[1][0] <= 'z' {
 		m.Way = Way(fields[1][0])
 	}
 	return m

@@ -13,10 +13,7 @@ import (
 	"github.com/svcmap/svcmap/sinks"
 )
 
-const (
-	filesLease = "files"
-	namesKey   = "n"
-)
+const filesLease = "files"
 
 // files is how members agree on one set of files: the set that was last changed, or started with, on any of them.
 type files struct {
@@ -124,11 +121,11 @@ func (j *Journal) useFiles(ctx context.Context, digest []byte, inv *inventory.In
 	if inv == j.compared {
 		return nil
 	}
-	corrections, err := j.correct(ctx, inv)
+	corrected, err := Correct(ctx, j.Store, inv)
 	if err == nil {
 		j.compared = inv
 	}
-	if inv = inv.Corrected(corrections); inv == j.base {
+	if inv = corrected; inv == j.base {
 		return err
 	}
 	j.base = inv
@@ -140,27 +137,4 @@ func (j *Journal) useFiles(ctx context.Context, digest []byte, inv *inventory.In
 		}
 	}
 	return err
-}
-
-// correct compares the names of new files with the stored ones, and stores the result.
-func (j *Journal) correct(ctx context.Context, inv *inventory.Inventory) (map[string]string, error) {
-	values, err := j.Store.Get(ctx, namespace, id, []byte(namesKey))
-	if err != nil {
-		return nil, err
-	}
-	before := &messages.InventoryNames{}
-	if err := proto.Unmarshal(values[0], before); err != nil {
-		return nil, err
-	}
-	after := inv.NamesAfter(before)
-	if len(after.Addresses) == 0 || proto.Equal(before, after) { // a start with no files forgets nothing
-		return after.Corrections, nil
-	}
-	value, err := proto.Marshal(after)
-	if err != nil {
-		return nil, err
-	}
-	return after.Corrections, j.Store.Write(ctx, namespace, sinks.Batch{
-		ID: id, If: []sinks.Entry{{Key: []byte(namesKey), Value: values[0]}}, Puts: []sinks.Entry{{Key: []byte(namesKey), Value: value}},
-	})
 }

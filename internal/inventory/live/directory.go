@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/svcmap/svcmap/internal/inventory"
+	"github.com/svcmap/svcmap/internal/inventory/journal"
+	"github.com/svcmap/svcmap/sinks"
 )
 
 // The defaults of Config.
@@ -43,6 +45,7 @@ type Config struct {
 // Directory is the current inventory and properties. It is safe for concurrent use.
 // Callers must not change anything that it returns.
 type Directory struct {
+	correct func(*inventory.Inventory) *inventory.Inventory
 	current atomic.Pointer[view]
 	// publishing orders the sources' updates; readers never take it.
 	publishing sync.Mutex
@@ -89,10 +92,29 @@ func New(config Config) (*Directory, error) {
 		s := newSource(Status{Source: HTTPSource, Location: remote.location()}, remote.poll, logger)
 		s.interval, d.sources = cmp.Or(config.Refresh, DefaultRefresh), append(d.sources, s)
 	}
+	d.correct = corrector(config.Live.Store, logger)
 	if config.Live.Shared || len(config.Live.Watchers) > 0 {
 		d.addLive(config.Live, first, cmp.Or(config.Poll, DefaultPoll), logger)
+	} else {
+		d.current.Store(newView(d.correct(first.inventory), nil))
 	}
 	return d, nil
+}
+
+// corrector does for a lone server's files what a journal does for a cluster's.
+func corrector(store sinks.Store, logger *slog.Logger) func(*inventory.Inventory) *inventory.Inventory {
+	return func(inv *inventory.Inventory) *inventory.Inventory {
+		if store == nil {
+			return inv
+		}
+		ctx, cancel := context.WithTimeout(context.Background(), stepTimeout)
+		defer cancel()
+		corrected, err := journal.Correct(ctx, store, inv)
+		if err != nil {
+			logger.Warn("corrected names may not mend history until the inventory is next loaded", "error", err)
+		}
+		return corrected
+	}
 }
 
 func warnOfRoutes(logger *slog.Logger, inv *inventory.Inventory) {
@@ -105,7 +127,7 @@ func (d *Directory) takeFiles(files loaded) {
 	if d.live != nil {
 		d.live.files.Store(&files)
 	} else {
-		d.publish(files.inventory, nil)
+		d.publish(d.correct(files.inventory), nil)
 	}
 }
 

@@ -116,7 +116,11 @@ func (n *Names) ID(stored string) string {
 	if found, known := n.network[stored]; known {
 		return found.id
 	}
-	return calls.ParseMention(stored).Name
+	name := calls.ParseMention(stored)
+	if name.Way == calls.Sidecar { // a gateway that was only passed through
+		return inNamespace(name.Namespace, name.Name)
+	}
+	return name.Name
 }
 
 // Kind returns what the layers show a node to be.
@@ -137,13 +141,18 @@ func (n *Names) Meant(name string) string {
 
 // Rename gives a key the nodes that its ends belong to, and reports whether it is then a call between nodes.
 func (n *Names) Rename(key calls.Key) (calls.Key, bool) {
-	apart := key.Caller != key.Callee
+	stored := key
 	key.Caller = n.Node(key.Caller)
 	key.Callee = n.Node(key.Callee)
 	if key.Via != "" {
 		key.Via = n.ID(key.Via)
 	}
-	return key, key.Caller != "" && key.Callee != "" && !key.Side.IsRemark() && (key.Caller != key.Callee || !apart)
+	if key.Caller == "" || key.Callee == "" || key.Side.IsRemark() {
+		return key, false
+	}
+	// Between two names of one node, as between a service and its sidecar, there is no call.
+	written := func(end topology.Endpoint) string { return calls.ParseMention(end.Name()).Name }
+	return key, key.Caller != key.Callee || written(stored.Caller) == written(stored.Callee)
 }
 
 // Stored lists the names under which a layer keeps the traffic of these nodes.

@@ -114,7 +114,7 @@ func (c *Catalog) describe(id uint64, name string, labels mapping.Labels, origin
 	switch {
 	case family == nil:
 		return Series{skipped: Irrelevant}
-	case family.Callee == "" || family.Caller == "" && (!family.AtCallee || len(family.ReachedAs) == 0):
+	case !IsNamed(family):
 		return Series{skipped: Unnamed}
 	}
 	family.Id = id

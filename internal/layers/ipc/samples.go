@@ -34,6 +34,11 @@ func Application(family *messages.Family) string {
 	return calls.ParseMention(family.Caller).Name
 }
 
+// IsNamed reports whether a family has both its ends, or at least shows who answers for a name.
+func IsNamed(family *messages.Family) bool {
+	return family.Callee != "" && (family.Caller != "" || family.AtCallee && len(family.ReachedAs) > 0)
+}
+
 // Append adds a sample to the columns.
 func Append(to *messages.Samples, family uint32, bound float64, at int64, value float64) {
 	to.Family = append(to.Family, family)

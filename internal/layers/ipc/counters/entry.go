@@ -58,7 +58,7 @@ func (e *entry) join(id uint64, encoded []byte) (*family, error) {
 	}
 	// Each window keeps the meaning that it first saw, so a changed mapping applies from the next one.
 	described := &messages.Family{}
-	if described.UnmarshalVT(encoded) != nil || described.Id != id || described.Caller == "" || described.Callee == "" {
+	if described.UnmarshalVT(encoded) != nil || described.Id != id || !ipc.IsNamed(described) {
 		return nil, errDamaged
 	}
 	if f == nil {
