@@ -29,7 +29,7 @@ func cyclesOf(edges []servicemap.Edge, kinds map[string]topology.Kind) []service
 	certain := traverse.Graph{}
 	possible := traverse.Graph{}
 	for _, edge := range edges {
-		if kinds[edge.Source] != topology.Internet {
+		if kinds[edge.Source] != topology.Internet && !edge.Monitoring {
 			possible[edge.Source] = append(possible[edge.Source], edge.Target)
 			if !edge.Inferred && !kinds[edge.Source].Intermediary() {
 				certain[edge.Source] = append(certain[edge.Source], edge.Target)

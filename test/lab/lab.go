@@ -141,7 +141,7 @@ func (l *Lab) Restart(name string) { l.Programs[name] = l.starters[name]() }
 func (l *Lab) onHost(host string, variables []string, words ...string) *exec.Cmd {
 	script := fmt.Sprintf(`echo %s >/proc/sys/kernel/hostname && mount --bind "$0" /etc/resolv.conf && exec "$@"`, host)
 	cmd := exec.Command(testenv.Require(l.t, "unshare"), slices.Concat([]string{"--mount", "--uts", "sh", "-c", script, l.resolv}, words)...)
-	cmd.Env = append(variables, "PATH="+os.Getenv("PATH"))
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH")}, variables...)
 	return cmd
 }
 

@@ -184,8 +184,13 @@ func (s shop) restartsWereDeploys(c *assert.CollectT) {
 
 func (s shop) aStoppedAgentIsAGap() {
 	require.Zero(s.t, s.Agents["app2"].Stop())
+	s.Agents["data"].Kill()
 	s.eventually("the gap", func(c *assert.CollectT) {
-		assert.Regexp(c, `app2 +stopped .* fraud, payments, report, stock`, s.Ask(lab.Everything, "agents").Stdout)
+		agents := s.Ask(lab.Everything, "agents").Stdout
+		assert.Regexp(c, `app1 +reporting .*\napp2 +stopped .* fraud, payments, report, stock\ndata +silent`, agents)
+		var diff servicemap.CheckedDiff
+		s.Get(c, lab.Everything, "/v1/diff?fail_on=removed&from=-1m", &diff)
+		assert.Contains(c, diff.Verdict.Doubts, servicemap.Finding{Detail: "agent:data is silent for some of the time"})
 		gaps := s.graph(c, lab.Everything).Gaps
 		assert.True(c, slices.ContainsFunc(gaps, func(gap servicemap.Gap) bool {
 			return gap.Feed == "agent:app2" && slices.Contains(gap.Nodes, "report")

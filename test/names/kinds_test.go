@@ -84,36 +84,47 @@ func TestWhatIsJoinedAndWhatStaysApart(t *testing.T) {
 		spans string
 		edges []string
 	}{
-		"a name that served several joins none": {`
+		"a name that served several joins none": {
+			`
 			web client 1.1 server.address=gateway.corp server.port=8080
 			a server 1.2<1
 			web client 2.1 server.address=gateway.corp server.port=8080
 			b server 2.2<1
 			web client 3.1 server.address=gateway.corp server.port=8080 failed`,
-			[]string{"web > a 1/0", "web > b 1/0", "web > gateway.corp 1/1"}},
-		"another port of the host is another service": {`
+			[]string{"web > a 1/0", "web > b 1/0", "web > gateway.corp 1/1"},
+		},
+		"another port of the host is another service": {
+			`
 			web client 1.1 server.address=app.corp server.port=3001
 			a server 1.2<1
 			web client 2.1 server.address=app.corp server.port=3002 failed`,
-			[]string{"web > a 1/0", "web > app.corp:3002 1/1"}},
-		"loopback is the caller's own host": {`
+			[]string{"web > a 1/0", "web > app.corp:3002 1/1"},
+		},
+		"loopback is the caller's own host": {
+			`
 			web,host.name=one client 1.1 server.address=localhost server.port=3002
 			cart server 1.2<1
 			job,host.name=one client 2.1 server.address=127.0.0.1 server.port=3002 failed
 			cron,host.name=two client 3.1 server.address=127.0.0.1 server.port=3002 failed`,
-			[]string{"cron > two:3002 1/1", "job > cart 1/1", "web > cart 1/0"}},
-		"databases on two hosts' loopback": {`
+			[]string{"cron > two:3002 1/1", "job > cart 1/1", "web > cart 1/0"},
+		},
+		"databases on two hosts' loopback": {
+			`
 			a,host.name=one client 1.1 server.address=localhost server.port=6379 db.system=redis
 			b,host.name=two client 2.1 server.address=localhost server.port=6379 db.system=redis`,
-			[]string{"a > one/redis 1/0", "b > two/redis 1/0"}},
-		"a short host is in the caller's namespace": {`
+			[]string{"a > one/redis 1/0", "b > two/redis 1/0"},
+		},
+		"a short host is in the caller's namespace": {
+			`
 			web,k8s.namespace.name=a client 1.1 server.address=api failed
 			job,k8s.namespace.name=a client 2.1 server.address=api.b failed
 			job,k8s.namespace.name=a client 3.1 server.address=api.b.svc.cluster.local failed
 			api,k8s.namespace.name=a server 4.1
 			api,k8s.namespace.name=b server 5.1`,
-			[]string{"job > b/api 2/2", "web > a/api 1/1"}},
-		"one host in two environments": {`
+			[]string{"job > b/api 2/2", "web > a/api 1/1"},
+		},
+		"one host in two environments": {
+			`
 			web,deployment.environment=prod client 1.1 server.address=cart-svc
 			cart,deployment.environment=prod server 1.2<1
 			web,deployment.environment=staging client 2.1 server.address=cart-svc
@@ -125,41 +136,54 @@ func TestWhatIsJoinedAndWhatStaysApart(t *testing.T) {
 			[]string{
 				"topic:mail > mailer 1/0", "web > cart 1/0", "web@staging > api.pay.example 1/0", "web@staging > cart@staging 2/1",
 				"web@staging > topic:mail@staging 1/0",
-			}},
-		"a lone environment adds nothing": {`
+			},
+		},
+		"a lone environment adds nothing": {
+			`
 			web,deployment.environment=staging client 1.1
 			cart,deployment.environment=staging server 1.2<1`,
-			[]string{"web > cart 1/0"}},
-		"routing keys on one exchange": {`
+			[]string{"web > cart 1/0"},
+		},
+		"routing keys on one exchange": {
+			`
 			a producer 1.1 messaging.destination.name=events messaging.rabbitmq.destination.routing_key=mail
 			b producer 2.1 messaging.destination.name=events messaging.rabbitmq.destination.routing_key=resize
 			c producer 3.1 messaging.destination.name=orders messaging.rabbitmq.destination.routing_key=new`,
-			[]string{"a > topic:events:mail 1/0", "b > topic:events:resize 1/0", "c > topic:orders 1/0"}},
-		"a pod's name is its workload's": {`
+			[]string{"a > topic:events:mail 1/0", "b > topic:events:resize 1/0", "c > topic:orders 1/0"},
+		},
+		"a pod's name is its workload's": {
+			`
 			web-7d9f8b6c5d-x2x4z client 1.1
 			cart-5f6d8c7b9 server 1.2<1
 			web-7d9f8b6c5d-b7k9q client 2.1
 			worker-1 server 2.2<1`,
-			[]string{"web > cart 1/0", "web > worker-1 1/0"}},
-		"a waypoint is passed through, and a sidecar stands for a service with no spans": {`
+			[]string{"web > cart 1/0", "web > worker-1 1/0"},
+		},
+		"a waypoint is passed through, and a sidecar stands for a service with no spans": {
+			`
 			web client 1.1 server.address=cart
 			waypoint.shop server 1.2<1 node_id=waypoint~x` + istio + `waypoint
 			waypoint.shop client 1.3<2 node_id=waypoint~x` + istio + `waypoint
 			cart.shop server 1.4<3 node_id=sidecar~x` + istio + `cart
 			cart.shop client 1.5<4 node_id=sidecar~x upstream_cluster=outbound|80||stock.shop.svc.cluster.local failed` + istio + `cart`,
-			[]string{"shop/cart > stock.shop.svc.cluster.local 1/1", "web > shop/cart via shop/waypoint 1/0"}},
-		"taking a connection is no query, though its failure is a failed call": {`
+			[]string{"shop/cart > stock.shop.svc.cluster.local 1/1", "web > shop/cart via shop/waypoint 1/0"},
+		},
+		"taking a connection is no query, though its failure is a failed call": {
+			`
 			web client 1.1 name=pg-pool.connect db.system=postgresql server.address=db
 			web client 1.2<1 name=pg.connect db.system=postgresql server.address=db
 			web client 1.3 name=pg.query:SELECT db.system=postgresql server.address=db
 			web client 2.1 name=pg-pool.connect db.system=postgresql server.address=db failed
 			web client 2.2<1 name=pg.connect db.system=postgresql server.address=db failed`,
-			[]string{"web > db 2/1"}},
-		"public clients are the internet": {`
+			[]string{"web > db 2/1"},
+		},
+		"public clients are the internet": {
+			`
 			web server 1.1 client.address=198.51.100.1
 			web server 2.1 client.address=198.51.100.2
 			web server 3.1 client.address=10.0.0.1`,
-			[]string{"internet > web 2/0"}},
+			[]string{"internet > web 2/0"},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -167,6 +191,25 @@ func TestWhatIsJoinedAndWhatStaysApart(t *testing.T) {
 			assert.Equal(t, c.edges, brief(result.Map(t)))
 			assert.NotContains(t, result.Stdout, "secret")
 		})
+	}
+}
+
+func TestMetricsJoinWhatSpansHaveShown(t *testing.T) {
+	t.Parallel()
+	traced := spans(t, `
+		web,host.name=one client 1.1 server.address=localhost server.port=5432 db.system=postgresql
+		web,host.name=one client 2.1 server.address=127.0.0.1 server.port=3002
+		cart server 2.2<1`)
+	measured := `db_client_operation_duration_count{job="web",server_address="localhost",server_port="5432"} 5
+http_client_request_duration_count{job="web",server_address="127.0.0.1",server_port="3002"} 6
+http_server_request_duration_count{job="cart",client_address="10.0.0.1"} 6
+rpc_client_duration_count{job="web",rpc_service="shop.Fraud"} 7
+rpc_server_duration_count{job="fraud",rpc_service="shop.Fraud"} 7
+`
+	m := harness.Run(t, "map", "--format=json", harness.File(t, "spans.json", traced), harness.File(t, "web.prom", measured)).Map(t)
+	require.Equal(t, []string{"web > cart 1/0", "web > fraud", "web > postgresql 1/0"}, brief(m))
+	for i, requests := range []uint64{6, 7, 5} {
+		assert.Equal(t, requests, m.Edges[i].IPC.Requests)
 	}
 }
 

@@ -115,8 +115,8 @@ func addBound(found map[socket]*holder, holders map[string]*holder, pid int, own
 	}
 	addresses := addressesOf(folder)
 	// A table is missing where the kernel has no IPv6.
-	tcp, _ := proc.NetTCP()
-	tcp6, _ := proc.NetTCP6()
+	tcp, _ := proc.NetTCP()   //nolint:staticcheck // netlink would have to enter the namespace
+	tcp6, _ := proc.NetTCP6() //nolint:staticcheck // likewise
 	udp, _ := proc.NetUDP()
 	udp6, _ := proc.NetUDP6()
 	for protocol, table := range map[uint8]procfs.NetIPSocket{

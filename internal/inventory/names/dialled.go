@@ -2,6 +2,7 @@ package names
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,6 +17,8 @@ type variants struct {
 	spelt, ports, shortHosts choices
 	// parts holds the machines of each loopback database, and the routing keys of each exchange.
 	parts choices
+	// databases holds the named ones by each spelling of their loopback port. Metrics give the port alone.
+	databases map[question][]calls.Mention
 }
 
 func (m *matcher) noteVariant(name calls.Mention) {
@@ -30,9 +33,22 @@ func (m *matcher) noteVariant(name calls.Mention) {
 			m.shortHosts.add(bareOf(host), host)
 		}
 	case calls.Loopback:
-		m.parts.add(name.Name, machineOf(name))
+		m.noteLoopback(name)
 	case calls.Store:
 		m.parts.add(name.Name, name.Part)
+	}
+}
+
+func (m *matcher) noteLoopback(name calls.Mention) {
+	if name.Name == "" {
+		return
+	}
+	m.parts.add(name.Name, machineOf(name))
+	database := calls.Mention{Name: name.Name, Part: machineOf(name)}
+	for _, q := range m.spellings(name) {
+		if known := m.databases[q]; len(known) < 2 && !slices.Contains(known, database) {
+			m.databases[q] = append(known, database)
+		}
 	}
 }
 
@@ -124,6 +140,11 @@ func (m *matcher) host(name calls.Mention, kind topology.Kind) match {
 // loopback names a port of the caller's machine for which no service was seen to answer. With no name for either, it is
 // most likely a sidecar's, and no node.
 func (m *matcher) loopback(name calls.Mention) match {
+	for _, q := range m.spellings(name) {
+		if known := m.databases[q]; name.Name == "" && len(known) == 1 {
+			name = known[0]
+		}
+	}
 	switch {
 	case name.Name != "" && len(m.parts[strings.ToLower(name.Name)]) > 1:
 		return match{id: machineOf(name) + "/" + name.Name, scoped: true}

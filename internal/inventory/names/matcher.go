@@ -50,8 +50,10 @@ type matcher struct {
 func newMatcher(seen *Seen) *matcher {
 	m := &matcher{
 		workloads: newWorkloads(seen.Inventory), environments: newEnvironments(),
-		variants: variants{spelt: choices{}, ports: choices{}, shortHosts: choices{}, parts: choices{}},
-		ids:      map[string]match{}, network: map[string]match{}, kinds: map[string]topology.Kind{},
+		variants: variants{
+			spelt: choices{}, ports: choices{}, shortHosts: choices{}, parts: choices{}, databases: map[question][]calls.Mention{},
+		},
+		ids: map[string]match{}, network: map[string]match{}, kinds: map[string]topology.Kind{},
 	}
 	for p := seen.Span.From.Period(); !seen.Span.Empty() && p <= (seen.Span.To-1).Period() && len(m.times) < mostTimes; p++ {
 		m.times = append(m.times, p.Range().From.Start().Unix(), p.Range().To.Start().Unix()-1)

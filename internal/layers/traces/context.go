@@ -49,10 +49,10 @@ func (s *Setting) Read(a *Attributes) {
 
 // role goes by the tags that Istio gives to its proxies' spans.
 func (d *Draft) role() role {
-	node := d.get(meshNode)
-	switch {
-	case !d.has(meshWorkload):
+	if !d.has(meshWorkload) {
 		return application
+	}
+	switch node := d.get(meshNode); {
 	case bytes.HasPrefix(node, []byte("router~")), bytes.HasPrefix(node, []byte("waypoint~")):
 		return gateway
 	case len(node) == 0 && topology.IsMeshGateway(string(d.get(meshWorkload))):
@@ -69,6 +69,9 @@ func (d *Draft) appendContext(key []byte, p *peer) []byte {
 		key = append(key, noSetting[:]...)
 	}
 	key = append(key, d.Setting.texts...)
+	if len(p.part)+len(p.rpc) == 0 && !d.has(meshWorkload) { // as with most spans
+		return append(key, 0, 0, 0, 0)
+	}
 	key = appendText(appendText(key, "", d.get(meshWorkload)), "", d.get(meshNamespace))
 	return appendText(appendText(key, "", p.part), "", p.rpc)
 }

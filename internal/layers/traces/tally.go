@@ -54,12 +54,13 @@ type tally struct {
 	window  topology.Window
 }
 
-type edgeOfShapes struct{ window, from, to, through, via, within, traits uint32 }
+// edgeOfShapes is small, since one is hashed for each call. A call has one of through, via and within at most.
+type edgeOfShapes struct{ window, from, to, third, traits uint32 }
 
 // rows is where a call counts, and the bindings that it shows.
 type rows struct {
 	call  *calls.Stats
-	bound []*calls.Stats
+	bound [2]*calls.Stats
 }
 
 // presence is where the spans of a shape counted last.
@@ -125,7 +126,9 @@ func (t *tally) Call(call Call) {
 	timed := call.Timed(t.shapes)
 	rows := t.rowsOf(&call, t.at(timed))
 	for _, binding := range rows.bound {
-		binding.Requests++
+		if binding != nil {
+			binding.Requests++
+		}
 	}
 	stats := rows.call
 	counts := calls.Counts{Requests: 1}
@@ -144,14 +147,14 @@ func (t *tally) Call(call Call) {
 
 func (t *tally) rowsOf(call *Call, totals *Totals) rows {
 	edge := edgeOfShapes{
-		window: uint32(t.window), from: shapeOf(call.From), to: shapeOf(call.To), through: shapeOf(call.Through),
-		via: shapeOf(call.Via), within: shapeOf(call.Within), traits: uint32(topology.Bit(call.Async)<<1 | topology.Bit(call.Presumed)),
+		window: uint32(t.window), from: shapeOf(call.From), to: shapeOf(call.To), third: shapeOf(cmp.Or(call.Through, call.Via, call.Within)),
+		traits: uint32(topology.Bit(call.Async)<<1 | topology.Bit(call.Presumed)),
 	}
 	found, known := t.edges[edge]
 	if !known {
 		found.call = totals.Calls.At(call.Key(t.shapes))
-		for _, binding := range call.bindings(t.shapes) {
-			found.bound = append(found.bound, totals.Calls.At(binding.Key()))
+		for i, binding := range call.bindings(t.shapes) {
+			found.bound[i] = totals.Calls.At(binding.Key())
 		}
 		t.edges[edge] = found
 	}

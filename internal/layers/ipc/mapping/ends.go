@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -21,12 +22,9 @@ func (e *entry) nameEnds(family *messages.Family, labels Labels) {
 		callee = caller
 		family.Database = false
 	}
-	if isLocal(caller.Name) && family.AtCallee {
-		caller.Name = ""
-	}
 	if e.Resource != nil { // a service reports for itself, and so only guesses at the other end's name
 		if family.AtCallee {
-			caller = asPeer(caller, user)
+			caller = asCaller(caller, user)
 		} else {
 			callee = asPeer(callee, user)
 		}
@@ -51,6 +49,14 @@ func (e *entry) nameEnds(family *messages.Family, labels Labels) {
 			Version: r.Version.fill(labels), Team: r.Team.fill(labels), Cluster: r.Cluster.fill(labels), Zone: r.Zone.fill(labels),
 		}.String())
 	}
+}
+
+// asCaller drops a private address, which may be a proxy's or a shared host's.
+func asCaller(m, user calls.Mention) calls.Mention {
+	if socket, isAddress := m.Socket(); isAddress && !topology.IsPublic(socket.Addr()) || m.Name == "localhost" {
+		return calls.Mention{}
+	}
+	return asPeer(m, user)
 }
 
 func asPeer(m, user calls.Mention) calls.Mention {
