@@ -118,7 +118,7 @@ func runningAt(versions map[string]*calls.Stats, at uint32) (running []string) {
 // lone returns the services that sent telemetry in the range, and have no edge in the list.
 func (l *edgeList) lone() ([]string, error) {
 	q := l.q
-	if q.View != topology.Resolved || !q.hasCalls() {
+	if q.View != topology.Resolved || q.GroupBy != "" || !q.hasCalls() {
 		return nil, nil
 	}
 	candidates := slices.DeleteFunc(q.names.Reporting(), func(id string) bool {
@@ -138,7 +138,7 @@ func (l *edgeList) lone() ([]string, error) {
 	}
 	var ids []string
 	for node := range endpointsOf(kinds) {
-		if q.GroupBy == "" && q.lists(q.subject(node)) {
+		if q.lists(q.subject(node)) {
 			ids = append(ids, l.node(node))
 		}
 	}

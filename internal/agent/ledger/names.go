@@ -51,25 +51,27 @@ func (c call) unnamed() call {
 	return c
 }
 
-// name is called once for a connection, so that all its bytes go to one edge.
+// name is called until the connection's ends on this machine have names. One that it has stays.
 func (l *Ledger) name(s *Sighting, leg leg, h *Host) {
 	leg.named = true
 	if !leg.directed {
 		return
 	}
-	if h.Processes != nil {
-		leg.byProcess = true
-		for end := range uint8(2) {
-			sent := &s.Sent[end^leg.caller]
-			if h.holds(leg.ends[end].Addr()) || h.Guests[sent.ArrivedOn] {
-				leg.names[end] = processAt(h, sent.Owner, &leg.call, end, s.Unanswered)
-			}
+	leg.byProcess = h.Processes != nil
+	for end := range uint8(2) {
+		sent := &s.Sent[end^leg.caller]
+		housed := h.holds(leg.ends[end].Addr()) || h.Guests[sent.ArrivedOn]
+		if !leg.byProcess || !housed || leg.names[end].Name != "" {
+			continue
 		}
+		leg.names[end] = processAt(h, sent.Owner, &leg.call, end, s.Unanswered)
+		found := leg.names[end].Name != ""
+		leg.named = leg.named && found
+		leg.housesCallee = leg.housesCallee || found && end == 1
 	}
-	leg.housesCallee = leg.names[1].Name != ""
 	callee := leg.ends[1]
 	switch {
-	case leg.housesCallee || leg.inside():
+	case leg.names[1].Name != "" || leg.inside():
 	case l.servers[callee] && leg.byProcess:
 		leg.names[1] = Process{Name: "svcmap"}
 	case h.Hosts != nil && !h.holds(callee.Addr()):

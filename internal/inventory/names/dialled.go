@@ -124,6 +124,9 @@ func (m *matcher) host(name calls.Mention, kind topology.Kind) match {
 	if id, known := m.known(name.Name); known {
 		return match{id: id, how: ByInventory, scoped: short || inCluster}
 	}
+	if _, flowing := m.flowing[host]; flowing { // an address, whose ports flow records do not tell apart
+		return match{id: host}
+	}
 	if short && isService(kind) && (name.Namespace == "" || m.called[name.Name]) {
 		return match{id: m.of(calls.Mention{Name: name.Name}), how: ByNamespace, scoped: true}
 	}

@@ -44,7 +44,8 @@ type matcher struct {
 	times []int64
 	// ids is by stored name, and network by a name in flow records, where that is not the id.
 	ids, network map[string]match
-	kinds        map[string]topology.Kind
+	// kinds is by stored name too, and flowing by the names in flow records.
+	kinds, flowing map[string]topology.Kind
 }
 
 func newMatcher(seen *Seen) *matcher {
@@ -54,6 +55,7 @@ func newMatcher(seen *Seen) *matcher {
 			spelt: choices{}, ports: choices{}, shortHosts: choices{}, parts: choices{}, databases: map[question][]calls.Mention{},
 		},
 		ids: map[string]match{}, network: map[string]match{}, kinds: map[string]topology.Kind{},
+		flowing: seen.Nodes[calls.Network],
 	}
 	for p := seen.Span.From.Period(); !seen.Span.Empty() && p <= (seen.Span.To-1).Period() && len(m.times) < mostTimes; p++ {
 		m.times = append(m.times, p.Range().From.Start().Unix(), p.Range().To.Start().Unix()-1)

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"strings"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 )
@@ -106,6 +108,7 @@ func (s *Shape) readContext() error {
 	s.namespace = own.Namespace
 	s.environment = own.Environment
 	s.way = called.Way
+	s.service = xxh3.HashString(s.Service)
 	if s.Service != "" {
 		s.Node = own.String()
 	}
@@ -117,8 +120,12 @@ func (s *Shape) readContext() error {
 
 // sameService goes by what both spans say, since a Zipkin span may have a tag that its neighbour lacks.
 func (s *Shape) sameService(other *Shape) bool {
-	agree := func(a, b string) bool { return a == b || a == "" || b == "" }
-	return s.Service == other.Service && agree(s.namespace, other.namespace) && agree(s.environment, other.environment)
+	return s.service == other.service && s.samePlace(other)
+}
+
+func (s *Shape) samePlace(other *Shape) bool {
+	agree := func(a, b string) bool { return a == "" || b == "" || a == b }
+	return agree(s.namespace, other.namespace) && agree(s.environment, other.environment)
 }
 
 func (s *Shape) node() topology.Endpoint {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+
+	"github.com/svcmap/svcmap/internal/base/prefetch"
 )
 
 // A key is the upper half of a trace's hash, and below it the number of a span or of a block.
@@ -41,9 +43,17 @@ func (s *Set) sortedKeys(from int) []uint64 {
 	return keys
 }
 
+// spanLead is how many spans ahead they are fetched.
+const spanLead = 16
+
 // gather appends the spans of the leading keys that have this hash, and returns the other keys.
 func (s *Set) gather(spans []Span, keys []uint64, hash uint32) ([]Span, []uint64) {
 	for len(keys) > 0 && hashOf(keys[0]) == hash {
+		// The keys are in the order of hashes, so each trace is far from the last in memory.
+		if len(keys) > spanLead {
+			ahead := &s.Spans[uint32(keys[spanLead])]
+			prefetch.Both(&ahead.Trace, &ahead.Instance)
+		}
 		spans = append(spans, s.Spans[uint32(keys[0])])
 		keys = keys[1:]
 	}
@@ -62,6 +72,9 @@ func (s *Set) same(a, b *Span) bool { return a.ID == b.ID && s.order(a, b) == 0 
 // distinct sorts the spans, and joins the reports of each.
 func (s *Set) distinct(spans []Span) []Span {
 	slices.SortFunc(spans, func(a, b Span) int {
+		if a.ID != b.ID && a.Trace == b.Trace { // as nearly all are
+			return cmp.Compare(a.ID, b.ID)
+		}
 		if order := s.order(&a, &b); order != 0 {
 			return order
 		}

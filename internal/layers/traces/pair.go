@@ -42,10 +42,12 @@ const none = -1
 
 // pairer pairs one trace at a time.
 type pairer struct {
-	shapes  *Shapes
-	spans   []Span
-	parents []int32
-	notes   []uint8
+	shapes *Shapes
+	spans  []Span
+	// These go by the spans.
+	shapesOf []*Shape
+	parents  []int32
+	notes    []uint8
 	// sampled is the span that records the sampling of the whole trace.
 	sampled *Span
 	// deliveries are the spans that count once for each parent and service.
@@ -57,7 +59,7 @@ type pairer struct {
 	strays, waiting []int32
 }
 
-func (p *pairer) shape(i int32) *Shape { return p.shapes.list[p.spans[i].Shape] }
+func (p *pairer) shape(i int32) *Shape { return p.shapesOf[i] }
 
 // relate finds each span's parent. The spans are distinct, and in the order of Set.compare.
 func (p *pairer) relate(shapes *Shapes, spans []Span) {
@@ -67,10 +69,14 @@ func (p *pairer) relate(shapes *Shapes, spans []Span) {
 	p.parents = p.parents[:0]
 	p.notes = append(p.notes[:0], make([]uint8, len(spans))...)
 	p.deliveries = p.deliveries[:0]
+	p.shapesOf = p.shapesOf[:0]
 	proxied := false
+	for i := range spans {
+		p.shapesOf = append(p.shapesOf, shapes.list[spans[i].Shape])
+		proxied = proxied || p.shapesOf[i].role != application
+	}
 	for i := range int32(len(spans)) {
 		p.parents = append(p.parents, p.parentOf(i))
-		proxied = proxied || p.shape(i).role != application
 	}
 	p.gateways = nil
 	p.sidecars = p.sidecars[:0]

@@ -80,6 +80,11 @@ type Shape struct {
 	Kind     Kind
 	Flags    Flags
 	PeerKind PeerKind
+	// These follow from the context. They stand first because pairing reads little else.
+	way  calls.Way
+	role role
+	// service is a hash of Service.
+	service uint64
 	// Weight is how many spans this one stands for after sampling. Zero means unknown.
 	Weight float64
 	// Endpoint is the route or method that a server served. Peer is the other end, or what a message passed through.
@@ -91,8 +96,6 @@ type Shape struct {
 	Node, Called           string
 	namespace, environment string
 	resource, rpc          string
-	way                    calls.Way
-	role                   role
 }
 
 func (s *Shape) is(flags Flags) bool { return s.Flags&flags != 0 }
@@ -152,6 +155,9 @@ func (t *Shapes) finish() uint32 {
 }
 
 func appendText[T string | []byte](key []byte, prefix string, text T) []byte {
+	if len(text) <= maxText && prefix == "" {
+		return append(append(key, byte(len(text))), text...)
+	}
 	lengthAt := len(key)
 	key = append(key, 0)
 	key = append(key, prefix...)
