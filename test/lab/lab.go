@@ -56,7 +56,8 @@ func Start(t testing.TB) *Lab {
 	l.startServers()
 	for _, host := range []string{"lb", "app1", "app2", "data"} {
 		m := l.hosts[host]
-		l.Agents[host] = m.Start(harness.Command(t, "agent", "--server="+opsAddress+":4318", "--observer="+host, "--interval=500ms", "--cgroup="+m.Cgroup()))
+		l.Agents[host] = m.Start(l.svcmap("agent", "--server="+opsAddress+":4318", "--observer="+host, "--interval=500ms", "--cgroup="+m.Cgroup()))
+		t.Cleanup(l.Agents[host].Kill) // its last report is not needed
 		l.Agents[host].Await("watching")
 	}
 	l.startData()

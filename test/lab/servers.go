@@ -12,6 +12,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os/exec"
 	"strings"
 
 	"github.com/stretchr/testify/require"
@@ -44,6 +45,13 @@ postgresql,dba,1
 
 func (v View) url() string { return fmt.Sprint("http://127.0.0.1:", int(v)) }
 
+// svcmap returns a command that runs for as long as the lab does, with no settings but its flags.
+func (l *Lab) svcmap(args ...string) *exec.Cmd {
+	cmd := exec.Command(harness.Binary(l.t), args...)
+	cmd.Env = []string{}
+	return cmd
+}
+
 func (l *Lab) startServers() {
 	ops := l.hosts["ops"]
 	l.toOps = ops.HTTP().Transport
@@ -53,7 +61,7 @@ func (l *Lab) startServers() {
 		if view == Everything {
 			args = append(args, "--receiver", "default=http://127.0.0.1:9093/api/v2/alerts")
 		}
-		ops.Start(harness.Command(l.t, args...)).Await("serving")
+		ops.Start(l.svcmap(args...)).Await("serving")
 	}
 	l.serve(ops.Listen(":4318"), http.HandlerFunc(l.distribute))
 }
