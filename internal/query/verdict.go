@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -154,7 +155,17 @@ func (t *trial) find(proven bool, rule Rule, edge Key, detail string) {
 }
 
 func (t *trial) applyToDifferences(rule Rule, differences []difference) {
+	resolvers := map[string]bool{}
+	for i := range t.before.edges {
+		if edge := &t.before.edges[i]; onlyLookups(edge) {
+			resolvers[edge.Target] = true
+		}
+	}
 	for _, d := range differences {
+		// Programs look a name up when they connect, which may be once in a day. Only a new resolver is news.
+		if (d.before == nil || d.after == nil) && onlyLookups(cmp.Or(d.before, d.after)) && resolvers[d.key().Second] {
+			continue
+		}
 		wholeBefore := t.before.whole(d.key())
 		wholeAfter := t.after.whole(d.key())
 		switch {
@@ -167,6 +178,10 @@ func (t *trial) applyToDifferences(rule Rule, differences []difference) {
 			t.find(proven, rule, d.key(), describeEdge(d.after, "differs in "+strings.Join(d.changes, ", ")))
 		}
 	}
+}
+
+func onlyLookups(edge *servicemap.Edge) bool {
+	return len(edge.Ports) == 1 && edge.Ports[0] == topology.DNSPort && requestsOf(edge) == 0
 }
 
 func describeEdge(edge *servicemap.Edge, fate string) string {

@@ -271,6 +271,22 @@ func TestVersionsAreDeploysAndEnvironmentsAreFiltered(t *testing.T) {
 	assert.Equal(t, servicemap.Values{"shop"}, staging.Nodes[1].Properties["owner"])
 }
 
+func TestALookupThatComesOrGoesFailsNoComparison(t *testing.T) {
+	t.Parallel()
+	server := harness.Serve(t, "--retention=forever")
+	server.OK(http.MethodPost, "/v1/ingest?wait=true", []byte(`time,src,dst,src_port,dst_port,bytes,opener
+2026-01-01T10:00:00Z,10.0.0.1,10.0.0.53,40000,53,60,src
+2026-01-01T10:05:00Z,10.0.0.2,10.0.0.53,40000,53,60,src
+2026-01-01T10:05:00Z,10.0.0.2,10.0.0.54,40000,53,60,src
+`))
+	const ranges = "before_from=2026-01-01T10:00:00Z&before_to=2026-01-01T10:05:00Z&from=2026-01-01T10:05:00Z&to=2026-01-01T10:10:00Z"
+	diff := get[servicemap.CheckedDiff](t, server, "/v1/diff?fail_on=added,removed&"+ranges)
+	assert.Len(t, diff.Added, 2)
+	assert.Len(t, diff.Removed, 1)
+	require.Len(t, diff.Verdict.Failures, 1)
+	assert.Equal(t, "10.0.0.54", diff.Verdict.Failures[0].Target)
+}
+
 func TestNoWalkPassesThroughMonitoring(t *testing.T) {
 	t.Parallel()
 	server := harness.Serve(t, "--retention=forever")

@@ -2,7 +2,8 @@ package topology
 
 import "strings"
 
-const dnsPort = 53
+// DNSPort is that of resolvers.
+const DNSPort = 53
 
 func withoutNamespace(id string) string { return id[strings.LastIndexByte(id, '/')+1:] }
 
@@ -38,7 +39,7 @@ func IsMonitoringPort(port uint16) bool {
 }
 
 // IsUpkeepPort reports whether a proxy that has traffic on a port has it for itself, and passes nothing on.
-func IsUpkeepPort(port uint16) bool { return port == dnsPort || IsMonitoringPort(port) }
+func IsUpkeepPort(port uint16) bool { return port == DNSPort || IsMonitoringPort(port) }
 
 // Monitoring reports whether the link carries telemetry or a scrape, which nothing depends on to do its work.
 func (l *Link) Monitoring() bool {
