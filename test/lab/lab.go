@@ -11,8 +11,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/stretchr/testify/require"
-
 	machines "github.com/svcmap/svcmap/test/capture/lab"
 	"github.com/svcmap/svcmap/test/harness"
 	"github.com/svcmap/svcmap/test/testenv"
@@ -146,14 +144,19 @@ func (l *Lab) onHost(host string, variables []string, words ...string) *exec.Cmd
 	return cmd
 }
 
-// Visit asks the shop for a page from outside, and returns the status.
-func (l *Lab) Visit(path string) int {
+// Visit asks the shop for a page from outside, and says why it did not get it.
+func (l *Lab) Visit(path string) error {
 	client := l.hosts["outside"].HTTP()
 	defer client.CloseIdleConnections()
 	response, err := client.Get("http://" + lbAddress + path)
-	require.NoError(l.t, err)
+	if err != nil {
+		return err
+	}
 	defer response.Body.Close()
-	return response.StatusCode
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s: %s", path, response.Status)
+	}
+	return nil
 }
 
 // Pages lists those that visitors ask for.

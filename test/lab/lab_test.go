@@ -5,7 +5,6 @@ package lab_test
 import (
 	"flag"
 	"fmt"
-	"net/http"
 	"slices"
 	"testing"
 	"time"
@@ -32,7 +31,7 @@ func TestTheMapOfRealPrograms(t *testing.T) {
 	s := shop{lab.Start(t), t}
 	s.eventually("the calm map", func(c *assert.CollectT) {
 		for _, page := range lab.Pages() {
-			assert.Equal(c, http.StatusOK, s.Visit(page), page)
+			assert.NoError(c, s.Visit(page))
 		}
 		s.hasTheTrueEdges(c)
 	})
@@ -59,7 +58,7 @@ func (s shop) eventually(what string, check func(*assert.CollectT)) {
 
 func (s shop) visitAll() {
 	for _, page := range lab.Pages() {
-		s.Visit(page)
+		_ = s.Visit(page) // pages fail during an incident
 	}
 }
 
@@ -161,7 +160,7 @@ func (s shop) suffer(incident lab.Incident) {
 	incident.End()
 	s.eventually("after "+incident.Name, func(c *assert.CollectT) {
 		for _, page := range lab.Pages() {
-			assert.Equal(c, http.StatusOK, s.Visit(page), page)
+			assert.NoError(c, s.Visit(page))
 		}
 		s.hasTheTrueEdges(c)
 	})
