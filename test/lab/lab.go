@@ -144,19 +144,16 @@ func (l *Lab) onHost(host string, variables []string, words ...string) *exec.Cmd
 	return cmd
 }
 
-// Visit asks the shop for a page from outside, and says why it did not get it.
-func (l *Lab) Visit(path string) error {
+// Visit asks the shop for a page from outside, and returns the status.
+func (l *Lab) Visit(path string) (int, error) {
 	client := l.hosts["outside"].HTTP()
 	defer client.CloseIdleConnections()
 	response, err := client.Get("http://" + lbAddress + path)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s: %s", path, response.Status)
-	}
-	return nil
+	return response.StatusCode, nil
 }
 
 // Pages lists those that visitors ask for.

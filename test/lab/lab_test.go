@@ -5,6 +5,7 @@ package lab_test
 import (
 	"flag"
 	"fmt"
+	"net/http"
 	"slices"
 	"testing"
 	"time"
@@ -30,9 +31,7 @@ type shop struct {
 func TestTheMapOfRealPrograms(t *testing.T) {
 	s := shop{lab.Start(t), t}
 	s.eventually("the calm map", func(c *assert.CollectT) {
-		for _, page := range lab.Pages() {
-			assert.NoError(c, s.Visit(page))
-		}
+		s.servesAll(c)
 		s.hasTheTrueEdges(c)
 	})
 	s.eventually("the counts", s.countsAreThoseOfTheLogs)
@@ -56,10 +55,23 @@ func (s shop) eventually(what string, check func(*assert.CollectT)) {
 	require.EventuallyWithT(s.t, check, machines.Patience, 200*time.Millisecond, what)
 }
 
+// visitAll takes any status, since pages fail during an incident.
 func (s shop) visitAll() {
 	for _, page := range lab.Pages() {
-		_ = s.Visit(page) // pages fail during an incident
+		s.statusOf(page)
 	}
+}
+
+func (s shop) servesAll(c *assert.CollectT) {
+	for _, page := range lab.Pages() {
+		assert.Equal(c, http.StatusOK, s.statusOf(page), page)
+	}
+}
+
+func (s shop) statusOf(page string) int {
+	status, err := s.Visit(page)
+	require.NoError(s.t, err)
+	return status
 }
 
 func (s shop) graph(t require.TestingT, view lab.View) (m servicemap.Map) {
@@ -159,9 +171,7 @@ func (s shop) suffer(incident lab.Incident) {
 	})
 	incident.End()
 	s.eventually("after "+incident.Name, func(c *assert.CollectT) {
-		for _, page := range lab.Pages() {
-			assert.NoError(c, s.Visit(page))
-		}
+		s.servesAll(c)
 		s.hasTheTrueEdges(c)
 	})
 }

@@ -35,7 +35,7 @@ func run(t testing.TB) {
 	t.Logf("The map is at http://%s. Press Ctrl-C to end the lab.", listener.Addr())
 	for ; ctx.Err() == nil; time.Sleep(200 * time.Millisecond) {
 		for _, page := range lab.Pages() {
-			_ = shop.Visit(page) // Ctrl-C reaches the proxies too, and a person may stop a service to see what the map says
+			_, _ = shop.Visit(page) // Ctrl-C reaches the proxies too, and a person may stop a service to see what the map says
 		}
 	}
 }
