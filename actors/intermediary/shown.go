@@ -64,10 +64,11 @@ func (r *reading) add(ctx context.Context, shown resolve.Shown, layer calls.Laye
 		return err
 	}
 	return r.each(ctx, layer, backends, topology.In, func(key calls.Key) {
+		if key.Inferred {
+			return
+		}
 		for _, callee := range r.onNetwork(key.Callee) {
-			if !key.Inferred {
-				shown.Instrumented[callee] |= 1 << layer
-			}
+			shown.Instrumented[callee] |= 1 << layer
 		}
 	})
 }

@@ -33,8 +33,6 @@ func (o *ownConnections) hideFrom(l *ledger.Ledger) {
 	defer o.mutex.Unlock()
 	for _, ends := range append(open, o.noted...) {
 		l.Hide(ends[0], ends[1])
-	}
-	for _, ends := range o.noted {
 		if o.toServer {
 			l.NoteServer(ends[1])
 		}

@@ -28,10 +28,10 @@ func (q *inquiry) addCallPeers(ids []string, side topology.Side, level []*messag
 	for i, id := range ids {
 		if more := found[id]; len(more) > 0 {
 			slices.Sort(more)
-			monitoring := level[i].GetMonitoring()
 			certain := append(slices.Compact(more), level[i].GetCertain()...)
-			level[i] = &messages.Peers{Certain: certain, Inferred: level[i].GetInferred(), Properties: level[i].GetProperties()}
-			level[i].Monitoring = monitoring
+			level[i] = &messages.Peers{
+				Certain: certain, Inferred: level[i].GetInferred(), Monitoring: level[i].GetMonitoring(), Properties: level[i].GetProperties(),
+			}
 		}
 	}
 }

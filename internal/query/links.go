@@ -14,6 +14,12 @@ import (
 
 func (q *inquiry) renamesLinks() bool { return q.names.Has(calls.Network) }
 
+// storedUnderID reports whether a node's links are under its id, and under no other name.
+func (q *inquiry) storedUnderID(id string) bool {
+	only := []string{id}
+	return slices.Equal(q.names.Stored(calls.Network, only), only)
+}
+
 // readLinks visits a block for each of the nodes.
 func (q *inquiry) readLinks(ids []string, selection *messages.Selection, visit func([]*messages.Links) error) error {
 	request := &messages.GetLinks{Selection: selection}
@@ -73,8 +79,8 @@ func (q *inquiry) readCounted(callers []string, request *messages.GetCounted, vi
 	}
 	request.Callees = q.names.Stored(calls.Network, request.Callees)
 	var unrenamed, again []string
-	for i, id := range callers {
-		if slices.Equal(q.names.Stored(calls.Network, callers[i:i+1]), callers[i:i+1]) {
+	for _, id := range callers {
+		if q.storedUnderID(id) {
 			unrenamed = append(unrenamed, id)
 		} else {
 			again = append(again, id)

@@ -126,11 +126,12 @@ func (l *edgeList) lone() ([]string, error) {
 		return listed || id == ""
 	})
 	present, err := q.readPresence(candidates)
+	if len(present) == 0 {
+		return nil, err
+	}
 	kinds := map[string]topology.Kind{}
 	for _, layer := range calls.CallLayers() {
-		if len(present) > 0 {
-			q.names.AddNodes(layer, kinds)
-		}
+		q.names.AddNodes(layer, kinds)
 	}
 	maps.DeleteFunc(kinds, func(id string, _ topology.Kind) bool { return present[id] == nil })
 	if err == nil && q.needsProperties() {

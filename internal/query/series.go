@@ -111,7 +111,7 @@ func (q *inquiry) flowSeries(of seriesOf) (map[uint32]topology.Counts, error) {
 	if !q.renamesLinks() {
 		return sums, readSeries(q, actors.Each(of.callers, request), (*messages.Series).GetLinks, add)
 	}
-	if of.peer != "" && !slices.Equal(q.names.Stored(calls.Network, []string{of.peer}), []string{of.peer}) {
+	if of.peer != "" && !q.storedUnderID(of.peer) {
 		request.Peer = ""
 	}
 	single, several := q.byStoredNames(of.callers)

@@ -109,8 +109,8 @@ func (e *Edge) Merge(other *Edge) {
 
 func withEach(sorted []string, more ...string) []string {
 	for _, text := range more {
-		if i, found := slices.BinarySearch(sorted, text); !found && text != "" {
-			sorted = slices.Insert(sorted, i, text)
+		if text != "" {
+			sorted = topology.WithValue(sorted, text)
 		}
 	}
 	return sorted

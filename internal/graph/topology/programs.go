@@ -5,11 +5,12 @@ import "strings"
 // DNSPort is that of resolvers.
 const DNSPort = 53
 
-func withoutNamespace(id string) string { return id[strings.LastIndexByte(id, '/')+1:] }
+// WithoutNamespace returns what follows the last slash of an id.
+func WithoutNamespace(id string) string { return id[strings.LastIndexByte(id, '/')+1:] }
 
 // IsMeshGateway reports whether a workload has a name that Istio gives to its gateways and waypoints.
 func IsMeshGateway(id string) bool {
-	name := withoutNamespace(id)
+	name := WithoutNamespace(id)
 	return strings.HasSuffix(name, "ingressgateway") || strings.HasSuffix(name, "egressgateway") || name == "istio-eastwestgateway" ||
 		name == "waypoint" || strings.HasSuffix(name, "-waypoint")
 }
@@ -17,7 +18,7 @@ func IsMeshGateway(id string) bool {
 // IsMonitor reports whether a node has the name of a program that collects telemetry. Names that an ordinary service
 // might have, such as tempo or vector, are left out.
 func IsMonitor(id string) bool {
-	switch withoutNamespace(id) {
+	switch WithoutNamespace(id) {
 	case "svcmap", "prometheus", "prometheus-server", "prometheus-k8s", "alertmanager", "prometheus-alertmanager", "vmagent",
 		"otelcol", "otelcol-contrib", "otel-collector", "opentelemetry-collector", "grafana-agent", "telegraf",
 		"jaeger-agent", "jaeger-collector", "datadog-agent", "fluent-bit", "fluentd", "promtail",

@@ -56,7 +56,7 @@ func (n *Names) describe(seen *Seen) {
 				n.set(id, "cluster", resource.Cluster)
 				n.set(id, "zone", resource.Zone)
 			case calls.Houses:
-				n.housed[b.Name] = withValue(n.housed[b.Name], id)
+				n.housed[b.Name] = topology.WithValue(n.housed[b.Name], id)
 			}
 		}
 	}
@@ -85,14 +85,7 @@ func (d *described) set(id, property, value string) {
 	if d.properties[id] == nil {
 		d.properties[id] = map[string][]string{}
 	}
-	d.properties[id][property] = withValue(d.properties[id][property], value)
-}
-
-func withValue(sorted []string, value string) []string {
-	if i, found := slices.BinarySearch(sorted, value); !found {
-		return slices.Insert(sorted, i, value)
-	}
-	return sorted
+	d.properties[id][property] = topology.WithValue(d.properties[id][property], value)
 }
 
 // Properties returns all the values that a node's telemetry has given. They must not be changed.

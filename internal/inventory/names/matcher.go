@@ -1,6 +1,8 @@
 package names
 
 import (
+	"maps"
+
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 )
@@ -162,9 +164,7 @@ func (m *matcher) matchServices(seen *Seen) {
 		matched[stored] = m.other(calls.ParseMention(stored), m.kinds[stored])
 	}
 	m.addEnvironments(matched)
-	for stored, found := range matched {
-		m.ids[stored] = found
-	}
+	maps.Copy(m.ids, matched)
 }
 
 func (m match) answered() bool { return m.how == ByAnswer || m.how == ByMetrics || m.how == ByAgent }

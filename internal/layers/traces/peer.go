@@ -206,14 +206,18 @@ func (d *Draft) takesConnection() bool {
 }
 
 func peerNode(s *Shape) topology.Endpoint {
-	kind := [...]topology.Kind{
-		DatabasePeer: topology.Database, QueuePeer: topology.Queue, ExternalPeer: topology.External, InternetPeer: topology.Internet,
-	}[s.PeerKind]
+	kind := topology.Service
 	switch s.PeerKind {
 	case InternetPeer:
 		return topology.WholeInternet
 	case HostPeer:
 		kind = hostKind(s.Peer)
+	case DatabasePeer:
+		kind = topology.Database
+	case QueuePeer:
+		kind = topology.Queue
+	case ExternalPeer:
+		kind = topology.External
 	}
 	return calls.Node(kind, s.Called)
 }

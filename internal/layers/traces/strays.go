@@ -91,5 +91,5 @@ func (p *pairer) oneToOne(servers, clients []int32) bool {
 
 func namesService(peer, service string) bool {
 	label, _, _ := strings.Cut(peer, ".")
-	return strings.EqualFold(label, service[strings.LastIndexByte(service, '/')+1:]) || peer == service
+	return strings.EqualFold(label, topology.WithoutNamespace(service)) || peer == service
 }

@@ -19,12 +19,7 @@ const longList = 4 << 10
 
 // Nodes returns, by id, the nodes that had traffic in the periods that a short span touches.
 func Nodes(ctx context.Context, store sinks.Store, span topology.Range) (map[string]topology.Kind, error) {
-	return NodesOf(ctx, store, calls.Network, span)
-}
-
-// NodesOf is Nodes for any layer.
-func NodesOf(ctx context.Context, store sinks.Store, layer calls.Layer, span topology.Range) (map[string]topology.Kind, error) {
-	return NodesIn(ctx, store, layer, slices.Collect(rollup.Hours.Units(span)))
+	return NodesIn(ctx, store, calls.Network, slices.Collect(rollup.Hours.Units(span)))
 }
 
 // NodesIn returns, by id, the nodes in the lists of some units.

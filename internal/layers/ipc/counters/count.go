@@ -102,8 +102,9 @@ type result struct {
 
 func (r *result) addTo(table calls.Table, key calls.Key) {
 	for remark, stats := range r.remarks {
-		table.At(remark).Seen = table.At(remark).Seen.With(stats.Seen)
-		table.At(remark).Requests = 1
+		row := table.At(remark)
+		row.Seen = row.Seen.With(stats.Seen)
+		row.Requests = 1
 	}
 	if key.Side == calls.Bound {
 		return

@@ -1,0 +1,11 @@
+package topology
+
+import "slices"
+
+// WithValue adds a value to a sorted list, unless the list has it.
+func WithValue(sorted []string, value string) []string {
+	if i, found := slices.BinarySearch(sorted, value); !found {
+		return slices.Insert(sorted, i, value)
+	}
+	return sorted
+}
