@@ -2,7 +2,6 @@ package names
 
 import (
 	"cmp"
-	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,7 +62,10 @@ func unusual(port uint16) uint16 {
 func machineOf(loopback calls.Mention) string { return cmp.Or(loopback.Part, loopback.Caller) }
 
 func withPort(host string, port uint16) string {
-	return net.JoinHostPort(host, strconv.Itoa(int(port)))
+	if strings.Contains(host, ":") {
+		host = "[" + host + "]"
+	}
+	return host + ":" + strconv.Itoa(int(port))
 }
 
 // canonical returns a host in one spelling, which for a Kubernetes Service is NAMESPACE/NAME.
