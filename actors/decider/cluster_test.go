@@ -114,8 +114,7 @@ func (m *member) edges(w topology.Window, connections ...connection) (edges []st
 	sums := sumsOf(connections...)
 	decisions, err := m.consult(w, sums)
 	require.NoError(m, err)
-	aggregate.Rename(sums, w, decisions)
-	for _, flow := range aggregate.Links(nil, sums, decisions) {
+	for _, flow := range aggregate.Apply(nil, sums, w, decisions) {
 		edges = append(edges, flow.Caller.Name()+" > "+flow.Callee.Name())
 	}
 	return edges

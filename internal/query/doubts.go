@@ -44,6 +44,10 @@ var doubtTexts = []struct {
 		"calls that the callee logged as direct may have come through the balancer, and then count twice",
 	},
 	{
+		flow.ObserversEnd, servicemap.AboutCounts, "observers_end",
+		"an observer may have been taken for the wrong end, so its traffic may count twice, or not at all",
+	},
+	{
 		flow.SeveralGateways, servicemap.AboutVia, "several_gateways",
 		"the caller used several gateways on this port, and no record says which of them carried these calls",
 	},

@@ -2,8 +2,13 @@ package e2e_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/svcmap/svcmap/test/harness"
 )
 
 // callsLoggedBy is a record of 1000 bytes from each client to a server, as one observer logs them.
@@ -22,6 +27,29 @@ func TestAHostThatCallsOnePeerFromTwoAddressesCountsOnce(t *testing.T) {
 		callsLoggedBy("host", 0, "10.0.1.1", "10.0.0.1", "10.0.0.2"),
 		callsLoggedBy("server", 0, "10.0.1.1", "10.0.0.1", "10.0.0.2"),
 	}, "10.0.0.1 -> 10.0.1.1 [443] 1000", "10.0.0.2 -> 10.0.1.1 [443] 1000")
+}
+
+func TestAHostOfALargeFleetThatWasTakenForItsPeerIsMarked(t *testing.T) {
+	t.Parallel()
+	var fleet strings.Builder
+	for i := range 10_000 {
+		client := fmt.Sprintf("10.8.%d.%d", i/250, i%250)
+		fleet.WriteString(callsLoggedBy("busy", 0, "10.9.0.1", client))
+	}
+	fleet.WriteString(callsLoggedBy("host", 0, "10.0.1.1", "10.0.0.1", "10.0.0.2"))
+	inventory := harness.File(t, "inventory.csv", "address,service\n10.8.0.0/16,clients\n10.9.0.1,busy\n")
+	server := harness.Serve(t, "--inventory", inventory)
+
+	server.OK(http.MethodPost, "/v1/ingest?wait=true", []byte(fleet.String()))
+	const busy = "clients -> busy [443] 10000000"
+	assert.ElementsMatch(t,
+		[]string{busy, "10.0.0.1 -> 10.0.1.1 [443] 1000", "10.0.0.2 -> 10.0.1.1 [443] 1000"}, markedEdges(server.Map()))
+
+	// A later window shows that the address is another's.
+	server.OK(http.MethodPost, "/v1/ingest?wait=true", []byte(callsLoggedBy("server", 600, "10.0.1.1", "10.0.0.3", "10.0.0.4")))
+	assert.Subset(t, markedEdges(server.Map()), []string{
+		busy, "10.0.0.1 -> 10.0.1.1 [443] 1000 counts:observers_end", "10.0.0.2 -> 10.0.1.1 [443] 1000 counts:observers_end",
+	})
 }
 
 func TestAHostWithNoCommonAddressCountsOnceInAnyOrder(t *testing.T) {

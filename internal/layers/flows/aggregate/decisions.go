@@ -7,7 +7,7 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
-// Decisions is what the deciders have told one window. Rename and Links apply it. The zero value has been told
+// Decisions is what the deciders have told one window. Apply applies it. The zero value has been told
 // nothing, and leaves each row as its source presumed it.
 type Decisions struct {
 	holders   map[topology.Endpoint]*messages.Holders
@@ -15,6 +15,7 @@ type Decisions struct {
 	turns     map[uint64]Turn
 	seats     map[Sighting]Seat
 	standings map[Crossing]Standing
+	refuted   map[topology.Endpoint]bool
 	// tenures counts those of all holders.
 	tenures int
 }
@@ -34,7 +35,8 @@ func set[K, V comparable](all *map[K]V, key K, value V) {
 
 // Bytes estimates the memory held.
 func (d *Decisions) Bytes() int {
-	return 250*len(d.holders) + 150*d.tenures + 50*(len(d.gateways)+len(d.seats)+len(d.standings)) + 24*len(d.turns)
+	small := len(d.gateways) + len(d.seats) + len(d.standings) + len(d.refuted)
+	return 250*len(d.holders) + 150*d.tenures + 50*small + 24*len(d.turns)
 }
 
 // Holders says who held an address. It is nil where nothing has named it.

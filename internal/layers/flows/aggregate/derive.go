@@ -65,8 +65,14 @@ func (d *derivation) consultOn(consult Consult) (*messages.Sums, error) {
 // links recycles the sums.
 func (d *derivation) links(flows []topology.Flow, sums *messages.Sums) []topology.Flow {
 	defer Recycle(sums)
-	Rename(sums, d.window, d.decisions)
-	return Links(flows, sums, d.decisions)
+	return Apply(flows, sums, d.window, d.decisions)
+}
+
+// Apply appends the links that sums of a window make by its decisions. It changes the sums.
+func Apply(flows []topology.Flow, sums *messages.Sums, w topology.Window, decisions *Decisions) []topology.Flow {
+	doubtRefuted(sums, decisions)
+	Rename(sums, w, decisions)
+	return Links(flows, sums, decisions)
 }
 
 // linksBefore returns what the changed rows made by the old decisions.

@@ -88,6 +88,7 @@ func (l *linker) seatObservation(row *Row) {
 	observation.Doubts |= l.recount.doubts[observation.Family]
 	observation.Family = 0
 	observation.Unplaced = false
+	observation.Presumed = false
 	if observation.Vantage == topology.AtRelay {
 		observation.Via = ""
 	}

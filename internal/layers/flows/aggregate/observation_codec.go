@@ -20,6 +20,7 @@ const (
 	guestFlag
 	// familyFlag says that the word for the observer holds the family. No observation has both.
 	familyFlag
+	presumedFlag
 )
 
 const (
@@ -37,6 +38,7 @@ func ObservationAt(sums *messages.Sums, number uint32) Observation {
 	w := Observation{
 		Vantage: topology.Vantage(traits), Doubts: flow.Doubts(traits >> doubtsShift), Addresses: [2]uint64{words[2], words[3]},
 		Thinned: traits&thinnedFlag != 0, Unplaced: traits&unplacedFlag != 0, Guest: traits&guestFlag != 0,
+		Presumed: traits&presumedFlag != 0,
 	}
 	if traits&familyFlag != 0 {
 		w.Family = words[1]
@@ -47,6 +49,11 @@ func ObservationAt(sums *messages.Sums, number uint32) Observation {
 		w.Via = topology.Endpoint(sums.Vias[via-1])
 	}
 	return w
+}
+
+// IsPresumed reports whether a row of the sums stands at a presumed end.
+func IsPresumed(sums *messages.Sums, row *Row) bool {
+	return row.Observation != 0 && sums.ObservationWords[wordsInObservation*(row.Observation-1)]&presumedFlag != 0
 }
 
 // SampleAt returns the sample of an observation, in the memory of the sums. A router's is its lowest connections, sorted.
@@ -94,6 +101,7 @@ func upgradeObservations(sums *messages.Sums) {
 
 func (w *Observation) traits() uint64 {
 	flags := topology.Bit(w.Thinned)*thinnedFlag | topology.Bit(w.Unplaced)*unplacedFlag | topology.Bit(w.Guest)*guestFlag
+	flags |= topology.Bit(w.Presumed) * presumedFlag
 	return uint64(w.Vantage) | flags | topology.Bit(w.Family != 0)*familyFlag | uint64(w.Doubts)<<doubtsShift
 }
 

@@ -86,8 +86,10 @@ type Observation struct {
 	Unplaced bool
 	// Guest says that the host of a container or virtual machine logged the row. Both Addresses are the guest's, and
 	// the traffic stands at its end.
-	Guest  bool
-	Doubts flow.Doubts
+	Guest bool
+	// Presumed says that the traffic stands at the end whose address all its observer's records had when it was summed.
+	Presumed bool
+	Doubts   flow.Doubts
 }
 
 // Open reports whether a decider must say where the observer stands.

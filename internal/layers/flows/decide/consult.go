@@ -40,12 +40,14 @@ type consultation struct {
 
 // evidence is what some windows of one period show.
 type evidence struct {
-	addresses []address
-	namings   []naming
-	pairs     []pair
-	holdings  []aggregate.Holding
-	sightings []sighting
-	crossings []crossing
+	addresses    []address
+	namings      []naming
+	pairs        []pair
+	holdings     []aggregate.Holding
+	sightings    []sighting
+	presumptions []presumption
+	reliants     []reliant
+	crossings    []crossing
 	// attributed is what the inventory said under format 1.
 	attributed []*messages.Holders
 }
@@ -82,5 +84,8 @@ func (c *consultation) run(e *evidence, rename func() []aliased) error {
 	if err := c.askObservers(e); err != nil {
 		return err
 	}
-	return c.askRouters(e.crossings)
+	if err := c.askRouters(e.crossings); err != nil {
+		return err
+	}
+	return c.askPresumptions(e)
 }

@@ -10,12 +10,14 @@ import (
 // heldAddress is what the sightings say of an address while one node held it.
 type heldAddress struct {
 	stances map[uint64]stance
-	// known and owners are the observers with the roles holds and found.
-	known, owners observerSet
+	// known, owners and presumers are the observers with the roles holds, found and presumes.
+	known, owners, presumers observerSet
+	// rivals is those that hold, claim or presume.
+	rivals observerSet
 	// watchers holds the open observers by their other address.
 	watchers map[uint64]observerSet
 	lives    []life
-	// holders is the known ones and those whose claims stand. The other claims are disputed.
+	// holders is the known ones, the presumers, and those whose claims stand. The other claims are disputed.
 	holders  observerSet
 	disputed []uint64
 }
@@ -83,8 +85,15 @@ func (a *heldAddress) take(f dated, decided topology.Period) (news bool) {
 	if roles&claims != 0 {
 		a.lengthenLife(f)
 	}
+	if roles&presumes != 0 {
+		a.presumers.add(observerOf(f))
+	}
+	if roles&(holds|claims|presumes) != 0 {
+		news = a.presumers.some && !a.rivals.varied && a.rivals.hasOtherThan(observerOf(f))
+		a.rivals.add(observerOf(f))
+	}
 	if roles&found != 0 {
-		news = !a.owners.some || observerOf(f) > a.owners.last
+		news = news || !a.owners.some || observerOf(f) > a.owners.last
 		a.owners.add(observerOf(f))
 	}
 	if roles&open != 0 {
@@ -113,7 +122,7 @@ func (a *heldAddress) lengthenLife(f dated) {
 
 // weighClaims finds the holders and the disputed claims, and reports whether they have changed.
 func (a *heldAddress) weighClaims() (changed bool) {
-	holders := a.known
+	holders := a.known.with(a.presumers)
 	var disputed []uint64
 	for _, l := range a.lives {
 		if a.known.hasOtherThan(l.observer) || slices.ContainsFunc(a.lives, l.meets) {
@@ -131,6 +140,9 @@ func (a *heldAddress) weighClaims() (changed bool) {
 func (a *heldAddress) finding(f dated) (answer finding) {
 	roles := role(f.value)
 	if roles&claims != 0 && slices.Contains(a.disputed, observerOf(f)) {
+		answer |= contested
+	}
+	if roles&presumes != 0 && a.rivals.varied {
 		answer |= contested
 	}
 	if roles&open != 0 && a.watchers[anyHolder(f.b)].hasOtherThan(observerOf(f)) {
@@ -154,6 +166,14 @@ func (s *observerSet) add(observer uint64) {
 	s.varied = s.varied || s.hasOtherThan(observer)
 	s.some = true
 	s.last = max(s.last, observer)
+}
+
+func (s observerSet) with(other observerSet) observerSet {
+	if other.some {
+		s.add(other.last)
+		s.varied = s.varied || other.varied
+	}
+	return s
 }
 
 func (s observerSet) hasOtherThan(observer uint64) bool {

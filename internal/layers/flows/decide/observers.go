@@ -15,6 +15,8 @@ const (
 	// may show the observer under several addresses. The answer is a topology.Seat, and AtEither leaves it open.
 	sightedWithOne
 	sightedWithSeveral
+	// presumed is an address, a, that a source took for its own. The answer is a verdict.
+	presumed
 )
 
 // claimed is added to a seat at the one address common to the sightings of an observer that may hold several. That
@@ -25,12 +27,16 @@ const claimed = 1 << 8
 const present = 1
 
 func (c *consultation) askObservers(e *evidence) error {
-	s := c.step(Observers, len(e.sightings)+len(e.holdings))
+	s := c.step(Observers, len(e.sightings)+len(e.presumptions)+len(e.holdings))
 	subject := func(observer uint64) uint64 { return topology.Mix(aggregate.AsNamed(observer), 0) }
 	for i := range e.sightings {
 		seen := &e.sightings[i]
 		f := seen.fact(sightedWithOne+bit(aggregate.MayHoldSeveral(seen.Observer)), seen.Addresses[0], seen.Addresses[1], 0)
 		s.tell(subject(seen.Observer), &f)
+	}
+	for _, p := range e.presumptions {
+		f := p.fact(presumed, p.Address, 0, 0)
+		s.tell(subject(p.Observer), &f)
 	}
 	for _, h := range e.holdings {
 		f := nobody.fact(holding, h.Address, 0, present)
@@ -42,6 +48,12 @@ func (c *consultation) askObservers(e *evidence) error {
 	for i := range e.sightings {
 		e.sightings[i].own = aggregate.Seat(s.answer(i) &^ claimed)
 		e.sightings[i].claimed = s.answer(i)&claimed != 0
+	}
+	for i := range e.presumptions {
+		e.presumptions[i].verdict = verdict(s.answer(len(e.sightings) + i))
+	}
+	if err := c.askRivals(e.presumptions); err != nil {
+		return err
 	}
 	return c.askSeats(e)
 }
@@ -87,14 +99,17 @@ func (o *observer) take(f dated) bool {
 	if f.tag == holding {
 		return o.takeHolding(f)
 	}
-	addresses := [2]uint64{f.a, f.b}
-	common := &o.common[bit(f.tag == sightedWithSeveral)]
+	addresses := []uint64{anyHolder(f.a), anyHolder(f.b)}
+	if f.tag == presumed { // it stands for sightings that had only this address in common
+		addresses = addresses[:1]
+	}
+	common := &o.common[bit(f.tag != sightedWithOne)]
 	if *common == nil {
-		*common = []uint64{anyHolder(f.a), anyHolder(f.b)}
+		*common = slices.Clone(addresses)
 		return true
 	}
 	before := len(*common)
-	*common = slices.DeleteFunc(*common, func(address uint64) bool { return aggregate.Which(addresses, address) < 0 })
+	*common = slices.DeleteFunc(*common, func(address uint64) bool { return !slices.Contains(addresses, address) })
 	if anyHolder(f.a) != anyHolder(f.b) { // a guest's sighting has its address twice, and is not seated by that alone
 		*common = slices.Compact(*common)
 	}
@@ -122,6 +137,8 @@ func (o *observer) seat(f dated) uint32 {
 	switch {
 	case f.tag == holding:
 		return 0
+	case f.tag == presumed:
+		return uint32(o.verdict(f))
 	case o.own == nil && len(common) == 1:
 		return seatAt(f, common[0]) | claimed*bit(several)
 	case o.own != nil && !several:
@@ -132,6 +149,16 @@ func (o *observer) seat(f dated) uint32 {
 		return uint32(aggregate.AtSecond)
 	}
 	return uint32(aggregate.AtEither)
+}
+
+func (o *observer) verdict(presumption dated) verdict {
+	switch {
+	case o.own[anyHolder(presumption.a)]:
+		return confirmed
+	case o.own == nil && len(o.common[1]) > 0:
+		return unproven
+	}
+	return refuted
 }
 
 func seatAt(sighting dated, address uint64) uint32 {

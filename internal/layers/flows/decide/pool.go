@@ -29,7 +29,9 @@ func (p *Pool) Add(at *messages.WindowShard, sums *messages.Sums) {
 		}
 	}
 	for holding := range holdingsOf(sums) {
-		p.holdings.ID(holding)
+		if !holding.Presumed() {
+			p.holdings.ID(holding)
+		}
 	}
 }
 

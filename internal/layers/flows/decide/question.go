@@ -26,6 +26,8 @@ const (
 	Seats
 	// Routers: which routers of a course are added?
 	Routers
+	// Presumptions: was an observer wrongly taken for a node?
+	Presumptions
 	Questions
 )
 
@@ -45,13 +47,14 @@ type rules struct {
 }
 
 var rulesOf = [Questions]rules{
-	Holders:   {"holders", mergeHolder, isNaming, never, decideHolders},
-	Aliases:   {"aliases", mergeAliases, never, never, decideAliases},
-	Ports:     {"ports", mergePorts, never, isProven, decidePorts},
-	Senders:   {"senders", mergeUse, never, never, decideSenders},
-	Observers: {"observers", mergeFlags, never, never, decideObserver},
-	Seats:     {"seats", mergeRole, mayClaim, never, decideSeats},
-	Routers:   {"routers", mergeSample, always, never, decideRouters},
+	Holders:      {"holders", mergeHolder, isNaming, never, decideHolders},
+	Aliases:      {"aliases", mergeAliases, never, never, decideAliases},
+	Ports:        {"ports", mergePorts, never, isProven, decidePorts},
+	Senders:      {"senders", mergeUse, never, never, decideSenders},
+	Observers:    {"observers", mergeFlags, never, never, decideObserver},
+	Seats:        {"seats", mergeRole, mayClaim, never, decideSeats},
+	Routers:      {"routers", mergeSample, always, never, decideRouters},
+	Presumptions: {"presumptions", mergeFlags, never, never, decidePresumptions},
 }
 
 func never(*fact) bool  { return false }

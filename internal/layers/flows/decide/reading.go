@@ -2,7 +2,6 @@ package decide
 
 import (
 	"iter"
-	"slices"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
@@ -42,6 +41,7 @@ func (r *reading) evidence(pooled bool) *evidence {
 	e := &evidence{}
 	times := make([]aggregate.Times, len(r.nodes))
 	used := make([]bool, len(r.nodes))
+	relies := make([]bool, len(r.nodes))
 	uses := newUses(aggregate.ObservationCount(r.sums))
 	pairs := newPairList(len(r.sums.Callers) * int(bit(!pooled)))
 	for rows := range aggregate.Rows(r.sums) {
@@ -51,7 +51,10 @@ func (r *reading) evidence(pooled bool) *evidence {
 				times[end].Merge(row.Times)
 				used[end] = true
 			}
-			if row.Observation != 0 {
+			if aggregate.IsPresumed(r.sums, row) {
+				relies[row.Caller] = true
+				relies[row.Callee] = true
+			} else if row.Observation != 0 {
 				uses.add(use{row.Observation, r.nodes[row.Caller].hash, row.Times})
 			}
 			if row.Basis != topology.Blocked && (!pooled || !r.common(row)) {
@@ -64,6 +67,9 @@ func (r *reading) evidence(pooled bool) *evidence {
 		if used[i] && n.endpoint.Kind() == topology.Address {
 			e.addresses = append(e.addresses, address{r.sender(n.hash), n.endpoint, r.seconds(times[i]), false})
 		}
+		if relies[i] {
+			e.reliants = append(e.reliants, reliant{r.sender(n.hash), n.endpoint})
+		}
 	}
 	for _, u := range uses.all {
 		r.addObservation(e, u)
@@ -71,8 +77,12 @@ func (r *reading) evidence(pooled bool) *evidence {
 	for n, holder := range aggregate.Namings(r.sums) {
 		e.namings = append(e.namings, naming{n.Address, holder, r.seconds(n.Times), only(r.window)})
 	}
-	if !pooled {
-		e.holdings = slices.Collect(holdingsOf(r.sums))
+	for h := range holdingsOf(r.sums) {
+		if h.Presumed() {
+			e.presumptions = append(topology.Roomy(e.presumptions), presumption{sender: r.sender(wholeWindow), Holding: h})
+		} else if !pooled {
+			e.holdings = append(topology.Roomy(e.holdings), h)
+		}
 	}
 	return e
 }

@@ -23,6 +23,8 @@ const (
 	found
 	// renamed: the records of one holder may give it with a name and without, so its holders are not told apart.
 	renamed
+	// presumes: a source took it for the observer's, and no longer says when the observer logged.
+	presumes
 )
 
 // only is the value of a fact that sets some roles and leaves the others.
@@ -38,7 +40,8 @@ func mayClaim(f *fact) bool { return role(f.value)&(claims|open) != 0 }
 type finding uint8
 
 const (
-	// contested, for a claim: another observer holds the address, or claims it at the same time.
+	// contested, for a claim: another observer holds the address, or claims it at the same time. For a presumption: at
+	// any time, or presumes it too.
 	contested finding = 1 << iota
 	// taken, like the rest, is for an open sighting: another observer holds the address.
 	taken

@@ -23,4 +23,6 @@ const (
 	SeveralGateways
 	// SampledRecords is counts from a log that may discard a share of its records, and does not say which share.
 	SampledRecords
+	// ObserversEnd is traffic that was counted for one end before other records put its observer's address in doubt.
+	ObserversEnd
 )

@@ -89,6 +89,11 @@ func (b *addressBook) use(inv *inventory.Inventory) {
 	b.tenures.ID(tenure{})
 }
 
+// isShared reports whether others may hold some ports of an address that has been looked up.
+func (b *addressBook) isShared(a *address) bool {
+	return b.traits[b.tenures.Values[a.tenure()].holder].shared
+}
+
 // prepare returns the keys of both ends of each record, ready to be looked up. It makes room for their relays too.
 func (b *addressBook) prepare(keys []uint64, records []flow.Record) []uint64 {
 	b.reserve(4 * len(records))

@@ -19,6 +19,7 @@ type Part struct {
 // The Summer tells what it learned only once, so it must not be used again unless these parts are stored.
 func (s *Summer) Drain(shards int, take func(Part)) {
 	s.table.Flush()
+	s.narrowClaims()
 	s.placeOpenRows()
 	s.listRows()
 	lone := s.samplesWithCallers()
@@ -102,15 +103,25 @@ func (s *Summer) encode(w *window, samples []uint32, shards int) []*aggregate.Su
 func (s *Summer) placeOpenRows() {
 	for i := range s.table.Rows {
 		row := &s.table.Rows[i]
-		if w := s.windowOf(row.Observation); row.Observation != w.atEnds {
-			if end := s.end(&s.dictionary.Observations.Values[row.Observation], w); end >= 0 {
-				var placed topology.Ends
-				placed[end] = row.Ends[topology.AtCaller]
-				row.Observation = w.atEnds
-				row.Ends = placed
+		w := s.windowOf(row.Observation)
+		if row.Observation == w.atEnds {
+			continue
+		}
+		if seen := &s.dictionary.Observations.Values[row.Observation]; seen.Claiming() {
+			if end := s.presume(row, seen, w); end >= 0 {
+				moveTo(end, row, s.presumedObservation(w))
 			}
+		} else if end := s.end(seen, w); end >= 0 {
+			moveTo(end, row, w.atEnds)
 		}
 	}
+}
+
+func moveTo(end int, open *aggregate.Row, observation uint32) {
+	var placed topology.Ends
+	placed[end] = open.Ends[topology.AtCaller]
+	open.Observation = observation
+	open.Ends = placed
 }
 
 func (s *Summer) listRows() {

@@ -32,8 +32,7 @@ func (s *Summer) observation(row *aggregate.Row, r *subject) int {
 	// Each family has its own common address.
 	observer := r.Observer + 2*uint64(index(!r.Src.Is4()))
 	if !r.Primary && r.SeenAt == flow.Unknown && r.Src != r.Dst {
-		s.leaveOpen(r, observer)
-		return topology.AtCaller
+		return s.unseated(row, r, observer)
 	}
 	owner := inPeriod(observer, r.window)
 	at := index(r.addresses[receiver].ownedBy(owner))

@@ -58,14 +58,19 @@ func (s *Summer) place(r *subject, id uint64) (at int, observation uint32) {
 	return at, 0
 }
 
-// leaveOpen sets the observation of an observer that may have several addresses. What its records have had in common so far
-// says nothing of the next, so only a decider can seat it.
-func (s *Summer) leaveOpen(r *subject, id uint64) {
+// unseated is observation for an observer that may have several addresses. What its records have had in common so far
+// says nothing of the next, so its row stays open for a decider, unless there are too many such rows.
+func (s *Summer) unseated(row *aggregate.Row, r *subject, id uint64) int {
+	if at := s.presumedEnd(r, id); at >= 0 {
+		row.Observation = s.presumedObservation(r.window)
+		return at ^ r.caller
+	}
 	addresses := s.heldAddresses(r)
 	observation := &s.queue.next(r).observation
 	observation.Observer = aggregate.WithSeveralAddresses(id)
 	observation.Addresses[topology.AtCaller] = addresses[r.caller]
 	observation.Addresses[topology.AtCallee] = addresses[r.caller^1]
+	return topology.AtCaller
 }
 
 func (s *Summer) heldAddresses(r *subject) [2]uint64 {
@@ -108,7 +113,7 @@ func observationKey(w topology.Window, observation *aggregate.Observation) uint6
 
 // end returns the end at which an open observation has since been found to stand, or -1.
 func (s *Summer) end(observation *aggregate.Observation, w *window) int {
-	if !observation.Open() || observation.Guest || aggregate.MayHoldSeveral(observation.Observer) {
+	if !observation.Open() || observation.Guest {
 		return -1
 	}
 	known := s.observers.at(inPeriod(observation.Observer, w))

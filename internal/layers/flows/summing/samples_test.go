@@ -39,11 +39,16 @@ func repacked(t require.TestingT, stored []byte) *messages.Sums {
 
 // counted sums records in batches, merges and compacts those, and returns the one edge that they make.
 func counted(t require.TestingT, records []flow.Record, batch int) topology.Edge {
+	return countedBy(t, records, batch, summing.New(&inventory.Inventory{}))
+}
+
+// countedBy gives the batches to the summers in turn.
+func countedBy(t require.TestingT, records []flow.Record, batch int, summers ...*summing.Summer) topology.Edge {
 	totals := map[topology.Window][]byte{}
 	deciders := decide.NewLocal(1, 1)
-	summer := summing.New(&inventory.Inventory{})
-	summer.Follow(summing.Rules{})
-	for some := range slices.Chunk(records, batch) {
+	for i, some := range slices.Collect(slices.Chunk(records, batch)) {
+		summer := summers[i%len(summers)]
+		summer.Follow(summing.Rules{})
 		summer.Accept(some)
 		summer.Drain(1, func(part summing.Part) {
 			stored, err := part.Sums.MarshalVT()
@@ -61,7 +66,7 @@ func counted(t require.TestingT, records []flow.Record, batch int) topology.Edge
 		flows = nil
 		for w, stored := range totals {
 			sums := repacked(t, stored)
-			flows = aggregate.Links(flows, sums, consulted(t, deciders, w, sums))
+			flows = aggregate.Apply(flows, sums, w, consulted(t, deciders, w, sums))
 		}
 	}
 	var links []topology.Counted

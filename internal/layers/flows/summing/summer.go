@@ -30,6 +30,7 @@ type Summer struct {
 	Tally     Tally
 	book      *addressBook
 	observers cache[observer]
+	claims    claims
 	listeners listeners
 	// namings holds, for an address with a name in a window, one more than its place in the window's namings.
 	namings cache[uint32]
@@ -58,8 +59,8 @@ type window struct {
 	period topology.Period
 	// place is its index in Summer.opened.
 	place uint32
-	// atEnds is the observation number of rows logged at a known end.
-	atEnds uint32
+	// atEnds is the observation number of rows logged at a known end, and presumed that of rows at a presumed one, if any.
+	atEnds, presumed uint32
 	// heard and lost are as in messages.Coverage.
 	heard, lost uint64
 	holdings    []aggregate.Holding
@@ -230,6 +231,7 @@ const maxLearned = 1 << 20
 
 // Worn reports whether the Summer has learned so much that a new one should take its place.
 func (s *Summer) Worn() bool {
-	return max(s.book.used, len(s.book.traits), s.observers.used, s.listeners.firstPorts.used) > maxLearned ||
+	observers := s.observers.used + s.claims.byObserver.used
+	return max(s.book.used, len(s.book.traits), observers, s.listeners.firstPorts.used) > maxLearned ||
 		cap(s.table.Rows) > 2*FullRows
 }
