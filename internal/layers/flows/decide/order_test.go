@@ -41,9 +41,8 @@ func inOrder[V any](all map[place]V) []place {
 }
 
 func linksOf(sums *messages.Sums, w topology.Window, decisions *aggregate.Decisions) map[topology.Link]topology.Ends {
-	aggregate.Rename(sums, w, decisions)
 	all := map[topology.Link]topology.Ends{}
-	for _, flow := range aggregate.Links(nil, sums, decisions) {
+	for _, flow := range aggregate.Apply(nil, sums, w, decisions) {
 		flow.Ends.Add(all[flow.Link])
 		all[flow.Link] = flow.Ends
 	}

@@ -12,7 +12,8 @@ import (
 // The subject is a node, as holderOf gives it. Rows that stand at a presumed end no longer have their addresses, so
 // this is how they hear that a presumption has failed. These are the tags.
 const (
-	// refutation: an observer was presumed to hold an address of the node, and may not.
+	// refutation: an observer, a, was presumed to hold an address of the node, b, and may not. It counts while some window
+	// has it.
 	refutation = iota
 	// reliance: some rows of the node stand at a presumed end. The answer is whether their period has a refutation.
 	reliance
@@ -61,16 +62,17 @@ func (c *consultation) askRivals(presumptions []presumption) error {
 
 func (c *consultation) askPresumptions(e *evidence) error {
 	subject := func(held uint64) uint64 { return topology.Mix(uint64(holderOf(held)), 0) }
-	s := c.step(Presumptions, len(e.reliants))
+	s := c.step(Presumptions, len(e.reliants)+len(e.presumptions))
 	for _, node := range e.reliants {
 		f := node.fact(reliance, 0, 0, 0)
 		s.tell(subject(xxh3.HashString(node.endpoint.Name())), &f)
 	}
 	for _, p := range e.presumptions {
-		if p.verdict == refuted {
-			f := nobody.fact(refutation, 0, 0, present)
-			s.tell(subject(p.Address), &f)
+		f := p.fact(refutation, p.Observer, p.Address, 0)
+		if p.verdict != refuted {
+			f.flags = withdrawn
 		}
+		s.tell(subject(p.Address), &f)
 	}
 	if err := s.send(); err != nil {
 		return err
@@ -82,9 +84,11 @@ func (c *consultation) askPresumptions(e *evidence) error {
 }
 
 func decidePresumptions(h *horizon) summary {
-	failed := slices.ContainsFunc(h.facts, func(f dated) bool { return f.tag == refutation && f.period == h.period })
+	failed := slices.ContainsFunc(h.facts, func(f dated) bool {
+		return f.tag == refutation && f.period == h.period && !f.windows.empty()
+	})
 	for _, f := range h.facts {
-		h.answer(f, bit(failed))
+		h.answer(f, bit(failed && f.tag == reliance))
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 
 	"github.com/stretchr/testify/require"
+	"github.com/zeebo/xxh3"
 	"pgregory.net/rapid"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
@@ -72,7 +73,8 @@ func pick[T any](t *rapid.T, label string, from ...T) T {
 
 func anyHeld(t *rapid.T) uint64 {
 	addr := netip.AddrFrom4([4]byte{10, 0, 0, pick[byte](t, "address", 1, 2, 3, 4, 5)})
-	return aggregate.HeldAddress(aggregate.HashAddress(addr, 0), pick[uint64](t, "holder", 1, 1, 1, 2))
+	holder := pick(t, "holder", services[0], services[0], services[0], services[1])
+	return aggregate.HeldAddress(aggregate.HashAddress(addr, 0), xxh3.HashString(holder.Name()))
 }
 
 func (m mix) item(t *rapid.T) item {
@@ -85,8 +87,8 @@ func (m mix) item(t *rapid.T) item {
 		holder := dictionary.Endpoints.ID(pick(t, "holder", services...))
 		naming := aggregate.Naming{Address: pick(t, "address", addresses...).Addr().As16(), Holder: holder, Times: times}
 		add = func(e *aggregate.SumsEncoder) { e.AddNaming(naming) }
-	case kind == 8 && m.observers:
-		holding := aggregate.Holding{Observer: pick[uint64](t, "observer", 3, 5, 7, 9, 11), Address: anyHeld(t)}
+	case (kind == 7 || kind == 8) && m.observers:
+		holding := aggregate.Holding{Observer: pick[uint64](t, "observer", 3, 5, 7, 9, 11, 8, 10, 12), Address: anyHeld(t)}
 		add = func(e *aggregate.SumsEncoder) { e.AddHolding(holding) }
 	default:
 		row := m.row(t, dictionary, times)
@@ -134,7 +136,9 @@ func (m mix) observation(t *rapid.T) aggregate.Observation {
 	case kind < 4 && m.observers:
 		observer := pick[uint64](t, "observer", 3, 5, 7, 9, 8, 10, 12, 14)
 		return aggregate.Observation{Observer: observer, Addresses: [2]uint64{anyHeld(t), anyHeld(t)}}
-	case kind < 7 && m.routers:
+	case kind < 6 && m.observers:
+		return aggregate.Observation{Presumed: true}
+	case kind < 8 && m.routers:
 		course := [2]uint64{1 << 40, pick[uint64](t, "course", 7, 9)}
 		return aggregate.Observation{Vantage: topology.AtRouter, Observer: pick[uint64](t, "router", 3, 5, 7), Addresses: course}
 	case kind == 9 && m.names:
