@@ -38,6 +38,7 @@ func (s *Summer) Drain(shards int, take func(Part)) {
 	clear(s.recent[:])
 	s.opened = nil
 	s.homes = s.homes[:1]
+	s.claims.narrowed = 0
 	s.dictionary.ForgetObservations()
 }
 
@@ -108,7 +109,7 @@ func (s *Summer) placeOpenRows() {
 			continue
 		}
 		if seen := &s.dictionary.Observations.Values[row.Observation]; seen.Claiming() {
-			if end := s.presume(row, seen, w); end >= 0 {
+			if end := s.presume(seen.Observer, seen.Addresses, [2]uint32{row.Caller, row.Callee}, w); end >= 0 {
 				moveTo(end, row, s.presumedObservation(w))
 			}
 		} else if end := s.end(seen, w); end >= 0 {

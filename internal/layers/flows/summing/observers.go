@@ -61,13 +61,14 @@ func (s *Summer) place(r *subject, id uint64) (at int, observation uint32) {
 // unseated is observation for an observer that may have several addresses. What its records have had in common so far
 // says nothing of the next, so its row stays open for a decider, unless there are too many such rows.
 func (s *Summer) unseated(row *aggregate.Row, r *subject, id uint64) int {
+	id = aggregate.WithSeveralAddresses(id)
 	if at := s.presumedEnd(r, id); at >= 0 {
 		row.Observation = s.presumedObservation(r.window)
 		return at ^ r.caller
 	}
 	addresses := s.heldAddresses(r)
 	observation := &s.queue.next(r).observation
-	observation.Observer = aggregate.WithSeveralAddresses(id)
+	observation.Observer = id
 	observation.Addresses[topology.AtCaller] = addresses[r.caller]
 	observation.Addresses[topology.AtCallee] = addresses[r.caller^1]
 	return topology.AtCaller

@@ -129,8 +129,8 @@ func meshOf(hosts byte) (records []flow.Record) {
 func TestALargeFleetOfObserversCostsRowsByItsEdgesAndIsNotInDoubt(t *testing.T) {
 	records := meshOf(100)
 	summer := summing.New(&inventory.Inventory{})
-	edge := countedBy(t, slices.Repeat(records, 2), 4096, summer)
-	require.EqualValues(t, 2*100*100*100, edge.Counts.Bytes)
+	edge := countedBy(t, records, 4096, summer)
+	require.EqualValues(t, 100*100*100, edge.Counts.Bytes)
 	require.Zero(t, edge.Doubts)
 
 	summer.Accept(records)

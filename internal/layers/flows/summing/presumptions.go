@@ -1,13 +1,16 @@
 package summing
 
 import (
-	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 )
 
 // manySightings is how many pairs of addresses, each with its observer, a Summer leaves open before it begins to presume.
 // Each costs a row in every window, so a large fleet would have about as many rows as records.
 const manySightings = 10_000
+
+// manyObservations is how many one Drain may have before claims are narrowed as they come. In a smaller one, all records
+// have their say before any is presumed.
+const manyObservations = 1 << 16
 
 // claim is what the records of an observer that may have several addresses have had in common in one period.
 type claim struct {
@@ -25,6 +28,8 @@ type claims struct {
 	// claimants holds the one observer that claims an address in a period, or severalClaimants.
 	claimants cache[uint64]
 	sightings cache[struct{}]
+	// narrowed is how many of the Summer's observations have been taken in.
+	narrowed int
 }
 
 const severalClaimants = 1 // observers that claim have even numbers
@@ -68,58 +73,53 @@ func (c *claims) alone(observer, address uint64, w *window) bool {
 	return *claimant == observer
 }
 
-// narrowClaims comes before any presumption of a Drain, so that all its records have their say.
+// narrowClaims takes in the observations that have come since it was last called.
 func (s *Summer) narrowClaims() {
-	for number := range s.dictionary.Observations.Values {
-		if seen := &s.dictionary.Observations.Values[number]; seen.Claiming() {
-			s.claims.narrow(seen, s.windowOf(uint32(number)))
+	all := s.dictionary.Observations.Values
+	for number := s.claims.narrowed; number < len(all); number++ {
+		if all[number].Claiming() {
+			s.claims.narrow(&all[number], s.windowOf(uint32(number)))
 		}
 	}
+	s.claims.narrowed = len(all)
 }
 
-// presume returns the end of an open row that is taken for its observer's, or -1.
-func (s *Summer) presume(row *aggregate.Row, seen *aggregate.Observation, w *window) int {
+// presume returns which of two addresses is taken for the observer's, or -1. The nodes are those that a row has for them.
+func (s *Summer) presume(observer uint64, addresses [2]uint64, nodes [2]uint32, w *window) int {
 	if !s.claims.presuming() {
 		return -1
 	}
-	known := s.claims.of(seen.Observer, w)
-	end := aggregate.Which(seen.Addresses, known.common[0])
-	if known.broken || known.common[0] != known.common[1] {
+	known := s.claims.of(observer, w)
+	at := aggregate.Which(addresses, known.common[0])
+	if at < 0 || known.broken || known.common[0] != known.common[1] {
 		return -1
 	}
-	address := seen.Addresses[end]
+	address := addresses[at]
 	// A refutation finds the rows by the address's holder, which is not the node of a port that another holds.
-	node := [2]uint32{topology.AtCaller: row.Caller, topology.AtCallee: row.Callee}[end]
-	if address != aggregate.HeldAddress(address, s.book.names[node]) {
+	if address != aggregate.HeldAddress(address, s.book.names[nodes[at]]) {
 		return -1
 	}
 	if known.presumed != address {
-		if !s.claims.alone(seen.Observer, address, w) {
+		if !s.claims.alone(observer, address, w) {
 			return -1
 		}
 		known.presumed = address
-		w.holdings = append(w.holdings, aggregate.Holding{Observer: seen.Observer, Address: address})
+		w.holdings = append(w.holdings, aggregate.Holding{Observer: observer, Address: address})
 	}
-	return end
+	return at
 }
 
-// presumedEnd returns which of a record's addresses its observer has been presumed to hold, or -1.
+// presumedEnd is presume for a record. It notes the answer with the address, which has been fetched already.
 func (s *Summer) presumedEnd(r *subject, observer uint64) int {
-	if !s.claims.presuming() {
-		return -1
-	}
 	owner := ^inPeriod(observer, r.window) // unlike that of an address that is known to be the observer's
 	at := index(r.addresses[receiver].ownedBy(owner))
 	if r.addresses[at].ownedBy(owner) {
 		return at
 	}
-	known := s.claims.of(observer, r.window)
-	addresses := s.heldAddresses(r)
-	at = index(addresses[receiver] == known.presumed)
-	if known.broken || addresses[at] != known.presumed || s.book.isShared(r.addresses[at]) {
-		return -1
+	at = s.presume(observer, s.heldAddresses(r), r.holders, r.window)
+	if at >= 0 && !s.book.isShared(r.addresses[at]) {
+		r.addresses[at].setOwner(owner)
 	}
-	r.addresses[at].setOwner(owner)
 	return at
 }
 

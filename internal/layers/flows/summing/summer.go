@@ -149,6 +149,9 @@ func (s *Summer) Accept(records []flow.Record) {
 		s.Tally.Accepted++
 	}
 	s.flushQueue()
+	if len(s.homes) > manyObservations {
+		s.narrowClaims()
+	}
 	for i := known; i < len(s.table.Rows); i++ {
 		if row := &s.table.Rows[i]; s.listeners.proves(row, s.windowOf(row.Observation)) {
 			s.book.traits[row.Caller].listens = true
