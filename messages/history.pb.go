@@ -214,11 +214,12 @@ func (x *FlowSide) GetCounts() *CountColumns {
 
 // CountColumns holds what the caller's end logged, and how much more the callee's end did.
 type CountColumns struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Bytes         []uint64               `protobuf:"varint,1,rep,packed,name=bytes,proto3" json:"bytes,omitempty"`
-	Packets       []uint64               `protobuf:"varint,2,rep,packed,name=packets,proto3" json:"packets,omitempty"`
-	MoreBytes     []int64                `protobuf:"zigzag64,3,rep,packed,name=more_bytes,json=moreBytes,proto3" json:"more_bytes,omitempty"`
-	MorePackets   []int64                `protobuf:"zigzag64,4,rep,packed,name=more_packets,json=morePackets,proto3" json:"more_packets,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Bytes []uint64               `protobuf:"varint,1,rep,packed,name=bytes,proto3" json:"bytes,omitempty"`
+	// For each row, the counters that follow the bytes, from packets on.
+	Others        []uint64 `protobuf:"varint,2,rep,packed,name=others,proto3" json:"others,omitempty"`
+	MoreBytes     []int64  `protobuf:"zigzag64,3,rep,packed,name=more_bytes,json=moreBytes,proto3" json:"more_bytes,omitempty"`
+	MoreOthers    []int64  `protobuf:"zigzag64,4,rep,packed,name=more_others,json=moreOthers,proto3" json:"more_others,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -260,9 +261,9 @@ func (x *CountColumns) GetBytes() []uint64 {
 	return nil
 }
 
-func (x *CountColumns) GetPackets() []uint64 {
+func (x *CountColumns) GetOthers() []uint64 {
 	if x != nil {
-		return x.Packets
+		return x.Others
 	}
 	return nil
 }
@@ -274,9 +275,9 @@ func (x *CountColumns) GetMoreBytes() []int64 {
 	return nil
 }
 
-func (x *CountColumns) GetMorePackets() []int64 {
+func (x *CountColumns) GetMoreOthers() []int64 {
 	if x != nil {
-		return x.MorePackets
+		return x.MoreOthers
 	}
 	return nil
 }
@@ -1028,13 +1029,14 @@ const file_messages_history_proto_rawDesc = "" +
 	"\x05links\x18\x01 \x01(\v2\r.svcmap.LinksR\x05links\x12\x18\n" +
 	"\aorigins\x18\x02 \x03(\rR\aorigins\x12\x18\n" +
 	"\apresent\x18\x03 \x01(\fR\apresent\x12,\n" +
-	"\x06counts\x18\x04 \x01(\v2\x14.svcmap.CountColumnsR\x06counts\"\x80\x01\n" +
+	"\x06counts\x18\x04 \x01(\v2\x14.svcmap.CountColumnsR\x06counts\"|\n" +
 	"\fCountColumns\x12\x14\n" +
-	"\x05bytes\x18\x01 \x03(\x04R\x05bytes\x12\x18\n" +
-	"\apackets\x18\x02 \x03(\x04R\apackets\x12\x1d\n" +
+	"\x05bytes\x18\x01 \x03(\x04R\x05bytes\x12\x16\n" +
+	"\x06others\x18\x02 \x03(\x04R\x06others\x12\x1d\n" +
 	"\n" +
-	"more_bytes\x18\x03 \x03(\x12R\tmoreBytes\x12!\n" +
-	"\fmore_packets\x18\x04 \x03(\x12R\vmorePackets\"W\n" +
+	"more_bytes\x18\x03 \x03(\x12R\tmoreBytes\x12\x1f\n" +
+	"\vmore_others\x18\x04 \x03(\x12R\n" +
+	"moreOthers\"W\n" +
 	"\tCallBlock\x12\x18\n" +
 	"\awindows\x18\x01 \x03(\rR\awindows\x12\x18\n" +
 	"\aorigins\x18\x02 \x03(\tR\aorigins\x12\x16\n" +

@@ -203,14 +203,14 @@ func (m *CountColumns) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
-	if len(m.MorePackets) > 0 {
+	if len(m.MoreOthers) > 0 {
 		var pksize2 int
-		for _, num := range m.MorePackets {
+		for _, num := range m.MoreOthers {
 			pksize2 += protohelpers.SizeOfZigzag(uint64(num))
 		}
 		i -= pksize2
 		j1 := i
-		for _, num := range m.MorePackets {
+		for _, num := range m.MoreOthers {
 			x3 := (uint64(num) << 1) ^ uint64((num >> 63))
 			for x3 >= 1<<7 {
 				dAtA[j1] = uint8(uint64(x3)&0x7f | 0x80)
@@ -245,14 +245,14 @@ func (m *CountColumns) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i--
 		dAtA[i] = 0x1a
 	}
-	if len(m.Packets) > 0 {
+	if len(m.Others) > 0 {
 		var pksize8 int
-		for _, num := range m.Packets {
+		for _, num := range m.Others {
 			pksize8 += protohelpers.SizeOfVarint(uint64(num))
 		}
 		i -= pksize8
 		j7 := i
-		for _, num := range m.Packets {
+		for _, num := range m.Others {
 			for num >= 1<<7 {
 				dAtA[j7] = uint8(uint64(num)&0x7f | 0x80)
 				num >>= 7
@@ -750,9 +750,9 @@ func (m *CountColumns) SizeVT() (n int) {
 		}
 		n += 1 + protohelpers.SizeOfVarint(uint64(l)) + l
 	}
-	if len(m.Packets) > 0 {
+	if len(m.Others) > 0 {
 		l = 0
-		for _, e := range m.Packets {
+		for _, e := range m.Others {
 			l += protohelpers.SizeOfVarint(uint64(e))
 		}
 		n += 1 + protohelpers.SizeOfVarint(uint64(l)) + l
@@ -764,9 +764,9 @@ func (m *CountColumns) SizeVT() (n int) {
 		}
 		n += 1 + protohelpers.SizeOfVarint(uint64(l)) + l
 	}
-	if len(m.MorePackets) > 0 {
+	if len(m.MoreOthers) > 0 {
 		l = 0
-		for _, e := range m.MorePackets {
+		for _, e := range m.MoreOthers {
 			l += protohelpers.SizeOfZigzag(uint64(e))
 		}
 		n += 1 + protohelpers.SizeOfVarint(uint64(l)) + l
@@ -1484,7 +1484,7 @@ func (m *CountColumns) UnmarshalVT(dAtA []byte) error {
 						break
 					}
 				}
-				m.Packets = append(m.Packets, v)
+				m.Others = append(m.Others, v)
 			} else if wireType == 2 {
 				var packedLen int
 				for shift := uint(0); ; shift += 7 {
@@ -1519,8 +1519,8 @@ func (m *CountColumns) UnmarshalVT(dAtA []byte) error {
 					}
 				}
 				elementCount = count
-				if elementCount != 0 && len(m.Packets) == 0 {
-					m.Packets = make([]uint64, 0, elementCount)
+				if elementCount != 0 && len(m.Others) == 0 {
+					m.Others = make([]uint64, 0, elementCount)
 				}
 				for iNdEx < postIndex {
 					var v uint64
@@ -1538,10 +1538,10 @@ func (m *CountColumns) UnmarshalVT(dAtA []byte) error {
 							break
 						}
 					}
-					m.Packets = append(m.Packets, v)
+					m.Others = append(m.Others, v)
 				}
 			} else {
-				return fmt.Errorf("proto: wrong wireType = %d for field Packets", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field Others", wireType)
 			}
 		case 3:
 			if wireType == 0 {
@@ -1639,7 +1639,7 @@ func (m *CountColumns) UnmarshalVT(dAtA []byte) error {
 					}
 				}
 				v = (v >> 1) ^ uint64((int64(v&1)<<63)>>63)
-				m.MorePackets = append(m.MorePackets, int64(v))
+				m.MoreOthers = append(m.MoreOthers, int64(v))
 			} else if wireType == 2 {
 				var packedLen int
 				for shift := uint(0); ; shift += 7 {
@@ -1674,8 +1674,8 @@ func (m *CountColumns) UnmarshalVT(dAtA []byte) error {
 					}
 				}
 				elementCount = count
-				if elementCount != 0 && len(m.MorePackets) == 0 {
-					m.MorePackets = make([]int64, 0, elementCount)
+				if elementCount != 0 && len(m.MoreOthers) == 0 {
+					m.MoreOthers = make([]int64, 0, elementCount)
 				}
 				for iNdEx < postIndex {
 					var v uint64
@@ -1694,10 +1694,10 @@ func (m *CountColumns) UnmarshalVT(dAtA []byte) error {
 						}
 					}
 					v = (v >> 1) ^ uint64((int64(v&1)<<63)>>63)
-					m.MorePackets = append(m.MorePackets, int64(v))
+					m.MoreOthers = append(m.MoreOthers, int64(v))
 				}
 			} else {
-				return fmt.Errorf("proto: wrong wireType = %d for field MorePackets", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field MoreOthers", wireType)
 			}
 		default:
 			iNdEx = preIndex
@@ -3564,7 +3564,7 @@ func (m *CountColumns) UnmarshalVTUnsafe(dAtA []byte) error {
 						break
 					}
 				}
-				m.Packets = append(m.Packets, v)
+				m.Others = append(m.Others, v)
 			} else if wireType == 2 {
 				var packedLen int
 				for shift := uint(0); ; shift += 7 {
@@ -3599,8 +3599,8 @@ func (m *CountColumns) UnmarshalVTUnsafe(dAtA []byte) error {
 					}
 				}
 				elementCount = count
-				if elementCount != 0 && len(m.Packets) == 0 {
-					m.Packets = make([]uint64, 0, elementCount)
+				if elementCount != 0 && len(m.Others) == 0 {
+					m.Others = make([]uint64, 0, elementCount)
 				}
 				for iNdEx < postIndex {
 					var v uint64
@@ -3618,10 +3618,10 @@ func (m *CountColumns) UnmarshalVTUnsafe(dAtA []byte) error {
 							break
 						}
 					}
-					m.Packets = append(m.Packets, v)
+					m.Others = append(m.Others, v)
 				}
 			} else {
-				return fmt.Errorf("proto: wrong wireType = %d for field Packets", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field Others", wireType)
 			}
 		case 3:
 			if wireType == 0 {
@@ -3719,7 +3719,7 @@ func (m *CountColumns) UnmarshalVTUnsafe(dAtA []byte) error {
 					}
 				}
 				v = (v >> 1) ^ uint64((int64(v&1)<<63)>>63)
-				m.MorePackets = append(m.MorePackets, int64(v))
+				m.MoreOthers = append(m.MoreOthers, int64(v))
 			} else if wireType == 2 {
 				var packedLen int
 				for shift := uint(0); ; shift += 7 {
@@ -3754,8 +3754,8 @@ func (m *CountColumns) UnmarshalVTUnsafe(dAtA []byte) error {
 					}
 				}
 				elementCount = count
-				if elementCount != 0 && len(m.MorePackets) == 0 {
-					m.MorePackets = make([]int64, 0, elementCount)
+				if elementCount != 0 && len(m.MoreOthers) == 0 {
+					m.MoreOthers = make([]int64, 0, elementCount)
 				}
 				for iNdEx < postIndex {
 					var v uint64
@@ -3774,10 +3774,10 @@ func (m *CountColumns) UnmarshalVTUnsafe(dAtA []byte) error {
 						}
 					}
 					v = (v >> 1) ^ uint64((int64(v&1)<<63)>>63)
-					m.MorePackets = append(m.MorePackets, int64(v))
+					m.MoreOthers = append(m.MoreOthers, int64(v))
 				}
 			} else {
-				return fmt.Errorf("proto: wrong wireType = %d for field MorePackets", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field MoreOthers", wireType)
 			}
 		default:
 			iNdEx = preIndex

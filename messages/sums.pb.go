@@ -35,7 +35,7 @@ type Sums struct {
 	Observation []uint32 `protobuf:"varint,5,rep,packed,name=observation,proto3" json:"observation,omitempty"`
 	Traits      []uint32 `protobuf:"fixed32,6,rep,packed,name=traits,proto3" json:"traits,omitempty"`
 	OtherPorts  []uint64 `protobuf:"fixed64,7,rep,packed,name=other_ports,json=otherPorts,proto3" json:"other_ports,omitempty"`
-	// Four for each row: bytes and packets at the caller's end, then at the callee's.
+	// For each row, the counters at the caller's end, then at the callee's: bytes, packets, and any that were added since.
 	Counts []uint64 `protobuf:"varint,8,rep,packed,name=counts,proto3" json:"counts,omitempty"`
 	// Pairs: an observer, then the address that it was found to hold.
 	Holdings []uint64             `protobuf:"fixed64,9,rep,packed,name=holdings,proto3" json:"holdings,omitempty"`
@@ -419,7 +419,7 @@ type Links struct {
 	Selves []string `protobuf:"bytes,1,rep,name=selves,proto3" json:"selves,omitempty"`
 	Peers  []string `protobuf:"bytes,2,rep,name=peers,proto3" json:"peers,omitempty"`
 	Traits []uint64 `protobuf:"varint,3,rep,packed,name=traits,proto3" json:"traits,omitempty"`
-	// Four for each link as in Sums, or none at all.
+	// For each link as in Sums, or none at all.
 	Counts  []uint64      `protobuf:"varint,4,rep,packed,name=counts,proto3" json:"counts,omitempty"`
 	Details []*LinkDetail `protobuf:"bytes,5,rep,name=details,proto3" json:"details,omitempty"`
 	// In an answer to a query, the stored bytes that it was made from.

@@ -153,6 +153,7 @@ func (s *sheets) decode(from *sheet, side topology.Side) error {
 	}
 	index := &s.links[side]
 	known := len(index.Links)
+	block.Counts = topology.Refit(block.Counts, 2*len(block.Peers), topology.Counters)
 	decoded := &cells{links: make([]uint32, 0, len(block.Peers)), counts: block.Counts}
 	for flow := range topology.Flows(block, side) {
 		decoded.links = append(decoded.links, index.Number(&flow.Link))

@@ -5,14 +5,19 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
+// others is how many counters follow the bytes.
+const others = topology.Counters - 1
+
 // appendCounts stores the callee's end as a difference, since both ends log nearly the same.
 func appendCounts(columns *messages.CountColumns, ends *topology.Ends) {
-	caller := ends[topology.AtCaller]
-	callee := ends[topology.AtCallee]
-	columns.Bytes = append(columns.Bytes, caller.Bytes)
-	columns.Packets = append(columns.Packets, caller.Packets)
-	columns.MoreBytes = append(columns.MoreBytes, int64(callee.Bytes-caller.Bytes))
-	columns.MorePackets = append(columns.MorePackets, int64(callee.Packets-caller.Packets))
+	caller := topology.AppendEnds(make([]uint64, 0, topology.CountsEach), ends)
+	callee := caller[topology.Counters:]
+	columns.Bytes = append(columns.Bytes, caller[0])
+	columns.MoreBytes = append(columns.MoreBytes, int64(callee[0]-caller[0]))
+	for n := 1; n < topology.Counters; n++ {
+		columns.Others = append(columns.Others, caller[n])
+		columns.MoreOthers = append(columns.MoreOthers, int64(callee[n]-caller[n]))
+	}
 }
 
 // countsAt is zero where there are no columns.
@@ -20,14 +25,20 @@ func countsAt(columns *messages.CountColumns, i int) topology.Ends {
 	if columns == nil {
 		return topology.Ends{}
 	}
-	bytes := columns.Bytes[i]
-	packets := columns.Packets[i]
-	return topology.Ends{
-		topology.AtCaller: {Bytes: bytes, Packets: packets},
-		topology.AtCallee: {Bytes: bytes + uint64(columns.MoreBytes[i]), Packets: packets + uint64(columns.MorePackets[i])},
+	var counts [topology.CountsEach]uint64
+	counts[0] = columns.Bytes[i]
+	counts[topology.Counters] = counts[0] + uint64(columns.MoreBytes[i])
+	for n := range others {
+		counts[1+n] = columns.Others[others*i+n]
+		counts[topology.Counters+1+n] = counts[1+n] + uint64(columns.MoreOthers[others*i+n])
 	}
+	return topology.EndsAt(counts[:], 0)
 }
 
-func hasRows(columns *messages.CountColumns, n int) bool {
-	return len(columns.GetBytes()) == n && len(columns.GetPackets()) == n && len(columns.GetMoreBytes()) == n && len(columns.GetMorePackets()) == n
+// refitRows gives stored columns the counters of this version, and reports whether they then have n rows.
+func refitRows(columns *messages.CountColumns, n int) bool {
+	columns.Others = topology.Refit(columns.Others, n, others)
+	columns.MoreOthers = topology.Refit(columns.MoreOthers, n, others)
+	return len(columns.Bytes) == n && len(columns.MoreBytes) == n &&
+		len(columns.Others) == others*n && len(columns.MoreOthers) == others*n
 }

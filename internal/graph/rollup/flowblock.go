@@ -48,7 +48,7 @@ func (b *flowBlock) sound(side *messages.FlowSide) bool {
 			return false
 		}
 	}
-	return side.Counts == nil || hasRows(side.Counts, cells)
+	return side.Counts == nil || refitRows(side.Counts, cells)
 }
 
 // each visits the cells of a side, link by link. After the last of a link it calls done, if that is given.

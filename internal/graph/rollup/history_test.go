@@ -78,7 +78,7 @@ func someSums(t *rapid.T) *messages.Sums {
 		sums.Observation = append(sums.Observation, rapid.Uint32Range(0, 1).Draw(t, "observation"))
 		sums.Traits = append(sums.Traits, rapid.Uint32().Draw(t, "traits"))
 		sums.OtherPorts = append(sums.OtherPorts, rapid.Uint64().Draw(t, "ports"))
-		sums.Counts = append(sums.Counts, rapid.SliceOfN(rapid.Uint64(), 4, 4).Draw(t, "counts")...)
+		sums.Counts = append(sums.Counts, rapid.SliceOfN(rapid.Uint64(), topology.CountsEach, topology.CountsEach).Draw(t, "counts")...)
 	}
 	return sums
 }
@@ -87,7 +87,7 @@ func contentOf(sums *messages.Sums) []string {
 	content := []string{fmt.Sprint(sums.Round, sums.Holdings, sums.ObservationWords, sums.Samples)}
 	for i := range sums.Callers {
 		content = append(content, fmt.Sprint(
-			sums.Endpoints[sums.Callers[i]], " ", sums.Endpoints[sums.Callees[i]], sums.Observation[i], sums.Traits[i], sums.OtherPorts[i], sums.Counts[4*i:][:4]))
+			sums.Endpoints[sums.Callers[i]], " ", sums.Endpoints[sums.Callees[i]], sums.Observation[i], sums.Traits[i], sums.OtherPorts[i], topology.EndsAt(sums.Counts, i)))
 	}
 	return content
 }

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/svcmap/svcmap/internal/base/squeeze"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -24,14 +25,10 @@ const (
 	leastPort
 	portRange
 	otherSpread
-	callerBytes
-	callerPackets
-	moreBytes
-	morePackets
-	columns
+	// firstCount begins a column for each counter at the caller's end, and then one for how much more the callee's has.
+	firstCount
+	columns = firstCount + topology.CountsEach
 )
-
-type totalsRow [columns]uint64
 
 // PackTotals returns the compacted form of encoded messages.Sums. It keeps every row, in another order.
 func PackTotals(totals []byte) ([]byte, error) {
@@ -39,6 +36,7 @@ func PackTotals(totals []byte) ([]byte, error) {
 	if err := sums.UnmarshalVTUnsafe(totals); err != nil {
 		return nil, err
 	}
+	sums.Counts = topology.Refit(sums.Counts, 2*len(sums.Callers), topology.Counters)
 	sortEndpoints(sums)
 	order := indexes(len(sums.Callers))
 	slices.SortFunc(order, func(a, b int) int {
@@ -70,7 +68,7 @@ func PackTotals(totals []byte) ([]byte, error) {
 	return proto.Marshal(packed)
 }
 
-// UnpackTotals undoes PackTotals.
+// UnpackTotals undoes PackTotals. The sums have the counters of the version that packed them.
 func UnpackTotals(stored []byte) ([]byte, error) {
 	packed := &messages.PackedTotals{}
 	sums := &messages.Sums{}
@@ -80,33 +78,35 @@ func UnpackTotals(stored []byte) ([]byte, error) {
 	if err = errors.Join(err, errRest, errShared, sums.UnmarshalVTUnsafe(rest)); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
-	if !restorePrefixes(sums.Endpoints, shared) || len(packed.Columns) != columns {
+	counts := len(packed.Columns) - firstCount
+	if !restorePrefixes(sums.Endpoints, shared) || counts <= 0 || counts%2 != 0 {
 		return nil, ErrDamaged
 	}
-	var plain [columns][]byte
+	plain := make([][]byte, len(packed.Columns))
 	for column := range plain {
 		if plain[column], err = squeeze.Expand(packed.Columns[column]); err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 		}
 	}
 	p := newPredictor(sums)
+	row := make([]uint64, len(plain))
 	for range packed.Rows {
-		if row, ok := nextRow(&plain); !ok || !p.decode(sums, &row) {
+		if !nextRow(row, plain) || !p.decode(sums, row) {
 			return nil, ErrDamaged
 		}
 	}
 	return sums.MarshalVT()
 }
 
-func nextRow(plain *[columns][]byte) (row totalsRow, ok bool) {
+func nextRow(row []uint64, plain [][]byte) bool {
 	for column := range plain {
 		var n int
 		if row[column], n = binary.Uvarint(plain[column]); n <= 0 {
-			return row, false
+			return false
 		}
 		plain[column] = plain[column][n:]
 	}
-	return row, true
+	return true
 }
 
 // predictor turns a row into its differences from what the rows before it suggest, and back.
@@ -120,21 +120,23 @@ func newPredictor(sums *messages.Sums) *predictor {
 	return &predictor{traits: make([]uint32, len(sums.Endpoints))}
 }
 
-func (p *predictor) encode(sums *messages.Sums, i int) (row totalsRow) {
+func (p *predictor) encode(sums *messages.Sums, i int) [columns]uint64 {
 	caller := uint64(sums.Callers[i])
 	callee := uint64(sums.Callees[i])
 	ports := sums.OtherPorts[i]
-	counts := sums.Counts[4*i:]
+	counts := sums.Counts[topology.CountsEach*i:]
 	if caller != p.caller {
 		p.callee = 0
 	}
 	least := uint16(ports)
 	greatest := uint16(ports >> 16)
-	row = totalsRow{
+	row := [columns]uint64{
 		callerStep: caller - p.caller, calleeStep: callee - p.callee, observation: uint64(sums.Observation[i]), newTraits: uint64(sums.Traits[i] ^ p.traits[callee]),
 		leastPort: uint64(least), portRange: uint64(greatest - least), otherSpread: ports>>32 ^ spreadOf(least, greatest),
-		callerBytes: counts[0], callerPackets: counts[1],
-		moreBytes: protowire.EncodeZigZag(int64(counts[2] - counts[0])), morePackets: protowire.EncodeZigZag(int64(counts[3] - counts[1])),
+	}
+	for n := range topology.Counters {
+		row[firstCount+n] = counts[n]
+		row[firstCount+topology.Counters+n] = protowire.EncodeZigZag(int64(counts[topology.Counters+n] - counts[n]))
 	}
 	p.caller = caller
 	p.callee = callee
@@ -142,7 +144,7 @@ func (p *predictor) encode(sums *messages.Sums, i int) (row totalsRow) {
 	return row
 }
 
-func (p *predictor) decode(sums *messages.Sums, row *totalsRow) bool {
+func (p *predictor) decode(sums *messages.Sums, row []uint64) bool {
 	if row[callerStep] != 0 {
 		p.callee = 0
 	}
@@ -160,8 +162,12 @@ func (p *predictor) decode(sums *messages.Sums, row *totalsRow) bool {
 	sums.Observation = append(sums.Observation, uint32(row[observation]))
 	sums.Traits = append(sums.Traits, p.traits[p.callee])
 	sums.OtherPorts = append(sums.OtherPorts, uint64(least)|uint64(greatest)<<16|(row[otherSpread]^spreadOf(least, greatest))<<32)
-	sums.Counts = append(sums.Counts, row[callerBytes], row[callerPackets],
-		row[callerBytes]+uint64(protowire.DecodeZigZag(row[moreBytes])), row[callerPackets]+uint64(protowire.DecodeZigZag(row[morePackets])))
+	counts := row[firstCount:]
+	more := counts[len(counts)/2:]
+	for n := range more {
+		more[n] = counts[n] + uint64(protowire.DecodeZigZag(more[n]))
+	}
+	sums.Counts = append(sums.Counts, counts...)
 	return true
 }
 

@@ -10,7 +10,7 @@ import (
 
 // NewLinks returns a block with room for this many links and their counts.
 func NewLinks(n int) *messages.Links {
-	return &messages.Links{Peers: make([]string, 0, n), Traits: make([]uint64, 0, n), Counts: make([]uint64, 0, 4*n)}
+	return &messages.Links{Peers: make([]string, 0, n), Traits: make([]uint64, 0, n), Counts: make([]uint64, 0, CountsEach*n)}
 }
 
 // AppendLink adds a link to a node's block. Either all links of a block have counts, or none.
@@ -56,6 +56,7 @@ func doubtsInTraits(traits uint64) flow.Doubts {
 func Flows(block *messages.Links, side Side) iter.Seq[*Flow] {
 	return func(yield func(*Flow) bool) {
 		details := block.GetDetails()
+		counts := Refit(block.GetCounts(), 2*len(block.GetTraits()), Counters)
 		var flow Flow
 		for i, traits := range block.GetTraits() {
 			flow.Link = Link{
@@ -74,8 +75,8 @@ func Flows(block *messages.Links, side Side) iter.Seq[*Flow] {
 				flow.Doubts = doubtsOf(details[0])
 				details = details[1:]
 			}
-			if len(block.Counts) > 0 {
-				flow.Ends = EndsAt(block.Counts, i)
+			if len(counts) > 0 {
+				flow.Ends = EndsAt(counts, i)
 			}
 			if !yield(&flow) {
 				return

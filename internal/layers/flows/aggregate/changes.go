@@ -112,5 +112,5 @@ func (c *changes) reset() {
 }
 
 func (c *changes) bytes() int {
-	return cap(c.flags) + 4*(cap(c.rows)+cap(c.sampled)) + 64*cap(c.before) + 16*cap(c.holdings) + 32*len(c.namings)
+	return cap(c.flags) + 4*(cap(c.rows)+cap(c.sampled)) + rowBytes*cap(c.before) + 16*cap(c.holdings) + 32*len(c.namings)
 }

@@ -21,7 +21,7 @@ func anyRow(t *rapid.T) Row {
 			Caller: endpoint.Draw(t, "caller"), Callee: endpoint.Draw(t, "callee"),
 			Port: rapid.Uint16Max(9).Draw(t, "port"), Basis: topology.Basis(rapid.IntRange(0, int(topology.Blocked)).Draw(t, "basis")),
 		},
-		Ends:    topology.EndsAt(rapid.SliceOfN(rapid.Uint64Max(1<<46), 4, 4).Draw(t, "counts"), 0),
+		Ends:    topology.EndsAt(rapid.SliceOfN(rapid.Uint64Max(1<<46), topology.CountsEach, topology.CountsEach).Draw(t, "counts"), 0),
 		PortUse: OnePort(rapid.Uint16().Draw(t, "other port"), Signs(rapid.IntRange(0, 7).Draw(t, "signs"))),
 	}
 }

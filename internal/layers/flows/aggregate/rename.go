@@ -31,7 +31,7 @@ func Rename(totals *messages.Sums, w topology.Window, decisions *Decisions) {
 		totals.Callees[i] = row.Callee
 		totals.Observation[i] = row.Observation
 		totals.Traits[i], totals.OtherPorts[i] = row.pack()
-		topology.AppendEnds(totals.Counts[:4*i], &row.Ends)
+		topology.AppendEnds(totals.Counts[:topology.CountsEach*i], &row.Ends)
 	}
 }
 

@@ -157,10 +157,9 @@ func (c *census) add(connection repeats) {
 
 // share returns the part of some of the family's traffic that counts.
 func (c *census) share(traffic topology.Counts) topology.Counts {
-	return topology.Counts{
-		Bytes:   scale(traffic.Bytes, c.due.Bytes, c.logged.Bytes),
-		Packets: scale(traffic.Packets, c.due.Packets, c.logged.Packets),
-	}
+	return traffic.Scale(
+		func(n uint64) uint64 { return scale(n, c.due.Bytes, c.logged.Bytes) },
+		func(n uint64) uint64 { return scale(n, c.due.Packets, c.logged.Packets) })
 }
 
 // exact reports whether the share of the family's whole traffic is more than an estimate.

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"net/netip"
+	"unsafe"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
@@ -28,6 +29,8 @@ type Row struct {
 	Times Times
 	_     [4]byte // so that a row is one cache line
 }
+
+const rowBytes = int(unsafe.Sizeof(Row{}))
 
 // Signs are facts about the records of a row that merge by OR.
 type Signs uint8

@@ -30,14 +30,14 @@ func Recycle(sums *messages.Sums) { sums.ReturnToVTPool() }
 
 func reusedSums(rows int) *messages.Sums {
 	s := messages.SumsFromVTPool()
-	if rows > cap(s.Callers) || rows > cap(s.Counts)/4 {
+	if rows > cap(s.Callers) || rows > cap(s.Counts)/topology.CountsEach {
 		rows += rows / 4 // the next may be a little larger
 		s.Callers = make([]uint32, 0, rows)
 		s.Callees = make([]uint32, 0, rows)
 		s.Observation = make([]uint32, 0, rows)
 		s.Traits = make([]uint32, 0, rows)
 		s.OtherPorts = make([]uint64, 0, rows)
-		s.Counts = make([]uint64, 0, 4*rows)
+		s.Counts = make([]uint64, 0, topology.CountsEach*rows)
 	}
 	return s
 }
@@ -52,6 +52,7 @@ func DecodeSums(stored []byte) (*messages.Sums, error) {
 	for i, endpoint := range sums.Endpoints {
 		sums.Endpoints[i] = topology.Storable(endpoint)
 	}
+	sums.Counts = topology.Refit(sums.Counts, 2*len(sums.Callers), topology.Counters)
 	upgradeObservations(sums)
 	return sums, err
 }

@@ -34,7 +34,7 @@ func SelectRows(sums *messages.Sums, wanted func(caller, callee uint32) bool) *m
 			some.Observation = append(some.Observation, sums.Observation[i])
 			some.Traits = append(some.Traits, sums.Traits[i])
 			some.OtherPorts = append(some.OtherPorts, sums.OtherPorts[i])
-			some.Counts = append(some.Counts, sums.Counts[4*i:4*i+4]...)
+			some.Counts = append(some.Counts, sums.Counts[topology.CountsEach*i:][:topology.CountsEach]...)
 		}
 	}
 	return some

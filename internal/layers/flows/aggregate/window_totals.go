@@ -92,7 +92,7 @@ func (t *Totals) StoredBytes() int {
 
 // Bytes is about what the totals hold in memory.
 func (t *Totals) Bytes() int {
-	return 72*cap(t.Rows) + 64*len(t.Endpoints.Values) + 96*len(t.Observations.Values) + 24*t.Samples.Len() +
+	return (rowBytes+8)*cap(t.Rows) + 64*len(t.Endpoints.Values) + 96*len(t.Observations.Values) + 24*t.Samples.Len() +
 		16*cap(t.holdings) + 40*len(t.namings) + t.changes.bytes() + t.index.bytes()
 }
 

@@ -98,7 +98,7 @@ func (f Format1) eachPair(lanes int, visit func(pair, aggregate.Row)) {
 	c := f.Clues
 	sums := &messages.Sums{
 		Endpoints: c.Nodes, Callers: c.Callers, Callees: c.Callees, Traits: c.Traits, OtherPorts: c.OtherPorts,
-		Observation: make([]uint32, len(c.Callers)), Counts: make([]uint64, 4*len(c.Callers)),
+		Observation: make([]uint32, len(c.Callers)), Counts: make([]uint64, topology.CountsEach*len(c.Callers)),
 	}
 	nodes := newReading(0, 0, sums).nodes
 	windows := c.Windows

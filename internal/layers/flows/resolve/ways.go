@@ -161,10 +161,9 @@ func split(flows []topology.Flow, hop *topology.Flow, ways []way) []topology.Flo
 		for end, whole := range hop.Ends {
 			upTo := whole
 			if n < len(ways)-1 {
-				upTo.Bytes = part(whole.Bytes, running.bytes/total.bytes)
-				upTo.Packets = part(whole.Packets, running.packets/total.packets)
+				upTo = whole.Scale(part(running.bytes/total.bytes), part(running.packets/total.packets))
 			}
-			flow.Ends[end] = topology.Counts{Bytes: upTo.Bytes - given[end].Bytes, Packets: upTo.Packets - given[end].Packets}
+			flow.Ends[end] = upTo.Less(given[end])
 			given[end] = upTo
 		}
 		flows = append(flows, flow)
@@ -181,6 +180,6 @@ func sharesByNode(ways []way) map[topology.Endpoint]share {
 	return sums
 }
 
-func part(whole uint64, fraction float64) uint64 {
-	return min(saturate.Round(float64(whole)*fraction), whole)
+func part(fraction float64) func(whole uint64) uint64 {
+	return func(whole uint64) uint64 { return min(saturate.Round(float64(whole)*fraction), whole) }
 }

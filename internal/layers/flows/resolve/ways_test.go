@@ -10,7 +10,7 @@ import (
 
 func TestASplitHopAddsUp(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		hop := topology.Flow{Ends: topology.EndsAt(rapid.SliceOfN(rapid.Uint64Max(1<<46), 4, 4).Draw(t, "counts"), 0)}
+		hop := topology.Flow{Ends: topology.EndsAt(rapid.SliceOfN(rapid.Uint64Max(1<<46), topology.CountsEach, topology.CountsEach).Draw(t, "counts"), 0)}
 		ways := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) way {
 			part := rapid.Float64Range(1e-9, 1)
 			return way{end: Leg{Peer: topology.NewEndpoint(topology.Service, "web", "", "")}, share: share{part.Draw(t, "bytes"), part.Draw(t, "packets")}}

@@ -81,7 +81,7 @@ func (s *Summer) describe(row *aggregate.Row, r *subject) {
 	if basis == topology.ByFirstSender {
 		row.PortUse = aggregate.OnePort(aggregate.SecondOf(r.Start), signs)
 	}
-	row.Ends[s.observation(row, r)&1] = topology.Counts{Bytes: r.Bytes, Packets: r.Packets}
+	row.Ends[s.observation(row, r)&1] = topology.CountsOf(r.Record)
 }
 
 func (s *Summer) describeDenied(row *aggregate.Row, r *subject) {
