@@ -13,9 +13,10 @@ import (
 
 // atRouters is totals in which two routers in series each logged 1,000 bytes. Format 1 has no course and no sample.
 func atRouters(course uint64, sample ...uint32) *messages.Sums {
+	ends := &topology.Ends{{Bytes: 1000, Packets: 1}}
 	sums := &messages.Sums{
 		Endpoints: []string{"Aweb", "Aapi"}, Callers: []uint32{0, 0}, Callees: []uint32{1, 1}, Observation: []uint32{1, 2},
-		Traits: []uint32{443, 443}, OtherPorts: []uint64{0, 0}, Counts: []uint64{1000, 1, 0, 0, 1000, 1, 0, 0},
+		Traits: []uint32{443, 443}, OtherPorts: []uint64{0, 0}, Counts: topology.AppendEnds(topology.AppendEnds(nil, ends), ends),
 	}
 	for _, router := range []uint64{3, 5} {
 		observation := aggregate.Observation{Vantage: topology.AtRouter, Observer: router, Addresses: [2]uint64{1 << 40, course}}
