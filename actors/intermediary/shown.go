@@ -87,7 +87,10 @@ func (r *reading) each(ctx context.Context, layer calls.Layer, nodes []string, s
 	blocks, err := actors.AskAll[*messages.Calls](ctx, r.env, entity.Name, actors.Each(r.names.Stored(layer, ids), request))
 	for _, block := range blocks {
 		for _, call := range block.List {
-			if key, isCall := r.names.Rename(calls.KeyOf(call)); isCall {
+			stored := calls.KeyOf(call)
+			// Such a call may have gone to another backend, which sends no spans.
+			doubtful := call.Requests > call.Errors && r.names.IsSuspect(stored.Callee.Name())
+			if key, isCall := r.names.Rename(stored); isCall && !doubtful {
 				visit(key)
 			}
 		}

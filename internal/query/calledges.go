@@ -21,7 +21,11 @@ func (l *edgeList) addCalls(all tables) error {
 		places[[2]string{l.edges[i].Source, l.edges[i].Target}] = i
 	}
 	for _, layer := range calls.CallLayers() {
-		listed, err := l.list(all[layer].Read())
+		edges := all[layer].Read()
+		if err := l.q.doubtCallees(layer, edges); err != nil {
+			return err
+		}
+		listed, err := l.list(edges)
 		if err != nil {
 			return err
 		}
@@ -35,6 +39,9 @@ func (l *edgeList) addCalls(all tables) error {
 			edge.Inferred = false
 			edge.Confidence = 1
 			confirmDirection(edge)
+			if seen.Unanswered > 0 {
+				edge.Uncertain = append(edge.Uncertain, unansweredCalls)
+			}
 			for _, via := range seen.Via {
 				if !slices.Contains(edge.Via, via) {
 					edge.Via = append(edge.Via, via)

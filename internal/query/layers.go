@@ -43,15 +43,20 @@ func (q *inquiry) openLayers() error {
 	}
 	group.Wait()
 	q.widen()
-	for l := range q.layers {
-		q.layers[l].heard = q.layers[l].manifest.Heard[rollup.AnyFeed].Within(rollup.Periods(q.Span))
-	}
+	q.noteHeard()
 	q.names = (&names.Names{})
 	if q.needsMatching() {
-		q.names = q.matchNames(&failures)
+		q.names = q.matchNames(&failures, nil)
 	}
 	for l := range calls.Layer(calls.Layers) {
 		q.layers[l].live = q.shows(l) && failures[l] == nil && (l == calls.Network && len(q.layers[l].heard) > 0 || l != calls.Network && q.names.Has(l))
+	}
+	untraced, err := q.untracedRoutes()
+	if err != nil {
+		return err
+	}
+	if len(untraced) > 0 {
+		q.names = q.matchNames(&failures, untraced)
 	}
 	for l, err := range failures {
 		if err != nil && q.shows(calls.Layer(l)) && !q.doWithout(calls.Layer(l), err) {
@@ -60,6 +65,12 @@ func (q *inquiry) openLayers() error {
 	}
 	q.coverage = coverageOf(&q.layers, q.Span)
 	return nil
+}
+
+func (q *inquiry) noteHeard() {
+	for l := range q.layers {
+		q.layers[l].heard = q.layers[l].manifest.Heard[rollup.AnyFeed].Within(rollup.Periods(q.Span))
+	}
 }
 
 // doWithout marks the answer as partial, if another layer can still give one.

@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"maps"
+	"strings"
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
@@ -21,6 +22,8 @@ type nodesKey struct {
 type namesKey struct {
 	nodes     [calls.Layers]nodesKey
 	inventory *inventory.Inventory
+	// untraced is names.Seen.Untraced, joined.
+	untraced string
 }
 
 func (q *inquiry) nodesKey(l calls.Layer, span topology.Range) nodesKey {
@@ -56,12 +59,17 @@ func (q *inquiry) nodes() (kinds map[string]topology.Kind, err error) {
 // bindingsOf returns a layer's bindings in the periods that a span touches, and the one on either side. So a service that
 // died before a period began is still known by its names. They must not be changed.
 func (q *inquiry) bindingsOf(l calls.Layer, span topology.Range) ([]calls.Binding, error) {
-	if !span.Empty() {
-		span = span.From.Period().Horizon().Union((span.To - 1).Period().Horizon())
-	}
+	span = horizonOf(span)
 	return q.engine.bindings.get(q.nodesKey(l, span), func() ([]calls.Binding, error) {
 		return catalog.BindingsIn(q.ctx, q.env.Store, l, q.layers[l].manifest.Lists(span))
 	})
+}
+
+func horizonOf(span topology.Range) topology.Range {
+	if span.Empty() {
+		return span
+	}
+	return span.From.Period().Horizon().Union((span.To - 1).Period().Horizon())
 }
 
 // needsMatching is false where flow records alone name the nodes, which spares reading their list.
@@ -71,14 +79,14 @@ func (q *inquiry) needsMatching() bool {
 }
 
 // matchNames matches those of all the layers, shown or not, so that a node has one id whichever are asked for.
-func (q *inquiry) matchNames(failures *[calls.Layers]error) *names.Names {
+func (q *inquiry) matchNames(failures *[calls.Layers]error, untraced []string) *names.Names {
 	span := q.Span.Union(q.namedWith)
-	key := namesKey{inventory: q.env.Directory.Inventory()}
+	key := namesKey{inventory: q.env.Directory.Inventory(), untraced: strings.Join(untraced, "\x00")}
 	for l := range calls.Layer(calls.Layers) {
 		key.nodes[l] = q.nodesKey(l, span)
 	}
 	names, _ := q.engine.names.get(key, func() (_ *names.Names, failed error) {
-		seen := &names.Seen{Inventory: key.inventory}
+		seen := &names.Seen{Inventory: key.inventory, Untraced: untraced}
 		for l := range calls.Layer(calls.Layers) {
 			var errNodes, errBindings error
 			seen.Span = seen.Span.Union(q.layers[l].manifest.Heard[rollup.AnyFeed].Within(rollup.Periods(span)).Extent())

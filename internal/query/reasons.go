@@ -74,7 +74,7 @@ func sayCalls(say func(string, ...any), layer string, seen *servicemap.Calls) {
 		say("%s show requests: %d, of which %d failed.", layer, seen.Requests, seen.Errors)
 	}
 	if seen.UncertainRequests > 0 {
-		say("That may be off by %d: the input cannot tell whether some are repeats, or when they were made.",
+		say("That may be off by %d: the input cannot tell whether some are repeats, when they were made, or who got them.",
 			seen.UncertainRequests)
 	}
 	if seen.Connections > 0 {

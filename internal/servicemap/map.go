@@ -92,7 +92,7 @@ type Edge struct {
 
 // Uncertainty says which fact or figure of an edge may be wrong, and why.
 type Uncertainty struct {
-	About string `json:"about" enum:"counts,direction,via"`
+	About string `json:"about" enum:"callee,counts,direction,via"`
 	// Reason is a stable code, and Text says the same in words.
 	Reason string `json:"reason"`
 	Text   string `json:"text"`
@@ -100,6 +100,7 @@ type Uncertainty struct {
 
 // The values of Uncertainty.About. The counts are the bytes and packets of the network layer.
 const (
+	AboutCallee    = "callee"
 	AboutCounts    = "counts"
 	AboutDirection = "direction"
 	AboutVia       = "via"

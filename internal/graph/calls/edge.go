@@ -54,6 +54,8 @@ type Key struct {
 	Async    bool
 	// Inferred is set where the callee is only named by the caller, such as a database.
 	Inferred bool
+	// Presumed is set, by a query, where an inferred callee is the service that answered other calls to the same socket.
+	Presumed bool
 	// GapFrom is set, in a doubt, for calls that were made at some time since that window.
 	GapFrom topology.Window
 }
@@ -75,6 +77,9 @@ func (c *Counts) Add(other Counts) {
 	c.Requests = saturate.Add(c.Requests, other.Requests)
 	c.Errors = saturate.Add(c.Errors, other.Errors)
 }
+
+// Succeeded counts the requests that did not fail.
+func (c Counts) Succeeded() uint64 { return less(c.Requests, c.Errors) }
 
 // TraceID is a trace's id.
 type TraceID = [16]byte
@@ -180,7 +185,10 @@ func (t Table) Keys() []Key {
 }
 
 func (k *Key) traits() int {
-	traits := int(k.Caller.Kind())<<16 | int(k.Callee.Kind())<<8 | int(k.Side)<<2
+	traits := int(k.Caller.Kind())<<16 | int(k.Callee.Kind())<<8 | int(k.Side)<<3
+	if k.Presumed {
+		traits |= 4
+	}
 	if k.Async {
 		traits |= 2
 	}

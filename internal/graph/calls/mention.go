@@ -42,6 +42,9 @@ type Mention struct {
 	Part string
 	// Caller is who dialled a loopback port.
 	Caller string
+	// Route stands for what was asked of a host or a loopback port: the start of a path, or an RPC service. It is a hash,
+	// so that paths are not stored and cannot make endless names. Zero is none.
+	Route uint8
 }
 
 // mentionMark stands between the fields. Inputs have it replaced, as they do all control characters.
@@ -55,12 +58,15 @@ func (m Mention) String() string {
 	if m == (Mention{Name: m.Name}) {
 		return clean(m.Name)
 	}
-	fields := []string{clean(m.Name), "", m.Namespace, m.Environment, "", m.Part, m.Caller}
+	fields := []string{clean(m.Name), "", m.Namespace, m.Environment, "", m.Part, m.Caller, ""}
 	if m.Way != Named {
 		fields[1] = string(m.Way)
 	}
 	if m.Port != 0 {
 		fields[4] = strconv.Itoa(int(m.Port))
+	}
+	if m.Route != 0 {
+		fields[7] = strconv.Itoa(int(m.Route))
 	}
 	for i := 2; i < len(fields); i++ {
 		fields[i] = clean(topology.Shorten(fields[i], maxQualifier))
@@ -80,6 +86,15 @@ func (m Mention) Socket() (netip.AddrPort, bool) {
 	return socket, err == nil
 }
 
+// Dialled reports whether the name is that of a socket, behind which a gateway may have several services.
+func (m Mention) Dialled() bool { return m.Way == Host || m.Way == Loopback }
+
+// WithoutRoute returns the name as it is for all that may be asked of it.
+func (m Mention) WithoutRoute() Mention {
+	m.Route = 0
+	return m
+}
+
 // UsedBy returns the name as one service means it.
 func (m Mention) UsedBy(user Mention) Mention {
 	m.Environment = user.Environment
@@ -97,12 +112,16 @@ func ParseMention(stored string) Mention {
 	if !strings.Contains(stored, mentionMark) {
 		return Mention{Name: stored}
 	}
-	var fields [7]string
+	var fields [8]string
 	for i := range fields {
 		fields[i], stored, _ = strings.Cut(stored, mentionMark)
 	}
 	port, _ := strconv.ParseUint(fields[4], 10, 16)
 	m := Mention{Name: fields[0], Namespace: fields[2], Environment: fields[3], Port: uint16(port), Part: fields[5], Caller: fields[6]}
+	if fields[7] != "" {
+		route, _ := strconv.ParseUint(fields[7], 10, 8)
+		m.Route = uint8(route)
+	}
 	if len(fields[1]) == 1 && 'a' <= fields[1][0] && fields[1][0] <= 'z' {
 		m.Way = Way(fields[1][0])
 	}

@@ -17,7 +17,7 @@ func TestAMentionIsReadAsItWasStored(t *testing.T) {
 		m := calls.Mention{
 			Name: text.Draw(t, "name"), Way: rapid.SampledFrom([]calls.Way{calls.Named, calls.Host, calls.Loopback}).Draw(t, "way"),
 			Namespace: text.Draw(t, "namespace"), Environment: text.Draw(t, "environment"), Port: rapid.Uint16().Draw(t, "port"),
-			Part: text.Draw(t, "part"), Caller: text.Draw(t, "caller"),
+			Part: text.Draw(t, "part"), Caller: text.Draw(t, "caller"), Route: rapid.Uint8().Draw(t, "route"),
 		}
 		require.Equal(t, m, calls.ParseMention(m.String()))
 		binding := calls.Binding{Relation: calls.Answers, Name: m.String(), Service: m.String()}

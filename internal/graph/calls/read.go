@@ -20,6 +20,8 @@ type Edge struct {
 	Async, Inferred bool
 	// Uncertain is how far Requests may be off, either way.
 	Uncertain uint64
+	// Unanswered counts the requests that succeeded, and whose callee is only presumed.
+	Unanswered uint64
 }
 
 // Read returns one edge for each caller and callee, sorted. It should hold a whole range, since two sides may
@@ -92,6 +94,9 @@ func (t Table) readReporter(keys []Key) *Edge {
 			edge.Stats.Merge(t[key])
 			edge.Protocols = withEach(edge.Protocols, key.Protocol)
 			edge.Via = withEach(edge.Via, key.Via)
+			if key.Presumed {
+				edge.Unanswered = saturate.Add(edge.Unanswered, t[key].Succeeded())
+			}
 		}
 	}
 	return edge
@@ -101,6 +106,7 @@ func (t Table) readReporter(keys []Key) *Edge {
 func (e *Edge) Merge(other *Edge) {
 	e.Stats.Merge(&other.Stats)
 	e.Uncertain = saturate.Add(e.Uncertain, other.Uncertain)
+	e.Unanswered = saturate.Add(e.Unanswered, other.Unanswered)
 	e.Protocols = withEach(e.Protocols, other.Protocols...)
 	e.Via = withEach(e.Via, other.Via...)
 	e.Async = e.Async && other.Async

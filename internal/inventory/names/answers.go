@@ -21,6 +21,8 @@ type question struct {
 	way  calls.Way
 	name string
 	port int
+	// route is zero for all routes.
+	route uint8
 }
 
 // anyPort stands for all the ports of a name.
@@ -32,8 +34,11 @@ type answer struct {
 	environment, service string
 }
 
-func (m *matcher) learnAnswers(bindings []calls.Binding) {
+func (m *matcher) learnAnswers(bindings []calls.Binding, untraced []string) {
 	m.answers = answers{by: map[question][]answer{}, addresses: map[string][]string{}, hosts: choices{}}
+	for _, stored := range untraced {
+		m.learnAnswer(calls.ParseMention(stored).WithoutRoute(), calls.Answers, untracedService)
+	}
 	for _, b := range bindings {
 		switch b.Relation {
 		case calls.Resolves:
@@ -41,13 +46,20 @@ func (m *matcher) learnAnswers(bindings []calls.Binding) {
 			m.hosts.add(b.Service, b.Name)
 		case calls.Answers, calls.Serves, calls.Listens:
 			name := calls.ParseMention(b.Name)
-			found := answer{b.Relation, name.Environment, b.Service}
-			for _, q := range m.spellings(name) {
-				m.note(q, found)
-				q.port = anyPort
-				m.note(q, found)
+			m.learnAnswer(name.WithoutRoute(), b.Relation, b.Service)
+			if name.Route != 0 {
+				m.learnAnswer(name, b.Relation, b.Service)
 			}
 		}
+	}
+}
+
+func (m *matcher) learnAnswer(name calls.Mention, relation calls.Relation, service string) {
+	found := answer{relation, name.Environment, service}
+	for _, q := range m.spellings(name) {
+		m.note(q, found)
+		q.port = anyPort
+		m.note(q, found)
 	}
 }
 
@@ -62,7 +74,7 @@ func (a *answers) note(q question, found answer) {
 func (m *matcher) spellings(name calls.Mention) (all []question) {
 	add := func(way calls.Way, text string) {
 		if text != "" {
-			all = append(all, question{way, text, int(name.Port)})
+			all = append(all, question{way, text, int(name.Port), name.Route})
 		}
 	}
 	switch name.Way {
@@ -86,19 +98,20 @@ func (m *matcher) spellings(name calls.Mention) (all []question) {
 }
 
 // answering returns the services that were seen to answer for a name, by the best evidence that names one.
-// Calls come before agents, which see a proxy where calls show the service behind it.
+// Calls come before agents, which see a proxy where calls show the service behind it. The relation is zero
+// unless one service is the answer.
 func (m *matcher) answering(name calls.Mention) (ids []string, by calls.Relation) {
 	seen := m.answersFor(name)
 	for _, fromAgents := range []bool{false, true} {
 		var found []string
 		var relation calls.Relation
 		for _, a := range inEnvironment(seen, name.Environment, fromAgents) {
-			if id := m.ids[a.service].id; id != "" && !slices.Contains(found, id) {
+			if id := m.idOf(a); id != "" && !slices.Contains(found, id) {
 				found = append(found, id)
 				relation = a.relation
 			}
 		}
-		if len(found) == 1 {
+		if len(found) == 1 && found[0] != untracedService {
 			return found, relation
 		}
 		ids = append(ids, found...)
@@ -107,12 +120,19 @@ func (m *matcher) answering(name calls.Mention) (ids []string, by calls.Relation
 	return slices.Compact(ids), 0
 }
 
+func (m *matcher) idOf(a answer) string {
+	if a.service == untracedService {
+		return untracedService
+	}
+	return m.ids[a.service].id
+}
+
 func (m *matcher) answersFor(name calls.Mention) []answer {
 	for _, q := range m.spellings(name) {
 		seen := m.at(q)
 		for _, address := range m.addresses[q.name] {
 			if q.way == calls.Host && q.port != 0 {
-				seen = append(slices.Clip(seen), m.by[question{calls.Host, address, q.port}]...)
+				seen = append(slices.Clip(seen), m.by[question{calls.Host, address, q.port, q.route}]...)
 			}
 		}
 		if len(seen) > 0 {
@@ -122,7 +142,7 @@ func (m *matcher) answersFor(name calls.Mention) []answer {
 	// Metrics often lack the namespace that spans have.
 	if name.Way == calls.Host && !strings.ContainsAny(name.Name, "./:") && name.Namespace == "" {
 		if host, found := m.shortHosts.only(name.Name); found {
-			return m.at(question{calls.Host, host, int(name.Port)})
+			return m.at(question{calls.Host, host, int(name.Port), name.Route})
 		}
 	}
 	return nil

@@ -34,6 +34,9 @@ type match struct {
 	scoped bool
 	// several holds the services that answered for the name, if it joined none for that reason.
 	several []string
+	// presumed says that the name is a socket which only answers join to the node. It is suspect if none of them was on
+	// its route.
+	presumed, suspect bool
 }
 
 // matcher is the work of New. Services are matched first, since the other names lead to them.
@@ -68,7 +71,7 @@ func newMatcher(seen *Seen) *matcher {
 	}
 	m.gather(seen, bindings)
 	m.joinSidecars(bindings)
-	m.learnAnswers(bindings)
+	m.learnAnswers(bindings, seen.Untraced)
 	m.matchNetwork(seen.Nodes[calls.Network])
 	m.matchServices(seen)
 	return m
@@ -203,7 +206,8 @@ func (m *matcher) service(name calls.Mention, kind topology.Kind) match {
 }
 
 // other matches a name that one service used for another.
-func (m *matcher) other(name calls.Mention, kind topology.Kind) match {
+func (m *matcher) other(routed calls.Mention, kind topology.Kind) match {
+	name := routed.WithoutRoute()
 	declared, exact := m.declaredAt(name)
 	if exact {
 		return match{id: declared, how: ByInventory}
@@ -211,13 +215,13 @@ func (m *matcher) other(name calls.Mention, kind topology.Kind) match {
 	if name.Way == calls.Peer && (m.exists(name.Name) || m.exists(inNamespace(name.Namespace, name.Name))) {
 		return m.service(name, kind)
 	}
-	ids, relation := m.answering(name)
-	if len(ids) == 1 {
-		return match{id: ids[0], how: rulesOfRelations[relation]}
-	}
 	found := match{id: declared, how: ByInventory}
 	if declared == "" {
 		found = m.unanswered(name, kind)
+	}
+	ids, relation := m.answeringRoute(routed)
+	if relation != 0 {
+		return m.presume(match{id: ids[0], how: rulesOfRelations[relation]}, routed, found)
 	}
 	if len(ids) > 1 && found.how == "" {
 		found.how = ServedSeveral

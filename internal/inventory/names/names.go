@@ -17,6 +17,8 @@ type Seen struct {
 	// Nodes holds the kind of each stored name. The bindings are also those of the period on either side.
 	Nodes    [calls.Layers]map[string]topology.Kind
 	Bindings [calls.Layers][]calls.Binding
+	// Untraced holds the Suspects whose calls were found to go to a service that sends no spans.
+	Untraced []string
 }
 
 // Names gives one node to one service, whatever each layer calls it. Its zero value changes no name.
@@ -26,7 +28,8 @@ type Names struct {
 	matches, network map[string]match
 	kinds            map[string]topology.Kind
 	// stored holds, by id, the names under which each layer keeps a node. The network layer's leave out the id itself.
-	stored [calls.Layers]map[string][]string
+	stored   [calls.Layers]map[string][]string
+	suspects []string
 	described
 }
 
@@ -36,7 +39,7 @@ func (n *Names) Len() int { return 3*len(n.matches) + 2*len(n.network) + len(n.k
 // New matches the names that the layers have seen with the inventory and each other.
 func New(seen *Seen) *Names {
 	m := newMatcher(seen)
-	n := &Names{matches: m.ids, network: m.network, kinds: map[string]topology.Kind{}}
+	n := &Names{matches: m.ids, network: m.network, kinds: map[string]topology.Kind{}, suspects: suspectsIn(m.ids)}
 	n.stored[calls.Network] = map[string][]string{}
 	for stored, found := range n.network {
 		n.stored[calls.Network][found.id] = append(n.stored[calls.Network][found.id], stored)
@@ -144,6 +147,7 @@ func (n *Names) Rename(key calls.Key) (calls.Key, bool) {
 	stored := key
 	key.Caller = n.Node(key.Caller)
 	key.Callee = n.Node(key.Callee)
+	key.Presumed = key.Inferred && n.matches[stored.Callee.Name()].presumed
 	if key.Via != "" {
 		key.Via = n.ID(key.Via)
 	}

@@ -12,7 +12,8 @@ import (
 )
 
 // A shape's context is what its names depend on: the way of its peer, its role and the peer's port in four bytes, and then
-// the texts of a Setting, the proxy's workload and namespace, the peer's part and the RPC service. Format 1 has none.
+// the texts of a Setting, the proxy's workload and namespace, the peer's part and the RPC service. The route of a URL
+// follows in one byte, if there is one. Format 1 has no context.
 const contextHead = 4
 
 // role says whether a span is a service's own. The values are stored.
@@ -72,10 +73,15 @@ func (d *Draft) appendContext(key []byte, p *peer) []byte {
 	}
 	key = append(key, d.Setting.texts...)
 	if len(p.part)+len(p.rpc) == 0 && !d.has(meshWorkload) { // as with most spans
-		return append(key, 0, 0, 0, 0)
+		key = append(key, 0, 0, 0, 0)
+	} else {
+		key = appendText(appendText(key, "", d.get(meshWorkload)), "", d.get(meshNamespace))
+		key = appendText(appendText(key, "", p.part), "", p.rpc)
 	}
-	key = appendText(appendText(key, "", d.get(meshWorkload)), "", d.get(meshNamespace))
-	return appendText(appendText(key, "", p.part), "", p.rpc)
+	if p.route != 0 {
+		key = append(key, p.route)
+	}
+	return key
 }
 
 // readContext gives a shape the stored names of its service and its peer.
@@ -88,7 +94,7 @@ func (s *Shape) readContext() error {
 		if len(s.Context) < contextHead {
 			return ErrDamaged
 		}
-		_, err := readTexts(s.Context[contextHead:], &own.Namespace, &own.Environment, &resource.Version, &resource.Team,
+		route, err := readTexts(s.Context[contextHead:], &own.Namespace, &own.Environment, &resource.Version, &resource.Team,
 			&resource.Cluster, &resource.Zone, &workload, &workloadNamespace, &called.Part, &rpc)
 		if err != nil {
 			return err
@@ -104,6 +110,11 @@ func (s *Shape) readContext() error {
 		if rpc != "" {
 			s.rpc = calls.Mention{Name: rpc, Way: calls.RPC}.UsedBy(own).String()
 		}
+		if route != "" {
+			called.Route = route[0]
+		} else if called.Dialled() {
+			called.Route = routeOfRPC(rpc)
+		}
 	}
 	s.namespace = own.Namespace
 	s.environment = own.Environment
@@ -114,6 +125,7 @@ func (s *Shape) readContext() error {
 	}
 	if called.Name != "" || called.Way == calls.Loopback && called.Port != 0 {
 		s.Called = called.String()
+		s.socket = called.WithoutRoute().String()
 	}
 	return nil
 }

@@ -23,6 +23,8 @@ type peer struct {
 	// part is as in calls.Mention. rpc is the interface that was called, where that is not the name already.
 	name, part, rpc []byte
 	port            uint16
+	// route is that of the URL, as in calls.Mention.
+	route uint8
 }
 
 func (d *Draft) peerOf(kind Kind) (p peer) {
@@ -52,6 +54,9 @@ func (d *Draft) peerOf(kind Kind) (p peer) {
 		p = peer{way: calls.RPC, name: d.rpcService()}
 	case kind == Client:
 		p.rpc = d.rpcService()
+		if len(p.rpc) == 0 && p.way != calls.Peer {
+			p.route = routeOfURL(d.get(fullURL))
+		}
 	}
 	return p
 }

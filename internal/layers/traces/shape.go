@@ -96,6 +96,8 @@ type Shape struct {
 	Node, Called           string
 	namespace, environment string
 	resource, rpc          string
+	// socket is Called without its route.
+	socket string
 }
 
 func (s *Shape) is(flags Flags) bool { return s.Flags&flags != 0 }

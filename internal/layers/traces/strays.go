@@ -82,7 +82,7 @@ func (p *pairer) oneToOne(servers, clients []int32) bool {
 	}
 	dialled := p.shape(clients[0])
 	for i := range servers {
-		if p.shape(servers[i]).Node != p.shape(servers[0]).Node || p.shape(clients[i]).Called != dialled.Called {
+		if p.shape(servers[i]).Node != p.shape(servers[0]).Node || p.shape(clients[i]).socket != dialled.socket {
 			return false
 		}
 	}

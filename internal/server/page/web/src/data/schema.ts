@@ -603,7 +603,7 @@ export interface components {
         };
         Uncertainty: {
             /** @enum {string} */
-            about: "counts" | "direction" | "via";
+            about: "callee" | "counts" | "direction" | "via";
             reason: string;
             text: string;
         };
