@@ -1,10 +1,12 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
 
+	"github.com/svcmap/svcmap/internal/base/saturate"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/graph/traverse"
@@ -42,22 +44,45 @@ func (q *inquiry) addHealth(nodes []servicemap.Node) error {
 		}
 	}
 	all, err := q.readCalls(ids, topology.In, topology.Resolved, countsOnly, nil)
+	if err == nil {
+		err = q.addOpenGaps(&all, ids, false, topology.In, topology.Resolved)
+	}
 	for _, layer := range calls.CallLayers() {
-		sums := map[string]calls.Counts{}
-		for _, edge := range all[layer].Read() {
-			edge.Counts.Add(sums[edge.Callee.Node()])
-			sums[edge.Callee.Node()] = edge.Counts
-		}
-		for id, counts := range sums {
-			if node := places[id]; node != nil && counts.Requests > 0 && (node.CallHealth == nil || counts.Requests > node.CallHealth.Requests) {
-				status, rate := statusOf(counts)
-				node.CallHealth = &servicemap.CallHealth{
-					Status: status, ErrorRate: math.Round(rate*1e4) / 1e4, Requests: counts.Requests, Errors: counts.Errors, Layer: layer.String(),
-				}
+		edges := all[layer].Read()
+		err = cmp.Or(err, q.doubtCallees(layer, edges))
+		for id, sum := range sumsByCallee(edges) {
+			node := places[id]
+			if node != nil && sum.Requests > 0 && (node.CallHealth == nil || sum.Requests > node.CallHealth.Requests) {
+				node.CallHealth = showHealth(sum, layer)
 			}
 		}
 	}
 	return err
+}
+
+// received is the requests to a node, and how far their number may be off.
+type received struct {
+	calls.Counts
+	uncertain uint64
+}
+
+func sumsByCallee(edges []calls.Edge) map[string]received {
+	sums := map[string]received{}
+	for i := range edges {
+		sum := sums[edges[i].Callee.Node()]
+		sum.Add(edges[i].Counts)
+		sum.uncertain = saturate.Add(sum.uncertain, edges[i].Uncertain)
+		sums[edges[i].Callee.Node()] = sum
+	}
+	return sums
+}
+
+func showHealth(sum received, layer calls.Layer) *servicemap.CallHealth {
+	status, rate := statusOf(sum.Counts)
+	return &servicemap.CallHealth{
+		Status: status, ErrorRate: math.Round(rate*1e4) / 1e4, Requests: sum.Requests, Errors: sum.Errors,
+		Layer: layer.String(), UncertainRequests: sum.uncertain,
+	}
 }
 
 // Unhealthy returns the dependencies of a node whose requests fail at a rate or more, or whose property says that they are unwell.

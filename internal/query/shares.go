@@ -122,6 +122,9 @@ func divide(answer *servicemap.CallerShares, spans []topology.Range, edges [][]s
 			its := amount(&edge)
 			caller.Inferred = caller.Inferred && edge.Inferred
 			caller.Shares[i] = servicemap.Share{Called: true, Amount: its, Share: float64(its) / float64(max(step.Amount, 1))}
+			if measure == servicemap.OfRequests {
+				caller.Shares[i].UncertainRequests = edge.Calls().Doubt()
+			}
 		}
 	}
 	answer.Total = len(callers)

@@ -85,7 +85,8 @@ func writeService(p printer, s *servicemap.Service) {
 	table.Add("dependencies", number(s.Dependencies))
 	table.Add("called on ports", orNone(Ports(s.Ports)))
 	if health := s.Node.CallHealth; health != nil {
-		table.Add("requests", Count(health.Requests)+" in the "+health.Layer+" layer, "+percent(health.ErrorRate)+" failed")
+		requests := Count(health.Requests) + plusMinus(health.UncertainRequests)
+		table.Add("requests", requests+" in the "+health.Layer+" layer, "+percent(health.ErrorRate)+" failed")
 	}
 	if len(s.Aliases) > 0 {
 		table.Add("aliases", commas(s.Aliases))

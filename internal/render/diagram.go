@@ -1,6 +1,7 @@
 package render
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
@@ -91,6 +92,11 @@ func edgeLabel(edge servicemap.Edge) []string {
 	}
 	if edge.Inferred {
 		lines = append(lines, "inferred, "+percent(edge.Confidence))
+	}
+	for _, doubt := range edge.Uncertain {
+		if line := "uncertain " + doubt.About; !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
 	}
 	return lines
 }

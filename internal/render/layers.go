@@ -51,11 +51,11 @@ func requestsCell(seen *servicemap.Calls) string {
 	if seen.Requests == 0 && seen.Connections > 0 {
 		cell = counted(seen.Connections, "connection")
 	}
-	if seen.UncertainRequests > 0 {
-		cell += " ±" + Count(seen.UncertainRequests)
-	}
-	return cell
+	return cell + plusMinus(seen.UncertainRequests)
 }
+
+// plusMinus follows a count that may be off.
+func plusMinus(uncertain uint64) string { return wordIf(uncertain > 0, " ±"+Count(uncertain)) }
 
 func failuresCell(failures, requests uint64) string {
 	if failures == 0 {
@@ -84,9 +84,9 @@ func volumeOf(edge *servicemap.Edge) string {
 	case edge.Network != nil:
 		return Bytes(edge.Network.Bytes)
 	case edge.IPC != nil:
-		return counted(edge.IPC.Requests, "request")
+		return counted(edge.IPC.Requests, "request") + plusMinus(edge.IPC.UncertainRequests)
 	case edge.Trace != nil:
-		return counted(edge.Trace.Requests, "traced request")
+		return counted(edge.Trace.Requests, "traced request") + plusMinus(edge.Trace.UncertainRequests)
 	}
 	return ""
 }
@@ -157,7 +157,7 @@ func unhealthyTable(nodes []servicemap.UnhealthyNode) *Table {
 		}
 		if health := node.CallHealth; health != nil {
 			rate = percent(health.ErrorRate)
-			requests = Count(health.Requests)
+			requests = Count(health.Requests) + plusMinus(health.UncertainRequests)
 		}
 		table.Add(node.ID, role, rate, requests, commas(node.Properties["health"]), commas(node.Properties["owner"]), certainty(node.Possible), arrows(node.Path))
 	}

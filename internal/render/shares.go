@@ -40,13 +40,20 @@ func writeShares(p printer, s *servicemap.CallerShares) {
 		for _, share := range caller.Shares {
 			cells = append(cells, shareCell(share))
 		}
-		if caller.Inferred {
-			cells = append(cells, "inferred")
-		}
-		table.Add(cells...)
+		table.Add(append(cells, commas(cautionsOf(&caller)))...)
 	}
 	table.Add(sums...)
 	table.print(p)
+}
+
+func cautionsOf(caller *servicemap.CallerShare) (cautions []string) {
+	if caller.Inferred {
+		cautions = append(cautions, "inferred")
+	}
+	if slices.ContainsFunc(caller.Shares, func(share servicemap.Share) bool { return share.UncertainRequests > 0 }) {
+		cautions = append(cautions, "uncertain")
+	}
+	return cautions
 }
 
 func shareCell(share servicemap.Share) string {

@@ -67,6 +67,19 @@ func (b CallBlocks) Busiest() (most uint64, busiest *Calls) {
 	return most, busiest
 }
 
+// Doubt is how far the count that Busiest gives may be off. With no certain request, it is the most that any layer doubts.
+func (b CallBlocks) Doubt() (uncertain uint64) {
+	if _, busiest := b.Busiest(); busiest != nil {
+		return busiest.UncertainRequests
+	}
+	for _, seen := range b {
+		if seen != nil {
+			uncertain = max(uncertain, seen.UncertainRequests)
+		}
+	}
+	return uncertain
+}
+
 // Async reports whether some layer saw the calls, and each that did says that nobody waits for them.
 func (b CallBlocks) Async() bool {
 	waited := func(seen *Calls) bool { return seen != nil && !seen.Async }
@@ -101,6 +114,8 @@ type CallHealth struct {
 	Requests  uint64  `json:"requests"`
 	Errors    uint64  `json:"errors"`
 	Layer     string  `json:"layer"`
+	// UncertainRequests sums that of the edges to the node.
+	UncertainRequests uint64 `json:"uncertain_requests,omitempty"`
 }
 
 // UnhealthyDependencies is what is unwell among all that a service depends on.

@@ -41,6 +41,8 @@ type Share struct {
 	Called bool    `json:"called"`
 	Amount uint64  `json:"amount"`
 	Share  float64 `json:"share"`
+	// UncertainRequests is how far an Amount of requests may be off.
+	UncertainRequests uint64 `json:"uncertain_requests,omitempty"`
 }
 
 // Extend adds the next page.

@@ -56,6 +56,11 @@ func requestsBetween(t *testing.T, server *harness.Server, from, to int) string 
 	var m servicemap.Map
 	require.NoError(t, json.Unmarshal([]byte(askMinutes(t, server, from, to, "graph", "--format=json")), &m))
 	require.Len(t, m.Edges, 1)
+	if seen := m.Edges[0].IPC; seen.Requests > 0 {
+		callee := m.Nodes[0]
+		require.Equal(t, m.Edges[0].Target, callee.ID)
+		assert.Equal(t, seen.UncertainRequests, callee.CallHealth.UncertainRequests, "the callee's health")
+	}
 	return withDoubt(m.Edges[0].IPC)
 }
 
@@ -68,6 +73,13 @@ func TestCallsInAGapCountUntilItIsFilled(t *testing.T) {
 	ingestSettled(server, everyMinute(byNewName, 120, 124))
 	assert.Equal(t, "1240±0", requestsBetween(t, server, 0, 125))
 	assert.Equal(t, "1200±1160", requestsBetween(t, server, 60, 125))
+
+	assert.Equal(t, "40±1160", requestsBetween(t, server, 0, 60))
+	for format, want := range map[string]string{"dot": "1,200 requests ±1,160", "grafana": "1,200 ±1,160 requests"} {
+		assert.Contains(t, askMinutes(t, server, 60, 125, "graph", "--format="+format), want)
+	}
+	assert.Contains(t, askMinutes(t, server, 60, 125, "service", "shop/cart"), "1,200 ±1,160 in the ipc layer")
+	assert.Contains(t, askMinutes(t, server, 60, 125, "shares", "shop/cart"), "uncertain")
 
 	var history servicemap.History
 	answer := askMinutes(t, server, 0, 125, "history", "shop/web", "shop/cart", "--format=json")

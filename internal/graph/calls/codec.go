@@ -93,7 +93,7 @@ func (t Table) Sheets() map[topology.Endpoint]*[2]messages.Calls {
 	sheets := map[string]*[2]messages.Calls{}
 	for _, key := range t.Keys() {
 		out := Encode(key, t[key])
-		in := Encode(key, &Stats{})
+		in := Encode(key, &Stats{Active: t[key].Active})
 		storedCounters(in).add(t[key].counters())
 		if key.Side == Present { // it is read from the side that has no histograms
 			in, out = out, in

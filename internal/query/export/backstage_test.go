@@ -71,3 +71,20 @@ func TestAnInferredEdgeIsNeverPassedOffAsCertain(t *testing.T) {
 	assert.Equal(t, []JaegerLink{{Parent: "a", Child: "10.0.0.1"}}, Jaeger(m, "").Data)
 	assert.Equal(t, "inferred, 40%", Grafana(m).Edges[0].Confidence)
 }
+
+func TestAnUncertainCountIsMarked(t *testing.T) {
+	m := &servicemap.Map{
+		Nodes: []servicemap.Node{{ID: "a", Kind: "service"}, {ID: "b", Kind: "service"}},
+		Edges: []servicemap.Edge{{
+			Source: "a", Target: "b", Trace: &servicemap.Calls{Requests: 20, UncertainRequests: 8},
+			Uncertain: []servicemap.Uncertainty{{Text: "spans were lost"}},
+		}},
+	}
+	graph := Grafana(m)
+	assert.Equal(t, "20 ±8 requests", graph.Edges[0].MainStat)
+	assert.Equal(t, "spans were lost", graph.Edges[0].Uncertain)
+	assert.Equal(t, "20 ±8 requests", graph.Nodes[1].MainStat)
+	var text bytes.Buffer
+	require.NoError(t, new(Counters).WriteMetrics(&text, m))
+	assert.Contains(t, text.String(), `svcmap_service_graph_uncertain_requests{client="a",server="b"} 8`)
+}

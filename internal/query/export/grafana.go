@@ -47,10 +47,11 @@ type GraphEdge struct {
 	Via           string `json:"detail__via"`
 	Layers        string `json:"detail__layers"`
 	Confidence    string `json:"detail__confidence"`
+	Uncertain     string `json:"detail__uncertain"`
 }
 
 // load is what an edge carried, or what a node received.
-type load struct{ bytes, requests, failed float64 }
+type load struct{ bytes, requests, failed, uncertain float64 }
 
 func loadOf(edge *servicemap.Edge) (l load) {
 	if edge.Network != nil {
@@ -60,15 +61,26 @@ func loadOf(edge *servicemap.Edge) (l load) {
 		l.requests = float64(requests)
 		l.failed = float64(requests) * min(float64(seen.Errors)/float64(max(seen.Requests, 1)), 1)
 	}
+	l.uncertain = float64(edge.Calls().Doubt())
 	return l
 }
 
+func (l load) plus(other load) load {
+	return load{l.bytes + other.bytes, l.requests + other.requests, l.failed + other.failed, l.uncertain + other.uncertain}
+}
+
 func (l load) stats() (main, secondary string) {
+	requests := humanize.Comma(int64(l.requests))
+	if l.uncertain > 0 {
+		requests += " ±" + humanize.Comma(int64(l.uncertain))
+	}
 	switch {
 	case l.requests > 0:
-		return humanize.Comma(int64(l.requests)) + " requests", fmt.Sprintf("%.3g%% failed", 100*l.failed/l.requests)
+		return requests + " requests", fmt.Sprintf("%.3g%% failed", 100*l.failed/l.requests)
 	case l.bytes > 0:
 		return humanize.Bytes(uint64(l.bytes)), ""
+	case l.uncertain > 0:
+		return requests + " requests", ""
 	}
 	return "", ""
 }
@@ -80,8 +92,7 @@ func Grafana(m *servicemap.Map) *NodeGraph {
 	for i := range m.Edges {
 		edge := &m.Edges[i]
 		carried := loadOf(edge)
-		sum := received[edge.Target]
-		received[edge.Target] = load{sum.bytes + carried.bytes, sum.requests + carried.requests, sum.failed + carried.failed}
+		received[edge.Target] = received[edge.Target].plus(carried)
 		graph.Edges[i] = graphEdge(edge, carried)
 	}
 	for i := range m.Nodes {
@@ -115,6 +126,11 @@ func graphEdge(edge *servicemap.Edge, carried load) GraphEdge {
 		Ports: strings.Join(ports, ", "), Via: strings.Join(edge.Via, ", "), Layers: strings.Join(edge.Layers(), ", "), Confidence: "certain",
 	}
 	row.MainStat, row.SecondaryStat = carried.stats()
+	doubts := make([]string, len(edge.Uncertain))
+	for i, doubt := range edge.Uncertain {
+		doubts[i] = doubt.Text
+	}
+	row.Uncertain = strings.Join(doubts, "; ")
 	if edge.Inferred {
 		row.Dashes = "5,5"
 		row.Confidence = fmt.Sprintf("inferred, %.0f%%", 100*edge.Confidence)

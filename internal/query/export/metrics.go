@@ -15,7 +15,7 @@ import (
 // WriteMetrics writes the counters in Prometheus's text format, and a gauge for each certain edge of the map.
 func (c *Counters) WriteMetrics(w io.Writer, recent *servicemap.Map) error {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(unchecked(append(slices.Concat(c.metrics(), presence(recent)), c.start())))
+	registry.MustRegister(unchecked(append(slices.Concat(c.metrics(), presence(recent), doubts(recent)), c.start())))
 	families, err := registry.Gather()
 	for _, family := range families {
 		if _, err := expfmt.MetricFamilyToText(w, family); err != nil {
@@ -87,6 +87,22 @@ func presence(m *servicemap.Map) (all []prometheus.Metric) {
 			written[key] = true
 			all = append(all, prometheus.MustNewConstMetric(info, prometheus.GaugeValue, 1, key.labels()...))
 		}
+	}
+	return all
+}
+
+// doubts has a gauge for each edge whose count of requests may be off.
+func doubts(m *servicemap.Map) (all []prometheus.Metric) {
+	gauge := prometheus.NewDesc("svcmap_service_graph_uncertain_requests",
+		"How far the requests of the last hour may be off, where the input cannot decide.", []string{"client", "server"}, nil)
+	byPair := map[[2]string]float64{}
+	for _, edge := range m.Edges {
+		if uncertain := edge.Calls().Doubt(); uncertain > 0 {
+			byPair[[2]string{validText(edge.Source), validText(edge.Target)}] += float64(uncertain)
+		}
+	}
+	for pair, uncertain := range byPair {
+		all = append(all, prometheus.MustNewConstMetric(gauge, prometheus.GaugeValue, uncertain, pair[:]...))
 	}
 	return all
 }

@@ -55,6 +55,8 @@ export interface components {
             requests: number;
             /** @enum {string} */
             status: "healthy" | "degraded" | "unhealthy";
+            /** Format: int64 */
+            uncertain_requests?: number;
         };
         Calls: {
             async?: boolean;
