@@ -32,7 +32,7 @@ type unpacker struct {
 func (u *unpacker) decompress(r io.Reader) (*bufio.Reader, error) {
 	for layer := 0; ; layer++ {
 		if u.buffers[layer] == nil {
-			u.buffers[layer] = bufio.NewReaderSize(nil, 32<<10)
+			u.buffers[layer] = bufio.NewReaderSize(nil, bufferSize)
 		}
 		buffered := u.buffers[layer]
 		buffered.Reset(r)
@@ -51,7 +51,8 @@ func (u *unpacker) decompress(r io.Reader) (*bufio.Reader, error) {
 	}
 }
 
-// content returns what r holds, decompressed, in UTF-8 if it is text, and limited to maxBytes unless that is zero.
+// content returns what r holds, decompressed, and limited to maxBytes unless that is zero. Text is in UTF-8, and its
+// lines end in LF or CRLF.
 func (u *unpacker) content(r io.Reader, maxBytes int64) (io.Reader, error) {
 	buffered, err := u.decompress(r)
 	if err != nil {
@@ -62,9 +63,10 @@ func (u *unpacker) content(r io.Reader, maxBytes int64) (io.Reader, error) {
 		r = &limited{reader: r, limit: maxBytes}
 	}
 	if magic, _ := buffered.Peek(2); isUTF16(magic) {
-		r = transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+		buffered = bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), bufferSize)
+		r = buffered
 	}
-	return r, nil
+	return withLF(r, buffered), nil
 }
 
 type gunzip struct{ reader gzip.Reader }

@@ -82,7 +82,7 @@ func (d *Decoder) recognise(content []byte) (reading format.Reading, other strin
 }
 
 func (d *Decoder) content(message []byte) ([]byte, error) {
-	if !isGzip(message) && !isUTF16(message) {
+	if !Packed(message) {
 		if int64(len(message)) > d.maxBytes {
 			return nil, tooLarge(d.maxBytes)
 		}

@@ -81,7 +81,7 @@ func TestErrorsNameTheInputAndTheCause(t *testing.T) {
 		want        error
 	}{
 		"prose":           {"Dear all,\n", "Dear all", readers.ErrUnknownFormat},
-		"CR alone":        {strings.ReplaceAll(header+line, "\n", "\r"), "CR alone", readers.ErrUnknownFormat},
+		"CR at first":     {strings.ReplaceAll("\n"+header+line, "\n", "\r"), "CR alone", readers.ErrUnknownFormat},
 		"other JSON":      {`{"a": "10.0.0.1", "b": "10.0.0.2"}`, "none of", readers.ErrUnknownFormat},
 		"custom fields":   {"2 eni-1 10.0.0.1 10.0.0.2\n", "--fields", readers.ErrUnknownFormat},
 		"custom events":   {envelope("DATA_MESSAGE", "2 eni-1 10.0.0.1 10.0.0.2"), "--fields", readers.ErrUnknownFormat},

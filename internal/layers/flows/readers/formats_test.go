@@ -23,10 +23,12 @@ func spellings(tb testing.TB) map[string]string {
 	indented := strings.NewReplacer("{", "{\n  ", ",", ",\n  ", ":", ": ", "}", "\n}").Replace(object)
 	return map[string]string{
 		"header": header + line, "no header": line, "no final newline": record,
-		"BOM and CRLF":   "\uFEFF" + strings.ReplaceAll(header+line, "\n", "\r\n"),
-		"UTF-16":         utf16,
-		"title":          "Flows from srcaddr to dstaddr\n\n" + header + "\n  \n" + line,
-		"runs of spaces": with("   "), "tabs": with("\t"), "semicolons": with(";"), "empty CSV rows": with(",") + ",,,\n",
+		"BOM and CRLF":        "\uFEFF" + strings.ReplaceAll(header+line, "\n", "\r\n"),
+		"CR":                  strings.ReplaceAll(header+line, "\n", "\r"),
+		"gzipped CSV with CR": zip(strings.ReplaceAll(with(","), "\n", "\r")),
+		"UTF-16":              utf16,
+		"title":               "Flows from srcaddr to dstaddr\n\n" + header + "\n  \n" + line,
+		"runs of spaces":      with("   "), "tabs": with("\t"), "semicolons": with(";"), "empty CSV rows": with(",") + ",,,\n",
 		"upper case":   strings.ToUpper(header) + line,
 		"gzip members": zip(header+line[:20]) + zip(line[20:]),
 		"S3 export":    "2026-01-01T10:06:39.000Z " + line,

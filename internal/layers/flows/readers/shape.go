@@ -41,14 +41,17 @@ func ShapeOf(head []byte, opts Options) Shape {
 	return Unrecognised
 }
 
-// Content returns what r holds, decompressed, and in UTF-8 if it is text. Past maxBytes, unless that is zero, reading
-// fails with ErrTooLarge.
+// Content returns what r holds, decompressed, and if it is text in UTF-8 with LF or CRLF. Past maxBytes, unless that is
+// zero, reading fails with ErrTooLarge.
 func Content(r io.Reader, maxBytes int64) (io.Reader, error) {
 	return new(unpacker).content(r, maxBytes)
 }
 
 // Packed reports whether content that starts so differs from its Content.
-func Packed(start []byte) bool { return isGzip(start) || isUTF16(start) }
+func Packed(start []byte) bool {
+	crAlone, _ := endsInCR(start)
+	return isGzip(start) || isUTF16(start) || crAlone
+}
 
 // HeaderTest returns a function that tells the headers and comments among the lines of an input with this head.
 // A line is given without its ending.
