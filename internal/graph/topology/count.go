@@ -2,6 +2,8 @@ package topology
 
 import (
 	"cmp"
+	"iter"
+	"math"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -12,34 +14,55 @@ import (
 // The flows must be sums over the whole range, and hold all of a caller's links in the view. Of the observers that saw
 // the same traffic, the one that saw the most counts.
 func CountOnce(flows []Flow) []Counts {
-	type member struct {
-		group uint64
-		flow  int32
-	}
-	members := make([]member, len(flows))
-	for i := range flows {
-		members[i] = member{sameTraffic(&flows[i].Link).hash(), int32(i)}
-	}
-	slices.SortFunc(members, func(a, b member) int {
-		if a.group != b.group {
-			return cmp.Compare(a.group, b.group)
-		}
-		return cmp.Or(cmp.Compare(flows[a.flow].Pair, flows[b.flow].Pair), cmp.Compare(flows[a.flow].Observer, flows[b.flow].Observer))
-	})
 	counted := make([]Counts, len(flows))
-	group := []int32{}
-	for run := range Runs(members, func(a, b member) bool { return a.group == b.group }) {
-		group = group[:0]
-		for _, m := range run {
-			group = append(group, m.flow)
-		}
-		countGroup(flows, group, counted)
+	for tallies := range talliesByNodes(flows) {
+		countZones(flows, tallies, counted)
 	}
 	dropKeptAddresses(flows, counted)
 	return counted
 }
 
-// trafficKey is equal for links that share the caller's own hop.
+// talliesByNodes yields together the tallies that differ only in their zones, by zonesRank. The slice is reused.
+func talliesByNodes(flows []Flow) iter.Seq[[]tally] {
+	type member struct {
+		nodes, zones uint64
+		flow         int32
+	}
+	members := make([]member, len(flows))
+	for i := range flows {
+		key := sameTraffic(&flows[i].Link)
+		members[i] = member{key.zoneless().hash(), key.zonesRank(), int32(i)}
+	}
+	slices.SortFunc(members, func(a, b member) int {
+		if a.nodes != b.nodes {
+			return cmp.Compare(a.nodes, b.nodes)
+		}
+		first := &flows[a.flow]
+		second := &flows[b.flow]
+		return cmp.Or(
+			cmp.Compare(a.zones, b.zones), cmp.Compare(first.Pair, second.Pair), cmp.Compare(first.Observer, second.Observer),
+		)
+	})
+	return func(yield func([]tally) bool) {
+		var tallies []tally
+		order := make([]int32, 0, len(flows))
+		for ofNodes := range Runs(members, func(a, b member) bool { return a.nodes == b.nodes }) {
+			tallies = tallies[:0]
+			for ofZones := range Runs(ofNodes, func(a, b member) bool { return a.zones == b.zones }) {
+				first := len(order)
+				for _, m := range ofZones {
+					order = append(order, m.flow)
+				}
+				tallies = append(tallies, newTally(flows, order[first:]))
+			}
+			if !yield(tallies) {
+				return
+			}
+		}
+	}
+}
+
+// trafficKey is equal for links that share the caller's own hop. It leaves out kinds, which an inventory may change.
 type trafficKey struct {
 	caller, next Endpoint
 	port         uint16
@@ -50,11 +73,11 @@ type trafficKey struct {
 func sameTraffic(link *Link) trafficKey {
 	switch {
 	case link.Role != Joined:
-		return trafficKey{caller: link.Caller.zoned(), next: link.Callee.zoned()[1:], port: link.Port}
+		return trafficKey{caller: link.Caller.zoned()[1:], next: link.Callee.zoned()[1:], port: link.Port}
 	case link.Via == "":
-		return trafficKey{caller: link.Caller.zoned(), next: Endpoint(link.Callee.Name())}
+		return trafficKey{caller: link.Caller.zoned()[1:], next: Endpoint(link.Callee.Name())}
 	default:
-		return trafficKey{caller: link.Caller.zoned(), next: Endpoint(link.Via.first())}
+		return trafficKey{caller: link.Caller.zoned()[1:], next: Endpoint(link.Via.first())}
 	}
 }
 
@@ -63,10 +86,10 @@ func SharesTrafficWith(callee string, links []Link) func(*Link) bool {
 	wanted := map[trafficKey]bool{}
 	for i := range links {
 		if links[i].Callee.Node() == callee || links[i].Callee.Name() == callee {
-			wanted[sameTraffic(&links[i])] = true
+			wanted[sameTraffic(&links[i]).zoneless()] = true
 		}
 	}
-	return func(link *Link) bool { return wanted[sameTraffic(link)] }
+	return func(link *Link) bool { return wanted[sameTraffic(link).zoneless()] }
 }
 
 // WaysInto lists the intermediaries whose traffic from a caller is divided between these callees and others.
@@ -86,54 +109,22 @@ func (k trafficKey) hash() uint64 {
 	return Mix(xxh3.HashString(string(k.caller))+uint64(k.port), xxh3.HashString(string(k.next)))
 }
 
-func countGroup(flows []Flow, group []int32, counted []Counts) {
-	kept := [2][]int32{dropRivals(flows, group, AtCaller), dropRivals(flows, group, AtCallee)}
-	var sums [vantages]Ends
-	for e := range kept {
-		for _, i := range kept[e] {
-			sums[flows[i].Vantage][e].Add(flows[i].Ends[e])
-		}
-	}
-	sums[AtRouter][AtCaller].Add(sums[AtRouter][AtCallee])
-	vantage := AtEnds
-	end := AtCaller
-	for v := range vantages {
-		for e := range sums[v] {
-			if sums[v][e].Exceeds(sums[vantage][end]) {
-				vantage = v
-				end = e
-			}
-		}
-	}
-	for e := range kept {
-		for _, i := range kept[e] {
-			if flows[i].Vantage == vantage && (e == end || vantage == AtRouter) {
-				counted[i].Add(flows[i].Ends[e])
-			}
-		}
-	}
+func (k trafficKey) zoneless() trafficKey {
+	return trafficKey{caller: k.caller.placeless(), next: k.next.placeless(), port: k.port}
 }
 
-// dropRivals keeps, of each pair, only the observer with most at one end. The group is sorted by pair and observer.
-func dropRivals(flows []Flow, group []int32, end int) []int32 {
-	if flows[group[len(group)-1]].Pair == 0 {
-		return group
+// zones returns those of the caller and the next node, either of which may be empty.
+func (k trafficKey) zones() (caller, next string) {
+	caller, _ = k.caller.Place()
+	next, _ = k.next.Place()
+	return caller, next
+}
+
+// zonesRank is a hash of the zones, by which keys that lack more of them come later.
+func (k trafficKey) zonesRank() uint64 {
+	caller, next := k.zones()
+	if caller == "" && next == "" {
+		return math.MaxUint64
 	}
-	var kept []int32
-	for pair := range Runs(group, func(a, b int32) bool { return flows[a].Pair == flows[b].Pair }) {
-		var largest []int32
-		var most Counts
-		for observer := range Runs(pair, func(a, b int32) bool { return flows[a].Observer == flows[b].Observer }) {
-			var sum Counts
-			for _, i := range observer {
-				sum.Add(flows[i].Ends[end])
-			}
-			if largest == nil || sum.Exceeds(most) {
-				largest = observer
-				most = sum
-			}
-		}
-		kept = append(kept, largest...)
-	}
-	return kept
+	return Bit(caller == "" || next == "")<<62 | Mix(xxh3.HashString(caller), xxh3.HashString(next))>>2
 }
