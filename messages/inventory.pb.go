@@ -336,13 +336,17 @@ func (x *InventoryFiles) GetContents() [][]byte {
 	return nil
 }
 
-// InventoryNames is what it takes to tell a corrected name from a new one.
+// InventoryNames is what it takes to tell what an edit of the files has changed.
 type InventoryNames struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A hash of the addresses of each service of the files in use.
 	Addresses map[string]uint64 `protobuf:"bytes,1,rep,name=addresses,proto3" json:"addresses,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
 	// The name that each misspelt one was corrected to.
-	Corrections   map[string]string `protobuf:"bytes,2,rep,name=corrections,proto3" json:"corrections,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Corrections map[string]string `protobuf:"bytes,2,rep,name=corrections,proto3" json:"corrections,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Who holds what in the files in use. It is absent until a server has started on the store.
+	Claims *InventoryClaims `protobuf:"bytes,3,opt,name=claims,proto3" json:"claims,omitempty"`
+	// The latest come first.
+	Handovers     []*Handover `protobuf:"bytes,4,rep,name=handovers,proto3" json:"handovers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -391,6 +395,155 @@ func (x *InventoryNames) GetCorrections() map[string]string {
 	return nil
 }
 
+func (x *InventoryNames) GetClaims() *InventoryClaims {
+	if x != nil {
+		return x.Claims
+	}
+	return nil
+}
+
+func (x *InventoryNames) GetHandovers() []*Handover {
+	if x != nil {
+		return x.Handovers
+	}
+	return nil
+}
+
+// InventoryClaims has an entry in the last three lists for each holder of a range, an address or a port.
+type InventoryClaims struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Endpoints with no network.
+	Endpoints []string `protobuf:"bytes,1,rep,name=endpoints,proto3" json:"endpoints,omitempty"`
+	// In the binary form of Go's netip.Prefix.
+	Prefixes [][]byte `protobuf:"bytes,2,rep,name=prefixes,proto3" json:"prefixes,omitempty"`
+	// Zero is the whole address.
+	Ports []uint32 `protobuf:"varint,3,rep,packed,name=ports,proto3" json:"ports,omitempty"`
+	// Places in endpoints.
+	Holders       []uint32 `protobuf:"varint,4,rep,packed,name=holders,proto3" json:"holders,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InventoryClaims) Reset() {
+	*x = InventoryClaims{}
+	mi := &file_messages_inventory_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InventoryClaims) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InventoryClaims) ProtoMessage() {}
+
+func (x *InventoryClaims) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_inventory_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InventoryClaims.ProtoReflect.Descriptor instead.
+func (*InventoryClaims) Descriptor() ([]byte, []int) {
+	return file_messages_inventory_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *InventoryClaims) GetEndpoints() []string {
+	if x != nil {
+		return x.Endpoints
+	}
+	return nil
+}
+
+func (x *InventoryClaims) GetPrefixes() [][]byte {
+	if x != nil {
+		return x.Prefixes
+	}
+	return nil
+}
+
+func (x *InventoryClaims) GetPorts() []uint32 {
+	if x != nil {
+		return x.Ports
+	}
+	return nil
+}
+
+func (x *InventoryClaims) GetHolders() []uint32 {
+	if x != nil {
+		return x.Holders
+	}
+	return nil
+}
+
+// Handover says that an edit gave addresses of one node to another, or to the same node in another zone.
+type Handover struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	From  string                 `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
+	To    string                 `protobuf:"bytes,2,opt,name=to,proto3" json:"to,omitempty"`
+	// The latest such edit, in Unix seconds.
+	Time          int64 `protobuf:"varint,3,opt,name=time,proto3" json:"time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Handover) Reset() {
+	*x = Handover{}
+	mi := &file_messages_inventory_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Handover) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Handover) ProtoMessage() {}
+
+func (x *Handover) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_inventory_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Handover.ProtoReflect.Descriptor instead.
+func (*Handover) Descriptor() ([]byte, []int) {
+	return file_messages_inventory_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Handover) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
+func (x *Handover) GetTo() string {
+	if x != nil {
+		return x.To
+	}
+	return ""
+}
+
+func (x *Handover) GetTime() int64 {
+	if x != nil {
+		return x.Time
+	}
+	return 0
+}
+
 var File_messages_inventory_proto protoreflect.FileDescriptor
 
 const file_messages_inventory_proto_rawDesc = "" +
@@ -421,16 +574,27 @@ const file_messages_inventory_proto_rawDesc = "" +
 	"\x06digest\x18\x03 \x01(\fR\x06digest\"B\n" +
 	"\x0eInventoryFiles\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\x12\x1a\n" +
-	"\bcontents\x18\x02 \x03(\fR\bcontents\"\x9e\x02\n" +
+	"\bcontents\x18\x02 \x03(\fR\bcontents\"\xff\x02\n" +
 	"\x0eInventoryNames\x12C\n" +
 	"\taddresses\x18\x01 \x03(\v2%.svcmap.InventoryNames.AddressesEntryR\taddresses\x12I\n" +
-	"\vcorrections\x18\x02 \x03(\v2'.svcmap.InventoryNames.CorrectionsEntryR\vcorrections\x1a<\n" +
+	"\vcorrections\x18\x02 \x03(\v2'.svcmap.InventoryNames.CorrectionsEntryR\vcorrections\x12/\n" +
+	"\x06claims\x18\x03 \x01(\v2\x17.svcmap.InventoryClaimsR\x06claims\x12.\n" +
+	"\thandovers\x18\x04 \x03(\v2\x10.svcmap.HandoverR\thandovers\x1a<\n" +
 	"\x0eAddressesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x06R\x05value:\x028\x01\x1a>\n" +
 	"\x10CorrectionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"{\n" +
+	"\x0fInventoryClaims\x12\x1c\n" +
+	"\tendpoints\x18\x01 \x03(\tR\tendpoints\x12\x1a\n" +
+	"\bprefixes\x18\x02 \x03(\fR\bprefixes\x12\x14\n" +
+	"\x05ports\x18\x03 \x03(\rR\x05ports\x12\x18\n" +
+	"\aholders\x18\x04 \x03(\rR\aholders\"B\n" +
+	"\bHandover\x12\x12\n" +
+	"\x04from\x18\x01 \x01(\tR\x04from\x12\x0e\n" +
+	"\x02to\x18\x02 \x01(\tR\x02to\x12\x12\n" +
+	"\x04time\x18\x03 \x01(\x03R\x04timeB#Z!github.com/svcmap/svcmap/messagesb\x06proto3"
 
 var (
 	file_messages_inventory_proto_rawDescOnce sync.Once
@@ -444,25 +608,29 @@ func file_messages_inventory_proto_rawDescGZIP() []byte {
 	return file_messages_inventory_proto_rawDescData
 }
 
-var file_messages_inventory_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_messages_inventory_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_messages_inventory_proto_goTypes = []any{
 	(*InventoryChange)(nil),    // 0: svcmap.InventoryChange
 	(*InventoryStatement)(nil), // 1: svcmap.InventoryStatement
 	(*InventoryLease)(nil),     // 2: svcmap.InventoryLease
 	(*InventoryFiles)(nil),     // 3: svcmap.InventoryFiles
 	(*InventoryNames)(nil),     // 4: svcmap.InventoryNames
-	nil,                        // 5: svcmap.InventoryNames.AddressesEntry
-	nil,                        // 6: svcmap.InventoryNames.CorrectionsEntry
+	(*InventoryClaims)(nil),    // 5: svcmap.InventoryClaims
+	(*Handover)(nil),           // 6: svcmap.Handover
+	nil,                        // 7: svcmap.InventoryNames.AddressesEntry
+	nil,                        // 8: svcmap.InventoryNames.CorrectionsEntry
 }
 var file_messages_inventory_proto_depIdxs = []int32{
 	1, // 0: svcmap.InventoryChange.statements:type_name -> svcmap.InventoryStatement
-	5, // 1: svcmap.InventoryNames.addresses:type_name -> svcmap.InventoryNames.AddressesEntry
-	6, // 2: svcmap.InventoryNames.corrections:type_name -> svcmap.InventoryNames.CorrectionsEntry
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	7, // 1: svcmap.InventoryNames.addresses:type_name -> svcmap.InventoryNames.AddressesEntry
+	8, // 2: svcmap.InventoryNames.corrections:type_name -> svcmap.InventoryNames.CorrectionsEntry
+	5, // 3: svcmap.InventoryNames.claims:type_name -> svcmap.InventoryClaims
+	6, // 4: svcmap.InventoryNames.handovers:type_name -> svcmap.Handover
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_messages_inventory_proto_init() }
@@ -476,7 +644,7 @@ func file_messages_inventory_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_inventory_proto_rawDesc), len(file_messages_inventory_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

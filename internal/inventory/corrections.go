@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"strings"
 	"unicode"
@@ -19,23 +20,28 @@ func (inv *Inventory) Corrections() map[string]string { return cmp.Or(inv.files,
 // HasWrittenAliases reports whether the files give any, or have had a name corrected.
 func (inv *Inventory) HasWrittenAliases() bool { return len(inv.aliases)+len(inv.Corrections()) > 0 }
 
-// Corrected returns the inventory with corrections.
-func (inv *Inventory) Corrected(corrections map[string]string) *Inventory {
-	if len(corrections) == 0 {
+// Corrected returns the inventory with the corrections and handovers of its edits.
+func (inv *Inventory) Corrected(names *messages.InventoryNames) *Inventory {
+	if len(names.Corrections)+len(names.Handovers) == 0 {
 		return inv
 	}
 	corrected := *inv
-	corrected.corrections = corrections
+	corrected.corrections = names.Corrections
+	corrected.handovers = names.Handovers
 	if inv.files != nil {
-		corrected.files = inv.files.Corrected(corrections)
+		corrected.files = inv.files.Corrected(names)
 	}
 	return &corrected
 }
 
 // NamesAfter compares the files' names with those before. A name is corrected if it is gone, and a new one that is
 // spelled much like it has just its addresses. Any other change may be an address that has changed hands.
-func (inv *Inventory) NamesAfter(before *messages.InventoryNames) *messages.InventoryNames {
-	after := &messages.InventoryNames{Addresses: inv.addressHashes(), Corrections: map[string]string{}}
+func (inv *Inventory) NamesAfter(before *messages.InventoryNames, now int64) *messages.InventoryNames {
+	claimants := inv.claimants()
+	after := &messages.InventoryNames{
+		Addresses: inv.addressHashes(), Corrections: map[string]string{},
+		Claims: claimants.pack(), Handovers: handoversAfter(before, claimants, now),
+	}
 	successors := map[uint64]string{}
 	for name, hash := range after.Addresses {
 		if _, old := before.Addresses[name]; !old {
@@ -65,18 +71,24 @@ func misspells(name, next string) bool {
 func (inv *Inventory) addressHashes() map[string]uint64 {
 	files := cmp.Or(inv.files, inv)
 	hashes := map[string]uint64{}
-	add := func(at listener, claims []claim) {
+	for at, claims := range files.writtenClaims() {
 		raw := at.prefix.Addr().As16()
 		place := xxh3.HashSeed(raw[:], uint64(at.prefix.Bits())<<16|uint64(at.port))
 		for _, c := range claims {
 			hashes[files.holders[c.holder].Service] += topology.Mix(place, uint64(c.from)^uint64(c.until)<<1)
 		}
 	}
-	for prefix, group := range files.prefixes() {
-		add(listener{prefix: prefix}, files.claims[files.starts[group]:files.starts[group+1]])
-	}
-	for at, claims := range files.ports.claims {
-		add(at, claims)
-	}
 	return hashes
+}
+
+// writtenClaims yields those on each range, address and port, in no order.
+func (inv *Inventory) writtenClaims() iter.Seq2[listener, []claim] {
+	return func(yield func(listener, []claim) bool) {
+		for prefix, group := range inv.prefixes() {
+			if !yield(listener{prefix: prefix}, inv.claims[inv.starts[group]:inv.starts[group+1]]) {
+				return
+			}
+		}
+		maps.All(inv.ports.claims)(yield)
+	}
 }

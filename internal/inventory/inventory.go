@@ -9,6 +9,7 @@ import (
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory/backstage"
 	"github.com/svcmap/svcmap/internal/inventory/fact"
+	"github.com/svcmap/svcmap/messages"
 )
 
 // Inventory is immutable and safe for concurrent use. Callers must not change anything that it returns.
@@ -29,6 +30,7 @@ type Inventory struct {
 	monitors   map[string]bool
 	// corrections gives the name to which each misspelt one was corrected.
 	corrections map[string]string
+	handovers   []*messages.Handover
 
 	// listed and catalog are from the Kubernetes and Backstage files, which only an Overlay applies.
 	listed  []fact.Fact

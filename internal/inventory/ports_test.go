@@ -44,8 +44,8 @@ func TestOnlyASlipIsCorrected(t *testing.T) {
 		"10.0.0.1,checkoutt\n10.0.0.2,web2\n10.0.0.3,search\n10.0.0.5,payments\n",
 		"10.0.0.1,checkout\n",
 	} {
-		names = inventoryOf(t, rows).NamesAfter(names)
+		names = inventoryOf(t, rows).NamesAfter(names, 0)
 	}
 	assert.Equal(t, map[string]string{"chekout": "checkout", "checkoutt": "checkout"}, names.Corrections)
-	assert.NotContains(t, inventoryOf(t, "10.0.0.1,checkout\n10.0.0.9,chekout\n").NamesAfter(names).Corrections, "chekout")
+	assert.NotContains(t, inventoryOf(t, "10.0.0.1,checkout\n10.0.0.9,chekout\n").NamesAfter(names, 0).Corrections, "chekout")
 }

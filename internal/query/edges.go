@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/messages"
@@ -20,6 +21,9 @@ type edgeList struct {
 	kinds    map[string]topology.Kind
 	grouping *grouping
 	unnamed  unnamedTraffic
+	// rivalled holds the links that the rivals touch.
+	rivals   topology.Rivals
+	rivalled []topology.Counted
 
 	flows  []topology.Flow
 	links  []topology.Counted
@@ -43,8 +47,7 @@ func (q *inquiry) edgesFrom(
 	if len(callees) <= fewCallees && !slices.Contains(callees, topology.InternetNode) {
 		request.Callees = callees
 	}
-	seen, err := q.readCalls(callers, topology.Out, view, everything, func() error { return q.readCounted(callers, request, list.add) })
-	list.merge()
+	seen, err := q.readCalls(callers, topology.Out, view, everything, func() error { return list.addFlows(callers, request) })
 	if err == nil {
 		err = q.addOpenGaps(&seen, callers, wanted == nil, topology.Out, view)
 	}
@@ -63,6 +66,19 @@ func (q *inquiry) allEdges() (*edgeList, error) {
 		return nil, err
 	}
 	return q.edgesFrom(callers, q.View, nil)
+}
+
+// addFlows adds the edges of the network layer.
+func (l *edgeList) addFlows(callers []string, request *messages.GetCounted) (err error) {
+	if l.rivals, err = l.q.rivals(); err != nil && !l.q.doWithout(calls.Network, err) {
+		return err
+	}
+	err = l.q.readCounted(callers, request, l.add)
+	l.merge()
+	if err != nil {
+		return err
+	}
+	return l.markDoubled(topology.View(request.Selection.View))
 }
 
 // add takes blocks that each hold all of one caller's links, counted.
@@ -103,7 +119,13 @@ func (l *edgeList) addLink(link *topology.Link, counts topology.Counts) {
 	if !l.keeps(link) {
 		return
 	}
-	l.links = append(l.links, topology.Counted{Link: link, Source: l.node(link.Caller), Target: l.node(link.Callee), Counts: counts})
+	counted := topology.Counted{Link: link, Source: l.node(link.Caller), Target: l.node(link.Callee), Counts: counts}
+	l.links = append(l.links, counted)
+	if len(l.rivals) > 0 && l.rivals.Touch(link) {
+		own := *link // the flows are reused
+		counted.Link = &own
+		l.rivalled = append(l.rivalled, counted)
+	}
 	l.unnamed.add(link, counts.Bytes)
 }
 

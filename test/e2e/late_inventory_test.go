@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -46,6 +47,55 @@ func TestAZoneThatComesBetweenTheEndsOfAConnectionDoublesNothing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			assert.Equal(t, []string{"web -> db [5432] 1000"}, markedEdges(e.serve(t).Map()))
+		})
+	}
+}
+
+func TestEdgesThatAnEditMayHaveDoubledAreMarked(t *testing.T) {
+	t.Parallel()
+	const named, doubt = "10.0.0.1,web,east,\n10.0.0.2,db,west,\n", " [5432] 1000 counts:renamed_between_ends"
+	atCaller := loggedAt("src", "", "")
+	atCallee := loggedAt("dst", "", "")
+	fromOutside := strings.NewReplacer("10.0.0.1", "203.0.113.9").Replace
+	for name, c := range map[string]struct {
+		edit
+		want []string
+	}{
+		"names that records carry": {
+			edit{"", named, loggedAt("src", "nginx", "pg"), loggedAt("dst", "nginx", "pg")},
+			[]string{"nginx -> pg" + doubt, "web -> db" + doubt},
+		},
+		"another name": {
+			edit{named, "10.0.0.1,web,east,\n10.0.0.2,store,west,\n", atCallee, atCaller},
+			[]string{"web -> db" + doubt, "web -> store" + doubt},
+		},
+		"another zone": {
+			edit{named, "10.0.0.1,web,north,\n10.0.0.2,db,west,\n", atCaller, atCallee},
+			[]string{"web -> db [5432] 2000 counts:renamed_between_ends"},
+		},
+		"a row that is removed": {
+			edit{named, "10.0.0.2,db,west,\n", atCaller, atCallee},
+			[]string{"10.0.0.1 -> db" + doubt, "web -> db" + doubt},
+		},
+		"a port of a named machine": {
+			edit{named, named + "10.0.0.2:5432,orders,west,\n", atCaller, atCallee},
+			[]string{"web -> db" + doubt, "web -> orders" + doubt},
+		},
+		"a public address": {
+			edit{named, named + "203.0.113.9,partner,,\n", fromOutside(atCallee), fromOutside(atCaller)},
+			[]string{"internet -> db [5432] 1000", "partner -> db" + doubt},
+		},
+		"an alias settles it": {
+			edit{named, "10.0.0.1,web,east,\n10.0.0.2,store,west,db\n", atCallee, atCaller},
+			[]string{"web -> store [5432] 1000"},
+		},
+		"the same end logged both": {
+			edit{"", named, loggedAt("src", "nginx", "pg"), loggedAt("src", "nginx", "postgres")},
+			[]string{"nginx -> pg [5432] 1000", "web -> db [5432] 1000"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			assert.ElementsMatch(t, c.want, markedEdges(c.serve(t).Map()))
 		})
 	}
 }

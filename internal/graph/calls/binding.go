@@ -25,6 +25,8 @@ const (
 	Reports Relation = 'r'
 	// Houses: the name is an agent on whose machine the service ran.
 	Houses Relation = 'h'
+	// Overrules: a flow record gave the name to an address that the inventory gives to the service.
+	Overrules Relation = 'o'
 )
 
 // Binding is something that an input has shown of a name. A period keeps the set of its bindings, so their order and

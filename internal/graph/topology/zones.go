@@ -32,10 +32,11 @@ func (k trafficKey) hasBothZones() bool {
 }
 
 func (k trafficKey) fitsZonesOf(other trafficKey) bool {
-	return mayShareZone(k.caller, other.caller) && mayShareZone(k.next, other.next)
+	return MayShareZone(k.caller, other.caller) && MayShareZone(k.next, other.next)
 }
 
-func mayShareZone(a, b Endpoint) bool {
+// MayShareZone reports whether two endpoints have the same zone, or one has none.
+func MayShareZone(a, b Endpoint) bool {
 	first, _ := a.Place()
 	second, _ := b.Place()
 	return first == second || first == "" || second == ""

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -14,7 +15,9 @@ const namesKey = "n"
 
 // Correct compares the names of new files with those of the last, and returns their inventory with all corrections so far.
 // After an error it may lack them.
-func Correct(ctx context.Context, store sinks.Store, inv *inventory.Inventory) (*inventory.Inventory, error) {
+func Correct(
+	ctx context.Context, store sinks.Store, inv *inventory.Inventory, now time.Time,
+) (*inventory.Inventory, error) {
 	values, err := store.Get(ctx, namespace, id, []byte(namesKey))
 	if err != nil {
 		return inv, err
@@ -23,9 +26,10 @@ func Correct(ctx context.Context, store sinks.Store, inv *inventory.Inventory) (
 	if err := proto.Unmarshal(values[0], before); err != nil {
 		return inv, err
 	}
-	after := inv.NamesAfter(before)
-	inv = inv.Corrected(after.Corrections)
-	if len(after.Addresses) == 0 || proto.Equal(before, after) { // a start with no files forgets nothing
+	after := inv.NamesAfter(before, now.Unix())
+	inv = inv.Corrected(after)
+	forgets := len(after.Addresses) == 0 && len(before.Addresses) > 0 // as a start with no files would
+	if forgets || proto.Equal(before, after) {
 		return inv, nil
 	}
 	value, err := proto.Marshal(after)

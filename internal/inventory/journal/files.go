@@ -121,7 +121,7 @@ func (j *Journal) useFiles(ctx context.Context, digest []byte, inv *inventory.In
 	if inv == j.compared {
 		return nil
 	}
-	corrected, err := Correct(ctx, j.Store, inv)
+	corrected, err := Correct(ctx, j.Store, inv, j.Now())
 	if err == nil {
 		j.compared = inv
 	}

@@ -14,7 +14,6 @@ import (
 
 	"github.com/svcmap/svcmap/internal/inventory"
 	"github.com/svcmap/svcmap/internal/inventory/journal"
-	"github.com/svcmap/svcmap/sinks"
 )
 
 // The defaults of Config.
@@ -92,7 +91,7 @@ func New(config Config) (*Directory, error) {
 		s := newSource(Status{Source: HTTPSource, Location: remote.location()}, remote.poll, logger)
 		s.interval, d.sources = cmp.Or(config.Refresh, DefaultRefresh), append(d.sources, s)
 	}
-	d.correct = corrector(config.Live.Store, logger)
+	d.correct = corrector(config.Live, logger)
 	if config.Live.Shared || len(config.Live.Watchers) > 0 {
 		d.addLive(config.Live, first, cmp.Or(config.Poll, DefaultPoll), logger)
 	} else {
@@ -102,14 +101,17 @@ func New(config Config) (*Directory, error) {
 }
 
 // corrector does for a lone server's files what a journal does for a cluster's.
-func corrector(store sinks.Store, logger *slog.Logger) func(*inventory.Inventory) *inventory.Inventory {
+func corrector(config Live, logger *slog.Logger) func(*inventory.Inventory) *inventory.Inventory {
+	if config.Now == nil {
+		config.Now = time.Now
+	}
 	return func(inv *inventory.Inventory) *inventory.Inventory {
-		if store == nil {
+		if config.Store == nil {
 			return inv
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), stepTimeout)
 		defer cancel()
-		corrected, err := journal.Correct(ctx, store, inv)
+		corrected, err := journal.Correct(ctx, config.Store, inv, config.Now())
 		if err != nil {
 			logger.Warn("corrected names may not mend history until the inventory is next loaded", "error", err)
 		}

@@ -87,7 +87,7 @@ func (m *matcher) gather(seen *Seen, bindings []calls.Binding) {
 		}
 	}
 	for _, b := range bindings {
-		if _, listed := m.kinds[b.Service]; !listed && b.Relation != calls.Resolves {
+		if _, listed := m.kinds[b.Service]; !listed && b.Relation != calls.Resolves && b.Relation != calls.Overrules {
 			m.kinds[b.Service] = topology.Service
 		}
 	}

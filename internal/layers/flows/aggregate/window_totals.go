@@ -70,7 +70,7 @@ func (t *Totals) Feeds() map[string]*messages.Coverage { return t.feeds }
 // Agents returns the latest report of each agent, on the same terms.
 func (t *Totals) Agents() map[string]*messages.Heartbeat { return t.agents }
 
-// Bindings returns those that agents have given. Add only appends to them.
+// Bindings returns those that records have given. Add only appends to them.
 func (t *Totals) Bindings() []string { return slices.Clip(t.bindings.Values) }
 
 // Empty reports whether nothing has been added.

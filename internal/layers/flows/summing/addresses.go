@@ -30,6 +30,8 @@ type tenure struct {
 	holder, from, span uint32
 	// carried is set where the address is private, and the name is the records' own.
 	carried bool
+	// overruled is set where the records carry another name than the inventory's.
+	overruled bool
 }
 
 // traits is what nearly every record needs to know of an endpoint, kept small so that all stay in the cache.

@@ -43,6 +43,7 @@ func (b *addressBook) lookUp(a *address, r *flow.Record, end flow.End) uint32 {
 	known := len(b.traits)
 	if found != nil {
 		t.holder = b.declared(found)
+		t.overruled = name != "" && name != found.Service
 	} else {
 		endpoint := undeclared(addr, name, network)
 		t.carried = endpoint.Kind() == topology.Service

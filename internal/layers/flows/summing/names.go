@@ -3,6 +3,9 @@ package summing
 import (
 	"net/netip"
 
+	"github.com/zeebo/xxh3"
+
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
@@ -26,6 +29,9 @@ func (s *Summer) stamp(row *aggregate.Row, r *subject) {
 func (s *Summer) noteNames(r *subject, keys []uint64) {
 	for end, addr := range [2]netip.Addr{sender: r.Src, receiver: r.Dst} {
 		t := &s.book.tenures.Values[r.addresses[end].tenure()]
+		if t.overruled || t.holder != r.holders[end] {
+			s.noteOverruled(r, end)
+		}
 		if !t.carried {
 			continue
 		}
@@ -44,5 +50,28 @@ func (s *Summer) noteNames(r *subject, keys []uint64) {
 			*place = uint32(len(w.namings))
 		}
 		w.namings[*place-1].Times.Merge(aggregate.OneTime(r.Start))
+	}
+}
+
+// noteOverruled keeps, once for each window, that the inventory's name took the place of one that a record carried.
+// The connection's other end may have been read while that name still stood.
+func (s *Summer) noteOverruled(r *subject, end int) {
+	carried := [2]string{sender: r.Labels.SrcName, receiver: r.Labels.DstName}[end]
+	if carried == "" {
+		return
+	}
+	w := r.window
+	holder := r.holders[end]
+	s.namings.reserve(1)
+	noted := s.namings.at(topology.Mix(xxh3.HashString(carried)+uint64(w.number), s.book.names[holder]) | 1)
+	if *noted != 0 {
+		return
+	}
+	*noted = 1
+	binding := calls.Binding{
+		Relation: calls.Overrules, Name: plain(carried), Service: s.dictionary.Endpoints.Values[holder].Name(),
+	}
+	if binding.Name != binding.Service {
+		w.bindings = append(w.bindings, binding.String())
 	}
 }

@@ -32,7 +32,8 @@ type Summer struct {
 	observers cache[observer]
 	claims    claims
 	listeners listeners
-	// namings holds, for an address with a name in a window, one more than its place in the window's namings.
+	// namings holds, for an address with a name in a window, one more than its place in the window's namings. It
+	// also has a mark for each overruled name that a window has noted.
 	namings cache[uint32]
 	// observations holds the numbers of the observations of each window.
 	observations cache[uint32]
