@@ -944,7 +944,9 @@ type Holders struct {
 	// In order of time, with no overlap.
 	Tenures []*Tenure `protobuf:"bytes,2,rep,name=tenures,proto3" json:"tenures,omitempty"`
 	// In a decision: each node that this or an earlier one may have put in the place of the address.
-	Candidates    []string `protobuf:"bytes,3,rep,name=candidates,proto3" json:"candidates,omitempty"`
+	Candidates []string `protobuf:"bytes,3,rep,name=candidates,proto3" json:"candidates,omitempty"`
+	// In order of port.
+	Guests        []*Guests `protobuf:"bytes,4,rep,name=guests,proto3" json:"guests,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1000,6 +1002,66 @@ func (x *Holders) GetCandidates() []string {
 	return nil
 }
 
+func (x *Holders) GetGuests() []*Guests {
+	if x != nil {
+		return x.Guests
+	}
+	return nil
+}
+
+// Guests says who held one port of an address, and when. It comes before the holders of the whole address.
+type Guests struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Port          uint32                 `protobuf:"varint,1,opt,name=port,proto3" json:"port,omitempty"`
+	Tenures       []*Tenure              `protobuf:"bytes,2,rep,name=tenures,proto3" json:"tenures,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Guests) Reset() {
+	*x = Guests{}
+	mi := &file_messages_sums_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Guests) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Guests) ProtoMessage() {}
+
+func (x *Guests) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_sums_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Guests.ProtoReflect.Descriptor instead.
+func (*Guests) Descriptor() ([]byte, []int) {
+	return file_messages_sums_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Guests) GetPort() uint32 {
+	if x != nil {
+		return x.Port
+	}
+	return 0
+}
+
+func (x *Guests) GetTenures() []*Tenure {
+	if x != nil {
+		return x.Tenures
+	}
+	return nil
+}
+
 // Tenure is a half-open range of Unix seconds in which an endpoint held an address.
 type Tenure struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1014,7 +1076,7 @@ type Tenure struct {
 
 func (x *Tenure) Reset() {
 	*x = Tenure{}
-	mi := &file_messages_sums_proto_msgTypes[12]
+	mi := &file_messages_sums_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1026,7 +1088,7 @@ func (x *Tenure) String() string {
 func (*Tenure) ProtoMessage() {}
 
 func (x *Tenure) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_sums_proto_msgTypes[12]
+	mi := &file_messages_sums_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1039,7 +1101,7 @@ func (x *Tenure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tenure.ProtoReflect.Descriptor instead.
 func (*Tenure) Descriptor() ([]byte, []int) {
-	return file_messages_sums_proto_rawDescGZIP(), []int{12}
+	return file_messages_sums_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Tenure) GetFrom() int64 {
@@ -1162,13 +1224,17 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\x05times\x18\x02 \x03(\x04R\x05times\x12/\n" +
 	"\n" +
 	"attributed\x18\x03 \x03(\v2\x0f.svcmap.HoldersR\n" +
-	"attributed\"m\n" +
+	"attributed\"\x95\x01\n" +
 	"\aHolders\x12\x18\n" +
 	"\aaddress\x18\x01 \x01(\tR\aaddress\x12(\n" +
 	"\atenures\x18\x02 \x03(\v2\x0e.svcmap.TenureR\atenures\x12\x1e\n" +
 	"\n" +
 	"candidates\x18\x03 \x03(\tR\n" +
-	"candidates\"`\n" +
+	"candidates\x12&\n" +
+	"\x06guests\x18\x04 \x03(\v2\x0e.svcmap.GuestsR\x06guests\"F\n" +
+	"\x06Guests\x12\x12\n" +
+	"\x04port\x18\x01 \x01(\rR\x04port\x12(\n" +
+	"\atenures\x18\x02 \x03(\v2\x0e.svcmap.TenureR\atenures\"`\n" +
 	"\x06Tenure\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x03R\x04from\x12\x14\n" +
 	"\x05until\x18\x02 \x01(\x03R\x05until\x12\x16\n" +
@@ -1187,7 +1253,7 @@ func file_messages_sums_proto_rawDescGZIP() []byte {
 	return file_messages_sums_proto_rawDescData
 }
 
-var file_messages_sums_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_messages_sums_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_messages_sums_proto_goTypes = []any{
 	(*Sums)(nil),        // 0: svcmap.Sums
 	(*Observation)(nil), // 1: svcmap.Observation
@@ -1201,28 +1267,31 @@ var file_messages_sums_proto_goTypes = []any{
 	(*Clues)(nil),       // 9: svcmap.Clues
 	(*Unnamed)(nil),     // 10: svcmap.Unnamed
 	(*Holders)(nil),     // 11: svcmap.Holders
-	(*Tenure)(nil),      // 12: svcmap.Tenure
-	nil,                 // 13: svcmap.Sums.FeedsEntry
-	nil,                 // 14: svcmap.Sums.AgentsEntry
+	(*Guests)(nil),      // 12: svcmap.Guests
+	(*Tenure)(nil),      // 13: svcmap.Tenure
+	nil,                 // 14: svcmap.Sums.FeedsEntry
+	nil,                 // 15: svcmap.Sums.AgentsEntry
 }
 var file_messages_sums_proto_depIdxs = []int32{
 	1,  // 0: svcmap.Sums.format1_observations:type_name -> svcmap.Observation
-	13, // 1: svcmap.Sums.feeds:type_name -> svcmap.Sums.FeedsEntry
-	14, // 2: svcmap.Sums.agents:type_name -> svcmap.Sums.AgentsEntry
+	14, // 1: svcmap.Sums.feeds:type_name -> svcmap.Sums.FeedsEntry
+	15, // 2: svcmap.Sums.agents:type_name -> svcmap.Sums.AgentsEntry
 	5,  // 3: svcmap.Links.details:type_name -> svcmap.LinkDetail
 	4,  // 4: svcmap.Sheet.out:type_name -> svcmap.Links
 	4,  // 5: svcmap.Sheet.in:type_name -> svcmap.Links
 	4,  // 6: svcmap.SheetOut.links:type_name -> svcmap.Links
 	4,  // 7: svcmap.SheetIn.links:type_name -> svcmap.Links
 	11, // 8: svcmap.Unnamed.attributed:type_name -> svcmap.Holders
-	12, // 9: svcmap.Holders.tenures:type_name -> svcmap.Tenure
-	3,  // 10: svcmap.Sums.FeedsEntry.value:type_name -> svcmap.Coverage
-	2,  // 11: svcmap.Sums.AgentsEntry.value:type_name -> svcmap.Heartbeat
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	13, // 9: svcmap.Holders.tenures:type_name -> svcmap.Tenure
+	12, // 10: svcmap.Holders.guests:type_name -> svcmap.Guests
+	13, // 11: svcmap.Guests.tenures:type_name -> svcmap.Tenure
+	3,  // 12: svcmap.Sums.FeedsEntry.value:type_name -> svcmap.Coverage
+	2,  // 13: svcmap.Sums.AgentsEntry.value:type_name -> svcmap.Heartbeat
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_messages_sums_proto_init() }
@@ -1236,7 +1305,7 @@ func file_messages_sums_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_sums_proto_rawDesc), len(file_messages_sums_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

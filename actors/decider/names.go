@@ -64,11 +64,19 @@ func lookupIn(known *inventory.Inventory) decide.Lookup {
 	if len(known.Services()) == 0 {
 		return nil
 	}
-	return func(addr netip.Addr, network string, at int64) (topology.Endpoint, []uint16, int64) {
-		holder, _, until := known.Lookup(addr, network, at)
-		if holder == nil {
-			return "", nil, until
+	return func(addr netip.Addr, network string, at int64) (claims []decide.Claim, until int64) {
+		if holder, _, _ := known.Lookup(addr, network, at); holder != nil {
+			claims = append(claims, claimOf(0, holder))
 		}
-		return topology.NewEndpoint(holder.Kind, holder.Service, holder.Zone, holder.Network), holder.Ports, until
+		guests, until := known.Guests(addr, network, at)
+		for port, guest := range guests {
+			claims = append(claims, claimOf(port, guest))
+		}
+		return claims, until
 	}
+}
+
+func claimOf(port uint16, holder *inventory.Holder) decide.Claim {
+	endpoint := topology.NewEndpoint(holder.Kind, holder.Service, holder.Zone, holder.Network)
+	return decide.Claim{Port: port, Holder: endpoint, Declared: holder.Ports}
 }

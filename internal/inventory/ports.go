@@ -12,9 +12,11 @@ type listener struct {
 	port   uint16
 }
 
-// writtenPorts holds the rows that give a port. Port 0 of a prefix says that it has some.
+// writtenPorts holds the rows that give a port.
 type writtenPorts struct {
 	claims map[listener][]claim
+	// numbers lists the ports of each prefix.
+	numbers map[netip.Prefix][]uint16
 	// lengths are those of the prefixes, the longest first.
 	lengths []int
 }
@@ -23,6 +25,7 @@ func (b *builder) claimPort(at listener, c claim) error {
 	p := &b.inv.ports
 	if p.claims == nil {
 		p.claims = map[listener][]claim{}
+		p.numbers = map[netip.Prefix][]uint16{}
 	}
 	for _, other := range p.claims[at] {
 		if other.network == c.network && other.from < c.until && c.from < other.until && b.serviceOf(other) != b.serviceOf(c) {
@@ -30,8 +33,10 @@ func (b *builder) claimPort(at listener, c claim) error {
 				at.port, at.prefix, b.serviceOf(c).Name, b.serviceOf(other).Name, b.place(other.origin))
 		}
 	}
+	if p.claims[at] == nil {
+		p.numbers[at.prefix] = append(p.numbers[at.prefix], at.port)
+	}
 	p.claims[at] = append(p.claims[at], c)
-	p.claims[listener{prefix: at.prefix}] = []claim{}
 	if !slices.Contains(p.lengths, at.prefix.Bits()) {
 		p.lengths = append(p.lengths, at.prefix.Bits())
 		slices.SortFunc(p.lengths, func(a, b int) int { return b - a })
@@ -43,7 +48,7 @@ func (b *builder) claimPort(at listener, c claim) error {
 func (inv *Inventory) HasPorts(addr netip.Addr) bool {
 	return slices.ContainsFunc(inv.ports.lengths, func(bits int) bool {
 		prefix, _ := addr.Prefix(bits) // too long for this family gives none
-		return inv.ports.claims[listener{prefix: prefix}] != nil
+		return inv.ports.numbers[prefix] != nil
 	})
 }
 

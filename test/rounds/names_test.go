@@ -146,10 +146,18 @@ func TestALateZoneCountsOnce(t *testing.T) {
 }
 
 func TestAPodOnItsMachinesNetworkIsKnownByItsPort(t *testing.T) {
-	m := start(t, memory.New(), []byte(`{"apiVersion": "v1", "kind": "List", "items": [{"apiVersion": "v1", "kind": "Pod",
+	const pods = `{"apiVersion": "v1", "kind": "List", "items": [{"apiVersion": "v1", "kind": "Pod",
 		"metadata": {"name": "dns-x7k2p", "namespace": "infra", "ownerReferences": [{"kind": "DaemonSet", "name": "dns"}]},
 		"spec": {"nodeName": "n1", "hostNetwork": true, "containers": [{"ports": [{"containerPort": 53}]}]},
-		"status": {"phase": "Running", "podIP": "10.0.0.2"}}]}`), 1, 0)
-	m.settleWith(slices.Concat(call(t, "a,b 0s 10.0.0.1:40000 10.0.0.2:53 100 10"), call(t, "a,b 0s 10.0.0.1:40001 10.0.0.2:22 200 20"))...)
-	require.Equal(t, []string{"10.0.0.1 > infra/dns [53] 110", "10.0.0.1 > node/n1 [22] 220"}, m.lines())
+		"status": {"phase": "Running", "podIP": "10.0.0.2"}}]}`
+	calls := slices.Concat(
+		call(t, "a,b 0s 10.0.0.1:40000 10.0.0.2:53 100 10"), call(t, "a,b 0s 10.0.0.1:40001 10.0.0.2:22 200 20"),
+	)
+	for _, first := range []string{pods, stranger} {
+		m := start(t, memory.New(), []byte(first), 1, 0)
+		m.settleWith(calls...)
+		m.edit(pods)
+		m.settleWith()
+		require.Equal(t, []string{"10.0.0.1 > infra/dns [53] 110", "10.0.0.1 > node/n1 [22] 220"}, m.lines())
+	}
 }

@@ -44,7 +44,7 @@ func (d *Decisions) Holders(address topology.Endpoint) *messages.Holders { retur
 
 // SetHolders replaces Holders.
 func (d *Decisions) SetHolders(address topology.Endpoint, holders *messages.Holders) {
-	d.tenures += len(holders.GetTenures()) - len(d.holders[address].GetTenures())
+	d.tenures += countTenures(holders) - countTenures(d.holders[address])
 	set(&d.holders, address, holders)
 }
 

@@ -17,7 +17,7 @@ func Rename(totals *messages.Sums, w topology.Window, decisions *Decisions) {
 	r := renamer{Sums: totals, window: w, holders: decisions.holders, numbers: map[string]uint32{}, times: map[Key]Times{}}
 	for i, endpoint := range totals.Endpoints {
 		r.numbers[endpoint] = uint32(i)
-		r.timelines = append(r.timelines, r.holders[topology.Endpoint(endpoint)].GetTenures())
+		r.byNumber = append(r.byNumber, r.holders[topology.Endpoint(endpoint)])
 	}
 	for _, row := range r.timedRows() {
 		if r.changesHands(row.Caller) || r.changesHands(row.Callee) || r.via(row) != nil {
@@ -37,10 +37,10 @@ func Rename(totals *messages.Sums, w topology.Window, decisions *Decisions) {
 
 type renamer struct {
 	*messages.Sums
-	window    topology.Window
-	holders   map[topology.Endpoint]*messages.Holders
-	timelines []Timeline
-	numbers   map[string]uint32
+	window   topology.Window
+	holders  map[topology.Endpoint]*messages.Holders
+	byNumber []*messages.Holders
+	numbers  map[string]uint32
 	// times is by pair and slot, because how those are divided into rows depends on what each source had learned.
 	times map[Key]Times
 }
@@ -64,8 +64,13 @@ func (r *renamer) timedRows() iter.Seq2[int, *Row] {
 }
 
 func (r *renamer) changesHands(endpoint uint32) bool {
-	during := r.timelines[endpoint].During(r.window.Stretch())
-	return len(during) > 0 && during.Throughout(r.window.Stretch()) == nil
+	changes := func(t Timeline) bool {
+		during := t.During(r.window.Stretch())
+		return len(during) > 0 && during.Throughout(r.window.Stretch()) == nil
+	}
+	holders := r.byNumber[endpoint]
+	return changes(holders.GetTenures()) ||
+		slices.ContainsFunc(holders.GetGuests(), func(g *messages.Guests) bool { return changes(g.Tenures) })
 }
 
 func (r *renamer) via(row *Row) Timeline {
@@ -78,8 +83,8 @@ func (r *renamer) via(row *Row) Timeline {
 func (r *renamer) rename(row *Row) {
 	row.Times.Merge(r.times[pairAndSlot(row)])
 	when := row.Times.In(r.window)
-	caller := r.timelines[row.Caller].Throughout(when)
-	callee := r.timelines[row.Callee].Throughout(when)
+	caller := holderOf(r.byNumber[row.Caller], row.callersPort(), when)
+	callee := holderOf(r.byNumber[row.Callee], row.Port, when)
 	row.Caller = r.number(row.Caller, caller)
 	row.Callee = r.number(row.Callee, callee)
 	reversed := row.HeedPorts(caller.GetPorts(), callee.GetPorts())

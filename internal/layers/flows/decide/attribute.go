@@ -11,8 +11,22 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
-// Lookup tells who held an address at a time, and until when that answer holds. With no holder, it is empty.
-type Lookup func(addr netip.Addr, network string, at int64) (holder topology.Endpoint, ports []uint16, until int64)
+// Lookup tells who held an address and its single ports at a time, and until when that answer holds.
+type Lookup func(addr netip.Addr, network string, at int64) (claims []Claim, until int64)
+
+// Claim is the holder of one port of an address or, with port zero, of the whole of it.
+type Claim struct {
+	Port   uint16
+	Holder topology.Endpoint
+	// Declared lists the ports on which the holder listens.
+	Declared []uint16
+}
+
+const (
+	wholeAddress = 0
+	// portShift leaves room for the time in the b of an attributed fact.
+	portShift = 48
+)
 
 // Attribute asks who held the addresses of a period while they were unnamed: all, or those of which this update has
 // learned something. The first answer for a time stands, so that later edits rename no history.
@@ -34,40 +48,53 @@ func (u *Update) Attribute(p topology.Period, lookup Lookup, all bool) error {
 			if run[0].tag != unnamed {
 				break
 			}
-			for _, tenure := range attribute(run, attributions(h.facts, run[0].a), lookup) {
-				f := attribution(run[0].a, tenure, p)
-				found = appendFact(found, subject, &f)
+			for port, tenures := range attribute(run, attributions(h.facts, run[0].a), lookup) {
+				for _, tenure := range tenures {
+					f := attribution(run[0].a, port, tenure, p)
+					found = appendFact(found, subject, &f)
+				}
 			}
 		}
 	}
 	return u.Learn(&messages.Evidence{Period: uint32(p), Facts: found})
 }
 
-// attribute fills the gaps in what is known of one unnamed address. It returns nothing if that brings no news.
-func attribute(run []dated, known aggregate.Timeline, lookup Lookup) aggregate.Timeline {
+// attribute fills the gaps in what is known of one unnamed address, by port. It returns only what brings news.
+func attribute(run []dated, known map[uint16]aggregate.Timeline, lookup Lookup) map[uint16]aggregate.Timeline {
 	var all seconds
 	for _, f := range run {
 		all = all.with(secondsIn(f.fact))
 	}
-	whole := all.in(run[0].period)
-	if all == 0 || known.Throughout(whole) != nil {
+	if all == 0 {
 		return nil
 	}
-	endpoint := topology.Endpoint(run[0].detail())
-	addr := endpoint.Addr()
-	_, network := endpoint.Place()
-	var found aggregate.Timeline
+	whole := all.in(run[0].period)
+	found := lookUpAll(topology.Endpoint(run[0].detail()), whole, lookup)
+	for port, tenures := range found {
+		found[port] = known[port].Or(tenures)
+		if found[port].Agrees(known[port], whole) {
+			delete(found, port)
+		}
+	}
+	return found
+}
+
+func lookUpAll(address topology.Endpoint, whole topology.Stretch, lookup Lookup) map[uint16]aggregate.Timeline {
+	addr := address.Addr()
+	_, network := address.Place()
+	var found map[uint16]aggregate.Timeline
 	for at := whole.From; at < whole.Until; {
-		holder, ports, until := lookup(addr, network, at)
-		if holder != "" {
-			found = found.Then(topology.Stretch{From: at, Until: min(until, whole.Until)}, newTenure(holder, ports))
+		claims, until := lookup(addr, network, at)
+		if found == nil && len(claims) > 0 {
+			found = map[uint16]aggregate.Timeline{}
+		}
+		for _, c := range claims {
+			held := topology.Stretch{From: at, Until: min(until, whole.Until)}
+			found[c.Port] = found[c.Port].Then(held, newTenure(c.Holder, c.Declared))
 		}
 		at = max(until, at+1)
 	}
-	if filled := known.Or(found); !filled.Agrees(known, whole) {
-		return filled
-	}
-	return nil
+	return found
 }
 
 func newTenure(holder topology.Endpoint, ports []uint16) *messages.Tenure {
@@ -78,26 +105,32 @@ func newTenure(holder topology.Endpoint, ports []uint16) *messages.Tenure {
 	return t
 }
 
-func attribution(endpoint uint64, t *messages.Tenure, p topology.Period) fact {
+func attribution(endpoint uint64, port uint16, t *messages.Tenure, p topology.Period) fact {
 	held := secondsOf(topology.Stretch{From: t.From, Until: t.Until}, p)
-	f := nobody.fact(attributed, endpoint, uint64(t.From), uint64(held))
+	f := nobody.fact(attributed, endpoint, uint64(port)<<portShift|uint64(t.From), uint64(held))
 	f.setText(packText(&messages.Tenure{Holder: t.Holder, Ports: t.Ports}), "")
 	return f
 }
 
-// attributions returns what the inventory has said of an endpoint. Where its facts overlap, they say the same.
-func attributions(facts []dated, endpoint uint64) (all aggregate.Timeline) {
-	var last int64
+// attributions returns what the inventory has said of an endpoint, by port. Where its facts overlap, they say the same.
+func attributions(facts []dated, endpoint uint64) (all map[uint16]aggregate.Timeline) {
 	for _, f := range facts {
 		if f.tag != attributed || f.a != endpoint {
 			continue
 		}
 		holder := &messages.Tenure{}
-		if proto.Unmarshal([]byte(f.detail()), holder) == nil {
-			s := secondsIn(f.fact).in(f.period)
-			all = all.Then(topology.Stretch{From: max(s.From, last), Until: s.Until}, holder)
-			last = max(last, s.Until)
+		if proto.Unmarshal([]byte(f.detail()), holder) != nil {
+			continue
 		}
+		if all == nil {
+			all = map[uint16]aggregate.Timeline{}
+		}
+		port := uint16(f.b >> portShift)
+		s := secondsIn(f.fact).in(f.period)
+		if earlier := all[port]; len(earlier) > 0 {
+			s.From = max(s.From, earlier[len(earlier)-1].Until)
+		}
+		all[port] = all[port].Then(s, holder)
 	}
 	return all
 }

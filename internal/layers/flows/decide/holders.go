@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"maps"
 	"net/netip"
 	"slices"
 
@@ -19,8 +20,8 @@ const (
 	unnamed = iota
 	// named is records that gave the address a name. Its detail is the holder, and a is a hash of that.
 	named
-	// attributed is what the inventory said. Its a is that of the unnamed fact, b is when it begins, and its detail is
-	// a Tenure with no times.
+	// attributed is what the inventory said. Its a is that of the unnamed fact, b is the port and when it begins, and
+	// its detail is a Tenure with no times.
 	attributed
 )
 
@@ -61,7 +62,7 @@ func (c *consultation) askHolders(e *evidence) error {
 	}
 	for _, holders := range e.attributed {
 		for _, tenure := range holders.Tenures {
-			f := attribution(xxh3.HashString(holders.Address), tenure, c.period)
+			f := attribution(xxh3.HashString(holders.Address), wholeAddress, tenure, c.period)
 			s.tell(addressHash(topology.Endpoint(holders.Address).Addr()), &f)
 		}
 	}
@@ -177,7 +178,7 @@ func affected(f dated, answer uint32, holders *messages.Holders) (windows window
 	told := seconds(f.answer & allSeconds).in(f.period)
 	for w := range f.windows.in(f.period) {
 		s := w.Stretch().Within(told)
-		if s.From < s.Until && !aggregate.Timeline(before.Tenures).Agrees(holders.GetTenures(), s) {
+		if s.From < s.Until && !aggregate.SameHolders(before, holders, s) {
 			windows = windows.with(only(w))
 		}
 	}
@@ -191,25 +192,37 @@ func affected(f dated, answer uint32, holders *messages.Holders) (windows window
 // No record's name makes a workload of an intermediary.
 func findHolders(h *horizon, address dated, isGateway bool) *messages.Holders {
 	claims := recordedClaims(h.facts, topology.Endpoint(address.detail()))
-	tenures := attributions(h.facts, address.a)
-	if len(claims)+len(tenures) == 0 {
+	byPort := attributions(h.facts, address.a)
+	if len(claims)+len(byPort) == 0 {
 		return nil
 	}
-	holders := &messages.Holders{}
-	for _, t := range slices.Concat(tenures, claims) {
-		holders.Candidates = append(holders.Candidates, topology.Endpoint(t.Holder).Node())
-	}
-	slices.Sort(holders.Candidates)
-	holders.Candidates = slices.Compact(holders.Candidates)
+	holders := &messages.Holders{Candidates: candidatesOf(claims, byPort)}
+	tenures := byPort[wholeAddress]
+	var shown, presumed aggregate.Timeline
 	if !isGateway && !slices.ContainsFunc(tenures, passesOn) {
-		shown, presumed := aggregate.FromRecords(claims)
+		shown, presumed = aggregate.FromRecords(claims)
 		if topology.Endpoint(address.detail()).Scope() == topology.CallingScope {
 			presumed = presumed.During(whileReporting(shown))
 		}
 		tenures = shown.Or(tenures).Or(presumed)
 	}
 	holders.Tenures = tenures.During(stretchOf(h.period))
+	delete(byPort, wholeAddress)
+	for _, port := range slices.Sorted(maps.Keys(byPort)) {
+		guests := shown.Or(byPort[port]).During(stretchOf(h.period))
+		holders.Guests = append(holders.Guests, &messages.Guests{Port: uint32(port), Tenures: guests})
+	}
 	return holders
+}
+
+func candidatesOf(claims aggregate.Timeline, byPort map[uint16]aggregate.Timeline) (nodes []string) {
+	for _, timeline := range append(slices.Collect(maps.Values(byPort)), claims) {
+		for _, t := range timeline {
+			nodes = append(nodes, topology.Endpoint(t.Holder).Node())
+		}
+	}
+	slices.Sort(nodes)
+	return slices.Compact(nodes)
 }
 
 // whileReporting is the time in which a machine is taken to report its own calls. For as long as its silence is shown as a

@@ -9,6 +9,7 @@ import (
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
+	"github.com/svcmap/svcmap/internal/layers/flows/decide"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -33,15 +34,15 @@ var (
 )
 
 // inventory gives the second address to api, and from the middle of window 721 to db, with a declared port.
-func inventory(addr netip.Addr, _ string, at int64) (topology.Endpoint, []uint16, int64) {
+func inventory(addr netip.Addr, _ string, at int64) ([]decide.Claim, int64) {
 	const change, never = 721*topology.WindowSeconds + 150, 1 << 40
 	switch {
 	case addr != addresses[1].Addr():
-		return "", nil, never
+		return nil, never
 	case at < change:
-		return services[1], nil, change
+		return []decide.Claim{{Holder: services[1]}}, change
 	}
-	return services[2], []uint16{20001}, never
+	return []decide.Claim{{Holder: services[2], Declared: []uint16{20001}}, {Port: 20001, Holder: services[0]}}, never
 }
 
 // item is a piece of a segment: one row, naming or holding.
