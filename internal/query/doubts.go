@@ -13,7 +13,7 @@ var doubtTexts = []struct {
 }{
 	{
 		flow.CloseHighPorts, servicemap.AboutDirection, "two_high_ports",
-		"a connection may have gone the other way, since nothing but the lower of two high ports names its callee",
+		"a connection may have gone the other way, since either of its two high ports may be the one that listens",
 	},
 	{
 		flow.UnknownRate, servicemap.AboutCounts, "unknown_sampling_rate",

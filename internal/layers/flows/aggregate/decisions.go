@@ -72,7 +72,7 @@ type Turn uint8
 // Reversed is set in a Turn whose presumed callee is the caller.
 const Reversed Turn = 1
 
-// TurnTo gives a pair another basis. To ByLowerPort, it says that nothing but their order speaks for the lower port.
+// TurnTo gives a pair another basis. To ByLowerPort, it says that the direction is in doubt.
 func TurnTo(basis topology.Basis) Turn { return Turn(basis) << 1 }
 
 func (t Turn) basis() topology.Basis { return topology.Basis(t >> 1) }

@@ -150,7 +150,10 @@ func (l *linker) orient(row *Row) {
 	if t != 0 {
 		row.Basis = t.basis()
 	}
-	if t == TurnTo(topology.ByLowerPort) {
+	if t == TurnTo(topology.ByLowerPort)|Reversed {
+		row.Basis = topology.ByRepeatedPort
+	}
+	if t.basis() == topology.ByLowerPort {
 		observation := l.observations.Values[row.Observation]
 		observation.Doubts |= flow.CloseHighPorts
 		row.Observation = l.observations.ID(observation)

@@ -99,6 +99,13 @@ func (l listener) outweighs(partners int32, lower uint16, use aggregate.PortUse)
 		single && lower >= topology.FirstUnprivilegedPort && (l.repeatPeer || lower >= topology.FirstEphemeralPort)
 }
 
+// contests reports whether both ports of a link plainly listen, and their numbers speak for the lower. Elsewhere it
+// is most likely a balancer's, which may call from the port that it listens on.
+func (l listener) contests(partners int32, lower uint16, use aggregate.PortUse) bool {
+	return use.Least == use.Greatest && usualPort(lower) && use.Least >= topology.FirstRarePort &&
+		l.severalPorts && min(l.partners, partners) >= topology.ProvingPorts
+}
+
 // mayBeOutweighed reports whether the lower port of a link can be the caller's. NFS clients call from privileged ports,
 // but a UDP client that asks DNS and NTP from one socket does not listen.
 func mayBeOutweighed(lower uint16, use aggregate.PortUse) bool {
@@ -108,12 +115,11 @@ func mayBeOutweighed(lower uint16, use aggregate.PortUse) bool {
 
 // eitherMayListen reports whether the numbers of a link's two ports say nothing but which is the lower.
 func eitherMayListen(lower uint16, use aggregate.PortUse) bool {
-	const firstRarePort = 10000 // few servers listen from here up, and balancers and gateways call from there
 	higher := use.Least
 	if lower < topology.FirstUnprivilegedPort || higher != use.Greatest || usualPort(lower) {
 		return false
 	}
-	return lower >= firstRarePort || higher < topology.FirstEphemeralPort || usualPort(higher)
+	return lower >= topology.FirstRarePort || higher < topology.FirstEphemeralPort || usualPort(higher)
 }
 
 // usualPort reports whether a widely used server listens on this unprivileged port by default.

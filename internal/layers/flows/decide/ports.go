@@ -163,7 +163,11 @@ func (all listeners) turn(t traits, packed portUse, lower int32) aggregate.Turn 
 	}
 	use := packed.unpack()
 	higher := all.at(use.Least)
-	if higher.outweighs(lower, t.port(), use) && all.at(use.Greatest).outweighs(lower, t.port(), use) {
+	outweighed := higher.outweighs(lower, t.port(), use) && all.at(use.Greatest).outweighs(lower, t.port(), use)
+	if higher.contests(lower, t.port(), use) {
+		return aggregate.TurnTo(topology.ByLowerPort) | aggregate.Turn(bit(outweighed))
+	}
+	if outweighed {
 		return aggregate.TurnTo(topology.ByRepeatedPort) | aggregate.Reversed
 	}
 	unansweredProbe := use.Signs == aggregate.CalleeSent && t&toInternet != 0

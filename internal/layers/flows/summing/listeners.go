@@ -1,29 +1,33 @@
 package summing
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 )
 
-// A port that has been the higher one with this many different ports listens. Each connection to it would otherwise
-// cost a row. A decider needs far fewer to say the same, so it does not matter when a source finds out.
-const provingPorts = 24
+// So many different ports show that a peer draws them at random: of those on which servers commonly listen, and of the rest.
+const (
+	drawnCommonPorts = 8
+	drawnRarePorts   = 2
+)
 
 const (
 	suspectSlots = 1 << 14
 	lowerBits    = 1 << 21
 )
 
-// listeners spots ports that listen though their callers' ports are lower. It learns anew in each period.
+// listeners spots ports that listen though their callers' ports are lower. Each connection to them would otherwise
+// cost a row. It learns anew in each period.
 type listeners struct {
 	// Each slot holds a vote, which only a port that recurs more often than all others there together can win.
 	suspects []suspect
 	ports    map[uint64][]uint16
 	proven   map[uint64]struct{}
-	// firstPorts holds, for a proven socket and a peer, the first lower port that the peer had with it.
-	firstPorts cache[uint16]
+	// peerPorts holds, for a proven socket and a peer, the spread of the peer's common ports, and that of its rare ones.
+	peerPorts cache[uint16]
 	// lower has a bit, by hash, for each socket that has been the lower one of a row, and so may listen too.
 	lower    []uint64
 	lowerSet int
@@ -41,19 +45,22 @@ func socket(endpoint uint32, port uint16, w *window) uint64 {
 	return topology.Mix(uint64(endpoint)<<16|uint64(port), uint64(w.period))
 }
 
-// settles reports whether the higher socket is known to listen, and the peer to call it. That takes a second port of
-// the peer: with one, it may be the peer that listens, whether or not its other callers have been read yet.
+// settles reports whether the higher socket is known to listen, and the peer to call it from ports like this one. That
+// takes several: a few may be the peer's own listening ports, whether or not its other callers have been read yet.
 func (l *listeners) settles(higher uint64, peer uint32, port uint16, w *window) bool {
 	if _, proven := l.proven[higher]; !proven || l.unused {
 		return false
 	}
-	l.firstPorts.reserve(1)
-	first := l.firstPorts.at(topology.Mix(higher, uint64(peer)) | 1)
-	if *first == 0 {
-		*first = port
+	common := port < topology.FirstRarePort
+	l.peerPorts.reserve(1)
+	spread := l.peerPorts.at(topology.Mix(higher, uint64(peer)<<1|topology.Bit(common)) | 1)
+	*spread |= aggregate.OnePort(port, 0).Spread
+	needed := drawnRarePorts
+	if common {
+		needed = drawnCommonPorts
 	}
 	lower := socket(peer, port, w)
-	return *first != port && l.lower[lower%lowerBits/64]&(1<<(lower%64)) == 0
+	return bits.OnesCount16(*spread) >= needed && l.lower[lower%lowerBits/64]&(1<<(lower%64)) == 0
 }
 
 func (l *listeners) noteLower(socket uint64) {
@@ -85,7 +92,7 @@ func (l *listeners) proves(row *aggregate.Row, w *window) bool {
 	case s.tag != tag || s.count == 0:
 		*s = suspect{tag: tag, first: row.Port, count: 1}
 	case s.first == row.Port || slices.Contains(l.ports[slot][:s.count-1], row.Port):
-	case s.count+1 < provingPorts:
+	case s.count+1 < topology.ProvingPorts:
 		l.ports[slot] = append(l.ports[slot][:s.count-1], row.Port)
 		s.count++
 	default:

@@ -236,6 +236,6 @@ const maxLearned = 1 << 20
 // Worn reports whether the Summer has learned so much that a new one should take its place.
 func (s *Summer) Worn() bool {
 	observers := s.observers.used + s.claims.byObserver.used
-	return max(s.book.used, len(s.book.traits), observers, s.listeners.firstPorts.used) > maxLearned ||
+	return max(s.book.used, len(s.book.traits), observers, s.listeners.peerPorts.used) > maxLearned ||
 		cap(s.table.Rows) > 2*FullRows
 }
