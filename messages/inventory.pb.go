@@ -409,7 +409,7 @@ func (x *InventoryNames) GetHandovers() []*Handover {
 	return nil
 }
 
-// InventoryClaims has an entry in the last three lists for each holder of a range, an address or a port.
+// InventoryClaims has an entry in prefixes, ports and holders for each holder of a range, an address or a port.
 type InventoryClaims struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Endpoints with no network.
@@ -419,7 +419,9 @@ type InventoryClaims struct {
 	// Zero is the whole address.
 	Ports []uint32 `protobuf:"varint,3,rep,packed,name=ports,proto3" json:"ports,omitempty"`
 	// Places in endpoints.
-	Holders       []uint32 `protobuf:"varint,4,rep,packed,name=holders,proto3" json:"holders,omitempty"`
+	Holders []uint32 `protobuf:"varint,4,rep,packed,name=holders,proto3" json:"holders,omitempty"`
+	// A hash of the entries, whatever their order.
+	Fingerprint   uint64 `protobuf:"fixed64,5,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -480,6 +482,13 @@ func (x *InventoryClaims) GetHolders() []uint32 {
 		return x.Holders
 	}
 	return nil
+}
+
+func (x *InventoryClaims) GetFingerprint() uint64 {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return 0
 }
 
 // Handover says that an edit gave addresses of one node to another, or to the same node in another zone.
@@ -585,12 +594,13 @@ const file_messages_inventory_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\x06R\x05value:\x028\x01\x1a>\n" +
 	"\x10CorrectionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"{\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x9d\x01\n" +
 	"\x0fInventoryClaims\x12\x1c\n" +
 	"\tendpoints\x18\x01 \x03(\tR\tendpoints\x12\x1a\n" +
 	"\bprefixes\x18\x02 \x03(\fR\bprefixes\x12\x14\n" +
 	"\x05ports\x18\x03 \x03(\rR\x05ports\x12\x18\n" +
-	"\aholders\x18\x04 \x03(\rR\aholders\"B\n" +
+	"\aholders\x18\x04 \x03(\rR\aholders\x12 \n" +
+	"\vfingerprint\x18\x05 \x01(\x06R\vfingerprint\"B\n" +
 	"\bHandover\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\tR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\tR\x02to\x12\x12\n" +

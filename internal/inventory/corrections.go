@@ -37,10 +37,13 @@ func (inv *Inventory) Corrected(names *messages.InventoryNames) *Inventory {
 // NamesAfter compares the files' names with those before. A name is corrected if it is gone, and a new one that is
 // spelled much like it has just its addresses. Any other change may be an address that has changed hands.
 func (inv *Inventory) NamesAfter(before *messages.InventoryNames, now int64) *messages.InventoryNames {
-	claimants := inv.claimants()
 	after := &messages.InventoryNames{
 		Addresses: inv.addressHashes(), Corrections: map[string]string{},
-		Claims: claimants.pack(), Handovers: handoversAfter(before, claimants, now),
+		Claims: before.Claims, Handovers: before.Handovers,
+	}
+	if claims := inv.packClaims(); before.Claims == nil || before.Claims.Fingerprint != claims.Fingerprint {
+		after.Claims = claims
+		after.Handovers = handoversAfter(before, claims, now)
 	}
 	successors := map[uint64]string{}
 	for name, hash := range after.Addresses {

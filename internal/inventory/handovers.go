@@ -2,9 +2,10 @@ package inventory
 
 import (
 	"cmp"
-	"maps"
 	"net/netip"
 	"slices"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/messages"
@@ -19,40 +20,27 @@ func (inv *Inventory) Handovers() []*messages.Handover { return cmp.Or(inv.files
 // claimants holds all who have each range, address or port, at any time and in any network.
 type claimants map[listener][]topology.Endpoint
 
-func (inv *Inventory) claimants() claimants {
+// packClaims lists them in no order. Every start does that, so it builds no index.
+func (inv *Inventory) packClaims() *messages.InventoryClaims {
 	files := cmp.Or(inv.files, inv)
-	all := claimants{}
-	for at, claims := range files.writtenClaims() {
-		for _, c := range claims {
-			holder := &files.holders[c.holder]
-			all[at] = append(all[at], topology.NewEndpoint(topology.Service, holder.Service, holder.Zone, ""))
-		}
-		if len(claims) > 0 {
-			slices.Sort(all[at])
-			all[at] = slices.Compact(all[at])
-		}
-	}
-	return all
-}
-
-// pack gives equal messages for equal claimants.
-func (c claimants) pack() *messages.InventoryClaims {
-	packed := &messages.InventoryClaims{}
 	var endpoints topology.Interner[string]
-	for _, at := range slices.SortedFunc(maps.Keys(c), listener.compare) {
+	numbers := make([]uint32, len(files.holders))
+	for i := range files.holders {
+		holder := &files.holders[i]
+		numbers[i] = endpoints.ID(string(topology.NewEndpoint(topology.Service, holder.Service, holder.Zone, "")))
+	}
+	packed := &messages.InventoryClaims{Endpoints: endpoints.Values}
+	for at, claims := range files.writtenClaims() {
 		prefix, _ := at.prefix.MarshalBinary() // it never fails
-		for _, holder := range c[at] {
+		place := xxh3.HashSeed(prefix, uint64(at.port))
+		for _, c := range claims {
 			packed.Prefixes = append(packed.Prefixes, prefix)
 			packed.Ports = append(packed.Ports, uint32(at.port))
-			packed.Holders = append(packed.Holders, endpoints.ID(string(holder)))
+			packed.Holders = append(packed.Holders, numbers[c.holder])
+			packed.Fingerprint += xxh3.HashStringSeed(packed.Endpoints[numbers[c.holder]], place)
 		}
 	}
-	packed.Endpoints = endpoints.Values
 	return packed
-}
-
-func (l listener) compare(other listener) int {
-	return cmp.Or(l.prefix.Compare(other.prefix), cmp.Compare(l.port, other.port))
 }
 
 func unpackClaimants(packed *messages.InventoryClaims) claimants {
@@ -60,7 +48,7 @@ func unpackClaimants(packed *messages.InventoryClaims) claimants {
 	for i := range min(len(packed.Prefixes), len(packed.Ports), len(packed.Holders)) {
 		at := listener{port: uint16(packed.Ports[i])}
 		if at.prefix.UnmarshalBinary(packed.Prefixes[i]) == nil && int(packed.Holders[i]) < len(packed.Endpoints) {
-			all[at] = append(all[at], topology.Endpoint(packed.Endpoints[packed.Holders[i]]))
+			all[at] = topology.WithValue(all[at], topology.Endpoint(packed.Endpoints[packed.Holders[i]]))
 		}
 	}
 	return all
@@ -117,11 +105,12 @@ func (m moves) note(at listener, before, after []topology.Endpoint) {
 }
 
 // handoversAfter adds those of an edit to the earlier ones.
-func handoversAfter(before *messages.InventoryNames, after claimants, now int64) []*messages.Handover {
+func handoversAfter(before *messages.InventoryNames, claims *messages.InventoryClaims, now int64) []*messages.Handover {
 	if before.Claims == nil {
 		return nil
 	}
 	former := unpackClaimants(before.Claims)
+	after := unpackClaimants(claims)
 	moved := moves{}
 	for _, listed := range []claimants{former, after} {
 		for at := range listed {
