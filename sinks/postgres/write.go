@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/zeebo/xxh3"
 
 	"github.com/svcmap/svcmap/sinks"
@@ -49,15 +50,18 @@ func (a *arguments) apply(ctx context.Context, conn *pgx.Conn) (conflicted bool,
 // arguments are those of svcmap_write.
 type arguments struct {
 	locks                     []int64
-	tokens, putTokens         [][]byte
+	tokens, putTokens         byteaArray
 	conditions, deletes, puts pairs
 }
 
 // pairs is two parallel arrays, and where each batch's part of them ends.
 type pairs struct {
 	ends        []int
-	left, right [][]byte
+	left, right byteaArray
 }
+
+// byteaArray is encoded without the reflection that a plain slice would take for each element.
+type byteaArray = pgtype.FlatArray[[]byte]
 
 func (p *pairs) add(left, right []byte) {
 	p.left = append(p.left, left)
