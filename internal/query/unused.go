@@ -95,19 +95,19 @@ func (s *usageSearch) read(span topology.Range, callers []string) (*inquiry, usa
 	if err == nil {
 		err = q.learn(endpointsOf(list.kinds))
 	}
-	monitors := func(id string) bool { return s.monitors(q.subject(endpointOf(id, list.kinds[id]))) }
+	monitors := func(id string) bool { return s.monitors(q, q.subject(endpointOf(id, list.kinds[id]))) }
 	return q, usageOf(list.edges, list.kinds, monitors), err
 }
 
-func (s *usageSearch) monitors(node subject) bool {
+func (s *usageSearch) monitors(q *inquiry, node subject) bool {
 	declared := node.meets(Condition{Property: "role", Values: []string{"monitoring", "probe"}})
-	return declared || topology.IsMonitor(node.endpoint.Name()) || node.meetsAny(s.scope.Hide)
+	return declared || q.monitors(node.endpoint.Name()) || node.meetsAny(s.scope.Hide)
 }
 
 // examined lists the nodes that could be retired, and counts them.
 func (s *usageSearch) examined(q *inquiry, count *int) (ids []string) {
 	for id, kind := range s.kinds {
-		if node := q.subject(endpointOf(id, kind)); retirable(id, kind) && !s.monitors(node) && s.scope.lists(node) {
+		if node := q.subject(endpointOf(id, kind)); retirable(id, kind) && !s.monitors(q, node) && s.scope.lists(node) {
 			ids = append(ids, id)
 		}
 	}

@@ -70,7 +70,7 @@ func (d *Draft) dialled() peer {
 	switch {
 	case len(host) == 0:
 		return peer{}
-	case loopback(host):
+	case topology.IsLoopbackHost(string(host)):
 		return peer{way: calls.Loopback, port: port, part: d.Setting.machine}
 	}
 	return peer{kind: HostPeer, way: calls.Host, name: host, port: port}
@@ -114,11 +114,6 @@ func portOf(text string) uint16 {
 	return uint16(port)
 }
 
-// loopback reports whether each caller means something else by this host.
-func loopback(host []byte) bool {
-	return string(host) == "localhost" || string(host) == "::1" || bytes.HasPrefix(host, []byte("127."))
-}
-
 // rpcService reads both conventions: the newer has the service before the method.
 func (d *Draft) rpcService() []byte {
 	if service, _, found := bytes.Cut(d.get(rpcMethod), []byte("/")); found && !d.has(rpcService) {
@@ -143,7 +138,7 @@ func (d *Draft) caller() peer {
 	switch {
 	case err == nil && topology.IsPublic(address.Unmap()):
 		return peer{kind: InternetPeer, name: []byte(topology.InternetNode)}
-	case err == nil, loopback(client), string(client) == "unknown", bytes.ContainsAny(client, ":, "):
+	case err == nil, topology.IsLoopbackHost(string(client)), string(client) == "unknown", bytes.ContainsAny(client, ":, "):
 		return peer{}
 	}
 	return peer{way: calls.Peer, name: client}

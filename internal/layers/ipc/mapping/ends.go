@@ -3,7 +3,6 @@ package mapping
 import (
 	"cmp"
 	"net"
-	"net/netip"
 	"strconv"
 	"strings"
 
@@ -18,7 +17,7 @@ func (e *entry) nameEnds(family *messages.Family, labels Labels) {
 	caller := mentionOf(e.Caller.fill(labels), environment)
 	callee := mentionOf(e.Callee.fill(labels), cmp.Or(strings.ToLower(e.CalleeEnvironment.fill(labels)), environment))
 	user := calls.Mention{Name: caller.Name, Namespace: e.Namespace.fill(labels), Environment: environment}
-	if isLocal(callee.Name) {
+	if topology.IsLoopbackHost(callee.Name) {
 		callee = caller
 		family.Database = false
 	}
@@ -53,7 +52,8 @@ func (e *entry) nameEnds(family *messages.Family, labels Labels) {
 
 // asCaller drops a private address, which may be a proxy's or a shared host's.
 func asCaller(m, user calls.Mention) calls.Mention {
-	if socket, isAddress := m.Socket(); isAddress && !topology.IsPublic(socket.Addr()) || m.Name == "localhost" {
+	socket, isAddress := m.Socket()
+	if isAddress && !topology.IsPublic(socket.Addr()) || topology.IsLoopbackHost(m.Name) {
 		return calls.Mention{}
 	}
 	return asPeer(m, user)
@@ -72,7 +72,7 @@ func (e *entry) otherNames(labels Labels) (names []calls.Mention) {
 		_, written, _ := net.SplitHostPort(host)
 		port, _ := strconv.ParseUint(cmp.Or(written, e.Port.fill(labels)), 10, 16)
 		m.Way = calls.Host
-		if isLocal(m.Name) {
+		if topology.IsLoopbackHost(m.Name) {
 			m = calls.Mention{Way: calls.Loopback, Part: e.Machine.fill(labels)}
 		}
 		m.Port = uint16(port)
@@ -102,9 +102,4 @@ func mentionOf(text, environment string) calls.Mention {
 		}
 	}
 	return m
-}
-
-func isLocal(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && address.IsLoopback()
 }
