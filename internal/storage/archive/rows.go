@@ -52,7 +52,7 @@ const (
 	columns = shapeColumns + 10
 )
 
-// rowsAtOnce keeps the values of a column in a core's cache.
+// rowsAtOnce keeps the spans and the values of a column in a core's cache.
 const rowsAtOnce = 1024
 
 var schema, format1Schema = parquet.SchemaOf(row{}), parquet.SchemaOf(format1Row{})
@@ -107,8 +107,8 @@ func encode(shapes *traces.Shapes, spans []traces.Span) ([]byte, error) {
 	known := shapeValuesOf(shapes)
 	values := make([]parquet.Value, rowsAtOnce)
 	ids := make([][16]byte, rowsAtOnce)
-	for column, to := range writer.ColumnWriters() {
-		for some := range slices.Chunk(spans, rowsAtOnce) {
+	for some := range slices.Chunk(spans, rowsAtOnce) {
+		for column, to := range writer.ColumnWriters() {
 			for i := range some {
 				if column >= shapeColumns {
 					values[i] = known[column-shapeColumns][some[i].Shape]
