@@ -37,7 +37,7 @@ type Sums struct {
 	OtherPorts  []uint64 `protobuf:"fixed64,7,rep,packed,name=other_ports,json=otherPorts,proto3" json:"other_ports,omitempty"`
 	// For each row, the counters at the caller's end, then at the callee's: bytes, packets, and any that were added since.
 	Counts []uint64 `protobuf:"varint,8,rep,packed,name=counts,proto3" json:"counts,omitempty"`
-	// Pairs: an observer, then the address that it was found to hold.
+	// Pairs: an observer, then the address that it was found to hold, or with an even number was presumed to.
 	Holdings []uint64             `protobuf:"fixed64,9,rep,packed,name=holdings,proto3" json:"holdings,omitempty"`
 	Feeds    map[string]*Coverage `protobuf:"bytes,10,rep,name=feeds,proto3" json:"feeds,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// In a window's totals, the last round merged into them.
