@@ -110,10 +110,18 @@ type Call struct {
 	// The gateway that the calls passed.
 	Via string `protobuf:"bytes,23,opt,name=via,proto3" json:"via,omitempty"`
 	// In what a service says of itself: when it first and last did, in Unix seconds.
-	First         uint32 `protobuf:"varint,24,opt,name=first,proto3" json:"first,omitempty"`
-	Last          uint32 `protobuf:"varint,25,opt,name=last,proto3" json:"last,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	First uint32 `protobuf:"varint,24,opt,name=first,proto3" json:"first,omitempty"`
+	Last  uint32 `protobuf:"varint,25,opt,name=last,proto3" json:"last,omitempty"`
+	// Parts of the errors; see calls.Failures.
+	Refused  uint64 `protobuf:"varint,26,opt,name=refused,proto3" json:"refused,omitempty"`
+	TimedOut uint64 `protobuf:"varint,27,opt,name=timed_out,json=timedOut,proto3" json:"timed_out,omitempty"`
+	Fatal    uint64 `protobuf:"varint,28,opt,name=fatal,proto3" json:"fatal,omitempty"`
+	Survived uint64 `protobuf:"varint,29,opt,name=survived,proto3" json:"survived,omitempty"`
+	// The sums of each ten seconds; see calls.Pulse. There is one for each endpoint, or none for any.
+	Pulse          []byte   `protobuf:"bytes,30,opt,name=pulse,proto3" json:"pulse,omitempty"`
+	EndpointPulses [][]byte `protobuf:"bytes,31,rep,name=endpoint_pulses,json=endpointPulses,proto3" json:"endpoint_pulses,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Call) Reset() {
@@ -321,6 +329,48 @@ func (x *Call) GetLast() uint32 {
 	return 0
 }
 
+func (x *Call) GetRefused() uint64 {
+	if x != nil {
+		return x.Refused
+	}
+	return 0
+}
+
+func (x *Call) GetTimedOut() uint64 {
+	if x != nil {
+		return x.TimedOut
+	}
+	return 0
+}
+
+func (x *Call) GetFatal() uint64 {
+	if x != nil {
+		return x.Fatal
+	}
+	return 0
+}
+
+func (x *Call) GetSurvived() uint64 {
+	if x != nil {
+		return x.Survived
+	}
+	return 0
+}
+
+func (x *Call) GetPulse() []byte {
+	if x != nil {
+		return x.Pulse
+	}
+	return nil
+}
+
+func (x *Call) GetEndpointPulses() [][]byte {
+	if x != nil {
+		return x.EndpointPulses
+	}
+	return nil
+}
+
 // CallSheet is what one shard knows of one node in one window. The calls in hold only counts.
 type CallSheet struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -381,7 +431,9 @@ type GetCalls struct {
 	Layer     uint32                 `protobuf:"varint,1,opt,name=layer,proto3" json:"layer,omitempty"`
 	Selection *Selection             `protobuf:"bytes,2,opt,name=selection,proto3" json:"selection,omitempty"`
 	// Leave out latency, endpoints and examples.
-	Brief         bool `protobuf:"varint,3,opt,name=brief,proto3" json:"brief,omitempty"`
+	Brief bool `protobuf:"varint,3,opt,name=brief,proto3" json:"brief,omitempty"`
+	// Add the pulses, which only windows that are read one by one have.
+	Pulses        bool `protobuf:"varint,4,opt,name=pulses,proto3" json:"pulses,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -433,6 +485,13 @@ func (x *GetCalls) GetSelection() *Selection {
 func (x *GetCalls) GetBrief() bool {
 	if x != nil {
 		return x.Brief
+	}
+	return false
+}
+
+func (x *GetCalls) GetPulses() bool {
+	if x != nil {
+		return x.Pulses
 	}
 	return false
 }
@@ -560,7 +619,7 @@ const file_messages_calls_proto_rawDesc = "" +
 	"\x05Calls\x12 \n" +
 	"\x04list\x18\x01 \x03(\v2\f.svcmap.CallR\x04list\x12\x1d\n" +
 	"\n" +
-	"read_bytes\x18\x02 \x01(\x04R\treadBytes\"\xa6\x05\n" +
+	"read_bytes\x18\x02 \x01(\x04R\treadBytes\"\xce\x06\n" +
 	"\x04Call\x12\x16\n" +
 	"\x06caller\x18\x01 \x01(\tR\x06caller\x12\x16\n" +
 	"\x06callee\x18\x02 \x01(\tR\x06callee\x12\x1a\n" +
@@ -588,14 +647,21 @@ const file_messages_calls_proto_rawDesc = "" +
 	"\x06pauses\x18\x16 \x03(\rR\x06pauses\x12\x10\n" +
 	"\x03via\x18\x17 \x01(\tR\x03via\x12\x14\n" +
 	"\x05first\x18\x18 \x01(\rR\x05first\x12\x12\n" +
-	"\x04last\x18\x19 \x01(\rR\x04last\"-\n" +
+	"\x04last\x18\x19 \x01(\rR\x04last\x12\x18\n" +
+	"\arefused\x18\x1a \x01(\x04R\arefused\x12\x1b\n" +
+	"\ttimed_out\x18\x1b \x01(\x04R\btimedOut\x12\x14\n" +
+	"\x05fatal\x18\x1c \x01(\x04R\x05fatal\x12\x1a\n" +
+	"\bsurvived\x18\x1d \x01(\x04R\bsurvived\x12\x14\n" +
+	"\x05pulse\x18\x1e \x01(\fR\x05pulse\x12'\n" +
+	"\x0fendpoint_pulses\x18\x1f \x03(\fR\x0eendpointPulses\"-\n" +
 	"\tCallSheet\x12\x10\n" +
 	"\x03out\x18\x01 \x01(\fR\x03out\x12\x0e\n" +
-	"\x02in\x18\x02 \x01(\fR\x02in\"g\n" +
+	"\x02in\x18\x02 \x01(\fR\x02in\"\x7f\n" +
 	"\bGetCalls\x12\x14\n" +
 	"\x05layer\x18\x01 \x01(\rR\x05layer\x12/\n" +
 	"\tselection\x18\x02 \x01(\v2\x11.svcmap.SelectionR\tselection\x12\x14\n" +
-	"\x05brief\x18\x03 \x01(\bR\x05brief\"V\n" +
+	"\x05brief\x18\x03 \x01(\bR\x05brief\x12\x16\n" +
+	"\x06pulses\x18\x04 \x01(\bR\x06pulses\"V\n" +
 	"\rGetCallSeries\x12\x14\n" +
 	"\x05layer\x18\x01 \x01(\rR\x05layer\x12/\n" +
 	"\tselection\x18\x02 \x01(\v2\x11.svcmap.SelectionR\tselection\"j\n" +

@@ -28,6 +28,8 @@ type callSums struct {
 	side topology.Side
 	// brief leaves out latency, endpoints and examples.
 	brief bool
+	// pulses keeps the slots.
+	pulses bool
 
 	byKey []*calls.Stats
 }
@@ -52,7 +54,7 @@ func (s *callSums) add(at *sheet) error {
 	for _, n := range sheet.links {
 		counts = s.at(n).AddCounts(counts)
 	}
-	if s.brief || !sheet.detailed {
+	if s.brief || !sheet.detailed && !s.pulses {
 		return nil
 	}
 	return s.addDetails(at)
@@ -61,6 +63,9 @@ func (s *callSums) add(at *sheet) error {
 // addDetails decodes the sheet again, since its histograms would take several times its size in the cache.
 func (s *callSums) addDetails(at *sheet) error {
 	block, err := calls.SideOf(at.encoded, s.side)
+	if !s.pulses {
+		calls.DropPulses(block)
+	}
 	for i, call := range block.GetList() {
 		s.at(at.sides[s.side].links[i]).AddDetails(call)
 	}
@@ -101,7 +106,9 @@ func (e *entity) sumCalls(ctx context.Context, m *messages.GetCalls) (*messages.
 	if err != nil {
 		return nil, err
 	}
-	block, read, err := sumRange(ctx, e, s, m.Selection, s.newCallSums(m.Selection, m.Brief))
+	sums := s.newCallSums(m.Selection, m.Brief)
+	sums.pulses = m.Pulses
+	block, read, err := sumRange(ctx, e, s, m.Selection, sums)
 	block.ReadBytes = read
 	return block, err
 }

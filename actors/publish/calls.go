@@ -82,6 +82,7 @@ func forSheets(table calls.Table, known *inventory.Inventory, w topology.Window)
 			continue
 		case calls.Present:
 			named.At(key).Active.Range = topology.Range{From: w, To: w + 1}
+		case calls.Served:
 		default:
 			key.Caller = holderOf(key.Caller, known, w)
 			key.Callee = holderOf(key.Callee, known, w)

@@ -9,6 +9,13 @@ import (
 type Calls struct {
 	Requests uint64 `json:"requests"`
 	Errors   uint64 `json:"errors"`
+	// Refused counts the errors that found no connection or lost it, and TimedOut those that were given up.
+	// The other errors were answered with a status that says so.
+	Refused  uint64 `json:"refused,omitempty"`
+	TimedOut uint64 `json:"timed_out,omitempty"`
+	// Fatal and Survived count the traced calls that failed for good, by whether the request that made them failed too.
+	Fatal    uint64 `json:"fatal,omitempty"`
+	Survived uint64 `json:"survived,omitempty"`
 	// EstimatedRequests is weighted for sampling, where that is known.
 	EstimatedRequests *uint64 `json:"estimated_requests,omitempty"`
 	// UncertainRequests is how far Requests may be off, either way, where the input cannot decide.

@@ -27,11 +27,17 @@ func Encode(key Key, s *Stats) *messages.Call {
 		ActiveFrom: uint32(s.Active.From), ActiveTo: uint32(s.Active.To), Pauses: s.Active.pauses,
 		Weighed: s.weighed, Weight: s.weight, Via: key.Via, First: s.Seen.First, Last: s.Seen.Last,
 		FirstBin: uint32(s.Latency.first), Bins: s.Latency.bins, Examples: joinIDs(s.Examples), FailedExamples: joinIDs(s.FailedExamples),
+		Pulse: s.Pulse,
 	}
 	storedCounters(call).add(s.counters())
 	for _, endpoint := range s.Endpoints {
 		call.Endpoints = append(call.Endpoints, endpoint.Name)
 		call.EndpointCounts = append(call.EndpointCounts, endpoint.Requests, endpoint.Errors)
+	}
+	if slices.ContainsFunc(s.Endpoints, func(e Endpoint) bool { return len(e.Pulse) > 0 }) {
+		for _, endpoint := range s.Endpoints {
+			call.EndpointPulses = append(call.EndpointPulses, endpoint.Pulse)
+		}
 	}
 	return call
 }
@@ -72,18 +78,31 @@ func (s *Stats) AddCall(call *messages.Call, brief bool) {
 	}
 }
 
-// AddDetails merges the rest of a call: its latency, endpoints and examples.
+// AddDetails merges the rest of a call: its latency, endpoints, examples and pulses. It shares the pulses' memory.
 func (s *Stats) AddDetails(call *messages.Call) {
 	s.Seen = s.Seen.With(Seen{call.First, call.Last})
 	s.Latency.merge(int(call.FirstBin), call.Bins)
 	for i, name := range call.Endpoints {
-		s.Endpoints.add(name, Counts{call.EndpointCounts[2*i], call.EndpointCounts[2*i+1]})
+		endpoint := Endpoint{Name: name, Counts: Counts{call.EndpointCounts[2*i], call.EndpointCounts[2*i+1]}}
+		if i < len(call.EndpointPulses) {
+			endpoint.Pulse = call.EndpointPulses[i]
+		}
+		s.Endpoints.add(endpoint)
 	}
+	s.Pulse = s.Pulse.Plus(call.Pulse)
 	for id := range slices.Chunk(call.Examples, len(TraceID{})) {
 		s.Example(TraceID(id), false)
 	}
 	for id := range slices.Chunk(call.FailedExamples, len(TraceID{})) {
 		s.Example(TraceID(id), true)
+	}
+}
+
+// DropPulses takes the slots out of a block, for a sum that has no use for them.
+func DropPulses(block *messages.Calls) {
+	for _, call := range block.GetList() {
+		call.Pulse = nil
+		call.EndpointPulses = nil
 	}
 }
 
@@ -93,7 +112,7 @@ func (t Table) Sheets() map[topology.Endpoint]*[2]messages.Calls {
 	sheets := map[string]*[2]messages.Calls{}
 	for _, key := range t.Keys() {
 		out := Encode(key, t[key])
-		in := Encode(key, &Stats{Active: t[key].Active})
+		in := Encode(key, &Stats{Active: t[key].Active, Pulse: t[key].Pulse.Counts()})
 		storedCounters(in).add(t[key].counters())
 		if key.Side == Present { // it is read from the side that has no histograms
 			in, out = out, in
@@ -104,7 +123,9 @@ func (t Table) Sheets() map[topology.Endpoint]*[2]messages.Calls {
 			if sheets[node.Node()] == nil {
 				sheets[node.Node()] = &[2]messages.Calls{}
 			}
-			sheets[node.Node()][side].List = append(sheets[node.Node()][side].List, call)
+			if key.Side != Served || topology.Side(side) == topology.Out {
+				sheets[node.Node()][side].List = append(sheets[node.Node()][side].List, call)
+			}
 		}
 	}
 	byNode := make(map[topology.Endpoint]*[2]messages.Calls, len(sheets))

@@ -12,8 +12,10 @@ type Stats struct {
 	Counts
 	// Connections counts those of a protocol whose requests cannot be told apart.
 	Connections uint64
-	Latency     Latency
-	Endpoints   Endpoints
+	Failures
+	Latency   Latency
+	Endpoints Endpoints
+	Pulse     Pulse
 	// Examples and FailedExamples hold the least ids, sorted.
 	Examples, FailedExamples []TraceID
 	Active                   Active
@@ -23,20 +25,34 @@ type Stats struct {
 	weighed, weight uint64
 }
 
-// counters points at the counters of an edge in one of its three forms, always in the same order. Outside this file,
-// all that merges, retracts or stores them goes through these lists.
-type counters [3]*uint64
+// Failures says more of the errors.
+type Failures struct {
+	// Refused counts those that found no connection or lost it, and TimedOut those that were given up. The rest were
+	// answered with a status that says so.
+	Refused, TimedOut uint64
+	// Fatal and Survived count the failed calls, retries aside, by whether the request that made them failed too.
+	// Only traces show that.
+	Fatal, Survived uint64
+}
+
+// counters points at the counters of an edge in one of its three forms, in the order of their measures. Outside this
+// file, all that merges, retracts or stores them goes through these lists.
+type counters [7]*uint64
 
 func (s *Stats) counters() counters {
-	return [...]*uint64{&s.Requests, &s.Errors, &s.Connections}
+	return [...]*uint64{&s.Requests, &s.Errors, &s.Connections, &s.Refused, &s.TimedOut, &s.Fatal, &s.Survived}
 }
 
 func storedCounters(call *messages.Call) counters {
-	return [...]*uint64{&call.Requests, &call.Errors, &call.Connections}
+	return [...]*uint64{
+		&call.Requests, &call.Errors, &call.Connections, &call.Refused, &call.TimedOut, &call.Fatal, &call.Survived,
+	}
 }
 
 func shownCounters(shown *servicemap.Calls) counters {
-	return [...]*uint64{&shown.Requests, &shown.Errors, &shown.Connections}
+	return [...]*uint64{
+		&shown.Requests, &shown.Errors, &shown.Connections, &shown.Refused, &shown.TimedOut, &shown.Fatal, &shown.Survived,
+	}
 }
 
 func (c counters) add(other counters) {
@@ -45,14 +61,26 @@ func (c counters) add(other counters) {
 	}
 }
 
+func (c counters) addPulse(pulse Pulse) {
+	for _, beat := range pulse.All() {
+		for measure, n := range beat.All() {
+			if int(measure) >= len(c) {
+				break
+			}
+			*c[measure] = saturate.Add(*c[measure], n)
+		}
+	}
+}
+
 // CountsEach is how many numbers AppendCounts adds, and one more for each pause.
-const CountsEach = 7
+const CountsEach = 11
 
 // AppendCounts adds those of a call to a list.
 func AppendCounts(counts []uint64, call *messages.Call) []uint64 {
 	active := uint64(call.ActiveFrom)<<32 | uint64(call.ActiveTo)
 	pauses := uint64(len(call.Pauses) / 2)
 	counts = append(counts, call.Requests, call.Errors, call.Connections, call.Weighed, call.Weight, active, pauses)
+	counts = append(counts, call.Refused, call.TimedOut, call.Fatal, call.Survived)
 	for i := range pauses {
 		counts = append(counts, uint64(call.Pauses[2*i])<<32|uint64(call.Pauses[2*i+1]))
 	}
@@ -66,6 +94,10 @@ func (s *Stats) AddCounts(counts []uint64) []uint64 {
 	s.Connections = saturate.Add(s.Connections, counts[2])
 	s.weighed = saturate.Add(s.weighed, counts[3])
 	s.weight = saturate.Add(s.weight, counts[4])
+	s.Refused = saturate.Add(s.Refused, counts[7])
+	s.TimedOut = saturate.Add(s.TimedOut, counts[8])
+	s.Fatal = saturate.Add(s.Fatal, counts[9])
+	s.Survived = saturate.Add(s.Survived, counts[10])
 	active := Active{Range: topology.Range{From: topology.Window(counts[5] >> 32), To: topology.Window(counts[5])}}
 	end := CountsEach + counts[6]
 	for _, pause := range counts[CountsEach:end] {

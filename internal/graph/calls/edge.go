@@ -29,6 +29,8 @@ const (
 	Present
 	// Bound is no call, but a Binding. It is in a lane's totals, and in no sheet.
 	Bound
+	// Served is no call, but the requests that a service handled, whoever made them. Both ends are the service.
+	Served
 )
 
 // IsDoubt reports whether the side holds no count of calls.
@@ -91,8 +93,21 @@ const MaxExamples = 3
 func (s *Stats) Add(endpoint string, counts Counts) {
 	s.Counts.Add(counts)
 	if endpoint != "" {
-		s.Endpoints.add(endpoint, counts)
+		s.Endpoints.add(Endpoint{Name: endpoint, Counts: counts})
 	}
+}
+
+// AddPulse adds to the slots, and to the counters what the slots hold of them.
+func (s *Stats) AddPulse(pulse Pulse) {
+	s.Pulse = s.Pulse.Plus(pulse)
+	s.counters().addPulse(pulse)
+}
+
+// AddEndpointPulse does so for an endpoint alone.
+func (s *Stats) AddEndpointPulse(name string, pulse Pulse) {
+	var sum Stats
+	sum.AddPulse(pulse)
+	s.Endpoints.add(Endpoint{name, sum.Counts, pulse})
 }
 
 // maxWeight is beyond any real rate of sampling.
@@ -140,8 +155,9 @@ func (s *Stats) Merge(other *Stats) {
 	s.Seen = s.Seen.With(other.Seen)
 	s.Latency.merge(other.Latency.first, other.Latency.bins)
 	for _, endpoint := range other.Endpoints {
-		s.Endpoints.add(endpoint.Name, endpoint.Counts)
+		s.Endpoints.add(endpoint)
 	}
+	s.Pulse = s.Pulse.Plus(other.Pulse)
 	for _, id := range other.Examples {
 		s.Example(id, false)
 	}

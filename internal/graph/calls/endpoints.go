@@ -15,13 +15,15 @@ const MaxEndpoints = 32
 type Endpoint struct {
 	Name string
 	Counts
+	Pulse Pulse
 }
 
 // Endpoints holds the shortest names, in order of length. Unlike the busiest, those are the same however the calls are
 // batched, and their counts are exact. Names that are many because they hold an id tend to be the long ones.
 type Endpoints []Endpoint
 
-func (e *Endpoints) add(name string, counts Counts) {
+func (e *Endpoints) add(more Endpoint) {
+	name := more.Name
 	if len(name) > topology.MaxName {
 		return
 	}
@@ -29,7 +31,8 @@ func (e *Endpoints) add(name string, counts Counts) {
 	if !found {
 		// Only a new name can be unsound, so most calls need no check.
 		if sound := clean(name); sound != name {
-			e.add(sound, counts)
+			more.Name = sound
+			e.add(more)
 			return
 		}
 		if i == MaxEndpoints {
@@ -37,7 +40,8 @@ func (e *Endpoints) add(name string, counts Counts) {
 		}
 		*e = slices.Insert((*e)[:min(len(*e), MaxEndpoints-1)], i, Endpoint{Name: strings.Clone(name)})
 	}
-	(*e)[i].Add(counts)
+	(*e)[i].Add(more.Counts)
+	(*e)[i].Pulse = (*e)[i].Pulse.Plus(more.Pulse)
 }
 
 func (e Endpoints) find(name string) (int, bool) {

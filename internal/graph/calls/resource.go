@@ -32,6 +32,11 @@ func PresentKey(service topology.Endpoint, resource string) Key {
 	return Key{Caller: service, Callee: service, Protocol: resource, Side: Present}
 }
 
+// ServedKey returns the row of the requests that a service handled, as one instrumentation counts them.
+func ServedKey(service topology.Endpoint, reporter string) Key {
+	return Key{Caller: service, Callee: service, Reporter: reporter, Side: Served}
+}
+
 // Seen is when something was first and last seen, in Unix seconds. It is zero if that is not known.
 type Seen struct{ First, Last uint32 }
 

@@ -24,9 +24,11 @@ func (s *Stats) retract(gone *Stats) {
 	s.weighed = min(less(s.weighed, gone.weighed), s.Requests)
 	s.weight = less(s.weight, gone.weight)
 	s.Latency.retract(&gone.Latency)
+	s.Pulse = s.Pulse.Minus(gone.Pulse)
 	for _, endpoint := range gone.Endpoints {
 		if i, found := s.Endpoints.find(endpoint.Name); found {
 			s.Endpoints[i].retract(endpoint.Counts)
+			s.Endpoints[i].Pulse = s.Endpoints[i].Pulse.Minus(endpoint.Pulse)
 		}
 	}
 	s.Endpoints = slices.DeleteFunc(s.Endpoints, func(e Endpoint) bool { return e.Requests == 0 })

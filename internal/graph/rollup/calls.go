@@ -68,6 +68,7 @@ func (s callSum) add(sheet []byte) error {
 	for side, table := range s {
 		if table != nil {
 			block, err := calls.SideOf(sheet, topology.Side(side))
+			calls.DropPulses(block)
 			if err = errors.Join(err, table.AddBlock(block, false)); err != nil {
 				return err
 			}

@@ -70,10 +70,18 @@ export interface components {
             estimated_requests?: number;
             example_traces?: string[];
             failed_traces?: string[];
+            /** Format: int64 */
+            fatal?: number;
             latency_ms?: components["schemas"]["Latency"];
             protocols?: string[];
             /** Format: int64 */
+            refused?: number;
+            /** Format: int64 */
             requests: number;
+            /** Format: int64 */
+            survived?: number;
+            /** Format: int64 */
+            timed_out?: number;
             /** Format: int64 */
             uncertain_requests?: number;
         };

@@ -1,0 +1,127 @@
+package calls
+
+import (
+	"encoding/binary"
+	"iter"
+
+	"github.com/svcmap/svcmap/internal/base/saturate"
+)
+
+// Pulse is how some calls fared in each slot. It stays in its stored form, and is never changed in place, so that the
+// slots which a round does not touch cost it only a copy.
+//
+// For each slot, in order, it holds two varints and a Beat: how far the slot is from the one before, and the beat's size.
+type Pulse []byte
+
+// All yields the slots that have any sum. It stops at damage.
+func (p Pulse) All() iter.Seq2[Slot, Beat] {
+	return func(yield func(Slot, Beat) bool) {
+		for r := readPulse(p); r.beat != nil && yield(r.slot, r.beat); {
+			r.next()
+		}
+	}
+}
+
+// Plus returns the sum of two pulses.
+func (p Pulse) Plus(other Pulse) Pulse {
+	if len(p) == 0 {
+		return other
+	}
+	return p.combine(other, saturate.Add)
+}
+
+// Minus takes away what was added before.
+func (p Pulse) Minus(other Pulse) Pulse { return p.combine(other, less) }
+
+func (p Pulse) combine(other Pulse, operation func(a, b uint64) uint64) Pulse {
+	if len(other) == 0 {
+		return p
+	}
+	w := pulseWriter{pulse: make(Pulse, 0, len(p)+len(other))}
+	var sums Sums
+	var beat Beat
+	own := readPulse(p)
+	adds := operation(0, 1) > 0
+	for slot, theirs := range other.All() {
+		for ; own.beat != nil && own.slot < slot; own.next() {
+			w.write(own.slot, own.beat)
+		}
+		if own.beat == nil || own.slot > slot {
+			if adds {
+				w.write(slot, theirs)
+			}
+			continue
+		}
+		sums.list = sums.list[:0]
+		for measure, n := range own.beat.All() {
+			sums.list = append(sums.list, sum{measure, n})
+		}
+		for measure, n := range theirs.All() {
+			at := sums.at(measure)
+			*at = operation(*at, n)
+		}
+		beat = sums.appendBeat(beat[:0])
+		w.write(slot, beat)
+		own.next()
+	}
+	for ; own.beat != nil; own.next() {
+		w.write(own.slot, own.beat)
+	}
+	if len(w.pulse) == 0 {
+		return nil
+	}
+	return w.pulse
+}
+
+// Counts leaves out the timings.
+func (p Pulse) Counts() Pulse {
+	var w pulseWriter
+	for slot, beat := range p.All() {
+		w.write(slot, beat.counts())
+	}
+	return w.pulse
+}
+
+// pulseReader stands at a slot, or has no beat once it is past the last.
+type pulseReader struct {
+	rest Pulse
+	slot Slot
+	beat Beat
+}
+
+func readPulse(p Pulse) pulseReader {
+	r := pulseReader{rest: p}
+	r.next()
+	return r
+}
+
+func (r *pulseReader) next() {
+	r.beat = nil
+	step, stepSize := binary.Uvarint(r.rest)
+	if stepSize <= 0 || step > uint64(^r.slot) {
+		return
+	}
+	size, sizeSize := binary.Uvarint(r.rest[stepSize:])
+	if sizeSize <= 0 || size > uint64(len(r.rest)-stepSize-sizeSize) {
+		return
+	}
+	rest := r.rest[stepSize+sizeSize:]
+	r.slot += Slot(step)
+	r.beat = Beat(rest[:size])
+	r.rest = rest[size:]
+}
+
+type pulseWriter struct {
+	pulse Pulse
+	last  Slot
+}
+
+func (w *pulseWriter) write(slot Slot, beat Beat) {
+	if len(beat) == 0 {
+		return
+	}
+	w.pulse = binary.AppendUvarint(w.pulse, uint64(slot-w.last))
+	w.pulse = binary.AppendUvarint(w.pulse, uint64(len(beat)))
+	w.pulse = append(w.pulse, beat...)
+	w.last = slot
+}
