@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/binary"
 	"iter"
+	"math"
+	"math/bits"
 	"slices"
 	"time"
 
@@ -26,8 +28,6 @@ const (
 	Retries
 	// Inherited counts a service's failed requests in which a call to another had failed.
 	Inherited
-	// Steps counts the spans that a service made within its requests.
-	Steps
 )
 
 // Timing is a kind of duration. Its own measure is the sum in microseconds, and those after it are a histogram's bins.
@@ -41,9 +41,11 @@ const (
 	Gap
 	// Own is the time of a request in which its service waited for no other.
 	Own
+	// Steps is no duration, but how many more spans a service made in a request. It has bins and no sum.
+	Steps
 )
 
-const timingMeasures = 80
+const timingMeasures = 72
 
 // A slot's histogram joins four of Latency's bins into one, which leaves two for each doubling.
 const coarseBits = 2
@@ -131,6 +133,19 @@ func (s *Sums) Add(measure Measure, n uint64) {
 func (s *Sums) Time(timing Timing, d time.Duration) {
 	s.Add(Measure(timing), uint64(min(max(d, 0), longest)/time.Microsecond))
 	s.Add(Measure(timing)+1+Measure(binOf(d)>>coarseBits), 1)
+}
+
+// Step adds a request with so many steps. The bins are exact up to three, and then two for each doubling.
+func (s *Sums) Step(steps uint64) {
+	shift := max(bits.Len64(steps)-2, 0)
+	bin := shift<<1 + int(steps>>shift)
+	s.Add(Measure(min(int(Steps)+1+bin, math.MaxUint8)), 1)
+}
+
+// FewestSteps returns where a bin of Steps begins.
+func FewestSteps(bin int) int {
+	shift := max(bin>>1-1, 0)
+	return (bin - shift<<1) << shift
 }
 
 // Spread adds a histogram. The sum of its durations is taken from the middles of its bins.

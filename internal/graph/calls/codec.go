@@ -123,9 +123,7 @@ func (t Table) Sheets() map[topology.Endpoint]*[2]messages.Calls {
 			if sheets[node.Node()] == nil {
 				sheets[node.Node()] = &[2]messages.Calls{}
 			}
-			if key.Side != Served || topology.Side(side) == topology.Out {
-				sheets[node.Node()][side].List = append(sheets[node.Node()][side].List, call)
-			}
+			sheets[node.Node()][side].List = append(sheets[node.Node()][side].List, call)
 		}
 	}
 	byNode := make(map[topology.Endpoint]*[2]messages.Calls, len(sheets))

@@ -56,6 +56,11 @@ const (
 	httpRoute
 	errorTag
 	statusTag
+	httpStatus
+	rpcStatus
+	errorType
+	// StatusMessage is the description of a span's status.
+	StatusMessage
 	kindTag
 	samplerType
 	samplerParameter
@@ -147,6 +152,14 @@ func AttributeOf(key []byte) Attribute {
 		return errorTag
 	case "otel.status_code":
 		return statusTag
+	case "http.response.status_code", "http.status_code":
+		return httpStatus
+	case "rpc.grpc.status_code", "rpc.response.status_code", "grpc.status_code":
+		return rpcStatus
+	case "error.type":
+		return errorType
+	case "otel.status_description":
+		return StatusMessage
 	case "span.kind":
 		return kindTag
 	case "sampler.type":
@@ -216,11 +229,6 @@ func (a *Attributes) AppendService(text []byte) []byte {
 		text = append(append(text, namespace...), '/')
 	}
 	return append(text, name...)
-}
-
-// failed follows Zipkin, where the tag holds the message, and Jaeger, where it may be false.
-func (a *Attributes) failed() bool {
-	return a.has(errorTag) && string(a.get(errorTag)) != "false" || string(a.get(statusTag)) == "ERROR"
 }
 
 // weight returns zero if the sampling is unknown. Jaeger records it on the root alone.

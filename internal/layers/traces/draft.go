@@ -32,12 +32,13 @@ func (d *Draft) Reset() {
 // Add adds the span, and a stand-in for each link that may be a call, so that all pairing happens within a trace.
 func (s *Set) Add(d *Draft) {
 	kind := d.kind()
-	flags := d.Flags
-	if d.failed() {
-		flags |= Failed
+	flags := d.Flags | d.outcome()
+	if d.waits(kind) {
+		flags |= Waits
 	}
 	if kind == Client && flags&Failed == 0 && d.takesConnection() {
 		kind = Internal
+		flags |= Waits
 	}
 	if kind != Server && kind != Unspecified {
 		flags &^= Shared

@@ -120,6 +120,8 @@ func (m *Merge) Finish(nextBlock uint32) *Merged {
 		retracted.count(&p, before)
 		added.count(&p, after)
 	}
+	added.finish()
+	retracted.finish()
 	m.countDoubtful(w.Changes)
 	for _, run := range w.Runs {
 		w.seal(run)

@@ -4,21 +4,6 @@ import (
 	"sort"
 )
 
-// Call is a call that a trace shows. Its spans belong to the set, and last until that changes.
-type Call struct {
-	// From is the caller's span and To the callee's. A side that has none is the other side's peer.
-	From, To *Span
-	// Through, if set, is the span whose peer stands in for the missing side: a queue, or a server's client.
-	Through *Span
-	// Via is a gateway that the call passed. Within is a database client's span, where From is its transport's.
-	Via, Within *Span
-	// Presumed is set where the ids do not say that To answers From.
-	Presumed bool
-	Async    bool
-	// Weight is how many calls this one stands for. Zero means unknown.
-	Weight float64
-}
-
 // Observer is told what a trace shows.
 type Observer interface {
 	Call(Call)

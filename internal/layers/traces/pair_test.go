@@ -105,7 +105,9 @@ func TestLatePartnerRetractsTheInferredCalleeAcrossWindows(t *testing.T) {
 
 	edge := s.add(server).only()
 	assert.Equal(t, "b", edge.Target)
-	assert.Equal(t, calls.Endpoints{{Name: "/pay", Counts: calls.Counts{Requests: 1, Errors: 1}}}, edge.Endpoints)
+	require.Len(t, edge.Endpoints, 1)
+	assert.Equal(t, "/pay", edge.Endpoints[0].Name)
+	assert.Equal(t, calls.Counts{Requests: 1, Errors: 1}, edge.Endpoints[0].Counts)
 	assert.InEpsilon(t, 80*time.Millisecond, edge.Latency.Quantile(0.5), 0.07)
 	assert.Len(t, edge.FailedExamples, 1)
 }

@@ -41,7 +41,7 @@ func KindNamed(name string) Kind {
 }
 
 // Flags are facts about a span. They are stored.
-type Flags uint8
+type Flags uint16
 
 // The flags.
 const (
@@ -58,7 +58,17 @@ const (
 	WeighsTrace
 	// Amends marks a stored span that adds to an earlier report of itself.
 	Amends
+	// Rejected marks an answer that puts the fault on the caller, such as a 4xx.
+	Rejected
+	// Refused and TimedOut say how a span failed.
+	Refused
+	TimedOut
+	// Waits marks a span that is no call, but time spent on a connection.
+	Waits
 )
+
+// kindBits is how many bits of its byte a stored kind takes. The flags that their own byte has no room for follow.
+const kindBits = 3
 
 // PeerKind says what a span's peer is. The values are stored.
 type PeerKind uint8
@@ -148,7 +158,8 @@ func (t *Shapes) Add(s Shape) uint32 {
 const keyHead = 3 + 8
 
 func (t *Shapes) begin(kind Kind, flags Flags, peer PeerKind, weight float64) {
-	t.scratch = binary.LittleEndian.AppendUint64(append(t.scratch[:0], byte(kind), byte(flags), byte(peer)), math.Float64bits(weight))
+	t.scratch = append(t.scratch[:0], byte(kind)|byte(flags>>8)<<kindBits, byte(flags), byte(peer))
+	t.scratch = binary.LittleEndian.AppendUint64(t.scratch, math.Float64bits(weight))
 }
 
 func (t *Shapes) finish() uint32 {
@@ -176,10 +187,13 @@ func (t *Shapes) number(key []byte) (uint32, error) {
 	if number, known := t.numbers[string(key)]; known {
 		return number, nil
 	}
-	if len(key) < keyHead || Kind(key[0]) > Consumer || PeerKind(key[2]) >= PeerKinds {
+	if len(key) < keyHead || Kind(key[0]%(1<<kindBits)) > Consumer || PeerKind(key[2]) >= PeerKinds {
 		return 0, ErrDamaged
 	}
-	s := &Shape{Kind: Kind(key[0]), Flags: Flags(key[1]), PeerKind: PeerKind(key[2]), Weight: math.Float64frombits(binary.LittleEndian.Uint64(key[3:]))}
+	s := &Shape{
+		Kind: Kind(key[0] % (1 << kindBits)), Flags: Flags(key[0]>>kindBits)<<8 | Flags(key[1]), PeerKind: PeerKind(key[2]),
+		Weight: math.Float64frombits(binary.LittleEndian.Uint64(key[3:])),
+	}
 	kept := string(key)
 	var err error
 	if s.Context, err = readTexts(kept[keyHead:], &s.Service, &s.Name, &s.Endpoint, &s.Peer, &s.Protocol); err != nil {

@@ -138,7 +138,9 @@ func (m *Merge) countDoubtful(changes Changes) {
 		return
 	}
 	shown := Changes{}
-	newTally(&m.set.Shapes, shown, false).count(&pairer{}, m.set.distinct(m.doubtful))
+	tally := newTally(&m.set.Shapes, shown, false)
+	tally.count(&pairer{}, m.set.distinct(m.doubtful))
+	tally.finish()
 	for w, change := range shown {
 		totals := &changes.at(w).added
 		totals.Uncertain += change.added.Spans

@@ -8,59 +8,31 @@ import (
 	"github.com/svcmap/svcmap/internal/graph/topology"
 )
 
-// Totals is what some spans show of one window.
-type Totals struct {
-	Calls           calls.Table
-	Spans, Unpaired uint64
-	// Uncertain counts the spans that were left out, because they may have been counted before.
-	Uncertain uint64
-}
-
-// Change is how a merge alters a window.
-type Change struct{ added, retracted Totals }
-
-// Changes holds those of each window.
-type Changes map[topology.Window]*Change
-
-func (c Changes) at(w topology.Window) *Change {
-	if c[w] == nil {
-		c[w] = &Change{added: Totals{Calls: calls.Table{}}, retracted: Totals{Calls: calls.Table{}}}
-	}
-	return c[w]
-}
-
-// Apply makes the change. Additions come first, since they repeat most of what is retracted.
-func (t *Totals) Apply(c *Change) {
-	for key, stats := range c.added.Calls {
-		t.Calls.At(key).Merge(stats)
-	}
-	t.Calls.Retract(c.retracted.Calls)
-	t.Uncertain += c.added.Uncertain
-	t.Spans += c.added.Spans
-	t.Unpaired += c.added.Unpaired
-	t.Spans -= min(t.Spans, c.retracted.Spans)
-	t.Unpaired -= min(t.Unpaired, c.retracted.Unpaired)
-}
-
 // tally is the Observer that counts one half of each Change.
 type tally struct {
 	shapes     *Shapes
 	changes    Changes
 	retracting bool
-	// edges and present spare building and hashing a key of strings for each call and each span.
-	edges   map[edgeOfShapes]rows
+	// These spare building and hashing a key of strings for each call, request and span.
+	edges   map[edgeOfShapes]*rows
+	served  map[edgeOfShapes]*rows
 	present []presence
 	totals  *Totals
 	window  topology.Window
+	// seen and requests are those of the trace that is being counted.
+	seen     []seenCall
+	requests requests
 }
 
 // edgeOfShapes is small, since one is hashed for each call. A call has one of through, via and within at most.
 type edgeOfShapes struct{ window, from, to, third, traits uint32 }
 
-// rows is where a call counts, and the bindings that it shows.
+// rows is where a call or a request counts, and the bindings that it shows. Its counts wait in slots until finish.
 type rows struct {
-	call  *calls.Stats
-	bound [2]*calls.Stats
+	stats    *calls.Stats
+	bound    [2]*calls.Stats
+	endpoint string
+	slots    calls.Recorder
 }
 
 // presence is where the spans of a shape counted last.
@@ -70,7 +42,9 @@ type presence struct {
 }
 
 func newTally(shapes *Shapes, changes Changes, retracting bool) *tally {
-	return &tally{shapes: shapes, changes: changes, retracting: retracting, edges: map[edgeOfShapes]rows{}}
+	return &tally{
+		shapes: shapes, changes: changes, retracting: retracting, edges: map[edgeOfShapes]*rows{}, served: map[edgeOfShapes]*rows{},
+	}
 }
 
 func (t *tally) count(p *pairer, spans []Span) {
@@ -81,7 +55,16 @@ func (t *tally) count(p *pairer, spans []Span) {
 	}
 	for trace := range byTrace(spans) {
 		p.relate(t.shapes, trace)
+		t.seen = t.seen[:0]
 		p.observe(t)
+		t.requests.find(p)
+		t.requests.judgeTries(p, t.seen)
+		for i := range t.seen {
+			t.countCall(&t.seen[i])
+		}
+		for i := range t.requests.list {
+			t.countRequest(&t.requests.list[i])
+		}
 		for _, pair := range p.sidecars {
 			beside := calls.Binding{Relation: calls.Beside, Name: t.shapes.At(pair[0].Shape).Node, Service: t.shapes.At(pair[1].Shape).Node}
 			t.at(pair[0]).Calls.At(beside.Key()).Requests++
@@ -123,36 +106,53 @@ func (t *tally) at(span *Span) *Totals {
 func (t *tally) Unpaired(span *Span) { t.at(span).Unpaired++ }
 
 func (t *tally) Call(call Call) {
+	t.seen = append(t.seen, seenCall{Call: call, failed: call.Failed(t.shapes)})
+}
+
+func (t *tally) countCall(call *seenCall) {
 	timed := call.Timed(t.shapes)
-	rows := t.rowsOf(&call, t.at(timed))
+	rows := t.rowsOf(&call.Call, t.at(timed))
 	for _, binding := range rows.bound {
 		if binding != nil {
 			binding.Requests++
 		}
 	}
-	stats := rows.call
-	counts := calls.Counts{Requests: 1}
-	failed := call.Failed(t.shapes)
-	if failed {
-		counts.Errors = 1
+	sums := rows.slots.At(slotOf(timed))
+	sums.Add(calls.Requests, 1)
+	sums.Time(calls.Total, micros(timed.Duration))
+	if call.failed || call.retry {
+		call.addFailure(sums, t.shapes)
 	}
-	stats.Add(call.Endpoint(t.shapes), counts)
-	stats.Latency.Add(time.Duration(timed.Duration) * time.Microsecond)
-	stats.Weigh(call.Weight)
+	rows.stats.Latency.Add(micros(timed.Duration))
+	rows.stats.Weigh(call.Weight)
+	if call.From == nil || call.To == nil {
+		return
+	}
 	// An example cannot be retracted, so only a call with both its spans gives one.
-	if call.From != nil && call.To != nil {
-		stats.Example(timed.Trace.Bytes(), failed)
+	rows.stats.Example(timed.Trace.Bytes(), call.failed)
+	if timed == call.From && !call.Async {
+		sums.Time(calls.Gap, micros(call.From.Duration-call.To.Duration))
 	}
 }
 
-func (t *tally) rowsOf(call *Call, totals *Totals) rows {
+func (c *seenCall) addFailure(sums *calls.Sums, shapes *Shapes) {
+	sums.Add(calls.Errors, topology.Bit(c.failed))
+	sums.Add(calls.Retries, topology.Bit(c.retry))
+	sums.Add(calls.Fatal, topology.Bit(c.fatal))
+	sums.Add(calls.Survived, topology.Bit(c.survived))
+	if kind, known := c.failure(shapes); known && c.failed {
+		sums.Add(kind, 1)
+	}
+}
+
+func (t *tally) rowsOf(call *Call, totals *Totals) *rows {
 	edge := edgeOfShapes{
 		window: uint32(t.window), from: shapeOf(call.From), to: shapeOf(call.To), third: shapeOf(cmp.Or(call.Through, call.Via, call.Within)),
 		traits: uint32(topology.Bit(call.Async)<<1 | topology.Bit(call.Presumed)),
 	}
-	found, known := t.edges[edge]
-	if !known {
-		found.call = totals.Calls.At(call.Key(t.shapes))
+	found := t.edges[edge]
+	if found == nil {
+		found = &rows{stats: totals.Calls.At(call.Key(t.shapes)), endpoint: call.Endpoint(t.shapes)}
 		for i, binding := range call.bindings(t.shapes) {
 			found.bound[i] = totals.Calls.At(binding.Key())
 		}
@@ -161,71 +161,55 @@ func (t *tally) rowsOf(call *Call, totals *Totals) rows {
 	return found
 }
 
-// bindings lists the names for which the call shows who answers.
-func (c *Call) bindings(shapes *Shapes) (bindings []calls.Binding) {
-	if c.From == nil || c.To == nil || c.Async || c.Presumed {
-		return nil
-	}
-	client := shapes.At(c.From.Shape)
-	server := shapes.At(c.To.Shape)
-	if client.Kind != Client || client.way == calls.Store || server.Kind != Server && server.Kind != Unspecified {
-		return nil
-	}
-	for _, name := range [...]string{client.Called, client.rpc} {
-		if name != "" {
-			bindings = append(bindings, calls.Binding{Relation: calls.Answers, Name: name, Service: server.Node})
+func (t *tally) countRequest(r *request) {
+	totals := t.at(r.entry)
+	shape := t.shapes.At(r.entry.Shape)
+	place := edgeOfShapes{window: uint32(t.window), to: r.entry.Shape}
+	found := t.served[place]
+	if found == nil {
+		found = &rows{stats: totals.Calls.At(calls.ServedKey(shape.node(), "")), endpoint: shape.Endpoint}
+		if shape.Kind != Server {
+			found.endpoint = shape.Name
 		}
+		t.served[place] = found
 	}
-	return bindings
+	sums := found.slots.At(slotOf(r.entry))
+	sums.Add(calls.Requests, 1)
+	sums.Step(r.steps)
+	sums.Time(calls.Total, micros(r.entry.Duration))
+	sums.Time(calls.Own, micros(r.entry.Duration-r.waited))
+	if shape.faulty() {
+		sums.Add(calls.Errors, 1)
+		sums.Add(calls.Inherited, topology.Bit(r.inherited))
+	}
 }
+
+// finish moves the slots' sums to their rows. Only a service's own endpoints keep their timings.
+func (t *tally) finish() {
+	for _, edge := range t.edges {
+		pulse := edge.slots.Pulse()
+		edge.add(pulse, pulse.Counts())
+	}
+	for _, served := range t.served {
+		pulse := served.slots.Pulse()
+		served.add(pulse, pulse)
+	}
+}
+
+func (r *rows) add(pulse, ofEndpoint calls.Pulse) {
+	r.stats.AddPulse(pulse)
+	if r.endpoint != "" {
+		r.stats.AddEndpointPulse(r.endpoint, ofEndpoint)
+	}
+}
+
+func slotOf(span *Span) calls.Slot { return calls.SlotAt(span.Start / 1e6) }
+
+func micros(n int64) time.Duration { return time.Duration(n) * time.Microsecond }
 
 func shapeOf(span *Span) uint32 {
 	if span == nil {
 		return 0
 	}
 	return span.Shape + 1
-}
-
-// Timed is the span that gives the call its time and duration: the client's, if there is one.
-func (c *Call) Timed(shapes *Shapes) *Span {
-	if c.To == nil || c.From != nil && shapes.At(c.From.Shape).Kind == Client {
-		return c.From
-	}
-	return c.To
-}
-
-// Failed reports whether either side says so.
-func (c *Call) Failed(shapes *Shapes) bool {
-	return shapes.At(c.Timed(shapes).Shape).is(Failed) || c.To != nil && shapes.At(c.To.Shape).is(Failed)
-}
-
-// Endpoint is what the callee served, if it says.
-func (c *Call) Endpoint(shapes *Shapes) string {
-	if c.To == nil {
-		return ""
-	}
-	return shapes.At(c.To.Shape).Endpoint
-}
-
-// Key names the call's edge.
-func (c *Call) Key(shapes *Shapes) calls.Key {
-	key := calls.Key{Async: c.Async, Inferred: c.To == nil && c.Through == nil}
-	end := func(span *Span) topology.Endpoint {
-		if span == nil {
-			return peerNode(shapes.At(cmp.Or(c.Through, c.From).Shape))
-		}
-		key.Protocol = cmp.Or(key.Protocol, shapes.At(span.Shape).Protocol)
-		return shapes.At(span.Shape).node()
-	}
-	callee := end(c.To)
-	key.Caller = end(c.From)
-	key.Callee = callee
-	if c.Via != nil {
-		key.Via = shapes.At(c.Via.Shape).Node
-	}
-	if c.Within != nil {
-		key.Callee = callee.WithKind(topology.Database)
-		key.Protocol = cmp.Or(shapes.At(c.Within.Shape).Protocol, key.Protocol)
-	}
-	return key
 }

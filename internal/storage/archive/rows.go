@@ -71,10 +71,17 @@ func valuesOf(s *traces.Shape) []parquet.Value {
 	text := func(text string) parquet.Value { return parquet.ByteArrayValue([]byte(text)) }
 	return []parquet.Value{
 		text(s.Service), text(s.Name), text(s.Kind.String()), text(s.Endpoint), text(s.Peer), text(s.Protocol),
-		parquet.BooleanValue(s.Flags&traces.Failed != 0), parquet.DoubleValue(s.Weight), parquet.Int32Value(int32(s.PeerKind)<<8 | int32(s.Flags)),
+		parquet.BooleanValue(s.Flags&traces.Failed != 0), parquet.DoubleValue(s.Weight), parquet.Int32Value(traitsOf(s)),
 		text(s.Context),
 	}
 }
+
+// traitsOf packs the flags round the peer's kind, which format 1 put in the second byte.
+func traitsOf(s *traces.Shape) int32 {
+	return int32(s.Flags>>8)<<16 | int32(s.PeerKind)<<8 | int32(s.Flags&0xff)
+}
+
+func flagsIn(traits int32) traces.Flags { return traces.Flags(traits>>16<<8 | traits&0xff) }
 
 func addShape(to *traces.Shapes, v []parquet.Value) uint32 {
 	var context string
@@ -84,7 +91,7 @@ func addShape(to *traces.Shapes, v []parquet.Value) uint32 {
 	return to.Add(traces.Shape{
 		Service: string(v[0].ByteArray()), Name: string(v[1].ByteArray()), Kind: traces.KindNamed(string(v[2].ByteArray())),
 		Endpoint: string(v[3].ByteArray()), Peer: string(v[4].ByteArray()), Protocol: string(v[5].ByteArray()),
-		Weight: v[7].Double(), Flags: traces.Flags(v[8].Int32()), PeerKind: min(traces.PeerKind(v[8].Int32()>>8), traces.PeerKinds-1),
+		Weight: v[7].Double(), Flags: flagsIn(v[8].Int32()), PeerKind: min(traces.PeerKind(v[8].Int32()>>8), traces.PeerKinds-1),
 		Context: context,
 	})
 }

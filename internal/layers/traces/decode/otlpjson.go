@@ -76,7 +76,7 @@ func (d *Decoder) spanJSON(in *jx.Decoder) error {
 		case "links":
 			err = array(in, d.linkJSON)
 		case "status":
-			err = only(in, "code", d.statusJSON)
+			err = d.statusJSON(in)
 		default:
 			err = in.Skip()
 		}
@@ -97,11 +97,18 @@ func kindWritten(value []byte) traces.Kind {
 }
 
 func (d *Decoder) statusJSON(in *jx.Decoder) error {
-	code, err := text(in)
-	if string(code) == "2" || string(code) == "STATUS_CODE_ERROR" {
-		d.draft.Flags |= traces.Failed
-	}
-	return err
+	return object(in, func(key []byte) error {
+		value, err := text(in)
+		switch string(key) {
+		case "message":
+			d.draft.Set(traces.StatusMessage, value)
+		case "code":
+			if string(value) == "2" || string(value) == "STATUS_CODE_ERROR" {
+				d.draft.Flags |= traces.Failed
+			}
+		}
+		return err
+	})
 }
 
 func (d *Decoder) linkJSON(in *jx.Decoder) error {

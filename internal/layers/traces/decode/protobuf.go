@@ -30,6 +30,7 @@ const (
 	spanLink      = 13<<3 | wire.Sized
 	spanStatus    = 15<<3 | wire.Sized
 	statusCode    = 3<<3 | wire.Varint
+	statusMessage = 2<<3 | wire.Sized
 
 	attributeKey   = 1<<3 | wire.Sized
 	attributeValue = 2<<3 | wire.Sized
@@ -108,6 +109,7 @@ func (d *Decoder) span(message []byte) (err error) {
 		case spanStatus:
 			if wire.Number(wire.First(value, statusCode)) == statusError {
 				span.Flags |= traces.Failed
+				span.Set(traces.StatusMessage, wire.First(value, statusMessage))
 			}
 		}
 	}
