@@ -33,10 +33,12 @@ type WatchHead struct {
 	// Numbers the deliveries.
 	Sequence uint64 `protobuf:"varint,5,opt,name=sequence,proto3" json:"sequence,omitempty"`
 	// Counts the deliveries that were given up.
-	Dropped       uint64   `protobuf:"varint,6,opt,name=dropped,proto3" json:"dropped,omitempty"`
-	Notes         []string `protobuf:"bytes,7,rep,name=notes,proto3" json:"notes,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Dropped uint64   `protobuf:"varint,6,opt,name=dropped,proto3" json:"dropped,omitempty"`
+	Notes   []string `protobuf:"bytes,7,rep,name=notes,proto3" json:"notes,omitempty"`
+	// When the oldest incident began whose alert is firing, or zero.
+	IncidentsSince int64 `protobuf:"varint,8,opt,name=incidents_since,json=incidentsSince,proto3" json:"incidents_since,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *WatchHead) Reset() {
@@ -118,6 +120,13 @@ func (x *WatchHead) GetNotes() []string {
 	return nil
 }
 
+func (x *WatchHead) GetIncidentsSince() int64 {
+	if x != nil {
+		return x.IncidentsSince
+	}
+	return 0
+}
+
 // WatchedFeed counts judged windows.
 type WatchedFeed struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -185,9 +194,8 @@ type WatchedEdge struct {
 	// The windows of this absence that prove something, and of the longest before.
 	Missed  uint32 `protobuf:"varint,6,opt,name=missed,proto3" json:"missed,omitempty"`
 	Longest uint32 `protobuf:"varint,7,opt,name=longest,proto3" json:"longest,omitempty"`
-	// Whether it was last seen to keep these rules, so that breaking one is a change.
+	// Whether it was last seen to keep the order of tiers, so that breaking it is a change.
 	KeptTiers     bool `protobuf:"varint,8,opt,name=kept_tiers,json=keptTiers,proto3" json:"kept_tiers,omitempty"`
-	KeptErrors    bool `protobuf:"varint,9,opt,name=kept_errors,json=keptErrors,proto3" json:"kept_errors,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -278,13 +286,6 @@ func (x *WatchedEdge) GetKeptTiers() bool {
 	return false
 }
 
-func (x *WatchedEdge) GetKeptErrors() bool {
-	if x != nil {
-		return x.KeptErrors
-	}
-	return false
-}
-
 // Alert is one spell in which a rule is broken.
 type Alert struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -301,8 +302,13 @@ type Alert struct {
 	Resolved   int64  `protobuf:"varint,10,opt,name=resolved,proto3" json:"resolved,omitempty"`
 	Resolution string `protobuf:"bytes,11,opt,name=resolution,proto3" json:"resolution,omitempty"`
 	// The receivers that should be told, and when a delivery was last queued for each.
-	Contacts      []string         `protobuf:"bytes,12,rep,name=contacts,proto3" json:"contacts,omitempty"`
-	Told          map[string]int64 `protobuf:"bytes,13,rep,name=told,proto3" json:"told,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Contacts []string         `protobuf:"bytes,12,rep,name=contacts,proto3" json:"contacts,omitempty"`
+	Told     map[string]int64 `protobuf:"bytes,13,rep,name=told,proto3" json:"told,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// The rest is for an incident, whose cause is the target. Owner and tier stay as they were when it fired.
+	Owner         string   `protobuf:"bytes,14,opt,name=owner,proto3" json:"owner,omitempty"`
+	Tier          string   `protobuf:"bytes,15,opt,name=tier,proto3" json:"tier,omitempty"`
+	Symptoms      []string `protobuf:"bytes,16,rep,name=symptoms,proto3" json:"symptoms,omitempty"`
+	Since         int64    `protobuf:"varint,17,opt,name=since,proto3" json:"since,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -426,6 +432,34 @@ func (x *Alert) GetTold() map[string]int64 {
 		return x.Told
 	}
 	return nil
+}
+
+func (x *Alert) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *Alert) GetTier() string {
+	if x != nil {
+		return x.Tier
+	}
+	return ""
+}
+
+func (x *Alert) GetSymptoms() []string {
+	if x != nil {
+		return x.Symptoms
+	}
+	return nil
+}
+
+func (x *Alert) GetSince() int64 {
+	if x != nil {
+		return x.Since
+	}
+	return 0
 }
 
 // Delivery is news of an alert that a receiver has not acknowledged.
@@ -660,6 +694,51 @@ func (x *EvaluateWatches) GetAt() int64 {
 	return 0
 }
 
+// WatchIncidents asks for a diagnosis as of a time, and for its alerts.
+type WatchIncidents struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	At            int64                  `protobuf:"varint,1,opt,name=at,proto3" json:"at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchIncidents) Reset() {
+	*x = WatchIncidents{}
+	mi := &file_messages_watch_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchIncidents) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchIncidents) ProtoMessage() {}
+
+func (x *WatchIncidents) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_watch_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchIncidents.ProtoReflect.Descriptor instead.
+func (*WatchIncidents) Descriptor() ([]byte, []int) {
+	return file_messages_watch_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *WatchIncidents) GetAt() int64 {
+	if x != nil {
+		return x.At
+	}
+	return 0
+}
+
 // TakeDeliveries is answered with the Deliveries that are due. They stay queued until a DeliveryOutcome.
 type TakeDeliveries struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -670,7 +749,7 @@ type TakeDeliveries struct {
 
 func (x *TakeDeliveries) Reset() {
 	*x = TakeDeliveries{}
-	mi := &file_messages_watch_proto_msgTypes[7]
+	mi := &file_messages_watch_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -682,7 +761,7 @@ func (x *TakeDeliveries) String() string {
 func (*TakeDeliveries) ProtoMessage() {}
 
 func (x *TakeDeliveries) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_watch_proto_msgTypes[7]
+	mi := &file_messages_watch_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -695,7 +774,7 @@ func (x *TakeDeliveries) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeDeliveries.ProtoReflect.Descriptor instead.
 func (*TakeDeliveries) Descriptor() ([]byte, []int) {
-	return file_messages_watch_proto_rawDescGZIP(), []int{7}
+	return file_messages_watch_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *TakeDeliveries) GetReceiver() string {
@@ -715,7 +794,7 @@ type Deliveries struct {
 
 func (x *Deliveries) Reset() {
 	*x = Deliveries{}
-	mi := &file_messages_watch_proto_msgTypes[8]
+	mi := &file_messages_watch_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -727,7 +806,7 @@ func (x *Deliveries) String() string {
 func (*Deliveries) ProtoMessage() {}
 
 func (x *Deliveries) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_watch_proto_msgTypes[8]
+	mi := &file_messages_watch_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -740,7 +819,7 @@ func (x *Deliveries) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Deliveries.ProtoReflect.Descriptor instead.
 func (*Deliveries) Descriptor() ([]byte, []int) {
-	return file_messages_watch_proto_rawDescGZIP(), []int{8}
+	return file_messages_watch_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Deliveries) GetList() []*Delivery {
@@ -763,7 +842,7 @@ type DeliveryOutcome struct {
 
 func (x *DeliveryOutcome) Reset() {
 	*x = DeliveryOutcome{}
-	mi := &file_messages_watch_proto_msgTypes[9]
+	mi := &file_messages_watch_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -775,7 +854,7 @@ func (x *DeliveryOutcome) String() string {
 func (*DeliveryOutcome) ProtoMessage() {}
 
 func (x *DeliveryOutcome) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_watch_proto_msgTypes[9]
+	mi := &file_messages_watch_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -788,7 +867,7 @@ func (x *DeliveryOutcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeliveryOutcome.ProtoReflect.Descriptor instead.
 func (*DeliveryOutcome) Descriptor() ([]byte, []int) {
-	return file_messages_watch_proto_rawDescGZIP(), []int{9}
+	return file_messages_watch_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *DeliveryOutcome) GetList() []*Delivery {
@@ -829,7 +908,7 @@ type EndSilence struct {
 
 func (x *EndSilence) Reset() {
 	*x = EndSilence{}
-	mi := &file_messages_watch_proto_msgTypes[10]
+	mi := &file_messages_watch_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -841,7 +920,7 @@ func (x *EndSilence) String() string {
 func (*EndSilence) ProtoMessage() {}
 
 func (x *EndSilence) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_watch_proto_msgTypes[10]
+	mi := &file_messages_watch_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -854,7 +933,7 @@ func (x *EndSilence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndSilence.ProtoReflect.Descriptor instead.
 func (*EndSilence) Descriptor() ([]byte, []int) {
-	return file_messages_watch_proto_rawDescGZIP(), []int{10}
+	return file_messages_watch_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *EndSilence) GetId() string {
@@ -873,7 +952,7 @@ type GetWatches struct {
 
 func (x *GetWatches) Reset() {
 	*x = GetWatches{}
-	mi := &file_messages_watch_proto_msgTypes[11]
+	mi := &file_messages_watch_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -885,7 +964,7 @@ func (x *GetWatches) String() string {
 func (*GetWatches) ProtoMessage() {}
 
 func (x *GetWatches) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_watch_proto_msgTypes[11]
+	mi := &file_messages_watch_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -898,7 +977,7 @@ func (x *GetWatches) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetWatches.ProtoReflect.Descriptor instead.
 func (*GetWatches) Descriptor() ([]byte, []int) {
-	return file_messages_watch_proto_rawDescGZIP(), []int{11}
+	return file_messages_watch_proto_rawDescGZIP(), []int{12}
 }
 
 // Watches is the state that users see.
@@ -914,7 +993,7 @@ type Watches struct {
 
 func (x *Watches) Reset() {
 	*x = Watches{}
-	mi := &file_messages_watch_proto_msgTypes[12]
+	mi := &file_messages_watch_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -926,7 +1005,7 @@ func (x *Watches) String() string {
 func (*Watches) ProtoMessage() {}
 
 func (x *Watches) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_watch_proto_msgTypes[12]
+	mi := &file_messages_watch_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -939,7 +1018,7 @@ func (x *Watches) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Watches.ProtoReflect.Descriptor instead.
 func (*Watches) Descriptor() ([]byte, []int) {
-	return file_messages_watch_proto_rawDescGZIP(), []int{12}
+	return file_messages_watch_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Watches) GetHead() *WatchHead {
@@ -982,7 +1061,7 @@ type DeliveryQueue struct {
 
 func (x *DeliveryQueue) Reset() {
 	*x = DeliveryQueue{}
-	mi := &file_messages_watch_proto_msgTypes[13]
+	mi := &file_messages_watch_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -994,7 +1073,7 @@ func (x *DeliveryQueue) String() string {
 func (*DeliveryQueue) ProtoMessage() {}
 
 func (x *DeliveryQueue) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_watch_proto_msgTypes[13]
+	mi := &file_messages_watch_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1007,7 +1086,7 @@ func (x *DeliveryQueue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeliveryQueue.ProtoReflect.Descriptor instead.
 func (*DeliveryQueue) Descriptor() ([]byte, []int) {
-	return file_messages_watch_proto_rawDescGZIP(), []int{13}
+	return file_messages_watch_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *DeliveryQueue) GetReceiver() string {
@@ -1041,7 +1120,7 @@ type WatchRefusal struct {
 
 func (x *WatchRefusal) Reset() {
 	*x = WatchRefusal{}
-	mi := &file_messages_watch_proto_msgTypes[14]
+	mi := &file_messages_watch_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1053,7 +1132,7 @@ func (x *WatchRefusal) String() string {
 func (*WatchRefusal) ProtoMessage() {}
 
 func (x *WatchRefusal) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_watch_proto_msgTypes[14]
+	mi := &file_messages_watch_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1066,7 +1145,7 @@ func (x *WatchRefusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRefusal.ProtoReflect.Descriptor instead.
 func (*WatchRefusal) Descriptor() ([]byte, []int) {
-	return file_messages_watch_proto_rawDescGZIP(), []int{14}
+	return file_messages_watch_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *WatchRefusal) GetReason() string {
@@ -1089,7 +1168,7 @@ type Marker struct {
 
 func (x *Marker) Reset() {
 	*x = Marker{}
-	mi := &file_messages_watch_proto_msgTypes[15]
+	mi := &file_messages_watch_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1101,7 +1180,7 @@ func (x *Marker) String() string {
 func (*Marker) ProtoMessage() {}
 
 func (x *Marker) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_watch_proto_msgTypes[15]
+	mi := &file_messages_watch_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1114,7 +1193,7 @@ func (x *Marker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Marker.ProtoReflect.Descriptor instead.
 func (*Marker) Descriptor() ([]byte, []int) {
-	return file_messages_watch_proto_rawDescGZIP(), []int{15}
+	return file_messages_watch_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Marker) GetTime() int64 {
@@ -1149,7 +1228,7 @@ var File_messages_watch_proto protoreflect.FileDescriptor
 
 const file_messages_watch_proto_rawDesc = "" +
 	"\n" +
-	"\x14messages/watch.proto\x12\x06svcmap\"\xaa\x02\n" +
+	"\x14messages/watch.proto\x12\x06svcmap\"\xd3\x02\n" +
 	"\tWatchHead\x12\x1c\n" +
 	"\tevaluated\x18\x01 \x01(\x03R\tevaluated\x12\x18\n" +
 	"\awatched\x18\x02 \x01(\x03R\awatched\x12\x16\n" +
@@ -1157,14 +1236,15 @@ const file_messages_watch_proto_rawDesc = "" +
 	"\x05feeds\x18\x04 \x03(\v2\x1c.svcmap.WatchHead.FeedsEntryR\x05feeds\x12\x1a\n" +
 	"\bsequence\x18\x05 \x01(\x04R\bsequence\x12\x18\n" +
 	"\adropped\x18\x06 \x01(\x04R\adropped\x12\x14\n" +
-	"\x05notes\x18\a \x03(\tR\x05notes\x1aM\n" +
+	"\x05notes\x18\a \x03(\tR\x05notes\x12'\n" +
+	"\x0fincidents_since\x18\b \x01(\x03R\x0eincidentsSince\x1aM\n" +
 	"\n" +
 	"FeedsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12)\n" +
 	"\x05value\x18\x02 \x01(\v2\x13.svcmap.WatchedFeedR\x05value:\x028\x01\"=\n" +
 	"\vWatchedFeed\x12\x16\n" +
 	"\x06streak\x18\x01 \x01(\rR\x06streak\x12\x16\n" +
-	"\x06missed\x18\x02 \x01(\rR\x06missed\"\x8d\x02\n" +
+	"\x06missed\x18\x02 \x01(\rR\x06missed\"\xf2\x01\n" +
 	"\vWatchedEdge\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\tR\x06target\x12\x14\n" +
@@ -1174,9 +1254,8 @@ const file_messages_watch_proto_rawDesc = "" +
 	"\x06missed\x18\x06 \x01(\rR\x06missed\x12\x18\n" +
 	"\alongest\x18\a \x01(\rR\alongest\x12\x1d\n" +
 	"\n" +
-	"kept_tiers\x18\b \x01(\bR\tkeptTiers\x12\x1f\n" +
-	"\vkept_errors\x18\t \x01(\bR\n" +
-	"keptErrors\"\x9b\x03\n" +
+	"kept_tiers\x18\b \x01(\bR\tkeptTiersJ\x04\b\t\x10\n" +
+	"\"\xf7\x03\n" +
 	"\x05Alert\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04rule\x18\x02 \x01(\tR\x04rule\x12\x1a\n" +
@@ -1193,7 +1272,11 @@ const file_messages_watch_proto_rawDesc = "" +
 	"resolution\x18\v \x01(\tR\n" +
 	"resolution\x12\x1a\n" +
 	"\bcontacts\x18\f \x03(\tR\bcontacts\x12+\n" +
-	"\x04told\x18\r \x03(\v2\x17.svcmap.Alert.ToldEntryR\x04told\x1a7\n" +
+	"\x04told\x18\r \x03(\v2\x17.svcmap.Alert.ToldEntryR\x04told\x12\x14\n" +
+	"\x05owner\x18\x0e \x01(\tR\x05owner\x12\x12\n" +
+	"\x04tier\x18\x0f \x01(\tR\x04tier\x12\x1a\n" +
+	"\bsymptoms\x18\x10 \x03(\tR\bsymptoms\x12\x14\n" +
+	"\x05since\x18\x11 \x01(\x03R\x05since\x1a7\n" +
 	"\tToldEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xd9\x01\n" +
@@ -1214,6 +1297,8 @@ const file_messages_watch_proto_rawDesc = "" +
 	"\x02to\x18\x05 \x01(\x03R\x02to\x12\x18\n" +
 	"\acomment\x18\x06 \x01(\tR\acomment\"!\n" +
 	"\x0fEvaluateWatches\x12\x0e\n" +
+	"\x02at\x18\x01 \x01(\x03R\x02at\" \n" +
+	"\x0eWatchIncidents\x12\x0e\n" +
 	"\x02at\x18\x01 \x01(\x03R\x02at\",\n" +
 	"\x0eTakeDeliveries\x12\x1a\n" +
 	"\breceiver\x18\x01 \x01(\tR\breceiver\"2\n" +
@@ -1261,7 +1346,7 @@ func file_messages_watch_proto_rawDescGZIP() []byte {
 	return file_messages_watch_proto_rawDescData
 }
 
-var file_messages_watch_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_messages_watch_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_messages_watch_proto_goTypes = []any{
 	(*WatchHead)(nil),       // 0: svcmap.WatchHead
 	(*WatchedFeed)(nil),     // 1: svcmap.WatchedFeed
@@ -1270,28 +1355,29 @@ var file_messages_watch_proto_goTypes = []any{
 	(*Delivery)(nil),        // 4: svcmap.Delivery
 	(*Silence)(nil),         // 5: svcmap.Silence
 	(*EvaluateWatches)(nil), // 6: svcmap.EvaluateWatches
-	(*TakeDeliveries)(nil),  // 7: svcmap.TakeDeliveries
-	(*Deliveries)(nil),      // 8: svcmap.Deliveries
-	(*DeliveryOutcome)(nil), // 9: svcmap.DeliveryOutcome
-	(*EndSilence)(nil),      // 10: svcmap.EndSilence
-	(*GetWatches)(nil),      // 11: svcmap.GetWatches
-	(*Watches)(nil),         // 12: svcmap.Watches
-	(*DeliveryQueue)(nil),   // 13: svcmap.DeliveryQueue
-	(*WatchRefusal)(nil),    // 14: svcmap.WatchRefusal
-	(*Marker)(nil),          // 15: svcmap.Marker
-	nil,                     // 16: svcmap.WatchHead.FeedsEntry
-	nil,                     // 17: svcmap.Alert.ToldEntry
+	(*WatchIncidents)(nil),  // 7: svcmap.WatchIncidents
+	(*TakeDeliveries)(nil),  // 8: svcmap.TakeDeliveries
+	(*Deliveries)(nil),      // 9: svcmap.Deliveries
+	(*DeliveryOutcome)(nil), // 10: svcmap.DeliveryOutcome
+	(*EndSilence)(nil),      // 11: svcmap.EndSilence
+	(*GetWatches)(nil),      // 12: svcmap.GetWatches
+	(*Watches)(nil),         // 13: svcmap.Watches
+	(*DeliveryQueue)(nil),   // 14: svcmap.DeliveryQueue
+	(*WatchRefusal)(nil),    // 15: svcmap.WatchRefusal
+	(*Marker)(nil),          // 16: svcmap.Marker
+	nil,                     // 17: svcmap.WatchHead.FeedsEntry
+	nil,                     // 18: svcmap.Alert.ToldEntry
 }
 var file_messages_watch_proto_depIdxs = []int32{
-	16, // 0: svcmap.WatchHead.feeds:type_name -> svcmap.WatchHead.FeedsEntry
-	17, // 1: svcmap.Alert.told:type_name -> svcmap.Alert.ToldEntry
+	17, // 0: svcmap.WatchHead.feeds:type_name -> svcmap.WatchHead.FeedsEntry
+	18, // 1: svcmap.Alert.told:type_name -> svcmap.Alert.ToldEntry
 	3,  // 2: svcmap.Delivery.alert:type_name -> svcmap.Alert
 	4,  // 3: svcmap.Deliveries.list:type_name -> svcmap.Delivery
 	4,  // 4: svcmap.DeliveryOutcome.list:type_name -> svcmap.Delivery
 	0,  // 5: svcmap.Watches.head:type_name -> svcmap.WatchHead
 	3,  // 6: svcmap.Watches.alerts:type_name -> svcmap.Alert
 	5,  // 7: svcmap.Watches.silences:type_name -> svcmap.Silence
-	13, // 8: svcmap.Watches.queues:type_name -> svcmap.DeliveryQueue
+	14, // 8: svcmap.Watches.queues:type_name -> svcmap.DeliveryQueue
 	1,  // 9: svcmap.WatchHead.FeedsEntry.value:type_name -> svcmap.WatchedFeed
 	10, // [10:10] is the sub-list for method output_type
 	10, // [10:10] is the sub-list for method input_type
@@ -1311,7 +1397,7 @@ func file_messages_watch_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_watch_proto_rawDesc), len(file_messages_watch_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -21,6 +21,8 @@ const (
 	askLimit = 2 * time.Minute
 	// An outcome that is not recorded means a second delivery, so it is offered several times.
 	outcomeTries = 10
+	// A diagnosis is repeated after eight times as long as it took, within these bounds.
+	diagnoseEvery, diagnoseAtLeastEvery = 3 * time.Second, 10 * time.Second
 )
 
 // Driver gives the actor its work. It runs on every member, and acts on the one that holds the actor.
@@ -47,6 +49,7 @@ func (d *Driver) Run(ctx context.Context) error {
 		})
 	}
 	if d.Every > 0 {
+		loops.Go(func() { d.repeat(ctx, min(d.Every, diagnoseEvery), d.diagnose) })
 		d.repeat(ctx, d.Every, d.evaluate)
 	}
 	loops.Wait()
@@ -71,6 +74,15 @@ func (d *Driver) evaluate(ctx context.Context) time.Duration {
 		d.Env.Logger.Warn("the watches were not evaluated", "error", err)
 	}
 	return max(d.Every-time.Since(began), d.Every/2)
+}
+
+func (d *Driver) diagnose(ctx context.Context) time.Duration {
+	began := time.Now()
+	if err := Diagnose(ctx, d.Env, d.Env.Now()); err != nil && !errors.Is(ctx.Err(), context.Canceled) {
+		d.Env.Logger.Warn("incidents were not looked for", "error", err)
+		return diagnoseAtLeastEvery
+	}
+	return min(max(8*time.Since(began), diagnoseEvery), diagnoseAtLeastEvery, d.Every)
 }
 
 // deliver sends outside the actor, which so never waits for a receiver.

@@ -23,8 +23,10 @@ const (
 	Identity = "0"
 )
 
-// Map is what the watches ask about the resolved map. Both methods fail if any part of the answer cannot be had.
+// Map is what the watches ask about the resolved map. Resolved and HasEdge fail if any part of the answer cannot be had.
 type Map interface {
+	// Incidents returns the diagnosis of a present.
+	Incidents(ctx context.Context, now time.Time) (*servicemap.Diagnosis, error)
 	// Resolved returns the map of a span, with the properties at a time.
 	Resolved(ctx context.Context, span topology.Range, at time.Time) (*servicemap.Map, error)
 	// HasEdge is false also where a node is unknown.
@@ -86,6 +88,8 @@ func (w *watcher) Handle(ctx context.Context, message proto.Message) (proto.Mess
 			return nil, err
 		}
 		w.state.Evaluate(w.config.Settings, sight)
+	case *messages.WatchIncidents:
+		return &messages.WatchRefusal{}, w.watchIncidents(ctx, time.UnixMilli(m.At))
 	case *messages.DeliveryOutcome:
 		w.state.Conclude(m, w.env.Now())
 	case *messages.Silence:

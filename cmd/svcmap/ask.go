@@ -75,6 +75,9 @@ func (q question) command() *cobra.Command {
 	}
 	for _, argument := range q.Arguments() {
 		command.Use += " " + argument.Argument
+		if strings.HasPrefix(argument.Argument, "[") {
+			command.Args = cobra.RangeArgs(len(q.Arguments())-1, len(q.Arguments()))
+		}
 	}
 	var server serverFlags
 	flags := command.Flags()
@@ -82,18 +85,24 @@ func (q question) command() *cobra.Command {
 	declare(flags, q.Flags())
 	typedFormat := flags.String("format", q.tableName(), "output: "+strings.Join(q.formats(), ", "))
 	server.add(flags)
+	var files fileFlags
+	if q.OfFiles != nil {
+		flags.StringArrayVar(&files.paths, "input", nil, "`path` of a file or folder to read in place of asking a server; repeatable")
+		files.add(flags)
+	}
 	command.RunE = func(command *cobra.Command, arguments []string) error {
 		format, err := chooseFormat(*typedFormat, q.formats())
 		if err != nil {
 			return err
 		}
-		c, err := server.client()
+		var whole api.Answer
+		if len(files.paths) > 0 {
+			whole, err = q.askFiles(command.Context(), &files, q.values(flags, arguments))
+		} else {
+			whole, err = q.askServer(command.Context(), &server, q.values(flags, arguments))
+		}
 		if err != nil {
 			return err
-		}
-		whole, err := q.fetch(command.Context(), c, q.values(flags, arguments))
-		if err != nil {
-			return blame(err)
 		}
 		if err := q.print(whole, format); err != nil {
 			return failed(err)
@@ -108,10 +117,22 @@ func (q question) values(flags *pflag.FlagSet, arguments []string) url.Values {
 	for _, name := range q.Command.Always {
 		values.Set(name, "true")
 	}
-	for i, argument := range q.Arguments() {
-		values.Set(argument.Name, arguments[i])
+	for i, argument := range arguments {
+		values.Set(q.Arguments()[i].Name, argument)
 	}
 	return values
+}
+
+func (q question) askServer(ctx context.Context, server *serverFlags, values url.Values) (api.Answer, error) {
+	c, err := server.client()
+	if err != nil {
+		return nil, err
+	}
+	whole, err := q.fetch(ctx, c, values)
+	if err != nil {
+		return nil, blame(err)
+	}
+	return whole, nil
 }
 
 // fetch follows the pages, unless a limit asks for the first alone.
@@ -170,7 +191,8 @@ func conclude(whole api.Answer) error {
 			return err
 		}
 	}
-	if whole.Standing().Partial != nil {
+	// A diagnosis says in its status that it cannot tell.
+	if _, isDiagnosis := whole.(*servicemap.Diagnosis); whole.Standing().Partial != nil && !isDiagnosis {
 		return errPartial
 	}
 	return nil

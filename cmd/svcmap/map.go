@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -10,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/svcmap/svcmap/internal/inventory/live"
-	"github.com/svcmap/svcmap/internal/layers/flows/readers"
 	"github.com/svcmap/svcmap/internal/query"
 	"github.com/svcmap/svcmap/internal/query/export"
 	"github.com/svcmap/svcmap/internal/render"
@@ -22,10 +22,9 @@ import (
 const policiesFormat = "network-policies"
 
 func mapCommand() *cobra.Command {
-	var job oneshot.Job
+	var hops, denied, openInternet bool
 	var format, layers string
-	var input inputFlags
-	var mappings mappingFlags
+	var files fileFlags
 	formats := append(mapFormats(), "html", policiesFormat)
 	command := &cobra.Command{
 		Use:   "map INPUT...",
@@ -36,49 +35,44 @@ func mapCommand() *cobra.Command {
 			if format, err = chooseFormat(format, formats); err != nil {
 				return err
 			}
-			if job.Options, err = input.options(); err != nil {
+			job, err := files.job()
+			if err != nil {
 				return err
 			}
 			if job.Layers, err = query.ParseLayers(layers); err != nil {
 				return err
 			}
-			if job.Mappings, err = mappings.table(); err != nil {
-				return err
-			}
-			return failed(printMap(command, job, paths, format))
+			job.Hops = hops
+			job.Denied = denied
+			job.OpenInternet = openInternet
+			files.paths = paths
+			return failed(printMap(command.Context(), job, &files, format))
 		},
 	}
 	flags := command.Flags()
-	flags.StringArrayVar(&job.Inventories, "inventory", nil, "`file` that says who holds which address; repeatable")
 	flags.StringVar(&format, "format", "table", "output: "+strings.Join(formats, ", "))
 	flags.StringVar(&layers, "layers", "", "`list` of layers: network, ipc, trace (default: all)")
-	flags.BoolVar(&job.Hops, "hops", false, "show the physical hops, with intermediaries as nodes")
-	flags.BoolVar(&job.Denied, "denied", false, "also list blocked attempts")
-	flags.BoolVar(&job.OpenInternet, "open-internet", false, "show each unnamed public address as a node")
-	input.add(flags)
-	mappings.add(flags)
+	flags.BoolVar(&hops, "hops", false, "show the physical hops, with intermediaries as nodes")
+	flags.BoolVar(&denied, "denied", false, "also list blocked attempts")
+	flags.BoolVar(&openInternet, "open-internet", false, "show each unnamed public address as a node")
+	files.add(flags)
 	return command
 }
 
-func printMap(command *cobra.Command, job oneshot.Job, paths []string, format string) error {
+func printMap(ctx context.Context, job oneshot.Job, files *fileFlags, format string) error {
 	write, err := mapWriter(format, &job)
 	if err != nil {
 		return err
 	}
-	if job.Files, err = readers.Files(paths); err != nil {
+	var graph *servicemap.Map
+	records, err := files.read(ctx, job, func(engine *query.Engine) (err error) {
+		graph, err = job.Map(ctx, engine)
 		return err
-	}
-	var finish func()
-	job.Progress, finish = progressBar(job.Files)
-	graph, err := oneshot.Run(command.Context(), job)
-	finish()
+	})
 	if err != nil {
 		return err
 	}
-	if graph.Records.Accepted == 0 {
-		render.Records(os.Stderr, graph.Records)
-		return errors.New("the input holds no usable record")
-	}
+	graph.Records = records
 	out := bufio.NewWriterSize(os.Stdout, 64<<10)
 	if err := errors.Join(write(out, graph), out.Flush()); err != nil {
 		return err

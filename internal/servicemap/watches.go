@@ -16,7 +16,7 @@ type Alerts struct {
 	Notes []string `json:"notes,omitempty"`
 }
 
-// Alert is one spell in which a rule is broken. It is about an edge, a feed or the server itself.
+// Alert is one spell in which a rule is broken. It is about an incident, an edge, a feed or the server itself.
 type Alert struct {
 	ID         string    `json:"id"`
 	Status     string    `json:"status" enum:"firing,resolved"`
@@ -32,6 +32,12 @@ type Alert struct {
 	Silenced   bool      `json:"silenced,omitempty"`
 	// Receivers names those for which it was queued.
 	Receivers []string `json:"receivers,omitempty"`
+	// The rest is for an incident. Its cause is also the target, and Since is when the fault began.
+	Cause    string    `json:"cause,omitempty"`
+	Owner    string    `json:"owner,omitempty"`
+	Tier     string    `json:"tier,omitempty"`
+	Symptoms []string  `json:"symptoms,omitempty"`
+	Since    time.Time `json:"since,omitzero"`
 }
 
 // Silence is a maintenance window. Without a service or a rule, it covers all.

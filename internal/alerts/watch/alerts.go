@@ -14,6 +14,7 @@ import (
 
 // The rules.
 const (
+	Incident      = "incident"
 	Appeared      = "dependency_appeared"
 	Disappeared   = "dependency_disappeared"
 	TierInversion = "tier_inversion"
@@ -41,7 +42,7 @@ const (
 
 // ParseRule returns the rule of a name, as people type it.
 func ParseRule(name string) (string, error) {
-	rules := []string{Appeared, Disappeared, TierInversion, ErrorRate, Latency, SourceSilent, DiskFilling, MemberMissing}
+	rules := []string{Incident, Appeared, Disappeared, TierInversion, ErrorRate, Latency, SourceSilent, DiskFilling, MemberMissing}
 	if rule := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "-", "_"); slices.Contains(rules, rule) {
 		return rule, nil
 	}
@@ -77,6 +78,7 @@ func (e *evaluation) raise(alert *messages.Alert) {
 		e.resolve(alert, "The rule was turned off.")
 	case firing != nil:
 		firing.Summary = alert.Summary
+		firing.Symptoms = alert.Symptoms
 		firing.Confirmed = e.now
 		firing.Contacts = e.contacts(alert)
 		e.Firing.put(key, firing)

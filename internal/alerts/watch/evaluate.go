@@ -63,8 +63,7 @@ type evaluation struct {
 	firing map[string]int
 }
 
-// Evaluate applies the rules, and queues the news.
-func (s *State) Evaluate(settings Settings, sight Sight) {
+func (s *State) newEvaluation(settings Settings, sight Sight) *evaluation {
 	e := &evaluation{State: s, Settings: settings, Sight: sight, now: sight.Now.UnixMilli(), nodes: map[string]*servicemap.Node{}}
 	e.firing = map[string]int{}
 	e.intermediaries = map[string]bool{}
@@ -72,6 +71,12 @@ func (s *State) Evaluate(settings Settings, sight Sight) {
 	for _, alert := range s.Firing.Rows {
 		e.firing[alert.Severity]++
 	}
+	return e
+}
+
+// Evaluate applies the rules, other than that for incidents, and queues the news.
+func (s *State) Evaluate(settings Settings, sight Sight) {
+	e := s.newEvaluation(settings, sight)
 	if s.Head.Evaluated > 0 && len(sight.Recent.Edges) > 0 {
 		s.Head.Watched += min(e.now-s.Head.Evaluated, longestStep.Milliseconds())
 	}

@@ -99,7 +99,7 @@ func (e *evaluation) confirmed(edge *servicemap.Edge, sighted map[string]bool) b
 func (e *evaluation) remember(edge *servicemap.Edge, isNew bool) {
 	key := digest(edge.Source, edge.Target)
 	_, ranked := e.inverted(edge)
-	known := &messages.WatchedEdge{Source: edge.Source, Target: edge.Target, First: make([]int64, calls.Layers), KeptTiers: isNew && ranked, KeptErrors: isNew}
+	known := &messages.WatchedEdge{Source: edge.Source, Target: edge.Target, First: make([]int64, calls.Layers), KeptTiers: isNew && ranked}
 	e.Edges.put(key, known)
 	e.see(key, known, edge)
 	if isNew && e.Firing.Rows[subject(onEdge(TierInversion, known))] == nil {

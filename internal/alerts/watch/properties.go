@@ -111,7 +111,7 @@ func (e *evaluation) contacts(alert *messages.Alert) (names []string) {
 		asked := e.words(id, contactProperty)
 		if !slices.ContainsFunc(asked, e.hasReceiver) {
 			asked = nil
-			for _, owner := range e.property(id, "owner") {
+			for _, owner := range append([]string{alert.Owner}, e.property(id, "owner")...) {
 				asked = append(asked, strings.ToLower(owner))
 			}
 		}

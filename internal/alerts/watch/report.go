@@ -38,6 +38,13 @@ func Show(alert *messages.Alert) servicemap.Alert {
 		Source: alert.Source, Target: alert.Target, Feed: alert.Feed, Started: time.UnixMilli(alert.Started).UTC(),
 		Resolution: alert.Resolution, Receivers: slices.Sorted(maps.Keys(alert.Told)),
 	}
+	if alert.Rule == Incident {
+		shown.Cause = alert.Target
+		shown.Owner = alert.Owner
+		shown.Tier = alert.Tier
+		shown.Symptoms = alert.Symptoms
+		shown.Since = time.UnixMilli(alert.Since).UTC()
+	}
 	if alert.Resolved > 0 {
 		shown.Resolved = time.UnixMilli(alert.Resolved).UTC()
 	}

@@ -24,6 +24,8 @@ type State struct {
 	sighted map[string]bool
 	// backlogSince is the last evaluation that left no new edge waiting, and zero while none waits. It is not stored.
 	backlogSince int64
+	// waiting holds since when each node's alert has disagreed with the diagnosis. Its loss only delays them.
+	waiting map[string]int64
 }
 
 // NewsSince is the time, in Unix milliseconds, up to which all new edges have been looked up. History must be asked as

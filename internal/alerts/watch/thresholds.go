@@ -10,48 +10,41 @@ import (
 )
 
 const (
-	defaultErrorRate = 0.05
-	leastErrors      = 5
+	leastErrors = 5
 	// leastTimed is the fewest requests that have a 99th percentile.
 	leastTimed = 100
 	// recovered is the share of a threshold below which its alert resolves, so that one near it does not flap.
 	recovered = 0.8
 )
 
+// watchCalls applies the thresholds that owners have set. Without one, errors and slowness are left to the diagnosis.
 func (e *evaluation) watchCalls() {
 	for i := range e.Recent.Edges {
 		edge := &e.Recent.Edges[i]
-		seen := edge.IPC
-		if seen == nil || edge.Trace != nil && edge.Trace.Requests > seen.Requests {
-			seen = edge.Trace
-		}
+		_, seen := edge.Calls().Busiest()
 		if seen == nil || seen.Requests == 0 {
 			continue
 		}
-		if key := digest(edge.Source, edge.Target); e.Edges.Rows[key] != nil {
-			e.watchErrors(key, e.Edges.Rows[key], seen)
-			e.watchLatency(e.Edges.Rows[key], seen)
+		if known := e.Edges.Rows[digest(edge.Source, edge.Target)]; known != nil {
+			e.watchErrors(known, seen)
+			e.watchLatency(known, seen)
 		}
 	}
 }
 
-// watchErrors applies the default threshold only to an edge that has kept it: what has always failed is no news.
-func (e *evaluation) watchErrors(key string, known *messages.WatchedEdge, seen *servicemap.Calls) {
+func (e *evaluation) watchErrors(known *messages.WatchedEdge, seen *servicemap.Calls) {
 	limit, chosen := threshold(e, known, errorRateProperty, parseRate)
 	if !chosen {
-		limit = defaultErrorRate
+		e.resolve(onEdge(ErrorRate, known), "The edge has no threshold any more.")
+		return
 	}
 	switch rate := float64(seen.Errors) / float64(seen.Requests); {
-	case seen.Errors >= leastErrors && lowerBound(rate, float64(seen.Requests)) > limit && (chosen || known.KeptErrors):
+	case seen.Errors >= leastErrors && lowerBound(rate, float64(seen.Requests)) > limit:
 		e.raiseOn(known, ErrorRate, e.gravity(known), fmt.Sprintf("%.3g%% of the calls from %s to %s fail, and the threshold is %.3g%%.",
 			100*rate, known.Source, known.Target, 100*limit))
 	case rate > limit:
 		e.confirm(onEdge(ErrorRate, known))
 	case rate <= recovered*limit:
-		if !known.KeptErrors && seen.Requests >= uint64(1/defaultErrorRate) {
-			known.KeptErrors = true
-			e.Edges.Changed[key] = true
-		}
 		e.resolve(onEdge(ErrorRate, known), "The calls succeed again.")
 	}
 }

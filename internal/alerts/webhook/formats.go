@@ -47,9 +47,11 @@ func (s *Sender) link(alert *messages.Alert) string {
 		return ""
 	}
 	view := url.Values{"view": {"alerts"}}
+	end := strconv.FormatInt(time.UnixMilli(alert.Started).Truncate(5*time.Minute).Add(5*time.Minute).Unix(), 10)
 	if alert.Source != "" {
-		end := time.UnixMilli(alert.Started).Truncate(5 * time.Minute).Add(5 * time.Minute)
-		view = url.Values{"focus": {alert.Source}, "source": {alert.Source}, "target": {alert.Target}, "to": {strconv.FormatInt(end.Unix(), 10)}}
+		view = url.Values{"focus": {alert.Source}, "source": {alert.Source}, "target": {alert.Target}, "to": {end}}
+	} else if alert.Rule == watch.Incident {
+		view = url.Values{"focus": {alert.Target}, "to": {end}}
 	}
 	return strings.TrimRight(s.Page, "/") + "/#" + view.Encode()
 }
@@ -60,9 +62,17 @@ func (s *Sender) forAlertmanager(alerts []*messages.Alert) (list []object) {
 		if alert.Resolved == 0 {
 			shown.Resolved = s.Now().Add(alertmanagerHold).UTC()
 		}
-		labels := map[string]string{"alertname": "svcmap_" + alert.Rule, "severity": alert.Severity, "source": alert.Source, "target": alert.Target, "feed": alert.Feed}
+		// Labels are an alert's identity there, so none may change while it fires.
+		labels := map[string]string{
+			"alertname": "svcmap_" + alert.Rule, "severity": alert.Severity, "source": alert.Source, "target": alert.Target,
+			"feed": alert.Feed, "cause": shown.Cause, "owner": alert.Owner, "tier": alert.Tier,
+		}
 		maps.DeleteFunc(labels, func(_, value string) bool { return value == "" })
-		posted := object{"labels": labels, "annotations": object{"summary": alert.Summary, "id": alert.Id}, "startsAt": shown.Started, "endsAt": shown.Resolved}
+		annotations := object{"summary": alert.Summary, "id": alert.Id}
+		if len(alert.Symptoms) > 0 {
+			annotations["symptoms"] = strings.Join(alert.Symptoms, ", ")
+		}
+		posted := object{"labels": labels, "annotations": annotations, "startsAt": shown.Started, "endsAt": shown.Resolved}
 		if link := s.link(alert); link != "" {
 			posted["generatorURL"] = link
 		}

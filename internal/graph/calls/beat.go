@@ -86,6 +86,16 @@ func (b Beat) All() iter.Seq2[Measure, uint64] {
 	}
 }
 
+// Get returns one sum.
+func (b Beat) Get(wanted Measure) uint64 {
+	for measure, n := range b.All() {
+		if measure == wanted {
+			return n
+		}
+	}
+	return 0
+}
+
 // counts returns the part that comes before the timings.
 func (b Beat) counts() Beat {
 	rest := b

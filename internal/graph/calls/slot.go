@@ -41,6 +41,12 @@ func SlotsIn(span topology.Range) Slots {
 // Len counts the slots.
 func (s Slots) Len() int { return max(int(s.To)-int(s.From), 0) }
 
+// Last returns the slots at the end that last no longer than a time.
+func (s Slots) Last(longest time.Duration) Slots {
+	s.From = s.To - Slot(min(s.Len(), int(longest/time.Second)/SlotSeconds))
+	return s
+}
+
 // Contains reports whether the slot is one of them.
 func (s Slots) Contains(slot Slot) bool { return s.From <= slot && slot < s.To }
 

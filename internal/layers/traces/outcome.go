@@ -73,17 +73,17 @@ func (d *Draft) waits(kind Kind) bool {
 		!d.has(httpMethod) && !d.has(rpcMethod)
 }
 
-// faulty reports whether the span failed, other than by the fault of its caller.
-func (s *Shape) faulty() bool { return s.Flags&(Failed|Rejected) == Failed }
+// Faulty reports whether the span failed, other than by the fault of its caller.
+func (s *Shape) Faulty() bool { return s.Flags&(Failed|Rejected) == Failed }
 
 // Failed reports whether either side says so. A request that the callee rejected has not, unless the answer came late.
 func (c *Call) Failed(shapes *Shapes) bool {
 	timed := shapes.At(c.Timed(shapes).Shape)
 	if c.To == nil {
-		return timed.faulty()
+		return timed.Faulty()
 	}
 	server := shapes.At(c.To.Shape)
-	return server.faulty() || timed.faulty() && (!server.is(Rejected) || timed.is(TimedOut))
+	return server.Faulty() || timed.Faulty() && (!server.is(Rejected) || timed.is(TimedOut))
 }
 
 // failure returns the kind of a failed call's error, if it is not a status.

@@ -178,7 +178,7 @@ func (t *tally) countRequest(r *request) {
 	sums.Step(r.steps)
 	sums.Time(calls.Total, micros(r.entry.Duration))
 	sums.Time(calls.Own, micros(r.entry.Duration-r.waited))
-	if shape.faulty() {
+	if shape.Faulty() {
 		sums.Add(calls.Errors, 1)
 		sums.Add(calls.Inherited, topology.Bit(r.inherited))
 	}

@@ -66,7 +66,7 @@ func (r *requests) judgeRun(p *pairer, tries []try) {
 			continue
 		}
 		request.inherited = true
-		try.fatal = p.shapes.At(request.entry.Shape).faulty()
+		try.fatal = p.shapes.At(request.entry.Shape).Faulty()
 		try.survived = !try.fatal
 	}
 }

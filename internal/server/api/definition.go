@@ -3,8 +3,10 @@ package api
 import (
 	"context"
 	"io"
+	"net/url"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/svcmap/svcmap/internal/query"
 	"github.com/svcmap/svcmap/internal/servicemap"
@@ -12,7 +14,7 @@ import (
 
 // Queries lists every question about the map. Both the routes and the CLI's commands are made from it.
 func Queries() []Query {
-	return slices.Concat(mapQueries(), serviceQueries(), pairQueries(), traceQueries(), reportQueries())
+	return slices.Concat([]Query{diagnosisQuery()}, mapQueries(), serviceQueries(), pairQueries(), traceQueries(), reportQueries())
 }
 
 // Query is the one definition of a question. Make it with define.
@@ -34,6 +36,8 @@ type Query struct {
 	Table func(io.Writer, Answer) error
 	// Extend adds a page to an answer. It is nil where only the first page is wanted.
 	Extend func(whole, page Answer)
+	// OfFiles is set if the command can also read files, with no server. It reads the parameters.
+	OfFiles func(values url.Values, now time.Time) (AnswerFunc, error)
 
 	input    reflect.Type
 	register func(*routes)

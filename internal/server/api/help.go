@@ -16,7 +16,7 @@ import (
 // Parameter is a field of a query's input. Besides huma's tags, it may have one of these:
 //
 //	help      makes it a flag, and describes it in the OpenAPI document too. Braces mark the name of the flag's value.
-//	argument  makes it an argument of the command, with this name.
+//	argument  makes it an argument of the command, with this name. One in brackets may be left out.
 type Parameter struct {
 	Name string
 	Kind reflect.Kind
@@ -56,7 +56,7 @@ func (q Query) parameters(usualLimit string) (all []Parameter) {
 			continue
 		}
 		help := cmp.Or(q.Help[name], field.Tag.Get("help"))
-		if usual, varies := defaults[name]; varies {
+		if usual, varies := defaults[name]; varies && !strings.Contains(help, "(default:") {
 			help += " (default: " + usual + ")"
 		}
 		all = append(all, Parameter{

@@ -25,7 +25,7 @@ func BenchmarkMap(b *testing.B) {
 	job.Inventories, err = filepath.Glob(filepath.Join(filepath.Dir(input), "inventory.csv"))
 	require.NoError(b, err)
 	for b.Loop() {
-		graph, err := oneshot.Run(b.Context(), job)
+		graph, err := mapOf(b.Context(), job)
 		require.NoError(b, err)
 		require.NoError(b, render.Map(io.Discard, "json", graph))
 	}

@@ -1,4 +1,4 @@
-// Package oneshot makes one map from files, with the server's own actors over a store in memory.
+// Package oneshot answers one question from files, with the server's own actors over a store in memory.
 package oneshot
 
 import (
@@ -51,8 +51,11 @@ func (job *Job) memory() int {
 	return cacheBytes
 }
 
-// Run returns the map of the files, with the account of their records.
-func Run(ctx context.Context, job Job) (graph *servicemap.Map, err error) {
+// Question is asked once the files have been read.
+type Question func(*query.Engine) error
+
+// Ask reads the files, asks, and returns the account of their records.
+func Ask(ctx context.Context, job Job, ask Question) (records *servicemap.Records, err error) {
 	primeHeap(job.Files)
 	defer paceCollector()()
 	directory, err := live.New(live.Config{Files: job.Inventories})
@@ -67,7 +70,7 @@ func Run(ctx context.Context, job Job) (graph *servicemap.Map, err error) {
 	}
 	defer func() { err = errors.Join(err, p.Stop(context.WithoutCancel(ctx))) }()
 
-	records, err := p.ReadFiles(ctx, job.Files, job.Options, job.Progress)
+	records, err = p.ReadFiles(ctx, job.Files, job.Options, job.Progress)
 	if err != nil {
 		return nil, err
 	}
@@ -78,16 +81,12 @@ func Run(ctx context.Context, job Job) (graph *servicemap.Map, err error) {
 	// Nothing more will come, so what makes more rounds quick only takes room.
 	p.Env.Member.Drop(decider.Name)
 	p.Env.Member.Drop(window.Name)
-	if graph, err = ask(ctx, p, job); err != nil {
-		return nil, err
-	}
-	graph.Records = records
-	return graph, nil
+	return records, ask(query.New(p.Env))
 }
 
-func ask(ctx context.Context, p *pipeline.Pipeline, job Job) (*servicemap.Map, error) {
-	engine := query.New(p.Env)
-	scope := query.Scope{Span: topology.Range{To: topology.LastWindow + 1}, At: p.Env.Now(), View: topology.Resolved, Layers: job.Layers, OpenInternet: job.OpenInternet}
+// Map asks for the whole map, as the job wants it.
+func (job *Job) Map(ctx context.Context, engine *query.Engine) (*servicemap.Map, error) {
+	scope := query.Scope{Span: topology.Range{To: topology.LastWindow + 1}, At: engine.Now(), View: topology.Resolved, Layers: job.Layers, OpenInternet: job.OpenInternet}
 	if job.Hops {
 		scope.View = topology.Physical
 	}

@@ -73,7 +73,7 @@ func TestRoutersCountTrafficOnce(t *testing.T) {
 			}
 			files, err := readers.Files([]string{write(lines.String()), write(c.others)})
 			require.NoError(t, err)
-			graph, err := oneshot.Run(t.Context(), oneshot.Job{Files: files, Inventories: []string{write(inventory)}})
+			graph, err := mapOf(t.Context(), oneshot.Job{Files: files, Inventories: []string{write(inventory)}})
 			require.NoError(t, err)
 			require.Len(t, graph.Edges, 1)
 			require.Equal(t, []any{"web", "db", c.bytes}, []any{graph.Edges[0].Source, graph.Edges[0].Target, graph.Edges[0].Network.Bytes})

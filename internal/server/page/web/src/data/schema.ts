@@ -17,8 +17,10 @@ export interface components {
             traced: boolean;
         };
         Alert: {
+            cause?: string;
             feed?: string;
             id: string;
+            owner?: string;
             receivers?: string[];
             resolution?: string;
             /** Format: date-time */
@@ -27,13 +29,17 @@ export interface components {
             /** @enum {string} */
             severity: "critical" | "warning" | "info";
             silenced?: boolean;
+            /** Format: date-time */
+            since?: string;
             source?: string;
             /** Format: date-time */
             started: string;
             /** @enum {string} */
             status: "firing" | "resolved";
             summary: string;
+            symptoms?: string[];
             target?: string;
+            tier?: string;
         };
         Alerts: {
             alerts: components["schemas"]["Alert"][];

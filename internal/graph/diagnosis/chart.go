@@ -1,0 +1,155 @@
+package diagnosis
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+)
+
+// observed is a row, and what was found in it.
+type observed struct {
+	*Row
+	findings []*finding
+	// first and last are the slots with calls, and lastSuccess is the last in which one succeeded.
+	first, last, lastSuccess calls.Slot
+	// cadence is the usual number of slots from one point to the next.
+	cadence int
+	// before and examined sum the calls of the two times.
+	before, examined tally
+}
+
+// node holds the rows of one.
+type node struct {
+	id              string
+	kind            topology.Kind
+	served, in, out []*observed
+}
+
+// chart is all that was observed, by node.
+type chart struct {
+	*Frame
+	heard    [calls.Layers]timeline
+	rows     []observed
+	nodes    map[string]*node
+	findings []*finding
+	// convincing is the surprise from which chance is ruled out. It grows with the number of rows that were tried.
+	convincing float64
+}
+
+// Each calls work for every number below n, perhaps at once.
+type Each func(n int, work func(i int))
+
+// rowsAtOnce is how many rows share one examiner's memory.
+const rowsAtOnce = 512
+
+func newChart(frame *Frame, rows []Row, each Each) *chart {
+	c := &chart{Frame: frame, heard: timelinesOf(frame, rows), nodes: map[string]*node{}}
+	if frame.Service != "" {
+		rows = beneath(rows, frame.Service)
+	}
+	c.rows = make([]observed, len(rows))
+	c.convincing = 9 + math.Log(float64(len(rows)+1))
+	each((len(rows)+rowsAtOnce-1)/rowsAtOnce, func(part int) {
+		x := &examiner{series: series{frame: frame}}
+		for i := part * rowsAtOnce; i < min((part+1)*rowsAtOnce, len(rows)); i++ {
+			x.read(&rows[i], c.heard[rows[i].Layer])
+			c.rows[i] = x.observe()
+		}
+	})
+	c.rows = slices.DeleteFunc(c.rows, func(o observed) bool { return o.Row == nil })
+	for i := range c.rows {
+		row := &c.rows[i]
+		c.findings = append(c.findings, row.findings...)
+		callee := c.at(row.Callee)
+		if row.isEdge() {
+			caller := c.at(row.Caller)
+			caller.out = append(caller.out, row)
+			callee.in = append(callee.in, row)
+		} else {
+			callee.served = append(callee.served, row)
+		}
+	}
+	return c
+}
+
+func (c *chart) at(end topology.Endpoint) *node {
+	id := end.Name()
+	if c.nodes[id] == nil {
+		c.nodes[id] = &node{id: id, kind: end.Kind()}
+	}
+	return c.nodes[id]
+}
+
+func (c *chart) caller(f *finding) *node { return c.nodes[f.Caller.Name()] }
+
+func (c *chart) callee(f *finding) *node { return c.nodes[f.Callee.Name()] }
+
+func (x *examiner) observe() observed {
+	if len(x.points) == 0 {
+		return observed{}
+	}
+	o := observed{
+		Row: x.Row, findings: x.examine(), first: x.points[0].slot, last: x.points[len(x.points)-1].slot,
+		before: x.sum(0, x.examined), examined: x.sum(x.examined, len(x.points)),
+	}
+	o.cadence = (max(int(o.last)-int(o.first), 0) + len(x.points)) / len(x.points)
+	for i := range slices.Backward(x.points) {
+		if p := &x.points[i]; p.requests > p.errors {
+			o.lastSuccess = p.slot
+			break
+		}
+	}
+	return o
+}
+
+// findingsIn returns those of some rows that have one of the aspects.
+func findingsIn(rows []*observed, aspects ...aspect) (found []*finding) {
+	for _, row := range rows {
+		for _, f := range row.findings {
+			if slices.Contains(aspects, f.aspect) {
+				found = append(found, f)
+			}
+		}
+	}
+	return found
+}
+
+// traced reports whether the node's own spans are there.
+func (n *node) traced() bool {
+	return slices.ContainsFunc(n.served, func(row *observed) bool { return row.Layer == calls.Trace })
+}
+
+// nearlyAll is the share of failed calls from which a callee counts as out of reach.
+const nearlyAll = 0.9
+
+// grave reports whether a finding is an incident, whatever its cause.
+func (c *chart) grave(f *finding) bool {
+	// One stall can touch two slots. It then spoils fewer than half of their calls.
+	persistent := f.lasted >= 3 || f.lasted == 2 && f.bad >= 0.5
+	if f.surprise < c.convincing || !persistent {
+		return false
+	}
+	switch f.aspect {
+	case failures:
+		// Some refusals are how a balancer learns that an instance has left.
+		return f.Layer != calls.Network || f.settled.errorRate() >= nearlyAll
+	case total:
+		return f.hurts()
+	case traffic:
+		return c.backlogGrows(f)
+	default:
+		return false
+	}
+}
+
+// hurts reports whether calls are so much slower that somebody will notice. The longer they took before, the less of a
+// factor that needs. More traffic may slow them in proportion.
+func (f *finding) hurts() bool {
+	const leastAdded, weighedAdded = 25 * time.Millisecond, 100 * time.Millisecond
+	factor := ratio(float64(f.during.mean(total)), float64(max(f.normal.mean(total), time.Microsecond)))
+	busier := max(ratio(f.settled.rate(), f.normal.rate()), 1)
+	return factor >= 2*busier && f.added() >= leastAdded && float64(f.added())*(factor-1) >= float64(weighedAdded)*busier
+}

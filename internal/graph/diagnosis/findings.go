@@ -1,0 +1,151 @@
+package diagnosis
+
+import (
+	"time"
+
+	"github.com/svcmap/svcmap/internal/graph/calls"
+)
+
+// finding is one way in which a row is worse than normal.
+type finding struct {
+	*Row
+	aspect  aspect
+	when    calls.Slots
+	ongoing bool
+	// settled leaves out the first slot of during, which the fault may have only touched.
+	normal, during, settled tally
+	// bad and normallyBad are the shares of calls that the episode's test counted as bad.
+	bad, normallyBad float64
+	surprise         float64
+	// size is the change against the normal spread.
+	size float64
+	// lasted counts the slots that were worse.
+	lasted int
+	// fewestSteps is where the requests end that are cut short.
+	fewestSteps int
+
+	// reasons holds the findings that explain this one.
+	reasons []*finding
+}
+
+// added is how much longer a call takes.
+func (f *finding) added() time.Duration { return f.during.mean(f.aspect) - f.normal.mean(f.aspect) }
+
+// excess is how many more calls fail in each slot.
+func (f *finding) excess() float64 {
+	return (f.during.errorRate() - f.normal.errorRate()) * f.during.rate()
+}
+
+// examiner makes the findings of one row after another.
+type examiner struct {
+	series
+	sifter sifter
+}
+
+func (x *examiner) examine() (found []*finding) {
+	for _, f := range [...]*finding{x.failures(), x.timing(total), x.timing(gap), x.timing(own), x.cutShort(), x.lostTraffic()} {
+		if f != nil {
+			found = append(found, f)
+		}
+	}
+	return found
+}
+
+// pick returns the finding for the episode that matters most, if any reaches into the examined time.
+func (x *examiner) pick(a aspect, cells []cell) (picked *finding) {
+	episodes := x.sifter.sift(&x.series, cells)
+	for i := range episodes {
+		e := episodes[i]
+		if e.to <= x.examined || e.surprise < noticeable {
+			continue
+		}
+		x.keepLastSpell(&e)
+		f := x.describe(a, &e)
+		if onset := onsetOf(episodes[:i], &e); onset < e.from {
+			f.lasted += e.from - onset
+			f.when.From = x.points[onset].slot
+		}
+		// What was bad from the start and then got better is no fault that began.
+		if a != failures && f.when.From == x.points[0].slot && !x.frame.Trusted {
+			continue
+		}
+		if picked == nil || x.mattersMore(f, picked) {
+			picked = f
+		}
+	}
+	return picked
+}
+
+func (x *examiner) mattersMore(f, than *finding) bool {
+	if x.frame.Live && f.ongoing != than.ongoing {
+		return f.ongoing
+	}
+	return f.surprise > than.surprise
+}
+
+// onsetOf follows a fault that got worse by stages back to its first.
+func onsetOf(earlier []episode, e *episode) int {
+	onset := e.from
+	for i := len(earlier) - 1; i >= 0 && earlier[i].to == onset && earlier[i].level >= e.level/4; i-- {
+		onset = earlier[i].from
+	}
+	return onset
+}
+
+// calmSlots is how long calls must be well before a fault counts as over.
+const calmSlots = 2
+
+// keepLastSpell parts two faults that followed each other closely.
+func (x *examiner) keepLastSpell(e *episode) {
+	if !x.frame.Live {
+		return
+	}
+	for end := e.to - 1; end-calmSlots > e.from; end-- {
+		if x.sifter.shareIn(e, end-calmSlots, end).rate() <= e.normal.rate() && x.sifter.calm(e, end-calmSlots, end) {
+			e.from = end
+			x.sifter.test(e)
+			return
+		}
+	}
+}
+
+func (x *examiner) describe(a aspect, e *episode) *finding {
+	f := &finding{
+		Row: x.Row, aspect: a, when: calls.Slots{From: x.points[e.from].slot, To: x.points[e.to-1].slot + 1},
+		during: x.sum(e.from, e.to), settled: x.sum(min(e.from+1, e.to-1), e.to),
+		bad: e.during.rate(), normallyBad: e.normal.rate(), surprise: e.surprise, size: e.level / x.sifter.spread(),
+	}
+	for i, normal := range x.sifter.normal {
+		if normal {
+			f.normal.add(&x.points[i].tally)
+		}
+	}
+	for i := e.from; i < e.to; i++ {
+		if x.sifter.shareIn(e, i, i+1).rate() > (f.normallyBad+f.bad/2)/2 {
+			f.lasted += x.covers(i)
+		}
+	}
+	f.ongoing = !x.over(f, e)
+	return f
+}
+
+// covers is how many slots a point tells of: a sample of metrics holds all since the one before.
+func (x *examiner) covers(i int) int {
+	const usualScrape = 6
+	if x.Layer != calls.IPC || i == 0 || i == x.examined && x.frame.Trusted {
+		return 1
+	}
+	return min(int(x.points[i].slot-x.points[i-1].slot), usualScrape)
+}
+
+// forgotten is after how many slots with no bad call a fault counts as over, though too few calls came to prove it.
+const forgotten = 8
+
+func (x *examiner) over(f *finding, e *episode) bool {
+	since := int(x.heard.end()) - int(f.when.To)
+	// A span counts where it starts, so the slow ones of the last slots are still under way.
+	underWay := int(f.during.mean(total) / (calls.SlotSeconds * time.Second))
+	spacing := f.when.Len() / (e.to - e.from)
+	return since >= calmSlots+underWay && x.sifter.calm(e, e.to, len(x.points)) ||
+		since >= max(forgotten, 2*spacing)+underWay
+}

@@ -1,0 +1,108 @@
+// Package diagnosis compares calls with their own past, and tells the causes of what changed from its symptoms.
+// It has no I/O, clock or goroutine. docs/diagnosis.md gives the rules.
+package diagnosis
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/messages"
+)
+
+// Row is the calls of an edge, or the requests of a service or of one of its endpoints, as one observer saw them.
+type Row struct {
+	Layer calls.Layer
+	// Caller is empty for a service's requests.
+	Caller, Callee topology.Endpoint
+	Endpoint       string
+	Async          bool
+	Pulse          calls.Pulse
+}
+
+func (r *Row) isEdge() bool { return r.Caller != "" }
+
+// holdsUpCaller reports whether trouble in these calls can be the reason for the caller's.
+func (r *Row) holdsUpCaller() bool { return !r.Async || r.Callee.Kind() == topology.Queue }
+
+// Observers gathers a layer's rows. Reporters and sides stay apart, since each may see a fault that the others miss.
+// Its zero value is empty.
+type Observers struct {
+	places map[observer]int
+	rows   []Row
+}
+
+type observer struct {
+	caller, callee     topology.Endpoint
+	reporter, endpoint string
+	atCallee, async    bool
+}
+
+// Add takes a stored call, under a key whose ends have their final names.
+func (o *Observers) Add(key calls.Key, call *messages.Call) {
+	who := observer{caller: key.Caller, callee: key.Callee, reporter: key.Reporter, atCallee: key.Side == calls.AtCallee, async: key.Async}
+	if key.Side != calls.Served {
+		o.add(who, call.Pulse)
+		return
+	}
+	who.caller = ""
+	o.add(who, call.Pulse)
+	for i, pulse := range call.EndpointPulses[:min(len(call.EndpointPulses), len(call.Endpoints))] {
+		who.endpoint = call.Endpoints[i]
+		o.add(who, pulse)
+	}
+}
+
+func (o *Observers) add(who observer, pulse calls.Pulse) {
+	if len(pulse) == 0 {
+		return
+	}
+	if i, known := o.places[who]; known {
+		o.rows[i].Pulse = o.rows[i].Pulse.Plus(pulse)
+		return
+	}
+	if o.places == nil {
+		o.places = map[observer]int{}
+	}
+	o.places[who] = len(o.rows)
+	o.rows = append(o.rows, Row{Caller: who.caller, Callee: who.callee, Endpoint: who.endpoint, Async: who.async, Pulse: pulse})
+}
+
+// Rows returns them, in an order that does not depend on how they came.
+func (o *Observers) Rows(layer calls.Layer) []Row {
+	rows := slices.Clone(o.rows)
+	for i := range rows {
+		rows[i].Layer = layer
+	}
+	slices.SortFunc(rows, func(a, b Row) int {
+		if a.Callee != b.Callee {
+			return cmp.Compare(a.Callee, b.Callee)
+		}
+		return cmp.Or(cmp.Compare(a.Caller, b.Caller), cmp.Compare(a.Endpoint, b.Endpoint), bytes.Compare(a.Pulse, b.Pulse))
+	})
+	return rows
+}
+
+// beneath keeps the rows of a service and of all that it depends on, and those of the calls to it.
+func beneath(rows []Row, service string) []Row {
+	callees := map[string][]string{}
+	for i := range rows {
+		if row := &rows[i]; row.isEdge() {
+			callees[row.Caller.Name()] = append(callees[row.Caller.Name()], row.Callee.Name())
+		}
+	}
+	reached := map[string]bool{service: true}
+	for queue := []string{service}; len(queue) > 0; queue = queue[1:] {
+		for _, callee := range callees[queue[0]] {
+			if !reached[callee] {
+				reached[callee] = true
+				queue = append(queue, callee)
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(rows), func(row Row) bool {
+		return !reached[cmp.Or(row.Caller, row.Callee).Name()] && row.Callee.Name() != service
+	})
+}
