@@ -137,12 +137,18 @@ func (c *chart) grave(f *finding) bool {
 		// Some refusals are how a balancer learns that an instance has left.
 		return f.Layer != calls.Network || f.settled.errorRate() >= nearlyAll
 	case total:
-		return f.hurts()
+		return f.hurts() && c.outlastsAPause(f)
 	case traffic:
 		return c.backlogGrows(f)
 	default:
 		return false
 	}
+}
+
+// outlastsAPause tells slowness from the pauses that all programs have, as for garbage collection: the time added to
+// a call, summed over the slots, must reach a second. Where there are calls enough to leave no doubt, a quarter will do.
+func (c *chart) outlastsAPause(f *finding) bool {
+	return f.added().Seconds()*float64(f.lasted)*min(f.surprise/c.convincing, 4) >= 1
 }
 
 // hurts reports whether calls are so much slower that somebody will notice. The longer they took before, the less of a
