@@ -211,7 +211,12 @@ type Family struct {
 	// Other names by which the callee was reached. With those, the caller may be empty.
 	ReachedAs []string `protobuf:"bytes,16,rep,name=reached_as,json=reachedAs,proto3" json:"reached_as,omitempty"`
 	// What the reporting service says of itself, if its convention can.
-	Resource      *string `protobuf:"bytes,17,opt,name=resource,proto3,oneof" json:"resource,omitempty"`
+	Resource *string `protobuf:"bytes,17,opt,name=resource,proto3,oneof" json:"resource,omitempty"`
+	// The kind of the errors, if it is not a status. At most one is set.
+	Refused  bool `protobuf:"varint,18,opt,name=refused,proto3" json:"refused,omitempty"`
+	TimedOut bool `protobuf:"varint,19,opt,name=timed_out,json=timedOut,proto3" json:"timed_out,omitempty"`
+	// The callee reports all its requests in this convention, so they add up to what it served. The caller may be empty.
+	Served        bool `protobuf:"varint,20,opt,name=served,proto3" json:"served,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -363,6 +368,27 @@ func (x *Family) GetResource() string {
 		return *x.Resource
 	}
 	return ""
+}
+
+func (x *Family) GetRefused() bool {
+	if x != nil {
+		return x.Refused
+	}
+	return false
+}
+
+func (x *Family) GetTimedOut() bool {
+	if x != nil {
+		return x.TimedOut
+	}
+	return false
+}
+
+func (x *Family) GetServed() bool {
+	if x != nil {
+		return x.Served
+	}
+	return false
 }
 
 // Provenance is what the labels of a series say of whose counter it is and how it came. Texts are hashed, and zero means
@@ -737,7 +763,7 @@ var File_messages_ipc_proto protoreflect.FileDescriptor
 
 const file_messages_ipc_proto_rawDesc = "" +
 	"\n" +
-	"\x12messages/ipc.proto\x12\x06svcmap\x1a\x16messages/history.proto\"\xe1\x04\n" +
+	"\x12messages/ipc.proto\x12\x06svcmap\x1a\x16messages/history.proto\"\xb0\x05\n" +
 	"\x06Family\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\x06R\x06target\x120\n" +
@@ -759,7 +785,10 @@ const file_messages_ipc_proto_rawDesc = "" +
 	"provenance\x12\x1d\n" +
 	"\n" +
 	"reached_as\x18\x10 \x03(\tR\treachedAs\x12\x1f\n" +
-	"\bresource\x18\x11 \x01(\tH\x00R\bresource\x88\x01\x01\"Y\n" +
+	"\bresource\x18\x11 \x01(\tH\x00R\bresource\x88\x01\x01\x12\x18\n" +
+	"\arefused\x18\x12 \x01(\bR\arefused\x12\x1b\n" +
+	"\ttimed_out\x18\x13 \x01(\bR\btimedOut\x12\x16\n" +
+	"\x06served\x18\x14 \x01(\bR\x06served\"Y\n" +
 	"\aMeasure\x12\f\n" +
 	"\bREQUESTS\x10\x00\x12\n" +
 	"\n" +

@@ -168,6 +168,26 @@ func (s *Sums) Spread(timing Timing, histogram *Latency) {
 	}
 }
 
+// AddBucket spreads n durations of a slot evenly from lower to upper, and takes their sum from the middle.
+// Each slot rounds at another point, so that slots with one call each fill the bucket as evenly as one with many.
+func (s *Sums) AddBucket(timing Timing, slot Slot, lower, upper time.Duration, n uint64) {
+	const goldenRatio = 0x9e3779b9
+	lower = min(max(lower, 0), longest)
+	upper = min(max(upper, lower), longest)
+	s.Add(Measure(timing), saturate.Round(float64(n)*float64((lower+upper)/2/time.Microsecond)))
+	rounding := float64(uint32(slot)*goldenRatio)/(1<<32) - 0.5
+	last := binOf(max(upper-1, lower)) >> coarseBits
+	for bin, given := binOf(lower)>>coarseBits, uint64(0); given < n; bin++ {
+		upTo := n
+		if bin < last {
+			share := float64(startOf((bin+1)<<coarseBits)-lower) / float64(upper-lower)
+			upTo = min(saturate.Round(max(float64(n)*share+rounding, 0)), n)
+		}
+		s.Add(Measure(timing)+1+Measure(bin), upTo-given)
+		given = upTo
+	}
+}
+
 func (s *Sums) appendBeat(beat Beat) Beat {
 	for _, entry := range s.list {
 		if entry.n > 0 {

@@ -22,6 +22,20 @@ func (p Pulse) All() iter.Seq2[Slot, Beat] {
 	}
 }
 
+// WritePulse makes a pulse from the sums that fill gives each slot in turn. Unlike a Recorder, it holds only one at a time.
+func WritePulse(slots Slots, fill func(Slot, *Sums)) Pulse {
+	var w pulseWriter
+	sums := Sums{make([]sum, 0, 32)}
+	beat := make(Beat, 0, 128)
+	for slot := slots.From; slot < slots.To; slot++ {
+		sums.list = sums.list[:0]
+		fill(slot, &sums)
+		beat = sums.appendBeat(beat[:0])
+		w.write(slot, beat)
+	}
+	return w.pulse
+}
+
 // Plus returns the sum of two pulses.
 func (p Pulse) Plus(other Pulse) Pulse {
 	if len(p) == 0 {

@@ -10,7 +10,8 @@ import (
 // SlotSeconds is the length of a Slot. It divides a window.
 const SlotSeconds = 10
 
-const slotsPerWindow = topology.WindowSeconds / SlotSeconds
+// SlotsPerWindow is how many slots a window has.
+const SlotsPerWindow = topology.WindowSeconds / SlotSeconds
 
 // Slot numbers ten seconds of event time, from the Unix epoch.
 type Slot uint32
@@ -22,7 +23,7 @@ func SlotAt(unix int64) Slot { return Slot(min(max(unix, 0)/SlotSeconds, math.Ma
 func (s Slot) Start() time.Time { return time.Unix(int64(s)*SlotSeconds, 0).UTC() }
 
 // Window is the one that holds the slot.
-func (s Slot) Window() topology.Window { return topology.Window(s / slotsPerWindow) }
+func (s Slot) Window() topology.Window { return topology.Window(s / SlotsPerWindow) }
 
 // Slots reaches from one slot up to, but not including, another.
 type Slots struct{ From, To Slot }

@@ -95,7 +95,9 @@ func TestEdgesCarryLatencyProtocolAndEndpoints(t *testing.T) {
 		http_client_duration_milliseconds_count{L} 100`, "L", labels)), true)
 	require.Len(t, found, 1)
 	assert.Equal(t, []string{"http"}, found[0].Protocols)
-	assert.Equal(t, calls.Endpoints{{Name: "GET /items/{id}", Counts: calls.Counts{Requests: 100}}}, found[0].Endpoints)
+	require.Len(t, found[0].Endpoints, 1)
+	assert.Equal(t, "GET /items/{id}", found[0].Endpoints[0].Name)
+	assert.Equal(t, calls.Counts{Requests: 100}, found[0].Endpoints[0].Counts)
 	assert.InEpsilon(t, 100*time.Millisecond, found[0].Latency.Quantile(0.5), 0.07)
 	assert.InEpsilon(t, 180*time.Millisecond, found[0].Latency.Quantile(0.9), 0.07)
 }

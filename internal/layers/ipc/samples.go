@@ -34,9 +34,9 @@ func Application(family *messages.Family) string {
 	return calls.ParseMention(family.Caller).Name
 }
 
-// IsNamed reports whether a family has both its ends, or at least shows who answers for a name.
+// IsNamed reports whether a family has both its ends, or at least shows what a service served or the names it answers for.
 func IsNamed(family *messages.Family) bool {
-	return family.Callee != "" && (family.Caller != "" || family.AtCallee && len(family.ReachedAs) > 0)
+	return family.Callee != "" && (family.Caller != "" || family.Served || family.AtCallee && len(family.ReachedAs) > 0)
 }
 
 // Append adds a sample to the columns.

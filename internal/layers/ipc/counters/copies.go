@@ -133,9 +133,9 @@ func (c *count) addCounter(k *counter) {
 	}
 	c.reconcileGaps(k.copies)
 	once, apart := c.mergedIncrease(k.copies)
-	c.addCalls(fullest.member, once)
+	c.addCalls(fullest.member, &once)
 	if k.guessed {
-		c.doubt(fullest.member, apart-once)
+		c.doubt(fullest.member, apart-once.total())
 	}
 }
 
@@ -163,10 +163,10 @@ func (c *count) addDeltas(deltas []*track, counters []*counter) {
 		switch {
 		case slices.ContainsFunc(deltas[:i], repeats):
 		case closest >= sameProcess && !isLatency(t.member):
-			c.addCalls(t.member, t.sumUntil(until))
+			c.addCalls(t.member, t.deltasUntil(until))
 		case closest == incomparable:
 			c.add(t.member)
-			c.doubt(t.member, t.sumUntil(until))
+			c.doubt(t.member, t.deltasUntil(until).total())
 		case closest == strangers:
 			c.add(t.member)
 		}

@@ -56,6 +56,9 @@ func (store *SeriesStore) Totals(w topology.Window) map[string]uint64 {
 	}
 	totals := map[string]uint64{}
 	for _, e := range store.pages[w].edges {
+		if e.key.Side == calls.Served {
+			continue
+		}
 		result := store.resultOf(w, e)
 		if result.baselines > 0 {
 			totals[Baselines] += result.baselines
@@ -77,60 +80,14 @@ func (store *SeriesStore) resultOf(w topology.Window, e *edge) *result {
 	}
 	c := count{SeriesStore: store, window: w, since: store.Reach(w).From, result: &result{}}
 	c.addEdge(e)
-	c.remarks = remarksOn(e, w)
-	if w != 0 { // window 0 holds what has no time
-		c.stats.Active.Range = topology.Range{From: w, To: w + 1}
+	c.finish(e)
+	if e.key.Side != calls.Served {
+		c.remarks = remarksOn(e, w)
 	}
 	if !c.provisional {
 		e.result = c.result
 	}
 	return c.result
-}
-
-// result is the calls of one edge in one window.
-type result struct {
-	stats calls.Stats
-	// uncertain is how far the requests and connections may be off.
-	uncertain uint64
-	// bridged holds the calls that were counted across gaps, by the window in which each began.
-	bridged   map[topology.Window]uint64
-	baselines uint64
-	// replicated says that a replica of Prometheus sent some of the series.
-	replicated bool
-	remarks    calls.Table
-}
-
-func (r *result) addTo(table calls.Table, key calls.Key) {
-	for remark, stats := range r.remarks {
-		row := table.At(remark)
-		row.Seen = row.Seen.With(stats.Seen)
-		row.Requests = 1
-	}
-	if key.Side == calls.Bound {
-		return
-	}
-	if r.replicated {
-		key.Reporter += calls.Replicated
-	}
-	if r.stats.Requests|r.stats.Errors|r.stats.Connections > 0 {
-		table[key] = &r.stats
-	}
-	if key.Side == calls.AtCallee {
-		key.Side = calls.InDoubt
-	} else {
-		key.Side = calls.CallerInDoubt
-	}
-	addDoubt(table, key, r.uncertain)
-	for from, n := range r.bridged {
-		key.GapFrom = from
-		addDoubt(table, key, n)
-	}
-}
-
-func addDoubt(table calls.Table, key calls.Key, n uint64) {
-	if n > 0 {
-		table.At(key).Add("", calls.Counts{Requests: n})
-	}
 }
 
 func (store *SeriesStore) noteCounted(w topology.Window) {
@@ -148,6 +105,8 @@ func keyOf(f *messages.Family) calls.Key {
 		key.Callee = calls.Node(topology.Database, f.Callee)
 	}
 	switch {
+	case f.Caller == "" && len(f.ReachedAs) == 0:
+		key.Side = calls.Served
 	case f.Caller == "": // it shows only who answers for a name
 		key.Side = calls.Bound
 	case f.AtCallee:
@@ -163,50 +122,105 @@ type count struct {
 	*SeriesStore
 	window, since topology.Window
 	*result
+	all       tally
+	endpoints map[string]*tally
 	// provisional is set if a sample of another series, which tells of another scrape, could change the result.
 	provisional bool
 }
 
 func (c *count) add(f member) {
-	var below uint64
-	var lower time.Duration
+	if f.Measure == messages.Family_LATENCY_UP_TO {
+		c.addBuckets(f)
+		return
+	}
 	for i := range f.lanes {
 		l := &f.lanes[i]
-		n := c.increase(f, l)
-		switch f.Measure {
-		default:
-			c.addCalls(f, n)
-		case messages.Family_LATENCY_NEAR:
-			c.stats.Latency.AddBucket(duration(l.bound), duration(l.bound), n)
-		case messages.Family_LATENCY_UP_TO:
-			if from, to := l.within(c.window); from == to {
-				continue // a bound of another time must not narrow this window's buckets
-			}
-			upper := duration(l.bound)
-			if math.IsInf(l.bound, 1) {
-				upper = lower
-			}
-			if upper > 0 { // a lone +Inf says nothing of durations
-				c.stats.Latency.AddBucket(lower, upper, max(n, below)-below)
-			}
-			below = max(n, below)
-			lower = upper
+		gains := c.increase(f, l)
+		if f.Measure == messages.Family_LATENCY_NEAR {
+			c.addBucket(f, bucket{duration(l.bound), duration(l.bound)}, gains.total(), &gains)
+		} else {
+			c.addCalls(f, &gains)
 		}
 	}
 }
 
+// addBuckets adds those of a histogram in which each includes the ones below.
+func (c *count) addBuckets(f member) {
+	var below uint64
+	var belowBySlot bySlot
+	var lower time.Duration
+	for i := range f.lanes {
+		l := &f.lanes[i]
+		if from, to := l.within(c.window); from == to {
+			continue // a bound of another time must not narrow this window's buckets
+		}
+		gains := c.increase(f, l)
+		n := max(gains.total(), below) - below
+		below += n
+		gains.takeAbove(&belowBySlot)
+		upper := duration(l.bound)
+		if math.IsInf(l.bound, 1) {
+			upper = lower
+		}
+		if upper > 0 { // a lone +Inf says nothing of durations
+			c.addBucket(f, bucket{lower, upper}, n, &gains)
+		}
+		lower = upper
+	}
+}
+
+// addBucket adds n durations to the window, and their gains to its slots.
+func (c *count) addBucket(f member, b bucket, n uint64, gains *bySlot) {
+	if n == 0 {
+		return
+	}
+	c.stats.Latency.AddBucket(b.lower, b.upper, n)
+	c.all.addBucket(b, gains)
+	if f.Served && f.Endpoint != "" {
+		c.endpoint(f.Endpoint).addBucket(b, gains)
+	}
+}
+
 // addCalls adds the increase of a counter.
-func (c *count) addCalls(f member, n uint64) {
-	switch {
-	case n == 0:
-	case f.Measure == messages.Family_CONNECTIONS:
-		c.stats.Connections = saturate.Add(c.stats.Connections, n)
-	case f.Measure == messages.Family_ERRORS:
-		c.stats.Add(f.Endpoint, calls.Counts{Errors: n})
-	case f.Failed:
-		c.stats.Add(f.Endpoint, calls.Counts{Requests: n, Errors: n})
-	default:
-		c.stats.Add(f.Endpoint, calls.Counts{Requests: n})
+func (c *count) addCalls(f member, gains *bySlot) {
+	if gains.total() == 0 {
+		return
+	}
+	c.all.addCalls(f.Family, gains)
+	if f.Endpoint != "" && f.Measure != messages.Family_CONNECTIONS {
+		c.endpoint(f.Endpoint).addCalls(f.Family, gains)
+	}
+}
+
+func (c *count) endpoint(name string) *tally {
+	if c.endpoints == nil {
+		c.endpoints = map[string]*tally{}
+	}
+	if c.endpoints[name] == nil {
+		c.endpoints[name] = &tally{}
+	}
+	return c.endpoints[name]
+}
+
+// finish makes the result from the tallies, so that its counters are the sums of its slots.
+func (c *count) finish(e *edge) {
+	if c.window != 0 { // window 0 holds what has no time
+		c.stats.Active.Range = topology.Range{From: c.window, To: c.window + 1}
+	}
+	c.stats.AddPulse(c.all.pulse(c.window))
+	if slices.ContainsFunc(e.members, func(f member) bool { return f.Served }) {
+		c.served = &calls.Stats{}
+		c.served.Merge(&c.stats)
+	}
+	for name, tally := range c.endpoints {
+		pulse := tally.pulse(c.window)
+		if c.served != nil {
+			c.served.AddEndpointPulse(name, pulse)
+			pulse = pulse.Counts()
+		}
+		if len(pulse) > 0 {
+			c.stats.AddEndpointPulse(name, pulse)
+		}
 	}
 }
 
@@ -240,11 +254,11 @@ func duration(seconds float64) time.Duration {
 	return time.Duration(min(max(seconds, 0), 1e6) * float64(time.Second))
 }
 
-// increase gives each step between two samples to the window of the later one.
-func (c *count) increase(f member, l *lane) (sum uint64) {
+// increase gives each step between two samples to the slot of the later one.
+func (c *count) increase(f member, l *lane) (gains bySlot) {
 	from, to := l.within(c.window)
 	if from == to {
-		return 0
+		return gains
 	}
 	if past := c.pastOf(f); past.matters() {
 		return c.increaseAfterExpiry(f, l, past)
@@ -257,7 +271,7 @@ func (c *count) increase(f member, l *lane) (sum uint64) {
 		}
 	} else if bridge := c.bridgeOf(f, l.points[from]); bridge != nil {
 		last = l.points[from].value
-		sum = c.cross(f, bridge, rise(bridge.last[l.bound].value, last))
+		gains.add(l.points[from].at, c.cross(f, bridge, rise(bridge.last[l.bound].value, last)))
 	} else if !f.Delta && !c.fromZero(f, l.points[from].at) {
 		last = l.points[from].value
 		c.noteBaseline(f, l.points[from])
@@ -266,10 +280,10 @@ func (c *count) increase(f member, l *lane) (sum uint64) {
 		if f.Delta || p.value < last { // a decrease is a reset
 			last = 0
 		}
-		sum = saturate.Add(sum, p.value-last)
+		gains.add(p.at, p.value-last)
 		last = p.value
 	}
-	return sum
+	return gains
 }
 
 // fromZero judges a sample that has no predecessor: unless its series is known to be new, it is a baseline.

@@ -3,7 +3,6 @@ package counters
 import (
 	"slices"
 
-	"github.com/svcmap/svcmap/internal/base/saturate"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/ipc"
 )
@@ -80,7 +79,7 @@ func extendWithin(stretches, more []stretch, span topology.Range) []stretch {
 }
 
 // increaseAfterExpiry is increase for a series whose samples, or whose neighbours, may have been counted and deleted.
-func (c *count) increaseAfterExpiry(f member, l *lane, past past) (sum uint64) {
+func (c *count) increaseAfterExpiry(f member, l *lane, past past) (gains bySlot) {
 	from, to := l.within(c.window)
 	for i := from; i < to; i++ {
 		p := l.points[i]
@@ -91,10 +90,10 @@ func (c *count) increaseAfterExpiry(f member, l *lane, past past) (sum uint64) {
 		if past.forgotten || covers(past.own, p.at) || covers(past.kin, p.at) {
 			c.doubt(f, n)
 		} else {
-			sum = saturate.Add(sum, n)
+			gains.add(p.at, n)
 		}
 	}
-	return sum
+	return gains
 }
 
 // counted reports whether the calls up to a sample are known to have been counted.

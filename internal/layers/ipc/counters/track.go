@@ -91,14 +91,15 @@ func (t *track) beginning() int64 { return cmp.Or(t.zero, t.points[0].at) }
 
 func (t *track) end() int64 { return t.points[len(t.points)-1].at }
 
-// sumUntil adds up the window's values up to a time.
-func (t *track) sumUntil(until int64) (sum uint64) {
+// deltasUntil returns the window's values up to a time.
+func (t *track) deltasUntil(until int64) *bySlot {
+	gains := &bySlot{}
 	for _, p := range t.points[t.first:] {
 		if p.at <= until {
-			sum = saturate.Add(sum, p.value)
+			gains.add(p.at, p.value)
 		}
 	}
-	return sum
+	return gains
 }
 
 // search returns the index of the first point at or after a time.
@@ -198,7 +199,7 @@ func stepsOf(copies []*track) (steps []step) {
 
 // mergedIncrease follows the highest value that any copy has shown, so each call counts where it was first seen.
 // It also returns what the copies would add up to. No step counts for more than in its own series.
-func (c *count) mergedIncrease(copies []*track) (once, apart uint64) {
+func (c *count) mergedIncrease(copies []*track) (once bySlot, apart uint64) {
 	steps := stepsOf(copies)
 	first := &steps[0]
 	current := ipc.WindowOf(first.at) == c.window
@@ -235,7 +236,7 @@ func (c *count) mergedIncrease(copies []*track) (once, apart uint64) {
 			} else if i > 0 {
 				c.noteGap(t.member, ipc.WindowOf(steps[i-1].at), gain)
 			}
-			once = saturate.Add(once, gain)
+			once.add(s.at, gain)
 			apart = saturate.Add(apart, s.increase)
 		}
 	}

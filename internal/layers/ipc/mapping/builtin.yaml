@@ -21,6 +21,10 @@ mappings:
     protocol: "{request_protocol}"
     endpoint: "{request_operation}"
     failed: {response_code: "5..|0", grpc_response_status: &grpc-faults "2|4|12|13|14|15"}
+    excused: {response_code: "4.."}
+    refused: {response_flags: "(.*,)?(UH|UF|UC|UR|UO|NC|DF)(,.*)?", grpc_response_status: "14"}
+    # DC is a caller that hung up.
+    timed_out: {response_flags: "(.*,)?(UT|UMSDR|DT|DC)(,.*)?", response_code: "504", grpc_response_status: "4"}
     undelivered: {response_flags: "(.*,)?(UH|UF|UO|NR|NC|FI|RL|UAEX|RLSE|DF|DO)(,.*)?"}
   - {<<: *istio, side: callee, when: {source_workload: *passing}, unless: {}, caller: []}
   - {<<: *istio, when: {reporter: source, destination_workload: *passing}, unless: {}, callee: []}
@@ -39,6 +43,11 @@ mappings:
     account: "{dst_namespace}/{dst_serviceaccount}"
     protocol: http
     failed: {classification: failure}
+    # A service profile may classify any status as a failure.
+    excused: {status_code: "4..", grpc_status: "1|3|5|6|7|8|9|10|11|16"}
+    refused: {grpc_status: "14", error: "(?i).*fail-?fast.*"}
+    timed_out: {status_code: "504", grpc_status: "4"}
+    error_type: "{error}"
   - <<: *linkerd
     side: callee
     when: {direction: inbound}
@@ -80,9 +89,14 @@ mappings:
       zone: "{cloud_availability_zone}"
     protocol: http
     endpoint: ["{http_request_method} {url_template}", "{http_request_method} {http_route}", "{http_method} {http_route}", "{url_template}", "{http_route}"]
-    failed: {http_response_status_code: "5..", http_status_code: "5..", error_type: "[^1-4].*", status_code: "(?i)error"}
+    failed: {http_response_status_code: "5..", http_status_code: "5..", error_type: ".+", status_code: "(?i)error"}
+    excused: {http_response_status_code: "4..", http_status_code: "4..", error_type: '[1-4]\d\d'}
+    # Node's http gives only the class of a socket's error. Its fetch gives a DOMException's code: 20 for an abort, 23 for a timeout.
+    refused: {error_type: "Error|AggregateError|UND_ERR_SOCKET"}
+    timed_out: {http_response_status_code: "504", http_status_code: "504", error_type: "504|20|23|AbortError|UND_ERR_ABORTED"}
+    error_type: "{error_type}"
   - {<<: *client, name: otel-old, latency: {http_client_duration: ms, http_client_duration_milliseconds: ms}}
-  - {<<: *client, name: hertz, latency: {}, requests: http_client_request_count_total, undelivered: {http_status_code: ""}}
+  - {<<: *client, name: hertz, latency: {}, requests: http_client_request_count_total, undelivered: &unanswered {http_status_code: ""}, refused: *unanswered}
   - &server
     <<: *client
     side: callee
@@ -90,6 +104,11 @@ mappings:
     caller: ["{service_peer_namespace}/{service_peer_name}", "{peer_service_namespace}/{peer_service}", "{service_peer_name}", "{peer_service}", "{client_address}"]
     callee: *local
     host: []
+    served: true
+    # A server's exception tells of its own dependencies.
+    refused: {}
+    timed_out: {http_response_status_code: "504", http_status_code: "504"}
+    error_type: []
   - {<<: *server, name: otel-old, latency: {http_server_duration: ms, http_server_duration_milliseconds: ms}}
   - {<<: *server, name: hertz, latency: {}, requests: http_server_request_count_total}
 
@@ -103,6 +122,8 @@ mappings:
       rpc_grpc_status_code: *grpc-faults
       rpc_status_code: &grpc-names "2|4|12|13|14|15|UNKNOWN|DEADLINE_EXCEEDED|UNIMPLEMENTED|INTERNAL|UNAVAILABLE|DATA_LOSS"
       rpc_response_status_code: *grpc-names
+    refused: {rpc_grpc_status_code: "14", rpc_status_code: "14|UNAVAILABLE", rpc_response_status_code: "14|UNAVAILABLE"}
+    timed_out: &rpc-timed-out {rpc_grpc_status_code: "4", rpc_status_code: "4|DEADLINE_EXCEEDED", rpc_response_status_code: "4|DEADLINE_EXCEEDED"}
   - {<<: *rpc-client, name: otel-old, latency: {rpc_client_duration: ms, rpc_client_duration_milliseconds: ms, rpc_client_duration_seconds: s}}
   - &rpc-server
     <<: *server
@@ -111,6 +132,7 @@ mappings:
     rpc_service: *rpc-service
     endpoint: *rpc-endpoint
     failed: *rpc-failed
+    timed_out: *rpc-timed-out
   - {<<: *rpc-server, name: otel-old, latency: {rpc_server_duration: ms, rpc_server_duration_milliseconds: ms, rpc_server_duration_seconds: s}}
 
   - <<: *client
@@ -119,23 +141,35 @@ mappings:
     endpoint: "{db_operation_name}"
     database: true
     failed: {error_type: ".+"}
+    # PostgreSQL's codes for a connection that failed or was turned away, and for a cancelled statement.
+    refused: {error_type: "08...|53300|57P0[1-3]"}
+    timed_out: {error_type: "57014"}
 
   - &spectator
     name: spectator
     side: caller
     requests: [ipc_client_call, ipc_client_call_count, ipc_client_call_seconds_count]
     latency: {ipc_client_call: s, ipc_client_call_seconds: s}
-    when: {statistic: "count|"}
+    when: {statistic: "count|", http_status: "|[1-4].."}
     caller: &app ["{nf_app}", "{application}", "{service_name}", "{job}"]
     callee: ["{ipc_server_app}", "{ipc_server_cluster}", "{ipc_vip}"]
     protocol: "{ipc_protocol}"
     endpoint: "{ipc_endpoint}"
     failed: {ipc_result: failure}
+    excused: {http_status: "4..", ipc_status: "bad_request|access_denied|throttled|cancelled"}
+    refused: {ipc_status: connection_error}
+    timed_out: {ipc_status: timeout, http_status: "504"}
     undelivered: {ipc_status: connection_error}
-  - <<: *spectator
+  - &spectator-server
+    <<: *spectator
     side: callee
     requests: [ipc_server_call, ipc_server_call_count, ipc_server_call_seconds_count]
     latency: {ipc_server_call: s, ipc_server_call_seconds: s}
     caller: ["{ipc_client_app}", "{ipc_client_cluster}"]
     callee: *app
+    served: true
+    refused: {}
     undelivered: {}
+  # Some exceptions are called bad_request or access_denied too. Those have a 5xx, or a status that is none.
+  - {<<: *spectator, when: {statistic: "count|"}, excused: {}}
+  - {<<: *spectator-server, when: {statistic: "count|"}, excused: {}}

@@ -28,6 +28,7 @@ func (e *entry) nameEnds(family *messages.Family, labels Labels) {
 			callee = asPeer(callee, user)
 		}
 	}
+	family.Served = e.Served && callee.Name != ""
 	countsCalls := family.Measure == messages.Family_REQUESTS || family.Measure == messages.Family_CONNECTIONS
 	for _, other := range e.otherNames(labels) {
 		other = other.UsedBy(user)

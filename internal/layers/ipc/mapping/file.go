@@ -31,12 +31,19 @@ type entry struct {
 	Side side
 	// Database says that the callee is one.
 	Database bool
+	// Served says that the metrics hold all the requests that the callee handled.
+	Served bool
 
 	Requests, Errors, Connections words
 	Latency                       map[string]unit
 
 	Caller, Callee, Protocol, Endpoint templates
-	When, Unless, Failed, Undelivered  conditions
+	When, Unless, Undelivered          conditions
+
+	// Excused calls have not failed, whatever Failed says. The others give the kind of a failure.
+	Failed, Excused, Refused conditions
+	TimedOut                 conditions `yaml:"timed_out"`
+	ErrorType                templates  `yaml:"error_type"`
 
 	// These are other names of the callee. The first that a series has stands in for one that it lacks.
 	Host, Port templates
@@ -95,7 +102,9 @@ func (e *entry) validate() error {
 		return errors.New("give a name")
 	case e.Side == "":
 		return errors.New("give the side that reports: caller or callee")
-	case len(e.Caller) == 0 && (e.Side == "caller" || len(e.Host)+len(e.RPCService) == 0),
+	case e.Served && e.Side != "callee":
+		return errors.New("served needs the side callee")
+	case len(e.Caller) == 0 && !e.Served && (e.Side == "caller" || len(e.Host)+len(e.RPCService) == 0),
 		len(e.Callee)+len(e.Host)+len(e.RPCService) == 0:
 		return errors.New("give a caller and a callee")
 	case len(e.Requests)+len(e.Connections)+len(e.Latency) == 0:

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -102,7 +103,11 @@ func (t *Table) Knows(name string) bool {
 // fits, and lacks a caller or a callee if no label names it.
 func (t *Table) Describe(name string, labels Labels) (family *messages.Family, seconds float64) {
 	for _, u := range t.uses[name] {
-		if u.When.all(labels) && !u.Unless.any(labels) {
+		switch {
+		case !u.When.all(labels) || u.Unless.any(labels):
+		case u.measure == messages.Family_ERRORS && u.Excused.any(labels):
+			return nil, 0
+		default:
 			return u.describe(labels), float64(u.unit)
 		}
 	}
@@ -113,8 +118,24 @@ func (u use) describe(labels Labels) *messages.Family {
 	family := &messages.Family{
 		Measure: u.measure, Reporter: u.Name, AtCallee: u.Side == "callee", Database: u.Database,
 		Protocol: strings.ToLower(u.Protocol.fill(labels)), Endpoint: u.Endpoint.fill(labels),
-		Failed: u.Failed.any(labels), Undelivered: u.Undelivered.any(labels),
+		Failed: u.Failed.any(labels) && !u.Excused.any(labels), Undelivered: u.Undelivered.any(labels),
+	}
+	if family.Failed || u.measure == messages.Family_ERRORS {
+		kind := u.kindOfFailure(labels)
+		family.Refused = kind == calls.Refused
+		family.TimedOut = kind == calls.TimedOut
 	}
 	u.nameEnds(family, labels)
 	return family
+}
+
+func (e *entry) kindOfFailure(labels Labels) calls.Measure {
+	switch {
+	case e.TimedOut.any(labels):
+		return calls.TimedOut
+	case e.Refused.any(labels):
+		return calls.Refused
+	}
+	kind, _ := calls.FailureNamed([]byte(e.ErrorType.fill(labels)))
+	return kind
 }
