@@ -34,7 +34,10 @@ type Selection struct {
 	StoredFrom uint32 `protobuf:"varint,6,opt,name=stored_from,json=storedFrom,proto3" json:"stored_from,omitempty"`
 	StoredTo   uint32 `protobuf:"varint,7,opt,name=stored_to,json=storedTo,proto3" json:"stored_to,omitempty"`
 	// For a series in steps other than windows: where each step starts, and where the last one ends.
-	Cuts          []uint32 `protobuf:"varint,8,rep,packed,name=cuts,proto3" json:"cuts,omitempty"`
+	Cuts []uint32 `protobuf:"varint,8,rep,packed,name=cuts,proto3" json:"cuts,omitempty"`
+	// If to_slot is set, only these slots of the first and the last window count. Both are then read window by window.
+	FromSlot      uint32 `protobuf:"varint,9,opt,name=from_slot,json=fromSlot,proto3" json:"from_slot,omitempty"`
+	ToSlot        uint32 `protobuf:"varint,10,opt,name=to_slot,json=toSlot,proto3" json:"to_slot,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -123,6 +126,20 @@ func (x *Selection) GetCuts() []uint32 {
 		return x.Cuts
 	}
 	return nil
+}
+
+func (x *Selection) GetFromSlot() uint32 {
+	if x != nil {
+		return x.FromSlot
+	}
+	return 0
+}
+
+func (x *Selection) GetToSlot() uint32 {
+	if x != nil {
+		return x.ToSlot
+	}
+	return 0
 }
 
 // GetLinks is answered with Links, summed over the range.
@@ -1070,7 +1087,7 @@ var File_messages_entity_proto protoreflect.FileDescriptor
 
 const file_messages_entity_proto_rawDesc = "" +
 	"\n" +
-	"\x15messages/entity.proto\x12\x06svcmap\x1a\x13messages/sums.proto\"\xc6\x01\n" +
+	"\x15messages/entity.proto\x12\x06svcmap\x1a\x13messages/sums.proto\"\xfc\x01\n" +
 	"\tSelection\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\rR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\rR\x02to\x12\x12\n" +
@@ -1080,7 +1097,10 @@ const file_messages_entity_proto_rawDesc = "" +
 	"\vstored_from\x18\x06 \x01(\rR\n" +
 	"storedFrom\x12\x1b\n" +
 	"\tstored_to\x18\a \x01(\rR\bstoredTo\x12\x12\n" +
-	"\x04cuts\x18\b \x03(\rR\x04cuts\";\n" +
+	"\x04cuts\x18\b \x03(\rR\x04cuts\x12\x1b\n" +
+	"\tfrom_slot\x18\t \x01(\rR\bfromSlot\x12\x17\n" +
+	"\ato_slot\x18\n" +
+	" \x01(\rR\x06toSlot\";\n" +
 	"\bGetLinks\x12/\n" +
 	"\tselection\x18\x01 \x01(\v2\x11.svcmap.SelectionR\tselection\"\x8d\x01\n" +
 	"\n" +

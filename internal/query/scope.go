@@ -12,6 +12,8 @@ import (
 // Scope says what part of history a question is about, and how to look at it.
 type Scope struct {
 	Span topology.Range
+	// Slots narrows the span's first and last window, where the data allows. It is empty for whole windows.
+	Slots calls.Slots
 	// At is when properties are read.
 	At   time.Time
 	View topology.View
