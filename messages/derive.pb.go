@@ -561,8 +561,10 @@ type WindowReport struct {
 	// Each feed comes from one shard only.
 	Feeds map[string]*Coverage `protobuf:"bytes,2,rep,name=feeds,proto3" json:"feeds,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The shard's totals, such as "unpaired_spans".
-	Counters      map[string]uint64     `protobuf:"bytes,3,rep,name=counters,proto3" json:"counters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	Agents        map[string]*Heartbeat `protobuf:"bytes,4,rep,name=agents,proto3" json:"agents,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Counters map[string]uint64     `protobuf:"bytes,3,rep,name=counters,proto3" json:"counters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Agents   map[string]*Heartbeat `protobuf:"bytes,4,rep,name=agents,proto3" json:"agents,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The time of the shard's latest record, in Unix seconds.
+	Latest        int64 `protobuf:"varint,5,opt,name=latest,proto3" json:"latest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -625,6 +627,13 @@ func (x *WindowReport) GetAgents() map[string]*Heartbeat {
 	return nil
 }
 
+func (x *WindowReport) GetLatest() int64 {
+	if x != nil {
+		return x.Latest
+	}
+	return 0
+}
+
 var File_messages_derive_proto protoreflect.FileDescriptor
 
 const file_messages_derive_proto_rawDesc = "" +
@@ -666,12 +675,13 @@ const file_messages_derive_proto_rawDesc = "" +
 	"\rpairs_changed\x18\x06 \x01(\bR\fpairsChanged\x12\x18\n" +
 	"\aoutward\x18\a \x01(\bR\aoutward\x12,\n" +
 	"\tforwarded\x18\b \x03(\v2\x0e.svcmap.NoticeR\tforwarded\x12\x1a\n" +
-	"\bbindings\x18\t \x03(\tR\bbindings\"\xae\x03\n" +
+	"\bbindings\x18\t \x03(\tR\bbindings\"\xc6\x03\n" +
 	"\fWindowReport\x12\x16\n" +
 	"\x06window\x18\x01 \x01(\rR\x06window\x125\n" +
 	"\x05feeds\x18\x02 \x03(\v2\x1f.svcmap.WindowReport.FeedsEntryR\x05feeds\x12>\n" +
 	"\bcounters\x18\x03 \x03(\v2\".svcmap.WindowReport.CountersEntryR\bcounters\x128\n" +
-	"\x06agents\x18\x04 \x03(\v2 .svcmap.WindowReport.AgentsEntryR\x06agents\x1aJ\n" +
+	"\x06agents\x18\x04 \x03(\v2 .svcmap.WindowReport.AgentsEntryR\x06agents\x12\x16\n" +
+	"\x06latest\x18\x05 \x01(\x03R\x06latest\x1aJ\n" +
 	"\n" +
 	"FeedsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +

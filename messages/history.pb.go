@@ -435,7 +435,11 @@ type Manifest struct {
 	// How many expiries have been done.
 	Expiries uint64 `protobuf:"varint,11,opt,name=expiries,proto3" json:"expiries,omitempty"`
 	// The latest report of each agent. Its windows are in heard.
-	Agents        map[string]*Heartbeat `protobuf:"bytes,12,rep,name=agents,proto3" json:"agents,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Agents map[string]*Heartbeat `protobuf:"bytes,12,rep,name=agents,proto3" json:"agents,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The windows that had data under format 1, which kept no slots. Without this field those are all that were heard.
+	Unslotted *Runs `protobuf:"bytes,13,opt,name=unslotted,proto3" json:"unslotted,omitempty"`
+	// The slot after the latest that any feed has reported on.
+	ReportedTo    uint32 `protobuf:"varint,14,opt,name=reported_to,json=reportedTo,proto3" json:"reported_to,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -545,6 +549,20 @@ func (x *Manifest) GetAgents() map[string]*Heartbeat {
 		return x.Agents
 	}
 	return nil
+}
+
+func (x *Manifest) GetUnslotted() *Runs {
+	if x != nil {
+		return x.Unslotted
+	}
+	return nil
+}
+
+func (x *Manifest) GetReportedTo() uint32 {
+	if x != nil {
+		return x.ReportedTo
+	}
+	return 0
 }
 
 // Expiry is the deletion of a level's blocks in a half-open range of windows.
@@ -1045,7 +1063,7 @@ const file_messages_history_proto_rawDesc = "" +
 	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x18\n" +
 	"\acolumns\x18\x02 \x03(\fR\acolumns\x12\x12\n" +
 	"\x04rest\x18\x03 \x01(\fR\x04rest\x12\x16\n" +
-	"\x06shared\x18\x04 \x01(\fR\x06shared\"\xe4\x04\n" +
+	"\x06shared\x18\x04 \x01(\fR\x06shared\"\xb1\x05\n" +
 	"\bManifest\x12\x18\n" +
 	"\aperiods\x18\x01 \x03(\rR\aperiods\x12\x18\n" +
 	"\atouched\x18\x02 \x03(\x03R\atouched\x12\x16\n" +
@@ -1058,7 +1076,10 @@ const file_messages_history_proto_rawDesc = "" +
 	"\x06expiry\x18\n" +
 	" \x01(\v2\x0e.svcmap.ExpiryR\x06expiry\x12\x1a\n" +
 	"\bexpiries\x18\v \x01(\x04R\bexpiries\x124\n" +
-	"\x06agents\x18\f \x03(\v2\x1c.svcmap.Manifest.AgentsEntryR\x06agents\x1aF\n" +
+	"\x06agents\x18\f \x03(\v2\x1c.svcmap.Manifest.AgentsEntryR\x06agents\x12*\n" +
+	"\tunslotted\x18\r \x01(\v2\f.svcmap.RunsR\tunslotted\x12\x1f\n" +
+	"\vreported_to\x18\x0e \x01(\rR\n" +
+	"reportedTo\x1aF\n" +
 	"\n" +
 	"HeardEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\"\n" +
@@ -1151,17 +1172,18 @@ var file_messages_history_proto_depIdxs = []int32{
 	16, // 4: svcmap.Manifest.lost:type_name -> svcmap.Manifest.LostEntry
 	7,  // 5: svcmap.Manifest.expiry:type_name -> svcmap.Expiry
 	17, // 6: svcmap.Manifest.agents:type_name -> svcmap.Manifest.AgentsEntry
-	0,  // 7: svcmap.Step.task:type_name -> svcmap.Step.Task
-	19, // 8: svcmap.Step.turn:type_name -> svcmap.Turn
-	8,  // 9: svcmap.Step.busy:type_name -> svcmap.Runs
-	8,  // 10: svcmap.Manifest.HeardEntry.value:type_name -> svcmap.Runs
-	8,  // 11: svcmap.Manifest.LostEntry.value:type_name -> svcmap.Runs
-	20, // 12: svcmap.Manifest.AgentsEntry.value:type_name -> svcmap.Heartbeat
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	8,  // 7: svcmap.Manifest.unslotted:type_name -> svcmap.Runs
+	0,  // 8: svcmap.Step.task:type_name -> svcmap.Step.Task
+	19, // 9: svcmap.Step.turn:type_name -> svcmap.Turn
+	8,  // 10: svcmap.Step.busy:type_name -> svcmap.Runs
+	8,  // 11: svcmap.Manifest.HeardEntry.value:type_name -> svcmap.Runs
+	8,  // 12: svcmap.Manifest.LostEntry.value:type_name -> svcmap.Runs
+	20, // 13: svcmap.Manifest.AgentsEntry.value:type_name -> svcmap.Heartbeat
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_messages_history_proto_init() }

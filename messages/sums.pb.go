@@ -363,7 +363,9 @@ type Coverage struct {
 	// Records with traffic, and reports of idleness.
 	Heard uint64 `protobuf:"varint,1,opt,name=heard,proto3" json:"heard,omitempty"`
 	// Reports that records were dropped before they got here.
-	Lost          uint64 `protobuf:"varint,2,opt,name=lost,proto3" json:"lost,omitempty"`
+	Lost uint64 `protobuf:"varint,2,opt,name=lost,proto3" json:"lost,omitempty"`
+	// The latest start of those that were heard, in Unix seconds.
+	Latest        int64 `protobuf:"varint,3,opt,name=latest,proto3" json:"latest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -408,6 +410,13 @@ func (x *Coverage) GetHeard() uint64 {
 func (x *Coverage) GetLost() uint64 {
 	if x != nil {
 		return x.Lost
+	}
+	return 0
+}
+
+func (x *Coverage) GetLatest() int64 {
+	if x != nil {
+		return x.Latest
 	}
 	return 0
 }
@@ -1175,10 +1184,11 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\x0ecallee_address\x18\x05 \x01(\x06R\rcalleeAddress\";\n" +
 	"\tHeartbeat\x12\x12\n" +
 	"\x04time\x18\x01 \x01(\x03R\x04time\x12\x1a\n" +
-	"\binterval\x18\x02 \x01(\rR\binterval\"4\n" +
+	"\binterval\x18\x02 \x01(\rR\binterval\"L\n" +
 	"\bCoverage\x12\x14\n" +
 	"\x05heard\x18\x01 \x01(\x04R\x05heard\x12\x12\n" +
-	"\x04lost\x18\x02 \x01(\x04R\x04lost\"\xb2\x01\n" +
+	"\x04lost\x18\x02 \x01(\x04R\x04lost\x12\x16\n" +
+	"\x06latest\x18\x03 \x01(\x03R\x06latest\"\xb2\x01\n" +
 	"\x05Links\x12\x16\n" +
 	"\x06selves\x18\x01 \x03(\tR\x06selves\x12\x14\n" +
 	"\x05peers\x18\x02 \x03(\tR\x05peers\x12\x16\n" +

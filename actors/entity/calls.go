@@ -30,12 +30,14 @@ type callSums struct {
 	brief bool
 	// pulses keeps the slots.
 	pulses bool
+	// slots is empty for whole windows.
+	slots calls.Slots
 
 	byKey []*calls.Stats
 }
 
 func (s *sheets) newCallSums(m *messages.Selection, brief bool) *callSums {
-	return &callSums{keys: &s.keys[sideOf(m)], side: sideOf(m), brief: brief}
+	return &callSums{keys: &s.keys[sideOf(m)], side: sideOf(m), brief: brief, slots: slotsOf(m)}
 }
 
 func (s *callSums) at(n uint32) *calls.Stats {
@@ -49,6 +51,9 @@ func (s *callSums) at(n uint32) *calls.Stats {
 }
 
 func (s *callSums) add(at *sheet) error {
+	if cuts(s.slots, at.window) {
+		return s.addNarrowed(at)
+	}
 	sheet := at.sides[s.side]
 	counts := sheet.counts
 	for _, n := range sheet.links {
@@ -68,6 +73,25 @@ func (s *callSums) addDetails(at *sheet) error {
 	}
 	for i, call := range block.GetList() {
 		s.at(at.sides[s.side].links[i]).AddDetails(call)
+	}
+	return err
+}
+
+// addNarrowed adds the part of a sheet that lies in the slots. Nothing of that is cached, since they move with the clock.
+func (s *callSums) addNarrowed(at *sheet) error {
+	block, err := calls.SideOf(at.encoded, s.side)
+	if err != nil {
+		return err
+	}
+	if s.brief {
+		calls.DropDetails(block)
+	}
+	block, err = calls.Narrow(block, s.slots)
+	if !s.pulses {
+		calls.DropPulses(block)
+	}
+	for _, call := range block.List {
+		s.at(s.keys.ID(calls.KeyOf(call))).AddCall(call, s.brief)
 	}
 	return err
 }

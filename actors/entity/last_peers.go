@@ -49,7 +49,7 @@ func (e *entity) rememberedPeers(ctx context.Context, m *messages.GetPeers) (*me
 }
 
 func sameSelection(a, b *messages.Selection) bool {
-	return a.From == b.From && a.To == b.To && a.View == b.View
+	return a.From == b.From && a.To == b.To && a.View == b.View && slotsOf(a) == slotsOf(b)
 }
 
 // packed puts the distinct names side by side in memory.

@@ -3,6 +3,7 @@ package entity
 import (
 	"context"
 
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -15,6 +16,16 @@ func Select(span topology.Range, side topology.Side, view topology.View) *messag
 }
 
 func sideOf(m *messages.Selection) topology.Side { return topology.Side(m.GetSide() & 1) }
+
+// slotsOf is empty for whole windows.
+func slotsOf(m *messages.Selection) calls.Slots {
+	return calls.Slots{From: calls.Slot(m.GetFromSlot()), To: calls.Slot(m.GetToSlot())}
+}
+
+// cuts reports whether some slots leave out a part of one of their windows.
+func cuts(slots calls.Slots, w topology.Window) bool {
+	return slots.Len() > 0 && !slots.Whole().Contains(w)
+}
 
 func storedOf(m *messages.Selection) topology.Range {
 	return topology.Range{From: topology.Window(m.GetStoredFrom()), To: topology.Window(m.GetStoredTo())}
@@ -50,14 +61,9 @@ func (e *entity) eachStored(
 	}
 	span := topology.Range{From: topology.Window(m.GetFrom()), To: topology.Window(m.GetTo())}
 	if m.GetRolledTo() > m.GetFrom() {
-		sum, err := e.rolled(ctx, s, m)
-		if err == nil {
-			err = visit(&sum.sheet)
-		}
-		if err != nil {
+		if read, err = e.eachRolled(ctx, s, m, visit); err != nil {
 			return 0, err
 		}
-		read = sum.read
 		span.From = topology.Window(m.RolledTo)
 	}
 	if err := e.load(ctx, s, span, storedOf(m)); err != nil {

@@ -105,7 +105,9 @@ func (r *round) shelve(manifest *rollup.Manifest, result *result) (news bool) {
 		if len(report.Feeds) > 0 || r.stage.Layer() != calls.Network {
 			news = manifest.Hear(rollup.AnyFeed, w, false) || news
 		}
+		news = manifest.HearAt(report.Latest) || news
 		for feed, reported := range report.Feeds {
+			news = manifest.HearAt(reported.Latest) || news
 			news = manifest.Hear(feed, w, reported.Lost > 0) || news
 		}
 		for agent, heartbeat := range report.Agents {

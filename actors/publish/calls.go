@@ -52,6 +52,9 @@ func Calls(
 	derived.Bindings = bindings
 	derived.PairsChanged = len(origin.Writes) > 0 && (pairs != origin.Pairs() || pairs == 0)
 	derived.Report = &messages.WindowReport{Window: at.Window}
+	for _, stats := range table {
+		derived.Report.Latest = max(derived.Report.Latest, int64(stats.Seen.Last))
+	}
 	return derived, err
 }
 

@@ -186,6 +186,7 @@ func (c *core) derive(ctx context.Context, turn *messages.Turn, w topology.Windo
 		return nil, err
 	}
 	derived.Report.Counters = c.Totals(w)
+	derived.Report.Latest = c.Latest(w)
 	return derived, nil
 }
 

@@ -77,6 +77,9 @@ func (q *inquiry) readCalls(ids []string, side topology.Side, view topology.View
 // addCalls leaves out of the physical view what may have passed an intermediary unseen.
 // The block is the sum of a range that starts at from.
 func (q *inquiry) addCalls(table calls.Table, block *messages.Calls, view topology.View, from topology.Window) {
+	if slots, narrowed := q.slots(); narrowed {
+		from = max(from, slots.Whole().From)
+	}
 	for _, call := range block.GetList() {
 		key, isCall := q.names.Rename(calls.KeyOf(call))
 		if !isCall || key.Settled(from) {

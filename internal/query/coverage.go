@@ -12,6 +12,7 @@ import (
 
 // Coverage says what each layer sees of the map, and what it misses.
 func (e *Engine) Coverage(ctx context.Context, scope Scope) (*servicemap.Coverage, error) {
+	scope.Slots = calls.Slots{} // the layers' counters are of whole windows
 	q, list, err := e.beginWithEdges(ctx, scope)
 	if err != nil {
 		return nil, err

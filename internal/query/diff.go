@@ -11,13 +11,6 @@ import (
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
-// Baseline is what a map is compared with.
-type Baseline struct {
-	Span topology.Range
-	// Factor is how many times higher or lower an edge's rate of bytes or requests must be to count as changed.
-	Factor float64
-}
-
 // Diff compares the scope's map with that of another range. Both are grouped and filtered by the properties at
 // Scope.At, so that a new owner moves no edge. The verdict is on all the pages.
 func (e *Engine) Diff(ctx context.Context, scope Scope, baseline Baseline, check Check) (*servicemap.CheckedDiff, error) {
@@ -26,8 +19,11 @@ func (e *Engine) Diff(ctx context.Context, scope Scope, baseline Baseline, check
 	if err != nil {
 		return nil, err
 	}
-	scope.Span, scope.namedWith = baseline.Span, scope.Span
-	earlier, before, err := e.beginWithEdges(ctx, scope)
+	earlier, err := e.beginEarlier(ctx, scope, q, baseline)
+	if err != nil {
+		return nil, err
+	}
+	before, err := earlier.allEdges()
 	if err != nil {
 		return nil, err
 	}
@@ -35,11 +31,11 @@ func (e *Engine) Diff(ctx context.Context, scope Scope, baseline Baseline, check
 	if err := check.narrow(after, before); err != nil {
 		return nil, err
 	}
-	all := compare(before.edges, after.edges, earlier.secondsWithData()/max(q.secondsWithData(), 1), baseline.Factor)
+	all := compare(before.edges, after.edges, q.scalesTo(earlier), baseline.Factor)
 	// The edges of a caller that could not be asked have not come or gone.
 	all = slices.DeleteFunc(all, func(d difference) bool { return q.unreached[d.key().First] })
 	page, next := cut(q.Page, all, (*difference).key)
-	diff := &servicemap.Diff{Range: q.timeRange(), BeforeFrom: earlier.Span.From.Start(), BeforeTo: earlier.Span.To.Start()}
+	diff := &servicemap.Diff{Range: q.timeRange(), BeforeFrom: earlier.timeRange().From, BeforeTo: earlier.timeRange().To}
 	after.include(before)
 	if diff.Nodes, err = after.describe(fill(diff, page)); err != nil {
 		return nil, err
@@ -51,15 +47,6 @@ func (e *Engine) Diff(ctx context.Context, scope Scope, baseline Baseline, check
 	is := side{after.edges, q.missingBeside(earlier, "later"), q.unseenNodes()}
 	diff.Inconclusive = len(was.missing)+len(is.missing)+len(was.unseen)+len(is.unseen) > 0
 	return &servicemap.CheckedDiff{Diff: *diff, Verdict: check.verdict(was, is, all)}, err
-}
-
-// secondsWithData counts only the part of the open window that has passed.
-func (q *inquiry) secondsWithData() (seconds float64) {
-	now := q.env.Now()
-	for _, w := range q.coverage.within(q.Span) {
-		seconds += min(max(now.Sub(w.Start()).Seconds(), 1), topology.WindowSeconds)
-	}
-	return seconds
 }
 
 // include makes another list's nodes known.
@@ -101,7 +88,7 @@ func (q *inquiry) changedNodes(earlier *inquiry, kinds map[string]topology.Kind)
 	if q.Page.After != nil {
 		return changed, nil
 	}
-	earlier.At = earlier.Span.To.Start().Add(-time.Millisecond)
+	earlier.At = earlier.timeRange().To.Add(-time.Millisecond)
 	earlier.properties = nil
 	for _, each := range []*inquiry{earlier, q} {
 		if err := each.learn(endpointsOf(kinds)); err != nil {

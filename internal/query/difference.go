@@ -22,7 +22,7 @@ func (d *difference) key() Key {
 }
 
 // compare takes edges that are sorted by name. Scale makes bytes after comparable with bytes before.
-func compare(before, after []servicemap.Edge, scale, factor float64) []difference {
+func compare(before, after []servicemap.Edge, scale scales, factor float64) []difference {
 	var all []difference
 	for len(before)+len(after) > 0 {
 		switch {
@@ -49,15 +49,15 @@ func enoughTraced(inBoth uint64, scale float64) bool {
 }
 
 // differ compares each layer only with itself, and only if it saw the edge in both ranges.
-func differ(before, after *servicemap.Edge, scale, factor float64) difference {
+func differ(before, after *servicemap.Edge, scale scales, factor float64) difference {
 	d := difference{before: before, after: after, ratio: 1}
 	if before.IPC != nil && after.IPC != nil {
-		d.compareCalls(before.IPC, after.IPC, scale, factor)
-	} else if before.Trace != nil && after.Trace != nil && enoughTraced(before.Trace.Requests+after.Trace.Requests, scale) {
-		d.compareCalls(before.Trace, after.Trace, scale, factor)
+		d.compareCalls(before.IPC, after.IPC, scale[calls.IPC], factor)
+	} else if before.Trace != nil && after.Trace != nil && enoughTraced(before.Trace.Requests+after.Trace.Requests, scale[calls.Trace]) {
+		d.compareCalls(before.Trace, after.Trace, scale[calls.Trace], factor)
 	}
 	if before.Network != nil && after.Network != nil {
-		d.compareFlows(scale, factor)
+		d.compareFlows(scale[calls.Network], factor)
 	}
 	if before.Inferred != after.Inferred {
 		d.changes = append(d.changes, "inferred")

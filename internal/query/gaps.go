@@ -100,6 +100,16 @@ func (q *inquiry) heldUp() (gaps []servicemap.Gap) {
 	return gaps
 }
 
+// withinRange cuts gaps, which are of whole windows, to the range.
+func (q *inquiry) withinRange(gaps []servicemap.Gap) []servicemap.Gap {
+	for i := range gaps {
+		part := q.timeRange().Within(servicemap.Range{From: gaps[i].From, To: gaps[i].To})
+		gaps[i].From = part.From
+		gaps[i].To = part.To
+	}
+	return slices.DeleteFunc(gaps, func(gap servicemap.Gap) bool { return gap.From.Equal(gap.To) })
+}
+
 // whereDataIs returns a note if the range misses all that is stored, as the usual one does after old files were sent.
 func (q *inquiry) whereDataIs() []string {
 	var stored rollup.Runs

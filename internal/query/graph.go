@@ -17,7 +17,7 @@ func (e *Engine) Graph(ctx context.Context, scope Scope) (*servicemap.Map, error
 	if err != nil {
 		return nil, err
 	}
-	graph := &servicemap.Map{From: q.Span.From.Start(), To: q.Span.To.Start(), Edges: list.edges, Unnamed: list.unnamed.report()}
+	graph := &servicemap.Map{From: q.timeRange().From, To: q.timeRange().To, Edges: list.edges, Unnamed: list.unnamed.report()}
 	if q.hasCalls() {
 		if graph.Layers, err = q.layerCoverage(list.edges); err != nil {
 			return nil, err
@@ -101,7 +101,7 @@ func (l *edgeList) page(key func(*servicemap.Edge) Key, further ...string) (*ser
 	}
 	nodes, err := l.describe(shown)
 	return &servicemap.Map{
-		From: l.q.Span.From.Start(), To: l.q.Span.To.Start(), Nodes: nodes, Edges: edges,
+		From: l.q.timeRange().From, To: l.q.timeRange().To, Nodes: nodes, Edges: edges,
 		Total: &servicemap.Total{Nodes: len(all), Edges: len(l.edges)}, Status: l.q.status(next),
 	}, err
 }

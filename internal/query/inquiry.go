@@ -68,7 +68,11 @@ func (e *Engine) beginStrictly(ctx context.Context, scope Scope) (*inquiry, erro
 func (e *Engine) begin(ctx context.Context, scope Scope) (q *inquiry, err error) {
 	q = &inquiry{Scope: scope, ctx: ctx, engine: e, env: e.env, progress: &e.env.Progress.Last().State, unreached: map[string]bool{}}
 	q.declaredMonitors = e.env.Directory.Inventory().Monitors()
-	q.async, err = map[[2]string]bool{}, q.openLayers()
+	q.async = map[[2]string]bool{}
+	q.Slots = calls.Slots{}
+	if err = q.openLayers(); err == nil {
+		q.narrow(scope.Slots)
+	}
 	q.windows = q.sheetsEach()
 	return q, err
 }
@@ -77,19 +81,16 @@ func (q *inquiry) note(format string, args ...any) {
 	q.notes = append(q.notes, fmt.Sprintf(format, args...))
 }
 
-func (q *inquiry) timeRange() servicemap.Range {
-	return servicemap.Range{From: q.Span.From.Start(), To: q.Span.To.Start()}
-}
-
 func (q *inquiry) status(nextPage string) servicemap.Status {
 	now := q.env.Now()
 	gaps := append(q.coverage.gaps(q.Span, topology.WindowAt(now.Unix())), q.heldUp()...)
 	gaps = append(gaps, q.silentAgents()...)
 	status := servicemap.Status{
-		Freshness: freshness(q.progress, now), Gaps: q.withRewinds(gaps),
+		Freshness: freshness(q.progress, now), Gaps: q.withinRange(q.withRewinds(gaps)),
 		Notes:         slices.Concat(q.notes, q.unknownProperties(), q.misspeltValues(), q.whereDataIs(), q.lateRecords()),
 		NextPageToken: nextPage,
 	}
+	status.Freshness.ReportedTo = q.reportedByLayer()
 	if len(q.reasons) > 0 {
 		status.Partial = &servicemap.Partial{Unreached: len(q.unreached), Layers: q.failedLayers(), Reasons: q.reasons}
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 func (q *inquiry) explorer() *explore.Explorer {
-	return &explore.Explorer{Archive: spans.Archive(q.env), Span: q.Span, Name: q.names.ID}
+	return &explore.Explorer{Archive: spans.Archive(q.env), Span: q.Span, Slots: q.Slots, Name: q.names.ID}
 }
 
 // RequestPaths returns the paths that traced requests took through a service, or through one endpoint of it.

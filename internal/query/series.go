@@ -37,7 +37,7 @@ func (q *inquiry) series(callers []string, peer string, wanted func(*topology.Li
 	steps := map[uint32]*servicemap.Point{}
 	at := func(w uint32) *servicemap.Point {
 		if steps[w] == nil {
-			steps[w] = of.emptyPoint(w)
+			steps[w] = of.emptyPoint(w, q.timeRange())
 		}
 		return steps[w]
 	}
@@ -59,12 +59,13 @@ func (q *inquiry) series(callers []string, peer string, wanted func(*topology.Li
 	return points, err
 }
 
-func (of seriesOf) emptyPoint(w uint32) *servicemap.Point {
+func (of seriesOf) emptyPoint(w uint32, asked servicemap.Range) *servicemap.Point {
 	to := w + 1
 	if i, found := slices.BinarySearch(of.cuts, w); found {
 		to = of.cuts[i+1]
 	}
-	return &servicemap.Point{Time: topology.Window(w).Start(), To: topology.Window(to).Start()}
+	step := asked.Within(servicemap.Range{From: topology.Window(w).Start(), To: topology.Window(to).Start()})
+	return &servicemap.Point{Time: step.From, To: step.To}
 }
 
 func sumEdges(edges []calls.Edge) *calls.Edge {

@@ -105,8 +105,9 @@ func divide(answer *servicemap.CallerShares, spans []topology.Range, edges [][]s
 	places := map[string]int{}
 	for i, span := range spans {
 		step := &answer.Steps[i]
-		step.From = span.From.Start()
-		step.To = span.To.Start()
+		asked := answer.Range.Within(servicemap.Range{From: span.From.Start(), To: span.To.Start()})
+		step.From = asked.From
+		step.To = asked.To
 		answer.Remaining = len(edges[i])
 		for _, edge := range edges[i] {
 			step.Amount = saturate.Add(step.Amount, amount(&edge))

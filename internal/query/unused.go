@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory/fact"
 	"github.com/svcmap/svcmap/internal/servicemap"
@@ -20,6 +21,7 @@ func (e *Engine) Unused(ctx context.Context, scope Scope) (*servicemap.UnusedSer
 	if err != nil {
 		return nil, err
 	}
+	scope.Slots = calls.Slots{} // the range and the time before it must meet
 	search := &usageSearch{engine: e, ctx: ctx, scope: scope, kinds: map[string]topology.Kind{}, last: map[string]lastUse{}}
 	past := topology.Range{From: min(stored.From, scope.Span.From), To: scope.Span.From}
 	if stored.From == stored.To {

@@ -47,7 +47,7 @@ func (q *inquiry) unseenNodes() map[string]string {
 // missingBeside lists what the range lacks, by itself and beside the other.
 func (q *inquiry) missingBeside(other *inquiry, name string) (missing []string) {
 	switch status := q.status(""); {
-	case q.secondsWithData() == 0:
+	case len(q.coverage.heard.Within(q.Span)) == 0:
 		return []string{"the " + name + " range has no data"}
 	case slices.ContainsFunc(status.Gaps, func(gap servicemap.Gap) bool { return len(gap.Nodes) == 0 }):
 		missing = append(missing, "the "+name+" range has gaps")
@@ -70,6 +70,11 @@ func (q *inquiry) feedsHeard() map[string]bool {
 		heard[feed] = len(windows.Within(q.Span)) > 0
 	}
 	heard[layerFeed+calls.Network.String()] = q.layers[calls.Network].live && len(q.layers[calls.Network].heard.Within(q.Span)) > 0
+	for _, l := range calls.CallLayers() {
+		if q.lags(l) {
+			heard[layerFeed+l.String()] = false
+		}
+	}
 	maps.DeleteFunc(heard, func(_ string, reported bool) bool { return !reported })
 	return heard
 }

@@ -16,10 +16,24 @@ type Status struct {
 // Standing gives the status of any answer that embeds one.
 func (s *Status) Standing() *Status { return s }
 
-// Range is a half-open range of whole windows.
+// Range is a half-open range of time.
 type Range struct {
 	From time.Time `json:"from"`
 	To   time.Time `json:"to"`
+}
+
+// Within returns the part of the range that lies in another. If there is none, it ends where it starts.
+func (r Range) Within(other Range) Range {
+	if other.From.After(r.From) {
+		r.From = other.From
+	}
+	if other.To.Before(r.To) {
+		r.To = other.To
+	}
+	if r.To.Before(r.From) {
+		r.To = r.From
+	}
+	return r
 }
 
 // Freshness says how far the map lags behind ingestion.
@@ -29,6 +43,8 @@ type Freshness struct {
 	LagSeconds float64    `json:"lag_seconds"`
 	// WaitingWindows counts the windows whose edges are out of date.
 	WaitingWindows int `json:"waiting_windows"`
+	// ReportedTo holds, by layer, the time after which its feeds have reported nothing yet. A rate must leave out the rest.
+	ReportedTo map[string]time.Time `json:"reported_to,omitempty"`
 }
 
 // The reasons for a Gap.

@@ -61,13 +61,17 @@ func KeyOf(call *messages.Call) Key {
 // AddBlock merges a stored block into the table. If brief, it leaves out latency, endpoints and examples.
 func (t Table) AddBlock(block *messages.Calls, brief bool) error {
 	for _, call := range block.GetList() {
-		if call.Caller == "" || call.Callee == "" || len(call.EndpointCounts) != 2*len(call.Endpoints) || call.FirstBin > binLimit ||
-			len(call.Examples)%len(TraceID{}) != 0 || len(call.FailedExamples)%len(TraceID{}) != 0 {
+		if !isSound(call) {
 			return errDamaged
 		}
 		t.At(KeyOf(call)).AddCall(call, brief)
 	}
 	return nil
+}
+
+func isSound(call *messages.Call) bool {
+	return call.Caller != "" && call.Callee != "" && len(call.EndpointCounts) == 2*len(call.Endpoints) && call.FirstBin <= binLimit &&
+		len(call.Examples)%len(TraceID{}) == 0 && len(call.FailedExamples)%len(TraceID{}) == 0
 }
 
 // AddCall merges one call of a sound block.
@@ -102,6 +106,16 @@ func (s *Stats) AddDetails(call *messages.Call) {
 func DropPulses(block *messages.Calls) {
 	for _, call := range block.GetList() {
 		call.Pulse = nil
+		call.EndpointPulses = nil
+	}
+}
+
+// DropDetails takes latency and endpoints out of a block.
+func DropDetails(block *messages.Calls) {
+	for _, call := range block.GetList() {
+		call.Bins = nil
+		call.Endpoints = nil
+		call.EndpointCounts = nil
 		call.EndpointPulses = nil
 	}
 }

@@ -87,6 +87,20 @@ func (p Pulse) combine(other Pulse, operation func(a, b uint64) uint64) Pulse {
 	return w.pulse
 }
 
+// Within keeps some of the slots.
+func (p Pulse) Within(slots Slots) Pulse {
+	var w pulseWriter
+	for slot, beat := range p.All() {
+		if slots.Contains(slot) {
+			if w.pulse == nil {
+				w.pulse = make(Pulse, 0, len(p))
+			}
+			w.write(slot, beat)
+		}
+	}
+	return w.pulse
+}
+
 // Counts leaves out the timings.
 func (p Pulse) Counts() Pulse {
 	var w pulseWriter

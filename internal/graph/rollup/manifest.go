@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -18,6 +19,10 @@ type Manifest struct {
 	Entries []Entry
 	// Heard holds, by feed, the windows on which it reported, and Lost those in which it dropped records.
 	Heard, Lost map[string]Runs
+	// Unslotted holds the windows with data of format 1, which has no slots.
+	Unslotted Runs
+	// ReportedTo is the slot after the latest that any feed has reported on.
+	ReportedTo calls.Slot
 	// Agents holds the latest report of each agent, whose feed has AgentFeed before that name.
 	Agents map[string]*messages.Heartbeat
 	// Gateways holds the endpoints of NAT and transit gateways, whose hops any window's direct links may explain.
@@ -86,6 +91,8 @@ func DecodeManifest(encoded []byte) (*Manifest, error) {
 	for feed, runs := range stored.Lost {
 		s.Lost[feed] = DecodeRuns(runs)
 	}
+	s.ReportedTo = calls.Slot(stored.ReportedTo)
+	s.Unslotted = DecodeRuns(cmp.Or(stored.Unslotted, stored.Heard[AnyFeed]))
 	return s, nil
 }
 
@@ -94,6 +101,7 @@ func (s *Manifest) Encode() *messages.Manifest {
 	stored := &messages.Manifest{
 		Heard: map[string]*messages.Runs{}, Lost: map[string]*messages.Runs{},
 		Agents: s.Agents, Gateways: s.Gateways, Task: s.Task, Expiry: s.Expiry, Expiries: s.Expiries,
+		Unslotted: s.Unslotted.Encode(), ReportedTo: uint32(s.ReportedTo),
 	}
 	for _, p := range s.Unchanged {
 		stored.Unchanged = append(stored.Unchanged, uint32(p))
@@ -190,6 +198,15 @@ func (s *Manifest) Hear(feed string, w topology.Window, lost bool) bool {
 	}
 	newlyLost := lost && add(s.Lost)
 	return add(s.Heard) || newlyLost
+}
+
+// HearAt notes the time of a record in Unix seconds, and reports whether that changed the manifest. Zero is no time.
+func (s *Manifest) HearAt(at int64) bool {
+	news := at > 0 && calls.SlotAt(at) >= s.ReportedTo
+	if news {
+		s.ReportedTo = calls.SlotAt(at) + 1
+	}
+	return news
 }
 
 // Stored is the span outside which there are no blocks. Period 0, which holds what has no time, is never compacted.

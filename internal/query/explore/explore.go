@@ -27,6 +27,8 @@ const (
 type Explorer struct {
 	Archive *archive.Archive
 	Span    topology.Range
+	// Slots, if set, narrows the span's first and last window.
+	Slots calls.Slots
 	// Name, if set, gives the id on the map of what spans call by this name.
 	Name func(string) string
 }
@@ -39,7 +41,7 @@ func (e *Explorer) name(written string) string {
 }
 
 func (e *Explorer) within(span *traces.Span) bool {
-	return e.Span.Contains(topology.WindowAt(span.Start / 1e6))
+	return e.Slots.Cutting(e.Span).Contains(calls.SlotAt(span.Start / 1e6))
 }
 
 // choice is the traces that match. If they are too many it keeps those with the lowest hashes, which is a fair sample.
@@ -64,8 +66,8 @@ func (c *choice) halve() {
 func (e *Explorer) load(ctx context.Context, rows int, matches func(*traces.Shape) bool) (set *traces.Set, all bool, err error) {
 	c := &choice{chosen: map[traces.TraceID]bool{}, ceiling: math.MaxUint64, first: math.MaxInt64}
 	set = &traces.Set{}
-	seconds := func(w topology.Window) int64 { return int64(w) * topology.WindowSeconds * 1e6 }
-	scan := archive.Scan{From: seconds(e.Span.From), To: seconds(e.Span.To), MaxRows: rows, Wanted: c.admits, Into: set}
+	slots := e.Slots.Cutting(e.Span)
+	scan := archive.Scan{From: slots.From.Start().UnixMicro(), To: slots.To.Start().UnixMicro(), MaxRows: rows, Wanted: c.admits, Into: set}
 	scan.Took = func() { e.choose(c, set, matches) }
 	searched, err := e.Archive.Read(ctx, scan)
 	if err != nil || len(c.chosen) == 0 {

@@ -29,7 +29,8 @@ func diffQuery() Query {
 }
 
 func diff(r request[diffInput]) (*servicemap.CheckedDiff, error) {
-	baseline := query.Baseline{Span: r.in.mark.Before, Factor: r.in.Factor}
+	mark := r.in.mark
+	baseline := query.Baseline{Span: mark.Before, Slots: mark.BeforeSlots, Adjacent: mark.Adjacent, AsLong: mark.AsLong, Factor: r.in.Factor}
 	check := query.Check{Service: r.in.Service, Rules: r.in.rules, MinRequests: r.in.MinRequests}
 	return r.engine.Diff(r.ctx, r.scope, baseline, check)
 }
@@ -64,14 +65,22 @@ func (in *diffInput) scope(t terms) (query.Scope, error) {
 	if err != nil || in.PageToken != "" {
 		return scope, err
 	}
-	to := cmp.Or(in.BeforeTo, scope.Span.From.Start().Format(time.RFC3339))
-	before, _, err := parseRange("before_", in.BeforeFrom, to, t.now, t.MaxRange)
-	if in.BeforeFrom == "" {
-		before.From = before.To - min(scope.Span.To-scope.Span.From, before.To)
+	return scope, in.pinEarlier(scope, t)
+}
+
+// pinEarlier fixes the earlier range as it is if both have only whole windows. The query fits it to a later one with slots.
+func (in *diffInput) pinEarlier(later query.Scope, t terms) error {
+	to := cmp.Or(in.BeforeTo, later.Slots.From.Start().Format(time.RFC3339))
+	before, err := parseRange("before_", in.BeforeFrom, to, t.now, t.MaxRange)
+	in.mark.Adjacent = in.BeforeTo == ""
+	in.mark.AsLong = in.BeforeFrom == ""
+	if in.mark.AsLong {
+		if in.mark.Adjacent {
+			before.span.To = later.Span.From
+		}
+		before.span.From = before.span.To - min(later.Span.To-later.Span.From, before.span.To)
 	}
-	if err == nil && before.From == before.To {
-		err = errors.New("the earlier range is empty; give before_from and before_to")
-	}
-	in.mark.Before = before
-	return scope, err
+	in.mark.Before = before.span
+	in.mark.BeforeSlots = before.slots
+	return err
 }

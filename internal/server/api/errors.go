@@ -28,6 +28,8 @@ func (r *routes) refusal(ctx context.Context, err error) error {
 	switch {
 	case errors.As(err, &unknown):
 		return notFound(err.Error(), unknown.Suggestions)
+	case errors.Is(err, query.ErrNoBaseline):
+		return huma.Error400BadRequest(err.Error())
 	case errors.Is(err, query.ErrTooCostly):
 		return huma.Error422UnprocessableEntity(err.Error())
 	case ctx.Err() != nil:

@@ -14,6 +14,7 @@ import (
 	"github.com/goccy/go-json"
 
 	"github.com/svcmap/svcmap/internal/base/typedtime"
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/query"
 	"github.com/svcmap/svcmap/internal/query/export"
@@ -35,8 +36,10 @@ func (in *jaegerInput) scope(t terms) (query.Scope, error) {
 	end, err := milliseconds("endTs", in.EndTs, t.now.UnixMilli(), typedtime.LastSecond*1000)
 	lookback, badLookback := milliseconds("lookback", in.Lookback, 0, t.MaxRange.Milliseconds())
 	to := time.UnixMilli(end)
-	span := topology.RangeOf(to.Add(-cmp.Or(time.Duration(lookback)*time.Millisecond, defaultLookback)), to)
-	return query.Scope{Span: span, At: to, View: topology.Resolved, Allowance: t.allowance()}, cmp.Or(err, badLookback)
+	from := to.Add(-cmp.Or(time.Duration(lookback)*time.Millisecond, defaultLookback))
+	return query.Scope{
+		Span: topology.RangeOf(from, to), Slots: calls.SlotsOf(from, to), At: to, View: topology.Resolved, Allowance: t.allowance(),
+	}, cmp.Or(err, badLookback)
 }
 
 func milliseconds(name, text string, usual, most int64) (int64, error) {

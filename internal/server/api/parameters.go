@@ -40,7 +40,7 @@ func (c *Common) scope(t terms) (scope query.Scope, err error) {
 	if err := c.pin(t.now, t.Limits); err != nil {
 		return scope, err
 	}
-	scope = query.Scope{Span: c.mark.Span, At: time.UnixMilli(c.mark.At), View: topology.Resolved}
+	scope = query.Scope{Span: c.mark.Span, Slots: c.mark.Slots, At: time.UnixMilli(c.mark.At), View: topology.Resolved}
 	scope.Allowance = t.allowance()
 	limit := min(cmp.Or(c.Limit, t.limit, usualPage), MaxPage)
 	scope.Page = query.Page{Limit: limit, Token: func(last query.Key) string {
@@ -68,11 +68,12 @@ func (c *Common) pin(now time.Time, limits Limits) (err error) {
 		c.mark, err = parseToken(c.PageToken, c.question)
 		return cmp.Or(err, checkLength(c.mark.Span, limits.MaxRange), checkLength(c.mark.Before, limits.MaxRange))
 	}
-	span, at, err := parseRange("", c.From, c.To, now, limits.MaxRange)
+	asked, err := parseRange("", c.From, c.To, now, limits.MaxRange)
+	at := asked.to
 	if err == nil && c.At != "" {
 		at, _, err = parseTime("at", c.At, now)
 	}
-	c.mark = bookmark{Question: c.question, Span: span, At: at.UnixMilli()}
+	c.mark = bookmark{Question: c.question, Span: asked.span, Slots: asked.slots, At: at.UnixMilli()}
 	return err
 }
 

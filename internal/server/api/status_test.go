@@ -26,7 +26,8 @@ func TestFreshnessAndGaps(t *testing.T) {
 		fmt.Sprintf("2 123456789010 eni-1 - - - - - - - %d %[1]d - SKIPDATA\n", minute(20).Unix()))
 	s.setClock(minute(62))
 	status := get[servicemap.Map](s, "/v1/graph?from=2026-01-01T10:00:00Z&to=2026-01-02").Status
-	assert.Equal(t, &servicemap.Freshness{AsOf: new(minute(59)), LagSeconds: 180}, status.Freshness)
+	reportedTo := map[string]time.Time{"network": minute(25)}
+	assert.Equal(t, &servicemap.Freshness{AsOf: new(minute(59)), LagSeconds: 180, ReportedTo: reportedTo}, status.Freshness)
 	assert.Equal(t, []servicemap.Gap{
 		{From: minute(5), To: minute(15), Reason: "feed_silent", Feed: "kafka:us"},
 		{From: minute(15), To: minute(20), Reason: "no_data"},

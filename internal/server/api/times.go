@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/svcmap/svcmap/internal/base/typedtime"
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 )
 
@@ -25,26 +26,35 @@ func parseTime(name, text string, now time.Time) (at time.Time, relative bool, e
 	return at, relative, nil
 }
 
-// parseRange widens two parameters to whole windows, and also returns the exact end. Their names start with prefix.
-func parseRange(prefix, fromText, toText string, now time.Time, longest time.Duration) (span topology.Range, to time.Time, err error) {
+// askedRange is a range widened to whole windows and to whole slots. The data decides which of them an answer has.
+type askedRange struct {
+	span  topology.Range
+	slots calls.Slots
+	// to is the exact end.
+	to time.Time
+}
+
+// parseRange reads two parameters, whose names start with prefix.
+func parseRange(prefix, fromText, toText string, now time.Time, longest time.Duration) (asked askedRange, err error) {
 	to, relative, err := parseTime(prefix+"to", cmp.Or(toText, "now"), now)
 	if err != nil {
-		return span, to, err
+		return asked, err
 	}
 	from := to.Add(-defaultRange)
 	if fromText != "" {
 		if from, _, err = parseTime(prefix+"from", fromText, now); err != nil {
-			return span, to, err
+			return asked, err
 		}
 	}
-	span = topology.RangeOf(from, to)
+	asked = askedRange{topology.RangeOf(from, to), calls.SlotsOf(from, to), to}
 	if relative {
-		span.To = topology.WindowAt(to.Unix()) + 1
+		asked.span.To = topology.WindowAt(to.Unix()) + 1
+		asked.slots.To = calls.SlotAt(to.Unix()) + 1
 	}
 	if from.After(to) {
-		return span, to, fmt.Errorf("%sfrom (%s) is after %[1]sto (%[3]s)", prefix, from.UTC().Format(time.RFC3339), to.UTC().Format(time.RFC3339))
+		return asked, fmt.Errorf("%sfrom (%s) is after %[1]sto (%[3]s)", prefix, from.UTC().Format(time.RFC3339), to.UTC().Format(time.RFC3339))
 	}
-	return span, to, checkLength(span, longest)
+	return asked, checkLength(asked.span, longest)
 }
 
 // checkLength allows for the widening at both ends.

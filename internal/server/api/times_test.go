@@ -29,9 +29,9 @@ func FuzzRange(f *testing.F) {
 	f.Add("-1w2d3h", "now")
 	f.Add("0", "2026-01-01T02:00:00 02:00")
 	f.Fuzz(func(t *testing.T, from, to string) {
-		if span, _, err := parseRange("", from, to, time.Unix(1767225600, 0), 24*time.Hour); err == nil {
-			assert.LessOrEqual(t, span.From, span.To)
-			assert.LessOrEqual(t, int(span.To-span.From), 289)
+		if asked, err := parseRange("", from, to, time.Unix(1767225600, 0), 24*time.Hour); err == nil {
+			assert.LessOrEqual(t, asked.span.From, asked.span.To)
+			assert.LessOrEqual(t, int(asked.span.To-asked.span.From), 289)
 		}
 	})
 }

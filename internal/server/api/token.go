@@ -8,6 +8,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/query"
 )
@@ -16,8 +17,12 @@ import (
 type bookmark struct {
 	Question     uint64
 	Span, Before topology.Range
-	At           int64
-	Last         query.Key
+	// These are as in query.Scope and query.Baseline.
+	Slots, BeforeSlots calls.Slots
+	Adjacent, AsLong   bool
+
+	At   int64
+	Last query.Key
 }
 
 func (b bookmark) token() string {

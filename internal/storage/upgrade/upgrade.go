@@ -157,6 +157,9 @@ func (r *round) noteWaiting(ctx context.Context) error {
 			}
 		}
 	}
+	if err := r.noteUnslotted(ctx, notices); err != nil {
+		return err
+	}
 	// It stood in the place of a plan, in a period that no record can have.
 	owed := &messages.OwedFits{}
 	if err := layout.Plan("", topology.LastWindow.Period()).Read(ctx, r.store, owed); err != nil {
@@ -168,6 +171,21 @@ func (r *round) noteWaiting(ctx context.Context) error {
 		notices = append(notices, &messages.Notice{At: at, Junctions: []string{fit.Leader}})
 	}
 	return inbox.Notify(ctx, r.store, r.cause, notices...)
+}
+
+// noteUnslotted adds the waiting windows of spans to those that were heard. Their totals have no slots either.
+func (r *round) noteUnslotted(ctx context.Context, waiting []*messages.Notice) error {
+	_, err := catalog.Update(ctx, r.store, calls.Trace, func(manifest *rollup.Manifest) (changed bool) {
+		for _, notice := range waiting {
+			w := topology.Window(notice.At.Window)
+			if calls.Layer(notice.At.Layer) == calls.Trace && !manifest.Unslotted.Has(w) {
+				manifest.Unslotted = manifest.Unslotted.With(topology.Range{From: w, To: w + 1})
+				changed = true
+			}
+		}
+		return changed
+	})
+	return err
 }
 
 func (r *round) moveToManifests(ctx context.Context) error {

@@ -129,7 +129,10 @@ func (t *totals) absorb(sums *messages.Sums) {
 		t.holdings = slices.Compact(t.holdings)
 	}
 	for feed, more := range sums.Feeds {
-		t.feeds[feed] = &messages.Coverage{Heard: t.feeds[feed].GetHeard() + more.Heard, Lost: t.feeds[feed].GetLost() + more.Lost}
+		t.feeds[feed] = &messages.Coverage{
+			Heard: t.feeds[feed].GetHeard() + more.Heard, Lost: t.feeds[feed].GetLost() + more.Lost,
+			Latest: max(t.feeds[feed].GetLatest(), more.Latest),
+		}
 	}
 	for agent, heartbeat := range sums.Agents {
 		if topology.Later(heartbeat, t.agents[agent]) {

@@ -62,8 +62,9 @@ type window struct {
 	place uint32
 	// atEnds is the observation number of rows logged at a known end, and presumed that of rows at a presumed one, if any.
 	atEnds, presumed uint32
-	// heard and lost are as in messages.Coverage.
+	// heard, lost and latest are as in messages.Coverage.
 	heard, lost uint64
+	latest      int64
 	holdings    []aggregate.Holding
 	namings     []aggregate.Naming
 	rows        []uint32
@@ -129,7 +130,7 @@ func (s *Summer) Accept(records []flow.Record) {
 			continue
 		}
 		r.window = s.window(r.Start)
-		r.window.heard++
+		r.window.hear(r.Start)
 		r.addresses[sender] = s.book.at(s.keys[2*i])
 		r.addresses[receiver] = s.book.at(s.keys[2*i+1])
 		row := s.table.Next()
@@ -179,13 +180,18 @@ func (s *Summer) Skip(skip flow.Skip) {
 	}
 	switch skip.Reason {
 	case flow.NoData:
-		s.window(skip.Start).heard++
+		s.window(skip.Start).hear(skip.Start)
 		if skip.Agent != nil {
 			s.window(skip.Start).hearAgent(skip.Agent, skip.Start)
 		}
 	case flow.Lost:
 		s.window(skip.Start).lost++
 	}
+}
+
+func (w *window) hear(at int64) {
+	w.heard++
+	w.latest = max(w.latest, at)
 }
 
 func (w *window) hearAgent(status *flow.AgentStatus, at int64) {

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/svcmap/svcmap/internal/base/saturate"
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -165,26 +165,29 @@ func (c *count) bridgeOf(f member, first point) *bridge {
 	return bridge
 }
 
-// cross returns how many of the calls in a gap count, and notes the doubt about them.
-func (c *count) cross(f member, bridge *bridge, n uint64) uint64 {
+// cross returns how many of the calls in a gap that ends at a time count, and notes the doubt about them.
+func (c *count) cross(f member, bridge *bridge, at int64, n uint64) uint64 {
 	if bridge.shared {
 		c.doubt(f, n)
 		return 0
 	}
 	c.doubt(f, bridge.guessed)
-	c.noteGap(f, bridge.from, n)
+	c.noteGap(f, bridge.from, at, n)
 	return n
 }
 
-// noteGap notes calls that count in this window, if they may have been made in a whole window before it.
-func (c *count) noteGap(f member, from topology.Window, n uint64) {
+// noteGap notes calls that count at a time, if they may have been made in a whole window before this one.
+func (c *count) noteGap(f member, from topology.Window, at int64, n uint64) {
 	if from == 0 || from+1 >= c.window || n == 0 || !countsCalls(f) {
 		return
 	}
 	if c.bridged == nil {
-		c.bridged = map[topology.Window]uint64{}
+		c.bridged = map[topology.Window]*calls.Recorder{}
 	}
-	c.bridged[from] = saturate.Add(c.bridged[from], n)
+	if c.bridged[from] == nil {
+		c.bridged[from] = &calls.Recorder{}
+	}
+	c.bridged[from].At(slotOf(at)).Add(calls.Requests, n)
 }
 
 // reconcileGaps leaves the copies of a counter their bridges only if all of them had a gap.

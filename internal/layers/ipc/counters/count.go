@@ -263,18 +263,19 @@ func (c *count) increase(f member, l *lane) (gains bySlot) {
 	if past := c.pastOf(f); past.matters() {
 		return c.increaseAfterExpiry(f, l, past)
 	}
+	first := l.points[from]
 	var last uint64
 	if from > 0 && ipc.WindowOf(l.points[from-1].at) >= c.since {
 		last = l.points[from-1].value
 		if !f.Delta {
-			c.noteGap(f, ipc.WindowOf(l.points[from-1].at), rise(last, l.points[from].value))
+			c.noteGap(f, ipc.WindowOf(l.points[from-1].at), first.at, rise(last, first.value))
 		}
-	} else if bridge := c.bridgeOf(f, l.points[from]); bridge != nil {
-		last = l.points[from].value
-		gains.add(l.points[from].at, c.cross(f, bridge, rise(bridge.last[l.bound].value, last)))
-	} else if !f.Delta && !c.fromZero(f, l.points[from].at) {
-		last = l.points[from].value
-		c.noteBaseline(f, l.points[from])
+	} else if bridge := c.bridgeOf(f, first); bridge != nil {
+		last = first.value
+		gains.add(first.at, c.cross(f, bridge, first.at, rise(bridge.last[l.bound].value, last)))
+	} else if !f.Delta && !c.fromZero(f, first.at) {
+		last = first.value
+		c.noteBaseline(f, first)
 	}
 	for _, p := range l.points[from:to] {
 		if f.Delta || p.value < last { // a decrease is a reset

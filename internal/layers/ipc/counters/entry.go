@@ -133,6 +133,7 @@ func (e *entry) outdate(changed *edge) {
 
 // note reports whether the scrape was new.
 func (e *entry) note(id uint64, at int64) bool {
+	e.lastScrape = max(e.lastScrape, at)
 	t := e.target(id)
 	i, known := slices.BinarySearch(t.scrapes, at)
 	if !known {

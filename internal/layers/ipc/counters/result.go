@@ -13,7 +13,7 @@ type result struct {
 	// uncertain is how far the requests and connections may be off.
 	uncertain uint64
 	// bridged holds the calls that were counted across gaps, by the window in which each began.
-	bridged   map[topology.Window]uint64
+	bridged   map[topology.Window]*calls.Recorder
 	baselines uint64
 	// replicated says that a replica of Prometheus sent some of the series.
 	replicated bool
@@ -44,15 +44,11 @@ func (r *result) addTo(table calls.Table, key calls.Key) {
 	} else {
 		key.Side = calls.CallerInDoubt
 	}
-	addDoubt(table, key, r.uncertain)
-	for from, n := range r.bridged {
-		key.GapFrom = from
-		addDoubt(table, key, n)
+	if r.uncertain > 0 {
+		table.At(key).Add("", calls.Counts{Requests: r.uncertain})
 	}
-}
-
-func addDoubt(table calls.Table, key calls.Key, n uint64) {
-	if n > 0 {
-		table.At(key).Add("", calls.Counts{Requests: n})
+	for from, ends := range r.bridged {
+		key.GapFrom = from
+		table.At(key).AddPulse(ends.Pulse())
 	}
 }

@@ -5,6 +5,7 @@ package counters
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
@@ -51,6 +52,8 @@ type page struct {
 	bridges  map[*family]*bridge
 	// samples counts those that were added, with their repeats.
 	samples int
+	// lastScrape is the time of the latest sample.
+	lastScrape int64
 }
 
 // edge is the families that add up to one key in one window.
@@ -79,6 +82,14 @@ func (store *SeriesStore) Bytes() int {
 		bytes += 160*len(p.edgeOf) + 24*p.samples
 	}
 	return bytes
+}
+
+// Latest is the time of a window's latest sample, in Unix seconds. An idle counter reports too.
+func (store *SeriesStore) Latest(w topology.Window) int64 {
+	if store.pages[w] == nil {
+		return 0
+	}
+	return store.pages[w].lastScrape / int64(time.Second)
 }
 
 // Reach is the windows that a sample in this one can affect, and those that their counts rest on.

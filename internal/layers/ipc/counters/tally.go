@@ -13,10 +13,12 @@ import (
 // bySlot has a number for each slot of one window.
 type bySlot [calls.SlotsPerWindow]uint64
 
-// add adds to the slot of a time in Unix nanoseconds.
+// slotOf returns that of a time in Unix nanoseconds.
+func slotOf(at int64) calls.Slot { return calls.SlotAt(at / int64(time.Second)) }
+
 func (b *bySlot) add(at int64, n uint64) {
 	if n > 0 {
-		i := calls.SlotAt(at/int64(time.Second)) % calls.SlotsPerWindow
+		i := slotOf(at) % calls.SlotsPerWindow
 		b[i] = saturate.Add(b[i], n)
 	}
 }

@@ -232,9 +232,9 @@ func (c *count) mergedIncrease(copies []*track) (once bySlot, apart uint64) {
 		if ipc.WindowOf(s.at) == c.window {
 			if t := copies[s.copy]; !resumed && t.crosses() {
 				resumed = true
-				c.cross(t.member, t.bridge, gain)
+				c.cross(t.member, t.bridge, s.at, gain)
 			} else if i > 0 {
-				c.noteGap(t.member, ipc.WindowOf(steps[i-1].at), gain)
+				c.noteGap(t.member, ipc.WindowOf(steps[i-1].at), s.at, gain)
 			}
 			once.add(s.at, gain)
 			apart = saturate.Add(apart, s.increase)

@@ -2,6 +2,7 @@ import type { Calls, Edge, Layers, Node, Point, Status } from "./data/answers";
 import { bytes, percent, short, unix, whole } from "./format";
 
 export const layerNames = ["network", "ipc", "trace"] as const;
+export type LayerName = (typeof layerNames)[number];
 export const layerTitles = { network: "Network", ipc: "IPC", trace: "Traces" };
 
 const healths = ["unknown", "healthy", "degraded", "unhealthy"] as const;
@@ -30,7 +31,8 @@ export const edgeKey = (edge: { source: string; target: string }) => `${edge.sou
 export const requestsOf = (calls?: Calls) => calls?.estimated_requests ?? calls?.requests ?? 0;
 
 /** Layers see the same calls, so one is chosen and they are never added. */
-export const callsOf = ({ ipc, trace }: Layers) => ((ipc?.requests ?? -1) >= (trace?.requests ?? 0) ? ipc : trace);
+export const callLayerOf = ({ ipc, trace }: Layers) => ((ipc?.requests ?? -1) >= (trace?.requests ?? 0) ? "ipc" : "trace");
+export const callsOf = (edge: Layers) => edge[callLayerOf(edge)];
 
 /** All that is uncertain about an edge, in any layer. */
 export function doubtsOf(edge: Edge): { about: string; text: string }[] {
@@ -49,10 +51,21 @@ export const weight = (edge: Layers) => edge.network?.bytes ?? requestsOf(callsO
 /** A point's start and end, in Unix seconds. */
 export const spanOf = ({ time, to }: Point) => [unix(time), unix(to)];
 
-/** Counts the seconds of a time that have data. Rates go by these, or a range longer than the history would dilute them. */
-export function secondsWithData({ gaps = [] }: Status): (from: number, to: number) => number {
+/** The time that each layer's rates are over, or 0 if it is unknown. */
+export type Seconds = Record<LayerName, number>;
+
+/** Counts the seconds of a time that have data. Rates go by these, or a feed that lags or began late would dilute them. */
+export function secondsWithData({ gaps = [], freshness }: Status): (from: number, to: number) => Seconds {
   const empty = gaps.filter((gap) => gap.reason === "no_data").map((gap) => [unix(gap.from), unix(gap.to)]);
-  return (from, to) => empty.reduce((left, [start, end]) => left - Math.max(0, Math.min(to, end) - Math.max(from, start)), Math.max(0, to - from));
+  const count = (from: number, to: number) =>
+    empty.reduce((left, [start, end]) => left - Math.max(0, Math.min(to, end) - Math.max(from, start)), Math.max(0, to - from));
+  return (from, to) => {
+    const of = (layer: LayerName) => {
+      const reported = freshness?.reported_to?.[layer];
+      return count(from, reported ? Math.min(to, unix(reported)) : to);
+    };
+    return { network: of("network"), ipc: of("ipc"), trace: of("trace") };
+  };
 }
 
 export function errorRate(edge: Layers): number {
@@ -71,9 +84,9 @@ export function requestRate(calls: Calls, seconds: number): string {
   return about + (seconds ? `${short(requestsOf(calls) / seconds)} req/s` : `${short(requestsOf(calls))} req`);
 }
 
-export function trafficLabel(edge: Layers, seconds: number): string {
+export function trafficLabel(edge: Layers, seconds: Seconds): string {
   const calls = callsOf(edge);
   if (isFailing(edge)) return `${percent(errorRate(edge))} errors`;
-  if (calls?.requests) return requestRate(calls, seconds);
-  return edge.network ? byteRate(edge.network.bytes, seconds) : "";
+  if (calls?.requests) return requestRate(calls, seconds[callLayerOf(edge)]);
+  return edge.network ? byteRate(edge.network.bytes, seconds.network) : "";
 }

@@ -246,6 +246,9 @@ export interface components {
             as_of?: string;
             /** Format: double */
             lag_seconds: number;
+            reported_to?: {
+                [key: string]: string;
+            };
             /** Format: int64 */
             waiting_windows: number;
         };

@@ -30,7 +30,7 @@ export function BlastPanel({ scene, affected }: { scene: Scene; affected: Affect
     ...teams.slice(0, teamsInMessage).map(([team, members]) => `• ${team}: ${names(members)}`),
     ...(teams.length > teamsInMessage ? [`• and ${count(teams.length - teamsInMessage, "more team")}`] : []),
     ...scene.warnings,
-    ...(scene.seconds ? [`From calls seen ${period(unix(scene.status.from), unix(scene.status.to))}.`] : []),
+    ...(unix(scene.status.from) > 0 ? [`From calls seen ${period(unix(scene.status.from), unix(scene.status.to))}.`] : []),
     ...(page.extent ? [pinnedLink(page, unix(scene.status.to))] : []),
   ];
   return (

@@ -2,13 +2,13 @@ import { useEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
 import type { Scope } from "../data/source";
 import { bytes, clock, iso, percent, short, stamp } from "../format";
-import { callsOf, errorRate, requestsOf } from "../measures";
+import { callLayerOf, callsOf, errorRate, requestsOf } from "../measures";
 import { columns, type Measure, type Series } from "./columns";
 
 const measures: Measure[] = [
-  { title: "Requests a second", has: callsOf, value: (p, seconds) => requestsOf(callsOf(p)) / seconds, text: short, idle: 0 },
+  { title: "Requests a second", has: callsOf, value: (p, seconds) => requestsOf(callsOf(p)) / Math.max(1, seconds[callLayerOf(p)]), text: short, idle: 0 },
   { title: "Errors", has: (p) => callsOf(p)?.errors, value: errorRate, text: percent, idle: 0 },
-  { title: "Bytes a second", has: (p) => p.network, value: (p, seconds) => p.network!.bytes / seconds, text: bytes, idle: 0 },
+  { title: "Bytes a second", has: (p) => p.network, value: (p, seconds) => p.network!.bytes / Math.max(1, seconds.network), text: bytes, idle: 0 },
 ];
 
 /** Charts show what led up to the range as well. */

@@ -21,9 +21,9 @@ function Measured({ line, scene }: { line: Line; scene: Scene }) {
   return (
     <>
       <Facts title={line.change === "removed" ? "Seen in the earlier range by" : "Seen by"} facts={[
-        [layerTitles.network, line.network && byteRate(line.network.bytes, scene.seconds)],
-        [layerTitles.ipc, callsText(line.ipc, scene.seconds)],
-        [layerTitles.trace, callsText(line.trace, scene.seconds)],
+        [layerTitles.network, line.network && byteRate(line.network.bytes, scene.seconds.network)],
+        [layerTitles.ipc, callsText(line.ipc, scene.seconds.ipc)],
+        [layerTitles.trace, callsText(line.trace, scene.seconds.trace)],
         ["Ports", line.ports?.join(", ")],
         ["Via", line.via?.join(", ")],
         ["Confidence", line.confidence ? percent(line.confidence) : undefined],

@@ -22,13 +22,13 @@ export function OverviewPanel({ scene }: { scene: Scene }) {
   return (
     <>
       <h2>{scene.title}</h2>
-      <p class="muted">{count(total, "service")}{scene.seconds > 0 && ` · ${period(unix(scene.status.from), unix(scene.status.to))}`}</p>
+      <p class="muted">{count(total, "service")}{unix(scene.status.from) > 0 && ` · ${period(unix(scene.status.from), unix(scene.status.to))}`}</p>
       <FiringAlerts />
       <List title="Needs attention" items={unwell} limit={30}>{(node) => <NodeRow node={node} />}</List>
       {unlisted && <p class="muted">More are unwell; group by health to see them all.</p>}
       {scene.healthNote && <p class="muted">{scene.healthNote}</p>}
       <List title="Failing calls" items={scene.edges.filter(isFailing).sort((a, b) => errorRate(b) - errorRate(a))} limit={6}>
-        {(line) => <><button class="link" onClick={() => go(selectEdge(line))}>{name(line.source)} → {name(line.target)}</button><small class="end bad">{trafficLabel(line, 0)}</small></>}
+        {(line) => <><button class="link" onClick={() => go(selectEdge(line))}>{name(line.source)} → {name(line.target)}</button><small class="end bad">{trafficLabel(line, scene.seconds)}</small></>}
       </List>
       {!state.open && <List title={`By ${state.group}`} items={groups} limit={300}>{(node) => <NodeRow node={node} />}</List>}
       <List title="Services" items={services} limit={300}>{(node) => <NodeRow node={node} />}</List>

@@ -1,11 +1,11 @@
 import type { Point, Status } from "../data/answers";
 import { unix, windowSeconds } from "../format";
-import { secondsWithData, spanOf } from "../measures";
+import { secondsWithData, spanOf, type Seconds } from "../measures";
 
 export interface Measure {
   title: string;
   has(point: Point): unknown;
-  value(point: Point, seconds: number, series: string): number;
+  value(point: Point, seconds: Seconds, series: string): number;
   text(n: number): string;
   /** The value of a time with no traffic. */
   idle: 0 | null;
@@ -35,7 +35,7 @@ export function columns({ series, status, now }: Series, measure: Measure): [num
   const lines = Object.entries(series).map(([name, points]) =>
     points.filter(measure.has).map((point): Stretch => {
       const [from, to] = spanOf(point);
-      return { from, to, value: measure.value(point, Math.max(1, seconds(from, Math.min(to, now))), name) };
+      return { from, to, value: measure.value(point, seconds(from, Math.min(to, now)), name) };
     }));
   const steps = [gaps, ...lines].flat().flatMap(({ from, to }) => [from, to]).filter((time) => time > start && time < end);
   const times = [...new Set([start, ...steps])].sort((a, b) => a - b);

@@ -3,7 +3,7 @@ import type { Graph, Node, Status } from "../data/answers";
 import type { Side } from "../data/source";
 import { walk } from "../data/walk";
 import { percent, unix, whole, words } from "../format";
-import { edgeKey, secondsWithData } from "../measures";
+import { edgeKey, secondsWithData, type Seconds } from "../measures";
 import { compare } from "./compare";
 import { byId, isCut, type Line, type Scene } from "./scene";
 
@@ -87,9 +87,9 @@ function levelsAround(edges: Line[], focus: string): Map<string, number> {
   return levels;
 }
 
-function secondsOf(status: Status, now: number): number {
+function secondsOf(status: Status, now: number): Seconds {
   const from = unix(status.from);
-  return from > 0 ? secondsWithData(status)(from, Math.min(unix(status.to), now)) : 0;
+  return secondsWithData(status)(from, from > 0 ? Math.min(unix(status.to), now) : from);
 }
 
 export async function loadScene(page: Page): Promise<Scene> {

@@ -1,5 +1,5 @@
 import type { Affected, Edge, Graph, Node, NodeChange, Status } from "../data/answers";
-import { healthOf, isFailing, severity } from "../measures";
+import { healthOf, isFailing, severity, type Seconds } from "../measures";
 
 export type Change = "added" | "degraded" | "removed" | "changed";
 
@@ -20,8 +20,7 @@ export interface Scene {
   /** Around a focus, each node's column: callers are negative. */
   levels?: Map<string, number>;
   status: Status;
-  /** The time that rates are over, or 0 if it is unknown. */
-  seconds: number;
+  seconds: Seconds;
   warnings: string[];
   affected?: Affected[];
   changedNodes?: NodeChange[];

@@ -1,7 +1,7 @@
 import { usePage } from "../context";
 import type { Affected, Node } from "../data/answers";
 import { latency, percent } from "../format";
-import { byteRate, callsOf, doubtsOf, errorRate, healthOf, isAsync, isFailing, requestRate, requestsOf } from "../measures";
+import { byteRate, callLayerOf, callsOf, doubtsOf, errorRate, healthOf, isAsync, isFailing, requestRate, requestsOf, type Seconds } from "../measures";
 import { nameOf, nodeUrgency, type Line, type Scene } from "../scene/scene";
 import { focusOn, openGroup, selectEdge, selectNode } from "../state";
 import { Table, type Column } from "./Table";
@@ -15,10 +15,10 @@ function traits(line: Line): string {
   return [line.inferred && "inferred", doubtsOf(line).length && "uncertain", isAsync(line) && "async", via].filter(Boolean).join(", ");
 }
 
-function callColumns(seconds: number): Column<Line>[] {
+function callColumns(seconds: Seconds): Column<Line>[] {
   const p99 = (line: Line) => callsOf(line)?.latency_ms?.p99 ?? 0;
   return [
-    { title: "Requests", numeric: true, value: (line) => requestsOf(callsOf(line)), text: (line) => (callsOf(line) ? requestRate(callsOf(line)!, seconds) : "") },
+    { title: "Requests", numeric: true, value: (line) => requestsOf(callsOf(line)), text: (line) => (callsOf(line) ? requestRate(callsOf(line)!, seconds[callLayerOf(line)]) : "") },
     { title: "Errors", numeric: true, value: errorRate, alarming: isFailing, text: (line) => (callsOf(line) ? percent(errorRate(line)) : "") },
     { title: "p99", numeric: true, value: p99, text: (line) => (p99(line) ? latency(p99(line)) : "") },
   ];
@@ -36,7 +36,7 @@ function EdgeTable({ scene }: { scene: Scene }) {
     end("Callee", "target"),
     healthColumn("Callee's health", (line) => scene.nodes.get(line.target)!),
     ...(scene.changedNodes ? [{ title: "Change", value: (line: Line) => [line.change, line.detail].filter(Boolean).join(": ") }] : []),
-    { title: "Traffic", numeric: true, value: (line) => line.network?.bytes ?? 0, text: (line) => (line.network ? byteRate(line.network.bytes, scene.seconds) : "") },
+    { title: "Traffic", numeric: true, value: (line) => line.network?.bytes ?? 0, text: (line) => (line.network ? byteRate(line.network.bytes, scene.seconds.network) : "") },
     ...(scene.edges.some(callsOf) ? callColumns(scene.seconds) : []),
     { title: "Edge", value: (line) => traits(line) || "details", onClick: (line) => go(selectEdge(line)) },
   ];
