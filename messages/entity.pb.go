@@ -375,6 +375,132 @@ func (x *Series) GetReadBytes() uint64 {
 	return 0
 }
 
+// GetConnections is answered with Connections. Its selection is of links out, window by window.
+type GetConnections struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Selection     *Selection             `protobuf:"bytes,1,opt,name=selection,proto3" json:"selection,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetConnections) Reset() {
+	*x = GetConnections{}
+	mi := &file_messages_entity_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetConnections) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetConnections) ProtoMessage() {}
+
+func (x *GetConnections) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_entity_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetConnections.ProtoReflect.Descriptor instead.
+func (*GetConnections) Descriptor() ([]byte, []int) {
+	return file_messages_entity_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *GetConnections) GetSelection() *Selection {
+	if x != nil {
+		return x.Selection
+	}
+	return nil
+}
+
+// Connections says in which slots a node's callees answered it, and in which it failed to connect.
+type Connections struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The links that are not denied, with no counts.
+	Links *Links `protobuf:"bytes,1,opt,name=links,proto3" json:"links,omitempty"`
+	// For each of those, a topology.SlotSet for each window of the selection.
+	Answered []uint32 `protobuf:"fixed32,2,rep,packed,name=answered,proto3" json:"answered,omitempty"`
+	// The denied links that have a slot, with their counts, and the window of each.
+	Attempts       *Links   `protobuf:"bytes,3,opt,name=attempts,proto3" json:"attempts,omitempty"`
+	AttemptWindows []uint32 `protobuf:"varint,4,rep,packed,name=attempt_windows,json=attemptWindows,proto3" json:"attempt_windows,omitempty"`
+	// The stored bytes that it was made from.
+	ReadBytes     uint64 `protobuf:"varint,5,opt,name=read_bytes,json=readBytes,proto3" json:"read_bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Connections) Reset() {
+	*x = Connections{}
+	mi := &file_messages_entity_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Connections) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Connections) ProtoMessage() {}
+
+func (x *Connections) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_entity_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Connections.ProtoReflect.Descriptor instead.
+func (*Connections) Descriptor() ([]byte, []int) {
+	return file_messages_entity_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Connections) GetLinks() *Links {
+	if x != nil {
+		return x.Links
+	}
+	return nil
+}
+
+func (x *Connections) GetAnswered() []uint32 {
+	if x != nil {
+		return x.Answered
+	}
+	return nil
+}
+
+func (x *Connections) GetAttempts() *Links {
+	if x != nil {
+		return x.Attempts
+	}
+	return nil
+}
+
+func (x *Connections) GetAttemptWindows() []uint32 {
+	if x != nil {
+		return x.AttemptWindows
+	}
+	return nil
+}
+
+func (x *Connections) GetReadBytes() uint64 {
+	if x != nil {
+		return x.ReadBytes
+	}
+	return 0
+}
+
 // GetPeers is answered with Peers.
 type GetPeers struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -387,7 +513,7 @@ type GetPeers struct {
 
 func (x *GetPeers) Reset() {
 	*x = GetPeers{}
-	mi := &file_messages_entity_proto_msgTypes[5]
+	mi := &file_messages_entity_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -399,7 +525,7 @@ func (x *GetPeers) String() string {
 func (*GetPeers) ProtoMessage() {}
 
 func (x *GetPeers) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[5]
+	mi := &file_messages_entity_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -412,7 +538,7 @@ func (x *GetPeers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPeers.ProtoReflect.Descriptor instead.
 func (*GetPeers) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{5}
+	return file_messages_entity_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GetPeers) GetSelection() *Selection {
@@ -446,7 +572,7 @@ type Peers struct {
 
 func (x *Peers) Reset() {
 	*x = Peers{}
-	mi := &file_messages_entity_proto_msgTypes[6]
+	mi := &file_messages_entity_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -458,7 +584,7 @@ func (x *Peers) String() string {
 func (*Peers) ProtoMessage() {}
 
 func (x *Peers) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[6]
+	mi := &file_messages_entity_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -471,7 +597,7 @@ func (x *Peers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Peers.ProtoReflect.Descriptor instead.
 func (*Peers) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{6}
+	return file_messages_entity_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Peers) GetCertain() []string {
@@ -519,7 +645,7 @@ type GetOutline struct {
 
 func (x *GetOutline) Reset() {
 	*x = GetOutline{}
-	mi := &file_messages_entity_proto_msgTypes[7]
+	mi := &file_messages_entity_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -531,7 +657,7 @@ func (x *GetOutline) String() string {
 func (*GetOutline) ProtoMessage() {}
 
 func (x *GetOutline) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[7]
+	mi := &file_messages_entity_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -544,7 +670,7 @@ func (x *GetOutline) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetOutline.ProtoReflect.Descriptor instead.
 func (*GetOutline) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{7}
+	return file_messages_entity_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetOutline) GetPeriod() uint32 {
@@ -566,7 +692,7 @@ type Outline struct {
 
 func (x *Outline) Reset() {
 	*x = Outline{}
-	mi := &file_messages_entity_proto_msgTypes[8]
+	mi := &file_messages_entity_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -578,7 +704,7 @@ func (x *Outline) String() string {
 func (*Outline) ProtoMessage() {}
 
 func (x *Outline) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[8]
+	mi := &file_messages_entity_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -591,7 +717,7 @@ func (x *Outline) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outline.ProtoReflect.Descriptor instead.
 func (*Outline) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{8}
+	return file_messages_entity_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Outline) GetSides() []*OutlineSide {
@@ -619,7 +745,7 @@ type OutlineSide struct {
 
 func (x *OutlineSide) Reset() {
 	*x = OutlineSide{}
-	mi := &file_messages_entity_proto_msgTypes[9]
+	mi := &file_messages_entity_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -631,7 +757,7 @@ func (x *OutlineSide) String() string {
 func (*OutlineSide) ProtoMessage() {}
 
 func (x *OutlineSide) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[9]
+	mi := &file_messages_entity_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -644,7 +770,7 @@ func (x *OutlineSide) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OutlineSide.ProtoReflect.Descriptor instead.
 func (*OutlineSide) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{9}
+	return file_messages_entity_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *OutlineSide) GetHops() *Links {
@@ -671,7 +797,7 @@ type Properties struct {
 
 func (x *Properties) Reset() {
 	*x = Properties{}
-	mi := &file_messages_entity_proto_msgTypes[10]
+	mi := &file_messages_entity_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -683,7 +809,7 @@ func (x *Properties) String() string {
 func (*Properties) ProtoMessage() {}
 
 func (x *Properties) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[10]
+	mi := &file_messages_entity_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -696,7 +822,7 @@ func (x *Properties) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Properties.ProtoReflect.Descriptor instead.
 func (*Properties) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{10}
+	return file_messages_entity_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Properties) GetList() []*Property {
@@ -717,7 +843,7 @@ type Property struct {
 
 func (x *Property) Reset() {
 	*x = Property{}
-	mi := &file_messages_entity_proto_msgTypes[11]
+	mi := &file_messages_entity_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -729,7 +855,7 @@ func (x *Property) String() string {
 func (*Property) ProtoMessage() {}
 
 func (x *Property) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[11]
+	mi := &file_messages_entity_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -742,7 +868,7 @@ func (x *Property) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Property.ProtoReflect.Descriptor instead.
 func (*Property) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{11}
+	return file_messages_entity_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Property) GetName() string {
@@ -770,7 +896,7 @@ type Enrich struct {
 
 func (x *Enrich) Reset() {
 	*x = Enrich{}
-	mi := &file_messages_entity_proto_msgTypes[12]
+	mi := &file_messages_entity_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -782,7 +908,7 @@ func (x *Enrich) String() string {
 func (*Enrich) ProtoMessage() {}
 
 func (x *Enrich) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[12]
+	mi := &file_messages_entity_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -795,7 +921,7 @@ func (x *Enrich) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Enrich.ProtoReflect.Descriptor instead.
 func (*Enrich) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{12}
+	return file_messages_entity_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Enrich) GetAt() int64 {
@@ -824,7 +950,7 @@ type PropertiesChanged struct {
 
 func (x *PropertiesChanged) Reset() {
 	*x = PropertiesChanged{}
-	mi := &file_messages_entity_proto_msgTypes[13]
+	mi := &file_messages_entity_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -836,7 +962,7 @@ func (x *PropertiesChanged) String() string {
 func (*PropertiesChanged) ProtoMessage() {}
 
 func (x *PropertiesChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[13]
+	mi := &file_messages_entity_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -849,7 +975,7 @@ func (x *PropertiesChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PropertiesChanged.ProtoReflect.Descriptor instead.
 func (*PropertiesChanged) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{13}
+	return file_messages_entity_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *PropertiesChanged) GetAt() int64 {
@@ -875,7 +1001,7 @@ type Review struct {
 
 func (x *Review) Reset() {
 	*x = Review{}
-	mi := &file_messages_entity_proto_msgTypes[14]
+	mi := &file_messages_entity_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -887,7 +1013,7 @@ func (x *Review) String() string {
 func (*Review) ProtoMessage() {}
 
 func (x *Review) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[14]
+	mi := &file_messages_entity_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -900,7 +1026,7 @@ func (x *Review) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Review.ProtoReflect.Descriptor instead.
 func (*Review) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{14}
+	return file_messages_entity_proto_rawDescGZIP(), []int{16}
 }
 
 // Enriched tells each member whose properties have changed.
@@ -913,7 +1039,7 @@ type Enriched struct {
 
 func (x *Enriched) Reset() {
 	*x = Enriched{}
-	mi := &file_messages_entity_proto_msgTypes[15]
+	mi := &file_messages_entity_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -925,7 +1051,7 @@ func (x *Enriched) String() string {
 func (*Enriched) ProtoMessage() {}
 
 func (x *Enriched) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[15]
+	mi := &file_messages_entity_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -938,7 +1064,7 @@ func (x *Enriched) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Enriched.ProtoReflect.Descriptor instead.
 func (*Enriched) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{15}
+	return file_messages_entity_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Enriched) GetNodes() []string {
@@ -958,7 +1084,7 @@ type GetProperties struct {
 
 func (x *GetProperties) Reset() {
 	*x = GetProperties{}
-	mi := &file_messages_entity_proto_msgTypes[16]
+	mi := &file_messages_entity_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -970,7 +1096,7 @@ func (x *GetProperties) String() string {
 func (*GetProperties) ProtoMessage() {}
 
 func (x *GetProperties) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[16]
+	mi := &file_messages_entity_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -983,7 +1109,7 @@ func (x *GetProperties) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProperties.ProtoReflect.Descriptor instead.
 func (*GetProperties) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{16}
+	return file_messages_entity_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GetProperties) GetAt() int64 {
@@ -1002,7 +1128,7 @@ type GetPropertyHistory struct {
 
 func (x *GetPropertyHistory) Reset() {
 	*x = GetPropertyHistory{}
-	mi := &file_messages_entity_proto_msgTypes[17]
+	mi := &file_messages_entity_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1014,7 +1140,7 @@ func (x *GetPropertyHistory) String() string {
 func (*GetPropertyHistory) ProtoMessage() {}
 
 func (x *GetPropertyHistory) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[17]
+	mi := &file_messages_entity_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1027,7 +1153,7 @@ func (x *GetPropertyHistory) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPropertyHistory.ProtoReflect.Descriptor instead.
 func (*GetPropertyHistory) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{17}
+	return file_messages_entity_proto_rawDescGZIP(), []int{19}
 }
 
 // PropertyHistory holds the whole set of properties after each change, oldest first.
@@ -1041,7 +1167,7 @@ type PropertyHistory struct {
 
 func (x *PropertyHistory) Reset() {
 	*x = PropertyHistory{}
-	mi := &file_messages_entity_proto_msgTypes[18]
+	mi := &file_messages_entity_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1053,7 +1179,7 @@ func (x *PropertyHistory) String() string {
 func (*PropertyHistory) ProtoMessage() {}
 
 func (x *PropertyHistory) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_entity_proto_msgTypes[18]
+	mi := &file_messages_entity_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1066,7 +1192,7 @@ func (x *PropertyHistory) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PropertyHistory.ProtoReflect.Descriptor instead.
 func (*PropertyHistory) Descriptor() ([]byte, []int) {
-	return file_messages_entity_proto_rawDescGZIP(), []int{18}
+	return file_messages_entity_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *PropertyHistory) GetTimes() []int64 {
@@ -1116,7 +1242,16 @@ const file_messages_entity_proto_rawDesc = "" +
 	"\awindows\x18\x01 \x03(\rR\awindows\x12#\n" +
 	"\x05links\x18\x02 \x03(\v2\r.svcmap.LinksR\x05links\x12\x1d\n" +
 	"\n" +
-	"read_bytes\x18\x03 \x01(\x04R\treadBytes\"W\n" +
+	"read_bytes\x18\x03 \x01(\x04R\treadBytes\"A\n" +
+	"\x0eGetConnections\x12/\n" +
+	"\tselection\x18\x01 \x01(\v2\x11.svcmap.SelectionR\tselection\"\xc1\x01\n" +
+	"\vConnections\x12#\n" +
+	"\x05links\x18\x01 \x01(\v2\r.svcmap.LinksR\x05links\x12\x1a\n" +
+	"\banswered\x18\x02 \x03(\aR\banswered\x12)\n" +
+	"\battempts\x18\x03 \x01(\v2\r.svcmap.LinksR\battempts\x12'\n" +
+	"\x0fattempt_windows\x18\x04 \x03(\rR\x0eattemptWindows\x12\x1d\n" +
+	"\n" +
+	"read_bytes\x18\x05 \x01(\x04R\treadBytes\"W\n" +
 	"\bGetPeers\x12/\n" +
 	"\tselection\x18\x01 \x01(\v2\x11.svcmap.SelectionR\tselection\x12\x13\n" +
 	"\x02at\x18\x02 \x01(\x03H\x00R\x02at\x88\x01\x01B\x05\n" +
@@ -1179,46 +1314,51 @@ func file_messages_entity_proto_rawDescGZIP() []byte {
 	return file_messages_entity_proto_rawDescData
 }
 
-var file_messages_entity_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_messages_entity_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_messages_entity_proto_goTypes = []any{
 	(*Selection)(nil),          // 0: svcmap.Selection
 	(*GetLinks)(nil),           // 1: svcmap.GetLinks
 	(*GetCounted)(nil),         // 2: svcmap.GetCounted
 	(*GetSeries)(nil),          // 3: svcmap.GetSeries
 	(*Series)(nil),             // 4: svcmap.Series
-	(*GetPeers)(nil),           // 5: svcmap.GetPeers
-	(*Peers)(nil),              // 6: svcmap.Peers
-	(*GetOutline)(nil),         // 7: svcmap.GetOutline
-	(*Outline)(nil),            // 8: svcmap.Outline
-	(*OutlineSide)(nil),        // 9: svcmap.OutlineSide
-	(*Properties)(nil),         // 10: svcmap.Properties
-	(*Property)(nil),           // 11: svcmap.Property
-	(*Enrich)(nil),             // 12: svcmap.Enrich
-	(*PropertiesChanged)(nil),  // 13: svcmap.PropertiesChanged
-	(*Review)(nil),             // 14: svcmap.Review
-	(*Enriched)(nil),           // 15: svcmap.Enriched
-	(*GetProperties)(nil),      // 16: svcmap.GetProperties
-	(*GetPropertyHistory)(nil), // 17: svcmap.GetPropertyHistory
-	(*PropertyHistory)(nil),    // 18: svcmap.PropertyHistory
-	(*Links)(nil),              // 19: svcmap.Links
+	(*GetConnections)(nil),     // 5: svcmap.GetConnections
+	(*Connections)(nil),        // 6: svcmap.Connections
+	(*GetPeers)(nil),           // 7: svcmap.GetPeers
+	(*Peers)(nil),              // 8: svcmap.Peers
+	(*GetOutline)(nil),         // 9: svcmap.GetOutline
+	(*Outline)(nil),            // 10: svcmap.Outline
+	(*OutlineSide)(nil),        // 11: svcmap.OutlineSide
+	(*Properties)(nil),         // 12: svcmap.Properties
+	(*Property)(nil),           // 13: svcmap.Property
+	(*Enrich)(nil),             // 14: svcmap.Enrich
+	(*PropertiesChanged)(nil),  // 15: svcmap.PropertiesChanged
+	(*Review)(nil),             // 16: svcmap.Review
+	(*Enriched)(nil),           // 17: svcmap.Enriched
+	(*GetProperties)(nil),      // 18: svcmap.GetProperties
+	(*GetPropertyHistory)(nil), // 19: svcmap.GetPropertyHistory
+	(*PropertyHistory)(nil),    // 20: svcmap.PropertyHistory
+	(*Links)(nil),              // 21: svcmap.Links
 }
 var file_messages_entity_proto_depIdxs = []int32{
 	0,  // 0: svcmap.GetLinks.selection:type_name -> svcmap.Selection
 	0,  // 1: svcmap.GetCounted.selection:type_name -> svcmap.Selection
 	0,  // 2: svcmap.GetSeries.selection:type_name -> svcmap.Selection
-	19, // 3: svcmap.Series.links:type_name -> svcmap.Links
-	0,  // 4: svcmap.GetPeers.selection:type_name -> svcmap.Selection
-	10, // 5: svcmap.Peers.properties:type_name -> svcmap.Properties
-	9,  // 6: svcmap.Outline.sides:type_name -> svcmap.OutlineSide
-	19, // 7: svcmap.OutlineSide.hops:type_name -> svcmap.Links
-	11, // 8: svcmap.Properties.list:type_name -> svcmap.Property
-	10, // 9: svcmap.Enrich.properties:type_name -> svcmap.Properties
-	10, // 10: svcmap.PropertyHistory.properties:type_name -> svcmap.Properties
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	21, // 3: svcmap.Series.links:type_name -> svcmap.Links
+	0,  // 4: svcmap.GetConnections.selection:type_name -> svcmap.Selection
+	21, // 5: svcmap.Connections.links:type_name -> svcmap.Links
+	21, // 6: svcmap.Connections.attempts:type_name -> svcmap.Links
+	0,  // 7: svcmap.GetPeers.selection:type_name -> svcmap.Selection
+	12, // 8: svcmap.Peers.properties:type_name -> svcmap.Properties
+	11, // 9: svcmap.Outline.sides:type_name -> svcmap.OutlineSide
+	21, // 10: svcmap.OutlineSide.hops:type_name -> svcmap.Links
+	13, // 11: svcmap.Properties.list:type_name -> svcmap.Property
+	12, // 12: svcmap.Enrich.properties:type_name -> svcmap.Properties
+	12, // 13: svcmap.PropertyHistory.properties:type_name -> svcmap.Properties
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_messages_entity_proto_init() }
@@ -1227,14 +1367,14 @@ func file_messages_entity_proto_init() {
 		return
 	}
 	file_messages_sums_proto_init()
-	file_messages_entity_proto_msgTypes[5].OneofWrappers = []any{}
+	file_messages_entity_proto_msgTypes[7].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_entity_proto_rawDesc), len(file_messages_entity_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   19,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -159,7 +159,10 @@ type Flow struct {
 	SrcEnvironment string `protobuf:"bytes,23,opt,name=src_environment,json=srcEnvironment,proto3" json:"src_environment,omitempty"`
 	DstEnvironment string `protobuf:"bytes,24,opt,name=dst_environment,json=dstEnvironment,proto3" json:"dst_environment,omitempty"`
 	// If set, this is no traffic but an agent's report of itself. It needs only a time and an observer.
-	Status        *AgentStatus `protobuf:"bytes,25,opt,name=status,proto3" json:"status,omitempty"`
+	Status *AgentStatus `protobuf:"bytes,25,opt,name=status,proto3" json:"status,omitempty"`
+	// The callee gave no answer. With denied, the attempt timed out and was not refused. Otherwise the traffic does not show
+	// that the callee is alive.
+	Unanswered    bool `protobuf:"varint,26,opt,name=unanswered,proto3" json:"unanswered,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -367,6 +370,13 @@ func (x *Flow) GetStatus() *AgentStatus {
 		return x.Status
 	}
 	return nil
+}
+
+func (x *Flow) GetUnanswered() bool {
+	if x != nil {
+		return x.Unanswered
+	}
+	return false
 }
 
 // AgentStatus says that an agent runs, and what it has learned of names.
@@ -578,7 +588,7 @@ const file_messages_flow_proto_rawDesc = "" +
 	"\n" +
 	"\x13messages/flow.proto\x12\x06svcmap\"0\n" +
 	"\tFlowBatch\x12#\n" +
-	"\x05flows\x18\xff\x0f \x03(\v2\f.svcmap.FlowR\x05flows\"\xff\x05\n" +
+	"\x05flows\x18\xff\x0f \x03(\v2\f.svcmap.FlowR\x05flows\"\x9f\x06\n" +
 	"\x04Flow\x12\x12\n" +
 	"\x04time\x18\x01 \x01(\x04R\x04time\x12\x10\n" +
 	"\x03src\x18\x02 \x01(\fR\x03src\x12\x10\n" +
@@ -606,7 +616,10 @@ const file_messages_flow_proto_rawDesc = "" +
 	"\bdst_kind\x18\x16 \x01(\tR\adstKind\x12'\n" +
 	"\x0fsrc_environment\x18\x17 \x01(\tR\x0esrcEnvironment\x12'\n" +
 	"\x0fdst_environment\x18\x18 \x01(\tR\x0edstEnvironment\x12+\n" +
-	"\x06status\x18\x19 \x01(\v2\x13.svcmap.AgentStatusR\x06status\"4\n" +
+	"\x06status\x18\x19 \x01(\v2\x13.svcmap.AgentStatusR\x06status\x12\x1e\n" +
+	"\n" +
+	"unanswered\x18\x1a \x01(\bR\n" +
+	"unanswered\"4\n" +
 	"\x03End\x12\x13\n" +
 	"\x0fEND_UNSPECIFIED\x10\x00\x12\v\n" +
 	"\aEND_SRC\x10\x01\x12\v\n" +

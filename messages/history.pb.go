@@ -149,7 +149,9 @@ type FlowSide struct {
 	// For each link, a bit for each bucket, padded to whole bytes.
 	Present []byte `protobuf:"bytes,3,opt,name=present,proto3" json:"present,omitempty"`
 	// The counts of each bit that is set, unless the side keeps none.
-	Counts        *CountColumns `protobuf:"bytes,4,opt,name=counts,proto3" json:"counts,omitempty"`
+	Counts *CountColumns `protobuf:"bytes,4,opt,name=counts,proto3" json:"counts,omitempty"`
+	// Likewise the slots, as in Links. Only blocks of single windows have any.
+	Slots         []uint32 `protobuf:"fixed32,5,rep,packed,name=slots,proto3" json:"slots,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -208,6 +210,13 @@ func (x *FlowSide) GetPresent() []byte {
 func (x *FlowSide) GetCounts() *CountColumns {
 	if x != nil {
 		return x.Counts
+	}
+	return nil
+}
+
+func (x *FlowSide) GetSlots() []uint32 {
+	if x != nil {
+		return x.Slots
 	}
 	return nil
 }
@@ -1042,12 +1051,13 @@ const file_messages_history_proto_rawDesc = "" +
 	"\tFlowBlock\x12\x14\n" +
 	"\x05steps\x18\x01 \x03(\rR\x05steps\x12\x18\n" +
 	"\aorigins\x18\x02 \x03(\tR\aorigins\x12&\n" +
-	"\x05sides\x18\x03 \x03(\v2\x10.svcmap.FlowSideR\x05sides\"\x91\x01\n" +
+	"\x05sides\x18\x03 \x03(\v2\x10.svcmap.FlowSideR\x05sides\"\xa7\x01\n" +
 	"\bFlowSide\x12#\n" +
 	"\x05links\x18\x01 \x01(\v2\r.svcmap.LinksR\x05links\x12\x18\n" +
 	"\aorigins\x18\x02 \x03(\rR\aorigins\x12\x18\n" +
 	"\apresent\x18\x03 \x01(\fR\apresent\x12,\n" +
-	"\x06counts\x18\x04 \x01(\v2\x14.svcmap.CountColumnsR\x06counts\"|\n" +
+	"\x06counts\x18\x04 \x01(\v2\x14.svcmap.CountColumnsR\x06counts\x12\x14\n" +
+	"\x05slots\x18\x05 \x03(\aR\x05slots\"|\n" +
 	"\fCountColumns\x12\x14\n" +
 	"\x05bytes\x18\x01 \x03(\x04R\x05bytes\x12\x16\n" +
 	"\x06others\x18\x02 \x03(\x04R\x06others\x12\x1d\n" +

@@ -56,8 +56,10 @@ type Sums struct {
 	Samples    []uint32 `protobuf:"fixed32,16,rep,packed,name=samples,proto3" json:"samples,omitempty"`
 	SampleEnds []uint32 `protobuf:"fixed32,17,rep,packed,name=sample_ends,json=sampleEnds,proto3" json:"sample_ends,omitempty"`
 	// What agents have said of names, and of themselves.
-	Bindings      []string              `protobuf:"bytes,18,rep,name=bindings,proto3" json:"bindings,omitempty"`
-	Agents        map[string]*Heartbeat `protobuf:"bytes,19,rep,name=agents,proto3" json:"agents,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Bindings []string              `protobuf:"bytes,18,rep,name=bindings,proto3" json:"bindings,omitempty"`
+	Agents   map[string]*Heartbeat `protobuf:"bytes,19,rep,name=agents,proto3" json:"agents,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// For each row, its topology.SlotSet. Those past the end are empty.
+	Slots         []uint32 `protobuf:"fixed32,20,rep,packed,name=slots,proto3" json:"slots,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -221,6 +223,13 @@ func (x *Sums) GetBindings() []string {
 func (x *Sums) GetAgents() map[string]*Heartbeat {
 	if x != nil {
 		return x.Agents
+	}
+	return nil
+}
+
+func (x *Sums) GetSlots() []uint32 {
+	if x != nil {
+		return x.Slots
 	}
 	return nil
 }
@@ -432,7 +441,9 @@ type Links struct {
 	Counts  []uint64      `protobuf:"varint,4,rep,packed,name=counts,proto3" json:"counts,omitempty"`
 	Details []*LinkDetail `protobuf:"bytes,5,rep,name=details,proto3" json:"details,omitempty"`
 	// In an answer to a query, the stored bytes that it was made from.
-	ReadBytes     uint64 `protobuf:"varint,6,opt,name=read_bytes,json=readBytes,proto3" json:"read_bytes,omitempty"`
+	ReadBytes uint64 `protobuf:"varint,6,opt,name=read_bytes,json=readBytes,proto3" json:"read_bytes,omitempty"`
+	// For each link as in Sums. A denied link is listed once for each slot.
+	Slots         []uint32 `protobuf:"fixed32,7,rep,packed,name=slots,proto3" json:"slots,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -507,6 +518,13 @@ func (x *Links) GetReadBytes() uint64 {
 		return x.ReadBytes
 	}
 	return 0
+}
+
+func (x *Links) GetSlots() []uint32 {
+	if x != nil {
+		return x.Slots
+	}
+	return nil
 }
 
 // LinkDetail holds the fields that most links lack.
@@ -1145,7 +1163,7 @@ var File_messages_sums_proto protoreflect.FileDescriptor
 
 const file_messages_sums_proto_rawDesc = "" +
 	"\n" +
-	"\x13messages/sums.proto\x12\x06svcmap\"\x88\x06\n" +
+	"\x13messages/sums.proto\x12\x06svcmap\"\x9e\x06\n" +
 	"\x04Sums\x12\x1c\n" +
 	"\tendpoints\x18\x01 \x03(\tR\tendpoints\x12F\n" +
 	"\x14format1_observations\x18\x02 \x03(\v2\x13.svcmap.ObservationR\x13format1Observations\x12\x18\n" +
@@ -1168,7 +1186,8 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\vsample_ends\x18\x11 \x03(\aR\n" +
 	"sampleEnds\x12\x1a\n" +
 	"\bbindings\x18\x12 \x03(\tR\bbindings\x120\n" +
-	"\x06agents\x18\x13 \x03(\v2\x18.svcmap.Sums.AgentsEntryR\x06agents\x1aJ\n" +
+	"\x06agents\x18\x13 \x03(\v2\x18.svcmap.Sums.AgentsEntryR\x06agents\x12\x14\n" +
+	"\x05slots\x18\x14 \x03(\aR\x05slots\x1aJ\n" +
 	"\n" +
 	"FeedsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
@@ -1188,7 +1207,7 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\bCoverage\x12\x14\n" +
 	"\x05heard\x18\x01 \x01(\x04R\x05heard\x12\x12\n" +
 	"\x04lost\x18\x02 \x01(\x04R\x04lost\x12\x16\n" +
-	"\x06latest\x18\x03 \x01(\x03R\x06latest\"\xb2\x01\n" +
+	"\x06latest\x18\x03 \x01(\x03R\x06latest\"\xc8\x01\n" +
 	"\x05Links\x12\x16\n" +
 	"\x06selves\x18\x01 \x03(\tR\x06selves\x12\x14\n" +
 	"\x05peers\x18\x02 \x03(\tR\x05peers\x12\x16\n" +
@@ -1196,7 +1215,8 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\x06counts\x18\x04 \x03(\x04R\x06counts\x12,\n" +
 	"\adetails\x18\x05 \x03(\v2\x12.svcmap.LinkDetailR\adetails\x12\x1d\n" +
 	"\n" +
-	"read_bytes\x18\x06 \x01(\x04R\treadBytes\"|\n" +
+	"read_bytes\x18\x06 \x01(\x04R\treadBytes\x12\x14\n" +
+	"\x05slots\x18\a \x03(\aR\x05slots\"|\n" +
 	"\n" +
 	"LinkDetail\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\rR\x05index\x12\x10\n" +

@@ -89,6 +89,8 @@ func (e *entity) Handle(ctx context.Context, message proto.Message) (proto.Messa
 		return e.count(ctx, m)
 	case *messages.GetSeries:
 		return e.series(ctx, m)
+	case *messages.GetConnections:
+		return e.connections(ctx, m.Selection)
 	case *messages.GetPeers:
 		return e.rememberedPeers(ctx, m)
 	case *messages.GetCalls:

@@ -37,6 +37,8 @@ type sheet struct {
 type cells struct {
 	links  []uint32
 	counts []uint64
+	// slots is as in messages.Links.
+	slots []uint32
 	// detailed is set in a call layer if the sheet holds more than counts.
 	detailed bool
 }
@@ -47,7 +49,7 @@ func (s *sheet) weight() int {
 	weight := 80 + len(s.encoded)
 	for _, side := range s.sides {
 		if side != nil {
-			weight += 48 + 4*cap(side.links) + 8*cap(side.counts)
+			weight += 72 + 4*(cap(side.links)+cap(side.slots)) + 8*cap(side.counts)
 		}
 	}
 	return weight
@@ -143,6 +145,7 @@ func (s *sheets) decode(from *sheet, side topology.Side) error {
 	block.Traits = block.Traits[:0]
 	block.Details = nil
 	block.Counts = nil
+	block.Slots = nil
 	// The names share the sheet's bytes, which never change.
 	unmarshal := (&messages.SheetOut{Links: block}).UnmarshalVTUnsafe
 	if side == topology.In {
@@ -154,7 +157,7 @@ func (s *sheets) decode(from *sheet, side topology.Side) error {
 	index := &s.links[side]
 	known := len(index.Links)
 	block.Counts = topology.Refit(block.Counts, 2*len(block.Peers), topology.Counters)
-	decoded := &cells{links: make([]uint32, 0, len(block.Peers)), counts: block.Counts}
+	decoded := &cells{links: make([]uint32, 0, len(block.Peers)), counts: block.Counts, slots: block.Slots}
 	for flow := range topology.Flows(block, side) {
 		decoded.links = append(decoded.links, index.Number(&flow.Link))
 	}

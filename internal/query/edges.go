@@ -139,7 +139,7 @@ func (l *edgeList) merge() {
 		l.edges = append(l.edges, servicemap.Edge{
 			Source: edge.Source, Target: edge.Target, Ports: edge.Ports, Via: edge.Via,
 			Inferred: edge.Inferred, Confidence: edge.Confidence, Uncertain: showDoubts(edge.Doubts),
-			Network: &traffic[i],
+			Network: &traffic[i], TimedOut: edge.TimedOut,
 		})
 	}
 }

@@ -50,7 +50,7 @@ func denials(edges []servicemap.Edge) []servicemap.Denial {
 	for i, edge := range edges {
 		denied[i] = servicemap.Denial{
 			Source: edge.Source, Target: edge.Target, Ports: edge.Ports, Attempts: edge.Network.Packets,
-			Uncertain: edge.Uncertain,
+			TimedOut: edge.TimedOut, Uncertain: edge.Uncertain,
 		}
 	}
 	return denied

@@ -57,7 +57,7 @@ func (q *inquiry) tracedCallsTo(stored []string, span topology.Range) (calls.Tab
 	if len(stored) == 0 || span.Empty() {
 		return table, nil
 	}
-	part := q.tracesOver(span)
+	part := q.layerOver(calls.Trace, span)
 	request := &messages.GetCalls{Layer: uint32(calls.Trace), Selection: part.sumOf(calls.Trace, topology.In, 0), Brief: true}
 	err := read(part, actors.Each(stored, request), func(blocks []*messages.Calls) error {
 		for _, block := range blocks {
@@ -71,12 +71,12 @@ func (q *inquiry) tracedCallsTo(stored []string, span topology.Range) (calls.Tab
 	return table, err
 }
 
-// tracesOver returns an inquiry about the trace layer in another range, with the same names.
-func (q *inquiry) tracesOver(span topology.Range) *inquiry {
+// layerOver returns an inquiry about one layer in another range, with the same names.
+func (q *inquiry) layerOver(l calls.Layer, span topology.Range) *inquiry {
 	part := *q
 	part.Span = span
-	part.Layers = []calls.Layer{calls.Trace}
-	part.reading = calls.Trace
+	part.Layers = []calls.Layer{l}
+	part.reading = l
 	part.unreached = map[string]bool{}
 	part.reasons = nil
 	part.notes = nil

@@ -98,9 +98,17 @@ func notableKind(node servicemap.Node) string {
 }
 
 func deniedTable(denied []servicemap.Denial) *Table {
-	table := NewTable(Column{Title: "CALLER"}, Column{Title: "CALLEE"}, Column{Title: "PORTS"}, Column{Title: "ATTEMPTS", Right: true})
+	columns := []Column{{Title: "CALLER"}, {Title: "CALLEE"}, {Title: "PORTS"}, {Title: "ATTEMPTS", Right: true}}
+	if slices.ContainsFunc(denied, func(d servicemap.Denial) bool { return d.TimedOut > 0 }) {
+		columns = append(columns, Column{Title: "REFUSED", Right: true}, Column{Title: "TIMED OUT", Right: true})
+	}
+	table := NewTable(columns...)
 	for _, denial := range denied {
-		table.Add(denial.Source, denial.Target, Ports(denial.Ports), Count(denial.Attempts))
+		cells := []string{
+			denial.Source, denial.Target, Ports(denial.Ports),
+			Count(denial.Attempts), Count(denial.Attempts - denial.TimedOut), Count(denial.TimedOut),
+		}
+		table.Add(cells[:len(columns)]...)
 	}
 	return table
 }

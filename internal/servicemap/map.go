@@ -88,6 +88,8 @@ type Edge struct {
 	Network *Traffic `json:"network,omitempty"`
 	IPC     *Calls   `json:"ipc,omitempty"`
 	Trace   *Calls   `json:"trace,omitempty"`
+	// TimedOut is for the Denial that the edge is made into.
+	TimedOut uint64 `json:"-"`
 }
 
 // Uncertainty says which fact or figure of an edge may be wrong, and why.
@@ -118,6 +120,8 @@ type Denial struct {
 	Target   string `json:"target"`
 	Ports    []int  `json:"ports"`
 	Attempts uint64 `json:"attempts"`
+	// TimedOut counts those that are known to have got no answer. The rest were refused or blocked.
+	TimedOut uint64 `json:"timed_out,omitempty"`
 	// Uncertain is as in Edge.
 	Uncertain []Uncertainty `json:"uncertain,omitempty"`
 }

@@ -23,6 +23,8 @@ type Ledger struct {
 type sum struct {
 	start time.Time
 	sent  [2]Counts
+	// answered is set if the callee showed a sign of life.
+	answered bool
 }
 
 // New returns a ledger for an agent that began to watch at the given time. It remembers at least so many connections.
@@ -70,7 +72,7 @@ func (l *Ledger) Add(sightings []Sighting, h *Host) {
 // identify returns the zero leg for noise.
 func (l *Ledger) identify(s *Sighting, h *Host) leg {
 	known, found := l.memory.get(s.Tuple)
-	if found && (!s.reopened() || known.translated || known.hidden) {
+	if found && (!s.reopened() || known.translated || known.hidden || known.repeatedBy(s)) {
 		return known
 	}
 	if h.noise(&s.Tuple) {
@@ -91,18 +93,25 @@ func (l *Ledger) identify(s *Sighting, h *Host) leg {
 }
 
 func (l *Ledger) count(s *Sighting, leg leg) {
+	if leg.repeatedBy(s) {
+		return
+	}
+	if s.Failure == TimedOut {
+		leg.timedOut = s.Start
+	}
 	key := leg.call
 	l.learned.note(&key)
 	if key.inside() { // its own address would be one node at both ends
 		key.ends = [2]netip.AddrPort{netip.AddrPortFrom(loopback, key.ends[0].Port()), netip.AddrPortFrom(loopback, key.ends[1].Port())}
 	}
 	// Without the caller's port, a service's many connections to another are one sum. Attempts are counted by record.
-	if key.denied = s.Unanswered; key.directed && !key.denied {
+	key.failure = s.Failure
+	if key.directed && key.failure == 0 {
 		key.ends[0] = netip.AddrPortFrom(key.ends[0].Addr(), 0)
 	}
 	for end := range uint8(2) {
 		sent := s.Sent[end^leg.caller].Counts
-		if sent == (Counts{}) || leg.counted[end] != 0 && leg.counted[end] != leg.number || key.denied && end == 1 {
+		if sent == (Counts{}) || leg.counted[end] != 0 && leg.counted[end] != leg.number || key.failure != 0 && end == 1 {
 			continue
 		}
 		leg.counted[end] = leg.number
@@ -114,6 +123,7 @@ func (l *Ledger) count(s *Sighting, leg leg) {
 		if s.Start.Before(total.start) {
 			total.start = s.Start
 		}
+		total.answered = total.answered || end == 1 && s.livesAt(1^leg.caller)
 		total.sent[end].Bytes += sent.Bytes
 		total.sent[end].Packets += sent.Packets
 	}

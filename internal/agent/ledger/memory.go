@@ -1,6 +1,9 @@
 package ledger
 
-import "net/netip"
+import (
+	"net/netip"
+	"time"
+)
 
 // call is what has been decided of a connection.
 type call struct {
@@ -9,9 +12,11 @@ type call struct {
 	// gateway is the address that stood for one of them, if any.
 	gateway netip.Addr
 	// seat is the index of the end at which this machine is, or neither.
-	seat             int8
-	protocol         uint8
-	directed, denied bool
+	seat     int8
+	protocol uint8
+	directed bool
+	// failure is set only in the key of a sum.
+	failure Failure
 	// guest is set if the end at the seat is a container or a virtual machine.
 	guest bool
 	// byProcess is set if the machine names its processes. An end that it does not house has at most a DNS name.
@@ -25,6 +30,16 @@ type connection struct {
 	translated, hidden, named bool
 	// counted is the number of the one leg that counts for each direction, once that has been seen.
 	counted [2]uint8
+	// timedOut is the start of a handshake that has been reported as getting no answer.
+	timedOut time.Time
+}
+
+// longestHandshake is how long Linux repeats a SYN by default, and a little more.
+const longestHandshake = 135 * time.Second
+
+// repeatedBy reports whether a sighting is more of a handshake that has been reported.
+func (c *connection) repeatedBy(s *Sighting) bool {
+	return s.Failure != 0 && !c.timedOut.IsZero() && s.Start.Sub(c.timedOut) < longestHandshake
 }
 
 // leg is a connection as one tuple shows it.

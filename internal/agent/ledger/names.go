@@ -64,7 +64,7 @@ func (l *Ledger) name(s *Sighting, leg leg, h *Host) {
 		if !leg.byProcess || !housed || leg.names[end].Name != "" {
 			continue
 		}
-		leg.names[end] = processAt(h, sent.Owner, &leg.call, end, s.Unanswered)
+		leg.names[end] = processAt(h, sent.Owner, &leg.call, end, s.Failure != 0)
 		found := leg.names[end].Name != ""
 		leg.named = leg.named && found
 		leg.housesCallee = leg.housesCallee || found && end == 1
@@ -82,11 +82,11 @@ func (l *Ledger) name(s *Sighting, leg leg, h *Host) {
 	}
 }
 
-func processAt(h *Host, owner Owner, c *call, end uint8, unanswered bool) Process {
+func processAt(h *Host, owner Owner, c *call, end uint8, failed bool) Process {
 	switch {
 	case end == 0 && owner.PID != 0:
 		return h.Processes.Of(owner)
-	case unanswered && !c.inside():
+	case failed && !c.inside():
 		return Process{}
 	}
 	return h.Processes.At(c.protocol, c.ends[end])

@@ -17,6 +17,7 @@ func (l *Ledger) Drain() []*messages.Flow {
 			if sent != (Counts{}) {
 				record := l.record(&c, sender)
 				record.Time = uint64(total.start.Unix())
+				record.Unanswered = !total.answered && c.failure != Refused
 				record.Bytes = sent.Bytes
 				record.Packets = sent.Packets
 				records = append(records, record)
@@ -33,7 +34,7 @@ func (l *Ledger) record(c *call, sender int) *messages.Flow {
 	end := func(index int) messages.Flow_End { return messages.Flow_END_SRC + messages.Flow_End(index^sender) }
 	record := &messages.Flow{
 		Src: from.Addr().AsSlice(), Dst: to.Addr().AsSlice(), SrcPort: uint32(from.Port()), DstPort: uint32(to.Port()),
-		Protocol: uint32(c.protocol), Observer: l.observer, Network: l.network, Denied: c.denied,
+		Protocol: uint32(c.protocol), Observer: l.observer, Network: l.network, Denied: c.failure != 0,
 	}
 	if c.directed {
 		record.Opener = end(0)

@@ -36,8 +36,37 @@ type Sighting struct {
 	// Sent is in the order of Ends.
 	Sent  [2]Sent
 	Start time.Time
-	// Fresh is set if the connection is new or had been idle. Unanswered is a TCP handshake that was refused or ignored.
-	Fresh, Unanswered bool
+	// Fresh is set if the connection is new or had been idle.
+	Fresh bool
+	// Failure is set for a TCP handshake that made no connection.
+	Failure Failure
+}
+
+// Failure says how a handshake failed, or is zero.
+type Failure uint8
+
+// The failures.
+const (
+	Refused Failure = 1 + iota
+	TimedOut
+)
+
+// The size of a TCP packet with timestamps and no data, over IPv4 and IPv6. One that accepts a connection is larger.
+const (
+	bareSegment4 = 52
+	bareSegment6 = 72
+)
+
+// livesAt reports whether a program at one end has spoken. A kernel acknowledges and resets for one that hangs or has died.
+func (s *Sighting) livesAt(end uint8) bool {
+	sent := &s.Sent[end]
+	switch {
+	case s.Protocol != TCP, s.Fresh && s.Sent[1-end].Opened:
+		return sent.Packets > 0
+	case s.Ends[end].Addr().Is4():
+		return sent.Bytes > bareSegment4*sent.Packets
+	}
+	return sent.Bytes > bareSegment6*sent.Packets
 }
 
 // reopened reports whether a handshake has made this another connection than any that had the tuple before.

@@ -43,11 +43,17 @@ const (
 	unreadable
 )
 
-// unanswered reports whether a TCP handshake was begun and got no further.
-func (c *connection) unanswered() bool {
+// failure judges a TCP handshake that was begun and has got no further. A reply that is no SYN and no ACK is a reset.
+func (c *connection) failure() ledger.Failure {
 	a := &c.Sides[0]
 	b := &c.Sides[1]
-	return a.Syn|b.Syn != 0 && a.SynAck|b.SynAck|a.Ack|b.Ack == 0
+	switch {
+	case a.Syn|b.Syn == 0 || a.SynAck|b.SynAck|a.Ack|b.Ack != 0:
+		return 0
+	case a.Syn == 0 && a.Packets > 0 || b.Syn == 0 && b.Packets > 0:
+		return ledger.Refused
+	}
+	return ledger.TimedOut
 }
 
 // since describes what has been added to earlier counts.
@@ -56,7 +62,7 @@ func (c *connection) since(earlier [2]ledger.Counts, k *key) ledger.Sighting {
 		return netip.AddrPortFrom(netip.AddrFrom16(k.Addresses[i]).Unmap(), k.Ports[i])
 	}
 	tuple, first := ledger.NewTuple(uint8(k.Protocol), end(0), end(1))
-	sighting := ledger.Sighting{Tuple: tuple, Unanswered: c.unanswered(), Fresh: earlier == [2]ledger.Counts{}}
+	sighting := ledger.Sighting{Tuple: tuple, Failure: c.failure(), Fresh: earlier == [2]ledger.Counts{}}
 	for i, s := range c.Sides {
 		sent := &sighting.Sent[i^first]
 		sent.Counts = ledger.Counts{Bytes: s.Bytes - earlier[i].Bytes, Packets: s.Packets - earlier[i].Packets}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cilium/ebpf"
 	"github.com/stretchr/testify/assert"
@@ -53,12 +54,22 @@ func (r rig) feed(t require.TestingT, program string, frame []byte, segmentSize 
 
 // read describes each direction that has traffic.
 func (r rig) read(t require.TestingT) (lines []string) {
-	sightings, err := r.Read()
+	return r.readAfter(t, 0)
+}
+
+// readAfter reads as if the kernel's connections were all so old.
+func (r rig) readAfter(t require.TestingT, age time.Duration) (lines []string) {
+	var began int64
+	require.NoError(t, r.each(func(_ *key, c *connection) error {
+		began = max(began, int64(c.BeganNS))
+		return nil
+	}))
+	sightings, err := r.readAt(time.Now(), began+int64(age))
 	require.NoError(t, err)
 	for _, s := range sightings {
 		for i, sent := range s.Sent {
 			if sent.Packets > 0 {
-				notes := map[bool]string{true: " opened"}[sent.Opened] + map[bool]string{true: " unanswered"}[s.Unanswered]
+				notes := map[bool]string{true: " opened"}[sent.Opened] + [...]string{ledger.Refused: " refused", ledger.TimedOut: " timed out"}[s.Failure]
 				lines = append(lines, fmt.Sprintf("%d %s>%s %dp %dB%s", s.Protocol, s.Ends[i], s.Ends[1-i], sent.Packets, sent.Bytes, notes))
 			}
 		}
@@ -152,8 +163,19 @@ func TestAHandshakeWaitsForItsOutcome(t *testing.T) {
 
 	r.feed(t, "ethernet_in", segment(true, syn), 0)
 	r.feed(t, "ethernet_in", segment(false, rst|ack), 0)
+	assert.Contains(t, r.read(t), "6 10.0.0.2:9>10.0.0.1:80 1p 52B opened refused")
 	assert.Empty(t, r.read(t))
-	assert.Contains(t, r.read(t), "6 10.0.0.2:9>10.0.0.1:80 1p 52B opened unanswered")
+}
+
+func TestAHandshakeTimesOutWhileItIsStillRepeated(t *testing.T) {
+	r := newRig(t, 100)
+	r.feed(t, "ethernet_in", segment(true, syn), 0)
+	assert.Empty(t, r.read(t))
+	assert.Empty(t, r.readAfter(t, handshakePatience-1), "it is idle, but young")
+	r.feed(t, "ethernet_in", segment(true, syn), 0)
+	assert.Equal(t, []string{"6 10.0.0.2:9>10.0.0.1:80 2p 104B opened timed out"}, r.readAfter(t, handshakePatience))
+	assert.Empty(t, r.readAfter(t, handshakePatience))
+	assert.Zero(t, r.Connections())
 }
 
 func TestAFullTableCountsWhatItMissesAndRecovers(t *testing.T) {

@@ -12,32 +12,41 @@ import (
 	"github.com/svcmap/svcmap/internal/agent/ledger"
 )
 
-const entriesAtOnce = 2048
+const (
+	entriesAtOnce = 2048
+	// handshakePatience is how long a SYN may wait for an answer. It is sent again after a second, so one may be lost.
+	handshakePatience = 2500 * time.Millisecond
+)
 
 // progress is a connection's counts at the last reading, and how much of them has been reported.
 type progress struct{ read, reported [2]ledger.Counts }
 
 // Read returns what each connection has sent since the last reading, and frees the room of those that sent nothing.
-// The kernel's counts only grow, so reading them loses no packet. A handshake is held back until its outcome is known.
+// The kernel's counts only grow, so reading them loses no packet. A handshake is held back until it is answered or
+// has timed out.
 func (p *Probe) Read() ([]ledger.Sighting, error) {
 	var uptime unix.Timespec
 	if err := unix.ClockGettime(unix.CLOCK_MONOTONIC, &uptime); err != nil {
 		return nil, err
 	}
-	now := time.Now()
+	return p.readAt(time.Now(), uptime.Nano())
+}
+
+// readAt is given the time by both clocks.
+func (p *Probe) readAt(now time.Time, uptimeNS int64) ([]ledger.Sighting, error) {
 	var sightings []ledger.Sighting
 	err := p.each(func(k *key, c *connection) error {
 		before, known := p.tracked[*k]
-		idle := known && c.counts() == before.read
+		age := time.Duration(uptimeNS - int64(c.BeganNS))
 		switch {
-		case idle:
+		case c.failure() == ledger.TimedOut && age < handshakePatience:
+			p.tracked[*k] = progress{read: c.counts()}
+			return nil
+		case known && c.counts() == before.read:
 			delete(p.tracked, *k)
 			if err := p.kernel.Maps["connections"].LookupAndDelete(k, c); err != nil {
 				return err
 			}
-		case c.unanswered():
-			p.tracked[*k] = progress{read: c.counts(), reported: before.reported}
-			return nil
 		default:
 			p.tracked[*k] = progress{read: c.counts(), reported: c.counts()}
 		}
@@ -45,7 +54,7 @@ func (p *Probe) Read() ([]ledger.Sighting, error) {
 			sighting := c.since(before.reported, k)
 			sighting.Start = p.lastRead
 			if sighting.Fresh {
-				sighting.Start = now.Add(time.Duration(int64(c.BeganNS) - uptime.Nano()))
+				sighting.Start = now.Add(-age)
 			}
 			sightings = append(sightings, sighting)
 		}

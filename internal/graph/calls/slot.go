@@ -8,10 +8,10 @@ import (
 )
 
 // SlotSeconds is the length of a Slot. It divides a window.
-const SlotSeconds = 10
+const SlotSeconds = topology.SlotSeconds
 
 // SlotsPerWindow is how many slots a window has.
-const SlotsPerWindow = topology.WindowSeconds / SlotSeconds
+const SlotsPerWindow = topology.SlotsPerWindow
 
 // Slot numbers ten seconds of event time, from the Unix epoch.
 type Slot uint32

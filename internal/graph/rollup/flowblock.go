@@ -52,7 +52,7 @@ func (b *flowBlock) sound(side *messages.FlowSide) bool {
 }
 
 // each visits the cells of a side, link by link. After the last of a link it calls done, if that is given.
-func (b *flowBlock) each(side topology.Side, visit func(*topology.Link, Place, topology.Ends), done func(*topology.Link)) {
+func (b *flowBlock) each(side topology.Side, visit func(*topology.Flow, Place), done func(*topology.Link)) {
 	columns := b.Sides[side]
 	row := 0
 	cell := 0
@@ -60,7 +60,9 @@ func (b *flowBlock) each(side topology.Side, visit func(*topology.Link, Place, t
 		origin := b.Origins[columns.Origins[row]]
 		for i, present := range columns.Present[row*b.width():][:b.width()] {
 			for ; present != 0; present, cell = present&(present-1), cell+1 {
-				visit(&flow.Link, Place{b.windows[8*i+bits.TrailingZeros8(present)], origin}, countsAt(columns.Counts, cell))
+				flow.Ends = countsAt(columns.Counts, cell)
+				flow.Slots = topology.SlotsAt(columns.Slots, cell)
+				visit(flow, Place{b.windows[8*i+bits.TrailingZeros8(present)], origin})
 			}
 		}
 		row++
@@ -73,7 +75,7 @@ func (b *flowBlock) each(side topology.Side, visit func(*topology.Link, Place, t
 func (b *flowBlock) sheets(span topology.Range) ([]Sheet, error) {
 	byPlace := map[Place]*[2]*messages.Links{}
 	for side := range topology.Side(2) {
-		b.each(side, func(link *topology.Link, place Place, ends topology.Ends) {
+		b.each(side, func(flow *topology.Flow, place Place) {
 			if !span.Contains(place.Window) {
 				return
 			}
@@ -82,7 +84,8 @@ func (b *flowBlock) sheets(span topology.Range) ([]Sheet, error) {
 				sides = &[2]*messages.Links{{}, {}}
 				byPlace[place] = sides
 			}
-			appendLink(sides[side], side, link, ends, b.Sides[side].Counts != nil)
+			sides[side].Slots = topology.PutSlots(sides[side].Slots, len(sides[side].Peers), flow.Slots)
+			appendLink(sides[side], side, &flow.Link, flow.Ends, b.Sides[side].Counts != nil)
 		}, nil)
 	}
 	sheets := make([]Sheet, 0, len(byPlace))
@@ -110,10 +113,10 @@ func (b *flowBlock) addTo(to sum, wanted func(Place) bool) error {
 		var total topology.Ends
 		found := false
 		into := &sum.sides[side]
-		b.each(side, func(_ *topology.Link, place Place, ends topology.Ends) {
+		b.each(side, func(flow *topology.Flow, place Place) {
 			if wanted(place) {
 				found = true
-				total.Add(ends)
+				total.Add(flow.Ends)
 			}
 		}, func(link *topology.Link) {
 			if found {

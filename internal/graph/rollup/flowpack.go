@@ -41,24 +41,34 @@ type sidePacker struct {
 	counted bool
 }
 
-type row struct{ link, origin uint32 }
+type row struct {
+	link, origin uint32
+	// slot keeps failed attempts apart by their time.
+	slot topology.SlotSet
+}
 
 type cell struct {
 	bucket int
 	ends   topology.Ends
+	slots  topology.SlotSet
 }
 
 func (p *sidePacker) add(links *messages.Links, side topology.Side, origin uint32, bucket int) {
 	p.counted = p.counted || len(links.GetCounts()) > 0
 	for flow := range topology.Flows(links, side) {
-		n := int(p.rows.ID(row{p.index.Number(&flow.Link), origin}))
+		key := row{link: p.index.Number(&flow.Link), origin: origin}
+		if flow.Role == topology.Denied {
+			key.slot = flow.Slots
+		}
+		n := int(p.rows.ID(key))
 		if n == len(p.cells) {
 			p.cells = append(p.cells, nil)
 		}
 		if cells := p.cells[n]; len(cells) > 0 && cells[len(cells)-1].bucket == bucket {
 			cells[len(cells)-1].ends.Add(flow.Ends)
+			cells[len(cells)-1].slots |= flow.Slots
 		} else {
-			p.cells[n] = append(cells, cell{bucket, flow.Ends})
+			p.cells[n] = append(cells, cell{bucket, flow.Ends, flow.Slots})
 		}
 	}
 }
@@ -69,6 +79,7 @@ func (p *sidePacker) finish(side topology.Side, buckets int) *messages.FlowSide 
 	if p.counted {
 		packed.Counts = &messages.CountColumns{}
 	}
+	cells := 0
 	for place, n := range p.order(side) {
 		row := p.rows.Values[n]
 		topology.AppendLink(packed.Links, side, &p.index.Links[row.link], nil)
@@ -76,6 +87,8 @@ func (p *sidePacker) finish(side topology.Side, buckets int) *messages.FlowSide 
 		for i := range p.cells[n] {
 			cell := &p.cells[n][i]
 			packed.Present[place*width+cell.bucket/8] |= 1 << (cell.bucket % 8)
+			packed.Slots = topology.PutSlots(packed.Slots, cells, cell.slots)
+			cells++
 			if p.counted {
 				appendCounts(packed.Counts, &cell.ends)
 			}

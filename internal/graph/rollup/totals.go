@@ -44,7 +44,9 @@ func PackTotals(totals []byte) ([]byte, error) {
 	})
 	var plain [columns][]byte
 	p := newPredictor(sums)
-	for _, i := range order {
+	var slots []uint32
+	for place, i := range order {
+		slots = topology.PutSlots(slots, place, topology.SlotsAt(sums.Slots, i))
 		for column, value := range p.encode(sums, i) {
 			plain[column] = binary.AppendUvarint(plain[column], value)
 		}
@@ -59,6 +61,7 @@ func PackTotals(totals []byte) ([]byte, error) {
 	sums.Traits = nil
 	sums.OtherPorts = nil
 	sums.Counts = nil
+	sums.Slots = slots
 	packed.Shared = squeeze.Compress(cutPrefixes(sums.Endpoints))
 	rest, err := sums.MarshalVT()
 	if err != nil {

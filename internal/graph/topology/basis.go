@@ -13,11 +13,17 @@ const (
 	ByFirstSender
 	// ByGuess means that both ends began to send in the same second.
 	ByGuess
-	// Blocked marks attempts that were denied.
+	// Blocked marks attempts that were denied, and TimedOut those of them that are known to have got no answer.
 	Blocked
+	TimedOut
 )
 
-var basisNames = [...]string{"record", "declared_port", "repeated_port", "lower_port", "first_sender", "guess", "blocked"}
+var basisNames = [...]string{
+	"record", "declared_port", "repeated_port", "lower_port", "first_sender", "guess", "blocked", "timed_out",
+}
+
+// Failed reports whether the basis is that of attempts which made no connection.
+func (b Basis) Failed() bool { return b >= Blocked }
 
 func (b Basis) String() string { return basisNames[b] }
 

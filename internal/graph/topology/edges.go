@@ -13,6 +13,8 @@ type Edge struct {
 	Ports          []int
 	Via            []string
 	Counts         Counts
+	// TimedOut counts those of a denied edge's attempts that got no answer.
+	TimedOut uint64
 	// Inferred is set when every link is inferred. Confidence is then their mean, weighted by bytes.
 	Inferred   bool
 	Confidence float64
@@ -48,6 +50,9 @@ func mergeLinks(links []Counted) Edge {
 	var paths []Path
 	for _, link := range links {
 		edge.Counts.Add(link.Counts)
+		if link.Basis == TimedOut {
+			edge.TimedOut += link.Counts.Packets
+		}
 		edge.Doubts |= link.Doubts
 		if link.Port != 0 {
 			edge.Ports = append(edge.Ports, int(link.Port))

@@ -100,6 +100,8 @@ func (l *Link) Confidence() float64 {
 type Flow struct {
 	Link
 	Ends Ends
+	// Slots is set only in the flows of one window.
+	Slots SlotSet
 }
 
 // Side is the direction of links, as one of their nodes sees it.

@@ -78,6 +78,7 @@ func Flows(block *messages.Links, side Side) iter.Seq[*Flow] {
 			if len(counts) > 0 {
 				flow.Ends = EndsAt(counts, i)
 			}
+			flow.Slots = SlotsAt(block.Slots, i)
 			if !yield(&flow) {
 				return
 			}

@@ -106,11 +106,15 @@ func (c *chains) fill(sheet *Sheet, side Side, first uint32) {
 	block.Traits = block.Traits[:0]
 	block.Counts = block.Counts[:0]
 	block.Details = block.Details[:0]
+	block.Slots = block.Slots[:0]
 	counted := side == Out || sheet.Node.Kind().Intermediary()
 	for i := first; i != 0; i = c.next[i-1][side] {
 		var ends *Ends
 		if counted {
 			ends = &c.flows[i-1].Ends
+		}
+		if side == Out {
+			block.Slots = PutSlots(block.Slots, len(block.Peers), c.flows[i-1].Slots)
 		}
 		AppendLink(block, side, &c.flows[i-1].Link, ends)
 	}

@@ -62,7 +62,7 @@ func (c *changes) addRows(t *Table, rows []Row) {
 		row.add(&rows[i])
 		flags := countsChanged
 		// The ports of a row whose direction is known bear on nothing.
-		portsMatter := row.Basis >= topology.ByRepeatedPort && row.Basis != topology.Blocked
+		portsMatter := row.Basis >= topology.ByRepeatedPort && !row.Basis.Failed()
 		if before.empty() || row.Times != before.Times || portsMatter && row.PortUse != before.PortUse {
 			flags |= evidenceChanged
 		}

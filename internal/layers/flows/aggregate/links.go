@@ -40,7 +40,9 @@ func Links(flows []topology.Flow, totals *messages.Sums, decisions *Decisions) [
 			if ends, changed := l.recount.ends[first+i]; changed {
 				rows[i].Ends = ends
 			}
-			rows[i].Slot = 0
+			if !rows[i].Basis.Failed() || rows[i].Slots == 0 {
+				rows[i].Slot = 0
+			}
 			unplaced := rows[i].Observation != 0 && ObservationAt(totals, rows[i].Observation).Unplaced
 			l.seatObservation(&rows[i])
 			l.orient(&rows[i])
@@ -174,7 +176,7 @@ func (l *linker) foldInternet(row *Row) {
 
 func (l *linker) appendFlows(flows []topology.Flow, row *Row) []topology.Flow {
 	observation := &l.observations.Values[row.Observation]
-	flow := topology.Flow{Ends: row.Ends, Link: topology.Link{
+	flow := topology.Flow{Ends: row.Ends, Slots: row.Slots, Link: topology.Link{
 		Caller: l.endpoints[row.Caller], Callee: l.endpoints[row.Callee],
 		Port: row.Port, Basis: row.Basis, Vantage: observation.Vantage, Observer: observation.Observer, Doubts: observation.Doubts,
 	}}
@@ -186,7 +188,7 @@ func (l *linker) appendFlows(flows []topology.Flow, row *Row) []topology.Flow {
 		flow.Pair = topology.Mix(anyHolder(observation.Addresses[0]), anyHolder(observation.Addresses[1]))
 	}
 	switch {
-	case row.Basis == topology.Blocked:
+	case row.Basis.Failed():
 		flow.Role = topology.Denied
 		return append(flows, flow)
 	case l.kinds[row.Caller].Intermediary() || l.kinds[row.Callee].Intermediary():

@@ -16,18 +16,18 @@ type Key struct {
 	Caller, Callee, Observation uint32
 	Port                        uint16
 	Basis                       topology.Basis
-	// Slot, unless zero, is one more than the number of the stretch of SlotSeconds in which the records started.
+	// Slot, unless zero, is one more than the number of the slot of the window in which the records started.
 	Slot uint8
 }
 
-// Row is the sum of the records with one key.
+// Row is the sum of the records with one key. It fills one cache line.
 type Row struct {
 	Key
 	Ends topology.Ends
 	PortUse
 	// Times is set where an address of the row may yet get a name.
 	Times Times
-	_     [4]byte // so that a row is one cache line
+	Slots topology.SlotSet
 }
 
 const rowBytes = int(unsafe.Sizeof(Row{}))

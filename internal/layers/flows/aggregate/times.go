@@ -4,10 +4,6 @@ import (
 	"github.com/svcmap/svcmap/internal/graph/topology"
 )
 
-// SlotSeconds is how finely the rows of unnamed addresses are divided by time. It is less than networks take to give an
-// address to its next holder.
-const SlotSeconds = 10
-
 const (
 	secondBits = 9
 	secondMask = 1<<secondBits - 1
@@ -21,6 +17,12 @@ type Times struct {
 
 // SecondOf is the place of a start in its window.
 func SecondOf(start int64) uint16 { return uint16(max(start, 0) % topology.WindowSeconds) }
+
+// SlotOf is the Key.Slot of a start. A slot is shorter than networks take to give an address to its next holder.
+func SlotOf(start int64) uint8 { return uint8(1 + SecondOf(start)/topology.SlotSeconds) }
+
+// OneSlot is the set of a start's slot.
+func OneSlot(start int64) topology.SlotSet { return 1 << (SecondOf(start) / topology.SlotSeconds) }
 
 // OneTime is the Times of a single start.
 func OneTime(start int64) Times {

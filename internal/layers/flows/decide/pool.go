@@ -65,7 +65,7 @@ func (p *Pool) Consult(ask Ask, shards int) (*messages.Pooled, error) {
 
 // common reports whether a row is evidence that no name can change.
 func (r *reading) common(row *aggregate.Row) bool {
-	return row.Basis != topology.Blocked &&
+	return !row.Basis.Failed() &&
 		r.nodes[row.Caller].endpoint.Kind() != topology.Address && r.nodes[row.Callee].endpoint.Kind() != topology.Address
 }
 

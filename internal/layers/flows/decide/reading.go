@@ -57,7 +57,7 @@ func (r *reading) evidence(pooled bool) *evidence {
 			} else if row.Observation != 0 {
 				uses.add(use{row.Observation, r.nodes[row.Caller].hash, row.Times})
 			}
-			if row.Basis != topology.Blocked && (!pooled || !r.common(row)) {
+			if !row.Basis.Failed() && (!pooled || !r.common(row)) {
 				pairs.add(r.pair(row))
 			}
 		}
@@ -196,7 +196,7 @@ func (r *reading) aliased(rowsOf RowsOf, decisions *aggregate.Decisions) []alias
 	var all aliasedList
 	for rows := range aggregate.Rows(raw.sums) {
 		for i := range rows {
-			if row := &after[i]; row.Basis != topology.Blocked {
+			if row := &after[i]; !row.Basis.Failed() {
 				all.add(raw.pair(&rows[i]), newLink(&named.nodes[row.Caller], &named.nodes[row.Callee], row.Key))
 			}
 		}

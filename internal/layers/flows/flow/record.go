@@ -67,6 +67,10 @@ type Record struct {
 	// Guest says that the end at SeenAt is a container or virtual machine of the observer, and may log for itself too.
 	Guest  bool
 	Denied bool
+	// Timely says that all of the record's traffic was sent at about its start.
+	Timely bool
+	// Unanswered says that the callee showed no sign of life. With Denied, the attempt timed out and was not refused.
+	Unanswered bool
 	// Report is not zero where other loggers may write the same record of both directions, named by Observer or not.
 	// It differs between the records that one logger writes of the same addresses and ports at one time.
 	Report uint8

@@ -55,10 +55,11 @@ type result struct {
 	Skips   []flow.Skip
 }
 
-// Accept leaves out Primary, which describes the log and so differs between spellings of one record.
+// Accept leaves out Primary and Timely, which describe the log and so differ between spellings of one record.
 func (r *result) Accept(records []flow.Record) {
 	for _, record := range records {
 		record.Primary = false
+		record.Timely = false
 		r.Records = append(r.Records, record)
 	}
 }

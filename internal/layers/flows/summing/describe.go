@@ -78,6 +78,9 @@ func (s *Summer) describe(row *aggregate.Row, r *subject) {
 		s.describeDenied(row, r)
 		return
 	}
+	if r.Timely && !r.Unanswered && r.Start > 0 {
+		row.Slots = aggregate.OneSlot(r.Start)
+	}
 	if basis == topology.ByFirstSender {
 		row.PortUse = aggregate.OnePort(aggregate.SecondOf(r.Start), signs)
 	}
@@ -86,6 +89,9 @@ func (s *Summer) describe(row *aggregate.Row, r *subject) {
 
 func (s *Summer) describeDenied(row *aggregate.Row, r *subject) {
 	row.Basis = topology.Blocked
+	if r.Unanswered {
+		row.Basis = topology.TimedOut
+	}
 	end := topology.AtCallee
 	if s.book.traits[row.Caller].kind == topology.Internet {
 		// Scans would otherwise cost a row for each record.
@@ -96,6 +102,10 @@ func (s *Summer) describeDenied(row *aggregate.Row, r *subject) {
 		}
 	} else {
 		end = s.observation(row, r)
+		if r.Timely && r.Start > 0 {
+			row.Slot = aggregate.SlotOf(r.Start)
+			row.Slots = aggregate.OneSlot(r.Start)
+		}
 	}
 	row.Ends[end].Packets = 1
 }

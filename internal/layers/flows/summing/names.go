@@ -21,7 +21,7 @@ func (s *Summer) stamp(row *aggregate.Row, r *subject) {
 		return
 	}
 	if len(s.book.inventory.Services()) > 0 || r.Labels != nil && len(r.Labels.SrcName)+len(r.Labels.DstName) > 0 {
-		row.Slot = uint8(1 + aggregate.SecondOf(r.Start)/aggregate.SlotSeconds)
+		row.Slot = aggregate.SlotOf(r.Start)
 	}
 }
 

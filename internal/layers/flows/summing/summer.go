@@ -134,8 +134,9 @@ func (s *Summer) Accept(records []flow.Record) {
 		r.addresses[sender] = s.book.at(s.keys[2*i])
 		r.addresses[receiver] = s.book.at(s.keys[2*i+1])
 		row := s.table.Next()
-		s.describe(row, &r)
 		row.Slot = 0
+		row.Slots = 0
+		s.describe(row, &r)
 		row.Times = (aggregate.Times{})
 		if r.nameless || r.namelessRelay {
 			s.stamp(row, &r)

@@ -40,6 +40,7 @@ const (
 	fieldSrcEnvironment
 	fieldDstEnvironment
 	fieldStatus
+	fieldUnanswered
 	fieldCount
 )
 
@@ -78,6 +79,8 @@ func decodeFlow(message []byte, out *format.Batch) error {
 	record.SeenAt = flow.End(w.number(fieldSeenAt, "seen_at", uint64(flow.Dst)))
 	record.Opener = flow.End(w.number(fieldOpener, "opener", uint64(flow.Dst)))
 	record.Denied = w.numbers[fieldDenied] != 0
+	record.Unanswered = w.numbers[fieldUnanswered] != 0
+	record.Timely = true
 	record.Guest = w.numbers[fieldGuest] != 0
 	srcName := w.name(fieldSrcName, fieldSrcEnvironment)
 	dstName := w.name(fieldDstName, fieldDstEnvironment)

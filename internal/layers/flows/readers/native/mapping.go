@@ -15,6 +15,7 @@ var ends = row.NewWords("src", "dst")
 type mapping struct {
 	time, src, dst, srcPort, dstPort, protocol, bytes, packets, observer row.Column
 	seenAt, opener, denied, network, srcName, dstName, farSrc, farDst    row.Column
+	unanswered                                                           row.Column
 }
 
 func newMapping(find func(name string) row.Column) *mapping {
@@ -23,6 +24,7 @@ func newMapping(find func(name string) row.Column) *mapping {
 		protocol: find("protocol"), bytes: find("bytes"), packets: find("packets"), observer: find("observer"),
 		seenAt: find("seen_at"), opener: find("opener"), denied: find("denied"), network: find("network"),
 		srcName: find("src_name"), dstName: find("dst_name"), farSrc: find("far_src"), farDst: find("far_dst"),
+		unanswered: find("unanswered"),
 	}
 }
 
@@ -39,10 +41,12 @@ func (m *mapping) Map(out *format.Batch) {
 	record.Bytes = r.Uint(m.bytes, row.MaxCount)
 	record.Packets = r.Uint(m.packets, row.MaxCount)
 	record.Observer = format.Observer(r.Text(m.observer))
-	if !r.Empty(m.seenAt) || !r.Empty(m.opener) || !r.Empty(m.denied) {
+	record.Timely = true
+	if !r.Empty(m.seenAt) || !r.Empty(m.opener) || !r.Empty(m.denied) || !r.Empty(m.unanswered) {
 		record.SeenAt = flow.End(r.Word(m.seenAt, ends))
 		record.Opener = flow.End(r.Word(m.opener, ends))
 		record.Denied = r.Truth(m.denied)
+		record.Unanswered = r.Truth(m.unanswered)
 	}
 	if !r.Empty(m.farSrc) || !r.Empty(m.farDst) {
 		format.SetFarEnds(record, r.Addr(m.farSrc), r.Addr(m.farDst))
@@ -63,6 +67,7 @@ func CSV() *table.Format {
 		layout.FindKeyword("seenat")
 		layout.FindKeyword("opener")
 		layout.FindKeyword("denied")
+		layout.FindKeyword("unanswered")
 		return m
 	}}
 }

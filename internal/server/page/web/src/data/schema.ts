@@ -136,6 +136,8 @@ export interface components {
             ports: number[];
             source: string;
             target: string;
+            /** Format: int64 */
+            timed_out?: number;
             uncertain?: components["schemas"]["Uncertainty"][];
         };
         Edge: {
