@@ -12,11 +12,13 @@ import (
 )
 
 // detail is how much of each call a question needs.
-type detail bool
+type detail uint8
 
 const (
-	countsOnly detail = false
-	everything detail = true
+	countsOnly detail = iota
+	// countsAndServed adds the rows of what each node served, whoever called it.
+	countsAndServed
+	everything
 )
 
 // tables holds the calls of each call layer, between the nodes that their ends belong to.
@@ -62,11 +64,14 @@ func (q *inquiry) together(network func() error, each func(*inquiry, calls.Layer
 // readCalls sums one side of the nodes over the range, while network reads that layer.
 func (q *inquiry) readCalls(ids []string, side topology.Side, view topology.View, wanted detail, network func() error) (all tables, err error) {
 	err = q.together(network, func(q *inquiry, l calls.Layer) error {
-		request := &messages.GetCalls{Layer: uint32(l), Selection: q.sumOf(l, side, 0), Brief: wanted == countsOnly}
+		request := &messages.GetCalls{Layer: uint32(l), Selection: q.sumOf(l, side, 0), Brief: wanted != everything}
 		all[l] = calls.Table{}
 		return read(q, actors.Each(q.names.Stored(l, ids), request), func(blocks []*messages.Calls) error {
 			for _, block := range blocks {
 				q.addCalls(all[l], block, view, q.Span.From)
+				if wanted == countsAndServed {
+					q.addServed(all[l], block)
+				}
 			}
 			return nil
 		})
@@ -87,6 +92,17 @@ func (q *inquiry) addCalls(table calls.Table, block *messages.Calls, view topolo
 		}
 		if view.Shows(topology.Joined) || view.Shows(topology.Hop) && (key.Caller.Kind().Intermediary() || key.Callee.Kind().Intermediary()) {
 			table.At(key).AddCall(call, false)
+		}
+	}
+}
+
+func (q *inquiry) addServed(table calls.Table, block *messages.Calls) {
+	for _, call := range block.GetList() {
+		if calls.Side(call.Side) != calls.Served {
+			continue
+		}
+		if key, _ := q.names.Rename(calls.KeyOf(call)); key.Callee != "" {
+			table.At(key).AddCall(call, true)
 		}
 	}
 }

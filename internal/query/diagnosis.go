@@ -55,29 +55,48 @@ func (e *Engine) Incidents(ctx context.Context, now time.Time) (*servicemap.Diag
 	return answer, nil
 }
 
+// longestPart bounds the time that is diagnosed for another question, whose range may be months.
+const longestPart = time.Hour
+
+// diagnoseRange examines the end of the inquiry's range, against the end of an earlier one's if that is given.
+func (q *inquiry) diagnoseRange(service string, earlier *inquiry) (*servicemap.Diagnosis, error) {
+	end := func(q *inquiry) calls.Slots {
+		slots, _ := q.slots()
+		slots.To = min(slots.To, max(calls.SlotAt(q.env.Now().Unix()), slots.From)+1)
+		return slots.Last(longestPart)
+	}
+	complaint := Complaint{Service: service, Examined: end(q)}
+	if earlier != nil {
+		complaint.Normal = end(earlier)
+	}
+	part, found, _, err := q.engine.diagnose(q.ctx, Scope{At: q.At, Layers: q.Layers, Allowance: q.Allowance}, complaint)
+	if err == nil {
+		q.inherit(part)
+	}
+	return found, err
+}
+
 func (e *Engine) diagnose(ctx context.Context, scope Scope, complaint Complaint) (*inquiry, *servicemap.Diagnosis, []diagnosis.Cause, error) {
 	frame, stretches, err := e.frame(ctx, scope.At, complaint)
 	if err != nil {
 		return nil, nil, nil, err
 	}
 	scope.View = topology.Resolved
+	scope.Slots = calls.Slots{}
 	scope.Span = frame.Examined.Windows()
 	scope.namedWith = frame.Normal.Windows()
 	q, err := e.begin(ctx, scope)
-	if err == nil && complaint.Service != "" {
-		_, err = q.locate(complaint.Service)
-	}
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	rows, err := q.readRows(stretches)
+	rows, connected, err := q.readRows(stretches, complaint.Service)
 	if err != nil {
 		return nil, nil, nil, err
 	}
+	frame.Connected = connected
 	if e.env.OneRun && complaint.Examined.Len() == 0 {
 		frame = frame.Fit(rows)
 	}
-	frame.Service = complaint.Service
 	report := diagnosis.Diagnose(frame, rows, inParallel)
 	answer := &servicemap.Diagnosis{
 		State: report.State, Summary: report.Summary, Service: complaint.Service, Symptoms: append([]servicemap.Symptom{}, report.Symptoms...),

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math"
@@ -41,12 +42,16 @@ func (e *Engine) Diff(ctx context.Context, scope Scope, baseline Baseline, check
 		return nil, err
 	}
 	diff.ChangedNodes, err = q.changedNodes(earlier, after.kinds)
+	found, errFound := check.diagnose(q, earlier)
+	if err = cmp.Or(err, errFound); err != nil {
+		return nil, err
+	}
 	diff.Status = q.status(next)
 	diff.BeforeGaps = earlier.status("").Gaps
 	was := side{before.edges, earlier.missingBeside(q, "earlier"), earlier.unseenNodes()}
 	is := side{after.edges, q.missingBeside(earlier, "later"), q.unseenNodes()}
 	diff.Inconclusive = len(was.missing)+len(is.missing)+len(was.unseen)+len(is.unseen) > 0
-	return &servicemap.CheckedDiff{Diff: *diff, Verdict: check.verdict(was, is, all)}, err
+	return &servicemap.CheckedDiff{Diff: *diff, Verdict: check.verdict(was, is, all, found)}, nil
 }
 
 // include makes another list's nodes known.

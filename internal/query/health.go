@@ -2,14 +2,12 @@ package query
 
 import (
 	"cmp"
-	"context"
 	"math"
 	"slices"
 
 	"github.com/svcmap/svcmap/internal/base/saturate"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
-	"github.com/svcmap/svcmap/internal/graph/traverse"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
@@ -43,7 +41,7 @@ func (q *inquiry) addHealth(nodes []servicemap.Node) error {
 			places[nodes[i].ID] = &nodes[i]
 		}
 	}
-	all, err := q.readCalls(ids, topology.In, topology.Resolved, countsOnly, nil)
+	all, err := q.readCalls(ids, topology.In, topology.Resolved, countsAndServed, nil)
 	if err == nil {
 		err = q.addOpenGaps(&all, ids, false, topology.In, topology.Resolved)
 	}
@@ -51,13 +49,36 @@ func (q *inquiry) addHealth(nodes []servicemap.Node) error {
 		edges := all[layer].Read()
 		err = cmp.Or(err, q.doubtCallees(layer, edges))
 		for id, sum := range sumsByCallee(edges) {
-			node := places[id]
-			if node != nil && sum.Requests > 0 && (node.CallHealth == nil || sum.Requests > node.CallHealth.Requests) {
-				node.CallHealth = showHealth(sum, layer)
+			offerHealth(places[id], showHealth(sum, layer), true)
+		}
+	}
+	for _, layer := range calls.CallLayers() {
+		for _, key := range all[layer].Keys() {
+			if key.Side == calls.Served {
+				offerHealth(places[key.Callee.Node()], showHealth(received{Counts: all[layer][key].Counts}, layer), false)
 			}
 		}
 	}
 	return err
+}
+
+// offerHealth keeps the view that shows a fault, since another may miss it, as metrics miss a failed connect. Where the
+// errors are too few to prove one, or the views agree, it keeps the first or, with busiest, the one that saw most.
+func offerHealth(node *servicemap.Node, offered *servicemap.CallHealth, busiest bool) {
+	const fewestErrors = 5
+	proven := func(health *servicemap.CallHealth) int {
+		if health.Errors < fewestErrors {
+			return 0
+		}
+		return slices.Index([]string{servicemap.Healthy, servicemap.Degraded, servicemap.Unhealthy}, health.Status)
+	}
+	if node == nil || offered.Requests == 0 {
+		return
+	}
+	kept := node.CallHealth
+	if kept == nil || proven(offered) > proven(kept) || busiest && proven(offered) == proven(kept) && offered.Requests > kept.Requests {
+		node.CallHealth = offered
+	}
 }
 
 // received is the requests to a node, and how far their number may be off.
@@ -83,82 +104,6 @@ func showHealth(sum received, layer calls.Layer) *servicemap.CallHealth {
 		Status: status, ErrorRate: math.Round(rate*1e4) / 1e4, Requests: sum.Requests, Errors: sum.Errors,
 		Layer: layer.String(), UncertainRequests: sum.uncertain,
 	}
-}
-
-// Unhealthy returns the dependencies of a node whose requests fail at a rate or more, or whose property says that they are unwell.
-func (e *Engine) Unhealthy(ctx context.Context, scope Scope, id string, minRate float64) (*servicemap.UnhealthyDependencies, error) {
-	q, start, err := e.beginAt(ctx, scope, id)
-	if err != nil {
-		return nil, err
-	}
-	q.showHopsFor(start)
-	graph, steps, err := q.explore(start, 0)
-	if err != nil {
-		return nil, err
-	}
-	answer := &servicemap.UnhealthyDependencies{Range: q.timeRange(), Service: id}
-	all, err := q.judgeSteps(answer, steps, minRate)
-	if err != nil {
-		return nil, err
-	}
-	ids := make([]string, len(all))
-	for i := range all {
-		ids[i] = all[i].ID
-	}
-	above := graph.Above(ids)
-	for i := range all {
-		all[i].Cause = !above[all[i].ID]
-	}
-	sortByKey(all, unhealthyKey)
-	if len(all) > 0 {
-		answer.Deepest = &all[0]
-	}
-	var next string
-	answer.Unhealthy, next = cut(q.Page, all, unhealthyKey)
-	answer.Status = q.status(next)
-	return answer, nil
-}
-
-// unhealthyKey puts causes first, then the farthest, then the highest rate of errors.
-func unhealthyKey(node *servicemap.UnhealthyNode) Key {
-	key := Key{Rank: uint64(math.MaxInt32-node.Distance)<<16 | math.MaxUint16, First: node.ID}
-	if node.CallHealth != nil {
-		key.Rank -= uint64(min(node.CallHealth.ErrorRate, 1) * 1e4)
-	}
-	if !node.Cause {
-		key.Rank |= 1 << 48
-	}
-	return key
-}
-
-// judgeSteps returns the unhealthy nodes of a walk, and counts the others.
-func (q *inquiry) judgeSteps(answer *servicemap.UnhealthyDependencies, steps traverse.Steps, minRate float64) ([]servicemap.UnhealthyNode, error) {
-	var places []int
-	var reached []topology.Endpoint
-	for i := 1; i < len(steps); i++ {
-		if !steps[i].Superseded {
-			places = append(places, i)
-			reached = append(reached, steps[i].Node)
-		}
-	}
-	nodes, err := q.show(reached)
-	unwell := Condition{Property: "health", Values: []string{servicemap.Unhealthy, servicemap.Degraded, "down", "critical"}}
-	all := []servicemap.UnhealthyNode{}
-	for n, node := range nodes {
-		described := q.subject(reached[n])
-		health := node.CallHealth
-		if health == nil && len(described.values("health")) == 0 {
-			answer.Unjudged++
-		}
-		if described.meets(unwell) || health != nil && health.Errors > 0 && float64(health.Errors) >= minRate*float64(health.Requests) {
-			path := steps.AppendPath(nil, places[n])
-			slices.Reverse(path)
-			node.Distance = len(path) - 1
-			all = append(all, servicemap.UnhealthyNode{Node: node, Possible: steps[places[n]].Possible, Path: path})
-		}
-	}
-	answer.Dependencies = len(nodes)
-	return all, err
 }
 
 // show describes nodes, with their properties and health.

@@ -15,6 +15,7 @@ import (
 // The rules that take no threshold, and the one measure that is no latency.
 const (
 	added, removed, changed = "added", "removed", "changed"
+	unhealthy               = "unhealthy"
 	errorRate               = "error-rate"
 )
 
@@ -43,7 +44,7 @@ func ParseRules(lists []string) (rules []Rule, err error) {
 }
 
 func parseRule(text string) (rule Rule, err error) {
-	if slices.Contains([]string{added, removed, changed}, text) {
+	if slices.Contains([]string{added, removed, changed, unhealthy}, text) {
 		return Rule{text: text, measure: text}, nil
 	}
 	name, value, _ := strings.Cut(text, "=")
@@ -58,7 +59,7 @@ func parseRule(text string) (rule Rule, err error) {
 	case rule.measure == errorRate:
 		err = errors.New("needs a percentage below 100, as in " + name + "=5%")
 	case !slices.Contains([]string{"p50", "p90", "p99"}, rule.measure):
-		err = errors.New("is not one of added, removed, changed, error-rate=N%, p50=TIME, p90=TIME, p99=TIME, or such a measure with -rise")
+		err = errors.New("is not one of added, removed, changed, unhealthy, error-rate=N%, p50=TIME, p90=TIME, p99=TIME, or such a measure with -rise")
 	case rule.rise && isPercent:
 		rule.limit = percent / 100
 		rule.relative = true
@@ -89,7 +90,7 @@ func (r Rule) read(seen *servicemap.Calls, least uint64) (value float64, known b
 	return seen.Latency.P99, true
 }
 
-// judge takes metrics before traces, and compares a layer only with itself. Either edge may be nil.
+// judge takes the first layer that shows a breach, since the other may miss it, and compares a layer only with itself. Either edge may be nil.
 func (r Rule) judge(before, after *servicemap.Edge, least uint64) (breach string, judged bool) {
 	earlier := before.Calls()
 	for layer, seen := range after.Calls() {
@@ -99,7 +100,8 @@ func (r Rule) judge(before, after *servicemap.Edge, least uint64) (breach string
 			continue
 		}
 		if is <= r.allowed(was)*(1+1e-9) { // a value at the limit passes, however it was rounded
-			return "", true
+			judged = true
+			continue
 		}
 		breach = fmt.Sprintf("%s is %s in %d requests", r.measure, r.show(is), seen.Requests)
 		if knownBefore {
@@ -107,7 +109,7 @@ func (r Rule) judge(before, after *servicemap.Edge, least uint64) (breach string
 		}
 		return breach, true
 	}
-	return "", false
+	return "", judged
 }
 
 func (r Rule) allowed(was float64) float64 {

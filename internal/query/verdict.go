@@ -106,7 +106,7 @@ type trial struct {
 }
 
 // verdict lets a proven failure outrank missing data, and missing data a pass.
-func (c Check) verdict(before, after side, differences []difference) *servicemap.Verdict {
+func (c Check) verdict(before, after side, differences []difference, found *servicemap.Diagnosis) *servicemap.Verdict {
 	if len(c.Rules) == 0 {
 		return nil
 	}
@@ -119,9 +119,12 @@ func (c Check) verdict(before, after side, differences []difference) *servicemap
 		t.Doubts = append(t.Doubts, servicemap.Finding{Detail: "the later range has no edge to judge"})
 	}
 	for _, rule := range c.Rules {
-		if rule.hasThreshold() {
+		switch {
+		case rule.hasThreshold():
 			t.applyThreshold(rule)
-		} else {
+		case rule.measure == unhealthy:
+			t.applyDiagnosis(rule, found)
+		default:
 			t.applyToDifferences(rule, differences)
 		}
 	}
@@ -156,6 +159,23 @@ func (t *trial) find(proven bool, rule Rule, edge Key, detail string) {
 		t.Failures = append(t.Failures, finding)
 	} else {
 		t.Doubts = append(t.Doubts, finding)
+	}
+}
+
+// diagnose returns nil unless a rule needs it.
+func (c Check) diagnose(later, earlier *inquiry) (found *servicemap.Diagnosis, err error) {
+	if slices.ContainsFunc(c.Rules, func(rule Rule) bool { return rule.measure == unhealthy }) {
+		found, err = later.diagnoseRange(c.Service, earlier)
+	}
+	return found, err
+}
+
+func (t *trial) applyDiagnosis(rule Rule, found *servicemap.Diagnosis) {
+	if found.State == servicemap.Unknown {
+		t.find(false, rule, Key{}, found.Summary)
+	}
+	for _, cause := range found.Causes {
+		t.find(true, rule, Key{Second: cause.ID}, cause.ID+": "+cause.Summary)
 	}
 }
 

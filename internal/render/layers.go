@@ -147,9 +147,13 @@ func writeUnhealthy(p printer, answer *servicemap.UnhealthyDependencies) {
 func unhealthyTable(nodes []servicemap.UnhealthyNode) *Table {
 	table := NewTable(Column{Title: "UNHEALTHY"}, Column{Title: "LIKELY"}, Column{Title: "ERRORS", Right: true, Optional: true},
 		Column{Title: "REQUESTS", Right: true, Optional: true}, Column{Title: "HEALTH", Optional: true}, Column{Title: "OWNER", Optional: true},
-		Column{Title: "CERTAINTY", Optional: true}, Column{Title: "PATH"})
+		Column{Title: "CERTAINTY", Optional: true}, Column{Title: "PATH"}, Column{Title: "WHAT", Optional: true})
 	for _, node := range nodes {
 		role := "symptom"
+		what := ""
+		if node.Trouble != nil {
+			what = node.Trouble.Summary + " Since " + since(node.Trouble) + "."
+		}
 		rate := ""
 		requests := ""
 		if node.Cause {
@@ -159,7 +163,8 @@ func unhealthyTable(nodes []servicemap.UnhealthyNode) *Table {
 			rate = percent(health.ErrorRate)
 			requests = Count(health.Requests) + plusMinus(health.UncertainRequests)
 		}
-		table.Add(node.ID, role, rate, requests, commas(node.Properties["health"]), commas(node.Properties["owner"]), certainty(node.Possible), arrows(node.Path))
+		table.Add(node.ID, role, rate, requests, commas(node.Properties["health"]), commas(node.Properties["owner"]),
+			certainty(node.Possible), arrows(node.Path), what)
 	}
 	return table
 }

@@ -114,7 +114,7 @@ const (
 	Unhealthy = "unhealthy"
 )
 
-// CallHealth is how the calls to a node fared, by the one layer that saw most of them.
+// CallHealth is how the calls to a node fared, by the layer that shows a fault or else saw most of them.
 type CallHealth struct {
 	Status    string  `json:"status" enum:"healthy,degraded,unhealthy"`
 	ErrorRate float64 `json:"error_rate"`
@@ -139,11 +139,13 @@ type UnhealthyDependencies struct {
 	Status
 }
 
-// UnhealthyNode is a dependency whose calls fail, or whose property health says that it is unwell.
+// UnhealthyNode is a dependency whose calls fail or are slow, or whose property health says that it is unwell.
 type UnhealthyNode struct {
 	Node
-	// Cause is set when it depends on nothing unhealthy, other than in a cycle with it.
+	// Cause is set when a diagnosis says so or, without Trouble, when it depends on nothing unhealthy outside its own cycle.
 	Cause bool `json:"cause"`
+	// Trouble is what a diagnosis says of it.
+	Trouble *Symptom `json:"trouble,omitempty"`
 	// Possible is as in a blast radius.
 	Possible bool `json:"possible"`
 	// Path leads from the service to this node.

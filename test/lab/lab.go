@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -85,7 +86,13 @@ func (l *Lab) wire() {
 	outside := l.hosts["outside"]
 	outside.Address("lo", visitorAddress+"/32", payAddress+"/32", mailAddress+"/32")
 	outside.Run("ip route add " + lbAddress + " dev eth0 src " + visitorAddress)
-	l.serve(outside.Listen(":80"), http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	l.serve(outside.Listen(":80"), http.HandlerFunc(l.thirdParty))
+}
+
+func (l *Lab) thirdParty(w http.ResponseWriter, r *http.Request) {
+	if _, err := os.Stat(filepath.Join(l.faults, r.Host)); err == nil {
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}
 }
 
 func (l *Lab) serve(listener net.Listener, handler http.Handler) {
@@ -136,6 +143,13 @@ func (l *Lab) run(programs ...program) {
 // Restart starts a program that has ended.
 func (l *Lab) Restart(name string) { l.Programs[name] = l.starters[name]() }
 
+// Redeploy starts a program again beside its last run, which then ends when it has answered all. Both must share their port.
+func (l *Lab) Redeploy(name string) {
+	old := l.Programs[name]
+	l.Restart(name)
+	old.Stop()
+}
+
 // onHost returns a command that has the host's name and resolver, and only these variables.
 func (l *Lab) onHost(host string, variables []string, words ...string) *exec.Cmd {
 	script := fmt.Sprintf(`echo %s >/proc/sys/kernel/hostname && mount --bind "$0" /etc/resolv.conf && exec "$@"`, host)
@@ -143,18 +157,3 @@ func (l *Lab) onHost(host string, variables []string, words ...string) *exec.Cmd
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH")}, variables...)
 	return cmd
 }
-
-// Visit asks the shop for a page from outside, and returns the status.
-func (l *Lab) Visit(path string) (int, error) {
-	client := l.hosts["outside"].HTTP()
-	defer client.CloseIdleConnections()
-	response, err := client.Get("http://" + lbAddress + path)
-	if err != nil {
-		return 0, err
-	}
-	defer response.Body.Close()
-	return response.StatusCode, nil
-}
-
-// Pages lists those that visitors ask for.
-func Pages() []string { return []string{"/browse", "/basket", "/buy", "/return"} }

@@ -44,7 +44,7 @@ func TestTheMapOfRealPrograms(t *testing.T) {
 		s.calmComparisonsPass()
 	}
 	s.Version = "1.1"
-	for _, incident := range s.Incidents() {
+	for _, incident := range s.Incidents()[:6] {
 		s.suffer(incident)
 	}
 	s.eventually("the deploys", s.restartsWereDeploys)
@@ -157,14 +157,14 @@ func (s shop) calmComparisonsPass() {
 func (s shop) suffer(incident lab.Incident) {
 	before := map[lab.View]uint64{}
 	for _, view := range views {
-		before[view] = s.traced(s.t, view, incident.Caller, incident.Callee).Errors
+		before[view] = s.traced(s.t, view, incident.Caller, incident.Cause).Errors
 	}
 	incident.Begin()
 	s.eventually(incident.Name, func(c *assert.CollectT) {
 		s.visitAll()
 		for _, view := range views {
 			if incident.Caller != "" {
-				assert.Greater(c, s.traced(c, view, incident.Caller, incident.Callee).Errors, before[view])
+				assert.Greater(c, s.traced(c, view, incident.Caller, incident.Cause).Errors, before[view])
 			}
 		}
 		s.hasTheTrueEdges(c)

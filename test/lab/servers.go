@@ -41,6 +41,7 @@ fraud,money,2
 stock,orders,2
 report,finance,3
 postgresql,dba,1
+redis-server,dba,2
 `
 
 func (v View) url() string { return fmt.Sprint("http://127.0.0.1:", int(v)) }
@@ -101,6 +102,9 @@ func (l *Lab) Ask(view View, args ...string) harness.Result {
 	return machines.Must(l.hosts["ops"], func() (harness.Result, error) { return harness.Finish(l.t, cmd), nil })
 }
 
+// Alertmanager is no server of svcmap, but Get reaches it in the same way.
+const Alertmanager View = 9093
+
 // Get returns the JSON of a route.
 func (l *Lab) Get(t require.TestingT, view View, path string, into any) {
 	response, err := (&http.Client{Transport: l.toOps}).Get(view.url() + path)
@@ -108,4 +112,14 @@ func (l *Lab) Get(t require.TestingT, view View, path string, into any) {
 	defer response.Body.Close()
 	require.Equal(t, http.StatusOK, response.StatusCode, path)
 	require.NoError(t, json.NewDecoder(response.Body).Decode(into))
+}
+
+// Owner returns the one that the inventory gives a service, if any.
+func Owner(service string) string {
+	for line := range strings.Lines(inventory) {
+		if cells := strings.Split(line, ","); cells[0] == service {
+			return cells[1]
+		}
+	}
+	return ""
 }

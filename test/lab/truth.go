@@ -4,12 +4,8 @@ package lab
 
 import (
 	"cmp"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/stretchr/testify/require"
 )
 
 // Edge is one that the shop has.
@@ -64,36 +60,4 @@ func (l *Lab) Logged(caller, callee string) (calls, failed int) {
 	log := l.Programs[caller].Log()
 	failed = strings.Count(log, "called "+callee+" failed")
 	return failed + strings.Count(log, "called "+callee+" ok"), failed
-}
-
-// Incident is a fault that can be brought about and mended.
-type Incident struct {
-	Name string
-	// Caller and Callee are an edge whose calls then fail, unless they are empty.
-	Caller, Callee string
-	Begin, End     func()
-}
-
-// Incidents lists them.
-func (l *Lab) Incidents() []Incident {
-	killed := func(service, caller string) Incident {
-		begin := func() {
-			l.Programs[service].Kill()
-			l.Programs[service].Wait()
-		}
-		return Incident{service + " is killed", caller, service, begin, func() { l.Restart(service) }}
-	}
-	flagged := func(name, fault, caller, callee string) Incident {
-		file := filepath.Join(l.faults, fault)
-		begin := func() { require.NoError(l.t, os.WriteFile(file, nil, 0o644)) }
-		return Incident{name, caller, callee, begin, func() { require.NoError(l.t, os.Remove(file)) }}
-	}
-	return []Incident{
-		killed("stock", "frontend"),
-		killed("cart", "frontend"),
-		{"PostgreSQL is stopped", "stock", "postgresql", l.Programs["postgresql"].Interrupt, func() { l.Restart("postgresql") }},
-		flagged("stock's queries take 1.5 s", "slow-stock", "", ""),
-		flagged("payments fails 70% of calls", "payments", "checkout", "payments"),
-		flagged("/refund always fails", "refund", "frontend", "checkout"),
-	}
 }

@@ -47,9 +47,6 @@ const rowsAtOnce = 512
 
 func newChart(frame *Frame, rows []Row, each Each) *chart {
 	c := &chart{Frame: frame, heard: timelinesOf(frame, rows), nodes: map[string]*node{}}
-	if frame.Service != "" {
-		rows = beneath(rows, frame.Service)
-	}
 	c.rows = make([]observed, len(rows))
 	c.convincing = 9 + math.Log(float64(len(rows)+1))
 	each((len(rows)+rowsAtOnce-1)/rowsAtOnce, func(part int) {
@@ -93,15 +90,9 @@ func (x *examiner) observe() observed {
 	}
 	o := observed{
 		Row: x.Row, findings: x.examine(), first: x.points[0].slot, last: x.points[len(x.points)-1].slot,
-		before: x.sum(0, x.examined), examined: x.sum(x.examined, len(x.points)),
+		before: x.sum(0, x.examined), examined: x.sum(x.examined, len(x.points)), lastSuccess: x.lastSuccess(0, len(x.points)),
 	}
 	o.cadence = (max(int(o.last)-int(o.first), 0) + len(x.points)) / len(x.points)
-	for i := range slices.Backward(x.points) {
-		if p := &x.points[i]; p.requests > p.errors {
-			o.lastSuccess = p.slot
-			break
-		}
-	}
 	return o
 }
 
@@ -135,7 +126,7 @@ func (c *chart) grave(f *finding) bool {
 	switch f.aspect {
 	case failures:
 		// Some refusals are how a balancer learns that an instance has left.
-		return f.Layer != calls.Network || f.settled.errorRate() >= nearlyAll
+		return f.Layer != calls.Network || f.lastSuccess <= max(f.when.From, f.when.To-lag)
 	case total:
 		return f.hurts() && c.outlastsAPause(f)
 	case traffic:

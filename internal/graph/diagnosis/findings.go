@@ -19,6 +19,8 @@ type finding struct {
 	surprise         float64
 	// size is the change against the normal spread.
 	size float64
+	// lastSuccess is the last of its slots in which a call succeeded, or zero.
+	lastSuccess calls.Slot
 	// lasted counts the slots that were worse.
 	lasted int
 	// fewestSteps is where the requests end that are cut short.
@@ -114,6 +116,7 @@ func (x *examiner) describe(a aspect, e *episode) *finding {
 		Row: x.Row, aspect: a, when: calls.Slots{From: x.points[e.from].slot, To: x.points[e.to-1].slot + 1},
 		during: x.sum(e.from, e.to), settled: x.sum(min(e.from+1, e.to-1), e.to),
 		bad: e.during.rate(), normallyBad: e.normal.rate(), surprise: e.surprise, size: e.level / x.sifter.spread(),
+		lastSuccess: x.lastSuccess(e.from, e.to),
 	}
 	for i, normal := range x.sifter.normal {
 		if normal {

@@ -16,8 +16,8 @@ type Frame struct {
 	Trusted bool
 	// Live is set if the question is about the present, so that a fault which has ended is no incident.
 	Live bool
-	// Service, if set, is the only node that is judged, with all that it depends on.
-	Service string
+	// Connected is the last slot in which the network layer could have shown a failure. It gives rows only where one did.
+	Connected calls.Slot
 }
 
 func (f *Frame) holds(slot calls.Slot) bool {
@@ -66,10 +66,11 @@ func timelinesOf(frame *Frame, rows []Row) (timelines [calls.Layers]timeline) {
 		}
 		heard[rows[i].Layer][word] |= bits
 	}
+	heard[calls.Network][frame.Connected/64] |= 1 << (frame.Connected % 64)
 	for layer, words := range heard {
 		for _, word := range slices.Sorted(maps.Keys(words)) {
 			for bit := range calls.Slot(64) {
-				if slot := word*64 + bit; words[word]>>bit&1 != 0 && frame.holds(slot) {
+				if slot := word*64 + bit; words[word]>>bit&1 != 0 && slot > 0 && frame.holds(slot) {
 					timelines[layer] = append(timelines[layer], slot)
 				}
 			}

@@ -84,25 +84,3 @@ func (o *Observers) Rows(layer calls.Layer) []Row {
 	})
 	return rows
 }
-
-// beneath keeps the rows of a service and of all that it depends on, and those of the calls to it.
-func beneath(rows []Row, service string) []Row {
-	callees := map[string][]string{}
-	for i := range rows {
-		if row := &rows[i]; row.isEdge() {
-			callees[row.Caller.Name()] = append(callees[row.Caller.Name()], row.Callee.Name())
-		}
-	}
-	reached := map[string]bool{service: true}
-	for queue := []string{service}; len(queue) > 0; queue = queue[1:] {
-		for _, callee := range callees[queue[0]] {
-			if !reached[callee] {
-				reached[callee] = true
-				queue = append(queue, callee)
-			}
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(rows), func(row Row) bool {
-		return !reached[cmp.Or(row.Caller, row.Callee).Name()] && row.Callee.Name() != service
-	})
-}

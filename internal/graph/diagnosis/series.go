@@ -173,3 +173,13 @@ func (s *series) sum(from, to int) (t tally) {
 	}
 	return t
 }
+
+// lastSuccess returns the last slot of the points in [from, to) in which a call succeeded, or zero.
+func (s *series) lastSuccess(from, to int) calls.Slot {
+	for i := to - 1; i >= from; i-- {
+		if p := &s.points[i]; p.requests > p.errors {
+			return p.slot
+		}
+	}
+	return 0
+}

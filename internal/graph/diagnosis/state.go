@@ -42,8 +42,11 @@ func headline(causes []Cause) string {
 
 // missing says what keeps the lack of findings from proving anything.
 func (c *chart) missing() string {
-	var last calls.Slot
-	var compared, fresh bool
+	const agentsSilence = 6
+	connected := c.Examined.Contains(c.Connected)
+	last := c.Connected
+	compared := connected
+	fresh := c.Examined.To <= last+agentsSilence
 	for i := range c.rows {
 		row := &c.rows[i]
 		last = max(last, row.last)
@@ -52,7 +55,7 @@ func (c *chart) missing() string {
 		fresh = fresh || c.Examined.To <= row.last+calls.Slot(lag+2*min(row.cadence, forgotten))
 	}
 	switch {
-	case !slices.ContainsFunc(c.rows, func(row observed) bool { return row.examined.requests > 0 }):
+	case !connected && !slices.ContainsFunc(c.rows, func(row observed) bool { return row.examined.requests > 0 }):
 		return "there are no spans, metrics or agents' records of this time"
 	case !compared:
 		return "there is no earlier data to compare with"

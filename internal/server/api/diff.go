@@ -42,7 +42,7 @@ type diffInput struct {
 	Factor     float64 `query:"factor" default:"2" minimum:"1" help:"how many {times} higher or lower a rate of bytes or requests must be to count as changed"`
 
 	Service     string   `query:"service" maxLength:"4096" help:"only the edges to, from or through this {node}"`
-	FailOn      []string `query:"fail_on,explode" maxItems:"100" help:"{rules} that fail the check (from the CLI, exit status 1, or 3 if data is missing): added, removed, changed, error-rate=5%, error-rate-rise=1%, p99=500ms, p99-rise=100ms or 50%, and likewise p50 and p90"`
+	FailOn      []string `query:"fail_on,explode" maxItems:"100" help:"{rules} that fail the check (from the CLI, exit status 1, or 3 if data is missing): added, removed, changed, unhealthy, error-rate=5%, error-rate-rise=1%, p99=500ms, p99-rise=100ms or 50%, and likewise p50 and p90"`
 	MinRequests uint64   `query:"min_requests" default:"20" help:"the fewest requests on which an edge is judged by a threshold"`
 	rules       []query.Rule
 }

@@ -11,7 +11,6 @@ import (
 	"os/signal"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -33,9 +32,6 @@ func run(t testing.TB) {
 	shop := lab.Start(t)
 	go func() { _ = http.Serve(listener, shop.Proxy(lab.Everything)) }() // it ends with the program
 	t.Logf("The map is at http://%s. Press Ctrl-C to end the lab.", listener.Addr())
-	for ; ctx.Err() == nil; time.Sleep(200 * time.Millisecond) {
-		for _, page := range lab.Pages() {
-			_, _ = shop.Visit(page) // Ctrl-C reaches the proxies too, and a person may stop a service to see what the map says
-		}
-	}
+	defer shop.Crowd(1)()
+	<-ctx.Done()
 }

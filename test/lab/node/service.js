@@ -54,6 +54,7 @@ const services = {
   },
   cart() {
     const redis = new Redis({ host: 'data.corp.test', enableReadyCheck: false, disableClientInfo: true });
+    redis.on('error', () => {}); // it connects again by itself
     route('/items', () => logged('redis-server', () => redis.get('items')));
   },
   stock() {

@@ -9,8 +9,10 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"sync/atomic"
+	"syscall"
 
 	"go.opentelemetry.io/contrib/instrumentation/google.golang.org/grpc/otelgrpc"
 	"go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp"
@@ -20,6 +22,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/trace"
+	"golang.org/x/sys/unix"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/protobuf/types/known/emptypb"
@@ -28,28 +31,43 @@ import (
 func main() {
 	spans, errSpans := otlptracehttp.New(context.Background())
 	metrics, errMetrics := otlpmetrichttp.New(context.Background())
-	listener, errListen := net.Listen("tcp", ":"+os.Getenv("PORT"))
+	listener, errListen := (&net.ListenConfig{Control: sharePort}).Listen(context.Background(), "tcp", ":"+os.Getenv("PORT"))
 	if err := errors.Join(errSpans, errMetrics, errListen); err != nil {
 		log.Fatal(err)
 	}
-	otel.SetTracerProvider(trace.NewTracerProvider(trace.WithBatcher(spans)))
+	tracer := trace.NewTracerProvider(trace.WithBatcher(spans))
+	otel.SetTracerProvider(tracer)
 	otel.SetMeterProvider(metric.NewMeterProvider(metric.WithReader(metric.NewPeriodicReader(metrics))))
 	otel.SetTextMapPropagator(propagation.TraceContext{})
 	fmt.Println("listening")
-	serve := map[string]func(net.Listener) error{"payments": payments, "fraud": fraud}[os.Getenv("OTEL_SERVICE_NAME")]
-	log.Fatal(serve(listener))
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	serve := map[string]func(context.Context, net.Listener) error{"payments": payments, "fraud": fraud}[os.Getenv("OTEL_SERVICE_NAME")]
+	err := serve(ctx, listener)
+	stop()
+	if err := errors.Join(err, tracer.Shutdown(context.Background())); err != nil {
+		log.Fatal(err)
+	}
 }
 
-func fraud(listener net.Listener) error {
+// sharePort lets a new version listen before the old one has ended.
+func sharePort(_, _ string, socket syscall.RawConn) (err error) {
+	errControl := socket.Control(func(fd uintptr) { err = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1) })
+	return errors.Join(errControl, err)
+}
+
+func fraud(ctx context.Context, listener net.Listener) error {
 	server := grpc.NewServer(grpc.StatsHandler(otelgrpc.NewServerHandler()))
 	score := func(_ any, _ context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
 		return &emptypb.Empty{}, decode(&emptypb.Empty{})
 	}
 	server.RegisterService(&grpc.ServiceDesc{ServiceName: "shop.Fraud", Methods: []grpc.MethodDesc{{MethodName: "Score", Handler: score}}}, nil)
-	return server.Serve(listener)
+	go func() { _ = server.Serve(listener) }() // it ends with the stop
+	<-ctx.Done()
+	server.GracefulStop()
+	return nil
 }
 
-func payments(listener net.Listener) error {
+func payments(ctx context.Context, listener net.Listener) error {
 	fraud, err := grpc.NewClient("app2.corp.test:3006",
 		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithStatsHandler(otelgrpc.NewClientHandler()))
 	if err != nil {
@@ -65,7 +83,10 @@ func payments(listener net.Listener) error {
 			w.WriteHeader(http.StatusInternalServerError)
 		}
 	})
-	return http.Serve(listener, otelhttp.NewHandler(routes, "payments"))
+	server := &http.Server{Handler: otelhttp.NewHandler(routes, "payments")}
+	go func() { _ = server.Serve(listener) }() // it ends with the shutdown
+	<-ctx.Done()
+	return server.Shutdown(context.WithoutCancel(ctx))
 }
 
 func get(ctx context.Context, url string) error {
@@ -77,7 +98,10 @@ func get(ctx context.Context, url string) error {
 	if err != nil {
 		return err
 	}
-	return response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		err = errors.New(response.Status)
+	}
+	return errors.Join(err, response.Body.Close())
 }
 
 // logged writes the truth that the map is compared with.
