@@ -208,7 +208,8 @@ func (s shop) checkCauses(faults []lab.Incident) {
 		switch fault.Cause {
 		case "payments":
 			require.NotEmpty(s.t, cause.Retries)
-			assert.InDelta(s.t, 2.5, cause.Retries[0].Factor, 0.3)
+			// Three tries that each fail by chance make 2.2, and 2.5 if they fall in one run of failures.
+			assert.InDelta(s.t, 2.35, cause.Retries[0].Factor, 0.4)
 		case "checkout":
 			assert.Equal(s.t, []string{"/refund"}, cause.Endpoints)
 		}

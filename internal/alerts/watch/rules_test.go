@@ -151,6 +151,7 @@ func TestTiersThatAreFirstGivenAreNoNews(t *testing.T) {
 
 func TestErrorsMustBeClearlyOverAndClearlyUnder(t *testing.T) {
 	w := newWorld()
+	w.set("db", "alert_error_rate", "5%")
 	for _, step := range []struct {
 		requests, errors uint64
 		news             []string

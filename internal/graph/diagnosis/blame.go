@@ -24,7 +24,7 @@ func (c *chart) blame(f *finding) *node {
 func (c *chart) cutOff(f *finding) bool {
 	unreached := map[string]bool{}
 	for _, call := range findingsIn(c.caller(f).out, failures) {
-		if call.accompanies(f) && call.unanswered() && c.answersSince(c.callee(call), call) {
+		if call.accompanies(f) && call.unanswered() && c.stillAnswers(call) {
 			unreached[call.Callee.Name()] = true
 		}
 	}
@@ -36,11 +36,10 @@ func (f *finding) unanswered() bool {
 	return f.settled.errorRate() >= nearlyAll && f.settled.refused+f.settled.timedOut >= f.settled.errors/2
 }
 
-// answersSince reports whether the finding's layer saw the node answer anybody after the finding's first slot.
-func (c *chart) answersSince(n *node, f *finding) bool {
-	answered := func(row *observed) bool {
-		return row.Layer == f.Layer && row.lastSuccess >= f.when.To-1 && row.lastSuccess > f.when.From
-	}
+// stillAnswers reports whether a finding's layer saw its callee answer anybody in its latest slots.
+func (c *chart) stillAnswers(f *finding) bool {
+	n := c.callee(f)
+	answered := func(row *observed) bool { return row.Layer == f.Layer && row.answeredIn(f.latest) }
 	return slices.ContainsFunc(n.in, answered) || slices.ContainsFunc(n.served, answered)
 }
 

@@ -13,8 +13,8 @@ import (
 type observed struct {
 	*Row
 	findings []*finding
-	// first and last are the slots with calls, and lastSuccess is the last in which one succeeded.
-	first, last, lastSuccess calls.Slot
+	// first and last are slots with calls.
+	first, last calls.Slot
 	// cadence is the usual number of slots from one point to the next.
 	cadence int
 	// before and examined sum the calls of the two times.
@@ -90,7 +90,7 @@ func (x *examiner) observe() observed {
 	}
 	o := observed{
 		Row: x.Row, findings: x.examine(), first: x.points[0].slot, last: x.points[len(x.points)-1].slot,
-		before: x.sum(0, x.examined), examined: x.sum(x.examined, len(x.points)), lastSuccess: x.lastSuccess(0, len(x.points)),
+		before: x.sum(0, x.examined), examined: x.sum(x.examined, len(x.points)),
 	}
 	o.cadence = (max(int(o.last)-int(o.first), 0) + len(x.points)) / len(x.points)
 	return o
@@ -126,7 +126,7 @@ func (c *chart) grave(f *finding) bool {
 	switch f.aspect {
 	case failures:
 		// Some refusals are how a balancer learns that an instance has left.
-		return f.Layer != calls.Network || f.lastSuccess <= max(f.when.From, f.when.To-lag)
+		return f.Layer != calls.Network || !f.answeredIn(f.latest)
 	case total:
 		return f.hurts() && c.outlastsAPause(f)
 	case traffic:

@@ -100,7 +100,7 @@ func (s *sifter) begin(from *series, cells []cell) {
 		s.bins[c.point] += c.n * float64(c.bin)
 	}
 	for i := range n {
-		s.normal[i] = !from.frame.Trusted || i < from.examined
+		s.normal[i] = !from.frame.Trusted && !from.points[i].failing || from.frame.Trusted && i < from.examined
 		s.free[i] = !from.frame.Trusted || i >= from.examined
 	}
 }

@@ -12,15 +12,14 @@ type finding struct {
 	aspect  aspect
 	when    calls.Slots
 	ongoing bool
-	// settled leaves out the first slot of during, which the fault may have only touched.
+	// settled leaves out the slots at the ends of during, which the fault may have only touched. Latest holds its last two.
 	normal, during, settled tally
+	latest                  calls.Slots
 	// bad and normallyBad are the shares of calls that the episode's test counted as bad.
 	bad, normallyBad float64
 	surprise         float64
 	// size is the change against the normal spread.
 	size float64
-	// lastSuccess is the last of its slots in which a call succeeded, or zero.
-	lastSuccess calls.Slot
 	// lasted counts the slots that were worse.
 	lasted int
 	// fewestSteps is where the requests end that are cut short.
@@ -114,9 +113,8 @@ func (x *examiner) keepLastSpell(e *episode) {
 func (x *examiner) describe(a aspect, e *episode) *finding {
 	f := &finding{
 		Row: x.Row, aspect: a, when: calls.Slots{From: x.points[e.from].slot, To: x.points[e.to-1].slot + 1},
-		during: x.sum(e.from, e.to), settled: x.sum(min(e.from+1, e.to-1), e.to),
-		bad: e.during.rate(), normallyBad: e.normal.rate(), surprise: e.surprise, size: e.level / x.sifter.spread(),
-		lastSuccess: x.lastSuccess(e.from, e.to),
+		during: x.sum(e.from, e.to),
+		bad:    e.during.rate(), normallyBad: e.normal.rate(), surprise: e.surprise, size: e.level / x.sifter.spread(),
 	}
 	for i, normal := range x.sifter.normal {
 		if normal {
@@ -129,6 +127,12 @@ func (x *examiner) describe(a aspect, e *episode) *finding {
 		}
 	}
 	f.ongoing = !x.over(f, e)
+	last := e.to
+	if !f.ongoing && e.to-e.from > 2 {
+		last--
+	}
+	f.settled = x.sum(min(e.from+1, last-1), last)
+	f.latest = calls.Slots{From: x.points[min(max(e.from+1, last-2), last-1)].slot, To: x.points[last-1].slot + 1}
 	return f
 }
 
@@ -149,6 +153,10 @@ func (x *examiner) over(f *finding, e *episode) bool {
 	// A span counts where it starts, so the slow ones of the last slots are still under way.
 	underWay := int(f.during.mean(total) / (calls.SlotSeconds * time.Second))
 	spacing := f.when.Len() / (e.to - e.from)
-	return since >= calmSlots+underWay && x.sifter.calm(e, e.to, len(x.points)) ||
-		since >= max(forgotten, 2*spacing)+underWay
+	calm := x.sifter.calm(e, e.to, len(x.points))
+	if f.aspect.timed() { // the calls that count as bad may include many that are only a little slow
+		after := x.sum(e.to, len(x.points))
+		calm = calm || after.timed[f.aspect]*f.bad >= 2*noticeable && after.mean(f.aspect) < f.normal.mean(f.aspect)+f.added()/10
+	}
+	return since >= calmSlots+underWay && calm || since >= max(forgotten, 2*spacing)+underWay
 }

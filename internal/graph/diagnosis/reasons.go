@@ -105,18 +105,21 @@ func (c *chart) failedBeneath(f *finding) []*finding {
 	return failed
 }
 
-// sameInSpans returns what a service's own spans show of a finding from metrics. They know what each request waited for.
+// sameInSpans returns what spans show of a finding from metrics. They know what each request waited for.
 func (c *chart) sameInSpans(f *finding) []*finding {
 	if f.Layer == calls.Trace {
 		return nil
 	}
-	return slices.DeleteFunc(accompanying(f, c.callee(f).served, f.aspect), func(other *finding) bool { return other.Layer != calls.Trace })
+	callee := c.callee(f)
+	return slices.DeleteFunc(accompanying(f, slices.Concat(callee.served, callee.in), f.aspect), func(other *finding) bool {
+		return other.Layer != calls.Trace || other.Caller != f.Caller
+	})
 }
 
 // whySlow returns the parts of a call's time that account for a quarter or more of what it has gained.
 func (c *chart) whySlow(f *finding) (parts []*finding) {
 	callee := c.callee(f)
-	if spans := c.sameInSpans(f); len(spans) > 0 && !f.isEdge() {
+	if spans := c.sameInSpans(f); len(spans) > 0 {
 		return spans
 	}
 	for _, part := range slices.Concat(c.beneath(f, total), accompanying(f, callee.served, own), accompanying(f, callee.in, gap)) {

@@ -92,7 +92,7 @@ func (c *chart) victims(s *suspect) map[string]*finding {
 	victims := map[string]*finding{}
 	add := func(end topology.Endpoint, f *finding) {
 		id := end.Name()
-		if id != s.id && end != topology.WholeInternet && (victims[id] == nil || sufferingOrder(f, victims[id]) < 0) {
+		if id != s.id && end != topology.WholeInternet && !end.Kind().Unnamed() && (victims[id] == nil || sufferingOrder(f, victims[id]) < 0) {
 			victims[id] = f
 		}
 	}
@@ -215,17 +215,8 @@ func (c *chart) multiplied(f *finding) float64 {
 	caller := c.caller(f)
 	for _, row := range slices.Concat(caller.served, caller.in) {
 		if f.Layer == calls.IPC && row.Layer == calls.IPC && row.Endpoint == "" {
-			var during, normal tally
-			for slot, beat := range row.Pulse.All() {
-				sum := &normal
-				if slot > f.when.From && slot < f.when.To {
-					sum = &during
-				} else if slot >= f.when.From || !c.holds(slot) {
-					continue
-				}
-				sum.slots++
-				sum.requests += float64(beat.Get(calls.Requests))
-			}
+			during := row.sumIn(calls.Slots{From: min(f.when.From+1, f.latest.From), To: f.latest.To})
+			normal := row.sumIn(calls.Slots{From: c.Normal.From, To: f.when.From})
 			rise := ratio(ratio(f.settled.rate(), f.normal.rate()), ratio(during.rate(), normal.rate()))
 			return min(rise, 1/(1-f.settled.errorRate()))
 		}

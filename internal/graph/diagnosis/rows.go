@@ -27,6 +27,23 @@ func (r *Row) isEdge() bool { return r.Caller != "" }
 // holdsUpCaller reports whether trouble in these calls can be the reason for the caller's.
 func (r *Row) holdsUpCaller() bool { return !r.Async || r.Callee.Kind() == topology.Queue }
 
+// sumIn counts the calls in some slots. Its slots are those that have any.
+func (r *Row) sumIn(slots calls.Slots) (sum tally) {
+	for slot, beat := range r.Pulse.All() {
+		if slots.Contains(slot) {
+			sum.slots++
+			sum.requests += float64(beat.Get(calls.Requests))
+			sum.errors += float64(beat.Get(calls.Errors))
+		}
+	}
+	return sum
+}
+
+func (r *Row) answeredIn(slots calls.Slots) bool {
+	sum := r.sumIn(slots)
+	return sum.requests > sum.errors
+}
+
 // Observers gathers a layer's rows. Reporters and sides stay apart, since each may see a fault that the others miss.
 // Its zero value is empty.
 type Observers struct {

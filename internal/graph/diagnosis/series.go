@@ -68,6 +68,8 @@ func (t *tally) mean(a aspect) time.Duration {
 type point struct {
 	slot calls.Slot
 	tally
+	// failing is set in an episode of failures. Those are often quick, so their times say nothing of what is normal.
+	failing bool
 }
 
 // cell is how many of a point's calls fell in a bin. Higher bins are worse.
@@ -172,14 +174,4 @@ func (s *series) sum(from, to int) (t tally) {
 		t.add(&s.points[i].tally)
 	}
 	return t
-}
-
-// lastSuccess returns the last slot of the points in [from, to) in which a call succeeded, or zero.
-func (s *series) lastSuccess(from, to int) calls.Slot {
-	for i := to - 1; i >= from; i-- {
-		if p := &s.points[i]; p.requests > p.errors {
-			return p.slot
-		}
-	}
-	return 0
 }

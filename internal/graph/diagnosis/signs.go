@@ -10,7 +10,7 @@ import (
 
 // failures finds calls that fail more often than they did.
 func (x *examiner) failures() *finding {
-	if !slices.ContainsFunc(x.points[x.examined:], func(p point) bool { return p.errors > 0 }) {
+	if !slices.ContainsFunc(x.points, func(p point) bool { return p.errors > 0 }) {
 		return nil
 	}
 	cells := x.cells[failures][:0]
@@ -19,10 +19,15 @@ func (x *examiner) failures() *finding {
 		cells = append(cells, cell{int32(i), 0, p.requests - p.errors}, cell{int32(i), 1, p.errors})
 	}
 	x.cells[failures] = cells
-	if f := x.failedFromTheStart(); f != nil {
+	if f := x.failedFromTheStart(); f != nil && f.when.To > x.frame.Examined.From {
 		return f
 	}
 	f := x.pick(failures, cells)
+	for _, e := range x.sifter.found {
+		for i := e.from; i < e.to; i++ {
+			x.points[i].failing = true
+		}
+	}
 	if f == nil {
 		return nil
 	}
@@ -51,6 +56,7 @@ func (x *examiner) failedFromTheStart() *finding {
 	}
 	return &finding{
 		Row: x.Row, aspect: failures, when: calls.Slots{From: first, To: last.slot + 1}, ongoing: x.heard.end() <= last.slot+forgotten,
+		latest: calls.Slots{From: last.slot, To: last.slot + 1},
 		during: all, settled: all, bad: all.errorRate(), surprise: all.errors, size: all.errorRate(), lasted: len(x.points),
 	}
 }

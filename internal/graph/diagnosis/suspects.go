@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
@@ -43,10 +44,32 @@ func (c *chart) suspects() []*suspect {
 	for n, ends := range byNode {
 		all = append(all, c.accuse(n, ends, above))
 	}
+	c.acquitTheStrained(all)
 	slices.SortFunc(all, func(a, b *suspect) int {
 		return cmp.Or(cmp.Compare(b.standing(), a.standing()), cmp.Compare(b.score, a.score), cmp.Compare(a.id, b.id))
 	})
 	return all
+}
+
+// acquitTheStrained clears a node that became slow when its requests began to fail for another's fault. Failing costs
+// work too: retries, new connections and logs.
+func (c *chart) acquitTheStrained(all []*suspect) {
+	failingSince := map[string]calls.Slot{}
+	for _, s := range all {
+		if !s.guilty || s.sign == servicemap.SignSlow {
+			continue
+		}
+		for id, f := range c.victims(s) {
+			if since, known := failingSince[id]; f.aspect == failures && (!known || f.when.From < since) {
+				failingSince[id] = f.when.From
+			}
+		}
+	}
+	for _, s := range all {
+		if since, failing := failingSince[s.id]; failing && s.sign == servicemap.SignSlow && since <= s.ends[0].when.From+1 {
+			s.guilty = false
+		}
+	}
 }
 
 // leadingTo returns the findings whose trails reach some others, the nearest first.
@@ -150,9 +173,9 @@ func (c *chart) signOf(f *finding) string {
 // dead reports whether a callee answers nobody. A proxy may answer for it, but then its own telemetry has stopped.
 func (c *chart) dead(f *finding) bool {
 	callee := c.callee(f)
-	reports := func(row *observed) bool { return row.last > f.when.From }
+	reports := func(row *observed) bool { return row.sumIn(f.latest).requests > 0 }
 	silent := len(callee.served) > 0 && !slices.ContainsFunc(callee.served, reports)
-	return !c.answersSince(callee, f) && (f.unanswered() || silent && f.settled.errorRate() >= nearlyAll)
+	return !c.stillAnswers(f) && (f.unanswered() || silent && f.settled.errorRate() >= nearlyAll)
 }
 
 func rankOf(sign string) int {
