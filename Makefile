@@ -5,7 +5,7 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin$(if $(POSTGRES_BIN),:$(POSTGRES_BIN)
 # Property tests draw the same cases in every run. RAPID_SEED=0 draws new ones.
 export RAPID_SEED ?= 1
 
-.PHONY: build page test-page lint-page demo test lint generate check-generated bench cluster lab soak long-soak fuzz dist check-dist clean
+.PHONY: build page test-page lint-page demo test lint generate check-generated bench cluster lab incidents soak long-soak fuzz dist check-dist clean
 
 build: page
 	CGO_ENABLED=0 go build -o bin/svcmap ./cmd/svcmap
@@ -74,6 +74,11 @@ lab: page $(LAB_MODULES)
 	scripts/install-tools $(LAB_PROGRAMS)
 	CGO_ENABLED=0 go build -o bin/ ./test/cmd/lab
 	exec bin/lab
+
+# Each of the lab's faults against the clock, after half an hour of calm. It needs root and an idle machine.
+incidents: page $(LAB_MODULES)
+	scripts/install-tools $(LAB_PROGRAMS)
+	CGO_ENABLED=0 go test -v -count=1 -timeout 0 -run TestTheDiagnosisOfRealFaults ./test/lab -timed -calm 30m
 
 # Options go in SOAK_FLAGS: -seed, -faults, -only, -stall, -clusters. Cutting the network needs root.
 soak:

@@ -44,6 +44,7 @@ func benchmarks() []benchmark {
 		{"kafka-cluster", kafkaCluster},
 		{"traces-cpu", tracesCPU},
 		{"traces-memory", tracesMemory},
+		{"diagnosis", diagnosisOfAFleet},
 		{"cluster-balance", clusterBalance},
 		{"cluster-http", clusterHTTP},
 		{"cluster-spread", clusterSpread},

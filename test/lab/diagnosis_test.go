@@ -208,12 +208,21 @@ func (s shop) checkCauses(faults []lab.Incident) {
 		switch fault.Cause {
 		case "payments":
 			require.NotEmpty(s.t, cause.Retries)
-			// Three tries that each fail by chance make 2.2, and 2.5 if they fall in one run of failures.
-			assert.InDelta(s.t, 2.35, cause.Retries[0].Factor, 0.4)
+			assert.InDelta(s.t, s.triesEach(), cause.Retries[0].Factor, 0.3)
 		case "checkout":
 			assert.Equal(s.t, []string{"/refund"}, cause.Endpoints)
 		}
 	}
+}
+
+// triesEach is how often checkout calls payments for an order in the next seconds, by its own log. It calls cart once.
+func (s shop) triesEach() float64 {
+	tries, _ := s.Logged("checkout", "payments")
+	orders, _ := s.Logged("checkout", "cart")
+	time.Sleep(10 * time.Second)
+	moreTries, _ := s.Logged("checkout", "payments")
+	moreOrders, _ := s.Logged("checkout", "cart")
+	return float64(moreTries-tries) / float64(moreOrders-orders)
 }
 
 func (s shop) staysCalm() {
