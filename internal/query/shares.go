@@ -105,7 +105,7 @@ func divide(answer *servicemap.CallerShares, spans []topology.Range, edges [][]s
 	places := map[string]int{}
 	for i, span := range spans {
 		step := &answer.Steps[i]
-		asked := answer.Range.Within(servicemap.Range{From: span.From.Start(), To: span.To.Start()})
+		asked := answer.Within(servicemap.Range{From: span.From.Start(), To: span.To.Start()})
 		step.From = asked.From
 		step.To = asked.To
 		answer.Remaining = len(edges[i])
