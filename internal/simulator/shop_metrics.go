@@ -4,85 +4,93 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"math"
+	"slices"
 	"time"
 )
 
-// requestsPerConnection turns the rate of a route's connections into that of its requests.
-const requestsPerConnection = 30
+// countersAge is how long before the deploy the mesh began to count.
+const countersAge = 30 * 24 * time.Hour
 
-// meshed lists the routes between the shop's own services, which Istio's proxies report on.
-func (s *Shop) meshed() (routes []*route) {
-	for _, r := range s.routes {
-		if r.path[0].kind == kindService && r.callee().kind == kindService {
-			routes = append(routes, r)
+var responseCodes = [outcomes]int{success: 200, failure: 500}
+
+// countersAt returns the requests so far, for each meshed route in turn.
+func (s *Shop) countersAt(at time.Time) []byOutcome[uint64] {
+	spent := make([]float64, s.conditions())
+	for from := s.deploy.Add(-countersAge); from.Before(at); {
+		to := s.conditionEnds(from, at)
+		spent[s.conditionAt(from)] += peakSeconds(from.Unix(), to.Unix())
+		from = to
+	}
+	rates := s.rates()
+	counters := make([]byOutcome[uint64], len(rates[0]))
+	for route := range counters {
+		for outcome := range outcomes {
+			for bucket := range counters[route][outcome] {
+				var requests float64
+				for c, seconds := range spent {
+					requests += seconds * rates[c][route][outcome][bucket]
+				}
+				counters[route][outcome][bucket] = uint64(requests)
+			}
 		}
 	}
-	return routes
+	return counters
 }
 
-// requestsBy returns a route's counters: those that succeeded and failed, and those of either that were slow.
-func (s *Shop) requestsBy(r *route, at time.Time) (succeeded, failed, slow uint64) {
-	// The integral of the rhythm.
-	total := func(at time.Time) float64 {
-		const day, peak = 24 * 3600, 18 * 3600
-		seconds := float64(at.Unix() - s.incident.Unix() + 30*day)
-		wave := math.Sin(2*math.Pi*float64((at.Unix()-peak)%day)/day) * day / (2 * math.Pi)
-		return max(r.weight*requestsPerConnection*(2*seconds+wave)/3, 0)
+// occurs reports whether a meshed route has such requests in any condition. Only then does it have their series.
+func (s *Shop) occurs(route, outcome int) bool {
+	return slices.ContainsFunc(s.rates(), func(rates meshRates) bool { return slices.Max(rates[route][outcome][:]) > 0 })
+}
+
+func sumOf(buckets []uint64) (sum uint64) {
+	for _, n := range buckets {
+		sum += n
 	}
-	before := min(total(at), total(s.incident))
-	since := total(at) - before
-	errors := incidentErrors()[r.callee().name]
-	if r == s.deployed {
-		before = 0
-	}
-	succeeded = uint64(before) + uint64(since*(1-errors))
-	failed = uint64(since * errors)
-	if errors > 0 {
-		slow = succeeded + failed - uint64(before)
-	}
-	return succeeded, failed, slow
+	return sum
 }
 
 // WriteMetrics writes one scrape of the mesh, as Istio's metrics in the Prometheus text format. Both ends report.
 func (s *Shop) WriteMetrics(w io.Writer, at time.Time) error {
 	out := bufio.NewWriter(w)
 	stamp := at.UnixMilli()
-	labels := func(r *route, reporter string) string {
-		return fmt.Sprintf(`reporter=%q,source_workload=%q,source_workload_namespace="shop",destination_workload=%q,`+
-			`destination_workload_namespace="shop",request_protocol="http"`, reporter, r.path[0].name, r.callee().name)
-	}
-	fmt.Fprintln(out, "# TYPE istio_requests_total counter")
-	for _, r := range s.meshed() {
-		succeeded, failed, _ := s.requestsBy(r, at)
-		for _, reporter := range []string{"source", "destination"} {
-			const line = "istio_requests_total{%s,response_code=\"%d\",response_flags=\"-\"} %d %d\n"
-			fmt.Fprintf(out, line, labels(r, reporter), 200, succeeded, stamp)
-			if incidentErrors()[r.callee().name] > 0 {
-				fmt.Fprintf(out, line, labels(r, reporter), 500, failed, stamp)
+	counters := s.countersAt(at)
+	eachSeries := func(write func(labels string, buckets []uint64)) {
+		const labels = `source_workload=%q,source_workload_namespace="shop",destination_workload=%q,` +
+			`destination_workload_namespace="shop",request_protocol="http",response_code="%d",response_flags="-"`
+		for i, r := range s.meshed() {
+			for outcome, code := range responseCodes {
+				if s.occurs(i, outcome) {
+					write(fmt.Sprintf(labels, r.path[0].name, r.callee().name, code), counters[i][outcome][:])
+				}
 			}
 		}
 	}
-	fmt.Fprintln(out, "# TYPE istio_request_duration_milliseconds histogram")
-	for _, r := range s.meshed() {
-		succeeded, failed, slow := s.requestsBy(r, at)
-		const line = "istio_request_duration_milliseconds_bucket{%s,response_code=\"200\",response_flags=\"-\",le=%q} %d %d\n"
-		all := succeeded + failed
-		for i, count := range []uint64{(all - slow) * 7 / 10, all - slow, all - slow, all, all} {
-			fmt.Fprintf(out, line, labels(r, "destination"), []string{"5", "25", "250", "1000", "+Inf"}[i], count, stamp)
+	fmt.Fprintln(out, "# TYPE istio_requests_total counter")
+	eachSeries(func(labels string, buckets []uint64) {
+		for _, reporter := range []string{"source", "destination"} {
+			fmt.Fprintf(out, "istio_requests_total{reporter=%q,%s} %d %d\n", reporter, labels, sumOf(buckets), stamp)
 		}
-	}
+	})
+	fmt.Fprintln(out, "# TYPE istio_request_duration_milliseconds histogram")
+	eachSeries(func(labels string, buckets []uint64) {
+		const line = "istio_request_duration_milliseconds_bucket{reporter=\"destination\",%s,le=\"%v\"} %d %d\n"
+		for i, bound := range bucketBounds {
+			fmt.Fprintf(out, line, labels, bound, sumOf(buckets[:i+1]), stamp)
+		}
+		fmt.Fprintf(out, line, labels, "+Inf", sumOf(buckets), stamp)
+	})
 	return out.Flush()
 }
 
 // MetricsTruth returns the requests between a scrape at one time and a scrape at another.
 func (s *Shop) MetricsTruth(from, to time.Time) CallTruth {
 	truth := CallTruth{}
-	for _, r := range s.meshed() {
-		succeededBefore, failedBefore, _ := s.requestsBy(r, from)
-		succeeded, failed, _ := s.requestsBy(r, to)
-		if requests := succeeded + failed - succeededBefore - failedBefore; requests > 0 {
-			truth.add(r.path[0].name, r.callee().name, requests, failed-failedBefore)
+	before := s.countersAt(from)
+	after := s.countersAt(to)
+	for i, r := range s.meshed() {
+		grown := func(outcome int) uint64 { return sumOf(after[i][outcome][:]) - sumOf(before[i][outcome][:]) }
+		if requests := grown(success) + grown(failure); requests > 0 {
+			truth.add(r.path[0].name, r.callee().name, requests, grown(failure))
 		}
 	}
 	return truth

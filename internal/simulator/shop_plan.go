@@ -8,7 +8,7 @@ type shopNode struct {
 	owner, tier, domain string
 }
 
-// No part of the shop calls one of a lower tier (a higher number), until the incident.
+// No part of the shop calls one of a lower tier (a higher number), until the deploy.
 func shopNodes() []shopNode {
 	return []shopNode{
 		{"customers", kindExternal, 0, 40, "", "", "outside"},
@@ -109,9 +109,5 @@ func shopCalls() []shopCall {
 	}
 }
 
-// The deploy of the incident makes tier-1 checkout call tier-3 recommendations, which cannot take the load.
-func incidentCall() shopCall { return shopCall{"checkout recommendations", 40} }
-
-func incidentHealth() map[string]string {
-	return map[string]string{"recommendations": "unhealthy", "checkout": "degraded"}
-}
+// The deploy makes tier-1 checkout call tier-3 recommendations.
+func deployedCall() shopCall { return shopCall{"checkout recommendations", 40} }

@@ -3,7 +3,6 @@ package simulator
 import (
 	"encoding/binary"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,10 +12,11 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// One request in 16 is traced, which the spans say in their trace state.
+// One request in 64 is traced, or else every one. The spans say which in their trace state.
 const (
-	sampledState = "ot=th:f"
-	topicPrefix  = "topic:"
+	sampledOneIn   = 64
+	sampledState   = "ot=th:fc"
+	unsampledState = "ot=th:0"
 )
 
 // Calls counts the requests from one node to another, and those of them that failed.
@@ -39,38 +39,67 @@ type Traces struct {
 
 // Traces returns the requests that start in [from, to), by whole seconds. Those of adjacent ranges add up.
 func (s *Shop) Traces(from, to time.Time) *Traces {
-	t := s.noTraces()
+	// A request may start at so many moments of a second, which is more than any story needs.
+	const moments = 2
+	t := &Traces{Truth: CallTruth{}, spans: map[string][]*trace.Span{}, shop: s}
 	for i, story := range shopStories() {
-		for second := from.Unix(); second < to.Unix(); second++ {
-			if id := derive(derive(1, uint64(i)), uint64(second)); fraction(id) < story.perMinute/60*rhythm(second) {
-				t.add(&story, id, second)
+		for moment := from.Unix() * moments; moment < to.Unix()*moments; moment++ {
+			at := time.UnixMilli(moment * 1000 / moments)
+			oneIn, state := s.samplingAt(at)
+			if id := derive(derive(1, uint64(i)), uint64(moment)); fraction(id) < story.perMinute/60/moments*rhythm(at.Unix())/oneIn {
+				r := &request{shop: s, condition: s.conditionAt(at), id: id, now: at, ended: func(op *operation) { t.add(op, id, state) }}
+				r.serve("", &story.step, 0, trace.Span_SPAN_KIND_SERVER)
 			}
 		}
 	}
 	return t
 }
 
-// BadCalls returns one more purchase for each minute of the incident that starts in [from, to). Traces samples by
-// chance, which can leave the bad call with no trace, and so with no endpoint or example, for twenty minutes.
-func (s *Shop) BadCalls(from, to time.Time) *Traces {
-	t := s.noTraces()
-	stories := shopStories()
-	purchase := &stories[slices.IndexFunc(stories, func(s story) bool { return s.route == purchaseRoute })]
-	for second := max(from.Unix(), s.incident.Unix()); second < to.Unix(); second++ {
-		if second%60 == 0 {
-			t.add(purchase, derive(2, uint64(second)), second)
-		}
+func (s *Shop) samplingAt(at time.Time) (oneIn float64, state string) {
+	if s.tracesAll && !at.Before(s.deploy) {
+		return 1, unsampledState
 	}
-	return t
+	return sampledOneIn, sampledState
 }
 
-func (s *Shop) noTraces() *Traces {
-	return &Traces{Truth: CallTruth{}, spans: map[string][]*trace.Span{}, shop: s}
+func (t *Traces) add(op *operation, request uint64, state string) {
+	name, facts := op.describe()
+	span := &trace.Span{
+		TraceId: binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, request), mix(request)), TraceState: state,
+		SpanId: binary.BigEndian.AppendUint64(nil, op.id), Name: name, Kind: op.kind, Attributes: attributes(facts...),
+		StartTimeUnixNano: uint64(op.start.UnixNano()), EndTimeUnixNano: uint64(op.end.UnixNano()),
+	}
+	if op.parent != 0 {
+		span.ParentSpanId = binary.BigEndian.AppendUint64(nil, op.parent)
+	}
+	var errors uint64
+	if op.failed {
+		span.Status = &trace.Status{Code: trace.Status_STATUS_CODE_ERROR}
+		errors = 1
+	}
+	t.spans[op.service] = append(t.spans[op.service], span)
+	switch op.kind {
+	case trace.Span_SPAN_KIND_CLIENT, trace.Span_SPAN_KIND_PRODUCER:
+		t.Truth.add(op.service, op.at.node, 1, errors)
+	case trace.Span_SPAN_KIND_CONSUMER:
+		t.Truth.add(op.caller, op.service, 1, errors)
+	}
 }
 
-func (t *Traces) add(told *story, id uint64, second int64) {
-	r := &request{Traces: t, id: id, now: time.Unix(second, 0)}
-	r.serve(&told.step, nil, trace.Span_SPAN_KIND_SERVER)
+// describe returns the span's name, and the keys and values of its attributes in turn.
+func (op *operation) describe() (name string, facts []string) {
+	switch {
+	case op.kind == trace.Span_SPAN_KIND_SERVER:
+		return op.at.route, []string{"http.request.method", "POST", "http.route", op.at.route}
+	case op.kind == trace.Span_SPAN_KIND_CONSUMER:
+		return op.at.route, messaging(strings.TrimPrefix(op.caller, topicPrefix))
+	case op.kind == trace.Span_SPAN_KIND_PRODUCER:
+		topic := strings.TrimPrefix(op.at.node, topicPrefix)
+		return topic, messaging(topic)
+	case op.at.system != "":
+		return "query", []string{"db.system.name", op.at.system, "server.address", op.at.node}
+	}
+	return "POST", []string{"http.request.method", "POST"}
 }
 
 // Write writes the spans as an OTLP request in protobuf.
@@ -88,88 +117,6 @@ func (t *Traces) Write(w io.Writer) error {
 		_, err = w.Write(encoded)
 	}
 	return err
-}
-
-// request is one trace in the making.
-type request struct {
-	*Traces
-	id, drawn uint64
-	now       time.Time
-}
-
-func (r *request) draw() uint64 {
-	r.drawn++
-	return derive(r.id, r.drawn)
-}
-
-// span runs the work inside a new span of a service. The work reports whether it failed.
-func (r *request) span(service, name string, parent *trace.Span, kind trace.Span_SpanKind, facts []string, work func(*trace.Span) bool) bool {
-	span := &trace.Span{
-		TraceId: binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, r.id), mix(r.id)), TraceState: sampledState,
-		SpanId: binary.BigEndian.AppendUint64(nil, r.draw()), ParentSpanId: parent.GetSpanId(),
-		Name: name, Kind: kind, Attributes: attributes(facts...), StartTimeUnixNano: uint64(r.now.UnixNano()),
-	}
-	r.now = r.now.Add(time.Duration(500+below(r.draw(), 3000)) * time.Microsecond)
-	failed := work(span)
-	span.EndTimeUnixNano = uint64(r.now.UnixNano())
-	if failed {
-		span.Status = &trace.Status{Code: trace.Status_STATUS_CODE_ERROR}
-	}
-	r.spans[service] = append(r.spans[service], span)
-	return failed
-}
-
-func (r *request) inIncident() bool { return !r.now.Before(r.shop.incident) }
-
-// serve is a service's own part of a request. A call that fails is the end of it.
-func (r *request) serve(at *step, parent *trace.Span, kind trace.Span_SpanKind) bool {
-	facts := []string{"http.request.method", "POST", "http.route", at.route}
-	if kind == trace.Span_SPAN_KIND_CONSUMER {
-		facts = messaging(parent.Name)
-	}
-	return r.span(at.node, at.route, parent, kind, facts, func(own *trace.Span) bool {
-		if at.node == overloaded && r.inIncident() {
-			r.now = r.now.Add(overloadedDelay)
-			if fraction(r.draw()) < incidentErrors()[overloaded] {
-				return true
-			}
-		}
-		for i := range at.calls {
-			next := &at.calls[i]
-			if deployed := at.node == "checkout" && next.node == overloaded; (!deployed || r.inIncident()) && r.call(at.node, next, own) {
-				return true
-			}
-		}
-		return false
-	})
-}
-
-func (r *request) call(caller string, to *step, parent *trace.Span) (failed bool) {
-	switch topic, publishes := strings.CutPrefix(to.node, topicPrefix); {
-	case publishes:
-		r.span(caller, topic, parent, trace.Span_SPAN_KIND_PRODUCER, messaging(topic), func(producer *trace.Span) bool {
-			for i := range to.calls {
-				r.count(to.node, to.calls[i].node, r.serve(&to.calls[i], producer, trace.Span_SPAN_KIND_CONSUMER))
-			}
-			return false
-		})
-	case to.system != "":
-		r.span(caller, "query", parent, trace.Span_SPAN_KIND_CLIENT, []string{"db.system.name", to.system, "server.address", to.node}, func(*trace.Span) bool { return false })
-	default:
-		failed = r.span(caller, "POST", parent, trace.Span_SPAN_KIND_CLIENT, []string{"http.request.method", "POST"}, func(client *trace.Span) bool {
-			return r.serve(to, client, trace.Span_SPAN_KIND_SERVER)
-		})
-	}
-	r.count(caller, to.node, failed)
-	return failed
-}
-
-func (r *request) count(caller, callee string, failed bool) {
-	if failed {
-		r.Truth.add(caller, callee, 1, 1)
-	} else {
-		r.Truth.add(caller, callee, 1, 0)
-	}
 }
 
 func messaging(topic string) []string {

@@ -58,7 +58,7 @@ func (s *threeLayers) check(t *testing.T, m *servicemap.Map) {
 		}
 		if e.Trace != nil {
 			trace[pair] = simulator.Calls{Requests: e.Trace.Requests, Errors: e.Trace.Errors}
-			require.Equal(t, 16*e.Trace.Requests, *e.Trace.EstimatedRequests, pair)
+			require.Equal(t, 64*e.Trace.Requests, *e.Trace.EstimatedRequests, pair)
 			require.Equal(t, strings.Contains(pair, "topic:"), e.Trace.Async, pair)
 		}
 		if e.Network != nil {

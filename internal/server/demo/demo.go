@@ -1,4 +1,4 @@
-// Package demo runs a server on the simulator's shop: a day of history, an incident, and live traffic.
+// Package demo runs a server on the simulator's shop: a day of history, two faults, and live traffic.
 package demo
 
 import (
@@ -13,6 +13,7 @@ import (
 
 	"github.com/svcmap/svcmap/actors/watch"
 	"github.com/svcmap/svcmap/internal/feeds/source"
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/inventory/live"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
@@ -20,18 +21,20 @@ import (
 	"github.com/svcmap/svcmap/internal/layers/flows/summing"
 	"github.com/svcmap/svcmap/internal/server"
 	"github.com/svcmap/svcmap/internal/simulator"
+	"github.com/svcmap/svcmap/internal/storage/markers"
 )
 
 const (
-	replayed    = 24 * time.Hour
-	incidentAge = 20 * time.Minute
-	// The incident is at the start of a window, so that a diff across it is clean.
-	window = 5 * time.Minute
-	feed   = "simulated"
+	replayed = 24 * time.Hour
+	window   = 5 * time.Minute
+	// scrapeEvery gives each slot a scrape.
+	scrapeEvery = calls.SlotSeconds * time.Second
+	feed        = "simulated"
 )
 
 type demo struct {
 	server    *server.Server
+	plot      Plot
 	shop      *simulator.Shop
 	inventory string
 	// past, while it is set, is the server's time.
@@ -39,7 +42,7 @@ type demo struct {
 }
 
 // Run serves until the context ends, and leaves nothing behind. It calls ready once the history can be asked about.
-func Run(ctx context.Context, config server.Config, ready func(url string, incident time.Time)) (err error) {
+func Run(ctx context.Context, config server.Config, ready func(url string, plot Plot)) (err error) {
 	folder, err := os.MkdirTemp("", "svcmap-demo-")
 	if err != nil {
 		return err
@@ -48,8 +51,8 @@ func Run(ctx context.Context, config server.Config, ready func(url string, incid
 
 	now := time.Now()
 	start := now.Add(-replayed).Truncate(window)
-	incident := now.Add(-incidentAge).Round(window)
-	d := &demo{shop: simulator.NewShop(incident), inventory: filepath.Join(folder, "inventory.csv")}
+	d := &demo{plot: plotFor(now), inventory: filepath.Join(folder, "inventory.csv")}
+	d.shop = simulator.NewShopWithFaults(d.plot.Deploy, d.plot.Failing, d.plot.Slow)
 	config.DataDir = filepath.Join(folder, "data")
 	config.Now = d.now
 	config.Watches = watches()
@@ -64,8 +67,8 @@ func Run(ctx context.Context, config server.Config, ready func(url string, incid
 	if err := d.server.Start(ctx); err != nil {
 		return err
 	}
-	if err = d.replay(ctx, start, incident, now); err == nil {
-		ready(d.server.URL(), incident)
+	if err = d.replay(ctx, start, now); err == nil {
+		ready(d.server.URL(), d.plot)
 		err = d.live(ctx, now)
 	}
 	if ctx.Err() != nil {
@@ -84,6 +87,10 @@ func (d *demo) now() time.Time {
 // travelTo sets the server's clock, and the inventory to that of the time.
 func (d *demo) travelTo(at time.Time) error {
 	d.past.Store(&at)
+	return d.writeInventory(at)
+}
+
+func (d *demo) writeInventory(at time.Time) error {
 	var inventory bytes.Buffer
 	if err := d.shop.WriteInventory(&inventory, at); err != nil {
 		return err
@@ -94,14 +101,14 @@ func (d *demo) travelTo(at time.Time) error {
 	return os.Rename(d.inventory+".tmp", d.inventory)
 }
 
-// replay lets the server see the change of health at the time of the incident, and then gives it the day's traffic.
-func (d *demo) replay(ctx context.Context, start, incident, end time.Time) error {
+// replay lets the server see the change of health at the time of the failure, and then gives it the day's traffic.
+func (d *demo) replay(ctx context.Context, start, end time.Time) error {
 	p := d.server.Pipeline()
 	if err := p.Settle(ctx); err != nil {
 		return err
 	}
 	report := p.Env.Progress.Last()
-	if err := d.travelTo(incident); err != nil {
+	if err := d.travelTo(d.plot.Failing.Start); err != nil {
 		return err
 	}
 	for enriched := false; !enriched; enriched = len(report.Enriched) > 0 {
@@ -119,7 +126,7 @@ func (d *demo) replay(ctx context.Context, start, incident, end time.Time) error
 	if err := p.Settle(ctx); err != nil {
 		return err
 	}
-	return d.relive(ctx, incident, end)
+	return d.relive(ctx, end)
 }
 
 func (d *demo) live(ctx context.Context, from time.Time) error {
@@ -131,6 +138,11 @@ func (d *demo) live(ctx context.Context, from time.Time) error {
 			if err := d.log(ctx, from, to); err != nil {
 				return err
 			}
+			if d.plot.Failing.ActiveAt(from) != d.plot.Failing.ActiveAt(to) {
+				if err := d.writeInventory(to); err != nil {
+					return err
+				}
+			}
 			from = to
 			if to.Second() == 0 {
 				if err := watch.Evaluate(ctx, d.server.Pipeline().Env, to); err != nil {
@@ -141,14 +153,18 @@ func (d *demo) live(ctx context.Context, from time.Time) error {
 	}
 }
 
-// log stores the shop's flows, spans and metrics, which are read as any input is.
+// log stores the shop's deploys, and its flows, spans and metrics, which are read as any input is.
 func (d *demo) log(ctx context.Context, from, to time.Time) error {
+	for _, marker := range d.plot.markers(from, to) {
+		if err := markers.Add(ctx, d.server.Pipeline().Env.Store, marker, to); err != nil {
+			return err
+		}
+	}
 	inputs := []func(io.Writer) error{
 		func(w io.Writer) error { return d.shop.Log(from, to).Write(w, simulator.AWS) },
 		d.shop.Traces(from, to).Write,
-		d.shop.BadCalls(from, to).Write,
 	}
-	for _, at := range scrapes(from, to) {
+	for _, at := range d.scrapes(from, to) {
 		inputs = append(inputs, func(w io.Writer) error { return d.shop.WriteMetrics(w, at) })
 	}
 	into := d.server.Pipeline().Source
@@ -167,11 +183,16 @@ func (d *demo) log(ctx context.Context, from, to time.Time) error {
 	return batch.Commit(ctx, source.Claims{})
 }
 
-// scrapes lists the times in [from, to) at which the mesh is scraped: the last second of each window, and of each
-// quarter of a minute near the end.
-func scrapes(from, to time.Time) (times []time.Time) {
+// scrapes lists the times in [from, to) at which the mesh is scraped: the last second of each window and, from the
+// deploy on, of each slot.
+func (d *demo) scrapes(from, to time.Time) (times []time.Time) {
 	for second := from.Unix(); second < to.Unix(); second++ {
-		if at := time.Unix(second, 0); (second+1)%int64(window.Seconds()) == 0 || (second+1)%15 == 0 && to.Sub(at) < window {
+		at := time.Unix(second, 0)
+		every := scrapeEvery
+		if at.Before(d.plot.Deploy) {
+			every = window
+		}
+		if (second+1)%int64(every.Seconds()) == 0 {
 			times = append(times, at)
 		}
 	}
