@@ -173,6 +173,8 @@ func (t *tally) countRequest(r *request) {
 		}
 		t.served[place] = found
 	}
+	found.stats.Latency.Add(micros(r.entry.Duration))
+	found.stats.Weigh(shape.Weight)
 	sums := found.slots.At(slotOf(r.entry))
 	sums.Add(calls.Requests, 1)
 	sums.Step(r.steps)
