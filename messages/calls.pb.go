@@ -496,11 +496,13 @@ func (x *GetCalls) GetPulses() bool {
 	return false
 }
 
-// GetCallSeries is answered with a CallSeries, whose calls are brief.
+// GetCallSeries is answered with a CallSeries, whose calls have no endpoints or examples.
 type GetCallSeries struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Layer         uint32                 `protobuf:"varint,1,opt,name=layer,proto3" json:"layer,omitempty"`
-	Selection     *Selection             `protobuf:"bytes,2,opt,name=selection,proto3" json:"selection,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Layer     uint32                 `protobuf:"varint,1,opt,name=layer,proto3" json:"layer,omitempty"`
+	Selection *Selection             `protobuf:"bytes,2,opt,name=selection,proto3" json:"selection,omitempty"`
+	// Add the histograms.
+	Latency       bool `protobuf:"varint,3,opt,name=latency,proto3" json:"latency,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -547,6 +549,13 @@ func (x *GetCallSeries) GetSelection() *Selection {
 		return x.Selection
 	}
 	return nil
+}
+
+func (x *GetCallSeries) GetLatency() bool {
+	if x != nil {
+		return x.Latency
+	}
+	return false
 }
 
 // CallSeries holds the calls of each window that has any, in order.
@@ -661,10 +670,11 @@ const file_messages_calls_proto_rawDesc = "" +
 	"\x05layer\x18\x01 \x01(\rR\x05layer\x12/\n" +
 	"\tselection\x18\x02 \x01(\v2\x11.svcmap.SelectionR\tselection\x12\x14\n" +
 	"\x05brief\x18\x03 \x01(\bR\x05brief\x12\x16\n" +
-	"\x06pulses\x18\x04 \x01(\bR\x06pulses\"V\n" +
+	"\x06pulses\x18\x04 \x01(\bR\x06pulses\"p\n" +
 	"\rGetCallSeries\x12\x14\n" +
 	"\x05layer\x18\x01 \x01(\rR\x05layer\x12/\n" +
-	"\tselection\x18\x02 \x01(\v2\x11.svcmap.SelectionR\tselection\"j\n" +
+	"\tselection\x18\x02 \x01(\v2\x11.svcmap.SelectionR\tselection\x12\x18\n" +
+	"\alatency\x18\x03 \x01(\bR\alatency\"j\n" +
 	"\n" +
 	"CallSeries\x12\x18\n" +
 	"\awindows\x18\x01 \x03(\rR\awindows\x12#\n" +

@@ -28,6 +28,8 @@ type callSums struct {
 	side topology.Side
 	// brief leaves out latency, endpoints and examples.
 	brief bool
+	// onlyLatency leaves out the other details.
+	onlyLatency bool
 	// pulses keeps the slots.
 	pulses bool
 	// slots is empty for whole windows.
@@ -99,9 +101,15 @@ func (s *callSums) addNarrowed(at *sheet) error {
 func (s *callSums) take() (*messages.Calls, bool) {
 	block := &messages.Calls{}
 	for n, stats := range s.byKey {
-		if stats != nil {
-			block.List = append(block.List, calls.Encode(s.keys.Values[n], stats))
+		if stats == nil {
+			continue
 		}
+		if s.onlyLatency {
+			stats.Endpoints = nil
+			stats.Examples = nil
+			stats.FailedExamples = nil
+		}
+		block.List = append(block.List, calls.Encode(s.keys.Values[n], stats))
 	}
 	clear(s.byKey)
 	return block, len(block.List) > 0
@@ -142,6 +150,8 @@ func (e *entity) callSeries(ctx context.Context, m *messages.GetCallSeries) (*me
 	if err != nil {
 		return nil, err
 	}
-	sums, err := sumSeries(ctx, e, s, m.Selection, s.newCallSums(m.Selection, true))
+	steps := s.newCallSums(m.Selection, !m.Latency)
+	steps.onlyLatency = true
+	sums, err := sumSeries(ctx, e, s, m.Selection, steps)
 	return &messages.CallSeries{Windows: sums.windows, Calls: sums.blocks, ReadBytes: sums.read}, err
 }

@@ -83,6 +83,9 @@ func (q question) command() *cobra.Command {
 	flags := command.Flags()
 	flags.SortFlags = false
 	declare(flags, q.Flags())
+	if variant := q.Command.Variant; variant != nil {
+		flags.Bool(variant.Switch, false, variant.Help)
+	}
 	typedFormat := flags.String("format", q.tableName(), "output: "+strings.Join(q.formats(), ", "))
 	server.add(flags)
 	var files fileFlags
@@ -91,15 +94,17 @@ func (q question) command() *cobra.Command {
 		files.add(flags)
 	}
 	command.RunE = func(command *cobra.Command, arguments []string) error {
+		values := q.values(flags, arguments)
+		q := q.chosen(flags, values)
 		format, err := chooseFormat(*typedFormat, q.formats())
 		if err != nil {
 			return err
 		}
 		var whole api.Answer
 		if len(files.paths) > 0 {
-			whole, err = q.askFiles(command.Context(), &files, q.values(flags, arguments))
+			whole, err = q.askFiles(command.Context(), &files, values)
 		} else {
-			whole, err = q.askServer(command.Context(), &server, q.values(flags, arguments))
+			whole, err = q.askServer(command.Context(), &server, values)
 		}
 		if err != nil {
 			return err
@@ -133,6 +138,15 @@ func (q question) askServer(ctx context.Context, server *serverFlags, values url
 		return nil, blame(err)
 	}
 	return whole, nil
+}
+
+// chosen returns the question itself, or its variant if the flags ask for that.
+func (q question) chosen(flags *pflag.FlagSet, values url.Values) question {
+	variant := q.Command.Variant
+	if variant != nil && (flags.Lookup(variant.Switch).Value.String() == "true" || variant.Implied(values)) {
+		return question{variant.Query}
+	}
+	return q
 }
 
 // fetch follows the pages, unless a limit asks for the first alone.

@@ -72,7 +72,7 @@ func TestCompletion(t *testing.T) {
 		"graph --format":         append(mapFormats(), nothing),
 		"ingest --format":        {"table", "json", nothing},
 		"store status --format":  {"table", "json", nothing},
-		"top --order":            {"name", "bytes", "packets", "requests", nothing},
+		"top --order":            {"bytes", "packets", "requests", "errors", "error-rate", "latency", "callers", "name", nothing},
 		"serve --log-level":      {"debug", "info", "warn", "error", nothing},
 		"graph --from":           {nothing},
 		"callers":                {nothing},

@@ -18,7 +18,7 @@ type Baseline struct {
 	Slots calls.Slots
 	// Adjacent makes it end where the later range starts, and AsLong makes it as long. Only the data says where that is.
 	Adjacent, AsLong bool
-	// Factor is how many times higher or lower an edge's rate of bytes or requests must be to count as changed.
+	// Factor is how many times higher or lower an edge's rates or latency must be to count as changed.
 	Factor float64
 }
 

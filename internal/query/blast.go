@@ -28,16 +28,19 @@ func (e *Engine) BlastRadius(ctx context.Context, scope Scope, id string, depth 
 	if start.Kind().Intermediary() && q.View == topology.Resolved { // whoever sends it traffic needs it
 		ofIntermediaries |= topology.Physical
 	}
-	steps, async, err := q.walkWaiting(start, depth, q.neighbours(topology.In, ofIntermediaries))
+	q.failed = map[[2]string]*servicemap.FailedCalls{}
+	walk, err := q.recordWalk(start, depth, q.neighbours(topology.In, ofIntermediaries))
 	if err != nil {
 		return nil, err
 	}
+	steps := walk.steps
 	hits, err := q.affected(steps)
 	if err != nil {
 		return nil, err
 	}
 	radius := &servicemap.BlastRadius{Range: q.timeRange(), Service: id, Depth: depth, Total: len(hits)}
-	hits.mark(radius, async, q.upstream(id))
+	hits.markDependence(radius, q.dependences(walk))
+	hits.mark(radius, q.onlyAsync(walk, depth), q.upstream(id))
 	hits.summarise(radius, steps, q.GroupBy)
 	var next string
 	radius.Affected, next = hits.page(q.Page, steps)
@@ -50,6 +53,7 @@ type hit struct {
 	subject
 	step          int
 	async, traced bool
+	dependence    dependence
 	tiers, owners []string
 }
 
@@ -104,6 +108,23 @@ func (all hits) mark(radius *servicemap.BlastRadius, async, traced map[string]bo
 		}
 		if h.traced = traced[h.endpoint.Node()]; h.traced {
 			*radius.Traced++
+		}
+	}
+}
+
+func (all hits) markDependence(radius *servicemap.BlastRadius, judged map[string]dependence) {
+	if len(judged) == 0 {
+		return
+	}
+	for i := range all {
+		h := &all[i]
+		h.dependence = judged[h.endpoint.Node()]
+		switch h.dependence.verdict {
+		case servicemap.Hard:
+			radius.Hard++
+		case servicemap.Survived:
+			radius.Survived++
+		case servicemap.UnknownDependence:
 		}
 	}
 }
@@ -183,6 +204,7 @@ func (all hits) page(page Page, steps traverse.Steps) ([]servicemap.Affected, st
 		paths = steps.AppendPath(paths, h.step)
 		affected[i] = servicemap.Affected{
 			ID: step.ID(), Kind: step.Node.Kind().String(), Distance: int(step.Distance), Possible: step.Possible, Async: h.async, Traced: h.traced,
+			Dependence: cmp.Or(h.dependence.verdict, servicemap.UnknownDependence), Evidence: h.dependence.evidence,
 			Tiers: orEmpty(h.tiers), Owners: orEmpty(h.owners), Path: slices.Clip(paths[from:]),
 		}
 	}

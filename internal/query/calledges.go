@@ -29,6 +29,7 @@ func (l *edgeList) addCalls(all tables) error {
 		if err != nil {
 			return err
 		}
+		l.calls[layer] = listed
 		for _, seen := range listed {
 			pair := [2]string{seen.Source, seen.Target}
 			if _, found := places[pair]; !found {
@@ -93,17 +94,27 @@ func (l *edgeList) list(edges []calls.Edge) ([]*calls.Edge, error) {
 	return listed, nil
 }
 
-func showCalls(edge *calls.Edge) *servicemap.Calls {
+// showSums gives the counts and the latency.
+func showSums(edge *calls.Edge) *servicemap.Calls {
 	shown := edge.ShowCounts()
+	if latency := &edge.Latency; !latency.Empty() {
+		shown.Latency = &servicemap.Latency{P50: quantileOf(latency, 0.5), P90: quantileOf(latency, 0.9), P99: quantileOf(latency, 0.99)}
+	}
+	return shown
+}
+
+// quantileOf is in milliseconds.
+func quantileOf(latency *calls.Latency, q float64) float64 {
+	return float64(latency.Quantile(q)/time.Microsecond) / 1000
+}
+
+func showCalls(edge *calls.Edge) *servicemap.Calls {
+	shown := showSums(edge)
 	shown.Protocols = edge.Protocols
 	shown.Async = edge.Async
 	shown.CalleeInferred = edge.Inferred
 	shown.ExampleTraces = showTraces(edge.Examples)
 	shown.FailedTraces = showTraces(edge.FailedExamples)
-	if !edge.Latency.Empty() {
-		at := func(q float64) float64 { return float64(edge.Latency.Quantile(q)/time.Microsecond) / 1000 }
-		shown.Latency = &servicemap.Latency{P50: at(0.5), P90: at(0.9), P99: at(0.99)}
-	}
 	shown.Endpoints = make([]servicemap.Endpoint, len(edge.Endpoints))
 	for i, endpoint := range edge.Endpoints {
 		shown.Endpoints[i] = servicemap.Endpoint{Name: endpoint.Name, Requests: endpoint.Requests, Errors: endpoint.Errors}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
-	"github.com/svcmap/svcmap/internal/graph/traverse"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -14,6 +13,9 @@ import (
 func (q *inquiry) addCallPeers(ids []string, side topology.Side, level []*messages.Peers, all tables) {
 	if !q.hasCalls() {
 		return
+	}
+	if q.failed != nil {
+		q.noteFailedCalls(all[calls.Trace], side)
 	}
 	found := map[string][]string{}
 	for _, table := range all {
@@ -36,40 +38,19 @@ func (q *inquiry) addCallPeers(ids []string, side topology.Side, level []*messag
 	}
 }
 
-// walkWaiting is traverse.Walk. It also returns the nodes that are reached only by way of an asynchronous call.
-func (q *inquiry) walkWaiting(start topology.Endpoint, depth int, neighbours traverse.Neighbours) (traverse.Steps, map[string]bool, error) {
-	if !q.hasCalls() {
-		steps, err := traverse.Walk(start, depth, neighbours)
-		return steps, nil, err
+// onlyAsync returns the nodes that a walk reached only by way of an asynchronous call.
+func (q *inquiry) onlyAsync(w *recordedWalk, depth int) map[string]bool {
+	if !slices.Contains(slices.Collect(maps.Values(q.async)), true) {
+		return nil
 	}
-	asked := map[string]*messages.Peers{}
-	steps, err := traverse.Walk(start, depth, func(nodes []topology.Endpoint) ([]*messages.Peers, error) {
-		level, err := neighbours(nodes)
-		for i := range level {
-			asked[nodes[i].Node()] = level[i]
-		}
-		return level, err
-	})
-	if err != nil || !slices.Contains(slices.Collect(maps.Values(q.async)), true) {
-		return steps, nil, err
-	}
-	waiting, err := traverse.Walk(start, depth, func(nodes []topology.Endpoint) (level []*messages.Peers, _ error) {
-		for _, node := range nodes {
-			peers := slices.Concat(asked[node.Node()].GetCertain(), asked[node.Node()].GetInferred())
-			level = append(level, &messages.Peers{Certain: slices.DeleteFunc(peers, func(peer string) bool {
-				return q.async[[2]string{node.Node(), topology.Endpoint(peer).Node()}]
-			})})
-		}
-		return level, nil
-	})
 	async := map[string]bool{}
-	for i := range steps {
-		async[steps[i].ID()] = true
+	for i := range w.steps {
+		async[w.steps[i].ID()] = true
 	}
-	for i := range waiting {
-		delete(async, waiting[i].ID())
+	for _, waiting := range w.again(depth, func(pair [2]string) bool { return !q.async[pair] }) {
+		delete(async, waiting.ID())
 	}
-	return steps, async, err
+	return async
 }
 
 // upstream returns the nodes from which a traced request reached the node, or nil if traces cannot tell.

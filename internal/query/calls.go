@@ -87,6 +87,9 @@ func (q *inquiry) addCalls(table calls.Table, block *messages.Calls, view topolo
 	}
 	for _, call := range block.GetList() {
 		key, isCall := q.names.Rename(calls.KeyOf(call))
+		if served := q.served[q.reading]; served != nil && key.Side == calls.Served && key.Callee != "" {
+			served.At(key).AddCall(call, false)
+		}
 		if !isCall || key.Settled(from) {
 			continue
 		}

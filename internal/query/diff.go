@@ -32,7 +32,8 @@ func (e *Engine) Diff(ctx context.Context, scope Scope, baseline Baseline, check
 	if err := check.narrow(after, before); err != nil {
 		return nil, err
 	}
-	all := compare(before.edges, after.edges, q.scalesTo(earlier), baseline.Factor)
+	by := comparison{scale: q.scalesTo(earlier), factor: baseline.Factor, before: before.histograms(), after: after.histograms()}
+	all := by.compare(before.edges, after.edges)
 	// The edges of a caller that could not be asked have not come or gone.
 	all = slices.DeleteFunc(all, func(d difference) bool { return q.unreached[d.key().First] })
 	page, next := cut(q.Page, all, (*difference).key)
@@ -53,6 +54,8 @@ func (e *Engine) Diff(ctx context.Context, scope Scope, baseline Baseline, check
 	diff.Inconclusive = len(was.missing)+len(is.missing)+len(was.unseen)+len(is.unseen) > 0
 	return &servicemap.CheckedDiff{Diff: *diff, Verdict: check.verdict(was, is, all, found)}, nil
 }
+
+func rounded(ratio float64) float64 { return math.Round(ratio*1e4) / 1e4 }
 
 // include makes another list's nodes known.
 func (l *edgeList) include(other *edgeList) {
@@ -80,7 +83,8 @@ func fill(diff *servicemap.Diff, page []difference) map[string]bool {
 			diff.Removed = append(diff.Removed, *d.before)
 		default:
 			diff.Changed = append(diff.Changed, servicemap.EdgeChange{
-				Source: key.First, Target: key.Second, Changes: d.changes, Ratio: math.Round(d.ratio*1e4) / 1e4, Before: *d.before, After: *d.after,
+				Source: key.First, Target: key.Second, Changes: d.changes, Ratio: rounded(d.ratio),
+				ErrorRate: d.errorRate, Latency: d.latency, Before: *d.before, After: *d.after,
 			})
 		}
 	}

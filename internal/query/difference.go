@@ -1,6 +1,7 @@
 package query
 
 import (
+	"math"
 	"slices"
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
@@ -9,9 +10,10 @@ import (
 
 // difference lacks before for an added edge, and after for a removed one.
 type difference struct {
-	before, after *servicemap.Edge
-	changes       []string
-	ratio         float64
+	before, after      *servicemap.Edge
+	changes            []string
+	ratio              float64
+	errorRate, latency *servicemap.Shift
 }
 
 func (d *difference) key() Key {
@@ -21,8 +23,16 @@ func (d *difference) key() Key {
 	return nameKey(d.after)
 }
 
-// compare takes edges that are sorted by name. Scale makes bytes after comparable with bytes before.
-func compare(before, after []servicemap.Edge, scale scales, factor float64) []difference {
+// comparison is how the edges of two ranges are compared.
+type comparison struct {
+	// scale makes counts after comparable with counts before, and factor is as in Baseline.
+	scale         scales
+	factor        float64
+	before, after histograms
+}
+
+// compare takes edges that are sorted by name.
+func (c *comparison) compare(before, after []servicemap.Edge) []difference {
 	var all []difference
 	for len(before)+len(after) > 0 {
 		switch {
@@ -33,7 +43,7 @@ func compare(before, after []servicemap.Edge, scale scales, factor float64) []di
 			all = append(all, difference{after: &after[0]})
 			after = after[1:]
 		default:
-			if d := differ(&before[0], &after[0], scale, factor); len(d.changes) > 0 {
+			if d := c.differ(&before[0], &after[0]); len(d.changes) > 0 {
 				all = append(all, d)
 			}
 			before = before[1:]
@@ -43,21 +53,29 @@ func compare(before, after []servicemap.Edge, scale scales, factor float64) []di
 	return all
 }
 
-// enoughTraced keeps the luck of sampling from passing for a change: at an even rate, the shorter range would hold 50 calls.
-func enoughTraced(inBoth uint64, scale float64) bool {
-	return float64(inBoth)*min(scale, 1)/(1+scale) >= 50
+// enoughTraced keeps the luck of sampling from passing for a change: at an even rate, each range would hold 50 calls.
+func (c *comparison) enoughTraced(before, after *servicemap.Calls) bool {
+	sampled := func(seen *servicemap.Calls) float64 {
+		return float64(max(seen.Requests, 1)) / float64(max(seen.Estimate(), 1))
+	}
+	scale := c.scale[calls.Trace]
+	evenAfter := (float64(before.Estimate()) + float64(after.Estimate())) / (1 + scale)
+	return evenAfter*min(scale*sampled(before), sampled(after)) >= 50
 }
 
 // differ compares each layer only with itself, and only if it saw the edge in both ranges.
-func differ(before, after *servicemap.Edge, scale scales, factor float64) difference {
+func (c *comparison) differ(before, after *servicemap.Edge) difference {
 	d := difference{before: before, after: after, ratio: 1}
 	if before.IPC != nil && after.IPC != nil {
-		d.compareCalls(before.IPC, after.IPC, scale[calls.IPC], factor)
-	} else if before.Trace != nil && after.Trace != nil && enoughTraced(before.Trace.Requests+after.Trace.Requests, scale[calls.Trace]) {
-		d.compareCalls(before.Trace, after.Trace, scale[calls.Trace], factor)
+		d.compareCalls(calls.IPC, before.IPC, after.IPC, c)
+	} else if before.Trace != nil && after.Trace != nil && c.enoughTraced(before.Trace, after.Trace) {
+		d.compareCalls(calls.Trace, before.Trace, after.Trace, c)
+	}
+	if d.latency = c.latencyShift(d.key()); d.latency != nil {
+		d.changes = append(d.changes, "latency")
 	}
 	if before.Network != nil && after.Network != nil {
-		d.compareFlows(scale[calls.Network], factor)
+		d.compareFlows(c.scale[calls.Network], c.factor)
 	}
 	if before.Inferred != after.Inferred {
 		d.changes = append(d.changes, "inferred")
@@ -78,13 +96,29 @@ func (d *difference) compareRates(change string, was, is uint64, scale, factor f
 	}
 }
 
-func (d *difference) compareCalls(before, after *servicemap.Calls, scale, factor float64) {
-	d.compareRates("requests", before.Estimate(), after.Estimate(), scale, factor)
+func (d *difference) compareCalls(layer calls.Layer, before, after *servicemap.Calls, by *comparison) {
+	d.compareRates("requests", before.Estimate(), after.Estimate(), by.scale[layer], by.factor)
 	for _, counter := range servicemap.FailureCounters {
-		if isUnhealthy(counter, before) != isUnhealthy(counter, after) {
+		was := isUnhealthy(counter, before)
+		is := isUnhealthy(counter, after)
+		if was != is || is && by.sharesDiffer(counter, before, after) {
 			d.changes = append(d.changes, counter.Name)
 		}
 	}
+	if slices.Contains(d.changes, "errors") {
+		d.errorRate = &servicemap.Shift{Layer: layer.String(), Before: rounded(before.ErrorRate()), After: rounded(after.ErrorRate())}
+	}
+}
+
+// sharesDiffer reports whether two shares of failures are the factor apart, and three standard errors too.
+func (c *comparison) sharesDiffer(counter servicemap.FailureCounter, before, after *servicemap.Calls) bool {
+	requestsBefore := float64(max(before.Requests, 1))
+	requestsAfter := float64(max(after.Requests, 1))
+	was := float64(counter.Of(before)) / requestsBefore
+	is := float64(counter.Of(after)) / requestsAfter
+	pooled := (was*requestsBefore + is*requestsAfter) / (requestsBefore + requestsAfter)
+	standardError := math.Sqrt(pooled * (1 - pooled) * (1/requestsBefore + 1/requestsAfter))
+	return max(was, is) >= c.factor*min(was, is) && math.Abs(is-was) > 3*standardError
 }
 
 func isUnhealthy(counter servicemap.FailureCounter, seen *servicemap.Calls) bool {

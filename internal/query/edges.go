@@ -17,7 +17,9 @@ type edgeList struct {
 	// wanted, if set, picks links once they are counted.
 	wanted func(*topology.Link) bool
 
-	edges    []servicemap.Edge
+	edges []servicemap.Edge
+	// calls holds what the edges' blocks of each call layer were made from.
+	calls    [calls.Layers][]*calls.Edge
 	kinds    map[string]topology.Kind
 	grouping *grouping
 	unnamed  unnamedTraffic
@@ -40,6 +42,11 @@ func (q *inquiry) edgesFrom(
 	callers []string, view topology.View, wanted func(*topology.Link) bool, callees ...string,
 ) (*edgeList, error) {
 	list := q.newEdgeList(wanted)
+	return list, list.read(callers, view, callees)
+}
+
+func (l *edgeList) read(callers []string, view topology.View, callees []string) error {
+	q := l.q
 	request := &messages.GetCounted{
 		Selection: q.selection(topology.Out, view), Places: q.goesBy("zone") || q.goesBy("network"), Addresses: q.OpenInternet || q.goesBy("id"),
 	}
@@ -47,16 +54,16 @@ func (q *inquiry) edgesFrom(
 	if len(callees) <= fewCallees && !slices.Contains(callees, topology.InternetNode) {
 		request.Callees = callees
 	}
-	seen, err := q.readCalls(callers, topology.Out, view, everything, func() error { return list.addFlows(callers, request) })
+	seen, err := q.readCalls(callers, topology.Out, view, everything, func() error { return l.addFlows(callers, request) })
 	if err == nil {
-		err = q.addOpenGaps(&seen, callers, wanted == nil, topology.Out, view)
+		err = q.addOpenGaps(&seen, callers, l.wanted == nil, topology.Out, view)
 	}
 	if err == nil {
-		err = list.addCalls(seen)
+		err = l.addCalls(seen)
 	}
-	list.markMonitoring()
-	sortByKey(list.edges, nameKey)
-	return list, err
+	l.markMonitoring()
+	sortByKey(l.edges, nameKey)
+	return err
 }
 
 // allEdges returns the edges of the whole map.

@@ -35,13 +35,11 @@ func (e *Engine) History(ctx context.Context, scope Scope, source, target string
 	if history.Edge, err = q.edgeBetween(ends[0], ends[1], q.View); err != nil {
 		return nil, err
 	}
-	series := func(q *inquiry) ([]servicemap.Point, error) {
-		return q.series([]string{ends[0].Node()}, ends[1].Name(), between(ends[0], ends[1]))
-	}
-	points, err := series(q)
+	of := seriesOf{callers: []string{ends[0].Node()}, peer: ends[1].Name(), wanted: between(ends[0], ends[1]), latency: true}
+	points, err := q.series(of)
 	if len(points) > 0 && err == nil {
-		first, errFirst := q.zoom(points[:1], series)
-		last, errLast := q.zoom(points[len(points)-1:], series)
+		first, errFirst := q.zoom(points[:1], of)
+		last, errLast := q.zoom(points[len(points)-1:], of)
 		history.FirstSeen = &first[0].Time
 		history.LastSeen = new(last[len(last)-1].To)
 		err = errors.Join(errFirst, errLast)
@@ -56,12 +54,13 @@ func (e *Engine) History(ctx context.Context, scope Scope, source, target string
 }
 
 // zoom returns a lone point as the finest points that are kept of it.
-func (q *inquiry) zoom(point []servicemap.Point, series func(*inquiry) ([]servicemap.Point, error)) ([]servicemap.Point, error) {
+func (q *inquiry) zoom(point []servicemap.Point, of seriesOf) ([]servicemap.Point, error) {
 	closer := *q
 	if closer.Span = topology.RangeOf(point[0].Time, point[0].To); closer.Span.To-closer.Span.From == 1 {
 		return point, nil
 	}
-	points, err := series(&closer)
+	of.latency = false
+	points, err := closer.series(of)
 	q.inherit(&closer)
 	if len(points) == 0 {
 		return point, err
@@ -81,10 +80,11 @@ func (e *Engine) Traffic(ctx context.Context, scope Scope, id string) (*servicem
 		return nil, err
 	}
 	answer := &servicemap.ServiceTraffic{Range: q.timeRange(), Service: id}
-	if answer.In, err = q.series(idsOf(callers[0]), id, func(link *topology.Link) bool { return link.Callee.Node() == id }); err != nil {
+	toNode := func(link *topology.Link) bool { return link.Callee.Node() == id }
+	if answer.In, err = q.series(seriesOf{callers: idsOf(callers[0]), peer: id, wanted: toNode}); err != nil {
 		return nil, err
 	}
-	answer.Out, err = q.series([]string{id}, "", func(*topology.Link) bool { return true })
+	answer.Out, err = q.series(seriesOf{callers: []string{id}, wanted: func(*topology.Link) bool { return true }})
 	answer.Status = q.status("")
 	return answer, err
 }

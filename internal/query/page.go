@@ -2,7 +2,6 @@ package query
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"sort"
 	"strings"
@@ -82,31 +81,6 @@ func sorted[T any](items []T, key func(*T) Key) bool {
 		}
 	}
 	return true
-}
-
-// Order is the order of a map's edges. Any other than these is by source and target.
-type Order string
-
-// The orders that put the busiest edge first.
-const (
-	ByBytes    Order = "bytes"
-	ByPackets  Order = "packets"
-	ByRequests Order = "requests"
-)
-
-func nameKey(edge *servicemap.Edge) Key { return Key{First: edge.Source, Second: edge.Target} }
-
-func (o Order) key(edge *servicemap.Edge) Key {
-	key := nameKey(edge)
-	switch o {
-	case ByBytes:
-		key.Rank = math.MaxUint64 - traffic(edge).Bytes
-	case ByPackets:
-		key.Rank = math.MaxUint64 - traffic(edge).Packets
-	case ByRequests:
-		key.Rank = math.MaxUint64 - requestsOf(edge)
-	}
-	return key
 }
 
 func traffic(edge *servicemap.Edge) servicemap.Traffic {

@@ -3,6 +3,7 @@ package query
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
@@ -71,7 +72,11 @@ func sayCalls(say func(string, ...any), layer string, seen *servicemap.Calls) {
 		return
 	}
 	if seen.Requests > 0 {
-		say("%s show requests: %d, of which %d failed.", layer, seen.Requests, seen.Errors)
+		kinds := seen.ErrorKinds(func(n uint64) string { return strconv.FormatUint(n, 10) })
+		if kinds != "" {
+			kinds = " (" + kinds + ")"
+		}
+		say("%s show requests: %d, of which %d failed%s.", layer, seen.Requests, seen.Errors, kinds)
 	}
 	if seen.UncertainRequests > 0 {
 		say("That may be off by %d: the input cannot tell whether some are repeats, when they were made, or who got them.",
@@ -136,6 +141,7 @@ func summarise(x *servicemap.Explanation) []string {
 	if x.Edge != nil {
 		sayCalls(say, "Metrics", x.Edge.IPC)
 		sayCalls(say, "Traces", x.Edge.Trace)
+		sayDependence(say, x.Edge)
 	}
 	if x.Denied != nil {
 		say("Attempts were blocked (%d, on ports %s), and those make no edge.", x.Denied.Attempts, strings.Trim(fmt.Sprint(x.Denied.Ports), "[]"))

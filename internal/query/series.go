@@ -20,11 +20,13 @@ type seriesOf struct {
 	wanted func(*topology.Link) bool
 	// cuts is as in messages.Selection.
 	cuts []uint32
+	// latency costs the entities a second decoding of each sheet.
+	latency bool
 }
 
-// series sums the callers' wanted links and calls by step of time. They all lead to peer, unless that is empty.
-func (q *inquiry) series(callers []string, peer string, wanted func(*topology.Link) bool) ([]servicemap.Point, error) {
-	of := seriesOf{callers: callers, peer: peer, wanted: wanted, cuts: q.steps()}
+// series sums the callers' wanted links and calls by step of time.
+func (q *inquiry) series(of seriesOf) ([]servicemap.Point, error) {
+	of.cuts = q.steps()
 	var flows map[uint32]topology.Counts
 	var tables [calls.Layers]map[uint32]calls.Table
 	err := q.together(func() (err error) {
@@ -48,7 +50,7 @@ func (q *inquiry) series(callers []string, peer string, wanted func(*topology.Li
 		for w, table := range tables[layer] {
 			if edges := table.Read(); len(edges) > 0 {
 				point := at(w)
-				*blockOf(layer, &point.IPC, &point.Trace) = sumEdges(edges).ShowCounts()
+				*blockOf(layer, &point.IPC, &point.Trace) = showSums(sumEdges(edges))
 			}
 		}
 	}
@@ -132,7 +134,7 @@ func (q *inquiry) flowSeries(of seriesOf) (map[uint32]topology.Counts, error) {
 }
 
 func (q *inquiry) callSeries(l calls.Layer, of seriesOf) (map[uint32]calls.Table, error) {
-	request := &messages.GetCallSeries{Layer: uint32(l), Selection: inSteps(q.sumOf(l, topology.Out, 0), of.cuts)}
+	request := &messages.GetCallSeries{Layer: uint32(l), Selection: inSteps(q.sumOf(l, topology.Out, 0), of.cuts), Latency: of.latency}
 	tables := map[uint32]calls.Table{}
 	add := func(w uint32, block *messages.Calls) {
 		if tables[w] == nil {

@@ -28,6 +28,7 @@ func writeBlastRadius(p printer, radius *servicemap.BlastRadius) {
 		p.printf(", %s only through asynchronous calls", number(radius.Async))
 	}
 	p.print(".\n")
+	writeDependence(p, radius)
 	if radius.Total == 0 {
 		return
 	}
@@ -37,13 +38,30 @@ func writeBlastRadius(p printer, radius *servicemap.BlastRadius) {
 	writeTallies(p, "GROUP", radius.ByGroup)
 	table := NewTable(Column{Title: "AFFECTED"}, Column{Title: "DISTANCE", Right: true}, Column{Title: "TIER", Optional: true},
 		Column{Title: "OWNER", Optional: true}, Column{Title: "CERTAINTY", Optional: true},
-		Column{Title: "TRACED", Optional: true}, Column{Title: "ASYNC", Optional: true}, Column{Title: "EXAMPLE PATH"})
+		Column{Title: "TRACED", Optional: true}, Column{Title: "ASYNC", Optional: true},
+		Column{Title: "DEPENDENCE", Optional: true}, Column{Title: "EVIDENCE", Optional: true}, Column{Title: "EXAMPLE PATH"})
 	for _, node := range radius.Affected {
 		table.Add(node.ID, number(node.Distance), commas(node.Tiers), commas(node.Owners), certainty(node.Possible),
-			wordIf(node.Traced, "traced"), wordIf(node.Async, "async"), arrows(node.Path))
+			wordIf(node.Traced, "traced"), wordIf(node.Async, "async"), wordIf(node.Evidence != nil, string(node.Dependence)), evidenceCell(node.Evidence), arrows(node.Path))
 	}
 	p.print("\n")
 	table.print(p)
+}
+
+func writeDependence(p printer, radius *servicemap.BlastRadius) {
+	switch judged := radius.Hard + radius.Survived; {
+	case judged > 0:
+		p.printf("By traced failures: %s hard, %s survived, %s unknown.\n", number(radius.Hard), number(radius.Survived), number(radius.Total-judged))
+	case radius.Traced != nil && radius.Total > 0:
+		p.print("Traces do not tell which of them would survive it; a longer range may hold more failures.\n")
+	}
+}
+
+func evidenceCell(failed *servicemap.FailedCalls) string {
+	if failed == nil {
+		return ""
+	}
+	return arrows([]string{failed.Source, failed.Target}) + ": " + Count(failed.Fatal) + " fatal, " + Count(failed.Survived) + " survived"
 }
 
 func writeTallies(p printer, title string, tallies []servicemap.Tally) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
 
@@ -16,22 +17,52 @@ func writeDiff(p printer, diff *servicemap.Diff) {
 	p.printf("Before: %s to %s\nAfter:  %s to %s\n\n", Time(diff.BeforeFrom), Time(diff.BeforeTo), Time(diff.From), Time(diff.To))
 	table := NewTable(Column{Title: "CHANGE"}, Column{Title: "CALLER"}, Column{Title: "CALLEE"}, Column{Title: "PORTS"},
 		Column{Title: "BEFORE", Right: true}, Column{Title: "AFTER", Right: true}, Column{Title: "RATE", Right: true, Optional: true},
-		Column{Title: "CERTAINTY", Optional: true})
+		Column{Title: "ERRORS", Optional: true}, Column{Title: "LATENCY", Optional: true}, Column{Title: "CERTAINTY", Optional: true})
 	for _, edge := range diff.Added {
-		table.Add("added", edge.Source, edge.Target, Ports(edge.Ports), "", volumeOf(&edge), "", certainty(edge.Inferred))
+		table.Add("added", edge.Source, edge.Target, Ports(edge.Ports), "", volumeOf(&edge), "", failingOf(&edge), "", certainty(edge.Inferred))
 	}
 	for _, edge := range diff.Removed {
-		table.Add("removed", edge.Source, edge.Target, Ports(edge.Ports), volumeOf(&edge), "", "", certainty(edge.Inferred))
+		table.Add("removed", edge.Source, edge.Target, Ports(edge.Ports), volumeOf(&edge), "", "", failingOf(&edge), "", certainty(edge.Inferred))
 	}
 	for _, c := range diff.Changed {
 		table.Add(commas(c.Changes), c.Source, c.Target, Ports(c.After.Ports), volumeOf(&c.Before), volumeOf(&c.After),
-			times(c.Ratio), certainty(c.After.Inferred))
+			times(c.Ratio), errorShift(&c), latencyShift(c.Latency), certainty(c.After.Inferred))
 	}
 	_ = table.writeOr(p, "No edge changed.") // the printer keeps the error
 	writeNodeChanges(p, "NODE", diff.ChangedNodes, func(c servicemap.NodeChange) string { return c.ID })
 	if diff.Inconclusive {
 		p.print("\nInconclusive: data is missing, so an edge may only seem to have come or gone.\n")
 	}
+}
+
+// failingOf gives the errors of an edge that only one range has.
+func failingOf(edge *servicemap.Edge) string {
+	if _, failing := edge.Calls().Failing(); failing != nil {
+		return errorRate(failing)
+	}
+	return ""
+}
+
+func errorShift(c *servicemap.EdgeChange) string {
+	switch {
+	case c.ErrorRate == nil:
+		return ""
+	case c.ErrorRate.Layer == calls.Trace.String():
+		return errorRate(c.Before.Trace) + " -> " + errorRate(c.After.Trace)
+	}
+	return errorRate(c.Before.IPC) + " -> " + errorRate(c.After.IPC)
+}
+
+func errorRate(seen *servicemap.Calls) string {
+	kinds := seen.ErrorKinds(Count)
+	return percent(seen.ErrorRate()) + wordIf(kinds != "", " ("+kinds+")")
+}
+
+func latencyShift(shift *servicemap.Shift) string {
+	if shift == nil {
+		return ""
+	}
+	return shift.Quantile + " " + milliseconds(shift.Before) + " -> " + milliseconds(shift.After)
 }
 
 func writeNodeChanges(p printer, title string, changes []servicemap.NodeChange, label func(servicemap.NodeChange) string) {
@@ -64,12 +95,7 @@ func writeHistory(p printer, h *servicemap.History) {
 		{Title: "WINDOW"}, {Title: "BYTES", Right: true, Optional: true}, {Title: "PACKETS", Right: true, Optional: true},
 	}, callColumns()...)...)
 	for _, point := range h.Points {
-		cells := []string{Time(point.Time), "", ""}
-		if point.Network != nil {
-			cells[1] = Bytes(point.Network.Bytes)
-			cells[2] = Count(point.Network.Packets)
-		}
-		table.Add(append(cells, callCells(point.Calls())...)...)
+		table.Add(slices.Concat([]string{Time(point.Time)}, trafficCells(point.Network), callCellsWithMedian(point.Calls()))...)
 	}
 	table.print(p)
 }
@@ -98,7 +124,7 @@ func writeService(p printer, s *servicemap.Service) {
 	writeNodeChanges(p, "CHANGED", s.History, func(c servicemap.NodeChange) string { return Time(c.Time) })
 }
 
-// Explanation writes the findings, then who logged what, then the physical hops.
+// Explanation writes the findings, then the endpoints, who logged what, then the physical hops.
 func Explanation(w io.Writer, x *servicemap.Explanation) error {
 	return buffered(w, x, writeExplanation)
 }
@@ -107,6 +133,7 @@ func writeExplanation(p printer, x *servicemap.Explanation) {
 	for _, line := range x.Summary {
 		p.printf("%s\n", Text(line))
 	}
+	writeEndpoints(p, x.Edge.Calls())
 	if len(x.Links) > 0 {
 		p.print("\n")
 		linkTable(x.Links).print(p)

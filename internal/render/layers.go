@@ -15,35 +15,41 @@ var callTitles = [...]struct{ requests, prefix string }{{"IPC REQUESTS", "IPC "}
 
 // callColumns show the blocks of the call layers, where any row has them.
 func callColumns() (columns []Column) {
-	add := func(title string) { columns = append(columns, Column{Title: title, Right: true, Optional: true}) }
 	for _, titles := range callTitles {
-		add(titles.requests)
+		columns = append(columns, figure(titles.requests))
 		for _, counter := range servicemap.FailureCounters {
-			add(titles.prefix + strings.ToUpper(counter.Name))
+			columns = append(columns, figure(titles.prefix+strings.ToUpper(counter.Name)))
 		}
 	}
-	add("P99")
-	return columns
+	return append(columns, figure("P50"), figure("P99"))
 }
 
-// callCells gives the latency of metrics, or else of traces.
+// figure is a column of numbers that only some tables have.
+func figure(title string) Column { return Column{Title: title, Right: true, Optional: true} }
+
+// callCells leaves the median out, to keep a map's table narrow.
 func callCells(blocks servicemap.CallBlocks) []string {
+	cells := callCellsWithMedian(blocks)
+	cells[len(cells)-2] = ""
+	return cells
+}
+
+func callCellsWithMedian(blocks servicemap.CallBlocks) []string {
 	each := 1 + len(servicemap.FailureCounters)
-	cells := make([]string, len(blocks)*each+1)
-	latency := &cells[len(cells)-1]
+	cells := make([]string, len(blocks)*each, len(blocks)*each+2)
 	for i, seen := range blocks {
 		if seen == nil {
 			continue
 		}
 		cells[i*each] = requestsCell(seen)
 		for n, counter := range servicemap.FailureCounters {
-			cells[i*each+1+n] = failuresCell(counter.Of(seen), seen.Requests)
-		}
-		if seen.Latency != nil && *latency == "" {
-			*latency = milliseconds(seen.Latency.P99)
+			cells[i*each+1+n] = failuresCell(counter, seen)
 		}
 	}
-	return cells
+	if latency := blocks.Latency(); latency != nil {
+		return append(cells, milliseconds(latency.P50), milliseconds(latency.P99))
+	}
+	return append(cells, "", "")
 }
 
 func requestsCell(seen *servicemap.Calls) string {
@@ -57,11 +63,18 @@ func requestsCell(seen *servicemap.Calls) string {
 // plusMinus follows a count that may be off.
 func plusMinus(uncertain uint64) string { return wordIf(uncertain > 0, " ±"+Count(uncertain)) }
 
-func failuresCell(failures, requests uint64) string {
+func failuresCell(counter servicemap.FailureCounter, seen *servicemap.Calls) string {
+	failures := counter.Of(seen)
 	if failures == 0 {
 		return ""
 	}
-	return Count(failures) + " (" + percent(float64(failures)/float64(max(requests, 1))) + ")"
+	detail := percent(float64(failures) / float64(max(seen.Requests, 1)))
+	if counter.Kinds != nil {
+		if kinds := counter.Kinds(seen, Count); kinds != "" {
+			detail += ": " + kinds
+		}
+	}
+	return Count(failures) + " (" + detail + ")"
 }
 
 func milliseconds(ms float64) string {

@@ -55,11 +55,7 @@ func edgeTable(m *servicemap.Map, end edgeEnd) *Table {
 		{Title: string(end) + " TIER", Optional: true},
 	})...)
 	for _, edge := range m.Edges {
-		var distance, bytes, packets, inferred string
-		if edge.Network != nil {
-			bytes = Bytes(edge.Network.Bytes)
-			packets = Count(edge.Network.Packets)
-		}
+		var distance, inferred string
 		if edge.Inferred {
 			inferred = percent(edge.Confidence) + " confidence"
 		}
@@ -72,7 +68,7 @@ func edgeTable(m *servicemap.Map, end edgeEnd) *Table {
 		if caller.Distance+callee.Distance > 0 {
 			distance = number(max(caller.Distance, callee.Distance))
 		}
-		table.Add(slices.Concat([]string{distance, edge.Source, edge.Target, Ports(edge.Ports), bytes, packets}, callCells(edge.Calls()), []string{
+		table.Add(slices.Concat([]string{distance, edge.Source, edge.Target, Ports(edge.Ports)}, trafficCells(edge.Network), callCells(edge.Calls()), []string{
 			wordIf(edge.Calls().Async(), "async"), shortList(edge.Via, 4), inferred, commas(uncertainties(&edge)),
 			notableKind(described), shortList(described.Properties["owner"], 3), shortList(described.Properties["tier"], 3),
 		})...)

@@ -3,6 +3,7 @@ package servicemap
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
 // Calls is what the IPC or the trace layer saw of an edge.
@@ -38,16 +39,42 @@ type Calls struct {
 type FailureCounter struct {
 	Name string
 	Of   func(*Calls) uint64
+	// Kinds, if set, tells them apart in words.
+	Kinds func(c *Calls, spell func(uint64) string) string
 }
 
 // FailureCounters lists those of Calls. Tables show each with its share of the requests, and a diff names each whose
 // share has become unhealthy or ceased to be.
 var FailureCounters = []FailureCounter{
-	{"errors", func(c *Calls) uint64 { return c.Errors }},
+	{"errors", func(c *Calls) uint64 { return c.Errors }, (*Calls).ErrorKinds},
 }
 
 // Estimate is the number of requests before sampling where that is known, and else the number seen.
 func (c *Calls) Estimate() uint64 { return *cmp.Or(c.EstimatedRequests, &c.Requests) }
+
+// ErrorRate is the share of the requests that failed. It is zero for nil.
+func (c *Calls) ErrorRate() float64 {
+	if c == nil {
+		return 0
+	}
+	return float64(c.Errors) / float64(max(c.Requests, c.Errors, 1))
+}
+
+// ErrorKinds is such as "3 refused, 1 by status". It is empty if all the errors were by status.
+func (c *Calls) ErrorKinds(spell func(uint64) string) string {
+	unanswered := c.Refused + c.TimedOut
+	if unanswered == 0 {
+		return ""
+	}
+	var kinds []string
+	names := [...]string{"refused", "timed out", "by status"}
+	for i, n := range [...]uint64{c.Refused, c.TimedOut, c.Errors - min(unanswered, c.Errors)} {
+		if n > 0 {
+			kinds = append(kinds, spell(n)+" "+names[i])
+		}
+	}
+	return strings.Join(kinds, ", ")
+}
 
 // CallBlocks holds the block of each call layer, or nil where it saw nothing: that of metrics, and then that of traces.
 type CallBlocks [2]*Calls
@@ -72,6 +99,31 @@ func (b CallBlocks) Busiest() (most uint64, busiest *Calls) {
 		}
 	}
 	return most, busiest
+}
+
+// Failing returns the most errors that any layer saw, weighted for sampling, and its block. That is nil if none saw any.
+func (b CallBlocks) Failing() (most float64, failing *Calls) {
+	for _, seen := range b {
+		if seen == nil {
+			continue
+		}
+		weight := float64(max(seen.Estimate(), 1)) / float64(max(seen.Requests, 1))
+		if errors := float64(seen.Errors) * weight; errors > most {
+			most = errors
+			failing = seen
+		}
+	}
+	return most, failing
+}
+
+// Latency is that of metrics, or else of traces. It is nil if neither has any.
+func (b CallBlocks) Latency() *Latency {
+	for _, seen := range b {
+		if seen != nil && seen.Latency != nil {
+			return seen.Latency
+		}
+	}
+	return nil
 }
 
 // Doubt is how far the count that Busiest gives may be off. With no certain request, it is the most that any layer doubts.

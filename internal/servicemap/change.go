@@ -24,12 +24,24 @@ type Diff struct {
 type EdgeChange struct {
 	Source string `json:"source"`
 	Target string `json:"target"`
-	// Changes holds some of traffic, ports, via, inferred, requests and errors.
+	// Changes holds some of traffic, ports, via, inferred, requests, errors and latency.
 	Changes []string `json:"changes"`
 	// Ratio is the bytes for each second with data, now over before; it is the requests where only those changed, or there are no bytes.
-	Ratio  float64 `json:"ratio"`
-	Before Edge    `json:"before"`
-	After  Edge    `json:"after"`
+	Ratio float64 `json:"ratio"`
+	// ErrorRate is present if errors changed, and Latency if that did.
+	ErrorRate *Shift `json:"error_rate,omitempty"`
+	Latency   *Shift `json:"latency_ms,omitempty"`
+	Before    Edge   `json:"before"`
+	After     Edge   `json:"after"`
+}
+
+// Shift is a measure in both ranges, by the layer in which it changed.
+type Shift struct {
+	Layer string `json:"layer" enum:"ipc,trace"`
+	// Quantile is set for a latency: it is the lowest that changed.
+	Quantile string  `json:"quantile,omitempty" enum:"p50,p90,p99"`
+	Before   float64 `json:"before"`
+	After    float64 `json:"after"`
 }
 
 // NodeChange is a change in a node's properties, by a time.

@@ -11,6 +11,9 @@ type BlastRadius struct {
 	Possible int `json:"possible"`
 	// Async counts those that are affected only through asynchronous calls.
 	Async int `json:"async"`
+	// Hard and Survived count those with that dependence. The rest are unknown.
+	Hard     int `json:"hard"`
+	Survived int `json:"survived"`
 	// Traced counts those whose requests were traced to the service. It is absent if no trace of it was read.
 	Traced     *int    `json:"traced,omitempty"`
 	ByDistance []Tally `json:"by_distance"`
@@ -32,9 +35,13 @@ type Affected struct {
 	// Async is set when every path has a call that its caller does not wait for.
 	Async bool `json:"async"`
 	// Traced is set when a real request went from this node to the service. Otherwise the map merely leads there.
-	Traced bool     `json:"traced"`
-	Tiers  []string `json:"tiers"`
-	Owners []string `json:"owners"`
+	Traced bool `json:"traced"`
+	// Dependence is hard if failures passed along every edge of some path, and survived if every path has an edge that survived them.
+	Dependence Dependence `json:"dependence" enum:"hard,survived,unknown"`
+	// Evidence is the node's own edge on a hard path, the edge at which failures stopped, or one that had too few to tell.
+	Evidence *FailedCalls `json:"evidence,omitempty"`
+	Tiers    []string     `json:"tiers"`
+	Owners   []string     `json:"owners"`
 	// Path is an example, in the direction of the calls: from this node to the service.
 	Path []string `json:"path"`
 }

@@ -150,13 +150,29 @@ func TestServerMergesThreeLayers(t *testing.T) {
 		for _, change := range diff.Changed {
 			changes[change.Source+" "+change.Target] = change.Changes
 		}
-		require.Equal(t, map[string][]string{"web checkout": {"errors"}, "mobile-api checkout": {"errors"}, "newsletter recommendations": {"errors"}}, changes)
+		both := []string{"errors", "latency"}
+		require.Equal(t, map[string][]string{"web checkout": both, "mobile-api checkout": both, "newsletter recommendations": both}, changes)
+		table := harness.Run(t, "diff", during, to, "--layers=ipc", "--server", server.URL).Stdout
+		require.Regexp(t, `errors, latency +web +checkout .* 0% -> [23]\d% +p50 \d\d ms -> \d\d\d ms`, table)
+		require.Regexp(t, `added +checkout +recommendations .* [23]\d%`, table)
+	})
+	t.Run("top", func(t *testing.T) {
+		top := func(args ...string) string {
+			return harness.Run(t, append(args, during, to, "--limit=1", "--server", server.URL)...).Stdout
+		}
+		require.Regexp(t, `^CALLER .*\ncheckout +recommendations `, top("top", "--order=errors", "--layers=ipc"))
+		require.Regexp(t, `^SERVICE +CALLERS .*\nevents +6 `, top("top", "--order=callers"))
+		require.Regexp(t, `^SERVICE .* P50 +P99 .*\ncheckout +2 `, top("top", "--services", "--order=latency", "--layers=ipc"))
+		ranking := askJSON[servicemap.ServiceRanking](t, server, "top", "--services", "--order=errors", "--layers=ipc", during, to)
+		require.Equal(t, "recommendations", ranking.Services[0].ID)
+		require.Equal(t, 2, harness.Run(t, "top", "--services", "--format=dot", "--server", server.URL).Status)
 	})
 	t.Run("history and explain", func(t *testing.T) {
 		history := askJSON[servicemap.History](t, server, "history", "checkout", "recommendations", hour, to)
 		requests := uint64(0)
 		for _, point := range history.Points {
 			requests += point.IPC.Requests
+			require.Greater(t, point.IPC.Latency.P50, 250.0)
 		}
 		require.Len(t, history.Points, 6)
 		require.Equal(t, history.Edge.IPC.Requests, requests)

@@ -53,6 +53,17 @@ type Command struct {
 	Without, Always []string
 	// TableName is the name of the format that Table writes, if not "table".
 	TableName string
+	// Variant, if set, is another query that the command can ask.
+	Variant *Variant
+}
+
+// Variant is a query that a command asks in place of its own. It takes the same flags.
+type Variant struct {
+	Query
+	// Switch is the flag that picks it, and Help describes that.
+	Switch, Help string
+	// Implied reports whether the parameters make sense only to the variant, so that the switch can be left out.
+	Implied func(url.Values) bool
 }
 
 // Group is a heading in the CLI's help.

@@ -39,7 +39,7 @@ type diffInput struct {
 	Mapped
 	BeforeFrom string  `query:"before_from" help:"start {time} of the earlier range (default: one as long as the later range)"`
 	BeforeTo   string  `query:"before_to" help:"end {time} of the earlier range (default: --from)"`
-	Factor     float64 `query:"factor" default:"2" minimum:"1" help:"how many {times} higher or lower a rate of bytes or requests must be to count as changed"`
+	Factor     float64 `query:"factor" default:"2" minimum:"1" help:"how many {times} higher or lower a rate or a latency must be to count as changed"`
 
 	Service     string   `query:"service" maxLength:"4096" help:"only the edges to, from or through this {node}"`
 	FailOn      []string `query:"fail_on,explode" maxItems:"100" help:"{rules} that fail the check (from the CLI, exit status 1, or 3 if data is missing): added, removed, changed, unhealthy, error-rate=5%, error-rate-rise=1%, p99=500ms, p99-rise=100ms or 50%, and likewise p50 and p90"`

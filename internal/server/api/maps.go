@@ -1,8 +1,6 @@
 package api
 
 import (
-	"cmp"
-
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/query"
 	"github.com/svcmap/svcmap/internal/render"
@@ -21,14 +19,8 @@ func mapQueries() []Query {
 				},
 			},
 		}, byScope[Ordered]((*query.Engine).Map), nil),
-		define(Query{
-			ID: "top-edges", Path: "/v1/top-edges", Summary: "The busiest edges",
-			Limit: 20,
-			Command: Command{
-				Name: "top", Group: WholeMap, Short: "List the busiest edges",
-				Examples: []string{"svcmap top --order requests --limit 10"},
-			},
-		}, topEdges, nil),
+		topEdgesQuery(),
+		topServicesQuery(),
 		define(Query{
 			ID: "denied", Path: "/v1/denied", Summary: "Blocked attempts",
 			Command: Command{
@@ -79,11 +71,6 @@ func mapQueries() []Query {
 		}, extent, nil),
 		diffQuery(),
 	}
-}
-
-func topEdges(r request[Ordered]) (*servicemap.Map, error) {
-	r.scope.Order = cmp.Or(r.scope.Order, query.ByBytes)
-	return r.engine.Map(r.ctx, r.scope)
 }
 
 func denied(r request[Ordered]) (*servicemap.Map, error) {

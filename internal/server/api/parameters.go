@@ -142,7 +142,7 @@ func (m *Mapped) scope(t terms) (query.Scope, error) {
 // Ordered is the parameters of a query that is answered with a map.
 type Ordered struct {
 	Mapped
-	Order string `query:"order" enum:"name,bytes,packets,requests" help:"order of the edges: {name}, bytes, packets or requests"`
+	Order string `query:"order" enum:"name,bytes,packets,requests,errors,error-rate,latency" help:"order of the edges: {name}, bytes, packets, requests, errors, error-rate or latency"`
 }
 
 func (o *Ordered) scope(t terms) (query.Scope, error) {

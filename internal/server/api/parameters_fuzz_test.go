@@ -15,7 +15,7 @@ import (
 
 // No parameter, and no edit of a real page token, is the server's fault.
 func FuzzParameters(f *testing.F) {
-	routes := strings.Fields(`graph top-edges denied tier-inversions cycles coverage diff services/db services/db/callers services/db/blast-radius
+	routes := strings.Fields(`graph top-edges top-services denied tier-inversions cycles coverage diff services/db services/db/callers services/db/blast-radius
 		services/web/unhealthy services/web/traffic paths history explain search properties reports/unused reports/cost`)
 	for i, route := range routes {
 		f.Add(uint8(i), "from=-2h&to=now&limit=1", `{"Span":{"From":9,"To":3},"Before":{"From":4294967295},"At":-1}`)

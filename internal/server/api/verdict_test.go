@@ -40,6 +40,12 @@ func (s *server) trace(all ...requests) {
 				span+fmt.Sprintf(`"id":"0000000000000002","parentId":"0000000000000001","kind":"SERVER","localEndpoint":{"serviceName":%q}}`, r.callee))
 		}
 	}
+	s.sendSpans(spans)
+}
+
+// sendSpans takes Zipkin's.
+func (s *server) sendSpans(spans []string) {
+	s.t.Helper()
 	into := s.pipeline.Source
 	text := "[" + strings.Join(spans, ",") + "]"
 	batch := into.Begin(summing.Rules{Feed: "files"})

@@ -16,7 +16,7 @@ export type Status = Pick<Graph, "from" | "to" | "freshness" | "gaps" | "partial
 
 export type NodeChange = Schemas["NodeChange"];
 export type Diff = Schemas["CheckedDiff"];
-export type Affected = Omit<Schemas["Affected"], "traced">;
+export type Affected = Omit<Schemas["Affected"], "traced" | "dependence">;
 export type Blast = Status & { affected: Affected[] };
 export type Service = AtLeast<Schemas["Service"], "node" | "callers" | "dependencies">;
 export type Matches = AtLeast<Omit<Schemas["Matches"], "matches">, "total"> & { matches: Node[] };

@@ -6,8 +6,11 @@ export interface components {
     schemas: {
         Affected: {
             async: boolean;
+            /** @enum {string} */
+            dependence: "hard" | "survived" | "unknown";
             /** Format: int64 */
             distance: number;
+            evidence?: components["schemas"]["FailedCalls"];
             id: string;
             kind: string;
             owners: string[];
@@ -158,6 +161,8 @@ export interface components {
             after: components["schemas"]["Edge"];
             before: components["schemas"]["Edge"];
             changes: string[];
+            error_rate?: components["schemas"]["Shift"];
+            latency_ms?: components["schemas"]["Shift"];
             /** Format: double */
             ratio: number;
             source: string;
@@ -204,6 +209,14 @@ export interface components {
             partial?: components["schemas"]["Partial"];
             /** Format: date-time */
             to: string;
+        };
+        FailedCalls: {
+            /** Format: int64 */
+            fatal: number;
+            source: string;
+            /** Format: int64 */
+            survived: number;
+            target: string;
         };
         Finding: {
             detail: string;
@@ -580,6 +593,16 @@ export interface components {
             service: string;
             /** Format: date-time */
             to: string;
+        };
+        Shift: {
+            /** Format: double */
+            after: number;
+            /** Format: double */
+            before: number;
+            /** @enum {string} */
+            layer: "ipc" | "trace";
+            /** @enum {string} */
+            quantile?: "p50" | "p90" | "p99";
         };
         Silence: {
             comment?: string;
