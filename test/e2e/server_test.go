@@ -175,7 +175,7 @@ func TestDemo(t *testing.T) {
 	demo.Announcement = "simulated shop"
 	demo.Prepare = func(cmd *exec.Cmd) { cmd.Env = append(cmd.Env, "TMPDIR="+temporary) }
 	demo.Start()
-	for query, during := range map[string]bool{"from=-24h&to=-30m": false, "from=-15m&to=-10m": true} {
+	for query, during := range map[string]bool{"from=-24h&to=-45m": false, "from=-2m": true} {
 		var m servicemap.Map
 		require.NoError(t, json.Unmarshal([]byte(demo.OK(http.MethodGet, "/v1/graph?"+query, nil)), &m))
 		assert.Equal(t, during, slices.ContainsFunc(m.Edges, func(e servicemap.Edge) bool { return e.Source == "checkout" && e.Target == "recommendations" }))
@@ -185,6 +185,9 @@ func TestDemo(t *testing.T) {
 		assert.True(t, slices.ContainsFunc(m.Edges, func(e servicemap.Edge) bool { return len(e.Layers()) == 3 }))
 		assert.Equal(t, servicemap.Values{"true"}, checkout.Properties["simulated"])
 	}
+	var diff servicemap.Diff
+	require.NoError(t, json.Unmarshal([]byte(demo.OK(http.MethodGet, "/v1/diff?before_from=-24m&before_to=-10m&from=-1m", nil)), &diff))
+	assert.True(t, slices.ContainsFunc(diff.Changed, func(c servicemap.EdgeChange) bool { return c.Target == "pricing" && c.Latency != nil }))
 	before := demo.Metric("svcmap_records_total")
 	require.Eventually(t, func() bool { return demo.Metric("svcmap_records_total") > before }, time.Minute, 100*time.Millisecond)
 	require.Zero(t, demo.Stop())
