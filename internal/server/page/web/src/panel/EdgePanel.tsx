@@ -2,7 +2,7 @@ import { useAnswer, usePage } from "../context";
 import type { Calls } from "../data/answers";
 import { lengthOf } from "../data/source";
 import { latency, percent } from "../format";
-import { byteRate, callsOf, doubtsOf, edgeKey, isAsync, layerTitles, requestRate } from "../measures";
+import { byteRate, doubtsOf, edgeKey, isAsync, layerTitles, requestRate } from "../measures";
 import { changeLabels } from "../picture/Arrow";
 import type { Line, Scene } from "../scene/scene";
 import { FiringAlerts } from "./alerts";
@@ -62,7 +62,7 @@ export function EdgePanel({ scene }: { scene: Scene }) {
       <List title="Ends" items={ends}>{(node) => <NodeRow node={node} />}</List>
       {line ? <Measured line={line} scene={scene} /> : <p class="muted">This edge is not in the view at this time.</p>}
       {history && <Charts series={{ edge: history.points }} status={history} now={now} />}
-      {history?.edge && callsOf(history.edge)?.latency_ms && <LatencyChart />}
+      {history && <LatencyChart history={history} now={now} />}
       <List title={removed ? "Why this edge existed" : "Why this edge exists"} items={why.error ? [why.error.message] : (why.data?.summary ?? [])}>{(sentence) => <span>{sentence}</span>}</List>
     </>
   );
