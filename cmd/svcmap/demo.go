@@ -51,11 +51,11 @@ func introduce(w io.Writer, url string, plot demo.Plot) {
 		fmt.Fprintf(w, "  export SVCMAP_SERVER=%s\n", url)
 	}
 	for _, line := range []string{
+		"diagnose",
 		"graph",
 		"diff --before-from -2h --before-to " + at + " --from " + at,
 		"explain checkout recommendations",
 		"blast-radius recommendations",
-		"unhealthy web --from -5m",
 		"top --services --order latency --from -5m",
 		"alerts",
 		"coverage",

@@ -185,9 +185,13 @@ func TestDemo(t *testing.T) {
 		assert.True(t, slices.ContainsFunc(m.Edges, func(e servicemap.Edge) bool { return len(e.Layers()) == 3 }))
 		assert.Equal(t, servicemap.Values{"true"}, checkout.Properties["simulated"])
 	}
-	var diff servicemap.Diff
-	require.NoError(t, json.Unmarshal([]byte(demo.OK(http.MethodGet, "/v1/diff?before_from=-24m&before_to=-10m&from=-1m", nil)), &diff))
-	assert.True(t, slices.ContainsFunc(diff.Changed, func(c servicemap.EdgeChange) bool { return c.Target == "pricing" && c.Latency != nil }))
+	var diagnosis servicemap.Diagnosis
+	require.NoError(t, json.Unmarshal([]byte(demo.OK(http.MethodGet, "/v1/diagnosis", nil)), &diagnosis))
+	var causes []string
+	for _, cause := range diagnosis.Causes {
+		causes = append(causes, fmt.Sprint(cause.ID, " ", cause.Sign))
+	}
+	assert.ElementsMatch(t, []string{"recommendations errors", "pricing slow"}, causes)
 	before := demo.Metric("svcmap_records_total")
 	require.Eventually(t, func() bool { return demo.Metric("svcmap_records_total") > before }, time.Minute, 100*time.Millisecond)
 	require.Zero(t, demo.Stop())
