@@ -614,6 +614,15 @@ export interface components {
             /** Format: date-time */
             to: string;
         };
+        Symptom: {
+            id: string;
+            ongoing: boolean;
+            /** @enum {string} */
+            sign: "down" | "errors" | "slow" | "traffic";
+            /** Format: date-time */
+            since: string;
+            summary: string;
+        };
         Topic: {
             /** Format: int64 */
             bad_messages: number;
@@ -687,6 +696,7 @@ export interface components {
             properties: {
                 [key: string]: string | string[];
             };
+            trouble?: components["schemas"]["Symptom"];
         };
         Unnamed: {
             /** Format: double */
