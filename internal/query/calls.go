@@ -19,6 +19,7 @@ const (
 	// countsAndServed adds the rows of what each node served, whoever called it.
 	countsAndServed
 	everything
+	everythingAndServed
 )
 
 // tables holds the calls of each call layer, between the nodes that their ends belong to.
@@ -64,12 +65,12 @@ func (q *inquiry) together(network func() error, each func(*inquiry, calls.Layer
 // readCalls sums one side of the nodes over the range, while network reads that layer.
 func (q *inquiry) readCalls(ids []string, side topology.Side, view topology.View, wanted detail, network func() error) (all tables, err error) {
 	err = q.together(network, func(q *inquiry, l calls.Layer) error {
-		request := &messages.GetCalls{Layer: uint32(l), Selection: q.sumOf(l, side, 0), Brief: wanted != everything}
+		request := &messages.GetCalls{Layer: uint32(l), Selection: q.sumOf(l, side, 0), Brief: wanted < everything}
 		all[l] = calls.Table{}
 		return read(q, actors.Each(q.names.Stored(l, ids), request), func(blocks []*messages.Calls) error {
 			for _, block := range blocks {
 				q.addCalls(all[l], block, view, q.Span.From)
-				if wanted == countsAndServed {
+				if wanted == countsAndServed || wanted == everythingAndServed {
 					q.addServed(all[l], block)
 				}
 			}
@@ -87,9 +88,6 @@ func (q *inquiry) addCalls(table calls.Table, block *messages.Calls, view topolo
 	}
 	for _, call := range block.GetList() {
 		key, isCall := q.names.Rename(calls.KeyOf(call))
-		if served := q.served[q.reading]; served != nil && key.Side == calls.Served && key.Callee != "" {
-			served.At(key).AddCall(call, false)
-		}
 		if !isCall || key.Settled(from) {
 			continue
 		}
@@ -105,7 +103,7 @@ func (q *inquiry) addServed(table calls.Table, block *messages.Calls) {
 			continue
 		}
 		if key, _ := q.names.Rename(calls.KeyOf(call)); key.Callee != "" {
-			table.At(key).AddCall(call, true)
+			table.At(key).AddCall(call, false)
 		}
 	}
 }

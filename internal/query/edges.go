@@ -42,10 +42,12 @@ func (q *inquiry) edgesFrom(
 	callers []string, view topology.View, wanted func(*topology.Link) bool, callees ...string,
 ) (*edgeList, error) {
 	list := q.newEdgeList(wanted)
-	return list, list.read(callers, view, callees)
+	_, err := list.read(callers, view, everything, callees)
+	return list, err
 }
 
-func (l *edgeList) read(callers []string, view topology.View, callees []string) error {
+// read fills the list, and returns the calls that it was made from.
+func (l *edgeList) read(callers []string, view topology.View, wanted detail, callees []string) (tables, error) {
 	q := l.q
 	request := &messages.GetCounted{
 		Selection: q.selection(topology.Out, view), Places: q.goesBy("zone") || q.goesBy("network"), Addresses: q.OpenInternet || q.goesBy("id"),
@@ -54,7 +56,7 @@ func (l *edgeList) read(callers []string, view topology.View, callees []string) 
 	if len(callees) <= fewCallees && !slices.Contains(callees, topology.InternetNode) {
 		request.Callees = callees
 	}
-	seen, err := q.readCalls(callers, topology.Out, view, everything, func() error { return l.addFlows(callers, request) })
+	seen, err := q.readCalls(callers, topology.Out, view, wanted, func() error { return l.addFlows(callers, request) })
 	if err == nil {
 		err = q.addOpenGaps(&seen, callers, l.wanted == nil, topology.Out, view)
 	}
@@ -63,7 +65,7 @@ func (l *edgeList) read(callers []string, view topology.View, callees []string) 
 	}
 	l.markMonitoring()
 	sortByKey(l.edges, nameKey)
-	return err
+	return seen, err
 }
 
 // allEdges returns the edges of the whole map.

@@ -54,8 +54,6 @@ type inquiry struct {
 	reading calls.Layer
 	// async holds the pairs of node and peer that a walk found in a call layer, and whether nobody waits for their calls.
 	async map[[2]string]bool
-	// served keeps the requests that services handled, for each layer that is given a table.
-	served tables
 	// failed, if set, has a walk note those of the pairs that had traced failures.
 	failed map[[2]string]*servicemap.FailedCalls
 

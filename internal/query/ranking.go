@@ -42,6 +42,7 @@ func (e *Engine) TopServices(ctx context.Context, scope Scope) (*servicemap.Serv
 // ranking sums a list's edges by their callees.
 type ranking struct {
 	list *edgeList
+	seen tables
 	rows map[string]*servicemap.RankedService
 }
 
@@ -59,14 +60,11 @@ func (r *ranking) read() error {
 	if filtered {
 		r.list.wanted = r.wants
 	}
-	for _, layer := range calls.CallLayers() {
-		q.served[layer] = calls.Table{}
-	}
 	callers, err := q.active()
 	if err != nil {
 		return err
 	}
-	if err := r.list.read(callers, q.View, nil); err != nil {
+	if r.seen, err = r.list.read(callers, q.View, everythingAndServed, nil); err != nil {
 		return err
 	}
 	for i := 0; i < len(r.list.edges) && !filtered; i++ {
@@ -133,13 +131,13 @@ func (r *ranking) addCalls(layer calls.Layer) error {
 // served sums what the wanted nodes say that they handled. Of a node's reporters, the one that saw most counts.
 func (r *ranking) served(layer calls.Layer) (map[string]*calls.Edge, error) {
 	q := r.list.q
-	table := q.served[layer]
+	table := r.seen[layer]
 	if q.View != topology.Resolved || q.BothEnds || len(q.Hide) > 0 { // they cannot be told apart by caller
 		return nil, nil
 	}
 	most := map[topology.Endpoint]*calls.Stats{}
 	for _, key := range table.Keys() {
-		if most[key.Callee] == nil || table[key].Requests > most[key.Callee].Requests {
+		if key.Side == calls.Served && (most[key.Callee] == nil || table[key].Requests > most[key.Callee].Requests) {
 			most[key.Callee] = table[key]
 		}
 	}
