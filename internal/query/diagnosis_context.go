@@ -14,7 +14,7 @@ import (
 
 const (
 	// A change is listed from this long before a fault, up to a little after, since both times are rough.
-	changesBefore, changesAfter = 30 * time.Minute, 30 * time.Second
+	changesBefore, changesAfter = 15 * time.Minute, 30 * time.Second
 	// An edge is new if the day before had none.
 	newEdgeMemory = 24 * time.Hour
 	mostMarkers   = 1000

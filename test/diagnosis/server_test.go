@@ -122,5 +122,5 @@ func TestWrongQuestionsAreNamed(t *testing.T) {
 	}
 	misspelt := harness.Run(t, "diagnose", "apii", "--server", server.URL)
 	assert.Equal(t, 1, misspelt.Status)
-	assert.Contains(t, misspelt.Stderr, `"api"`)
+	assert.Contains(t, misspelt.Stderr, "did you mean api?")
 }

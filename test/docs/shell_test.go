@@ -17,7 +17,7 @@ import (
 
 // Only what is listed here is ever run. A new command or flag is just parsed, until somebody knows it to be local.
 const (
-	localCommands = `map,ingest,serve,version,help,graph,top,denied,tier-inversions,cycles,coverage,search,properties,diff,dependencies,callers,
+	localCommands = `diagnose,map,ingest,serve,version,help,graph,top,denied,tier-inversions,cycles,coverage,search,properties,diff,dependencies,callers,
 blast-radius,unhealthy,service,path,explain,history,request-paths,example-traces,unused,shares,cost,network-policies,alerts,alerts test,
 silences,silences add,markers,markers add,cluster status,cluster bad-messages,cluster certs,store status,store backup,store verify,store restore`
 	// Their values reach nothing.

@@ -74,7 +74,8 @@ type Beat []byte
 func (b Beat) All() iter.Seq2[Measure, uint64] {
 	return func(yield func(Measure, uint64) bool) {
 		for len(b) >= 2 {
-			n, size := uint64(b[1]), 1
+			n := uint64(b[1])
+			size := 1
 			if n >= 0x80 {
 				n, size = binary.Uvarint(b[1:])
 			}

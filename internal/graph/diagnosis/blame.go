@@ -13,6 +13,7 @@ func (c *chart) blame(f *finding) *node {
 	switch {
 	case !f.isEdge() || f.Caller == topology.WholeInternet:
 	case f.aspect == traffic && f.Caller.Kind() != topology.Queue,
+		f.aspect == total && f.onlyAdded, // its callee may always have taken so long
 		f.aspect == failures && c.cutOff(f),
 		f.aspect.timed() && c.callerIsSlow(f):
 		return c.caller(f)
@@ -70,7 +71,7 @@ func (c *chart) callerIsSlow(f *finding) bool {
 
 func (c *chart) sidesOf(n *node, like *finding) (s sides) {
 	alike := func(f *finding) bool {
-		return f.aspect.timed() && len(f.reasons) == 0 && f.accompanies(like) && f.added() >= like.added()/10
+		return f.aspect.timed() && !f.onlyAdded && len(f.reasons) == 0 && f.accompanies(like) && f.added() >= like.added()/10
 	}
 	count := func(rows []*observed) (slow int) {
 		for _, row := range rows {

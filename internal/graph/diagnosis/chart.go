@@ -108,9 +108,9 @@ func findingsIn(rows []*observed, aspects ...aspect) (found []*finding) {
 	return found
 }
 
-// traced reports whether the node's own spans are there.
-func (n *node) traced() bool {
-	return slices.ContainsFunc(n.served, func(row *observed) bool { return row.Layer == calls.Trace })
+// reportsIn reports whether the node tells of its own requests in a layer.
+func (n *node) reportsIn(layer calls.Layer) bool {
+	return slices.ContainsFunc(n.served, func(row *observed) bool { return row.Layer == layer })
 }
 
 // nearlyAll is the share of failed calls from which a callee counts as out of reach.
@@ -145,6 +145,9 @@ func (c *chart) outlastsAPause(f *finding) bool {
 // hurts reports whether calls are so much slower that somebody will notice. The longer they took before, the less of a
 // factor that needs. More traffic may slow them in proportion.
 func (f *finding) hurts() bool {
+	if f.onlyAdded {
+		return false
+	}
 	const leastAdded, weighedAdded = 25 * time.Millisecond, 100 * time.Millisecond
 	factor := ratio(float64(f.during.mean(total)), float64(max(f.normal.mean(total), time.Microsecond)))
 	busier := max(ratio(f.settled.rate(), f.normal.rate()), 1)

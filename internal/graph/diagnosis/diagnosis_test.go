@@ -42,6 +42,14 @@ var incidents = map[string]struct {
 	"a slow service":       {faults: faults{slow: delays{"checkout": 400 * time.Millisecond}}, want: []string{"checkout slow [web]"}},
 	"a slow network":       {faults: faults{starved: delays{"checkout": 300 * time.Millisecond}}, want: []string{"checkout slow [web]"}},
 	"a service is cut off": {faults: faults{dead: []string{"stock>db"}}, want: []string{"db errors [web stock]"}},
+	"a new call that often fails": {
+		faults: faults{added: map[string]string{"checkout/order": "ads"}, failing: shares{"ads": 0.4}},
+		want:   []string{"ads errors [web checkout]"},
+	},
+	"a new call that takes long": {
+		faults: faults{added: map[string]string{"checkout/order": "ads"}, slow: delays{"ads": time.Second}},
+		want:   []string{"checkout slow [web]"},
+	},
 	"two apart": {
 		faults: faults{dead: []string{"stock"}, slow: delays{"cache": time.Second}},
 		want:   []string{"stock down [web]", "cache slow [web cart checkout]"},
@@ -95,6 +103,7 @@ func TestCalmIsNormal(t *testing.T) {
 		usual := faults{failing: shares{"pay": 0.02, "stock": 0.1}}
 		s := newShop(t, seed).run(calmFor, usual)
 		usual.rush = 5
+		usual.added = map[string]string{"cart/items": "ads"}
 		usual.slow = delays{"db": 5 * time.Millisecond}
 		assert.Equal(t, []string{servicemap.Normal}, verdict(s.run(time.Minute, usual).diagnose()), "a rush")
 		usual.rush = 1

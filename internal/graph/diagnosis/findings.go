@@ -12,6 +12,8 @@ type finding struct {
 	aspect  aspect
 	when    calls.Slots
 	ongoing bool
+	// unseen is for how many slots before those it may have held, since metrics tell of it only at the next sample.
+	unseen calls.Slot
 	// settled leaves out the slots at the ends of during, which the fault may have only touched. Latest holds its last two.
 	normal, during, settled tally
 	latest                  calls.Slots
@@ -22,11 +24,18 @@ type finding struct {
 	size float64
 	// lasted counts the slots that were worse.
 	lasted int
+	// onlyAdded marks calls that are new, and not known to be worse than they should be.
+	onlyAdded bool
 	// fewestSteps is where the requests end that are cut short.
 	fewestSteps int
 
 	// reasons holds the findings that explain this one.
 	reasons []*finding
+}
+
+// beganBy reports whether it may have begun no later than another, give or take some slots.
+func (f *finding) beganBy(other *finding, slack calls.Slot) bool {
+	return f.when.From-f.unseen <= other.when.From+slack
 }
 
 // added is how much longer a call takes.
@@ -125,6 +134,9 @@ func (x *examiner) describe(a aspect, e *episode) *finding {
 		if x.sifter.shareIn(e, i, i+1).rate() > (f.normallyBad+f.bad/2)/2 {
 			f.lasted += x.covers(i)
 		}
+	}
+	if x.Layer == calls.IPC && e.from > 0 {
+		f.unseen = min(f.when.From-x.points[e.from-1].slot, calls.SlotsPerWindow) - 1
 	}
 	f.ongoing = !x.over(f, e)
 	last := e.to

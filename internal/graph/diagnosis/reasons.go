@@ -32,7 +32,7 @@ const lag = 3
 
 // accompanies reports whether a finding held until another ended, so that it can be the reason for that one's end too.
 func (f *finding) accompanies(other *finding) bool {
-	return f.when.From <= other.when.To+lag && (f.ongoing || f.when.To+lag >= other.when.To)
+	return f.when.From-f.unseen <= other.when.To+lag && (f.ongoing || f.when.To+lag >= other.when.To)
 }
 
 func accompanying(f *finding, rows []*observed, aspects ...aspect) []*finding {
@@ -98,7 +98,7 @@ func (c *chart) failedBeneath(f *finding) []*finding {
 		excess += call.excess()
 	}
 	// What began first cannot follow from the rest.
-	began := slices.ContainsFunc(failed, func(call *finding) bool { return call.when.From <= f.when.From+lag })
+	began := slices.ContainsFunc(failed, func(call *finding) bool { return call.beganBy(f, lag) })
 	if excess < f.excess()/2 || !began && f.Endpoint != "" {
 		return nil
 	}
@@ -150,7 +150,7 @@ func (f *finding) addedTo(whole *finding) time.Duration {
 func (c *chart) queuedBehind(f *finding) []*finding {
 	return slices.DeleteFunc(c.beneath(f, total), func(call *finding) bool {
 		underWay := call.during.rate() * call.during.mean(total).Seconds() / calls.SlotSeconds
-		return underWay < 1 || !call.hurts() || call.when.From > f.when.From+1
+		return underWay < 1 || !call.hurts() || !call.beganBy(f, 1)
 	})
 }
 

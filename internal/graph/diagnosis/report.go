@@ -97,10 +97,10 @@ func (c *chart) victims(s *suspect) map[string]*finding {
 		}
 	}
 	for _, f := range slices.Concat(s.ends, s.trails) {
-		if f.aspect != failures && f.aspect != total {
+		if f.aspect != failures && (f.aspect != total || f.onlyAdded) {
 			continue
 		}
-		if len(f.reasons) > 0 && (!f.isEdge() || len(c.callee(f).served) == 0) {
+		if len(f.reasons) > 0 && (!f.isEdge() || !c.callee(f).reportsIn(f.Layer)) {
 			add(f.Callee, f)
 		}
 		if f.isEdge() && len(c.caller(f).served) == 0 && f.holdsUpCaller() && !topology.IsMonitor(f.Caller.Name()) {

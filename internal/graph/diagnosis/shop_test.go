@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -32,6 +33,8 @@ type faults struct {
 	slow         map[string]time.Duration
 	// starved gives a delay on every edge of a service.
 	starved map[string]time.Duration
+	// added gives a route one more call.
+	added map[string]string
 	// rush multiplies the visitors.
 	rush int
 }
@@ -68,7 +71,8 @@ func (s *shop) work() time.Duration {
 }
 
 func serviceOf(route string) string {
-	return route[:max(slices.Index([]byte(route+"/"), '/'), 0)]
+	service, _, _ := strings.Cut(route, "/")
+	return service
 }
 
 func (s *shop) add(span tracetest.Span) {
@@ -82,7 +86,7 @@ func (s *shop) serve(trace, parent uint64, route string, at time.Duration) (took
 	id := s.random.Uint64()
 	took = s.work() + s.slow[service] + s.slow[route]
 	failed = s.random.Float64() < s.failing[service]+s.failing[route]
-	for _, callee := range routes[route] {
+	for _, callee := range strings.Fields(strings.Join(routes[route], " ") + " " + s.added[route]) {
 		tries := 1
 		if callee == "pay/charge" {
 			tries = 3

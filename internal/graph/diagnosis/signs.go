@@ -1,7 +1,6 @@
 package diagnosis
 
 import (
-	"math"
 	"slices"
 	"time"
 
@@ -19,7 +18,7 @@ func (x *examiner) failures() *finding {
 		cells = append(cells, cell{int32(i), 0, p.requests - p.errors}, cell{int32(i), 1, p.errors})
 	}
 	x.cells[failures] = cells
-	if f := x.failedFromTheStart(); f != nil && f.when.To > x.frame.Examined.From {
+	if f := x.failedFromTheStart(); f != nil {
 		return f
 	}
 	f := x.pick(failures, cells)
@@ -29,7 +28,7 @@ func (x *examiner) failures() *finding {
 		}
 	}
 	if f == nil {
-		return nil
+		return x.addedCalls(failures)
 	}
 	// Error rates wander, so only odds that have tripled and a rise of one call in a hundred are a change.
 	was := f.normal.errorRate()
@@ -38,27 +37,6 @@ func (x *examiner) failures() *finding {
 		return nil
 	}
 	return f
-}
-
-// failedFromTheStart takes it that calls which have no past should mostly succeed. Connections that never worked are
-// no dependency, and calls that failed all through the normal time are normal.
-func (x *examiner) failedFromTheStart() *finding {
-	const newAfter = 6
-	first := x.points[0].slot
-	isNew := x.examined == 0 || !x.frame.Trusted && first > x.frame.Normal.From+newAfter && x.sum(0, len(x.points)).slots < 2*float64(len(x.points))
-	if x.Layer == calls.Network || !isNew {
-		return nil
-	}
-	all := x.sum(0, len(x.points))
-	last := &x.points[len(x.points)-1]
-	if all.errorRate() < 0.5 || x.points[0].errorRate() < 0.5 || last.errorRate() < 0.5 {
-		return nil
-	}
-	return &finding{
-		Row: x.Row, aspect: failures, when: calls.Slots{From: first, To: last.slot + 1}, ongoing: x.heard.end() <= last.slot+forgotten,
-		latest: calls.Slots{From: last.slot, To: last.slot + 1},
-		during: all, settled: all, bad: all.errorRate(), surprise: all.errors, size: all.errorRate(), lasted: len(x.points),
-	}
 }
 
 // timing finds calls that take half as long again, or more.
@@ -71,6 +49,9 @@ func (x *examiner) timing(a aspect) *finding {
 	const least = time.Millisecond
 	if f := x.pick(a, cells); f != nil && f.added() >= max(f.normal.mean(a)/2, least) {
 		return f
+	}
+	if a == total && x.isEdge() {
+		return x.addedCalls(total)
 	}
 	return nil
 }
@@ -113,61 +94,4 @@ func (x *examiner) cutShort() *finding {
 	}
 	f.fewestSteps = calls.FewestSteps(chosen)
 	return f
-}
-
-// lostTraffic finds calls that have fallen to a quarter of their lowest rate, while the layer hears others.
-func (x *examiner) lostTraffic() *finding {
-	// The last slots may not have been reported yet.
-	end := len(x.heard) - calmSlots
-	all := x.sum(0, len(x.points))
-	if x.Endpoint != "" || x.Layer == calls.Network || end <= 0 || x.frame.Normal.From > x.frame.Examined.From {
-		return nil
-	}
-	kept := x.lastBusy(end, all.rate()/2)
-	if kept < 0 {
-		return nil
-	}
-	const parts = 3
-	normal := x.sum(0, kept+1)
-	lowest := normal.rate()
-	longestPause := 1.0
-	for part := range parts {
-		if some := x.sum(part*(kept+1)/parts, (part+1)*(kept+1)/parts); some.slots > 0 {
-			lowest = min(lowest, some.rate())
-		}
-	}
-	for i := range kept + 1 {
-		longestPause = max(longestPause, x.points[i].slots)
-	}
-	first := x.heard.before(x.points[kept].slot + 1)
-	during := x.sum(kept+1, len(x.points))
-	during.slots = float64(end - first)
-	if kept+1 < 2*parts || during.slots < 3*longestPause || during.rate() > lowest/4 || x.heard[end-1] < x.frame.Examined.From {
-		return nil
-	}
-	f := &finding{
-		Row: x.Row, aspect: traffic, when: calls.Slots{From: x.heard[first], To: x.heard.end()}, ongoing: true,
-		normal: normal, during: during, settled: during, bad: 1 - during.rate()/lowest, lasted: int(during.slots),
-	}
-	// That of a Poisson count, taking the calls to come in bursts of a slot's worth, since they are seldom independent.
-	f.surprise = during.slots * f.bad * math.Min(lowest, 3)
-	if f.surprise < noticeable {
-		return nil
-	}
-	return f
-}
-
-// lastBusy returns the point after which the slots up to an end fall short of a rate by most, or -1.
-func (x *examiner) lastBusy(end int, rate float64) int {
-	found := -1
-	var requests, most float64
-	for i := len(x.points) - 1; i >= 0 && requests <= rate*float64(end); i-- {
-		slots := float64(end - x.heard.before(x.points[i].slot+1))
-		if short := rate*slots - requests; short > most {
-			most = short
-			found = i
-		}
-		requests += x.points[i].requests
-	}
-	return found
 }

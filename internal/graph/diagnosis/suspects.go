@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
@@ -35,7 +34,8 @@ func (c *chart) suspects() []*suspect {
 	c.breakRings(above)
 	byNode := map[*node][]*finding{}
 	for _, f := range c.findings {
-		if len(f.reasons) == 0 {
+		isSign := func(f *finding) bool { return !f.onlyAdded }
+		if len(f.reasons) == 0 && (isSign(f) || slices.ContainsFunc(leadingTo([]*finding{f}, above), isSign)) {
 			blamed := c.blame(f)
 			byNode[blamed] = append(byNode[blamed], f)
 		}
@@ -54,19 +54,19 @@ func (c *chart) suspects() []*suspect {
 // acquitTheStrained clears a node that became slow when its requests began to fail for another's fault. Failing costs
 // work too: retries, new connections and logs.
 func (c *chart) acquitTheStrained(all []*suspect) {
-	failingSince := map[string]calls.Slot{}
+	failing := map[string][]*finding{}
 	for _, s := range all {
 		if !s.guilty || s.sign == servicemap.SignSlow {
 			continue
 		}
 		for id, f := range c.victims(s) {
-			if since, known := failingSince[id]; f.aspect == failures && (!known || f.when.From < since) {
-				failingSince[id] = f.when.From
+			if f.aspect == failures {
+				failing[id] = append(failing[id], f)
 			}
 		}
 	}
 	for _, s := range all {
-		if since, failing := failingSince[s.id]; failing && s.sign == servicemap.SignSlow && since <= s.ends[0].when.From+1 {
+		if s.sign == servicemap.SignSlow && slices.ContainsFunc(failing[s.id], func(f *finding) bool { return f.beganBy(s.ends[0], 1) }) {
 			s.guilty = false
 		}
 	}
@@ -182,7 +182,7 @@ func rankOf(sign string) int {
 	return slices.Index([]string{servicemap.SignTraffic, servicemap.SignSlow, servicemap.SignErrors, servicemap.SignDown}, sign)
 }
 
-// standing puts causes first, and among them failures before slowness. Of the others, those that last come first.
+// standing puts causes first, and among them failures before slowness.
 func (s *suspect) standing() int {
 	if s.guilty {
 		return 1 + rankOf(s.sign)
@@ -201,7 +201,7 @@ func (f *finding) weight() float64 {
 	return size * min(f.surprise/beyondDoubt, 1)
 }
 
-// scoreOf adds the weights of the findings that are about different things.
+// scoreOf adds the weights of the findings that are about different things. What is over comes after all that is not.
 func (c *chart) scoreOf(s *suspect) (score float64) {
 	type subject struct {
 		caller, callee topology.Endpoint
@@ -216,7 +216,7 @@ func (c *chart) scoreOf(s *suspect) (score float64) {
 		score += weight
 	}
 	if c.Live && !s.ongoing {
-		return -1 / score
+		return -1 / (1 + score)
 	}
 	return score
 }

@@ -54,6 +54,9 @@ func (f *finding) words(of string) string {
 	case failures:
 		return fmt.Sprintf("%s of %s %s; %s.", percent(f.settled.errorRate()), subject, f.fate(), f.normalErrors())
 	case total:
+		if f.onlyAdded {
+			return capital(fmt.Sprintf("%s are new, and take %s.", subject, duration(f.during.mean(total))))
+		}
 		return capital(fmt.Sprintf("%s take %s; normally %s.", subject, duration(f.settled.mean(total)), duration(f.normal.mean(total))))
 	case gap:
 		return capital(fmt.Sprintf("%s lose %s between client and server; normally %s.",

@@ -73,7 +73,8 @@ func parseSlots(prefix, fromText, toText string, now, usualEnd time.Time, usualL
 			return slots, err
 		}
 	}
-	switch slots = calls.SlotsOf(from, to); {
+	slots = calls.SlotsOf(from, to)
+	switch {
 	case !from.Before(to) || slots.Len() == 0:
 		return slots, fmt.Errorf("%sfrom (%s) is not before %[1]sto (%[3]s)", prefix, from.UTC().Format(time.RFC3339), to.UTC().Format(time.RFC3339))
 	case to.Sub(from) > query.LongestExamined:
