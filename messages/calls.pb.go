@@ -431,9 +431,7 @@ type GetCalls struct {
 	Layer     uint32                 `protobuf:"varint,1,opt,name=layer,proto3" json:"layer,omitempty"`
 	Selection *Selection             `protobuf:"bytes,2,opt,name=selection,proto3" json:"selection,omitempty"`
 	// Leave out latency, endpoints and examples.
-	Brief bool `protobuf:"varint,3,opt,name=brief,proto3" json:"brief,omitempty"`
-	// Add the pulses, which only windows that are read one by one have.
-	Pulses        bool `protobuf:"varint,4,opt,name=pulses,proto3" json:"pulses,omitempty"`
+	Brief         bool `protobuf:"varint,3,opt,name=brief,proto3" json:"brief,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -489,11 +487,58 @@ func (x *GetCalls) GetBrief() bool {
 	return false
 }
 
-func (x *GetCalls) GetPulses() bool {
+// GetPulses is answered with the Calls out, which have only their keys and pulses, and endpoints only for what the node
+// served. The selection must be read window by window.
+type GetPulses struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Layer         uint32                 `protobuf:"varint,1,opt,name=layer,proto3" json:"layer,omitempty"`
+	Selection     *Selection             `protobuf:"bytes,2,opt,name=selection,proto3" json:"selection,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetPulses) Reset() {
+	*x = GetPulses{}
+	mi := &file_messages_calls_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetPulses) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetPulses) ProtoMessage() {}
+
+func (x *GetPulses) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_calls_proto_msgTypes[4]
 	if x != nil {
-		return x.Pulses
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
 	}
-	return false
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetPulses.ProtoReflect.Descriptor instead.
+func (*GetPulses) Descriptor() ([]byte, []int) {
+	return file_messages_calls_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *GetPulses) GetLayer() uint32 {
+	if x != nil {
+		return x.Layer
+	}
+	return 0
+}
+
+func (x *GetPulses) GetSelection() *Selection {
+	if x != nil {
+		return x.Selection
+	}
+	return nil
 }
 
 // GetCallSeries is answered with a CallSeries, whose calls have no endpoints or examples.
@@ -509,7 +554,7 @@ type GetCallSeries struct {
 
 func (x *GetCallSeries) Reset() {
 	*x = GetCallSeries{}
-	mi := &file_messages_calls_proto_msgTypes[4]
+	mi := &file_messages_calls_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -521,7 +566,7 @@ func (x *GetCallSeries) String() string {
 func (*GetCallSeries) ProtoMessage() {}
 
 func (x *GetCallSeries) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_calls_proto_msgTypes[4]
+	mi := &file_messages_calls_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -534,7 +579,7 @@ func (x *GetCallSeries) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCallSeries.ProtoReflect.Descriptor instead.
 func (*GetCallSeries) Descriptor() ([]byte, []int) {
-	return file_messages_calls_proto_rawDescGZIP(), []int{4}
+	return file_messages_calls_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *GetCallSeries) GetLayer() uint32 {
@@ -571,7 +616,7 @@ type CallSeries struct {
 
 func (x *CallSeries) Reset() {
 	*x = CallSeries{}
-	mi := &file_messages_calls_proto_msgTypes[5]
+	mi := &file_messages_calls_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -583,7 +628,7 @@ func (x *CallSeries) String() string {
 func (*CallSeries) ProtoMessage() {}
 
 func (x *CallSeries) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_calls_proto_msgTypes[5]
+	mi := &file_messages_calls_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -596,7 +641,7 @@ func (x *CallSeries) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallSeries.ProtoReflect.Descriptor instead.
 func (*CallSeries) Descriptor() ([]byte, []int) {
-	return file_messages_calls_proto_rawDescGZIP(), []int{5}
+	return file_messages_calls_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *CallSeries) GetWindows() []uint32 {
@@ -665,12 +710,14 @@ const file_messages_calls_proto_rawDesc = "" +
 	"\x0fendpoint_pulses\x18\x1f \x03(\fR\x0eendpointPulses\"-\n" +
 	"\tCallSheet\x12\x10\n" +
 	"\x03out\x18\x01 \x01(\fR\x03out\x12\x0e\n" +
-	"\x02in\x18\x02 \x01(\fR\x02in\"\x7f\n" +
+	"\x02in\x18\x02 \x01(\fR\x02in\"g\n" +
 	"\bGetCalls\x12\x14\n" +
 	"\x05layer\x18\x01 \x01(\rR\x05layer\x12/\n" +
 	"\tselection\x18\x02 \x01(\v2\x11.svcmap.SelectionR\tselection\x12\x14\n" +
-	"\x05brief\x18\x03 \x01(\bR\x05brief\x12\x16\n" +
-	"\x06pulses\x18\x04 \x01(\bR\x06pulses\"p\n" +
+	"\x05brief\x18\x03 \x01(\bR\x05brief\"R\n" +
+	"\tGetPulses\x12\x14\n" +
+	"\x05layer\x18\x01 \x01(\rR\x05layer\x12/\n" +
+	"\tselection\x18\x02 \x01(\v2\x11.svcmap.SelectionR\tselection\"p\n" +
 	"\rGetCallSeries\x12\x14\n" +
 	"\x05layer\x18\x01 \x01(\rR\x05layer\x12/\n" +
 	"\tselection\x18\x02 \x01(\v2\x11.svcmap.SelectionR\tselection\x12\x18\n" +
@@ -694,26 +741,28 @@ func file_messages_calls_proto_rawDescGZIP() []byte {
 	return file_messages_calls_proto_rawDescData
 }
 
-var file_messages_calls_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_messages_calls_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_messages_calls_proto_goTypes = []any{
 	(*Calls)(nil),         // 0: svcmap.Calls
 	(*Call)(nil),          // 1: svcmap.Call
 	(*CallSheet)(nil),     // 2: svcmap.CallSheet
 	(*GetCalls)(nil),      // 3: svcmap.GetCalls
-	(*GetCallSeries)(nil), // 4: svcmap.GetCallSeries
-	(*CallSeries)(nil),    // 5: svcmap.CallSeries
-	(*Selection)(nil),     // 6: svcmap.Selection
+	(*GetPulses)(nil),     // 4: svcmap.GetPulses
+	(*GetCallSeries)(nil), // 5: svcmap.GetCallSeries
+	(*CallSeries)(nil),    // 6: svcmap.CallSeries
+	(*Selection)(nil),     // 7: svcmap.Selection
 }
 var file_messages_calls_proto_depIdxs = []int32{
 	1, // 0: svcmap.Calls.list:type_name -> svcmap.Call
-	6, // 1: svcmap.GetCalls.selection:type_name -> svcmap.Selection
-	6, // 2: svcmap.GetCallSeries.selection:type_name -> svcmap.Selection
-	0, // 3: svcmap.CallSeries.calls:type_name -> svcmap.Calls
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	7, // 1: svcmap.GetCalls.selection:type_name -> svcmap.Selection
+	7, // 2: svcmap.GetPulses.selection:type_name -> svcmap.Selection
+	7, // 3: svcmap.GetCallSeries.selection:type_name -> svcmap.Selection
+	0, // 4: svcmap.CallSeries.calls:type_name -> svcmap.Calls
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_messages_calls_proto_init() }
@@ -728,7 +777,7 @@ func file_messages_calls_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_calls_proto_rawDesc), len(file_messages_calls_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

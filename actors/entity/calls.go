@@ -30,8 +30,6 @@ type callSums struct {
 	brief bool
 	// onlyLatency leaves out the other details.
 	onlyLatency bool
-	// pulses keeps the slots.
-	pulses bool
 	// slots is empty for whole windows.
 	slots calls.Slots
 
@@ -61,7 +59,7 @@ func (s *callSums) add(at *sheet) error {
 	for _, n := range sheet.links {
 		counts = s.at(n).AddCounts(counts)
 	}
-	if s.brief || !sheet.detailed && !s.pulses {
+	if s.brief || !sheet.detailed {
 		return nil
 	}
 	return s.addDetails(at)
@@ -70,9 +68,7 @@ func (s *callSums) add(at *sheet) error {
 // addDetails decodes the sheet again, since its histograms would take several times its size in the cache.
 func (s *callSums) addDetails(at *sheet) error {
 	block, err := calls.SideOf(at.encoded, s.side)
-	if !s.pulses {
-		calls.DropPulses(block)
-	}
+	calls.DropPulses(block)
 	for i, call := range block.GetList() {
 		s.at(at.sides[s.side].links[i]).AddDetails(call)
 	}
@@ -89,9 +85,7 @@ func (s *callSums) addNarrowed(at *sheet) error {
 		calls.DropDetails(block)
 	}
 	block, err = calls.Narrow(block, s.slots)
-	if !s.pulses {
-		calls.DropPulses(block)
-	}
+	calls.DropPulses(block)
 	for _, call := range block.List {
 		s.at(s.keys.ID(calls.KeyOf(call))).AddCall(call, s.brief)
 	}
@@ -138,9 +132,7 @@ func (e *entity) sumCalls(ctx context.Context, m *messages.GetCalls) (*messages.
 	if err != nil {
 		return nil, err
 	}
-	sums := s.newCallSums(m.Selection, m.Brief)
-	sums.pulses = m.Pulses
-	block, read, err := sumRange(ctx, e, s, m.Selection, sums)
+	block, read, err := sumRange(ctx, e, s, m.Selection, s.newCallSums(m.Selection, m.Brief))
 	block.ReadBytes = read
 	return block, err
 }

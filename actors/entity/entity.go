@@ -95,6 +95,8 @@ func (e *entity) Handle(ctx context.Context, message proto.Message) (proto.Messa
 		return e.rememberedPeers(ctx, m)
 	case *messages.GetCalls:
 		return e.sumCalls(ctx, m)
+	case *messages.GetPulses:
+		return e.pulses(ctx, m)
 	case *messages.GetCallSeries:
 		return e.callSeries(ctx, m)
 	case *messages.GetOutline:

@@ -95,7 +95,7 @@ func (e *Engine) diagnose(ctx context.Context, scope Scope, complaint Complaint)
 	}
 	frame.Connected = connected
 	if e.env.OneRun && complaint.Examined.Len() == 0 {
-		frame = frame.Fit(rows)
+		frame = frame.Fit(rows, inParallel)
 	}
 	report := diagnosis.Diagnose(frame, rows, inParallel)
 	answer := &servicemap.Diagnosis{

@@ -111,7 +111,7 @@ func (r *rowReading) readPulses(q *inquiry, l calls.Layer) error {
 	if err != nil {
 		return err
 	}
-	request := &messages.GetCalls{Layer: uint32(l), Selection: entity.Select(q.Span, topology.Out, 0), Pulses: true}
+	request := &messages.GetPulses{Layer: uint32(l), Selection: entity.Select(q.Span, topology.Out, 0)}
 	return read(q, actors.Each(q.names.Stored(l, ids), request), func(blocks []*messages.Calls) error {
 		for _, block := range blocks {
 			for _, call := range block.GetList() {

@@ -3,6 +3,7 @@ package calls
 import (
 	"encoding/binary"
 	"iter"
+	"math"
 
 	"github.com/svcmap/svcmap/internal/base/saturate"
 )
@@ -42,6 +43,30 @@ func (p Pulse) Plus(other Pulse) Pulse {
 		return other
 	}
 	return p.combine(other, saturate.Add)
+}
+
+// SumPulses is quickest for those that follow each other in time, as the pulses of successive windows do.
+func SumPulses(parts []Pulse) Pulse {
+	size := 0
+	for _, part := range parts {
+		size += len(part)
+	}
+	w := pulseWriter{pulse: make(Pulse, 0, size)}
+	for _, part := range parts {
+		r := readPulse(part)
+		switch {
+		case r.beat == nil:
+		case len(w.pulse) == 0 || r.slot > w.last:
+			w.write(r.slot, r.beat)
+			w.pulse = append(w.pulse, r.rest...)
+		default:
+			w.pulse = w.pulse.Plus(part)
+		}
+		for ; r.beat != nil; r.next() {
+			w.last = max(w.last, r.slot)
+		}
+	}
+	return w.pulse
 }
 
 // Minus takes away what was added before.
@@ -124,6 +149,12 @@ func readPulse(p Pulse) pulseReader {
 }
 
 func (r *pulseReader) next() {
+	if rest := r.rest; len(rest) > 1 && rest[0]|rest[1] < 0x80 && int(rest[1]) <= len(rest)-2 && r.slot < math.MaxInt32 { // as most are
+		r.slot += Slot(rest[0])
+		r.beat = Beat(rest[2 : 2+rest[1]])
+		r.rest = rest[2+rest[1]:]
+		return
+	}
 	r.beat = nil
 	step, stepSize := binary.Uvarint(r.rest)
 	if stepSize <= 0 || step > uint64(^r.slot) {

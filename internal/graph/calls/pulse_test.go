@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/messages"
 )
 
 type timedCall struct {
@@ -51,6 +52,9 @@ func TestAPulseIsTheSameHoweverItsCallsAreBatched(t *testing.T) {
 		second := some.Draw(t, "second")
 		whole := pulseOf(append(second, first...)...)
 		assert.Equal(t, whole, pulseOf(first...).Plus(pulseOf(second...)))
+		early := calls.Slots{To: 170_000_003}
+		parts := []calls.Pulse{pulseOf(first...).Within(early), pulseOf(first...).Within(calls.Slots{From: early.To, To: 2 * early.To}), pulseOf(second...)}
+		assert.Equal(t, sumsOf(whole), sumsOf(calls.SumPulses(parts)))
 		assert.Equal(t, pulseOf(first...), whole.Minus(pulseOf(second...)))
 		var stats calls.Stats
 		stats.AddPulse(whole.Counts())
@@ -76,6 +80,8 @@ func FuzzPulse(f *testing.F) {
 	f.Add([]byte(pulseOf(timedCall{7, time.Second, 1}, timedCall{9, 0, 0})))
 	f.Fuzz(func(t *testing.T, stored []byte) {
 		pulse := calls.Pulse(stored)
+		assert.LessOrEqual(t, len(sumsOf(calls.SumPulses([]calls.Pulse{pulse, pulse}))), 2*len(pulse))
+		_ = calls.EachPulse(stored, func(_ int, call *messages.Call) { assert.Less(t, len(call.Pulse), len(stored)) }) // most are damaged
 		assert.LessOrEqual(t, len(pulse.Counts()), len(pulse))
 		assert.LessOrEqual(t, len(sumsOf(pulse.Plus(pulse).Minus(pulse))), len(pulse))
 	})

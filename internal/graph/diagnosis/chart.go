@@ -45,11 +45,13 @@ type Each func(n int, work func(i int))
 // rowsAtOnce is how many rows share one examiner's memory.
 const rowsAtOnce = 512
 
+func partsOf(rows []Row) int { return (len(rows) + rowsAtOnce - 1) / rowsAtOnce }
+
 func newChart(frame *Frame, rows []Row, each Each) *chart {
-	c := &chart{Frame: frame, heard: timelinesOf(frame, rows), nodes: map[string]*node{}}
+	c := &chart{Frame: frame, heard: timelinesOf(frame, rows, each), nodes: map[string]*node{}}
 	c.rows = make([]observed, len(rows))
 	c.convincing = 9 + math.Log(float64(len(rows)+1))
-	each((len(rows)+rowsAtOnce-1)/rowsAtOnce, func(part int) {
+	each(partsOf(rows), func(part int) {
 		x := &examiner{series: series{frame: frame}}
 		for i := part * rowsAtOnce; i < min((part+1)*rowsAtOnce, len(rows)); i++ {
 			x.read(&rows[i], c.heard[rows[i].Layer])

@@ -50,6 +50,10 @@ var incidents = map[string]struct {
 		faults: faults{added: map[string]string{"checkout/order": "ads"}, slow: delays{"ads": time.Second}},
 		want:   []string{"checkout slow [web]"},
 	},
+	"a client queues for a dead cache": {
+		faults: faults{dead: []string{"cache"}, slow: delays{"cart": 2 * time.Second}},
+		want:   []string{"cache down [web cart checkout]"},
+	},
 	"two apart": {
 		faults: faults{dead: []string{"stock"}, slow: delays{"cache": time.Second}},
 		want:   []string{"stock down [web]", "cache slow [web cart checkout]"},
@@ -86,6 +90,14 @@ func TestAFaultThatHasEndedHidesNoOtherAndIsNamedOnlyForItsTime(t *testing.T) {
 	report := diagnosis.Diagnose(past, s.rows(), inTurn)
 	require.Equal(t, incidents["a dead service"].want, verdict(report))
 	assert.False(t, report.Causes[0].Ongoing)
+}
+
+func TestARareRouteThatFailsAgainIsANewFault(t *testing.T) {
+	s := newShop(t, 1).run(calmFor, faults{}).run(40*time.Second, incidents["a dead database"].faults).run(100*time.Second, faults{})
+	again := tracetest.Epoch().Add(s.now)
+	report := diagnosis.Diagnose(present(s.now+time.Minute), asMetrics(s.run(time.Minute, incidents["one route"].faults).rows()), inTurn)
+	require.Equal(t, incidents["one route"].want, verdict(report))
+	assert.Equal(t, again, report.Causes[0].Since)
 }
 
 func TestACauseSaysWhereAndHowMuch(t *testing.T) {

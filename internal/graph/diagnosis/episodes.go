@@ -7,35 +7,8 @@ import (
 	"github.com/svcmap/svcmap/internal/graph/calls"
 )
 
-const (
-	// noticeable is the surprise from which a stretch of time counts as different: odds of about 150 to 1.
-	noticeable = 5
-	// mostEpisodes is how many troubled stretches are taken out of one row's normal time.
-	mostEpisodes = 8
-)
-
-// share is some calls, and how many of them were bad.
-type share struct{ all, bad float64 }
-
-func (s share) rate() float64 { return ratio(s.bad, s.all) }
-
-func (s share) likelihood() (log float64) {
-	for _, part := range [2]float64{s.bad, s.all - s.bad} {
-		if part > 0 {
-			log += part * math.Log(part/s.all)
-		}
-	}
-	return log
-}
-
-// surprise is the logarithm of how much likelier the calls are if the second share is higher than the first than if
-// they are one. It is half of the G-test's statistic.
-func surprise(normal, during share) float64 {
-	if normal.all == 0 || during.rate() <= normal.rate() {
-		return 0
-	}
-	return normal.likelihood() + during.likelihood() - share{normal.all + during.all, normal.bad + during.bad}.likelihood()
-}
+// mostEpisodes is how many troubled stretches are taken out of one row's normal time.
+const mostEpisodes = 8
 
 // episode is a stretch of points whose calls lie in worse bins than normal ones do.
 type episode struct {
@@ -70,6 +43,7 @@ func (s *sifter) sift(from *series, cells []cell) []episode {
 		if e.surprise < noticeable {
 			break
 		}
+		s.cutAtCalm(&e)
 		clear(s.free[e.from:e.to])
 		clear(s.normal[e.from:e.to])
 		s.found = append(s.found, e)
@@ -79,6 +53,49 @@ func (s *sifter) sift(from *series, cells []cell) []episode {
 	}
 	slices.SortFunc(s.found, func(a, b episode) int { return a.from - b.from })
 	return s.found
+}
+
+// cutAtCalm keeps the worse side of any stretch within an episode in which all was plainly well. So two faults stay
+// apart, however much worse than normal both are.
+func (s *sifter) cutAtCalm(e *episode) {
+	for {
+		from, to := s.calmestIn(e)
+		before := s.shareIn(e, e.from, from)
+		calm := s.shareIn(e, from, to)
+		after := s.shareIn(e, to, e.to)
+		rest := share{before.all + after.all, before.bad + after.bad}
+		if to-from < calmSlots || before.all == 0 || after.all == 0 || surprise(calm, rest) < 2*noticeable {
+			return
+		}
+		if before.bad > after.bad {
+			e.to = from
+		} else {
+			e.from = to
+		}
+		s.test(e)
+		outside, _ := s.normalMean(*e)
+		e.level = s.mean(e.from, e.to) - outside
+	}
+}
+
+// calmestIn returns the stretch that lies furthest below a tenth of the way from normal to the episode's level.
+func (s *sifter) calmestIn(e *episode) (from, to int) {
+	limit := s.mean(e.from, e.to) - 0.9*e.level
+	from = e.from
+	to = e.from
+	var best, sum float64
+	for i, start := e.from, e.from; i < e.to; i++ {
+		sum += limit*s.calls[i] - s.bins[i]
+		if sum <= 0 {
+			sum = 0
+			start = i + 1
+		} else if sum > best {
+			best = sum
+			from = start
+			to = i + 1
+		}
+	}
+	return from, to
 }
 
 func cleared[T any](list []T, n int) []T {

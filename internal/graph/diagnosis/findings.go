@@ -69,7 +69,6 @@ func (x *examiner) pick(a aspect, cells []cell) (picked *finding) {
 		if e.to <= x.examined || e.surprise < noticeable {
 			continue
 		}
-		x.keepLastSpell(&e)
 		f := x.describe(a, &e)
 		if onset := onsetOf(episodes[:i], &e); onset < e.from {
 			f.lasted += e.from - onset
@@ -104,20 +103,6 @@ func onsetOf(earlier []episode, e *episode) int {
 
 // calmSlots is how long calls must be well before a fault counts as over.
 const calmSlots = 2
-
-// keepLastSpell parts two faults that followed each other closely.
-func (x *examiner) keepLastSpell(e *episode) {
-	if !x.frame.Live {
-		return
-	}
-	for end := e.to - 1; end-calmSlots > e.from; end-- {
-		if x.sifter.shareIn(e, end-calmSlots, end).rate() <= e.normal.rate() && x.sifter.calm(e, end-calmSlots, end) {
-			e.from = end
-			x.sifter.test(e)
-			return
-		}
-	}
-}
 
 func (x *examiner) describe(a aspect, e *episode) *finding {
 	f := &finding{

@@ -26,8 +26,8 @@ func (f *Frame) holds(slot calls.Slot) bool {
 
 // Fit cuts the examined time down to what a recording holds after its normal time. If none is given, that is its
 // first quarter.
-func (f Frame) Fit(rows []Row) Frame {
-	heard := timelinesOf(&f, rows)
+func (f Frame) Fit(rows []Row, each Each) Frame {
+	heard := timelinesOf(&f, rows, each)
 	slots := slices.Compact(slices.Sorted(slices.Values(slices.Concat(heard[:]...))))
 	if len(slots) == 0 {
 		return f
@@ -44,39 +44,59 @@ func (f Frame) Fit(rows []Row) Frame {
 // timeline holds, in order, the slots in which a layer heard anything. Other slots prove nothing.
 type timeline []calls.Slot
 
-func timelinesOf(frame *Frame, rows []Row) (timelines [calls.Layers]timeline) {
-	// A word holds 64 slots, so that most slots cost no look into the map.
-	var heard [calls.Layers]map[calls.Slot]uint64
-	for layer := range heard {
-		heard[layer] = map[calls.Slot]uint64{}
-	}
-	for i := range rows {
-		if rows[i].Endpoint != "" {
-			continue
+func timelinesOf(frame *Frame, rows []Row, each Each) (timelines [calls.Layers]timeline) {
+	parts := make([][calls.Layers]slotSet, partsOf(rows))
+	each(len(parts), func(part int) {
+		for layer := range parts[part] {
+			parts[part][layer] = slotSet{}
 		}
-		var word calls.Slot
-		var bits uint64
-		for slot := range rows[i].Pulse.All() {
-			if slot/64 != word {
-				heard[rows[i].Layer][word] |= bits
-				word = slot / 64
-				bits = 0
-			}
-			bits |= 1 << (slot % 64)
-		}
-		heard[rows[i].Layer][word] |= bits
-	}
-	heard[calls.Network][frame.Connected/64] |= 1 << (frame.Connected % 64)
-	for layer, words := range heard {
-		for _, word := range slices.Sorted(maps.Keys(words)) {
-			for bit := range calls.Slot(64) {
-				if slot := word*64 + bit; words[word]>>bit&1 != 0 && slot > 0 && frame.holds(slot) {
-					timelines[layer] = append(timelines[layer], slot)
-				}
+		for _, row := range rows[part*rowsAtOnce : min((part+1)*rowsAtOnce, len(rows))] {
+			if row.Endpoint == "" {
+				parts[part][row.Layer].add(row.Pulse)
 			}
 		}
+	})
+	for layer := range timelines {
+		heard := slotSet{}
+		if calls.Layer(layer) == calls.Network && frame.Connected > 0 {
+			heard.add(calls.OneEach([]calls.Slot{frame.Connected}, calls.Requests))
+		}
+		for i := range parts {
+			for word, bits := range parts[i][layer] {
+				heard[word] |= bits
+			}
+		}
+		timelines[layer] = slices.DeleteFunc(heard.sorted(), func(slot calls.Slot) bool { return !frame.holds(slot) })
 	}
 	return timelines
+}
+
+// slotSet holds 64 slots in a word, so that most of them cost no look into the map.
+type slotSet map[calls.Slot]uint64
+
+func (s slotSet) add(pulse calls.Pulse) {
+	var word calls.Slot
+	var bits uint64
+	for slot := range pulse.All() {
+		if slot/64 != word && bits != 0 {
+			s[word] |= bits
+			bits = 0
+		}
+		word = slot / 64
+		bits |= 1 << (slot % 64)
+	}
+	s[word] |= bits
+}
+
+func (s slotSet) sorted() (slots []calls.Slot) {
+	for _, word := range slices.Sorted(maps.Keys(s)) {
+		for bit := range calls.Slot(64) {
+			if s[word]>>bit&1 != 0 {
+				slots = append(slots, word*64+bit)
+			}
+		}
+	}
+	return slots
 }
 
 // before counts the slots that are earlier than one.

@@ -145,10 +145,14 @@ func (f *finding) addedTo(whole *finding) time.Duration {
 	return time.Duration(float64(f.added()) * max(ratio(f.during.rate(), whole.during.rate()), 1))
 }
 
-// queuedBehind returns the slow calls of a node that may hold all its connections or threads, so that its other
-// requests wait or fail with no call to show for it.
+// queuedBehind returns the calls of a node for which its requests may wait, or fail, with no span to show for it. Slow
+// calls may hold all its connections or threads. And a client may queue its calls until their callee is back.
 func (c *chart) queuedBehind(f *finding) []*finding {
-	return slices.DeleteFunc(c.beneath(f, total), func(call *finding) bool {
+	return slices.DeleteFunc(c.beneath(f, total, failures), func(call *finding) bool {
+		if call.aspect == failures {
+			waits := f.aspect != failures || f.settled.mean(total) > 2*f.normal.mean(total)+time.Second
+			return !waits || !call.unanswered() || !call.beganBy(f, 1)
+		}
 		underWay := call.during.rate() * call.during.mean(total).Seconds() / calls.SlotSeconds
 		return underWay < 1 || !call.hurts() || !call.beganBy(f, 1)
 	})
