@@ -264,7 +264,9 @@ type GetSeries struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Selection *Selection             `protobuf:"bytes,1,opt,name=selection,proto3" json:"selection,omitempty"`
 	// If set, only the links that share the caller's hop with a link to this node.
-	Peer          string `protobuf:"bytes,2,opt,name=peer,proto3" json:"peer,omitempty"`
+	Peer string `protobuf:"bytes,2,opt,name=peer,proto3" json:"peer,omitempty"`
+	// Keep the spreads. The steps must be windows.
+	Spreads       bool `protobuf:"varint,3,opt,name=spreads,proto3" json:"spreads,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -311,6 +313,13 @@ func (x *GetSeries) GetPeer() string {
 		return x.Peer
 	}
 	return ""
+}
+
+func (x *GetSeries) GetSpreads() bool {
+	if x != nil {
+		return x.Spreads
+	}
+	return false
 }
 
 // Series holds the links of each window or step that has any, in order.
@@ -427,7 +436,7 @@ type Connections struct {
 	Links *Links `protobuf:"bytes,1,opt,name=links,proto3" json:"links,omitempty"`
 	// For each of those, a topology.SlotSet for each window of the selection.
 	Answered []uint32 `protobuf:"fixed32,2,rep,packed,name=answered,proto3" json:"answered,omitempty"`
-	// The denied links that have a slot, with their counts, and the window of each.
+	// The denied links that have a spread, with no other counts, and the window of each.
 	Attempts       *Links   `protobuf:"bytes,3,opt,name=attempts,proto3" json:"attempts,omitempty"`
 	AttemptWindows []uint32 `protobuf:"varint,4,rep,packed,name=attempt_windows,json=attemptWindows,proto3" json:"attempt_windows,omitempty"`
 	// The stored bytes that it was made from.
@@ -1234,10 +1243,11 @@ const file_messages_entity_proto_rawDesc = "" +
 	"\tselection\x18\x01 \x01(\v2\x11.svcmap.SelectionR\tselection\x12\x16\n" +
 	"\x06places\x18\x02 \x01(\bR\x06places\x12\x1c\n" +
 	"\taddresses\x18\x03 \x01(\bR\taddresses\x12\x18\n" +
-	"\acallees\x18\x04 \x03(\tR\acallees\"P\n" +
+	"\acallees\x18\x04 \x03(\tR\acallees\"j\n" +
 	"\tGetSeries\x12/\n" +
 	"\tselection\x18\x01 \x01(\v2\x11.svcmap.SelectionR\tselection\x12\x12\n" +
-	"\x04peer\x18\x02 \x01(\tR\x04peer\"f\n" +
+	"\x04peer\x18\x02 \x01(\tR\x04peer\x12\x18\n" +
+	"\aspreads\x18\x03 \x01(\bR\aspreads\"f\n" +
 	"\x06Series\x12\x18\n" +
 	"\awindows\x18\x01 \x03(\rR\awindows\x12#\n" +
 	"\x05links\x18\x02 \x03(\v2\r.svcmap.LinksR\x05links\x12\x1d\n" +

@@ -162,7 +162,9 @@ type Flow struct {
 	Status *AgentStatus `protobuf:"bytes,25,opt,name=status,proto3" json:"status,omitempty"`
 	// The callee gave no answer. With denied, the attempt timed out and was not refused. Otherwise the traffic does not show
 	// that the callee is alive.
-	Unanswered    bool `protobuf:"varint,26,opt,name=unanswered,proto3" json:"unanswered,omitempty"`
+	Unanswered bool `protobuf:"varint,26,opt,name=unanswered,proto3" json:"unanswered,omitempty"`
+	// The observer reports at least once a minute, so its traffic is to be kept by the minute.
+	ByMinute      bool `protobuf:"varint,27,opt,name=by_minute,json=byMinute,proto3" json:"by_minute,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -379,6 +381,13 @@ func (x *Flow) GetUnanswered() bool {
 	return false
 }
 
+func (x *Flow) GetByMinute() bool {
+	if x != nil {
+		return x.ByMinute
+	}
+	return false
+}
+
 // AgentStatus says that an agent runs, and what it has learned of names.
 type AgentStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -588,7 +597,7 @@ const file_messages_flow_proto_rawDesc = "" +
 	"\n" +
 	"\x13messages/flow.proto\x12\x06svcmap\"0\n" +
 	"\tFlowBatch\x12#\n" +
-	"\x05flows\x18\xff\x0f \x03(\v2\f.svcmap.FlowR\x05flows\"\x9f\x06\n" +
+	"\x05flows\x18\xff\x0f \x03(\v2\f.svcmap.FlowR\x05flows\"\xbc\x06\n" +
 	"\x04Flow\x12\x12\n" +
 	"\x04time\x18\x01 \x01(\x04R\x04time\x12\x10\n" +
 	"\x03src\x18\x02 \x01(\fR\x03src\x12\x10\n" +
@@ -619,7 +628,8 @@ const file_messages_flow_proto_rawDesc = "" +
 	"\x06status\x18\x19 \x01(\v2\x13.svcmap.AgentStatusR\x06status\x12\x1e\n" +
 	"\n" +
 	"unanswered\x18\x1a \x01(\bR\n" +
-	"unanswered\"4\n" +
+	"unanswered\x12\x1b\n" +
+	"\tby_minute\x18\x1b \x01(\bR\bbyMinute\"4\n" +
 	"\x03End\x12\x13\n" +
 	"\x0fEND_UNSPECIFIED\x10\x00\x12\v\n" +
 	"\aEND_SRC\x10\x01\x12\v\n" +

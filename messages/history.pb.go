@@ -150,8 +150,9 @@ type FlowSide struct {
 	Present []byte `protobuf:"bytes,3,opt,name=present,proto3" json:"present,omitempty"`
 	// The counts of each bit that is set, unless the side keeps none.
 	Counts *CountColumns `protobuf:"bytes,4,opt,name=counts,proto3" json:"counts,omitempty"`
-	// Likewise the slots, as in Links. Only blocks of single windows have any.
-	Slots         []uint32 `protobuf:"fixed32,5,rep,packed,name=slots,proto3" json:"slots,omitempty"`
+	// Likewise what Links has of these. Only blocks of single windows have any.
+	Answered      []uint32 `protobuf:"fixed32,5,rep,packed,name=answered,proto3" json:"answered,omitempty"`
+	Spreads       [][]byte `protobuf:"bytes,6,rep,name=spreads,proto3" json:"spreads,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -214,9 +215,16 @@ func (x *FlowSide) GetCounts() *CountColumns {
 	return nil
 }
 
-func (x *FlowSide) GetSlots() []uint32 {
+func (x *FlowSide) GetAnswered() []uint32 {
 	if x != nil {
-		return x.Slots
+		return x.Answered
+	}
+	return nil
+}
+
+func (x *FlowSide) GetSpreads() [][]byte {
+	if x != nil {
+		return x.Spreads
 	}
 	return nil
 }
@@ -445,7 +453,8 @@ type Manifest struct {
 	Expiries uint64 `protobuf:"varint,11,opt,name=expiries,proto3" json:"expiries,omitempty"`
 	// The latest report of each agent. Its windows are in heard.
 	Agents map[string]*Heartbeat `protobuf:"bytes,12,rep,name=agents,proto3" json:"agents,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// The windows that had data under format 1, which kept no slots. Without this field those are all that were heard.
+	// The windows with data that is kept only for the whole of them: that of format 1, and flows that are not kept by the
+	// minute. Without this field those are all that were heard.
 	Unslotted *Runs `protobuf:"bytes,13,opt,name=unslotted,proto3" json:"unslotted,omitempty"`
 	// The slot after the latest that any feed has reported on.
 	ReportedTo    uint32 `protobuf:"varint,14,opt,name=reported_to,json=reportedTo,proto3" json:"reported_to,omitempty"`
@@ -1051,13 +1060,14 @@ const file_messages_history_proto_rawDesc = "" +
 	"\tFlowBlock\x12\x14\n" +
 	"\x05steps\x18\x01 \x03(\rR\x05steps\x12\x18\n" +
 	"\aorigins\x18\x02 \x03(\tR\aorigins\x12&\n" +
-	"\x05sides\x18\x03 \x03(\v2\x10.svcmap.FlowSideR\x05sides\"\xa7\x01\n" +
+	"\x05sides\x18\x03 \x03(\v2\x10.svcmap.FlowSideR\x05sides\"\xc7\x01\n" +
 	"\bFlowSide\x12#\n" +
 	"\x05links\x18\x01 \x01(\v2\r.svcmap.LinksR\x05links\x12\x18\n" +
 	"\aorigins\x18\x02 \x03(\rR\aorigins\x12\x18\n" +
 	"\apresent\x18\x03 \x01(\fR\apresent\x12,\n" +
-	"\x06counts\x18\x04 \x01(\v2\x14.svcmap.CountColumnsR\x06counts\x12\x14\n" +
-	"\x05slots\x18\x05 \x03(\aR\x05slots\"|\n" +
+	"\x06counts\x18\x04 \x01(\v2\x14.svcmap.CountColumnsR\x06counts\x12\x1a\n" +
+	"\banswered\x18\x05 \x03(\aR\banswered\x12\x18\n" +
+	"\aspreads\x18\x06 \x03(\fR\aspreads\"|\n" +
 	"\fCountColumns\x12\x14\n" +
 	"\x05bytes\x18\x01 \x03(\x04R\x05bytes\x12\x16\n" +
 	"\x06others\x18\x02 \x03(\x04R\x06others\x12\x1d\n" +

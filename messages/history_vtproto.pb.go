@@ -124,12 +124,21 @@ func (m *FlowSide) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
-	if len(m.Slots) > 0 {
-		for iNdEx := len(m.Slots) - 1; iNdEx >= 0; iNdEx-- {
-			i -= 4
-			binary.LittleEndian.PutUint32(dAtA[i:], uint32(m.Slots[iNdEx]))
+	if len(m.Spreads) > 0 {
+		for iNdEx := len(m.Spreads) - 1; iNdEx >= 0; iNdEx-- {
+			i -= len(m.Spreads[iNdEx])
+			copy(dAtA[i:], m.Spreads[iNdEx])
+			i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.Spreads[iNdEx])))
+			i--
+			dAtA[i] = 0x32
 		}
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.Slots)*4))
+	}
+	if len(m.Answered) > 0 {
+		for iNdEx := len(m.Answered) - 1; iNdEx >= 0; iNdEx-- {
+			i -= 4
+			binary.LittleEndian.PutUint32(dAtA[i:], uint32(m.Answered[iNdEx]))
+		}
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.Answered)*4))
 		i--
 		dAtA[i] = 0x2a
 	}
@@ -758,8 +767,14 @@ func (m *FlowSide) SizeVT() (n int) {
 		l = m.Counts.SizeVT()
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
-	if len(m.Slots) > 0 {
-		n += 1 + protohelpers.SizeOfVarint(uint64(len(m.Slots)*4)) + len(m.Slots)*4
+	if len(m.Answered) > 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(len(m.Answered)*4)) + len(m.Answered)*4
+	}
+	if len(m.Spreads) > 0 {
+		for _, b := range m.Spreads {
+			l = len(b)
+			n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
+		}
 	}
 	n += len(m.unknownFields)
 	return n
@@ -1383,7 +1398,7 @@ func (m *FlowSide) UnmarshalVT(dAtA []byte) error {
 				}
 				v = uint32(binary.LittleEndian.Uint32(dAtA[iNdEx:]))
 				iNdEx += 4
-				m.Slots = append(m.Slots, v)
+				m.Answered = append(m.Answered, v)
 			} else if wireType == 2 {
 				var packedLen int
 				for shift := uint(0); ; shift += 7 {
@@ -1412,8 +1427,8 @@ func (m *FlowSide) UnmarshalVT(dAtA []byte) error {
 				}
 				var elementCount int
 				elementCount = packedLen / 4
-				if elementCount != 0 && len(m.Slots) == 0 {
-					m.Slots = make([]uint32, 0, elementCount)
+				if elementCount != 0 && len(m.Answered) == 0 {
+					m.Answered = make([]uint32, 0, elementCount)
 				}
 				for iNdEx < postIndex {
 					var v uint32
@@ -1422,11 +1437,43 @@ func (m *FlowSide) UnmarshalVT(dAtA []byte) error {
 					}
 					v = uint32(binary.LittleEndian.Uint32(dAtA[iNdEx:]))
 					iNdEx += 4
-					m.Slots = append(m.Slots, v)
+					m.Answered = append(m.Answered, v)
 				}
 			} else {
-				return fmt.Errorf("proto: wrong wireType = %d for field Slots", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field Answered", wireType)
 			}
+		case 6:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Spreads", wireType)
+			}
+			var byteLen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				byteLen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if byteLen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + byteLen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.Spreads = append(m.Spreads, make([]byte, postIndex-iNdEx))
+			copy(m.Spreads[len(m.Spreads)-1], dAtA[iNdEx:postIndex])
+			iNdEx = postIndex
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
@@ -3570,7 +3617,7 @@ func (m *FlowSide) UnmarshalVTUnsafe(dAtA []byte) error {
 				}
 				v = uint32(binary.LittleEndian.Uint32(dAtA[iNdEx:]))
 				iNdEx += 4
-				m.Slots = append(m.Slots, v)
+				m.Answered = append(m.Answered, v)
 			} else if wireType == 2 {
 				var packedLen int
 				for shift := uint(0); ; shift += 7 {
@@ -3599,8 +3646,8 @@ func (m *FlowSide) UnmarshalVTUnsafe(dAtA []byte) error {
 				}
 				var elementCount int
 				elementCount = packedLen / 4
-				if elementCount != 0 && len(m.Slots) == 0 {
-					m.Slots = make([]uint32, 0, elementCount)
+				if elementCount != 0 && len(m.Answered) == 0 {
+					m.Answered = make([]uint32, 0, elementCount)
 				}
 				for iNdEx < postIndex {
 					var v uint32
@@ -3609,11 +3656,42 @@ func (m *FlowSide) UnmarshalVTUnsafe(dAtA []byte) error {
 					}
 					v = uint32(binary.LittleEndian.Uint32(dAtA[iNdEx:]))
 					iNdEx += 4
-					m.Slots = append(m.Slots, v)
+					m.Answered = append(m.Answered, v)
 				}
 			} else {
-				return fmt.Errorf("proto: wrong wireType = %d for field Slots", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field Answered", wireType)
 			}
+		case 6:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Spreads", wireType)
+			}
+			var byteLen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				byteLen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if byteLen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + byteLen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.Spreads = append(m.Spreads, dAtA[iNdEx:postIndex])
+			iNdEx = postIndex
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -58,8 +58,8 @@ type Sums struct {
 	// What agents have said of names, and of themselves.
 	Bindings []string              `protobuf:"bytes,18,rep,name=bindings,proto3" json:"bindings,omitempty"`
 	Agents   map[string]*Heartbeat `protobuf:"bytes,19,rep,name=agents,proto3" json:"agents,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// For each row, its topology.SlotSet. Those past the end are empty.
-	Slots         []uint32 `protobuf:"fixed32,20,rep,packed,name=slots,proto3" json:"slots,omitempty"`
+	// For each row, a bit for each slot in which the callee showed a sign of life. Those past the end are empty.
+	Answered      []uint32 `protobuf:"fixed32,20,rep,packed,name=answered,proto3" json:"answered,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -227,9 +227,9 @@ func (x *Sums) GetAgents() map[string]*Heartbeat {
 	return nil
 }
 
-func (x *Sums) GetSlots() []uint32 {
+func (x *Sums) GetAnswered() []uint32 {
 	if x != nil {
-		return x.Slots
+		return x.Answered
 	}
 	return nil
 }
@@ -374,7 +374,9 @@ type Coverage struct {
 	// Reports that records were dropped before they got here.
 	Lost uint64 `protobuf:"varint,2,opt,name=lost,proto3" json:"lost,omitempty"`
 	// The latest start of those that were heard, in Unix seconds.
-	Latest        int64 `protobuf:"varint,3,opt,name=latest,proto3" json:"latest,omitempty"`
+	Latest int64 `protobuf:"varint,3,opt,name=latest,proto3" json:"latest,omitempty"`
+	// Those that were heard and need no whole window: traffic that is kept by the minute, and reports of idleness.
+	ByMinute      uint64 `protobuf:"varint,4,opt,name=by_minute,json=byMinute,proto3" json:"by_minute,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -430,6 +432,13 @@ func (x *Coverage) GetLatest() int64 {
 	return 0
 }
 
+func (x *Coverage) GetByMinute() uint64 {
+	if x != nil {
+		return x.ByMinute
+	}
+	return 0
+}
+
 // Links is a block of one node's links in one direction, by column.
 type Links struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -442,8 +451,10 @@ type Links struct {
 	Details []*LinkDetail `protobuf:"bytes,5,rep,name=details,proto3" json:"details,omitempty"`
 	// In an answer to a query, the stored bytes that it was made from.
 	ReadBytes uint64 `protobuf:"varint,6,opt,name=read_bytes,json=readBytes,proto3" json:"read_bytes,omitempty"`
-	// For each link as in Sums. A denied link is listed once for each slot.
-	Slots         []uint32 `protobuf:"fixed32,7,rep,packed,name=slots,proto3" json:"slots,omitempty"`
+	// For each link out, as in Sums.
+	Answered []uint32 `protobuf:"fixed32,7,rep,packed,name=answered,proto3" json:"answered,omitempty"`
+	// For each link of one window, its topology.Spread. Those past the end are empty.
+	Spreads       [][]byte `protobuf:"bytes,8,rep,name=spreads,proto3" json:"spreads,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -520,9 +531,16 @@ func (x *Links) GetReadBytes() uint64 {
 	return 0
 }
 
-func (x *Links) GetSlots() []uint32 {
+func (x *Links) GetAnswered() []uint32 {
 	if x != nil {
-		return x.Slots
+		return x.Answered
+	}
+	return nil
+}
+
+func (x *Links) GetSpreads() [][]byte {
+	if x != nil {
+		return x.Spreads
 	}
 	return nil
 }
@@ -1163,7 +1181,7 @@ var File_messages_sums_proto protoreflect.FileDescriptor
 
 const file_messages_sums_proto_rawDesc = "" +
 	"\n" +
-	"\x13messages/sums.proto\x12\x06svcmap\"\x9e\x06\n" +
+	"\x13messages/sums.proto\x12\x06svcmap\"\xa4\x06\n" +
 	"\x04Sums\x12\x1c\n" +
 	"\tendpoints\x18\x01 \x03(\tR\tendpoints\x12F\n" +
 	"\x14format1_observations\x18\x02 \x03(\v2\x13.svcmap.ObservationR\x13format1Observations\x12\x18\n" +
@@ -1186,8 +1204,8 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\vsample_ends\x18\x11 \x03(\aR\n" +
 	"sampleEnds\x12\x1a\n" +
 	"\bbindings\x18\x12 \x03(\tR\bbindings\x120\n" +
-	"\x06agents\x18\x13 \x03(\v2\x18.svcmap.Sums.AgentsEntryR\x06agents\x12\x14\n" +
-	"\x05slots\x18\x14 \x03(\aR\x05slots\x1aJ\n" +
+	"\x06agents\x18\x13 \x03(\v2\x18.svcmap.Sums.AgentsEntryR\x06agents\x12\x1a\n" +
+	"\banswered\x18\x14 \x03(\aR\banswered\x1aJ\n" +
 	"\n" +
 	"FeedsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
@@ -1203,11 +1221,12 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\x0ecallee_address\x18\x05 \x01(\x06R\rcalleeAddress\";\n" +
 	"\tHeartbeat\x12\x12\n" +
 	"\x04time\x18\x01 \x01(\x03R\x04time\x12\x1a\n" +
-	"\binterval\x18\x02 \x01(\rR\binterval\"L\n" +
+	"\binterval\x18\x02 \x01(\rR\binterval\"i\n" +
 	"\bCoverage\x12\x14\n" +
 	"\x05heard\x18\x01 \x01(\x04R\x05heard\x12\x12\n" +
 	"\x04lost\x18\x02 \x01(\x04R\x04lost\x12\x16\n" +
-	"\x06latest\x18\x03 \x01(\x03R\x06latest\"\xc8\x01\n" +
+	"\x06latest\x18\x03 \x01(\x03R\x06latest\x12\x1b\n" +
+	"\tby_minute\x18\x04 \x01(\x04R\bbyMinute\"\xe8\x01\n" +
 	"\x05Links\x12\x16\n" +
 	"\x06selves\x18\x01 \x03(\tR\x06selves\x12\x14\n" +
 	"\x05peers\x18\x02 \x03(\tR\x05peers\x12\x16\n" +
@@ -1215,8 +1234,9 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\x06counts\x18\x04 \x03(\x04R\x06counts\x12,\n" +
 	"\adetails\x18\x05 \x03(\v2\x12.svcmap.LinkDetailR\adetails\x12\x1d\n" +
 	"\n" +
-	"read_bytes\x18\x06 \x01(\x04R\treadBytes\x12\x14\n" +
-	"\x05slots\x18\a \x03(\aR\x05slots\"|\n" +
+	"read_bytes\x18\x06 \x01(\x04R\treadBytes\x12\x1a\n" +
+	"\banswered\x18\a \x03(\aR\banswered\x12\x18\n" +
+	"\aspreads\x18\b \x03(\fR\aspreads\"|\n" +
 	"\n" +
 	"LinkDetail\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\rR\x05index\x12\x10\n" +

@@ -51,12 +51,12 @@ func (m *Sums) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
-	if len(m.Slots) > 0 {
-		for iNdEx := len(m.Slots) - 1; iNdEx >= 0; iNdEx-- {
+	if len(m.Answered) > 0 {
+		for iNdEx := len(m.Answered) - 1; iNdEx >= 0; iNdEx-- {
 			i -= 4
-			binary.LittleEndian.PutUint32(dAtA[i:], uint32(m.Slots[iNdEx]))
+			binary.LittleEndian.PutUint32(dAtA[i:], uint32(m.Answered[iNdEx]))
 		}
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.Slots)*4))
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.Answered)*4))
 		i--
 		dAtA[i] = 0x1
 		i--
@@ -460,6 +460,11 @@ func (m *Coverage) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.ByMinute != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.ByMinute))
+		i--
+		dAtA[i] = 0x20
+	}
 	if m.Latest != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.Latest))
 		i--
@@ -508,12 +513,21 @@ func (m *Links) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
-	if len(m.Slots) > 0 {
-		for iNdEx := len(m.Slots) - 1; iNdEx >= 0; iNdEx-- {
-			i -= 4
-			binary.LittleEndian.PutUint32(dAtA[i:], uint32(m.Slots[iNdEx]))
+	if len(m.Spreads) > 0 {
+		for iNdEx := len(m.Spreads) - 1; iNdEx >= 0; iNdEx-- {
+			i -= len(m.Spreads[iNdEx])
+			copy(dAtA[i:], m.Spreads[iNdEx])
+			i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.Spreads[iNdEx])))
+			i--
+			dAtA[i] = 0x42
 		}
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.Slots)*4))
+	}
+	if len(m.Answered) > 0 {
+		for iNdEx := len(m.Answered) - 1; iNdEx >= 0; iNdEx-- {
+			i -= 4
+			binary.LittleEndian.PutUint32(dAtA[i:], uint32(m.Answered[iNdEx]))
+		}
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.Answered)*4))
 		i--
 		dAtA[i] = 0x3a
 	}
@@ -837,7 +851,7 @@ func (m *Sums) ResetVT() {
 		f13 := m.Samples[:0]
 		f14 := m.SampleEnds[:0]
 		f15 := m.Bindings[:0]
-		f16 := m.Slots[:0]
+		f16 := m.Answered[:0]
 		m.Reset()
 		m.Endpoints = f0
 		m.Format1Observations = f1
@@ -855,7 +869,7 @@ func (m *Sums) ResetVT() {
 		m.Samples = f13
 		m.SampleEnds = f14
 		m.Bindings = f15
-		m.Slots = f16
+		m.Answered = f16
 	}
 }
 func (m *Sums) ReturnToVTPool() {
@@ -884,14 +898,16 @@ func (m *Links) ResetVT() {
 			mm.Reset()
 		}
 		f4 := m.Details[:0]
-		f5 := m.Slots[:0]
+		f5 := m.Answered[:0]
+		f6 := m.Spreads[:0]
 		m.Reset()
 		m.Selves = f0
 		m.Peers = f1
 		m.Traits = f2
 		m.Counts = f3
 		m.Details = f4
-		m.Slots = f5
+		m.Answered = f5
+		m.Spreads = f6
 	}
 }
 func (m *Links) ReturnToVTPool() {
@@ -1021,8 +1037,8 @@ func (m *Sums) SizeVT() (n int) {
 			n += mapEntrySize + 2 + protohelpers.SizeOfVarint(uint64(mapEntrySize))
 		}
 	}
-	if len(m.Slots) > 0 {
-		n += 2 + protohelpers.SizeOfVarint(uint64(len(m.Slots)*4)) + len(m.Slots)*4
+	if len(m.Answered) > 0 {
+		n += 2 + protohelpers.SizeOfVarint(uint64(len(m.Answered)*4)) + len(m.Answered)*4
 	}
 	n += len(m.unknownFields)
 	return n
@@ -1085,6 +1101,9 @@ func (m *Coverage) SizeVT() (n int) {
 	if m.Latest != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.Latest))
 	}
+	if m.ByMinute != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.ByMinute))
+	}
 	n += len(m.unknownFields)
 	return n
 }
@@ -1130,8 +1149,14 @@ func (m *Links) SizeVT() (n int) {
 	if m.ReadBytes != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.ReadBytes))
 	}
-	if len(m.Slots) > 0 {
-		n += 1 + protohelpers.SizeOfVarint(uint64(len(m.Slots)*4)) + len(m.Slots)*4
+	if len(m.Answered) > 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(len(m.Answered)*4)) + len(m.Answered)*4
+	}
+	if len(m.Spreads) > 0 {
+		for _, b := range m.Spreads {
+			l = len(b)
+			n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
+		}
 	}
 	n += len(m.unknownFields)
 	return n
@@ -2392,7 +2417,7 @@ func (m *Sums) UnmarshalVT(dAtA []byte) error {
 				}
 				v = uint32(binary.LittleEndian.Uint32(dAtA[iNdEx:]))
 				iNdEx += 4
-				m.Slots = append(m.Slots, v)
+				m.Answered = append(m.Answered, v)
 			} else if wireType == 2 {
 				var packedLen int
 				for shift := uint(0); ; shift += 7 {
@@ -2421,8 +2446,8 @@ func (m *Sums) UnmarshalVT(dAtA []byte) error {
 				}
 				var elementCount int
 				elementCount = packedLen / 4
-				if elementCount != 0 && len(m.Slots) == 0 && cap(m.Slots) < elementCount {
-					m.Slots = make([]uint32, 0, elementCount)
+				if elementCount != 0 && len(m.Answered) == 0 && cap(m.Answered) < elementCount {
+					m.Answered = make([]uint32, 0, elementCount)
 				}
 				for iNdEx < postIndex {
 					var v uint32
@@ -2431,10 +2456,10 @@ func (m *Sums) UnmarshalVT(dAtA []byte) error {
 					}
 					v = uint32(binary.LittleEndian.Uint32(dAtA[iNdEx:]))
 					iNdEx += 4
-					m.Slots = append(m.Slots, v)
+					m.Answered = append(m.Answered, v)
 				}
 			} else {
-				return fmt.Errorf("proto: wrong wireType = %d for field Slots", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field Answered", wireType)
 			}
 		default:
 			iNdEx = preIndex
@@ -2761,6 +2786,25 @@ func (m *Coverage) UnmarshalVT(dAtA []byte) error {
 				b := dAtA[iNdEx]
 				iNdEx++
 				m.Latest |= int64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+		case 4:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field ByMinute", wireType)
+			}
+			m.ByMinute = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.ByMinute |= uint64(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}
@@ -3100,7 +3144,7 @@ func (m *Links) UnmarshalVT(dAtA []byte) error {
 				}
 				v = uint32(binary.LittleEndian.Uint32(dAtA[iNdEx:]))
 				iNdEx += 4
-				m.Slots = append(m.Slots, v)
+				m.Answered = append(m.Answered, v)
 			} else if wireType == 2 {
 				var packedLen int
 				for shift := uint(0); ; shift += 7 {
@@ -3129,8 +3173,8 @@ func (m *Links) UnmarshalVT(dAtA []byte) error {
 				}
 				var elementCount int
 				elementCount = packedLen / 4
-				if elementCount != 0 && len(m.Slots) == 0 && cap(m.Slots) < elementCount {
-					m.Slots = make([]uint32, 0, elementCount)
+				if elementCount != 0 && len(m.Answered) == 0 && cap(m.Answered) < elementCount {
+					m.Answered = make([]uint32, 0, elementCount)
 				}
 				for iNdEx < postIndex {
 					var v uint32
@@ -3139,11 +3183,43 @@ func (m *Links) UnmarshalVT(dAtA []byte) error {
 					}
 					v = uint32(binary.LittleEndian.Uint32(dAtA[iNdEx:]))
 					iNdEx += 4
-					m.Slots = append(m.Slots, v)
+					m.Answered = append(m.Answered, v)
 				}
 			} else {
-				return fmt.Errorf("proto: wrong wireType = %d for field Slots", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field Answered", wireType)
 			}
+		case 8:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Spreads", wireType)
+			}
+			var byteLen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				byteLen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if byteLen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + byteLen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.Spreads = append(m.Spreads, make([]byte, postIndex-iNdEx))
+			copy(m.Spreads[len(m.Spreads)-1], dAtA[iNdEx:postIndex])
+			iNdEx = postIndex
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
@@ -4871,7 +4947,7 @@ func (m *Sums) UnmarshalVTUnsafe(dAtA []byte) error {
 				}
 				v = uint32(binary.LittleEndian.Uint32(dAtA[iNdEx:]))
 				iNdEx += 4
-				m.Slots = append(m.Slots, v)
+				m.Answered = append(m.Answered, v)
 			} else if wireType == 2 {
 				var packedLen int
 				for shift := uint(0); ; shift += 7 {
@@ -4900,8 +4976,8 @@ func (m *Sums) UnmarshalVTUnsafe(dAtA []byte) error {
 				}
 				var elementCount int
 				elementCount = packedLen / 4
-				if elementCount != 0 && len(m.Slots) == 0 && cap(m.Slots) < elementCount {
-					m.Slots = make([]uint32, 0, elementCount)
+				if elementCount != 0 && len(m.Answered) == 0 && cap(m.Answered) < elementCount {
+					m.Answered = make([]uint32, 0, elementCount)
 				}
 				for iNdEx < postIndex {
 					var v uint32
@@ -4910,10 +4986,10 @@ func (m *Sums) UnmarshalVTUnsafe(dAtA []byte) error {
 					}
 					v = uint32(binary.LittleEndian.Uint32(dAtA[iNdEx:]))
 					iNdEx += 4
-					m.Slots = append(m.Slots, v)
+					m.Answered = append(m.Answered, v)
 				}
 			} else {
-				return fmt.Errorf("proto: wrong wireType = %d for field Slots", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field Answered", wireType)
 			}
 		default:
 			iNdEx = preIndex
@@ -5244,6 +5320,25 @@ func (m *Coverage) UnmarshalVTUnsafe(dAtA []byte) error {
 				b := dAtA[iNdEx]
 				iNdEx++
 				m.Latest |= int64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+		case 4:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field ByMinute", wireType)
+			}
+			m.ByMinute = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.ByMinute |= uint64(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}
@@ -5591,7 +5686,7 @@ func (m *Links) UnmarshalVTUnsafe(dAtA []byte) error {
 				}
 				v = uint32(binary.LittleEndian.Uint32(dAtA[iNdEx:]))
 				iNdEx += 4
-				m.Slots = append(m.Slots, v)
+				m.Answered = append(m.Answered, v)
 			} else if wireType == 2 {
 				var packedLen int
 				for shift := uint(0); ; shift += 7 {
@@ -5620,8 +5715,8 @@ func (m *Links) UnmarshalVTUnsafe(dAtA []byte) error {
 				}
 				var elementCount int
 				elementCount = packedLen / 4
-				if elementCount != 0 && len(m.Slots) == 0 && cap(m.Slots) < elementCount {
-					m.Slots = make([]uint32, 0, elementCount)
+				if elementCount != 0 && len(m.Answered) == 0 && cap(m.Answered) < elementCount {
+					m.Answered = make([]uint32, 0, elementCount)
 				}
 				for iNdEx < postIndex {
 					var v uint32
@@ -5630,11 +5725,42 @@ func (m *Links) UnmarshalVTUnsafe(dAtA []byte) error {
 					}
 					v = uint32(binary.LittleEndian.Uint32(dAtA[iNdEx:]))
 					iNdEx += 4
-					m.Slots = append(m.Slots, v)
+					m.Answered = append(m.Answered, v)
 				}
 			} else {
-				return fmt.Errorf("proto: wrong wireType = %d for field Slots", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field Answered", wireType)
 			}
+		case 8:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Spreads", wireType)
+			}
+			var byteLen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				byteLen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if byteLen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + byteLen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.Spreads = append(m.Spreads, dAtA[iNdEx:postIndex])
+			iNdEx = postIndex
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

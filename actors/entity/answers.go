@@ -2,8 +2,10 @@ package entity
 
 import (
 	"context"
+	"iter"
 	"slices"
 
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -15,6 +17,10 @@ type sums struct {
 	view  topology.View
 	// peer, if set, keeps only the links that are needed to count its traffic.
 	peer string
+	// slots is empty for whole windows.
+	slots calls.Slots
+	// spreads is nil unless they are kept, by link.
+	spreads map[uint32]topology.Spread
 
 	byLink []sum
 	order  []uint32
@@ -26,22 +32,44 @@ type sum struct {
 }
 
 func (e *entity) newSums(m *messages.Selection, peer string) *sums {
-	return &sums{index: &e.sheets.links[sideOf(m)], side: sideOf(m), view: topology.View(m.GetView()), peer: peer}
+	return &sums{index: &e.sheets.links[sideOf(m)], side: sideOf(m), view: topology.View(m.GetView()), peer: peer, slots: slotsOf(m)}
 }
 
 func (s *sums) add(at *sheet) error {
 	sheet := at.sides[s.side]
 	s.byLink = append(s.byLink, make([]sum, len(s.index.Links)-len(s.byLink))...)
-	for n, link := range sheet.links {
+	for link, ends := range sheet.within(s.slots, at.window) {
 		if !s.byLink[link].seen {
 			s.byLink[link].seen = true
 			s.order = append(s.order, link)
 		}
-		if len(sheet.counts) > 0 {
-			s.byLink[link].ends.Add(topology.EndsAt(sheet.counts, n))
+		s.byLink[link].ends.Add(ends)
+	}
+	if s.spreads != nil {
+		for n, spread := range sheet.spreads {
+			s.spreads[sheet.links[n]] = append(s.spreads[sheet.links[n]], spread...)
 		}
 	}
 	return nil
+}
+
+// within yields the links of a window's sheet that had traffic in some slots, with the counts of those.
+func (c *cells) within(slots calls.Slots, w topology.Window) iter.Seq2[uint32, topology.Ends] {
+	return func(yield func(uint32, topology.Ends) bool) {
+		cut := cuts(slots, w)
+		for n, link := range c.links {
+			var ends topology.Ends
+			found := true
+			if cut {
+				ends, found = topology.SpreadAt(c.spreads, n).Within(slots.Of(w))
+			} else if len(c.counts) > 0 {
+				ends = topology.EndsAt(c.counts, n)
+			}
+			if found && !yield(link, ends) {
+				return
+			}
+		}
+	}
 }
 
 func (s *sums) take() (*messages.Links, bool) {
@@ -59,11 +87,13 @@ func (s *sums) take() (*messages.Links, bool) {
 	}
 	for _, n := range s.order {
 		if link := &s.index.Links[n]; s.view.Shows(link.Role) && (wanted == nil || wanted(link)) {
+			block.Spreads = topology.PutSpread(block.Spreads, len(block.Peers), s.spreads[n])
 			topology.AppendLink(block, s.side, link, &s.byLink[n].ends)
 		}
 		s.byLink[n] = sum{}
 	}
 	s.order = s.order[:0]
+	clear(s.spreads)
 	return block, len(block.Peers) > 0
 }
 
@@ -74,7 +104,11 @@ func (e *entity) links(ctx context.Context, m *messages.Selection) (*messages.Li
 }
 
 func (e *entity) series(ctx context.Context, m *messages.GetSeries) (*messages.Series, error) {
-	sums, err := sumSeries(ctx, e, &e.sheets, m.Selection, e.newSums(m.Selection, m.Peer))
+	total := e.newSums(m.Selection, m.Peer)
+	if m.Spreads {
+		total.spreads = map[uint32]topology.Spread{}
+	}
+	sums, err := sumSeries(ctx, e, &e.sheets, m.Selection, total)
 	return &messages.Series{Windows: sums.windows, Links: sums.blocks, ReadBytes: sums.read}, err
 }
 
@@ -89,7 +123,7 @@ func (e *entity) peers(ctx context.Context, m *messages.GetPeers) (*messages.Pee
 			return nil
 		}
 		seen = append(seen, make([]bool, len(index.Links)-len(seen))...)
-		for _, link := range at.sides[side].links {
+		for link := range at.sides[side].within(slotsOf(m.Selection), at.window) {
 			if !seen[link] {
 				seen[link] = true
 				count++

@@ -24,7 +24,7 @@ func (e *entity) connections(ctx context.Context, m *messages.Selection) (*messa
 		places = append(places, make([]int, len(index.Links)-len(places))...)
 		for i, n := range out.links {
 			link := &index.Links[n]
-			slots := topology.SlotsAt(out.slots, i)
+			spread := topology.SpreadAt(out.spreads, i)
 			switch {
 			case !view.Shows(link.Role):
 			case link.Role != topology.Denied:
@@ -33,10 +33,10 @@ func (e *entity) connections(ctx context.Context, m *messages.Selection) (*messa
 					answer.Answered = append(answer.Answered, make([]uint32, windows)...)
 					places[n] = len(answer.Links.Peers)
 				}
-				answer.Answered[(places[n]-1)*windows+int(at.window)-int(m.From)] |= uint32(slots)
-			case slots != 0:
-				topology.AppendLink(answer.Attempts, topology.Out, link, new(topology.EndsAt(out.counts, i)))
-				answer.Attempts.Slots = append(answer.Attempts.Slots, uint32(slots))
+				answer.Answered[(places[n]-1)*windows+int(at.window)-int(m.From)] |= uint32(topology.SlotsAt(out.answered, i))
+			case len(spread) > 0:
+				topology.AppendLink(answer.Attempts, topology.Out, link, nil)
+				answer.Attempts.Spreads = append(answer.Attempts.Spreads, spread)
 				answer.AttemptWindows = append(answer.AttemptWindows, uint32(at.window))
 			}
 		}

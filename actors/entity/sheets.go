@@ -37,8 +37,9 @@ type sheet struct {
 type cells struct {
 	links  []uint32
 	counts []uint64
-	// slots is as in messages.Links.
-	slots []uint32
+	// answered and spreads are as in messages.Links.
+	answered []uint32
+	spreads  [][]byte
 	// detailed is set in a call layer if the sheet holds more than counts.
 	detailed bool
 }
@@ -49,7 +50,7 @@ func (s *sheet) weight() int {
 	weight := 80 + len(s.encoded)
 	for _, side := range s.sides {
 		if side != nil {
-			weight += 72 + 4*(cap(side.links)+cap(side.slots)) + 8*cap(side.counts)
+			weight += 112 + 4*(cap(side.links)+cap(side.answered)) + 24*cap(side.spreads) + 8*cap(side.counts)
 		}
 	}
 	return weight
@@ -145,7 +146,8 @@ func (s *sheets) decode(from *sheet, side topology.Side) error {
 	block.Traits = block.Traits[:0]
 	block.Details = nil
 	block.Counts = nil
-	block.Slots = nil
+	block.Answered = nil
+	block.Spreads = nil
 	// The names share the sheet's bytes, which never change.
 	unmarshal := (&messages.SheetOut{Links: block}).UnmarshalVTUnsafe
 	if side == topology.In {
@@ -157,7 +159,9 @@ func (s *sheets) decode(from *sheet, side topology.Side) error {
 	index := &s.links[side]
 	known := len(index.Links)
 	block.Counts = topology.Refit(block.Counts, 2*len(block.Peers), topology.Counters)
-	decoded := &cells{links: make([]uint32, 0, len(block.Peers)), counts: block.Counts, slots: block.Slots}
+	decoded := &cells{
+		links: make([]uint32, 0, len(block.Peers)), counts: block.Counts, answered: block.Answered, spreads: block.Spreads,
+	}
 	for flow := range topology.Flows(block, side) {
 		decoded.links = append(decoded.links, index.Number(&flow.Link))
 	}

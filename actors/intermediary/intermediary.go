@@ -240,7 +240,8 @@ func (j *job) publish(ctx context.Context, name string, w topology.Window, flows
 func (j *job) fetch(ctx context.Context, span topology.Range, informants []string) (*resolve.Hops, error) {
 	var calls []cluster.Call
 	ask := func(nodes []string, side topology.Side, view topology.View) {
-		calls = append(calls, actors.Each(nodes, &messages.GetSeries{Selection: entity.Select(span, side, view)})...)
+		request := &messages.GetSeries{Selection: entity.Select(span, side, view), Spreads: true}
+		calls = append(calls, actors.Each(nodes, request)...)
 	}
 	ask(j.names, topology.Out, 1<<topology.Hop)
 	ask(j.names, topology.In, 1<<topology.Hop)

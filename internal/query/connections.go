@@ -64,7 +64,7 @@ func (q *inquiry) readConnections(slots calls.Slots) (calls.Table, connectionCov
 }
 
 func (q *inquiry) askConnections(span topology.Range) (all []*messages.Connections, err error) {
-	stored, err := q.nodesOf(calls.Network, q.Span)
+	stored, err := q.nodesOf(calls.Network, span)
 	if err != nil {
 		return nil, err
 	}
@@ -107,16 +107,24 @@ func (r *connectionReading) rename(link *topology.Link) bool {
 
 func (r *connectionReading) addAttempts(reply *messages.Connections) {
 	for i, flow := range topology.AppendFlows(nil, reply.GetAttempts(), topology.Out) {
-		slot, within := r.slots.Within(topology.Window(reply.AttemptWindows[i]), flow.Slots).Last()
-		if !within || !r.rename(&flow.Link) {
+		if flow.Caller.Kind() == topology.Internet || !r.rename(&flow.Link) { // with no port, a visit looks like a scan
 			continue
 		}
-		r.coverage.note(&flow.Link, slot)
-		r.attempts = append(r.attempts, flow)
-		r.attemptSlots = append(r.attemptSlots, slot)
-		if callee := flow.Callee.Node(); r.ports[callee] == nil {
-			r.ports[callee] = map[uint16]bool{}
+		first := calls.FirstSlot(topology.Window(reply.AttemptWindows[i]))
+		for offset, ends := range flow.Spread.All() {
+			if slot := first + calls.Slot(offset); r.slots.Contains(slot) {
+				r.addAttempt(topology.Flow{Link: flow.Link, Ends: ends}, slot)
+			}
 		}
+	}
+}
+
+func (r *connectionReading) addAttempt(flow topology.Flow, slot calls.Slot) {
+	r.coverage.note(&flow.Link, slot)
+	r.attempts = append(r.attempts, flow)
+	r.attemptSlots = append(r.attemptSlots, slot)
+	if callee := flow.Callee.Node(); r.ports[callee] == nil {
+		r.ports[callee] = map[uint16]bool{}
 	}
 }
 

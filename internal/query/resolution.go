@@ -65,18 +65,13 @@ func (q *inquiry) selection(side topology.Side, view topology.View) *messages.Se
 
 // sumOf selects the sum over the range. What is compacted is read from the coarsest blocks that fit.
 func (q *inquiry) sumOf(l calls.Layer, side topology.Side, view topology.View) *messages.Selection {
-	span := q.Span
-	slots, narrowed := q.slots()
-	if narrowed && l == calls.Network {
-		span = slots.Whole() // the other windows had no flows when the range was narrowed, but may have now
-	}
-	selection := entity.Select(span, side, view)
-	if narrowed && l != calls.Network {
+	selection := entity.Select(q.Span, side, view)
+	if slots, narrowed := q.slots(); narrowed {
 		selection.FromSlot = uint32(slots.From)
 		selection.ToSlot = uint32(slots.To)
 	}
 	manifest := q.layers[l].manifest
-	rest := topology.Range{From: manifest.RolledTo(span), To: span.To}
+	rest := topology.Range{From: manifest.RolledTo(q.Span), To: q.Span.To}
 	selection.RolledTo = uint32(rest.From)
 	if q.layers[l].heard.Within(rest).Len() > cachedWindows {
 		selection.RolledTo = selection.To
@@ -85,7 +80,7 @@ func (q *inquiry) sumOf(l calls.Layer, side topology.Side, view topology.View) *
 	if q.env.OneRun {
 		stored = topology.Range{}
 	}
-	if selection.RolledTo > selection.From || span.To-span.From > cachedWindows {
+	if selection.RolledTo > selection.From || q.Span.To-q.Span.From > cachedWindows {
 		selection.StoredFrom = uint32(stored.From)
 		selection.StoredTo = uint32(stored.To)
 	}

@@ -34,7 +34,7 @@ func (l *Ledger) record(c *call, sender int) *messages.Flow {
 	end := func(index int) messages.Flow_End { return messages.Flow_END_SRC + messages.Flow_End(index^sender) }
 	record := &messages.Flow{
 		Src: from.Addr().AsSlice(), Dst: to.Addr().AsSlice(), SrcPort: uint32(from.Port()), DstPort: uint32(to.Port()),
-		Protocol: uint32(c.protocol), Observer: l.observer, Network: l.network, Denied: c.failure != 0,
+		Protocol: uint32(c.protocol), Observer: l.observer, Network: l.network, Denied: c.failure != 0, ByMinute: true,
 	}
 	if c.directed {
 		record.Opener = end(0)

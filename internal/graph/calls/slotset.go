@@ -12,11 +12,25 @@ type WindowSlots struct {
 	set   uint32
 }
 
+// FirstSlot is that of a window.
+func FirstSlot(w topology.Window) Slot { return Slot(w) * SlotsPerWindow }
+
+// Of returns those that lie in a window.
+func (s Slots) Of(w topology.Window) topology.SlotSet {
+	first := FirstSlot(w)
+	below := func(slot Slot) topology.SlotSet { return 1<<min(max(slot, first)-first, SlotsPerWindow) - 1 }
+	return below(s.To) &^ below(s.From)
+}
+
 // Within returns those of a window's set that lie in the slots.
 func (s Slots) Within(w topology.Window, set topology.SlotSet) WindowSlots {
-	first := Slot(w) * SlotsPerWindow
-	below := func(slot Slot) uint32 { return 1<<min(max(slot, first)-first, SlotsPerWindow) - 1 }
-	return WindowSlots{first, uint32(set) & below(s.To) &^ below(s.From)}
+	return WindowSlots{FirstSlot(w), uint32(set & s.Of(w))}
+}
+
+// Minutes widens the slots to whole minutes.
+func (s Slots) Minutes() Slots {
+	const each = topology.SlotsPerMinute
+	return Slots{s.From / each * each, (s.To + each - 1) / each * each}
 }
 
 // Last returns the latest, if there is any.

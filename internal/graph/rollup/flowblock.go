@@ -61,7 +61,8 @@ func (b *flowBlock) each(side topology.Side, visit func(*topology.Flow, Place), 
 		for i, present := range columns.Present[row*b.width():][:b.width()] {
 			for ; present != 0; present, cell = present&(present-1), cell+1 {
 				flow.Ends = countsAt(columns.Counts, cell)
-				flow.Slots = topology.SlotsAt(columns.Slots, cell)
+				flow.Answered = topology.SlotsAt(columns.Answered, cell)
+				flow.Spread = topology.SpreadAt(columns.Spreads, cell)
 				visit(flow, Place{b.windows[8*i+bits.TrailingZeros8(present)], origin})
 			}
 		}
@@ -84,8 +85,10 @@ func (b *flowBlock) sheets(span topology.Range) ([]Sheet, error) {
 				sides = &[2]*messages.Links{{}, {}}
 				byPlace[place] = sides
 			}
-			sides[side].Slots = topology.PutSlots(sides[side].Slots, len(sides[side].Peers), flow.Slots)
-			appendLink(sides[side], side, &flow.Link, flow.Ends, b.Sides[side].Counts != nil)
+			links := sides[side]
+			links.Answered = topology.PutSlots(links.Answered, len(links.Peers), flow.Answered)
+			links.Spreads = topology.PutSpread(links.Spreads, len(links.Peers), flow.Spread)
+			appendLink(links, side, &flow.Link, flow.Ends, b.Sides[side].Counts != nil)
 		}, nil)
 	}
 	sheets := make([]Sheet, 0, len(byPlace))

@@ -41,34 +41,32 @@ type sidePacker struct {
 	counted bool
 }
 
-type row struct {
-	link, origin uint32
-	// slot keeps failed attempts apart by their time.
-	slot topology.SlotSet
-}
+type row struct{ link, origin uint32 }
 
 type cell struct {
-	bucket int
-	ends   topology.Ends
-	slots  topology.SlotSet
+	bucket   int
+	ends     topology.Ends
+	spread   topology.Spread
+	answered topology.SlotSet
+}
+
+func (c *cell) add(flow *topology.Flow) {
+	c.ends.Add(flow.Ends)
+	c.spread = slices.Concat(c.spread, flow.Spread)
+	c.answered |= flow.Answered
 }
 
 func (p *sidePacker) add(links *messages.Links, side topology.Side, origin uint32, bucket int) {
 	p.counted = p.counted || len(links.GetCounts()) > 0
 	for flow := range topology.Flows(links, side) {
-		key := row{link: p.index.Number(&flow.Link), origin: origin}
-		if flow.Role == topology.Denied {
-			key.slot = flow.Slots
-		}
-		n := int(p.rows.ID(key))
+		n := int(p.rows.ID(row{p.index.Number(&flow.Link), origin}))
 		if n == len(p.cells) {
 			p.cells = append(p.cells, nil)
 		}
 		if cells := p.cells[n]; len(cells) > 0 && cells[len(cells)-1].bucket == bucket {
-			cells[len(cells)-1].ends.Add(flow.Ends)
-			cells[len(cells)-1].slots |= flow.Slots
+			cells[len(cells)-1].add(flow)
 		} else {
-			p.cells[n] = append(cells, cell{bucket, flow.Ends, flow.Slots})
+			p.cells[n] = append(cells, cell{bucket, flow.Ends, flow.Spread, flow.Answered})
 		}
 	}
 }
@@ -87,7 +85,8 @@ func (p *sidePacker) finish(side topology.Side, buckets int) *messages.FlowSide 
 		for i := range p.cells[n] {
 			cell := &p.cells[n][i]
 			packed.Present[place*width+cell.bucket/8] |= 1 << (cell.bucket % 8)
-			packed.Slots = topology.PutSlots(packed.Slots, cells, cell.slots)
+			packed.Answered = topology.PutSlots(packed.Answered, cells, cell.answered)
+			packed.Spreads = topology.PutSpread(packed.Spreads, cells, cell.spread)
 			cells++
 			if p.counted {
 				appendCounts(packed.Counts, &cell.ends)

@@ -19,7 +19,7 @@ type Manifest struct {
 	Entries []Entry
 	// Heard holds, by feed, the windows on which it reported, and Lost those in which it dropped records.
 	Heard, Lost map[string]Runs
-	// Unslotted holds the windows with data of format 1, which has no slots.
+	// Unslotted holds the windows with data that is kept only for the whole of them: that of format 1, and most flows.
 	Unslotted Runs
 	// ReportedTo is the slot after the latest that any feed has reported on.
 	ReportedTo calls.Slot
@@ -198,6 +198,15 @@ func (s *Manifest) Hear(feed string, w topology.Window, lost bool) bool {
 	}
 	newlyLost := lost && add(s.Lost)
 	return add(s.Heard) || newlyLost
+}
+
+// NoteUnslotted reports whether the window was not known to be so.
+func (s *Manifest) NoteUnslotted(w topology.Window) bool {
+	news := !s.Unslotted.Has(w)
+	if news {
+		s.Unslotted = s.Unslotted.With(topology.Range{From: w, To: w + 1})
+	}
+	return news
 }
 
 // HearAt notes the time of a record in Unix seconds, and reports whether that changed the manifest. Zero is no time.

@@ -44,9 +44,9 @@ func PackTotals(totals []byte) ([]byte, error) {
 	})
 	var plain [columns][]byte
 	p := newPredictor(sums)
-	var slots []uint32
+	var answered []uint32
 	for place, i := range order {
-		slots = topology.PutSlots(slots, place, topology.SlotsAt(sums.Slots, i))
+		answered = topology.PutSlots(answered, place, topology.SlotsAt(sums.Answered, i))
 		for column, value := range p.encode(sums, i) {
 			plain[column] = binary.AppendUvarint(plain[column], value)
 		}
@@ -61,7 +61,7 @@ func PackTotals(totals []byte) ([]byte, error) {
 	sums.Traits = nil
 	sums.OtherPorts = nil
 	sums.Counts = nil
-	sums.Slots = slots
+	sums.Answered = answered
 	packed.Shared = squeeze.Compress(cutPrefixes(sums.Endpoints))
 	rest, err := sums.MarshalVT()
 	if err != nil {

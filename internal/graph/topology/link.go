@@ -100,8 +100,10 @@ func (l *Link) Confidence() float64 {
 type Flow struct {
 	Link
 	Ends Ends
-	// Slots is set only in the flows of one window.
-	Slots SlotSet
+	// Spread and Answered are set only in the flows of one window. Answered holds the slots in which the callee showed a
+	// sign of life.
+	Spread   Spread
+	Answered SlotSet
 }
 
 // Side is the direction of links, as one of their nodes sees it.

@@ -78,7 +78,8 @@ func Flows(block *messages.Links, side Side) iter.Seq[*Flow] {
 			if len(counts) > 0 {
 				flow.Ends = EndsAt(counts, i)
 			}
-			flow.Slots = SlotsAt(block.Slots, i)
+			flow.Answered = SlotsAt(block.Answered, i)
+			flow.Spread = SpreadAt(block.Spreads, i)
 			if !yield(&flow) {
 				return
 			}

@@ -106,16 +106,22 @@ func (c *chains) fill(sheet *Sheet, side Side, first uint32) {
 	block.Traits = block.Traits[:0]
 	block.Counts = block.Counts[:0]
 	block.Details = block.Details[:0]
-	block.Slots = block.Slots[:0]
+	block.Answered = block.Answered[:0]
+	block.Spreads = block.Spreads[:0]
 	counted := side == Out || sheet.Node.Kind().Intermediary()
 	for i := first; i != 0; i = c.next[i-1][side] {
+		flow := &c.flows[i-1]
 		var ends *Ends
+		spread := flow.Spread
 		if counted {
-			ends = &c.flows[i-1].Ends
+			ends = &flow.Ends
+		} else if len(spread) > 0 {
+			spread = spread.Uncounted()
 		}
+		block.Spreads = PutSpread(block.Spreads, len(block.Peers), spread)
 		if side == Out {
-			block.Slots = PutSlots(block.Slots, len(block.Peers), c.flows[i-1].Slots)
+			block.Answered = PutSlots(block.Answered, len(block.Peers), flow.Answered)
 		}
-		AppendLink(block, side, &c.flows[i-1].Link, ends)
+		AppendLink(block, side, &flow.Link, ends)
 	}
 }

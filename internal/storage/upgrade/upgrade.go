@@ -177,10 +177,8 @@ func (r *round) noteWaiting(ctx context.Context) error {
 func (r *round) noteUnslotted(ctx context.Context, waiting []*messages.Notice) error {
 	_, err := catalog.Update(ctx, r.store, calls.Trace, func(manifest *rollup.Manifest) (changed bool) {
 		for _, notice := range waiting {
-			w := topology.Window(notice.At.Window)
-			if calls.Layer(notice.At.Layer) == calls.Trace && !manifest.Unslotted.Has(w) {
-				manifest.Unslotted = manifest.Unslotted.With(topology.Range{From: w, To: w + 1})
-				changed = true
+			if calls.Layer(notice.At.Layer) == calls.Trace {
+				changed = manifest.NoteUnslotted(topology.Window(notice.At.Window)) || changed
 			}
 		}
 		return changed

@@ -180,22 +180,27 @@ func (d *derivation) touchBetween(nodes, peers []string) {
 	}
 }
 
-// touchChanged adds the sheets that keep the traffic of the changed rows, and both ends of a link that is new or gone.
+// touchChanged adds the sheets that keep the traffic of the changed rows, and both ends of a link that is new or gone,
+// in the window or in a part of it.
 func (d *derivation) touchChanged(before, after []topology.Flow) {
 	const was, is = 1, 2
-	links := make(map[topology.Link]int, len(after))
+	type timedLink struct {
+		topology.Link
+		slots topology.SlotSet
+	}
+	links := make(map[timedLink]int, len(after))
 	for i := range before {
-		links[before[i].Link] |= was
+		links[timedLink{before[i].Link, before[i].Spread.Slots()}] |= was
 	}
 	for i := range after {
-		links[after[i].Link] |= is
+		links[timedLink{after[i].Link, after[i].Spread.Slots()}] |= is
 	}
 	for link, when := range links {
 		d.change.touch(link.Caller.Node(), link.Callee.Node())
 		if when != was|is || link.Callee.Kind().Intermediary() {
 			d.change.touch(link.Callee.Node(), link.Caller.Node())
 		}
-		d.change.Outward = d.change.Outward || when != was|is && mayExplainGateway(&link)
+		d.change.Outward = d.change.Outward || when != was|is && mayExplainGateway(&link.Link)
 	}
 }
 

@@ -40,9 +40,6 @@ func Links(flows []topology.Flow, totals *messages.Sums, decisions *Decisions) [
 			if ends, changed := l.recount.ends[first+i]; changed {
 				rows[i].Ends = ends
 			}
-			if !rows[i].Basis.Failed() || rows[i].Slots == 0 {
-				rows[i].Slot = 0
-			}
 			unplaced := rows[i].Observation != 0 && ObservationAt(totals, rows[i].Observation).Unplaced
 			l.seatObservation(&rows[i])
 			l.orient(&rows[i])
@@ -50,6 +47,7 @@ func Links(flows []topology.Flow, totals *messages.Sums, decisions *Decisions) [
 				rows[i].Ends.GatherAtCaller()
 			}
 			l.foldInternet(&rows[i])
+			l.spread(&rows[i], oriented)
 		}
 		oriented.AddAll(rows)
 		first += len(rows)
@@ -59,7 +57,7 @@ func Links(flows []topology.Flow, totals *messages.Sums, decisions *Decisions) [
 	}
 	for i := range oriented.Rows {
 		if row := &oriented.Rows[i]; !strings.HasPrefix(string(l.endpoints[row.Caller][1:]), topology.Reported) {
-			flows = l.appendFlows(flows, row)
+			flows = l.appendFlows(flows, row, l.spreadOf(i))
 		}
 	}
 	return flows
@@ -74,6 +72,29 @@ type linker struct {
 	stored       *messages.Sums
 	observations *topology.Interner[Observation]
 	recount      recount
+	// spreads goes by the place of the oriented row, and ends with the last that has any.
+	spreads []topology.SpreadSums
+}
+
+// spread takes the time out of a row's key, and keeps it beside the oriented row if it is to be shown.
+func (l *linker) spread(row *Row, oriented *Table) {
+	timed := row.Key
+	row.Slot = 0
+	if timed.Slot&Spreads == 0 {
+		return
+	}
+	place := oriented.Index(row.Key)
+	if place >= len(l.spreads) {
+		l.spreads = append(l.spreads, make([]topology.SpreadSums, place+1-len(l.spreads))...)
+	}
+	l.spreads[place].Add(timed.spreadSlot(), row.Ends)
+}
+
+func (l *linker) spreadOf(place int) topology.Spread {
+	if place >= len(l.spreads) {
+		return nil
+	}
+	return l.spreads[place].Spread()
 }
 
 func (l *linker) seatObservation(row *Row) {
@@ -174,9 +195,9 @@ func (l *linker) foldInternet(row *Row) {
 	}
 }
 
-func (l *linker) appendFlows(flows []topology.Flow, row *Row) []topology.Flow {
+func (l *linker) appendFlows(flows []topology.Flow, row *Row, spread topology.Spread) []topology.Flow {
 	observation := &l.observations.Values[row.Observation]
-	flow := topology.Flow{Ends: row.Ends, Slots: row.Slots, Link: topology.Link{
+	flow := topology.Flow{Ends: row.Ends, Spread: spread, Answered: row.Answered, Link: topology.Link{
 		Caller: l.endpoints[row.Caller], Callee: l.endpoints[row.Callee],
 		Port: row.Port, Basis: row.Basis, Vantage: observation.Vantage, Observer: observation.Observer, Doubts: observation.Doubts,
 	}}
@@ -211,7 +232,7 @@ func appendTraced(flows []topology.Flow, flow topology.Flow, via topology.Endpoi
 		if counts == (topology.Counts{}) && (other != topology.Counts{} || standsFor == topology.AtCaller) {
 			continue
 		}
-		hop := topology.Flow{Link: flow.Link}
+		hop := topology.Flow{Link: flow.Link, Spread: flow.Spread.AtEnd(standsFor)}
 		hop.Role = topology.Hop
 		hop.Evidence = topology.FarEnd
 		hop.Ends[standsFor] = counts

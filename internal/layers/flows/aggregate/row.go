@@ -16,7 +16,8 @@ type Key struct {
 	Caller, Callee, Observation uint32
 	Port                        uint16
 	Basis                       topology.Basis
-	// Slot, unless zero, is one more than the number of the slot of the window in which the records started.
+	// Slot, unless zero, is one more than the number of the slot of the window in which the records started, or
+	// of the first of its minute. It may have the flag Spreads.
 	Slot uint8
 }
 
@@ -27,7 +28,9 @@ type Row struct {
 	PortUse
 	// Times is set where an address of the row may yet get a name.
 	Times Times
-	Slots topology.SlotSet
+	// Answered holds the slots in which the callee showed a sign of life. As a set, it needs no row for each, and is the
+	// same however many observers saw them.
+	Answered topology.SlotSet
 }
 
 const rowBytes = int(unsafe.Sizeof(Row{}))

@@ -71,7 +71,7 @@ func rowsOf(sums *messages.Sums) iter.Seq[[]Row] {
 				row.Observation = sums.Observation[i]
 				row.unpack(sums.Traits[i], sums.OtherPorts[i])
 				row.Ends = topology.EndsAt(sums.Counts, i)
-				row.Slots = topology.SlotsAt(sums.Slots, i)
+				row.Answered = topology.SlotsAt(sums.Answered, i)
 			}
 			if !yield(some) {
 				return
@@ -89,7 +89,7 @@ func (e *SumsEncoder) AddHolding(h Holding) {
 func (e *SumsEncoder) Add(row *Row, observation uint32) {
 	sums := e.Sums
 	traits, otherPorts := row.pack()
-	sums.Slots = topology.PutSlots(sums.Slots, len(sums.Callers), row.Slots)
+	sums.Answered = topology.PutSlots(sums.Answered, len(sums.Callers), row.Answered)
 	sums.Callers = append(sums.Callers, e.endpoint(row.Caller))
 	sums.Callees = append(sums.Callees, e.endpoint(row.Callee))
 	sums.Observation = append(sums.Observation, e.observation(observation))

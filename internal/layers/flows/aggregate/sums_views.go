@@ -29,7 +29,7 @@ func SelectRows(sums *messages.Sums, wanted func(caller, callee uint32) bool) *m
 	ShareObservations(some, sums)
 	for i, caller := range sums.Callers {
 		if wanted(caller, sums.Callees[i]) {
-			some.Slots = topology.PutSlots(some.Slots, len(some.Callers), topology.SlotsAt(sums.Slots, i))
+			some.Answered = topology.PutSlots(some.Answered, len(some.Callers), topology.SlotsAt(sums.Answered, i))
 			some.Callers = append(some.Callers, caller)
 			some.Callees = append(some.Callees, sums.Callees[i])
 			some.Observation = append(some.Observation, sums.Observation[i])

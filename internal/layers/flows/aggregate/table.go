@@ -68,7 +68,7 @@ func (r *Row) add(other *Row) {
 	r.Ends[topology.AtCaller].Add(other.Ends[topology.AtCaller])
 	r.Ends[topology.AtCallee].Add(other.Ends[topology.AtCallee])
 	r.Merge(other.PortUse)
-	r.Slots |= other.Slots
+	r.Answered |= other.Answered
 	if other.Times != (Times{}) {
 		r.Times.Merge(other.Times)
 	}

@@ -21,6 +21,21 @@ func SecondOf(start int64) uint16 { return uint16(max(start, 0) % topology.Windo
 // SlotOf is the Key.Slot of a start. A slot is shorter than networks take to give an address to its next holder.
 func SlotOf(start int64) uint8 { return uint8(1 + SecondOf(start)/topology.SlotSeconds) }
 
+// MinuteOf is the Key.Slot of a start's minute.
+func MinuteOf(start int64) uint8 { return SlotOf(start - start%60) }
+
+// Spreads is set in the Key.Slot of a row whose time is kept in its link's Spread.
+const Spreads = 1 << 6
+
+// spreadSlot is where the row stands in that. Traffic has a finer slot only so that its addresses can be named.
+func (k *Key) spreadSlot() int {
+	slot := int(k.Slot&^Spreads) - 1
+	if k.Basis.Failed() {
+		return slot
+	}
+	return slot - slot%topology.SlotsPerMinute
+}
+
 // OneSlot is the set of a start's slot.
 func OneSlot(start int64) topology.SlotSet { return 1 << (SecondOf(start) / topology.SlotSeconds) }
 

@@ -131,7 +131,7 @@ func (t *totals) absorb(sums *messages.Sums) {
 	for feed, more := range sums.Feeds {
 		t.feeds[feed] = &messages.Coverage{
 			Heard: t.feeds[feed].GetHeard() + more.Heard, Lost: t.feeds[feed].GetLost() + more.Lost,
-			Latest: max(t.feeds[feed].GetLatest(), more.Latest),
+			Latest: max(t.feeds[feed].GetLatest(), more.Latest), ByMinute: t.feeds[feed].GetByMinute() + more.ByMinute,
 		}
 	}
 	for agent, heartbeat := range sums.Agents {

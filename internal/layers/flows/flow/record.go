@@ -69,6 +69,8 @@ type Record struct {
 	Denied bool
 	// Timely says that all of the record's traffic was sent at about its start.
 	Timely bool
+	// ByMinute asks for the counts to be kept so. That takes five times the rows, which a bulk log is spared.
+	ByMinute bool
 	// Unanswered says that the callee showed no sign of life. With Denied, the attempt timed out and was not refused.
 	Unanswered bool
 	// Report is not zero where other loggers may write the same record of both directions, named by Observer or not.

@@ -14,6 +14,8 @@ type Hops struct {
 	sums, steps map[hopsAt]map[Leg]topology.Counts
 	// received caches the legs out that their callees logged.
 	received map[hopsAt]map[Leg]bool
+	// timings caches what profiles returns.
+	timings map[hopsAt]map[Leg]*profile
 }
 
 type hopsAt struct {
@@ -26,7 +28,7 @@ type hopsAt struct {
 func NewHops() *Hops {
 	return &Hops{
 		flows: map[hopsAt][]topology.Flow{}, sums: map[hopsAt]map[Leg]topology.Counts{}, steps: map[hopsAt]map[Leg]topology.Counts{},
-		received: map[hopsAt]map[Leg]bool{},
+		received: map[hopsAt]map[Leg]bool{}, timings: map[hopsAt]map[Leg]*profile{},
 	}
 }
 

@@ -87,7 +87,10 @@ func (r *resolution) join(flows []topology.Flow, hop *topology.Flow, e *entrance
 			ways = others
 		}
 	}
-	return split(flows, hop, r.followFit(exit{e.junction, LegOf(topology.In, &hop.Link)}, ways))
+	ways = r.followFit(exit{e.junction, LegOf(topology.In, &hop.Link)}, ways)
+	flows = split(flows, hop, ways)
+	r.spread(flows[len(flows)-len(ways):], hop, ways)
+	return flows
 }
 
 // keepUnexplained keeps as edges the hops out that belong to no caller's edge.
@@ -135,7 +138,7 @@ func (r *resolution) farEnds(j *Junction) (labels []topology.Flow, named map[Leg
 				}
 				named[leg] = true
 				if w == r.window && own.Role == topology.Direct {
-					labels = append(labels, topology.Flow{Link: topology.Link{
+					labels = append(labels, topology.Flow{Spread: own.Spread.Uncounted(), Link: topology.Link{
 						Caller: own.Caller, Callee: own.Callee, Port: own.Port, Basis: own.Basis,
 						Role: topology.Passing, Evidence: topology.FarEnd, Via: via,
 					}})

@@ -15,6 +15,8 @@ type way struct {
 	end      Leg
 	evidence topology.Evidence
 	share    share
+	// last is the junction that the end leaves, if the way has left any.
+	last *Junction
 	// callee is the end's peer, with its place where that is known.
 	callee topology.Endpoint
 	// percent is the confidence, with Rhythm.
@@ -68,6 +70,7 @@ func (r *resolution) walk(ways []way, t *tree, f *fork, so way, exclusive bool) 
 		}
 		next := so
 		next.end = f.branches[i].leg
+		next.last = f.junction
 		next.share = share{so.share.bytes * part.bytes, so.share.packets * part.packets}
 		next.callee = next.end.Peer
 		if f.branches[i].next == nil {

@@ -78,9 +78,6 @@ func (s *Summer) describe(row *aggregate.Row, r *subject) {
 		s.describeDenied(row, r)
 		return
 	}
-	if r.Timely && !r.Unanswered && r.Start > 0 {
-		row.Slots = aggregate.OneSlot(r.Start)
-	}
 	if basis == topology.ByFirstSender {
 		row.PortUse = aggregate.OnePort(aggregate.SecondOf(r.Start), signs)
 	}
@@ -102,12 +99,23 @@ func (s *Summer) describeDenied(row *aggregate.Row, r *subject) {
 		}
 	} else {
 		end = s.observation(row, r)
-		if r.Timely && r.Start > 0 {
-			row.Slot = aggregate.SlotOf(r.Start)
-			row.Slots = aggregate.OneSlot(r.Start)
-		}
 	}
 	row.Ends[end].Packets = 1
+}
+
+// noteTime keeps when in its window a timely record was sent. Scans are no sign of anyone's health, and so cost no finer rows
+// than traffic.
+func (s *Summer) noteTime(row *aggregate.Row, r *subject) {
+	if r.ByMinute {
+		r.window.byMinute++
+		row.Slot = aggregate.MinuteOf(r.Start) | aggregate.Spreads
+	}
+	switch {
+	case r.Denied && s.book.traits[row.Caller].kind != topology.Internet:
+		row.Slot = aggregate.SlotOf(r.Start) | aggregate.Spreads
+	case !r.Denied && !r.Unanswered:
+		row.Answered = aggregate.OneSlot(r.Start)
+	}
 }
 
 // overrule looks for better evidence of who called than the lower port, by which the presumed end did.

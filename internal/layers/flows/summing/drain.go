@@ -92,7 +92,9 @@ func (s *Summer) encode(w *window, samples []uint32, shards int) []*aggregate.Su
 		encoder(int(naming.Address[len(naming.Address)-1]) % shards).AddNaming(naming)
 	}
 	if w.heard+w.lost > 0 {
-		encoder(0).Sums.Feeds = map[string]*messages.Coverage{s.rules.Feed: {Heard: w.heard, Lost: w.lost, Latest: w.latest}}
+		encoder(0).Sums.Feeds = map[string]*messages.Coverage{
+			s.rules.Feed: {Heard: w.heard, Lost: w.lost, Latest: w.latest, ByMinute: w.byMinute},
+		}
 		encoder(0).Sums.Agents = w.agents
 		encoder(0).Sums.Bindings = w.bindings
 	}

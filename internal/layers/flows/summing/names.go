@@ -21,7 +21,7 @@ func (s *Summer) stamp(row *aggregate.Row, r *subject) {
 		return
 	}
 	if len(s.book.inventory.Services()) > 0 || r.Labels != nil && len(r.Labels.SrcName)+len(r.Labels.DstName) > 0 {
-		row.Slot = aggregate.SlotOf(r.Start)
+		row.Slot = aggregate.SlotOf(r.Start) | row.Slot&aggregate.Spreads
 	}
 }
 

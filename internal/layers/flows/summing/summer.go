@@ -62,14 +62,14 @@ type window struct {
 	place uint32
 	// atEnds is the observation number of rows logged at a known end, and presumed that of rows at a presumed one, if any.
 	atEnds, presumed uint32
-	// heard, lost and latest are as in messages.Coverage.
-	heard, lost uint64
-	latest      int64
-	holdings    []aggregate.Holding
-	namings     []aggregate.Naming
-	rows        []uint32
-	agents      map[string]*messages.Heartbeat
-	bindings    []string
+	// heard, lost, byMinute and latest are as in messages.Coverage.
+	heard, lost, byMinute uint64
+	latest                int64
+	holdings              []aggregate.Holding
+	namings               []aggregate.Naming
+	rows                  []uint32
+	agents                map[string]*messages.Heartbeat
+	bindings              []string
 }
 
 // addressLead is how many records ahead the addresses are fetched.
@@ -134,10 +134,13 @@ func (s *Summer) Accept(records []flow.Record) {
 		r.addresses[sender] = s.book.at(s.keys[2*i])
 		r.addresses[receiver] = s.book.at(s.keys[2*i+1])
 		row := s.table.Next()
-		row.Slot = 0
-		row.Slots = 0
 		s.describe(row, &r)
+		row.Slot = 0
+		row.Answered = 0
 		row.Times = (aggregate.Times{})
+		if r.Timely && r.Start > 0 {
+			s.noteTime(row, &r)
+		}
 		if r.nameless || r.namelessRelay {
 			s.stamp(row, &r)
 		}
@@ -182,6 +185,7 @@ func (s *Summer) Skip(skip flow.Skip) {
 	switch skip.Reason {
 	case flow.NoData:
 		s.window(skip.Start).hear(skip.Start)
+		s.window(skip.Start).byMinute++
 		if skip.Agent != nil {
 			s.window(skip.Start).hearAgent(skip.Agent, skip.Start)
 		}

@@ -41,6 +41,7 @@ const (
 	fieldDstEnvironment
 	fieldStatus
 	fieldUnanswered
+	fieldByMinute
 	fieldCount
 )
 
@@ -81,6 +82,7 @@ func decodeFlow(message []byte, out *format.Batch) error {
 	record.Denied = w.numbers[fieldDenied] != 0
 	record.Unanswered = w.numbers[fieldUnanswered] != 0
 	record.Timely = true
+	record.ByMinute = w.numbers[fieldByMinute] != 0
 	record.Guest = w.numbers[fieldGuest] != 0
 	srcName := w.name(fieldSrcName, fieldSrcEnvironment)
 	dstName := w.name(fieldDstName, fieldDstEnvironment)
