@@ -20,6 +20,7 @@ import (
 
 	"github.com/svcmap/svcmap/actors/entity"
 	"github.com/svcmap/svcmap/internal/feeds/source"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/inventory/live"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers"
@@ -80,6 +81,10 @@ func (s *failingStore) Scan(ctx context.Context, namespace, id string, keys sink
 }
 
 func serve(t testing.TB, inventory string, limits api.Limits) *server {
+	return serveWithHistory(t, inventory, limits, rollup.Policy{})
+}
+
+func serveWithHistory(t testing.TB, inventory string, limits api.Limits, history rollup.Policy) *server {
 	s := &server{t: t, inventory: filepath.Join(t.TempDir(), "inventory.csv"), store: &failingStore{Store: memory.New()}}
 	s.setClock(minute(59))
 	require.NoError(t, os.WriteFile(s.inventory, []byte(inventory), 0o644))
@@ -87,7 +92,8 @@ func serve(t testing.TB, inventory string, limits api.Limits) *server {
 	require.NoError(t, err)
 	go directory.Run(t.Context())
 	s.pipeline = pipeline.New(pipeline.Config{
-		Store: s.store, Directory: directory, OnDemand: true, Now: func() time.Time { return time.Unix(s.now.Load(), 0) },
+		Store: s.store, Directory: directory, OnDemand: true, History: history,
+		Now: func() time.Time { return time.Unix(s.now.Load(), 0) },
 	})
 	require.NoError(t, s.pipeline.Start(t.Context()))
 	t.Cleanup(func() { require.NoError(t, s.pipeline.Stop(context.Background())) })

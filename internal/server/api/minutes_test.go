@@ -10,9 +10,11 @@ import (
 	"google.golang.org/protobuf/proto"
 	"pgregory.net/rapid"
 
-	"github.com/svcmap/svcmap/actors/window"
+	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/rollup"
 	"github.com/svcmap/svcmap/internal/server/api"
 	"github.com/svcmap/svcmap/internal/servicemap"
+	"github.com/svcmap/svcmap/internal/storage/catalog"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -91,7 +93,7 @@ func TestARangeOfMinutesShowsWhatItsOwnRecordsWould(t *testing.T) {
 		traffic := slices.Concat(rapid.SliceOfN(call, 20, 40).Example(seed)...)
 		from := 60 * (seed % 7)
 		to := from + 60*(1+seed*5%8)
-		whole := serve(t, machines, api.Limits{})
+		whole := serveWithHistory(t, machines, api.Limits{}, rollup.DefaultPolicy())
 		for batch := range slices.Chunk(rapid.Permutation(traffic).Example(seed), 1+seed) {
 			whole.report(batch...)
 			whole.answers(from, to) // so that the entities must keep up
@@ -104,8 +106,10 @@ func TestARangeOfMinutesShowsWhatItsOwnRecordsWould(t *testing.T) {
 
 		whole.setClock(minute(24 * 60))
 		require.NoError(t, whole.pipeline.Tidy(t.Context()))
+		manifest, err := catalog.Manifest(t.Context(), whole.store, calls.Network)
+		require.NoError(t, err)
+		require.Zero(t, manifest.Uncompacted())
 		whole.forget()
-		whole.pipeline.Env.Member.Drop(window.Name)
 		require.Equal(t, want, whole.answers(from, to), "compacted, seed %d", seed)
 	}
 }
@@ -139,4 +143,13 @@ func TestAnEndIsWidenedToTheCoarsestRecordOfItsWindow(t *testing.T) {
 	m = get[servicemap.Map](s, "/v1/graph?"+between(75, 385))
 	assert.Equal(t, [2]int64{0, 420}, seconds(m.From, m.To))
 	assert.EqualValues(t, 300, m.Edges[0].Network.Bytes)
+}
+
+func TestACalleeLearnsOfEachMinuteInWhichItIsCalled(t *testing.T) {
+	s := serve(t, machines, api.Limits{})
+	affected := func() int { return get[servicemap.BlastRadius](s, "/v1/services/db/blast-radius?"+between(60, 120)).Total }
+	s.report(sent{second: 5, from: cartHost, to: dbHost, bytes: 100})
+	assert.Zero(t, affected())
+	s.report(sent{second: 55, from: cartHost, to: dbHost, bytes: 100}, sent{second: 65, from: cartHost, to: dbHost, bytes: 100})
+	assert.Equal(t, 1, affected())
 }
