@@ -45,13 +45,17 @@ func TestAttemptsOnADeadServiceAreNamedAfterIt(t *testing.T) {
 	client, server := s.pair()
 	s.watch(client, server)
 	cache := startRedis(t, server, "cache", "6379")
-	startRedis(t, server, "sessions", "6380")
 	web := client.Unit("web.service")
 	backup := server.Unit("backup.service")
 	require.True(t, reaches(t, client, web, "10.1.0.2", "6379"))
-	require.True(t, reaches(t, client, web, "10.1.0.2", "6380"))
 	require.True(t, reaches(t, server, backup, "127.0.0.1", "6379"))
-	s.awaitEdges("backup > cache [6379]", "web > cache [6379]", "web > sessions [6380]")
+	s.awaitEdges("backup > cache [6379]", "web > cache [6379]")
+	// A new listener has the agent list the sockets again, though perhaps not at once.
+	startRedis(t, server, "sessions", "6380")
+	eventually(t, func(c *assert.CollectT) {
+		assert.True(c, reaches(t, client, web, "10.1.0.2", "6380"))
+		assert.Contains(c, s.edges(c, ""), "web > sessions [6380]")
+	})
 
 	cache.Stop()
 	for _, port := range []string{"6379", "6379", "6390"} {

@@ -89,6 +89,12 @@ func (t *Table) scan() {
 	for namespace, pid := range namespaces {
 		addBound(found, holders, pid, namespace == own)
 	}
+	// A listener whose connections are all old is not asked for again until it has died, when it is too late to read its name.
+	for key, h := range found {
+		if known := t.sockets[key]; known != nil && known.service != nil && known.pid == h.pid && known.target == h.target {
+			h.service = known.service
+		}
+	}
 	t.sockets = found
 }
 
