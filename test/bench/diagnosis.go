@@ -14,9 +14,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/layers/traces"
+	"github.com/svcmap/svcmap/internal/layers/traces/decode"
 	"github.com/svcmap/svcmap/internal/layers/traces/tracetest"
 	"github.com/svcmap/svcmap/internal/servicemap"
+	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/test/harness"
 )
 
@@ -30,6 +33,7 @@ const (
 // diagnosisOfAFleet times a diagnosis of a fleet in which one service has been failing for a minute.
 func diagnosisOfAFleet(b *bench) error {
 	return once(func(t testing.TB) {
+		reportSlotBytes(t)
 		server := b.newServer(t, "--watch-every", "0")
 		server.Start()
 		end := time.Now().Truncate(tracedEvery)
@@ -52,6 +56,37 @@ func diagnosisOfAFleet(b *bench) error {
 		report("a later one", later[len(later)/2])
 		b.atMost("its time over one second", later[len(later)/2].Wall, 1)
 	})
+}
+
+// reportSlotBytes sizes the sheets of one window of such a fleet, with and without what only a diagnosis needs.
+func reportSlotBytes(t testing.TB) {
+	const services = 1000
+	random := rand.New(rand.NewPCG(1, 0))
+	var spans []tracetest.Span
+	for slot := range time.Duration(calls.SlotsPerWindow) {
+		for service := range services {
+			spans = append(spans, fanOut(random, service, services, slot*tracedEvery, false)...)
+		}
+	}
+	var decoder decode.Decoder
+	require.NoError(t, decoder.Message("fleet", false, tracetest.Request(spans...)))
+	merge, err := traces.NewMerge([][]byte{new(traces.Encoder).Encode(&decoder.Shapes, decoder.Spans)})
+	require.NoError(t, err)
+	totals := traces.Totals{Calls: calls.Table{}}
+	for _, change := range merge.Finish(0).Changes {
+		totals.Apply(change)
+	}
+	var with, without int
+	for _, sides := range totals.Calls.Sheets() {
+		for side := range sides {
+			block := &sides[side]
+			with += block.SizeVT()
+			calls.DropPulses(block)
+			block.List = slices.DeleteFunc(block.List, func(call *messages.Call) bool { return calls.Side(call.Side) == calls.Served })
+			without += block.SizeVT()
+		}
+	}
+	fmt.Printf("  an edge in a window, uncompressed: %d bytes, or %d without slots\n", with/services/calleesEach, without/services/calleesEach)
 }
 
 func serviceName(i int) string { return fmt.Sprint("service-", i) }

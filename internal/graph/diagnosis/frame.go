@@ -50,9 +50,11 @@ func timelinesOf(frame *Frame, rows []Row, each Each) (timelines [calls.Layers]t
 		for layer := range parts[part] {
 			parts[part][layer] = slotSet{}
 		}
+		var full [calls.Layers]bool
 		for _, row := range rows[part*rowsAtOnce : min((part+1)*rowsAtOnce, len(rows))] {
-			if row.Endpoint == "" {
-				parts[part][row.Layer].add(row.Pulse)
+			if heard := parts[part][row.Layer]; row.Endpoint == "" && !full[row.Layer] {
+				heard.add(row.Pulse)
+				full[row.Layer] = heard.hasAll(frame.Examined) && heard.hasAll(frame.Normal)
 			}
 		}
 	})
@@ -86,6 +88,16 @@ func (s slotSet) add(pulse calls.Pulse) {
 		bits |= 1 << (slot % 64)
 	}
 	s[word] |= bits
+}
+
+// hasAll starts with the last slot, which is the likeliest to be missing.
+func (s slotSet) hasAll(slots calls.Slots) bool {
+	for slot := slots.To; slot > slots.From; slot-- {
+		if s[(slot-1)/64]>>((slot-1)%64)&1 == 0 {
+			return false
+		}
+	}
+	return true
 }
 
 func (s slotSet) sorted() (slots []calls.Slot) {

@@ -47,8 +47,10 @@ func (x *examiner) timing(a aspect) *finding {
 	}
 	// Below a millisecond, a change is more likely one of the clock or the machine than of the service.
 	const least = time.Millisecond
-	if f := x.pick(a, cells); f != nil && f.added() >= max(f.normal.mean(a)/2, least) {
-		return f
+	if !x.steady(cells) {
+		if f := x.pick(a, cells); f != nil && f.added() >= max(f.normal.mean(a)/2, least) {
+			return f
+		}
 	}
 	if a == total && x.isEdge() {
 		return x.addedCalls(total)
