@@ -147,7 +147,9 @@ func TestAnEndIsWidenedToTheCoarsestRecordOfItsWindow(t *testing.T) {
 
 func TestACalleeLearnsOfEachMinuteInWhichItIsCalled(t *testing.T) {
 	s := serve(t, machines, api.Limits{})
-	affected := func() int { return get[servicemap.BlastRadius](s, "/v1/services/db/blast-radius?"+between(60, 120)).Total }
+	affected := func() int {
+		return get[servicemap.BlastRadius](s, "/v1/services/db/blast-radius?"+between(60, 120)).Total
+	}
 	s.report(sent{second: 5, from: cartHost, to: dbHost, bytes: 100})
 	assert.Zero(t, affected())
 	s.report(sent{second: 55, from: cartHost, to: dbHost, bytes: 100}, sent{second: 65, from: cartHost, to: dbHost, bytes: 100})
