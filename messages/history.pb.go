@@ -457,7 +457,9 @@ type Manifest struct {
 	// minute. Without this field those are all that were heard.
 	Unslotted *Runs `protobuf:"bytes,13,opt,name=unslotted,proto3" json:"unslotted,omitempty"`
 	// The slot after the latest that any feed has reported on.
-	ReportedTo    uint32 `protobuf:"varint,14,opt,name=reported_to,json=reportedTo,proto3" json:"reported_to,omitempty"`
+	ReportedTo uint32 `protobuf:"varint,14,opt,name=reported_to,json=reportedTo,proto3" json:"reported_to,omitempty"`
+	// The windows with flows whose time is good to a slot.
+	Timely        *Runs `protobuf:"bytes,15,opt,name=timely,proto3" json:"timely,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -581,6 +583,13 @@ func (x *Manifest) GetReportedTo() uint32 {
 		return x.ReportedTo
 	}
 	return 0
+}
+
+func (x *Manifest) GetTimely() *Runs {
+	if x != nil {
+		return x.Timely
+	}
+	return nil
 }
 
 // Expiry is the deletion of a level's blocks in a half-open range of windows.
@@ -1083,7 +1092,7 @@ const file_messages_history_proto_rawDesc = "" +
 	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x18\n" +
 	"\acolumns\x18\x02 \x03(\fR\acolumns\x12\x12\n" +
 	"\x04rest\x18\x03 \x01(\fR\x04rest\x12\x16\n" +
-	"\x06shared\x18\x04 \x01(\fR\x06shared\"\xb1\x05\n" +
+	"\x06shared\x18\x04 \x01(\fR\x06shared\"\xd7\x05\n" +
 	"\bManifest\x12\x18\n" +
 	"\aperiods\x18\x01 \x03(\rR\aperiods\x12\x18\n" +
 	"\atouched\x18\x02 \x03(\x03R\atouched\x12\x16\n" +
@@ -1099,7 +1108,8 @@ const file_messages_history_proto_rawDesc = "" +
 	"\x06agents\x18\f \x03(\v2\x1c.svcmap.Manifest.AgentsEntryR\x06agents\x12*\n" +
 	"\tunslotted\x18\r \x01(\v2\f.svcmap.RunsR\tunslotted\x12\x1f\n" +
 	"\vreported_to\x18\x0e \x01(\rR\n" +
-	"reportedTo\x1aF\n" +
+	"reportedTo\x12$\n" +
+	"\x06timely\x18\x0f \x01(\v2\f.svcmap.RunsR\x06timely\x1aF\n" +
 	"\n" +
 	"HeardEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\"\n" +
@@ -1193,17 +1203,18 @@ var file_messages_history_proto_depIdxs = []int32{
 	7,  // 5: svcmap.Manifest.expiry:type_name -> svcmap.Expiry
 	17, // 6: svcmap.Manifest.agents:type_name -> svcmap.Manifest.AgentsEntry
 	8,  // 7: svcmap.Manifest.unslotted:type_name -> svcmap.Runs
-	0,  // 8: svcmap.Step.task:type_name -> svcmap.Step.Task
-	19, // 9: svcmap.Step.turn:type_name -> svcmap.Turn
-	8,  // 10: svcmap.Step.busy:type_name -> svcmap.Runs
-	8,  // 11: svcmap.Manifest.HeardEntry.value:type_name -> svcmap.Runs
-	8,  // 12: svcmap.Manifest.LostEntry.value:type_name -> svcmap.Runs
-	20, // 13: svcmap.Manifest.AgentsEntry.value:type_name -> svcmap.Heartbeat
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	8,  // 8: svcmap.Manifest.timely:type_name -> svcmap.Runs
+	0,  // 9: svcmap.Step.task:type_name -> svcmap.Step.Task
+	19, // 10: svcmap.Step.turn:type_name -> svcmap.Turn
+	8,  // 11: svcmap.Step.busy:type_name -> svcmap.Runs
+	8,  // 12: svcmap.Manifest.HeardEntry.value:type_name -> svcmap.Runs
+	8,  // 13: svcmap.Manifest.LostEntry.value:type_name -> svcmap.Runs
+	20, // 14: svcmap.Manifest.AgentsEntry.value:type_name -> svcmap.Heartbeat
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_messages_history_proto_init() }

@@ -376,7 +376,9 @@ type Coverage struct {
 	// The latest start of those that were heard, in Unix seconds.
 	Latest int64 `protobuf:"varint,3,opt,name=latest,proto3" json:"latest,omitempty"`
 	// Those that were heard and need no whole window: traffic that is kept by the minute, and reports of idleness.
-	ByMinute      uint64 `protobuf:"varint,4,opt,name=by_minute,json=byMinute,proto3" json:"by_minute,omitempty"`
+	ByMinute uint64 `protobuf:"varint,4,opt,name=by_minute,json=byMinute,proto3" json:"by_minute,omitempty"`
+	// Some had a time that is good to a slot.
+	Timely        bool `protobuf:"varint,5,opt,name=timely,proto3" json:"timely,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -437,6 +439,13 @@ func (x *Coverage) GetByMinute() uint64 {
 		return x.ByMinute
 	}
 	return 0
+}
+
+func (x *Coverage) GetTimely() bool {
+	if x != nil {
+		return x.Timely
+	}
+	return false
 }
 
 // Links is a block of one node's links in one direction, by column.
@@ -1221,12 +1230,13 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\x0ecallee_address\x18\x05 \x01(\x06R\rcalleeAddress\";\n" +
 	"\tHeartbeat\x12\x12\n" +
 	"\x04time\x18\x01 \x01(\x03R\x04time\x12\x1a\n" +
-	"\binterval\x18\x02 \x01(\rR\binterval\"i\n" +
+	"\binterval\x18\x02 \x01(\rR\binterval\"\x81\x01\n" +
 	"\bCoverage\x12\x14\n" +
 	"\x05heard\x18\x01 \x01(\x04R\x05heard\x12\x12\n" +
 	"\x04lost\x18\x02 \x01(\x04R\x04lost\x12\x16\n" +
 	"\x06latest\x18\x03 \x01(\x03R\x06latest\x12\x1b\n" +
-	"\tby_minute\x18\x04 \x01(\x04R\bbyMinute\"\xe8\x01\n" +
+	"\tby_minute\x18\x04 \x01(\x04R\bbyMinute\x12\x16\n" +
+	"\x06timely\x18\x05 \x01(\bR\x06timely\"\xe8\x01\n" +
 	"\x05Links\x12\x16\n" +
 	"\x06selves\x18\x01 \x03(\tR\x06selves\x12\x14\n" +
 	"\x05peers\x18\x02 \x03(\tR\x05peers\x12\x16\n" +

@@ -21,7 +21,8 @@ const (
 	askLimit = 2 * time.Minute
 	// An outcome that is not recorded means a second delivery, so it is offered several times.
 	outcomeTries = 10
-	// A diagnosis is repeated after eight times as long as it took, within these bounds.
+	// A diagnosis is repeated after eight times as long as it took, within these bounds. It never takes over a third
+	// of the time.
 	diagnoseEvery, diagnoseAtLeastEvery = 3 * time.Second, 10 * time.Second
 )
 
@@ -82,7 +83,8 @@ func (d *Driver) diagnose(ctx context.Context) time.Duration {
 		d.Env.Logger.Warn("incidents were not looked for", "error", err)
 		return diagnoseAtLeastEvery
 	}
-	return min(max(8*time.Since(began), diagnoseEvery), diagnoseAtLeastEvery, d.Every)
+	took := time.Since(began)
+	return max(min(max(8*took, diagnoseEvery), diagnoseAtLeastEvery, d.Every), 2*took)
 }
 
 // deliver sends outside the actor, which so never waits for a receiver.

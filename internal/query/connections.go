@@ -35,7 +35,8 @@ func (q *inquiry) readConnections(slots calls.Slots) (calls.Table, connectionCov
 	r := &connectionReading{
 		q: q, slots: slots, coverage: connectionCoverage{nodes: map[string]bool{}}, ports: map[string]map[uint16]bool{},
 	}
-	if !q.layers[calls.Network].live || slots.Len() == 0 {
+	network := &q.layers[calls.Network]
+	if !network.live || len(network.manifest.Timely.Within(slots.Windows())) == 0 { // which spares asking every node of a bulk log
 		return calls.Table{}, r.coverage, nil
 	}
 	kinds, err := q.nodes()

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
@@ -63,9 +64,9 @@ func reportSlotBytes(t testing.TB) {
 	const services = 1000
 	random := rand.New(rand.NewPCG(1, 0))
 	var spans []tracetest.Span
-	for slot := range time.Duration(calls.SlotsPerWindow) {
+	for at := time.Duration(0); at < calls.SlotsPerWindow*tracedEvery; at += tracedEvery {
 		for service := range services {
-			spans = append(spans, fanOut(random, service, services, slot*tracedEvery, false)...)
+			spans = append(spans, fanOut(random, service, services, at, false)...)
 		}
 	}
 	var decoder decode.Decoder
@@ -76,17 +77,27 @@ func reportSlotBytes(t testing.TB) {
 	for _, change := range merge.Finish(0).Changes {
 		totals.Apply(change)
 	}
-	var with, without int
-	for _, sides := range totals.Calls.Sheets() {
+	sheets := totals.Calls.Sheets()
+	size := func(what string) {
+		var plain, compressed int
+		for _, sides := range sheets {
+			sheet, err := calls.EncodeSheet(&sides[0], &sides[1])
+			require.NoError(t, err)
+			plain += len(sheet)
+			compressed += len(zstd.EncodeTo(nil, sheet))
+		}
+		const edges = services * calleesEach
+		fmt.Printf("  an edge in a window, %s: %d bytes, or %d with Zstandard\n", what, plain/edges, compressed/edges)
+	}
+	size("with slots")
+	for _, sides := range sheets {
 		for side := range sides {
 			block := &sides[side]
-			with += block.SizeVT()
 			calls.DropPulses(block)
 			block.List = slices.DeleteFunc(block.List, func(call *messages.Call) bool { return calls.Side(call.Side) == calls.Served })
-			without += block.SizeVT()
 		}
 	}
-	fmt.Printf("  an edge in a window, uncompressed: %d bytes, or %d without slots\n", with/services/calleesEach, without/services/calleesEach)
+	size("without")
 }
 
 func serviceName(i int) string { return fmt.Sprint("service-", i) }

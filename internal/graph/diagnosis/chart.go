@@ -122,6 +122,9 @@ const nearlyAll = 0.9
 func (c *chart) grave(f *finding) bool {
 	// One stall can touch two slots. It then spoils fewer than half of their calls.
 	persistent := f.lasted >= 3 || f.lasted == 2 && f.bad >= 0.5
+	if persistent && f.Layer == calls.Network && !c.stillAnswers(f) {
+		return true // a port that closes is no chance, however seldom a client that backs off tries it
+	}
 	if f.surprise < c.convincing || !persistent {
 		return false
 	}

@@ -156,14 +156,15 @@ func TestACallersSpansAloneDoNotYetBlameItsCallee(t *testing.T) {
 func node(name string) topology.Endpoint { return calls.Node(topology.Service, name) }
 
 func TestConnectionsShowADeathAndNotARollingDeploy(t *testing.T) {
-	judge := func(answered uint64) []string {
-		row := edgeRow(calls.Network, node("web"), node("api"), stretch{0, calmFor, 1, 0}, stretch{calmFor, calmFor + soon, answered, 40})
+	judge := func(answered, refused uint64) []string {
+		row := edgeRow(calls.Network, node("web"), node("api"), stretch{0, calmFor, 1, 0}, stretch{calmFor, calmFor + soon, answered, refused})
 		frame := present(calmFor + soon)
 		frame.Connected = slotAt(calmFor + soon)
 		return verdict(diagnosis.Diagnose(frame, []diagnosis.Row{row}, inTurn))
 	}
-	assert.Equal(t, []string{"api down [web]"}, judge(0))
-	assert.Equal(t, []string{servicemap.Normal}, judge(1))
+	assert.Equal(t, []string{"api down [web]"}, judge(0, 40))
+	assert.Equal(t, []string{"api down [web]"}, judge(0, 1))
+	assert.Equal(t, []string{servicemap.Normal}, judge(1, 40))
 }
 
 func TestAConsumerThatStopsIsACauseWhileMessagesCome(t *testing.T) {

@@ -21,6 +21,8 @@ type Manifest struct {
 	Heard, Lost map[string]Runs
 	// Unslotted holds the windows with data that is kept only for the whole of them: that of format 1, and most flows.
 	Unslotted Runs
+	// Timely holds the windows with flows whose time is good to a slot. Only those can show a failure to a diagnosis.
+	Timely Runs
 	// ReportedTo is the slot after the latest that any feed has reported on.
 	ReportedTo calls.Slot
 	// Agents holds the latest report of each agent, whose feed has AgentFeed before that name.
@@ -91,6 +93,7 @@ func DecodeManifest(encoded []byte) (*Manifest, error) {
 	for feed, runs := range stored.Lost {
 		s.Lost[feed] = DecodeRuns(runs)
 	}
+	s.Timely = DecodeRuns(stored.Timely)
 	s.ReportedTo = calls.Slot(stored.ReportedTo)
 	s.Unslotted = DecodeRuns(cmp.Or(stored.Unslotted, stored.Heard[AnyFeed]))
 	return s, nil
@@ -101,7 +104,7 @@ func (s *Manifest) Encode() *messages.Manifest {
 	stored := &messages.Manifest{
 		Heard: map[string]*messages.Runs{}, Lost: map[string]*messages.Runs{},
 		Agents: s.Agents, Gateways: s.Gateways, Task: s.Task, Expiry: s.Expiry, Expiries: s.Expiries,
-		Unslotted: s.Unslotted.Encode(), ReportedTo: uint32(s.ReportedTo),
+		Unslotted: s.Unslotted.Encode(), Timely: s.Timely.Encode(), ReportedTo: uint32(s.ReportedTo),
 	}
 	for _, p := range s.Unchanged {
 		stored.Unchanged = append(stored.Unchanged, uint32(p))
@@ -201,10 +204,15 @@ func (s *Manifest) Hear(feed string, w topology.Window, lost bool) bool {
 }
 
 // NoteUnslotted reports whether the window was not known to be so.
-func (s *Manifest) NoteUnslotted(w topology.Window) bool {
-	news := !s.Unslotted.Has(w)
+func (s *Manifest) NoteUnslotted(w topology.Window) bool { return note(&s.Unslotted, w) }
+
+// NoteTimely does likewise.
+func (s *Manifest) NoteTimely(w topology.Window) bool { return note(&s.Timely, w) }
+
+func note(runs *Runs, w topology.Window) bool {
+	news := !runs.Has(w)
 	if news {
-		s.Unslotted = s.Unslotted.With(topology.Range{From: w, To: w + 1})
+		*runs = runs.With(topology.Range{From: w, To: w + 1})
 	}
 	return news
 }

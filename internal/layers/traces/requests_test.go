@@ -33,9 +33,9 @@ func (s *shard) called() map[calls.Measure]uint64 {
 	return s.sums(func(key calls.Key) bool { return !key.Side.IsRemark() })
 }
 
-func lasting(s span, fromMillis, toMillis time.Duration) span {
-	s.At = fromMillis * time.Millisecond
-	s.Duration = (toMillis - fromMillis) * time.Millisecond
+func lasting(s span, fromMillis, toMillis int) span {
+	s.At = time.Duration(fromMillis) * time.Millisecond
+	s.Duration = time.Duration(toMillis-fromMillis) * time.Millisecond
 	return s
 }
 
@@ -87,7 +87,7 @@ func TestErrorsHaveKindsAndARejectionIsNone(t *testing.T) {
 }
 
 func TestOnlyTheLastTryDecidesWhatBecameOfARequest(t *testing.T) {
-	try := func(id uint64, at time.Duration) span {
+	try := func(id uint64, at int) span {
 		return lasting(of("web", traces.Client, id, 1, "server.address", "api"), at, at+10)
 	}
 	entry := lasting(of("web", traces.Server, 1, 0), 0, 100)

@@ -106,6 +106,7 @@ func (s *Summer) describeDenied(row *aggregate.Row, r *subject) {
 // noteTime keeps when in its window a timely record was sent. Scans are no sign of anyone's health, and so cost no finer rows
 // than traffic.
 func (s *Summer) noteTime(row *aggregate.Row, r *subject) {
+	r.window.timely = true
 	if r.ByMinute {
 		r.window.byMinute++
 		row.Slot = aggregate.MinuteOf(r.Start) | aggregate.Spreads
