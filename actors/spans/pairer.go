@@ -28,6 +28,8 @@ type pairer struct {
 	index *index
 	// summaries holds those of the periods that the last merge touched, and nil where no span has expired.
 	summaries map[topology.Period]*traces.Summary
+	// recent holds the totals that the last merge stored for windows of the present, which the next will change again.
+	recent map[topology.Window]storedTotals
 }
 
 func newPairer(env *actors.Env, own layout.Lane) *pairer {
@@ -35,11 +37,18 @@ func newPairer(env *actors.Env, own layout.Lane) *pairer {
 	return &pairer{env: env, at: at, index: newIndex(env, at.Shard)}
 }
 
-func (p *pairer) Bytes() int { return p.index.bytes() }
+func (p *pairer) Bytes() int {
+	bytes := p.index.bytes()
+	for _, totals := range p.recent {
+		bytes += totals.bytes
+	}
+	return bytes
+}
 
 func (p *pairer) Forget() {
 	clear(p.index.buckets)
 	p.summaries = nil
+	p.recent = nil
 }
 
 func (p *pairer) load(ctx context.Context) error {
@@ -70,12 +79,16 @@ func (p *pairer) Merge(ctx context.Context, merges []*messages.Merge) ([]topolog
 	if err := p.recall(ctx, merge); err != nil {
 		return nil, err
 	}
-	writes, err := p.record(ctx, turn.Round, merge.Finish(p.state.NextBlock))
+	writes, recent, err := p.record(ctx, turn.Round, merge.Finish(p.state.NextBlock))
 	if err != nil {
 		return nil, err
 	}
 	// They go to one partition, and so are written together or not at all.
-	return p.changed(), persistence.Write(ctx, p.env, turn, writes...)
+	if err := persistence.Write(ctx, p.env, turn, writes...); err != nil {
+		return p.changed(), err
+	}
+	p.recent = recent
+	return p.changed(), nil
 }
 
 // Recover returns the windows that the round changed, since merging its spans again will change none.
@@ -141,7 +154,12 @@ func readBlocks(ctx context.Context, env *actors.Env, shard uint32, numbers []ui
 	return nil
 }
 
-func (p *pairer) record(ctx context.Context, round uint64, merged *traces.Merged) (writes []*messages.Write, err error) {
+// record also returns the totals that may be kept once the writes have succeeded. Until then none are.
+func (p *pairer) record(
+	ctx context.Context, round uint64, merged *traces.Merged,
+) (writes []*messages.Write, recent map[topology.Window]storedTotals, err error) {
+	defer func() { p.recent = nil }()
+	recent = map[topology.Window]storedTotals{}
 	p.state = &messages.SpanShard{Round: round, NextBlock: merged.NextBlock}
 	for bucket, run := range merged.Runs {
 		p.index.add(bucket, run.Keys)
@@ -151,20 +169,23 @@ func (p *pairer) record(ctx context.Context, round uint64, merged *traces.Merged
 		}
 	}
 	for _, w := range slices.Sorted(maps.Keys(merged.Changes)) {
-		totals, err := readTotals(ctx, p.env, p.at.Shard, w)
+		totals, err := p.totalsOf(ctx, w)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		totals.Apply(merged.Changes[w])
 		write, err := layout.SpanTotals(p.at.Shard, w).Encode(&messages.SpanTotals{
 			Calls: totals.Calls.Block(), Spans: totals.Spans, Unpaired: totals.Unpaired, Uncertain: totals.Uncertain,
 		})
 		if err != nil {
-			return nil, err
+			return nil, nil, err
+		}
+		if p.env.Now().Sub(w.Start()).Abs() < present {
+			recent[w] = storedTotals{totals, len(write.Value) + rowBytes*len(totals.Calls)}
 		}
 		writes = append(writes, write)
 		p.state.Windows = append(p.state.Windows, uint32(w))
 	}
 	write, err := layout.State(p.at).Encode(p.state)
-	return append(writes, write), err
+	return append(writes, write), recent, err
 }

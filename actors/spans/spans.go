@@ -11,7 +11,6 @@ import (
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/flows/summing"
-	"github.com/svcmap/svcmap/internal/layers/traces"
 	"github.com/svcmap/svcmap/internal/layers/traces/decode"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
@@ -35,7 +34,7 @@ func Layer(env *actors.Env) source.Layer {
 func (p *pairer) Derive(ctx context.Context, work *lane.Work, emit func(*messages.Derived) error) error {
 	for _, notice := range work.Notices {
 		w := topology.Window(notice.At.Window)
-		totals, err := readTotals(ctx, p.env, p.at.Shard, w)
+		totals, err := p.totalsOf(ctx, w)
 		if err != nil {
 			return err
 		}
@@ -55,15 +54,4 @@ func (p *pairer) Derive(ctx context.Context, work *lane.Work, emit func(*message
 		}
 	}
 	return nil
-}
-
-func readTotals(ctx context.Context, env *actors.Env, shard uint32, w topology.Window) (*traces.Totals, error) {
-	stored := &messages.SpanTotals{}
-	if err := layout.SpanTotals(shard, w).Read(ctx, env.Store, stored); err != nil {
-		return nil, err
-	}
-	totals := &traces.Totals{
-		Calls: calls.Table{}, Spans: stored.Spans, Unpaired: stored.Unpaired, Uncertain: stored.Uncertain,
-	}
-	return totals, totals.Calls.AddBlock(stored.Calls, false)
 }

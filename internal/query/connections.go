@@ -231,7 +231,7 @@ func (r *connectionReading) table(kinds map[string]topology.Kind) calls.Table {
 
 // hopRecorder gathers the pulse of one caller and callee.
 type hopRecorder struct {
-	failures calls.Recorder
+	failures calls.Events
 	// answered has a slot once for each link that showed it.
 	answered []calls.Slot
 }
@@ -241,10 +241,9 @@ func (h *hopRecorder) addFailures(slot calls.Slot, basis topology.Basis, attempt
 	if basis == topology.TimedOut {
 		kind = calls.TimedOut
 	}
-	sums := h.failures.At(slot)
-	sums.Add(calls.Requests, attempts)
-	sums.Add(calls.Errors, attempts)
-	sums.Add(kind, attempts)
+	h.failures.Add(slot, calls.Requests, attempts)
+	h.failures.Add(slot, calls.Errors, attempts)
+	h.failures.Add(slot, kind, attempts)
 }
 
 func (h *hopRecorder) pulse() calls.Pulse {

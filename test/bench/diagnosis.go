@@ -42,6 +42,7 @@ func diagnosisOfAFleet(b *bench) error {
 			sendTracedFleet(t, server, b.edges/calleesEach, end)
 			settle(t, server)
 		}, server))
+		await(t, func() bool { return idleCores(t, server) < 0.1 }) // it still writes Parquet files
 		diagnose := func() {
 			var found servicemap.Diagnosis
 			require.NoError(t, json.Unmarshal([]byte(server.OK(http.MethodGet, fmt.Sprint("/v1/diagnosis?to=", end.Unix()), nil)), &found))

@@ -1,15 +1,9 @@
 package calls
 
 import (
-	"cmp"
 	"encoding/binary"
 	"iter"
-	"math"
-	"math/bits"
-	"slices"
 	"time"
-
-	"github.com/svcmap/svcmap/internal/base/saturate"
 )
 
 // Measure is one of the sums that are kept for a slot. The values are stored.
@@ -108,127 +102,4 @@ func (b Beat) counts() Beat {
 		rest = rest[1+size:]
 	}
 	return b[:len(b)-len(rest)]
-}
-
-// Sums is a Beat that can be added to.
-type Sums struct {
-	// list is sorted by measure.
-	list []sum
-}
-
-type sum struct {
-	measure Measure
-	n       uint64
-}
-
-func (s *Sums) at(measure Measure) *uint64 {
-	i := 0
-	for i < len(s.list) && s.list[i].measure < measure {
-		i++
-	}
-	if i == len(s.list) || s.list[i].measure != measure {
-		s.list = slices.Insert(s.list, i, sum{measure: measure})
-	}
-	return &s.list[i].n
-}
-
-// Add adds to a count.
-func (s *Sums) Add(measure Measure, n uint64) {
-	if n > 0 {
-		at := s.at(measure)
-		*at = saturate.Add(*at, n)
-	}
-}
-
-// Time adds one duration.
-func (s *Sums) Time(timing Timing, d time.Duration) {
-	s.Add(Measure(timing), uint64(min(max(d, 0), longest)/time.Microsecond))
-	s.Add(Measure(timing)+1+Measure(binOf(d)>>coarseBits), 1)
-}
-
-// Step adds a request with so many steps. The bins are exact up to three, and then two for each doubling.
-func (s *Sums) Step(steps uint64) {
-	shift := max(bits.Len64(steps)-2, 0)
-	bin := shift<<1 + int(steps>>shift)
-	s.Add(Measure(min(int(Steps)+1+bin, math.MaxUint8)), 1)
-}
-
-// FewestSteps returns where a bin of Steps begins.
-func FewestSteps(bin int) int {
-	shift := max(bin>>1-1, 0)
-	return (bin - shift<<1) << shift
-}
-
-// Spread adds a histogram. The sum of its durations is taken from the middles of its bins.
-func (s *Sums) Spread(timing Timing, histogram *Latency) {
-	for i, n := range histogram.bins {
-		bin := min(histogram.first+i, binOf(longest))
-		middle := (startOf(bin) + startOf(bin+1)) / 2
-		s.Add(Measure(timing), saturate.Round(float64(n)*float64(middle/time.Microsecond)))
-		s.Add(Measure(timing)+1+Measure(bin>>coarseBits), n)
-	}
-}
-
-// AddBucket spreads n durations of a slot evenly from lower to upper, and takes their sum from the middle.
-// Each slot rounds at another point, so that slots with one call each fill the bucket as evenly as one with many.
-func (s *Sums) AddBucket(timing Timing, slot Slot, lower, upper time.Duration, n uint64) {
-	const goldenRatio = 0x9e3779b9
-	lower = min(max(lower, 0), longest)
-	upper = min(max(upper, lower), longest)
-	s.Add(Measure(timing), saturate.Round(float64(n)*float64((lower+upper)/2/time.Microsecond)))
-	rounding := float64(uint32(slot)*goldenRatio)/(1<<32) - 0.5
-	last := binOf(max(upper-1, lower)) >> coarseBits
-	for bin, given := binOf(lower)>>coarseBits, uint64(0); given < n; bin++ {
-		upTo := n
-		if bin < last {
-			share := float64(startOf((bin+1)<<coarseBits)-lower) / float64(upper-lower)
-			upTo = min(saturate.Round(max(float64(n)*share+rounding, 0)), n)
-		}
-		s.Add(Measure(timing)+1+Measure(bin), upTo-given)
-		given = upTo
-	}
-}
-
-func (s *Sums) appendBeat(beat Beat) Beat {
-	for _, entry := range s.list {
-		if entry.n > 0 {
-			beat = binary.AppendUvarint(append(beat, byte(entry.measure)), entry.n)
-		}
-	}
-	return beat
-}
-
-// Recorder gathers sums by slot, in any order. Its zero value is empty.
-type Recorder struct {
-	// slots is sorted.
-	slots []recorded
-}
-
-type recorded struct {
-	slot Slot
-	sums Sums
-}
-
-// At returns the sums of a slot, which last until the next call.
-func (r *Recorder) At(slot Slot) *Sums {
-	if last := len(r.slots) - 1; last >= 0 && r.slots[last].slot == slot {
-		return &r.slots[last].sums
-	}
-	i, found := slices.BinarySearchFunc(r.slots, slot, func(r recorded, slot Slot) int { return cmp.Compare(r.slot, slot) })
-	if !found {
-		const usualSums = 6
-		r.slots = slices.Insert(r.slots, i, recorded{slot, Sums{make([]sum, 0, usualSums)}})
-	}
-	return &r.slots[i].sums
-}
-
-// Pulse returns what has been gathered.
-func (r *Recorder) Pulse() Pulse {
-	var w pulseWriter
-	beat := make(Beat, 0, 128)
-	for i := range r.slots {
-		beat = r.slots[i].sums.appendBeat(beat[:0])
-		w.write(r.slots[i].slot, beat)
-	}
-	return w.pulse
 }

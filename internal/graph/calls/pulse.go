@@ -23,15 +23,14 @@ func (p Pulse) All() iter.Seq2[Slot, Beat] {
 	}
 }
 
-// WritePulse makes a pulse from the sums that fill gives each slot in turn. Unlike a Recorder, it holds only one at a time.
+// WritePulse makes a pulse from the sums that fill gives each slot in turn.
 func WritePulse(slots Slots, fill func(Slot, *Sums)) Pulse {
 	var w pulseWriter
-	sums := Sums{make([]sum, 0, 32)}
+	var sums Sums
 	beat := make(Beat, 0, 128)
 	for slot := slots.From; slot < slots.To; slot++ {
-		sums.list = sums.list[:0]
 		fill(slot, &sums)
-		beat = sums.appendBeat(beat[:0])
+		beat = sums.drain(beat[:0])
 		w.write(slot, beat)
 	}
 	return w.pulse
@@ -91,15 +90,14 @@ func (p Pulse) combine(other Pulse, operation func(a, b uint64) uint64) Pulse {
 			}
 			continue
 		}
-		sums.list = sums.list[:0]
 		for measure, n := range own.beat.All() {
-			sums.list = append(sums.list, sum{measure, n})
+			sums.Add(measure, n)
 		}
 		for measure, n := range theirs.All() {
 			at := sums.at(measure)
 			*at = operation(*at, n)
 		}
-		beat = sums.appendBeat(beat[:0])
+		beat = sums.drain(beat[:0])
 		w.write(slot, beat)
 		own.next()
 	}
@@ -128,7 +126,10 @@ func (p Pulse) Within(slots Slots) Pulse {
 
 // Counts leaves out the timings.
 func (p Pulse) Counts() Pulse {
-	var w pulseWriter
+	if len(p) == 0 {
+		return nil
+	}
+	w := pulseWriter{pulse: make(Pulse, 0, len(p)/3+8)}
 	for slot, beat := range p.All() {
 		w.write(slot, beat.counts())
 	}

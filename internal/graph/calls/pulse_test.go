@@ -18,14 +18,18 @@ type timedCall struct {
 }
 
 func pulseOf(list ...timedCall) calls.Pulse {
-	var recorder calls.Recorder
+	if len(list) == 0 {
+		return nil
+	}
+	var recorder calls.WindowRecorder
+	first := calls.FirstSlot(list[0].slot.Window())
 	for _, call := range list {
-		sums := recorder.At(call.slot)
+		sums := recorder.At(int(call.slot - first))
 		sums.Time(calls.Total, call.took)
 		sums.Add(calls.Requests, 1)
 		sums.Add(calls.Errors, call.errors)
 	}
-	return recorder.Pulse()
+	return recorder.Pulse(first)
 }
 
 func sumsOf(pulse calls.Pulse) map[calls.Slot]map[calls.Measure]uint64 {

@@ -185,23 +185,22 @@ func TestAnyRowsGiveAReportThatHoldsTogether(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var layers [calls.Layers]diagnosis.Observers
 		for range rapid.IntRange(0, 12).Draw(t, "rows") {
-			var slots calls.Recorder
-			change := calls.Slot(rapid.IntRange(0, 40).Draw(t, "change"))
+			change := slotAt(0) + calls.Slot(rapid.IntRange(0, 40).Draw(t, "change"))
 			errors := rapid.Uint64Range(0, 12).Draw(t, "errors")
 			took := time.Duration(rapid.Int64Range(0, 1e10).Draw(t, "took"))
-			for slot := range calls.Slot(rapid.IntRange(0, 40).Draw(t, "slots")) {
-				sums := slots.At(slotAt(0) + slot)
+			slots := calls.Slots{From: slotAt(0), To: slotAt(0) + calls.Slot(rapid.IntRange(0, 40).Draw(t, "slots"))}
+			pulse := calls.WritePulse(slots, func(slot calls.Slot, sums *calls.Sums) {
 				sums.Add(calls.Requests, 10)
 				sums.Add(calls.Errors, errors*topology.Bit(slot >= change))
 				for _, timing := range []calls.Timing{calls.Total, calls.Total, calls.Gap, calls.Own} {
 					sums.Time(timing, took*time.Duration(topology.Bit(slot >= change)))
 				}
-			}
+			})
 			key := calls.Key{Caller: node(names.Draw(t, "caller")), Callee: node(names.Draw(t, "callee"))}
 			if key.Caller == key.Callee {
 				key.Side = calls.Served
 			}
-			layers[rapid.IntRange(0, 2).Draw(t, "layer")].Add(key, calls.Encode(key, &calls.Stats{Pulse: slots.Pulse()}))
+			layers[rapid.IntRange(0, 2).Draw(t, "layer")].Add(key, calls.Encode(key, &calls.Stats{Pulse: pulse}))
 		}
 		var rows []diagnosis.Row
 		for layer := range layers {

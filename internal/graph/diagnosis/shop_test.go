@@ -147,11 +147,11 @@ func (s *shop) rows() []diagnosis.Row {
 // asMetrics keeps of the spans' rows what counters of servers and clients would show.
 func asMetrics(rows []diagnosis.Row) []diagnosis.Row {
 	for i := range rows {
-		var kept calls.Recorder
+		var kept calls.Events
 		for slot, beat := range rows[i].Pulse.All() {
 			for measure, n := range beat.All() {
 				if timing, _, _ := measure.Timing(); measure <= calls.TimedOut || timing == calls.Total {
-					kept.At(slot).Add(measure, n)
+					kept.Add(slot, measure, n)
 				}
 			}
 		}
@@ -191,12 +191,12 @@ func verdict(report *diagnosis.Report) (lines []string) {
 
 // edgeRow has the same counts in each slot of a stretch, and no others.
 func edgeRow(layer calls.Layer, caller, callee topology.Endpoint, stretches ...stretch) diagnosis.Row {
-	var slots calls.Recorder
+	var slots calls.Events
 	for _, s := range stretches {
 		for slot := slotAt(s.from); slot < slotAt(s.to); slot++ {
-			slots.At(slot).Add(calls.Requests, s.answered+s.refused)
-			slots.At(slot).Add(calls.Errors, s.refused)
-			slots.At(slot).Add(calls.Refused, s.refused)
+			slots.Add(slot, calls.Requests, s.answered+s.refused)
+			slots.Add(slot, calls.Errors, s.refused)
+			slots.Add(slot, calls.Refused, s.refused)
 		}
 	}
 	var observers diagnosis.Observers

@@ -12,7 +12,7 @@ type request struct {
 	entry *Span
 	// waited is the part of the entry's duration that was spent on others, and steps counts the other spans.
 	waited int64
-	steps  uint64
+	steps  uint32
 	// inherited is set if one of its calls failed for good.
 	inherited bool
 }

@@ -2,7 +2,6 @@ package traces
 
 import (
 	"cmp"
-	"time"
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
@@ -26,14 +25,6 @@ type tally struct {
 
 // edgeOfShapes is small, since one is hashed for each call. A call has one of through, via and within at most.
 type edgeOfShapes struct{ window, from, to, third, traits uint32 }
-
-// rows is where a call or a request counts, and the bindings that it shows. Its counts wait in slots until finish.
-type rows struct {
-	stats    *calls.Stats
-	bound    [2]*calls.Stats
-	endpoint string
-	slots    calls.Recorder
-}
 
 // presence is where the spans of a shape counted last.
 type presence struct {
@@ -117,32 +108,26 @@ func (t *tally) countCall(call *seenCall) {
 			binding.Requests++
 		}
 	}
-	sums := rows.slots.At(slotOf(timed))
-	sums.Add(calls.Requests, 1)
-	sums.Time(calls.Total, micros(timed.Duration))
-	if call.failed || call.retry {
-		call.addFailure(sums, t.shapes)
-	}
-	rows.stats.Latency.Add(micros(timed.Duration))
 	rows.stats.Weigh(call.Weight)
-	if call.From == nil || call.To == nil {
-		return
-	}
+	taken := sampleOf(timed)
+	taken.marks = call.marks(t.shapes)
 	// An example cannot be retracted, so only a call with both its spans gives one.
-	rows.stats.Example(timed.Trace.Bytes(), call.failed)
-	if timed == call.From && !call.Async {
-		sums.Time(calls.Gap, micros(call.From.Duration-call.To.Duration))
+	if call.From != nil && call.To != nil {
+		rows.stats.Example(timed.Trace.Bytes(), call.failed)
+		if timed == call.From && !call.Async {
+			taken.part = max(call.From.Duration-call.To.Duration, 0)
+		}
 	}
+	rows.samples = append(rows.samples, taken)
 }
 
-func (c *seenCall) addFailure(sums *calls.Sums, shapes *Shapes) {
-	sums.Add(calls.Errors, topology.Bit(c.failed))
-	sums.Add(calls.Retries, topology.Bit(c.retry))
-	sums.Add(calls.Fatal, topology.Bit(c.fatal))
-	sums.Add(calls.Survived, topology.Bit(c.survived))
-	if kind, known := c.failure(shapes); known && c.failed {
-		sums.Add(kind, 1)
+func (c *seenCall) marks(shapes *Shapes) measures {
+	marks := only(calls.Retries, c.retry)
+	if !c.failed {
+		return marks
 	}
+	kind, known := c.failure(shapes)
+	return marks | only(calls.Errors, true) | only(kind, known) | only(calls.Fatal, c.fatal) | only(calls.Survived, c.survived)
 }
 
 func (t *tally) rowsOf(call *Call, totals *Totals) *rows {
@@ -173,41 +158,27 @@ func (t *tally) countRequest(r *request) {
 		}
 		t.served[place] = found
 	}
-	found.stats.Latency.Add(micros(r.entry.Duration))
 	found.stats.Weigh(shape.Weight)
-	sums := found.slots.At(slotOf(r.entry))
-	sums.Add(calls.Requests, 1)
-	sums.Step(r.steps)
-	sums.Time(calls.Total, micros(r.entry.Duration))
-	sums.Time(calls.Own, micros(r.entry.Duration-r.waited))
-	if shape.Faulty() {
-		sums.Add(calls.Errors, 1)
-		sums.Add(calls.Inherited, topology.Bit(r.inherited))
-	}
+	taken := sampleOf(r.entry)
+	taken.part = max(r.entry.Duration-r.waited, 0)
+	taken.steps = r.steps
+	taken.marks = only(calls.Errors, shape.Faulty()) | only(calls.Inherited, shape.Faulty() && r.inherited)
+	found.samples = append(found.samples, taken)
 }
 
-// finish moves the slots' sums to their rows. Only a service's own endpoints keep their timings.
+// finish sums the samples into their rows. It must be called before the changes are used.
 func (t *tally) finish() {
-	for _, edge := range t.edges {
-		pulse := edge.slots.Pulse()
-		edge.add(pulse, pulse.Counts())
+	if len(t.edges)+len(t.served) == 0 {
+		return
 	}
-	for _, served := range t.served {
-		pulse := served.slots.Pulse()
-		served.add(pulse, pulse)
+	recorder := &calls.WindowRecorder{}
+	for place, edge := range t.edges {
+		edge.sum(recorder, topology.Window(place.window), calls.Gap)
 	}
-}
-
-func (r *rows) add(pulse, ofEndpoint calls.Pulse) {
-	r.stats.AddPulse(pulse)
-	if r.endpoint != "" {
-		r.stats.AddEndpointPulse(r.endpoint, ofEndpoint)
+	for place, served := range t.served {
+		served.sum(recorder, topology.Window(place.window), calls.Own)
 	}
 }
-
-func slotOf(span *Span) calls.Slot { return calls.SlotAt(span.Start / 1e6) }
-
-func micros(n int64) time.Duration { return time.Duration(n) * time.Microsecond }
 
 func shapeOf(span *Span) uint32 {
 	if span == nil {

@@ -182,12 +182,12 @@ func (c *count) noteGap(f member, from topology.Window, at int64, n uint64) {
 		return
 	}
 	if c.bridged == nil {
-		c.bridged = map[topology.Window]*calls.Recorder{}
+		c.bridged = map[topology.Window]*calls.Events{}
 	}
 	if c.bridged[from] == nil {
-		c.bridged[from] = &calls.Recorder{}
+		c.bridged[from] = &calls.Events{}
 	}
-	c.bridged[from].At(slotOf(at)).Add(calls.Requests, n)
+	c.bridged[from].Add(slotOf(at), calls.Requests, n)
 }
 
 // reconcileGaps leaves the copies of a counter their bridges only if all of them had a gap.

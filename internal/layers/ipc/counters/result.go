@@ -13,7 +13,7 @@ type result struct {
 	// uncertain is how far the requests and connections may be off.
 	uncertain uint64
 	// bridged holds the calls that were counted across gaps, by the window in which each began.
-	bridged   map[topology.Window]*calls.Recorder
+	bridged   map[topology.Window]*calls.Events
 	baselines uint64
 	// replicated says that a replica of Prometheus sent some of the series.
 	replicated bool
