@@ -3,6 +3,7 @@ package traces
 import (
 	"cmp"
 	"iter"
+	"math/bits"
 	"slices"
 
 	"github.com/svcmap/svcmap/internal/base/prefetch"
@@ -71,6 +72,9 @@ func (s *Set) same(a, b *Span) bool { return a.ID == b.ID && s.order(a, b) == 0 
 
 // distinct sorts the spans, and joins the reports of each.
 func (s *Set) distinct(spans []Span) []Span {
+	if sortByID(spans) {
+		return spans
+	}
 	slices.SortFunc(spans, func(a, b Span) int {
 		if a.ID != b.ID && a.Trace == b.Trace { // as nearly all are
 			return cmp.Compare(a.ID, b.ID)
@@ -90,6 +94,38 @@ func (s *Set) distinct(spans []Span) []Span {
 		}
 	}
 	return spans[:kept]
+}
+
+// sortByID sorts a few spans of one trace whose ids all differ, as most are, and reports whether they were such. It counts
+// each one's place, since comparisons of random ids defeat the prediction of branches.
+func sortByID(spans []Span) bool {
+	const few = 16
+	if len(spans) > few {
+		return false
+	}
+	var places [few]uint8
+	var taken uint32
+	for i := range spans {
+		if spans[i].Trace != spans[0].Trace {
+			return false
+		}
+		var place uint64
+		for j := range spans {
+			_, lower := bits.Sub64(spans[j].ID, spans[i].ID, 0)
+			place += lower
+		}
+		places[i] = uint8(place)
+		taken |= 1 << place
+	}
+	if bits.OnesCount32(taken) < len(spans) {
+		return false
+	}
+	var unsorted [few]Span
+	copy(unsorted[:], spans)
+	for i := range spans {
+		spans[places[i]] = unsorted[i]
+	}
+	return true
 }
 
 // byTrace parts the traces whose hashes collide.

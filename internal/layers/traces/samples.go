@@ -14,8 +14,20 @@ type rows struct {
 	bound    [2]*calls.Stats
 	endpoint string
 	// samples wait to be summed row by row. Traces come in no order, so summing each at once would miss the cache for
-	// every slot and bin.
+	// every slot and bin. Those that fill their memory move to full, which spares copying them.
 	samples []sample
+	full    [][]sample
+}
+
+func (r *rows) add(taken sample) {
+	const fewest, most = 2, 256
+	if len(r.samples) == cap(r.samples) {
+		if len(r.samples) > 0 {
+			r.full = append(r.full, r.samples)
+		}
+		r.samples = make([]sample, 0, min(max(2*cap(r.samples), fewest), most))
+	}
+	r.samples = append(r.samples, taken)
 }
 
 // sample is one call or request. Its times are in microseconds.
@@ -42,7 +54,23 @@ func micros(n int64) time.Duration { return time.Duration(n) * time.Microsecond 
 
 // sum adds the samples to the stats. Only a service's own endpoints keep their timings.
 func (r *rows) sum(recorder *calls.WindowRecorder, w topology.Window, part calls.Timing) {
-	for _, taken := range r.samples {
+	for _, samples := range r.full {
+		r.record(recorder, samples, part)
+	}
+	r.record(recorder, r.samples, part)
+	pulse := recorder.Pulse(calls.FirstSlot(w))
+	r.stats.AddPulse(pulse)
+	switch {
+	case r.endpoint == "":
+	case part == calls.Own:
+		r.stats.AddEndpointPulse(r.endpoint, pulse)
+	default:
+		r.stats.AddEndpointPulse(r.endpoint, pulse.Counts())
+	}
+}
+
+func (r *rows) record(recorder *calls.WindowRecorder, samples []sample, part calls.Timing) {
+	for _, taken := range samples {
 		r.stats.Latency.Add(micros(taken.total))
 		sums := recorder.At(int(taken.slot))
 		sums.Add(calls.Requests, 1)
@@ -56,14 +84,5 @@ func (r *rows) sum(recorder *calls.WindowRecorder, w topology.Window, part calls
 		for marks := uint16(taken.marks); marks != 0; marks &= marks - 1 {
 			sums.Add(calls.Measure(bits.TrailingZeros16(marks)), 1)
 		}
-	}
-	pulse := recorder.Pulse(calls.FirstSlot(w))
-	r.stats.AddPulse(pulse)
-	switch {
-	case r.endpoint == "":
-	case part == calls.Own:
-		r.stats.AddEndpointPulse(r.endpoint, pulse)
-	default:
-		r.stats.AddEndpointPulse(r.endpoint, pulse.Counts())
 	}
 }

@@ -13,8 +13,9 @@ type tally struct {
 	changes    Changes
 	retracting bool
 	// These spare building and hashing a key of strings for each call, request and span.
-	edges   map[edgeOfShapes]*rows
-	served  map[edgeOfShapes]*rows
+	edges map[edgeOfShapes]*rows
+	// served is by the window, and below it the shape.
+	served  map[uint64]*rows
 	present []presence
 	totals  *Totals
 	window  topology.Window
@@ -34,7 +35,7 @@ type presence struct {
 
 func newTally(shapes *Shapes, changes Changes, retracting bool) *tally {
 	return &tally{
-		shapes: shapes, changes: changes, retracting: retracting, edges: map[edgeOfShapes]*rows{}, served: map[edgeOfShapes]*rows{},
+		shapes: shapes, changes: changes, retracting: retracting, edges: map[edgeOfShapes]*rows{}, served: map[uint64]*rows{},
 	}
 }
 
@@ -118,7 +119,7 @@ func (t *tally) countCall(call *seenCall) {
 			taken.part = max(call.From.Duration-call.To.Duration, 0)
 		}
 	}
-	rows.samples = append(rows.samples, taken)
+	rows.add(taken)
 }
 
 func (c *seenCall) marks(shapes *Shapes) measures {
@@ -149,7 +150,7 @@ func (t *tally) rowsOf(call *Call, totals *Totals) *rows {
 func (t *tally) countRequest(r *request) {
 	totals := t.at(r.entry)
 	shape := t.shapes.At(r.entry.Shape)
-	place := edgeOfShapes{window: uint32(t.window), to: r.entry.Shape}
+	place := uint64(t.window)<<32 | uint64(r.entry.Shape)
 	found := t.served[place]
 	if found == nil {
 		found = &rows{stats: totals.Calls.At(calls.ServedKey(shape.node(), "")), endpoint: shape.Endpoint}
@@ -163,7 +164,7 @@ func (t *tally) countRequest(r *request) {
 	taken.part = max(r.entry.Duration-r.waited, 0)
 	taken.steps = r.steps
 	taken.marks = only(calls.Errors, shape.Faulty()) | only(calls.Inherited, shape.Faulty() && r.inherited)
-	found.samples = append(found.samples, taken)
+	found.add(taken)
 }
 
 // finish sums the samples into their rows. It must be called before the changes are used.
@@ -176,7 +177,7 @@ func (t *tally) finish() {
 		edge.sum(recorder, topology.Window(place.window), calls.Gap)
 	}
 	for place, served := range t.served {
-		served.sum(recorder, topology.Window(place.window), calls.Own)
+		served.sum(recorder, topology.Window(place>>32), calls.Own)
 	}
 }
 
