@@ -9,17 +9,10 @@ import (
 // Measure is one of the sums that are kept for a slot. The values are stored.
 type Measure uint8
 
-// The counts. The first seven are those of Stats.
+// The counts that only slots have.
 const (
-	Requests Measure = iota
-	Errors
-	Connections
-	Refused
-	TimedOut
-	Fatal
-	Survived
 	// Retries counts the calls that repeated one which had failed.
-	Retries
+	Retries Measure = 14 + iota
 	// Inherited counts a service's failed requests in which a call to another had failed.
 	Inherited
 )

@@ -35,6 +35,17 @@ type Failures struct {
 	Fatal, Survived uint64
 }
 
+// The measures that Stats has counters for. The values are stored.
+const (
+	Requests Measure = iota
+	Errors
+	Connections
+	Refused
+	TimedOut
+	Fatal
+	Survived
+)
+
 // counters points at the counters of an edge in one of its three forms, in the order of their measures. Outside this
 // file, all that merges, retracts or stores them goes through these lists.
 type counters [7]*uint64
