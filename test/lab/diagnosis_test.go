@@ -38,13 +38,13 @@ var witnesses = []witness{
 }
 
 // sees reports whether a fault leaves a trace in the data that tells of its cause. Connections show only a death.
-// Node's client of Redis has no metrics, and that of PostgreSQL has none of a failed connect.
+// Node's client of Redis has no metrics.
 func (w witness) sees(incident lab.Incident) bool {
 	switch w.name {
 	case "flows":
 		return incident.Sign == servicemap.SignDown
 	case "metrics":
-		return incident.Cause != "redis-server" && incident.Name != "PostgreSQL is stopped"
+		return incident.Cause != "redis-server"
 	}
 	return true
 }

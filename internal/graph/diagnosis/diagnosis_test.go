@@ -1,6 +1,8 @@
 package diagnosis_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -34,6 +36,7 @@ var incidents = map[string]struct {
 	"a dead service":       {faults: faults{dead: []string{"stock"}}, want: []string{"stock down [web]"}},
 	"a dead database":      {faults: faults{dead: []string{"db"}}, want: []string{"db down [web checkout stock]"}},
 	"a dead cache":         {faults: faults{dead: []string{"cache"}}, want: []string{"cache down [web cart checkout]"}},
+	"a broken service":     {faults: faults{failing: shares{"stock": 1}}, want: []string{"stock errors [web]"}},
 	"a third party":        {faults: faults{failing: shares{"bank": 1}}, want: []string{"bank errors [web checkout pay]"}},
 	"a failing service":    {faults: faults{failing: shares{"pay": 0.7}}, want: []string{"pay errors [web checkout]"}},
 	"one route":            {faults: faults{failing: shares{"checkout/refund": 1}}, want: []string{"checkout errors [web]"}},
@@ -77,6 +80,37 @@ func TestEachFaultHasItsCauseAndNoOther(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestMetricsThatComeOnceAMinuteNeverNameAWrongCause(t *testing.T) {
+	for _, name := range []string{"a dead database", "a third party", "a failing service", "one route", "slow for one caller"} {
+		s := newShop(t, 1).run(10*time.Minute, faults{}).run(150*time.Second, incidents[name].faults)
+		rows := asMetrics(s.rows())
+		var report *diagnosis.Report
+		for now := 9 * time.Minute; now <= s.now; now += 10 * time.Second {
+			report = diagnosis.Diagnose(present(now), scraped(slices.Clone(rows), 6, now), inTurn)
+			require.NotEqual(t, servicemap.Unknown, report.State)
+			for _, cause := range report.Causes {
+				assert.Equal(t, strings.Fields(incidents[name].want[0])[0], cause.ID, "%s, at %v", name, now)
+			}
+		}
+		assert.Equal(t, incidents[name].want, verdict(report), name)
+	}
+}
+
+func TestADatabaseIsFoundDeadThoughItsClientsCountNoFailedCall(t *testing.T) {
+	judge := func(name string) []string {
+		s := newShop(t, 1).run(calmFor, faults{}).run(soon, incidents[name].faults)
+		rows := asMetrics(s.rows())
+		for i := range rows {
+			if rows[i].Callee == node("db") && name == "a dead database" {
+				rows[i].Pulse = rows[i].Pulse.Within(calls.Slots{To: slotAt(calmFor)})
+			}
+		}
+		return verdict(diagnosis.Diagnose(present(s.now), rows, inTurn))
+	}
+	assert.Equal(t, incidents["a dead database"].want, judge("a dead database"))
+	assert.Equal(t, incidents["a broken service"].want, judge("a broken service"))
 }
 
 func TestAFaultThatHasEndedHidesNoOtherAndIsNamedOnlyForItsTime(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 // explain gives each finding its reasons. One that has none is the end of a trail, and points at a cause.
 func (c *chart) explain() {
+	c.findDeserted()
 	for _, f := range c.findings {
 		switch f.aspect {
 		case failures:
@@ -22,7 +23,7 @@ func (c *chart) explain() {
 			f.reasons = c.troubleOf(c.callee(f), f)
 		case traffic:
 			f.reasons = c.whyFewer(f)
-		case gap:
+		case gap, ceasing:
 		}
 	}
 }
@@ -73,7 +74,7 @@ func (c *chart) whyFailing(f *finding) []*finding {
 	if spans := c.sameInSpans(f); len(spans) > 0 {
 		return spans
 	}
-	return c.queuedBehind(f)
+	return slices.Concat(c.queuedBehind(f), c.beneath(f, ceasing))
 }
 
 // failedBeneath returns the failing calls of a node, if they account for its failures.

@@ -17,6 +17,8 @@ const (
 	own
 	steps
 	traffic
+	// ceasing is calls that end just as their callers begin to fail.
+	ceasing
 )
 
 func aspectOf(timing calls.Timing) aspect {

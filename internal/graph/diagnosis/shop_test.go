@@ -1,6 +1,7 @@
 package diagnosis_test
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -157,6 +158,21 @@ func asMetrics(rows []diagnosis.Row) []diagnosis.Row {
 		}
 		rows[i].Layer = calls.IPC
 		rows[i].Pulse = kept.Pulse()
+	}
+	return rows
+}
+
+// scraped moves the sums of each row to the samples of the service that reports it, which come every so many slots.
+func scraped(rows []diagnosis.Row, every calls.Slot, until time.Duration) []diagnosis.Row {
+	for i := range rows {
+		offset := calls.Slot(len(cmp.Or(rows[i].Caller, rows[i].Callee)))
+		var moved calls.Events
+		for slot, beat := range rows[i].Pulse.All() {
+			for measure, n := range beat.All() {
+				moved.Add(slot+every-1-(slot+offset)%every, measure, n)
+			}
+		}
+		rows[i].Pulse = moved.Pulse().Within(calls.Slots{To: slotAt(until)})
 	}
 	return rows
 }

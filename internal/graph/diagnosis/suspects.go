@@ -160,7 +160,7 @@ func (f *finding) telling() float64 {
 
 func (c *chart) signOf(f *finding) string {
 	switch {
-	case f.aspect == failures && f.isEdge() && c.blame(f) == c.callee(f) && c.dead(f):
+	case f.aspect == ceasing, f.aspect == failures && f.isEdge() && c.blame(f) == c.callee(f) && c.dead(f):
 		return servicemap.SignDown
 	case f.aspect == failures:
 		return servicemap.SignErrors

@@ -67,7 +67,7 @@ func (f *finding) words(of string) string {
 	case steps:
 		return fmt.Sprintf("%s of %s end early, after about %d spans; normally %s do.",
 			percent(f.bad), subject, f.fewestSteps+1, percent(f.normallyBad))
-	case traffic:
+	case traffic, ceasing:
 	}
 	if f.during.requests == 0 {
 		return capital(fmt.Sprintf("%s have stopped; normally there are %s.", subject, perSecond(&f.normal)))
@@ -102,7 +102,7 @@ var sources = [calls.Layers]string{calls.Network: "flows", calls.IPC: "metrics",
 
 // evidence adds to words how much they rest on.
 func (f *finding) evidence(of string) string {
-	if f.aspect == traffic {
+	if f.aspect >= traffic {
 		return fmt.Sprintf("%s Seen in %s, over %.0f s.", f.words(of), sources[f.Layer], f.during.slots*calls.SlotSeconds)
 	}
 	return fmt.Sprintf("%s Seen in %s, %.0f against %.0f before.", f.words(of), sources[f.Layer], f.during.requests, f.normal.requests)
