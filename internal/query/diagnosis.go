@@ -114,6 +114,9 @@ func (e *Engine) diagnose(ctx context.Context, scope Scope, complaint Complaint)
 // frame also returns the stretches of time that are to be read.
 func (e *Engine) frame(ctx context.Context, now time.Time, complaint Complaint) (frame diagnosis.Frame, stretches []calls.Slots, err error) {
 	frame = diagnosis.Frame{Examined: complaint.Examined, Normal: complaint.Normal, Trusted: complaint.Normal.Len() > 0}
+	if !e.env.OneRun {
+		frame.Now = calls.SlotAt(e.Now().Unix())
+	}
 	switch {
 	case frame.Examined.Len() > 0:
 	case e.env.OneRun:
@@ -124,7 +127,8 @@ func (e *Engine) frame(ctx context.Context, now time.Time, complaint Complaint) 
 		frame.Examined = calls.SlotsIn(extent).Last(LongestExamined)
 	default:
 		frame.Live = true
-		frame.Examined = calls.Slots{To: calls.SlotAt(now.Unix()) + 1}.Last(UsuallyExamined)
+		frame.Now = calls.SlotAt(now.Unix())
+		frame.Examined = calls.Slots{To: frame.Now + 1}.Last(UsuallyExamined)
 	}
 	if !frame.Trusted {
 		frame.Normal = calls.Slots{To: frame.Examined.From}.Last(UsuallyNormal)

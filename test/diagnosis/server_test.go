@@ -14,10 +14,12 @@ import (
 	"github.com/svcmap/svcmap/internal/layers/traces/tracetest"
 	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/test/harness"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 const (
-	owners = "service,owner,tier\nweb,shop,1\napi,core,2\n"
+	patience = 2 * time.Minute
+	owners   = "service,owner,tier\nweb,shop,1\napi,core,2\n"
 	// At the onset, api begins to call ledger, which is slow, and the route /pay of admin begins to fail.
 	onset, end = 12 * time.Minute, 14 * time.Minute
 )
@@ -49,12 +51,16 @@ func shopSpans() []byte {
 	return tracetest.Request(spans...)
 }
 
-func serveShop(t *testing.T) (server *harness.Server, flags []string) {
-	server = harness.Serve(t, "--inventory", harness.File(t, "owners.csv", owners))
-	answer, err := server.Try(http.MethodPost, "/v1/traces", http.Header{"Content-Type": {"application/x-protobuf"}}, shopSpans())
-	require.NoError(t, err)
-	require.Equal(t, http.StatusOK, answer.Status)
-	server.OK(http.MethodPost, "/v1/ingest/settle", nil)
+func serveShop(t *testing.T, args ...string) (server *harness.Server, flags []string) {
+	server = harness.Serve(t, append(args, "--inventory", harness.File(t, "owners.csv", owners))...)
+	post := func(path string, body []byte) {
+		require.Eventually(t, func() bool { // a cluster may refuse while its members change
+			answer, err := server.Try(http.MethodPost, path, http.Header{"Content-Type": {"application/x-protobuf"}}, body)
+			return err == nil && answer.Status == http.StatusOK
+		}, patience, 50*time.Millisecond, path)
+	}
+	post("/v1/traces", shopSpans())
+	post("/v1/ingest/settle", nil)
 	return server, []string{"--server", server.URL, "--from", at(onset - time.Minute), "--to", at(end)}
 }
 
@@ -83,6 +89,19 @@ func TestAServerAndAFileGiveOneDiagnosis(t *testing.T) {
 	assert.Equal(t, servicemap.Normal, diagnose(t, "--server", server.URL, "--to", at(onset-2*time.Minute)).State)
 	assert.Equal(t, servicemap.Unknown, diagnose(t, "--server", server.URL).State)
 	assert.Contains(t, harness.Run(t, append([]string{"diagnose"}, flags...)...).Stdout, "Incident: admin is failing; ledger is slow.")
+}
+
+func TestAClusterGivesItToo(t *testing.T) {
+	cluster := []string{"--consul", testenv.StartConsul(t).Address, "--store", testenv.StartPostgres(t).URL, "--cluster-ttl", "1h"}
+	harness.Serve(t, cluster...)
+	server, flags := serveShop(t, cluster...)
+	require.Eventually(t, func() bool { return server.Metric("svcmap_cluster_members") == 2 }, patience, 50*time.Millisecond)
+	var found servicemap.Diagnosis
+	require.Eventually(t, func() bool { // it is partial while actors move
+		found = diagnose(t, flags...)
+		return found.Partial == nil
+	}, patience, 50*time.Millisecond)
+	assert.Equal(t, []string{"admin errors []", "ledger slow [web api]"}, signsOf(&found))
 }
 
 func TestOtherQuestionsUseTheSameHealth(t *testing.T) {

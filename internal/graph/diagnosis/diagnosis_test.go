@@ -174,6 +174,8 @@ func TestMissingDataIsNotNormal(t *testing.T) {
 	assert.Equal(t, unknown, verdict(newShop(t, 1).run(5*time.Second, faults{}).diagnose()), "no past")
 	s := newShop(t, 1).run(calmFor, faults{})
 	assert.Equal(t, unknown, verdict(diagnosis.Diagnose(present(s.now+2*time.Minute), s.rows(), inTurn)), "all is silent")
+	past := diagnosis.Frame{Examined: calls.Slots{From: slotAt(2 * time.Minute), To: slotAt(time.Hour)}, Normal: calls.Slots{To: slotAt(2 * time.Minute)}}
+	assert.Equal(t, unknown, verdict(diagnosis.Diagnose(past, s.rows(), inTurn)), "most of a range is")
 	assert.Equal(t, unknown, verdict(s.run(calmFor, faults{silent: []string{"web", "checkout", "cart"}}).diagnose()), "most is")
 
 	report := newShop(t, 1).run(calmFor, faults{}).run(calmFor, faults{silent: []string{"cart"}}).diagnose()

@@ -16,6 +16,8 @@ type Frame struct {
 	Trusted bool
 	// Live is set if the question is about the present, so that a fault which has ended is no incident.
 	Live bool
+	// Now is the present slot, or zero in a recording.
+	Now calls.Slot
 	// Connected is the last slot in which the network layer could have shown a failure. It gives rows only where one did.
 	Connected calls.Slot
 }
@@ -52,7 +54,8 @@ func timelinesOf(frame *Frame, rows []Row, each Each) (timelines [calls.Layers]t
 		}
 		var full [calls.Layers]bool
 		for _, row := range rows[part*rowsAtOnce : min((part+1)*rowsAtOnce, len(rows))] {
-			if heard := parts[part][row.Layer]; row.Endpoint == "" && !full[row.Layer] {
+			if row.Endpoint == "" && !full[row.Layer] {
+				heard := parts[part][row.Layer]
 				heard.add(row.Pulse)
 				full[row.Layer] = heard.hasAll(frame.Examined) && heard.hasAll(frame.Normal)
 			}

@@ -181,7 +181,7 @@ func slotAt(at time.Duration) calls.Slot { return calls.SlotAt(tracetest.Epoch()
 
 func present(now time.Duration) diagnosis.Frame {
 	examined := calls.Slots{To: slotAt(now) + 1}.Last(5 * time.Minute)
-	return diagnosis.Frame{Examined: examined, Normal: calls.Slots{To: examined.From}.Last(15 * time.Minute), Live: true}
+	return diagnosis.Frame{Examined: examined, Normal: calls.Slots{To: examined.From}.Last(15 * time.Minute), Live: true, Now: slotAt(now)}
 }
 
 func inTurn(n int, work func(int)) {

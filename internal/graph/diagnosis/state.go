@@ -46,20 +46,27 @@ func (c *chart) missing() string {
 	connected := c.Examined.Contains(c.Connected)
 	last := c.Connected
 	compared := connected
-	fresh := c.Examined.To <= last+agentsSilence
+	end := c.Examined.To
+	// A range in the past may run a little beyond its data.
+	if c.Now == 0 || c.Now > end {
+		end -= calls.Slot(c.Examined.Len() / 2)
+	} else {
+		end = c.Now + 1
+	}
+	fresh := end <= last+agentsSilence
 	for i := range c.rows {
 		row := &c.rows[i]
 		last = max(last, row.last)
 		hasPast := row.before.requests > 0 || !c.Trusted && row.last >= row.first+calmSlots
 		compared = compared || row.examined.requests > 0 && hasPast
-		fresh = fresh || c.Examined.To <= row.last+calls.Slot(lag+2*min(row.cadence, forgotten))
+		fresh = fresh || end <= row.last+calls.Slot(lag+2*min(row.cadence, forgotten))
 	}
 	switch {
 	case !connected && !slices.ContainsFunc(c.rows, func(row observed) bool { return row.examined.requests > 0 }):
 		return "there are no spans, metrics or agents' records of this time"
 	case !compared:
 		return "there is no earlier data to compare with"
-	case c.Live && !fresh:
+	case !fresh:
 		return "nothing has been heard since " + (last + 1).Start().Format(time.RFC3339)
 	}
 	return c.silence()
