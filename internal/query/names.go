@@ -17,6 +17,8 @@ type nodesKey struct {
 	layer             calls.Layer
 	periods           topology.Range
 	version, expiries uint64
+	// lists is a hash of those that are read. A lane writes a period's list before the manifest names it.
+	lists uint64
 }
 
 type namesKey struct {
@@ -28,7 +30,11 @@ type namesKey struct {
 
 func (q *inquiry) nodesKey(l calls.Layer, span topology.Range) nodesKey {
 	manifest := q.layers[l].manifest
-	return nodesKey{l, rollup.Periods(span), manifest.NodesVersion, manifest.Expiries}
+	key := nodesKey{layer: l, periods: rollup.Periods(span), version: manifest.NodesVersion, expiries: manifest.Expiries}
+	for _, unit := range manifest.Lists(span) {
+		key.lists = topology.Mix(key.lists+1, uint64(unit.Level+1)<<32|uint64(unit.Start))
+	}
+	return key
 }
 
 // nodesOf returns those of a layer that had traffic in the periods that a span touches. The map must not be changed.
