@@ -113,6 +113,31 @@ func TestADatabaseIsFoundDeadThoughItsClientsCountNoFailedCall(t *testing.T) {
 	assert.Equal(t, incidents["a broken service"].want, judge("a broken service"))
 }
 
+func TestADatabaseIsFoundDeadFromTheFirstSlotInWhichItsCallsAreMissing(t *testing.T) {
+	s := newShop(t, 1).run(calmFor+5*time.Second, faults{rush: 3}).run(9*time.Second, faults{dead: []string{"db"}, rush: 3})
+	s.spans = slices.DeleteFunc(s.spans, func(span tracetest.Span) bool { return span.Failed && slices.Contains(span.Attributes, "db") })
+	assert.Equal(t, incidents["a dead database"].want, verdict(diagnosis.Diagnose(present(s.now), asMetrics(s.rows()), inTurn)))
+}
+
+func TestACallThatHangsWithNoSpanBlamesItsCallee(t *testing.T) {
+	for seed := range uint64(5) {
+		judge := func(f faults) []string {
+			return verdict(newShop(t, seed).run(calmFor+time.Duration(2*seed)*time.Second, faults{}).run(28*time.Second, f).diagnose())
+		}
+		assert.Equal(t, []string{"cache down [web cart checkout]"}, judge(faults{hung: []string{"cache"}}))
+		assert.Equal(t, []string{"cart slow [web checkout]"}, judge(faults{slow: delays{"cart": patience}}), "the call is only late")
+		assert.Equal(t, []string{"checkout slow [web]"}, judge(faults{hung: []string{"cart"}}), "three calls are missing")
+	}
+}
+
+func TestASlightSlownessDoesNotDateTheFaultThatFollowsIt(t *testing.T) {
+	s := newShop(t, 1).run(calmFor, faults{}).run(40*time.Second, faults{slow: delays{"cart": 10 * time.Millisecond}})
+	began := tracetest.Epoch().Add(s.now)
+	report := s.run(soon, incidents["a client queues for a dead cache"].faults).diagnose()
+	require.Equal(t, incidents["a client queues for a dead cache"].want, verdict(report))
+	assert.Equal(t, began, report.Causes[0].Since)
+}
+
 func TestAFaultThatHasEndedHidesNoOtherAndIsNamedOnlyForItsTime(t *testing.T) {
 	s := newShop(t, 1).run(time.Minute, faults{})
 	for _, name := range []string{"a dead service", "a dead database", "slow for one caller", "a dead service", "one route"} {

@@ -64,7 +64,7 @@ func (s *sifter) cutAtCalm(e *episode) {
 		calm := s.shareIn(e, from, to)
 		after := s.shareIn(e, to, e.to)
 		rest := share{before.all + after.all, before.bad + after.bad}
-		if to-from < calmSlots || before.all == 0 || after.all == 0 || surprise(calm, rest) < 2*noticeable {
+		if to-from < calmSlots || before.all == 0 || after.all == 0 || surprise(calm, rest) < 1.5*noticeable {
 			return
 		}
 		if before.bad > after.bad {
@@ -72,10 +72,15 @@ func (s *sifter) cutAtCalm(e *episode) {
 		} else {
 			e.from = to
 		}
-		s.test(e)
-		outside, _ := s.normalMean(*e)
-		e.level = s.mean(e.from, e.to) - outside
+		s.measure(e)
 	}
+}
+
+// measure judges an episode again whose ends have moved.
+func (s *sifter) measure(e *episode) {
+	s.test(e)
+	outside, _ := s.normalMean(*e)
+	e.level = s.mean(e.from, e.to) - outside
 }
 
 // calmestIn returns the stretch that lies furthest below a tenth of the way from normal to the episode's level.

@@ -6,6 +6,8 @@ import (
 	"github.com/svcmap/svcmap/internal/graph/calls"
 )
 
+const slotTime = calls.SlotSeconds * time.Second
+
 // finding is one way in which a row is worse than normal.
 type finding struct {
 	*Row
@@ -24,6 +26,8 @@ type finding struct {
 	size float64
 	// lasted counts the slots that were worse.
 	lasted int
+	// wait is about how long the quickest of the bad calls took, in a timed aspect.
+	wait time.Duration
 	// onlyAdded marks calls that are new, and not known to be worse than they should be.
 	onlyAdded bool
 	// fewestSteps is where the requests end that are cut short.
@@ -66,14 +70,19 @@ func (x *examiner) pick(a aspect, cells []cell) (picked *finding) {
 	episodes := x.sifter.sift(&x.series, cells)
 	for i := range episodes {
 		e := episodes[i]
-		if e.to <= x.examined || e.surprise < noticeable {
+		if e.to <= x.examined {
+			continue
+		}
+		onset := onsetOf(episodes[:i], &e)
+		if a.timed() {
+			onset = x.skipSlightStart(a, &e, onset)
+		}
+		if e.surprise < noticeable {
 			continue
 		}
 		f := x.describe(a, &e)
-		if onset := onsetOf(episodes[:i], &e); onset < e.from {
-			f.lasted += e.from - onset
-			f.when.From = x.points[onset].slot
-		}
+		f.lasted += e.from - onset
+		f.when.From = x.points[onset].slot
 		// What was bad from the start and then got better is no fault that began.
 		if a != failures && f.when.From == x.points[0].slot && !x.frame.Trusted {
 			continue
@@ -89,6 +98,9 @@ func (x *examiner) mattersMore(f, than *finding) bool {
 	if x.frame.Live && f.ongoing != than.ongoing {
 		return f.ongoing
 	}
+	if f.aspect == total && f.hurts() != than.hurts() {
+		return f.hurts()
+	}
 	return f.surprise > than.surprise
 }
 
@@ -101,19 +113,44 @@ func onsetOf(earlier []episode, e *episode) int {
 	return onset
 }
 
+// skipSlightStart returns where a slowness began in earnest. A busy machine may have lengthened the calls a little just
+// before, which must neither date the fault nor add to its surprise.
+func (x *examiner) skipSlightStart(a aspect, e *episode, onset int) int {
+	const slight = 30
+	normal := x.sumNormal()
+	during := x.sum(e.from, e.to)
+	least := normal.mean(a) + (during.mean(a)-normal.mean(a))/slight
+	for onset < e.to-1 && x.points[onset].mean(a) < least {
+		onset++
+	}
+	if onset > e.from {
+		e.from = onset
+		x.sifter.measure(e)
+	}
+	return onset
+}
+
+func (x *examiner) sumNormal() (sum tally) {
+	for i, normal := range x.sifter.normal {
+		if normal {
+			sum.add(&x.points[i].tally)
+		}
+	}
+	return sum
+}
+
 // calmSlots is how long calls must be well before a fault counts as over.
 const calmSlots = 2
 
 func (x *examiner) describe(a aspect, e *episode) *finding {
 	f := &finding{
 		Row: x.Row, aspect: a, when: calls.Slots{From: x.points[e.from].slot, To: x.points[e.to-1].slot + 1},
-		during: x.sum(e.from, e.to),
-		bad:    e.during.rate(), normallyBad: e.normal.rate(), surprise: e.surprise, size: e.level / x.sifter.spread(),
+		normal: x.sumNormal(), during: x.sum(e.from, e.to),
+		bad: e.during.rate(), normallyBad: e.normal.rate(), surprise: e.surprise, size: e.level / x.sifter.spread(),
 	}
-	for i, normal := range x.sifter.normal {
-		if normal {
-			f.normal.add(&x.points[i].tally)
-		}
+	if a.timed() { // a call that took several slots shows that the trouble did
+		f.wait = calls.MiddleOfSlotBin(int(e.worse))
+		f.lasted = int(f.wait / slotTime)
 	}
 	for i := e.from; i < e.to; i++ {
 		if x.sifter.shareIn(e, i, i+1).rate() > (f.normallyBad+f.bad/2)/2 {
@@ -148,7 +185,7 @@ const forgotten = 8
 func (x *examiner) over(f *finding, e *episode) bool {
 	since := int(x.heard.end()) - int(f.when.To)
 	// A span counts where it starts, so the slow ones of the last slots are still under way.
-	underWay := int(f.during.mean(total) / (calls.SlotSeconds * time.Second))
+	underWay := int(f.during.mean(total) / slotTime)
 	spacing := f.when.Len() / (e.to - e.from)
 	calm := x.sifter.calm(e, e.to, len(x.points))
 	if f.aspect.timed() { // the calls that count as bad may include many that are only a little slow

@@ -10,7 +10,7 @@ import (
 
 // explain gives each finding its reasons. One that has none is the end of a trail, and points at a cause.
 func (c *chart) explain() {
-	c.findDeserted()
+	c.findMissing()
 	for _, f := range c.findings {
 		switch f.aspect {
 		case failures:
@@ -18,7 +18,7 @@ func (c *chart) explain() {
 		case total:
 			f.reasons = c.whySlow(f)
 		case own:
-			f.reasons = c.queuedBehind(f)
+			f.reasons = slices.Concat(c.queuedBehind(f), c.beneath(f, ceasing))
 		case steps:
 			f.reasons = c.troubleOf(c.callee(f), f)
 		case traffic:
@@ -58,10 +58,12 @@ func (c *chart) whyFailing(f *finding) []*finding {
 	}
 	if f.isEdge() {
 		// If the callee tells of the failures itself, its own account says more.
-		if admitted := accompanying(f, callee.served, failures); len(admitted) > 0 && f.during.refused < f.during.errors/2 {
+		admitted := accompanying(f, callee.served, failures)
+		refused := f.during.refused >= f.during.errors/2
+		if len(admitted) > 0 && !refused {
 			return admitted
 		}
-		if f.during.refused >= f.during.errors/2 && len(accompanying(f, callee.served, failures)) == 0 {
+		if len(admitted) == 0 && refused {
 			return nil
 		}
 	}

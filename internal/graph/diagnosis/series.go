@@ -17,7 +17,7 @@ const (
 	own
 	steps
 	traffic
-	// ceasing is calls that end just as their callers begin to fail.
+	// ceasing is calls that end just as their callers begin to fail or to hang.
 	ceasing
 )
 

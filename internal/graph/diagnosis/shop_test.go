@@ -30,8 +30,10 @@ var routes = map[string][]string{
 // faults is what is wrong for a while. Keys are services, routes, or edges as "caller>callee".
 type faults struct {
 	dead, silent []string
-	failing      map[string]float64
-	slow         map[string]time.Duration
+	// hung callees never answer, and their clients never give up. A request that waits for one ends with its caller's patience.
+	hung    []string
+	failing map[string]float64
+	slow    map[string]time.Duration
 	// starved gives a delay on every edge of a service.
 	starved map[string]time.Duration
 	// added gives a route one more call.
@@ -39,6 +41,8 @@ type faults struct {
 	// rush multiplies the visitors.
 	rush int
 }
+
+const patience = 20 * time.Second
 
 // shop writes the spans that real services would.
 type shop struct {
@@ -88,6 +92,10 @@ func (s *shop) serve(trace, parent uint64, route string, at time.Duration) (took
 	took = s.work() + s.slow[service] + s.slow[route]
 	failed = s.random.Float64() < s.failing[service]+s.failing[route]
 	for _, callee := range strings.Fields(strings.Join(routes[route], " ") + " " + s.added[route]) {
+		if slices.Contains(s.hung, serviceOf(callee)) {
+			took += patience
+			break
+		}
 		tries := 1
 		if callee == "pay/charge" {
 			tries = 3
@@ -126,7 +134,8 @@ func (s *shop) call(trace, parent uint64, caller, route string, at time.Duration
 
 func (s *shop) rows() []diagnosis.Row {
 	var decoder decode.Decoder
-	require.NoError(s.t, decoder.Message("shop", false, tracetest.Request(s.spans...)))
+	ended := slices.DeleteFunc(slices.Clone(s.spans), func(span tracetest.Span) bool { return span.At+span.Duration > s.now+time.Second })
+	require.NoError(s.t, decoder.Message("shop", false, tracetest.Request(ended...)))
 	merge, err := traces.NewMerge([][]byte{new(traces.Encoder).Encode(&decoder.Shapes, decoder.Spans)})
 	require.NoError(s.t, err)
 	named := func(end topology.Endpoint) topology.Endpoint {
