@@ -21,9 +21,9 @@ const (
 	askLimit = 2 * time.Minute
 	// An outcome that is not recorded means a second delivery, so it is offered several times.
 	outcomeTries = 10
-	// A diagnosis is repeated after eight times as long as it took, within these bounds. It never takes over a third
+	// A diagnosis is repeated after sixteen times as long as it took, within these bounds. It never takes over a third
 	// of the time.
-	diagnoseEvery, diagnoseAtLeastEvery = 3 * time.Second, 10 * time.Second
+	diagnoseEvery, diagnoseAtLeastEvery = time.Second, 10 * time.Second
 )
 
 // Driver gives the actor its work. It runs on every member, and acts on the one that holds the actor.
@@ -84,7 +84,7 @@ func (d *Driver) diagnose(ctx context.Context) time.Duration {
 		return diagnoseAtLeastEvery
 	}
 	took := time.Since(began)
-	return max(min(max(8*took, diagnoseEvery), diagnoseAtLeastEvery, d.Every), 2*took)
+	return max(min(max(16*took, diagnoseEvery), diagnoseAtLeastEvery, d.Every), 2*took)
 }
 
 // deliver sends outside the actor, which so never waits for a receiver.

@@ -30,6 +30,8 @@ type Complaint struct {
 	Service string
 	// Examined is empty for the present or, in files, for all of their time. Normal is empty if it is to be found.
 	Examined, Normal calls.Slots
+
+	noExamples bool
 }
 
 // Diagnose says what is wrong, since when, and why. Scope.At is the present.
@@ -39,20 +41,16 @@ func (e *Engine) Diagnose(ctx context.Context, scope Scope, complaint Complaint)
 		return nil, err
 	}
 	q.addChanges(answer.Causes, causes)
-	q.addExamples(answer.Causes, causes)
+	if !complaint.noExamples {
+		q.addExamples(answer.Causes, causes)
+	}
 	answer.Status = q.status("")
 	return answer, nil
 }
 
-// Incidents is Diagnose for the watches, which ask every few seconds. It leaves out the example traces.
+// Incidents is Diagnose for the watches, which ask every few seconds and show no traces.
 func (e *Engine) Incidents(ctx context.Context, now time.Time) (*servicemap.Diagnosis, error) {
-	q, answer, causes, err := e.diagnose(ctx, Scope{At: now}, Complaint{})
-	if err != nil {
-		return nil, err
-	}
-	q.addChanges(answer.Causes, causes)
-	answer.Status = q.status("")
-	return answer, nil
+	return e.Diagnose(ctx, Scope{At: now}, Complaint{noExamples: true})
 }
 
 // longestPart bounds the time that is diagnosed for another question, whose range may be months.
