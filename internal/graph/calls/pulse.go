@@ -4,8 +4,6 @@ import (
 	"encoding/binary"
 	"iter"
 	"math"
-
-	"github.com/svcmap/svcmap/internal/base/saturate"
 )
 
 // Pulse is how some calls fared in each slot. It stays in its stored form, and is never changed in place, so that the
@@ -27,11 +25,9 @@ func (p Pulse) All() iter.Seq2[Slot, Beat] {
 func WritePulse(slots Slots, fill func(Slot, *Sums)) Pulse {
 	var w pulseWriter
 	var sums Sums
-	beat := make(Beat, 0, 128)
 	for slot := slots.From; slot < slots.To; slot++ {
 		fill(slot, &sums)
-		beat = sums.drain(beat[:0])
-		w.write(slot, beat)
+		w.drain(slot, &sums)
 	}
 	return w.pulse
 }
@@ -41,7 +37,7 @@ func (p Pulse) Plus(other Pulse) Pulse {
 	if len(p) == 0 {
 		return other
 	}
-	return p.combine(other, saturate.Add)
+	return p.combine(other, true)
 }
 
 // SumPulses is quickest for those that follow each other in time, as the pulses of successive windows do.
@@ -69,17 +65,15 @@ func SumPulses(parts []Pulse) Pulse {
 }
 
 // Minus takes away what was added before.
-func (p Pulse) Minus(other Pulse) Pulse { return p.combine(other, less) }
+func (p Pulse) Minus(other Pulse) Pulse { return p.combine(other, false) }
 
-func (p Pulse) combine(other Pulse, operation func(a, b uint64) uint64) Pulse {
+func (p Pulse) combine(other Pulse, adds bool) Pulse {
 	if len(other) == 0 {
 		return p
 	}
 	w := pulseWriter{pulse: make(Pulse, 0, len(p)+len(other))}
 	var sums Sums
-	var beat Beat
 	own := readPulse(p)
-	adds := operation(0, 1) > 0
 	for slot, theirs := range other.All() {
 		for ; own.beat != nil && own.slot < slot; own.next() {
 			w.write(own.slot, own.beat)
@@ -94,11 +88,13 @@ func (p Pulse) combine(other Pulse, operation func(a, b uint64) uint64) Pulse {
 			sums.Add(measure, n)
 		}
 		for measure, n := range theirs.All() {
-			at := sums.at(measure)
-			*at = operation(*at, n)
+			if adds {
+				sums.Add(measure, n)
+			} else {
+				sums.take(measure, n)
+			}
 		}
-		beat = sums.drain(beat[:0])
-		w.write(slot, beat)
+		w.drain(slot, &sums)
 		own.next()
 	}
 	for ; own.beat != nil; own.next() {
@@ -174,6 +170,12 @@ func (r *pulseReader) next() {
 type pulseWriter struct {
 	pulse Pulse
 	last  Slot
+}
+
+// drain writes the sums, and leaves them empty.
+func (w *pulseWriter) drain(slot Slot, sums *Sums) {
+	var room [128]byte
+	w.write(slot, sums.drain(room[:0]))
 }
 
 func (w *pulseWriter) write(slot Slot, beat Beat) {

@@ -19,16 +19,13 @@ type Sums struct {
 	values  [math.MaxUint8 + 1]uint64
 }
 
-func (s *Sums) at(measure Measure) *uint64 {
-	s.touched[measure/64] |= 1 << (measure % 64)
-	return &s.values[measure]
-}
-
 // Add adds to a count.
 func (s *Sums) Add(measure Measure, n uint64) {
-	at := s.at(measure)
-	*at = saturate.Add(*at, n)
+	s.touched[measure/64] |= 1 << (measure % 64)
+	s.values[measure] = saturate.Add(s.values[measure], n)
 }
+
+func (s *Sums) take(measure Measure, n uint64) { s.values[measure] = less(s.values[measure], n) }
 
 // Time adds one duration.
 func (s *Sums) Time(timing Timing, d time.Duration) {
@@ -100,14 +97,12 @@ func (e *Events) Add(slot Slot, measure Measure, n uint64) { *e = append(*e, eve
 func (e Events) Pulse() Pulse {
 	var w pulseWriter
 	var sums Sums
-	var beat Beat
 	sorted := slices.SortedFunc(slices.Values(e), func(a, b event) int { return cmp.Compare(a.slot, b.slot) })
 	for run := range topology.Runs(sorted, func(a, b event) bool { return a.slot == b.slot }) {
 		for _, counted := range run {
 			sums.Add(counted.measure, counted.n)
 		}
-		beat = sums.drain(beat[:0])
-		w.write(run[0].slot, beat)
+		w.drain(run[0].slot, &sums)
 	}
 	return w.pulse
 }
@@ -117,7 +112,6 @@ type WindowRecorder struct {
 	slots   [SlotsPerWindow]Sums
 	touched uint32
 	scratch pulseWriter
-	beat    Beat
 }
 
 // At returns the sums of a slot, which counts from the window's start.
@@ -131,8 +125,7 @@ func (r *WindowRecorder) Pulse(first Slot) Pulse {
 	r.scratch = pulseWriter{pulse: r.scratch.pulse[:0]}
 	for ; r.touched != 0; r.touched &= r.touched - 1 {
 		slot := bits.TrailingZeros32(r.touched)
-		r.beat = r.slots[slot].drain(r.beat[:0])
-		r.scratch.write(first+Slot(slot), r.beat)
+		r.scratch.drain(first+Slot(slot), &r.slots[slot])
 	}
 	return slices.Clone(r.scratch.pulse)
 }
