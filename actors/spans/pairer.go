@@ -16,7 +16,7 @@ import (
 )
 
 // blocksAtOnce bounds the memory of reading stored spans back.
-const blocksAtOnce = 32
+const blocksAtOnce = 8
 
 // pairer is the core of a lane of traces. It holds no span between rounds, only the index that finds them in the store.
 // A span counts once however often it is merged.

@@ -39,6 +39,18 @@ func shortField(message []byte) int {
 	return 0
 }
 
+// ShortPair splits a message that is just two short sized fields with the numbers 1 and 2, as most keys and values are.
+func ShortPair(message []byte) (first, second []byte, found bool) {
+	if len(message) < 4 || len(message) >= 0x80 || message[0] != 1<<3|Sized {
+		return nil, nil, false
+	}
+	end := 2 + int(message[1])
+	if end+2 > len(message) || message[end] != 2<<3|Sized || end+2+int(message[end+1]) != len(message) {
+		return nil, nil, false
+	}
+	return message[2:end], message[end+2:], true
+}
+
 // nextOfAnySize also returns the number in a field of type Varint or Fixed64.
 func nextOfAnySize(message []byte) (tag uint64, value []byte, scalar uint64, rest []byte) {
 	tag, n := binary.Uvarint(message)

@@ -120,7 +120,7 @@ func (s *Set) Decode(block []byte, wanted func(TraceID) bool) error {
 	for len(r.rows) > 0 && !r.damaged {
 		first := len(s.Spans)
 		s.Spans = r.trace(s.Spans)
-		if wanted != nil && !wanted(r.span.Trace) {
+		if wanted != nil && !wanted(r.id) {
 			s.Spans = s.Spans[:first]
 		}
 	}

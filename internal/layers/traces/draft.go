@@ -1,5 +1,7 @@
 package traces
 
+import "slices"
+
 // Draft is a span as a decoder reads it. Its text refers to the input.
 type Draft struct {
 	Span
@@ -56,6 +58,9 @@ func (s *Set) Add(d *Draft) {
 		flags |= Linked
 	}
 	span.Shape = d.shape(&s.Shapes, kind, flags)
+	if len(s.Spans) == cap(s.Spans) { // append would grow a large set by a quarter, and so copy it five times over
+		s.Spans = slices.Grow(s.Spans, len(s.Spans))
+	}
 	s.Spans = append(s.Spans, span)
 }
 

@@ -9,8 +9,9 @@ import (
 	"github.com/svcmap/svcmap/internal/base/hugepage"
 )
 
-// BlockSpans is about how many spans are read back to find one late span's trace.
-const BlockSpans = 2048
+// BlockSpans is about how many spans are read back to find one late span's trace. Each block repeats the shapes of its
+// spans, which in a smaller one take more room than the spans do.
+const BlockSpans = 8192
 
 var spareSpans = sync.Pool{New: func() any { return new([]Span) }}
 

@@ -7,9 +7,10 @@ type rowReader struct {
 	rows    []byte
 	shapes  []uint32
 	damaged bool
-	// span is the last that was read, and near lists those of its trace whose Parent is still the number of a row.
-	span Span
-	near []int
+	// id and start are those of the last row, and near lists the spans of its trace whose Parent is still the number of a row.
+	id    TraceID
+	start int64
+	near  []int
 }
 
 // trace appends the rows up to the next trace.
@@ -19,8 +20,8 @@ func (r *rowReader) trace(spans []Span) []Span {
 		if r.rows[0]&hasNearParent != 0 {
 			r.near = append(r.near, len(spans))
 		}
-		r.row()
-		spans = append(spans, r.span)
+		spans = append(spans, Span{})
+		r.row(&spans[len(spans)-1])
 	}
 	for _, i := range r.near {
 		if row := spans[i].Parent; row < uint64(len(spans)-first) {
@@ -32,16 +33,15 @@ func (r *rowReader) trace(spans []Span) []Span {
 	return spans
 }
 
-func (r *rowReader) row() {
+func (r *rowReader) row(span *Span) {
 	le := binary.LittleEndian
-	span := &r.span
 	marks := r.take(1)[0]
-	span.Parent = 0
-	span.Instance = 0
 	if marks&hasTrace != 0 {
 		id := r.take(16)
-		span.Trace = TraceID{le.Uint64(id), le.Uint64(id[8:])}
+		r.id = TraceID{le.Uint64(id), le.Uint64(id[8:])}
 	}
+	span.Trace.High = r.id.High // a copy of both would wait for the two writes
+	span.Trace.Low = r.id.Low
 	if marks&hasParent != 0 {
 		span.Parent = le.Uint64(r.take(8))
 	} else if marks&hasNearParent != 0 {
@@ -52,7 +52,8 @@ func (r *rowReader) row() {
 	}
 	span.ID = le.Uint64(r.take(8))
 	zigzag := r.varint()
-	span.Start += int64(zigzag>>1) ^ -int64(zigzag&1)
+	r.start += int64(zigzag>>1) ^ -int64(zigzag&1)
+	span.Start = r.start
 	span.Duration = int64(r.varint())
 	if shape := r.varint(); shape < uint64(len(r.shapes)) {
 		span.Shape = r.shapes[shape]

@@ -70,6 +70,11 @@ func (r *rows) sum(recorder *calls.WindowRecorder, w topology.Window, part calls
 }
 
 func (r *rows) record(recorder *calls.WindowRecorder, samples []sample, part calls.Timing) {
+	for _, binding := range r.bound {
+		if binding != nil {
+			binding.Requests += uint64(len(samples))
+		}
+	}
 	for _, taken := range samples {
 		r.stats.Latency.Add(micros(taken.total))
 		sums := recorder.At(int(taken.slot))

@@ -104,11 +104,6 @@ func (t *tally) Call(call Call) {
 func (t *tally) countCall(call *seenCall) {
 	timed := call.Timed(t.shapes)
 	rows := t.rowsOf(&call.Call, t.at(timed))
-	for _, binding := range rows.bound {
-		if binding != nil {
-			binding.Requests++
-		}
-	}
 	rows.stats.Weigh(call.Weight)
 	taken := sampleOf(timed)
 	taken.marks = call.marks(t.shapes)

@@ -116,12 +116,10 @@ func encode(shapes *traces.Shapes, spans []traces.Span) ([]byte, error) {
 	ids := make([][16]byte, rowsAtOnce)
 	for some := range slices.Chunk(spans, rowsAtOnce) {
 		for column, to := range writer.ColumnWriters() {
-			for i := range some {
-				if column >= shapeColumns {
-					values[i] = known[column-shapeColumns][some[i].Shape]
-				} else {
-					values[i] = spanValue(column, &some[i], &ids[i])
-				}
+			if column >= shapeColumns {
+				fillByShape(values, some, known[column-shapeColumns])
+			} else {
+				fillBySpan(values, some, column, ids)
 			}
 			if _, err := to.WriteRowValues(values[:len(some)]); err != nil {
 				return nil, err
@@ -132,21 +130,31 @@ func encode(shapes *traces.Shapes, spans []traces.Span) ([]byte, error) {
 	return file.Bytes(), err
 }
 
-func spanValue(column int, span *traces.Span, trace *[16]byte) parquet.Value {
-	switch column {
-	case traceColumn:
-		*trace = span.Trace.Bytes()
-		return parquet.FixedLenByteArrayValue(trace[:])
-	case idColumn:
-		return parquet.Int64Value(int64(span.ID))
-	case parentColumn:
-		return parquet.Int64Value(int64(span.Parent))
-	case startColumn:
-		return parquet.Int64Value(span.Start)
-	case durationColumn:
-		return parquet.Int64Value(span.Duration)
+func fillByShape(values []parquet.Value, spans []traces.Span, known []parquet.Value) {
+	for i := range spans {
+		values[i] = known[spans[i].Shape]
 	}
-	return parquet.Int32Value(int32(span.Instance))
+}
+
+// fillBySpan keeps in ids the bytes that the values of the trace column refer to.
+func fillBySpan(values []parquet.Value, spans []traces.Span, column int, ids [][16]byte) {
+	for i := range spans {
+		switch span := &spans[i]; column {
+		case traceColumn:
+			ids[i] = span.Trace.Bytes()
+			values[i] = parquet.FixedLenByteArrayValue(ids[i][:])
+		case idColumn:
+			values[i] = parquet.Int64Value(int64(span.ID))
+		case parentColumn:
+			values[i] = parquet.Int64Value(int64(span.Parent))
+		case startColumn:
+			values[i] = parquet.Int64Value(span.Start)
+		case durationColumn:
+			values[i] = parquet.Int64Value(span.Duration)
+		default:
+			values[i] = parquet.Int32Value(int32(span.Instance))
+		}
+	}
 }
 
 // decode is traces.Set.Decode for a file. It returns how many rows that holds.

@@ -103,7 +103,7 @@ func (a *Archive) writeBatch(ctx context.Context, c *cursor, set *traces.Set, sh
 
 // blocks visits a shard's blocks from one number up to another, while visit asks for more.
 func (a *Archive) blocks(ctx context.Context, shard, from, to uint32, visit func([]byte) (more bool, err error)) error {
-	const atOnce = 32
+	const atOnce = 8
 	at := layout.SpanBlock(shard, from)
 	for keys := (sinks.Range{From: at.Key, To: layout.SpanBlock(shard, to).Key}); keys.From != nil; {
 		page, err := a.Store.Scan(ctx, at.Namespace, layout.ID(at.Partition), keys, atOnce)

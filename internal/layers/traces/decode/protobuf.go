@@ -122,18 +122,19 @@ func (d *Decoder) span(message []byte) (err error) {
 
 // attribute looks at a value only if its key is wanted.
 func attribute(pair []byte, into *traces.Attributes) error {
-	tag, key, _ := wire.Next(pair)
-	if tag == 0 && len(pair) > 0 {
-		return wire.ErrDamaged
-	}
-	if tag != attributeKey {
+	key, value, usual := wire.ShortPair(pair)
+	if !usual {
+		if tag, _, _ := wire.Next(pair); tag == 0 && len(pair) > 0 {
+			return wire.ErrDamaged
+		}
 		key = wire.First(pair, attributeKey)
+		value = wire.First(pair, attributeValue)
 	}
 	wanted := traces.AttributeOf(key)
 	if wanted == traces.Ignored {
 		return nil
 	}
-	switch tag, value, _ := wire.Next(wire.First(pair, attributeValue)); tag {
+	switch tag, value, _ := wire.Next(value); tag {
 	case valueString:
 		into.Set(wanted, value)
 	case valueBool:
