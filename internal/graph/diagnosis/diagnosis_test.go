@@ -151,6 +151,15 @@ func TestAFaultThatHasEndedHidesNoOtherAndIsNamedOnlyForItsTime(t *testing.T) {
 	assert.False(t, report.Causes[0].Ongoing)
 }
 
+func TestAFaultThatHasEndedDoesNotComeBackWithTheNext(t *testing.T) {
+	s := newShop(t, 1).run(time.Minute, faults{}).run(50*time.Second, incidents["a dead database"].faults).run(30*time.Second, faults{})
+	s.run(10*time.Second, faults{dead: []string{"cart"}})
+	for range 8 {
+		rows := asMetrics(s.run(5*time.Second, faults{dead: []string{"cart"}}).rows())
+		assert.Equal(t, []string{"cart down [web checkout]"}, verdict(diagnosis.Diagnose(present(s.now), rows, inTurn)), s.now)
+	}
+}
+
 func TestARareRouteThatFailsAgainIsANewFault(t *testing.T) {
 	s := newShop(t, 1).run(calmFor, faults{}).run(40*time.Second, incidents["a dead database"].faults).run(100*time.Second, faults{})
 	again := tracetest.Epoch().Add(s.now)

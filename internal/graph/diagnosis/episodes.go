@@ -235,6 +235,15 @@ func (s *sifter) shareIn(e *episode, from, to int) (found share) {
 	return found
 }
 
+// nextTrouble returns the point at which another episode begins after a pause, or else the number of points.
+func (s *sifter) nextTrouble(e *episode) int {
+	i := slices.IndexFunc(s.found, func(later episode) bool { return later.from >= e.to && later.level >= e.level/4 })
+	if i < 0 || s.found[i].from < e.to+calmSlots {
+		return len(s.calls)
+	}
+	return s.found[i].from
+}
+
 // calm reports whether some points have so many good calls that the episode cannot have gone on in them.
 func (s *sifter) calm(e *episode, from, to int) bool {
 	seen := s.shareIn(e, from, to)

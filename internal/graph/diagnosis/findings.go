@@ -98,8 +98,9 @@ func (x *examiner) mattersMore(f, than *finding) bool {
 	if x.frame.Live && f.ongoing != than.ongoing {
 		return f.ongoing
 	}
-	if f.aspect == total && f.hurts() != than.hurts() {
-		return f.hurts()
+	// A slight slowness of all calls can be more certain than a grave one that has just begun.
+	if f.aspect.timed() && max(f.added(), than.added()) > slight*min(f.added(), than.added()) {
+		return f.added() > than.added()
 	}
 	return f.surprise > than.surprise
 }
@@ -113,10 +114,12 @@ func onsetOf(earlier []episode, e *episode) int {
 	return onset
 }
 
+// slight is the factor by which one slowness must be less than another to be taken for noise beside it.
+const slight = 30
+
 // skipSlightStart returns where a slowness began in earnest. A busy machine may have lengthened the calls a little just
 // before, which must neither date the fault nor add to its surprise.
 func (x *examiner) skipSlightStart(a aspect, e *episode, onset int) int {
-	const slight = 30
 	normal := x.sumNormal()
 	during := x.sum(e.from, e.to)
 	least := normal.mean(a) + (during.mean(a)-normal.mean(a))/slight
@@ -187,9 +190,10 @@ func (x *examiner) over(f *finding, e *episode) bool {
 	// A span counts where it starts, so the slow ones of the last slots are still under way.
 	underWay := int(f.during.mean(total) / slotTime)
 	spacing := f.when.Len() / (e.to - e.from)
-	calm := x.sifter.calm(e, e.to, len(x.points))
+	until := x.sifter.nextTrouble(e)
+	calm := x.sifter.calm(e, e.to, until)
 	if f.aspect.timed() { // the calls that count as bad may include many that are only a little slow
-		after := x.sum(e.to, len(x.points))
+		after := x.sum(e.to, until)
 		calm = calm || after.timed[f.aspect]*f.bad >= 2*noticeable && after.mean(f.aspect) < f.normal.mean(f.aspect)+f.added()/10
 	}
 	return since >= calmSlots+underWay && calm || since >= max(forgotten, 2*spacing)+underWay

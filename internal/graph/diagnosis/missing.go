@@ -57,7 +57,7 @@ func (c *chart) add(edges ...*finding) {
 
 // missingFrom returns the usual calls of a service that most of its latest bad requests lack.
 func (c *chart) missingFrom(f *finding) (missing []*finding) {
-	const most = 0.75
+	const most = 0.5
 	recent := f.when.Last(lag * slotTime)
 	// A callee that is gone still answered as the first slot began. A call that is only late starts in a later one.
 	latest := calls.Slots{From: max(f.latest.From, f.when.From+1), To: max(f.latest.To, f.when.From+2)}
