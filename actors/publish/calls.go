@@ -73,7 +73,7 @@ func pairsOf(table calls.Table) (hash uint64) {
 }
 
 // forSheets takes the bindings out of a table, and replaces each address with its holder at the time. Other names are
-// matched by queries.
+// matched by queries. The result shares the stats of the table.
 func forSheets(table calls.Table, known *inventory.Inventory, w topology.Window) (named calls.Table, bindings []string) {
 	named = make(calls.Table, len(table))
 	for key, stats := range table {
@@ -93,9 +93,19 @@ func forSheets(table calls.Table, known *inventory.Inventory, w topology.Window)
 				key.Caller = topology.WholeInternet
 			}
 		}
-		named.At(key).Merge(stats)
+		if other := named[key]; other != nil {
+			stats = sum(other, stats)
+		}
+		named[key] = stats
 	}
 	return named, bindings
+}
+
+func sum(a, b *calls.Stats) *calls.Stats {
+	both := &calls.Stats{}
+	both.Merge(a)
+	both.Merge(b)
+	return both
 }
 
 // holderOf leaves a port of a shared machine to the query, which may know who answered there.

@@ -13,10 +13,15 @@ import (
 func FuzzWalk(f *testing.F) {
 	for _, seed := range []string{
 		"\x0a\x02ab\x10\x96\x01\x19abcdefgh\x25abcd", "\x0a\x05ab", "\x02\x00", "\x0b\x08\x01\x0c\xc2\x3e\x01\xff", "\x0f",
+		"\x0a\x01k\x12\x02ab",
 	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, message []byte) {
+		if first, second, found := wire.ShortPair(message); found {
+			pair := protowire.AppendBytes([]byte{1<<3 | wire.Sized}, first)
+			require.Equal(t, message, protowire.AppendBytes(append(pair, 2<<3|wire.Sized), second))
+		}
 		fields := wire.Fields{Rest: message}
 		for len(message) > 0 {
 			number, kind, size := protowire.ConsumeField(message)
