@@ -144,14 +144,15 @@ func (t *Shapes) At(number uint32) *Shape { return t.list[number] }
 
 // Add returns the shape's number. A context that cannot be read is left out.
 func (t *Shapes) Add(s Shape) uint32 {
-	if s.readContext() != nil {
-		s.Context = ""
-	}
 	t.begin(s.Kind, s.Flags, s.PeerKind, s.Weight)
 	for _, text := range [...]string{s.Service, s.Name, s.Endpoint, s.Peer, s.Protocol} {
 		t.scratch = appendText(t.scratch, "", text)
 	}
 	t.scratch = append(t.scratch, s.Context...)
+	if number, err := t.number(t.scratch); err == nil {
+		return number
+	}
+	t.scratch = t.scratch[:len(t.scratch)-len(s.Context)]
 	return t.finish()
 }
 

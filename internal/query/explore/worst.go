@@ -34,6 +34,9 @@ func (e *Explorer) Worst(ctx context.Context, node string, when calls.Slots, fai
 		}
 		set.Reset()
 	}
+	// Any failure is an example. Slow requests must stand out from others.
+	const others = 30
+	scan.Enough = func() bool { return failed && len(longest) >= limit || len(longest) >= others*limit }
 	_, err := e.Archive.Read(ctx, scan)
 	worst := slices.SortedFunc(maps.Keys(longest), func(a, b traces.TraceID) int {
 		return cmp.Or(cmp.Compare(longest[b], longest[a]), cmp.Compare(a.High, b.High), cmp.Compare(a.Low, b.Low))

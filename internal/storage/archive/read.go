@@ -21,6 +21,8 @@ type Scan struct {
 	// Into takes the spans. Took, if set, is called after each file or block, and may empty it.
 	Into *traces.Set
 	Took func()
+	// Enough, if set, is asked after that whether to stop.
+	Enough func() bool
 }
 
 // lastMicros keeps the year in a name at four digits.
@@ -30,6 +32,9 @@ const lastMicros = 1 << 54
 func (a *Archive) Read(ctx context.Context, scan Scan) (whole bool, err error) {
 	if scan.Took == nil {
 		scan.Took = func() {}
+	}
+	if scan.Enough == nil {
+		scan.Enough = func() bool { return false }
 	}
 	// The store comes first, so that a block which is archived meanwhile is found in one or the other.
 	whole = true
@@ -48,7 +53,7 @@ func (a *Archive) Read(ctx context.Context, scan Scan) (whole bool, err error) {
 		return false, fmt.Errorf("list spans: %w", err)
 	}
 	for _, f := range files {
-		if scan.MaxRows <= 0 {
+		if scan.MaxRows <= 0 || scan.Enough() {
 			return false, nil
 		}
 		content, err := a.Blobs.Get(ctx, f.name)
@@ -71,13 +76,15 @@ func (a *Archive) readRecent(ctx context.Context, shard uint32, scan Scan) (whol
 		return false, err
 	}
 	rows := scan.MaxRows / a.Shards
+	whole = rows > 0
 	err = a.blocks(ctx, shard, c.Done, math.MaxUint32, func(block []byte) (bool, error) {
 		err := scan.Into.Decode(block, scan.Wanted)
 		scan.Took()
 		rows -= traces.SpansIn(block)
-		return rows > 0, err
+		whole = rows > 0 && !scan.Enough()
+		return whole, err
 	})
-	return rows > 0, err
+	return whole, err
 }
 
 func (a *Archive) list(ctx context.Context, scan Scan) (files []file, err error) {
