@@ -15,7 +15,8 @@ type Pulse []byte
 // All yields the slots that have any sum. It stops at damage.
 func (p Pulse) All() iter.Seq2[Slot, Beat] {
 	return func(yield func(Slot, Beat) bool) {
-		for r := readPulse(p); r.beat != nil && yield(r.slot, r.beat); {
+		r := readPulse(p) // as the loop's own variable, it would be copied in each turn
+		for r.beat != nil && yield(r.slot, r.beat) {
 			r.next()
 		}
 	}

@@ -47,13 +47,19 @@ const rowsAtOnce = 512
 
 func partsOf(rows []Row) int { return (len(rows) + rowsAtOnce - 1) / rowsAtOnce }
 
+// boundsOf returns where a part of the rows begins and ends.
+func boundsOf(rows []Row, part int) (from, to int) {
+	return part * rowsAtOnce, min((part+1)*rowsAtOnce, len(rows))
+}
+
 func newChart(frame *Frame, rows []Row, each Each) *chart {
 	c := &chart{Frame: frame, heard: timelinesOf(frame, rows, each), nodes: map[string]*node{}}
 	c.rows = make([]observed, len(rows))
 	c.convincing = 9 + math.Log(float64(len(rows)+1))
 	each(partsOf(rows), func(part int) {
 		x := &examiner{series: series{frame: frame}}
-		for i := part * rowsAtOnce; i < min((part+1)*rowsAtOnce, len(rows)); i++ {
+		from, to := boundsOf(rows, part)
+		for i := from; i < to; i++ {
 			x.read(&rows[i], c.heard[rows[i].Layer])
 			c.rows[i] = x.observe()
 		}
@@ -92,7 +98,7 @@ func (x *examiner) observe() observed {
 	}
 	o := observed{
 		Row: x.Row, findings: x.examine(), first: x.points[0].slot, last: x.points[len(x.points)-1].slot,
-		before: x.sum(0, x.examined), examined: x.sum(x.examined, len(x.points)),
+		before: x.before, examined: x.since,
 	}
 	o.cadence = (max(int(o.last)-int(o.first), 0) + len(x.points)) / len(x.points)
 	return o

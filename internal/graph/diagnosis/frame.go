@@ -53,7 +53,8 @@ func timelinesOf(frame *Frame, rows []Row, each Each) (timelines [calls.Layers]t
 			parts[part][layer] = slotSet{}
 		}
 		var full [calls.Layers]bool
-		for _, row := range rows[part*rowsAtOnce : min((part+1)*rowsAtOnce, len(rows))] {
+		from, to := boundsOf(rows, part)
+		for _, row := range rows[from:to] {
 			if row.Endpoint == "" && !full[row.Layer] {
 				heard := parts[part][row.Layer]
 				heard.add(row.Pulse)

@@ -18,7 +18,7 @@ func (x *examiner) hasNoPast() bool {
 
 // whole takes all of a row for one episode.
 func (x *examiner) whole(a aspect) *finding {
-	all := x.sum(0, len(x.points))
+	all := *x.all()
 	last := x.points[len(x.points)-1].slot
 	return &finding{
 		Row: x.Row, aspect: a, when: calls.Slots{From: x.points[0].slot, To: last + 1}, ongoing: x.heard.end() <= last+forgotten,

@@ -97,7 +97,10 @@ func (o *Observers) Rows(layer calls.Layer) []Row {
 		if a.Callee != b.Callee {
 			return cmp.Compare(a.Callee, b.Callee)
 		}
-		return cmp.Or(cmp.Compare(a.Caller, b.Caller), cmp.Compare(a.Endpoint, b.Endpoint), bytes.Compare(a.Pulse, b.Pulse))
+		if a.Caller != b.Caller {
+			return cmp.Compare(a.Caller, b.Caller)
+		}
+		return cmp.Or(cmp.Compare(a.Endpoint, b.Endpoint), bytes.Compare(a.Pulse, b.Pulse))
 	})
 	return rows
 }

@@ -1,6 +1,7 @@
 package diagnosis
 
 import (
+	"math"
 	"time"
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
@@ -21,9 +22,22 @@ const (
 	ceasing
 )
 
-func aspectOf(timing calls.Timing) aspect {
-	return total + aspect((timing-calls.Total)/(calls.Gap-calls.Total))
+// meaning is a measure's aspect and bin. Counts go by failures, and a timing's sum by the bin -1.
+type meaning struct {
+	aspect aspect
+	bin    int8
 }
+
+// meanings spares a division for every sum that is read.
+var meanings = func() (all [math.MaxUint8 + 1]meaning) {
+	for measure := range all {
+		if timing, bin, isTiming := calls.Measure(measure).Timing(); isTiming {
+			all[measure].aspect = total + aspect((timing-calls.Total)/(calls.Gap-calls.Total))
+			all[measure].bin = int8(bin)
+		}
+	}
+	return all
+}()
 
 func (a aspect) timed() bool { return a == total || a == gap || a == own }
 
@@ -88,6 +102,8 @@ type series struct {
 	points []point
 	// examined is the first point of the examined time.
 	examined int
+	// before and since sum the points up to that one, and the others.
+	before, since tally
 	// cells holds the histograms of each aspect, in the order of the points.
 	cells [steps + 1][]cell
 }
@@ -108,6 +124,8 @@ func (s *series) read(row *Row, heard timeline) {
 	s.readSlots(func(slot calls.Slot) bool {
 		return s.frame.Examined.Contains(slot) || !late && s.frame.Normal.Contains(slot) && slot < s.frame.Examined.From
 	})
+	s.before = s.sum(0, s.examined)
+	s.since = s.sum(s.examined, len(s.points))
 }
 
 func (s *series) readSlots(wanted func(calls.Slot) bool) {
@@ -119,8 +137,9 @@ func (s *series) readSlots(wanted func(calls.Slot) bool) {
 		if next < 0 {
 			next = s.heard.before(slot)
 		}
-		s.points = append(s.points, point{slot: slot})
+		s.points = append(s.points, point{})
 		p := &s.points[len(s.points)-1]
+		p.slot = slot
 		for ; next < len(s.heard) && s.heard[next] <= slot; next++ {
 			p.slots++
 		}
@@ -135,10 +154,8 @@ func (s *series) readBeat(p *point, beat calls.Beat) {
 	at := int32(len(s.points) - 1)
 	for measure, count := range beat.All() {
 		n := float64(count)
-		timing, bin, isTiming := measure.Timing()
-		a := aspectOf(timing)
-		switch {
-		case !isTiming:
+		switch a, bin := meanings[measure].aspect, meanings[measure].bin; {
+		case a == failures:
 			p.count(measure, n)
 		case bin >= 0:
 			s.cells[a] = append(s.cells[a], cell{at, int32(bin), n})
@@ -168,6 +185,12 @@ func (t *tally) count(measure calls.Measure, n float64) {
 		t.inherited = n
 	default:
 	}
+}
+
+func (s *series) all() *tally {
+	all := s.before
+	all.add(&s.since)
+	return &all
 }
 
 // sum adds up the points in [from, to).

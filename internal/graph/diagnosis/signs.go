@@ -1,7 +1,6 @@
 package diagnosis
 
 import (
-	"slices"
 	"time"
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
@@ -9,7 +8,9 @@ import (
 
 // failures finds calls that fail more often than they did.
 func (x *examiner) failures() *finding {
-	if !slices.ContainsFunc(x.points, func(p point) bool { return p.errors > 0 }) {
+	// A few errors in the past spoil no normal time.
+	const few = 2
+	if x.since.errors == 0 && x.before.errors <= few {
 		return nil
 	}
 	cells := x.cells[failures][:0]

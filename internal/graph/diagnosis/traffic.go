@@ -6,11 +6,10 @@ import "github.com/svcmap/svcmap/internal/graph/calls"
 func (x *examiner) lostTraffic() *finding {
 	// The last slots may not have been reported yet.
 	end := len(x.heard) - calmSlots
-	all := x.sum(0, len(x.points))
 	if x.Endpoint != "" || x.Layer == calls.Network || end <= 0 || x.frame.Normal.From > x.frame.Examined.From {
 		return nil
 	}
-	kept := x.lastBusy(end, all.rate()/2)
+	kept := x.lastBusy(end, x.all().rate()/2)
 	if kept < 0 {
 		return nil
 	}
