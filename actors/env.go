@@ -48,6 +48,8 @@ type Env struct {
 	Mappings *mapping.Table
 	// OneRun says that the actors will see all their input before they are asked, as in a run over files.
 	OneRun bool
+	// OnlyEdges says that only the map will be asked for, and nothing about the health of a service.
+	OnlyEdges bool
 }
 
 // Lanes lists those of a stage.

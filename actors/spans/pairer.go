@@ -73,6 +73,7 @@ func (p *pairer) Merge(ctx context.Context, merges []*messages.Merge) ([]topolog
 	if err != nil {
 		return nil, err
 	}
+	merge.OnlyEdges = p.env.OnlyEdges
 	if err := p.screen(ctx, turn, merge); err != nil {
 		return nil, err
 	}

@@ -64,6 +64,7 @@ func printMap(ctx context.Context, job oneshot.Job, files *fileFlags, format str
 	if err != nil {
 		return err
 	}
+	job.OnlyMap = true
 	var graph *servicemap.Map
 	records, err := files.read(ctx, job, func(engine *query.Engine) (err error) {
 		graph, err = job.Map(ctx, engine)

@@ -24,6 +24,8 @@ type shard struct {
 	indexes map[traces.Bucket]*traces.Index
 	windows map[topology.Window]*traces.Totals
 	next    uint32
+
+	onlyEdges bool
 }
 
 func newShard(t require.TestingT) *shard {
@@ -39,6 +41,7 @@ func (s *shard) read(json bool, body []byte) *shard {
 	require.NoError(s.t, decoder.Message("test", json, body))
 	merge, err := traces.NewMerge([][]byte{new(traces.Encoder).Encode(&decoder.Shapes, decoder.Spans)})
 	require.NoError(s.t, err)
+	merge.OnlyEdges = s.onlyEdges
 	found := map[uint32]bool{}
 	for _, bucket := range merge.Buckets() {
 		if s.indexes[bucket] == nil {

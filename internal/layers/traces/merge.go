@@ -18,6 +18,9 @@ var spareSpans = sync.Pool{New: func() any { return new([]Span) }}
 // Merge adds new spans to those that are stored. Its work follows the new spans and the traces that they belong to:
 // what those traces showed before is retracted, and what they show now is added.
 type Merge struct {
+	// OnlyEdges leaves out the requests that each service served, which no map shows.
+	OnlyEdges bool
+
 	set Set
 	// arrived holds the sorted keys of the new spans, which come first in the set. The recalled ones follow.
 	arrived []uint64
@@ -106,8 +109,8 @@ func (m *Merge) Recall(block []byte) error {
 func (m *Merge) Finish(nextBlock uint32) *Merged {
 	set := &m.set
 	w := &runWriter{set: set, Merged: Merged{Runs: map[Bucket]*Run{}, Changes: Changes{}, NextBlock: nextBlock}}
-	added := newTally(&set.Shapes, w.Changes, false)
-	retracted := newTally(&set.Shapes, w.Changes, true)
+	added := m.newTally(w.Changes, false)
+	retracted := m.newTally(w.Changes, true)
 	var p pairer
 	var before, after []Span
 	for arrived, recalled := m.arrived, set.sortedKeys(len(m.arrived)); len(arrived) > 0; {

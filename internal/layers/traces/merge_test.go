@@ -2,6 +2,7 @@ package traces_test
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/layers/traces"
 	"github.com/svcmap/svcmap/internal/layers/traces/tracetest"
 )
@@ -60,11 +62,24 @@ func TestOrderRepeatsAndBatchingChangeNothing(t *testing.T) {
 	})
 }
 
+func TestTheEdgesAreTheSameWithoutTheRequests(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		spans := anySpans(t)
+		whole := newShard(t).add(spans...)
+		for _, totals := range whole.windows {
+			maps.DeleteFunc(totals.Calls, func(key calls.Key, _ *calls.Stats) bool { return key.Side == calls.Served })
+		}
+		lean := newShard(t)
+		lean.onlyEdges = true
+		require.Equal(t, whole.byWindow(), lean.add(spans...).byWindow())
+	})
+}
+
 func TestManyTracesOverManyBlocks(t *testing.T) {
 	fleet := tracetest.NewFleet(1, 20)
 	rounds := make([][]span, 5)
-	for trace := range 2000 {
-		for i, s := range fleet.Trace(time.Duration(trace) * time.Second) {
+	for trace := range 3 * traces.BlockSpans / 2 {
+		for i, s := range fleet.Trace(time.Duration(trace) * time.Second / 4) {
 			rounds[(trace+i)%len(rounds)] = append(rounds[(trace+i)%len(rounds)], s)
 		}
 	}

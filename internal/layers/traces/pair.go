@@ -1,8 +1,6 @@
 package traces
 
-import (
-	"sort"
-)
+import "math/bits"
 
 // Observer is told what a trace shows.
 type Observer interface {
@@ -173,9 +171,19 @@ func (p *pairer) hasTwin(i int32) bool {
 	return i > 0 && p.spans[i-1].ID == p.spans[i].ID || int(i)+1 < len(p.spans) && p.spans[i+1].ID == p.spans[i].ID
 }
 
+// firstFrom returns the first span whose id is not lower. It bisects with no branch, since random ids defeat their prediction.
+func (p *pairer) firstFrom(id uint64) int {
+	first := 0
+	for left := len(p.spans); left > 0; left /= 2 {
+		_, lower := bits.Sub64(p.spans[first+left/2].ID, id, 0)
+		first += int(lower) * ((left + 1) / 2)
+	}
+	return first
+}
+
 func (p *pairer) withID(id uint64) func(func(int32) bool) {
 	return func(yield func(int32) bool) {
-		first := sort.Search(len(p.spans), func(j int) bool { return p.spans[j].ID >= id })
+		first := p.firstFrom(id)
 		for j := first; j < min(len(p.spans), first+maxHalves) && p.spans[j].ID == id; j++ {
 			if !yield(int32(j)) {
 				return

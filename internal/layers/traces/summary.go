@@ -138,7 +138,7 @@ func (m *Merge) countDoubtful(changes Changes) {
 		return
 	}
 	shown := Changes{}
-	tally := newTally(&m.set.Shapes, shown, false)
+	tally := m.newTally(shown, false)
 	tally.count(&pairer{}, m.set.distinct(m.doubtful))
 	tally.finish()
 	for w, change := range shown {

@@ -12,6 +12,7 @@ type tally struct {
 	shapes     *Shapes
 	changes    Changes
 	retracting bool
+	onlyEdges  bool
 	// These spare building and hashing a key of strings for each call, request and span.
 	edges map[edgeOfShapes]*rows
 	// served is by the window, and below it the shape.
@@ -19,9 +20,10 @@ type tally struct {
 	present []presence
 	totals  *Totals
 	window  topology.Window
-	// seen and requests are those of the trace that is being counted.
-	seen     []seenCall
-	requests requests
+	// These are of the trace that is being counted.
+	seen      []seenCall
+	anyFailed bool
+	requests  requests
 }
 
 // edgeOfShapes is small, since one is hashed for each call. A call has one of through, via and within at most.
@@ -33,9 +35,10 @@ type presence struct {
 	stats  *calls.Stats
 }
 
-func newTally(shapes *Shapes, changes Changes, retracting bool) *tally {
+func (m *Merge) newTally(changes Changes, retracting bool) *tally {
 	return &tally{
-		shapes: shapes, changes: changes, retracting: retracting, edges: map[edgeOfShapes]*rows{}, served: map[uint64]*rows{},
+		shapes: &m.set.Shapes, changes: changes, retracting: retracting, onlyEdges: m.OnlyEdges,
+		edges: map[edgeOfShapes]*rows{}, served: map[uint64]*rows{},
 	}
 }
 
@@ -47,20 +50,31 @@ func (t *tally) count(p *pairer, spans []Span) {
 	}
 	for trace := range byTrace(spans) {
 		p.relate(t.shapes, trace)
-		t.seen = t.seen[:0]
-		p.observe(t)
+		t.countTrace(p)
+	}
+}
+
+func (t *tally) countTrace(p *pairer) {
+	t.seen = t.seen[:0]
+	t.anyFailed = false
+	p.observe(t)
+	if t.anyFailed || !t.onlyEdges {
 		t.requests.find(p)
+	}
+	if t.anyFailed {
 		t.requests.judgeTries(p, t.seen)
-		for i := range t.seen {
-			t.countCall(&t.seen[i])
-		}
+	}
+	for i := range t.seen {
+		t.countCall(&t.seen[i])
+	}
+	if !t.onlyEdges {
 		for i := range t.requests.list {
 			t.countRequest(&t.requests.list[i])
 		}
-		for _, pair := range p.sidecars {
-			beside := calls.Binding{Relation: calls.Beside, Name: t.shapes.At(pair[0].Shape).Node, Service: t.shapes.At(pair[1].Shape).Node}
-			t.at(pair[0]).Calls.At(beside.Key()).Requests++
-		}
+	}
+	for _, pair := range p.sidecars {
+		beside := calls.Binding{Relation: calls.Beside, Name: t.shapes.At(pair[0].Shape).Node, Service: t.shapes.At(pair[1].Shape).Node}
+		t.at(pair[0]).Calls.At(beside.Key()).Requests++
 	}
 }
 
@@ -98,7 +112,9 @@ func (t *tally) at(span *Span) *Totals {
 func (t *tally) Unpaired(span *Span) { t.at(span).Unpaired++ }
 
 func (t *tally) Call(call Call) {
-	t.seen = append(t.seen, seenCall{Call: call, failed: call.Failed(t.shapes)})
+	failed := call.Failed(t.shapes)
+	t.anyFailed = t.anyFailed || failed
+	t.seen = append(t.seen, seenCall{Call: call, failed: failed})
 }
 
 func (t *tally) countCall(call *seenCall) {

@@ -31,9 +31,6 @@ func (t try) compare(other try) int {
 
 // judgeTries finds the retries among the calls of a trace, and what became of each request whose call failed.
 func (r *requests) judgeTries(p *pairer, seen []seenCall) {
-	if !slices.ContainsFunc(seen, func(call seenCall) bool { return call.failed }) {
-		return
-	}
 	r.tries = r.tries[:0]
 	for i := range seen {
 		call := &seen[i]

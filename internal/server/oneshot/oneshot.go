@@ -33,6 +33,8 @@ type Job struct {
 	Progress io.Writer
 	// Hops shows the physical hops in place of the resolved edges.
 	Hops, Denied, OpenInternet bool
+	// OnlyMap says that Map is the only question.
+	OnlyMap bool
 }
 
 // The store is in memory too, so large caches would only hold everything twice.
@@ -63,7 +65,8 @@ func Ask(ctx context.Context, job Job, ask Question) (records *servicemap.Record
 		return nil, err
 	}
 	p := pipeline.New(pipeline.Config{
-		Store: memory.New(), Directory: directory, Mappings: job.Mappings, OnDemand: true, OneRun: true, Memory: job.memory(), Credit: creditBytes,
+		Store: memory.New(), Directory: directory, Mappings: job.Mappings,
+		OnDemand: true, OneRun: true, OnlyEdges: job.OnlyMap, Memory: job.memory(), Credit: creditBytes,
 	})
 	if err := p.Start(ctx); err != nil {
 		return nil, err

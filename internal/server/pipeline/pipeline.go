@@ -88,10 +88,10 @@ type Config struct {
 	// OnDemand derives edges only in Settle, for a run that is asked once, at its end.
 	OnDemand bool
 	// These are as in actors.Env.
-	Blobs    blobs.Store
-	History  rollup.Policy
-	Mappings *mapping.Table
-	OneRun   bool
+	Blobs             blobs.Store
+	History           rollup.Policy
+	Mappings          *mapping.Table
+	OneRun, OnlyEdges bool
 }
 
 // Pipeline is one member's actors. Further kinds may be registered with Env.Member before Start.
@@ -109,7 +109,8 @@ func NewEnv(config Config) *actors.Env {
 		Store: config.Store, Directory: config.Directory, Progress: &actors.Progress{}, Now: config.Now,
 		Blobs:  config.Blobs,
 		Logger: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
-		Memory: cmp.Or(config.Memory, DefaultMemory), WriteRate: config.WriteRate, Mappings: config.Mappings, OneRun: config.OneRun,
+		Memory: cmp.Or(config.Memory, DefaultMemory), WriteRate: config.WriteRate, Mappings: config.Mappings,
+		OneRun: config.OneRun, OnlyEdges: config.OnlyEdges,
 	}
 	if env.Now == nil {
 		env.Now = time.Now
