@@ -89,7 +89,7 @@ func (q *inquiry) addExamples(shown []servicemap.Cause, causes []diagnosis.Cause
 			continue
 		}
 		var err error
-		shown[i].ExampleTraces, err = q.explorer().Worst(q.ctx, cause.ID, cause.When, cause.Sign != servicemap.SignSlow, examplesEach)
+		shown[i].ExampleTraces, err = q.explorer().Worst(q.ctx, cause.Witness, cause.When, cause.Failed, examplesEach)
 		if err != nil {
 			q.note("The example traces could not be read: %v.", err)
 			return

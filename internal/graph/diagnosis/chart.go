@@ -139,7 +139,8 @@ func (c *chart) grave(f *finding) bool {
 		// Some refusals are how a balancer learns that an instance has left.
 		return f.Layer != calls.Network || !f.answeredIn(f.latest)
 	case total:
-		return f.hurts() && c.outlastsAPause(f)
+		// One burst among slots that are a little slow is no lasting slowness.
+		return f.hurts() && f.lasting >= f.added()/3 && c.outlastsAPause(f)
 	case traffic:
 		return c.backlogGrows(f)
 	default:

@@ -1,6 +1,7 @@
 package diagnosis_test
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -130,12 +131,30 @@ func TestACallThatHangsWithNoSpanBlamesItsCallee(t *testing.T) {
 	}
 }
 
+func TestTheTracesOfACallThatHangsAreItsCallers(t *testing.T) {
+	cause := newShop(t, 1).run(calmFor, faults{}).run(time.Minute, faults{hung: []string{"cache"}}).diagnose().Causes[0]
+	assert.Equal(t, "cart", cause.Witness)
+	assert.False(t, cause.Failed)
+}
+
 func TestASlightSlownessDoesNotDateTheFaultThatFollowsIt(t *testing.T) {
 	s := newShop(t, 1).run(calmFor, faults{}).run(40*time.Second, faults{slow: delays{"cart": 10 * time.Millisecond}})
 	began := tracetest.Epoch().Add(s.now)
 	report := s.run(soon, incidents["a client queues for a dead cache"].faults).diagnose()
 	require.Equal(t, incidents["a client queues for a dead cache"].want, verdict(report))
 	assert.Equal(t, began, report.Causes[0].Since)
+}
+
+func TestASlightSlownessIsNoCauseBesideAGraveOneNorAfterIt(t *testing.T) {
+	judge := func(s *shop) []string {
+		return verdict(diagnosis.Diagnose(present(s.now), slices.Concat(asMetrics(s.rows()), s.rows()), inTurn))
+	}
+	busy := delays{"web": 5 * time.Millisecond, "cache": 8 * time.Millisecond}
+	grave := maps.Clone(busy)
+	maps.Copy(grave, incidents["slow for one caller"].slow)
+	s := newShop(t, 1).run(calmFor, faults{})
+	assert.Equal(t, incidents["slow for one caller"].want, judge(s.run(time.Minute, faults{slow: grave})))
+	assert.Equal(t, []string{servicemap.Normal}, judge(s.run(time.Minute, faults{slow: busy})))
 }
 
 func TestAFaultThatHasEndedHidesNoOtherAndIsNamedOnlyForItsTime(t *testing.T) {
@@ -168,6 +187,13 @@ func TestARareRouteThatFailsAgainIsANewFault(t *testing.T) {
 	assert.Equal(t, again, report.Causes[0].Since)
 }
 
+func TestARouteThatFailsIsNotItsCallersFaultThoughTheirEdgeHidesIt(t *testing.T) {
+	s := newShop(t, 1).run(calmFor, faults{failing: shares{"checkout/order": 0.4}})
+	s.run(time.Minute, faults{failing: shares{"checkout/order": 0.4, "checkout/refund": 1}})
+	assert.Equal(t, incidents["one route"].want, verdict(s.diagnose()))
+	assert.Equal(t, incidents["one route"].want, verdict(diagnosis.Diagnose(present(s.now), asMetrics(s.rows()), inTurn)))
+}
+
 func TestACauseSaysWhereAndHowMuch(t *testing.T) {
 	retried := newShop(t, 1).run(calmFor, faults{}).run(time.Minute, faults{failing: shares{"pay": 0.7}}).diagnose().Causes[0]
 	require.Len(t, retried.Retries, 1)
@@ -190,6 +216,15 @@ func TestCalmIsNormal(t *testing.T) {
 		assert.Equal(t, []string{servicemap.Normal}, verdict(s.run(time.Minute, usual).diagnose()), "its end")
 		s.run(2*time.Second, faults{slow: delays{"db": time.Second}})
 		assert.Equal(t, []string{servicemap.Normal}, verdict(s.run(5*time.Second, usual).diagnose()), "a stall")
+	}
+}
+
+func TestABurstOnABusyMachineIsNoIncident(t *testing.T) {
+	busy := faults{slow: delays{"db": 6 * time.Millisecond}}
+	s := newShop(t, 1).run(calmFor, faults{}).run(time.Minute, busy)
+	s.run(time.Second, faults{slow: delays{"db": 150 * time.Millisecond}, rush: 20})
+	for range 4 {
+		assert.Equal(t, []string{servicemap.Normal}, verdict(s.run(10*time.Second, busy).diagnose()))
 	}
 }
 

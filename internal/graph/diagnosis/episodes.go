@@ -8,7 +8,7 @@ import (
 )
 
 // mostEpisodes is how many troubled stretches are taken out of one row's normal time.
-const mostEpisodes = 8
+const mostEpisodes = 16
 
 // episode is a stretch of points whose calls lie in worse bins than normal ones do.
 type episode struct {

@@ -1,6 +1,8 @@
 package diagnosis
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
@@ -28,6 +30,8 @@ type finding struct {
 	lasted int
 	// wait is about how long the quickest of the bad calls took, in a timed aspect.
 	wait time.Duration
+	// lasting is how much longer a call takes in the other slots than the worst.
+	lasting time.Duration
 	// onlyAdded marks calls that are new, and not known to be worse than they should be.
 	onlyAdded bool
 	// fewestSteps is where the requests end that are cut short.
@@ -70,14 +74,11 @@ func (x *examiner) pick(a aspect, cells []cell) (picked *finding) {
 	episodes := x.sifter.sift(&x.series, cells)
 	for i := range episodes {
 		e := episodes[i]
-		if e.to <= x.examined {
-			continue
-		}
 		onset := onsetOf(episodes[:i], &e)
 		if a.timed() {
-			onset = x.skipSlightStart(a, &e, onset)
+			onset = x.trimSlight(a, &e, onset)
 		}
-		if e.surprise < noticeable {
+		if e.to <= x.examined || e.surprise < noticeable {
 			continue
 		}
 		f := x.describe(a, &e)
@@ -115,19 +116,24 @@ func onsetOf(earlier []episode, e *episode) int {
 }
 
 // slight is the factor by which one slowness must be less than another to be taken for noise beside it.
-const slight = 30
+const slight = 10
 
-// skipSlightStart returns where a slowness began in earnest. A busy machine may have lengthened the calls a little just
-// before, which must neither date the fault nor add to its surprise.
-func (x *examiner) skipSlightStart(a aspect, e *episode, onset int) int {
+// trimSlight keeps the part of an episode that is slow in earnest, and returns its onset. A busy machine may lengthen the
+// calls a little before and after, which must neither date the fault nor add to its surprise.
+func (x *examiner) trimSlight(a aspect, e *episode, onset int) int {
 	normal := x.sumNormal()
 	during := x.sum(e.from, e.to)
 	least := normal.mean(a) + (during.mean(a)-normal.mean(a))/slight
-	for onset < e.to-1 && x.points[onset].mean(a) < least {
+	end := e.to
+	for end > e.from+1 && x.points[end-1].mean(a) < least {
+		end--
+	}
+	for onset < end-1 && x.points[onset].mean(a) < least {
 		onset++
 	}
-	if onset > e.from {
-		e.from = onset
+	if onset > e.from || end < e.to {
+		e.from = max(e.from, onset)
+		e.to = end
 		x.sifter.measure(e)
 	}
 	return onset
@@ -154,9 +160,11 @@ func (x *examiner) describe(a aspect, e *episode) *finding {
 	if a.timed() { // a call that took several slots shows that the trouble did
 		f.wait = calls.MiddleOfSlotBin(int(e.worse))
 		f.lasted = int(f.wait / slotTime)
+		f.lasting = x.withoutWorst(a, e).mean(a) - f.normal.mean(a)
 	}
 	for i := e.from; i < e.to; i++ {
-		if x.sifter.shareIn(e, i, i+1).rate() > (f.normallyBad+f.bad/2)/2 {
+		slowEnough := !a.timed() || x.points[i].mean(a) >= f.normal.mean(a)+f.added()/4
+		if slowEnough && x.sifter.shareIn(e, i, i+1).rate() > (f.normallyBad+f.bad/2)/2 {
 			f.lasted += x.covers(i)
 		}
 	}
@@ -171,6 +179,17 @@ func (x *examiner) describe(a aspect, e *episode) *finding {
 	f.settled = x.sum(min(e.from+1, last-1), last)
 	f.latest = calls.Slots{From: x.points[min(max(e.from+1, last-2), last-1)].slot, To: x.points[last-1].slot + 1}
 	return f
+}
+
+// withoutWorst sums an episode but for the point that has lost the most time. Of one or two points it leaves out none.
+func (x *examiner) withoutWorst(a aspect, e *episode) *tally {
+	sum := x.sum(e.from, e.to)
+	if e.to-e.from > 2 {
+		worst := slices.MaxFunc(x.points[e.from:e.to], func(p, q point) int { return cmp.Compare(p.micros[a], q.micros[a]) })
+		sum.timed[a] -= worst.timed[a]
+		sum.micros[a] -= worst.micros[a]
+	}
+	return &sum
 }
 
 // covers is how many slots a point tells of: a sample of metrics holds all since the one before.
@@ -194,7 +213,7 @@ func (x *examiner) over(f *finding, e *episode) bool {
 	calm := x.sifter.calm(e, e.to, until)
 	if f.aspect.timed() { // the calls that count as bad may include many that are only a little slow
 		after := x.sum(e.to, until)
-		calm = calm || after.timed[f.aspect]*f.bad >= 2*noticeable && after.mean(f.aspect) < f.normal.mean(f.aspect)+f.added()/10
+		calm = calm || after.timed[f.aspect]*f.bad >= 2*noticeable && after.mean(f.aspect) < f.normal.mean(f.aspect)+f.added()/slight
 	}
 	return since >= calmSlots+underWay && calm || since >= max(forgotten, 2*spacing)+underWay
 }

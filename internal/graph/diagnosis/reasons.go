@@ -81,7 +81,7 @@ func (c *chart) whyFailing(f *finding) []*finding {
 
 // failedBeneath returns the failing calls of a node, if they account for its failures.
 func (c *chart) failedBeneath(f *finding) []*finding {
-	failed := c.beneath(f, failures)
+	failed := slices.Concat(c.beneath(f, failures), c.drownedBeneath(f))
 	if f.Layer == calls.Trace && !f.isEdge() {
 		// A circuit breaker fails most requests without a call.
 		fewer := slices.ContainsFunc(failed, func(call *finding) bool { return call.settled.rate() < call.normal.rate()/2 })
@@ -108,6 +108,22 @@ func (c *chart) failedBeneath(f *finding) []*finding {
 	return failed
 }
 
+// drownedBeneath returns the failing endpoints of a node's callees, where their calls are too few to show in the whole edge.
+func (c *chart) drownedBeneath(f *finding) (failed []*finding) {
+	for _, row := range c.callee(f).out {
+		shown := len(accompanying(f, []*observed{row}, failures)) > 0
+		if row.Layer != f.Layer || !row.holdsUpCaller() || shown || row.sumIn(f.when).errors < f.during.errors/2 {
+			continue
+		}
+		for _, endpoint := range accompanying(f, c.nodes[row.Callee.Name()].served, failures) {
+			if endpoint.Layer == f.Layer && endpoint.Endpoint != "" {
+				failed = append(failed, endpoint)
+			}
+		}
+	}
+	return failed
+}
+
 // sameInSpans returns what spans show of a finding from metrics. They know what each request waited for.
 func (c *chart) sameInSpans(f *finding) []*finding {
 	if f.Layer == calls.Trace {
@@ -115,7 +131,8 @@ func (c *chart) sameInSpans(f *finding) []*finding {
 	}
 	callee := c.callee(f)
 	return slices.DeleteFunc(accompanying(f, slices.Concat(callee.served, callee.in), f.aspect), func(other *finding) bool {
-		return other.Layer != calls.Trace || other.Caller != f.Caller
+		tooSlight := f.aspect == total && other.added() < f.added()/4
+		return other.Layer != calls.Trace || other.Caller != f.Caller || tooSlight
 	})
 }
 

@@ -33,6 +33,9 @@ type Cause struct {
 	Kind topology.Kind
 	// Neighbours holds the nodes at the other ends of its troubled edges.
 	Neighbours []string
+	// Witness is the node whose spans show the trouble: those that failed, or else the slowest.
+	Witness string
+	Failed  bool
 	// NewEdges holds those of its own that began within the time that was read.
 	NewEdges []NewEdge
 }
@@ -142,6 +145,7 @@ func (c *chart) present(s *suspect) Cause {
 			cause.Neighbours = topology.WithValue(topology.WithValue(cause.Neighbours, caller.Name()), callee.Name())
 		}
 	}
+	cause.Witness, cause.Failed = s.witness()
 	summary := lead.words(s.id)
 	if s.sign == servicemap.SignDown {
 		summary = "It is down: " + summary
@@ -155,6 +159,15 @@ func (c *chart) present(s *suspect) Cause {
 	}
 	cause.Symptom = servicemap.Symptom{ID: s.id, Sign: s.sign, Since: cause.When.From.Start(), Ongoing: s.ongoing, Summary: summary}
 	return cause
+}
+
+// witness is the suspect itself, unless the calls to it have left no span.
+func (s *suspect) witness() (id string, failed bool) {
+	inSpans := slices.DeleteFunc(slices.Clone(s.ends), func(f *finding) bool { return f.Layer != calls.Trace })
+	if len(inSpans) > 0 && !slices.ContainsFunc(inSpans, func(f *finding) bool { return f.aspect != ceasing }) {
+		return inSpans[0].Caller.Name(), false
+	}
+	return s.id, s.sign != servicemap.SignSlow
 }
 
 func (c *chart) newEdges(n *node) (edges []NewEdge) {
