@@ -13,6 +13,7 @@ import (
 type checkpoints struct {
 	basis
 	values map[string][]byte
+	bytes  int
 }
 
 // basis is what must stay the same for the cache to hold, besides the outline. Nobody else writes an intermediary's
@@ -38,20 +39,23 @@ func (c *checkpoints) get(ctx context.Context, store sinks.Store, at ...layout.L
 	}
 	values, err := store.Get(ctx, at[0].Namespace, layout.ID(at[0].Partition), keys...)
 	for i, value := range values {
-		c.values[string(keys[i])] = value
+		c.put(keys[i], value)
 	}
 	return values, err
 }
 
 func (c *checkpoints) note(output *messages.Output) {
 	for _, write := range slices.Concat(output.First, output.Last) {
-		c.values[string(write.Key)] = write.Value
+		c.put(write.Key, write.Value)
 	}
 }
 
-func (c *checkpoints) bytes() (bytes int) {
-	for key, value := range c.values {
-		bytes += 64 + len(key) + len(value)
+func (c *checkpoints) put(key, value []byte) {
+	const entryBytes = 64
+	before, known := c.values[string(key)]
+	if !known {
+		c.bytes += entryBytes + len(key)
 	}
-	return bytes
+	c.bytes += len(value) - len(before)
+	c.values[string(key)] = value
 }

@@ -49,8 +49,12 @@ func (c *core) Derive(ctx context.Context, work *lane.Work, emit func(*messages.
 	}
 	// Most intermediaries call no other, so each is first asked alone.
 	for _, p := range topology.Window(work.Notices[0].At.Window).Period().Around() {
+		// A period that gets its first hops later sends notices of its own.
+		hasHops := len(work.Manifest.Within(p.Range())) > 0
 		for junction := range d.changed {
-			d.next = append(d.next, d.request(p, []string{string(junction)}))
+			if request := d.request(p, []string{string(junction)}); hasHops || len(request.Windows) > 0 {
+				d.next = append(d.next, request)
+			}
 		}
 	}
 	for len(d.next) > 0 {

@@ -48,17 +48,29 @@ func (o *Origin) Derived(output *messages.Output) *messages.Derived {
 	return derived
 }
 
-// Offer gives a node its sheet, or one strip of it, unless it has it.
-func (o *Origin) Offer(node topology.Endpoint, strip int, sheet []byte) {
+// The two lowest bits of a hash in Sent say that there is one, and that its node is listed as only called.
+const (
+	hashed = 1 << iota
+	onlyCalled
+)
+
+// Offer gives a node its sheet, or one strip of it, unless it has it. calling is false if that has no link out.
+func (o *Origin) Offer(node topology.Endpoint, strip int, sheet []byte, calling bool) {
 	name := node.Node()
 	key := SentKey(name, strip)
-	hash := xxh3.Hash(sheet) | 1
+	hash := xxh3.Hash(sheet)&^onlyCalled | hashed
+	listed := string(node)
+	// A scan can reach a million addresses, which a question about the whole map should not have to ask.
+	if !calling && node.Kind() == topology.Address {
+		hash |= onlyCalled
+		listed += layout.OnlyCalled
+	}
 	before := o.Sent[key]
 	if before == hash {
 		return
 	}
-	if before == 0 {
-		o.New = append(topology.Roomy(o.New), string(node))
+	if before == 0 || before&onlyCalled > hash&onlyCalled {
+		o.New = append(topology.Roomy(o.New), listed)
 	}
 	o.Sent[key] = hash
 	o.write(node, strip, sheet)
@@ -146,7 +158,7 @@ func (s *Stored) Replace(sheets Sheets, pairs uint64) (*messages.Output, error) 
 	offered := make(map[string]bool, len(s.Sent))
 	for node, sheet := range sheets {
 		offered[node.Node()] = true
-		s.Offer(node, 0, sheet)
+		s.Offer(node, 0, sheet, true)
 	}
 	output := &messages.Output{}
 	if len(s.Sent) > len(s.before.Sheets) {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/svcmap/svcmap/actors/publish"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/flows/aggregate"
 	"github.com/svcmap/svcmap/messages"
 )
@@ -27,7 +28,7 @@ func (w *window) publish(ctx context.Context, turn *messages.Turn, change *aggre
 	}
 	for sheet := range change.Sheets() {
 		delete(unlinked, sheetID{sheet.Node.Node(), sheet.Strip})
-		origin.Offer(sheet.Node, sheet.Strip, publish.EncodeSheet(sheet.Sides))
+		origin.Offer(sheet.Node, sheet.Strip, publish.EncodeSheet(sheet.Sides), len(sheet.Sides[topology.Out].GetPeers()) > 0)
 		if len(origin.Writes) < writesAtOnce {
 			continue
 		}

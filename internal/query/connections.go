@@ -1,7 +1,6 @@
 package query
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/svcmap/svcmap/actors"
@@ -65,12 +64,12 @@ func (q *inquiry) readConnections(slots calls.Slots) (calls.Table, connectionCov
 }
 
 func (q *inquiry) askConnections(span topology.Range) (all []*messages.Connections, err error) {
-	stored, err := q.nodesOf(calls.Network, span)
+	listing, err := q.listingOf(calls.Network, span)
 	if err != nil {
 		return nil, err
 	}
 	request := &messages.GetConnections{Selection: entity.Select(span, topology.Out, dialledView|topology.Denials)}
-	err = read(q, actors.Each(slices.Collect(maps.Keys(stored)), request), func(replies []*messages.Connections) error {
+	err = read(q, actors.Each(listing.Callers, request), func(replies []*messages.Connections) error {
 		all = append(all, replies...)
 		return nil
 	})

@@ -70,7 +70,7 @@ func (l *edgeList) read(callers []string, view topology.View, wanted detail, cal
 
 // allEdges returns the edges of the whole map.
 func (q *inquiry) allEdges() (*edgeList, error) {
-	callers, err := q.active()
+	callers, err := q.callers()
 	if err != nil {
 		return nil, err
 	}

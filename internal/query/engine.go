@@ -18,7 +18,7 @@ import (
 type Engine struct {
 	env      *actors.Env
 	changes  changeHub
-	nodes    *lastFew[nodesKey, map[string]topology.Kind]
+	nodes    *lastFew[nodesKey, catalog.Listing]
 	bindings *lastFew[nodesKey, []calls.Binding]
 	names    *lastFew[namesKey, *names.Names]
 }
@@ -27,7 +27,7 @@ type Engine struct {
 func New(env *actors.Env) *Engine {
 	return &Engine{
 		env:      env,
-		nodes:    newLastFew[nodesKey](env.Caches, func(kinds map[string]topology.Kind) int { return len(kinds) }),
+		nodes:    newLastFew[nodesKey](env.Caches, func(listing catalog.Listing) int { return len(listing.Kinds) }),
 		bindings: newLastFew[nodesKey](env.Caches, func(bindings []calls.Binding) int { return len(bindings) }),
 		names:    newLastFew[namesKey](env.Caches, (*names.Names).Len),
 	}

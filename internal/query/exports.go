@@ -16,7 +16,7 @@ func (e *Engine) CallTotals(ctx context.Context, scope Scope) (edges []calls.Edg
 	if err != nil {
 		return nil, err
 	}
-	callers, err := q.active()
+	callers, err := q.callers()
 	if err != nil {
 		return nil, err
 	}

@@ -5,10 +5,14 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"iter"
 	"net/netip"
+	"slices"
 
 	"github.com/svcmap/svcmap/internal/base/spelling"
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/storage/catalog"
 )
 
 // UnknownError says that no node has an id.
@@ -25,6 +29,10 @@ func (e *UnknownError) Error() string {
 // known returns the nodes that may have had traffic in the range, and those that are described now.
 func (q *inquiry) known() (map[string]topology.Kind, error) {
 	kinds, err := q.nodes()
+	return q.withDescribed(kinds), err
+}
+
+func (q *inquiry) withDescribed(kinds map[string]topology.Kind) map[string]topology.Kind {
 	for _, service := range q.env.Directory.Inventory().Services() {
 		kinds[service.Name] = cmp.Or(service.Kind, q.names.Kind(service.Name))
 	}
@@ -33,7 +41,7 @@ func (q *inquiry) known() (map[string]topology.Kind, error) {
 			kinds[name] = topology.Service
 		}
 	}
-	return kinds, err
+	return kinds
 }
 
 // locate returns the endpoint that stands for a node, or an *UnknownError.
@@ -41,8 +49,9 @@ func (q *inquiry) locate(id string) (topology.Endpoint, error) {
 	if service := q.env.Directory.Inventory().Service(id); service != nil {
 		return endpointOf(id, cmp.Or(service.Kind, q.names.Kind(id))), nil
 	}
-	kinds, err := q.known()
-	if kind, found := kinds[id]; found || err != nil {
+	stored := slices.Values(q.names.Stored(calls.Network, []string{id}))
+	kinds, err := q.someNodes(func(catalog.Listing) iter.Seq[string] { return stored })
+	if kind, found := q.withDescribed(kinds)[id]; found || err != nil {
 		return endpointOf(id, kind), err
 	}
 	if proper := q.names.Meant(id); proper != id {
@@ -50,6 +59,9 @@ func (q *inquiry) locate(id string) (topology.Endpoint, error) {
 	}
 	if address, err := netip.ParseAddr(id); err == nil {
 		return "", &UnknownError{ID: id, Suggestions: append([]string{}, q.env.Directory.Inventory().HoldersOf(address)...)}
+	}
+	if kinds, err = q.known(); err != nil {
+		return "", err
 	}
 	return "", &UnknownError{ID: id, Suggestions: suggest(id, kinds)}
 }

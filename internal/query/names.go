@@ -2,6 +2,7 @@ package query
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"strings"
 
@@ -37,21 +38,36 @@ func (q *inquiry) nodesKey(l calls.Layer, span topology.Range) nodesKey {
 	return key
 }
 
-// nodesOf returns those of a layer that had traffic in the periods that a span touches. The map must not be changed.
-func (q *inquiry) nodesOf(l calls.Layer, span topology.Range) (map[string]topology.Kind, error) {
-	return q.engine.nodes.get(q.nodesKey(l, span), func() (map[string]topology.Kind, error) {
-		return catalog.NodesIn(q.ctx, q.env.Store, l, q.layers[l].manifest.Lists(span))
+// listingOf returns a layer's nodes that had traffic in the periods that a span touches. It must not be changed.
+func (q *inquiry) listingOf(l calls.Layer, span topology.Range) (catalog.Listing, error) {
+	return q.engine.nodes.get(q.nodesKey(l, span), func() (catalog.Listing, error) {
+		return catalog.ListingOf(q.ctx, q.env.Store, l, q.layers[l].manifest.Lists(span))
 	})
 }
 
+func (q *inquiry) nodesOf(l calls.Layer, span topology.Range) (map[string]topology.Kind, error) {
+	listing, err := q.listingOf(l, span)
+	return listing.Kinds, err
+}
+
 // nodes returns those that may have had traffic in the range, in the layers that are shown.
-func (q *inquiry) nodes() (kinds map[string]topology.Kind, err error) {
+func (q *inquiry) nodes() (map[string]topology.Kind, error) {
+	return q.someNodes(func(listing catalog.Listing) iter.Seq[string] { return maps.Keys(listing.Kinds) })
+}
+
+// someNodes is like nodes, but takes of the network layer's only those whose stored names are picked.
+func (q *inquiry) someNodes(pick func(catalog.Listing) iter.Seq[string]) (kinds map[string]topology.Kind, err error) {
 	kinds = map[string]topology.Kind{}
 	if q.layers[calls.Network].live {
-		if kinds, err = q.nodesOf(calls.Network, q.Span); err != nil && q.doWithout(calls.Network, err) {
+		var listing catalog.Listing
+		if listing, err = q.listingOf(calls.Network, q.Span); err != nil && q.doWithout(calls.Network, err) {
 			err = nil
 		}
-		kinds = maps.Clone(kinds)
+		for stored := range pick(listing) {
+			if kind, listed := listing.Kinds[stored]; listed {
+				kinds[stored] = kind
+			}
+		}
 		q.names.RenameNodes(kinds)
 	}
 	for _, l := range calls.CallLayers() {

@@ -10,12 +10,13 @@ import (
 	"github.com/svcmap/svcmap/internal/graph/properties"
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/servicemap"
+	"github.com/svcmap/svcmap/internal/storage/catalog"
 	"github.com/svcmap/svcmap/messages"
 )
 
-// active lists the nodes that may have had traffic in the range, sorted.
-func (q *inquiry) active() ([]string, error) {
-	kinds, err := q.nodes()
+// callers lists the nodes that may have called others in the range, sorted.
+func (q *inquiry) callers() ([]string, error) {
+	kinds, err := q.someNodes(func(listing catalog.Listing) iter.Seq[string] { return slices.Values(listing.Callers) })
 	return slices.Sorted(maps.Keys(kinds)), err
 }
 

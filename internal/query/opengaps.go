@@ -43,7 +43,7 @@ func (q *inquiry) openGaps(ids []string, everyNode bool, side topology.Side, vie
 	scope.Layers = []calls.Layer{calls.IPC}
 	later, err := q.engine.begin(q.ctx, scope)
 	if err == nil && everyNode {
-		ids, err = later.active()
+		ids, err = later.callers()
 	}
 	if err != nil {
 		return nil, q.unlessPartial(err)

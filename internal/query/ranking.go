@@ -60,7 +60,7 @@ func (r *ranking) read() error {
 	if filtered {
 		r.list.wanted = r.wants
 	}
-	callers, err := q.active()
+	callers, err := q.callers()
 	if err != nil {
 		return err
 	}

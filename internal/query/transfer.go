@@ -36,7 +36,7 @@ func (e *Engine) TransferCost(ctx context.Context, scope Scope, prices servicema
 
 // eachHop visits the hops with their bytes. A caller's are complete with its block, and a group's only at the end.
 func (q *inquiry) eachHop(visit func(servicemap.PricedHop)) error {
-	callers, err := q.active()
+	callers, err := q.callers()
 	if err != nil {
 		return err
 	}

@@ -87,7 +87,7 @@ func (s *usageSearch) read(span topology.Range, callers []string) (*inquiry, usa
 		maps.Copy(known, s.kinds)
 		s.kinds = known
 		if err == nil {
-			callers, err = q.active()
+			callers, err = q.callers()
 		}
 	}
 	if err != nil {

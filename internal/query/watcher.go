@@ -113,7 +113,7 @@ func (w *watcher) propertyEvents(q *inquiry) (batch Batch, err error) {
 
 // calls returns who calls whom, without the traffic.
 func (q *inquiry) calls() (traverse.Graph, error) {
-	ids, err := q.active()
+	ids, err := q.callers()
 	if err != nil {
 		return nil, err
 	}

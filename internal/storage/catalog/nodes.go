@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -24,12 +25,34 @@ func Nodes(ctx context.Context, store sinks.Store, span topology.Range) (map[str
 
 // NodesIn returns, by id, the nodes in the lists of some units.
 func NodesIn(ctx context.Context, store sinks.Store, layer calls.Layer, units []rollup.Unit) (map[string]topology.Kind, error) {
-	kinds := map[string]topology.Kind{}
+	listing, err := ListingOf(ctx, store, layer, units)
+	return listing.Kinds, err
+}
+
+// Listing is the nodes in some lists.
+type Listing struct {
+	Kinds map[string]topology.Kind
+	// Callers holds the ids of those that may have links out. They are sorted.
+	Callers []string
+}
+
+// ListingOf reads the lists of some units.
+func ListingOf(ctx context.Context, store sinks.Store, layer calls.Layer, units []rollup.Unit) (Listing, error) {
+	listing := Listing{Kinds: map[string]topology.Kind{}}
 	note := calls.NoteKind
 	if layer == calls.Network {
 		note = topology.NoteKind
 	}
-	return kinds, readLists(ctx, store, layout.Nodes, layer, units, func(node string) { note(kinds, topology.Endpoint(node)) })
+	err := readLists(ctx, store, layout.Nodes, layer, units, func(item string) {
+		node, onlyCalled := strings.CutSuffix(item, layout.OnlyCalled)
+		note(listing.Kinds, topology.Endpoint(node))
+		if !onlyCalled {
+			listing.Callers = append(listing.Callers, topology.Endpoint(node).Node())
+		}
+	})
+	slices.Sort(listing.Callers)
+	listing.Callers = slices.Clone(slices.Compact(listing.Callers))
+	return listing, err
 }
 
 // BindingsIn returns the bindings in the lists of some units. One may be there twice.

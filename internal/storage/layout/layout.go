@@ -118,6 +118,9 @@ const (
 	Bindings List = 'j'
 )
 
+// OnlyCalled follows, in a list of nodes, one whose sheet has no link out. Another item may say that it has.
+const OnlyCalled = "\x00\x00<"
+
 // At is the prefix of the entries that together are the list: a period's under its unit of hours, or a coarser unit's.
 func (l List) At(layer calls.Layer, unit rollup.Unit) Location {
 	key := number([]byte{byte(l), byte(unit.Level)}, uint32(unit.Start))
