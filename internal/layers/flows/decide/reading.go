@@ -65,7 +65,7 @@ func (r *reading) evidence(pooled bool) *evidence {
 	e.pairs = pairs.pairs
 	for i, n := range r.nodes {
 		if used[i] && n.endpoint.Kind() == topology.Address {
-			e.addresses = append(e.addresses, address{r.sender(n.hash), n.endpoint, r.seconds(times[i]), false})
+			e.addresses = append(topology.Roomy(e.addresses), address{r.sender(n.hash), n.endpoint, r.seconds(times[i]), false})
 		}
 		if relies[i] {
 			e.reliants = append(e.reliants, reliant{r.sender(n.hash), n.endpoint})
