@@ -1,10 +1,13 @@
 package source
 
 import (
+	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 	"github.com/svcmap/svcmap/internal/layers/flows/summing"
 )
 
@@ -16,6 +19,10 @@ type Intakes struct {
 	layers Layers
 	rules  summing.Rules
 	open   map[*Layer]Intake
+	// unread accounts for the lines that their layer refused.
+	unread summing.Tally
+	// lines is kept for the next input.
+	lines *bufio.Reader
 }
 
 // Intakes starts to gather inputs that are no flow logs.
@@ -23,8 +30,37 @@ func (s *Source) Intakes(rules summing.Rules) *Intakes {
 	return &Intakes{layers: s.Layers, rules: rules}
 }
 
-// Read is Intake.Read for the layer that has the format.
+// Read is Intake.Read for the layer that has the format. Where OTLP's signals are mixed, each line goes to its own.
 func (in *Intakes) Read(name, format string, content io.Reader, pause func() error) error {
+	if in.lines == nil {
+		in.lines = bufio.NewReader(nil)
+	}
+	in.lines.Reset(content)
+	defer in.lines.Reset(nil)
+	head, err := in.lines.Peek(signalHead)
+	if err != nil && !errors.Is(err, io.EOF) { // the buffer gives an error only once
+		return err
+	}
+	if !bytes.Contains(head, []byte(signalStart)) {
+		return in.read(name, format, in.lines, pause)
+	}
+	filter := &signalFilter{line: line{text: in.lines, ended: true}}
+	filter.foreign = func(head []byte) string {
+		if other := in.layers.Recognise(head); other != format {
+			return other
+		}
+		return ""
+	}
+	filter.divert = func(other string, number int64, line io.Reader) error {
+		if err := in.read(fmt.Sprint(name, ":", number), other, line, func() error { return nil }); err != nil {
+			in.unread.Skip(flow.Skip{Reason: flow.Malformed, Input: name, Line: number, Detail: err.Error()})
+		}
+		return pause()
+	}
+	return in.read(name, format, filter, pause)
+}
+
+func (in *Intakes) read(name, format string, content io.Reader, pause func() error) error {
 	layer := in.layers.of(format)
 	if layer == nil {
 		return fmt.Errorf("no layer reads the format %q", format)
@@ -48,7 +84,8 @@ func (in *Intakes) Size() (size int) {
 
 // Drain returns all that was added since the last call.
 func (in *Intakes) Drain() (all Encoded, err error) {
-	var tally summing.Tally
+	tally := in.unread
+	in.unread = summing.Tally{}
 	for _, intake := range in.open {
 		encoded, failure := intake.Drain()
 		all.Parts = append(all.Parts, encoded.Parts...)

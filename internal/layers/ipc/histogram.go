@@ -1,6 +1,7 @@
 package ipc
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -106,4 +107,10 @@ func (c *Catalog) exponential(f *family) *family {
 		c.families.put(^f.id, twin)
 	}
 	return twin.family
+}
+
+// In gives the series the unit that its metric states, in place of the one that its name implies, if that is one of time.
+func (s HistogramSeries) In(unit string) HistogramSeries {
+	s.buckets.unit = cmp.Or(mapping.SecondsIn(unit), s.buckets.unit)
+	return s
 }

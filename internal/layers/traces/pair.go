@@ -124,7 +124,7 @@ func answers(child, parent *Shape) bool {
 // maxHalves is how many spans with one id are looked at, which keeps pairing linear.
 const maxHalves = 16
 
-// parentOf never looks past a missing span.
+// parentOf looks past no missing span but the client's half of a shared one.
 func (p *pairer) parentOf(i int32) int32 {
 	span := &p.spans[i]
 	own := p.shape(i)
@@ -134,7 +134,7 @@ func (p *pairer) parentOf(i int32) int32 {
 				return j
 			}
 		}
-		if own.is(Shared) {
+		if own.is(Shared) && own.Kind != Server {
 			return none
 		}
 	}
@@ -148,6 +148,10 @@ func (p *pairer) parentOf(i int32) int32 {
 			best = j
 			bestRank = rank
 		}
+	}
+	// A shared span's parent is that of its missing half. If it is a client too, a service with no spans lay between.
+	if own.is(Shared) && best != none && p.shape(best).Kind == Client {
+		return none
 	}
 	return best
 }

@@ -49,7 +49,7 @@ func (p *pairer) adoptStrays() {
 
 func (p *pairer) stray(own, above *Shape) bool {
 	calling := above.Kind == Client || above.Kind == Producer
-	return own.Kind == Server && !own.is(Link|Follows) && !calling && !own.sameService(above)
+	return own.Kind == Server && !own.is(Link|Follows|Shared) && !calling && !own.sameService(above)
 }
 
 // adopt gives each server the first client beside it that was under way, and that names it or can mean no other.

@@ -29,7 +29,12 @@ const (
 	MaxDocument = 1 << 30
 )
 
-var otlpHead = regexp.MustCompile(`^\s*\{\s*"resource(Metrics|_metrics)"`)
+var (
+	otlpHead    = regexp.MustCompile(`^\s*\{\s*"resource(Metrics|_metrics)"`)
+	otherSignal = regexp.MustCompile(`^\s*\{\s*"resource(Spans|_spans|Logs|_logs)"`)
+
+	errOtherSignal = errors.New("these are spans or logs among metrics; write each message on a line of its own, as the Collector does")
+)
 
 // Recognise names the format of an input from its first bytes, or returns "".
 func Recognise(head []byte) string {
@@ -65,6 +70,10 @@ func File(format string, content io.Reader, limit int, into *ipc.Collector, paus
 		document, err := d.Raw()
 		if err != nil {
 			return err
+		}
+		if otherSignal.Match(document) {
+			into.Malformed(errOtherSignal)
+			return nil
 		}
 		return errors.Join(OTLP(document, true, into), pause())
 	})

@@ -41,6 +41,7 @@ func OTLP(body []byte, json bool, into *ipc.Collector) error {
 		for _, scope := range resource.ScopeMetrics {
 			for _, metric := range scope.Metrics {
 				e.name = mapping.Normal(metric.Name)
+				e.unit = metric.Unit
 				e.instrument = xxh3.HashStringSeed(e.name, xxh3.HashStringSeed(scope.GetScope().GetName(), process))
 				e.metric(metric)
 			}
@@ -52,7 +53,7 @@ func OTLP(body []byte, json bool, into *ipc.Collector) error {
 type export struct {
 	*ipc.Collector
 	resource, labels mapping.Labels
-	name             string
+	name, unit       string
 	instrument       uint64
 	histogram        ipc.Histogram
 }
@@ -111,7 +112,7 @@ func (e *export) explicit(p *metrics.HistogramDataPoint, temporality metrics.Agg
 func (e *export) addHistogram(p point, count uint64, temporality metrics.AggregationTemporality) {
 	if origin, ok := e.describe(p, temporality); ok {
 		e.histogram.Count = recorded(p, float64(count))
-		e.AddHistogram(e.ResolveHistogram(e.name, e.labels, origin), int64(p.GetTimeUnixNano()), &e.histogram)
+		e.AddHistogram(e.ResolveHistogram(e.name, e.labels, origin).In(e.unit), int64(p.GetTimeUnixNano()), &e.histogram)
 	}
 }
 

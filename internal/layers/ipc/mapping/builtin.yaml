@@ -58,6 +58,42 @@ mappings:
     host: "{authority}"
     account: []
 
+  - &hubble
+    name: hubble
+    side: caller
+    when: {reporter: client}
+    unless: {source: "reserved:.*", destination: "reserved:.*"}
+    requests: hubble_http_requests_total
+    latency: {hubble_http_request_duration_seconds: s}
+    caller: ["{source_namespace}/{source_workload}", "{source_namespace}/{source_app}", "{source_namespace}/{source_pod}", "{source}"]
+    callee:
+      - "{destination_namespace}/{destination_workload}"
+      - "{destination_namespace}/{destination_app}"
+      - "{destination_namespace}/{destination_pod}"
+      - "{destination}"
+    protocol: http
+    failed: {status: "5.."}
+    timed_out: {status: "504"}
+  - {<<: *hubble, side: callee, when: {reporter: server}}
+
+  - &ingress
+    name: ingress-nginx
+    side: caller
+    # Prometheus renames the labels that the controller's own Service has too.
+    when: {exported_service: ".+"}
+    unless: {exported_service: "-"}
+    requests: nginx_ingress_controller_requests
+    latency: {nginx_ingress_controller_request_duration_seconds: s}
+    caller: "{controller_namespace}/{controller_pod}"
+    host: ["{exported_namespace}/{exported_service}", "{namespace}/{exported_service}"]
+    protocol: http
+    failed: {status: "5.."}
+    timed_out: {status: "504"}
+  - <<: *ingress
+    when: {exported_service: ""}
+    unless: {service: "-|.*controller-metrics"}
+    host: ["{exported_namespace}/{service}", "{namespace}/{service}"]
+
   - &graph
     name: service-graph
     side: caller

@@ -130,10 +130,25 @@ func (s *side) UnmarshalYAML(node *yaml.Node) error {
 type unit float64
 
 func (u *unit) UnmarshalYAML(node *yaml.Node) error {
-	if *u = map[string]unit{"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}[word(node)]; *u == 0 {
+	if *u = unit(SecondsIn(word(node))); *u == 0 {
 		return faultAt(node, fmt.Errorf("the unit is s, ms, us or ns, not %q", node.Value))
 	}
 	return nil
+}
+
+// SecondsIn returns zero for what is no unit of time.
+func SecondsIn(unit string) float64 {
+	switch unit {
+	case "s", "seconds":
+		return 1
+	case "ms", "milliseconds":
+		return 1e-3
+	case "us", "microseconds":
+		return 1e-6
+	case "ns", "nanoseconds":
+		return 1e-9
+	}
+	return 0
 }
 
 // words is one value or a list of them.

@@ -1,4 +1,4 @@
-// Package decode reads OTLP, Zipkin v2 and Jaeger JSON into slim spans. It takes only the fields that pairing needs.
+// Package decode reads OTLP, and the JSON of Zipkin, Jaeger and X-Ray, into slim spans. It takes only the fields that pairing needs.
 package decode
 
 import (
@@ -14,12 +14,21 @@ import (
 	"github.com/svcmap/svcmap/internal/layers/traces"
 )
 
-// The formats. The three in JSON are read alike, since their keys tell them apart.
+// The formats. Those in JSON are read alike, since their keys tell them apart.
 const (
 	OTLPProtobuf = "otlp-traces-protobuf"
 	OTLPJSON     = "otlp-traces-json"
 	Zipkin       = "zipkin"
 	Jaeger       = "jaeger"
+	XRay         = "x-ray"
+)
+
+// The reasons for skipping a record, besides those of package flow.
+const (
+	// Logs is a message of OTLP's logs, which show no call.
+	Logs flow.Reason = "logs"
+	// InProgress is a segment of X-Ray that has not ended. It is sent again once it has.
+	InProgress flow.Reason = "in_progress"
 )
 
 // MaxMessage is the most bytes of one protobuf message in a file.
@@ -71,12 +80,14 @@ func Recognise(head []byte) string {
 	}
 	has := func(key string) bool { return bytes.Contains(text, []byte(`"`+key+`"`)) }
 	switch {
-	case has("resourceSpans") || has("resource_spans") || has("batches") && has("resource"):
+	case has("resourceSpans") || has("resource_spans") || has("batches") && has("resource") || has("resourceLogs") || has("resource_logs"):
 		return OTLPJSON
-	case has("traceID") && (has("spans") || has("processes")):
+	case has("traceID") && (has("spans") || has("processes") || has("operationName")):
 		return Jaeger
-	case has("traceId") && has("id") && text[0] == '[' || has("traceId") && has("localEndpoint"):
+	case has("traceId") && has("id") && text[0] == '[' || has("traceId") && (has("localEndpoint") || has("annotations")):
 		return Zipkin
+	case has("trace_id") && has("start_time") && has("id") && has("name") || has("Segments") && has("Document"):
+		return XRay
 	}
 	return ""
 }
@@ -121,6 +132,11 @@ func (d *Decoder) finish() {
 		d.Accepted++
 		d.Add(span)
 	}
+}
+
+func (d *Decoder) passOver(reason flow.Reason) {
+	d.position++
+	d.skip(flow.Skip{Reason: reason})
 }
 
 func (d *Decoder) malformed(fault error) {

@@ -126,11 +126,9 @@ func TestABadLineOrSpanLosesNoOther(t *testing.T) {
 	assert.ErrorContains(t, err, "not valid JSON")
 }
 
-func TestTimesInAnotherUnitAndZipkinV1AreNamed(t *testing.T) {
+func TestTimesInAnotherUnitAreNamed(t *testing.T) {
 	got, _ := read(strings.Replace(zipkinForm, "1767261600000001", "1767261600000001000", 1))
 	assert.Contains(t, got[0], "not in microseconds")
-	got, _ = read(strings.Replace(zipkinForm, `"debug":null`, `"binaryAnnotations":[]`, 1))
-	assert.Contains(t, got[0], "Zipkin v1")
 }
 
 func TestOtherInputsAreNotRecognised(t *testing.T) {
@@ -140,7 +138,7 @@ func TestOtherInputsAreNotRecognised(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	for _, seed := range []string{specForm, zipkinForm, jaegerForm, string(tracetest.Request(someSpans()[9:]...))} {
+	for _, seed := range []string{specForm, zipkinForm, jaegerForm, zipkin1Form, xrayForm, elasticForm, string(tracetest.Request(someSpans()[9:]...))} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, input []byte) {

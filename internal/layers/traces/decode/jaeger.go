@@ -45,6 +45,8 @@ func (d *Decoder) process(in *jx.Decoder) (process jaegerProcess, err error) {
 			return err
 		case "tags":
 			return pairs(in, &d.resource)
+		case "tag":
+			return members(in, &d.resource)
 		}
 		return in.Skip()
 	})
@@ -74,6 +76,8 @@ func (d *Decoder) jaegerSpan(in *jx.Decoder, services map[string]jaegerProcess) 
 			span.Duration, err = d.micros(in)
 		case "tags":
 			err = pairs(in, &span.Attributes)
+		case "tag":
+			err = members(in, &span.Attributes)
 		case "processID":
 			processID, err = text(in)
 		case "process":

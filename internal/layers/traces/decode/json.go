@@ -9,7 +9,8 @@ import (
 )
 
 var (
-	errNoSpans = errors.New("not OTLP, Zipkin v2 or Jaeger JSON")
+	errNoSpans = errors.New("not the JSON of OTLP, Zipkin, Jaeger or X-Ray")
+	errMetrics = errors.New("these are metrics among spans; write each message on a line of its own, as the Collector does")
 	errSyntax  = errors.New("not valid JSON")
 )
 
@@ -40,7 +41,8 @@ func (d *Decoder) document(raw []byte) error {
 		return errNoSpans
 	}
 	var trace jaegerTrace
-	zipkin := false
+	// span is the format of a document that is one span.
+	var span string
 	err := object(in, func(key []byte) (err error) {
 		switch string(key) {
 		case "spans":
@@ -48,7 +50,13 @@ func (d *Decoder) document(raw []byte) error {
 		case "processes":
 			trace.processes, err = in.Raw()
 		case "traceId":
-			zipkin = true
+			span = Zipkin
+			err = in.Skip()
+		case "spanID":
+			span = Jaeger
+			err = in.Skip()
+		case "trace_id":
+			span = XRay
 			err = in.Skip()
 		default:
 			err = d.envelope(in, key)
@@ -58,18 +66,30 @@ func (d *Decoder) document(raw []byte) error {
 	switch {
 	case err != nil:
 		return err
-	case zipkin:
+	case span == Zipkin:
 		return d.zipkin([][]byte{raw})
+	case span == Jaeger:
+		return d.jaegerSpan(jx.DecodeBytes(raw), nil)
+	case span == XRay:
+		return d.xray(raw, owner{})
 	}
 	return d.jaeger(trace)
 }
 
-// envelope reads a field that holds spans in OTLP, or in an answer of Jaeger's or Tempo's API.
+// envelope reads a field that holds spans in OTLP, or in an answer of Jaeger, Tempo, X-Ray or Elasticsearch.
 func (d *Decoder) envelope(in *jx.Decoder, key []byte) error {
 	switch string(key) {
 	case "resourceSpans", "resource_spans", "batches":
 		return array(in, func(in *jx.Decoder) error { return errors.Join(d.resourcesJSON(in), d.pause()) })
-	case "data", "result", "trace":
+	case "resourceLogs", "resource_logs":
+		d.passOver(Logs)
+	case "resourceMetrics", "resource_metrics":
+		d.malformed(errMetrics)
+	case "Document": // X-Ray's API gives each segment as a string
+		if in.Next() == jx.String {
+			return d.quoted(in)
+		}
+	case "data", "result", "trace", "Traces", "Segments", "responses", "hits", "docs", "_source":
 		if next := in.Next(); next == jx.Array || next == jx.Object {
 			return d.nested(in)
 		}
@@ -78,7 +98,19 @@ func (d *Decoder) envelope(in *jx.Decoder, key []byte) error {
 }
 
 // maxDepth is how many envelopes and lists may lie round a span.
-const maxDepth = 6
+const maxDepth = 8
+
+func (d *Decoder) quoted(in *jx.Decoder) error {
+	document, err := in.StrBytes()
+	if err != nil {
+		return err
+	}
+	if !jx.Valid(document) {
+		d.malformed(errSyntax)
+		return nil
+	}
+	return d.nested(jx.DecodeBytes(document))
+}
 
 func (d *Decoder) nested(in *jx.Decoder) error {
 	d.depth++
@@ -108,16 +140,24 @@ func (d *Decoder) list(in *jx.Decoder) error {
 	return errors.Join(err, d.zipkin(spans))
 }
 
-var errFound = errors.New("found")
-
-func isZipkinSpan(in *jx.Decoder) bool {
-	err := in.Capture(func(in *jx.Decoder) error {
+// isZipkinSpan tells one by the spelling of its trace's id. One that lacks it is taken for a damaged one.
+func isZipkinSpan(in *jx.Decoder) (found bool) {
+	_ = in.Capture(func(in *jx.Decoder) error { // a fault comes again
 		return object(in, func(key []byte) error {
-			if string(key) == "traceId" || string(key) == "id" || string(key) == "localEndpoint" {
-				return errFound
+			switch string(key) {
+			case "traceId", "localEndpoint":
+				found = true
+				return errDecided
+			case "trace_id":
+				found = false
+				return errDecided
+			case "id":
+				found = true
 			}
 			return in.Skip()
 		})
 	})
-	return errors.Is(err, errFound)
+	return found
 }
+
+var errDecided = errors.New("decided")

@@ -63,30 +63,34 @@ func (d *Decoder) integer(in *jx.Decoder) (uint64, error) {
 	return 0, nil
 }
 
-// identifier reads an id of up to size bytes. Hexadecimal may lack its leading zeros. As it is also valid base64, the
-// length decides: base64 of 8 or 16 bytes ends in padding, or has letters beyond f.
 func (d *Decoder) identifier(in *jx.Decoder, size int) (traces.TraceID, error) {
 	written, err := text(in)
+	return d.parseID(written, size), err
+}
+
+// parseID reads an id of up to size bytes. Hexadecimal may lack its leading zeros. As it is also valid base64, the
+// length decides: base64 of 8 or 16 bytes ends in padding, or has letters beyond f.
+func (d *Decoder) parseID(written []byte, size int) traces.TraceID {
 	var raw [18]byte
-	if err != nil || len(written) == 0 {
-		return traces.TraceID{}, err
+	if len(written) == 0 {
+		return traces.TraceID{}
 	}
 	if len(written) <= 2*size {
 		digits := [32]byte([]byte("00000000000000000000000000000000"))
 		copy(digits[len(digits)-len(written):], written)
 		if _, err := hex.Decode(raw[:], digits[:]); err == nil {
-			return traceID(raw[:16]), nil
+			return traceID(raw[:16])
 		}
 	}
 	if bare := bytes.TrimRight(written, "="); len(bare) == 11 || len(bare) == 22 && size == 16 {
 		for _, encoding := range [...]*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
 			if n, err := encoding.Decode(raw[:], bare); err == nil {
-				return traceID(raw[:n]), nil
+				return traceID(raw[:n])
 			}
 		}
 	}
 	d.fault = fmt.Errorf("%.40q is not an id of %d bytes", written, size)
-	return traces.TraceID{}, nil
+	return traces.TraceID{}
 }
 
 func (d *Decoder) traceID(in *jx.Decoder) (traces.TraceID, error) { return d.identifier(in, 16) }
@@ -119,6 +123,18 @@ func pairs(in *jx.Decoder, into *traces.Attributes) error {
 		if value != nil {
 			into.Set(traces.AttributeOf(key), value)
 		}
+		return err
+	})
+}
+
+// members reads attributes that are an object's fields. Jaeger writes @ for each dot in those of Elasticsearch.
+func members(in *jx.Decoder, into *traces.Attributes) error {
+	return object(in, func(key []byte) error {
+		if bytes.IndexByte(key, '@') >= 0 {
+			key = bytes.ReplaceAll(key, []byte("@"), []byte("."))
+		}
+		value, err := text(in)
+		into.Set(traces.AttributeOf(key), value)
 		return err
 	})
 }

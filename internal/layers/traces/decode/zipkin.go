@@ -1,36 +1,41 @@
 package decode
 
 import (
-	"errors"
-
 	"github.com/go-faster/jx"
 
 	"github.com/svcmap/svcmap/internal/layers/traces"
 )
 
-var errZipkinV1 = errors.New("this is a Zipkin v1 span; send v2")
+// zipkinSide is a span of v2, or one side of a span of v1.
+type zipkinSide struct {
+	raw []byte
+	nth int
+}
 
 // zipkin reads one list of spans. A span with no time, as a late part of another is, takes that of the list's first
 // span in its trace.
 func (d *Decoder) zipkin(spans [][]byte) error {
 	earliest := map[traces.TraceID]int64{}
-	var untimed [][]byte
+	var untimed []zipkinSide
 	for _, raw := range spans {
-		if err := d.zipkinSpan(raw); err != nil {
-			return err
+		for nth, sides := 0, 1; nth < sides; nth++ {
+			var err error
+			if sides, err = d.zipkinSpan(zipkinSide{raw, nth}); err != nil {
+				return err
+			}
+			span := &d.draft
+			if span.Start == 0 {
+				untimed = append(untimed, zipkinSide{raw, nth})
+				continue
+			}
+			if known, seen := earliest[span.Trace]; !seen || span.Start < known {
+				earliest[span.Trace] = span.Start
+			}
+			d.finish()
 		}
-		span := &d.draft
-		if span.Start == 0 {
-			untimed = append(untimed, raw)
-			continue
-		}
-		if known, seen := earliest[span.Trace]; !seen || span.Start < known {
-			earliest[span.Trace] = span.Start
-		}
-		d.finish()
 	}
-	for _, raw := range untimed {
-		if err := d.zipkinSpan(raw); err != nil {
+	for _, side := range untimed {
+		if _, err := d.zipkinSpan(side); err != nil {
 			return err
 		}
 		d.draft.Start = earliest[d.draft.Trace]
@@ -39,12 +44,14 @@ func (d *Decoder) zipkin(spans [][]byte) error {
 	return nil
 }
 
-func (d *Decoder) zipkinSpan(raw []byte) error {
+// zipkinSpan fills the draft, and returns how many sides the span has.
+func (d *Decoder) zipkinSpan(side zipkinSide) (sides int, err error) {
 	span := d.begin()
-	in := jx.DecodeBytes(raw)
+	in := jx.DecodeBytes(side.raw)
 	span.Service = nil
 	var shared bool
-	err := object(in, func(key []byte) (err error) {
+	var events, tags []byte
+	err = object(in, func(key []byte) (err error) {
 		var value []byte
 		switch string(key) {
 		case "traceId":
@@ -74,26 +81,30 @@ func (d *Decoder) zipkinSpan(raw []byte) error {
 			span.Set(traces.RemoteService, value)
 			span.Set(traces.RemoteAddress, address)
 		case "tags":
-			err = object(in, func(key []byte) error {
-				value, err := text(in)
-				span.Set(traces.AttributeOf(key), value)
-				return err
-			})
+			err = members(in, &span.Attributes)
+		case "annotations":
+			events, err = in.Raw()
 		case "binaryAnnotations":
-			d.fault = errZipkinV1
-			err = in.Skip()
+			tags, err = in.Raw()
 		default:
 			err = in.Skip()
 		}
 		return err
 	})
-	span.Setting.Read(&span.Attributes) // a resource's attributes come as tags
 	if shared && (span.Kind == traces.Server || span.Kind == traces.Unspecified) {
-		// Several servers may answer one client, and only their times tell them apart.
 		span.Flags = traces.Shared
+	}
+	if err == nil && span.Service == nil && span.Kind == traces.Unspecified { // v1 has both only in its annotations
+		var all []annotation
+		all, err = d.annotations(events, tags)
+		sides = d.takeSide(all, side.nth)
+	}
+	span.Setting.Read(&span.Attributes) // a resource's attributes come as tags
+	if span.Flags == traces.Shared {
+		// Several servers may answer one client, and only their times tell them apart.
 		span.Instance = uint32(span.Start)
 	}
-	return err
+	return sides, err
 }
 
 func endpoint(in *jx.Decoder) (service, address, port []byte, err error) {
