@@ -16,6 +16,7 @@ import (
 	"github.com/svcmap/svcmap/internal/feeds/follow"
 	httpfeed "github.com/svcmap/svcmap/internal/feeds/http"
 	"github.com/svcmap/svcmap/internal/feeds/upload"
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers"
 	"github.com/svcmap/svcmap/internal/render"
 )
@@ -105,7 +106,7 @@ func (f *ingestFlags) send(ctx context.Context, sender *upload.Sender, files []r
 		return fmt.Errorf("%w; run it again to go on", err)
 	case len(report.Failures) > 0:
 		return fmt.Errorf("%d of %d inputs failed", len(report.Failures), len(files))
-	case records.Read == 0 && report.Known == 0:
+	case records.Read == records.Skipped[string(flow.StrayFile)] && report.Known == 0:
 		return errors.New("the input holds no usable record")
 	}
 	return nil

@@ -67,8 +67,13 @@ func writeRecords(p printer, records *servicemap.Records) {
 		}
 		p.printf("  %s: %s\n", place, Text(problem.Detail))
 	}
-	if shown, all := uint64(len(records.Problems)), records.Skipped[string(flow.Malformed)]; shown > 0 && all > shown {
-		p.printf("  and %s more malformed\n", Count(all-shown))
+	strays := records.Skipped[string(flow.StrayFile)]
+	what := "malformed"
+	if strays > 0 {
+		what = "malformed or stray"
+	}
+	if shown, all := uint64(len(records.Problems)), records.Skipped[string(flow.Malformed)]+strays; shown > 0 && all > shown {
+		p.printf("  and %s more %s\n", Count(all-shown), what)
 	}
 }
 

@@ -64,6 +64,10 @@ func (s *Sender) Send(ctx context.Context, files []readers.File) (Report, error)
 			all.Add(t.report.Records())
 			all.Known += t.report.Known
 			all.Waiting = all.Waiting.With(t.report.Waiting...)
+			if skip, stray := file.Stray(err); stray {
+				all.Skip(skip)
+				return nil
+			}
 			if err == nil {
 				err = t.nothingCounted()
 			}

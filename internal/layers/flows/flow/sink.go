@@ -14,6 +14,10 @@ const (
 	Duplicate Reason = "duplicate"
 	// NotTraffic is a record that is not about two IP addresses, such as a status report or ARP.
 	NotTraffic Reason = "not_traffic"
+	// LateClose is a FIN or a reset that was dropped after its connection had ended. It is no attempt to connect.
+	LateClose Reason = "late_close"
+	// StrayFile is a file in a folder that is in no known format.
+	StrayFile Reason = "stray_file"
 	// NoTime, TooOld and Future are judged by the source, not by readers.
 	NoTime Reason = "no_time"
 	TooOld Reason = "too_old"

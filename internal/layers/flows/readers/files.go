@@ -1,12 +1,15 @@
 package readers
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 )
 
 // Stdin is the path, and the name, of standard input.
@@ -17,6 +20,16 @@ type File struct {
 	Name string
 	// Size is in bytes as stored, and 0 for a pipe.
 	Size int64
+	// InFolder is set if it was not asked for by name.
+	InFolder bool
+}
+
+// Stray returns the account of a file that only lies among the inputs, if the error in reading it says so.
+func (f File) Stray(err error) (skip flow.Skip, stray bool) {
+	if !f.InFolder || !errors.Is(err, errUnrelated) {
+		return skip, false
+	}
+	return flow.Skip{Reason: flow.StrayFile, Input: f.Name, Detail: "passed over: " + strings.TrimPrefix(err.Error(), f.Name+": ")}, true
 }
 
 // Open opens the file. Closing standard input does nothing.
@@ -61,7 +74,7 @@ func (l *fileList) addPath(path string) error {
 	if info.IsDir() {
 		return l.addFolder(path)
 	}
-	l.addFile(path, info)
+	l.addFile(path, info, false)
 	return nil
 }
 
@@ -87,16 +100,16 @@ func (l *fileList) addEntry(path string, entry fs.DirEntry) error {
 	}
 	info, err := os.Stat(path)
 	if err == nil && info.Mode().IsRegular() {
-		l.addFile(path, info)
+		l.addFile(path, info, true)
 	}
 	return err
 }
 
-func (l *fileList) addFile(path string, info fs.FileInfo) {
+func (l *fileList) addFile(path string, info fs.FileInfo, inFolder bool) {
 	key := fileKey{info.Size(), info.ModTime().UnixNano()}
 	if !slices.ContainsFunc(l.seen[key], func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
 		l.seen[key] = append(l.seen[key], info)
-		l.files = append(l.files, File{Name: path, Size: info.Size()})
+		l.files = append(l.files, File{Name: path, Size: info.Size(), InFolder: inFolder})
 	}
 }
 

@@ -18,7 +18,6 @@ import (
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/hubble"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/native"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/netflow"
-	"github.com/svcmap/svcmap/internal/layers/flows/readers/row"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/zeek"
 )
 
@@ -139,7 +138,7 @@ func recognise(formats []format.Format, data []byte, scratch *format.Batch) (for
 	if advice != nil {
 		return format.Reading{}, advice
 	}
-	return format.Reading{}, fmt.Errorf("%w: it starts with %s, which is none of %s", ErrUnknownFormat, row.Quote(head), names(formats))
+	return format.Reading{}, refusal(head, names(formats))
 }
 
 // recogniseFirstObject spares a message of many JSON lines from being searched by each format that it is not in.

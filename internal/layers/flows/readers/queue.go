@@ -93,7 +93,7 @@ func (w *Worker) take(ctx context.Context, s *stream) (flow.Chunk, error) {
 		defer s.mutex.Unlock()
 		return nil, s.err
 	}
-	if part, _ := next.(*chunk); !w.helping || !part.decompressed {
+	if part, _ := next.(*chunk); !w.helping || part == nil || !part.decompressed {
 		s.mutex.Unlock()
 		return next, nil
 	}
@@ -153,8 +153,21 @@ func (q *Queue) split(file File, yield func(flow.Chunk) error) error {
 		return err
 	}
 	defer func() { _ = content.Close() }()
-	if q.progress == nil {
-		return Split(file.Name, content, q.options, yield)
+	var from io.Reader = content
+	if q.progress != nil {
+		from = io.TeeReader(content, q.progress)
 	}
-	return Split(file.Name, io.TeeReader(content, q.progress), q.options, yield)
+	err = Split(file.Name, from, q.options, yield)
+	if skip, stray := file.Stray(err); stray {
+		return yield(skipped(skip))
+	}
+	return err
+}
+
+// skipped is a chunk that holds no record.
+type skipped flow.Skip
+
+func (s skipped) Decode(sink flow.Sink) error {
+	sink.Skip(flow.Skip(s))
+	return nil
 }

@@ -16,14 +16,14 @@ const shownProblems = 5
 type Tally struct {
 	Accepted uint64
 	Skipped  map[string]uint64
-	// Problems holds the first few malformed records, by input and line.
+	// Problems holds the first few malformed records and stray files, by input and line.
 	Problems []servicemap.Problem
 }
 
 // Skip accounts for a record that was not accepted.
 func (t *Tally) Skip(skip flow.Skip) {
 	t.count(string(skip.Reason), 1)
-	if skip.Reason == flow.Malformed {
+	if skip.Reason == flow.Malformed || skip.Reason == flow.StrayFile {
 		t.show(servicemap.Problem{Input: skip.Input, Line: skip.Line, Detail: skip.Detail})
 	}
 }

@@ -3,6 +3,7 @@ package aws
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/format"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/objects"
@@ -11,6 +12,9 @@ import (
 )
 
 var eventKeys = row.NewKeys("timestamp", "message")
+
+// flowLogWords tells flow logs in an unknown layout from the many other logs that have a message.
+var flowLogWords = regexp.MustCompile(`\b(eni-|tgw-|ACCEPT\b|REJECT\b)|(\d+\.){3}\d+ (\d+\.){3}\d+`)
 
 // event is a CloudWatch log event, whose message is a line of a flow log.
 type event struct {
@@ -22,6 +26,10 @@ type event struct {
 func (e event) Map(out *format.Batch) {
 	r := &out.Row
 	logged := r.Time(e.timestamp)
+	if r.Failed() { // as when a spreadsheet has rounded it; the message has its own start
+		logged = 0
+		r.Forgive()
+	}
 	message := bytes.TrimSpace(r.Cell(e.message))
 	if len(message) == 0 {
 		r.Fail(e.message, "a flow log record")
@@ -59,6 +67,9 @@ func (c CloudWatch) Recognise(head []byte, scratch *format.Batch) (format.Readin
 		return format.Reading{}, format.ErrUnknown
 	}
 	if fault, ok := scratch.Try(c.parser, head); !ok && fault != "" {
+		if !flowLogWords.Match(head) {
+			return format.Reading{}, format.ErrUnknown
+		}
 		return format.Reading{}, fmt.Errorf("%w: CloudWatch events: %s (%s)", format.ErrUnknown, c.advice, fault)
 	}
 	return format.Reading{Parser: c.parser}, nil

@@ -114,6 +114,10 @@ func (m *mapping) Map(out *format.Batch) {
 	if m.hasCustom {
 		m.custom.add(record, out)
 	}
+	if record.Denied && record.Protocol == flow.TCP && format.OnlyCloses(r.Uint(m.custom.flags, math.MaxUint16)) {
+		out.SkipRow(flow.LateClose, record.Start)
+		return
+	}
 	if m.status == 0 && !record.Src.IsValid() && !record.Dst.IsValid() && string(r.Cell(m.src)) == "-" {
 		skip(out, statusNoData, record.Start) // how an idle interface looks in a layout without log-status
 		return

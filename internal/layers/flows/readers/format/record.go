@@ -42,6 +42,12 @@ func OpenerByFlags(flags uint64) flow.End {
 	}
 }
 
+// OnlyCloses reports whether TCP flags end a connection and open none. A filter that has forgotten the connection drops them.
+func OnlyCloses(flags uint64) bool {
+	const fin, rst = 1, 4
+	return flags&SYN == 0 && flags&(fin|rst) != 0
+}
+
 // Believe sets the opener that a connection tracker claims, unless the ports speak against it. A tracker that has lost a
 // connection, or meets it half-way, takes the next packet for the first, and so a reply for a call to an ephemeral port.
 func Believe(record *flow.Record, claimed flow.End) {
