@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"iter"
+	"maps"
 	"net/netip"
 	"slices"
 

@@ -1,5 +1,5 @@
-// Package names_test checks that one service is one node, on small inputs that once gave a wrong map.
-package names_test
+// Package reports_test checks small inputs that once gave a wrong map: one service is one node, and no record is lost.
+package reports_test
 
 import (
 	"encoding/json"
@@ -19,16 +19,20 @@ import (
 	"github.com/svcmap/svcmap/test/harness"
 )
 
+const wholeMap = "/v1/graph?from=2026-01-01T00:00:00Z&to=2027-01-03T00:00:00Z"
+
 type object = map[string]any
 
 // answer is a map as JSON, or what a case expects of one. Its labels are model-labelled.
 type answer struct {
 	Edges []object
 	Nodes json.RawMessage
+	// Denied is a list in a map, and its length in a case.
+	Denied any
 }
 
-func eachCase(t *testing.T, run func(t *testing.T, inputs, flags []string) string) {
-	folders, _ := filepath.Glob("testdata/name-*")
+func eachCase(t *testing.T, kinds string, run func(t *testing.T, inputs, flags []string) string) {
+	folders, _ := filepath.Glob("testdata/" + kinds)
 	require.NotEmpty(t, folders)
 	for _, folder := range folders {
 		t.Run(filepath.Base(folder), func(t *testing.T) {
@@ -54,6 +58,9 @@ func check(t *testing.T, expected, shown string) {
 	for _, edge := range want.Edges {
 		assert.True(t, slices.ContainsFunc(got.Edges, func(e object) bool { return fits(edge, e) }), "%v is not in %s", edge, shown)
 	}
+	if denials, listed := got.Denied.([]any); listed && want.Denied != nil {
+		assert.EqualValues(t, want.Denied, len(denials), shown)
+	}
 	var wanted map[string]object
 	var nodes []object
 	require.NoError(t, json.Unmarshal(got.Nodes, &nodes))
@@ -77,16 +84,23 @@ func fits(want, got object) bool {
 			if !regexp.MustCompile(fmt.Sprintf("^(?:%s)$", value)).MatchString(fmt.Sprint(at)) {
 				return false
 			}
-		} else if fmt.Sprint(at) != fmt.Sprint(value) {
+		} else if !within(at, value) && fmt.Sprint(at) != fmt.Sprint(value) {
 			return false
 		}
 	}
 	return true
 }
 
+// within reports whether a case gives a range, and a number lies in it.
+func within(got, want any) bool {
+	number, isNumber := got.(float64)
+	bounds, _ := want.([]any)
+	return isNumber && len(bounds) == 2 && bounds[0].(float64) <= number && number <= bounds[1].(float64)
+}
+
 func TestEachCaseThroughMap(t *testing.T) {
-	eachCase(t, func(t *testing.T, inputs, flags []string) string {
-		result := harness.Run(t, slices.Concat([]string{"map", "--format=json"}, flags, inputs)...)
+	eachCase(t, "*", func(t *testing.T, inputs, flags []string) string {
+		result := harness.Run(t, slices.Concat([]string{"map", "--format=json", "--denied", filepath.Dir(inputs[0])}, flags)...)
 		require.Zero(t, result.Status, result.Stderr)
 		return result.Stdout
 	})
@@ -95,7 +109,7 @@ func TestEachCaseThroughMap(t *testing.T) {
 func TestEachCaseThroughAServerInAnyOrder(t *testing.T) {
 	for seed := range uint64(3) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			eachCase(t, func(t *testing.T, inputs, flags []string) string {
+			eachCase(t, "name-*", func(t *testing.T, inputs, flags []string) string {
 				server := harness.Serve(t, append(flags, "--retention=forever")...)
 				var bodies []string
 				for _, input := range inputs {
@@ -105,9 +119,35 @@ func TestEachCaseThroughAServerInAnyOrder(t *testing.T) {
 				for _, body := range bodies {
 					server.OK(http.MethodPost, "/v1/ingest?wait=true", []byte(body))
 				}
-				return server.OK(http.MethodGet, "/v1/graph?from=2026-01-01T00:00:00Z&to=2027-01-03T00:00:00Z", nil)
+				return server.OK(http.MethodGet, wholeMap, nil)
 			})
 		})
+	}
+}
+
+// A server takes a first sample for a baseline, so the cases of one scrape, or one cumulative point, are left to the test of map.
+func TestFilesThroughIngest(t *testing.T) {
+	for _, kinds := range []string{"flow-*", "file-zipkin-*", "file-stray-*", "file-rounded-*", "file-no-*", "source-e*", "source-x*"} {
+		eachCase(t, kinds, func(t *testing.T, inputs, flags []string) string {
+			server := harness.Serve(t, append(flags, "--retention=forever")...)
+			result := harness.Run(t, "ingest", "--server", server.URL, filepath.Dir(inputs[0]))
+			require.Zero(t, result.Status, result.Stderr)
+			return server.OK(http.MethodGet, wholeMap, nil)
+		})
+	}
+}
+
+func TestMixedSignalsAreAllCountedInAnyOrder(t *testing.T) {
+	lines := pieces(t, "testdata/file-mixed-signals/input/in.jsonl", false)
+	lines = slices.Collect(strings.Lines(lines[0]))
+	logs := `{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"body":{"stringValue":"` + strings.Repeat("x", 40_000) + `"}}]}]}]}` + "\n"
+	lines = append(lines, logs, `{"resourceMetrics":[{"resource":`+"\n")
+	for seed := range uint64(12) {
+		damaged := len(lines) - 1
+		rand.New(rand.NewPCG(seed, 0)).Shuffle(damaged, func(i, j int) { lines[i], lines[j] = lines[j], lines[i] })
+		result := harness.Run(t, "map", harness.File(t, "in.jsonl", strings.Join(lines, "")))
+		assert.Contains(t, result.Stderr, "2 edges", seed)
+		assert.Regexp(t, `4 accepted, \d skipped \(\d logs, 1 malformed\)`, result.Stderr, seed)
 	}
 }
 

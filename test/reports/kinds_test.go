@@ -1,4 +1,4 @@
-package names_test
+package reports_test
 
 import (
 	"encoding/json"

@@ -16,11 +16,11 @@ func Links(flows []topology.Flow, totals *messages.Sums, decisions *Decisions) [
 	for _, endpoint := range totals.Endpoints {
 		l.endpoints = append(l.endpoints, topology.Endpoint(endpoint))
 	}
+	l.endpoints = append(l.endpoints, topology.WholeInternet)
 	l.nodes = make([]uint64, len(l.endpoints))
 	for i, endpoint := range l.endpoints {
 		l.nodes[i] = BareHash(endpoint)
 	}
-	l.endpoints = append(l.endpoints, topology.WholeInternet)
 	l.kinds = make([]topology.Kind, len(l.endpoints))
 	for i, endpoint := range l.endpoints {
 		if decisions.gateways[endpoint.Name()] {
@@ -55,8 +55,10 @@ func Links(flows []topology.Flow, totals *messages.Sums, decisions *Decisions) [
 	if len(oriented.Rows) > cap(flows)-len(flows) {
 		flows = slices.Grow(flows, len(oriented.Rows)*9/8)
 	}
+	blocked := l.findBlocked(oriented.Rows)
 	for i := range oriented.Rows {
-		if row := &oriented.Rows[i]; !strings.HasPrefix(string(l.endpoints[row.Caller][1:]), topology.Reported) {
+		row := &oriented.Rows[i]
+		if !strings.HasPrefix(string(l.endpoints[row.Caller][1:]), topology.Reported) && !l.neverOpened(row, blocked) {
 			flows = l.appendFlows(flows, row, l.spreadOf(i))
 		}
 	}

@@ -178,17 +178,13 @@ func (j *Junction) newEntrance(out []Leg, leadsTo func(Leg) bool) *entrance {
 	return e
 }
 
-// unclaimed returns the legs out that no declared route explains, or all of them where each has a route.
+// unclaimed returns the legs out that no declared route explains. If there are none, the other listeners are the junction's own.
 func (j *Junction) unclaimed(out []Leg) []Leg {
 	claimed := map[string]bool{}
 	for _, backend := range j.Routes {
 		claimed[backend.Node()] = true
 	}
-	rest := slices.DeleteFunc(slices.Clone(out), func(leg Leg) bool { return claimed[leg.Peer.Node()] })
-	if len(rest) == 0 {
-		return out
-	}
-	return rest
+	return slices.DeleteFunc(slices.Clone(out), func(leg Leg) bool { return claimed[leg.Peer.Node()] })
 }
 
 // backends counts the nodes that the entrance leads to.
