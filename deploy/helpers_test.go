@@ -37,11 +37,17 @@ func read(t *testing.T, path string) string {
 
 // manifest is as much of a Kubernetes object as the tests look at.
 type manifest struct {
-	Kind string
-	Spec struct {
+	Kind     string
+	Metadata struct {
+		Name        string
+		Annotations map[string]string
+	}
+	Subjects []struct{ Name string }
+	Spec     struct {
 		Replicas *int
 		Template struct {
 			Spec struct {
+				Account    string `yaml:"serviceAccountName"`
 				Containers []container
 				Volumes    []struct{ Name string }
 			}

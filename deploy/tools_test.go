@@ -32,6 +32,20 @@ func TestTheChartLeavesReplicasToTheAutoscaler(t *testing.T) {
 	assert.Equal(t, new(5), fixed["Deployment"].Spec.Replicas)
 }
 
+func TestTheChartTakesAnAccount(t *testing.T) {
+	assert.NotContains(t, render(t), "ServiceAccount")
+
+	made := render(t, "--set=serviceAccount.name=maps,serviceAccount.annotations.role=reader")
+	assert.Equal(t, "maps", made["ServiceAccount"].Metadata.Name)
+	assert.Equal(t, map[string]string{"role": "reader"}, made["ServiceAccount"].Metadata.Annotations)
+	assert.Equal(t, "maps", made["Deployment"].Spec.Template.Spec.Account)
+
+	given := render(t, "--set=serviceAccount.name=maps,serviceAccount.create=false,inventory.kubernetes=true")
+	assert.NotContains(t, given, "ServiceAccount")
+	assert.Equal(t, "maps", given["Deployment"].Spec.Template.Spec.Account)
+	assert.Equal(t, "maps", given["ClusterRoleBinding"].Subjects[0].Name)
+}
+
 func TestTheChartMountsEveryFileThatItNames(t *testing.T) {
 	objects := render(t, everyValue)
 	for _, kind := range []string{"Deployment", "DaemonSet"} {

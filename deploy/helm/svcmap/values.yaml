@@ -39,6 +39,13 @@ inventory:
   configMap: ""
   files: [inventory.csv]
 
+# The members' account. It is made if they watch Kubernetes or it has annotations, such as an AWS role's.
+serviceAccount:
+  # With a name and create off, it is one that you made.
+  create: true
+  name: ""
+  annotations: {}
+
 # Further flags of `svcmap serve`, variables, and volumes (for an inventory too large for a ConfigMap, say).
 extraArgs: []
 extraEnv: []

@@ -21,6 +21,9 @@ func Kafka(topic kafka.Topic, dialled Dialled, logger *slog.Logger) (Destination
 	if err != nil {
 		return nil, err
 	}
+	if topic.Uncompressed {
+		options = append(options, kgo.ProducerBatchCompression(kgo.NoCompression()))
+	}
 	// The producer is idempotent, and never gives up on a message that may have arrived, so that none is written twice.
 	producer, err := kgo.NewClient(append(options,
 		kgo.DefaultProduceTopic(topic.Name), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()), kgo.ProducerLinger(0),

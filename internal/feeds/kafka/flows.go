@@ -47,7 +47,7 @@ func (f *flows) begin() {
 
 func (f *flows) add(message []byte) outcome {
 	f.outcome = outcome{}
-	if err := f.decoder.Decode("message", message, f); err != nil {
+	if err := f.decoder.Decode("message", unframed(message), f); err != nil {
 		f.outcome.fault = err
 	}
 	return f.outcome

@@ -32,8 +32,10 @@ type Topic struct {
 	SessionTimeout time.Duration
 	// Readers is how many goroutines share a member's partitions. Zero means one for every two cores, memory permitting.
 	Readers int
-	TLS     TLS
-	SASL    SASL
+	// Uncompressed is for a producer whose broker takes no Snappy, as Event Hubs does not.
+	Uncompressed bool
+	TLS          TLS
+	SASL         SASL
 }
 
 // Feed names the topic's records in metrics and in gaps in collection.
@@ -135,6 +137,10 @@ func (t *Topic) setters() map[string]func(string) error {
 		"readers": func(value string) (err error) {
 			t.Readers, err = strconv.Atoi(value)
 			return expect(err == nil && t.Readers > 0, "a number above 0")
+		},
+		"compression": func(value string) error {
+			t.Uncompressed = strings.EqualFold(value, "none")
+			return expect(t.Uncompressed || strings.EqualFold(value, "snappy"), "snappy or none")
 		},
 		"tls": func(value string) (err error) {
 			t.TLS.Enabled, err = strconv.ParseBool(value)

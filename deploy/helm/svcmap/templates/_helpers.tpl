@@ -68,3 +68,15 @@ labels:
 - {{ quote . }}
 {{- end }}
 {{- end -}}
+
+{{- /* Empty if the members need no account of their own. */}}
+{{- define "svcmap.account" -}}
+{{- $account := .Values.serviceAccount }}
+{{- if and (not $account.create) (not $account.name) .Values.inventory.kubernetes }}
+{{- fail "inventory.kubernetes needs serviceAccount.name or serviceAccount.create" }}
+{{- else if $account.name }}
+{{- $account.name }}
+{{- else if and $account.create (or .Values.inventory.kubernetes $account.annotations) }}
+{{- include "svcmap.name" . }}
+{{- end }}
+{{- end }}

@@ -20,8 +20,8 @@ spec:
       annotations: {{ toJson .Values.podAnnotations }}
     spec:
       automountServiceAccountToken: {{ .Values.inventory.kubernetes }}
-      {{- if .Values.inventory.kubernetes }}
-      serviceAccountName: {{ include "svcmap.name" . }}
+      {{- with include "svcmap.account" . }}
+      serviceAccountName: {{ quote . }}
       {{- end }}
       # The links of a Service called svcmap would be variables that svcmap may read as flags.
       enableServiceLinks: false

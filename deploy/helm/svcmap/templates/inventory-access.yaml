@@ -1,10 +1,5 @@
 {{- if .Values.inventory.kubernetes }}
 {{- $role := printf "%s-%s" .Release.Namespace (include "svcmap.name" .) }}
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  {{- include "svcmap.metadata" . | nindent 2 }}
----
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -19,5 +14,5 @@ metadata:
   name: {{ $role }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $role }} }
 subjects:
-  - {kind: ServiceAccount, name: {{ include "svcmap.name" . }}, namespace: {{ quote .Release.Namespace }} }
+  - {kind: ServiceAccount, name: {{ include "svcmap.account" . | quote }}, namespace: {{ quote .Release.Namespace }} }
 {{- end }}

@@ -39,7 +39,7 @@ var (
 // Recognise names the format of an input from its first bytes, or returns "".
 func Recognise(head []byte) string {
 	switch {
-	case otlpHead.Match(head):
+	case otlpHead.Match(head), isOTLPProtobuf(head):
 		return OTLPFormat
 	case isQuery(head):
 		return QueryFormat

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 
 	"github.com/zeebo/xxh3"
@@ -12,6 +13,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/svcmap/svcmap/internal/base/wire"
 	"github.com/svcmap/svcmap/internal/layers/ipc"
 	"github.com/svcmap/svcmap/internal/layers/ipc/mapping"
 )
@@ -20,6 +22,25 @@ import (
 const maxNesting = 64
 
 var errBounds = errors.New("a histogram needs one more count than it has bounds")
+
+// The tags that lead to an export's first metric, and that of its name.
+const (
+	exportResources = 1<<3 | wire.Sized
+	resourceScopes  = 2<<3 | wire.Sized
+	scopeMetrics    = 2<<3 | wire.Sized
+	metricName      = 1<<3 | wire.Sized
+)
+
+var instrumentName = regexp.MustCompile(`^[A-Za-z_][\w.:/-]*$`)
+
+// isOTLPProtobuf goes down to the first metric's name, where spans have an id and logs a time.
+func isOTLPProtobuf(head []byte) bool {
+	if len(head) == 0 || head[0] != exportResources {
+		return false
+	}
+	metric := wire.First(wire.First(wire.First(head, exportResources), resourceScopes), scopeMetrics)
+	return instrumentName.Match(wire.First(metric, metricName))
+}
 
 // OTLP reads an ExportMetricsServiceRequest, as protobuf or as JSON.
 func OTLP(body []byte, json bool, into *ipc.Collector) error {
