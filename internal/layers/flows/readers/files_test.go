@@ -22,8 +22,11 @@ func TestFiles(t *testing.T) {
 	files, err := readers.Files([]string{"logs", "./logs/b.log", "-", "logs/c.tmp", "-"})
 	require.NoError(t, err)
 	require.Equal(t, []readers.File{
-		{Name: "logs/a/z.gz", Size: 3, InFolder: true}, {Name: "logs/b.log", Size: 3, InFolder: true},
-		{Name: "logs/link", Size: 3, InFolder: true}, {Name: "-"}, {Name: "logs/c.tmp", Size: 3},
+		{Name: "logs/a/z.gz", Size: 3, InFolder: true},
+		{Name: "logs/b.log", Size: 3, InFolder: true},
+		{Name: "logs/link", Size: 3, InFolder: true},
+		{Name: "-"},
+		{Name: "logs/c.tmp", Size: 3},
 	}, files)
 
 	_, err = readers.Files([]string{"absent"})
