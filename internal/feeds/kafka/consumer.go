@@ -102,7 +102,7 @@ func newFeed(topic Topic, config Config) (*feed, error) {
 		return nil, err
 	}
 	logger := config.Env.Logger.With("region", topic.Region, "topic", topic.Name)
-	if topic.SASL.Mechanism == plainText && !topic.TLS.Enabled {
+	if topic.SASL.replayable() && !topic.TLS.Enabled {
 		logger.Warn("the Kafka password will travel unencrypted; add tls=true")
 	}
 	f := &feed{

@@ -154,6 +154,11 @@ func (t *Topic) setters() map[string]func(string) error {
 		"user":            text(&t.SASL.User),
 		"password-file":   text(&t.SASL.PasswordFile),
 		"password-env":    text(&t.SASL.PasswordEnv),
+		"token-url":       text(&t.SASL.OAuth.TokenURL),
+		"scope":           text(&t.SASL.OAuth.Scope),
+		"extensions":      text(&t.SASL.OAuth.Extensions),
+		"credentials":     text(&t.SASL.Keys.Place),
+		"profile":         text(&t.SASL.Keys.Profile),
 	}
 }
 
