@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -66,8 +67,12 @@ func printMap(ctx context.Context, job oneshot.Job, files *fileFlags, format str
 	}
 	job.OnlyMap = true
 	var graph *servicemap.Map
+	var whyEmpty []string
 	records, err := files.read(ctx, job, func(engine *query.Engine) (err error) {
 		graph, err = job.Map(ctx, engine)
+		if err == nil && len(graph.Edges) == 0 {
+			whyEmpty, err = job.WhyEmpty(ctx, engine)
+		}
 		return err
 	})
 	if err != nil {
@@ -79,6 +84,9 @@ func printMap(ctx context.Context, job oneshot.Job, files *fileFlags, format str
 		return err
 	}
 	render.Summary(os.Stderr, graph)
+	for _, reason := range whyEmpty {
+		fmt.Fprintln(os.Stderr, "No edges:", reason)
+	}
 	return nil
 }
 

@@ -12,11 +12,15 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/svcmap/svcmap/test/harness"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 const wholeMap = "/v1/graph?from=2026-01-01T00:00:00Z&to=2027-01-03T00:00:00Z"
@@ -126,12 +130,31 @@ func TestEachCaseThroughAServerInAnyOrder(t *testing.T) {
 }
 
 // A server takes a first sample for a baseline, so the cases of one scrape, or one cumulative point, are left to the test of map.
+var timedKinds = []string{"flow-*", "file-zipkin-*", "file-stray-*", "file-rounded-*", "file-no-*", "source-e*", "source-x*"}
+
 func TestFilesThroughIngest(t *testing.T) {
-	for _, kinds := range []string{"flow-*", "file-zipkin-*", "file-stray-*", "file-rounded-*", "file-no-*", "source-e*", "source-x*"} {
+	for _, kinds := range timedKinds {
 		eachCase(t, kinds, func(t *testing.T, inputs, flags []string) string {
 			server := harness.Serve(t, append(flags, "--retention=forever")...)
 			result := harness.Run(t, "ingest", "--server", server.URL, filepath.Dir(inputs[0]))
 			require.Zero(t, result.Status, result.Stderr)
+			return server.OK(http.MethodGet, wholeMap, nil)
+		})
+	}
+}
+
+func TestFilesThroughKafka(t *testing.T) {
+	for _, kinds := range timedKinds {
+		eachCase(t, kinds, func(t *testing.T, inputs, flags []string) string {
+			broker := testenv.StartKafka(t, kfake.SeedTopics(1, "all"))
+			server := harness.Serve(t, append(flags, "--retention=forever", "--kafka", "kafka://"+broker.Address+"/all")...)
+			for _, input := range inputs {
+				message := &kgo.Record{Topic: "all", Value: []byte(pieces(t, input, false)[0])}
+				require.NoError(t, broker.Client().ProduceSync(t.Context(), message).FirstErr())
+			}
+			stored := func() bool { return server.Metric("svcmap_kafka_messages_total") == float64(len(inputs)) }
+			require.Eventually(t, stored, time.Minute, 50*time.Millisecond)
+			server.OK(http.MethodPost, "/v1/ingest/settle", nil)
 			return server.OK(http.MethodGet, wholeMap, nil)
 		})
 	}

@@ -87,12 +87,17 @@ func Ask(ctx context.Context, job Job, ask Question) (records *servicemap.Record
 	return records, ask(query.New(p.Env))
 }
 
-// Map asks for the whole map, as the job wants it.
-func (job *Job) Map(ctx context.Context, engine *query.Engine) (*servicemap.Map, error) {
+func (job *Job) scope(engine *query.Engine) query.Scope {
 	scope := query.Scope{Span: topology.Range{To: topology.LastWindow + 1}, At: engine.Now(), View: topology.Resolved, Layers: job.Layers, OpenInternet: job.OpenInternet}
 	if job.Hops {
 		scope.View = topology.Physical
 	}
+	return scope
+}
+
+// Map asks for the whole map, as the job wants it.
+func (job *Job) Map(ctx context.Context, engine *query.Engine) (*servicemap.Map, error) {
+	scope := job.scope(engine)
 	graph, err := engine.Graph(ctx, scope)
 	if err != nil {
 		return nil, err
