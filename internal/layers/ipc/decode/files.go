@@ -61,22 +61,57 @@ func File(format string, content io.Reader, limit int, into *ipc.Collector, paus
 		return err
 	case len(text) > limit:
 		return fmt.Errorf("over %d MiB: split it", limit>>20)
-	case format == QueryFormat:
-		return documents(text, (&query{Collector: into, pause: pause}).answer)
-	case !otlpHead.Match(text):
+	case format == OTLPFormat && !otlpHead.Match(text):
 		return OTLP(text, false, into)
 	}
-	return documents(text, func(d *jx.Decoder) error {
-		document, err := d.Raw()
+	return jsonFile(format, text, into, pause)
+}
+
+// jsonFile reads lines one by one, so that a bad one loses no other.
+func jsonFile(format string, text []byte, into *ipc.Collector, pause func() error) error {
+	// stopped tells the error of pause, which ends the reading, from that of a line, which does not.
+	var stopped error
+	watched := func() error {
+		stopped = pause()
+		return stopped
+	}
+	read := (&query{Collector: into, pause: watched}).answer
+	if format == OTLPFormat {
+		read = func(d *jx.Decoder) error { return errors.Join(otlpDocument(d, into), watched()) }
+	}
+	if !isLines(text) {
+		return documents(text, read)
+	}
+	var number int64
+	for line := range bytes.Lines(text) {
+		number++
+		err := documents(line, read)
+		if stopped != nil {
+			return stopped
+		}
 		if err != nil {
-			return err
+			into.Malformed(fmt.Errorf("line %d: %.300s", number, err.Error()))
 		}
-		if otherSignal.Match(document) {
-			into.Malformed(errOtherSignal)
-			return nil
-		}
-		return errors.Join(OTLP(document, true, into), pause())
-	})
+	}
+	return nil
+}
+
+func otlpDocument(d *jx.Decoder, into *ipc.Collector) error {
+	document, err := d.Raw()
+	if err != nil {
+		return err
+	}
+	if otherSignal.Match(document) {
+		into.Malformed(errOtherSignal)
+		return nil
+	}
+	return OTLP(document, true, into)
+}
+
+// isLines reports whether there are several lines, and the first is a whole document.
+func isLines(text []byte) bool {
+	first, _, several := bytes.Cut(bytes.TrimSpace(text), []byte("\n"))
+	return several && jx.Valid(first)
 }
 
 // documents reads JSON objects that follow each other.

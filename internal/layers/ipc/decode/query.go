@@ -15,6 +15,7 @@ var (
 	queryHead = regexp.MustCompile(`"resultType"\s*:\s*"(vector|matrix)"|"metric"\s*:\s*\{\s*"__name__"`)
 
 	errAggregated = errors.New("a result has no __name__: query the counters themselves, without rate() or sum()")
+	errNoValue    = errors.New("a result has no value; native histograms are not read from a query's answer")
 )
 
 // isQuery reports whether text begins as an answer of Prometheus's query API does.
@@ -28,6 +29,9 @@ type query struct {
 	pause   func() error
 	labels  mapping.Labels
 	samples []sample
+	// listed counts the samples of the result, the malformed ones too.
+	listed int
+	inner  jx.Decoder
 }
 
 func (q *query) answer(d *jx.Decoder) error { return d.ObjBytes(q.envelope) }
@@ -48,7 +52,20 @@ func (q *query) envelope(d *jx.Decoder, key []byte) error {
 }
 
 func (q *query) result(d *jx.Decoder) error {
+	raw, err := d.Raw()
+	if err != nil {
+		return err
+	}
 	q.Line++
+	q.inner.ResetBytes(raw)
+	if err := q.series(&q.inner); err != nil {
+		q.Malformed(err)
+	}
+	return q.pause()
+}
+
+func (q *query) series(d *jx.Decoder) error {
+	q.listed = 0
 	q.labels = q.labels[:0]
 	q.samples = q.samples[:0]
 	err := d.ObjBytes(func(d *jx.Decoder, key []byte) (err error) {
@@ -67,6 +84,12 @@ func (q *query) result(d *jx.Decoder) error {
 		return err
 	}
 	name := mapping.Normal(q.labels.Get(nameLabel))
+	if q.listed == 0 {
+		if name == "" || q.Wants(name) {
+			return errNoValue
+		}
+		q.Ignore(1)
+	}
 	series := q.Resolve(name, q.labels, ipc.Origin{})
 	for _, s := range q.samples {
 		if name == "" {
@@ -75,7 +98,7 @@ func (q *query) result(d *jx.Decoder) error {
 			q.Add(series, s.at, s.value)
 		}
 	}
-	return q.pause()
+	return nil
 }
 
 func (q *query) sample(d *jx.Decoder) error {
@@ -85,10 +108,14 @@ func (q *query) sample(d *jx.Decoder) error {
 		numbers = append(numbers, number)
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	q.listed++
 	if len(numbers) == 2 {
 		q.samples = append(q.samples, sample{fromEpoch(numbers[0]), numbers[1]})
 	} else {
 		q.Malformed(errors.New("a sample is a time and a value"))
 	}
-	return err
+	return nil
 }

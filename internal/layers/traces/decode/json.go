@@ -43,7 +43,9 @@ func (d *Decoder) document(raw []byte) error {
 	var trace jaegerTrace
 	// span is the format of a document that is one span.
 	var span string
+	var keys, strange int
 	err := object(in, func(key []byte) (err error) {
+		keys++
 		switch string(key) {
 		case "spans":
 			trace.spans, err = in.Raw()
@@ -59,7 +61,10 @@ func (d *Decoder) document(raw []byte) error {
 			span = XRay
 			err = in.Skip()
 		default:
-			err = d.envelope(in, key)
+			var known bool
+			if known, err = d.envelope(in, key); !known {
+				strange++
+			}
 		}
 		return err
 	})
@@ -72,29 +77,34 @@ func (d *Decoder) document(raw []byte) error {
 		return d.jaegerSpan(jx.DecodeBytes(raw), nil)
 	case span == XRay:
 		return d.xray(raw, owner{})
+	case strange == keys && (keys > 0 || d.depth > 0): // {} by itself is an empty request of OTLP
+		d.position++
+		d.malformed(errNoSpans)
 	}
 	return d.jaeger(trace)
 }
 
 // envelope reads a field that holds spans in OTLP, or in an answer of Jaeger, Tempo, X-Ray or Elasticsearch.
-func (d *Decoder) envelope(in *jx.Decoder, key []byte) error {
+func (d *Decoder) envelope(in *jx.Decoder, key []byte) (known bool, err error) {
 	switch string(key) {
 	case "resourceSpans", "resource_spans", "batches":
-		return array(in, func(in *jx.Decoder) error { return errors.Join(d.resourcesJSON(in), d.pause()) })
+		return true, array(in, func(in *jx.Decoder) error { return errors.Join(d.resourcesJSON(in), d.pause()) })
 	case "resourceLogs", "resource_logs":
 		d.passOver(Logs)
+		known = true
 	case "resourceMetrics", "resource_metrics":
 		d.malformed(errMetrics)
+		known = true
 	case "Document": // X-Ray's API gives each segment as a string
 		if in.Next() == jx.String {
-			return d.quoted(in)
+			return true, d.quoted(in)
 		}
 	case "data", "result", "trace", "Traces", "Segments", "responses", "hits", "docs", "_source":
 		if next := in.Next(); next == jx.Array || next == jx.Object {
-			return d.nested(in)
+			return true, d.nested(in)
 		}
 	}
-	return in.Skip()
+	return known, in.Skip()
 }
 
 // maxDepth is how many envelopes and lists may lie round a span.

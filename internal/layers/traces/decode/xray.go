@@ -32,12 +32,16 @@ func readSegment(raw []byte) (s segment, err error) {
 	slots := map[string]*[]byte{
 		"name": &s.name, "id": &s.id, "trace_id": &s.trace, "parent_id": &s.parent, "start_time": &s.start, "end_time": &s.end,
 		"type": &s.kind, "namespace": &s.namespace, "fault": &s.fault, "error": &s.error, "inferred": &s.guessed,
-		"http": &s.http, "sql": &s.sql, "subsegments": &s.subsegments,
 	}
+	parts := map[string]*[]byte{"http": &s.http, "sql": &s.sql, "subsegments": &s.subsegments}
 	in := jx.DecodeBytes(raw)
 	err = object(in, func(key []byte) (err error) {
 		if slot := slots[string(key)]; slot != nil {
 			*slot, err = text(in)
+			return err
+		}
+		if part := parts[string(key)]; part != nil {
+			*part, err = in.Raw()
 			return err
 		}
 		return in.Skip()
