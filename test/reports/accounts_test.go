@@ -27,25 +27,37 @@ var jsonShapes = map[string]shape{
 	"goflow2": {"%s", `{"type":"IPFIX","time_flow_start_ns":1767261600000000000,"sampler_address":"192.0.2.1","bytes":9,` +
 		`"src_addr":"10.0.0.1","dst_addr":"10.0.0.2","proto":"TCP","src_port":40000,"dst_port":443}`},
 	"zeek": {"%s", `{"ts":1767261600.5,"id.orig_h":"10.0.0.1","id.orig_p":40000,"id.resp_h":"10.0.0.2","id.resp_p":443,"conn_state":"SF"}`},
-	"cloudwatch": {`{"messageType":"DATA_MESSAGE","logEvents":[%s]}`,
-		`{"id":"1","timestamp":1767261600000,"message":"2 1 eni-1 10.0.0.1 10.0.0.2 40000 443 6 1 9 1767261600 1767261600 ACCEPT OK"}`},
-	"otlp-spans": {`{"resourceSpans":[{"scopeSpans":[{"spans":[%s]}]}]}`,
+	"cloudwatch": {
+		`{"messageType":"DATA_MESSAGE","logEvents":[%s]}`,
+		`{"id":"1","timestamp":1767261600000,"message":"2 1 eni-1 10.0.0.1 10.0.0.2 40000 443 6 1 9 1767261600 1767261600 ACCEPT OK"}`,
+	},
+	"otlp-spans": {
+		`{"resourceSpans":[{"scopeSpans":[{"spans":[%s]}]}]}`,
 		`{"traceId":"000102030405060708090a0b0c0d0e0f","spanId":"00000000000000ab","kind":3,"startTimeUnixNano":"1767261600000000000",` +
-			`"status":{"code":2},"attributes":[{"key":"peer.service","value":{"stringValue":"b"}}]}`},
+			`"status":{"code":2},"attributes":[{"key":"peer.service","value":{"stringValue":"b"}}]}`,
+	},
 	"zipkin": {"[%s]", `{"traceId":"01","id":"ab","kind":"CLIENT","timestamp":1767261600000001,"localEndpoint":{"serviceName":"a"},"tags":{"error":"x"}}`},
 	"zipkin-v1": {"[%s]", `{"traceId":"01","id":"ab","annotations":[{"timestamp":1767261600000001,"value":"cs","endpoint":{"serviceName":"a"}}],` +
 		`"binaryAnnotations":[{"key":"sa","value":true,"endpoint":{"serviceName":"b"}}]}`},
-	"jaeger": {`{"traceID":"01","spans":[%s],"processes":{"p1":{"serviceName":"a"}}}`,
-		`{"traceID":"01","spanID":"ab","operationName":"get","startTime":1767261600000001,"tags":[{"key":"error","value":true}],"processID":"p1"}`},
-	"elasticsearch": {`{"hits":{"hits":[{"_source":%s}]}}`,
-		`{"traceID":"01","spanID":"ab","operationName":"get","startTime":1767261600000001,"tag":{"error":true},"process":{"serviceName":"a"}}`},
+	"jaeger": {
+		`{"traceID":"01","spans":[%s],"processes":{"p1":{"serviceName":"a"}}}`,
+		`{"traceID":"01","spanID":"ab","operationName":"get","startTime":1767261600000001,"tags":[{"key":"error","value":true}],"processID":"p1"}`,
+	},
+	"elasticsearch": {
+		`{"hits":{"hits":[{"_source":%s}]}}`,
+		`{"traceID":"01","spanID":"ab","operationName":"get","startTime":1767261600000001,"tag":{"error":true},"process":{"serviceName":"a"}}`,
+	},
 	"x-ray": {"%s", `{"id":"0000000000000001","name":"a","trace_id":"1-00010203-0405060708090a0b0c0d0e0f","start_time":1767261600,` +
 		`"end_time":1767261601,"http":{"response":{"status":200}}}`},
-	"otlp-metrics": {`{"resourceMetrics":[{"resource":{"attributes":[{"key":"service.name","value":{"stringValue":"a"}}]},"scopeMetrics":[{"metrics":[` +
-		`{"name":"http.client.request.duration","histogram":{"aggregationTemporality":1,"dataPoints":[%s]}}]}]}]}`,
-		`{"attributes":[{"key":"server.address","value":{"stringValue":"b"}}],"timeUnixNano":"1767261600000000000","count":"2"}`},
-	"prometheus-json": {`{"status":"success","data":{"resultType":"vector","result":[%s]}}`,
-		`{"metric":{"__name__":"traces_service_graph_request_total","client":"a","server":"b"},"value":[1767261600,"2"]}`},
+	"otlp-metrics": {
+		`{"resourceMetrics":[{"resource":{"attributes":[{"key":"service.name","value":{"stringValue":"a"}}]},"scopeMetrics":[{"metrics":[` +
+			`{"name":"http.client.request.duration","histogram":{"aggregationTemporality":1,"dataPoints":[%s]}}]}]}]}`,
+		`{"attributes":[{"key":"server.address","value":{"stringValue":"b"}}],"timeUnixNano":"1767261600000000000","count":"2"}`,
+	},
+	"prometheus-json": {
+		`{"status":"success","data":{"resultType":"vector","result":[%s]}}`,
+		`{"metric":{"__name__":"traces_service_graph_request_total","client":"a","server":"b"},"value":[1767261600,"2"]}`,
+	},
 }
 
 // damages returns every copy of a JSON value in which one part is missing or of another kind.
