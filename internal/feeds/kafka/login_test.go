@@ -13,12 +13,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/svcmap/svcmap/internal/feeds/kafka"
 	"github.com/svcmap/svcmap/internal/server/pipeline"
+	"github.com/svcmap/svcmap/test/testenv"
 )
 
 // doorman is a broker that takes any login, and keeps the last. The imitation knows neither OAuth nor IAM.
@@ -29,9 +29,7 @@ type doorman struct {
 }
 
 func startDoorman(t *testing.T, parameters string) *doorman {
-	cluster, err := kfake.NewCluster(kfake.NumBrokers(1))
-	require.NoError(t, err)
-	t.Cleanup(cluster.Close)
+	cluster := testenv.StartKafka(t)
 	d := &doorman{}
 	cluster.Control(func(request kmsg.Request) (kmsg.Response, error, bool) {
 		cluster.KeepControl()
@@ -51,7 +49,7 @@ func startDoorman(t *testing.T, parameters string) *doorman {
 		}
 		return nil, nil, false
 	})
-	topic, err := kafka.ParseURL("kafka://"+cluster.ListenAddrs()[0]+"/flows?"+parameters, pipeline.Formats())
+	topic, err := kafka.ParseURL("kafka://"+cluster.Address+"/flows?"+parameters, pipeline.Formats())
 	require.NoError(t, err)
 	d.options, err = topic.Connection()
 	require.NoError(t, err)

@@ -1,6 +1,6 @@
 package traces
 
-import "slices"
+import "github.com/svcmap/svcmap/internal/graph/topology"
 
 // Draft is a span as a decoder reads it. Its text refers to the input.
 type Draft struct {
@@ -58,10 +58,7 @@ func (s *Set) Add(d *Draft) {
 		flags |= Linked
 	}
 	span.Shape = d.shape(&s.Shapes, kind, flags)
-	if len(s.Spans) == cap(s.Spans) { // append would grow a large set by a quarter, and so copy it five times over
-		s.Spans = slices.Grow(s.Spans, len(s.Spans))
-	}
-	s.Spans = append(s.Spans, span)
+	s.Spans = append(topology.Roomy(s.Spans), span)
 }
 
 // kind goes by what a messaging span does, since the conventions give some of them the kind client.

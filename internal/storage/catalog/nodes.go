@@ -25,8 +25,7 @@ func Nodes(ctx context.Context, store sinks.Store, span topology.Range) (map[str
 
 // NodesIn returns, by id, the nodes in the lists of some units.
 func NodesIn(ctx context.Context, store sinks.Store, layer calls.Layer, units []rollup.Unit) (map[string]topology.Kind, error) {
-	listing, err := ListingOf(ctx, store, layer, units)
-	return listing.Kinds, err
+	return readNodes(ctx, store, layer, units, func(string) {})
 }
 
 // Listing is the nodes in some lists.
@@ -38,21 +37,28 @@ type Listing struct {
 
 // ListingOf reads the lists of some units.
 func ListingOf(ctx context.Context, store sinks.Store, layer calls.Layer, units []rollup.Unit) (Listing, error) {
-	listing := Listing{Kinds: map[string]topology.Kind{}}
+	var callers []string
+	kinds, err := readNodes(ctx, store, layer, units, func(id string) { callers = append(callers, id) })
+	slices.Sort(callers)
+	return Listing{Kinds: kinds, Callers: slices.Clone(slices.Compact(callers))}, err
+}
+
+// readNodes gives calling the id in each item that may have links out.
+func readNodes(
+	ctx context.Context, store sinks.Store, layer calls.Layer, units []rollup.Unit, calling func(id string),
+) (map[string]topology.Kind, error) {
+	kinds := map[string]topology.Kind{}
 	note := calls.NoteKind
 	if layer == calls.Network {
 		note = topology.NoteKind
 	}
-	err := readLists(ctx, store, layout.Nodes, layer, units, func(item string) {
+	return kinds, readLists(ctx, store, layout.Nodes, layer, units, func(item string) {
 		node, onlyCalled := strings.CutSuffix(item, layout.OnlyCalled)
-		note(listing.Kinds, topology.Endpoint(node))
+		note(kinds, topology.Endpoint(node))
 		if !onlyCalled {
-			listing.Callers = append(listing.Callers, topology.Endpoint(node).Node())
+			calling(topology.Endpoint(node).Node())
 		}
 	})
-	slices.Sort(listing.Callers)
-	listing.Callers = slices.Clone(slices.Compact(listing.Callers))
-	return listing, err
 }
 
 // BindingsIn returns the bindings in the lists of some units. One may be there twice.

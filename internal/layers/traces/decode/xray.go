@@ -29,22 +29,41 @@ type segment struct {
 }
 
 func readSegment(raw []byte) (s segment, err error) {
-	slots := map[string]*[]byte{
-		"name": &s.name, "id": &s.id, "trace_id": &s.trace, "parent_id": &s.parent, "start_time": &s.start, "end_time": &s.end,
-		"type": &s.kind, "namespace": &s.namespace, "fault": &s.fault, "error": &s.error, "inferred": &s.guessed,
-	}
-	parts := map[string]*[]byte{"http": &s.http, "sql": &s.sql, "subsegments": &s.subsegments}
 	in := jx.DecodeBytes(raw)
 	err = object(in, func(key []byte) (err error) {
-		if slot := slots[string(key)]; slot != nil {
-			*slot, err = text(in)
-			return err
+		switch string(key) {
+		case "name":
+			s.name, err = text(in)
+		case "id":
+			s.id, err = text(in)
+		case "trace_id":
+			s.trace, err = text(in)
+		case "parent_id":
+			s.parent, err = text(in)
+		case "start_time":
+			s.start, err = text(in)
+		case "end_time":
+			s.end, err = text(in)
+		case "type":
+			s.kind, err = text(in)
+		case "namespace":
+			s.namespace, err = text(in)
+		case "fault":
+			s.fault, err = text(in)
+		case "error":
+			s.error, err = text(in)
+		case "inferred":
+			s.guessed, err = text(in)
+		case "http":
+			s.http, err = in.Raw()
+		case "sql":
+			s.sql, err = in.Raw()
+		case "subsegments":
+			s.subsegments, err = in.Raw()
+		default:
+			err = in.Skip()
 		}
-		if part := parts[string(key)]; part != nil {
-			*part, err = in.Raw()
-			return err
-		}
-		return in.Skip()
+		return err
 	})
 	return s, err
 }
