@@ -13,6 +13,8 @@ const (
 	restPerCost  = 16
 	longestPause = 15 * time.Second
 	longestLull  = time.Second
+	// costPerMerge is about how much longer windows take to derive than their first segments take to merge.
+	costPerMerge = 4
 )
 
 // backfill paces the work on old windows while more keeps arriving for them. A shuffled upload touches all its windows
@@ -22,11 +24,18 @@ type backfill struct {
 	ended, arrived time.Time
 }
 
-// earliest returns the first window that a round should work on.
-func (b *backfill) earliest(arrived bool, now, clock time.Time) topology.Window {
-	if arrived {
-		b.arrived = now
+// merged notes a round that took in more work. The first of a backfill begins a rest, since the other sources' shares of the
+// same windows are mostly on their way.
+func (b *backfill) merged(began, ended time.Time) {
+	if began.Sub(b.arrived) > longestPause {
+		b.cost = costPerMerge * ended.Sub(began)
+		b.ended = ended
 	}
+	b.arrived = ended
+}
+
+// earliest returns the first window that a round should work on.
+func (b *backfill) earliest(now, clock time.Time) topology.Window {
 	rested := now.Sub(b.ended) >= min(restPerCost*b.cost, longestPause)
 	if rested || now.Sub(b.arrived) >= min(b.cost, longestLull) {
 		return 0

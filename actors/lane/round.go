@@ -46,6 +46,7 @@ func (r *round) run(ctx context.Context) error {
 			r.notices = append(r.notices, item)
 		}
 	}
+	began := time.Now()
 	if err := r.mergePending(ctx, segments); err != nil {
 		return err
 	}
@@ -55,9 +56,12 @@ func (r *round) run(ctx context.Context) error {
 	for _, item := range r.notices {
 		r.waiting.notice(item.Cause, item.Notice)
 	}
+	if len(items) > 0 {
+		r.backfill.merged(began, time.Now())
+	}
 	failed := false
 	if r.Pace != messages.Advance_MERGE_ONLY {
-		failed = r.deriveDue(ctx, r.earliest(len(items) > 0))
+		failed = r.deriveDue(ctx, r.earliest())
 	}
 	if err := r.finish(ctx); err != nil {
 		return err
@@ -69,12 +73,11 @@ func (r *round) run(ctx context.Context) error {
 }
 
 // earliest is the first window that the round is to derive.
-func (r *round) earliest(arrived bool) topology.Window {
-	earliest := r.backfill.earliest(arrived, time.Now(), r.env.Now())
+func (r *round) earliest() topology.Window {
 	if r.Pace == messages.Advance_AWAITED {
 		return 0
 	}
-	return earliest
+	return r.backfill.earliest(time.Now(), r.env.Now())
 }
 
 // finish stores what is left to do and what others must do, and only then deletes what led to it.

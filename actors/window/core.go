@@ -63,14 +63,14 @@ func (c *core) Recover(
 
 func (c *core) Derive(ctx context.Context, work *lane.Work, emit func(*messages.Derived) error) error {
 	for rest := work.Notices; len(rest) > 0; {
-		pooled, windows, err := c.pool(ctx, work.Turn, rest)
+		pooled, rows, err := c.pool(ctx, work.Turn, rest)
 		if err != nil {
 			return err
 		}
 		derive := func(notice *messages.Notice) proto.Message {
 			return &messages.Derive{Turn: work.Turn, Notice: notice, Pooled: pooled}
 		}
-		for some := range slices.Chunk(rest[:windows], runtime.GOMAXPROCS(0)) {
+		for some := range slices.Chunk(rest[:len(rows)], atOnce(rows)) {
 			replies, err := askEach[*messages.Derived](ctx, c.env, some, derive)
 			if err != nil {
 				return err
@@ -81,39 +81,46 @@ func (c *core) Derive(ctx context.Context, work *lane.Work, emit func(*messages.
 				}
 			}
 		}
-		rest = rest[windows:]
+		rest = rest[len(rows):]
 	}
 	return nil
 }
 
-// pool consults the deciders once on the common evidence of the first windows, and returns how many those are.
+// atOnce is how many windows to derive together. Small ones mostly wait for the deciders, who share a commit among them.
+func atOnce(rows []int) int {
+	const rowsTogether = 1 << 16
+	return max(runtime.GOMAXPROCS(0), rowsTogether/max(slices.Max(rows), 1))
+}
+
+// pool consults the deciders once on the common evidence of the first windows, and returns the rows that each has had.
 func (c *core) pool(
 	ctx context.Context, turn *messages.Turn, notices []*messages.Notice,
-) (pooled *messages.Pooled, windows int, err error) {
+) (pooled *messages.Pooled, rows []int, err error) {
 	const liveWindows = 2
 	if len(notices) <= liveWindows {
-		return nil, len(notices), nil
+		return nil, make([]int, len(notices)), nil
 	}
 	pool := &decide.Pool{}
 	request := func(notice *messages.Notice) proto.Message { return &messages.GetEvidence{Turn: turn, Notice: notice} }
 	for some := range slices.Chunk(notices, runtime.GOMAXPROCS(0)) {
 		replies, err := askEach[*messages.Unheard](ctx, c.env, some, request)
 		if err != nil {
-			return nil, 0, err
+			return nil, nil, err
 		}
 		for i, unheard := range replies {
+			rows = append(rows, 0)
 			for _, sums := range unheard.Parts {
+				rows[len(rows)-1] += len(sums.Callers)
 				pool.Add(some[i].At, sums)
 				aggregate.Recycle(sums)
 			}
 		}
-		windows += len(some)
 		if pool.Size() > 2*aggregate.UsualSizes().RowsAtOnce {
 			break
 		}
 	}
 	pooled, err = decider.Client{Env: c.env, Cause: turn.Cause}.ConsultPool(ctx, pool)
-	return pooled, windows, err
+	return pooled, rows, err
 }
 
 func askEach[T proto.Message](
