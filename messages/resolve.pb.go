@@ -23,11 +23,12 @@ const (
 
 // Resolve asks an intermediary to join the hops of the group that it leads. It is answered with Resolved.
 type Resolve struct {
-	state   protoimpl.MessageState `protogen:"open.v1"`
-	Turn    *Turn                  `protobuf:"bytes,8,opt,name=turn,proto3" json:"turn,omitempty"`
-	Period  uint32                 `protobuf:"varint,2,opt,name=period,proto3" json:"period,omitempty"`
-	Group   []string               `protobuf:"bytes,3,rep,name=group,proto3" json:"group,omitempty"`
-	Windows []uint32               `protobuf:"varint,4,rep,packed,name=windows,proto3" json:"windows,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Turn   *Turn                  `protobuf:"bytes,8,opt,name=turn,proto3" json:"turn,omitempty"`
+	Period uint32                 `protobuf:"varint,2,opt,name=period,proto3" json:"period,omitempty"`
+	Group  []string               `protobuf:"bytes,3,rep,name=group,proto3" json:"group,omitempty"`
+	// Those in and next to the period in which the group's hops have changed, in order.
+	Windows []uint32 `protobuf:"varint,4,rep,packed,name=windows,proto3" json:"windows,omitempty"`
 	// Whether there are other layers to consult.
 	HasCalls bool `protobuf:"varint,5,opt,name=has_calls,json=hasCalls,proto3" json:"has_calls,omitempty"`
 	// The first window of the period's horizon in which the group's hops may have changed.

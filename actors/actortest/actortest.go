@@ -74,9 +74,12 @@ func Start(t testing.TB, store sinks.Store, inventory string) *Member {
 func (m *Member) Pass(d time.Duration) { m.passed.Add(int64(d)) }
 
 // Call is a record of 100 bytes in Window, from one address to another. More is further fields of JSON.
-func Call(caller, callee string, more ...string) string {
+func Call(caller, callee string, more ...string) string { return CallIn(Window, caller, callee, more...) }
+
+// CallIn is Call in another window.
+func CallIn(w topology.Window, caller, callee string, more ...string) string {
 	const format = `{"time":%d,"src":%q,"dst":%q,"src_port":40000,"dst_port":443,"bytes":100,"packets":1`
-	fields := append([]string{fmt.Sprintf(format, Window.Start().Unix(), caller, callee)}, more...)
+	fields := append([]string{fmt.Sprintf(format, w.Start().Unix(), caller, callee)}, more...)
 	return strings.Join(fields, ",") + "}"
 }
 

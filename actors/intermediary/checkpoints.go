@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
@@ -14,6 +15,12 @@ type checkpoints struct {
 	basis
 	values map[string][]byte
 	bytes  int
+	// read holds, for each window that has been resolved, those on whose hops its edges rest.
+	read map[topology.Window]topology.Range
+}
+
+func newCheckpoints(b basis) checkpoints {
+	return checkpoints{basis: b, values: map[string][]byte{}, read: map[topology.Window]topology.Range{}}
 }
 
 // basis is what must stay the same for the cache to hold, besides the outline. Nobody else writes an intermediary's

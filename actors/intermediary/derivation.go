@@ -41,10 +41,8 @@ func (d *derivation) request(p topology.Period, group []string) *messages.Resolv
 			if p.Horizon().Contains(changed) {
 				m.FirstChanged = min(m.FirstChanged, uint32(changed))
 			}
-			for w := range changed.Near().Windows() {
-				if w.Period() == p {
-					m.Windows = append(m.Windows, uint32(w))
-				}
+			if !changed.Near().Within(p.Range()).Empty() {
+				m.Windows = append(m.Windows, uint32(changed))
 			}
 		}
 	}

@@ -36,7 +36,7 @@ func (g *group) endpoints() []string {
 func (g *group) bytes() int {
 	const legBytes = 400 // in the junction, the plan and the rhythms
 	legs := g.junctions[0].Legs
-	return legBytes*(len(legs[topology.Out])+len(legs[topology.In])) + g.checkpoints.bytes
+	return legBytes*(len(legs[topology.Out])+len(legs[topology.In])) + g.checkpoints.bytes + 32*len(g.checkpoints.read)
 }
 
 // connected returns the group of some intermediaries: all that they lead to or are reached from. That is the last one,

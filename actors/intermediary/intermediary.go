@@ -90,7 +90,7 @@ func (i *intermediary) Handle(ctx context.Context, message proto.Message) (proto
 		return &messages.Resolved{}, nil
 	}
 	if now := (basis{m.Turn.Lane, m.Turn.Epoch}); g.checkpoints.basis != now {
-		g.checkpoints = checkpoints{basis: now, values: map[string][]byte{}}
+		g.checkpoints = newCheckpoints(now)
 	}
 	if err := j.readPlans(ctx); err != nil {
 		return nil, err
@@ -164,95 +164,11 @@ func (j *job) run(ctx context.Context) error {
 	if err := j.write(ctx, &messages.Output{First: plans.First}); err != nil {
 		return err
 	}
-	var windows []topology.Window
-	if replanned {
-		windows = resolve.ActiveWindows(j.period, j.junctions)
-	}
-	// A window whose hops were all renamed is not active, but its edges must be retracted.
-	for _, w := range j.Windows {
-		windows = append(windows, topology.Window(w))
-	}
-	slices.Sort(windows)
-	windows = slices.Compact(windows)
+	windows := j.outdated(replanned)
 	for near := range topology.Runs(windows, func(first, w topology.Window) bool { return w < first+spanAtOnce }) {
 		if err := j.resolve(ctx, near); err != nil {
 			return err
 		}
 	}
 	return j.write(ctx, &messages.Output{Last: plans.Last})
-}
-
-func (j *job) resolve(ctx context.Context, windows []topology.Window) error {
-	hops, err := j.fetch(ctx, topology.Range{From: windows[0].Near().From, To: windows[len(windows)-1].Near().To}, j.plan.Informants())
-	if err != nil {
-		return err
-	}
-	sent := map[string][][]byte{}
-	for _, name := range j.names {
-		if sent[name], err = j.lastSent(ctx, name, windows); err != nil {
-			return err
-		}
-	}
-	for n, w := range windows {
-		for name, flows := range j.plan.Resolve(w, hops) {
-			if err := j.publish(ctx, name, w, flows, sent[name][n]); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// lastSent gives a window that is compacted all whom the intermediary told in its period.
-func (j *job) lastSent(ctx context.Context, name string, windows []topology.Window) ([][]byte, error) {
-	at := []layout.Location{layout.Told(name, windows[0].Period())}
-	for _, w := range windows {
-		at = append(at, layout.Sent(name, w))
-	}
-	values, err := j.checkpoints.get(ctx, j.env.Store, at...)
-	if err != nil {
-		return nil, err
-	}
-	for i, value := range values {
-		if value == nil {
-			values[i] = values[0]
-		}
-	}
-	return values[1:], nil
-}
-
-func (j *job) publish(ctx context.Context, name string, w topology.Window, flows []topology.Flow, sent []byte) error {
-	origin, err := publish.ReadStored(publish.Origin{Window: w, Name: "i" + name}, j.Turn, layout.Sent(name, w), sent)
-	if err != nil {
-		return err
-	}
-	j.env.Metrics.Rows.WithLabelValues(Name).Add(float64(len(flows)))
-	output, err := origin.Replace(publish.FlowSheets(flows), 0)
-	if err != nil {
-		return err
-	}
-	if len(output.Sheets) > 0 {
-		j.changed = append(j.changed, uint32(w))
-	}
-	return j.write(ctx, output)
-}
-
-func (j *job) fetch(ctx context.Context, span topology.Range, informants []string) (*resolve.Hops, error) {
-	var calls []cluster.Call
-	ask := func(nodes []string, side topology.Side, view topology.View) {
-		request := &messages.GetSeries{Selection: entity.Select(span, side, view), Spreads: true}
-		calls = append(calls, actors.Each(nodes, request)...)
-	}
-	ask(j.names, topology.Out, 1<<topology.Hop)
-	ask(j.names, topology.In, 1<<topology.Hop)
-	ask(informants, topology.Out, topology.Physical|1<<topology.Passing)
-	replies, err := actors.AskAll[*messages.Series](ctx, j.env, entity.Name, calls)
-	hops := resolve.NewHops()
-	for i, series := range replies {
-		side := topology.Side(calls[i].Message.(*messages.GetSeries).Selection.Side)
-		for n, w := range series.Windows {
-			hops.Set(calls[i].Identity, side, topology.Window(w), topology.AppendFlows(nil, series.Links[n], side))
-		}
-	}
-	return hops, err
 }

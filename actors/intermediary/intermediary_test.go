@@ -1,13 +1,17 @@
 package intermediary_test
 
 import (
+	"slices"
 	"testing"
+	"time"
 
+	dto "github.com/prometheus/client_model/go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/svcmap/svcmap/actors/actortest"
 	"github.com/svcmap/svcmap/actors/intermediary"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/sinks/memory"
 )
 
@@ -35,6 +39,37 @@ func TestAJoinFollowsNewCountsAndNewHops(t *testing.T) {
 	assert.NotContains(t, store.Take(), "api")
 	m.Show(call(job, outer))
 	assert.Equal(t, map[string]uint64{"api": 100}, m.Counted("job"))
+}
+
+func TestNewCountsResolveOnlyTheWindowsThatRestOnThem(t *testing.T) {
+	m := actortest.Start(t, memory.New(), inventory)
+	m.Pass(time.Hour)
+	halves := func(w topology.Window) []string {
+		return []string{
+			actortest.CallIn(w, web, outer),
+			actortest.CallIn(w, outer, api, `"seen_at":"dst"`),
+		}
+	}
+	m.Show(slices.Concat(halves(actortest.Window-1), halves(actortest.Window), halves(actortest.Window+1))...)
+	resolved := func() float64 {
+		var metric dto.Metric
+		require.NoError(t, m.Env.Metrics.Rows.WithLabelValues(intermediary.Name).Write(&metric))
+		return metric.GetCounter().GetValue()
+	}
+	before := resolved()
+	m.Show(halves(actortest.Window)...)
+	assert.InDelta(t, 1, resolved()-before, 0)
+	assert.Equal(t, map[string]uint64{"api": 200}, m.Counted("web"))
+}
+
+func TestAWindowFollowsTheCountsOfANeighbourThatHasItsOtherHalves(t *testing.T) {
+	m := actortest.Start(t, memory.New(), inventory)
+	m.Pass(time.Hour)
+	later := func(backend string) string { return actortest.CallIn(actortest.Window+1, outer, backend) }
+	m.Show(call(web, outer), later(api), later(db))
+	require.Equal(t, map[string]uint64{"api": 50, "db": 50}, m.Counted("web"))
+	m.Show(later(db), later(db))
+	assert.Equal(t, map[string]uint64{"api": 25, "db": 75}, m.Counted("web"))
 }
 
 func TestOneThatWasAloneJoinsAGroup(t *testing.T) {

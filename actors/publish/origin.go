@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"github.com/zeebo/xxh3"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
@@ -137,7 +136,7 @@ type Stored struct {
 // failed may have written sheets after them.
 func ReadStored(origin Origin, turn *messages.Turn, at layout.Location, value []byte) (*Stored, error) {
 	s := &Stored{Origin: origin, at: at, turn: turn, before: &messages.Sent{}}
-	err := proto.Unmarshal(value, s.before)
+	err := s.before.UnmarshalVTUnsafe(value)
 	s.Sent = make(map[string]uint64, len(s.before.Sheets))
 	if s.before.Lane == turn.Lane && s.before.Epoch == turn.Epoch {
 		maps.Copy(s.Sent, s.before.Sheets)
@@ -163,11 +162,11 @@ func (s *Stored) Replace(sheets Sheets, pairs uint64) (*messages.Output, error) 
 	output := &messages.Output{}
 	if len(s.Sent) > len(s.before.Sheets) {
 		// A sheet that is stored before its node is listed could never be taken back.
-		listed, err := s.at.Encode(&messages.Sent{Sheets: s.Sent})
+		listed, err := (&messages.Sent{Sheets: s.Sent}).MarshalVT()
 		if err != nil {
 			return nil, err
 		}
-		output.First = append(output.First, listed)
+		output.First = append(output.First, s.at.Put(listed))
 	}
 	for node := range s.before.Sheets {
 		if !offered[node] {
@@ -177,8 +176,8 @@ func (s *Stored) Replace(sheets Sheets, pairs uint64) (*messages.Output, error) 
 	if len(s.Writes) == 0 {
 		return output, nil
 	}
-	sent, err := s.at.Encode(&messages.Sent{Sheets: s.Sent, Pairs: pairs, Lane: s.turn.Lane, Epoch: s.turn.Epoch})
+	sent, err := (&messages.Sent{Sheets: s.Sent, Pairs: pairs, Lane: s.turn.Lane, Epoch: s.turn.Epoch}).MarshalVT()
 	output.Sheets = s.Writes
-	output.Last = append(output.Last, sent)
+	output.Last = append(output.Last, s.at.Put(sent))
 	return output, err
 }

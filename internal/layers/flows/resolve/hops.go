@@ -51,23 +51,18 @@ func (h *Hops) volumes(j *Junction, w topology.Window) map[Leg]topology.Counts {
 	return h.sums[at]
 }
 
-// calleeLogged reports whether the callee of a leg out logged it as coming from the junction, in or next to a window.
-func (h *Hops) calleeLogged(j *Junction, leg Leg, near topology.Window) bool {
-	for w := range near.Near().Windows() {
-		at := hopsAt{j.Endpoint.Node(), topology.Out, w}
-		if h.received[at] == nil {
-			h.received[at] = map[Leg]bool{}
-			for _, hop := range h.flows[at] {
-				if hop.Role == topology.Hop && hop.Ends[topology.AtCallee] != (topology.Counts{}) {
-					h.received[at][LegOf(topology.Out, &hop.Link)] = true
-				}
+// calleeLogged reports whether the callee of a leg out logged it as coming from the junction.
+func (h *Hops) calleeLogged(j *Junction, leg Leg, w topology.Window) bool {
+	at := hopsAt{j.Endpoint.Node(), topology.Out, w}
+	if h.received[at] == nil {
+		h.received[at] = map[Leg]bool{}
+		for _, hop := range h.flows[at] {
+			if hop.Role == topology.Hop && hop.Ends[topology.AtCallee] != (topology.Counts{}) {
+				h.received[at][LegOf(topology.Out, &hop.Link)] = true
 			}
 		}
-		if h.received[at][leg] {
-			return true
-		}
 	}
-	return false
+	return h.received[at][leg]
 }
 
 // inStep is the traffic on each leg by the junction's own clock, if it logged most of it. The larger of two ends in each

@@ -12,7 +12,9 @@ type resolution struct {
 	*Plan
 	window topology.Window
 	hops   *Hops
-	known  map[exit][]way
+	// read holds the windows whose hops have been looked at.
+	read  topology.Range
+	known map[exit][]way
 	// stuck holds the entrances at which some call ended.
 	stuck map[*entrance]bool
 	// pairs is what the plan's fit says of the window, once that is needed.
@@ -34,10 +36,12 @@ func (p *Plan) Informants() []string {
 }
 
 // Resolve turns the hops of one window into edges, listed under the junction that each hop enters or leaves.
-// The hops must cover the window and its neighbours.
-func (p *Plan) Resolve(w topology.Window, hops *Hops) map[string][]topology.Flow {
+// It also returns the windows on whose hops those rest: mostly that one alone, and at most its neighbours too. The edges
+// hold only if the hops cover those windows.
+func (p *Plan) Resolve(w topology.Window, hops *Hops) (edges map[string][]topology.Flow, read topology.Range) {
 	r := &resolution{Plan: p, window: w, hops: hops, known: map[exit][]way{}, stuck: map[*entrance]bool{}}
-	edges := make(map[string][]topology.Flow, len(p.junctions))
+	r.reads(w)
+	edges = make(map[string][]topology.Flow, len(p.junctions))
 	for name, j := range p.junctions {
 		edges[name] = r.joinCallers(j)
 	}
@@ -47,7 +51,26 @@ func (p *Plan) Resolve(w topology.Window, hops *Hops) map[string][]topology.Flow
 	for name, j := range p.junctions {
 		edges[name] = r.keepUnexplained(edges[name], j)
 	}
-	return edges
+	return edges, r.read
+}
+
+// reads must be told of each window before its hops are used.
+func (r *resolution) reads(w topology.Window) {
+	r.read = r.read.Union(topology.Range{From: w, To: w + 1})
+}
+
+// anyNear reports whether the window or a neighbour passes a test. The window comes first, since it mostly does.
+func (r *resolution) anyNear(test func(topology.Window) bool) bool {
+	if test(r.window) {
+		return true
+	}
+	for w := range r.window.Near().Windows() {
+		r.reads(w)
+		if w != r.window && test(w) {
+			return true
+		}
+	}
+	return false
 }
 
 // joinCallers resolves the hops that services sent into the junction.
@@ -131,18 +154,16 @@ func (r *resolution) farEnds(j *Junction) (labels []topology.Flow, named map[Leg
 		if leg.Traced || !active.near().has(r.window-r.horizon.From) {
 			continue
 		}
-		for w := range r.window.Near().Windows() {
-			for _, own := range r.hops.of(leg.Peer, topology.Out, w) {
-				if !j.carried(leg, &own.Link) {
-					continue
-				}
-				named[leg] = true
-				if w == r.window && own.Role == topology.Direct {
-					labels = append(labels, topology.Flow{Spread: own.Spread.Uncounted(), Link: topology.Link{
-						Caller: own.Caller, Callee: own.Callee, Port: own.Port, Basis: own.Basis,
-						Role: topology.Passing, Evidence: topology.FarEnd, Via: via,
-					}})
-				}
+		carried := func(own topology.Flow) bool { return j.carried(leg, &own.Link) }
+		named[leg] = r.anyNear(func(w topology.Window) bool {
+			return slices.ContainsFunc(r.hops.of(leg.Peer, topology.Out, w), carried)
+		})
+		for _, own := range r.hops.of(leg.Peer, topology.Out, r.window) {
+			if own.Role == topology.Direct && carried(own) {
+				labels = append(labels, topology.Flow{Spread: own.Spread.Uncounted(), Link: topology.Link{
+					Caller: own.Caller, Callee: own.Callee, Port: own.Port, Basis: own.Basis,
+					Role: topology.Passing, Evidence: topology.FarEnd, Via: via,
+				}})
 			}
 		}
 	}

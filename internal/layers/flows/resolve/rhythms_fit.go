@@ -87,7 +87,9 @@ func (r *resolution) fittedPairs(in exit) map[int]rhythm.Pair {
 	if r.pairs == nil {
 		var near [3]rhythm.Volumes
 		for n := range near {
-			near[n] = r.rhythms.volumes(r.window+topology.Window(n)-1, r.hops)[topology.Bit(r.fit.Packets)]
+			w := r.window + topology.Window(n) - 1
+			r.reads(w)
+			near[n] = r.rhythms.volumes(w, r.hops)[topology.Bit(r.fit.Packets)]
 		}
 		r.pairs = rhythm.Pairs(r.fit, near)
 	}

@@ -75,7 +75,8 @@ func (r *resolution) walk(ways []way, t *tree, f *fork, so way, exclusive bool) 
 		next.callee = next.end.Peer
 		if f.branches[i].next == nil {
 			next.callee = f.junction.placed(next.end)
-			if f.junction.Endpoint.Kind() == topology.LoadBalancer && !r.hops.calleeLogged(f.junction, next.end, r.window) {
+			logged := func(w topology.Window) bool { return r.hops.calleeLogged(f.junction, next.end, w) }
+			if f.junction.Endpoint.Kind() == topology.LoadBalancer && !r.anyNear(logged) {
 				next.doubts = flow.KeptClientAddress
 			}
 			ways = append(ways, next)
@@ -95,6 +96,9 @@ func (e *entrance) reasonToStay() topology.Evidence {
 
 // shares divides a fork's traffic among its branches by their volumes near the window, or evenly if they have none.
 func (r *resolution) shares(f *fork, shared bool) []share {
+	if len(f.branches) == 1 {
+		return []share{{1, 1}}
+	}
 	// A neighbouring window with calls of its own explains most of its hops by itself.
 	weights := []float64{0, 1}
 	if shared {
@@ -108,6 +112,10 @@ func (r *resolution) shares(f *fork, shared bool) []share {
 			if w != r.window && f.active.has(w-r.horizon.From) {
 				weight = busyWeight
 			}
+			if weight == 0 {
+				continue
+			}
+			r.reads(w)
 			volumes := r.hops.volumes(f.junction, w)
 			for i, b := range f.branches {
 				if volume, seen := volumes[b.leg]; seen {
