@@ -33,39 +33,48 @@ func (s *Set) Size() int { return usualRow * len(s.Spans) }
 type Encoder struct {
 	// numbers holds, for each shape of the set, one more than its number in the block.
 	numbers, used []uint32
-	rows          []byte
 }
 
 // Encode returns the stored form of some spans.
 func (e *Encoder) Encode(shapes *Shapes, spans []Span) []byte {
-	e.numbers = slices.Grow(e.numbers[:0], shapes.Len())[:shapes.Len()]
-	e.used = e.used[:0]
-	e.rows = e.rows[:0]
+	size := e.numberShapes(shapes, spans)
+	le := binary.LittleEndian
+	block := make([]byte, 0, blockHead+size+usualRow*len(spans))
+	block = le.AppendUint32(le.AppendUint32(block, uint32(len(spans))), uint32(size))
+	for _, shape := range e.used {
+		block = append(le.AppendUint16(block, uint16(len(shapes.keys[shape]))), shapes.keys[shape]...)
+	}
 	var start int64
 	for trace := range byTrace(spans) {
 		for i := range trace {
-			e.row(trace, i, start)
+			block = e.appendRow(block, trace, i, start)
 			start = trace[i].Start
 		}
 	}
-	size := 0
 	for _, shape := range e.used {
-		size += 2 + len(shapes.keys[shape])
-	}
-	le := binary.LittleEndian
-	block := le.AppendUint32(le.AppendUint32(make([]byte, 0, blockHead+size+len(e.rows)), uint32(len(spans))), uint32(size))
-	for _, shape := range e.used {
-		block = append(le.AppendUint16(block, uint16(len(shapes.keys[shape]))), shapes.keys[shape]...)
 		e.numbers[shape] = 0
 	}
-	return append(block, e.rows...)
+	return block
 }
 
-func (e *Encoder) row(trace []Span, i int, previousStart int64) {
+// numberShapes returns the size of those that the spans have.
+func (e *Encoder) numberShapes(shapes *Shapes, spans []Span) (size int) {
+	e.numbers = slices.Grow(e.numbers[:0], shapes.Len())[:shapes.Len()]
+	e.used = e.used[:0]
+	for i := range spans {
+		if shape := spans[i].Shape; e.numbers[shape] == 0 {
+			e.used = append(e.used, shape)
+			e.numbers[shape] = uint32(len(e.used))
+			size += 2 + len(shapes.keys[shape])
+		}
+	}
+	return size
+}
+
+func (e *Encoder) appendRow(rows []byte, trace []Span, i int, previousStart int64) []byte {
 	le := binary.LittleEndian
 	span := &trace[i]
-	rows := e.rows
-	head := len(e.rows)
+	head := len(rows)
 	rows = append(rows, 0)
 	if i == 0 {
 		rows[head] |= hasTrace
@@ -84,12 +93,8 @@ func (e *Encoder) row(trace []Span, i int, previousStart int64) {
 		rows[head] |= hasInstance
 		rows = le.AppendUint32(rows, span.Instance)
 	}
-	if e.numbers[span.Shape] == 0 {
-		e.used = append(e.used, span.Shape)
-		e.numbers[span.Shape] = uint32(len(e.used))
-	}
 	rows = binary.AppendVarint(le.AppendUint64(rows, span.ID), span.Start-previousStart)
-	e.rows = binary.AppendUvarint(binary.AppendUvarint(rows, uint64(span.Duration)), uint64(e.numbers[span.Shape]-1))
+	return binary.AppendUvarint(binary.AppendUvarint(rows, uint64(span.Duration)), uint64(e.numbers[span.Shape]-1))
 }
 
 func rowWithID(spans []Span, id uint64) int {

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/svcmap/svcmap/internal/base/hugepage"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 )
 
 // BlockSpans is about how many spans are read back to find one late span's trace. Each block repeats the shapes of its
@@ -185,9 +186,9 @@ func (w *runWriter) keep(span *Span) {
 			run.number = w.NextBlock
 			w.NextBlock++
 		}
-		run.Keys = append(run.Keys, keyOf(span.Trace, int(run.number)))
+		run.Keys = append(topology.Roomy(run.Keys), keyOf(span.Trace, int(run.number)))
 	}
-	run.open = append(run.open, *span)
+	run.open = append(topology.Roomy(run.open), *span)
 }
 
 func (w *runWriter) seal(run *Run) {

@@ -16,10 +16,11 @@ type tally struct {
 	// These spare building and hashing a key of strings for each call, request and span.
 	edges map[edgeOfShapes]*rows
 	// served is by the window, and below it the shape.
-	served  map[uint64]*rows
-	present []presence
-	totals  *Totals
-	window  topology.Window
+	served map[uint64]*rows
+	// last goes by shape, and spares most of the looks into those maps.
+	last   []lastCounted
+	totals *Totals
+	window topology.Window
 	// These are of the trace that is being counted.
 	seen      []seenCall
 	anyFailed bool
@@ -29,10 +30,14 @@ type tally struct {
 // edgeOfShapes is small, since one is hashed for each call. A call has one of through, via and within at most.
 type edgeOfShapes struct{ window, from, to, third, traits uint32 }
 
-// presence is where the spans of a shape counted last.
-type presence struct {
-	totals *Totals
-	stats  *calls.Stats
+// lastCounted is where the spans of a shape counted last, within the totals of one window.
+type lastCounted struct {
+	totals  *Totals
+	present *calls.Stats
+	served  *rows
+	// called is where a call that such a span timed counted, if it had that edge.
+	called *rows
+	edge   edgeOfShapes
 }
 
 func (m *Merge) newTally(changes Changes, retracting bool) *tally {
@@ -85,15 +90,23 @@ func (t *tally) countSpan(span *Span) {
 	if shape.Service == "" || shape.role != application {
 		return
 	}
-	if int(span.Shape) >= len(t.present) {
-		t.present = append(t.present, make([]presence, t.shapes.Len()-len(t.present))...)
+	last := t.lastOf(span, totals)
+	if last.present == nil {
+		last.present = totals.Calls.At(calls.PresentKey(shape.node(), shape.resource))
 	}
-	last := &t.present[span.Shape]
+	last.present.Requests++
+	last.present.Seen.Add(uint32(span.Start / 1e6))
+}
+
+func (t *tally) lastOf(span *Span, totals *Totals) *lastCounted {
+	if int(span.Shape) >= len(t.last) {
+		t.last = append(t.last, make([]lastCounted, t.shapes.Len()-len(t.last))...)
+	}
+	last := &t.last[span.Shape]
 	if last.totals != totals {
-		*last = presence{totals, totals.Calls.At(calls.PresentKey(shape.node(), shape.resource))}
+		*last = lastCounted{totals: totals}
 	}
-	last.stats.Requests++
-	last.stats.Seen.Add(uint32(span.Start / 1e6))
+	return last
 }
 
 func (t *tally) at(span *Span) *Totals {
@@ -119,7 +132,7 @@ func (t *tally) Call(call Call) {
 
 func (t *tally) countCall(call *seenCall) {
 	timed := call.Timed(t.shapes)
-	rows := t.rowsOf(&call.Call, t.at(timed))
+	rows := t.rowsOf(&call.Call, timed)
 	rows.stats.Weigh(call.Weight)
 	taken := sampleOf(timed)
 	taken.marks = call.marks(t.shapes)
@@ -142,10 +155,15 @@ func (c *seenCall) marks(shapes *Shapes) measures {
 	return marks | only(calls.Errors, true) | only(kind, known) | only(calls.Fatal, c.fatal) | only(calls.Survived, c.survived)
 }
 
-func (t *tally) rowsOf(call *Call, totals *Totals) *rows {
+func (t *tally) rowsOf(call *Call, timed *Span) *rows {
+	totals := t.at(timed)
 	edge := edgeOfShapes{
 		window: uint32(t.window), from: shapeOf(call.From), to: shapeOf(call.To), third: shapeOf(cmp.Or(call.Through, call.Via, call.Within)),
 		traits: uint32(topology.Bit(call.Async)<<1 | topology.Bit(call.Presumed)),
+	}
+	last := t.lastOf(timed, totals)
+	if last.called != nil && last.edge == edge {
+		return last.called
 	}
 	found := t.edges[edge]
 	if found == nil {
@@ -155,21 +173,32 @@ func (t *tally) rowsOf(call *Call, totals *Totals) *rows {
 		}
 		t.edges[edge] = found
 	}
+	last.called = found
+	last.edge = edge
 	return found
 }
 
-func (t *tally) countRequest(r *request) {
-	totals := t.at(r.entry)
-	shape := t.shapes.At(r.entry.Shape)
-	place := uint64(t.window)<<32 | uint64(r.entry.Shape)
-	found := t.served[place]
-	if found == nil {
-		found = &rows{stats: totals.Calls.At(calls.ServedKey(shape.node(), "")), endpoint: shape.Endpoint}
-		if shape.Kind != Server {
-			found.endpoint = shape.Name
-		}
-		t.served[place] = found
+func (t *tally) servedBy(entry *Span) *rows {
+	totals := t.at(entry)
+	last := t.lastOf(entry, totals)
+	if last.served != nil {
+		return last.served
 	}
+	place := uint64(t.window)<<32 | uint64(entry.Shape)
+	if t.served[place] == nil {
+		shape := t.shapes.At(entry.Shape)
+		t.served[place] = &rows{stats: totals.Calls.At(calls.ServedKey(shape.node(), "")), endpoint: shape.Endpoint}
+		if shape.Kind != Server {
+			t.served[place].endpoint = shape.Name
+		}
+	}
+	last.served = t.served[place]
+	return last.served
+}
+
+func (t *tally) countRequest(r *request) {
+	shape := t.shapes.At(r.entry.Shape)
+	found := t.servedBy(r.entry)
 	found.stats.Weigh(shape.Weight)
 	taken := sampleOf(r.entry)
 	taken.part = max(r.entry.Duration-r.waited, 0)
