@@ -11,4 +11,4 @@ plugins:
       - features=marshal+size+unmarshal+unmarshal_unsafe+pool
       - pool=github.com/svcmap/svcmap/messages.Sums
       - pool=github.com/svcmap/svcmap/messages.Links
-    types: [svcmap.Family, svcmap.Samples, svcmap.Sums, svcmap.Sheet, svcmap.SheetOut, svcmap.SheetIn, svcmap.Calls, svcmap.CallSheet, svcmap.FlowBlock, svcmap.CallBlock, svcmap.Manifest, svcmap.MergedParts, svcmap.Commit, svcmap.Sent, svcmap.Pending, svcmap.LaneLedger]
+    types: [svcmap.Family, svcmap.Samples, svcmap.Sums, svcmap.Sheet, svcmap.SheetOut, svcmap.SheetIn, svcmap.Calls, svcmap.CallSheet, svcmap.FlowBlock, svcmap.CallBlock, svcmap.Manifest, svcmap.MergedParts, svcmap.Commit, svcmap.Sent, svcmap.SpanChange, svcmap.Pending, svcmap.LaneLedger]

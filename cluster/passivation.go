@@ -96,7 +96,7 @@ func (h *host) dropToBudget() {
 	var uses []use
 	h.each(func(a *activation) { uses = append(uses, use{a, a.lastUsed.Load()}) })
 	slices.SortFunc(uses, func(a, b use) int { return cmp.Compare(a.at, b.at) })
-	for _, lighten := range []func(*activation){(*activation).shrink, (*activation).dropIfWeighty} {
+	for _, lighten := range []func(*activation){(*activation).shrink, (*activation).shrink, (*activation).dropIfWeighty} {
 		for _, u := range uses {
 			if h.weight.Held() <= allowed-allowed/10 {
 				return

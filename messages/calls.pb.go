@@ -487,8 +487,7 @@ func (x *GetCalls) GetBrief() bool {
 	return false
 }
 
-// GetPulses is answered with the Calls out, which have only their keys and pulses, and endpoints only for what the node
-// served. The selection must be read window by window.
+// GetPulses is answered with the Pulses of the calls out. The selection must be read window by window.
 type GetPulses struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Layer         uint32                 `protobuf:"varint,1,opt,name=layer,proto3" json:"layer,omitempty"`
@@ -541,6 +540,121 @@ func (x *GetPulses) GetSelection() *Selection {
 	return nil
 }
 
+type Pulses struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Rows          []*PulseRow            `protobuf:"bytes,1,rep,name=rows,proto3" json:"rows,omitempty"`
+	ReadBytes     uint64                 `protobuf:"varint,2,opt,name=read_bytes,json=readBytes,proto3" json:"read_bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pulses) Reset() {
+	*x = Pulses{}
+	mi := &file_messages_calls_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pulses) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pulses) ProtoMessage() {}
+
+func (x *Pulses) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_calls_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pulses.ProtoReflect.Descriptor instead.
+func (*Pulses) Descriptor() ([]byte, []int) {
+	return file_messages_calls_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Pulses) GetRows() []*PulseRow {
+	if x != nil {
+		return x.Rows
+	}
+	return nil
+}
+
+func (x *Pulses) GetReadBytes() uint64 {
+	if x != nil {
+		return x.ReadBytes
+	}
+	return 0
+}
+
+// PulseRow is of all the calls with a key, or of one endpoint that the node served.
+type PulseRow struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// It has no counts.
+	Key      *Call  `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Endpoint string `protobuf:"bytes,2,opt,name=endpoint,proto3" json:"endpoint,omitempty"`
+	// A pulse for each window that has one, in order.
+	Windows       [][]byte `protobuf:"bytes,3,rep,name=windows,proto3" json:"windows,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PulseRow) Reset() {
+	*x = PulseRow{}
+	mi := &file_messages_calls_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PulseRow) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PulseRow) ProtoMessage() {}
+
+func (x *PulseRow) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_calls_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PulseRow.ProtoReflect.Descriptor instead.
+func (*PulseRow) Descriptor() ([]byte, []int) {
+	return file_messages_calls_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *PulseRow) GetKey() *Call {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *PulseRow) GetEndpoint() string {
+	if x != nil {
+		return x.Endpoint
+	}
+	return ""
+}
+
+func (x *PulseRow) GetWindows() [][]byte {
+	if x != nil {
+		return x.Windows
+	}
+	return nil
+}
+
 // GetCallSeries is answered with a CallSeries, whose calls have no endpoints or examples.
 type GetCallSeries struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -554,7 +668,7 @@ type GetCallSeries struct {
 
 func (x *GetCallSeries) Reset() {
 	*x = GetCallSeries{}
-	mi := &file_messages_calls_proto_msgTypes[5]
+	mi := &file_messages_calls_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -566,7 +680,7 @@ func (x *GetCallSeries) String() string {
 func (*GetCallSeries) ProtoMessage() {}
 
 func (x *GetCallSeries) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_calls_proto_msgTypes[5]
+	mi := &file_messages_calls_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -579,7 +693,7 @@ func (x *GetCallSeries) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCallSeries.ProtoReflect.Descriptor instead.
 func (*GetCallSeries) Descriptor() ([]byte, []int) {
-	return file_messages_calls_proto_rawDescGZIP(), []int{5}
+	return file_messages_calls_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GetCallSeries) GetLayer() uint32 {
@@ -616,7 +730,7 @@ type CallSeries struct {
 
 func (x *CallSeries) Reset() {
 	*x = CallSeries{}
-	mi := &file_messages_calls_proto_msgTypes[6]
+	mi := &file_messages_calls_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -628,7 +742,7 @@ func (x *CallSeries) String() string {
 func (*CallSeries) ProtoMessage() {}
 
 func (x *CallSeries) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_calls_proto_msgTypes[6]
+	mi := &file_messages_calls_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -641,7 +755,7 @@ func (x *CallSeries) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallSeries.ProtoReflect.Descriptor instead.
 func (*CallSeries) Descriptor() ([]byte, []int) {
-	return file_messages_calls_proto_rawDescGZIP(), []int{6}
+	return file_messages_calls_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *CallSeries) GetWindows() []uint32 {
@@ -717,7 +831,15 @@ const file_messages_calls_proto_rawDesc = "" +
 	"\x05brief\x18\x03 \x01(\bR\x05brief\"R\n" +
 	"\tGetPulses\x12\x14\n" +
 	"\x05layer\x18\x01 \x01(\rR\x05layer\x12/\n" +
-	"\tselection\x18\x02 \x01(\v2\x11.svcmap.SelectionR\tselection\"p\n" +
+	"\tselection\x18\x02 \x01(\v2\x11.svcmap.SelectionR\tselection\"M\n" +
+	"\x06Pulses\x12$\n" +
+	"\x04rows\x18\x01 \x03(\v2\x10.svcmap.PulseRowR\x04rows\x12\x1d\n" +
+	"\n" +
+	"read_bytes\x18\x02 \x01(\x04R\treadBytes\"`\n" +
+	"\bPulseRow\x12\x1e\n" +
+	"\x03key\x18\x01 \x01(\v2\f.svcmap.CallR\x03key\x12\x1a\n" +
+	"\bendpoint\x18\x02 \x01(\tR\bendpoint\x12\x18\n" +
+	"\awindows\x18\x03 \x03(\fR\awindows\"p\n" +
 	"\rGetCallSeries\x12\x14\n" +
 	"\x05layer\x18\x01 \x01(\rR\x05layer\x12/\n" +
 	"\tselection\x18\x02 \x01(\v2\x11.svcmap.SelectionR\tselection\x12\x18\n" +
@@ -741,28 +863,32 @@ func file_messages_calls_proto_rawDescGZIP() []byte {
 	return file_messages_calls_proto_rawDescData
 }
 
-var file_messages_calls_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_messages_calls_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_messages_calls_proto_goTypes = []any{
 	(*Calls)(nil),         // 0: svcmap.Calls
 	(*Call)(nil),          // 1: svcmap.Call
 	(*CallSheet)(nil),     // 2: svcmap.CallSheet
 	(*GetCalls)(nil),      // 3: svcmap.GetCalls
 	(*GetPulses)(nil),     // 4: svcmap.GetPulses
-	(*GetCallSeries)(nil), // 5: svcmap.GetCallSeries
-	(*CallSeries)(nil),    // 6: svcmap.CallSeries
-	(*Selection)(nil),     // 7: svcmap.Selection
+	(*Pulses)(nil),        // 5: svcmap.Pulses
+	(*PulseRow)(nil),      // 6: svcmap.PulseRow
+	(*GetCallSeries)(nil), // 7: svcmap.GetCallSeries
+	(*CallSeries)(nil),    // 8: svcmap.CallSeries
+	(*Selection)(nil),     // 9: svcmap.Selection
 }
 var file_messages_calls_proto_depIdxs = []int32{
 	1, // 0: svcmap.Calls.list:type_name -> svcmap.Call
-	7, // 1: svcmap.GetCalls.selection:type_name -> svcmap.Selection
-	7, // 2: svcmap.GetPulses.selection:type_name -> svcmap.Selection
-	7, // 3: svcmap.GetCallSeries.selection:type_name -> svcmap.Selection
-	0, // 4: svcmap.CallSeries.calls:type_name -> svcmap.Calls
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	9, // 1: svcmap.GetCalls.selection:type_name -> svcmap.Selection
+	9, // 2: svcmap.GetPulses.selection:type_name -> svcmap.Selection
+	6, // 3: svcmap.Pulses.rows:type_name -> svcmap.PulseRow
+	1, // 4: svcmap.PulseRow.key:type_name -> svcmap.Call
+	9, // 5: svcmap.GetCallSeries.selection:type_name -> svcmap.Selection
+	0, // 6: svcmap.CallSeries.calls:type_name -> svcmap.Calls
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_messages_calls_proto_init() }
@@ -777,7 +903,7 @@ func file_messages_calls_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_calls_proto_rawDesc), len(file_messages_calls_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -154,6 +154,59 @@ func (x *SpanTotals) GetUncertain() uint64 {
 	return 0
 }
 
+// SpanChange is one entry in the log of a window's SpanTotals.
+type SpanChange struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Added         *SpanTotals            `protobuf:"bytes,1,opt,name=added,proto3" json:"added,omitempty"`
+	Retracted     *SpanTotals            `protobuf:"bytes,2,opt,name=retracted,proto3" json:"retracted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SpanChange) Reset() {
+	*x = SpanChange{}
+	mi := &file_messages_spans_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SpanChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SpanChange) ProtoMessage() {}
+
+func (x *SpanChange) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_spans_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SpanChange.ProtoReflect.Descriptor instead.
+func (*SpanChange) Descriptor() ([]byte, []int) {
+	return file_messages_spans_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *SpanChange) GetAdded() *SpanTotals {
+	if x != nil {
+		return x.Added
+	}
+	return nil
+}
+
+func (x *SpanChange) GetRetracted() *SpanTotals {
+	if x != nil {
+		return x.Retracted
+	}
+	return nil
+}
+
 // SpanSummary is what remains of one shard's spans of a period.
 type SpanSummary struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -170,7 +223,7 @@ type SpanSummary struct {
 
 func (x *SpanSummary) Reset() {
 	*x = SpanSummary{}
-	mi := &file_messages_spans_proto_msgTypes[2]
+	mi := &file_messages_spans_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -182,7 +235,7 @@ func (x *SpanSummary) String() string {
 func (*SpanSummary) ProtoMessage() {}
 
 func (x *SpanSummary) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_spans_proto_msgTypes[2]
+	mi := &file_messages_spans_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -195,7 +248,7 @@ func (x *SpanSummary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpanSummary.ProtoReflect.Descriptor instead.
 func (*SpanSummary) Descriptor() ([]byte, []int) {
-	return file_messages_spans_proto_rawDescGZIP(), []int{2}
+	return file_messages_spans_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *SpanSummary) GetSpans() []uint32 {
@@ -238,7 +291,7 @@ type SpanArchive struct {
 
 func (x *SpanArchive) Reset() {
 	*x = SpanArchive{}
-	mi := &file_messages_spans_proto_msgTypes[3]
+	mi := &file_messages_spans_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -250,7 +303,7 @@ func (x *SpanArchive) String() string {
 func (*SpanArchive) ProtoMessage() {}
 
 func (x *SpanArchive) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_spans_proto_msgTypes[3]
+	mi := &file_messages_spans_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -263,7 +316,7 @@ func (x *SpanArchive) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpanArchive.ProtoReflect.Descriptor instead.
 func (*SpanArchive) Descriptor() ([]byte, []int) {
-	return file_messages_spans_proto_rawDescGZIP(), []int{3}
+	return file_messages_spans_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *SpanArchive) GetDone() uint32 {
@@ -295,7 +348,11 @@ const file_messages_spans_proto_rawDesc = "" +
 	"\x05calls\x18\x01 \x01(\v2\r.svcmap.CallsR\x05calls\x12\x14\n" +
 	"\x05spans\x18\x02 \x01(\x04R\x05spans\x12\x1a\n" +
 	"\bunpaired\x18\x03 \x01(\x04R\bunpaired\x12\x1c\n" +
-	"\tuncertain\x18\x04 \x01(\x04R\tuncertain\"\x93\x01\n" +
+	"\tuncertain\x18\x04 \x01(\x04R\tuncertain\"h\n" +
+	"\n" +
+	"SpanChange\x12(\n" +
+	"\x05added\x18\x01 \x01(\v2\x12.svcmap.SpanTotalsR\x05added\x120\n" +
+	"\tretracted\x18\x02 \x01(\v2\x12.svcmap.SpanTotalsR\tretracted\"\x93\x01\n" +
 	"\vSpanSummary\x12\x14\n" +
 	"\x05spans\x18\x01 \x03(\aR\x05spans\x12&\n" +
 	"\acrowded\x18\x02 \x01(\v2\f.svcmap.RunsR\acrowded\x12\x1a\n" +
@@ -317,24 +374,27 @@ func file_messages_spans_proto_rawDescGZIP() []byte {
 	return file_messages_spans_proto_rawDescData
 }
 
-var file_messages_spans_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_messages_spans_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_messages_spans_proto_goTypes = []any{
 	(*SpanShard)(nil),   // 0: svcmap.SpanShard
 	(*SpanTotals)(nil),  // 1: svcmap.SpanTotals
-	(*SpanSummary)(nil), // 2: svcmap.SpanSummary
-	(*SpanArchive)(nil), // 3: svcmap.SpanArchive
-	(*Calls)(nil),       // 4: svcmap.Calls
-	(*Runs)(nil),        // 5: svcmap.Runs
+	(*SpanChange)(nil),  // 2: svcmap.SpanChange
+	(*SpanSummary)(nil), // 3: svcmap.SpanSummary
+	(*SpanArchive)(nil), // 4: svcmap.SpanArchive
+	(*Calls)(nil),       // 5: svcmap.Calls
+	(*Runs)(nil),        // 6: svcmap.Runs
 }
 var file_messages_spans_proto_depIdxs = []int32{
-	4, // 0: svcmap.SpanTotals.calls:type_name -> svcmap.Calls
-	5, // 1: svcmap.SpanSummary.crowded:type_name -> svcmap.Runs
-	5, // 2: svcmap.SpanSummary.forgotten:type_name -> svcmap.Runs
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	5, // 0: svcmap.SpanTotals.calls:type_name -> svcmap.Calls
+	1, // 1: svcmap.SpanChange.added:type_name -> svcmap.SpanTotals
+	1, // 2: svcmap.SpanChange.retracted:type_name -> svcmap.SpanTotals
+	6, // 3: svcmap.SpanSummary.crowded:type_name -> svcmap.Runs
+	6, // 4: svcmap.SpanSummary.forgotten:type_name -> svcmap.Runs
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_messages_spans_proto_init() }
@@ -350,7 +410,7 @@ func file_messages_spans_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_spans_proto_rawDesc), len(file_messages_spans_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

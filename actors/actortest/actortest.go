@@ -74,7 +74,9 @@ func Start(t testing.TB, store sinks.Store, inventory string) *Member {
 func (m *Member) Pass(d time.Duration) { m.passed.Add(int64(d)) }
 
 // Call is a record of 100 bytes in Window, from one address to another. More is further fields of JSON.
-func Call(caller, callee string, more ...string) string { return CallIn(Window, caller, callee, more...) }
+func Call(caller, callee string, more ...string) string {
+	return CallIn(Window, caller, callee, more...)
+}
 
 // CallIn is Call in another window.
 func CallIn(w topology.Window, caller, callee string, more ...string) string {

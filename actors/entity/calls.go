@@ -3,6 +3,8 @@ package entity
 import (
 	"context"
 	"fmt"
+	"slices"
+	"sync"
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
@@ -109,28 +111,42 @@ func (s *callSums) take() (*messages.Calls, bool) {
 	return block, len(block.List) > 0
 }
 
-func (s *sheets) decodeKeys(from *sheet, side topology.Side) error {
-	block, err := calls.SideOf(from.encoded, side)
+// decodeKeys numbers the calls of a sheet. Their counts take more room than all else, and a diagnosis needs none.
+func (s *sheets) decodeKeys(from *sheet, side topology.Side, counted bool) error {
+	keys := &s.keys[side]
+	known := len(keys.Values)
+	spare, _ := spareCells.Get().(*cells)
+	defer spareCells.Put(spare)
+	*spare = cells{links: spare.links[:0], counts: spare.counts[:0]}
+	err := calls.EachCall(from.encoded, side, func(call *messages.Call) {
+		spare.links = append(spare.links, keys.ID(calls.KeyOf(call)))
+		if counted {
+			spare.counts = calls.AppendCounts(spare.counts, call)
+		}
+		details := len(call.Bins) + len(call.Endpoints) + len(call.Examples) + len(call.FailedExamples)
+		spare.detailed = spare.detailed || details > 0 || call.First > 0
+	})
 	if err != nil {
 		return err
 	}
-	keys := &s.keys[side]
-	known := len(keys.Values)
-	decoded := &cells{links: make([]uint32, len(block.List)), counts: make([]uint64, 0, calls.CountsEach*len(block.List))}
-	for i, call := range block.List {
-		decoded.links[i] = keys.ID(calls.KeyOf(call))
-		decoded.counts = calls.AppendCounts(decoded.counts, call)
-		details := len(call.Bins) + len(call.Endpoints) + len(call.Examples) + len(call.FailedExamples)
-		decoded.detailed = decoded.detailed || details > 0 || call.First > 0
+	for n := known; n < len(keys.Values); n++ {
+		keys.Values[n] = keys.Values[n].Clone() // or it would keep the sheet from being freed
 	}
+	decoded := &cells{links: slices.Clone(spare.links), counts: slices.Clone(spare.counts), detailed: spare.detailed, uncounted: !counted}
 	s.keep(from, side, decoded, len(keys.Values)-known)
 	return nil
 }
+
+// spareCells holds the columns of a sheet until their length is known.
+var spareCells = sync.Pool{New: func() any { return &cells{} }}
 
 func (e *entity) sumCalls(ctx context.Context, m *messages.GetCalls) (*messages.Calls, error) {
 	s, err := e.sheetsOf(m.Layer)
 	if err != nil {
 		return nil, err
+	}
+	if !m.Brief || sideOf(m.Selection) == topology.In {
+		s.needWhole(m.Selection)
 	}
 	block, read, err := sumRange(ctx, e, s, m.Selection, s.newCallSums(m.Selection, m.Brief))
 	block.ReadBytes = read
@@ -142,6 +158,7 @@ func (e *entity) callSeries(ctx context.Context, m *messages.GetCallSeries) (*me
 	if err != nil {
 		return nil, err
 	}
+	s.needWhole(m.Selection)
 	steps := s.newCallSums(m.Selection, !m.Latency)
 	steps.onlyLatency = true
 	sums, err := sumSeries(ctx, e, s, m.Selection, steps)

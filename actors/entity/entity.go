@@ -67,8 +67,25 @@ func (e *entity) Weight() int {
 	return weight
 }
 
-// Shrink keeps the properties and the last answers, which are all that most questions need.
+// Shrink first drops what the watches, who ask again and again, do not read. Then it keeps only the properties and the last
+// answers, which are all that most questions need.
 func (e *entity) Shrink() {
+	const watchedWindows = 5
+	first := topology.WindowAt(e.env.Now().Unix()) + 1 - watchedWindows
+	before := e.Weight()
+	e.sheets.dropBefore(first)
+	for _, s := range e.calls {
+		if s != nil && s.loaded.To > first {
+			s.dropBefore(first)
+			s.wantedWhole = false
+			for i := range s.list {
+				s.makeLean(&s.list[i])
+			}
+		}
+	}
+	if e.Weight() < before {
+		return
+	}
 	e.sheets = sheets{}
 	e.outlines = nil
 	e.calls = [calls.Layers]*sheets{}

@@ -9,60 +9,67 @@ import (
 	"github.com/svcmap/svcmap/messages"
 )
 
-// pulseParts holds the pulses of one key, sheet by sheet. They are summed once, at the end.
-type pulseParts struct {
-	call      *messages.Call
-	own       []calls.Pulse
-	endpoints [][]calls.Pulse
+// pulseRow shares the bytes of the sheets, unless a window has several.
+type pulseRow struct {
+	*messages.PulseRow
+	// last is the window of the last pulse.
+	last topology.Window
 }
 
-func (p *pulseParts) add(call *messages.Call) {
-	p.own = append(p.own, call.Pulse)
-	if calls.Side(call.Side) != calls.Served {
+func (r *pulseRow) add(w topology.Window, pulse calls.Pulse) {
+	if len(pulse) == 0 {
 		return
 	}
-	for i, pulse := range call.EndpointPulses[:min(len(call.EndpointPulses), len(call.Endpoints))] {
-		at := slices.Index(p.call.Endpoints, call.Endpoints[i])
-		if at < 0 {
-			at = len(p.endpoints)
-			p.call.Endpoints = append(p.call.Endpoints, call.Endpoints[i])
-			p.endpoints = append(p.endpoints, nil)
-		}
-		p.endpoints[at] = append(p.endpoints[at], pulse)
+	if last := len(r.Windows) - 1; last >= 0 && r.last == w {
+		r.Windows[last] = calls.Pulse(r.Windows[last]).Plus(pulse)
+		return
 	}
+	r.Windows = append(r.Windows, pulse)
+	r.last = w
 }
 
-func (p *pulseParts) sum() *messages.Call {
-	p.call.Pulse = calls.SumPulses(p.own)
-	for _, parts := range p.endpoints {
-		p.call.EndpointPulses = append(p.call.EndpointPulses, calls.SumPulses(parts))
+// keyRows holds the row of all the calls with one key, and then those of its endpoints.
+type keyRows []pulseRow
+
+func (k *keyRows) of(key calls.Key, endpoint string) *pulseRow {
+	const usualWindows = 5
+	i := slices.IndexFunc(*k, func(row pulseRow) bool { return row.Endpoint == endpoint })
+	if i < 0 {
+		i = len(*k)
+		row := &messages.PulseRow{Key: calls.Encode(key, &calls.Stats{}), Endpoint: endpoint, Windows: make([][]byte, 0, usualWindows)}
+		*k = append(*k, pulseRow{PulseRow: row})
 	}
-	return p.call
+	return &(*k)[i]
 }
 
-func (e *entity) pulses(ctx context.Context, m *messages.GetPulses) (*messages.Calls, error) {
+func (e *entity) pulses(ctx context.Context, m *messages.GetPulses) (*messages.Pulses, error) {
 	s, err := e.sheetsOf(m.Layer)
 	if err != nil {
 		return nil, err
 	}
 	keys := &s.keys[topology.Out]
-	var byKey []pulseParts
-	read, err := e.eachDecoded(ctx, s, m.Selection, func(at *sheet) error {
-		byKey = append(byKey, make([]pulseParts, len(keys.Values)-len(byKey))...)
-		links := at.sides[topology.Out].links
-		return calls.EachPulse(at.encoded, func(i int, call *messages.Call) {
-			parts := &byKey[links[i]]
-			if parts.call == nil {
-				parts.call = calls.Encode(keys.Values[links[i]], &calls.Stats{})
+	var byKey []keyRows
+	read, err := e.eachStored(ctx, s, m.Selection, func(at *sheet) error {
+		if !s.wantedWhole {
+			s.makeLean(at)
+		}
+		if at.sides[topology.Out] == nil {
+			if err := s.decodeKeys(at, topology.Out, false); err != nil {
+				return err
 			}
-			parts.add(call)
+		}
+		byKey = append(byKey, make([]keyRows, len(keys.Values)-len(byKey))...)
+		return calls.EachPulse(at.encoded, func(i int, call *messages.Call) {
+			n := at.sides[topology.Out].links[i]
+			byKey[n].of(keys.Values[n], "").add(at.window, call.Pulse)
+			for i, pulse := range call.EndpointPulses[:min(len(call.EndpointPulses), len(call.Endpoints))] {
+				byKey[n].of(keys.Values[n], call.Endpoints[i]).add(at.window, pulse)
+			}
 		})
 	})
-	answer := &messages.Calls{ReadBytes: read}
-	for i := range byKey {
-		if byKey[i].call != nil {
-			answer.List = append(answer.List, byKey[i].sum())
-		}
+	answer := &messages.Pulses{ReadBytes: read}
+	for _, row := range slices.Concat(byKey...) {
+		answer.Rows = append(answer.Rows, row.PulseRow)
 	}
 	return answer, err
 }

@@ -1,6 +1,7 @@
 package entity
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
@@ -74,7 +75,7 @@ func (e *entity) eachStored(
 		if err := visit(&list[i]); err != nil {
 			return 0, err
 		}
-		read += storedBytes(list[i].encoded)
+		read += cmp.Or(list[i].fullBytes, storedBytes(list[i].encoded))
 	}
 	return read, nil
 }

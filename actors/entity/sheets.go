@@ -23,12 +23,16 @@ type sheets struct {
 	// keys does so in a call layer.
 	keys   [2]topology.Interner[calls.Key]
 	weight int
+	// wantedWhole is set once a question has needed more than lean sheets have.
+	wantedWhole bool
 }
 
 type sheet struct {
 	window  topology.Window
 	origin  string
 	encoded []byte
+	// fullBytes is the stored size of a sheet that has been made calls.Lean, and otherwise zero.
+	fullBytes uint64
 	// sides holds each side once a query has needed it.
 	sides [2]*cells
 }
@@ -42,6 +46,8 @@ type cells struct {
 	spreads  [][]byte
 	// detailed is set in a call layer if the sheet holds more than counts.
 	detailed bool
+	// uncounted is set if the counts have not been decoded.
+	uncounted bool
 }
 
 const linkWeight = 256
@@ -92,6 +98,42 @@ func (s *sheets) restart(at topology.Window) {
 	s.loaded = topology.Range{From: at, To: at}
 }
 
+// dropBefore keeps the sheets from a window on, unless that would leave none.
+func (s *sheets) dropBefore(w topology.Window) {
+	if !s.loaded.Contains(w) {
+		return
+	}
+	kept, _ := s.find(w, "")
+	for i := range s.list[:kept] {
+		s.weight -= s.list[i].weight()
+	}
+	s.list = slices.Delete(s.list, 0, kept)
+	s.loaded.From = w
+}
+
+// makeLean keeps of a call layer's sheet only what the watches read.
+func (s *sheets) makeLean(at *sheet) {
+	if at.fullBytes > 0 {
+		return
+	}
+	if lean, err := calls.Lean(at.encoded); err == nil { // a question will meet the damage
+		s.weight -= at.weight()
+		at.fullBytes = storedBytes(at.encoded)
+		at.encoded = lean
+		at.sides[topology.In] = nil
+		s.weight += at.weight()
+	}
+}
+
+// needWhole has the sheets loaded again if a lean one is among those that a selection reads.
+func (s *sheets) needWhole(m *messages.Selection) {
+	s.wantedWhole = true
+	span := topology.Range{From: topology.Window(m.GetFrom()), To: topology.Window(m.GetTo())}
+	if slices.ContainsFunc(s.within(span), func(at sheet) bool { return at.fullBytes > 0 }) {
+		s.restart(span.From)
+	}
+}
+
 // within returns the cached sheets of a span.
 func (s *sheets) within(span topology.Range) []sheet {
 	from, _ := s.find(span.From, "")
@@ -133,11 +175,11 @@ func (e *entity) load(ctx context.Context, s *sheets, span, stored topology.Rang
 var spareBlocks = sync.Pool{New: func() any { return &messages.Links{} }}
 
 func (s *sheets) decode(from *sheet, side topology.Side) error {
-	if from.sides[side] != nil {
+	if from.sides[side] != nil && !from.sides[side].uncounted {
 		return nil
 	}
 	if s.layer != calls.Network {
-		return s.decodeKeys(from, side)
+		return s.decodeKeys(from, side, true)
 	}
 	block, _ := spareBlocks.Get().(*messages.Links)
 	defer spareBlocks.Put(block)

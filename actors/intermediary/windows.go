@@ -101,14 +101,11 @@ func (j *job) publish(ctx context.Context, name string, w topology.Window, flows
 		return err
 	}
 	j.env.Metrics.Rows.WithLabelValues(Name).Add(float64(len(flows)))
-	output, err := origin.Replace(publish.FlowSheets(flows), 0)
-	if err != nil {
-		return err
-	}
-	if len(output.Sheets) > 0 {
+	err = origin.Replace(publish.FlowSheets(flows), 0, func(output *messages.Output) error { return j.write(ctx, output) })
+	if origin.Changed() {
 		j.changed = append(j.changed, uint32(w))
 	}
-	return j.write(ctx, output)
+	return err
 }
 
 func (j *job) fetch(ctx context.Context, span topology.Range, informants []string) (*resolve.Hops, error) {

@@ -2,7 +2,6 @@ package publish
 
 import (
 	"context"
-	"maps"
 	"strconv"
 
 	"github.com/zeebo/xxh3"
@@ -37,20 +36,23 @@ func Calls(
 	}
 	table, bindings := forSheets(table, env.Directory.Inventory(), w)
 	env.Metrics.Rows.WithLabelValues(origin.Layer.String()).Add(float64(len(table)))
-	sheets := map[topology.Endpoint][]byte{}
 	var nodes []string
-	for node, sides := range table.Sheets() {
-		nodes = append(nodes, string(node))
-		if sheets[node], err = calls.EncodeSheet(&sides[topology.Out], &sides[topology.In]); err != nil {
-			return nil, err
+	sheets := func(yield func(topology.Endpoint, []byte) bool) {
+		for node, sides := range table.Sheets() {
+			nodes = append(nodes, string(node))
+			sheet, _ := calls.EncodeSheet(&sides[topology.Out], &sides[topology.In]) // it never fails
+			if !yield(node, sheet) {
+				return
+			}
 		}
 	}
 	pairs := pairsOf(table)
-	output, err := origin.Replace(maps.All(sheets), pairs)
-	derived := origin.Derived(output)
+	publisher := &Publisher{Env: env, Turn: turn}
+	err = origin.Replace(sheets, pairs, func(output *messages.Output) error { return publisher.Add(ctx, output) })
+	derived := origin.Derived(publisher.Take())
 	derived.Nodes = nodes // one that is not new may have turned out to be of another kind
 	derived.Bindings = bindings
-	derived.PairsChanged = len(origin.Writes) > 0 && (pairs != origin.Pairs() || pairs == 0)
+	derived.PairsChanged = origin.Changed() && (pairs != origin.Pairs() || pairs == 0)
 	derived.Report = &messages.WindowReport{Window: at.Window}
 	for _, stats := range table {
 		derived.Report.Latest = max(derived.Report.Latest, int64(stats.Seen.Last))

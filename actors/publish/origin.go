@@ -35,6 +35,9 @@ func (o *Origin) Take() *messages.Output {
 	return taken
 }
 
+// Changed reports whether any sheet has been written.
+func (o *Origin) Changed() bool { return o.changed }
+
 // Derived returns what the origin has left to write, and for whom.
 func (o *Origin) Derived(output *messages.Output) *messages.Derived {
 	derived := &messages.Derived{Output: output, Nodes: o.New}
@@ -130,6 +133,8 @@ type Stored struct {
 	at     layout.Location
 	turn   *messages.Turn
 	before *messages.Sent
+	// listed is how many nodes the stored form has.
+	listed int
 }
 
 // ReadStored takes the value that was read from a location. Hashes of another epoch prove nothing, since a round that
@@ -137,7 +142,8 @@ type Stored struct {
 func ReadStored(origin Origin, turn *messages.Turn, at layout.Location, value []byte) (*Stored, error) {
 	s := &Stored{Origin: origin, at: at, turn: turn, before: &messages.Sent{}}
 	err := s.before.UnmarshalVTUnsafe(value)
-	s.Sent = make(map[string]uint64, len(s.before.Sheets))
+	s.listed = len(s.before.Sheets)
+	s.Sent = make(map[string]uint64, s.listed)
 	if s.before.Lane == turn.Lane && s.before.Epoch == turn.Epoch {
 		maps.Copy(s.Sent, s.before.Sheets)
 		return s, err
@@ -152,32 +158,54 @@ func ReadStored(origin Origin, turn *messages.Turn, at layout.Location, value []
 // Pairs is the hash that was last given to Replace, or zero.
 func (s *Stored) Pairs() uint64 { return s.before.Pairs }
 
-// Replace returns the output that leaves the nodes with these sheets and no others.
-func (s *Stored) Replace(sheets Sheets, pairs uint64) (*messages.Output, error) {
+// Replace leaves the nodes with these sheets and no others. It hands on the output in parts, so that a large window's is
+// never in memory at once.
+func (s *Stored) Replace(sheets Sheets, pairs uint64, write func(*messages.Output) error) error {
+	const sheetsAtOnce = 256
 	offered := make(map[string]bool, len(s.Sent))
 	for node, sheet := range sheets {
 		offered[node.Node()] = true
 		s.Offer(node, 0, sheet, true)
-	}
-	output := &messages.Output{}
-	if len(s.Sent) > len(s.before.Sheets) {
-		// A sheet that is stored before its node is listed could never be taken back.
-		listed, err := (&messages.Sent{Sheets: s.Sent}).MarshalVT()
-		if err != nil {
-			return nil, err
+		if len(s.Writes) < sheetsAtOnce {
+			continue
 		}
-		output.First = append(output.First, s.at.Put(listed))
+		if err := s.handOn(write); err != nil {
+			return err
+		}
+	}
+	if err := s.handOn(write); err != nil {
+		return err
 	}
 	for node := range s.before.Sheets {
 		if !offered[node] {
 			s.Retract(node, 0)
 		}
 	}
-	if len(s.Writes) == 0 {
-		return output, nil
+	if !s.changed {
+		return nil
 	}
 	sent, err := (&messages.Sent{Sheets: s.Sent, Pairs: pairs, Lane: s.turn.Lane, Epoch: s.turn.Epoch}).MarshalVT()
-	output.Sheets = s.Writes
+	if err != nil {
+		return err
+	}
+	output := s.Take()
 	output.Last = append(output.Last, s.at.Put(sent))
-	return output, err
+	return write(output)
+}
+
+func (s *Stored) handOn(write func(*messages.Output) error) error {
+	if len(s.Writes) == 0 {
+		return nil
+	}
+	output := s.Take()
+	if len(s.Sent) > s.listed {
+		// A sheet that is stored before its node is listed could never be taken back.
+		list, err := (&messages.Sent{Sheets: s.Sent}).MarshalVT()
+		if err != nil {
+			return err
+		}
+		output.First = append(output.First, s.at.Put(list))
+		s.listed = len(s.Sent)
+	}
+	return write(output)
 }

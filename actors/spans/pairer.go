@@ -29,7 +29,7 @@ type pairer struct {
 	// summaries holds those of the periods that the last merge touched, and nil where no span has expired.
 	summaries map[topology.Period]*traces.Summary
 	// recent holds the totals that the last merge stored for windows of the present, which the next will change again.
-	recent map[topology.Window]storedTotals
+	recent map[topology.Window]*storedTotals
 }
 
 func newPairer(env *actors.Env, own layout.Lane) *pairer {
@@ -40,7 +40,7 @@ func newPairer(env *actors.Env, own layout.Lane) *pairer {
 func (p *pairer) Bytes() int {
 	bytes := p.index.bytes()
 	for _, totals := range p.recent {
-		bytes += totals.bytes
+		bytes += totals.bytes()
 	}
 	return bytes
 }
@@ -158,9 +158,9 @@ func readBlocks(ctx context.Context, env *actors.Env, shard uint32, numbers []ui
 // record also returns the totals that may be kept once the writes have succeeded. Until then none are.
 func (p *pairer) record(
 	ctx context.Context, round uint64, merged *traces.Merged,
-) (writes []*messages.Write, recent map[topology.Window]storedTotals, err error) {
+) (writes []*messages.Write, recent map[topology.Window]*storedTotals, err error) {
 	defer func() { p.recent = nil }()
-	recent = map[topology.Window]storedTotals{}
+	recent = map[topology.Window]*storedTotals{}
 	p.state = &messages.SpanShard{Round: round, NextBlock: merged.NextBlock}
 	for bucket, run := range merged.Runs {
 		p.index.add(bucket, run.Keys)
@@ -174,17 +174,14 @@ func (p *pairer) record(
 		if err != nil {
 			return nil, nil, err
 		}
-		totals.Apply(merged.Changes[w])
-		write, err := layout.SpanTotals(p.at.Shard, w).Encode(&messages.SpanTotals{
-			Calls: totals.Calls.Block(), Spans: totals.Spans, Unpaired: totals.Unpaired, Uncertain: totals.Uncertain,
-		})
+		stored, err := totals.apply(layout.SpanTotals(p.at.Shard, w), round, merged.Changes[w])
 		if err != nil {
 			return nil, nil, err
 		}
 		if p.env.Now().Sub(w.Start()).Abs() < present {
-			recent[w] = storedTotals{totals, len(write.Value) + rowBytes*len(totals.Calls)}
+			recent[w] = totals
 		}
-		writes = append(writes, write)
+		writes = append(writes, stored...)
 		p.state.Windows = append(p.state.Windows, uint32(w))
 	}
 	write, err := layout.State(p.at).Encode(p.state)

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -13,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/svcmap/svcmap/actors/entity"
 	"github.com/svcmap/svcmap/actors/spans"
 	"github.com/svcmap/svcmap/internal/feeds/otlp"
 	"github.com/svcmap/svcmap/internal/graph/calls"
@@ -140,6 +143,70 @@ func TestEverySpanCountsAndIsArchivedOnceThoughTheStoreFails(t *testing.T) {
 		require.NoError(t, err)
 		assert.True(t, whole)
 		assert.Len(t, archived.Spans, distinct)
+	}
+}
+
+func TestALargeWindowIsTheSameInOneRoundOrMany(t *testing.T) {
+	fleet := tracetest.NewFleet(1, 60)
+	var sent []tracetest.Span
+	for trace := range 600 {
+		sent = append(sent, fleet.Trace(time.Duration(trace)*400*time.Millisecond)...)
+	}
+	// So most spans wait for their other halves, which then retract their calls.
+	rand.New(rand.NewPCG(1, 0)).Shuffle(len(sent), func(i, j int) { sent[i], sent[j] = sent[j], sent[i] })
+	mapAfter := func(rounds int, now time.Time) []servicemap.Edge {
+		m := start(t, pipeline.Config{Now: func() time.Time { return now }})
+		for batch := range slices.Chunk(sent, len(sent)/rounds) {
+			m.send(batch...)
+			m.settle()
+		}
+		require.Equal(t, fleet.Truth, m.edges())
+		graph, err := query.New(m.Env).Graph(t.Context(), query.Scope{Span: allTime, At: now, View: topology.Resolved})
+		require.NoError(t, err)
+		return graph.Edges
+	}
+	recent := tracetest.Epoch().Add(5 * time.Minute)
+	whole := mapAfter(1, recent)
+	assert.Equal(t, whole, mapAfter(30, recent), "with the totals in memory")
+	assert.Equal(t, whole, mapAfter(30, recent.Add(time.Hour)), "with the totals read again for each round")
+}
+
+func TestADiagnosisChangesNoLaterAnswer(t *testing.T) {
+	fleet := tracetest.NewFleet(1, 8)
+	var sent []tracetest.Span
+	for trace := range 200 {
+		sent = append(sent, fleet.Trace(time.Duration(trace)*3*time.Second)...)
+	}
+	now := tracetest.Epoch().Add(10 * time.Minute)
+	slots := calls.Slots{To: calls.SlotAt(now.Unix())}.Last(7 * time.Minute)
+	scope := query.Scope{Span: slots.Windows(), Slots: slots, At: now, View: topology.Resolved}
+	questions := map[string]func(*query.Engine) (any, error){
+		"counts":  func(e *query.Engine) (any, error) { return e.Resolved(t.Context(), scope.Span, now, false) },
+		"details": func(e *query.Engine) (any, error) { return e.Graph(t.Context(), scope) },
+		"callers": func(e *query.Engine) (any, error) {
+			around, err := e.Around(t.Context(), scope, sent[len(sent)/2].Service, topology.In, 0)
+			return around.Edges, err
+		},
+		"history": func(e *query.Engine) (any, error) {
+			source, target, _ := strings.Cut(slices.Min(slices.Collect(maps.Keys(fleet.Truth))), ">")
+			history, err := e.History(t.Context(), scope, source, target)
+			history.Status = servicemap.Status{}
+			return history, err
+		},
+	}
+	m := start(t, pipeline.Config{Shards: 2, Now: func() time.Time { return now }})
+	m.send(sent...)
+	m.settle()
+	for name, ask := range questions {
+		m.Env.Member.Drop(entity.Name)
+		want, err := ask(query.New(m.Env))
+		require.NoError(t, err)
+		m.Env.Member.Drop(entity.Name)
+		_, err = query.New(m.Env).Incidents(t.Context(), now)
+		require.NoError(t, err)
+		got, err := ask(query.New(m.Env))
+		require.NoError(t, err)
+		assert.Equal(t, want, got, name)
 	}
 }
 

@@ -60,10 +60,12 @@ func summarise(
 	var spans uint64
 	all := map[topology.Window]*traces.Totals{}
 	for w := range period.Range().Windows() {
-		if all[w], err = readTotals(ctx, env, number, w); err != nil {
+		stored, err := readTotals(ctx, env, number, w)
+		if err != nil {
 			return err
 		}
-		spans += all[w].Spans
+		all[w] = &stored.Totals
+		spans += stored.Spans
 	}
 	if summary.HasRoom(spans) {
 		if err := readBlocks(ctx, env, number, blocks, summary.AddBlock); err != nil {

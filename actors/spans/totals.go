@@ -1,6 +1,7 @@
 package spans
 
 import (
+	"bytes"
 	"context"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/svcmap/svcmap/internal/layers/traces"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
+	"github.com/svcmap/svcmap/sinks"
 )
 
 const (
@@ -19,25 +21,74 @@ const (
 	rowBytes = 800
 )
 
+// The totals of a window are stored as a base and a log of changes. The log is folded into the base once it is logPerBase
+// times as large, so a round writes about as much as it has changed. A small base is not worth a log.
+const (
+	logPerBase = 2
+	smallBase  = 16 << 10
+)
+
 type storedTotals struct {
-	*traces.Totals
-	bytes int
+	traces.Totals
+	baseBytes, logBytes int
 }
 
-func (p *pairer) totalsOf(ctx context.Context, w topology.Window) (*traces.Totals, error) {
+// bytes is about what they take in memory, where the log's repeated names are gone.
+func (t *storedTotals) bytes() int { return t.baseBytes + t.logBytes/4 + rowBytes*len(t.Calls) }
+
+// apply makes a change, and returns the writes that store it.
+func (t *storedTotals) apply(at layout.Location, round uint64, change *traces.Change) ([]*messages.Write, error) {
+	t.Apply(change)
+	if t.baseBytes >= smallBase && t.logBytes < logPerBase*t.baseBytes {
+		entry, err := change.Encode().MarshalVT()
+		t.logBytes += len(entry)
+		return []*messages.Write{layout.InRound(at, round).Put(entry)}, err
+	}
+	var writes []*messages.Write
+	if t.logBytes > 0 {
+		writes = append(writes, at.Delete(sinks.Range{From: sinks.Only(at.Key).To, To: sinks.Prefix(at.Key).To}))
+	}
+	base, err := t.Encode().MarshalVT()
+	t.baseBytes = len(base)
+	t.logBytes = 0
+	return append(writes, at.Put(base)), err
+}
+
+func (p *pairer) totalsOf(ctx context.Context, w topology.Window) (*storedTotals, error) {
 	if kept, found := p.recent[w]; found {
-		return kept.Totals, nil
+		return kept, nil
 	}
 	return readTotals(ctx, p.env, p.at.Shard, w)
 }
 
-func readTotals(ctx context.Context, env *actors.Env, shard uint32, w topology.Window) (*traces.Totals, error) {
+func readTotals(ctx context.Context, env *actors.Env, shard uint32, w topology.Window) (*storedTotals, error) {
+	at := layout.SpanTotals(shard, w)
+	t := &storedTotals{Totals: traces.Totals{Calls: calls.Table{}}}
+	return t, at.Scan(ctx, env.Store, sinks.Prefix(at.Key), func(entry sinks.Entry) error {
+		if bytes.Equal(entry.Key, at.Key) {
+			return t.readBase(entry.Value)
+		}
+		return t.readChange(entry.Value)
+	})
+}
+
+func (t *storedTotals) readBase(value []byte) (err error) {
 	stored := &messages.SpanTotals{}
-	if err := layout.SpanTotals(shard, w).Read(ctx, env.Store, stored); err != nil {
-		return nil, err
+	if err := stored.UnmarshalVT(value); err != nil {
+		return err
 	}
-	totals := &traces.Totals{
-		Calls: calls.Table{}, Spans: stored.Spans, Unpaired: stored.Unpaired, Uncertain: stored.Uncertain,
+	t.baseBytes = len(value)
+	t.Totals, err = traces.DecodeTotals(stored)
+	return err
+}
+
+func (t *storedTotals) readChange(value []byte) error {
+	stored := &messages.SpanChange{}
+	if err := stored.UnmarshalVT(value); err != nil {
+		return err
 	}
-	return totals, totals.Calls.AddBlock(stored.Calls, false)
+	change, err := traces.DecodeChange(stored)
+	t.logBytes += len(value)
+	t.Apply(change)
+	return err
 }

@@ -100,7 +100,7 @@ func (r *rowReading) readConnections(q *inquiry, stretches []calls.Slots) error 
 	}
 	for key, stats := range table {
 		if r.wants(q, key) {
-			r.layers[calls.Network].Add(key, &messages.Call{Pulse: stats.Pulse})
+			r.layers[calls.Network].Add(key, "", calls.Pulses{stats.Pulse})
 		}
 	}
 	return err
@@ -112,12 +112,12 @@ func (r *rowReading) readPulses(q *inquiry, l calls.Layer) error {
 		return err
 	}
 	request := &messages.GetPulses{Layer: uint32(l), Selection: entity.Select(q.Span, topology.Out, 0)}
-	return read(q, actors.Each(q.names.Stored(l, ids), request), func(blocks []*messages.Calls) error {
-		for _, block := range blocks {
-			for _, call := range block.GetList() {
-				key, isCall := q.names.Rename(calls.KeyOf(call))
+	return read(q, actors.Each(q.names.Stored(l, ids), request), func(answers []*messages.Pulses) error {
+		for _, answer := range answers {
+			for _, row := range answer.GetRows() {
+				key, isCall := q.names.Rename(calls.KeyOf(row.Key))
 				if (isCall || key.Side == calls.Served && key.Callee != "") && r.wants(q, key) {
-					r.layers[l].Add(key, call)
+					r.layers[l].Add(key, row.Endpoint, row.Windows)
 				}
 			}
 		}

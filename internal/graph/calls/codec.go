@@ -1,8 +1,11 @@
 package calls
 
 import (
+	"encoding/binary"
 	"errors"
+	"iter"
 	"slices"
+	"strings"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/messages"
@@ -56,6 +59,16 @@ func KeyOf(call *messages.Call) Key {
 		Reporter: call.Reporter, Side: Side(call.Side), Async: call.Async, Inferred: call.Inferred,
 		GapFrom: topology.Window(call.GapFrom), Via: call.Via,
 	}
+}
+
+// Clone returns a key that shares no memory.
+func (k Key) Clone() Key {
+	k.Caller = topology.Endpoint(strings.Clone(string(k.Caller)))
+	k.Callee = topology.Endpoint(strings.Clone(string(k.Callee)))
+	k.Protocol = strings.Clone(k.Protocol)
+	k.Reporter = strings.Clone(k.Reporter)
+	k.Via = strings.Clone(k.Via)
+	return k
 }
 
 // AddBlock merges a stored block into the table. If brief, it leaves out latency, endpoints and examples.
@@ -120,39 +133,61 @@ func DropDetails(block *messages.Calls) {
 	}
 }
 
-// Sheets returns each node with its calls out and in.
-func (t Table) Sheets() map[topology.Endpoint]*[2]messages.Calls {
-	kinds := map[string]topology.Kind{}
-	sheets := map[string]*[2]messages.Calls{}
-	for _, key := range t.Keys() {
-		out := Encode(key, t[key])
-		in := Encode(key, &Stats{Active: t[key].Active, Pulse: t[key].Pulse.Counts()})
-		storedCounters(in).add(t[key].counters())
-		if key.Side == Present { // it is read from the side that has no histograms
-			in, out = out, in
-		}
-		for side, call := range [2]*messages.Call{topology.Out: out, topology.In: in} {
-			node := [2]topology.Endpoint{key.Caller, key.Callee}[side]
-			NoteKind(kinds, node)
-			if sheets[node.Node()] == nil {
-				sheets[node.Node()] = &[2]messages.Calls{}
+// Sheets yields each node with its calls out and in.
+func (t Table) Sheets() iter.Seq2[topology.Endpoint, *[2]messages.Calls] {
+	return func(yield func(topology.Endpoint, *[2]messages.Calls) bool) {
+		keys := t.Keys()
+		kinds := map[string]topology.Kind{}
+		places := map[string]*[2][]int{}
+		for i := range keys {
+			for side, node := range [2]topology.Endpoint{topology.Out: keys[i].Caller, topology.In: keys[i].Callee} {
+				NoteKind(kinds, node)
+				if places[node.Node()] == nil {
+					places[node.Node()] = &[2][]int{}
+				}
+				places[node.Node()][side] = append(places[node.Node()][side], i)
 			}
-			sheets[node.Node()][side].List = append(sheets[node.Node()][side].List, call)
+		}
+		for name, sides := range places {
+			sheet := &[2]messages.Calls{}
+			for side := range sides {
+				for _, i := range sides[side] {
+					sheet[side].List = append(sheet[side].List, encodeFor(topology.Side(side), keys[i], t[keys[i]]))
+				}
+			}
+			if !yield(topology.NewEndpoint(kinds[name], name, "", ""), sheet) {
+				return
+			}
 		}
 	}
-	byNode := make(map[topology.Endpoint]*[2]messages.Calls, len(sheets))
-	for name, sheet := range sheets {
-		byNode[topology.NewEndpoint(kinds[name], name, "", "")] = sheet
+}
+
+// encodeFor gives the calls in only their counts. That a service is present is read from that side, which has no histograms.
+func encodeFor(side topology.Side, key Key, s *Stats) *messages.Call {
+	if (side == topology.Out) != (key.Side == Present) {
+		return Encode(key, s)
 	}
-	return byNode
+	call := Encode(key, &Stats{Active: s.Active, Pulse: s.Pulse.Counts()})
+	storedCounters(call).add(s.counters())
+	return call
 }
 
 // EncodeSheet returns a node's calls as a messages.CallSheet.
 func EncodeSheet(out, in *messages.Calls) ([]byte, error) {
-	encodedOut, errOut := out.MarshalVT()
-	encodedIn, errIn := in.MarshalVT()
-	sheet, err := (&messages.CallSheet{Out: encodedOut, In: encodedIn}).MarshalVT()
-	return sheet, errors.Join(err, errOut, errIn)
+	sizes := [2]int{out.SizeVT(), in.SizeVT()}
+	sheet := make([]byte, 0, sizes[0]+sizes[1]+2*(1+binary.MaxVarintLen32))
+	for side, block := range [2]*messages.Calls{out, in} {
+		if sizes[side] == 0 {
+			continue
+		}
+		sheet = binary.AppendUvarint(append(sheet, [2]byte{sheetOut, sheetIn}[side]), uint64(sizes[side]))
+		end := len(sheet) + sizes[side]
+		if _, err := block.MarshalToSizedBufferVT(sheet[len(sheet):end]); err != nil {
+			return nil, err
+		}
+		sheet = sheet[:end]
+	}
+	return sheet, nil
 }
 
 // SideOf decodes one side of a sheet. The names share the sheet's bytes, which must never change.

@@ -1,6 +1,7 @@
 package calls_test
 
 import (
+	"maps"
 	"reflect"
 	"testing"
 
@@ -20,7 +21,7 @@ func TestEveryCounterIsStoredMergedRetractedAndShown(t *testing.T) {
 		of := func(holder any) reflect.Value { return reflect.ValueOf(holder).Elem().FieldByName(field.Name) }
 		one := calls.Table{key: {Counts: calls.Counts{Requests: 100}}}
 		of(one[key]).SetUint(7)
-		sheets := one.Sheets()
+		sheets := maps.Collect(one.Sheets())
 		sum := calls.Table{}
 		require.NoError(t, sum.AddBlock(&sheets[key.Caller][topology.Out], false))
 		require.NoError(t, sum.AddBlock(&sheets[key.Callee][topology.In], false))

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"iter"
 	"math"
+
+	"github.com/svcmap/svcmap/internal/base/prefetch"
 )
 
 // Pulse is how some calls fared in each slot. It stays in its stored form, and is never changed in place, so that the
@@ -41,26 +43,48 @@ func (p Pulse) Plus(other Pulse) Pulse {
 	return p.combine(other, true)
 }
 
-// SumPulses is quickest for those that follow each other in time, as the pulses of successive windows do.
-func SumPulses(parts []Pulse) Pulse {
-	size := 0
-	for _, part := range parts {
-		size += len(part)
+// Pulses is a pulse in parts that follow each other in time, as those of successive windows do. That spares copying them.
+type Pulses [][]byte
+
+// All is Pulse.All.
+func (p Pulses) All() iter.Seq2[Slot, Beat] {
+	return func(yield func(Slot, Beat) bool) {
+		for _, part := range p {
+			r := readPulse(part)
+			for ; r.beat != nil; r.next() {
+				if !yield(r.slot, r.beat) {
+					return
+				}
+			}
+		}
 	}
-	w := pulseWriter{pulse: make(Pulse, 0, size)}
-	for _, part := range parts {
-		r := readPulse(part)
-		switch {
-		case r.beat == nil:
-		case len(w.pulse) == 0 || r.slot > w.last:
-			w.write(r.slot, r.beat)
-			w.pulse = append(w.pulse, r.rest...)
-		default:
-			w.pulse = w.pulse.Plus(part)
+}
+
+// Fetch asks for their memory, which lies in as many places as there are parts.
+func (p Pulses) Fetch() {
+	const line = 64
+	for _, part := range p {
+		for i := 0; i < len(part); i += 2 * line {
+			prefetch.Both(&part[i], &part[min(i+line, len(part)-1)])
 		}
-		for ; r.beat != nil; r.next() {
-			w.last = max(w.last, r.slot)
-		}
+	}
+}
+
+// From leaves out the parts that are sure to end before a slot.
+func (p Pulses) From(slot Slot) Pulses {
+	for len(p) > 1 && readPulse(p[1]).slot <= slot {
+		p = p[1:]
+	}
+	return p
+}
+
+// Plus returns the sum of two.
+func (p Pulses) Plus(other Pulses) Pulses { return Pulses{p.whole().Plus(other.whole())} }
+
+func (p Pulses) whole() Pulse {
+	var w pulseWriter
+	for slot, beat := range p.All() {
+		w.write(slot, beat)
 	}
 	return w.pulse
 }

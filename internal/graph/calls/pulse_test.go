@@ -57,8 +57,8 @@ func TestAPulseIsTheSameHoweverItsCallsAreBatched(t *testing.T) {
 		whole := pulseOf(append(second, first...)...)
 		assert.Equal(t, whole, pulseOf(first...).Plus(pulseOf(second...)))
 		early := calls.Slots{To: 170_000_003}
-		parts := []calls.Pulse{pulseOf(first...).Within(early), pulseOf(first...).Within(calls.Slots{From: early.To, To: 2 * early.To}), pulseOf(second...)}
-		assert.Equal(t, sumsOf(whole), sumsOf(calls.SumPulses(parts)))
+		parts := calls.Pulses{pulseOf(first...).Within(early), pulseOf(first...).Within(calls.Slots{From: early.To, To: 2 * early.To})}
+		assert.Equal(t, sumsOf(whole), sumsOf(parts.Plus(calls.Pulses{pulseOf(second...)})[0]))
 		assert.Equal(t, pulseOf(first...), whole.Minus(pulseOf(second...)))
 		var stats calls.Stats
 		stats.AddPulse(whole.Counts())
@@ -84,8 +84,11 @@ func FuzzPulse(f *testing.F) {
 	f.Add([]byte(pulseOf(timedCall{7, time.Second, 1}, timedCall{9, 0, 0})))
 	f.Fuzz(func(t *testing.T, stored []byte) {
 		pulse := calls.Pulse(stored)
-		assert.LessOrEqual(t, len(sumsOf(calls.SumPulses([]calls.Pulse{pulse, pulse}))), 2*len(pulse))
+		assert.LessOrEqual(t, len(sumsOf(calls.Pulses{pulse}.Plus(calls.Pulses{pulse})[0])), 2*len(pulse))
 		_ = calls.EachPulse(stored, func(_ int, call *messages.Call) { assert.Less(t, len(call.Pulse), len(stored)) }) // most are damaged
+		if lean, err := calls.Lean(stored); err == nil {
+			assert.LessOrEqual(t, len(lean), len(stored)+1)
+		}
 		assert.LessOrEqual(t, len(pulse.Counts()), len(pulse))
 		assert.LessOrEqual(t, len(sumsOf(pulse.Plus(pulse).Minus(pulse))), len(pulse))
 	})

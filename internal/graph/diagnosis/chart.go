@@ -60,6 +60,7 @@ func newChart(frame *Frame, rows []Row, each Each) *chart {
 		x := &examiner{series: series{frame: frame}}
 		from, to := boundsOf(rows, part)
 		for i := from; i < to; i++ {
+			rows[min(i+1, to-1)].Pulse.Fetch()
 			x.read(&rows[i], c.heard[rows[i].Layer])
 			c.rows[i] = x.observe()
 		}

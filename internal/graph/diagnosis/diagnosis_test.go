@@ -14,6 +14,7 @@ import (
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/diagnosis"
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/layers/traces"
 	"github.com/svcmap/svcmap/internal/layers/traces/tracetest"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
@@ -105,7 +106,7 @@ func TestADatabaseIsFoundDeadThoughItsClientsCountNoFailedCall(t *testing.T) {
 		rows := asMetrics(s.rows())
 		for i := range rows {
 			if rows[i].Callee == node("db") && name == "a dead database" {
-				rows[i].Pulse = rows[i].Pulse.Within(calls.Slots{To: slotAt(calmFor)})
+				rows[i].Pulse[0] = calls.Pulse(rows[i].Pulse[0]).Within(calls.Slots{To: slotAt(calmFor)})
 			}
 		}
 		return verdict(diagnosis.Diagnose(present(s.now), rows, inTurn))
@@ -305,7 +306,7 @@ func TestAnyRowsGiveAReportThatHoldsTogether(t *testing.T) {
 			if key.Caller == key.Callee {
 				key.Side = calls.Served
 			}
-			layers[rapid.IntRange(0, 2).Draw(t, "layer")].Add(key, calls.Encode(key, &calls.Stats{Pulse: pulse}))
+			layers[rapid.IntRange(0, 2).Draw(t, "layer")].Add(key, "", calls.Pulses{pulse})
 		}
 		var rows []diagnosis.Row
 		for layer := range layers {
@@ -321,4 +322,15 @@ func TestAnyRowsGiveAReportThatHoldsTogether(t *testing.T) {
 			seen[cause.ID] = true
 		}
 	})
+}
+
+func TestACallThatFailsByChanceBesideAFaultIsNoCause(t *testing.T) {
+	s := newShop(t, 1).run(4*calmFor, faults{}).run(soon, faults{failing: shares{"pay": 1}})
+	for at := time.Duration(0); at < s.now; at += 10 * time.Second {
+		s.add(tracetest.Span{
+			Trace: s.random.Uint64(), ID: 1, Service: "checkout", Kind: traces.Client, At: at, Duration: time.Millisecond,
+			Attributes: []string{"peer.service", "audit"}, Failed: at+10*time.Second >= s.now,
+		})
+	}
+	assert.Equal(t, []string{"pay errors [web checkout]"}, verdict(s.diagnose()))
 }

@@ -52,20 +52,21 @@ func timelinesOf(frame *Frame, rows []Row, each Each) (timelines [calls.Layers]t
 		for layer := range parts[part] {
 			parts[part][layer] = slotSet{}
 		}
-		var full [calls.Layers]bool
-		from, to := boundsOf(rows, part)
-		for _, row := range rows[from:to] {
-			if row.Endpoint == "" && !full[row.Layer] {
+		var unheard [calls.Layers]calls.Slot
+		first, end := boundsOf(rows, part)
+		for _, row := range rows[first:end] {
+			if row.Endpoint == "" && unheard[row.Layer] < allHeard {
 				heard := parts[part][row.Layer]
-				heard.add(row.Pulse)
-				full[row.Layer] = heard.hasAll(frame.Examined) && heard.hasAll(frame.Normal)
+				from := unheard[row.Layer]
+				heard.add(row.Pulse.From(from))
+				unheard[row.Layer] = min(heard.firstMissing(frame.Normal, from), heard.firstMissing(frame.Examined, from))
 			}
 		}
 	})
 	for layer := range timelines {
 		heard := slotSet{}
 		if calls.Layer(layer) == calls.Network && frame.Connected > 0 {
-			heard.add(calls.OneEach([]calls.Slot{frame.Connected}, calls.Requests))
+			heard.add(calls.Pulses{calls.OneEach([]calls.Slot{frame.Connected}, calls.Requests)})
 		}
 		for i := range parts {
 			for word, bits := range parts[i][layer] {
@@ -80,7 +81,7 @@ func timelinesOf(frame *Frame, rows []Row, each Each) (timelines [calls.Layers]t
 // slotSet holds 64 slots in a word, so that most of them cost no look into the map.
 type slotSet map[calls.Slot]uint64
 
-func (s slotSet) add(pulse calls.Pulse) {
+func (s slotSet) add(pulse calls.Pulses) {
 	var word calls.Slot
 	var bits uint64
 	for slot := range pulse.All() {
@@ -94,14 +95,17 @@ func (s slotSet) add(pulse calls.Pulse) {
 	s[word] |= bits
 }
 
-// hasAll starts with the last slot, which is the likeliest to be missing.
-func (s slotSet) hasAll(slots calls.Slots) bool {
-	for slot := slots.To; slot > slots.From; slot-- {
-		if s[(slot-1)/64]>>((slot-1)%64)&1 == 0 {
-			return false
+// allHeard is later than any slot.
+const allHeard = ^calls.Slot(0)
+
+// firstMissing is given a slot before which none is.
+func (s slotSet) firstMissing(slots calls.Slots, from calls.Slot) calls.Slot {
+	for slot := max(slots.From, from); slot < slots.To; slot++ {
+		if s[slot/64]>>(slot%64)&1 == 0 {
+			return slot
 		}
 	}
-	return true
+	return allHeard
 }
 
 func (s slotSet) sorted() (slots []calls.Slot) {

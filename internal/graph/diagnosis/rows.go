@@ -9,7 +9,6 @@ import (
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
-	"github.com/svcmap/svcmap/messages"
 )
 
 // Row is the calls of an edge, or the requests of a service or of one of its endpoints, as one observer saw them.
@@ -19,7 +18,7 @@ type Row struct {
 	Caller, Callee topology.Endpoint
 	Endpoint       string
 	Async          bool
-	Pulse          calls.Pulse
+	Pulse          calls.Pulses
 }
 
 func (r *Row) isEdge() bool { return r.Caller != "" }
@@ -57,24 +56,17 @@ type observer struct {
 	atCallee, async    bool
 }
 
-// Add takes a stored call, under a key whose ends have their final names.
-func (o *Observers) Add(key calls.Key, call *messages.Call) {
-	who := observer{caller: key.Caller, callee: key.Callee, reporter: key.Reporter, atCallee: key.Side == calls.AtCallee, async: key.Async}
-	if key.Side != calls.Served {
-		o.add(who, call.Pulse)
+// Add takes the calls with a key whose ends have their final names, or those to one endpoint that a service served.
+func (o *Observers) Add(key calls.Key, endpoint string, pulse calls.Pulses) {
+	if len(pulse) == 0 || len(pulse[0]) == 0 {
 		return
 	}
-	who.caller = ""
-	o.add(who, call.Pulse)
-	for i, pulse := range call.EndpointPulses[:min(len(call.EndpointPulses), len(call.Endpoints))] {
-		who.endpoint = call.Endpoints[i]
-		o.add(who, pulse)
+	who := observer{
+		caller: key.Caller, callee: key.Callee, reporter: key.Reporter, endpoint: endpoint,
+		atCallee: key.Side == calls.AtCallee, async: key.Async,
 	}
-}
-
-func (o *Observers) add(who observer, pulse calls.Pulse) {
-	if len(pulse) == 0 {
-		return
+	if key.Side == calls.Served {
+		who.caller = ""
 	}
 	if i, known := o.places[who]; known {
 		o.rows[i].Pulse = o.rows[i].Pulse.Plus(pulse)
@@ -100,7 +92,7 @@ func (o *Observers) Rows(layer calls.Layer) []Row {
 		if a.Caller != b.Caller {
 			return cmp.Compare(a.Caller, b.Caller)
 		}
-		return cmp.Or(cmp.Compare(a.Endpoint, b.Endpoint), bytes.Compare(a.Pulse, b.Pulse))
+		return cmp.Or(cmp.Compare(a.Endpoint, b.Endpoint), slices.CompareFunc(a.Pulse, b.Pulse, bytes.Compare))
 	})
 	return rows
 }

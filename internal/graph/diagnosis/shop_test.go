@@ -17,7 +17,6 @@ import (
 	"github.com/svcmap/svcmap/internal/layers/traces"
 	"github.com/svcmap/svcmap/internal/layers/traces/decode"
 	"github.com/svcmap/svcmap/internal/layers/traces/tracetest"
-	"github.com/svcmap/svcmap/messages"
 )
 
 // routes gives what each route calls, in order. A callee with no route sends no spans.
@@ -148,7 +147,12 @@ func (s *shop) rows() []diagnosis.Row {
 		for key, stats := range totals.Calls {
 			key.Caller = named(key.Caller)
 			key.Callee = named(key.Callee)
-			observers.Add(key, calls.Encode(key, stats))
+			observers.Add(key, "", calls.Pulses{stats.Pulse})
+			for _, endpoint := range stats.Endpoints {
+				if key.Side == calls.Served {
+					observers.Add(key, endpoint.Name, calls.Pulses{endpoint.Pulse})
+				}
+			}
 		}
 	}
 	return observers.Rows(calls.Trace)
@@ -166,7 +170,7 @@ func asMetrics(rows []diagnosis.Row) []diagnosis.Row {
 			}
 		}
 		rows[i].Layer = calls.IPC
-		rows[i].Pulse = kept.Pulse()
+		rows[i].Pulse = calls.Pulses{kept.Pulse()}
 	}
 	return rows
 }
@@ -181,7 +185,7 @@ func scraped(rows []diagnosis.Row, every calls.Slot, until time.Duration) []diag
 				moved.Add(slot+every-1-(slot+offset)%every, measure, n)
 			}
 		}
-		rows[i].Pulse = moved.Pulse().Within(calls.Slots{To: slotAt(until)})
+		rows[i].Pulse = calls.Pulses{moved.Pulse().Within(calls.Slots{To: slotAt(until)})}
 	}
 	return rows
 }
@@ -225,7 +229,7 @@ func edgeRow(layer calls.Layer, caller, callee topology.Endpoint, stretches ...s
 		}
 	}
 	var observers diagnosis.Observers
-	observers.Add(calls.Key{Caller: caller, Callee: callee}, &messages.Call{Pulse: slots.Pulse()})
+	observers.Add(calls.Key{Caller: caller, Callee: callee}, "", calls.Pulses{slots.Pulse()})
 	return observers.Rows(layer)[0]
 }
 

@@ -59,10 +59,17 @@ func TestMembersWithTheSameCostStartTogether(t *testing.T) {
 			cost:    time.Duration(rapid.Int64Range(0, int64(time.Minute)).Draw(t, "cost")),
 			started: time.Unix(0, rapid.Int64Range(0, 1<<62).Draw(t, "start")),
 		}
-		wait := one.next().Sub(one.started)
+		wait := one.next(layout.Intermediaries).Sub(one.started)
 		require.Positive(t, wait)
 		require.LessOrEqual(t, wait, longestInterval)
 		later := stagePace{cost: one.cost, started: one.started.Add(wait / 2)}
-		require.Equal(t, one.next(), later.next())
+		require.Equal(t, one.next(layout.Intermediaries), later.next(layout.Intermediaries))
 	})
+}
+
+func TestOnlyCostlyRoundsOfCallsWaitLonger(t *testing.T) {
+	spans := layout.Stage(calls.Trace)
+	assert.Equal(t, longestInterval, (&stagePace{cost: 200 * time.Millisecond}).interval(spans))
+	assert.Equal(t, 6*time.Second, (&stagePace{cost: time.Minute}).interval(spans))
+	assert.Equal(t, longestInterval, (&stagePace{cost: time.Minute}).interval(layout.Stage(calls.Network)))
 }

@@ -22,6 +22,13 @@ const (
 	intervalPerCost  = 50
 )
 
+// A round of a call layer writes each busy node's whole window again, slots and all. In a large fleet that is worth a longer
+// wait, but none beyond a slot.
+const (
+	longestCallInterval = 4 * longestInterval
+	callIntervalPerCost = 6
+)
+
 // A lane that fails rests, twice as long each time.
 const shortestRest, longestRest = 100 * time.Millisecond, 2 * time.Second
 
@@ -48,17 +55,21 @@ type lanePace struct {
 	trouble complaint
 }
 
-func (s *stagePace) interval() time.Duration {
+func (s *stagePace) interval(stage layout.Stage) time.Duration {
+	wanted := min(intervalPerCost*s.cost, longestInterval)
+	if stage.Layer() != calls.Network {
+		wanted = max(wanted, min(callIntervalPerCost*s.cost, longestCallInterval))
+	}
 	interval := shortestInterval
-	for interval < min(intervalPerCost*s.cost, longestInterval) {
+	for interval < wanted {
 		interval *= 2
 	}
 	return interval
 }
 
 // next goes by the clock, so that members with the same interval start together.
-func (s *stagePace) next() time.Time {
-	interval := s.interval()
+func (s *stagePace) next(stage layout.Stage) time.Time {
+	interval := s.interval(stage)
 	return s.started.Add(interval - time.Duration(s.started.UnixNano())%interval)
 }
 
@@ -66,10 +77,10 @@ func (s *stagePace) next() time.Time {
 func (s *stagePace) nextAfter(survey *inbox.Survey) time.Time {
 	for each, state := range survey.Lanes {
 		if each.Stage() == layout.Stage(calls.Network) && (state.Ledger.OpenRound != 0 || state.Ledger.OldestCause != 0) {
-			return s.started.Add(s.interval() * 5 / 4)
+			return s.started.Add(s.interval(layout.Intermediaries) * 5 / 4)
 		}
 	}
-	return s.started.Add(s.interval() / 2)
+	return s.started.Add(s.interval(layout.Intermediaries) / 2)
 }
 
 func (d *Driver) paceOf(own layout.Lane) *lanePace {
@@ -92,7 +103,7 @@ func (d *Driver) startRounds(ctx context.Context, survey *inbox.Survey, urgent b
 	wait := time.Hour
 	var dues [layout.Stages]time.Time
 	for stage := range dues {
-		dues[stage] = d.pacing.stages[stage].next()
+		dues[stage] = d.pacing.stages[stage].next(layout.Stage(stage))
 	}
 	dues[layout.Intermediaries] = d.pacing.stages[layout.Intermediaries].nextAfter(survey)
 	for own, state := range survey.Lanes {

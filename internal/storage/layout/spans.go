@@ -21,7 +21,7 @@ func ofPairer(shard uint32, tag byte, n uint32) Location {
 	return at
 }
 
-// SpanTotals is where a pairer keeps what its spans show of a window.
+// SpanTotals is where a pairer keeps what its spans show of a window. Each round may add a change after it.
 func SpanTotals(shard uint32, w topology.Window) Location { return ofPairer(shard, 't', uint32(w)) }
 
 // SpanBlock is where a pairer keeps a block of spans.
