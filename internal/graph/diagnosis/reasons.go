@@ -25,7 +25,22 @@ func (c *chart) explain() {
 			f.reasons = c.whyFewer(f)
 		case gap, ceasing:
 		}
+		f.reasons = c.withoutChance(f.reasons)
 	}
+}
+
+// withoutChance drops failures that prove nothing by themselves, where other calls failed at least twice as often. Among many
+// edges, one always has a stray failure just then.
+func (c *chart) withoutChance(reasons []*finding) []*finding {
+	var most [calls.Layers]float64
+	for _, f := range reasons {
+		if f.aspect == failures {
+			most[f.Layer] = max(most[f.Layer], f.during.errors)
+		}
+	}
+	return slices.DeleteFunc(reasons, func(f *finding) bool {
+		return f.aspect == failures && f.surprise < c.convincing && 2*f.during.errors <= most[f.Layer]
+	})
 }
 
 // lag is by how many slots two layers or two ends may disagree on when something happened.
