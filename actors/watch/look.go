@@ -8,6 +8,7 @@ import (
 	"github.com/svcmap/svcmap/internal/alerts/watch"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/storage/catalog"
 )
 
@@ -16,13 +17,12 @@ func (w *watcher) look(ctx context.Context, now time.Time) (sight watch.Sight, e
 	open := topology.WindowAt(now.Unix())
 	judged := w.config.ToJudge(now)
 	sight.Now = now
-	recent := topology.Range{From: open - 1, To: open + 1}
-	if sight.Recent, err = w.config.Map.Resolved(ctx, recent, now); err != nil {
+	if sight.Recent, err = w.recent(ctx, topology.Range{From: open - 1, To: open + 1}, now); err != nil {
 		return sight, err
 	}
 	if uint32(judged) > w.state.Head.Judged {
 		window := topology.Range{From: judged, To: judged + 1}
-		if sight.Judged, err = w.config.Map.Resolved(ctx, window, now); err != nil {
+		if sight.Judged, err = w.config.Map.Resolved(ctx, window, now, false); err != nil {
 			return sight, err
 		}
 	}
@@ -49,6 +49,20 @@ func (w *watcher) look(ctx context.Context, now time.Time) (sight watch.Sight, e
 	}
 	sight.Feeds, err = w.feeds(ctx, topology.Range{From: judged, To: open + 1})
 	return sight, err
+}
+
+// recent reads latency only while a threshold needs it, since that takes several times the memory of the counts.
+func (w *watcher) recent(ctx context.Context, span topology.Range, now time.Time) (*servicemap.Map, error) {
+	timed := w.timed
+	recent, err := w.config.Map.Resolved(ctx, span, now, timed)
+	if err != nil {
+		return nil, err
+	}
+	w.timed = watch.NeedsLatency(recent)
+	if w.timed && !timed {
+		return w.config.Map.Resolved(ctx, span, now, true)
+	}
+	return recent, nil
 }
 
 // feeds says what reported in the first window of the span, and in the rest. Each call layer counts as one feed.

@@ -27,8 +27,8 @@ const (
 type Map interface {
 	// Incidents returns the diagnosis of a present.
 	Incidents(ctx context.Context, now time.Time) (*servicemap.Diagnosis, error)
-	// Resolved returns the map of a span, with the properties at a time.
-	Resolved(ctx context.Context, span topology.Range, at time.Time) (*servicemap.Map, error)
+	// Resolved returns the map of a span, with the properties at a time. Its calls have only counts, unless it is timed.
+	Resolved(ctx context.Context, span topology.Range, at time.Time, timed bool) (*servicemap.Map, error)
 	// HasEdge is false also where a node is unknown.
 	HasEdge(ctx context.Context, span topology.Range, source, target string) (bool, error)
 }
@@ -62,6 +62,8 @@ func Evaluate(ctx context.Context, env *actors.Env, at time.Time) error {
 }
 
 type watcher struct {
+	// timed is set if the last map had a threshold for latency.
+	timed  bool
 	env    *actors.Env
 	config Config
 	// state is nil until it is loaded, and after a failed write. Version is that of the store's copy.

@@ -12,9 +12,11 @@ import (
 	"github.com/svcmap/svcmap/actors"
 	watcher "github.com/svcmap/svcmap/actors/watch"
 	"github.com/svcmap/svcmap/internal/alerts/watch"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory/live"
 	"github.com/svcmap/svcmap/internal/query"
 	"github.com/svcmap/svcmap/internal/server/pipeline"
+	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/internal/storage/roster"
 	"github.com/svcmap/svcmap/messages"
 	"github.com/svcmap/svcmap/sinks"
@@ -23,11 +25,15 @@ import (
 
 // start runs a member whose disk is full.
 func start(t *testing.T, store sinks.Store) *actors.Env {
+	return startWith(t, store, func(env *actors.Env) watcher.Map { return query.New(env) })
+}
+
+func startWith(t *testing.T, store sinks.Store, mapOf func(*actors.Env) watcher.Map) *actors.Env {
 	directory, err := live.New(live.Config{})
 	require.NoError(t, err)
 	p := pipeline.New(pipeline.Config{Store: store, Directory: directory, OnDemand: true})
 	p.Env.Member.Register(watcher.Kind(p.Env, watcher.Config{
-		Map:        query.New(p.Env),
+		Map:        mapOf(p.Env),
 		Settings:   watch.Settings{Receivers: map[string]watch.Intake{watch.DefaultReceiver: {Batch: 10}}},
 		DiskFullAt: func(context.Context) (time.Time, error) { return time.Now(), nil },
 		Missing:    func(context.Context) ([]roster.Member, error) { return nil, nil },
@@ -61,4 +67,40 @@ func TestTwoActivationsRaiseOneAlert(t *testing.T) {
 	require.NoError(t, err)
 	old.Member.Drop(watcher.Name)
 	assert.Empty(t, due(t, old))
+}
+
+// oneNode is a map that notes whether each question was for latency.
+type oneNode struct {
+	watcher.Map
+	properties map[string]servicemap.Values
+	timed      []bool
+}
+
+func (m *oneNode) Resolved(_ context.Context, span topology.Range, _ time.Time, timed bool) (*servicemap.Map, error) {
+	if span.To > span.From+1 { // the other is of the window that is judged
+		m.timed = append(m.timed, timed)
+	}
+	return &servicemap.Map{Nodes: []servicemap.Node{{ID: "api", Properties: m.properties}}}, nil
+}
+
+func TestLatencyIsReadOnlyWhileAThresholdNeedsIt(t *testing.T) {
+	m := &oneNode{}
+	env := startWith(t, memory.New(), func(env *actors.Env) watcher.Map {
+		m.Map = query.New(env)
+		return m
+	})
+	now := time.Now()
+	readings := func(properties map[string]servicemap.Values) []bool {
+		m.properties = properties
+		m.timed = nil
+		now = now.Add(time.Minute)
+		require.NoError(t, watcher.Evaluate(t.Context(), env, now))
+		return m.timed
+	}
+	threshold := map[string]servicemap.Values{"alert_latency": {"1s"}}
+	assert.Equal(t, []bool{false}, readings(nil))
+	assert.Equal(t, []bool{false, true}, readings(threshold))
+	assert.Equal(t, []bool{true}, readings(threshold))
+	assert.Equal(t, []bool{true}, readings(nil))
+	assert.Equal(t, []bool{false}, readings(nil))
 }

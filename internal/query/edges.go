@@ -42,7 +42,11 @@ func (q *inquiry) edgesFrom(
 	callers []string, view topology.View, wanted func(*topology.Link) bool, callees ...string,
 ) (*edgeList, error) {
 	list := q.newEdgeList(wanted)
-	_, err := list.read(callers, view, everything, callees)
+	details := everything
+	if q.brief {
+		details = countsOnly
+	}
+	_, err := list.read(callers, view, details, callees)
 	return list, err
 }
 

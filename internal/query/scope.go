@@ -40,6 +40,8 @@ type Scope struct {
 	namedWith topology.Range
 	// strict fails where the answer would be partial.
 	strict bool
+	// brief leaves latency, endpoints and examples out of edges.
+	brief bool
 }
 
 func (s *Scope) shows(layer calls.Layer) bool {

@@ -10,8 +10,8 @@ import (
 )
 
 // Resolved returns the resolved map of a span, with the properties at a time. It fails as Graph does.
-func (e *Engine) Resolved(ctx context.Context, span topology.Range, at time.Time) (*servicemap.Map, error) {
-	return e.Graph(ctx, Scope{Span: span, At: at, View: topology.Resolved})
+func (e *Engine) Resolved(ctx context.Context, span topology.Range, at time.Time, timed bool) (*servicemap.Map, error) {
+	return e.Graph(ctx, Scope{Span: span, At: at, View: topology.Resolved, brief: !timed})
 }
 
 // HasEdge reports whether the resolved map of a span has an edge. It fails if the answer would be partial.

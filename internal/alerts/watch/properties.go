@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/svcmap/svcmap/internal/servicemap"
 	"github.com/svcmap/svcmap/messages"
 )
 
@@ -21,6 +22,11 @@ const (
 
 // DefaultReceiver names the receiver of the alerts that have no other.
 const DefaultReceiver = "default"
+
+// NeedsLatency reports whether a node of the map has a threshold for it.
+func NeedsLatency(m *servicemap.Map) bool {
+	return slices.ContainsFunc(m.Nodes, func(node servicemap.Node) bool { return len(node.Properties[latencyProperty]) > 0 })
+}
 
 func (e *evaluation) property(id, name string) []string {
 	if node := e.nodes[id]; node != nil {
