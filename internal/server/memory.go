@@ -1,10 +1,12 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"runtime/debug"
 	"runtime/metrics"
+	"slices"
 	"time"
 
 	"github.com/svcmap/svcmap/internal/base/pause"
@@ -37,8 +39,9 @@ func (s *Server) holdMemory(ctx context.Context) (stop, error) {
 func (s *Server) followHeap(ctx context.Context) {
 	shares := s.config.shares()
 	caches := s.pipeline.Env.Caches
-	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/unused:bytes"}}
 	var last int64
+	var others recentUse
 	for ok := true; ok; ok = pause.For(ctx, 100*time.Millisecond) {
 		metrics.Read(sample)
 		live := int64(sample[0].Value.Uint64())
@@ -46,16 +49,34 @@ func (s *Server) followHeap(ctx context.Context) {
 			continue // there has been no collection
 		}
 		last = live
-		caches.SetLimit(shares.cacheLimit(live - caches.Used()))
+		latest := live - caches.Used()
+		caches.SetLimit(shares.cacheLimit(others.lasting(time.Now(), latest), latest))
 		if os.Getenv("GOMEMLIMIT") == "" {
-			debug.SetMemoryLimit(shares.heapLimit(live))
+			// The limit also counts the gaps between objects, which no collection gives back.
+			debug.SetMemoryLimit(shares.heapLimit(live + int64(sample[1].Value.Uint64())))
 		}
 	}
 }
 
-// cacheLimit leaves the collector a fifth of the heap. The caches keep a quarter of their share in any case.
-func (m memoryShares) cacheLimit(others int64) int64 {
-	return min(max(m.heap/5*4-others, m.caches/4), m.caches)
+// recentUse holds what the collections of the last seconds found in use, besides the caches.
+type recentUse []use
+
+type use struct {
+	at    time.Time
+	bytes int64
+}
+
+// lasting notes the latest, and returns the least.
+func (r *recentUse) lasting(now time.Time, latest int64) int64 {
+	const lasts = 10 * time.Second
+	*r = append(slices.DeleteFunc(*r, func(u use) bool { return now.Sub(u.at) > lasts }), use{now, latest})
+	return slices.MinFunc(*r, func(a, b use) int { return cmp.Compare(a.bytes, b.bytes) }).bytes
+}
+
+// cacheLimit leaves the collector a fifth of the heap. Brief work may take that too, since caches that gave way to it would
+// cost far more to load again. They keep a quarter of their share in any case.
+func (m memoryShares) cacheLimit(lasting, latest int64) int64 {
+	return min(max(min(m.heap/5*4-lasting, m.heap-latest), m.caches/4), m.caches)
 }
 
 // heapLimit gives way while what is in use does not fit. The collector would run without a break, and free nothing.
