@@ -1,20 +1,24 @@
 package main
 
 import (
-	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"net/http"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/svcmap/svcmap/internal/base/pause"
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/layers/traces"
 	"github.com/svcmap/svcmap/internal/layers/traces/decode"
@@ -31,32 +35,47 @@ const (
 	faultyService           = 7
 )
 
-// diagnosisOfAFleet times a diagnosis of a fleet in which one service has been failing for a minute.
+// diagnosisOfAFleet times diagnoses of a fleet in which one service is failing: on a server with the default settings while
+// spans keep arriving, and as the first question after a restart.
 func diagnosisOfAFleet(b *bench) error {
 	return once(func(t testing.TB) {
 		reportSlotBytes(t)
-		server := b.newServer(t, "--watch-every", "0")
-		server.Start()
-		end := time.Now().Truncate(tracedEvery)
-		report("taking in the spans", b.costOf(t, "diagnosis-spans", func() {
-			sendTracedFleet(t, server, b.edges/calleesEach, end)
+		server := b.serve(t)
+		fleet := &tracedFleet{services: b.edges / calleesEach, random: rand.New(rand.NewPCG(1, 0))}
+		fleet.faultAt = time.Now().Truncate(tracedEvery)
+		fleet.next = fleet.faultAt.Add(-tracedTime)
+		report("taking in the past", b.costOf(t, "diagnosis-spans", func() {
+			fleet.sendUntil(t, server, fleet.faultAt)
 			settle(t, server)
 		}, server))
-		await(t, func() bool { return idleCores(t, server) < 0.1 }) // it still writes Parquet files
+
+		stop := fleet.flow(t, server)
+		defer stop()
+		time.Sleep(max(time.Until(fleet.faultAt.Add(time.Minute)), 2*tracedEvery))
 		diagnose := func() {
 			var found servicemap.Diagnosis
-			require.NoError(t, json.Unmarshal([]byte(server.OK(http.MethodGet, fmt.Sprint("/v1/diagnosis?to=", end.Unix()), nil)), &found))
+			require.NoError(t, json.Unmarshal([]byte(server.OK(http.MethodGet, "/v1/diagnosis", nil)), &found))
 			require.Len(t, found.Causes, 1, found.Summary)
 			require.Equal(t, serviceName(faultyService), found.Causes[0].ID)
 		}
-		report("the first diagnosis", b.costOf(t, "diagnosis-cold", diagnose, server))
-		var later []usage
-		for range b.runs {
-			later = append(later, b.costOf(t, "diagnosis", diagnose, server))
-		}
-		slices.SortFunc(later, func(a, b usage) int { return cmp.Compare(a.Wall, b.Wall) })
-		report("a later one", later[len(later)/2])
-		b.atMost("its time over one second", later[len(later)/2].Wall, 1)
+		var seconds timings
+		busy := b.costOf(t, "diagnosis", func() {
+			for range 3 * b.runs {
+				began := time.Now()
+				diagnose()
+				seconds = append(seconds, time.Since(began).Seconds())
+				time.Sleep(1370 * time.Millisecond) // so that they fall at any point of the server's own work
+			}
+		}, server)
+		fmt.Printf("  %.2f cores, with the spans, the watches and these questions; peak %.0f MiB\n", busy.CPU/busy.Wall, peakMiB(t, server))
+		b.verdict(seconds.quantile(0.5) < 1, "a diagnosis: %.2f s, at worst %.2f s of %d, target under 1 s",
+			seconds.quantile(0.5), slices.Max(seconds), len(seconds))
+
+		stop()
+		require.Zero(t, server.Stop())
+		server.Start()
+		first := b.costOf(t, "diagnosis-cold", diagnose, server)
+		b.verdict(first.Wall < 2, "the first after a restart: %.2f s, for %.2f s of CPU, target under 2 s", first.Wall, first.CPU)
 	})
 }
 
@@ -78,7 +97,7 @@ func reportSlotBytes(t testing.TB) {
 	for _, change := range merge.Finish(0).Changes {
 		totals.Apply(change)
 	}
-	sheets := totals.Calls.Sheets()
+	sheets := maps.Collect(totals.Calls.Sheets())
 	size := func(what string) {
 		var plain, compressed int
 		for _, sides := range sheets {
@@ -103,22 +122,44 @@ func reportSlotBytes(t testing.TB) {
 
 func serviceName(i int) string { return fmt.Sprint("service-", i) }
 
-func sendTracedFleet(t testing.TB, server *harness.Server, services int, end time.Time) {
-	random := rand.New(rand.NewPCG(1, 0))
+// tracedFleet has each service serve one request in each slot, one service after another.
+type tracedFleet struct {
+	services int
+	random   *rand.Rand
+	faultAt  time.Time
+	// next is the time of the next request, and turn its service.
+	next time.Time
+	turn int
+}
+
+func (f *tracedFleet) sendUntil(t testing.TB, server *harness.Server, end time.Time) {
 	var senders errgroup.Group
 	senders.SetLimit(spanSenders)
-	var batch []tracetest.Span
-	for at := end.Add(-tracedTime); at.Before(end); at = at.Add(tracedEvery) {
-		for service := range services {
-			batch = append(batch, fanOut(random, service, services, at.Sub(tracetest.Epoch()), end.Sub(at) <= time.Minute)...)
-			if len(batch) >= 8*requestSpans || service == services-1 {
-				spans := batch
-				senders.Go(func() error { return postSpans(server, tracetest.Request(spans...)) })
-				batch = nil
-			}
+	for f.next.Before(end) {
+		var spans []tracetest.Span
+		for f.next.Before(end) && len(spans) < 8*requestSpans {
+			spans = append(spans, fanOut(f.random, f.turn, f.services, f.next.Sub(tracetest.Epoch()), !f.next.Before(f.faultAt))...)
+			f.turn = (f.turn + 1) % f.services
+			f.next = f.next.Add(tracedEvery / time.Duration(f.services))
 		}
+		senders.Go(func() error { return postSpans(server, tracetest.Request(spans...)) })
 	}
-	require.NoError(t, senders.Wait())
+	assert.NoError(t, senders.Wait())
+}
+
+// flow sends the spans as they happen, until it is stopped.
+func (f *tracedFleet) flow(t testing.TB, server *harness.Server) (stop func()) {
+	ctx, cancel := context.WithCancel(t.Context())
+	var sender sync.WaitGroup
+	sender.Go(func() {
+		for pause.For(ctx, time.Second/requestsPerSecond) {
+			f.sendUntil(t, server, time.Now())
+		}
+	})
+	return func() {
+		cancel()
+		sender.Wait()
+	}
 }
 
 // fanOut is a request in which a service calls each of its callees.
