@@ -21,8 +21,8 @@ type Seen struct {
 	Untraced []string
 }
 
-// Names gives one node to one service, whatever each layer calls it. Its zero value changes no name.
-// It is safe for concurrent use.
+// Names gives one node to one service, whatever each layer calls it. Its zero value changes no name in
+// flow records, and has no calls. It is safe for concurrent use.
 type Names struct {
 	// matches is by the call layers' names, and network by those in flow records that are not their node's id.
 	matches, network map[string]match
@@ -92,16 +92,14 @@ func tells(kind topology.Kind) bool {
 	return kind == topology.Database || kind == topology.Queue || kind.Intermediary()
 }
 
-// Node returns the node that an end of a stored call belongs to. It is empty for a name that is none.
+// Node returns the node that an end of a stored call belongs to. It is empty for a name that is none, and for one that is newer
+// than the list: that has not been matched, and would show as a node of its own until the next question.
 func (n *Names) Node(stored topology.Endpoint) topology.Endpoint {
-	found, known := n.matches[stored.Name()]
-	switch {
-	case stored.Kind() == topology.Internet:
+	if stored.Kind() == topology.Internet {
 		return stored
-	case !known: // it is newer than the list
-		return endpointOf(stored.Kind(), calls.ParseMention(stored.Name()).Name)
 	}
-	return endpointOf(n.kinds[found.id], found.id)
+	id := n.matches[stored.Name()].id
+	return endpointOf(n.kinds[id], id)
 }
 
 func endpointOf(kind topology.Kind, id string) topology.Endpoint {

@@ -41,3 +41,20 @@ func TestOneNodeForOneService(t *testing.T) {
 	require.Equal(t, calls.Node(service, "shop/stock"), matched.Node(calls.Node(topology.External, "stock.shop.svc.cluster.local")))
 	require.ElementsMatch(t, []string{"shop/stock", "stock.shop.svc.cluster.local"}, matched.Stored(calls.IPC, []string{"shop/stock"}))
 }
+
+func TestACallToANameThatIsNotYetListedIsNoEdge(t *testing.T) {
+	declared, err := inventory.Load()
+	require.NoError(t, err)
+	dialled := calls.Mention{Name: "10.0.0.7", Way: calls.Host, Port: 3006}.String()
+	seen := &names.Seen{Inventory: declared}
+	seen.Nodes[calls.Trace] = map[string]topology.Kind{"payments": topology.Service, "fraud": topology.Service}
+	seen.Bindings[calls.Trace] = []calls.Binding{{Relation: calls.Answers, Name: dialled, Service: "fraud"}}
+	waiting := calls.Key{Caller: calls.Node(topology.Service, "payments"), Callee: calls.Node(topology.Address, dialled), Inferred: true}
+	_, isCall := names.New(seen).Rename(waiting)
+	require.False(t, isCall)
+
+	seen.Nodes[calls.Trace][dialled] = topology.Address
+	key, isCall := names.New(seen).Rename(waiting)
+	require.True(t, isCall)
+	require.Equal(t, "fraud", key.Callee.Name())
+}
