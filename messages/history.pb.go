@@ -459,7 +459,10 @@ type Manifest struct {
 	// The slot after the latest that any feed has reported on.
 	ReportedTo uint32 `protobuf:"varint,14,opt,name=reported_to,json=reportedTo,proto3" json:"reported_to,omitempty"`
 	// The windows with flows whose time is good to a slot.
-	Timely        *Runs `protobuf:"bytes,15,opt,name=timely,proto3" json:"timely,omitempty"`
+	Timely *Runs `protobuf:"bytes,15,opt,name=timely,proto3" json:"timely,omitempty"`
+	// Those of them with a failed attempt, and the slot after the latest sign of life in any.
+	Failed        *Runs  `protobuf:"bytes,16,opt,name=failed,proto3" json:"failed,omitempty"`
+	AnsweredTo    uint32 `protobuf:"varint,17,opt,name=answered_to,json=answeredTo,proto3" json:"answered_to,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -590,6 +593,20 @@ func (x *Manifest) GetTimely() *Runs {
 		return x.Timely
 	}
 	return nil
+}
+
+func (x *Manifest) GetFailed() *Runs {
+	if x != nil {
+		return x.Failed
+	}
+	return nil
+}
+
+func (x *Manifest) GetAnsweredTo() uint32 {
+	if x != nil {
+		return x.AnsweredTo
+	}
+	return 0
 }
 
 // Expiry is the deletion of a level's blocks in a half-open range of windows.
@@ -1092,7 +1109,7 @@ const file_messages_history_proto_rawDesc = "" +
 	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x18\n" +
 	"\acolumns\x18\x02 \x03(\fR\acolumns\x12\x12\n" +
 	"\x04rest\x18\x03 \x01(\fR\x04rest\x12\x16\n" +
-	"\x06shared\x18\x04 \x01(\fR\x06shared\"\xd7\x05\n" +
+	"\x06shared\x18\x04 \x01(\fR\x06shared\"\x9e\x06\n" +
 	"\bManifest\x12\x18\n" +
 	"\aperiods\x18\x01 \x03(\rR\aperiods\x12\x18\n" +
 	"\atouched\x18\x02 \x03(\x03R\atouched\x12\x16\n" +
@@ -1109,7 +1126,10 @@ const file_messages_history_proto_rawDesc = "" +
 	"\tunslotted\x18\r \x01(\v2\f.svcmap.RunsR\tunslotted\x12\x1f\n" +
 	"\vreported_to\x18\x0e \x01(\rR\n" +
 	"reportedTo\x12$\n" +
-	"\x06timely\x18\x0f \x01(\v2\f.svcmap.RunsR\x06timely\x1aF\n" +
+	"\x06timely\x18\x0f \x01(\v2\f.svcmap.RunsR\x06timely\x12$\n" +
+	"\x06failed\x18\x10 \x01(\v2\f.svcmap.RunsR\x06failed\x12\x1f\n" +
+	"\vanswered_to\x18\x11 \x01(\rR\n" +
+	"answeredTo\x1aF\n" +
 	"\n" +
 	"HeardEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\"\n" +
@@ -1204,17 +1224,18 @@ var file_messages_history_proto_depIdxs = []int32{
 	17, // 6: svcmap.Manifest.agents:type_name -> svcmap.Manifest.AgentsEntry
 	8,  // 7: svcmap.Manifest.unslotted:type_name -> svcmap.Runs
 	8,  // 8: svcmap.Manifest.timely:type_name -> svcmap.Runs
-	0,  // 9: svcmap.Step.task:type_name -> svcmap.Step.Task
-	19, // 10: svcmap.Step.turn:type_name -> svcmap.Turn
-	8,  // 11: svcmap.Step.busy:type_name -> svcmap.Runs
-	8,  // 12: svcmap.Manifest.HeardEntry.value:type_name -> svcmap.Runs
-	8,  // 13: svcmap.Manifest.LostEntry.value:type_name -> svcmap.Runs
-	20, // 14: svcmap.Manifest.AgentsEntry.value:type_name -> svcmap.Heartbeat
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	8,  // 9: svcmap.Manifest.failed:type_name -> svcmap.Runs
+	0,  // 10: svcmap.Step.task:type_name -> svcmap.Step.Task
+	19, // 11: svcmap.Step.turn:type_name -> svcmap.Turn
+	8,  // 12: svcmap.Step.busy:type_name -> svcmap.Runs
+	8,  // 13: svcmap.Manifest.HeardEntry.value:type_name -> svcmap.Runs
+	8,  // 14: svcmap.Manifest.LostEntry.value:type_name -> svcmap.Runs
+	20, // 15: svcmap.Manifest.AgentsEntry.value:type_name -> svcmap.Heartbeat
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_messages_history_proto_init() }

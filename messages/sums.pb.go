@@ -378,7 +378,10 @@ type Coverage struct {
 	// Those that were heard and need no whole window: traffic that is kept by the minute, and reports of idleness.
 	ByMinute uint64 `protobuf:"varint,4,opt,name=by_minute,json=byMinute,proto3" json:"by_minute,omitempty"`
 	// Some had a time that is good to a slot.
-	Timely        bool `protobuf:"varint,5,opt,name=timely,proto3" json:"timely,omitempty"`
+	Timely bool `protobuf:"varint,5,opt,name=timely,proto3" json:"timely,omitempty"`
+	// Of those: whether one was a failed attempt, and the latest start of one with a sign of life.
+	Failed        bool  `protobuf:"varint,6,opt,name=failed,proto3" json:"failed,omitempty"`
+	Answered      int64 `protobuf:"varint,7,opt,name=answered,proto3" json:"answered,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -446,6 +449,20 @@ func (x *Coverage) GetTimely() bool {
 		return x.Timely
 	}
 	return false
+}
+
+func (x *Coverage) GetFailed() bool {
+	if x != nil {
+		return x.Failed
+	}
+	return false
+}
+
+func (x *Coverage) GetAnswered() int64 {
+	if x != nil {
+		return x.Answered
+	}
+	return 0
 }
 
 // Links is a block of one node's links in one direction, by column.
@@ -1230,13 +1247,15 @@ const file_messages_sums_proto_rawDesc = "" +
 	"\x0ecallee_address\x18\x05 \x01(\x06R\rcalleeAddress\";\n" +
 	"\tHeartbeat\x12\x12\n" +
 	"\x04time\x18\x01 \x01(\x03R\x04time\x12\x1a\n" +
-	"\binterval\x18\x02 \x01(\rR\binterval\"\x81\x01\n" +
+	"\binterval\x18\x02 \x01(\rR\binterval\"\xb5\x01\n" +
 	"\bCoverage\x12\x14\n" +
 	"\x05heard\x18\x01 \x01(\x04R\x05heard\x12\x12\n" +
 	"\x04lost\x18\x02 \x01(\x04R\x04lost\x12\x16\n" +
 	"\x06latest\x18\x03 \x01(\x03R\x06latest\x12\x1b\n" +
 	"\tby_minute\x18\x04 \x01(\x04R\bbyMinute\x12\x16\n" +
-	"\x06timely\x18\x05 \x01(\bR\x06timely\"\xe8\x01\n" +
+	"\x06timely\x18\x05 \x01(\bR\x06timely\x12\x16\n" +
+	"\x06failed\x18\x06 \x01(\bR\x06failed\x12\x1a\n" +
+	"\banswered\x18\a \x01(\x03R\banswered\"\xe8\x01\n" +
 	"\x05Links\x12\x16\n" +
 	"\x06selves\x18\x01 \x03(\tR\x06selves\x12\x14\n" +
 	"\x05peers\x18\x02 \x03(\tR\x05peers\x12\x16\n" +

@@ -109,9 +109,7 @@ func (r *round) shelve(manifest *rollup.Manifest, result *result) (news bool) {
 		for feed, reported := range report.Feeds {
 			news = manifest.HearAt(reported.Latest) || news
 			news = manifest.Hear(feed, w, reported.Lost > 0) || news
-			if reported.Timely {
-				news = manifest.NoteTimely(w) || news
-			}
+			news = manifest.NoteTimely(w, reported) || news
 			if r.stage.Layer() == calls.Network && reported.ByMinute < reported.Heard {
 				news = manifest.NoteUnslotted(w) || news
 			}

@@ -52,15 +52,31 @@ func (q *inquiry) readConnections(slots calls.Slots) (calls.Table, connectionCov
 	for _, reply := range replies {
 		r.addAnswers(reply)
 	}
-	for _, heartbeat := range q.layers[calls.Network].manifest.Agents {
-		if slot := calls.SlotAt(heartbeat.Time); slots.Contains(slot) {
-			r.coverage.last = max(r.coverage.last, slot)
-		}
-	}
+	r.coverage.last = max(r.coverage.last, q.lastHeartbeat(slots))
 	if err := r.addEarlierPorts(); err != nil {
 		return nil, r.coverage, err
 	}
 	return r.table(kinds), r.coverage, nil
+}
+
+func (q *inquiry) lastHeartbeat(slots calls.Slots) (last calls.Slot) {
+	for _, heartbeat := range q.layers[calls.Network].manifest.Agents {
+		if slot := calls.SlotAt(heartbeat.Time); slots.Contains(slot) {
+			last = max(last, slot)
+		}
+	}
+	return last
+}
+
+// connectedWithoutFailure returns connectionCoverage.last if the manifest gives it, and shows that no attempt failed. That spares
+// the watches asking every caller every few seconds.
+func (q *inquiry) connectedWithoutFailure(slots calls.Slots) (last calls.Slot, known bool) {
+	network := &q.layers[calls.Network]
+	if !network.live || len(network.manifest.Failed.Within(slots.Windows())) > 0 {
+		return 0, false
+	}
+	answered := network.manifest.AnsweredTo - 1
+	return max(answered, q.lastHeartbeat(slots)), network.manifest.AnsweredTo > 0 && slots.Contains(answered)
 }
 
 func (q *inquiry) askConnections(span topology.Range) (all []*messages.Connections, err error) {

@@ -110,6 +110,26 @@ func TestAFailingCalleeComesWithAllItsCallers(t *testing.T) {
 	check()
 }
 
+func TestTheManifestTellsOfATimeWithNoFailure(t *testing.T) {
+	m := actortest.Start(t, memory.New(), hosts)
+	connectedIn := func(from, to int) (last calls.Slot, known bool) {
+		slots := calls.Slots{From: firstSlot + calls.Slot(from), To: firstSlot + calls.Slot(to)}
+		q, err := New(m.Env).begin(t.Context(), Scope{Span: slots.Windows()})
+		require.NoError(t, err)
+		return q.connectedWithoutFailure(slots)
+	}
+	m.Show(atCallers(connection{1, 2, 3, 5432, refused}, connection{35, 1, 2, 80, accepted}, connection{38, 2, 3, 5432, unheard})...)
+	last, known := connectedIn(30, 60)
+	_, coverage := fatesIn(t, m, 30, 60)
+	assert.True(t, known)
+	assert.Equal(t, coverage.last, last)
+
+	_, known = connectedIn(0, 60)
+	assert.False(t, known, "an attempt failed")
+	_, known = connectedIn(30, 33)
+	assert.False(t, known, "the last sign of life is later")
+}
+
 func TestAnAttemptOnAPortThatNeverListenedBlamesNoService(t *testing.T) {
 	m := actortest.Start(t, memory.New(), hosts)
 	m.Show(atCallers(

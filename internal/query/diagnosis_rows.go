@@ -94,6 +94,10 @@ func joinedWindows(stretches []calls.Slots) (spans []topology.Range) {
 func (r *rowReading) readConnections(q *inquiry, stretches []calls.Slots) error {
 	slots := calls.SlotsIn(q.Span)
 	slots.To = min(slots.To, slices.MaxFunc(stretches, func(a, b calls.Slots) int { return cmp.Compare(a.To, b.To) }).To)
+	if last, known := q.connectedWithoutFailure(slots); known && r.service == "" {
+		r.connected = max(r.connected, last)
+		return nil
+	}
 	table, coverage, err := q.readConnections(slots)
 	if r.service == "" || coverage.nodes[r.service] {
 		r.connected = max(r.connected, coverage.last)

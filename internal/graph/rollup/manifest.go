@@ -23,6 +23,9 @@ type Manifest struct {
 	Unslotted Runs
 	// Timely holds the windows with flows whose time is good to a slot. Only those can show a failure to a diagnosis.
 	Timely Runs
+	// Failed holds those of them with a failed attempt, and AnsweredTo is the slot after the latest sign of life in any.
+	Failed     Runs
+	AnsweredTo calls.Slot
 	// ReportedTo is the slot after the latest that any feed has reported on.
 	ReportedTo calls.Slot
 	// Agents holds the latest report of each agent, whose feed has AgentFeed before that name.
@@ -94,6 +97,8 @@ func DecodeManifest(encoded []byte) (*Manifest, error) {
 		s.Lost[feed] = DecodeRuns(runs)
 	}
 	s.Timely = DecodeRuns(stored.Timely)
+	s.Failed = DecodeRuns(stored.Failed)
+	s.AnsweredTo = calls.Slot(stored.AnsweredTo)
 	s.ReportedTo = calls.Slot(stored.ReportedTo)
 	s.Unslotted = DecodeRuns(cmp.Or(stored.Unslotted, stored.Heard[AnyFeed]))
 	return s, nil
@@ -105,6 +110,7 @@ func (s *Manifest) Encode() *messages.Manifest {
 		Heard: map[string]*messages.Runs{}, Lost: map[string]*messages.Runs{},
 		Agents: s.Agents, Gateways: s.Gateways, Task: s.Task, Expiry: s.Expiry, Expiries: s.Expiries,
 		Unslotted: s.Unslotted.Encode(), Timely: s.Timely.Encode(), ReportedTo: uint32(s.ReportedTo),
+		Failed: s.Failed.Encode(), AnsweredTo: uint32(s.AnsweredTo),
 	}
 	for _, p := range s.Unchanged {
 		stored.Unchanged = append(stored.Unchanged, uint32(p))
@@ -206,8 +212,16 @@ func (s *Manifest) Hear(feed string, w topology.Window, lost bool) bool {
 // NoteUnslotted reports whether the window was not known to be so.
 func (s *Manifest) NoteUnslotted(w topology.Window) bool { return note(&s.Unslotted, w) }
 
-// NoteTimely does likewise.
-func (s *Manifest) NoteTimely(w topology.Window) bool { return note(&s.Timely, w) }
+// NoteTimely does likewise with what a feed reports of such flows.
+func (s *Manifest) NoteTimely(w topology.Window, reported *messages.Coverage) (news bool) {
+	news = reported.Timely && note(&s.Timely, w)
+	news = reported.Failed && note(&s.Failed, w) || news
+	if slot := calls.SlotAt(reported.Answered); reported.Answered > 0 && slot >= s.AnsweredTo {
+		s.AnsweredTo = slot + 1
+		news = true
+	}
+	return news
+}
 
 func note(runs *Runs, w topology.Window) bool {
 	news := !runs.Has(w)

@@ -132,7 +132,8 @@ func (t *totals) absorb(sums *messages.Sums) {
 		t.feeds[feed] = &messages.Coverage{
 			Heard: t.feeds[feed].GetHeard() + more.Heard, Lost: t.feeds[feed].GetLost() + more.Lost,
 			Latest: max(t.feeds[feed].GetLatest(), more.Latest), ByMinute: t.feeds[feed].GetByMinute() + more.ByMinute,
-			Timely: t.feeds[feed].GetTimely() || more.Timely,
+			Timely: t.feeds[feed].GetTimely() || more.Timely, Failed: t.feeds[feed].GetFailed() || more.Failed,
+			Answered: max(t.feeds[feed].GetAnswered(), more.Answered),
 		}
 	}
 	for agent, heartbeat := range sums.Agents {

@@ -114,8 +114,10 @@ func (s *Summer) noteTime(row *aggregate.Row, r *subject) {
 	switch {
 	case r.Denied && s.book.traits[row.Caller].kind != topology.Internet:
 		row.Slot = aggregate.SlotOf(r.Start) | aggregate.Spreads
+		r.window.failed = true
 	case !r.Denied && !r.Unanswered:
 		row.Answered = aggregate.OneSlot(r.Start)
+		r.window.answered = max(r.window.answered, r.Start)
 	}
 }
 

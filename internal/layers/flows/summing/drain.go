@@ -93,7 +93,10 @@ func (s *Summer) encode(w *window, samples []uint32, shards int) []*aggregate.Su
 	}
 	if w.heard+w.lost > 0 {
 		encoder(0).Sums.Feeds = map[string]*messages.Coverage{
-			s.rules.Feed: {Heard: w.heard, Lost: w.lost, Latest: w.latest, ByMinute: w.byMinute, Timely: w.timely},
+			s.rules.Feed: {
+				Heard: w.heard, Lost: w.lost, Latest: w.latest, ByMinute: w.byMinute,
+				Timely: w.timely, Failed: w.failed, Answered: w.answered,
+			},
 		}
 		encoder(0).Sums.Agents = w.agents
 		encoder(0).Sums.Bindings = w.bindings

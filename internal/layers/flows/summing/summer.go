@@ -62,10 +62,10 @@ type window struct {
 	place uint32
 	// atEnds is the observation number of rows logged at a known end, and presumed that of rows at a presumed one, if any.
 	atEnds, presumed uint32
-	// heard, lost, byMinute, latest and timely are as in messages.Coverage.
+	// The fields from heard to failed are as in messages.Coverage.
 	heard, lost, byMinute uint64
-	latest                int64
-	timely                bool
+	latest, answered      int64
+	timely, failed        bool
 	holdings              []aggregate.Holding
 	namings               []aggregate.Naming
 	rows                  []uint32
