@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/svcmap/svcmap/actors"
@@ -14,6 +15,7 @@ import (
 	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/layers/flows/summing"
 	"github.com/svcmap/svcmap/internal/layers/ipc"
+	"github.com/svcmap/svcmap/internal/layers/ipc/accesslog"
 	"github.com/svcmap/svcmap/internal/layers/ipc/decode"
 	"github.com/svcmap/svcmap/internal/storage/layout"
 	"github.com/svcmap/svcmap/messages"
@@ -27,10 +29,12 @@ func Layer(env *actors.Env) source.Layer {
 			Stage: layout.Stage(calls.IPC), WindowsPerRound: 16,
 			New: func(own layout.Lane) lane.Core { return &core{env: env, lane: own} },
 		},
-		Formats:   []string{decode.ExpositionFormat, decode.QueryFormat, decode.OTLPFormat},
-		Recognise: decode.Recognise,
+		Formats:   append([]string{decode.ExpositionFormat, decode.QueryFormat, decode.OTLPFormat}, accesslog.Formats()...),
+		Logs:      accesslog.Formats(),
+		Recognise: recognise,
 		Begin: func(rules summing.Rules) source.Intake {
 			in := &intake{Collector: catalog().Collect(ipc.Rules{Shards: env.Shards}), feed: rules.Feed, limit: env.DocumentLimit(decode.MaxDocument)}
+			in.log = accesslog.Reader{Collector: in.Collector, Takes: rules.Takes}
 			if rules.NeedTime {
 				in.Now = env.Now().UnixNano()
 				in.Earliest = env.History.Earliest(calls.IPC)
@@ -40,8 +44,16 @@ func Layer(env *actors.Env) source.Layer {
 	}
 }
 
+func recognise(head []byte) string {
+	if format := decode.Recognise(head); format != "" {
+		return format
+	}
+	return accesslog.Recognise(head)
+}
+
 type intake struct {
 	*ipc.Collector
+	log   accesslog.Reader
 	feed  string
 	limit int
 }
@@ -49,13 +61,21 @@ type intake struct {
 func (in *intake) Read(name, format string, content io.Reader, pause func() error) error {
 	in.Input = name
 	in.Line = 0
+	if slices.Contains(accesslog.Formats(), format) {
+		return in.log.Read(format, content, pause)
+	}
 	if err := decode.File(format, content, in.limit, in.Collector, pause); err != nil {
 		return fmt.Errorf("read as %s: %w", format, err)
 	}
 	return nil
 }
 
-func (in *intake) Drain() (source.Encoded, error) { return Drain(in.Collector, in.feed) }
+func (in *intake) Size() int { return in.log.Size() }
+
+func (in *intake) Drain() (source.Encoded, error) {
+	in.log.Flush()
+	return Drain(in.Collector, in.feed)
+}
 
 // Drain empties a collector into the form in which it is committed.
 func Drain(collector *ipc.Collector, feed string) (encoded source.Encoded, err error) {

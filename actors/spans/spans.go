@@ -25,7 +25,7 @@ func Layer(env *actors.Env) source.Layer {
 			Stage: stage, WindowsPerRound: 16,
 			New: func(own layout.Lane) lane.Core { return newPairer(env, own) },
 		},
-		Formats:   []string{decode.OTLPProtobuf, decode.OTLPJSON, decode.Zipkin, decode.Jaeger, decode.XRay},
+		Formats:   []string{decode.OTLPProtobuf, decode.OTLPJSON, decode.Zipkin, decode.Jaeger, decode.XRay, decode.Indexed},
 		Recognise: decode.Recognise,
 		Begin:     func(rules summing.Rules) source.Intake { return newIntake(env).follow(rules) },
 	}

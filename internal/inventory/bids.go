@@ -59,7 +59,7 @@ func (o *Overlay) bidsOn(socket netip.AddrPort) []bid {
 	}
 	for i, f := range facts {
 		what := f.What.Value()
-		holder := o.holderOf(overlayHolder{what.Service, what.Zone, what.Network, what.Role.Shared()})
+		holder := o.holderOf(overlayHolder{what.Service, what.Zone, what.Network, what.Value, what.Role.Shared()})
 		b := bid{claim{span: span{f.From, f.Until}, holder: holder, network: o.networkOf(what.Network, addr)}, int(what.Role), f.From}
 		if f.From == 0 {
 			b.from = math.MinInt64

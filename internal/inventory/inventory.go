@@ -46,6 +46,8 @@ type Holder struct {
 	Service       string
 	Kind          topology.Kind
 	Zone, Network string
+	// Machine is the id of a pod's Kubernetes node.
+	Machine string
 	// Ports are all that the service is declared to listen on, sorted.
 	Ports []uint16
 	// Shared is set on a machine, or a balancer's address, of which LookupPort may give single ports to others.

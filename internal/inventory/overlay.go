@@ -83,6 +83,7 @@ func (o *Overlay) Put(f fact.Fact) {
 // Fit reports whether the names in a statement may be those of a node.
 func Fit(what fact.Statement) bool {
 	return what.Service != "" && cmp.Or(checkServiceName(what.Service), checkName(what.Zone), checkName(what.Network)) == nil &&
+		(what.Role != fact.Pod || checkName(what.Value) == nil) &&
 		(what.Role != fact.Route && what.Role != fact.Alias || checkServiceName(what.Value) == nil)
 }
 
@@ -159,8 +160,8 @@ func (o *Overlay) settleStale() {
 }
 
 type overlayHolder struct {
-	service, zone, network string
-	shared                 bool
+	service, zone, network, machine string
+	shared                          bool
 }
 
 // holderOf may append in place, because earlier inventories never look beyond their own length.
@@ -169,7 +170,10 @@ func (o *Overlay) holderOf(key overlayHolder) uint32 {
 		return id
 	}
 	service := o.next.Service(key.service)
-	h := Holder{Service: key.service, Kind: service.Kind, Zone: key.zone, Network: key.network, Ports: service.ports, Shared: key.shared}
+	h := Holder{
+		Service: key.service, Kind: service.Kind, Zone: key.zone, Network: key.network, Machine: key.machine,
+		Ports: service.ports, Shared: key.shared,
+	}
 	anywhere := uint32(len(o.next.holders))
 	if plain := (overlayHolder{service: key.service}); key != plain {
 		anywhere = o.holderOf(plain)

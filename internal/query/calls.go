@@ -87,11 +87,13 @@ func (q *inquiry) addCalls(table calls.Table, block *messages.Calls, view topolo
 		from = max(from, slots.Whole().From)
 	}
 	for _, call := range block.GetList() {
-		key, isCall := q.names.Rename(calls.KeyOf(call))
-		if !isCall || key.Settled(from) {
-			continue
+		stored := calls.KeyOf(call)
+		key, shown := q.names.Rename(stored)
+		if !view.Shows(topology.Joined) {
+			shown = shown || q.names.IsHop(stored) && key.Caller != "" && !key.Side.IsRemark()
+			shown = shown && view.Shows(topology.Hop) && (key.Caller.Kind().Intermediary() || key.Callee.Kind().Intermediary())
 		}
-		if view.Shows(topology.Joined) || view.Shows(topology.Hop) && (key.Caller.Kind().Intermediary() || key.Callee.Kind().Intermediary()) {
+		if shown && !key.Settled(from) {
 			table.At(key).AddCall(call, false)
 		}
 	}

@@ -150,7 +150,7 @@ func (l *edgeList) merge() {
 	for i, edge := range l.merged {
 		traffic[i] = servicemap.Traffic(edge.Counts)
 		l.edges = append(l.edges, servicemap.Edge{
-			Source: edge.Source, Target: edge.Target, Ports: edge.Ports, Via: edge.Via,
+			Source: edge.Source, Target: edge.Target, Ports: edge.Ports, Via: slices.DeleteFunc(edge.Via, topology.IsBetween),
 			Inferred: edge.Inferred, Confidence: edge.Confidence, Uncertain: showDoubts(edge.Doubts),
 			Network: &traffic[i], TimedOut: edge.TimedOut,
 		})

@@ -124,8 +124,11 @@ func summarise(x *servicemap.Explanation) []string {
 		}
 	}
 	for _, link := range x.Links {
-		if len(link.Via) > 0 {
-			say("Calls pass through %s.", strings.Join(link.Via, ", then "))
+		if via := slices.DeleteFunc(slices.Clone(link.Via), topology.IsBetween); len(via) > 0 {
+			say("Calls pass through %s.", strings.Join(via, ", then "))
+		}
+		if slices.ContainsFunc(link.Via, topology.IsBetween) {
+			say("Each Kubernetes node logged its own address for its pod's, so their records were joined as the hops of an intermediary are.")
 		}
 		say("Evidence: %s.", link.Evidence.Text)
 		say("Direction: %s.", link.Direction.Text)

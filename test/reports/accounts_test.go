@@ -31,6 +31,11 @@ var jsonShapes = map[string]shape{
 		`{"messageType":"DATA_MESSAGE","logEvents":[%s]}`,
 		`{"id":"1","timestamp":1767261600000,"message":"2 1 eni-1 10.0.0.1 10.0.0.2 40000 443 6 1 9 1767261600 1767261600 ACCEPT OK"}`,
 	},
+	"ecs":          {`{"_id":"1","_source":%s}`, ecsFlow},
+	"data-prepper": {"%s", indexedSpans["Data Prepper"]},
+	"elastic-apm":  {"%s", indexedSpans["Elastic APM"]},
+	"envoy":        {"%s", envoyObject},
+	"nginx":        {"%s", nginxObject},
 	"otlp-spans": {
 		`{"resourceSpans":[{"scopeSpans":[{"spans":[%s]}]}]}`,
 		`{"traceId":"000102030405060708090a0b0c0d0e0f","spanId":"00000000000000ab","kind":3,"startTimeUnixNano":"1767261600000000000",` +
@@ -121,6 +126,12 @@ func TestEveryDamagedLineOfTextIsCountedAndLosesNoOther(t *testing.T) {
 		"csv":        {"time,src,dst,src_port,dst_port,bytes\n", "1767261600,10.0.0.1,10.0.0.2,40000,443,9", ","},
 		"azure":      {"", "1767261600,10.0.0.1,10.0.0.2,40000,443,T,O,A,E,1,200,2,1000", ","},
 		"zeek":       {"#fields\tts\tid.orig_h\tid.orig_p\tid.resp_h\tid.resp_p\tconn_state\n", "1767261600\t10.0.0.1\t40000\t10.0.0.2\t443\tSF", "\t"},
+		"alb":        {"", albLine, " "},
+		"nlb":        {"", nlbLine, " "},
+		"envoy":      {"", envoyLine, " "},
+		"istio":      {"", istioLine, " "},
+		"nginx":      {"", nginxLine + " upstream=10.0.1.1:80 urt=0.1", " "},
+		"haproxy":    {"", haproxyLine, " "},
 		"prometheus": {"", `traces_service_graph_request_total{client="a",server="b"} 2 1767261600000`, " "},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -130,7 +130,7 @@ func TestEachCaseThroughAServerInAnyOrder(t *testing.T) {
 }
 
 // A server takes a first sample for a baseline, so the cases of one scrape, or one cumulative point, are left to the test of map.
-var timedKinds = []string{"flow-*", "file-zipkin-*", "file-stray-*", "file-rounded-*", "file-no-*", "source-e*", "source-x*"}
+var timedKinds = []string{"flow-*", "file-zipkin-*", "file-stray-*", "file-rounded-*", "file-no-*", "source-a*", "source-e*", "source-x*"}
 
 func TestFilesThroughIngest(t *testing.T) {
 	for _, kinds := range timedKinds {

@@ -19,7 +19,7 @@ const (
 var (
 	// datedFolder takes 2026/, 2026/01/, 2026/01/31/, year=2026/month=01/day=31/ and dt=2026-01-31/.
 	datedFolder = regexp.MustCompile(`(?:^|/)(?:\w+=)?(20\d\d)(?:[-/](?:\w+=)?(\d\d)(?:[-/](?:\w+=)?(\d\d))?)?/$`)
-	// serviceFolder is where AWS parts flow logs from CloudTrail's and others that may share the bucket.
+	// serviceFolder is where AWS parts the logs of flows and balancers from CloudTrail's and others that may share the bucket.
 	serviceFolder = regexp.MustCompile(`(?:^|/)AWSLogs/(?:o-\w+/)?(?:aws-account-id=)?\d{12}/(?:aws-service=)?([^/]+)/$`)
 )
 
@@ -77,5 +77,5 @@ func (f *folder) restingPolls(now time.Time) int { return max(int(f.age(now)/tim
 
 func ofAnotherService(key string) bool {
 	parts := serviceFolder.FindStringSubmatch(key)
-	return parts != nil && parts[1] != "vpcflowlogs"
+	return parts != nil && parts[1] != "vpcflowlogs" && parts[1] != "elasticloadbalancing"
 }

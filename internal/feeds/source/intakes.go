@@ -30,10 +30,10 @@ func (s *Source) Intakes(rules summing.Rules) *Intakes {
 	return &Intakes{layers: s.Layers, rules: rules}
 }
 
-// Read is Intake.Read for the layer that has the format. Where OTLP's signals are mixed, each line goes to its own.
+// Read is Intake.Read for the layer that has the format. Where OTLP's signals are mixed, each message goes to its own.
 func (in *Intakes) Read(name, format string, content io.Reader, pause func() error) error {
 	if in.lines == nil {
-		in.lines = bufio.NewReader(nil)
+		in.lines = bufio.NewReaderSize(nil, 2*HeadSize)
 	}
 	in.lines.Reset(content)
 	defer in.lines.Reset(nil)
@@ -41,10 +41,16 @@ func (in *Intakes) Read(name, format string, content io.Reader, pause func() err
 	if err != nil && !errors.Is(err, io.EOF) { // the buffer gives an error only once
 		return err
 	}
-	if !bytes.Contains(head, []byte(signalStart)) {
-		return in.read(name, format, in.lines, pause)
+	switch {
+	case isFramed(head):
+		return in.read(name, format, &frameFilter{sorter: in.sorter(name, format, pause), content: in.lines}, pause)
+	case bytes.Contains(head, []byte(signalStart)):
+		return in.read(name, format, &signalFilter{in.sorter(name, format, pause), line{text: in.lines, ended: true}}, pause)
 	}
-	filter := &signalFilter{line: line{text: in.lines, ended: true}}
+	return in.read(name, format, in.lines, pause)
+}
+
+func (in *Intakes) sorter(name, format string, pause func() error) (filter sorter) {
 	filter.foreign = func(head []byte) string {
 		if other := in.layers.Recognise(head); other != format {
 			return other
@@ -57,7 +63,7 @@ func (in *Intakes) Read(name, format string, content io.Reader, pause func() err
 		}
 		return pause()
 	}
-	return in.read(name, format, filter, pause)
+	return filter
 }
 
 func (in *Intakes) read(name, format string, content io.Reader, pause func() error) error {

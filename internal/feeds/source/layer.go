@@ -19,6 +19,8 @@ type Layer struct {
 	Stage lane.Stage
 	// Formats lists the names of the layer's formats, in lower case.
 	Formats []string
+	// Logs lists those of them whose lines have no identity. Feeds see to it that such a line is read once.
+	Logs []string
 	// Recognise names the format of an input from its first bytes, or returns "". It must refuse flow logs.
 	Recognise func(head []byte) (format string)
 	// Begin returns an empty intake.
@@ -44,6 +46,12 @@ func (layers Layers) Recognise(head []byte) string {
 		}
 	}
 	return ""
+}
+
+// IsLog reports whether a format is among its layer's Logs.
+func (layers Layers) IsLog(format string) bool {
+	layer := layers.of(format)
+	return layer != nil && slices.Contains(layer.Logs, format)
 }
 
 func (layers Layers) of(format string) *Layer {

@@ -16,12 +16,26 @@ const (
 // signalFilter reads a Collector's file, whose lines may be of several signals. It gives each line that is foreign to
 // its reader to divert, and leaves an empty one in its place.
 type signalFilter struct {
+	sorter
 	line line
-	// number is that of the line, from 1.
+}
+
+// sorter takes the messages of other signals out of an input.
+type sorter struct {
+	// number is that of the message, from 1.
 	number int64
-	// foreign returns the format of a line that starts so, or "" if it is the reader's own.
+	// foreign returns the format of a message that starts so, or "" if it is the reader's own.
 	foreign func(head []byte) string
 	divert  func(format string, number int64, content io.Reader) error
+}
+
+// pass diverts a message, and reads it to its end.
+func (s *sorter) pass(format string, message io.Reader) error {
+	if err := s.divert(format, s.number, message); err != nil {
+		return err
+	}
+	_, err := io.Copy(io.Discard, message)
+	return err
 }
 
 func (f *signalFilter) Read(p []byte) (int, error) {
@@ -34,7 +48,7 @@ func (f *signalFilter) Read(p []byte) (int, error) {
 		f.number++
 		if head, _, _ = bytes.Cut(head, []byte{'\n'}); bytes.HasPrefix(head, []byte(signalStart)) {
 			if format := f.foreign(head); format != "" {
-				return copy(p, "\n"), f.divertLine(format)
+				return copy(p, "\n"), f.pass(format, &f.line)
 			}
 		}
 	}
@@ -43,14 +57,6 @@ func (f *signalFilter) Read(p []byte) (int, error) {
 		err = nil
 	}
 	return n, err
-}
-
-func (f *signalFilter) divertLine(format string) error {
-	if err := f.divert(format, f.number, &f.line); err != nil {
-		return err
-	}
-	_, err := io.Copy(io.Discard, &f.line)
-	return err
 }
 
 // line reads text up to and with its next newline.

@@ -101,28 +101,33 @@ func (t *timely) Accept(records []flow.Record) {
 	}
 	next := 0
 	for i := range records {
-		start := records[i].Start
-		// The sink accounts for a record with no time, which can never count.
-		if t.wanted(start) && (t.open.holds(start) || start <= 0) {
+		if t.takes(records[i].Start) {
 			continue
 		}
 		if next < i {
 			t.Sink.Accept(records[next:i])
 		}
 		next = i + 1
-		switch {
-		case !t.wanted(start):
-		case start > t.open.Last:
-			t.future.include(start)
-			t.Sink.Skip(flow.Skip{Reason: flow.Future})
-		default:
-			t.tooOld.include(start)
-			t.Sink.Skip(flow.Skip{Reason: flow.TooOld})
-		}
 	}
 	if next < len(records) {
 		t.Sink.Accept(records[next:])
 	}
+}
+
+// takes accounts for a record that it refuses, unless that was done before. The sink accounts for one with no time.
+func (t *timely) takes(start int64) bool {
+	switch {
+	case !t.wanted(start):
+	case t.open.holds(start) || start <= 0:
+		return true
+	case start > t.open.Last:
+		t.future.include(start)
+		t.Sink.Skip(flow.Skip{Reason: flow.Future})
+	default:
+		t.tooOld.include(start)
+		t.Sink.Skip(flow.Skip{Reason: flow.TooOld})
+	}
+	return false
 }
 
 func allWithin(records []flow.Record, period Period) bool {

@@ -41,6 +41,8 @@ type write struct {
 	fresh, metKey bool
 	// otherLayer is set once the content has proved to be spans or samples.
 	otherLayer bool
+	// sink is that of the content which is being decoded.
+	sink flow.Sink
 }
 
 func (r *Receiver) newWrite(feed string, turn *turn) *write {
@@ -58,8 +60,13 @@ func (w *write) begin(ctx context.Context) error {
 	if err := w.turn.await(ctx); err != nil {
 		return err
 	}
-	w.batch = w.member.Source.Begin(summing.Rules{Feed: w.feed, NeedTime: true, Latest: w.open.Last})
+	w.batch = w.member.Source.Begin(summing.Rules{Feed: w.feed, NeedTime: true, Latest: w.open.Last, Takes: w.takes})
 	return nil
+}
+
+func (w *write) takes(start int64) bool {
+	sink, sorts := w.sink.(*timely)
+	return !sorts || sink.takes(start)
 }
 
 // piece returns the receipt of a piece, which need not exist. It loads the probes' entries in the same read.
@@ -235,10 +242,11 @@ func (w *write) decode(ctx context.Context, piece Piece, content *io.SectionRead
 		}
 		return check(ctx)
 	}
+	w.sink = sink
 	options := piece.Options
 	options.Others = w.member.Source.Layers
 	options.Divert = func(name, format string, content io.Reader) error {
-		w.otherLayer = true
+		w.otherLayer = !piece.HasLines()
 		return w.batch.Others.Read(name, format, content, func() error {
 			if w.batch.Others.Size() > maxOthers {
 				return fmt.Errorf("%w: over %d MiB to store; send it in parts", readers.ErrTooLarge, maxOthers>>20)

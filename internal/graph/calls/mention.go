@@ -38,9 +38,9 @@ type Mention struct {
 	// Namespace is Kubernetes's. In a name for another service, it and Environment are those of whoever used it.
 	Namespace, Environment string
 	Port                   uint16
-	// Part is the machine of a loopback port, or the routing key on an exchange.
+	// Part is the machine of a loopback port, the routing key on an exchange, or the program of a proxy that dialled a host.
 	Part string
-	// Caller is who dialled a loopback port.
+	// Caller is who dialled a loopback port, or a proxy that counts its calls as its own.
 	Caller string
 	// Route stands for what was asked of a host or a loopback port: the start of a path, or an RPC service. It is a hash,
 	// so that paths are not stored and cannot make endless names. Zero is none.

@@ -13,6 +13,7 @@ type Role uint8
 
 // The roles up to Registered are holdings of an address, or of one port of it. Where they clash, the earlier role wins.
 const (
+	// Pod has, in Value, the id of its machine, if it has an address of its own.
 	Pod Role = iota
 	ClusterIP
 	// Node is a machine whose ports may be held by others.

@@ -164,7 +164,11 @@ func (c *Cluster) holdings(p *pod) []fact.Fact {
 	p.facts = []fact.Fact{}
 	p.zone = zone
 	hold := func(address netip.Addr, port uint16) {
-		f := c.holding(fact.Statement{Service: p.workload, Role: fact.Pod, Port: port, Zone: zone}, address, p.from)
+		what := fact.Statement{Service: p.workload, Role: fact.Pod, Port: port, Zone: zone}
+		if port == 0 && p.node != "" {
+			what.Value = fact.NodeName(p.node)
+		}
+		f := c.holding(what, address, p.from)
 		f.Until = p.until
 		p.facts = append(p.facts, f)
 	}

@@ -124,7 +124,7 @@ func (m *matcher) host(name calls.Mention, kind topology.Kind) match {
 	if id, known := m.known(name.Name); known {
 		return match{id: id, how: ByInventory, scoped: short || inCluster}
 	}
-	if _, flowing := m.flowing[host]; flowing { // an address, whose ports flow records do not tell apart
+	if _, flowing := m.flowing[host]; flowing && !topology.IsLoopbackHost(host) { // an address, whose ports flow records do not tell apart
 		return match{id: host}
 	}
 	if short && isService(kind) && (name.Namespace == "" || m.called[name.Name]) {
@@ -134,7 +134,8 @@ func (m *matcher) host(name calls.Mention, kind topology.Kind) match {
 	if len(m.spelt[host]) > 1 || short && len(m.shortHosts[bareOf(host)]) > 1 {
 		id = host
 	}
-	if len(m.ports[host]) > 1 && unusual(name.Port) != 0 && !short && !inCluster {
+	shared := len(m.ports[host]) > 1 && unusual(name.Port) != 0 && !short && !inCluster
+	if shared || topology.IsLoopbackHost(host) && name.Port != 0 {
 		id = withPort(id, name.Port)
 	}
 	return match{id: id, scoped: short || inCluster}

@@ -37,6 +37,8 @@ type match struct {
 	// presumed says that the name is a socket which only answers join to the node. It is suspect if none of them was on
 	// its route.
 	presumed, suspect bool
+	// hop says that a proxy dialled the name, for callers who are known otherwise.
+	hop bool
 }
 
 // matcher is the work of New. Services are matched first, since the other names lead to them.
@@ -74,6 +76,7 @@ func newMatcher(seen *Seen) *matcher {
 	m.learnAnswers(bindings, seen.Untraced)
 	m.matchNetwork(seen.Nodes[calls.Network])
 	m.matchServices(seen)
+	m.passProxies()
 	return m
 }
 

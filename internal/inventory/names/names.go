@@ -149,7 +149,7 @@ func (n *Names) Rename(key calls.Key) (calls.Key, bool) {
 	if key.Via != "" {
 		key.Via = n.ID(key.Via)
 	}
-	if key.Caller == "" || key.Callee == "" || key.Side.IsRemark() {
+	if key.Caller == "" || key.Callee == "" || key.Side.IsRemark() || n.IsHop(stored) {
 		return key, false
 	}
 	// Between two names of one node, as between a service and its sidecar, there is no call.

@@ -54,7 +54,9 @@ type Record struct {
 	Start          int64
 	Bytes, Packets uint64
 	// Observer is the ObserverID of the interface that logged the record.
-	Observer         uint64
+	Observer uint64
+	// Seconds is how long the traffic lasted, where a log has one record for a connection of any length.
+	Seconds          uint32
 	SrcPort, DstPort uint16
 	Protocol         uint8
 	// Opener is the end that opened the connection, where the record proves it.
@@ -106,4 +108,14 @@ type Roles struct {
 // ObserverID identifies an interface by its name. It is stored, so it must never change.
 func ObserverID(name []byte) uint64 {
 	return xxh3.Hash(name) | 1 // zero means no observer
+}
+
+// longestConnection is in seconds. A longer one comes from a wrong clock.
+const longestConnection = 366 * 24 * 60 * 60
+
+// Lasted sets Seconds, unless they cannot be true.
+func (r *Record) Lasted(seconds int64) {
+	if seconds > 0 && seconds <= longestConnection {
+		r.Seconds = uint32(seconds)
+	}
 }

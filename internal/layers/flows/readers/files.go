@@ -116,7 +116,7 @@ func (l *fileList) addFile(path string, info fs.FileInfo, inFolder bool) {
 // ignored reports whether a name belongs to a hidden file, an unfinished one, or a marker that a tool left.
 func ignored(name string) bool {
 	switch name {
-	case "aws-logs-write-test", "_SUCCESS", "__MACOSX", "Thumbs.db", "desktop.ini":
+	case "aws-logs-write-test", "ELBAccessLogTestFile", "_SUCCESS", "__MACOSX", "Thumbs.db", "desktop.ini":
 		return true
 	}
 	switch strings.ToLower(filepath.Ext(name)) {

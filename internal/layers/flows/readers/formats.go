@@ -13,6 +13,7 @@ import (
 
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/aws"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/azure"
+	"github.com/svcmap/svcmap/internal/layers/flows/readers/elastic"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/format"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/gcp"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/hubble"
@@ -67,6 +68,8 @@ func (o Options) formats() ([]format.Format, error) {
 		netflow.Goflow2(),
 		netflow.NetObserv(),
 		zeek.JSON(),
+		elastic.Format(),
+		aws.JSON(),
 		aws.NewCloudWatch(awsText),
 		awsText,
 		zeek.Text(),

@@ -12,6 +12,8 @@ type Others interface {
 	Formats() []string
 	// Recognise names the format of an input from its first bytes, or returns "".
 	Recognise(head []byte) string
+	// IsLog reports whether a format has a record on each line, which as in a flow log counts each time that it is read.
+	IsLog(format string) bool
 }
 
 // otherFormat returns the format of an input that is no flow log, or "".
@@ -24,10 +26,18 @@ func (o *Options) otherFormat(head []byte) string {
 			return format
 		}
 		return ""
-	case len(head) > 0 && head[0] >= '0' && head[0] <= '9':
+	case len(head) > 1 && head[0] >= '0' && head[0] <= '9' && head[1] == ' ':
 		return "" // no other format starts as the commonest flow logs do
 	}
 	return o.Others.Recognise(head)
+}
+
+// otherLog returns the format of another layer's log, or "".
+func (o *Options) otherLog(head []byte) string {
+	if format := o.otherFormat(head); format != "" && o.Others.IsLog(format) {
+		return format
+	}
+	return ""
 }
 
 // divert hands over the whole of an input, of which head has been read.

@@ -23,6 +23,9 @@ func SplitMessage(name string, r io.Reader, opts Options, yield func(flow.Chunk)
 // SplitLines is Split for plain lines from the middle of an input. Their format is that of head, which is the input's
 // preamble or else its beginning, and whose own records are not read. Lines are numbered from the start of r.
 func SplitLines(name string, head []byte, r io.Reader, opts Options, yield func(flow.Chunk) error) error {
+	if other := opts.otherLog(head); other != "" {
+		return named(name, opts.divert(name, other, nil, r))
+	}
 	reading := readingOf(head, opts)
 	if !reading.LineBased {
 		return named(name, fmt.Errorf("%w: its beginning is not that of records on lines", ErrUnknownFormat))

@@ -9,6 +9,9 @@ import (
 // Preamble says, from the first 64 KiB of decompressed content, whether the content can be cut after any newline.
 // If so, preamble is the start of head (byte order mark, title, header) that must precede each later piece.
 func Preamble(head []byte, opts Options) (preamble []byte, lineBased bool) {
+	if opts.otherLog(head) != "" {
+		return nil, true
+	}
 	reading := readingOf(head, opts)
 	if !reading.LineBased || !reading.Bare && reading.Preamble == 0 {
 		return nil, false

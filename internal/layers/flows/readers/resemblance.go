@@ -30,10 +30,11 @@ var resemblances = sync.OnceValue(func() []resemblance {
 		data(`^([\xd4\x4d][\xc3\x3c]\xb2\xa1|\xa1\xb2[\xc3\x3c][\xd4\x4d]|\n\r\r\n)`, "a packet capture; run zeek -r on it, and give the conn.log"),
 		data(`^\x0c\xa5`, "a file of nfcapd; print it with nfdump -o csv, and name the columns as the native format does"),
 		data(`^(\x28\xb5\x2f\xfd|\xfd7zXZ|BZh\d|\x04\x22\x4d\x18)`, "another compression than gzip; decompress it, and pipe it to -"),
+		data(`(?s)^.{4}\x28\xb5\x2f\xfd`, "a Collector's compressed file; turn off the file exporter's compression"),
 		data(`^PK\x03\x04`, "a zip archive or a workbook; unpack it, or save the sheet as CSV"),
 		data(`(?s)^.{257}ustar`, "a tar archive; unpack it, and give the folder"),
-		data(`^(https?|h2|grpcs|wss?|tls \S+) \S+Z? (app|net)/`, "a load balancer's access log, which is not read; give the flow logs of its VPC"),
-		data(`"_source"`, "an answer of Elasticsearch; if it holds flows, pipe it through jq -c '.hits.hits[]._source'"),
+		data(`\[\d\d/\w{3}/\d{4}:[\d:]{8} .\d{4}\]`, "an access log; give nginx the combined format and then upstream=$upstream_addr $request_id"),
+		data(`"_source"`, "an answer of Elasticsearch with no known spans or flows; rename the fields under _source to those of the native format"),
 		data(`(?i)"span_?id"`, "spans in another tool's form; export them as OTLP JSON, as the Collector's file exporter does"),
 		{regexp.MustCompile(`(?i)^\W{0,8}(apiVersion|address[,;\t])`), "an inventory; give it with --inventory", errUnrelated},
 	}

@@ -20,7 +20,7 @@ func TestARefusalSaysWhatAnInputResemblesAndOnlyWhatIsNoDataIsStray(t *testing.T
 		"\x28\xb5\x2f\xfd\x04":                      {"decompress", false},
 		"PK\x03\x04\x14":                            {"CSV", false},
 		strings.Repeat("\x00", 257) + "ustar":       {"tar", false},
-		`{"hits":{"hits":[{"_source":{"a":1}}]}}`:   {"jq", false},
+		`{"hits":{"hits":[{"_source":{"a":1}}]}}`:   {"native format", false},
 		`{"traceId":"1","spanId":"2"}`:              {"OTLP", false},
 		"7 eni-1 10.0.0.1 10.0.0.2 ACCEPT\n":        {"--fields", false},
 		`{"message":"eni-1 10.0.0.1 10.0.0.2"}`:     {"--fields", false},

@@ -25,7 +25,9 @@ const (
 
 // ShapeOf returns the shape of an input from the first 64 KiB of its Content.
 func ShapeOf(head []byte, opts Options) Shape {
-	if opts.otherFormat(head) != "" {
+	if format := opts.otherFormat(head); format != "" && opts.Others.IsLog(format) {
+		return OnLines
+	} else if format != "" {
 		return OtherLayer
 	}
 	reading := readingOf(head, opts)

@@ -49,18 +49,34 @@ type Leg struct {
 	Peer topology.Endpoint
 	Port uint16
 	// Traced is set on a leg in whose records named the far end, so that it needs no join.
-	Traced bool
+	Traced   bool
+	Crossing topology.Crossing
+}
+
+// listener is what decides where a call into a junction may go.
+type listener struct {
+	port     uint16
+	crossing topology.Crossing
+}
+
+// listenerAt returns the listener of a junction at which a leg arrives.
+func listenerAt(junction topology.Endpoint, leg Leg) listener {
+	if topology.IsBetween(junction.Name()) {
+		return listener{leg.Port, leg.Crossing}
+	}
+	return listener{port: leg.Port}
 }
 
 // LegOf returns the leg that a hop belongs to, as its junction sees it from this side.
 func LegOf(side topology.Side, hop *topology.Link) Leg {
 	_, peer := side.Ends(hop)
-	return Leg{Peer: peer.Bare(), Port: hop.Port, Traced: side == topology.In && hop.Evidence == topology.FarEnd}
+	return Leg{Peer: peer.Bare(), Port: hop.Port, Traced: side == topology.In && hop.Evidence == topology.FarEnd, Crossing: hop.Crossing()}
 }
 
 func sortedLegs(legs map[Leg]Activity) []Leg {
 	return slices.SortedFunc(maps.Keys(legs), func(a, b Leg) int {
-		return cmp.Or(cmp.Compare(a.Peer, b.Peer), cmp.Compare(a.Port, b.Port), cmp.Compare(topology.Bit(a.Traced), topology.Bit(b.Traced)))
+		return cmp.Or(cmp.Compare(a.Peer, b.Peer), cmp.Compare(a.Port, b.Port), cmp.Compare(topology.Bit(a.Traced), topology.Bit(b.Traced)),
+			cmp.Compare(a.Crossing.From, b.Crossing.From), cmp.Compare(a.Crossing.To, b.Crossing.To))
 	})
 }
 
@@ -139,43 +155,45 @@ type entrance struct {
 }
 
 // entrances returns the entrance of each listener. The result holds nothing for a listener that had no hops.
-func (j *Junction) entrances() map[uint16]*entrance {
+func (j *Junction) entrances() map[listener]*entrance {
 	out := sortedLegs(j.Legs[topology.Out])
-	unrouted := &entrance{junction: j, callers: map[topology.Endpoint]struct{}{}, exits: j.unclaimed(out)}
+	unrouted := j.newEntrance(j.unclaimed(out))
 	byBackend := map[topology.Endpoint]*entrance{}
-	byPort := map[uint16]*entrance{}
+	byListener := map[listener]*entrance{}
+	keepsPort := j.Endpoint.Kind().Forwards() || topology.IsBetween(j.Endpoint.Name())
+	onward := map[listener][]Leg{}
+	for _, leg := range out {
+		if at := listenerAt(j.Endpoint, leg); keepsPort {
+			onward[at] = append(onward[at], leg)
+		}
+	}
 	for leg, active := range j.Legs[topology.In] {
-		e := byPort[leg.Port]
+		at := listenerAt(j.Endpoint, leg)
+		e := byListener[at]
 		switch backend, routed := j.Routes[leg.Port]; {
 		case e != nil:
 		case routed:
 			if e = byBackend[backend]; e == nil {
-				e = j.newEntrance(out, func(exit Leg) bool { return exit.Peer.Node() == backend.Node() })
+				e = j.newEntrance(slices.DeleteFunc(slices.Clone(out), func(exit Leg) bool { return exit.Peer.Node() != backend.Node() }))
 				e.routed, byBackend[backend] = true, e
 			}
 			if len(e.exits) == 0 {
 				e.exits = []Leg{{Peer: backend}}
 			}
-		case j.Endpoint.Kind().Forwards():
-			e = j.newEntrance(out, func(exit Leg) bool { return exit.Port == leg.Port })
+		case keepsPort:
+			e = j.newEntrance(onward[at])
 		default:
 			e = unrouted
 		}
-		byPort[leg.Port] = e
+		byListener[at] = e
 		e.callers[leg.Peer] = struct{}{}
 		e.active.Union(active)
 	}
-	return byPort
+	return byListener
 }
 
-func (j *Junction) newEntrance(out []Leg, leadsTo func(Leg) bool) *entrance {
-	e := &entrance{junction: j, callers: map[topology.Endpoint]struct{}{}}
-	for _, leg := range out {
-		if leadsTo(leg) {
-			e.exits = append(e.exits, leg)
-		}
-	}
-	return e
+func (j *Junction) newEntrance(exits []Leg) *entrance {
+	return &entrance{junction: j, callers: map[topology.Endpoint]struct{}{}, exits: exits}
 }
 
 // unclaimed returns the legs out that no declared route explains. If there are none, the other listeners are the junction's own.

@@ -22,7 +22,7 @@ const maxForks = 2_000
 type Plan struct {
 	horizon   topology.Range
 	junctions map[string]*Junction
-	entrances map[string]map[uint16]*entrance
+	entrances map[string]map[listener]*entrance
 	trees     map[*entrance]*tree
 	// explained holds the legs out that belong to some caller's edge.
 	explained map[exit]bool
@@ -45,7 +45,7 @@ type exit struct {
 // NewPlan plans a group that holds each neighbour of each of its junctions.
 func NewPlan(period topology.Period, group []*Junction) *Plan {
 	p := &Plan{
-		horizon: period.Horizon(), junctions: map[string]*Junction{}, entrances: map[string]map[uint16]*entrance{},
+		horizon: period.Horizon(), junctions: map[string]*Junction{}, entrances: map[string]map[listener]*entrance{},
 		trees: map[*entrance]*tree{}, explained: map[exit]bool{}, starts: map[exit]bool{},
 	}
 	for _, j := range group {
@@ -65,7 +65,12 @@ func (p *Plan) Reset() {
 	p.fit = nil
 }
 
-func (p *Plan) entranceOf(leg Leg) *entrance { return p.entrances[leg.Peer.Node()][leg.Port] }
+// entranceOf returns where a leg out arrives, if its peer is a junction.
+func (p *Plan) entranceOf(leg Leg) *entrance { return p.entranceAt(leg.Peer, leg) }
+
+func (p *Plan) entranceAt(junction topology.Endpoint, leg Leg) *entrance {
+	return p.entrances[junction.Node()][listenerAt(junction, leg)]
+}
 
 // closeWideJoins judges every entrance before it closes any, so that order does not matter.
 func (p *Plan) closeWideJoins() {
@@ -106,7 +111,7 @@ func (p *Plan) explain() {
 		}
 		for leg := range j.Legs[topology.In] {
 			if !leg.Peer.Kind().Intermediary() {
-				p.reach(p.entrances[name][leg.Port])
+				p.reach(p.entranceAt(j.Endpoint, leg))
 			}
 		}
 	}
@@ -135,7 +140,7 @@ func (p *Plan) Fingerprint() uint64 {
 			for leg := range legs {
 				traits := uint64(leg.Port)<<8 | uint64(side)<<4 | topology.Bit(leg.Traced)<<2 |
 					topology.Bit(p.explained[exit{j, leg}])<<1 | topology.Bit(p.starts[exit{j, leg}])
-				sum += topology.Mix(xxh3.HashString(string(j.placed(leg))), traits)
+				sum += topology.Mix(xxh3.HashString(string(j.placed(leg))+leg.Crossing.From+leg.Crossing.To), traits)
 			}
 		}
 		_, _ = fmt.Fprintln(hash, sum)

@@ -81,7 +81,7 @@ func (r *resolution) joinCallers(j *Junction) []topology.Flow {
 		hop := &in[i]
 		leg := LegOf(topology.In, &hop.Link)
 		if hop.Role == topology.Hop && !leg.Traced && !named[leg] && !leg.Peer.Kind().Intermediary() {
-			flows = r.join(flows, hop, r.entrances[j.Endpoint.Node()][hop.Port])
+			flows = r.join(flows, hop, r.entranceAt(j.Endpoint, leg))
 		}
 	}
 	return flows
@@ -102,7 +102,7 @@ func (r *resolution) join(flows []topology.Flow, hop *topology.Flow, e *entrance
 	if e == nil { // only while a round is repeated, and the next one mends it
 		return flows
 	}
-	ways := r.settle(e, hop.Caller.Bare(), r.ways(e, hop.Port))
+	ways := r.settle(e, hop.Caller.Bare(), r.ways(e, Leg{Port: hop.Port, Crossing: hop.Crossing()}))
 	// A service behind a shared balancer is no likely callee of its own calls.
 	toSelf := func(w way) bool { return w.evidence == topology.Volume && w.end.Peer == hop.Caller.Bare() }
 	if slices.ContainsFunc(ways, toSelf) {
@@ -131,6 +131,9 @@ func (r *resolution) keepUnexplained(flows []topology.Flow, j *Junction) []topol
 		}
 		hop.Role = topology.Joined
 		hop.Evidence = evidence
+		if topology.IsBetween(j.Endpoint.Name()) { // so the machine itself called
+			hop.Caller = machine(at.leg.Crossing.From)
+		}
 		flows = append(flows, hop)
 	}
 	return flows
@@ -138,7 +141,7 @@ func (r *resolution) keepUnexplained(flows []topology.Flow, j *Junction) []topol
 
 // passedOn reports whether a gateway's callers on this port all named their far ends, however wide the join would be.
 func (r *resolution) passedOn(j *Junction, port uint16) bool {
-	e := r.entrances[j.Endpoint.Node()][port]
+	e := r.entranceAt(j.Endpoint, Leg{Port: port})
 	return j.Endpoint.Kind().Forwards() && e != nil && e.wide && !r.stuck[e]
 }
 
@@ -179,3 +182,5 @@ func (j *Junction) carried(leg Leg, own *topology.Link) bool {
 	_, onward := j.Legs[topology.Out][LegOf(topology.Out, own)]
 	return j.Endpoint.Kind().Forwards() && topology.Physical.Shows(own.Role) && own.Port == leg.Port && onward
 }
+
+func machine(id string) topology.Endpoint { return topology.NewEndpoint(topology.Service, id, "", "") }

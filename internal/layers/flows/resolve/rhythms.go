@@ -60,7 +60,7 @@ func (p *Plan) findRhythms() *Rhythms {
 		j := p.junctions[name]
 		r.junctions = append(r.junctions, j)
 		for _, leg := range sortedLegs(j.Legs[topology.In]) {
-			from := arrival{p.entrances[name][leg.Port], leg.Peer}
+			from := arrival{p.entranceAt(j.Endpoint, leg), leg.Peer}
 			if leg.Peer.Kind().Intermediary() || from.entrance.stuck() {
 				continue
 			}

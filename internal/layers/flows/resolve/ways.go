@@ -31,13 +31,14 @@ type share struct{ bytes, packets float64 }
 const straddleWeight = 1.0 / 8
 
 // ways lists the routes from an entrance in the window at hand. Their shares add up to 1.
-func (r *resolution) ways(e *entrance, listener uint16) []way {
-	at := exit{e.junction, Leg{Port: listener}}
+func (r *resolution) ways(e *entrance, arrival Leg) []way {
+	at := exit{e.junction, arrival}
 	if known, ok := r.known[at]; ok {
 		return known
 	}
 	t := r.tree(e)
-	start := way{end: Leg{Peer: e.junction.Endpoint, Port: listener}, callee: e.junction.Endpoint, share: share{1, 1}}
+	arrival.Peer = e.junction.Endpoint
+	start := way{end: arrival, callee: e.junction.Endpoint, share: share{1, 1}}
 	r.known[at] = r.walk(nil, t, t.root, start, true)
 	return r.known[at]
 }
@@ -48,6 +49,9 @@ func (r *resolution) walk(ways []way, t *tree, f *fork, so way, exclusive bool) 
 		r.stuck[f.entrance] = true
 		if so.evidence != topology.Volume {
 			so.evidence = f.reasonToStay()
+		}
+		if topology.IsBetween(so.callee.Name()) { // so the machine itself was called
+			so.callee = machine(so.end.Crossing.To)
 		}
 		return append(ways, so)
 	}

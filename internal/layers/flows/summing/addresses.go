@@ -61,14 +61,15 @@ type addressBook struct {
 	hashes []uint64
 	named  map[*inventory.Holder]uint32
 	// machines has the network of each shared endpoint.
-	machines map[uint32]string
+	machines  map[uint32]string
+	crossings map[crossing]uint32
 	// Readers reuse their labels, so the last ones are nearly always the next.
 	labels   *flow.Labels
 	settings [3]uint64
 }
 
 func newAddressBook(inv *inventory.Inventory, endpoints *topology.Interner[topology.Endpoint]) *addressBook {
-	b := &addressBook{endpoints: endpoints}
+	b := &addressBook{endpoints: endpoints, crossings: map[crossing]uint32{}}
 	b.use(inv)
 	return b
 }

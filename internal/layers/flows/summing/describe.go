@@ -40,6 +40,10 @@ func (s *Summer) describe(row *aggregate.Row, r *subject) {
 	if fromTraits.shared || toTraits.shared {
 		from = s.book.onPort(from, r.Src, r.SrcPort, r.Start)
 		to = s.book.onPort(to, r.Dst, r.DstPort, r.Start)
+		if r.Primary && !r.Denied {
+			from = s.book.between(from, r.Dst, r.Record)
+			to = s.book.between(to, r.Src, r.Record)
+		}
 		fromTraits = &s.book.traits[from]
 		toTraits = &s.book.traits[to]
 	}

@@ -22,6 +22,9 @@ type Rules struct {
 	Earliest, Latest int64
 	// Bulk says that a large sum is likely to grow to FullRows.
 	Bulk bool
+	// Takes, if set, is asked about each line of another layer's log, with its time or zero. It accounts for those that it refuses.
+	// Such a feed ends each whole line with a newline.
+	Takes func(start int64) bool
 }
 
 // Summer is a flow.Sink. What it has learned of interfaces and ports outlives a Drain, and only saves work.
@@ -53,6 +56,8 @@ type Summer struct {
 
 	// keys is scratch space for one batch of records.
 	keys []uint64
+	// parts is that for one long connection.
+	parts []flow.Record
 }
 
 type window struct {
@@ -112,8 +117,21 @@ func (s *Summer) Use(inv *inventory.Inventory) {
 	}
 }
 
-// Accept adds records to the sums. It asks for memory some records before it needs it.
+// Accept adds records to the sums.
 func (s *Summer) Accept(records []flow.Record) {
+	next := 0
+	for i := range records {
+		if s.isLong(&records[i]) {
+			s.accept(records[next:i])
+			s.acceptLong(&records[i])
+			next = i + 1
+		}
+	}
+	s.accept(records[next:])
+}
+
+// accept asks for memory some records before it needs it.
+func (s *Summer) accept(records []flow.Record) {
 	s.keys = s.book.prepare(s.keys, records)
 	known := len(s.table.Rows)
 	if s.rules.Bulk && known > FullRows/32 {

@@ -101,6 +101,11 @@ func keyOf(f *messages.Family) calls.Key {
 		Caller: calls.Node(topology.Service, f.Caller), Callee: calls.Node(topology.Service, f.Callee),
 		Protocol: f.Protocol, Reporter: f.Reporter, Side: calls.AtCaller,
 	}
+	if f.Caller == topology.InternetNode {
+		key.Caller = topology.WholeInternet
+	} else if _, isAddress := (calls.Mention{Name: f.Caller}).Socket(); isAddress {
+		key.Caller = calls.Node(topology.Address, f.Caller)
+	}
 	if f.Database {
 		key.Callee = calls.Node(topology.Database, f.Callee)
 	}

@@ -22,10 +22,10 @@ mappings:
     endpoint: "{request_operation}"
     failed: {response_code: "5..|0", grpc_response_status: &grpc-faults "2|4|12|13|14|15"}
     excused: {response_code: "4.."}
-    refused: {response_flags: "(.*,)?(UH|UF|UC|UR|UO|NC|DF)(,.*)?", grpc_response_status: "14"}
+    refused: {response_flags: &envoy-refused "(.*,)?(UH|UF|UC|UR|UO|NC|DF)(,.*)?", grpc_response_status: "14"}
     # DC is a caller that hung up.
-    timed_out: {response_flags: "(.*,)?(UT|UMSDR|DT|DC)(,.*)?", response_code: "504", grpc_response_status: "4"}
-    undelivered: {response_flags: "(.*,)?(UH|UF|UO|NR|NC|FI|RL|UAEX|RLSE|DF|DO)(,.*)?"}
+    timed_out: {response_flags: &envoy-timed-out "(.*,)?(UT|UMSDR|DT|DC)(,.*)?", response_code: "504", grpc_response_status: "4"}
+    undelivered: &envoy-undelivered {response_flags: "(.*,)?(UH|UF|UO|NR|NC|FI|RL|UAEX|RLSE|DF|DO)(,.*)?"}
   - {<<: *istio, side: callee, when: {source_workload: *passing}, unless: {}, caller: []}
   - {<<: *istio, when: {reporter: source, destination_workload: *passing}, unless: {}, callee: []}
   - {<<: *istio, side: callee, when: {reporter: destination}, undelivered: {}}
@@ -78,6 +78,7 @@ mappings:
 
   - &ingress
     name: ingress-nginx
+    proxy: nginx
     side: caller
     # Prometheus renames the labels that the controller's own Service has too.
     when: {exported_service: ".+"}
@@ -93,6 +94,34 @@ mappings:
     when: {exported_service: ""}
     unless: {service: "-|.*controller-metrics"}
     host: ["{exported_namespace}/{service}", "{namespace}/{service}"]
+
+  - &haproxy
+    name: haproxy
+    proxy: haproxy
+    side: caller
+    when: {proxy: "(?P<name>.+)"}
+    unless: {proxy: &haproxy-own "(?i)(haproxy.?)?(stats|prometheus|metrics|exporter)", backend: *haproxy-own}
+    requests: haproxy_backend_http_responses_total
+    caller: ["{namespace}/{pod}", "{service_name}", "{job}", haproxy]
+    host: "{name}"
+    protocol: http
+    failed: {code: 5xx}
+  - {<<: *haproxy, requests: [], connections: haproxy_backend_connection_attempts_total, protocol: []}
+  # The separate exporter, and OpenShift's router, whose backend is only a scheme.
+  - {<<: *haproxy, when: {backend: "(?P<name>.+)"}, host: ["{exported_namespace}/{route}", "{namespace}/{route}", "{name}"]}
+
+  - name: envoy
+    proxy: envoy
+    side: caller
+    when: {envoy_cluster_name: 'outbound\|(?P<port>\d+)\|[^|]*\|(?P<name>.+)|(http|grpc)route/(?P<route>[^/]+/[^/]+)/.*|(?P<plain>.+)'}
+    # Its control plane, its own pages, and the application beside a sidecar.
+    unless: {envoy_cluster_name: '(xds|sds)([-_].*)?|ads_cluster|(self_|envoy_)?admin(_port_cluster)?|(local_)?agent|prometheus_.*|local_app|inbound\W.*|localhost.*|contour'}
+    requests: envoy_cluster_upstream_rq_xx
+    connections: envoy_cluster_upstream_cx_total
+    latency: {envoy_cluster_upstream_rq_time: ms}
+    caller: ["{consul_source_service}", "{namespace}/{pod}", "{service_name}", "{job}", envoy]
+    host: ["{consul_destination_service}", "{name}:{port}", "{route}", "{plain}"]
+    failed: {envoy_response_code_class: "5"}
 
   - &graph
     name: service-graph
@@ -209,3 +238,37 @@ mappings:
   # Some exceptions are called bad_request or access_denied too. Those have a 5xx, or a status that is none.
   - {<<: *spectator, when: {statistic: "count|"}, excused: {}}
   - {<<: *spectator-server, when: {statistic: "count|"}, excused: {}}
+
+  # The lines of access logs. docs/access-logs.md has their labels.
+  - &logged
+    name: aws-elb-log
+    proxy: aws-elb
+    side: caller
+    when: {format: aws-elb}
+    latency: {access_log_request_seconds: s}
+    connections: access_log_connection_count
+    client: "{client}"
+    host: "{upstream}"
+    protocol: "{protocol}"
+    # 460 and 499 are a client that hung up.
+    failed: {status: "5..|460"}
+    timed_out: {status: "504|460"}
+    refused: {response_flags: unanswered}
+  - {<<: *logged, name: nginx-log, proxy: nginx, when: {format: nginx}, failed: {status: "5..|499"}, timed_out: {status: "504|499"}}
+  - <<: *logged
+    name: haproxy-log
+    proxy: haproxy
+    when: {format: haproxy}
+    failed: {status: "5..|0", response_flags: "(S[CH]|s[QCH]|C[QCH]).*"}
+    timed_out: {status: "504", response_flags: "(s[QCH]|C[QCH]).*"}
+    refused: {response_flags: "S[CH].*"}
+  - &envoy-logged
+    <<: *logged
+    name: envoy-log
+    proxy: envoy
+    when: {format: envoy, direction: outbound}
+    failed: {status: "5..|0"}
+    refused: {response_flags: *envoy-refused}
+    timed_out: {response_flags: *envoy-timed-out, status: "504"}
+    undelivered: *envoy-undelivered
+  - {<<: *envoy-logged, side: callee, when: {format: envoy, direction: inbound}, undelivered: {}}

@@ -14,7 +14,7 @@ import (
 // nameEnds gives a family its caller and callee, and what its labels show of other names.
 func (e *entry) nameEnds(family *messages.Family, labels Labels) {
 	environment := strings.ToLower(e.Environment.fill(labels))
-	caller := mentionOf(e.Caller.fill(labels), environment)
+	caller := mentionOf(cmp.Or(e.Client.fill(labels), e.Caller.fill(labels)), environment)
 	callee := mentionOf(e.Callee.fill(labels), cmp.Or(strings.ToLower(e.CalleeEnvironment.fill(labels)), environment))
 	user := calls.Mention{Name: caller.Name, Namespace: e.Namespace.fill(labels), Environment: environment}
 	if topology.IsLoopbackHost(callee.Name) {
@@ -36,6 +36,12 @@ func (e *entry) nameEnds(family *messages.Family, labels Labels) {
 			callee = other
 		} else if callee.Way == calls.Named && countsCalls {
 			family.ReachedAs = append(family.ReachedAs, other.String())
+		}
+	}
+	if e.Proxy != "" && callee.Way == calls.Host {
+		callee.Part = e.Proxy
+		if len(e.Client) == 0 {
+			callee.Caller = caller.Name
 		}
 	}
 	if caller.Name != "" {
@@ -73,7 +79,7 @@ func (e *entry) otherNames(labels Labels) (names []calls.Mention) {
 		_, written, _ := net.SplitHostPort(host)
 		port, _ := strconv.ParseUint(cmp.Or(written, e.Port.fill(labels)), 10, 16)
 		m.Way = calls.Host
-		if topology.IsLoopbackHost(m.Name) {
+		if topology.IsLoopbackHost(m.Name) && len(e.Client) == 0 { // the proxy's loopback is not its client's
 			m = calls.Mention{Way: calls.Loopback, Part: e.Machine.fill(labels)}
 		}
 		m.Port = uint16(port)

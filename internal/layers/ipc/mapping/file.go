@@ -33,6 +33,9 @@ type entry struct {
 	Database bool
 	// Served says that the metrics hold all the requests that the callee handled.
 	Served bool
+	// Proxy is the program, if a proxy reports what it passes on. The caller is then that proxy, or else its Client.
+	Proxy  string
+	Client templates
 
 	Requests, Errors, Connections words
 	Latency                       map[string]unit
@@ -104,7 +107,9 @@ func (e *entry) validate() error {
 		return errors.New("give the side that reports: caller or callee")
 	case e.Served && e.Side != "callee":
 		return errors.New("served needs the side callee")
-	case len(e.Caller) == 0 && !e.Served && (e.Side == "caller" || len(e.Host)+len(e.RPCService) == 0),
+	case len(e.Client) > 0 && e.Proxy == "":
+		return errors.New("client needs proxy")
+	case len(e.Caller)+len(e.Client) == 0 && !e.Served && (e.Side == "caller" || len(e.Host)+len(e.RPCService) == 0),
 		len(e.Callee)+len(e.Host)+len(e.RPCService) == 0:
 		return errors.New("give a caller and a callee")
 	case len(e.Requests)+len(e.Connections)+len(e.Latency) == 0:

@@ -108,7 +108,7 @@ func (t *Table) Describe(name string, labels Labels) (family *messages.Family, s
 		case u.measure == messages.Family_ERRORS && u.Excused.any(labels):
 			return nil, 0
 		default:
-			return u.describe(labels), float64(u.unit)
+			return u.describe(u.When.withGroups(labels)), float64(u.unit)
 		}
 	}
 	return nil, 0

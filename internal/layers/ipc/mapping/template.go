@@ -2,7 +2,9 @@ package mapping
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -75,3 +77,20 @@ func (c conditions) matching(labels Labels) (n int) {
 
 func (c conditions) all(labels Labels) bool { return c.matching(labels) == len(c) }
 func (c conditions) any(labels Labels) bool { return c.matching(labels) > 0 }
+
+// withGroups adds a label for each named group of the patterns, which must all match.
+func (c conditions) withGroups(labels Labels) Labels {
+	var groups Labels
+	for _, name := range slices.Sorted(maps.Keys(c)) {
+		values := c[name].FindStringSubmatch(labels.Get(name))
+		for i, group := range c[name].SubexpNames() {
+			if group != "" {
+				groups = append(groups, Label{group, values[i]})
+			}
+		}
+	}
+	if groups == nil {
+		return labels
+	}
+	return append(groups, labels...)
+}

@@ -1,4 +1,4 @@
-// Package decode reads OTLP, and the JSON of Zipkin, Jaeger and X-Ray, into slim spans. It takes only the fields that pairing needs.
+// Package decode reads OTLP, and the JSON of Zipkin, Jaeger, X-Ray and search indexes, into slim spans. It takes only the fields that pairing needs.
 package decode
 
 import (
@@ -21,6 +21,7 @@ const (
 	Zipkin       = "zipkin"
 	Jaeger       = "jaeger"
 	XRay         = "x-ray"
+	Indexed      = "indexed-spans"
 )
 
 // The reasons for skipping a record, besides those of package flow.
@@ -65,13 +66,14 @@ type Decoder struct {
 	draft    traces.Draft
 	resource traces.Attributes
 	service  []byte
+	path     [256]byte
 	// fault is what is wrong with the span being read.
 	fault error
 }
 
 // Recognise returns the format of an input that starts with head, or "".
 func Recognise(head []byte) string {
-	if looksLikeProtobuf(head) || framed(head) {
+	if looksLikeProtobuf(head) || holdsLogs(head) || framed(head) {
 		return OTLPProtobuf
 	}
 	text := bytes.TrimLeft(bytes.TrimPrefix(head, []byte(bom)), " \t\r\n")
@@ -84,6 +86,9 @@ func Recognise(head []byte) string {
 		return OTLPJSON
 	case has("traceID") && (has("spans") || has("processes") || has("operationName")):
 		return Jaeger
+	case has("spanId") && has("startTime") || has("SpanId") && has("Kind") || has("span_id") && has("kind") && has("@timestamp"),
+		has("transaction") && has("trace") && has("duration"):
+		return Indexed
 	case has("traceId") && has("id") && text[0] == '[' || has("traceId") && (has("localEndpoint") || has("annotations")):
 		return Zipkin
 	case has("trace_id") && has("start_time") && has("id") && has("name") || has("Segments") && has("Document"):

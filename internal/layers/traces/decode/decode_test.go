@@ -138,7 +138,7 @@ func TestOtherInputsAreNotRecognised(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	for _, seed := range []string{specForm, zipkinForm, jaegerForm, zipkin1Form, xrayForm, elasticForm, string(tracetest.Request(someSpans()[9:]...))} {
+	for _, seed := range []string{specForm, zipkinForm, jaegerForm, zipkin1Form, xrayForm, elasticForm, indexedForm, apmForm, string(tracetest.Request(someSpans()[9:]...))} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, input []byte) {

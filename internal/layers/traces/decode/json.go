@@ -43,6 +43,9 @@ func (d *Decoder) document(raw []byte) error {
 	var trace jaegerTrace
 	// span is the format of a document that is one span.
 	var span string
+	var indexed bool
+	// inner is a trace in an answer of Tempo, unless the document proves to be a span of Elastic APM.
+	var inner []byte
 	var keys, strange int
 	err := object(in, func(key []byte) (err error) {
 		keys++
@@ -60,6 +63,11 @@ func (d *Decoder) document(raw []byte) error {
 		case "trace_id":
 			span = XRay
 			err = in.Skip()
+		case "spanId", "span_id", "SpanId", "transaction", "span":
+			indexed = true
+			err = in.Skip()
+		case "trace":
+			inner, err = in.Raw()
 		default:
 			var known bool
 			if known, err = d.envelope(in, key); !known {
@@ -71,13 +79,17 @@ func (d *Decoder) document(raw []byte) error {
 	switch {
 	case err != nil:
 		return err
+	case indexed:
+		return d.indexed(raw)
+	case inner != nil && span == "" && jx.DecodeBytes(inner).Next() == jx.Object:
+		return d.nested(jx.DecodeBytes(inner))
 	case span == Zipkin:
 		return d.zipkin([][]byte{raw})
 	case span == Jaeger:
 		return d.jaegerSpan(jx.DecodeBytes(raw), nil)
 	case span == XRay:
 		return d.xray(raw, owner{})
-	case strange == keys && (keys > 0 || d.depth > 0): // {} by itself is an empty request of OTLP
+	case (strange == keys || inner != nil) && (keys > 0 || d.depth > 0): // {} by itself is an empty request of OTLP
 		d.position++
 		d.malformed(errNoSpans)
 	}
@@ -99,7 +111,7 @@ func (d *Decoder) envelope(in *jx.Decoder, key []byte) (known bool, err error) {
 		if in.Next() == jx.String {
 			return true, d.quoted(in)
 		}
-	case "data", "result", "trace", "Traces", "Segments", "responses", "hits", "docs", "_source":
+	case "data", "result", "Traces", "Segments", "responses", "hits", "docs", "_source":
 		if next := in.Next(); next == jx.Array || next == jx.Object {
 			return true, d.nested(in)
 		}
@@ -150,18 +162,21 @@ func (d *Decoder) list(in *jx.Decoder) error {
 	return errors.Join(err, d.zipkin(spans))
 }
 
-// isZipkinSpan tells one by the spelling of its trace's id. One that lacks it is taken for a damaged one.
+// isZipkinSpan tells one by the spelling of its ids. One that lacks either is taken for a damaged one.
 func isZipkinSpan(in *jx.Decoder) (found bool) {
 	_ = in.Capture(func(in *jx.Decoder) error { // a fault comes again
 		return object(in, func(key []byte) error {
 			switch string(key) {
-			case "traceId", "localEndpoint":
+			case "localEndpoint":
 				found = true
 				return errDecided
-			case "trace_id":
+			case "trace_id", "spanId":
 				found = false
 				return errDecided
-			case "id":
+			case "traceId", "id":
+				if found { // it has both
+					return errDecided
+				}
 				found = true
 			}
 			return in.Skip()

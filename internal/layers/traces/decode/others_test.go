@@ -18,6 +18,11 @@ const (
 		`"tag":{"span@kind":"client","error":true,"peer@service":"b"},"process":{"serviceName":"a","tag":{"host@name":"h"}}}}]}}`
 	xrayForm = `{"id":"0000000000000001","name":"a","trace_id":"1-00010203-0405060708090a0b0c0d0e0f","start_time":1.7672616E9,"end_time":1767261600.5,` +
 		`"subsegments":[{"id":"00000000000000ab","name":"b","namespace":"remote","fault":true,"start_time":1767261600.000001,"end_time":1767261600.000005}]}`
+	indexedForm = `{"traceId":"102030405060708090a0b0c0d0e0f","spanId":"ab","parentSpanId":"1","name":"get","kind":"Client","serviceName":"a",` +
+		`"startTime":"2026-01-01T10:00:00.000001Z","durationInNanos":4000,"status":{"code":2},"span.attributes.peer@service":"b"}`
+	apmForm = `{"trace":{"id":"102030405060708090a0b0c0d0e0f"},"parent":{"id":"1"},"transaction":{"id":"1"},"service":{"name":"a"},` +
+		`"timestamp":{"us":1767261600000001},"event":{"outcome":"failure"},"destination":{"address":"b"},` +
+		`"span":{"id":"ab","name":"get","duration":{"us":4},"destination":{"service":{"resource":"b"}}}}`
 	theTrace = "000102030405060708090a0b0c0d0e0f "
 )
 
@@ -31,6 +36,8 @@ func TestZipkinV1AndElasticsearchGiveTheSameSpan(t *testing.T) {
 	assert.Equal(t, []string{theSpan}, mustRead(t, zipkin1Form))
 	assert.Equal(t, []string{theSpan}, mustRead(t, strings.Trim(zipkin1Form, "[]")))
 	assert.Equal(t, []string{theSpan}, mustRead(t, elasticForm))
+	assert.Equal(t, []string{theSpan}, mustRead(t, indexedForm))
+	assert.Equal(t, []string{theSpan}, mustRead(t, apmForm))
 	assert.Equal(t, []string{theSpan}, mustRead(t, `{"responses":[`+elasticForm+`]}`))
 	assert.Equal(t, []string{theSpan}, mustRead(t, `{"hits":{"hits":[{"_source":`+strings.Trim(zipkinForm, "[]")+`}]}}`))
 }
@@ -67,6 +74,7 @@ func TestWhatXRayHasTwiceOrInPartIsCounted(t *testing.T) {
 	assert.Contains(t, first(`"end_time":1767261600.5`, `"in_progress":true`), "in_progress")
 	assert.Contains(t, first(`"name":"a"`, `"name":"a","type":"subsegment"`), "batch-get-traces")
 	assert.Contains(t, first(`1.7672616E9`, `"noon"`), "not a time")
+	assert.Len(t, mustRead(t, strings.Replace(xrayForm, `1.7672616E9`, `"noon"`, 1)), 2, "the subsegment is sound")
 }
 
 func TestOtherSignalsAmongSpansAreCounted(t *testing.T) {

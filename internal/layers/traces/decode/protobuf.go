@@ -42,26 +42,40 @@ const (
 
 const statusError = 2
 
-// looksLikeProtobuf goes down to the first span's ids, since OTLP's metrics and logs have the same outline.
-func looksLikeProtobuf(head []byte) bool {
+// firstRecord is the first span, metric or log of a request, since OTLP's signals have one outline.
+func firstRecord(head []byte) []byte {
 	if len(head) == 0 || head[0] != requestResources {
-		return false
+		return nil
 	}
 	resources := wire.First(head, requestResources)
 	scope := wire.First(resources, resourcesScopes)
 	if scope == nil {
 		scope = wire.First(resources, resourcesLibraries)
 	}
-	span := wire.First(scope, scopeSpan)
+	return wire.First(scope, scopeSpan)
+}
+
+func looksLikeProtobuf(head []byte) bool {
+	span := firstRecord(head)
 	return len(wire.First(span, spanTrace)) == 16 && len(wire.First(span, spanID)) == 8 && len(wire.First(span, spanStart)) == 8
 }
 
-// framed recognises what the Collector's file exporter writes: each request after its length in four bytes.
+func holdsLogs(head []byte) bool {
+	const logTime, logObserved = 1<<3 | wire.Fixed64, 11<<3 | wire.Fixed64
+	record := firstRecord(head)
+	return len(record) > 0 && record[0] != spanTrace && (wire.First(record, logTime) != nil || wire.First(record, logObserved) != nil)
+}
+
+// framed recognises what the Collector's file exporter writes: each request, of any signal, after its length in four bytes.
 func framed(head []byte) bool {
-	return len(head) > 4 && binary.BigEndian.Uint32(head) <= MaxMessage && looksLikeProtobuf(head[4:])
+	return len(head) > 4 && binary.BigEndian.Uint32(head) <= MaxMessage && len(firstRecord(head[4:])) > 0
 }
 
 func (d *Decoder) request(message []byte) error {
+	if holdsLogs(message) {
+		d.passOver(Logs)
+		return nil
+	}
 	return wire.Each(message, requestResources, 0, d.resources)
 }
 

@@ -38,6 +38,9 @@ func (d *Decoder) Stream(name string, json bool, content io.Reader) error {
 		return d.lines()
 	case framed(head):
 		return d.parts(d.frameSize, d.request)
+	case holdsLogs(head):
+		d.passOver(Logs)
+		return nil
 	}
 	return d.parts(d.fieldSize, d.resources)
 }

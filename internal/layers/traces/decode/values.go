@@ -46,21 +46,28 @@ func text(in *jx.Decoder) ([]byte, error) {
 // integer reads a string or a number, and never by way of a float64, which would round it.
 func (d *Decoder) integer(in *jx.Decoder) (uint64, error) {
 	digits, err := text(in)
-	if err != nil || len(digits) == 0 {
+	if err != nil {
 		return 0, err
 	}
+	return d.number(digits), nil
+}
+
+func (d *Decoder) number(digits []byte) uint64 {
+	if len(digits) == 0 {
+		return 0
+	}
 	if n, err := strconv.ParseUint(string(digits), 10, 63); err == nil {
-		return n, nil
+		return n
 	}
 	// Tools that passed it through a float write 1.7e+18.
 	if rough, err := strconv.ParseFloat(string(digits), 64); err == nil && len(digits) <= 32 && rough >= 0 && rough < 1<<63 {
 		if exact, _, err := big.ParseFloat(string(digits), 10, 128, big.ToNearestEven); err == nil {
 			n, _ := exact.Uint64()
-			return n, nil
+			return n
 		}
 	}
 	d.fault = fmt.Errorf("%.40q is not a time or a duration", digits)
-	return 0, nil
+	return 0
 }
 
 func (d *Decoder) identifier(in *jx.Decoder, size int) (traces.TraceID, error) {

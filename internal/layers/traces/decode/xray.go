@@ -74,6 +74,8 @@ type owner struct {
 	parent  uint64
 	service []byte
 	depth   int
+	// lone is set within a subsegment that came without its segment.
+	lone bool
 }
 
 // xray reads a segment as a server's span, and its subsegments as the spans below it.
@@ -87,6 +89,9 @@ func (d *Decoder) xray(raw []byte, above owner) error {
 		above = d.ownerOf(&s)
 		span.Kind = traces.Server
 	}
+	if above.lone {
+		d.fault = errLoneSubsegment
+	}
 	span.Trace = above.trace
 	span.Parent = above.parent
 	span.Service = above.service
@@ -95,7 +100,7 @@ func (d *Decoder) xray(raw []byte, above owner) error {
 	if err := d.describe(&s); err != nil {
 		return err
 	}
-	below := owner{trace: above.trace, parent: span.ID, service: above.service, depth: above.depth + 1}
+	below := owner{trace: above.trace, parent: span.ID, service: above.service, depth: above.depth + 1, lone: above.lone}
 	if above.depth == maxSubsegments {
 		d.fault = errTooDeep
 	}
@@ -108,7 +113,7 @@ func (d *Decoder) xray(raw []byte, above owner) error {
 	default:
 		d.finish()
 	}
-	if !sound {
+	if above.depth == maxSubsegments {
 		return nil
 	}
 	return within(s.subsegments, func(in *jx.Decoder) error {
@@ -121,11 +126,8 @@ func (d *Decoder) xray(raw []byte, above owner) error {
 
 // ownerOf reads a trace's id, 1-TIME-RANDOM, as OpenTelemetry does, so that spans of both pair.
 func (d *Decoder) ownerOf(s *segment) owner {
-	if string(s.kind) == "subsegment" {
-		d.fault = errLoneSubsegment
-	}
 	digits := bytes.ReplaceAll(bytes.TrimPrefix(s.trace, []byte("1-")), []byte("-"), nil)
-	return owner{trace: d.parseID(digits, 16), parent: d.parseID(s.parent, 8).Low, service: s.name}
+	return owner{trace: d.parseID(digits, 16), parent: d.parseID(s.parent, 8).Low, service: s.name, lone: string(s.kind) == "subsegment"}
 }
 
 func (d *Decoder) describe(s *segment) error {

@@ -42,8 +42,14 @@ type customColumns struct {
 	transit                                          bool
 }
 
-// schema also knows the names that Athena tables commonly give the fields.
-func schema(l *table.Layout) table.Mapper {
+// columns gives the column of the first of some names that there is.
+type columns interface {
+	Find(names ...string) row.Column
+	FindKeyword(names ...string) row.Column
+}
+
+// newMapping also knows the names that Athena tables commonly give the fields.
+func newMapping(l columns) *mapping {
 	m := &mapping{
 		src: l.Find("srcaddr", "sourceaddress"), dst: l.Find("dstaddr", "destinationaddress"),
 		srcPort: l.Find("srcport", "sourceport"), dstPort: l.Find("dstport", "destinationport"),
@@ -61,6 +67,12 @@ func schema(l *table.Layout) table.Mapper {
 	custom := &m.custom
 	custom.transit = custom.attachment|custom.srcVPC|custom.dstVPC != 0 || l.Find("tgwid") != 0
 	m.hasCustom = *custom != customColumns{}
+	return m
+}
+
+func schema(l *table.Layout) table.Mapper {
+	m := newMapping(l)
+	custom := &m.custom
 	m.packetAddresses = m.src == 0 || m.dst == 0
 	if m.src == 0 {
 		m.src = custom.packetSrc

@@ -19,7 +19,7 @@ type mapping struct {
 	times                                  [5]row.Column
 	protocol, bytes, packets, direction    row.Column
 	sampler, samplingRate, exportType      row.Column
-	tcpFlags, forwarding                   row.Column
+	tcpFlags, forwarding, end, oldEnd      row.Column
 	sampling, flags, duplicate, recordType row.Column
 	agentTime, cluster, dropped, dropCause row.Column
 	src, dst, newSrc, newDst               endpoint
@@ -33,7 +33,7 @@ var theMapping = sync.OnceValue(func() *mapping {
 		times:    [...]row.Column{key("time_flow_start_ns"), key("TimeFlowStartMs"), key("TimeFlowStart"), key("time_received_ns"), key("TimeReceived")},
 		protocol: key("proto"), bytes: key("bytes"), packets: key("packets"), direction: key("FlowDirection"),
 		sampler: key("sampler_address"), samplingRate: key("sampling_rate"), exportType: key("type"),
-		tcpFlags: key("tcp_flags"), forwarding: key("forwarding_status"),
+		tcpFlags: key("tcp_flags"), forwarding: key("forwarding_status"), end: key("time_flow_end_ns"), oldEnd: key("TimeFlowEnd"),
 		sampling: key("Sampling"), flags: key("Flags"), duplicate: key("Duplicate"), recordType: key("_RecordType"),
 		agentTime: key("TimeFlowStartMs"), cluster: key("K8S_ClusterName"), dropped: key("PktDropPackets"), dropCause: key("PktDropLatestDropCause"),
 		src: newEndpoint(key, "Src"), dst: newEndpoint(key, "Dst"), newSrc: newEndpoint(key, "XlatSrc"), newDst: newEndpoint(key, "XlatDst"),

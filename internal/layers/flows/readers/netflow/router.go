@@ -24,6 +24,10 @@ func (m *mapping) fromRouter(record *flow.Record, r *row.Row) {
 	if record.Thinned && rate == 0 {
 		record.Doubts = flow.UnknownRate
 	}
+	if !r.Failed() {
+		record.Lasted(r.Time(r.Either(m.end, m.oldEnd)) - record.Start)
+		r.Forgive() // the record is of use without it
+	}
 	// An exporter may report a packet both as it comes in and as it goes out.
 	record.Logger = flow.Router
 	record.Observer = xxh3.HashSeed(r.Cell(m.sampler), r.Uint(m.direction, math.MaxUint8)) | 1

@@ -32,7 +32,7 @@ func (f *Format) Recognise(head []byte, scratch *format.Batch) (format.Reading, 
 		switch isObject := f.split(line, r); {
 		case isObject && f.Marked(r):
 			return format.Reading{Parser: f.Shape.Lines(), LineBased: true, Bare: true}, nil
-		case isObject && len(line) == len(head) && f.Shape.Lists == nil: // a message of another format, and all is seen
+		case isObject && len(line) == len(head) && f.Shape.Lists == nil && beforeHits(line) == 0: // a message of another format, and all is seen
 			return format.Reading{}, format.ErrUnknown
 		case len(line) > 0 && line[0] != '{':
 			others++
@@ -50,7 +50,7 @@ func (f *Format) Recognise(head []byte, scratch *format.Batch) (format.Reading, 
 }
 
 func (f *Format) split(object []byte, r *row.Row) bool {
-	return len(object) <= row.MaxSize && Starts(object) && r.SplitJSON(object, f.Shape.Keys) == nil
+	return len(object) <= row.MaxSize && Starts(object) && r.SplitJSON(sourceOf(object), f.Shape.Keys) == nil
 }
 
 // Lines returns the parser for one object on a line.

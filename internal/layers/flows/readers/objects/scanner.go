@@ -22,7 +22,9 @@ type scanner struct {
 	shape  *Shape
 	place  place
 	arrays int // open around the envelopes or records
-	muted  bool
+	// depth is how many objects are open round the list.
+	depth int
+	muted bool
 }
 
 // next returns the next record and the size of data up to its end. If no whole record is left it returns nil, and the
@@ -43,6 +45,9 @@ func (s *scanner) step(data []byte, last bool) (record []byte, size int) {
 	switch char := data[0]; {
 	case s.place == afterList:
 		if size, _ = objectEnd(data, nil); size > 0 {
+			s.depth--
+		}
+		if s.depth == 0 {
 			s.place = outside
 		}
 		return nil, size
@@ -65,6 +70,11 @@ func (s *scanner) object(data []byte) (record []byte, size int) {
 	var lists []string
 	if s.place == outside {
 		lists = s.shape.Lists
+		if size = beforeHits(data); size > 0 {
+			s.place = inList
+			s.depth = hitsDepth
+			return nil, size
+		}
 	}
 	if size = plainObjectEnd(data, len(lists) > 0); size > 0 {
 		return data[:size], size
@@ -78,6 +88,7 @@ func (s *scanner) object(data []byte) (record []byte, size int) {
 		return data[:size], size
 	}
 	s.place = inList
+	s.depth = 1
 	s.muted = s.shape.Mute != "" && bytes.Contains(data[:size], []byte(s.shape.Mute))
 	return nil, size
 }

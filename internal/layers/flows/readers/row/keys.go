@@ -51,6 +51,15 @@ func (k *Keys) Add(path string) Column {
 	return at.column
 }
 
+// AddDotted is Add for a name such as "source.ip", which may be one key, or a key within an object for each part.
+func (k *Keys) AddDotted(name string) Column {
+	column := k.Add(strings.ReplaceAll(name, ".", "/"))
+	if k.top.member(name) == nil {
+		k.top.members[plainName(name)] = &level{column: column}
+	}
+	return column
+}
+
 // Unwrap makes the members of the object under a key count as those of the object round it.
 func (k *Keys) Unwrap(key string) { k.top.members[plainName(key)] = k.top }
 

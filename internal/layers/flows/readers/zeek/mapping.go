@@ -3,7 +3,9 @@ package zeek
 
 import (
 	"bytes"
+	"math"
 	"net/netip"
+	"strconv"
 	"sync"
 
 	"github.com/zeebo/xxh3"
@@ -38,7 +40,7 @@ var JSON = sync.OnceValue(func() *objects.Format {
 })
 
 type mapping struct {
-	time, src, dst, srcPort, dstPort, protocol, number, state, history row.Column
+	time, src, dst, srcPort, dstPort, protocol, number, state, history, duration row.Column
 	// These are for the originator and the responder.
 	bytes, payload, packets [2]row.Column
 	// sensor is the columns in which some logs name the machine or the process that wrote them.
@@ -50,7 +52,8 @@ func newMapping(find func(name string) row.Column) *mapping {
 	return &mapping{
 		time: find("ts"), src: find("id.orig_h"), dst: find("id.resp_h"), srcPort: find("id.orig_p"), dstPort: find("id.resp_p"),
 		protocol: find("proto"), number: find("ip_proto"), state: find("conn_state"), history: find("history"),
-		bytes: both("ip_bytes"), payload: both("bytes"), packets: both("pkts"),
+		duration: find("duration"),
+		bytes:    both("ip_bytes"), payload: both("bytes"), packets: both("pkts"),
 		sensor: [...]row.Column{find("_system_name"), find("_node_name"), find("peer")},
 	}
 }
@@ -60,6 +63,7 @@ func (m *mapping) Map(out *format.Batch) {
 	r := &out.Row
 	record := out.Next()
 	record.Start = r.Time(m.time)
+	record.Lasted(wholeSeconds(r.Cell(m.duration)))
 	record.Src = r.Addr(m.src)
 	record.Dst = r.Addr(m.dst)
 	record.SrcPort = r.Port(m.srcPort)
@@ -103,6 +107,15 @@ func (m *mapping) Map(out *format.Batch) {
 		}
 	}
 	out.KeepRow(m.src, m.dst)
+}
+
+// wholeSeconds is zero for a duration of under ten seconds, as most are, and for one that cannot be read.
+func wholeSeconds(duration []byte) int64 {
+	if len(duration) < 2 || duration[1] == '.' && !bytes.ContainsAny(duration, "eE") {
+		return 0
+	}
+	seconds, _ := strconv.ParseFloat(string(duration), 64)
+	return int64(min(seconds, math.MaxInt32))
 }
 
 // sensorOf is zero if the record does not name its sensor.

@@ -1,0 +1,24 @@
+package aws
+
+import (
+	"sync"
+
+	"github.com/svcmap/svcmap/internal/layers/flows/readers/objects"
+	"github.com/svcmap/svcmap/internal/layers/flows/readers/row"
+)
+
+// JSON returns the format of records whose fields are the keys of an object, as in a search index.
+var JSON = sync.OnceValue(func() *objects.Format {
+	keys := row.NewKeys()
+	m := newMapping(ownNames{keys})
+	return &objects.Format{
+		Title: "aws-json", Shape: &objects.Shape{Keys: keys, Map: m.Map},
+		Marked: func(r *row.Row) bool { return !r.Empty(m.src) && (!r.Empty(m.observer) || !r.Empty(m.action)) },
+	}
+})
+
+// ownNames finds each field under AWS's name alone.
+type ownNames struct{ keys *row.Keys }
+
+func (o ownNames) Find(names ...string) row.Column        { return o.keys.Add(names[0]) }
+func (o ownNames) FindKeyword(names ...string) row.Column { return o.Find(names...) }

@@ -1,0 +1,141 @@
+package accesslog
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	nginxLayout = "02/Jan/2006:15:04:05 -0700"
+	mostTries   = 32
+)
+
+// nginxLine has the values of nginx's variables. Those of upstreams are lists, with an item for each try.
+type nginxLine struct {
+	status, seconds                              string
+	upstreams, upstreamStatuses, upstreamSeconds string
+	// hasUpstream is set if the format has the variable, though its value may be a dash.
+	hasUpstream bool
+}
+
+// set takes a value by the names that people give it.
+func (l *nginxLine) set(key, value string) {
+	switch key {
+	case "upstream_addr", "upstream", "ua":
+		l.upstreams = value
+		l.hasUpstream = true
+	case "upstream_status", "us":
+		l.upstreamStatuses = value
+	case "upstream_response_time", "urt":
+		l.upstreamSeconds = value
+	case "request_time", "rt":
+		l.seconds = value
+	}
+}
+
+// nginx reads the combined format with more fields after it: those of ingress-nginx, or KEY=VALUE, or a bare $upstream_addr.
+func (p *parser) nginx(line string) error {
+	const mostFields, beforeTime, combined = 128, 3, 5
+	p.fields = split(p.fields[:0], line, mostFields)
+	var start int
+	if start, p.at = timeField(p.fields, nginxLayout); start < beforeTime {
+		return errNoRequest
+	}
+	p.client = p.fields[start-beforeTime]
+	f := p.fields[start+1:]
+	if len(f) < combined {
+		return errCut
+	}
+	l := nginxLine{status: f[1]}
+	more := joinLists(f[combined:])
+	if !l.readIngress(more) {
+		l.readLabelled(more)
+	}
+	return p.takeNginx(&l)
+}
+
+// joinLists puts together the items of each list, which have a comma or a colon and a space between them.
+func joinLists(fields []string) (joined []string) {
+	joined = fields[:0]
+	for _, field := range fields {
+		last := len(joined) - 1
+		if last >= 0 && (field == ":" || strings.HasSuffix(joined[last], ",") || strings.HasSuffix(joined[last], " :")) {
+			joined[last] += " " + field
+		} else {
+			joined = append(joined, field)
+		}
+	}
+	return joined
+}
+
+// readIngress reads: length, time, [name], [another name], addresses, lengths, times, statuses.
+func (l *nginxLine) readIngress(f []string) bool {
+	isName := func(field string) bool { return strings.HasPrefix(field, "[") && strings.HasSuffix(field, "]") }
+	if len(f) < 8 || !isName(f[2]) || !isName(f[3]) {
+		return false
+	}
+	l.set("request_time", f[1])
+	l.set("upstream_addr", bare(f[4]))
+	l.set("upstream_response_time", f[6])
+	l.set("upstream_status", f[7])
+	return true
+}
+
+func (l *nginxLine) readLabelled(fields []string) {
+	for _, field := range fields {
+		if key, value, labelled := strings.Cut(field, "="); labelled {
+			l.set(key, bare(value))
+		} else if first, _, _ := strings.Cut(bare(field), " "); !l.hasUpstream && isUpstream(strings.TrimSuffix(first, ",")) {
+			l.set("upstream_addr", bare(field))
+		}
+	}
+}
+
+func isUpstream(text string) bool { return isSocket(text) || strings.HasPrefix(text, "unix:/") }
+
+func items(list string) []string {
+	return slices.DeleteFunc(strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' }), func(item string) bool { return item == ":" })
+}
+
+func (p *parser) takeNginx(l *nginxLine) error {
+	if err := checkStatus(l.status); err != nil {
+		return err
+	}
+	if !l.hasUpstream {
+		return errNoUpstreamField
+	}
+	upstreams := items(l.upstreams)
+	if len(upstreams) > mostTries {
+		return fmt.Errorf("the line has over %d upstreams", mostTries)
+	}
+	statuses := items(l.upstreamStatuses)
+	seconds := items(l.upstreamSeconds)
+	for i, upstream := range upstreams {
+		call := try{host: upstream, status: l.status, seconds: unknownTime}
+		if socket, local := strings.CutPrefix(upstream, "unix:"); local {
+			call.host = path.Base(socket)
+		} else if !isSocket(upstream) { // where no server of a group is up, nginx gives the group's name
+			call.flags = unanswered
+		}
+		switch {
+		case i < len(statuses):
+			call.status = cmp.Or(bare(statuses[i]), l.status)
+		case i < len(upstreams)-1: // only a failure leads to another try
+			call.status = "502"
+		}
+		if i < len(seconds) {
+			call.seconds = duration(seconds[i], time.Second)
+		} else if len(upstreams) == 1 {
+			call.seconds = duration(l.seconds, time.Second)
+		}
+		if err := checkStatus(call.status); err != nil {
+			return err
+		}
+		p.tries = append(p.tries, call)
+	}
+	return nil
+}
