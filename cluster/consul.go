@@ -163,6 +163,6 @@ func (p *consulProvider) Shutdown(graceful bool) error {
 	if graceful {
 		p.withdraw(context.Background())
 	}
-	p.registry.http.CloseIdleConnections()
+	p.registry.close()
 	return nil
 }

@@ -73,6 +73,12 @@ func (e *Engine) Map(ctx context.Context, scope Scope) (*servicemap.Map, error) 
 	} else {
 		page.Unnamed = list.unnamed.report()
 	}
+	if err == nil && len(list.edges) == 0 && scope.View == topology.Resolved && page.Partial == nil {
+		reasons, _ := e.WhyEmpty(ctx, scope) // the map stands without them
+		for _, reason := range reasons {
+			page.Notes = append(page.Notes, "No edges: "+reason+".")
+		}
+	}
 	return page, err
 }
 

@@ -40,3 +40,10 @@ func TestAnEmptyMapSaysWhy(t *testing.T) {
 	assert.Equal(t, []string{"No edges: --layers leaves out the layers that have edges"}, reasonsFor(working, "--layers", "trace"))
 	assert.Empty(t, reasonsFor(working))
 }
+
+func TestAServersEmptyMapSaysWhy(t *testing.T) {
+	server := harness.Serve(t)
+	server.OK("POST", "/v1/ingest?wait=true", []byte(`http_client_request_duration_seconds_count{job="web",server_address="db"} 5`+"\n"))
+	result := harness.Run(t, "graph", "--server", server.URL)
+	assert.Contains(t, result.Stdout+result.Stderr, "first sample for a baseline")
+}

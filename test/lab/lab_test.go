@@ -92,6 +92,9 @@ func (s shop) hasTheTrueEdges(t require.TestingT) {
 				want = append(want, describe(e.Source, lab.Dialled(e.Target), nil, false, metrics, e.Spans, e.Monitoring))
 			}
 		}
+		if view == lab.SpansAndMetrics { // only agents show whose calls HAProxy counts
+			want = append(want, describe("haproxy", "payments", nil, false, true, false, false))
+		}
 		for _, e := range s.graph(t, view).Edges {
 			assert.False(t, e.Inferred)
 			got = append(got, describe(e.Source, e.Target, e.Via, e.Network != nil, e.IPC != nil, e.Trace != nil, e.Monitoring))

@@ -129,35 +129,40 @@ func TestEachCaseThroughAServerInAnyOrder(t *testing.T) {
 	}
 }
 
-// A server takes a first sample for a baseline, so the cases of one scrape, or one cumulative point, are left to the test of map.
-var timedKinds = []string{"flow-*", "file-zipkin-*", "file-stray-*", "file-rounded-*", "file-no-*", "source-a*", "source-e*", "source-x*"}
+// inputKinds are the cases about reading inputs.
+const inputKinds = "[fs]*"
+
+// forServer returns a folder with the inputs, where a lone scrape follows one of zeros.
+func forServer(t *testing.T, inputs []string) (folder string) {
+	folder = t.TempDir()
+	for _, input := range inputs {
+		require.NoError(t, os.WriteFile(filepath.Join(folder, filepath.Base(input)), []byte(pieces(t, input, false)[0]), 0o600))
+	}
+	return folder
+}
 
 func TestFilesThroughIngest(t *testing.T) {
-	for _, kinds := range timedKinds {
-		eachCase(t, kinds, func(t *testing.T, inputs, flags []string) string {
-			server := harness.Serve(t, append(flags, "--retention=forever")...)
-			result := harness.Run(t, "ingest", "--server", server.URL, filepath.Dir(inputs[0]))
-			require.Zero(t, result.Status, result.Stderr)
-			return server.OK(http.MethodGet, wholeMap, nil)
-		})
-	}
+	eachCase(t, inputKinds, func(t *testing.T, inputs, flags []string) string {
+		server := harness.Serve(t, append(flags, "--retention=forever")...)
+		result := harness.Run(t, "ingest", "--server", server.URL, forServer(t, inputs))
+		require.Zero(t, result.Status, result.Stderr)
+		return server.OK(http.MethodGet, wholeMap, nil)
+	})
 }
 
 func TestFilesThroughKafka(t *testing.T) {
-	for _, kinds := range timedKinds {
-		eachCase(t, kinds, func(t *testing.T, inputs, flags []string) string {
-			broker := testenv.StartKafka(t, kfake.SeedTopics(1, "all"))
-			server := harness.Serve(t, append(flags, "--retention=forever", "--kafka", "kafka://"+broker.Address+"/all")...)
-			for _, input := range inputs {
-				message := &kgo.Record{Topic: "all", Value: []byte(pieces(t, input, false)[0])}
-				require.NoError(t, broker.Client().ProduceSync(t.Context(), message).FirstErr())
-			}
-			stored := func() bool { return server.Metric("svcmap_kafka_messages_total") == float64(len(inputs)) }
-			require.Eventually(t, stored, time.Minute, 50*time.Millisecond)
-			server.OK(http.MethodPost, "/v1/ingest/settle", nil)
-			return server.OK(http.MethodGet, wholeMap, nil)
-		})
-	}
+	eachCase(t, inputKinds, func(t *testing.T, inputs, flags []string) string {
+		broker := testenv.StartKafka(t, kfake.SeedTopics(1, "all"))
+		server := harness.Serve(t, append(flags, "--retention=forever", "--kafka", "kafka://"+broker.Address+"/all")...)
+		for _, input := range inputs {
+			message := &kgo.Record{Topic: "all", Value: []byte(pieces(t, input, false)[0])}
+			require.NoError(t, broker.Client().ProduceSync(t.Context(), message).FirstErr())
+		}
+		stored := func() bool { return server.Metric("svcmap_kafka_messages_total") == float64(len(inputs)) }
+		require.Eventually(t, stored, time.Minute, 50*time.Millisecond)
+		server.OK(http.MethodPost, "/v1/ingest/settle", nil)
+		return server.OK(http.MethodGet, wholeMap, nil)
+	})
 }
 
 func TestMixedSignalsAreAllCountedInAnyOrder(t *testing.T) {

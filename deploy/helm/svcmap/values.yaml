@@ -23,7 +23,8 @@ behindTLSProxy: false
 allowCleartext: []
 
 consul:
-  # One agent, never a Service in front of several. The default is the agent on the pod's node; with IPv6, bracket it.
+  # The default is the client agent on the pod's node; with IPv6, bracket it. Without client agents, give the servers'
+  # Service, such as consul-server.consul.svc:8500.
   address: $(NODE_IP):8500
 
 # One URL for each region: kafka://HOST:PORT/TOPIC?region=R

@@ -112,3 +112,12 @@ func (job *Job) Map(ctx context.Context, engine *query.Engine) (*servicemap.Map,
 	graph.To = extent.To.Start()
 	return graph, err
 }
+
+// WhyEmpty says why the job's map has no edge, though records were accepted.
+func (job *Job) WhyEmpty(ctx context.Context, engine *query.Engine) ([]string, error) {
+	reasons, err := engine.WhyEmpty(ctx, job.scope(engine))
+	if len(reasons) == 0 { // a layer is heard only through a record that names something
+		reasons = []string{"no record names a service; in spans, set service.name"}
+	}
+	return reasons, err
+}
