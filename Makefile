@@ -41,11 +41,13 @@ demo: build
 test: lint check-generated test-page $(LAB_MODULES)
 	scripts/install-tools --optional $(LAB_PROGRAMS)
 	scripts/install-tools --optional consul postgres pgbouncer kcat prometheus duckdb weed etcd kube-apiserver haproxy nginx logrotate
+	CGO_ENABLED=0 go -C test/lab/collector build -o $(CURDIR)/.tools/test/collector .
 	CGO_ENABLED=0 go test -timeout 15m ./...
 
 lint: lint-page
 	scripts/install-tools golangci-lint
 	CGO_ENABLED=0 golangci-lint run --allow-parallel-runners ./...
+	cd test/lab/collector && CGO_ENABLED=0 golangci-lint run --allow-parallel-runners ./...
 	CGO_ENABLED=0 go test ./test/style
 
 # Through env, because some versions of make look programs up in their original PATH.

@@ -34,7 +34,7 @@ func Layer(env *actors.Env) source.Layer {
 		Recognise: recognise,
 		Begin: func(rules summing.Rules) source.Intake {
 			in := &intake{Collector: catalog().Collect(ipc.Rules{Shards: env.Shards}), feed: rules.Feed, limit: env.DocumentLimit(decode.MaxDocument)}
-			in.log = accesslog.Reader{Collector: in.Collector, Takes: rules.Takes}
+			in.log = accesslog.Reader{Collector: in.Collector, Takes: rules.Takes, Requests: ipc.Requests{OnlyEdges: env.OnlyEdges}}
 			if rules.NeedTime {
 				in.Now = env.Now().UnixNano()
 				in.Earliest = env.History.Earliest(calls.IPC)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"time"
 )
 
@@ -18,7 +19,7 @@ type benchmark struct {
 }
 
 func benchmarks() []benchmark {
-	return append(readerBenchmarks(), []benchmark{
+	return slices.Concat(readerBenchmarks(), callBenchmarks(), []benchmark{
 		{"map-plain", plainVariant().compare},
 		{"map-gzip", gzipVariant().compare},
 		{"map-json", jsonVariant().compare},
@@ -60,7 +61,7 @@ func benchmarks() []benchmark {
 		{"agent-cost", agentCost},
 		{"table-formats", tableFormats},
 		{"table-fleets", tableFleets},
-	}...)
+	})
 }
 
 // The bounds of -edges.

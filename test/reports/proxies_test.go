@@ -35,10 +35,12 @@ func TestTheMetricsOfProxies(t *testing.T) {
 			envoy_cluster_upstream_rq_time_count{envoy_cluster_name="cart"} 9
 			envoy_cluster_upstream_rq_xx{envoy_response_code_class="2",envoy_cluster_name="xds_cluster"} 1
 			envoy_cluster_upstream_rq_xx{envoy_response_code_class="2",envoy_cluster_name="ads"} 1`, "envoy > ads 1/0, envoy > cart 9/2"},
-		"Envoy's clusters in Kubernetes": {`
+		"Envoy's clusters in Kubernetes": {
+			`
 			envoy_cluster_upstream_rq_xx{job="gate",envoy_response_code_class="2",envoy_cluster_name="outbound|80|v1|cart.shop.svc.cluster.local"} 7
 			envoy_cluster_upstream_rq_xx{job="gate",envoy_response_code_class="2",envoy_cluster_name="httproute/shop/stock/rule/0"} 1`,
-			"gate > shop/cart 7/0, gate > shop/stock 1/0"},
+			"gate > shop/cart 7/0, gate > shop/stock 1/0",
+		},
 		"Consul's sidecar": {`
 			envoy_cluster_upstream_rq_xx{consul_source_service="web",consul_destination_service="cart",envoy_cluster_name="cart"} 7
 			envoy_cluster_upstream_rq_xx{consul_source_service="web",envoy_cluster_name="local_app"} 7`, "web > cart 7/0"},

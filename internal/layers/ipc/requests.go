@@ -1,89 +1,131 @@
 package ipc
 
 import (
-	"cmp"
-	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/svcmap/svcmap/internal/graph/calls"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 	"github.com/svcmap/svcmap/internal/layers/ipc/mapping"
 )
 
 const slotNanos = calls.SlotSeconds * int64(time.Second)
 
-// Request is one call that a log tells of.
+// Durations fall into the buckets of an exponential histogram at the finest scale. Bucket zero is for one that is not known.
+const (
+	perDoubling  = 1 << finestScale
+	zeroBucket   = 1
+	secondBucket = 24 * perDoubling
+	bucketBits   = 9
+)
+
+// RequestSeries gathers the calls of one series, as a log tells of them one by one.
+type RequestSeries struct {
+	series HistogramSeries
+	// calls holds for each its slot, and below that its bucket, or zero.
+	calls []uint64
+}
+
+// NewRequestSeries is ResolveHistogram for such a series.
+func (c *Catalog) NewRequestSeries(name string, labels mapping.Labels) *RequestSeries {
+	series := c.ResolveHistogram(name, labels, Origin{Delta: true, Alone: true})
+	if series.buckets.family != nil {
+		series.buckets.family = c.exponential(series.buckets.family)
+	}
+	return &RequestSeries{series: series}
+}
+
+// Request is one call.
 type Request struct {
-	Series HistogramSeries
+	Series *RequestSeries
 	// Seconds is negative if the log does not say how long it took.
 	Seconds float64
 }
 
 // Requests sums single calls into increases of series. Its zero value is empty.
-type Requests struct{ sums map[requestSum]float64 }
+type Requests struct {
+	// OnlyEdges says that no question will tell times apart within a window, or ask when calls were slow.
+	OnlyEdges bool
 
-type requestSum struct {
-	family *family
-	slot   int64
-	bound  float64
+	active []*RequestSeries
+	calls  int
 }
 
 // Add takes the tries of one record, whose time is in Unix nanoseconds.
 func (r *Requests) Add(into *Collector, at int64, tries []Request) {
-	if !into.admits(tries[len(tries)-1].Series.count, at, 1) {
+	if !into.admits(tries[len(tries)-1].Series.series.count, at, 1) {
 		return
 	}
 	into.accepted++
-	if r.sums == nil {
-		r.sums = map[requestSum]float64{}
+	slot := uint64(at / slotNanos)
+	if r.OnlyEdges {
+		slot -= slot % (topology.WindowSeconds / calls.SlotSeconds)
 	}
 	for _, try := range tries {
-		if count := try.Series.count.family; count != nil {
-			r.sums[requestSum{family: count, slot: at / slotNanos}]++
+		if len(try.Series.calls) == 0 {
+			r.active = append(r.active, try.Series)
 		}
-		if buckets := try.Series.buckets.family; buckets != nil && try.Seconds >= 0 {
-			r.sums[requestSum{buckets, at / slotNanos, middleOfBucket(try.Seconds)}]++
-		}
+		try.Series.calls = append(try.Series.calls, slot<<bucketBits|bucketOf(try.Seconds))
 	}
+	r.calls += len(tries)
 }
 
-// ResolveRequests is ResolveHistogram for calls that come one by one.
-func (c *Catalog) ResolveRequests(name string, labels mapping.Labels) HistogramSeries {
-	series := c.ResolveHistogram(name, labels, Origin{Delta: true, Alone: true})
-	if series.buckets.family != nil {
-		series.buckets.family = c.exponential(series.buckets.family)
-	}
-	return series
-}
-
-// middleOfBucket is as in Histogram.AddExponential, at the finest scale.
-func middleOfBucket(seconds float64) float64 {
-	const perDoubling = 1 << finestScale
-	if seconds == 0 {
+func bucketOf(seconds float64) uint64 {
+	if seconds < 0 {
 		return 0
 	}
-	return math.Exp2((math.Floor(perDoubling*math.Log2(seconds)) + 0.5) / perDoubling)
+	return uint64(min(max(secondBucket+math.Floor(perDoubling*math.Log2(seconds)), zeroBucket), 1<<bucketBits-1))
+}
+
+// middleOf is as in Histogram.AddExponential.
+func middleOf(bucket uint64) float64 {
+	if bucket == zeroBucket {
+		return 0
+	}
+	return math.Exp2((float64(bucket) - secondBucket + 0.5) / perDoubling)
 }
 
 // Size is about how much Flush would add to a collector's.
-func (r *Requests) Size() int { return 32 * len(r.sums) }
+func (r *Requests) Size() int {
+	if r.OnlyEdges {
+		return 4*r.calls + 256*len(r.active)
+	}
+	return 32*r.calls + 256*len(r.active)
+}
 
 // Flush gives the sums to a collector. Each has a random nanosecond of its slot for a time, since samples of one time count once.
 func (r *Requests) Flush(into *Collector) {
 	offset := rand.Int64N(slotNanos)
-	order := func(a, b requestSum) int {
-		if a.family != b.family {
-			return cmp.Compare(a.family.id, b.family.id)
+	timeOf := func(call uint64) int64 { return int64(call>>bucketBits)*slotNanos + offset }
+	for _, s := range r.active {
+		slices.Sort(s.calls)
+		if count := s.series.count.family; count != nil {
+			for run := range topology.Runs(s.calls, func(a, b uint64) bool { return a>>bucketBits == b>>bucketBits }) {
+				into.put(count, 0, timeOf(run[0]), float64(len(run)))
+			}
 		}
-		return cmp.Or(cmp.Compare(a.slot, b.slot), cmp.Compare(a.bound, b.bound))
+		if r.OnlyEdges {
+			s.moveToFirstSlot()
+		}
+		for run := range topology.Runs(s.calls, func(a, b uint64) bool { return a == b }) {
+			if bucket := run[0] % (1 << bucketBits); bucket != 0 && s.series.buckets.family != nil {
+				into.put(s.series.buckets.family, middleOf(bucket), timeOf(run[0]), float64(len(run)))
+			}
+		}
+		s.calls = nil
 	}
-	for _, sum := range slices.SortedFunc(maps.Keys(r.sums), order) {
-		into.put(sum.family, sum.bound, sum.slot*slotNanos+offset, r.sums[sum])
+	*r = Requests{OnlyEdges: r.OnlyEdges}
+}
+
+func (s *RequestSeries) moveToFirstSlot() {
+	first := s.calls[0] >> bucketBits << bucketBits
+	for i, call := range s.calls {
+		s.calls[i] = first | call%(1<<bucketBits)
 	}
-	clear(r.sums)
+	slices.Sort(s.calls)
 }
 
 // Skip accounts for a record that holds no sample.

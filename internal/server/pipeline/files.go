@@ -31,7 +31,11 @@ func (p *Pipeline) ReadFiles(ctx context.Context, files []readers.File, options 
 	group, ctx := errgroup.WithContext(ctx)
 	options.Others = p.Source.Layers
 	options.Divert = func(name, format string, content io.Reader) error {
-		return p.readOther(ctx, name, format, content, account)
+		shares, ctx := errgroup.WithContext(ctx)
+		for _, share := range p.Source.Layers.Share(format, content, runtime.GOMAXPROCS(0)/len(files)) {
+			shares.Go(func() error { return p.readOther(ctx, name, format, share, account) })
+		}
+		return shares.Wait()
 	}
 	chunks := readers.NewQueue(files, options, progress)
 	defer chunks.Close()

@@ -163,9 +163,8 @@ func (j *Junction) entrances() map[listener]*entrance {
 	keepsPort := j.Endpoint.Kind().Forwards() || topology.IsBetween(j.Endpoint.Name())
 	onward := map[listener][]Leg{}
 	for _, leg := range out {
-		if at := listenerAt(j.Endpoint, leg); keepsPort {
-			onward[at] = append(onward[at], leg)
-		}
+		at := listenerAt(j.Endpoint, leg)
+		onward[at] = append(onward[at], leg)
 	}
 	for leg, active := range j.Legs[topology.In] {
 		at := listenerAt(j.Endpoint, leg)

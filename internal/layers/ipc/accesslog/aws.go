@@ -45,11 +45,11 @@ func (p *parser) aws(line string) error {
 	return errCut
 }
 
-func (p *parser) application(f []string) (err error) {
+func (p *parser) application(f []string) error {
 	if len(f) <= albFields {
 		return errCut
 	}
-	if p.at, err = time.Parse(time.RFC3339Nano, f[albTime]); err != nil {
+	if err := p.readTime(time.RFC3339Nano, f[albTime]); err != nil {
 		return err
 	}
 	p.client = withoutPort(f[albClient])
@@ -68,11 +68,11 @@ func (p *parser) application(f []string) (err error) {
 	return checkStatus(call.status)
 }
 
-func (p *parser) network(f []string) (err error) {
+func (p *parser) network(f []string) error {
 	if len(f) <= nlbFields {
 		return errCut
 	}
-	p.at, err = time.Parse(nlbLayout, strings.TrimSuffix(f[nlbTime], "Z"))
+	err := p.readTime(nlbLayout, strings.TrimSuffix(f[nlbTime], "Z"))
 	p.client = withoutPort(f[nlbClient])
 	destination := socketOf(f[nlbDestination])
 	if !isSocket(destination) {

@@ -20,8 +20,8 @@ type envoyLine struct {
 func (p *parser) envoy(line string) error {
 	const mostFields, firstQuoted, quotedRun = 64, 7, 5
 	p.fields = split(p.fields[:0], line, mostFields)
-	var start int
-	if start, p.at = timeField(p.fields, time.RFC3339Nano); start < 0 {
+	start := p.findTime(time.RFC3339Nano)
+	if start < 0 {
 		return errNoRequest
 	}
 	f := p.fields[start+1:]
@@ -46,12 +46,14 @@ func (p *parser) takeEnvoy(l *envoyLine) error {
 	p.client = strings.TrimSpace(l.forwardedFor[strings.LastIndexByte(l.forwardedFor, ',')+1:])
 	p.client = cmp.Or(withoutPort(l.downstream), p.client)
 	call := try{host: strings.TrimPrefix(l.upstream, "tcp://"), status: l.status, flags: l.flags, seconds: duration(l.duration, time.Millisecond)}
-	switch parts := strings.Split(l.cluster, "|"); {
-	case parts[0] == "inbound": // its upstream may be loopback
+	// Istio's clusters are DIRECTION|PORT|SUBSET|HOST.
+	switch direction, rest, _ := strings.Cut(l.cluster, "|"); {
+	case direction == "inbound": // its upstream may be loopback
 		p.inbound = true
 		call.host = l.downstreamLocal
-	case parts[0] == "outbound" && len(parts) == 4: // so a call that found no pod has its callee too
-		call.host = strings.TrimSuffix(parts[3], ";") + ":" + parts[1]
+	case direction == "outbound" && strings.Count(rest, "|") == 2: // so a call that found no pod has its callee too
+		port, _, _ := strings.Cut(rest, "|")
+		call.host = strings.TrimSuffix(rest[strings.LastIndexByte(rest, '|')+1:], ";") + ":" + port
 	}
 	if l.connection {
 		call.status = ""

@@ -10,23 +10,28 @@ import (
 
 // split appends up to so many fields. Those in quotes or brackets keep these, and may hold spaces.
 func split(fields []string, line string, most int) []string {
-	for line = strings.TrimLeft(line, " \t"); line != "" && len(fields) < most; line = strings.TrimLeft(line, " \t") {
-		end := endOfField(line)
-		fields = append(fields, line[:end])
-		line = line[end:]
+	for at := 0; at < len(line) && len(fields) < most; at++ {
+		if end := endOfField(line, at); end > at {
+			fields = append(fields, line[at:end])
+			at = end
+		}
 	}
 	return fields
 }
 
-func endOfField(line string) int {
-	for i := 0; i < len(line); i++ {
-		switch line[i] {
-		case ' ', '\t':
-			return i
-		case '[':
+// marks holds the bytes that may end a field, or begin a part in which none does.
+var marks = [256]bool{' ': true, '\t': true, '[': true, '"': true}
+
+func endOfField(line string, from int) int {
+	for i := from; i < len(line); i++ {
+		switch char := line[i]; {
+		case !marks[char]:
+		case char == '[':
 			i += max(strings.IndexByte(line[i:], ']'), 0)
-		case '"':
+		case char == '"':
 			i += closingQuote(line[i:])
+		default:
+			return i
 		}
 	}
 	return len(line)
@@ -49,29 +54,51 @@ func closingQuote(quoted string) int {
 
 // bare takes off quotes, and gives "" for the dash that stands for no value.
 func bare(field string) string {
-	if field = strings.Trim(field, `"`); field == "-" {
+	if field = strings.TrimSuffix(strings.TrimPrefix(field, `"`), `"`); field == "-" {
 		return ""
 	}
 	return field
 }
 
-// timeField returns the place of the first field in brackets that holds a time in this layout, or -1. A prefix of syslog or
-// of a container's runtime may come before it.
-func timeField(fields []string, layout string) (place int, at time.Time) {
-	for i, field := range fields {
-		if len(field) < len("[2006-01-02T15:04:05]") || field[0] != '[' {
-			continue
-		}
-		if at, err := time.Parse(layout, strings.Trim(field, "[]")); err == nil {
-			return i, at
+// findTime sets the time from the first field in brackets that holds one in this layout, and returns its place or -1. A prefix
+// of syslog or of a container's runtime may come before it.
+func (p *parser) findTime(layout string) int {
+	for i, field := range p.fields {
+		if len(field) >= len("[2006-01-02T15:04:05]") && field[0] == '[' && p.readTime(layout, field[1:len(field)-1]) == nil {
+			return i
 		}
 	}
-	return -1, at
+	return -1
+}
+
+// readTime keeps only the second, which the next line mostly has too.
+func (p *parser) readTime(layout, text string) error {
+	second, fraction, _ := strings.Cut(text, ".")
+	for fraction != "" && '0' <= fraction[0] && fraction[0] <= '9' {
+		fraction = fraction[1:]
+	}
+	if last := &p.last; second != last.second || fraction != last.zone || layout != last.layout {
+		at, err := time.Parse(layout, text)
+		if err != nil {
+			return err
+		}
+		*last = knownTime{layout, strings.Clone(second), strings.Clone(fraction), at}
+	}
+	p.at = p.last.at
+	return nil
+}
+
+type knownTime struct {
+	layout, second, zone string
+	at                   time.Time
 }
 
 // duration returns a number of some units in seconds. Proxies write a dash or -1 for a step that was not reached.
 func duration(field string, unit time.Duration) float64 {
-	n, err := strconv.ParseFloat(bare(field), 64)
+	if field = bare(field); field == "" { // spares making an error
+		return unknownTime
+	}
+	n, err := strconv.ParseFloat(field, 64)
 	if err != nil || !(n >= 0 && n < 1e9) {
 		return unknownTime
 	}
@@ -79,7 +106,7 @@ func duration(field string, unit time.Duration) float64 {
 }
 
 func checkStatus(status string) error {
-	if n, err := strconv.ParseUint(status, 10, 16); err != nil || n > 999 {
+	if n, err := strconv.Atoi(status); err != nil || n < 0 || n > 999 {
 		return fmt.Errorf("%.40q is no status", status)
 	}
 	return nil
@@ -93,7 +120,8 @@ func isSocket(text string) bool {
 
 // socketOf adds the brackets that AWS leaves out of one of IPv6.
 func socketOf(text string) string {
-	if colon := strings.LastIndexByte(text, ':'); strings.Count(text, ":") > 1 && !strings.HasPrefix(text, "[") {
+	if strings.Count(text, ":") > 1 && !strings.HasPrefix(text, "[") {
+		colon := strings.LastIndexByte(text, ':')
 		return "[" + text[:colon] + "]" + text[colon:]
 	}
 	return text
@@ -101,5 +129,5 @@ func socketOf(text string) string {
 
 // withoutPort is for a client that is written with its port.
 func withoutPort(socket string) string {
-	return strings.Trim(socket[:max(strings.LastIndexByte(socket, ':'), 0)], "[]")
+	return strings.TrimSuffix(strings.TrimPrefix(socket[:max(strings.LastIndexByte(socket, ':'), 0)], "["), "]")
 }

@@ -5,9 +5,11 @@ package accesslog
 import (
 	"bytes"
 	"errors"
+	"regexp"
 	"slices"
-	"strings"
 	"time"
+
+	"github.com/svcmap/svcmap/internal/layers/flows/readers/row"
 )
 
 // The formats.
@@ -56,13 +58,21 @@ const unknownTime = -1
 type parser struct {
 	entry
 	fields []string
+	// lists is room for the items of nginx's.
+	lists []string
+	last  knownTime
+	row   *row.Row
 }
 
-func (p *parser) parse(format, line string) error {
+func (p *parser) parse(format string, text []byte) error {
 	p.entry = entry{tries: p.tries[:0]}
-	if strings.HasPrefix(line, "{") {
-		return p.object(format, line)
+	if len(text) > row.MaxSize {
+		return errLong
 	}
+	if bytes.HasPrefix(text, []byte("{")) {
+		return p.object(format, text)
+	}
+	line := view(text)
 	switch format {
 	case AWS:
 		return p.aws(line)
@@ -83,7 +93,7 @@ func Recognise(head []byte) string {
 		if !mayBeRequest(line) {
 			continue
 		}
-		text := string(bytes.TrimSpace(line))
+		text := bytes.TrimSpace(line)
 		if i := slices.IndexFunc(formats, func(format string) bool { return p.parse(format, text) == nil }); i >= 0 {
 			return formats[i]
 		}
@@ -91,10 +101,12 @@ func Recognise(head []byte) string {
 	return ""
 }
 
+var upstreamKey = regexp.MustCompile(`"(upstream|UPSTREAM).?(host|Host|HOST|addr|Addr|ADDR)"`)
+
 // mayBeRequest spares other inputs the parsers.
 func mayBeRequest(line []byte) bool {
 	if bytes.HasPrefix(line, []byte("{")) {
-		return bytes.Contains(line, []byte(`"upstream_`))
+		return upstreamKey.Match(line)
 	}
 	return bytes.Contains(line, []byte("] ")) || bytes.Contains(line, []byte(" app/")) || bytes.Contains(line, []byte(" net/"))
 }

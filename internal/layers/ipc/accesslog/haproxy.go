@@ -22,8 +22,8 @@ const (
 func (p *parser) haproxy(line string) error {
 	const mostFields, httpTimers = 24, 5
 	p.fields = split(p.fields[:0], line, mostFields)
-	var start int
-	if start, p.at = timeField(p.fields, haproxyLayout); start < 1 {
+	start := p.findTime(haproxyLayout)
+	if start < 1 {
 		return errNoRequest
 	}
 	p.at = p.at.Add(-zoneOfSyslog(p.fields[:start]))

@@ -1,100 +1,74 @@
 package accesslog
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
+	"sync"
 	"time"
 	"unsafe"
 
-	"github.com/go-faster/jx"
+	"github.com/svcmap/svcmap/internal/layers/flows/readers/row"
 )
 
 var errNoTime = errors.New("the line has no time")
 
-// object reads a line of JSON whose keys are the names of Envoy's operators or of nginx's variables, in any letter case.
-func (p *parser) object(format, line string) error {
-	var envoy envoyLine
-	var nginx nginxLine
-	var written string
-	hasUpstreamHost := false
-	d := jx.GetDecoder()
-	defer jx.PutDecoder(d)
-	d.ResetBytes(unsafe.Slice(unsafe.StringData(line), len(line)))
-	err := d.ObjBytes(func(d *jx.Decoder, name []byte) error {
-		key := strings.ToLower(view(name))
-		value, err := scalar(d)
-		switch key {
-		case "start_time", "time", "time_iso8601", "time_local", "timestamp", "@timestamp", "msec":
-			written = value
-		case "remote_addr":
-			p.client = value
-		case "status":
-			nginx.status = value
-		case "upstream_host":
-			hasUpstreamHost = true
-		}
-		envoy.set(key, value)
-		nginx.set(key, value)
+// columns holds those of a line of JSON, whose keys are the names of Envoy's operators or of nginx's variables.
+type columns struct {
+	keys                                                                        *row.Keys
+	time, client, status, seconds, upstreams, upstreamStatuses, upstreamSeconds row.Column
+	code, flags, protocol, duration, forwardedFor, host, cluster, local, remote row.Column
+}
+
+var theColumns = sync.OnceValue(func() *columns {
+	keys := row.NewKeys()
+	key := keys.AddAny
+	return &columns{
+		keys: keys, time: key("start_time", "time", "time_iso8601", "time_local", "timestamp", "msec"),
+		client: key("remote_addr"), status: key("status"), seconds: key("request_time"), upstreams: key("upstream_addr"),
+		upstreamStatuses: key("upstream_status"), upstreamSeconds: key("upstream_response_time"),
+		code: key("response_code"), flags: key("response_flags"), protocol: key("protocol"), duration: key("duration"),
+		forwardedFor: key("x_forwarded_for"), host: key("upstream_host"), cluster: key("upstream_cluster"),
+		local: key("downstream_local_address"), remote: key("downstream_remote_address"),
+	}
+})
+
+func (p *parser) object(format string, line []byte) error {
+	c := theColumns()
+	if p.row == nil {
+		p.row = new(row.Row)
+	}
+	if err := p.row.SplitJSON(line, c.keys); err != nil {
 		return err
-	})
+	}
+	text := func(column row.Column) string { return view(p.row.Text(column)) }
+	var err error
 	switch {
-	case err != nil:
-		return err
-	case format == Envoy && hasUpstreamHost:
-		err = p.takeEnvoy(&envoy)
-	case format == Nginx && nginx.hasUpstream:
-		err = p.takeNginx(&nginx)
+	case format == Envoy && text(c.code) != "":
+		err = p.takeEnvoy(&envoyLine{
+			status: text(c.code), flags: text(c.flags), duration: text(c.duration), forwardedFor: text(c.forwardedFor),
+			upstream: text(c.host), cluster: text(c.cluster), downstreamLocal: text(c.local), downstream: text(c.remote),
+			connection: text(c.code) == "0" && text(c.protocol) == "",
+		})
+	case format == Nginx && text(c.status) != "" && text(c.client) != "":
+		p.client = text(c.client)
+		err = p.takeNginx(&nginxLine{
+			status: text(c.status), seconds: text(c.seconds), hasUpstream: true,
+			upstreams: text(c.upstreams), upstreamStatuses: text(c.upstreamStatuses), upstreamSeconds: text(c.upstreamSeconds),
+		})
 	default:
 		return errNoRequest
 	}
-	return errors.Join(err, p.setTime(written))
+	return cmp.Or(err, p.setTime(text(c.time)))
 }
 
-func (l *envoyLine) set(key, value string) {
-	switch key {
-	case "response_code":
-		l.status = value
-	case "response_flags":
-		l.flags = value
-	case "protocol":
-		l.connection = value == ""
-	case "duration":
-		l.duration = value
-	case "x_forwarded_for", "x-forwarded-for":
-		l.forwardedFor = value
-	case "upstream_host":
-		l.upstream = value
-	case "upstream_cluster":
-		l.cluster = value
-	case "downstream_local_address":
-		l.downstreamLocal = value
-	case "downstream_remote_address":
-		l.downstream = value
-	}
-}
-
-// scalar returns a text or a number as it is written, and "" for a dash or any other value.
-func scalar(d *jx.Decoder) (string, error) {
-	switch d.Next() {
-	case jx.String:
-		text, err := d.StrBytes()
-		return bare(view(text)), err
-	case jx.Number:
-		number, err := d.Num()
-		return view(number), err
-	default:
-		return "", d.Skip()
-	}
-}
-
-func (p *parser) setTime(written string) (err error) {
+func (p *parser) setTime(written string) error {
 	if written == "" {
 		return errNoTime
 	}
 	for _, layout := range [...]string{time.RFC3339Nano, nginxLayout} {
-		if p.at, err = time.Parse(layout, written); err == nil {
+		if p.readTime(layout, written) == nil {
 			return nil
 		}
 	}

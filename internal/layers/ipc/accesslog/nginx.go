@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 	"time"
 )
@@ -41,8 +40,8 @@ func (l *nginxLine) set(key, value string) {
 func (p *parser) nginx(line string) error {
 	const mostFields, beforeTime, combined = 128, 3, 5
 	p.fields = split(p.fields[:0], line, mostFields)
-	var start int
-	if start, p.at = timeField(p.fields, nginxLayout); start < beforeTime {
+	start := p.findTime(nginxLayout)
+	if start < beforeTime {
 		return errNoRequest
 	}
 	p.client = p.fields[start-beforeTime]
@@ -97,8 +96,15 @@ func (l *nginxLine) readLabelled(fields []string) {
 
 func isUpstream(text string) bool { return isSocket(text) || strings.HasPrefix(text, "unix:/") }
 
-func items(list string) []string {
-	return slices.DeleteFunc(strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' }), func(item string) bool { return item == ":" })
+// items returns those of a list. They last until the next line.
+func (p *parser) items(list string) []string {
+	first := len(p.lists)
+	for item := range strings.SplitSeq(list, " ") {
+		if item = strings.TrimSuffix(item, ","); item != ":" && item != "" {
+			p.lists = append(p.lists, item)
+		}
+	}
+	return p.lists[first:]
 }
 
 func (p *parser) takeNginx(l *nginxLine) error {
@@ -108,17 +114,18 @@ func (p *parser) takeNginx(l *nginxLine) error {
 	if !l.hasUpstream {
 		return errNoUpstreamField
 	}
-	upstreams := items(l.upstreams)
+	p.lists = p.lists[:0]
+	upstreams := p.items(l.upstreams)
 	if len(upstreams) > mostTries {
 		return fmt.Errorf("the line has over %d upstreams", mostTries)
 	}
-	statuses := items(l.upstreamStatuses)
-	seconds := items(l.upstreamSeconds)
+	statuses := p.items(l.upstreamStatuses)
+	seconds := p.items(l.upstreamSeconds)
 	for i, upstream := range upstreams {
 		call := try{host: upstream, status: l.status, seconds: unknownTime}
 		if socket, local := strings.CutPrefix(upstream, "unix:"); local {
 			call.host = path.Base(socket)
-		} else if !isSocket(upstream) { // where no server of a group is up, nginx gives the group's name
+		} else if !strings.Contains(upstream, ":") { // where no server of a group is up, nginx gives the group's name
 			call.flags = unanswered
 		}
 		switch {

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"net/netip"
-	"strings"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
+	"github.com/svcmap/svcmap/internal/layers/flows/readers/row"
 	"github.com/svcmap/svcmap/internal/layers/ipc"
 	"github.com/svcmap/svcmap/internal/layers/ipc/mapping"
 )
@@ -28,14 +30,13 @@ const (
 const unanswered = "unanswered"
 
 const (
-	longestLine = 64 << 10
 	// pauseEvery is in lines.
 	pauseEvery = 1 << 12
 	mostSeries = 1 << 16
 )
 
 var (
-	errLong       = fmt.Errorf("the line is over %d KiB", longestLine>>10)
+	errLong       = fmt.Errorf("the line is over %d KiB", row.MaxSize>>10)
 	errUnfinished = errors.New("the last line has no newline, and may be cut short")
 )
 
@@ -43,45 +44,32 @@ var (
 type Reader struct {
 	*ipc.Collector
 	// Takes is that of summing.Rules.
-	Takes func(start int64) bool
+	Takes    func(start int64) bool
+	Requests ipc.Requests
 
 	parser
-	lines    *bufio.Reader
-	requests ipc.Requests
-	series   map[seriesKey]ipc.HistogramSeries
-	calls    []ipc.Request
-}
-
-type seriesKey struct {
-	format  string
-	client  netip.Addr
-	inbound bool
-	// The try has no time.
-	try
+	lines  *bufio.Reader
+	series map[uint64]*ipc.RequestSeries
+	key    []byte
+	calls  []ipc.Request
 }
 
 // Read takes an input. It calls pause between lines, and stops at its error.
 func (r *Reader) Read(format string, content io.Reader, pause func() error) error {
 	if r.lines == nil {
-		r.lines = bufio.NewReaderSize(nil, longestLine)
+		r.lines = bufio.NewReaderSize(nil, 2*row.MaxSize)
 	}
 	r.lines.Reset(content)
 	defer r.lines.Reset(nil)
 	for {
 		r.Line++
 		line, err := r.lines.ReadSlice('\n')
-		fault := r.faultOf(err)
-		for errors.Is(err, bufio.ErrBufferFull) {
-			_, err = r.lines.ReadSlice('\n')
-		}
-		if err != nil && !errors.Is(err, io.EOF) {
-			return err
-		}
-		if line = bytes.TrimSpace(line); len(line) > 0 || errors.Is(fault, errLong) {
-			r.take(format, view(line), fault)
-		}
 		if err != nil {
-			return nil
+			if ended, err := r.takeUnended(format, line, err); ended {
+				return err
+			}
+		} else if line = bytes.TrimSpace(line); len(line) > 0 {
+			r.take(format, line, nil)
 		}
 		if r.Line%pauseEvery == 0 {
 			if err := pause(); err != nil {
@@ -91,24 +79,32 @@ func (r *Reader) Read(format string, content io.Reader, pause func() error) erro
 	}
 }
 
-// faultOf says what is wrong with a line that ended so.
-func (r *Reader) faultOf(ending error) error {
-	switch {
-	case errors.Is(ending, bufio.ErrBufferFull):
-		return errLong
-	case ending != nil && r.Takes != nil:
-		return errUnfinished
+// takeUnended deals with a line that came without its newline, for this reason.
+func (r *Reader) takeUnended(format string, line []byte, reason error) (ended bool, err error) {
+	var fault error
+	if r.Takes != nil {
+		fault = errUnfinished
 	}
-	return nil
+	for errors.Is(reason, bufio.ErrBufferFull) {
+		fault = errLong
+		_, reason = r.lines.ReadSlice('\n')
+	}
+	if reason != nil && !errors.Is(reason, io.EOF) {
+		return true, reason
+	}
+	if line = bytes.TrimSpace(line); len(line) > 0 || errors.Is(fault, errLong) {
+		r.take(format, line, fault)
+	}
+	return reason != nil, nil
 }
 
 // Size is that of the collector after a Flush.
-func (r *Reader) Size() int { return r.Collector.Size() + r.requests.Size() }
+func (r *Reader) Size() int { return r.Collector.Size() + r.Requests.Size() }
 
 // Flush gives the collector what has been summed. It must come before the collector is drained.
-func (r *Reader) Flush() { r.requests.Flush(r.Collector) }
+func (r *Reader) Flush() { r.Requests.Flush(r.Collector) }
 
-func (r *Reader) take(format, line string, err error) {
+func (r *Reader) take(format string, line []byte, err error) {
 	var start int64
 	if err == nil {
 		err = r.parse(format, line)
@@ -118,14 +114,14 @@ func (r *Reader) take(format, line string, err error) {
 	}
 	switch {
 	case r.Takes != nil && !r.Takes(start):
+	case err == nil && len(r.tries) > 0:
+		r.takeTries(format)
+	case err == nil || errors.Is(err, errNoUpstreamField):
+		r.Skip(NoUpstream)
 	case errors.Is(err, errNoRequest):
 		r.Ignore(1)
-	case errors.Is(err, errNoUpstreamField), err == nil && len(r.tries) == 0:
-		r.Skip(NoUpstream)
-	case err != nil:
-		r.Malformed(fmt.Errorf("%.300s", err.Error()))
 	default:
-		r.takeTries(format)
+		r.Malformed(fmt.Errorf("%.300s", err.Error()))
 	}
 }
 
@@ -135,52 +131,53 @@ func (r *Reader) takeTries(format string) {
 		r.Skip(ipc.Unnamed)
 		return
 	}
-	key := seriesKey{format: format, client: client.Unmap().WithZone(""), inbound: r.inbound}
-	if topology.IsPublic(key.client) {
-		key.client = netip.Addr{}
-	}
-	r.calls = r.calls[:0]
-	for _, call := range r.tries {
-		key.try = call
-		key.seconds = 0
-		r.calls = append(r.calls, ipc.Request{Series: r.seriesOf(key), Seconds: call.seconds})
-	}
-	r.requests.Add(r.Collector, ipc.FromMillis(r.at.UnixMilli()), r.calls)
-}
-
-func (r *Reader) seriesOf(key seriesKey) ipc.HistogramSeries {
-	if series, known := r.series[key]; known {
-		return series
+	if client = client.Unmap().WithZone(""); topology.IsPublic(client) {
+		client = netip.Addr{}
 	}
 	if r.series == nil || len(r.series) >= mostSeries {
-		r.series = map[seriesKey]ipc.HistogramSeries{}
+		r.Flush() // or two series of one name would have samples of one time
+		r.series = map[uint64]*ipc.RequestSeries{}
 	}
-	key.try = try{host: strings.Clone(key.host), status: strings.Clone(key.status), flags: strings.Clone(key.flags)}
-	metric := requestMetric
-	if key.status == "" {
-		metric = connectionMetric
+	r.calls = r.calls[:0]
+	for i := range r.tries {
+		r.calls = append(r.calls, ipc.Request{Series: r.seriesOf(format, client, &r.tries[i]), Seconds: r.tries[i].seconds})
 	}
-	r.series[key] = r.ResolveRequests(metric, key.labels())
-	return r.series[key]
+	r.Requests.Add(r.Collector, ipc.FromMillis(r.at.UnixMilli()), r.calls)
 }
 
-func (k *seriesKey) labels() mapping.Labels {
-	client := topology.InternetNode
-	if k.client.IsValid() {
-		client = k.client.String()
-	}
+// seriesOf takes no address for a public client.
+func (r *Reader) seriesOf(format string, client netip.Addr, call *try) *ipc.RequestSeries {
 	direction := "outbound"
-	if k.inbound {
+	if r.inbound {
 		direction = "inbound"
 	}
+	r.key, _ = client.AppendBinary(append(r.key[:0], format[0], direction[0], byte(client.BitLen()))) // it never fails
+	r.key = append(append(r.key, call.host...), '\n')
+	r.key = append(append(r.key, call.status...), '\n')
+	r.key = append(r.key, call.flags...)
+	hash := xxh3.Hash(r.key)
+	if series := r.series[hash]; series != nil {
+		return series
+	}
+	caller := topology.InternetNode
+	if client.IsValid() {
+		caller = client.String()
+	}
+	metric := requestMetric
 	protocol := "http"
-	if k.status == "" {
+	if call.status == "" {
+		metric = connectionMetric
 		protocol = "tcp"
 	}
-	return mapping.Labels{
+	series := r.NewRequestSeries(metric, mapping.Labels{
+		{Name: "format", Value: format},
+		{Name: "direction", Value: direction},
 		{Name: "protocol", Value: protocol},
-		{Name: "format", Value: k.format}, {Name: "direction", Value: direction}, {Name: "client", Value: client},
-		{Name: "upstream", Value: k.host},
-		{Name: "status", Value: k.status}, {Name: "response_flags", Value: k.flags},
-	}
+		{Name: "client", Value: caller},
+		{Name: "upstream", Value: call.host},
+		{Name: "status", Value: call.status},
+		{Name: "response_flags", Value: call.flags},
+	})
+	r.series[hash] = series
+	return series
 }

@@ -10,6 +10,8 @@ import (
 	"math"
 	"unicode/utf8"
 
+	"github.com/go-faster/jx"
+
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 	"github.com/svcmap/svcmap/internal/layers/traces"
 )
@@ -59,14 +61,22 @@ type Decoder struct {
 	input    string
 	position int64
 	// line is set while the input is JSON lines, whose faults are reported by line rather than by span.
-	line     int64
-	depth    int
-	reader   *bufio.Reader
-	buffer   []byte
-	draft    traces.Draft
-	resource traces.Attributes
-	service  []byte
-	path     [256]byte
+	line  int64
+	depth int
+	// lone is the format of the last line, if that was one span. Doubted is set once a line proves not to be like it.
+	lone            string
+	trying, doubted bool
+	in              jx.Decoder
+	reader          *bufio.Reader
+	buffer          []byte
+	draft           traces.Draft
+	resource        traces.Attributes
+	service         []byte
+	path            [256]byte
+	segments        []segment
+	annotations     []annotation
+	// annotationFault counts only in Zipkin v1, since v2 needs no annotation.
+	annotationFault error
 	// fault is what is wrong with the span being read.
 	fault error
 }
@@ -153,6 +163,10 @@ func (d *Decoder) malformed(fault error) {
 }
 
 func (d *Decoder) skip(skip flow.Skip) {
+	if d.trying {
+		d.doubted = true
+		return
+	}
 	skip.Input = d.input
 	skip.Line = cmp.Or(d.line, d.position)
 	d.Skip(skip)

@@ -23,11 +23,11 @@ type indexedSpan struct {
 // deepestPath is above that of any attribute that is read.
 const deepestPath = 8
 
-func (d *Decoder) indexed(raw []byte) error {
+func (d *Decoder) indexed(in *jx.Decoder) error {
 	span := d.begin()
 	d.resource.Reset()
 	var s indexedSpan
-	if err := d.flatten(jx.DecodeBytes(raw), &s, d.path[:0], 0); err != nil {
+	if err := d.flatten(in, &s, d.path[:0], 0); err != nil {
 		return err
 	}
 	if s.end == nil && s.nanos == nil && s.micros == nil { // a log or an error that only refers to a span

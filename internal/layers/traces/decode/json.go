@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/go-faster/jx"
 )
@@ -80,20 +81,53 @@ func (d *Decoder) document(raw []byte) error {
 	case err != nil:
 		return err
 	case indexed:
-		return d.indexed(raw)
-	case inner != nil && span == "" && jx.DecodeBytes(inner).Next() == jx.Object:
+		return d.loneSpan(Indexed, jx.DecodeBytes(raw), raw)
+	case span != "":
+		return d.loneSpan(span, jx.DecodeBytes(raw), raw)
+	case inner != nil && jx.DecodeBytes(inner).Next() == jx.Object:
 		return d.nested(jx.DecodeBytes(inner))
-	case span == Zipkin:
-		return d.zipkin([][]byte{raw})
-	case span == Jaeger:
-		return d.jaegerSpan(jx.DecodeBytes(raw), nil)
-	case span == XRay:
-		return d.xray(raw, owner{})
 	case (strange == keys || inner != nil) && (keys > 0 || d.depth > 0): // {} by itself is an empty request of OTLP
 		d.position++
 		d.malformed(errNoSpans)
 	}
 	return d.jaeger(trace)
+}
+
+// loneSpan reads a document that is one span, with which in starts.
+func (d *Decoder) loneSpan(format string, in *jx.Decoder, raw []byte) error {
+	if d.depth == 0 {
+		d.lone = format
+	}
+	switch format {
+	case Indexed:
+		return d.indexed(in)
+	case Zipkin:
+		return d.loneZipkin(in, raw)
+	case Jaeger:
+		return d.jaegerSpan(in, nil)
+	}
+	return d.xray(in)
+}
+
+// likeLast reads a line as the format of the one before, which spares two passes over it. It reports whether all was sound,
+// and otherwise leaves nothing of the line.
+func (d *Decoder) likeLast(line []byte) bool {
+	if d.lone == "" || len(line) == 0 {
+		return len(line) == 0
+	}
+	spans := len(d.Spans)
+	accepted := d.Accepted
+	d.trying = true
+	d.doubted = false
+	d.in.ResetBytes(line)
+	err := d.loneSpan(d.lone, &d.in, line)
+	d.trying = false
+	if err == nil && !d.doubted && errors.Is(d.in.Skip(), io.EOF) {
+		return true
+	}
+	d.Spans = d.Spans[:spans]
+	d.Accepted = accepted
+	return false
 }
 
 // envelope reads a field that holds spans in OTLP, or in an answer of Jaeger, Tempo, X-Ray or Elasticsearch.

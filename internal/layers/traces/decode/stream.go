@@ -112,6 +112,10 @@ func (d *Decoder) lines() (end error) {
 }
 
 func (d *Decoder) oneLine(line []byte) error {
+	if d.likeLast(line) {
+		return d.pause()
+	}
+	d.lone = ""
 	err := d.documents(line)
 	if errors.Is(err, errSyntax) || errors.Is(err, errNoSpans) {
 		d.malformed(err)

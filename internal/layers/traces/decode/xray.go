@@ -25,112 +25,128 @@ var (
 type segment struct {
 	name, id, trace, parent, start, end    []byte
 	kind, namespace, fault, error, guessed []byte
-	http, sql, subsegments                 []byte
+	method, url, status, client, database  []byte
+	isSQL                                  bool
+	// depth is how many segments lie round it.
+	depth int
 }
 
-func readSegment(raw []byte) (s segment, err error) {
-	in := jx.DecodeBytes(raw)
-	err = object(in, func(key []byte) (err error) {
-		switch string(key) {
-		case "name":
-			s.name, err = text(in)
-		case "id":
-			s.id, err = text(in)
-		case "trace_id":
-			s.trace, err = text(in)
-		case "parent_id":
-			s.parent, err = text(in)
-		case "start_time":
-			s.start, err = text(in)
-		case "end_time":
-			s.end, err = text(in)
-		case "type":
-			s.kind, err = text(in)
-		case "namespace":
-			s.namespace, err = text(in)
-		case "fault":
-			s.fault, err = text(in)
-		case "error":
-			s.error, err = text(in)
-		case "inferred":
-			s.guessed, err = text(in)
-		case "http":
-			s.http, err = in.Raw()
-		case "sql":
-			s.sql, err = in.Raw()
-		case "subsegments":
-			s.subsegments, err = in.Raw()
+// readSegment appends one to the decoder's, followed by all below it.
+func (d *Decoder) readSegment(in *jx.Decoder, depth int) error {
+	s := segment{depth: depth}
+	place := len(d.segments)
+	d.segments = append(d.segments, s)
+	err := object(in, func(key []byte) (err error) {
+		switch into := s.field(key); {
+		case into != nil:
+			*into, err = text(in)
+		case string(key) == "http" || string(key) == "sql":
+			s.isSQL = s.isSQL || string(key) == "sql"
+			err = s.readDetails(in, 1)
+		case string(key) == "subsegments" && depth < maxSubsegments:
+			err = array(in, func(in *jx.Decoder) error { return d.readSegment(in, depth+1) })
 		default:
 			err = in.Skip()
 		}
 		return err
 	})
-	return s, err
+	d.segments[place] = s
+	return err
 }
 
-// owner is what a subsegment takes from those round it.
-type owner struct {
-	trace   traces.TraceID
-	parent  uint64
-	service []byte
-	depth   int
-	// lone is set within a subsegment that came without its segment.
-	lone bool
+func (s *segment) field(key []byte) *[]byte {
+	switch string(key) {
+	case "name":
+		return &s.name
+	case "id":
+		return &s.id
+	case "trace_id":
+		return &s.trace
+	case "parent_id":
+		return &s.parent
+	case "start_time":
+		return &s.start
+	case "end_time":
+		return &s.end
+	case "type":
+		return &s.kind
+	case "namespace":
+		return &s.namespace
+	case "fault":
+		return &s.fault
+	case "error":
+		return &s.error
+	case "inferred":
+		return &s.guessed
+	}
+	return nil
 }
 
-// xray reads a segment as a server's span, and its subsegments as the spans below it.
-func (d *Decoder) xray(raw []byte, above owner) error {
-	s, err := readSegment(raw)
-	if err != nil {
+// readDetails reads the fields of an object, and of the objects so many levels within it.
+func (s *segment) readDetails(in *jx.Decoder, levels int) error {
+	return object(in, func(key []byte) error {
+		if in.Next() == jx.Object && levels > 0 {
+			return s.readDetails(in, levels-1)
+		}
+		value, err := text(in)
+		switch string(key) {
+		case "method":
+			s.method = value
+		case "url":
+			s.url = value
+		case "status":
+			s.status = value
+		case "client_ip":
+			s.client = value
+		case "database_type":
+			s.database = value
+		}
 		return err
-	}
-	span := d.begin()
-	if above.depth == 0 {
-		above = d.ownerOf(&s)
-		span.Kind = traces.Server
-	}
-	if above.lone {
-		d.fault = errLoneSubsegment
-	}
-	span.Trace = above.trace
-	span.Parent = above.parent
-	span.Service = above.service
-	span.ID = d.parseID(s.id, 8).Low
-	span.Setting.Read(&span.Attributes)
-	if err := d.describe(&s); err != nil {
-		return err
-	}
-	below := owner{trace: above.trace, parent: span.ID, service: above.service, depth: above.depth + 1, lone: above.lone}
-	if above.depth == maxSubsegments {
-		d.fault = errTooDeep
-	}
-	sound := d.fault == nil
-	switch {
-	case sound && string(s.guessed) == "true": // X-Ray made it from the caller's subsegment
-		d.passOver(flow.Duplicate)
-	case sound && s.end == nil:
-		d.passOver(InProgress)
-	default:
-		d.finish()
-	}
-	if above.depth == maxSubsegments {
-		return nil
-	}
-	return within(s.subsegments, func(in *jx.Decoder) error {
-		return array(in, func(in *jx.Decoder) error {
-			raw, err := in.Raw()
-			return errors.Join(err, d.xray(raw, below))
-		})
 	})
 }
 
-// ownerOf reads a trace's id, 1-TIME-RANDOM, as OpenTelemetry does, so that spans of both pair.
-func (d *Decoder) ownerOf(s *segment) owner {
-	digits := bytes.ReplaceAll(bytes.TrimPrefix(s.trace, []byte("1-")), []byte("-"), nil)
-	return owner{trace: d.parseID(digits, 16), parent: d.parseID(s.parent, 8).Low, service: s.name, lone: string(s.kind) == "subsegment"}
+// xray reads a segment as a server's span, and its subsegments as the spans below it.
+func (d *Decoder) xray(in *jx.Decoder) error {
+	d.segments = d.segments[:0]
+	if err := d.readSegment(in, 0); err != nil {
+		return err
+	}
+	root := &d.segments[0]
+	var parents [maxSubsegments + 2][]byte
+	parents[0] = root.parent
+	for i := range d.segments {
+		s := &d.segments[i]
+		parents[s.depth+1] = s.id
+		span := d.begin()
+		span.Trace = d.traceOfXRay(root.trace)
+		span.ID = d.parseID(s.id, 8).Low
+		span.Parent = d.parseID(parents[s.depth], 8).Low
+		span.Service = root.name
+		span.Setting.Read(&span.Attributes)
+		d.describe(s)
+		switch {
+		case string(root.kind) == "subsegment":
+			d.malformed(errLoneSubsegment)
+		case s.depth == maxSubsegments:
+			d.malformed(errTooDeep)
+		case d.fault == nil && string(s.guessed) == "true": // X-Ray made it from the caller's subsegment
+			d.passOver(flow.Duplicate)
+		case d.fault == nil && s.end == nil:
+			d.passOver(InProgress)
+		default:
+			d.finish()
+		}
+	}
+	return nil
 }
 
-func (d *Decoder) describe(s *segment) error {
+// traceOfXRay reads an id, 1-TIME-RANDOM, as OpenTelemetry does, so that spans of both pair.
+func (d *Decoder) traceOfXRay(written []byte) traces.TraceID {
+	time, random, _ := bytes.Cut(bytes.TrimPrefix(written, []byte("1-")), []byte("-"))
+	return d.parseID(append(append(d.path[:0], time...), random...), 16)
+}
+
+func (d *Decoder) describe(s *segment) {
 	span := &d.draft
 	span.Name = s.name
 	span.Start = d.microsOfSeconds(s.start)
@@ -141,46 +157,36 @@ func (d *Decoder) describe(s *segment) error {
 	case string(s.error) == "true":
 		span.Flags = traces.Rejected
 	}
-	err := errors.Join(d.takeFields(s.http, httpFields, 1), d.takeFields(s.sql, sqlFields, 0))
-	switch set := func(key string, value []byte) { span.Set(traces.AttributeOf([]byte(key)), value) }; {
-	case span.Kind == traces.Server:
+	set := func(key string, value []byte) {
+		if value != nil {
+			span.Set(traces.AttributeOf([]byte(key)), value)
+		}
+	}
+	set("http.method", s.method)
+	set("http.status_code", s.status)
+	set("client.address", s.client)
+	set("db.system", s.database)
+	if !s.isSQL {
+		set("http.url", s.url)
+	}
+	switch {
+	case s.depth == 0:
+		span.Kind = traces.Server
 	case string(s.namespace) == "aws":
 		span.Kind = traces.Client
 		set("rpc.system", []byte("aws-api"))
 		set("rpc.service", s.name)
-	case s.sql != nil: // its name is DATABASE@HOST
+	case s.isSQL: // its name is DATABASE@HOST
 		span.Kind = traces.Client
 		database, host, _ := bytes.Cut(s.name, []byte("@"))
 		set("db.name", database)
 		set("server.address", host)
 	case string(s.namespace) == "remote":
 		span.Kind = traces.Client
-		if !bytes.Contains(s.http, []byte(`"url"`)) {
+		if s.url == nil {
 			set("server.address", s.name)
 		}
 	}
-	return err
-}
-
-// These give the OpenTelemetry attribute for each field of a segment's objects.
-var (
-	httpFields = map[string]string{"method": "http.method", "url": "http.url", "status": "http.status_code", "client_ip": "client.address"}
-	sqlFields  = map[string]string{"database_type": "db.system"}
-)
-
-// takeFields reads those of an object, and of the objects so many levels within it.
-func (d *Decoder) takeFields(raw []byte, attributes map[string]string, levels int) error {
-	return within(raw, func(in *jx.Decoder) error {
-		return object(in, func(key []byte) error {
-			inner := in.Next() == jx.Object
-			value, err := text(in)
-			if inner && levels > 0 {
-				return errors.Join(err, d.takeFields(value, attributes, levels-1))
-			}
-			d.draft.Set(traces.AttributeOf([]byte(attributes[string(key)])), value)
-			return err
-		})
-	})
 }
 
 func (d *Decoder) microsOfSeconds(written []byte) int64 {

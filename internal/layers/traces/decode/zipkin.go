@@ -1,6 +1,8 @@
 package decode
 
 import (
+	"cmp"
+
 	"github.com/go-faster/jx"
 
 	"github.com/svcmap/svcmap/internal/layers/traces"
@@ -20,7 +22,7 @@ func (d *Decoder) zipkin(spans [][]byte) error {
 	for _, raw := range spans {
 		for nth, sides := 0, 1; nth < sides; nth++ {
 			var err error
-			if sides, err = d.zipkinSpan(zipkinSide{raw, nth}); err != nil {
+			if sides, err = d.zipkinSpan(jx.DecodeBytes(raw), nth); err != nil {
 				return err
 			}
 			span := &d.draft
@@ -35,7 +37,7 @@ func (d *Decoder) zipkin(spans [][]byte) error {
 		}
 	}
 	for _, side := range untimed {
-		if _, err := d.zipkinSpan(side); err != nil {
+		if _, err := d.zipkinSpan(jx.DecodeBytes(side.raw), side.nth); err != nil {
 			return err
 		}
 		d.draft.Start = earliest[d.draft.Trace]
@@ -44,13 +46,26 @@ func (d *Decoder) zipkin(spans [][]byte) error {
 	return nil
 }
 
-// zipkinSpan fills the draft, and returns how many sides the span has.
-func (d *Decoder) zipkinSpan(side zipkinSide) (sides int, err error) {
+// loneZipkin reads a span that is in no list.
+func (d *Decoder) loneZipkin(in *jx.Decoder, raw []byte) error {
+	sides, err := d.zipkinSpan(in, 0)
+	for nth := 1; err == nil; nth++ {
+		d.finish()
+		if nth >= sides {
+			break
+		}
+		_, err = d.zipkinSpan(jx.DecodeBytes(raw), nth)
+	}
+	return err
+}
+
+// zipkinSpan fills the draft with the nth side of a span, and returns how many that has.
+func (d *Decoder) zipkinSpan(in *jx.Decoder, nth int) (sides int, err error) {
 	span := d.begin()
-	in := jx.DecodeBytes(side.raw)
 	span.Service = nil
 	var shared bool
-	var events, tags []byte
+	d.annotations = d.annotations[:0]
+	d.annotationFault = nil
 	err = object(in, func(key []byte) (err error) {
 		var value []byte
 		switch string(key) {
@@ -82,10 +97,8 @@ func (d *Decoder) zipkinSpan(side zipkinSide) (sides int, err error) {
 			span.Set(traces.RemoteAddress, address)
 		case "tags":
 			err = members(in, &span.Attributes)
-		case "annotations":
-			events, err = in.Raw()
-		case "binaryAnnotations":
-			tags, err = in.Raw()
+		case "annotations", "binaryAnnotations":
+			err = d.readAnnotations(in)
 		default:
 			err = in.Skip()
 		}
@@ -95,9 +108,8 @@ func (d *Decoder) zipkinSpan(side zipkinSide) (sides int, err error) {
 		span.Flags = traces.Shared
 	}
 	if err == nil && span.Service == nil && span.Kind == traces.Unspecified { // v1 has both only in its annotations
-		var all []annotation
-		all, err = d.annotations(events, tags)
-		sides = d.takeSide(all, side.nth)
+		d.fault = cmp.Or(d.fault, d.annotationFault)
+		sides = d.takeSide(d.annotations, nth)
 	}
 	span.Setting.Read(&span.Attributes) // a resource's attributes come as tags
 	if span.Flags == traces.Shared {

@@ -2,7 +2,6 @@ package decode
 
 import (
 	"cmp"
-	"errors"
 
 	"github.com/go-faster/jx"
 
@@ -32,17 +31,17 @@ var sides = [...]side{
 	{traces.Consumer, "mr", "", "ma"},
 }
 
-func (d *Decoder) annotations(lists ...[]byte) (all []annotation, err error) {
-	for _, list := range lists {
-		err = errors.Join(err, within(list, func(in *jx.Decoder) error {
-			return array(in, func(in *jx.Decoder) error {
-				read, err := d.annotation(in)
-				all = append(all, read)
-				return err
-			})
-		}))
-	}
-	return all, err
+func (d *Decoder) readAnnotations(in *jx.Decoder) error {
+	before := d.fault
+	d.fault = d.annotationFault
+	err := array(in, func(in *jx.Decoder) error {
+		read, err := d.annotation(in)
+		d.annotations = append(d.annotations, read)
+		return err
+	})
+	d.annotationFault = d.fault
+	d.fault = before
+	return err
 }
 
 func (d *Decoder) annotation(in *jx.Decoder) (a annotation, err error) {
@@ -74,7 +73,7 @@ func event(all []annotation, value string) *annotation {
 }
 
 // sidesIn lists those that a span has events of. One of v1 can hold both ends of a call.
-func sidesIn(all []annotation) (found []side) {
+func sidesIn(all []annotation, found []side) []side {
 	for _, s := range sides {
 		if event(all, s.begin) != nil || s.kind != traces.Producer && event(all, s.end) != nil {
 			found = append(found, s)
@@ -86,7 +85,7 @@ func sidesIn(all []annotation) (found []side) {
 // takeSide completes the draft as the nth side of a v1 span, and returns how many that has.
 func (d *Decoder) takeSide(all []annotation, nth int) int {
 	span := &d.draft
-	found := sidesIn(all)
+	found := sidesIn(all, make([]side, 0, len(sides)))
 	own := side{remote: "sa"}
 	if nth < len(found) {
 		own = found[nth]

@@ -51,6 +51,15 @@ func (k *Keys) Add(path string) Column {
 	return at.column
 }
 
+// AddAny is Add for a key that has several names. Where an object has more than one, the last counts.
+func (k *Keys) AddAny(names ...string) Column {
+	column := k.Add(names[0])
+	for _, name := range names[1:] {
+		k.top.members[plainName(name)] = k.top.member(names[0])
+	}
+	return column
+}
+
 // AddDotted is Add for a name such as "source.ip", which may be one key, or a key within an object for each part.
 func (k *Keys) AddDotted(name string) Column {
 	column := k.Add(strings.ReplaceAll(name, ".", "/"))
