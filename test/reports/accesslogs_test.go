@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	hosts = "address,service\n10.0.0.1,web\n10.0.0.2,job\n10.0.1.1,cart\n10.0.1.2,stock\n127.0.0.1:9001,local\n"
+	hosts = "address,service\n10.0.0.1,web\n10.0.0.2,job\n10.0.1.1,cart\n10.0.1.2,stock\n127.0.0.1:9001,local\n198.51.100.9,partner\n"
 
 	albLine     = `http 2026-01-01T10:00:01.186641Z app/lb/50dc6c 10.0.0.1:2817 10.0.1.1:80 0.000 0.250 0.000 200 200 34 366 "GET http://a:80/ HTTP/1.1" "c"`
 	nlbLine     = `tls 2.0 2026-01-01T10:00:01 net/lb/c6e77e 5e1f 10.0.0.1:51341 10.0.1.1:443 5 2 98 246 - arn - ECDHE tlsv12 - a.example`
@@ -88,19 +88,32 @@ func TestEachAccessLogGivesTheTimeTheEndsAndTheLatency(t *testing.T) {
 
 func TestWhatALineOfAnAccessLogMeans(t *testing.T) {
 	for name, c := range map[string]struct{ log, want string }{
-		"equal lines add up":      {albLine + "\n" + albLine + "\n" + albLine, "web > cart 3/0"},
-		"a public client":         {with(albLine, "10.0.0.1:", "198.51.100.7:"), "internet > cart 1/0"},
-		"a client of IPv6":        {with(albLine, "10.0.0.1:", "fd00::1:"), "fd00::1 > cart 1/0"},
-		"a 404 is no failure":     {with(albLine, "200 200", "404 404"), "web > cart 1/0"},
-		"a target's 500":          {with(albLine, "200 200", "500 500"), "web > cart 1/1"},
-		"a target that hung up":   {with(albLine, "0.250 0.000 200 200", "-1 -1 502 -"), "web > cart 1/1 1 refused"},
-		"a target that was slow":  {with(albLine, "0.250 0.000 200 200", "-1 -1 504 -"), "web > cart 1/1 1 timed out"},
-		"a redirect by the ALB":   {with(albLine, "10.0.1.1:80", "-"), ""},
-		"an NLB":                  {nlbLine, "web > cart 0/0 1 connections"},
-		"Envoy could not connect": {with(envoyLine, "200 -", "503 UF,URX"), "web > cart 1/1 1 refused"},
-		"a forged header":         {with(envoyLine, `"10.0.0.1"`, `"10.0.0.2, 10.0.0.1"`), "web > cart 1/0"},
-		"Envoy with no client":    {with(envoyLine, `"10.0.0.1"`, `"-"`), ""},
-		"Istio found no pod":      {with(istioLine, "200 -", "503 UH", `"10.0.1.1:80"`, `"-"`), "web > shop/cart 1/1 1 refused"},
+		"equal lines add up":          {albLine + "\n" + albLine + "\n" + albLine, "web > cart 3/0"},
+		"a public client":             {with(albLine, "10.0.0.1:", "198.51.100.7:"), "internet > cart 1/0"},
+		"a client of IPv6":            {with(albLine, "10.0.0.1:", "fd00::1:"), "fd00::1 > cart 1/0"},
+		"a 404 is no failure":         {with(albLine, "200 200", "404 404"), "web > cart 1/0"},
+		"a target's 500":              {with(albLine, "200 200", "500 500"), "web > cart 1/1"},
+		"a target that hung up":       {with(albLine, "0.250 0.000 200 200", "-1 -1 502 -"), "web > cart 1/1 1 refused"},
+		"a target that was slow":      {with(albLine, "0.250 0.000 200 200", "-1 -1 504 -"), "web > cart 1/1 1 timed out"},
+		"a redirect by the ALB":       {with(albLine, "10.0.1.1:80", "-"), ""},
+		"an NLB":                      {nlbLine, "web > cart 0/0 1 connections"},
+		"Envoy could not connect":     {with(envoyLine, "200 -", "503 UF,URX"), "web > cart 1/1 1 refused"},
+		"a forged header":             {with(envoyLine, `"10.0.0.1"`, `"10.0.0.2, 10.0.0.1"`), "web > cart 1/0"},
+		"Envoy with no client":        {with(envoyLine, `"10.0.0.1"`, `"-"`), "envoy > cart 1/0"},
+		"Istio found no pod":          {with(istioLine, "200 -", "503 UH", `"10.0.1.1:80"`, `"-"`), "web > shop/cart 1/1 1 refused"},
+		"a public client with a name": {with(albLine, "10.0.0.1:", "198.51.100.9:"), "partner > cart 1/0"},
+		"a client that is no address": {with(envoyLine, `"10.0.0.1"`, `"unknown"`), ""},
+		"both of Istio's sidecars": {
+			istioLine + "\n" + with(istioLine, "outbound|80||cart.shop.svc.cluster.local", "inbound|80||", "- default", "outbound_.80_._.cart.shop.svc.cluster.local -"),
+			"web > shop/cart 1/0",
+		},
+		"a waypoint": {with(istioLine, "outbound|80||", "inbound-vip|80|http|"), "web > shop/cart 1/0"},
+		"a host outside the mesh": {
+			with(istioLine, "outbound|80||cart.shop.svc.cluster.local", "PassthroughCluster", `"cart"`, `"api.example"`), "web > api.example 1/0",
+		},
+		"an older ingress-nginx":     {with(nginxLine, " - - ", " - [10.0.0.1] - - ") + ` 80 0.2 [shop-cart-80] 10.0.1.1:80 9 0.2 200`, "web > cart 1/0"},
+		"ingress-nginx had no route": {nginxLine + ` 80 0.2 [upstream-default-backend] [] 127.0.0.1:8181 9 0.2 404 4f1c`, ""},
+		"HAProxy had no backend":     {with(haproxyLine, "in cart/one", "in~ in/<NOSRV>", " 200 ", " 503 ", "----", "SC--"), ""},
 		"Istio's inbound side": {
 			with(istioLine, `"10.0.1.1:80"`, `"127.0.0.1:80"`, "outbound|80||cart.shop.svc.cluster.local", "inbound|80||", "10.96.0.5", "10.0.1.1"),
 			"web > cart 1/0",

@@ -24,6 +24,8 @@ var indexedSpans = map[string]string{
 	"its older form": `{"@timestamp":"2026-01-01T10:00:00.1Z","Attributes":{"peer":{"service":"cart"}},"Duration":250000,` +
 		`"EndTimestamp":"2026-01-01T10:00:00.35Z","Kind":"SPAN_KIND_CLIENT","Name":"get","Resource":{"service":{"name":"web"}},` +
 		`"SpanId":"ab","TraceId":"01","TraceStatus":2}`,
+	"APM with dotted keys": `{"@timestamp":"2026-01-01T10:00:00.1Z","trace.id":"01","transaction.id":"aa","service.name":"web","span.id":"ab",` +
+		`"span.duration.us":250000,"span.destination.service.resource":"cart:80","event.outcome":"failure","processor.event":"span"}`,
 	"Elastic APM": `{"trace":{"id":"01"},"transaction":{"id":"aa"},"service":{"name":"web"},"timestamp":{"us":1767261600100000},` +
 		`"span":{"id":"ab","name":"get","type":"external","duration":{"us":250000},"destination":{"service":{"resource":"cart:80"}}},` +
 		`"destination":{"address":"cart","port":80},"event":{"outcome":"failure"},"processor":{"event":"span"}}`,

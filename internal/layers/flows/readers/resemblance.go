@@ -34,6 +34,7 @@ var resemblances = sync.OnceValue(func() []resemblance {
 		data(`^PK\x03\x04`, "a zip archive or a workbook; unpack it, or save the sheet as CSV"),
 		data(`(?s)^.{257}ustar`, "a tar archive; unpack it, and give the folder"),
 		data(`\[\d\d/\w{3}/\d{4}:[\d:]{8} .\d{4}\]`, "an access log; give nginx the combined format and then upstream=$upstream_addr $request_id"),
+		data(`"upstream_(host|addr)"`, "an access log; give each request a line of its own, with its time, status and client"),
 		data(`"_source"`, "an answer of Elasticsearch with no known spans or flows; rename the fields under _source to those of the native format"),
 		data(`(?i)"span_?id"`, "spans in another tool's form; export them as OTLP JSON, as the Collector's file exporter does"),
 		{regexp.MustCompile(`(?i)^\W{0,8}(apiVersion|address[,;\t])`), "an inventory; give it with --inventory", errUnrelated},

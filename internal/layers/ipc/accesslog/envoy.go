@@ -11,6 +11,7 @@ import (
 type envoyLine struct {
 	status, flags, duration, forwardedFor          string
 	upstream, cluster, downstreamLocal, downstream string
+	authority, serverName                          string
 	// connection is set for one of TCP.
 	connection bool
 }
@@ -30,11 +31,13 @@ func (p *parser) envoy(line string) error {
 			continue
 		}
 		l := envoyLine{status: f[1], flags: bare(f[2]), duration: f[i-2], forwardedFor: bare(f[i]), upstream: bare(f[i+4])}
+		l.authority = bare(f[i+3])
 		l.connection = f[0] == `"- - -"`
-		if more := f[i+quotedRun:]; len(more) >= 4 {
+		if more := f[i+quotedRun:]; len(more) >= 5 {
 			l.cluster = bare(more[0])
 			l.downstreamLocal = bare(more[2])
 			l.downstream = bare(more[3])
+			l.serverName = bare(more[4])
 		}
 		return p.takeEnvoy(&l)
 	}
@@ -45,16 +48,8 @@ func (p *parser) takeEnvoy(l *envoyLine) error {
 	// The last address of the header is the one that this Envoy saw, if it adds any.
 	p.client = strings.TrimSpace(l.forwardedFor[strings.LastIndexByte(l.forwardedFor, ',')+1:])
 	p.client = cmp.Or(withoutPort(l.downstream), p.client)
-	call := try{host: strings.TrimPrefix(l.upstream, "tcp://"), status: l.status, flags: l.flags, seconds: duration(l.duration, time.Millisecond)}
-	// Istio's clusters are DIRECTION|PORT|SUBSET|HOST.
-	switch direction, rest, _ := strings.Cut(l.cluster, "|"); {
-	case direction == "inbound": // its upstream may be loopback
-		p.inbound = true
-		call.host = l.downstreamLocal
-	case direction == "outbound" && strings.Count(rest, "|") == 2: // so a call that found no pod has its callee too
-		port, _, _ := strings.Cut(rest, "|")
-		call.host = strings.TrimSuffix(rest[strings.LastIndexByte(rest, '|')+1:], ";") + ":" + port
-	}
+	p.inbound = strings.HasPrefix(l.cluster, "inbound|")
+	call := try{host: l.callee(), status: l.status, flags: l.flags, seconds: duration(l.duration, time.Millisecond)}
 	if l.connection {
 		call.status = ""
 		call.seconds = unknownTime
@@ -63,4 +58,25 @@ func (p *parser) takeEnvoy(l *envoyLine) error {
 		p.tries = append(p.tries, call)
 	}
 	return checkStatus(l.status)
+}
+
+// callee prefers the Service that Istio names, which both ends log, and which a call that found no pod has too.
+func (l *envoyLine) callee() string {
+	service := func(name, separator string) string { // DIRECTION|PORT|SUBSET|HOST
+		_, name, _ = strings.Cut(name, separator)
+		port, name, _ := strings.Cut(name, separator)
+		_, host, _ := strings.Cut(name, separator)
+		return strings.TrimSuffix(host, ";") + ":" + port
+	}
+	switch direction, _, _ := strings.Cut(l.cluster, "|"); {
+	case direction == "inbound" && strings.HasPrefix(l.serverName, "outbound_."):
+		return service(l.serverName, "_.")
+	case direction == "inbound": // its upstream may be loopback
+		return l.downstreamLocal
+	case (direction == "outbound" || direction == "inbound-vip") && strings.Count(l.cluster, "|") == 3:
+		return service(l.cluster, "|")
+	case strings.HasPrefix(l.cluster, "PassthroughCluster") && l.authority != "" && l.upstream != "":
+		return l.authority
+	}
+	return l.upstream[strings.LastIndexByte(l.upstream, '/')+1:] // it may have a scheme
 }

@@ -129,5 +129,10 @@ func socketOf(text string) string {
 
 // withoutPort is for a client that is written with its port.
 func withoutPort(socket string) string {
-	return strings.TrimSuffix(strings.TrimPrefix(socket[:max(strings.LastIndexByte(socket, ':'), 0)], "["), "]")
+	if colon := strings.LastIndexByte(socket, ':'); colon >= 0 {
+		socket = socket[:colon]
+	}
+	return bracketless(socket)
 }
+
+func bracketless(text string) string { return strings.TrimSuffix(strings.TrimPrefix(text, "["), "]") }

@@ -48,8 +48,10 @@ func (p *parser) haproxy(line string) error {
 			return err
 		}
 	}
-	// A name in angle brackets is no server. But a backend that had none left was called all the same.
-	if server != "" && (server[0] != '<' || server == "<NOSRV>" && strings.HasPrefix(call.flags, "SC")) {
+	// A name in angle brackets is no server. But a backend that had none left was called all the same, unless it has the
+	// frontend's name, which also stands for no backend.
+	noneLeft := server == "<NOSRV>" && strings.HasPrefix(call.flags, "SC") && backend != strings.TrimSuffix(f[haproxyFrontend], "~")
+	if server != "" && (server[0] != '<' || noneLeft) {
 		p.tries = append(p.tries, call)
 	}
 	return nil

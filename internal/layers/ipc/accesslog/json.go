@@ -2,9 +2,8 @@ package accesslog
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"strconv"
+	"strings"
 	"sync"
 	"time"
 	"unsafe"
@@ -12,13 +11,12 @@ import (
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/row"
 )
 
-var errNoTime = errors.New("the line has no time")
-
 // columns holds those of a line of JSON, whose keys are the names of Envoy's operators or of nginx's variables.
 type columns struct {
 	keys                                                                        *row.Keys
 	time, client, status, seconds, upstreams, upstreamStatuses, upstreamSeconds row.Column
 	code, flags, protocol, duration, forwardedFor, host, cluster, local, remote row.Column
+	authority, serverName                                                       row.Column
 }
 
 var theColumns = sync.OnceValue(func() *columns {
@@ -31,6 +29,7 @@ var theColumns = sync.OnceValue(func() *columns {
 		code: key("response_code"), flags: key("response_flags"), protocol: key("protocol"), duration: key("duration"),
 		forwardedFor: key("x_forwarded_for"), host: key("upstream_host"), cluster: key("upstream_cluster"),
 		local: key("downstream_local_address"), remote: key("downstream_remote_address"),
+		authority: key("authority"), serverName: key("requested_server_name"),
 	}
 })
 
@@ -43,41 +42,38 @@ func (p *parser) object(format string, line []byte) error {
 		return err
 	}
 	text := func(column row.Column) string { return view(p.row.Text(column)) }
+	status := func(column row.Column) string { return strings.TrimSuffix(text(column), ".0") }
 	var err error
 	switch {
 	case format == Envoy && text(c.code) != "":
 		err = p.takeEnvoy(&envoyLine{
-			status: text(c.code), flags: text(c.flags), duration: text(c.duration), forwardedFor: text(c.forwardedFor),
+			status: status(c.code), flags: text(c.flags), duration: text(c.duration), forwardedFor: text(c.forwardedFor),
 			upstream: text(c.host), cluster: text(c.cluster), downstreamLocal: text(c.local), downstream: text(c.remote),
+			authority: text(c.authority), serverName: text(c.serverName),
 			connection: text(c.code) == "0" && text(c.protocol) == "",
 		})
 	case format == Nginx && text(c.status) != "" && text(c.client) != "":
 		p.client = text(c.client)
 		err = p.takeNginx(&nginxLine{
-			status: text(c.status), seconds: text(c.seconds), hasUpstream: true,
+			status: status(c.status), seconds: text(c.seconds), hasUpstream: true,
 			upstreams: text(c.upstreams), upstreamStatuses: text(c.upstreamStatuses), upstreamSeconds: text(c.upstreamSeconds),
 		})
 	default:
 		return errNoRequest
 	}
-	return cmp.Or(err, p.setTime(text(c.time)))
+	return cmp.Or(err, p.setTime(c.time))
 }
 
-func (p *parser) setTime(written string) error {
-	if written == "" {
-		return errNoTime
+func (p *parser) setTime(column row.Column) error {
+	written := view(p.row.Text(column))
+	if strings.HasPrefix(written[min(2, len(written)):], "/") {
+		return p.readTime(nginxLayout, written)
 	}
-	for _, layout := range [...]string{time.RFC3339Nano, nginxLayout} {
-		if p.readTime(layout, written) == nil {
-			return nil
-		}
-	}
-	const lastSecond = 1 << 33
-	seconds, err := strconv.ParseFloat(written, 64)
-	if err != nil || !(seconds >= 0 && seconds < lastSecond) {
+	seconds := p.row.Time(column)
+	if seconds == 0 {
 		return fmt.Errorf("%.40q is no time", written)
 	}
-	p.at = time.Unix(int64(seconds), 0)
+	p.at = time.Unix(seconds, 0)
 	return nil
 }
 

@@ -44,7 +44,7 @@ func (p *parser) nginx(line string) error {
 	if start < beforeTime {
 		return errNoRequest
 	}
-	p.client = p.fields[start-beforeTime]
+	p.client = bracketless(p.fields[start-beforeTime]) // an older ingress-nginx has them
 	f := p.fields[start+1:]
 	if len(f) < combined {
 		return errCut
@@ -71,16 +71,23 @@ func joinLists(fields []string) (joined []string) {
 	return joined
 }
 
-// readIngress reads: length, time, [name], [another name], addresses, lengths, times, statuses.
+// readIngress reads: length, time, [name], perhaps [another name], addresses, lengths, times, statuses.
 func (l *nginxLine) readIngress(f []string) bool {
-	isName := func(field string) bool { return strings.HasPrefix(field, "[") && strings.HasSuffix(field, "]") }
-	if len(f) < 8 || !isName(f[2]) || !isName(f[3]) {
+	const addresses, seconds, statuses = 0, 2, 3
+	if len(f) < 4 || !strings.HasPrefix(f[2], "[") || !strings.HasSuffix(f[2], "]") {
 		return false
 	}
-	l.set("request_time", f[1])
-	l.set("upstream_addr", bare(f[4]))
-	l.set("upstream_response_time", f[6])
-	l.set("upstream_status", f[7])
+	tries := f[3:]
+	if strings.HasSuffix(tries[0], "]") {
+		tries = tries[1:]
+	}
+	if len(tries) <= statuses {
+		return false
+	}
+	*l = nginxLine{status: l.status, seconds: f[1], upstreamSeconds: tries[seconds], upstreamStatuses: tries[statuses], hasUpstream: true}
+	if f[2] != "[upstream-default-backend]" { // which is the controller itself
+		l.upstreams = bare(tries[addresses])
+	}
 	return true
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/netip"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 
@@ -44,7 +45,9 @@ var (
 type Reader struct {
 	*ipc.Collector
 	// Takes is that of summing.Rules.
-	Takes    func(start int64) bool
+	Takes func(start int64) bool
+	// Holds, if set, reports whether the inventory names a public address.
+	Holds    func(address netip.Addr, at int64) bool
 	Requests ipc.Requests
 
 	parser
@@ -126,13 +129,10 @@ func (r *Reader) take(format string, line []byte, err error) {
 }
 
 func (r *Reader) takeTries(format string) {
-	client, err := netip.ParseAddr(r.client)
-	if err != nil {
+	client, named := r.callerOf(format)
+	if !named {
 		r.Skip(ipc.Unnamed)
 		return
-	}
-	if client = client.Unmap().WithZone(""); topology.IsPublic(client) {
-		client = netip.Addr{}
 	}
 	if r.series == nil || len(r.series) >= mostSeries {
 		r.Flush() // or two series of one name would have samples of one time
@@ -145,23 +145,32 @@ func (r *Reader) takeTries(format string) {
 	r.Requests.Add(r.Collector, ipc.FromMillis(r.at.UnixMilli()), r.calls)
 }
 
-// seriesOf takes no address for a public client.
-func (r *Reader) seriesOf(format string, client netip.Addr, call *try) *ipc.RequestSeries {
+// callerOf returns the client's address, or internet, or the proxy's program if the line has no client.
+func (r *Reader) callerOf(format string) (caller string, named bool) {
+	switch r.client {
+	case "", "-", "unix", "unix:":
+		return format, true
+	}
+	address, err := netip.ParseAddr(r.client)
+	if err == nil && topology.IsPublic(address.Unmap()) && (r.Holds == nil || !r.Holds(address, r.at.Unix())) {
+		return topology.InternetNode, true
+	}
+	return strings.TrimPrefix(r.client, "::ffff:"), err == nil
+}
+
+func (r *Reader) seriesOf(format, caller string, call *try) *ipc.RequestSeries {
 	direction := "outbound"
 	if r.inbound {
 		direction = "inbound"
 	}
-	r.key, _ = client.AppendBinary(append(r.key[:0], format[0], direction[0], byte(client.BitLen()))) // it never fails
+	r.key = append(r.key[:0], format[0], direction[0])
+	r.key = append(append(r.key, caller...), '\n')
 	r.key = append(append(r.key, call.host...), '\n')
 	r.key = append(append(r.key, call.status...), '\n')
 	r.key = append(r.key, call.flags...)
 	hash := xxh3.Hash(r.key)
 	if series := r.series[hash]; series != nil {
 		return series
-	}
-	caller := topology.InternetNode
-	if client.IsValid() {
-		caller = client.String()
 	}
 	metric := requestMetric
 	protocol := "http"

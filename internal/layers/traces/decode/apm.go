@@ -1,6 +1,10 @@
 package decode
 
-import "github.com/svcmap/svcmap/internal/layers/traces"
+import (
+	"bytes"
+
+	"github.com/svcmap/svcmap/internal/layers/traces"
+)
 
 // apmAttributes gives the OpenTelemetry attribute for each field of Elastic APM that has another name.
 var apmAttributes = map[string]string{
@@ -20,7 +24,7 @@ func (d *Decoder) takeAPMField(s *indexedSpan, path, value []byte) {
 	case "span.action":
 		s.action = value
 	case "span.destination.service.resource":
-		s.leaves = true
+		s.target = value
 	default:
 		if name, renamed := apmAttributes[string(path)]; renamed {
 			path = []byte(name)
@@ -45,12 +49,15 @@ func (d *Decoder) describeAPM(s *indexedSpan) {
 		span.Kind = traces.Server
 	case messaging:
 		span.Kind = traces.Producer
-	case s.leaves:
+	case s.target != nil:
 		span.Kind = traces.Client
 	}
 	if messaging {
 		span.Set(traces.AttributeOf([]byte("messaging.system")), s.system)
 	} else if string(s.category) == "db" {
 		span.Set(traces.AttributeOf([]byte("db.system")), s.system)
+	} else if host, port, _ := bytes.Cut(s.target, []byte(":")); len(host) > 0 { // it counts only where destination is missing
+		span.Set(traces.AttributeOf([]byte("net.peer.name")), host)
+		span.Set(traces.AttributeOf([]byte("net.peer.port")), port)
 	}
 }

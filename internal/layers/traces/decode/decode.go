@@ -97,7 +97,7 @@ func Recognise(head []byte) string {
 	case has("traceID") && (has("spans") || has("processes") || has("operationName")):
 		return Jaeger
 	case has("spanId") && has("startTime") || has("SpanId") && has("Kind") || has("span_id") && has("kind") && has("@timestamp"),
-		has("transaction") && has("trace") && has("duration"):
+		has("transaction") && has("trace") && has("duration") || has("trace.id") && has("processor.event"):
 		return Indexed
 	case has("traceId") && has("id") && text[0] == '[' || has("traceId") && (has("localEndpoint") || has("annotations")):
 		return Zipkin

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"strconv"
-	"time"
 
 	"github.com/go-faster/jx"
 
+	"github.com/svcmap/svcmap/internal/layers/flows/readers/row"
 	"github.com/svcmap/svcmap/internal/layers/traces"
 )
 
@@ -16,8 +16,7 @@ import (
 type indexedSpan struct {
 	start, end, nanos, micros []byte
 	// The rest is Elastic APM's, whose spans also have the id of their transaction.
-	transaction, category, system, action []byte
-	leaves                                bool
+	transaction, category, system, action, target []byte
 }
 
 // deepestPath is above that of any attribute that is read.
@@ -46,7 +45,7 @@ func (d *Decoder) indexed(in *jx.Decoder) error {
 	default:
 		span.Duration = int64(d.number(s.nanos) / 1000)
 	}
-	if s.transaction != nil || s.leaves {
+	if s.transaction != nil || s.target != nil {
 		d.describeAPM(&s)
 	}
 	d.finish()
@@ -143,13 +142,13 @@ func isFailure(status []byte) bool {
 	return false
 }
 
-// microsWritten reads RFC 3339, or Unix milliseconds with a fraction, or whole microseconds.
+// microsWritten reads a date, or Unix milliseconds with a fraction, or whole microseconds.
 func (d *Decoder) microsWritten(written []byte) int64 {
 	if written == nil {
 		return 0
 	}
-	if bytes.IndexByte(written, 'T') >= 0 {
-		if at, err := time.Parse(time.RFC3339Nano, string(written)); err == nil {
+	if bytes.IndexByte(written, ':') >= 0 {
+		if at := row.ParseDate(string(written)); !at.IsZero() {
 			return at.UnixMicro()
 		}
 	}

@@ -64,7 +64,7 @@ func (d *Decoder) document(raw []byte) error {
 		case "trace_id":
 			span = XRay
 			err = in.Skip()
-		case "spanId", "span_id", "SpanId", "transaction", "span":
+		case "spanId", "span_id", "SpanId", "transaction", "span", "trace.id":
 			indexed = true
 			err = in.Skip()
 		case "trace":

@@ -123,7 +123,7 @@ func (m *mapping) addObserver(record *flow.Record, r *row.Row) {
 		record.Thinned = rate > 1
 		record.Bytes *= rate
 		record.Packets *= rate
-	case !r.Empty(m.state) || r.Is(m.program, "packetbeat"):
+	case !r.Empty(m.state) || !r.Empty(m.final):
 		record.Observer = format.Observer(r.Text(m.agent))
 		record.Report = 1
 	}

@@ -93,10 +93,7 @@ func (r *Row) spelledTime(c Column) int64 {
 	if unix, _, ok := parseNumber(text); ok {
 		return Seconds(unix)
 	}
-	date, err := time.Parse(time.RFC3339, string(text))
-	if err != nil {
-		date = parseDate(string(text))
-	}
+	date := ParseDate(string(text))
 	if date.Unix() < 0 {
 		r.Fail(c, "Unix time, or a date and time with the year first such as 2026-01-31T10:00:00Z")
 		return 0
@@ -121,8 +118,11 @@ func withClocks(date string) (layouts []string) {
 	return layouts
 }
 
-// parseDate returns the zero time if no layout fits.
-func parseDate(text string) time.Time {
+// ParseDate reads a date and a time of day as programs and spreadsheets write them. It returns the zero time if no layout fits.
+func ParseDate(text string) time.Time {
+	if date, err := time.Parse(time.RFC3339, text); err == nil {
+		return date
+	}
 	if len(text) > 64 || !strings.Contains(text, ":") && !strings.Contains(text, "T") {
 		return time.Time{}
 	}
