@@ -28,6 +28,7 @@ type Batch struct {
 // Begin starts a batch.
 func (s *Source) Begin(rules summing.Rules) *Batch {
 	rules.Earliest = s.env.History.Earliest(calls.Network)
+	rules.OnlyEdges = s.env.OnlyEdges
 	summer := s.borrow()
 	summer.Use(s.env.Directory.Inventory())
 	summer.Follow(rules)

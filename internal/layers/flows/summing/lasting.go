@@ -22,7 +22,7 @@ func (s *Summer) isLong(r *flow.Record) bool {
 // acceptLong divides a record evenly over the time that its connection was open. It counts as one.
 func (s *Summer) acceptLong(whole *flow.Record) {
 	end := min(whole.Start+int64(whole.Seconds), s.rules.Latest)
-	s.parts = appendParts(s.parts[:0], whole, end, s.Rows() > crowdedRows)
+	s.parts = appendParts(s.parts[:0], whole, end, s.rules.OnlyEdges || s.Rows() > crowdedRows)
 	s.accept(s.parts)
 	s.Tally.Accepted -= uint64(len(s.parts) - 1)
 }

@@ -22,6 +22,8 @@ type Rules struct {
 	Earliest, Latest int64
 	// Bulk says that a large sum is likely to grow to FullRows.
 	Bulk bool
+	// OnlyEdges says that the only question will be the map of all time.
+	OnlyEdges bool
 	// Takes, if set, is asked about each line of another layer's log, with its time or zero. It accounts for those that it refuses.
 	// Such a feed ends each whole line with a newline.
 	Takes func(start int64) bool
