@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/svcmap/svcmap/internal/base/spelling"
+	"github.com/svcmap/svcmap/internal/graph/topology"
 	"github.com/svcmap/svcmap/internal/inventory"
 	"github.com/svcmap/svcmap/internal/servicemap"
 )
@@ -90,7 +91,7 @@ func Policies(hops *servicemap.Map, declared []*inventory.Service, namespaces []
 	}
 	for _, id := range slices.Sorted(maps.Keys(members)) {
 		m := members[id]
-		isWorkload := m.namespace != "" && !m.isService() && !m.isMachine() && len(m.variants)+len(passages[id]) > 0
+		isWorkload := m.namespace != "" && !m.isService() && !m.isMachine() && !topology.IsBetween(id) && len(m.variants)+len(passages[id]) > 0
 		if isWorkload && (len(namespaces) == 0 || slices.Contains(namespaces, m.namespace)) {
 			(&drafter{Drafts: d, workload: m}).draft(passages[id], inNamespace[m.namespace])
 		}

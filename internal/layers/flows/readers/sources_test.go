@@ -30,6 +30,10 @@ const (
 	zeekLine   = "1767261600.123456\t10.0.0.1\t40000\t10.0.0.2\t443\ttcp\tSF\tShADadFf\t1\t200\t2\t1000\t(empty)\n"
 	zeekObject = `{"ts":1767261600.5,"id.orig_h":"10.0.0.1","id.orig_p":40000,"id.resp_h":"10.0.0.2","id.resp_p":443,"proto":"tcp",` +
 		`"conn_state":"SF","history":"ShADadFf","orig_pkts":1,"orig_ip_bytes":200,"resp_pkts":2,"resp_ip_bytes":1000}`
+	ecsFlow = `{"event":{"start":"2026-01-01T10:00:00Z"},"source":{"ip":"10.0.0.1","port":40000},"destination":{"ip":"10.0.0.2","port":443},` +
+		`"network":{"transport":"tcp","bytes":1200,"packets":3}}`
+	awsObject = `{"srcaddr":"10.0.0.1","dstaddr":"10.0.0.2","srcport":40000,"dstport":443,"protocol":6,"packets":3,"bytes":1200,` +
+		`"start":1767261600,"action":"ACCEPT"}`
 )
 
 func azureLog(tuples ...string) string {
@@ -79,6 +83,8 @@ func sources() map[string]source {
 			`"Bytes":400,"Packets":1,"SrcAddr":"10.0.0.1","DstAddr":"10.0.0.2","Proto":6,"SrcPort":40000,"DstPort":443}`, true},
 		"Loki": {"netobserv", lokiAnswer(`{"FlowDirection":"1"}`, edit(netObservFlow, `"FlowDirection":1,`, "")), false},
 		"Zeek": {"zeek", zeekHeader + zeekLine + "#close\t2026\n", false}, "Zeek JSON": {"zeek-json", zeekObject, true},
+		"ECS": {"ecs", ecsFlow, true}, "AWS's fields": {"aws-json", awsObject, true}, "a hit": {"ecs", `{"_id":"1","_source":` + ecsFlow + `}`, true},
+		"an answer":          {"zeek-json", `{"took":1,"hits":{"hits":[{"_source":` + zeekObject + `}]}}`, true},
 		"Zeek with commas":   {"zeek", strings.ReplaceAll(edit(zeekHeader, `\x09`, ",")+zeekLine, "\t", ","), false},
 		"Zeek through cut":   {"zeek", strings.Split(zeekHeader, "\n")[2][len("#fields\t"):] + "\n" + zeekLine, false},
 		"Zeek tagged":        {"zeek-json", `{"conn":` + zeekObject + "}", true},
@@ -134,7 +140,7 @@ func TestEverySourceGivesTheCall(t *testing.T) {
 }
 
 func TestNoSourceTakesAnothersMessage(t *testing.T) {
-	lines := []string{object, line, hubbleFlow, gcpEntry, vnetTuple, netObservFlow, goflow2Flow, zeekObject, azureLog(nsgTuple)}
+	lines := []string{object, line, hubbleFlow, gcpEntry, vnetTuple, netObservFlow, goflow2Flow, zeekObject, azureLog(nsgTuple), ecsFlow, awsObject}
 	for _, before := range lines {
 		for _, message := range lines {
 			var want, got result

@@ -3,6 +3,7 @@ package aws
 import (
 	"sync"
 
+	"github.com/svcmap/svcmap/internal/layers/flows/readers/format"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/objects"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/row"
 )
@@ -11,9 +12,18 @@ import (
 var JSON = sync.OnceValue(func() *objects.Format {
 	keys := row.NewKeys()
 	m := newMapping(ownNames{keys})
+	// NetObserv has the same keys for the addresses.
+	marked := func(r *row.Row) bool { return !r.Empty(m.observer) || !r.Empty(m.action) && !r.Empty(m.src) }
+	take := func(out *format.Batch) {
+		if marked(&out.Row) {
+			m.Map(out)
+		} else {
+			out.Row.Fail(m.observer, "an interface's id")
+		}
+	}
 	return &objects.Format{
-		Title: "aws-json", Shape: &objects.Shape{Keys: keys, Map: m.Map},
-		Marked: func(r *row.Row) bool { return !r.Empty(m.src) && (!r.Empty(m.observer) || !r.Empty(m.action)) },
+		Title: "aws-json", Shape: &objects.Shape{Keys: keys, Map: take},
+		Marked: func(r *row.Row) bool { return marked(r) && !r.Empty(m.src) },
 	}
 })
 

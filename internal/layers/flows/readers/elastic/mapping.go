@@ -89,7 +89,7 @@ func (m *mapping) reasonToSkip(r *row.Row) flow.Reason {
 		return flow.Duplicate
 	case r.Is(m.program, "packetbeat") && !r.Is(m.kind, "flow"), isZeeks && string(ofZeek) != "connection":
 		return flow.Duplicate
-	case r.Empty(m.src.address) && r.Empty(m.dst.address):
+	case r.Empty(m.src.address) && r.Empty(m.dst.address) && !r.Empty(m.final): // such as ARP
 		return flow.NotTraffic
 	}
 	return ""
