@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/netip"
 	"slices"
 	"sync"
 
@@ -35,11 +34,8 @@ func Layer(env *actors.Env) source.Layer {
 		Recognise: recognise,
 		Begin: func(rules summing.Rules) source.Intake {
 			in := &intake{Collector: catalog().Collect(ipc.Rules{Shards: env.Shards}), feed: rules.Feed, limit: env.DocumentLimit(decode.MaxDocument)}
-			in.log = accesslog.Reader{Collector: in.Collector, Takes: rules.Takes, Requests: ipc.Requests{OnlyEdges: env.OnlyEdges}}
-			in.log.Holds = func(address netip.Addr, at int64) bool {
-				holder, _, _ := env.Directory.Inventory().Lookup(address, "", at)
-				return holder != nil
-			}
+			in.log = accesslog.Reader{Collector: in.Collector, Takes: rules.Takes, Inventory: env.Directory.Inventory}
+			in.log.Requests.OnlyEdges = env.OnlyEdges
 			if rules.NeedTime {
 				in.Now = env.Now().UnixNano()
 				in.Earliest = env.History.Earliest(calls.IPC)

@@ -116,7 +116,7 @@ func TestKubernetesInEverySpelling(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			inv := parse(t, files...)
-			web := &inventory.Holder{Service: "shop/web", Zone: "eu-1a", Ports: []uint16{8080}}
+			web := &inventory.Holder{Service: "shop/web", Zone: "eu-1a", Machine: "node/n1", Ports: []uint16{8080}}
 			assert.Equal(t, web, holder(inv, "10.1.0.1", ""))
 			assert.Equal(t, web, holder(inv, "fd00::1", "vpc-a"))
 			assert.Equal(t, "shop/web", nameAt(inv, "10.1.0.1", 0), "a record with no time")

@@ -49,8 +49,8 @@ func (e *Engine) lackOf(ctx context.Context, scope Scope, layer *servicemap.Laye
 		return "no span is a call from one service to another", nil
 	}
 	scope.View = topology.Denials
-	denials, err := e.Map(ctx, scope)
-	if err != nil || len(denials.Denied) == 0 {
+	_, denials, err := e.beginWithEdges(ctx, scope)
+	if err != nil || len(denials.edges) == 0 {
 		return "no flow record shows a connection", err
 	}
 	return "the attempts to connect were blocked or refused; svcmap denied or --denied lists them", nil

@@ -56,6 +56,9 @@ func TestAProxysOwnCountGivesWayToItsLog(t *testing.T) {
 	others := with(haproxyScrapes, "cart", "stock")
 	assert.Equal(t, "haproxy > stock 1/0, web > cart 1/0", briefCalls(mapOf(t, hosts, haproxyScrapes+others, haproxyLine)))
 	assert.Equal(t, "haproxy > cart 1/0, web > cart 1/0", briefCalls(mapOf(t, hosts, haproxyScrapes, albLine)), "another program's log")
+	ingress := `nginx_ingress_controller_requests{controller_namespace="in",controller_pod="gate",namespace="shop",service="cart"} 1` + "\n"
+	inCluster := with(hosts, ",cart", ",shop/cart")
+	assert.Equal(t, "web > shop/cart 1/0", briefCalls(mapOf(t, inCluster, ingress, nginxLine+" 10.0.1.1:80")))
 }
 
 func TestAProxysOwnCountIsAHopWhereFlowsPassIt(t *testing.T) {

@@ -1,6 +1,7 @@
 package ipc
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -52,6 +53,8 @@ type Requests struct {
 
 	active []*RequestSeries
 	calls  int
+	// counts is by bucket, and zero between uses.
+	counts [1 << bucketBits]uint32
 }
 
 // Add takes the tries of one record, whose time is in Unix nanoseconds.
@@ -73,11 +76,22 @@ func (r *Requests) Add(into *Collector, at int64, tries []Request) {
 	r.calls += len(tries)
 }
 
+// steps holds the bucket within a doubling for each of the first ten bits of a mantissa. It spares a logarithm for each call.
+var steps = func() (all [1 << 10]uint8) {
+	for i := range all {
+		all[i] = uint8(perDoubling * math.Log2(1+(float64(i)+0.5)/float64(len(all))))
+	}
+	return all
+}()
+
 func bucketOf(seconds float64) uint64 {
+	const mantissaBits, bias = 52, 1023
 	if seconds < 0 {
 		return 0
 	}
-	return uint64(min(max(secondBucket+math.Floor(perDoubling*math.Log2(seconds)), zeroBucket), 1<<bucketBits-1))
+	bits := math.Float64bits(math.Abs(seconds))
+	bucket := secondBucket + perDoubling*(int(bits>>mantissaBits)-bias) + int(steps[bits>>(mantissaBits-10)%(1<<10)])
+	return uint64(min(max(bucket, zeroBucket), 1<<bucketBits-1))
 }
 
 // middleOf is as in Histogram.AddExponential.
@@ -100,32 +114,37 @@ func (r *Requests) Size() int {
 func (r *Requests) Flush(into *Collector) {
 	offset := rand.Int64N(slotNanos)
 	timeOf := func(call uint64) int64 { return int64(call>>bucketBits)*slotNanos + offset }
+	sameSlot := func(a, b uint64) bool { return a>>bucketBits == b>>bucketBits }
+	bySlot := func(a, b uint64) int { return cmp.Compare(a>>bucketBits, b>>bucketBits) }
 	for _, s := range r.active {
-		slices.Sort(s.calls)
-		if count := s.series.count.family; count != nil {
-			for run := range topology.Runs(s.calls, func(a, b uint64) bool { return a>>bucketBits == b>>bucketBits }) {
-				into.put(count, 0, timeOf(run[0]), float64(len(run)))
+		if !slices.IsSortedFunc(s.calls, bySlot) {
+			slices.Sort(s.calls)
+		}
+		for run := range topology.Runs(s.calls, sameSlot) {
+			if s.series.count.family != nil {
+				into.put(s.series.count.family, 0, timeOf(run[0]), float64(len(run)))
 			}
 		}
-		if r.OnlyEdges {
-			s.moveToFirstSlot()
-		}
-		for run := range topology.Runs(s.calls, func(a, b uint64) bool { return a == b }) {
-			if bucket := run[0] % (1 << bucketBits); bucket != 0 && s.series.buckets.family != nil {
-				into.put(s.series.buckets.family, middleOf(bucket), timeOf(run[0]), float64(len(run)))
-			}
+		for run := range topology.Runs(s.calls, func(a, b uint64) bool { return r.OnlyEdges || sameSlot(a, b) }) {
+			r.putLatency(into, s.series.buckets.family, timeOf(run[0]), run)
 		}
 		s.calls = nil
 	}
-	*r = Requests{OnlyEdges: r.OnlyEdges}
+	r.active = nil
+	r.calls = 0
 }
 
-func (s *RequestSeries) moveToFirstSlot() {
-	first := s.calls[0] >> bucketBits << bucketBits
-	for i, call := range s.calls {
-		s.calls[i] = first | call%(1<<bucketBits)
+func (r *Requests) putLatency(into *Collector, buckets *family, at int64, calls []uint64) {
+	for _, call := range calls {
+		r.counts[call%(1<<bucketBits)]++
 	}
-	slices.Sort(s.calls)
+	for _, call := range calls {
+		bucket := call % (1 << bucketBits)
+		if count := r.counts[bucket]; count > 0 && bucket != 0 && buckets != nil {
+			into.put(buckets, middleOf(bucket), at, float64(count))
+		}
+		r.counts[bucket] = 0
+	}
 }
 
 // Skip accounts for a record that holds no sample.

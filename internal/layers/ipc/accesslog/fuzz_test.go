@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/svcmap/svcmap/internal/inventory"
 	"github.com/svcmap/svcmap/internal/layers/ipc"
 	"github.com/svcmap/svcmap/internal/layers/ipc/accesslog"
 )
@@ -25,7 +26,7 @@ func FuzzEveryLineIsCounted(f *testing.F) {
 		f.Add([]byte(line))
 	}
 	catalog := ipc.NewCatalog(nil)
-	reader := accesslog.Reader{}
+	reader := accesslog.Reader{Inventory: func() *inventory.Inventory { return &inventory.Inventory{} }}
 	f.Fuzz(func(t *testing.T, log []byte) {
 		var lines uint64
 		for line := range bytes.Lines(log) {

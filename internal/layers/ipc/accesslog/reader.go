@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/netip"
-	"strings"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/svcmap/svcmap/internal/graph/calls"
 	"github.com/svcmap/svcmap/internal/graph/topology"
+	"github.com/svcmap/svcmap/internal/inventory"
 	"github.com/svcmap/svcmap/internal/layers/flows/flow"
 	"github.com/svcmap/svcmap/internal/layers/flows/readers/row"
 	"github.com/svcmap/svcmap/internal/layers/ipc"
@@ -46,14 +46,14 @@ type Reader struct {
 	*ipc.Collector
 	// Takes is that of summing.Rules.
 	Takes func(start int64) bool
-	// Holds, if set, reports whether the inventory names a public address.
-	Holds    func(address netip.Addr, at int64) bool
-	Requests ipc.Requests
+	// Inventory returns the current one.
+	Inventory func() *inventory.Inventory
+	Requests  ipc.Requests
 
 	parser
+	holders
 	lines  *bufio.Reader
 	series map[uint64]*ipc.RequestSeries
-	key    []byte
 	calls  []ipc.Request
 }
 
@@ -62,6 +62,7 @@ func (r *Reader) Read(format string, content io.Reader, pause func() error) erro
 	if r.lines == nil {
 		r.lines = bufio.NewReaderSize(nil, 2*row.MaxSize)
 	}
+	r.inventory = r.Inventory()
 	r.lines.Reset(content)
 	defer r.lines.Reset(nil)
 	for {
@@ -129,8 +130,15 @@ func (r *Reader) take(format string, line []byte, err error) {
 }
 
 func (r *Reader) takeTries(format string) {
-	client, named := r.callerOf(format)
-	if !named {
+	slot := calls.SlotAt(r.at.Unix())
+	var caller *holder
+	switch r.client {
+	case "", "-", "unix", "unix:":
+		caller = r.of(format, slot)
+	default:
+		caller = r.ofClient(r.client, slot)
+	}
+	if caller == nil {
 		r.Skip(ipc.Unnamed)
 		return
 	}
@@ -140,36 +148,20 @@ func (r *Reader) takeTries(format string) {
 	}
 	r.calls = r.calls[:0]
 	for i := range r.tries {
-		r.calls = append(r.calls, ipc.Request{Series: r.seriesOf(format, client, &r.tries[i]), Seconds: r.tries[i].seconds})
+		call := &r.tries[i]
+		r.calls = append(r.calls, ipc.Request{Series: r.seriesOf(format, caller, r.of(call.host, slot), call), Seconds: call.seconds})
 	}
 	r.Requests.Add(r.Collector, ipc.FromMillis(r.at.UnixMilli()), r.calls)
 }
 
-// callerOf returns the client's address, or internet, or the proxy's program if the line has no client.
-func (r *Reader) callerOf(format string) (caller string, named bool) {
-	switch r.client {
-	case "", "-", "unix", "unix:":
-		return format, true
-	}
-	address, err := netip.ParseAddr(r.client)
-	if err == nil && topology.IsPublic(address.Unmap()) && (r.Holds == nil || !r.Holds(address, r.at.Unix())) {
-		return topology.InternetNode, true
-	}
-	return strings.TrimPrefix(r.client, "::ffff:"), err == nil
-}
-
-func (r *Reader) seriesOf(format, caller string, call *try) *ipc.RequestSeries {
+func (r *Reader) seriesOf(format string, caller, callee *holder, call *try) *ipc.RequestSeries {
 	direction := "outbound"
 	if r.inbound {
 		direction = "inbound"
 	}
-	r.key = append(r.key[:0], format[0], direction[0])
-	r.key = append(append(r.key, caller...), '\n')
-	r.key = append(append(r.key, call.host...), '\n')
-	r.key = append(append(r.key, call.status...), '\n')
-	r.key = append(r.key, call.flags...)
-	hash := xxh3.Hash(r.key)
-	if series := r.series[hash]; series != nil {
+	key := topology.Mix(caller.hash+uint64(format[0])<<8+uint64(direction[0]), callee.hash)
+	key = xxh3.HashStringSeed(call.flags, xxh3.HashStringSeed(call.status, key))
+	if series := r.series[key]; series != nil {
 		return series
 	}
 	metric := requestMetric
@@ -178,15 +170,14 @@ func (r *Reader) seriesOf(format, caller string, call *try) *ipc.RequestSeries {
 		metric = connectionMetric
 		protocol = "tcp"
 	}
-	series := r.NewRequestSeries(metric, mapping.Labels{
+	r.series[key] = r.NewRequestSeries(metric, mapping.Labels{
 		{Name: "format", Value: format},
 		{Name: "direction", Value: direction},
 		{Name: "protocol", Value: protocol},
-		{Name: "client", Value: caller},
-		{Name: "upstream", Value: call.host},
+		{Name: "client", Value: caller.name},
+		{Name: "upstream", Value: callee.name},
 		{Name: "status", Value: call.status},
 		{Name: "response_flags", Value: call.flags},
 	})
-	r.series[hash] = series
-	return series
+	return r.series[key]
 }
