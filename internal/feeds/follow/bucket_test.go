@@ -245,3 +245,10 @@ func TestWaitingRecordsOfADocumentAndOfAnObject(t *testing.T) {
 	assert.Equal(t, 133, b.total())
 	assert.EqualValues(t, 6, b.fetched.Load())
 }
+
+func TestTheFolderOfLoadBalancersIsFollowedToo(t *testing.T) {
+	b := newBucket(t)
+	b.put("AWSLogs/123456789010/elasticloadbalancing/eu-west-1/2026/01/01/a", 7)
+	b.poll(1, b.follower(0, 1))
+	assert.Equal(t, 7, b.total())
+}

@@ -112,8 +112,12 @@ func (d *Decoder) lines() (end error) {
 }
 
 func (d *Decoder) oneLine(line []byte) error {
+	const pauseEvery = 64
 	if d.likeLast(line) {
-		return d.pause()
+		if d.line%pauseEvery == 0 {
+			return d.pause()
+		}
+		return nil
 	}
 	d.lone = ""
 	err := d.documents(line)

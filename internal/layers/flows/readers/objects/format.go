@@ -50,7 +50,7 @@ func (f *Format) Recognise(head []byte, scratch *format.Batch) (format.Reading, 
 }
 
 func (f *Format) split(object []byte, r *row.Row) bool {
-	return len(object) <= row.MaxSize && Starts(object) && r.SplitJSON(sourceOf(object), f.Shape.Keys) == nil
+	return len(object) <= row.MaxSize && Starts(object) && r.SplitJSON(object, f.Shape.Keys) == nil
 }
 
 // Lines returns the parser for one object on a line.

@@ -27,7 +27,7 @@ func (s *Shape) Decode(object []byte, out *format.Batch) {
 		out.Malformed(format.LineTooLong)
 		return
 	}
-	if err := out.Row.SplitJSON(sourceOf(object), s.Keys); err != nil {
+	if err := out.Row.SplitJSON(object, s.Keys); err != nil {
 		out.Malformed(fmt.Sprintf("%v: %s", err, row.Quote(object)))
 		return
 	}

@@ -80,6 +80,12 @@ func (k *Keys) Column(key string) Column {
 	return 0
 }
 
-func (l *level) member(key string) *level { return l.members[plainName(key)] }
+// member takes the members of a search hit's _source for those of the hit.
+func (l *level) member(key string) *level {
+	if key == "_source" {
+		return &level{members: l.members}
+	}
+	return l.members[plainName(key)]
+}
 
 func plainName(key string) string { return string(AppendName(nil, []byte(key))) }
