@@ -31,6 +31,7 @@ func Layer(env *actors.Env) source.Layer {
 		},
 		Formats:   append([]string{decode.ExpositionFormat, decode.QueryFormat, decode.OTLPFormat}, accesslog.Formats()...),
 		Logs:      accesslog.Formats(),
+		Divisible: true,
 		Recognise: recognise,
 		Begin: func(rules summing.Rules) source.Intake {
 			in := &intake{Collector: catalog().Collect(ipc.Rules{Shards: env.Shards}), feed: rules.Feed, limit: env.DocumentLimit(decode.MaxDocument)}

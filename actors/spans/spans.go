@@ -26,6 +26,7 @@ func Layer(env *actors.Env) source.Layer {
 			New: func(own layout.Lane) lane.Core { return newPairer(env, own) },
 		},
 		Formats:   []string{decode.OTLPProtobuf, decode.OTLPJSON, decode.Zipkin, decode.Jaeger, decode.XRay, decode.Indexed},
+		Divisible: true,
 		Recognise: decode.Recognise,
 		Begin:     func(rules summing.Rules) source.Intake { return newIntake(env).follow(rules) },
 	}

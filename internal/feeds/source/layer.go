@@ -21,6 +21,8 @@ type Layer struct {
 	Formats []string
 	// Logs lists those of them whose lines have no identity. Feeds see to it that such a line is read once.
 	Logs []string
+	// Divisible says that several intakes may each read some lines of a log, or of JSON lines.
+	Divisible bool
 	// Recognise names the format of an input from its first bytes, or returns "". It must refuse flow logs.
 	Recognise func(head []byte) (format string)
 	// Begin returns an empty intake.

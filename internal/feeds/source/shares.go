@@ -19,7 +19,7 @@ func (layers Layers) Share(format string, content io.Reader, most int) []io.Read
 	input.unread = head
 	first, _, _ := bytes.Cut(head, []byte{'\n'})
 	onLines := layers.IsLog(format) || jx.Valid(first) && !bytes.HasPrefix(first, []byte(signalStart))
-	if input.end != nil || !onLines || most < 2 {
+	if layer := layers.of(format); layer == nil || !layer.Divisible || input.end != nil || !onLines || most < 2 {
 		return []io.Reader{input}
 	}
 	shares := make([]io.Reader, most)

@@ -18,7 +18,7 @@ func TestEachLineGoesToOneShareUnderItsNumber(t *testing.T) {
 		for _, size := range rapid.SliceOfN(rapid.SampledFrom([]int{0, 1, 1000, 60_000, 256<<10 - 1, 300_000}), 0, 20).Draw(t, "sizes") {
 			lines = append(lines, strings.Repeat("x", size))
 		}
-		shares := source.Layers{}.Share("json", strings.NewReader(strings.Join(lines, "\n")), 3)
+		shares := source.Layers{{Formats: []string{"json"}, Divisible: true}}.Share("json", strings.NewReader(strings.Join(lines, "\n")), 3)
 		read := make([][]byte, len(shares))
 		var group errgroup.Group
 		for i, share := range shares {
