@@ -119,6 +119,8 @@ func TestWhatALineOfAnAccessLogMeans(t *testing.T) {
 			"web > cart 1/0",
 		},
 		"nginx with a bare upstream": {nginxLine + ` "-" 10.0.1.1:80`, "web > cart 1/0"},
+		"nginx with a quoted one":    {nginxLine + ` "10.0.1.1:80" 0.2`, "web > cart 1/0"},
+		"a forged upstream":          {nginxLine + ` "10.0.1.2:80" 10.0.1.1:80` + "\n" + nginxLine + ` "10.0.1.2:80" -`, "web > cart 1/0"},
 		"nginx tried two":            {nginxLine + ` upstream=10.0.1.1:80, 10.0.1.2:80 us=502, 200`, "web > cart 1/1, web > stock 1/0"},
 		"nginx had no live server":   {with(nginxLine, "200", "502") + ` upstream=cart`, "web > cart 1/1 1 refused"},
 		"nginx served a file":        {nginxLine + ` upstream=-`, ""},

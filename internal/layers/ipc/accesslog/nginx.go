@@ -3,9 +3,13 @@ package accesslog
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"path"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/svcmap/svcmap/internal/graph/topology"
 )
 
 const (
@@ -92,16 +96,37 @@ func (l *nginxLine) readIngress(f []string) bool {
 }
 
 func (l *nginxLine) readLabelled(fields []string) {
-	for _, field := range fields {
+	for i, field := range fields {
 		if key, value, labelled := strings.Cut(field, "="); labelled {
 			l.set(key, bare(value))
-		} else if first, _, _ := strings.Cut(bare(field), " "); !l.hasUpstream && isUpstream(strings.TrimSuffix(first, ",")) {
+		} else if !l.hasUpstream && isUpstream(field) && (i > 0 || !mayBeForwardedFor(fields)) {
 			l.set("upstream_addr", bare(field))
 		}
 	}
 }
 
-func isUpstream(text string) bool { return isSocket(text) || strings.HasPrefix(text, "unix:/") }
+// firstItem is that of a list in a field.
+func firstItem(field string) string {
+	first, _, _ := strings.Cut(bare(field), " ")
+	return strings.TrimSuffix(first, ",")
+}
+
+func isUpstream(field string) bool {
+	return isSocket(firstItem(field)) || strings.HasPrefix(bare(field), "unix:/")
+}
+
+// mayBeForwardedFor reports whether the first field may be the header that nginx's own sample format has there. A client can
+// put anything in it, and some gateways add the client's port.
+func mayBeForwardedFor(fields []string) bool {
+	if !strings.HasPrefix(fields[0], `"`) {
+		return false
+	}
+	socket, err := netip.ParseAddrPort(firstItem(fields[0]))
+	if err == nil && socket.Port() >= topology.FirstEphemeralPort {
+		return true
+	}
+	return slices.ContainsFunc(fields[1:], func(field string) bool { return bare(field) == "" || isUpstream(field) })
+}
 
 // items returns those of a list. They last until the next line.
 func (p *parser) items(list string) []string {
